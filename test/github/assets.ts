@@ -2,7 +2,6 @@ import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { type App, bytes, redirect, type Site, text } from "./context.ts";
-import { Repo } from "./git-repo.ts";
 import type { Asset } from "./release.ts";
 import { type Commit, Repository } from "./repository.ts";
 import { runGit } from "./run-git.ts";
@@ -56,9 +55,10 @@ export function addStorageRoutes(storage: App, site: Site): void {
   storage.get("/archives/:repo/:sha/:name", async (c) => {
     const repo = site.model.repoById(Number(c.req.param("repo")));
     const commit = repo?.resolve(c.req.param("sha"));
-    if (!(repo instanceof Repo) || !commit) return missing();
+    const directory = repo?.gitDirectory();
+    if (!directory || !commit) return missing();
     const prefix = `--prefix=${c.req.param("name").replace(/\.tar\.gz$/, "")}/`;
-    const tar = await runGit(["--git-dir", repo.gitDirectory(), "archive", "--format=tar", prefix, commit.sha]);
+    const tar = await runGit(["--git-dir", directory, "archive", "--format=tar", prefix, commit.sha]);
     return bytes(gzipSync(tar), "application/x-gzip");
   });
 }

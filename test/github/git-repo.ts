@@ -76,7 +76,7 @@ export class Repo extends Repository {
   }
 
   /** The bare repository, brought up to date. */
-  gitDirectory(): string {
+  override gitDirectory(): string {
     const refs = this.tags().map((tag): [string, string] => [`refs/tags/${tag.name}`, tag.object ?? tag.commit.sha]);
     const head = this.head();
     return this.#store.flush(head ? [["refs/heads/main", head.sha], ...refs] : refs);

@@ -1,5 +1,4 @@
 import { type App, bytes, hasToken, type RouteContext, type Site, text } from "./context.ts";
-import { Repo } from "./git-repo.ts";
 import { Repository } from "./repository.ts";
 import { runGit } from "./run-git.ts";
 import { findWebRepo } from "./web.ts";
@@ -21,10 +20,10 @@ export function addGitRoutes(app: App, site: Site): void {
     if (!(repo instanceof Repository)) return repo;
     if (c.req.query("service") !== "git-upload-pack") return text("Only git-upload-pack is served.", 403);
     const protocol = c.req.header("git-protocol");
-    const advertisement =
-      repo instanceof Repo
-        ? await runGit(["upload-pack", "--stateless-rpc", "--advertise-refs", repo.gitDirectory()], { protocol })
-        : Buffer.from(advertiseFromMemory(repo, protocol));
+    const directory = repo.gitDirectory();
+    const advertisement = directory
+      ? await runGit(["upload-pack", "--stateless-rpc", "--advertise-refs", directory], { protocol })
+      : Buffer.from(advertiseFromMemory(repo, protocol));
     const body = Buffer.concat([Buffer.from(packets(["# service=git-upload-pack"])), advertisement]);
     return bytes(body, "application/x-git-upload-pack-advertisement");
   });
@@ -37,10 +36,10 @@ export function addGitRoutes(app: App, site: Site): void {
     }
     const options = { input: c.env.body, protocol: c.req.header("git-protocol") };
     try {
-      const result =
-        repo instanceof Repo
-          ? await runGit(["upload-pack", "--stateless-rpc", repo.gitDirectory()], options)
-          : listRefsFromMemory(repo, options.input, options.protocol);
+      const directory = repo.gitDirectory();
+      const result = directory
+        ? await runGit(["upload-pack", "--stateless-rpc", directory], options)
+        : listRefsFromMemory(repo, options.input, options.protocol);
       return bytes(result, "application/x-git-upload-pack-result");
     } catch (error) {
       return text(String(error), 400);

@@ -68,6 +68,11 @@ export abstract class Repository {
     return `${this.owner.login}/${this.name}`;
   }
 
+  /** The git directory that holds its objects. A repository with no content has none. */
+  gitDirectory(): string | undefined {
+    return undefined;
+  }
+
   findTag(name: string): Tag | undefined {
     return this.tags().find((tag) => tag.name === name);
   }
