@@ -1,14 +1,13 @@
 import { createReadStream, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
-import { Writable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
-import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
 import { decodeText, readAll } from "../../registry/domain/bytes.ts";
 import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
+import { gunzip } from "../../registry/domain/gunzip.ts";
 import { KIB } from "../../registry/domain/limits.ts";
+import { streamFrom } from "../../registry/domain/streams.ts";
+import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 
@@ -29,13 +28,13 @@ function requireEmpty({ data, state }: Folders): void {
   );
 }
 
-async function checkLabel({ header, body }: ParsedTarEntry): Promise<void> {
+async function checkLabel({ header, body }: TarEntry): Promise<void> {
   if (header.name !== LABEL) throw new Error("it was not made by `tofu-registry backup`");
   const { format } = JSON.parse(decodeText(await readAll(body, KIB, "Its label")));
   if (format !== FORMAT) throw new RegistryError("conflict", "A newer tofu-registry made this backup. Upgrade.");
 }
 
-function locationOf({ header: { name, type } }: ParsedTarEntry, folders: Folders): string {
+function locationOf({ header: { name, type } }: TarEntry, folders: Folders): string {
   const [root, ...rest] = name.split("/");
   const isKnown = root === "state" || (root === "data" && COPIED_ROOTS.includes(rest[0] ?? ""));
   const isPlain = rest.length > 0 && rest.every((segment) => !/^\.{0,2}$/.test(segment) && !segment.includes(sep));
@@ -45,24 +44,20 @@ function locationOf({ header: { name, type } }: ParsedTarEntry, folders: Folders
 
 async function unpack(file: string, folders: Folders, signal: AbortSignal): Promise<Totals> {
   const totals: Totals = { files: 0, bytes: 0 };
-  const { readable, writable } = createTarDecoder({ strict: true });
-  async function save(): Promise<void> {
-    let isLabelled = false;
-    for await (const entry of readable) {
-      if (isLabelled) {
-        const location = locationOf(entry, folders);
-        mkdirSync(dirname(location), { recursive: true });
-        const mode = entry.header.name.startsWith("state/") ? 0o600 : 0o644;
-        await writeFile(location, entry.body, { mode, flag: "wx", signal });
-        totals.files++;
-        totals.bytes += entry.header.size;
-      } else await checkLabel(entry);
-      isLabelled = true;
-    }
-    if (!isLabelled) throw new Error("it is empty");
-  }
+  let isLabelled = false;
   // gzip's checksum covers every byte, and is checked at the very end.
-  await Promise.all([save(), pipeline(createReadStream(file), createGunzip(), Writable.fromWeb(writable), { signal })]);
+  for await (const entry of tarEntries(gunzip(streamFrom(createReadStream(file, { signal }))))) {
+    if (isLabelled) {
+      const location = locationOf(entry, folders);
+      mkdirSync(dirname(location), { recursive: true });
+      const mode = entry.header.name.startsWith("state/") ? 0o600 : 0o644;
+      await writeFile(location, entry.body, { mode, flag: "wx", signal });
+      totals.files++;
+      totals.bytes += entry.header.size;
+    } else await checkLabel(entry);
+    isLabelled = true;
+  }
+  if (!isLabelled) throw new Error("it is empty");
   return totals;
 }
 

@@ -1,7 +1,6 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { createTarDecoder } from "modern-tar";
 import {
   BUNDLE_LIMITS,
   FILES_FOLDER,
@@ -15,6 +14,7 @@ import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.t
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS, MIB } from "../../registry/domain/limits.ts";
 import { streamFrom } from "../../registry/domain/streams.ts";
+import { tarEntries } from "../../registry/domain/tar.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { inFile } from "../../registry/services/read-tree.ts";
@@ -68,7 +68,7 @@ export async function writeBundle(
 async function unpack(content: ReadableStream<Uint8Array>, blobs: Blobs): Promise<Manifest> {
   let manifest: Manifest | undefined;
   let awaited = new Set<string>();
-  for await (const { header, body } of content.pipeThrough(createTarDecoder({ strict: true }))) {
+  for await (const { header, body } of tarEntries(content)) {
     if (!manifest) {
       if (header.name !== MANIFEST_NAME) break;
       const bytes = await readAll(body, BUNDLE_LIMITS.manifestBytes, "It");

@@ -1,8 +1,8 @@
-import { createTarDecoder } from "modern-tar";
 import { limitedTo } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
+import { tarGzEntries } from "../../registry/domain/tar.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
 import { GitHubError } from "../github/errors.ts";
 import type { Repository } from "../github/model.ts";
@@ -12,10 +12,7 @@ type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "not
 
 /** Reads the archive to its end, which also proves that it is whole. */
 async function inspect(archive: StagedBlob): Promise<{ root: string; differsFromGit: boolean }> {
-  const entries = (await archive.stream())
-    .pipeThrough(new DecompressionStream("gzip") as TransformStream<Uint8Array, Uint8Array>)
-    .pipeThrough(limitedTo(LIMITS.unpackedBytes, "The unpacked source"))
-    .pipeThrough(createTarDecoder({ strict: true }));
+  const entries = tarGzEntries(await archive.stream(), LIMITS.unpackedBytes, "The unpacked source");
   const roots = new Set<string>();
   let count = 0;
   let differsFromGit = false;
@@ -27,7 +24,6 @@ async function inspect(archive: StagedBlob): Promise<{ root: string; differsFrom
     // Archives lack submodules and export-ignored files, and clients unpack a link as an empty file.
     const mayIgnore = header.name.endsWith("/.gitattributes") && header.size < LIMITS.checksumsBytes;
     if (mayIgnore) differsFromGit ||= /export-(ignore|subst)/.test(await new Response(body).text());
-    else await body.cancel();
     differsFromGit ||= header.type === "symlink" || header.name.endsWith("/.gitmodules");
   }
   const [root] = roots;

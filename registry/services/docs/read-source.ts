@@ -1,4 +1,3 @@
-import { createTarDecoder } from "modern-tar";
 import type { Address } from "../../domain/address.ts";
 import { decodeText, encodeText, limitedTo, readAll } from "../../domain/bytes.ts";
 import { isReadme, moduleFolderOf, placeOfFile, splitFrontMatter, titleOf } from "../../domain/docs/doc-files.ts";
@@ -6,6 +5,7 @@ import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from ".
 import { readModuleFacts } from "../../domain/docs/module-facts.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { describeBytes } from "../../domain/limits.ts";
+import { tarGzEntries } from "../../domain/tar.ts";
 import { sleep } from "../../domain/time.ts";
 import type { Blobs } from "../../ports/blobs.ts";
 import { Bundle, storeBlob } from "./stored-docs.ts";
@@ -20,18 +20,21 @@ export interface Source {
   ref: string;
   /** The folder that holds it. Left out, it is the one wrapper folder of a GitHub archive. */
   root?: string;
+  /** Ends the reading. */
+  signal?: AbortSignal;
 }
 
 type SourceFiles = AsyncIterable<{ path: string; text: string }>;
 type Content = Pick<DocsManifest, "readme" | "pages" | "folders">;
 
 /** The wanted files of a source. Nothing else is held in memory, and links are not followed. */
-async function* filesIn({ archive, root }: Source, wanted: (path: string) => boolean, notes: string[]): SourceFiles {
-  const entries = archive
-    .pipeThrough(limitedTo(DOCS_LIMITS.archiveBytes, "The source archive"))
-    .pipeThrough(new DecompressionStream("gzip") as TransformStream<Uint8Array, Uint8Array>)
-    .pipeThrough(limitedTo(DOCS_LIMITS.unpackedBytes, "The unpacked source"))
-    .pipeThrough(createTarDecoder({ strict: true }));
+async function* filesIn(
+  { archive, root, signal }: Source,
+  wanted: (path: string) => boolean,
+  notes: string[],
+): SourceFiles {
+  const packed = archive.pipeThrough(limitedTo(DOCS_LIMITS.archiveBytes, "The source archive"), { signal });
+  const entries = tarGzEntries(packed, DOCS_LIMITS.unpackedBytes, "The unpacked source");
   let [seen, files, bytes] = [0, 0, 0];
   for await (const { header, body } of entries) {
     if (++seen > DOCS_LIMITS.archiveEntries) {
@@ -47,10 +50,7 @@ async function* filesIn({ archive, root }: Source, wanted: (path: string) => boo
         : (files >= DOCS_LIMITS.files || bytes + header.size > DOCS_LIMITS.textBytes) &&
           `the docs are over ${DOCS_LIMITS.files} files or ${describeBytes(DOCS_LIMITS.textBytes)}`;
     if (isWanted && excess) notes.push(`${path} was left out: ${excess}.`);
-    if (!isWanted || excess) {
-      await body.cancel();
-      continue;
-    }
+    if (!isWanted || excess) continue;
     [files, bytes] = [files + 1, bytes + header.size];
     yield { path, text: decodeText(await readAll(body, DOCS_LIMITS.fileBytes, path)) };
   }

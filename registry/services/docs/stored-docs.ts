@@ -1,5 +1,6 @@
 import { type Bytes, decodeText, encodeText, readAll, streamOf } from "../../domain/bytes.ts";
 import { DOCS_LIMITS, type DocsManifest, type StoredText } from "../../domain/docs/model.ts";
+import { gunzip } from "../../domain/gunzip.ts";
 import type { Blobs } from "../../ports/blobs.ts";
 
 type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
@@ -44,6 +45,5 @@ export async function wholeManifest(blobs: Blobs, hash: string | undefined): Pro
 
 export async function readText(blobs: Blobs, manifest: DocsManifest, text: StoredText): Promise<string> {
   const stream = await blobs.open(manifest.bundle, { offset: text.offset, length: text.length });
-  const plain = stream?.pipeThrough(new DecompressionStream("gzip") as ByteTransform);
-  return plain ? decodeText(await readAll(plain, DOCS_LIMITS.textBytes, text.path)) : "";
+  return stream ? decodeText(await readAll(gunzip(stream), DOCS_LIMITS.textBytes, text.path)) : "";
 }

@@ -1,5 +1,4 @@
-import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
-import { limitedTo, readAll } from "../../domain/bytes.ts";
+import { readAll } from "../../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../../domain/errors.ts";
 import { describeBytes } from "../../domain/limits.ts";
 import { type Needs, needsOfFile, needsOfFolder } from "../../domain/modules/module-needs.ts";
@@ -14,6 +13,7 @@ import {
 import { UPLOAD_LIMITS } from "../../domain/publication.ts";
 import { Refusal } from "../../domain/refusal.ts";
 import { passed, type Step, warning } from "../../domain/steps.ts";
+import { type TarEntry, tarGzEntries } from "../../domain/tar.ts";
 import type { Hasher } from "../../ports/runtime.ts";
 
 export interface ModuleArchive {
@@ -29,7 +29,7 @@ const bad = (message: string): Refusal => new Refusal("bad-archive", message);
 const overLimit = (what: string): Refusal =>
   new Refusal("too-large", `${what} Leave files out with .terraformignore, or split the module.`);
 
-function pathOf({ name }: ParsedTarEntry["header"]): string {
+function pathOf({ name }: TarEntry["header"]): string {
   if (name.length > UPLOAD_LIMITS.pathLength) throw overLimit(`The path ${quoted(name)} is too long.`);
   if (/^(\/|[a-z]:)|[\\\p{Cc}]/iu.test(name) || name.split("/").includes("..")) {
     throw bad(`The archive holds ${quoted(name)}, which may unpack outside its folder. Use plain, relative paths.`);
@@ -37,7 +37,7 @@ function pathOf({ name }: ParsedTarEntry["header"]): string {
   return resolveWithin("", name) ?? "";
 }
 
-async function readEntries(entries: ReadableStream<ParsedTarEntry>, hasher: Hasher): Promise<ModuleArchive> {
+async function readEntries(entries: AsyncIterable<TarEntry>, hasher: Hasher): Promise<ModuleArchive> {
   const archive: ModuleArchive = { files: new Map(), folders: new Map(), links: [] };
   const configurations = new Map<string, Map<string, Needs>>();
   const left = {
@@ -55,7 +55,6 @@ async function readEntries(entries: ReadableStream<ParsedTarEntry>, hasher: Hash
     }
     if (header.type !== "file") {
       if (header.type !== "directory") archive.links.push(path);
-      await body.cancel();
       continue;
     }
     if (path === "" || archive.files.has(path)) throw bad(`The archive holds ${quoted(path)} twice. Pack it again.`);
@@ -79,10 +78,8 @@ async function readEntries(entries: ReadableStream<ParsedTarEntry>, hasher: Hash
 export async function readModuleArchive(content: ReadableStream<Uint8Array>, hasher: Hasher): Promise<ModuleArchive> {
   try {
     // Twice the limit leaves room for the headers, and still bounds an archive that is nothing else.
-    const tar = content
-      .pipeThrough(new DecompressionStream("gzip") as TransformStream<Uint8Array, Uint8Array>)
-      .pipeThrough(limitedTo(2 * UPLOAD_LIMITS.moduleUnpackedBytes, "The unpacked archive"));
-    return await readEntries(tar.pipeThrough(createTarDecoder({ strict: true })), hasher);
+    const entries = tarGzEntries(content, 2 * UPLOAD_LIMITS.moduleUnpackedBytes, "The unpacked archive");
+    return await readEntries(entries, hasher);
   } catch (error) {
     if (error instanceof Refusal) throw error;
     if (error instanceof RegistryError && error.code === "too-large") throw overLimit(error.message);

@@ -1,9 +1,8 @@
-import { createTarDecoder } from "modern-tar";
-import { limitedTo } from "../../domain/bytes.ts";
 import { messageOf, quoted } from "../../domain/errors.ts";
 import { LIMITS } from "../../domain/limits.ts";
 import { type ArchiveFormat, isPlainFolder } from "../../domain/mirror/module-location.ts";
 import { Refusal } from "../../domain/refusal.ts";
+import { tarGzEntries } from "../../domain/tar.ts";
 import type { StagedBlob } from "../../ports/blobs.ts";
 import type { Hasher } from "../../ports/runtime.ts";
 import { hashZipEntries } from "../gate/zip-entries.ts";
@@ -21,10 +20,7 @@ const refuse = (why: string): Refusal => new Refusal("bad-archive", `The module'
 
 async function contentsOfTar(archive: StagedBlob): Promise<Contents> {
   const contents: Contents = { files: [], differsFromClone: false };
-  const entries = (await archive.stream())
-    .pipeThrough(new DecompressionStream("gzip") as TransformStream<Uint8Array, Uint8Array>)
-    .pipeThrough(limitedTo(LIMITS.unpackedBytes, "Its content"))
-    .pipeThrough(createTarDecoder({ strict: true }));
+  const entries = tarGzEntries(await archive.stream(), LIMITS.unpackedBytes, "Its content");
   let count = 0;
   for await (const { header, body } of entries) {
     const segments = header.name.split(/[/\\]/).filter((segment) => segment !== "" && segment !== ".");
@@ -32,11 +28,11 @@ async function contentsOfTar(archive: StagedBlob): Promise<Contents> {
     if (segments.includes("..") || header.name.length > 1024) throw refuse(`holds the path ${quoted(header.name)}`);
     if (header.type !== "directory") contents.files.push(segments.join("/"));
     const attributes = segments.at(-1) === ".gitattributes" && header.size < LIMITS.checksumsBytes;
-    const text = attributes ? await new Response(body).text() : await body.cancel();
+    const text = attributes ? await new Response(body).text() : "";
     contents.differsFromClone ||=
       (header.type === "symlink" && !DOCUMENT.test(segments.at(-1) ?? "")) ||
       segments.at(-1) === ".gitmodules" ||
-      /export-(ignore|subst)/.test(text ?? "");
+      /export-(ignore|subst)/.test(text);
   }
   return contents;
 }

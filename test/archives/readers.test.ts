@@ -1,0 +1,144 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { FORMAT, LABEL } from "../../cli/backup/format.ts";
+import { restoreBackup } from "../../cli/backup/restore-backup.ts";
+import { readBundle } from "../../cli/bundle/bundle-file.ts";
+import { zipAsTar } from "../../cli/remote/zip-as-tar.ts";
+import { keepSource } from "../../crawler/modules/keep-source.ts";
+import { parseAddress } from "../../registry/domain/address.ts";
+import { tarEntries } from "../../registry/domain/tar.ts";
+import { storeDocs } from "../../registry/services/docs/read-source.ts";
+import { readText, wholeManifest } from "../../registry/services/docs/stored-docs.ts";
+import { readModuleArchive } from "../../registry/services/gate/check-module.ts";
+import { hashZipEntries } from "../../registry/services/gate/zip-entries.ts";
+import { inspectModule } from "../../registry/services/mirror/inspect-module.ts";
+import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { temporaryFolder } from "../support/processes.ts";
+import { zipOf } from "../support/releases.ts";
+import { delivered, delivery, filesNamed, holds, tarOf } from "./samples.ts";
+
+// Each reader of archives, over entry sizes, orders and chunk boundaries.
+
+const NAMES = [".editorconfig", ".gitattributes", "LICENSE", "README.md", "logo.png", "test/", "test/a.go"];
+const MAIN = ["main.tf", 'variable "name" {}\n'];
+const { sha256 } = nodeHasher;
+
+/** A module's files. Its attributes, if it has any, end in a rule that makes its archive differ from a clone. */
+const moduleFiles = fc
+  .tuple(filesNamed(NAMES), fc.nat())
+  .map(([files, at]) =>
+    files
+      .map(([name, content]) => [name, name === ".gitattributes" ? `${content} export-ignore` : content])
+      .toSpliced(at % (files.length + 1), 0, MAIN),
+  );
+const plainFiles = (files) => files.filter(([name]) => !name.endsWith("/"));
+const hasAttributes = (files) => files.some(([name]) => name === ".gitattributes");
+const archiveOf = async (files, root = "") => gzipSync(await tarOf(files.map(([name, body]) => [root + name, body])));
+
+/** Stored files whose streams come in the chosen chunks. */
+function blobsDelivering(how) {
+  const blobs = createFileBlobs(temporaryFolder());
+  async function stage(content) {
+    const staged = await blobs.stage(content);
+    const stream = async () => delivered(await staged.read({ offset: 0, length: staged.size }), how).stream;
+    return { ...staged, stream };
+  }
+  return { ...blobs, stage };
+}
+
+test("the docs of a module", () =>
+  holds(
+    fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
+      const blobs = createFileBlobs(temporaryFolder());
+      const archive = delivered(await archiveOf(files, "top/"), how).stream;
+      const hash = await storeDocs(blobs, parseAddress("acme/network/aws"), { archive, ref: "v1.0.0" });
+      const manifest = await wholeManifest(blobs, hash);
+      const [{ readme, inputs }] = manifest.folders;
+      expect(inputs.map(({ name }) => name)).toEqual(["name"]);
+      expect(readme && (await readText(blobs, manifest, readme))).toBe(new Map(files).get("README.md"));
+    }),
+  ));
+
+test("a source that the crawler keeps", () =>
+  holds(
+    fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
+      const archive = await archiveOf(files, "top/");
+      const downloads = { source: (_repository, _commit, consume) => consume(delivered(archive, how).stream) };
+      const run = { github: { downloads }, ports: { blobs: blobsDelivering(how) } };
+      expect(await keepSource(run, { isPrivate: false }, "0".repeat(40))).toEqual({
+        kept: `sha256:${sha256(archive)}`,
+        kept_root: "top",
+        prefer_git: hasAttributes(files) || undefined,
+      });
+    }),
+  ));
+
+test("an uploaded module", () =>
+  holds(
+    fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
+      const read = await readModuleArchive(delivered(await archiveOf(files), how).stream, nodeHasher);
+      expect([...read.files]).toEqual(plainFiles(files).map(([name, content]) => [name, `${sha256(content)} -`]));
+    }),
+  ));
+
+test("a mirrored module", () =>
+  holds(
+    fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
+      const staged = await blobsDelivering(how).stage(delivered(await archiveOf(files, "top/"), how).stream);
+      const found = await inspectModule(staged, { format: "tar.gz", folder: "*" }, nodeHasher).finally(staged.discard);
+      expect(found).toEqual({ folder: "top", differsFromClone: hasAttributes(files) });
+    }),
+  ));
+
+test("a zip, hashed and turned into a tar", () =>
+  holds(
+    fc.asyncProperty(moduleFiles.map(plainFiles), delivery, async (files, how) => {
+      const staged = await blobsDelivering(how).stage(delivered(zipOf(Object.fromEntries(files)), how).stream);
+      const hashes = await hashZipEntries(staged, "It", nodeHasher);
+      expect([...hashes]).toEqual(files.map(([name, content]) => [name, sha256(content)]));
+      const repacked = [];
+      for await (const { header, body } of tarEntries(await zipAsTar(staged)))
+        repacked.push([header.name, await new Response(body).text()]);
+      await staged.discard();
+      expect(repacked).toEqual(files);
+    }),
+  ));
+
+// These two read a file, so the sizes of the entries decide where its chunks end.
+
+test("a bundle", () =>
+  holds(
+    fc.asyncProperty(moduleFiles, async (files) => {
+      const contents = new Map(files.map(([, content]) => [sha256(content), content]));
+      const module = { host: "example.com", address: "acme/network/aws", folder: "" };
+      const modules = [...contents.keys()].map((hash, at) => ({ ...module, version: `1.0.${at}`, sha256: hash }));
+      const manifest = JSON.stringify({ format: 1, providers: [], modules, missing: [] });
+      const tar = await tarOf([
+        ["bundle.json", manifest],
+        ...[...contents].map(([hash, body]) => [`files/${hash}`, body]),
+      ]);
+      const folder = temporaryFolder();
+      const blobs = createFileBlobs(folder);
+      writeFileSync(join(folder, "bundle"), tar);
+      expect((await readBundle(join(folder, "bundle"), blobs, () => undefined)).sha256).toBe(sha256(tar));
+      for (const [hash, content] of contents) expect(await new Response(await blobs.open(hash)).text()).toBe(content);
+    }),
+    20,
+  ));
+
+test("a backup", () =>
+  holds(
+    fc.asyncProperty(moduleFiles.map(plainFiles), async (files) => {
+      const folder = temporaryFolder();
+      const entries = files.map(([name, content]) => [`data/keys/${name}`, content]);
+      writeFileSync(join(folder, "backup"), await archiveOf([[LABEL, JSON.stringify({ format: FORMAT })], ...entries]));
+      const folders = { data: join(folder, "data"), state: join(folder, "state") };
+      await restoreBackup(join(folder, "backup"), folders, new AbortController().signal);
+      for (const [path, content] of entries) expect(readFileSync(join(folder, path), "utf8")).toBe(content);
+    }),
+    20,
+  ));
