@@ -12,7 +12,15 @@ export function dryRunPorts(ports: Ports): Ports {
     ...ports,
     log: { info: say("info"), warn: say("warn"), error: (message, fields) => ports.log.error(message, fields) },
     auditLog: { ...ports.auditLog, append: nothing },
-    crawlStore: { ...ports.crawlStore, put: nothing, markChecked: nothing, forget: nothing, recordSweep: nothing },
+    crawlStore: {
+      ...ports.crawlStore,
+      put: nothing,
+      markChecked: nothing,
+      forget: nothing,
+      recordSweep: nothing,
+      reportProblem: async () => true,
+      clearProblem: nothing,
+    },
     blobs: { ...ports.blobs, stage: async (content) => ({ ...(await ports.blobs.stage(content)), keep: nothing }) },
     tree: {
       async *list(prefix) {

@@ -5,6 +5,7 @@ import type { AccessPorts } from "../registry/services/access/access-ports.ts";
 import { belongsInPrivate } from "../registry/services/access/placement.ts";
 import { PrivateNamespaces } from "../registry/services/access/private-namespaces.ts";
 import { privateTreeView } from "../registry/services/access/views.ts";
+import { sharingProblems } from "../registry/services/crawl-problems.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
 
@@ -29,7 +30,8 @@ export async function openPrivateWorkspace(
 ): Promise<Workspace> {
   const own = await openWorkspace({ ...foldersOf(workspace), create: true });
   const tree = privateTreeView(own.ports.tree, workspace.ports.tree, namespaces);
-  own.ports = { ...own.ports, tree, isPrivate: true };
+  const crawlStore = sharingProblems(own.ports.crawlStore, workspace.ports.crawlStore);
+  own.ports = { ...own.ports, tree, crawlStore, isPrivate: true };
   return own;
 }
 

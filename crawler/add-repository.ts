@@ -10,8 +10,8 @@ import {
 } from "../registry/domain/repository.ts";
 import { editPackage } from "../registry/services/edit-tree.ts";
 import { readPackage } from "../registry/services/read-tree.ts";
-import type { Repository } from "./github/model.ts";
-import { identityOf, repositoryNameFor } from "./locate.ts";
+import type { FullRepository, Repository } from "./github/model.ts";
+import { identityOf, otherHostFor, repositoryNameFor } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
 
 export interface Watched {
@@ -20,10 +20,11 @@ export interface Watched {
   isNew: boolean;
 }
 
-export async function createPackage(run: Run, address: Address, repository: Repository): Promise<void> {
+export async function createPackage(run: Run, address: Address, repository: FullRepository): Promise<void> {
   await editPackage(run.ports, address, { actor: actorOf(run), create: true }, (edit) => {
     // Another process may have created it first, from another repository.
-    if (edit.json.repository_id === undefined) edit.setHeader(identityOf(run, address, {}, repository));
+    if (edit.json.repository_id === undefined)
+      edit.setHeader({ ...identityOf(run, address, {}, repository), owner_id: repository.ownerId });
   });
 }
 
@@ -38,7 +39,7 @@ export function listableAddressOf(run: Run, name: RepositoryName): Address {
   );
 }
 
-async function findRepository(run: Run, name: RepositoryName): Promise<Repository> {
+async function findRepository(run: Run, name: RepositoryName): Promise<FullRepository> {
   const repository = await run.github.rest.repository(name);
   if (mayList(run, repository)) return repository;
   throw new RegistryError(
@@ -70,16 +71,17 @@ export async function watchRepository(
   const current = repositoryNameFor(run, address, file);
   const key = formatAddress(address);
   const knownId = file.repository_id ?? (await run.ports.crawlStore.get([key])).get(key)?.repositoryId;
-  const hasSameName = sameRepository(current, name) || sameRepository(current, repository);
+  const otherHost = otherHostFor(run, file);
+  const hasSameName = !otherHost && (sameRepository(current, name) || sameRepository(current, repository));
   if (knownId === undefined ? hasSameName : knownId === repository.id) return { address, repository, isNew: false };
   if (!acceptReplacement && (knownId !== undefined || file.versions.length > 0)) {
     throw new RegistryError(
       "conflict",
-      `${key} comes from another repository (${formatRepository(current)}${knownId ? `, id ${knownId}` : ""}). If this one is its rightful successor, the operator can add it with --accept-replacement.`,
+      `${key} comes from another repository (${formatRepository(current)}${otherHost ? ` on ${otherHost}` : ""}${knownId ? `, id ${knownId}` : ""}). If this one is its rightful successor, the operator can add it with --accept-replacement.`,
     );
   }
   await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
-    edit.setHeader(identityOf(run, address, file, repository));
+    edit.setHeader({ ...identityOf(run, address, file, repository), owner_id: repository.ownerId });
     edit.record({ action: "repository-accepted", detail: `${formatRepository(repository)}, id ${repository.id}` });
   });
   return { address, repository, isNew: false };

@@ -2,7 +2,7 @@ import { addressOf } from "../registry/domain/address.ts";
 import { DAY, HOUR } from "../registry/domain/time.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { crawlPackage } from "./crawl-package.ts";
-import type { Spending } from "./github/transport.ts";
+import type { Spending } from "./github/usage.ts";
 import { reportOutcome } from "./report.ts";
 import { type Crawler, QUOTA_SHARE, startRun } from "./run.ts";
 
@@ -24,7 +24,7 @@ export async function auditSome(
   signal: AbortSignal,
 ): Promise<AuditRound> {
   const { crawlStore, clock, log, tree } = crawler.ports;
-  const run = await startRun(crawler, signal, QUOTA_SHARE);
+  const run = await startRun(crawler, signal, { quotaShare: QUOTA_SHARE });
   const due = (await crawlStore.schedule())
     .filter(({ checkedAt, auditedAt = 0 }) => checkedAt && clock.now() - auditedAt > REST_BETWEEN_AUDITS)
     .sort((a, b) => (a.auditedAt ?? 0) - (b.auditedAt ?? 0));

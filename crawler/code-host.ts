@@ -1,4 +1,5 @@
 import { type Address, formatAddress } from "../registry/domain/address.ts";
+import { withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
 import { SECOND } from "../registry/domain/time.ts";
@@ -6,7 +7,6 @@ import type { CodeHost } from "../registry/ports/code-host.ts";
 import { readPackage } from "../registry/services/read-tree.ts";
 import { watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
-import { GitHubError } from "./github/errors.ts";
 import { locate, repositoryNameFor } from "./locate.ts";
 import { assetsOf } from "./providers/provider-visit.ts";
 import { reportOutcome } from "./report.ts";
@@ -15,23 +15,15 @@ import { type Crawler, mayList, type Run, startRun } from "./run.ts";
 /** The crawler would wait out a rate limit for an hour, which nobody who asked a question will. */
 const LOOKUP_PATIENCE = 20 * SECOND;
 
-/** Gives the work a signal that aborts after that long, and stops waiting for it then. */
-async function within<T>(patience: number | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const controller = new AbortController();
-  if (patience === undefined) return work(controller.signal);
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const timeUp = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      const error = new GitHubError("timeout", `Reading from GitHub takes longer than ${patience / SECOND} s.`);
-      controller.abort(error);
-      reject(error);
-    }, patience);
-  });
-  return Promise.race([work(controller.signal), timeUp]).finally(() => clearTimeout(timer));
+function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  return withDeadline({ what: "Reading from GitHub", milliseconds, grace: 0 }, work);
 }
 
 /** The crawler, for services that answer a person who is waiting. Without `crawlPatience`, a crawl runs to its end. */
-export function createCodeHost(crawler: Crawler, { crawlPatience }: { crawlPatience?: number } = {}): CodeHost {
+export function createCodeHost(
+  crawler: Crawler,
+  { crawlPatience = Infinity }: { crawlPatience?: number } = {},
+): CodeHost {
   const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
 
@@ -43,6 +35,8 @@ export function createCodeHost(crawler: Crawler, { crawlPatience }: { crawlPatie
   }
 
   return {
+    serverUrl: crawler.github.settings.serverUrl,
+
     accountId: (login) =>
       within(LOOKUP_PATIENCE, async (signal) => (await crawler.github.session(signal).rest.account(login))?.id),
 
@@ -65,7 +59,7 @@ export function createCodeHost(crawler: Crawler, { crawlPatience }: { crawlPatie
     },
 
     file(url, signal) {
-      const { downloads } = crawler.github.session(signal, undefined, crawler.ports.isPrivate);
+      const { downloads } = crawler.github.session(signal, { readsPrivate: crawler.ports.isPrivate });
       const name = downloads.assetAt(url)?.name ?? url;
       return { name, url, read: (consume) => downloads.asset(url, undefined, consume) };
     },

@@ -1,5 +1,7 @@
 import { type Address, formatAddress } from "../registry/domain/address.ts";
-import { messageOf, RegistryError } from "../registry/domain/errors.ts";
+import { bannedVersions } from "../registry/domain/blacklist.ts";
+import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
+import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
 import type { ModuleVersion, PackageFile, ProviderVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, sameRepository } from "../registry/domain/repository.ts";
@@ -9,7 +11,8 @@ import { unknownPackage } from "../registry/services/catalog.ts";
 import { editPackage } from "../registry/services/edit-tree.ts";
 import { readPackage } from "../registry/services/read-tree.ts";
 import type { Probe, Repository } from "./github/model.ts";
-import { hasIdentity, identityOf, locate, repositoryNameFor } from "./locate.ts";
+import { deadlineOf } from "./github/settings.ts";
+import { hasIdentity, identityOf, locate, otherHostFor, repositoryNameFor } from "./locate.ts";
 import { lostRepositoryError, mournRepository } from "./lost-repository.ts";
 import { bumpModule } from "./modules/bump-module.ts";
 import { bumpProvider, followRename } from "./providers/bump-provider.ts";
@@ -39,6 +42,16 @@ export function factsOf({ id, description, stars, pushedAt }: Repository): Parti
   return { repositoryId: id, description: description?.slice(0, 500), stars, activeAt: pushedAt };
 }
 
+/** What a record keeps of how a visit went. */
+export function visitFields(record: CrawlRecord | undefined, error: unknown, now: number): Partial<CrawlRecord> {
+  const hasFailed = error !== undefined;
+  return {
+    visitedAt: now,
+    problem: hasFailed ? messageOf(error) : undefined,
+    failingSince: hasFailed ? (record?.failingSince ?? now) : undefined,
+  };
+}
+
 /** Ties the file to its repository. The public registry's commands do so only for a package's first versions. */
 export function pinIdentity(visit: Visit, repository: Repository): void {
   const { run, address, file } = visit;
@@ -63,12 +76,17 @@ export async function applyEdits({ run, address, edits }: Visit): Promise<Packag
   });
 }
 
-/** Returns an error if the repository is lost. */
+/** Returns an error if the repository is lost, or is not on GitHub. */
 async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"]): Promise<RegistryError | undefined> {
   const { run, address, file } = visit;
   if (file.published) {
     if (visit.mode.reindex) visit.reindexRefusal = "It is published by upload, and a version never changes.";
     return undefined;
+  }
+  const otherHost = otherHostFor(run, file);
+  if (otherHost) {
+    const message = `Its repository is on ${quoted(otherHost)}, which is not crawled. Its versions are served as recorded.`;
+    return new RegistryError("invalid-file", message);
   }
   const name = repositoryNameFor(run, address, file);
   const location = await locate(
@@ -109,6 +127,12 @@ async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"
   return undefined;
 }
 
+/** A full audit downloads every zip while someone watches, and may rightly take days. */
+function visitDeadline({ github, signal }: Run, { audit, maxChecks }: VisitMode): Deadline {
+  const milliseconds = audit && maxChecks === undefined ? Infinity : deadlineOf(github.settings, "visit");
+  return { what: "The check", milliseconds, signal };
+}
+
 async function crawl(run: Run, address: Address, hints: CrawlHints): Promise<PackageOutcome> {
   const { crawlStore, clock, tree } = run.ports;
   const key = formatAddress(address);
@@ -117,15 +141,18 @@ async function crawl(run: Run, address: Address, hints: CrawlHints): Promise<Pac
   try {
     const file: PackageFile | undefined = await readPackage(tree, address);
     if (!file) return { ...outcome, error: unknownPackage(address) };
-    const visit = new Visit(run, address, file, structuredClone(record.memory ?? {}), hints);
-    if (hints.reindex && visit.isBanned(hints.reindex.version)) {
+    if (hints.reindex && bannedVersions(run.settings.blacklist, address)?.[hints.reindex.version] !== undefined) {
       const error = new RegistryError(
         "conflict",
         `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`,
       );
       return { ...outcome, error };
     }
-    const lost = await look(visit, record, hints.probe);
+    const { visit, lost } = await withDeadline(visitDeadline(run, hints), async (signal) => {
+      const part = { ...run, signal, github: run.github.part(signal) };
+      const visit = new Visit(part, address, file, structuredClone(record.memory ?? {}), hints);
+      return { visit, lost: await look(visit, record, hints.probe) };
+    });
     // What was finished is written even when other versions failed. Memory follows only once it is.
     outcome.changes = await applyEdits(visit);
     record.memory = visit.memory;
@@ -134,7 +161,7 @@ async function crawl(run: Run, address: Address, hints: CrawlHints): Promise<Pac
     if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     Object.assign(outcome, { error: lost, lost: lost !== undefined });
     const now = clock.now();
-    Object.assign(record, { checkedAt: now, visitedAt: now, problem: lost?.message });
+    Object.assign(record, { checkedAt: now }, visitFields(record, lost, now));
     if (!hints.reindex) record.retryAt = visit.retryAt;
     // Without a new probe the old fingerprint stands: if it is out of date, that costs one more visit.
     record.fingerprint = (await hints.fingerprint?.()) ?? record.fingerprint;
@@ -142,7 +169,7 @@ async function crawl(run: Run, address: Address, hints: CrawlHints): Promise<Pac
     outcome.error = error;
     record.retryAt = clock.now();
     // A failed visit counts as a turn, or packages that always fail would take up the whole rotation.
-    if (!run.signal.aborted) Object.assign(record, { problem: messageOf(error), visitedAt: clock.now() });
+    if (!run.signal.aborted) Object.assign(record, visitFields(record, error, clock.now()));
   }
   if (hints.audit) record.auditedAt = clock.now();
   await crawlStore.put([record]);

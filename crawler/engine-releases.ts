@@ -7,23 +7,22 @@ import { type HostedAsset, lastUploadOf } from "./github/model.ts";
 const REPOSITORY = { owner: "opentofu", name: "opentofu" };
 
 /** OpenTofu's releases on the configured GitHub. */
-export function engineReleases(github: GitHub, signal?: AbortSignal): Omit<EngineSource, "key"> {
-  function file(version: string, name: string, hosted?: HostedAsset): ReleaseAsset {
-    // The signal ends a crawl. A download that a client waits for may finish.
-    const { downloads } = github.session(hosted && signal);
+export function engineReleases(github: GitHub): Omit<EngineSource, "key"> {
+  function file(version: string, name: string, hosted?: HostedAsset, signal?: AbortSignal): ReleaseAsset {
+    const { downloads } = github.session(signal);
     const url = downloads.assetUrl(REPOSITORY, `v${version}`, name);
     const { size, sha256 } = hosted ?? {};
     return { name, url, size, sha256, read: (consume) => downloads.asset(url, size, consume) };
   }
   return {
     file,
-    async releases() {
+    async releases(signal) {
       const { items } = await github.session(signal).rest.releases(REPOSITORY);
       return items
         .filter(({ tag }) => tag === `v${canonicalVersion(tag)}`)
         .map((release) => {
           const version = withoutV(release.tag);
-          const files = release.assets.map((asset) => file(version, asset.name, asset));
+          const files = release.assets.map((asset) => file(version, asset.name, asset, signal));
           return { version, files, uploaded: lastUploadOf(release) };
         });
     },

@@ -2,8 +2,8 @@ import { RegistryError } from "../registry/domain/errors.ts";
 import type { PackageVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
-import { isFailure } from "./github/errors.ts";
 import type { Location } from "./locate.ts";
+import type { Run } from "./run.ts";
 import type { Visit } from "./visit.ts";
 
 type Lost = Exclude<Location, { kind: "found" }>;
@@ -21,30 +21,32 @@ export function lostRepositoryError(location: Lost): RegistryError {
       );
 }
 
+async function isGoneForGit({ github }: Run, location: Lost): Promise<boolean> {
+  if (location.kind === "gone" && location.isPrivate) return true;
+  const listing = await github.gitTags(location.name);
+  if (listing !== "denied") return listing === "missing";
+  // A 401 may be throttling. A repository's archive answers 404 only if the repository is gone or private.
+  return github.downloads.isMissing(github.downloads.archiveUrl(location.name, "HEAD"));
+}
+
 /** The API's 404 can also come from a wrong URL or a narrow token, so the download is tried as a client would. */
 async function isGoneForClients(
   visit: Visit,
   location: Lost,
   entry: PackageVersion,
-  gitDenied: () => Promise<boolean>,
+  cannotBeCloned: () => Promise<boolean>,
 ): Promise<boolean> {
-  const { downloads } = visit.run.github;
+  const { downloads, rest } = visit.run.github;
   if (!("targets" in entry)) {
     const url = repositoryUrl(visit.address, visit.file.repository, visit.run.settings.aliases);
-    if (location.kind === "gone") return downloads.isHosted(url) && gitDenied();
+    if (location.kind === "gone") return downloads.isHosted(url) && cannotBeCloned();
     // A tag would now fetch the stranger's code. A commit id cannot, though it may fetch nothing.
     if (entry.commit === undefined) return true;
-    return visit.mode.audit === true && !(await visit.run.github.rest.hasCommit(location.stranger, entry.commit));
+    if (!visit.mode.audit || (await rest.hasCommit(location.stranger, entry.commit))) return false;
+    return (await rest.commitOfTagObject(location.stranger, entry.commit)) === undefined;
   }
   if (!downloads.isHosted(entry.shasums_url)) return false;
-  if (location.kind === "replaced") return true;
-  try {
-    await downloads.asset(entry.shasums_url, undefined, async () => undefined);
-    return false;
-  } catch (error) {
-    if (isFailure(error, "missing")) return true;
-    throw error;
-  }
+  return location.kind === "replaced" || downloads.isMissing(entry.shasums_url);
 }
 
 /** Withdraws what no longer installs because its repository is gone or belongs to someone else. */
@@ -67,14 +69,14 @@ export async function mournRepository(visit: Visit, location: Lost): Promise<voi
   }
   // Whatever comes back is checked afresh.
   visit.memory.assets = undefined;
-  let denied: Promise<boolean> | undefined;
-  const gitDenied = (): Promise<boolean> => {
-    denied ??= visit.run.github.publicTags(location.name).then((tags) => tags === "denied");
-    return denied;
+  let isGone: Promise<boolean> | undefined;
+  const cannotBeCloned = (): Promise<boolean> => {
+    isGone ??= isGoneForGit(visit.run, location);
+    return isGone;
   };
   for (const entry of visit.tended.filter(({ withdrawn }) => !withdrawn)) {
     await visit.attempt(async () => {
-      if (await isGoneForClients(visit, location, entry, gitDenied)) await visit.lose(entry, reason);
+      if (await isGoneForClients(visit, location, entry, cannotBeCloned)) await visit.lose(entry, reason);
     });
   }
 }

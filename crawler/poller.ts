@@ -59,8 +59,8 @@ export async function poll(crawler: Crawler, options: PollOptions): Promise<void
     try {
       const { outage, ...summary } = await sweep(crawler, { ...options, quotaShare: QUOTA_SHARE });
       if (outage) throw outage;
-      if (lastComplaint) log.info("Sweeps are working again.");
-      lastComplaint = undefined;
+      if (lastComplaint && !summary.problem) log.info("Sweeps are working again.");
+      if (!summary.problem) lastComplaint = undefined;
       if (summary.added + summary.withdrawn + summary.failed > 0)
         log.info("Sweep finished", { ...summary, quota: undefined });
       period = sweepPeriod(interval, { ...summary, restRequests: summary.restRequests + auditRequests });

@@ -4,14 +4,14 @@ import { sameRepository } from "../registry/domain/repository.ts";
 import { DAY } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
-import type { Probe } from "./github/model.ts";
+import { isIdOf, type Probe } from "./github/model.ts";
 import { repositoryNameFor } from "./locate.ts";
 import { looksChanged } from "./providers/tend-listed.ts";
 import type { Visit } from "./visit.ts";
 
 function moduleAgrees(file: ModuleFile, probe: Probe): boolean {
   const commits = new Map(file.versions.map(({ version, commit }) => [version, commit]));
-  return probe.tags.every(({ name, commit }) => commits.has(name) && (commits.get(name) ?? commit) === commit);
+  return probe.tags.every((tag) => commits.has(tag.name) && isIdOf(tag, commits.get(tag.name) ?? tag.commit));
 }
 
 function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys: boolean): boolean {

@@ -3,6 +3,7 @@ import type { Settings } from "../registry/ports/tree-index.ts";
 import { readSettings } from "../registry/services/read-tree.ts";
 import type { GitHub, GitHubSession } from "./github/github.ts";
 import type { Repository, RepositoryLookup } from "./github/model.ts";
+import type { QuotaUse } from "./github/usage.ts";
 
 export interface CrawlOptions {
   keepArchives?: boolean;
@@ -35,7 +36,7 @@ export interface Run {
 export async function startRun(
   crawler: Crawler,
   signal: AbortSignal = new AbortController().signal,
-  quotaShare?: number,
+  quotaUse: QuotaUse = {},
 ): Promise<Run> {
   const { ports, options } = crawler;
   return {
@@ -43,13 +44,16 @@ export async function startRun(
     // Those who may read a private package need not be able to read its repository.
     options: ports.isPrivate ? { ...options, keepArchives: true } : options,
     signal,
-    github: crawler.github.session(signal, quotaShare, ports.isPrivate),
+    github: crawler.github.session(signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
     settings: await readSettings(ports.tree),
   };
 }
 
 /** A public package is downloaded without credentials, so to it a private repository is a missing one. */
-export function mayList({ ports }: Pick<Run, "ports">, repository: RepositoryLookup): repository is Repository {
+export function mayList<R extends Repository>(
+  { ports }: Pick<Run, "ports">,
+  repository: RepositoryLookup<R>,
+): repository is R {
   return repository !== "missing" && (!repository.isPrivate || ports.isPrivate === true);
 }
 

@@ -1,14 +1,14 @@
 import type PQueue from "p-queue";
 import { formatAddress } from "../registry/domain/address.ts";
-import { messageOf } from "../registry/domain/errors.ts";
 import { chunksOf } from "../registry/domain/lists.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { readPackage } from "../registry/services/read-tree.ts";
-import { applyEdits, crawlPackage, factsOf, type PackageOutcome, pinIdentity } from "./crawl-package.ts";
+import { applyEdits, crawlPackage, factsOf, type PackageOutcome, pinIdentity, visitFields } from "./crawl-package.ts";
 import { isFailure } from "./github/errors.ts";
 import type { ProbeResult } from "./github/probe.ts";
 import { presumeSettled } from "./presume-settled.ts";
+import { probeSubjects } from "./probe-subjects.ts";
 import type { Run } from "./run.ts";
 import type { Batch } from "./sweep-plan.ts";
 import { circumstancesOf, fingerprintOf, type Subject, subjectOf } from "./sweep-subject.ts";
@@ -22,17 +22,17 @@ export interface BatchWork {
   queue: PQueue;
   /** Called once for each package that was dealt with. It has an outcome if it was visited. */
   onDone(outcome?: PackageOutcome): void;
-  /** Called when the batch has been probed, and only its visits remain. */
-  onProbed?(): void;
+  /** Called when the batch has been probed and only its visits remain, with how many GraphQL did not answer for. */
+  onProbed(fallbacks: number): void;
 }
 
 /** Without a token, git's list of tags stands in for a probe. */
 async function probeWithGit(run: Run, name: RepositoryName): Promise<ProbeResult> {
-  const tags = await run.github.publicTags(name).catch((error: unknown) => {
+  const tags = await run.github.gitTags(name).catch((error: unknown) => {
     if (!isFailure(error, "refused", "flaky")) throw error;
     return "denied" as const;
   });
-  if (tags === "denied") return undefined;
+  if (!Array.isArray(tags)) return undefined;
   return { tagCount: tags.length, tags, newestReleases: [], signal: JSON.stringify(tags) };
 }
 
@@ -73,9 +73,7 @@ export async function sweepBatch(run: Run, { kind, packages }: Batch, work: Batc
   const subjects: Subject[] = [];
   for (const planned of packages)
     subjects.push(await subjectOf(run, planned, records.get(formatAddress(planned.address))));
-  const names = subjects.flatMap(({ name }) => name ?? []);
-  const probes = run.github.hasCredentials && names.length > 0 ? await run.github.prober.probe(kind, names) : undefined;
-  const probeByName = new Map(names.map((name, at) => [name, probes?.[at]]));
+  const probes = run.github.hasCredentials ? await probeSubjects(run, kind, subjects) : undefined;
 
   const unchanged: string[] = [];
   const settled: CrawlRecord[] = [];
@@ -116,7 +114,7 @@ export async function sweepBatch(run: Run, { kind, packages }: Batch, work: Batc
     } catch (error) {
       if (run.signal.aborted) return;
       const { address, record } = subject;
-      const failure = { problem: messageOf(error), retryAt: clock.now(), visitedAt: clock.now() };
+      const failure = { ...visitFields(record, error, clock.now()), retryAt: clock.now() };
       await crawlStore.put([{ ...record, address: formatAddress(address), ...failure }]);
       return work.onDone({ address, changes: [], drift: [], lost: false, foreign: 0, error });
     }
@@ -126,7 +124,7 @@ export async function sweepBatch(run: Run, { kind, packages }: Batch, work: Batc
   const tasks: (() => Promise<void>)[] = [];
   async function taskFor(subject: Subject): Promise<(typeof tasks)[number] | undefined> {
     const { name } = subject;
-    const probe = name && probeByName.get(name);
+    const probe = probes?.get(subject);
     if (name && !probe) return () => askGit(subject, name);
     return run.signal.aborted || (await skip(subject, probe)) ? undefined : () => visit(subject, probe);
   }
@@ -139,7 +137,7 @@ export async function sweepBatch(run: Run, { kind, packages }: Batch, work: Batc
   };
   await save();
   const visits = tasks.map((task) => work.queue.add(async () => (run.signal.aborted ? undefined : task())));
-  work.onProbed?.();
+  work.onProbed(probes ? subjects.filter((subject) => subject.name && !probes.get(subject)).length : 0);
   await Promise.all(visits);
   await save();
 }

@@ -3,7 +3,7 @@ import { chunksOf } from "../registry/domain/lists.ts";
 import { DAY } from "../registry/domain/time.ts";
 import { addressAt, packagePath, packagePrefix } from "../registry/domain/tree-paths.ts";
 import type { Ports } from "../registry/ports/ports.ts";
-import { type PackageKind, PROBE_BATCH } from "./github/probe.ts";
+import { type PackageKind, PROBE_BATCH } from "./github/probe-query.ts";
 
 /** Every package is read in full at least once in this many sweeps, which finds what no probe shows. */
 export const ROTATION_SWEEPS = 400;

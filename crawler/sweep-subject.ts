@@ -8,7 +8,7 @@ import { keyFolder, namespacePath, packagePath } from "../registry/domain/tree-p
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { listAll } from "../registry/ports/tree.ts";
 import type { ProbeResult } from "./github/probe.ts";
-import { repositoryNameFor } from "./locate.ts";
+import { otherHostFor, repositoryNameFor } from "./locate.ts";
 import { digestOf } from "./providers/provider-visit.ts";
 import type { Run } from "./run.ts";
 import type { PlannedPackage } from "./sweep-plan.ts";
@@ -16,7 +16,7 @@ import type { PlannedPackage } from "./sweep-plan.ts";
 /** What a sweep knows about a package before it asks GitHub. */
 export interface Subject extends PlannedPackage {
   record?: CrawlRecord;
-  /** Undefined when the file is invalid, or the package is published by upload. */
+  /** Undefined when the file is invalid, or the package is not on GitHub. */
   name?: RepositoryName;
   stamp?: string;
   /** The stamps of the key files that might apply. */
@@ -33,7 +33,7 @@ export async function subjectOf(run: Run, planned: PlannedPackage, record: Crawl
   try {
     const content = await tree.read(packagePath(address));
     const header: PackageHeader = readPackageHeader(content && parseJson(content.bytes));
-    if (header.published) return { ...planned, record, keys };
+    if (header.published || otherHostFor(run, header)) return { ...planned, record, keys };
     return { ...planned, record, keys, stamp: content?.stamp, name: repositoryNameFor(run, address, header) };
   } catch {
     // The visit will say what is wrong with the file.

@@ -1,21 +1,29 @@
 import PQueue from "p-queue";
 import { messageOf } from "../registry/domain/errors.ts";
+import { LONGEST_TIMER } from "../registry/domain/time.ts";
 import type { SweepSummary } from "../registry/ports/crawl-store.ts";
 import type { Progress } from "../registry/ports/runtime.ts";
 import type { PackageOutcome } from "./crawl-package.ts";
 import { discoverAll } from "./discover.ts";
-import { GitHubError, isFailure, isOutOfReach } from "./github/errors.ts";
+import type { GitHubError } from "./github/errors.ts";
 import { countOf, reportOutcome } from "./report.ts";
-import { type Crawler, startRun } from "./run.ts";
+import type { Crawler } from "./run.ts";
 import { sweepBatch } from "./sweep-batch.ts";
+import {
+  failureOf,
+  isOutage,
+  noteEndOf,
+  noteSetback,
+  recordSweep,
+  type Setbacks,
+  startSweepRun,
+} from "./sweep-outcome.ts";
 import { planSweep, type SweepFilter } from "./sweep-plan.ts";
 
 export const DEFAULT_CONCURRENCY = 8;
-/** GitHub also limits the processor time that queries may take each minute. */
 const PROBES_AT_ONCE = 2;
 /** Probing pauses while this many visits wait, which bounds memory and keeps probes fresh. */
 const MOST_WAITING_VISITS = 100;
-const FAILURES_THAT_MEAN_AN_OUTAGE = 40;
 
 export interface SweepOptions extends SweepFilter {
   /** In milliseconds. What is not reached by then comes first in the next sweep. */
@@ -38,29 +46,30 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
   const startedAt = ports.clock.now();
   const stop = new AbortController();
   const halt = (): void => stop.abort();
-  const timer = options.targetDuration ? setTimeout(halt, Math.min(options.targetDuration, 2 ** 31 - 1)) : undefined;
+  const timer = options.targetDuration ? setTimeout(halt, Math.min(options.targetDuration, LONGEST_TIMER)) : undefined;
   options.signal?.addEventListener("abort", halt, { once: true });
   if (options.signal?.aborted) halt();
   try {
-    const run = await startRun(crawler, stop.signal, options.quotaShare);
-    const counts = { visited: 0, added: 0, refused: 0, withdrawn: 0, failed: 0 };
+    const run = await startSweepRun(crawler, stop.signal, options.quotaShare);
+    const counts = { visited: 0, added: 0, refused: 0, withdrawn: 0, failed: 0, fallbacks: 0 };
+    const setbacks: Setbacks = {};
     let [done, total] = [0, 0];
     let lag: number | undefined;
     let outage: GitHubError | undefined;
 
     /** Returns whether the error ends the sweep, so that it is said once and not for every package. */
     function endsSweep(error: unknown): boolean {
-      const neverAnswered = isOutOfReach(error, run.github.spent);
-      const keepsFailing = error instanceof GitHubError && run.github.failuresInARow >= FAILURES_THAT_MEAN_AN_OUTAGE;
-      if (!stop.signal.aborted && (neverAnswered || keepsFailing || isFailure(error, "bad-credentials"))) {
-        outage = error as GitHubError;
+      if (stop.signal.aborted) return true;
+      noteSetback(setbacks, run, error);
+      if (isOutage(run, error)) {
+        outage = error;
         halt();
       }
       return stop.signal.aborted;
     }
 
     function onDone(outcome?: PackageOutcome): void {
-      const cutShort = outcome?.error !== undefined && endsSweep(outcome.error);
+      const cutShort = outcome?.error !== undefined && !outcome.lost && endsSweep(outcome.error);
       if (!cutShort) done++;
       options.onProgress?.(done, total);
       if (!outcome) return;
@@ -89,8 +98,12 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
       await queue.onSizeLessThan(MOST_WAITING_VISITS);
       if (stop.signal.aborted) return;
       // The next batch is probed as soon as this one's visits are queued: a hung one holds up nothing.
-      await new Promise<void>((onProbed) => {
-        running.push(sweepBatch(run, batch, { queue, onDone, onProbed }).catch(onError).finally(onProbed));
+      await new Promise<void>((probed) => {
+        const onProbed = (fallbacks: number): void => {
+          counts.fallbacks += fallbacks;
+          probed();
+        };
+        running.push(sweepBatch(run, batch, { queue, onDone, onProbed }).catch(onError).finally(probed));
       });
     };
     await probes.addAll(batches.map((batch) => () => start(batch)));
@@ -110,8 +123,13 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
       lagMilliseconds: lag,
       quota: { ...run.github.quota.state },
     };
-    await ports.crawlStore.recordSweep(summary);
-    return { ...summary, outage };
+    // A sweep that is interrupted, as by a restart, shows neither that the crawl works nor that it fails.
+    if (options.signal?.aborted && !outage) return summary;
+    noteEndOf(setbacks, run);
+    return { ...(await recordSweep(ports, summary, setbacks)), outage };
+  } catch (error) {
+    await ports.crawlStore.reportProblem({ task: "sweep", ...failureOf(error), since: startedAt });
+    throw error;
   } finally {
     clearTimeout(timer);
     options.signal?.removeEventListener("abort", halt);

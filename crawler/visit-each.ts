@@ -2,10 +2,10 @@ import PQueue from "p-queue";
 import type { Address } from "../registry/domain/address.ts";
 import type { Progress } from "../registry/ports/runtime.ts";
 import { crawlPackage, type PackageOutcome } from "./crawl-package.ts";
-import { isFailure, isOutOfReach } from "./github/errors.ts";
 import { reportOutcome } from "./report.ts";
 import type { Run } from "./run.ts";
 import { DEFAULT_CONCURRENCY } from "./sweep.ts";
+import { isOutage } from "./sweep-outcome.ts";
 import type { VisitMode } from "./visit.ts";
 
 /** Visits the named packages in full and reports on each. It stops early only if GitHub cannot be used at all. */
@@ -22,7 +22,7 @@ export async function visitEach(
       if (isHopeless || run.signal.aborted) return;
       const outcome = await crawlPackage(run, address, mode);
       reportOutcome(run.ports.log, outcome);
-      isHopeless ||= isFailure(outcome.error, "bad-credentials") || isOutOfReach(outcome.error, run.github.spent);
+      isHopeless ||= isOutage(run, outcome.error);
       outcomes.push(outcome);
       onProgress?.(outcomes.length, addresses.length);
     }),

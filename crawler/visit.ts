@@ -99,7 +99,9 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** Runs one version's work, so that its failure spares the others. */
   async attempt(work: () => Promise<void>): Promise<void> {
     const MAX_ERRORS = 3;
-    const hopeless = this.errors.some((error) => isFailure(error, "timeout", "unreachable", "bad-credentials"));
+    const hopeless = this.errors.some((error) =>
+      isFailure(error, "timeout", "unreachable", "bad-credentials", "rate-limited"),
+    );
     if (this.errors.length >= MAX_ERRORS || (hopeless && this.errors.length > 1)) return;
     try {
       this.run.signal.throwIfAborted();
@@ -152,8 +154,13 @@ export class Visit<V extends PackageVersion = PackageVersion> {
       if ("prefer_git" in entry) this.edits.push((edit) => edit.amendVersion(entry.version, { prefer_git: undefined }));
       return this.note(entry, `${reason} The kept copy is served.`);
     }
+    this.withdraw(entry, reason, "crawler");
+  }
+
+  /** A later visit may take back a withdrawal by the `crawler`, but not one by the `registry`. */
+  withdraw(entry: V, reason: string, by: "crawler" | "registry"): void {
     this.drift.push({ version: entry.version, reason, withdrawn: true });
-    const withdrawal = { reason, utc_time: isoTime(this.now), by: "crawler" };
+    const withdrawal = { reason, utc_time: isoTime(this.now), by };
     this.edits.push((edit) => edit.withdraw(entry.version, withdrawal));
   }
 

@@ -8,6 +8,7 @@ import type { Ports } from "../registry/ports/ports.ts";
 import type { SweepLedger } from "../registry/ports/sweep-ledger.ts";
 import type { PrivateNamespaces } from "../registry/services/access/private-namespaces.ts";
 import { privateTreeView } from "../registry/services/access/views.ts";
+import { sharingProblems } from "../registry/services/crawl-problems.ts";
 import { type Bucket, PRIVATE_ROOT } from "../registry/storage/cloudflare/bucket.ts";
 import { createD1Driver } from "../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
@@ -92,6 +93,8 @@ export function openPrivateStorage(
   budget?: Budget,
 ): Storage {
   const own = openStorage({ ...env, STATE: database, INDEX: database }, onChange, budget, true);
-  const tree = privateTreeView(own.ports.tree, openStorage(env, onChange, budget).ports.tree, namespaces);
-  return { ...own, ports: { ...own.ports, tree, isPrivate: true } };
+  const shared = openStorage(env, onChange, budget).ports;
+  const tree = privateTreeView(own.ports.tree, shared.tree, namespaces);
+  const crawlStore = sharingProblems(own.ports.crawlStore, shared.crawlStore);
+  return { ...own, ports: { ...own.ports, tree, crawlStore, isPrivate: true } };
 }

@@ -15,6 +15,7 @@ import type { Progress } from "../../registry/ports/runtime.ts";
 import type { BundleChecks } from "../../registry/services/mirror/verify-bundle.ts";
 import { output } from "../output.ts";
 import { fetchModule } from "../remote/fetch-module.ts";
+import { gitHubToken } from "../remote/git-source.ts";
 import type { Scratch } from "../scratch.ts";
 import { gatherProvider, requireLocked } from "./gather-provider.ts";
 import type { Registries } from "./registries.ts";
@@ -142,6 +143,7 @@ export class Gathering implements ModuleSupply {
       this.#options.scratch,
       client.remote,
       await client.moduleLocation(address, version),
+      gitHubToken(),
     );
     const { sha256, folder, archive } = module;
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));

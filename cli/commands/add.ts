@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { gitHubSettingsFrom } from "../../crawler/github/settings.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { ownerNameOf, parseRepositoryName } from "../../registry/domain/repository.ts";
 import { readPackage } from "../../registry/services/read-tree.ts";
@@ -8,7 +9,8 @@ import { output } from "../output.ts";
 import { commandActor } from "../workspace.ts";
 
 async function add(target: string, flags: GitHubOptions & { acceptReplacement?: boolean }): Promise<void> {
-  const subject = ownerNameOf(target) ?? parseRepositoryName(target);
+  const { serverUrl } = gitHubSettingsFrom(process.env);
+  const subject = ownerNameOf(target, serverUrl) ?? parseRepositoryName(target, serverUrl);
   const { createCrawler, startRun, visitEach, watchOwner, watchRepository } = await import("../crawling.ts");
   await inWorkspaceForAdding(flags, subject, async ({ ports }) => {
     const run = await startRun(createCrawler(ports, { ...flags, actor: commandActor() }));

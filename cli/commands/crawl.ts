@@ -24,13 +24,14 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
     const { outage, ...summary } = await output.withProgress("Crawling", (onProgress) =>
       sweep(crawler, { ...flags, signal, onProgress }),
     );
-    const { packages, skipped, added, refused, withdrawn, failed, requests } = summary;
+    const { packages, skipped, added, refused, withdrawn, failed, fallbacks, requests } = summary;
     if (outage) output.error(`The sweep was given up: ${outage.message}`);
     if (packages === 0 && !ports.isPrivate && !hasPrivateWorkspace(workspace))
       output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
     const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
+    const asked = fallbacks ? ` GraphQL gave no answer for ${fallbacks}, so git was asked.` : "";
     ports.log.info(
-      `Checked ${packages - skipped} ${ports.isPrivate ? "private " : ""}packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}`,
+      `Checked ${packages - skipped} ${ports.isPrivate ? "private " : ""}packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`,
       { ...summary, quota: undefined },
     );
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {

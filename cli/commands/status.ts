@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { parseAddress } from "../../registry/domain/address.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
+import { headingOf } from "../../registry/services/crawl-problems.ts";
 import type { StatusPorts } from "../../registry/services/package-status.ts";
 import { packageStatus } from "../../registry/services/package-status.ts";
 import { readOwnerKeys, readSettings } from "../../registry/services/read-tree.ts";
 import { type RegistryStatus, registryStatus } from "../../registry/services/registry-status.ts";
-import type { KeyStatus, PackageStatus, VersionStatus } from "../../registry/services/status-schema.ts";
+import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/services/status-schema.ts";
 import { currentIndex } from "../current-index.ts";
 import { type LocalOptions, localCommand, unsignedOption } from "../options.ts";
 import { output } from "../output.ts";
@@ -39,27 +40,38 @@ function describeVersion({
   return [line, ...notes.map((note) => `${" ".repeat(32)}Note: ${note}`)].join("\n");
 }
 
+const since = (time: string | null | undefined): string => (time ? `, since ${time}` : "");
+
+function describeProblem(status: ProblemStatus): string {
+  const subject = status.address ? ` for ${status.address} ${status.version}` : "";
+  return `${headingOf(status)}${subject}${since(status.since)}: ${status.problem}`;
+}
+
 function describePackage(status: PackageStatus): string {
   return [
     `${status.address}, a ${status.kind} from ${status.repository}`,
     `Last checked: ${status.last_checked ?? "never"}`,
-    ...(status.problem ? [`Problem: ${status.problem}`] : []),
+    ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
+    ...status.crawl_problems.map(describeProblem),
     ...status.keys.map(describeKey),
     ...(status.versions.length > 0 ? status.versions.map(describeVersion) : ["It has no versions."]),
   ].join("\n");
 }
 
-function describeRegistry({ totals, last_sweep: sweep, failing, invalid_files, keys, queued }: RegistryStatus): string {
+function describeRegistry(status: RegistryStatus): string {
+  const { totals, last_sweep: sweep, failing, invalid_files, keys, queued } = status;
   return [
     `${totals.providers} providers with ${totals.providerVersions} versions, ${totals.modules} modules with ${totals.moduleVersions}`,
     sweep
       ? `Last sweep: ${new Date(sweep.startedAt).toISOString()}, ${sweep.packages - sweep.skipped} packages in ${Math.round(sweep.milliseconds / 1000)} s and ${sweep.requests} requests`
-      : "No sweep has run yet.",
+      : "Last sweep: never",
+    ...status.crawl_problems.map(describeProblem),
     ...Object.entries(sweep?.quota ?? {}).map(
       ([name, { remaining, limit }]) => `GitHub quota (${name}): ${remaining} of ${limit}`,
     ),
     ...(queued > 0 ? [`${queued} visits are queued.`] : []),
-    ...failing.map(({ address, problem }) => `Failing: ${address}: ${problem}`),
+    ...failing.map((one) => `Failing${since(one.since)}: ${one.address}: ${one.problem}`),
+    ...status.failing_docs.map(describeProblem),
     ...invalid_files.map(({ path, problem }) => `Invalid: ${path}: ${problem}`),
     ...keys.map(describeKey),
   ].join("\n");

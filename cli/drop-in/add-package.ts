@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { gitHubSettingsFrom } from "../../crawler/github/settings.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf, parseRepositoryName } from "../../registry/domain/repository.ts";
@@ -34,7 +35,7 @@ function fileIn(folder: string, address: Address): string {
 }
 
 async function add(kind: Kind, folder: string, flags: AddFlags): Promise<Address> {
-  const name = parseRepositoryName(flags.repository ?? "");
+  const name = parseRepositoryName(flags.repository ?? "", gitHubSettingsFrom(process.env).serverUrl);
   const asked = installableAddressOf(name);
   if (asked.kind !== kind) {
     throw new RegistryError(

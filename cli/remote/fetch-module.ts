@@ -11,7 +11,7 @@ import type { Remote } from "../../registry/services/remote/remote.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { gzipped, packedFiles } from "../publish/pack-module.ts";
 import type { Scratch } from "../scratch.ts";
-import { cloneInto, filesOfClone, type GitSource, gitSourceOf } from "./git-source.ts";
+import { cloneInto, filesOfClone, type GitSource, type GitToken, gitSourceOf } from "./git-source.ts";
 import { zipAsTar } from "./zip-as-tar.ts";
 
 /** A module as a tar.gz in the scratch store. */
@@ -24,10 +24,10 @@ export interface FetchedModule {
 
 export class UnsupportedLocation extends RegistryError {}
 
-async function stageClone({ folder, blobs }: Scratch, source: GitSource): Promise<StagedBlob> {
+async function stageClone({ folder, blobs }: Scratch, source: GitSource, token?: GitToken): Promise<StagedBlob> {
   const clone = mkdtempSync(join(folder, "clone-"));
   try {
-    await cloneInto(clone, source);
+    await cloneInto(clone, source, token);
     return await blobs.stage(packedFiles(filesOfClone(clone)));
   } finally {
     rmSync(clone, { recursive: true, force: true });
@@ -43,9 +43,14 @@ export async function restageAsTar(blobs: Blobs, zip: StagedBlob): Promise<Stage
   }
 }
 
-async function stageLocation(scratch: Scratch, remote: Remote, location: string): Promise<[StagedBlob, string]> {
+async function stageLocation(
+  scratch: Scratch,
+  remote: Remote,
+  location: string,
+  token?: GitToken,
+): Promise<[StagedBlob, string]> {
   const git = gitSourceOf(location);
-  if (git) return [await stageClone(scratch, git), git.folder];
+  if (git) return [await stageClone(scratch, git, token), git.folder];
   const source = archiveSourceOf(location);
   if (!source) {
     const kind = /^[\w+]+::?/.exec(location)?.[0] ?? "";
@@ -64,8 +69,13 @@ async function stageLocation(scratch: Scratch, remote: Remote, location: string)
 }
 
 /** Gets a module from where a registry says it is. */
-export async function fetchModule(scratch: Scratch, remote: Remote, location: string): Promise<FetchedModule> {
-  const [staged, written] = await stageLocation(scratch, remote, location);
+export async function fetchModule(
+  scratch: Scratch,
+  remote: Remote,
+  location: string,
+  token?: GitToken,
+): Promise<FetchedModule> {
+  const [staged, written] = await stageLocation(scratch, remote, location, token);
   try {
     const archive = await readModuleArchive(await staged.stream(), nodeHasher);
     const [first = ""] = archive.files.keys();

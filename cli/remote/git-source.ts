@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { promisify } from "node:util";
+import { gitAuthorization, gitHubSettingsFrom } from "../../crawler/github/settings.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
@@ -21,11 +22,44 @@ export function gitSourceOf(location: string): GitSource | undefined {
   return url ? { url, folder, ref: new URLSearchParams(query).get("ref") ?? undefined } : undefined;
 }
 
-/** Clones as a client would, with the user's own git credentials, and never asks for any. */
-export async function cloneInto(folder: string, { url, ref = "HEAD" }: GitSource): Promise<void> {
+/** The header by which git proves to one server who we are. */
+export interface GitToken {
+  serverUrl: string;
+  authorization: string;
+}
+
+/** GitHub throttles anonymous git. */
+export function gitHubToken(): GitToken | undefined {
+  const { serverUrl, token } = gitHubSettingsFrom(process.env);
+  return token === undefined ? undefined : { serverUrl, authorization: gitAuthorization(token) };
+}
+
+/** Clones with the token if that server is the URL's, and otherwise or failing that as a client would. */
+export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<void> {
+  if (!token || !source.url.toLowerCase().startsWith(`${token.serverUrl.toLowerCase()}/`)) return clone(folder, source);
+  // In the environment, where other users of the machine cannot read it. Git sends it to that server alone.
+  const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  const setting = {
+    GIT_CONFIG_COUNT: String(at + 1),
+    [`GIT_CONFIG_KEY_${at}`]: `http.${token.serverUrl}/.extraHeader`,
+    [`GIT_CONFIG_VALUE_${at}`]: `Authorization: ${token.authorization}`,
+  };
+  await clone(folder, source, setting).catch(() => {
+    rmSync(folder, { recursive: true });
+    mkdirSync(folder);
+    return clone(folder, source);
+  });
+}
+
+/** Uses the user's own git credentials, and never asks for any. */
+async function clone(
+  folder: string,
+  { url, ref = "HEAD" }: GitSource,
+  setting: Record<string, string> = {},
+): Promise<void> {
   // In a hook these name the user's own repository, which must not be touched.
   const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = process.env;
-  const env = { ...inherited, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
+  const env = { ...inherited, ...setting, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
   const git = (...args: string[]): Promise<unknown> =>
     promisify(execFile)("git", ["-c", "core.autocrlf=false", ...args], { cwd: folder, env, timeout: 10 * MINUTE });
   const shown = url.replace(/\/\/[^/]*@/, "//");

@@ -1,6 +1,7 @@
 import type { Hono } from "hono";
 import { LRUCache } from "lru-cache";
 import type { Name } from "../../registry/domain/address.ts";
+import { withDeadline } from "../../registry/domain/deadline.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { KeyFacts } from "../../registry/domain/keyring.ts";
 import { describeBytes, LIMITS } from "../../registry/domain/limits.ts";
@@ -65,7 +66,8 @@ async function engineSource(
   const { createCrawler } = await import("../crawling.ts");
   const { engineReleases } = await import("../../crawler/engine-releases.ts");
   return {
-    ...engineReleases(createCrawler(ports, flags).github, signal),
+    ...engineReleases(createCrawler(ports, flags).github),
+    signal,
     async key() {
       key ??= await findEngineKey({ tree: ports.tree, store, remote }, fingerprint);
       return key;
@@ -107,7 +109,9 @@ export async function createNodeMirror(
   const verdicts = new LRUCache<string, string>({ max: 10_000, ttl: DAY });
   /** Returns how long to rest. Asking again about files that must stay is not worth doing often. */
   async function tidy(cap: number): Promise<number> {
-    const { removed, spared, after } = await collect({ cap, signal, verdicts, usedBefore: ports.clock.now() - MINUTE });
+    const { removed, spared, after } = await withDeadline({ what: "It", milliseconds: HOUR, signal }, (stop) =>
+      collect({ cap, signal: stop, verdicts, usedBefore: ports.clock.now() - MINUTE }),
+    );
     if (removed.length > 0) ports.log.info(`Removed ${removed.length} cached files, leaving ${describeBytes(after)}.`);
     if (after <= cap || spared.length === 0) return MINUTE;
     ports.log.warn(`The cache stays over its cap: ${spared.length} files may be the only copies. \`gc\` names them.`);
@@ -122,7 +126,7 @@ export async function createNodeMirror(
       await engine.crawl();
       while (cacheSize !== undefined && !stop.aborted) {
         const rest = await tidy(cacheSize).catch((error: unknown) => {
-          ports.log.error(`The cache could not be tidied: ${messageOf(error)}`);
+          if (!stop.aborted) ports.log.error(`The cache could not be tidied: ${messageOf(error)}`);
           return HOUR;
         });
         await sleep(rest, stop).catch(() => undefined);

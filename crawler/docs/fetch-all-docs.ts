@@ -1,9 +1,8 @@
 import { formatAddress } from "../../registry/domain/address.ts";
 import { DOCS_LIMITS } from "../../registry/domain/docs/model.ts";
 import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
-import { canonicalVersion, latestOf } from "../../registry/domain/version.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
-import { readPackage } from "../../registry/services/read-tree.ts";
+import { latestVersionOf } from "../../registry/services/docs/docs-problems.ts";
 import { stampsUnder } from "../../registry/services/search/walk-index.ts";
 import type { GitHub } from "../github/github.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
@@ -21,11 +20,9 @@ async function* wantedVersions(site: DocsSources, scope: DocsScope): AsyncIterab
     if (!isWhole && prefixes[kind] === undefined) continue;
     for await (const { path } of stampsUnder(await site.index(), packagePrefix(kind, prefixes[kind]))) {
       const address = addressAt(path);
-      // The sweep has already reported a file that is invalid.
-      const file = address && (await readPackage(site.ports.tree, address).catch(() => undefined));
-      const newest = latestOf(file?.versions.filter(({ withdrawn }) => !withdrawn) ?? []);
-      const version = newest && canonicalVersion(newest.version);
-      if (address && version) yield { address: formatAddress(address), version };
+      const name = address && formatAddress(address);
+      const version = name && (await latestVersionOf(site.ports.tree, name));
+      if (name && version) yield { address: name, version };
     }
   }
   if (isWhole) yield* await site.docs.requests(DOCS_LIMITS.waitingRequests);

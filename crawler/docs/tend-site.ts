@@ -23,8 +23,7 @@ export async function fetchNextDocs(site: SiteSources, github: GitHub, signal: A
   const key = await nextWanted(site);
   if (!key) return false;
   const { fetchDocs } = await import("./fetch-docs.ts");
-  await fetchDocs(site, github, key, signal);
-  await refreshEntry(site, parseAddress(key.address));
+  await fetchDocs(site, github, key, signal).finally(() => refreshEntry(site, parseAddress(key.address)));
   return true;
 }
 

@@ -1,6 +1,6 @@
 import { findNamed } from "../../registry/domain/release-files.ts";
 import { formatRepository, type RepositoryName, repositoryNameOf } from "../../registry/domain/repository.ts";
-import { describeUrl, GitHubError, isFailure } from "./errors.ts";
+import { describeUrl, GitHubError, isFailure, signInRequired } from "./errors.ts";
 import type { RestApi } from "./rest.ts";
 import type { GitHubRequest, Transport } from "./transport.ts";
 
@@ -42,6 +42,10 @@ export class Downloads {
     return `${this.repositoryUrl(repository)}/releases/download/${encodeURIComponent(tag)}/${encodeURIComponent(name)}`;
   }
 
+  archiveUrl(repository: RepositoryName, ref: string): string {
+    return `${this.repositoryUrl(repository)}/archive/${ref}.tar.gz`;
+  }
+
   /** Whether a URL is on the configured GitHub. The crawler asks no other host about anything. */
   isHosted(url: string): boolean {
     return url.toLowerCase().startsWith(`${this.#serverUrl.toLowerCase()}/`);
@@ -61,6 +65,16 @@ export class Downloads {
   async asset<T>(url: string, size: number | undefined, consume: Consumer<T>): Promise<T> {
     if (!this.isHosted(url)) throw new GitHubError("refused", `${describeUrl(url)} is not on ${this.#serverUrl}.`);
     return this.#download((await this.#requestThroughApi(url)) ?? { url, resource: "web" }, size, consume);
+  }
+
+  /** Whether GitHub says that there is no such file. Any other failure is thrown. */
+  async isMissing(url: string): Promise<boolean> {
+    try {
+      return await this.asset(url, undefined, async () => false);
+    } catch (error) {
+      if (isFailure(error, "missing")) return true;
+      throw error;
+    }
   }
 
   async #requestThroughApi(url: string): Promise<GitHubRequest | undefined> {
@@ -88,7 +102,7 @@ export class Downloads {
     if (this.#rest) return throughApi();
     try {
       // This one costs no quota, but needs a public repository.
-      return await this.asset(`${this.repositoryUrl(repository)}/archive/${commit}.tar.gz`, undefined, consume);
+      return await this.asset(this.archiveUrl(repository, commit), undefined, consume);
     } catch (error) {
       if (!isFailure(error, "missing", "refused")) throw error;
       return throughApi();
@@ -96,7 +110,9 @@ export class Downloads {
   }
 
   #download<T>(request: GitHubRequest, size: number | undefined, consume: Consumer<T>): Promise<T> {
-    return this.#transport.send(request, async ({ status, body }) => {
+    return this.#transport.send(request, async ({ status, headers, body }) => {
+      // GitHub serves no file as a page. A proxy or an identity provider in front of it does.
+      if (status === 200 && headers.get("content-type")?.startsWith("text/html")) throw signInRequired(request.url);
       if (status === 200) return consume((body ?? new Blob([]).stream()).pipeThrough(ofSize(size, request.url)));
       throw new GitHubError(
         [404, 410, 451].includes(status) ? "missing" : "refused",

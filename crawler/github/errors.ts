@@ -7,6 +7,10 @@ export type FailureKind =
   /** No connection could be made. */
   | "unreachable"
   | "bad-credentials"
+  /** The API stays over its limit, however long we have paused. */
+  | "rate-limited"
+  /** A download led to a sign-in page. */
+  | "sign-in"
   /** A download answered 404, 410 or 451. */
   | "missing"
   | "refused";
@@ -43,6 +47,13 @@ export function describeUrl(url: string): string {
 
 const UNREACHABLE =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|CONNECT_TIMEOUT|ETIMEDOUT|CERT|SIGNATURE|bad port|proxy/i;
+
+export function signInRequired(url: string): GitHubError {
+  return new GitHubError(
+    "sign-in",
+    `${describeUrl(url)} leads to a sign-in page, as on an Enterprise Server in private mode, so clients cannot download it. Set GH_TOKEN and run \`private add NAMESPACE --move\`: private packages are fetched with the token, and served from here.`,
+  );
+}
 
 export function networkFailure(error: unknown, url: string): GitHubError {
   const cause = (error as { cause?: { code?: string; message?: string } } | undefined)?.cause;

@@ -1,7 +1,8 @@
-import { describeUrl, GitHubError, networkFailure } from "./errors.ts";
+import { describeUrl, GitHubError, networkFailure, signInRequired } from "./errors.ts";
 
 export const USER_AGENT = "tofu-registry";
 const MAX_REDIRECTS = 5;
+const SIGN_IN_PATH = /^\/login\/?$/;
 /** A body must average this many bytes a second after its first minutes, or a trickle would never end. */
 const MIN_BYTES_PER_SECOND = 10_000;
 const GRACE_IN_TIMEOUTS = 6;
@@ -84,6 +85,7 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
       }
       await response.body?.cancel().catch(() => undefined);
       url = new URL(location, url);
+      if (SIGN_IN_PATH.test(url.pathname)) throw signInRequired(request.url);
     }
     throw new GitHubError("refused", `${describeUrl(request.url)} redirects more than ${MAX_REDIRECTS} times.`);
   } finally {

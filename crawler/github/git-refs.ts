@@ -17,7 +17,8 @@ export function gitRequest(transport: Transport, repository: RepositoryName, bod
     "content-type": "application/x-git-upload-pack-request",
     accept: "application/x-git-upload-pack-result",
   };
-  return { url, resource: "web", method: "POST", headers, body };
+  // GitHub throttles anonymous git.
+  return { url, resource: "web", auth: "basic", method: "POST", headers, body };
 }
 
 /** Only a listing that ends in a flush packet is whole. A shorter one would look like deleted tags. */
@@ -34,24 +35,28 @@ export function parseTagListing(bytes: Uint8Array, folder = "refs/tags/"): Tag[]
     // An annotated tag points at a tag object, which git peels to its commit.
     const commit = attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice("peeled:".length) ?? object;
     if (!/^[0-9a-f]{40}([0-9a-f]{24})?$/.test(commit)) return undefined;
-    if (ref.startsWith(folder)) tags.push({ name: ref.slice(folder.length), commit });
+    if (ref.startsWith(folder))
+      tags.push({ name: ref.slice(folder.length), commit, ...(object !== commit && { object }) });
     offset += length;
   }
   return undefined;
 }
 
-/** Every tag in one request, outside the API's limits. `denied` means private or missing, and proves no deletion. */
+/** `denied` is git's 401. It means private, missing or throttled, and so proves nothing. */
+export type GitListing = Tag[] | "missing" | "denied";
+
+/** Every tag in one request, outside the API's limits. */
 export function listTagsWithGit(
   transport: Transport,
   repository: RepositoryName,
-  auth?: "basic",
   folder = "refs/tags/",
-): Promise<Tag[] | "denied"> {
+): Promise<GitListing> {
   const body = `${packet("command=ls-refs")}0001${packet("peel")}${packet(`ref-prefix ${folder}`)}0000`;
   const request = gitRequest(transport, repository, body);
   const { url } = request;
-  return transport.send({ ...request, auth }, async (response) => {
-    if ([401, 404, 410, 451].includes(response.status)) return "denied";
+  return transport.send(request, async (response) => {
+    if (response.status === 401) return "denied";
+    if ([404, 410, 451].includes(response.status)) return "missing";
     if (!response.ok) throw new GitHubError("refused", `${describeUrl(url)} answered ${response.status}.`);
     const tags = parseTagListing(await bodyOf(response), folder);
     if (tags) return tags;

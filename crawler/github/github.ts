@@ -7,16 +7,29 @@ import { credentialsOf } from "./credentials.ts";
 import { Downloads } from "./downloads.ts";
 import { isFailure } from "./errors.ts";
 import { areInHistory } from "./git-reach.ts";
-import { listTagsWithGit } from "./git-refs.ts";
+import { type GitListing, listTagsWithGit } from "./git-refs.ts";
 import type { Tag } from "./model.ts";
 import { Prober } from "./probe.ts";
 import { Quota } from "./quota.ts";
 import { type ConditionalCache, RestApi } from "./rest.ts";
 import type { GitHubSettings } from "./settings.ts";
-import { type Connection, type Spending, Transport } from "./transport.ts";
+import { type Connection, Transport } from "./transport.ts";
+import { type QuotaUse, type Spending, Usage } from "./usage.ts";
 
 /** The number of releases, tags and repositories that conditional requests are kept for. */
 const CACHED_ITEMS = 5000;
+
+export interface SessionOptions extends QuotaUse {
+  /** Files are fetched with the token. */
+  readsPrivate?: boolean;
+}
+
+interface SessionParts {
+  connection: Connection;
+  cache: ConditionalCache;
+  usage: Usage;
+  readsPrivate?: boolean;
+}
 
 /** GitHub for one piece of work, which the signal can end and whose cost is counted. */
 export class GitHubSession {
@@ -24,12 +37,16 @@ export class GitHubSession {
   readonly prober: Prober;
   readonly downloads: Downloads;
   readonly hasCredentials: boolean;
+  readonly settings: GitHubSettings;
   readonly quota: Quota;
   readonly spent: Spending;
   readonly #transport: Transport;
+  readonly #parts: SessionParts;
 
-  constructor(connection: Connection, cache: ConditionalCache, signal: AbortSignal, readsPrivate = false) {
-    this.#transport = new Transport(connection, signal);
+  constructor(parts: SessionParts, signal: AbortSignal) {
+    const { connection, cache, usage, readsPrivate } = parts;
+    this.#parts = parts;
+    this.#transport = new Transport(connection, usage, signal);
     this.rest = new RestApi(this.#transport, cache);
     this.prober = new Prober(this.#transport);
     this.downloads = new Downloads(
@@ -37,21 +54,30 @@ export class GitHubSession {
       readsPrivate && connection.credentials.present ? this.rest : undefined,
     );
     this.hasCredentials = connection.credentials.present;
+    this.settings = connection.settings;
     this.quota = connection.quota;
     this.spent = this.#transport.spent;
   }
 
-  get failuresInARow(): number {
-    return this.#transport.failuresInARow;
+  /** For a part of the work that may be ended by itself. Its cost is counted here too. */
+  part(signal: AbortSignal): GitHubSession {
+    return new GitHubSession(this.#parts, signal);
   }
 
-  /** The tags that an anonymous `git` sees. */
-  publicTags(repository: RepositoryName): Promise<Tag[] | "denied"> {
+  get failuresInARow(): number {
+    return this.#parts.usage.failuresInARow;
+  }
+
+  get awaitedLimit(): string | undefined {
+    return this.#parts.usage.awaitedLimit;
+  }
+
+  gitTags(repository: RepositoryName): Promise<GitListing> {
     return listTagsWithGit(this.#transport, repository);
   }
 
-  publicBranches(repository: RepositoryName): Promise<Tag[] | "denied"> {
-    return listTagsWithGit(this.#transport, repository, undefined, "refs/heads/");
+  gitBranches(repository: RepositoryName): Promise<GitListing> {
+    return listTagsWithGit(this.#transport, repository, "refs/heads/");
   }
 
   areInHistory(
@@ -64,11 +90,11 @@ export class GitHubSession {
 
   /** Every tag of a repository that is known to exist: from git, which costs no quota, or else from the API. */
   async tags(repository: RepositoryName): Promise<Tag[]> {
-    const listed = await this.publicTags(repository).catch((error: unknown) => {
+    const listed = await this.gitTags(repository).catch((error: unknown) => {
       if (!isFailure(error, "refused", "flaky", "unreachable")) throw error;
       return "denied" as const;
     });
-    const tags = listed === "denied" ? await this.rest.tags(repository) : listed;
+    const tags = Array.isArray(listed) ? listed : await this.rest.tags(repository);
     if (tags.length < LIMITS.tagsPerRepository) return tags;
     throw new RegistryError("too-large", `The repository has ${LIMITS.tagsPerRepository} tags or more. Delete some.`);
   }
@@ -76,6 +102,7 @@ export class GitHubSession {
 
 /** One set of credentials, with its limits and caches. */
 export class GitHub {
+  readonly settings: GitHubSettings;
   readonly #connection: Connection;
   readonly #cache: ConditionalCache = new LRUCache({
     maxSize: CACHED_ITEMS,
@@ -83,14 +110,13 @@ export class GitHub {
   });
 
   constructor(settings: GitHubSettings, log: Log) {
+    this.settings = settings;
     this.#connection = { settings, quota: new Quota(log), credentials: credentialsOf(settings) };
   }
 
-  session(
-    signal: AbortSignal = new AbortController().signal,
-    quotaShare?: number,
-    readsPrivate?: boolean,
-  ): GitHubSession {
-    return new GitHubSession({ ...this.#connection, quotaShare }, this.#cache, signal, readsPrivate);
+  session(signal: AbortSignal = new AbortController().signal, options: SessionOptions = {}): GitHubSession {
+    const { readsPrivate } = options;
+    const parts = { connection: this.#connection, cache: this.#cache, usage: new Usage(options), readsPrivate };
+    return new GitHubSession(parts, signal);
   }
 }

@@ -4,21 +4,31 @@ import type { RepositoryName } from "../../registry/domain/repository.ts";
 
 export interface Repository extends RepositoryName {
   id: number;
-  ownerId: number;
   isPrivate: boolean;
   description?: string;
   stars: number;
   pushedAt?: number;
-  /** From the REST API only. */
+}
+
+/** The REST API tells more than a probe does. */
+export interface FullRepository extends Repository {
+  ownerId: number;
   createdAt?: number;
 }
 
 /** Deleted, blocked, or private to others: GitHub does not always say which. */
-export type RepositoryLookup = Repository | "missing";
+export type RepositoryLookup<R extends Repository = Repository> = R | "missing";
 
 export interface Tag {
   name: string;
   commit: string;
+  /** An annotated tag's own id. The REST API's list does not show it. */
+  object?: string;
+}
+
+/** Whether a recorded id stands for the tag's commit. The public registry records an annotated tag's own id. */
+export function isIdOf(tag: Tag | undefined, id: string): boolean {
+  return [tag?.commit, tag?.object].includes(id.toLowerCase());
 }
 
 export interface HostedAsset {

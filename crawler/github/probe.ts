@@ -1,119 +1,47 @@
 import * as z from "zod";
 import { decodeText } from "../../registry/domain/bytes.ts";
+import { messageOf, quoted } from "../../registry/domain/errors.ts";
 import type { RepositoryName } from "../../registry/domain/repository.ts";
-import { GitHubError, isFailure } from "./errors.ts";
-import { type Probe, sha256Of } from "./model.ts";
+import { GatewayTimeout, GitHubError, isFailure } from "./errors.ts";
+import type { Probe } from "./model.ts";
+import { type PackageKind, probeOf, queryFor } from "./probe-query.ts";
 import { bodyOf, RateLimited, type Transport } from "./transport.ts";
 
-export type PackageKind = "provider" | "module";
-
-/** A batch costs one point, or 100 connections to the nearest hundred: a module asks for one, a provider for six. */
-export const PROBE_BATCH: Record<PackageKind, number> = { provider: 20, module: 100 };
-
-/** A probe shows the assets of this many of the newest releases. */
-export const PROBED_RELEASES = 3;
-
+/** Enough to halve a batch down to the one repository that is too heavy. */
 const FAILURES_THAT_MEAN_AN_OUTAGE = 12;
 
 /** Undefined when GraphQL gave no answer for the repository, which must then be asked about another way. */
 export type ProbeResult = Probe | "missing" | undefined;
 
-function queryFor(kind: PackageKind, repositories: readonly RepositoryName[], withDigests: boolean): string {
-  const releases = `releases(first: ${PROBED_RELEASES}, orderBy: {field: CREATED_AT, direction: DESC}) { totalCount nodes { tagName isDraft
-    releaseAssets(first: 100) { nodes { id name size updatedAt ${withDigests ? "digest" : ""} } } } }
-    recent: releases(first: 30, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { isDraft updatedAt } }`;
-  const selections = repositories.map(
-    ({ owner, name }, at) =>
-      `r${at}: repository(owner: ${JSON.stringify(owner)}, name: ${JSON.stringify(name)}) { ...Facts }`,
-  );
-  return `query { rateLimit { cost } ${selections.join("\n")} }
-fragment Facts on Repository { databaseId nameWithOwner isPrivate description stargazerCount pushedAt
-  owner { ... on User { databaseId } ... on Organization { databaseId } }
-  refs(refPrefix: "refs/tags/", first: 10, orderBy: {field: TAG_COMMIT_DATE, direction: DESC}) {
-    totalCount nodes { name target { oid ... on Tag { target { oid } } } } }
-  ${kind === "provider" ? releases : ""} }`;
-}
+/** Told that these repositories take too long together, and how many of them fit one query: 0 for not even one. */
+export type OnTooHeavy = (repositories: readonly RepositoryName[], fitting: number) => void;
 
-const asset = z.object({
-  id: z.string(),
-  name: z.string(),
-  size: z.number(),
-  updatedAt: z.string(),
-  digest: z.string().nullish(),
-});
-const release = z.object({
-  tagName: z.string(),
-  isDraft: z.boolean(),
-  releaseAssets: z.object({ nodes: z.array(asset) }),
-});
-const ref = z.object({
-  name: z.string(),
-  target: z.object({ oid: z.string(), target: z.object({ oid: z.string() }).optional() }),
-});
-const facts = z.object({
-  databaseId: z.number(),
-  nameWithOwner: z.string(),
-  isPrivate: z.boolean(),
-  description: z.string().nullish(),
-  stargazerCount: z.number(),
-  pushedAt: z.string().nullish(),
-  owner: z.object({ databaseId: z.number() }),
-  refs: z.object({ totalCount: z.number(), nodes: z.array(ref) }),
-  releases: z.object({ totalCount: z.number(), nodes: z.array(release) }).optional(),
-  /** A token that sees drafts counts them too, so only this shows an older one being published. */
-  recent: z.unknown().optional(),
-});
 const reply = z.object({
   data: z.record(z.string(), z.unknown()).nullish(),
   errors: z
     .array(
       z.object({ type: z.string().optional(), message: z.string().optional(), path: z.array(z.unknown()).optional() }),
     )
-    .optional(),
+    .default([]),
 });
 
 type Reply = z.infer<typeof reply>;
 
-function probeOf(data: unknown): Probe | undefined {
-  const parsed = facts.safeParse(data);
-  if (!parsed.success) return undefined;
-  const { databaseId, nameWithOwner, isPrivate, description, stargazerCount, pushedAt, owner, refs, releases } =
-    parsed.data;
-  const [login = "", name = ""] = nameWithOwner.split("/");
-  return {
-    repository: {
-      id: databaseId,
-      owner: login,
-      name,
-      ownerId: owner.databaseId,
-      isPrivate,
-      description: description ?? undefined,
-      stars: stargazerCount,
-      pushedAt: Date.parse(pushedAt ?? "") || undefined,
-    },
-    tagCount: refs.totalCount,
-    tags: refs.nodes.map(({ name, target }) => ({ name, commit: target.target?.oid ?? target.oid })),
-    newestReleases: (releases?.nodes ?? [])
-      .filter(({ isDraft }) => !isDraft)
-      .map(({ tagName, releaseAssets }) => ({
-        tag: tagName,
-        assets: releaseAssets.nodes.map(({ digest, updatedAt, ...rest }) => ({
-          ...rest,
-          sha256: sha256Of(digest),
-          updatedAt: Date.parse(updatedAt) || 0,
-        })),
-      })),
-    // The counts reveal a backport and the push time a moved tag, wherever they sort.
-    signal: JSON.stringify([databaseId, nameWithOwner, isPrivate, pushedAt, refs, releases, parsed.data.recent]),
-  };
+const TIMED_OUT = "GraphQL queries time out.";
+
+interface Attempt {
+  results: ProbeResult[];
+  /** The query was too much work for GitHub. The results then come from smaller ones. */
+  wasTooHeavy?: boolean;
 }
 
 /** Looks at many repositories with one GraphQL query. */
 export class Prober {
+  /** Why the last query gave no answer for some repository. It names none. */
+  lastFailure?: string;
   readonly #transport: Transport;
   /** Older Enterprise Servers do not know the field. */
   #withDigests = true;
-  #available = true;
   /** Queries that have told nothing since the last one that did, whatever their status. */
   #fruitless = 0;
 
@@ -121,45 +49,72 @@ export class Prober {
     this.#transport = transport;
   }
 
-  async probe(kind: PackageKind, repositories: readonly RepositoryName[]): Promise<ProbeResult[]> {
-    if (!this.#available) return repositories.map(() => undefined);
+  async probe(
+    kind: PackageKind,
+    repositories: readonly RepositoryName[],
+    onTooHeavy?: OnTooHeavy,
+  ): Promise<ProbeResult[]> {
+    return (await this.#attempt(kind, repositories, onTooHeavy)).results;
+  }
+
+  async #attempt(
+    kind: PackageKind,
+    repositories: readonly RepositoryName[],
+    onTooHeavy?: OnTooHeavy,
+  ): Promise<Attempt> {
+    const results: ProbeResult[] = repositories.map(() => undefined);
+    if (this.#fruitless > FAILURES_THAT_MEAN_AN_OUTAGE) return { results };
     const withDigests = this.#withDigests && kind === "provider";
     const answer = await this.#ask(queryFor(kind, repositories, withDigests));
-    const errors = answer?.errors ?? [];
-    if (!answer?.data) {
-      if (!withDigests || !errors.some(({ message }) => message?.includes("digest"))) {
-        this.#fruitless++;
-        return this.#inHalves(kind, repositories);
-      }
+    const { data, errors } = answer === "too-heavy" || !answer ? reply.parse({}) : answer;
+    if (!data && withDigests && errors.some(({ message }) => message?.includes("digest"))) {
       this.#withDigests = false;
-      return this.probe(kind, repositories);
+      return this.#attempt(kind, repositories, onTooHeavy);
     }
-    const results = repositories.map((_, at): ProbeResult => {
+    for (const at of data ? repositories.keys() : []) {
       const error = errors.find(({ path }) => path?.[0] === `r${at}`);
-      if (!error) return probeOf(answer.data?.[`r${at}`]);
-      return error.type === "NOT_FOUND" && error.path?.length === 1 ? "missing" : undefined;
-    });
-    this.#fruitless = results.some(Boolean) ? 0 : this.#fruitless + 1;
-    if (!errors.some(({ type }) => type === "RESOURCE_LIMITS_EXCEEDED")) return results;
-    // The query was too heavy, and GitHub gave what it had by then.
-    const left = repositories.filter((_, at) => !results[at]);
-    const isLastOne = left.length === 1 && repositories.length > 1;
-    const later = await (isLastOne ? this.probe(kind, left) : this.#inHalves(kind, left));
-    return results.map((result) => result ?? later.shift());
-  }
-
-  /** GitHub cuts a query off after ten seconds, and one huge repository can cause that. */
-  async #inHalves(kind: PackageKind, repositories: readonly RepositoryName[]): Promise<ProbeResult[]> {
-    if (repositories.length <= 1 || this.#fruitless > FAILURES_THAT_MEAN_AN_OUTAGE) {
-      return repositories.map(() => undefined);
+      if (!error) results[at] = probeOf(data?.[`r${at}`]);
+      else if (error.type === "NOT_FOUND" && error.path?.length === 1) results[at] = "missing";
     }
-    const middle = Math.ceil(repositories.length / 2);
-    const halves = [repositories.slice(0, middle), repositories.slice(middle)];
-    return (await Promise.all(halves.map((half) => this.probe(kind, half)))).flat();
+    this.#fruitless = results.some(Boolean) ? 0 : this.#fruitless + 1;
+    if (results.every(Boolean)) return { results };
+
+    this.#noteErrors(errors);
+    // A timeout also comes as a 200, with no data and an error of no type.
+    const isTooHeavy =
+      answer === "too-heavy" || errors.some(({ type }) => type === "RESOURCE_LIMITS_EXCEEDED" || (!data && !type));
+    if (!isTooHeavy) return { results };
+    const left = repositories.filter((_, at) => !results[at]);
+    if (repositories.length === 1) onTooHeavy?.(left, 0);
+    const later = repositories.length === 1 ? [] : await this.#inHalves(kind, left, onTooHeavy);
+    return { results: results.map((result) => result ?? later.shift()), wasTooHeavy: true };
   }
 
-  /** Undefined for a failure that a smaller query might avoid. */
-  async #ask(query: string): Promise<Reply | undefined> {
+  /** GitHub cuts a query off after ten seconds. One huge repository can cause that, or many large ones. */
+  async #inHalves(kind: PackageKind, repositories: RepositoryName[], onTooHeavy?: OnTooHeavy): Promise<ProbeResult[]> {
+    const middle = Math.ceil(repositories.length / 2);
+    const attempts: Attempt[] = [];
+    for (const half of [repositories.slice(0, middle), repositories.slice(middle)]) {
+      if (half.length > 0) attempts.push(await this.#attempt(kind, half, onTooHeavy));
+    }
+    // Where one half was too heavy, it explains the whole, and the other is not to blame.
+    if (!attempts.some(({ wasTooHeavy }) => wasTooHeavy)) onTooHeavy?.(repositories, middle);
+    return attempts.flatMap(({ results }) => results);
+  }
+
+  #noteErrors(errors: Reply["errors"]): void {
+    const error = errors.find(({ type }) => type !== "NOT_FOUND");
+    if (error?.type === "INSUFFICIENT_SCOPES") {
+      this.#giveUp("GraphQL refuses the token's scopes. Give a classic token public_repo, or use a fine-grained one.");
+    } else if (error) this.lastFailure = error.type ? `GraphQL answers ${quoted(error.type)}.` : TIMED_OUT;
+  }
+
+  #giveUp(reason: string): void {
+    [this.lastFailure, this.#fruitless] = [reason, Infinity];
+  }
+
+  /** Undefined for a failure that git may not share. */
+  async #ask(query: string): Promise<Reply | "too-heavy" | undefined> {
     const url = this.#transport.connection.settings.graphqlUrl;
     const headers = { "content-type": "application/json" };
     const request = { url, method: "POST", headers, body: JSON.stringify({ query }), attempts: 2 };
@@ -168,13 +123,18 @@ export class Prober {
         if (!response.ok) throw new GitHubError("refused", `GraphQL answered ${response.status}.`);
         const answer = reply.safeParse(parsedOrUndefined(await bodyOf(response))).data;
         if (!answer) throw new GitHubError("flaky", "GraphQL's answer is not whole.");
-        if (answer.errors?.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw new RateLimited();
+        if (answer.errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw new RateLimited();
         this.#transport.spent.points += (answer.data?.rateLimit as { cost?: number } | undefined)?.cost ?? 1;
         return answer;
       });
     } catch (error) {
-      if (isFailure(error, "refused")) this.#available = false;
-      else if (!isFailure(error, "flaky", "timeout")) throw error;
+      if (error instanceof GatewayTimeout || isFailure(error, "timeout")) {
+        this.lastFailure = TIMED_OUT;
+        return "too-heavy";
+      }
+      if (isFailure(error, "refused")) this.#giveUp(messageOf(error));
+      else if (isFailure(error, "flaky")) this.lastFailure = messageOf(error);
+      else throw error;
       return undefined;
     }
   }

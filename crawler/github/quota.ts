@@ -1,20 +1,32 @@
-import { isoTime, MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
+import { HOUR, isoTime, MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
+import { QueryTime } from "./query-time.ts";
 
 /** `web` is git and downloads, which have no quota but can still be told to slow down. */
 export type Resource = "core" | "graphql" | "web";
 
 /** GitHub's secondary limit is 900 points a minute. */
 const API_REQUESTS_PER_MINUTE = 800;
-/** What GitHub asks for when a secondary limit names no time. */
-const DEFAULT_PAUSE = MINUTE;
+/** When a limit names no time, GitHub asks for a minute, and then for exponentially longer pauses. */
+const PAUSE = { first: MINUTE, longest: HOUR };
+
+export interface Turn {
+  signal: AbortSignal;
+  /** The share of the hourly quota that the work may use. Default: all of it. */
+  share?: number;
+  /** Told why, when the request must wait for more than our own pacing. */
+  onLimit(reason: string): Promise<void>;
+}
 
 /** What GitHub has said about its limits, shared by everything that uses one set of credentials. */
 export class Quota {
   readonly state: SweepSummary["quota"] = {};
+  readonly #queryTime = new QueryTime();
   readonly #log: Log;
   readonly #pausedUntil = new Map<Resource, number>();
+  /** The last pause of our own choosing, until a request is let through again. */
+  readonly #lastPause = new Map<Resource, number>();
   #announcedUntil = 0;
   #recentRequests: number[] = [];
 
@@ -37,38 +49,71 @@ export class Quota {
   limited(resource: Resource, headers: Headers): void {
     const retryAfter = Number(headers.get("retry-after") ?? Number.NaN) * SECOND;
     const exhausted = headers.get("x-ratelimit-remaining") === "0" ? this.state[resource] : undefined;
-    const pause = Number.isFinite(retryAfter) ? retryAfter : exhausted ? exhausted.resetAt - Date.now() : DEFAULT_PAUSE;
-    this.#pause(resource, Date.now() + Math.max(pause, SECOND / 2));
+    const stated = Number.isFinite(retryAfter) ? retryAfter : exhausted && exhausted.resetAt - Date.now();
+    // Requests that were under way together meet the same limit, and count once.
+    if (stated === undefined && this.#pausedFor(resource) > 0) return;
+    this.#pause(resource, Date.now() + Math.max(stated ?? this.#nextPause(resource), SECOND / 2));
   }
 
-  pausedFor(resource: Resource): number {
-    return Math.max(0, (this.#pausedUntil.get(resource) ?? 0) - Date.now());
+  /** Takes note of an answer that met no limit. */
+  passed(resource: Resource): void {
+    if (this.#pausedFor(resource) === 0) this.#lastPause.delete(resource);
   }
 
-  /** Waits until a request may be sent by work that may use this share of the hourly quota. */
-  async turn(resource: Resource, signal: AbortSignal, share = 1): Promise<void> {
-    for (let wait = this.#waitFor(resource, share); wait > 0; wait = this.#waitFor(resource, share)) {
-      const until = Date.now() + wait;
-      if (wait > 5 * SECOND && until > this.#announcedUntil + 5 * SECOND) {
-        this.#announcedUntil = until;
-        const hint = (this.state[resource]?.limit ?? Infinity) <= 60 ? " Set GH_TOKEN for a far higher limit." : "";
-        this.#log.warn(`Waiting for GitHub's rate limit until ${isoTime(until)}.${hint}`);
-      }
-      await sleep(Math.min(wait, MINUTE), signal);
+  /** Waits until a request may be sent. Returns what to call when its answer has been read. */
+  async turn(resource: Resource, { signal, share = 1, onLimit }: Turn): Promise<() => void> {
+    for (;;) {
+      const limitedUntil = Math.max(this.#pausedUntil.get(resource) ?? 0, this.#shareRefilledAt(resource, share));
+      const wait = Math.max(limitedUntil, this.#pacedUntil(resource)) - Date.now();
+      if (wait <= 0) break;
+      if (limitedUntil > Date.now()) await onLimit(this.#announce(resource, limitedUntil));
+      // A query that ends sooner than it might have shortens the wait.
+      await sleep(Math.min(wait, SECOND / 4), signal);
     }
     if (resource !== "web") this.#recentRequests.push(Date.now());
+    return resource === "graphql" ? this.#queryTime.start() : () => undefined;
+  }
+
+  #announce(resource: Resource, until: number): string {
+    const { limit = Infinity, remaining } = this.state[resource] ?? {};
+    const why =
+      remaining === 0
+        ? "The hourly quota is spent."
+        : this.#pausedFor(resource) > 0
+          ? "GitHub asks for fewer requests."
+          : "What is left of the hourly quota is kept for webhooks.";
+    const hint = limit <= 60 ? " Set GH_TOKEN for a far higher limit." : "";
+    const reason = `Waiting for GitHub's rate limit until ${isoTime(until)}. ${why}${hint}`;
+    if (until - Date.now() > 5 * SECOND && until > this.#announcedUntil + 5 * SECOND) {
+      this.#announcedUntil = until;
+      this.#log.warn(reason);
+    }
+    return reason;
+  }
+
+  #nextPause(resource: Resource): number {
+    const pause = Math.min(2 * (this.#lastPause.get(resource) ?? PAUSE.first / 2), PAUSE.longest);
+    this.#lastPause.set(resource, pause);
+    return pause;
   }
 
   #pause(resource: Resource, until: number): void {
     this.#pausedUntil.set(resource, Math.max(until, this.#pausedUntil.get(resource) ?? 0));
   }
 
-  #waitFor(resource: Resource, share: number): number {
-    if (resource === "web") return this.pausedFor(resource);
+  #pausedFor(resource: Resource): number {
+    return Math.max(0, (this.#pausedUntil.get(resource) ?? 0) - Date.now());
+  }
+
+  #shareRefilledAt(resource: Resource, share: number): number {
+    const { limit = 1, remaining = 1, resetAt = 0 } = this.state[resource] ?? {};
+    return limit - remaining >= share * limit ? resetAt : 0;
+  }
+
+  #pacedUntil(resource: Resource): number {
+    if (resource === "web") return 0;
     this.#recentRequests = this.#recentRequests.slice(-API_REQUESTS_PER_MINUTE);
     const oldest = this.#recentRequests.length < API_REQUESTS_PER_MINUTE ? 0 : (this.#recentRequests[0] ?? 0);
-    const { limit = 1, remaining = 1, resetAt = 0 } = this.state[resource] ?? {};
-    const shareRefilledAt = limit - remaining >= share * limit ? resetAt : 0;
-    return Math.max(this.pausedFor(resource), Math.max(oldest + MINUTE, shareRefilledAt) - Date.now());
+    return Math.max(oldest + MINUTE, resource === "graphql" ? this.#queryTime.freeAt() : 0);
   }
 }

@@ -4,8 +4,8 @@ import type { RepositoryName } from "../../registry/domain/repository.ts";
 import { GatewayTimeout, GitHubError } from "./errors.ts";
 import {
   type Account,
+  type FullRepository,
   type HostedRelease,
-  type Repository,
   type RepositoryLookup,
   sha256Of,
   type Tag,
@@ -40,7 +40,7 @@ function repositoryOf(
     RestRepository,
     "id" | "name" | "private" | "description" | "stargazers_count" | "pushed_at" | "created_at" | "owner"
   >,
-): Repository {
+): FullRepository {
   return {
     id: data.id,
     owner: data.owner.login,
@@ -95,7 +95,7 @@ export class RestApi {
   }
 
   /** Follows a rename or a transfer. */
-  async repository(which: RepositoryName | number): Promise<RepositoryLookup> {
+  async repository(which: RepositoryName | number): Promise<RepositoryLookup<FullRepository>> {
     const page = await this.#get(`repository ${JSON.stringify(which)}`, repositoryOf, GONE, (headers) =>
       typeof which === "number"
         ? this.#octokit.request("GET /repositories/{id}", { id: which, headers })
@@ -148,6 +148,16 @@ export class RestApi {
     return page !== undefined;
   }
 
+  /** The commit that an annotated tag's own id stands for. GitHub goes on showing a tag that was deleted. */
+  async commitOfTagObject(repository: RepositoryName, tag_sha: string): Promise<string | undefined> {
+    const { owner, name: repo } = repository;
+    const map = ({ object }: { object: { type: string; sha: string } }): typeof object => object;
+    const page = await this.#get(`tag ${owner}/${repo} ${tag_sha}`, map, [404, 409, 422], (headers) =>
+      this.#octokit.rest.git.getTag({ owner, repo, tag_sha, headers }),
+    );
+    return page?.value.type === "tag" ? this.commitOfTagObject(repository, page.value.sha) : page?.value.sha;
+  }
+
   async account(username: string): Promise<Account | undefined> {
     const map = ({ id, login, type }: { id: number | bigint; login: string; type: string }): Account => ({
       id: Number(id),
@@ -160,9 +170,9 @@ export class RestApi {
     return page?.value;
   }
 
-  async repositoriesOf({ login, isOrganisation }: Account): Promise<Repository[]> {
+  async repositoriesOf({ login, isOrganisation }: Account): Promise<FullRepository[]> {
     const { repos } = this.#octokit.rest;
-    const map = (repositories: RestRepository[]): Repository[] => repositories.map(repositoryOf);
+    const map = (repositories: RestRepository[]): FullRepository[] => repositories.map(repositoryOf);
     const { items } = await this.#pages(MAX_PAGES, (page) =>
       this.#get(`repositories ${login} ${page}`, map, [], (headers) =>
         isOrganisation

@@ -20,6 +20,18 @@ export interface GitHubSettings {
 
 export const DEFAULT_TIMEOUT = 20 * SECOND;
 
+/** As multiples of the timeout, so that one setting makes room for a slow network. A visit may wait out a quota. */
+const DEADLINES = { visit: 360, docs: 30 };
+
+export function deadlineOf({ timeout }: GitHubSettings, work: keyof typeof DEADLINES): number {
+  return DEADLINES[work] * timeout;
+}
+
+/** Git takes a token as the password of Basic authentication. */
+export function gitAuthorization(token: string): string {
+  return `Basic ${btoa(`x-access-token:${token}`)}`;
+}
+
 type Environment = Record<string, string | undefined>;
 
 function urlFrom(environment: Environment, variable: string, fallback: string): string {

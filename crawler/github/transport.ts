@@ -1,4 +1,4 @@
-import { decodeText, encodeText, readAll, toBase64 } from "../../registry/domain/bytes.ts";
+import { decodeText, readAll } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { sleep } from "../../registry/domain/time.ts";
 import type { Credentials } from "./credentials.ts";
@@ -6,7 +6,8 @@ import { describeUrl, GatewayTimeout, GitHubError, isFailure } from "./errors.ts
 import { type Exchange, exchange } from "./exchange.ts";
 import { Forbidden, isBlocked, isLimit } from "./forbidden.ts";
 import type { Quota, Resource } from "./quota.ts";
-import type { GitHubSettings } from "./settings.ts";
+import { type GitHubSettings, gitAuthorization } from "./settings.ts";
+import type { Spending, Usage } from "./usage.ts";
 
 const ATTEMPTS = 4;
 const FIRST_RETRY_MILLISECONDS = 200;
@@ -17,8 +18,6 @@ export interface Connection {
   settings: GitHubSettings;
   quota: Quota;
   credentials: Credentials;
-  /** The share of the hourly quota after which requests wait for the next hour. Default: all of it. */
-  quotaShare?: number;
 }
 
 export interface GitHubRequest {
@@ -32,14 +31,6 @@ export interface GitHubRequest {
   attempts?: number;
 }
 
-export interface Spending {
-  requests: number;
-  /** Those that count against the REST quota. */
-  restRequests: number;
-  points: number;
-  bytes: number;
-}
-
 /** Thrown by a consumer that finds a rate limit in the body of a 200. */
 export class RateLimited extends Error {}
 
@@ -49,14 +40,15 @@ export async function bodyOf(response: Response): Promise<Uint8Array<ArrayBuffer
 
 /** Sends requests with retries, within GitHub's limits, and counts what they cost. */
 export class Transport {
-  readonly spent: Spending = { requests: 0, restRequests: 0, points: 0, bytes: 0 };
-  /** Requests that have failed since the last one that got an answer. */
-  failuresInARow = 0;
+  readonly spent: Spending;
   readonly connection: Connection;
   readonly signal: AbortSignal;
+  readonly #usage: Usage;
   readonly #tokenOrigins: string[];
 
-  constructor(connection: Connection, signal: AbortSignal) {
+  constructor(connection: Connection, usage: Usage, signal: AbortSignal) {
+    this.#usage = usage;
+    this.spent = usage.spent;
     this.connection = connection;
     this.signal = signal;
     const { apiUrl, graphqlUrl } = connection.settings;
@@ -68,26 +60,39 @@ export class Transport {
    * if the body is cut short.
    */
   async send<T>(request: GitHubRequest, consume: (response: Response) => Promise<T>): Promise<T> {
+    const { url, resource, auth } = request;
+    const { quota, credentials } = this.connection;
+    const usage = this.#usage;
+    const onLimit = (reason: string): Promise<void> => usage.noteLimit(resource, reason);
     let [failures, limits, renewed] = [0, 0, false];
     for (;;) {
-      await this.connection.quota.turn(request.resource, this.signal, this.connection.quotaShare);
+      const endTurn = await quota.turn(resource, { signal: this.signal, share: usage.quotaShare, onLimit });
       try {
-        const result = await this.#attempt(request, consume);
-        this.failuresInARow = 0;
+        const result = await this.#attempt(request, consume).finally(endTurn);
+        usage.failuresInARow = 0;
         return result;
       } catch (error) {
         if (error instanceof RateLimited) {
           if (++limits < LIMITED_ATTEMPTS) continue;
-          throw new GitHubError("refused", `${describeUrl(request.url)} stays over GitHub's rate limit.`);
+          // One download that is always turned away must not end a sweep.
+          if (resource === "web")
+            throw new GitHubError("refused", `${describeUrl(url)} stays over GitHub's rate limit.`);
+          throw new GitHubError(
+            "rate-limited",
+            "Requests stay over GitHub's rate limit. See what else uses the token.",
+          );
         }
-        if (error instanceof Forbidden && request.resource === "core" && this.connection.credentials.present) {
+        if (error instanceof Forbidden && auth && resource !== "graphql" && credentials.present) {
           return this.#withoutToken(request, consume, error);
         }
-        if (isFailure(error, "bad-credentials") && !renewed && this.connection.credentials.renew()) renewed = true;
-        else if (isFailure(error, "flaky", "unreachable") && ++failures < (request.attempts ?? ATTEMPTS)) {
+        // A query that has timed out would do so again, and each time costs extra points.
+        const isTooHeavy = resource === "graphql" && error instanceof GatewayTimeout;
+        const mayPass = isFailure(error, "flaky", "unreachable") && !isTooHeavy;
+        if (isFailure(error, "bad-credentials") && !renewed && credentials.renew()) renewed = true;
+        else if (mayPass && ++failures < (request.attempts ?? ATTEMPTS)) {
           await sleep(FIRST_RETRY_MILLISECONDS * 2 ** (failures - 1), this.signal);
         } else {
-          if (isFailure(error, "flaky", "unreachable", "timeout")) this.failuresInARow++;
+          if (isFailure(error, "flaky", "unreachable", "timeout")) usage.failuresInARow++;
           throw error;
         }
       }
@@ -121,33 +126,49 @@ export class Transport {
 
   async #attempt<T>(request: GitHubRequest, consume: (response: Response) => Promise<T>): Promise<T> {
     const { settings, quota, credentials } = this.connection;
-    const { url, resource, auth } = request;
+    const { resource, auth } = request;
     const token = auth && (await credentials.token(this));
     const origins = auth === "basic" ? [new URL(settings.serverUrl).origin] : this.#tokenOrigins;
-    const authorization =
-      auth === "basic" ? `Basic ${toBase64(encodeText(`x-access-token:${token}`))}` : `Bearer ${token}`;
-    const authorize = (hop: URL): string | undefined =>
-      token && origins.includes(hop.origin) ? authorization : undefined;
+    const authorization = token && (auth === "basic" ? gitAuthorization(token) : `Bearer ${token}`);
+    const authorize = (hop: URL): string | undefined => (origins.includes(hop.origin) ? authorization : undefined);
     return exchange({ ...this.#exchangeOf(request), authorize }, async (response) => {
       const { status, headers } = response;
       quota.observe(resource, headers);
       if (resource === "core" && !(status === 304 && token)) this.spent.restRequests++;
       try {
-        if (status >= 500) {
-          const Failure = status === 502 || status === 504 ? GatewayTimeout : GitHubError;
-          throw new Failure("flaky", `${describeUrl(url)} answered ${status}.`);
-        }
-        if (status === 401 && token && auth === "bearer") {
-          throw new GitHubError("bad-credentials", "GitHub refuses the credentials. Renew GH_TOKEN or the App's key.");
-        }
-        if (status !== 403 && status !== 429) return await consume(response);
-        const text = status === 403 ? decodeText(await bodyOf(response)) : "";
-        if (isBlocked(text)) return await consume(new Response(null, { status: 451 }));
-        throw isLimit(response, text) ? new RateLimited() : new Forbidden(url, text);
+        const result = await this.#judge(request, response, consume);
+        quota.passed(resource);
+        await this.#usage.noteLimit(resource, undefined);
+        return result;
       } catch (error) {
         if (error instanceof RateLimited) quota.limited(resource, headers);
+        else await this.#usage.noteLimit(resource, undefined);
         throw error;
       }
     });
+  }
+
+  async #judge<T>(
+    { url, auth }: GitHubRequest,
+    response: Response,
+    consume: (response: Response) => Promise<T>,
+  ): Promise<T> {
+    const { status } = response;
+    if (status >= 500) {
+      const Failure = status === 502 || status === 504 ? GatewayTimeout : GitHubError;
+      throw new Failure("flaky", `${describeUrl(url)} answered ${status}.`);
+    }
+    if (status === 401 && auth === "bearer") {
+      throw new GitHubError(
+        "bad-credentials",
+        this.connection.credentials.present
+          ? "GitHub refuses the credentials (401). Renew GH_TOKEN or the App's key."
+          : "GitHub answers nothing without credentials (401). Set GH_TOKEN.",
+      );
+    }
+    if (status !== 403 && status !== 429) return consume(response);
+    const text = status === 403 ? decodeText(await bodyOf(response)) : "";
+    if (isBlocked(text)) return consume(new Response(null, { status: 451 }));
+    throw isLimit(response, text) ? new RateLimited() : new Forbidden(url, text);
   }
 }

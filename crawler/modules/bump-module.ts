@@ -1,7 +1,7 @@
 import type { ModuleVersion } from "../../registry/domain/package-file.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
-import type { Repository, Tag } from "../github/model.ts";
+import { isIdOf, type Repository, type Tag } from "../github/model.ts";
 import type { Visit } from "../visit.ts";
 import { type ClonableCheck, clonableCheck } from "./clonable.ts";
 import { keepSource } from "./keep-source.ts";
@@ -31,7 +31,7 @@ async function recheck(
   isClonable: ClonableCheck,
 ): Promise<string | undefined> {
   const pinned = entry.commit?.toLowerCase();
-  if (tag && (pinned ?? tag.commit) === tag.commit) {
+  if (tag && isIdOf(tag, pinned ?? tag.commit)) {
     visit.confirm(entry);
     return tag.commit;
   }
@@ -44,14 +44,20 @@ async function recheck(
   const installs =
     (await isClonable(pinned)) ??
     (known === stays || (!known.includes(GONE) && (await visit.run.github.rest.hasCommit(repository, pinned))));
-  if (!installs) return void (await visit.lose(entry, gone));
-  visit.note(entry, stays);
-  return pinned;
+  if (installs) {
+    visit.note(entry, stays);
+    return pinned;
+  }
+  // An annotated tag's own id goes with the tag, though its commit may stay. The version then takes that commit's id.
+  const commit = known.includes(GONE) ? undefined : await visit.run.github.rest.commitOfTagObject(repository, pinned);
+  if (!commit) return void (await visit.lose(entry, gone));
+  visit.amend(entry, { commit });
+  return recheck(visit, repository, Object.assign(entry, { commit }), tag, isClonable);
 }
 
 async function keep(visit: ModuleVisit, repository: Repository, entry: ModuleVersion, commit: string): Promise<void> {
   if ((await visit.hasKeptCopy(entry)) || (entry.notes && !visit.mode.audit) || !visit.mayCheck()) return;
-  const fields = { commit, ...(await keepSource(visit.run, repository, commit)) };
+  const fields = { commit: entry.commit ?? commit, ...(await keepSource(visit.run, repository, commit)) };
   // A new version is then added whole, and the amendment finds nothing to change.
   Object.assign(entry, fields);
   visit.amend(entry, fields);
@@ -88,9 +94,7 @@ export async function bumpModule(visit: ModuleVisit, repository: Repository, tag
     await visit.attempt(() => keep(visit, repository, entry, entry.commit));
 
   const byName = new Map(tags.map((tag) => [tag.name, tag]));
-  const strayed = tended.filter(
-    ({ version, commit }) => commit && commit.toLowerCase() !== byName.get(version)?.commit,
-  );
+  const strayed = tended.filter(({ version, commit }) => commit && !isIdOf(byName.get(version), commit));
   const lost = new Set(strayed.filter((entry) => knownDrift(visit, entry).includes(GONE)).sort(newestFirst));
   const givenUp = new Set([...lost].slice(NEWEST_AWAITED));
   const likely = strayed.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));

@@ -1,4 +1,5 @@
 import { isFailure } from "../github/errors.ts";
+import type { GitListing } from "../github/git-refs.ts";
 import type { GitHubSession } from "../github/github.ts";
 import type { Repository, Tag } from "../github/model.ts";
 
@@ -15,15 +16,15 @@ export function clonableCheck(
   tags: readonly Tag[],
   likely: readonly string[],
 ): ClonableCheck {
-  const tagged = new Set(tags.map(({ commit }) => commit));
-  let branches: Promise<Tag[] | "denied"> | undefined;
+  const tagged = new Set(tags.flatMap(({ commit, object }) => (object ? [commit, object] : [commit])));
+  let branches: Promise<GitListing> | undefined;
   let allLikely: Promise<boolean | undefined> | undefined;
 
   async function areInHistory(commits: readonly string[]): Promise<boolean | undefined> {
     try {
-      branches ??= github.publicBranches(repository);
+      branches ??= github.gitBranches(repository);
       const heads = await branches;
-      if (heads === "denied") return undefined;
+      if (!Array.isArray(heads)) return undefined;
       const tips = new Set([...tagged, ...heads.map(({ commit }) => commit)]);
       return await github.areInHistory(repository, commits, [...tips]);
     } catch (error) {

@@ -24,12 +24,17 @@ import { assetAt, type ProviderVisit } from "./provider-visit.ts";
 /** The release is certainly not what was recorded. */
 export class Drifted extends Error {}
 
+/** A zip is as recorded, and would not install. Its checksum is pinned, so that can never change. */
+export class Defective extends Error {}
+
 export interface RecheckDepth {
   /** Also download zips that GitHub gives no digest for. */
   distrustZips: boolean;
   /** Download zips that have no `h1` yet. */
   fillHashes: boolean;
   keep: boolean;
+  /** Why the version is withdrawn. A zip that this names is downloaded, whatever GitHub's digest says. */
+  fault?: string;
 }
 
 const REMEDY = "Its author can restore the original files, or publish a new version.";
@@ -103,7 +108,11 @@ async function recheckTarget(
   depth: RecheckDepth,
 ): Promise<Target> {
   const hosted = hostedAssetAt(provider, release, target.download_url);
-  const isDoubtful = !hosted || contradicts(target, hosted) || (depth.distrustZips && !hosted.sha256);
+  const isDoubtful =
+    !hosted ||
+    contradicts(target, hosted) ||
+    (depth.distrustZips && !hosted.sha256) ||
+    depth.fault?.includes(hosted.name);
   if (!isDoubtful && !depth.keep && !(depth.fillHashes && target.h1 === undefined)) return target;
   if (hosted && !contradicts(target, hosted) && isTooLargeToHash(provider.visit.run.ports, hosted)) return target;
   const sha256 = target.shasum.toLowerCase();
@@ -159,7 +168,7 @@ async function compare(
   };
 }
 
-/** Compares a listed version with what is on GitHub now. Returns what to add to its record, or throws `Drifted`. */
+/** Compares a listed version with what is on GitHub now. Returns what to add to its record, or throws why not. */
 export async function recheckRelease(
   provider: ProviderVisit,
   release: HostedRelease | undefined,
@@ -171,6 +180,7 @@ export async function recheckRelease(
   } catch (error) {
     // Our own limits are no fault of a version that installs.
     if (!(error instanceof Refusal) || error.code === "too-large") throw error;
+    if (error.code === "bad-archive") throw new Defective(error.message);
     throw new Drifted(error.code === "checksum-mismatch" ? `Its files were replaced. ${error.message}` : error.message);
   }
 }

@@ -4,7 +4,7 @@ import { newestFirst } from "../../registry/domain/version.ts";
 import { type HostedRelease, lastUploadOf } from "../github/model.ts";
 import { downloadedCount, NEWEST_HASHED } from "./history.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
-import { contradicts, Drifted, hostedAssetAt, recheckRelease } from "./recheck-release.ts";
+import { contradicts, Defective, Drifted, hostedAssetAt, recheckRelease } from "./recheck-release.ts";
 
 /** A withdrawal is checked again at doubling intervals, since a stale cache or a fault at GitHub may have caused it. */
 const SECOND_LOOKS = { after: 15 * MINUTE, until: 2 * HOUR };
@@ -65,10 +65,12 @@ async function tend(provider: ProviderVisit, { entry, tag, isRecent, isNewest }:
   if (hasChanged || mayVerifyNow || isAudited || (keep && !wasFaulted)) {
     if (!visit.mayCheck()) return;
     try {
-      const depth = { distrustZips: hasChanged || wasFaulted || isFullAudit, fillHashes: mode.audit === true, keep };
+      const distrustZips = hasChanged || wasFaulted || isFullAudit;
+      const depth = { distrustZips, fillHashes: mode.audit === true, keep, fault: entry.withdrawn?.reason };
       visit.amend(entry, await recheckRelease(provider, release, entry, depth));
       visit.confirm(entry);
     } catch (error) {
+      if (error instanceof Defective) return visit.withdraw(entry, error.message, "registry");
       if (!(error instanceof Drifted)) throw error;
       await visit.lose(entry, error.message);
       const age = entry.withdrawn ? visit.now - Date.parse(entry.withdrawn.utc_time ?? "") : 0;

@@ -1,7 +1,8 @@
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
-import type { Spending } from "../github/transport.ts";
+import type { Spending } from "../github/usage.ts";
 import { countOf } from "../report.ts";
+import type { Setbacks } from "../sweep-outcome.ts";
 
 const COUNTS = [
   "packages",
@@ -11,13 +12,14 @@ const COUNTS = [
   "refused",
   "withdrawn",
   "failed",
+  "fallbacks",
   "requests",
   "restRequests",
   "points",
 ] as const;
 
 /** One piece's share of a sweep's summary. */
-export type Tally = Omit<SweepSummary, "milliseconds">;
+export type Tally = Omit<SweepSummary, "milliseconds"> & { setbacks?: Setbacks };
 
 export function emptyTally(startedAt: number): Tally {
   const counts = Object.fromEntries(COUNTS.map((name) => [name, 0])) as Record<(typeof COUNTS)[number], number>;
@@ -42,7 +44,7 @@ export function countSpending(tally: Tally, { requests, restRequests, points }: 
 export function summaryOf(tallies: readonly Tally[], now: number): SweepSummary {
   const total = emptyTally(tallies[0]?.startedAt ?? now);
   for (const tally of tallies) {
-    for (const name of COUNTS) total[name] += tally[name];
+    for (const name of COUNTS) total[name] = (total[name] ?? 0) + (tally[name] ?? 0);
     if (tally.lagMilliseconds !== undefined)
       total.lagMilliseconds = Math.max(total.lagMilliseconds ?? 0, tally.lagMilliseconds);
     for (const [resource, quota] of Object.entries(tally.quota)) {
@@ -50,4 +52,8 @@ export function summaryOf(tallies: readonly Tally[], now: number): SweepSummary 
     }
   }
   return { ...total, milliseconds: now - total.startedAt };
+}
+
+export function setbacksOf(tallies: readonly Tally[]): Setbacks {
+  return Object.assign({}, ...tallies.map(({ setbacks }) => setbacks));
 }

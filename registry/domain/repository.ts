@@ -17,11 +17,39 @@ export function sameRepository(a: RepositoryName, b: RepositoryName): boolean {
   return formatRepository(a).toLowerCase() === formatRepository(b).toLowerCase();
 }
 
-/** The path segments of `owner/repo`, a web or clone URL, or an scp-style git address. */
+/** What stands before the path in a web or clone URL, an scp-style git address, or a URL without its scheme. */
+const ORIGIN = /^[a-z+]+:\/\/[^/]+\/|^[\w.-]+@[^:/]+:|^[\w-]+(\.[\w-]+)+(:\d+)?\//i;
+
+/** The host that the text names, if it names one and that is not the server's. */
+export function otherHostIn(text: string, serverUrl: string): string | undefined {
+  const origin = ORIGIN.exec(text.trim())?.[0].toLowerCase();
+  if (origin === undefined) return undefined;
+  const server = new URL(serverUrl);
+  const withScheme = origin.includes("://") ? origin : `${origin.endsWith(":") ? "ssh:" : server.protocol}//${origin}`;
+  const spelled = withScheme.replace(/^git\+/, "").replace(/:$/, "");
+  if (!URL.canParse(spelled)) return origin.replace(/^.*@/, "");
+  const { protocol, hostname, host, port } = new URL(spelled);
+  // SSH has a port of its own, and GitHub answers under www. and ssh. too.
+  const isSamePort = !protocol.startsWith("http") || port === server.port;
+  const isSameName = [hostname, hostname.replace(/^(www|ssh)\./, "")].includes(server.hostname);
+  return isSamePort && isSameName ? undefined : host;
+}
+
+/** A URL on another host must not be read as GitHub's repository of that name. */
+function requireHost(text: string, serverUrl: string): void {
+  const host = otherHostIn(text, serverUrl);
+  if (host === undefined) return;
+  throw new RegistryError(
+    "invalid-input",
+    `That is on ${quoted(host)}, and this registry crawls only ${new URL(serverUrl).host}. Upload it with \`publish\`. If it is a GitHub Enterprise Server, the operator can set GITHUB_SERVER_URL.`,
+  );
+}
+
+/** The path segments of `owner/repo`, or of a URL. */
 function segmentsOf(text: string): string[] {
   return text
     .trim()
-    .replace(/^[a-z+]+:\/\/[^/]+\/|^[\w.-]+@[^:/]+:|^[\w-]+(\.[\w-]+)+(:\d+)?\//i, "")
+    .replace(ORIGIN, "")
     .replace(/[?#].*$/s, "")
     .replace(/\/+$/, "")
     .split("/");
@@ -33,13 +61,16 @@ export function repositoryNameOf(text: string): RepositoryName | undefined {
   return owner && name && nameOf(owner) && nameOf(name) ? { owner, name } : undefined;
 }
 
-/** The account that `owner` or a URL of its page names. */
-export function ownerNameOf(text: string): Name | undefined {
+/** The account that `owner` or a URL of its page on the server names. */
+export function ownerNameOf(text: string, serverUrl: string): Name | undefined {
+  requireHost(text, serverUrl);
   const segments = segmentsOf(text);
   return segments.length === 1 ? nameOf(segments[0]?.replace(/^@/, "")) : undefined;
 }
 
-export function parseRepositoryName(text: string): RepositoryName {
+/** The repository on the server that a person names. */
+export function parseRepositoryName(text: string, serverUrl: string): RepositoryName {
+  requireHost(text, serverUrl);
   const repository = text.length <= 500 ? repositoryNameOf(text) : undefined;
   if (repository) return repository;
   throw new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");

@@ -3,6 +3,9 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+/** A timer that is set further ahead fires at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
 const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
 
@@ -15,6 +18,17 @@ export function parseDuration(text: string): number | undefined {
     (sum, [, count, unit = ""]) => sum + Number(count) * (UNITS[unit] ?? 0),
     0,
   );
+}
+
+export function formatDuration(milliseconds: number): string {
+  const units = [
+    ["d", DAY],
+    ["h", HOUR],
+    ["min", MINUTE],
+    ["s", SECOND],
+  ] as const;
+  const [unit, size] = units.find(([, least]) => milliseconds >= least) ?? ["ms", 1];
+  return `${Number((milliseconds / size).toFixed(size === 1 ? 0 : 1))} ${unit}`;
 }
 
 export function isoTime(milliseconds: number): string {

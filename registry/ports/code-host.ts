@@ -11,6 +11,8 @@ export interface HostedFile {
 
 /** What services need from the crawler. Every call may fail with `upstream-unavailable`. */
 export interface CodeHost {
+  /** Where its repositories are, such as https://github.com. */
+  serverUrl: string;
   accountId(login: string): Promise<number | undefined>;
   /** Public repositories only. Follows a rename or a transfer. */
   repository(which: RepositoryName | number): Promise<HostedRepository | undefined>;

@@ -10,6 +10,7 @@ export interface CrawlRecord {
   activeAt?: number;
   /** Why the last attempt failed, if it did. */
   problem?: string;
+  failingSince?: number;
   /** When it needs a visit even if nothing seems to have changed. */
   retryAt?: number;
   /** A digest of its repository, keys and file at the last complete visit. */
@@ -17,7 +18,16 @@ export interface CrawlRecord {
   repositoryId?: number;
   description?: string;
   stars?: number;
+  probeLimit?: ProbeLimit;
   memory?: CrawlMemory;
+}
+
+/** Set after a query about the repository has timed out. */
+export interface ProbeLimit {
+  /** The most repositories in a query that includes it. With 0 it is asked about through git. */
+  size: number;
+  until: number;
+  timeouts: number;
 }
 
 export interface CrawlMemory {
@@ -48,12 +58,32 @@ export interface SweepSummary {
   refused: number;
   withdrawn: number;
   failed: number;
+  /** Packages that GraphQL gave no answer for, and that git was asked about. */
+  fallbacks?: number;
+  /** Why the sweep as a whole failed, if it did. */
+  problem?: string;
   requests: number;
   restRequests: number;
   points: number;
   /** The longest time from a new release's last upload to its listing. */
   lagMilliseconds?: number;
   quota: Record<string, { limit: number; remaining: number; resetAt: number }>;
+}
+
+export interface Failure {
+  /** One of a few words, for metrics. */
+  cause: string;
+  problem: string;
+}
+
+/** Something that keeps going wrong: with the crawl as a whole, or with the docs of a package's latest version. */
+export interface CrawlProblem extends Failure {
+  task: "sweep" | "rate-limit" | "graphql" | "docs";
+  since: number;
+  address?: string;
+  version?: string;
+  /** It is the private registry's, repeated here so that one health page and one set of metrics show all. */
+  isPrivate?: boolean;
 }
 
 /** A request to look at one package now, from a webhook or a person. */
@@ -88,6 +118,16 @@ export interface CrawlStore {
   recordSweep(summary: SweepSummary): Promise<void>;
   /** Newest first. */
   recentSweeps(limit: number): Promise<SweepSummary[]>;
-  failing(limit: number): Promise<{ address: string; problem: string }[]>;
-  health(): Promise<{ failing: number; queued: number; oldestCheckAt?: number }>;
+  /** The newest that did not fail. */
+  lastSweep(): Promise<SweepSummary | undefined>;
+
+  /** While a task's problem lasts, its first `since` stays. Returns whether the problem is news. */
+  reportProblem(problem: CrawlProblem): Promise<boolean>;
+  clearProblem(task: CrawlProblem["task"], of?: Pick<CrawlProblem, "address" | "isPrivate">): Promise<void>;
+  /** Those of the crawl as a whole, and those of one package. */
+  problems(address?: string): Promise<CrawlProblem[]>;
+  /** Oldest first. */
+  failingDocs(limit: number): Promise<CrawlProblem[]>;
+  failing(limit: number): Promise<{ address: string; problem: string; since?: number }[]>;
+  health(): Promise<{ failing: number; failingDocs: number; queued: number; oldestCheckAt?: number }>;
 }

@@ -10,6 +10,7 @@ import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { unknownPackage } from "./catalog.ts";
+import { crawlProblems } from "./crawl-problems.ts";
 import { NEAR_EXPIRY } from "./inspect-key.ts";
 import { scopeOf } from "./list-provider.ts";
 import { readModule, readProvider } from "./read-tree.ts";
@@ -122,6 +123,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
   const { target, file, keys } = subject;
   const { aliases, blacklist } = await ports.index.settings();
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
+  const problems = await crawlProblems(ports.crawlStore, formatAddress(target));
   const timeOf = (milliseconds: number | undefined): string | null => (milliseconds ? isoTime(milliseconds) : null);
   return {
     address: formatAddress(target),
@@ -130,6 +132,8 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     last_checked: timeOf(record?.checkedAt),
     last_audited: timeOf(record?.auditedAt),
     problem: record?.problem,
+    failing_since: timeOf(record?.failingSince) ?? undefined,
+    crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
     keys,
     versions: versionStatuses(subject, bannedVersions(blacklist, target) ?? {}, record),
   };

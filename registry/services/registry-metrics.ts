@@ -1,7 +1,9 @@
 import { SECOND } from "../domain/time.ts";
 import type { CrawlStore } from "../ports/crawl-store.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
+import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
 import { NEAR_EXPIRY } from "./inspect-key.ts";
+import type { ProblemStatus } from "./status-schema.ts";
 
 export interface Metric {
   name: string;
@@ -44,15 +46,28 @@ export async function indexMetrics(index: TreeIndex, now: number): Promise<Metri
   ];
 }
 
+function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
+  const samples = (measure: (problem: ProblemStatus) => number): Metric["samples"] =>
+    problems.map((one) => ({ labels: { task: one.task, cause: one.cause }, value: measure(one) }));
+  const starts = samples(({ since }) => Date.parse(since ?? "") / SECOND).filter(({ value }) => !Number.isNaN(value));
+  return [
+    gauge("crawl_failing", "Whether new releases go unnoticed.", Number(problems.some(stopsTheCrawl))),
+    { name: "crawl_problem", help: "What is wrong with the crawl.", type: "gauge", samples: samples(() => 1) },
+    { name: "crawl_problem_start_time_seconds", help: "When it began.", type: "gauge", samples: starts },
+  ];
+}
+
 export async function crawlMetrics(store: CrawlStore, now: number): Promise<Metric[]> {
-  const { failing, queued, oldestCheckAt } = await store.health();
+  const { failing, failingDocs, queued, oldestCheckAt } = await store.health();
   const recent = await store.recentSweeps(50);
-  const [sweep] = recent;
+  const sweep = await store.lastSweep();
   const quota = (field: "limit" | "remaining"): Record<string, number> =>
-    Object.fromEntries(Object.entries(sweep?.quota ?? {}).map(([resource, state]) => [resource, state[field]]));
+    Object.fromEntries(Object.entries(recent[0]?.quota ?? {}).map(([resource, state]) => [resource, state[field]]));
   const lag = recent.find(({ lagMilliseconds }) => lagMilliseconds !== undefined)?.lagMilliseconds;
   return [
+    ...problemMetrics(await crawlProblems(store)),
     gauge("crawl_failing_packages", "Packages whose last check failed.", failing),
+    gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", failingDocs),
     gauge("crawl_queued_packages", "Packages with a visit waiting.", queued),
     gauge(
       "crawl_lag_seconds",
@@ -64,10 +79,15 @@ export async function crawlMetrics(store: CrawlStore, now: number): Promise<Metr
       "The longest time from upload to listing, in the last sweep that listed a release.",
       seconds(lag),
     ),
-    gauge("sweep_start_time_seconds", "When the last sweep started.", seconds(sweep?.startedAt)),
+    gauge("sweep_start_time_seconds", "When the last sweep that did not fail started.", seconds(sweep?.startedAt)),
     gauge("sweep_duration_seconds", "How long the last sweep took.", seconds(sweep?.milliseconds)),
     gauge("sweep_requests", "Requests made by the last sweep.", sweep?.requests),
     gauge("sweep_points", "GraphQL points spent by the last sweep.", sweep?.points),
+    gauge(
+      "sweep_fallback_packages",
+      "Packages that the last sweep asked git about, for lack of an answer from GraphQL.",
+      sweep?.fallbacks,
+    ),
     gauge("sweep_added_versions", "Versions listed by the last sweep.", sweep?.added),
     gauge("sweep_refused_versions", "Versions refused by the last sweep.", sweep?.refused),
     gauge("sweep_withdrawn_versions", "Versions withdrawn by the last sweep.", sweep?.withdrawn),

@@ -1,18 +1,23 @@
 import { keyringFor } from "../domain/keyring.ts";
+import { isoTime } from "../domain/time.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts";
+import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
 import { keyStatuses } from "./package-status.ts";
-import type { KeyStatus } from "./status-schema.ts";
+import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
 
 const FAILING_SHOWN = 100;
 
 export interface RegistryStatus {
   totals: IndexTotals;
+  /** The last that did not fail. */
   last_sweep?: SweepSummary;
+  crawl_problems: ProblemStatus[];
   queued: number;
-  failing: { address: string; problem: string }[];
+  failing: { address: string; problem: string; since?: string }[];
+  failing_docs: ProblemStatus[];
   invalid_files: FileProblem[];
   /** Keys that have expired or soon will. */
   keys: KeyStatus[];
@@ -33,9 +38,14 @@ export async function registryStatus({
   }
   return {
     totals: await index.totals(),
-    last_sweep: (await crawlStore.recentSweeps(1))[0],
+    last_sweep: await crawlStore.lastSweep(),
+    crawl_problems: await crawlProblems(crawlStore),
     queued: (await crawlStore.health()).queued,
-    failing: await crawlStore.failing(FAILING_SHOWN),
+    failing: (await crawlStore.failing(FAILING_SHOWN)).map(({ since, ...rest }) => ({
+      ...rest,
+      since: since === undefined ? undefined : isoTime(since),
+    })),
+    failing_docs: (await crawlStore.failingDocs(FAILING_SHOWN)).map(problemStatusOf),
     invalid_files: await index.problems(),
     keys,
   };

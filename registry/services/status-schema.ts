@@ -25,6 +25,15 @@ export const versionStatusSchema = z.object({
   notes: z.array(z.string()),
 });
 
+const problemStatusSchema = z.object({
+  task: z.enum(["sweep", "rate-limit", "graphql", "docs"]),
+  cause: z.string(),
+  problem: z.string(),
+  since: z.string().nullable().describe("Null when no sweep has ever run."),
+  address: z.string().optional(),
+  version: z.string().optional(),
+});
+
 export const packageStatusSchema = z.object({
   address: z.string(),
   kind: z.enum(["provider", "module"]),
@@ -32,10 +41,13 @@ export const packageStatusSchema = z.object({
   last_checked: z.string().nullable(),
   last_audited: z.string().nullable(),
   problem: z.string().optional().describe("What went wrong at the last check."),
+  failing_since: z.string().optional().describe("When its checks began to fail."),
+  crawl_problems: z.array(problemStatusSchema).describe("What is wrong with the crawl as a whole, or with its docs."),
   keys: z.array(keyStatusSchema),
   versions: z.array(versionStatusSchema),
 });
 
 export type KeyStatus = z.infer<typeof keyStatusSchema>;
+export type ProblemStatus = z.infer<typeof problemStatusSchema>;
 export type VersionStatus = z.infer<typeof versionStatusSchema>;
 export type PackageStatus = z.infer<typeof packageStatusSchema>;

@@ -44,6 +44,7 @@ test("a repository that cannot be listed is refused with the remedy, and the for
   const user = await registry.signIn("olive");
   for (const [repository, status, told] of [
     ["acme/widget", 400, "Rename the repository"],
+    ["https://other.host/acme/terraform-provider-widget", 400, "this registry crawls only"],
     ["acme/terraform-provider-secret", 404, "no public repository"],
     ["acme/terraform-provider-none", 404, "no public repository"],
     ['"><script>alert(1)</script>', 400, "Write OWNER/REPO"],

@@ -104,7 +104,27 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     await store.request({ address: "acme/p1", dueAt: 20, tag: "v2" });
     await store.settle(first);
     expect(await store.dueRequests(10, 5)).toMatchObject([{ tags: ["v1", "v2"] }]);
-    expect(await store.health()).toEqual({ failing: 1, queued: 1, oldestCheckAt: 1.7e12 });
+    expect(await store.health()).toEqual({ failing: 1, failingDocs: 0, queued: 1, oldestCheckAt: 1.7e12 });
+  });
+
+  test("the crawl store keeps a problem's first time, and tells failed sweeps from good ones", async () => {
+    const store = createSqlCrawlStore(it.driver);
+    const sweep = { task: "sweep", cause: "flaky", problem: "Down.", since: 1.7e12 };
+    const docs = { ...sweep, task: "docs", address: "acme/docs", version: "1.0.0" };
+    const reports = [sweep, { ...sweep, since: 1.8e12 }, { ...sweep, problem: "Still down.", since: 1.9e12 }, docs];
+    const news: boolean[] = [];
+    for (const report of reports) news.push(await store.reportProblem(report));
+    expect(news).toEqual([true, false, true, true]);
+    expect([await store.problems(), await store.failingDocs(9)]).toEqual([
+      [{ ...sweep, problem: "Still down." }],
+      [docs],
+    ]);
+    await store.clearProblem("sweep");
+    expect(await store.problems("acme/docs")).toEqual([docs]);
+    await store.forget(["acme/docs"]);
+    expect(await store.problems("acme/docs")).toEqual([]);
+    for (const summary of [{ startedAt: 1 }, { startedAt: 2, problem: "Down." }]) await store.recordSweep(summary);
+    expect(await store.lastSweep()).toEqual({ startedAt: 1 });
   });
 
   test("the sweep ledger gives a sweep, a piece, a result and a lease to one caller each", async () => {

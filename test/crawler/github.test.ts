@@ -129,7 +129,7 @@ describe("REST and git", () => {
 });
 
 describe("credentials", () => {
-  test("the token goes to the API alone: not to downloads, a redirect's target, or a host that a file names", async () => {
+  test("the token goes to the API and git alone: not to downloads, a redirect's target, or a host that a file names", async () => {
     const h = await createHarness({ keepArchives: true });
     const widget = h.provider();
     widget.publish("1.0.0");
@@ -139,7 +139,7 @@ describe("credentials", () => {
     await h.sweep();
     expect(h.asked("rest").join()).toContain("/tarball/");
     const authorized = h.github.requests.filter((request) => request.authorized).map(({ kind }) => kind);
-    expect(new Set(authorized)).toEqual(new Set(["graphql", "rest"]));
+    expect(new Set(authorized)).toEqual(new Set(["graphql", "rest", "git"]));
 
     const file = h.snapshot()[h.pathOf(WIDGET)];
     h.write(h.pathOf(WIDGET), file.replaceAll(h.github.url, h.github.storageUrl));

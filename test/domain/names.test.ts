@@ -1,12 +1,17 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { addressOf, formatAddress } from "../../registry/domain/address.ts";
-import { installableAddressOf, ownerNameOf, parseRepositoryName } from "../../registry/domain/repository.ts";
+import {
+  installableAddressOf,
+  ownerNameOf,
+  PUBLIC_GITHUB,
+  parseRepositoryName,
+} from "../../registry/domain/repository.ts";
 import { parseDuration } from "../../registry/domain/time.ts";
 import { addressAt, packagePath, treeFileAt } from "../../registry/domain/tree-paths.ts";
 
 const SEEDED = { seed: 7, numRuns: 1000 };
-const addressFrom = (text: string) => formatAddress(installableAddressOf(parseRepositoryName(text)));
+const addressFrom = (text: string) => formatAddress(installableAddressOf(parseRepositoryName(text, PUBLIC_GITHUB)));
 
 test.each([
   "Acme/Terraform-Provider-My-Cloud",
@@ -15,7 +20,8 @@ test.each([
   "https://github.com/acme/terraform-provider-my-cloud/releases/tag/v1.0.0?tab=readme#top",
   "github.com/acme/terraform-provider-my-cloud",
   "git@github.com:acme/terraform-provider-my-cloud.git",
-  "ssh://git@github.example.com:22/acme/terraform-provider-my-cloud.GIT",
+  "ssh://git@ssh.github.com:443/acme/terraform-provider-my-cloud.GIT",
+  "git+https://user:secret@www.github.com:443/acme/terraform-provider-my-cloud",
 ])("%j is the provider acme/my-cloud", (text) => {
   expect(addressFrom(text)).toBe("acme/my-cloud");
 });
@@ -35,9 +41,36 @@ test.each([
   expect(() => addressFrom(text)).toThrow(message);
 });
 
+test.each([
+  ["https://other.host/", PUBLIC_GITHUB, "other.host"],
+  ["gitlab.com/", PUBLIC_GITHUB, "gitlab.com"],
+  ["git@bitbucket.org:", PUBLIC_GITHUB, "bitbucket.org"],
+  ["ssh://git@github.example.com:22/", PUBLIC_GITHUB, "github.example.com:22"],
+  ["https://github.com.other.host/", PUBLIC_GITHUB, "github.com.other.host"],
+  ["https://github.com:secret@other.host/", PUBLIC_GITHUB, "other.host"],
+  ["https://github.com:8443/", PUBLIC_GITHUB, "github.com:8443"],
+  ["https://github.com/", "https://github.example.com", "github.com"],
+])("%s is not on %s", (origin, server, host) => {
+  expect(() => parseRepositoryName(`${origin}acme/terraform-aws-x`, server)).toThrow(`That is on "${host}"`);
+  expect(() => ownerNameOf(`${origin}acme`, server)).toThrow(`That is on "${host}"`);
+});
+
+test.each([
+  "https://Git.Example.com:8443/",
+  "git.example.com:8443/",
+  "git@git.example.com:",
+  "ssh://git@git.example.com:22/",
+])("%s is on an Enterprise Server with a port", (origin) => {
+  expect(parseRepositoryName(`${origin}acme/x`, "https://git.example.com:8443")).toEqual({ owner: "acme", name: "x" });
+});
+
 test("an owner is a name or the URL of its page", () => {
-  expect(["Acme", "@acme", "https://github.com/Acme/"].map(ownerNameOf)).toEqual(["acme", "acme", "acme"]);
-  expect(ownerNameOf("acme/repo")).toBeUndefined();
+  expect(["Acme", "@acme", "https://github.com/Acme/"].map((text) => ownerNameOf(text, PUBLIC_GITHUB))).toEqual([
+    "acme",
+    "acme",
+    "acme",
+  ]);
+  expect(ownerNameOf("acme/repo", PUBLIC_GITHUB)).toBeUndefined();
 });
 
 test("whatever parses as an address has a path inside the tree that leads back to it", () => {

@@ -40,6 +40,10 @@ export interface Site {
   users: Users;
   limits: Limits;
   schemaCheck: SchemaCheck | undefined;
+  /** As an Enterprise Server in private mode: nothing answers without a token, and no token opens a web address. */
+  privateMode?: boolean;
+  /** Anonymous git gets the 401 that a missing repository gets. */
+  throttlesGit?: boolean;
 }
 
 export type AppEnv = { Bindings: Exchange };

@@ -1,9 +1,18 @@
 import { STATUS_CODES } from "node:http";
-import { apiError, type Exchange, json, type RequestKind, text } from "./context.ts";
-import { graphqlLimitExceeded, Quota, quotaNameOf, restLimitExceeded } from "./limits.ts";
+import { apiError, bytes, type Exchange, json, type RequestKind, text } from "./context.ts";
+import {
+  graphqlLimitExceeded,
+  Quota,
+  queryTimedOut,
+  quotaNameOf,
+  restLimitExceeded,
+  secondaryLimitExceeded,
+} from "./limits.ts";
 
 export type Fault =
   | { status: number }
+  | { json: unknown }
+  | { html: string }
   | { delayMs: number }
   | { graphqlFails: string }
   | "hang"
@@ -23,9 +32,6 @@ export interface FaultTarget {
 export type FaultMatcher = (request: FaultTarget) => boolean;
 
 const CHAOS: Fault[] = [{ status: 500 }, { status: 502 }, { status: 503 }, "cut", "primary-limit", "secondary-limit"];
-
-const TIMEOUT_MESSAGE =
-  "Something went wrong while executing your query. This may be the result of a timeout, or it could be a GitHub bug.";
 
 export class Faults {
   #rules: { match: FaultMatcher; fault: Fault; times: number }[] = [];
@@ -51,7 +57,7 @@ export class Faults {
       if (rule.times <= 0 || !rule.match(request)) continue;
       rule.times--;
       taken.push(rule.fault);
-      if (typeof rule.fault === "string" || "status" in rule.fault) return taken;
+      if (typeof rule.fault === "string" || !("delayMs" in rule.fault || "graphqlFails" in rule.fault)) return taken;
     }
     if (this.#chaos && this.#chaos.random() < this.#chaos.probability) {
       taken.push(CHAOS[Math.floor(this.#chaos.random() * CHAOS.length)] as Fault);
@@ -66,6 +72,8 @@ export function faultResponse(fault: Fault, exchange: Exchange): Response | unde
   const isApi = kind === "rest" || kind === "graphql";
   const spentQuota = () => new Quota(quotaNameOf(exchange), { remaining: 0, resetInSeconds: 1 });
   if (typeof fault === "object") {
+    if ("json" in fault) return json(fault.json);
+    if ("html" in fault) return bytes(fault.html, "text/html; charset=utf-8");
     if (!("status" in fault)) return undefined;
     const message = STATUS_CODES[fault.status] ?? "Error";
     return isApi ? apiError(fault.status, message) : text(message, fault.status);
@@ -77,11 +85,11 @@ export function faultResponse(fault: Fault, exchange: Exchange): Response | unde
     case "primary-limit":
       return kind === "graphql" ? graphqlLimitExceeded(spentQuota()) : restLimitExceeded(spentQuota());
     case "secondary-limit":
-      return apiError(403, "You have exceeded a secondary rate limit.", { "retry-after": "1" });
+      return secondaryLimitExceeded({ "retry-after": "1" });
     case "graphql-rate-limited":
       return graphqlLimitExceeded(spentQuota());
     case "graphql-timeout":
-      return json({ data: null, errors: [{ message: TIMEOUT_MESSAGE }] }, 502);
+      return queryTimedOut();
     default:
       return undefined;
   }

@@ -13,6 +13,7 @@ export class Repo extends Repository {
   readonly #commits: Commit[] = [];
   #head: Commit | undefined;
   readonly #tags = new Map<string, Tag>();
+  readonly #annotatedEver: Tag[] = [];
   readonly #releases = new Map<string, Release>();
 
   /** Adds or overwrites `files`; the rest of the tree stays. */
@@ -42,9 +43,16 @@ export class Repo extends Repository {
   tag(name: string, options: { commit?: string; annotated?: boolean } = {}): string {
     const commit = this.#commitToTag(options.commit);
     const annotation = `object ${commit.sha}\ntype commit\ntag ${name}\ntagger ${identity(secondsOf())}\n\n${name}\n`;
-    this.#tags.set(name, { name, commit, object: options.annotated ? this.#store.add("tag", annotation) : undefined });
+    const tag = { name, commit, object: options.annotated ? this.#store.add("tag", annotation) : undefined };
+    this.#tags.set(name, tag);
+    if (tag.object) this.#annotatedEver.push(tag);
     this.recordPush();
     return commit.sha;
+  }
+
+  /** As on GitHub, a tag that was deleted or replaced can still be asked for by its id. */
+  override findTagObject(id: string): Tag | undefined {
+    return this.#annotatedEver.find(({ object }) => object === id);
   }
 
   tagMany(names: Iterable<string>): void {

@@ -11,7 +11,7 @@ const unauthorized = () => text("Repository not found.", 401, { "www-authenticat
 /** Git's smart HTTP protocol, read-only. */
 export function addGitRoutes(app: App, site: Site): void {
   const find = (c: RouteContext) =>
-    c.env.caller === "bad-credentials"
+    c.env.caller === "bad-credentials" || (!hasToken(c) && (site.throttlesGit || site.privateMode))
       ? unauthorized()
       : findWebRepo(c, site, () => (hasToken(c) ? text("Repository not found.", 404) : unauthorized()));
 

@@ -9,7 +9,10 @@ import {
   getVariableValues,
   type IntrospectionQuery,
   parse,
+  TypeInfo,
   validate,
+  visit,
+  visitWithTypeInfo,
 } from "graphql";
 import { type App, apiError, type Exchange, json, type Site } from "./context.ts";
 import { costOf, TypedError } from "./graphql-cost.ts";
@@ -44,7 +47,7 @@ export function addGraphqlRoute(app: App, site: Site): void {
     if (!request) return apiError(400, "Problems parsing JSON");
     if (typeof request.query !== "string") return refuse([new GraphQLError("A query attribute must be specified.")]);
     try {
-      return await run(site, c.env, request);
+      return await run(site, c.env, request, /\bghp_/.test(c.req.header("authorization") ?? ""));
     } catch (error) {
       if (error instanceof GraphQLError || error instanceof TypedError) return refuse([error]);
       throw error;
@@ -52,11 +55,14 @@ export function addGraphqlRoute(app: App, site: Site): void {
   });
 }
 
-async function run(site: Site, exchange: Exchange, request: Query): Promise<Response> {
+/** A classic token is taken to have no scopes. */
+async function run(site: Site, exchange: Exchange, request: Query, isClassic: boolean): Promise<Response> {
   const schema = githubSchema();
   const document: DocumentNode = parse(request.query);
   const problems = validate(schema, document);
   if (problems.length > 0) return refuse(problems);
+  const unscoped = isClassic ? fieldsThatNeedAScope(schema, document) : [];
+  if (unscoped.length > 0) return json({ data: null, errors: unscoped.map(errorJson) });
   const operation = getOperationAST(document, request.operationName);
   if (!operation) throw new GraphQLError("An operation name is required");
   const variables = getVariableValues(schema, operation.variableDefinitions ?? [], request.variables ?? {});
@@ -67,6 +73,7 @@ async function run(site: Site, exchange: Exchange, request: Query): Promise<Resp
   if (!quota.spend(price.cost)) return graphqlLimitExceeded(quota);
   exchange.logged.points = price.cost;
 
+  let seconds = 0;
   const rootValue = {
     rateLimit: () => ({ ...price, ...quota.status(), resetAt: timestamp(quota.status().reset) }),
     repository: (args: { owner: string; name: string; followRenames?: boolean }) => {
@@ -78,12 +85,25 @@ async function run(site: Site, exchange: Exchange, request: Query): Promise<Resp
       if (!found || found.repo.blocked || (found.moved && args.followRenames === false)) {
         throw new TypedError("NOT_FOUND", `Could not resolve to a Repository with the name '${name}'.`);
       }
+      seconds += found.repo.querySeconds;
       return repositoryNode(site, found.repo);
     },
   };
   const { variables: variableValues, operationName } = request;
   const { data, errors } = await execute({ schema, document, rootValue, variableValues, operationName, fieldResolver });
-  return json({ data, errors: errors?.map(errorJson) });
+  return (await site.limits.runQuery(exchange, seconds)) ?? json({ data, errors: errors?.map(errorJson) });
+}
+
+/** GitHub goes by the type that a field is asked of, whatever the query would find. */
+function fieldsThatNeedAScope(schema: GraphQLSchema, document: DocumentNode): Error[] {
+  const [types, errors] = [new TypeInfo(schema), [] as Error[]];
+  function Field({ name }: { name: { value: string } }) {
+    if (types.getParentType()?.name !== "Organization") return;
+    const message = `The '${name.value}' field requires one of the following scopes: ['read:org'], but your token has only been granted the: [''] scopes.`;
+    errors.push(new TypedError("INSUFFICIENT_SCOPES", message));
+  }
+  visit(document, visitWithTypeInfo(types, { Field }));
+  return errors;
 }
 
 /** Fails on a field that the stand-in lacks, where the default resolver would answer a plausible null. */

@@ -16,6 +16,7 @@ import { Limits } from "./limits.ts";
 import { listen } from "./listener.ts";
 import { Model } from "./model.ts";
 import { addOAuthRoutes } from "./oauth.ts";
+import { addPrivateMode } from "./private-mode.ts";
 import type { RepoOptions } from "./repository.ts";
 import { addRestRoutes } from "./rest.ts";
 import { REST_PREFIX, RestRouter } from "./rest-router.ts";
@@ -60,6 +61,7 @@ export async function startGitHub({ validate = true, tokens }: GitHubOptions = {
   const storageApp: App = new Hono();
   const rest = new RestRouter(app, site);
   app.notFound(notFound);
+  addPrivateMode(app, site);
   addRestRoutes(rest, site);
   addOAuthRoutes(app, site);
   addGraphqlRoute(app, site);

@@ -42,6 +42,8 @@ export abstract class Repository {
   fork: boolean;
   archived: boolean;
   blocked = false;
+  /** What it adds to the time of a GraphQL query. */
+  querySeconds = 0;
   protected readonly model: Model;
 
   constructor(model: Model, fullName: string, options: RepoOptions) {
@@ -77,6 +79,11 @@ export abstract class Repository {
     return this.tags().find((tag) => tag.name === name);
   }
 
+  /** The annotated tag with this id of its own. */
+  findTagObject(id: string): Tag | undefined {
+    return this.tags().find(({ object }) => object === id);
+  }
+
   findAsset(id: number): { release: ReleaseRecord; asset: Asset } | undefined {
     for (const release of this.releases()) {
       const asset = release.assets.find((candidate) => candidate.id === id);
@@ -88,7 +95,7 @@ export abstract class Repository {
   /** The commit that a branch, tag or commit id names. */
   resolve(ref: string): Commit | undefined {
     if (/^(HEAD|((refs\/)?heads\/)?main)$/.test(ref)) return this.head();
-    const tag = this.findTag(ref.replace(/^(refs\/)?tags\//, ""));
+    const tag = this.findTag(ref.replace(/^(refs\/)?tags\//, "")) ?? this.findTagObject(ref);
     return tag?.commit ?? (/^[0-9a-f]{7,40}$/.test(ref) ? this.findCommit(ref) : undefined);
   }
 

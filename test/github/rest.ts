@@ -44,7 +44,7 @@ function addGitDataRoutes(rest: RestRouter, site: Site): void {
     return c.req.query("per_page") || c.req.query("page") ? rest.page(c, refs, (ref) => ref, repo) : json(refs);
   });
   nonEmptyRoute("/git/tags/{tag_sha}", (c, repo) => {
-    const tag = repo.tags().find(({ object }) => object === param(c, "tag_sha"));
+    const tag = repo.findTagObject(param(c, "tag_sha"));
     return tag ? json(shapes.tagObjectJson(site, repo, tag)) : notFound();
   });
   nonEmptyRoute("/git/commits/{commit_sha}", (c, repo) => {

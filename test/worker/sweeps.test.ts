@@ -88,6 +88,19 @@ describe("a sweep", () => {
     expect(await added(registry)).toHaveLength(6);
   });
 
+  test.each([
+    ["bad-credentials", { status: 401 }],
+    ["rate-limited", { status: 429 }],
+  ])("that fails as %s says so, and does not count as the last sweep", async (cause, fault) => {
+    const world = await sweeping({ TEST_SHARE: '{"milliseconds": 3000}' });
+    const { registry, github } = world;
+    await watchModules(world, 2);
+    github.fault(({ kind }) => kind === "graphql", fault);
+    await registry.worker.cron();
+    const status = await (await registry.admin("/status")).json();
+    expect([status.last_sweep, status.crawl_problems]).toMatchObject([undefined, [{ task: "sweep", cause }]]);
+  });
+
   test("and a webhook that work on one package at once lose nothing", async () => {
     const { github, registry } = await sweeping({ TOFU_REGISTRY_WEBHOOK_SECRET: "secret" });
     const repo = github.createRepo("acme/terraform-provider-widget");

@@ -125,7 +125,8 @@ export function authorApiRoutes(app: AppContext, selfService: SelfService | unde
   routes.post("/submissions", async (context) => {
     const requester = await requesterOf(context, service());
     const { repository } = await readJson(context, schemas.submissionRequest);
-    const { state, ...crawled } = await submitRepository(service(), requester, parseRepositoryName(repository));
+    const name = parseRepositoryName(repository, service().host.serverUrl);
+    const { state, ...crawled } = await submitRepository(service(), requester, name);
     return state === "pending"
       ? context.json({ state, address: formatAddress(crawled.address) }, 202, HEADERS)
       : context.json({ state, ...(await crawlAnswer(crawled)) }, 200, HEADERS);

@@ -22,7 +22,7 @@ async function pendingSubmission({ submissions }: Queue, id: number): Promise<Su
 /** Lists the very repository that was submitted, and not whatever has its name by now. */
 export async function approveSubmission(ports: HostPorts & Queue, id: number, actor: string): Promise<Crawled> {
   const submission = await pendingSubmission(ports, id);
-  const name = parseRepositoryName(submission.repository);
+  const name = parseRepositoryName(submission.repository, ports.host.serverUrl);
   const candidate = await examineRepository(ports, name);
   if (candidate.repository.id !== submission.repositoryId || !sameRepository(candidate.repository, name)) {
     throw new RegistryError(

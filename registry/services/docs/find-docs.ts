@@ -1,13 +1,15 @@
 import { type Address, formatAddress } from "../../domain/address.ts";
 import type { DocsManifest } from "../../domain/docs/model.ts";
+import { RegistryError } from "../../domain/errors.ts";
 import { isUploaded, keptHash, type ModuleVersion } from "../../domain/package-file.ts";
 import { MINUTE } from "../../domain/time.ts";
 import { distinctVersions } from "../../domain/version.ts";
-import type { DocsRecord } from "../../ports/docs-store.ts";
 import type { SiteSources } from "../site-sources.ts";
-import { failedAttempt } from "./attempt-docs.ts";
+import { attemptDocs } from "./attempt-docs.ts";
 import { storeKeptDocs } from "./kept-docs.ts";
 import { wholeManifest } from "./stored-docs.ts";
+
+const READER_WAITS = MINUTE;
 
 export type FoundDocs =
   | { state: "stored"; manifest: DocsManifest }
@@ -35,15 +37,12 @@ export async function findDocs(site: SiteSources, address: Address, version: str
   const isDue = !manifest && (record?.retryAt ?? 0) <= now;
   const entry = isDue ? await keptEntry(site, address, version) : undefined;
   if (entry) {
-    const attempt: DocsRecord = { ...key, attemptedAt: now, bytes: 0 };
-    // Other readers wait for this attempt, and do not each start their own.
-    await docs.put({ ...attempt, retryAt: now + MINUTE });
-    const outcome = await storeKeptDocs(ports.blobs, address, entry).then(
-      (hash) => ({ manifest: hash }),
-      (error: unknown) => failedAttempt(site, key, record, error),
-    );
-    record = { ...attempt, ...outcome };
-    await docs.put(record);
+    const read = async (signal: AbortSignal): Promise<string> => {
+      const hash = await storeKeptDocs(ports.blobs, address, entry, signal);
+      if (hash === undefined) throw new RegistryError("not-found", "The version's archive is no longer stored here.");
+      return hash;
+    };
+    record = await attemptDocs(site, { key, earlier: record, milliseconds: READER_WAITS, read });
     manifest = await wholeManifest(ports.blobs, record.manifest);
   } else if (isDue) await docs.request(key);
 

@@ -4,8 +4,13 @@ import type { Blobs } from "../../ports/blobs.ts";
 import { storeDocs } from "./read-source.ts";
 
 /** Stores the docs in a module's kept archive, and returns their hash. Undefined when no archive is kept here. */
-export async function storeKeptDocs(blobs: Blobs, address: Address, entry: ModuleVersion): Promise<string | undefined> {
+export async function storeKeptDocs(
+  blobs: Blobs,
+  address: Address,
+  entry: ModuleVersion,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const archive = entry.kept === undefined ? undefined : await blobs.open(keptHash(entry.kept));
   const ref = entry.commit ?? entry.version;
-  return archive && storeDocs(blobs, address, { archive, ref, root: entry.kept_root ?? "" });
+  return archive && storeDocs(blobs, address, { archive, ref, root: entry.kept_root ?? "", signal });
 }

@@ -1,3 +1,4 @@
+import { withDeadline } from "../../domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../../domain/errors.ts";
 import type { KeyFacts } from "../../domain/keyring.ts";
 import { type EngineRecords, type EngineRelease, engineChecksumsName } from "../../domain/mirror/engine.ts";
@@ -20,8 +21,11 @@ const RELEASES_AT_ONCE = 6;
 
 /** Where the engine's releases are published. */
 export interface EngineSource {
+  /** Ends a crawl. A download that a client waits for may finish. */
+  signal?: AbortSignal;
   key(): Promise<KeyFacts>;
-  releases(): Promise<Required<OfferedEngine>[]>;
+  /** The signal also ends the reading of their files. */
+  releases(signal: AbortSignal): Promise<Required<OfferedEngine>[]>;
   file(version: string, name: string): ReleaseAsset;
 }
 
@@ -56,7 +60,8 @@ export class Engine {
     return this.#flights.run("crawl", async () => {
       if (!source || clock.now() < this.#nextCrawl) return;
       try {
-        await this.#admitNew(source);
+        const deadline = { what: "The crawl", milliseconds: CRAWL_EVERY, signal: source.signal };
+        await withDeadline(deadline, (signal) => this.#admitNew(source, signal));
         [this.#failure, this.#nextCrawl] = [undefined, clock.now() + CRAWL_EVERY];
       } catch (error) {
         [this.#failure, this.#nextCrawl] = [error, clock.now() + RETRY_AFTER];
@@ -133,9 +138,9 @@ export class Engine {
     return Object.keys(files).filter((_, position) => held[position]);
   }
 
-  async #admitNew(source: EngineSource): Promise<void> {
+  async #admitNew(source: EngineSource, signal: AbortSignal): Promise<void> {
     const { ports, store } = this;
-    const [key, offers] = await Promise.all([source.key(), source.releases()]).catch((error: unknown) => {
+    const [key, offers] = await Promise.all([source.key(), source.releases(signal)]).catch((error: unknown) => {
       this.#listed.clear();
       throw error;
     });

@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { CrawlProblem } from "../../ports/crawl-store.ts";
 import type { Migration } from "./migrations.ts";
 
 /** `record` is the whole record as JSON. The other columns repeat the parts that queries need. */
@@ -27,6 +28,17 @@ export const sweeps = sqliteTable("sweeps", {
   summary: text().notNull(),
 });
 
+/** `address` is empty for the crawl as a whole. */
+export const crawlProblems = sqliteTable("crawl_problems", {
+  address: text().notNull(),
+  task: text().$type<CrawlProblem["task"]>().notNull(),
+  isPrivate: integer("is_private", { mode: "boolean" }).notNull(),
+  version: text(),
+  cause: text().notNull(),
+  problem: text().notNull(),
+  since: integer().notNull(),
+});
+
 export const CRAWL_MIGRATIONS: Migration[] = [
   {
     name: "crawl-1",
@@ -37,6 +49,13 @@ export const CRAWL_MIGRATIONS: Migration[] = [
       `CREATE TABLE crawl_requests (address TEXT PRIMARY KEY, due_at INTEGER NOT NULL, serial INTEGER NOT NULL,
         tag TEXT, await_until INTEGER)`,
       "CREATE TABLE sweeps (id INTEGER PRIMARY KEY AUTOINCREMENT, summary TEXT NOT NULL)",
+    ],
+  },
+  {
+    name: "crawl-2",
+    statements: [
+      `CREATE TABLE crawl_problems (address TEXT NOT NULL, task TEXT NOT NULL, is_private INTEGER NOT NULL, version TEXT,
+        cause TEXT NOT NULL, problem TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (address, task, is_private))`,
     ],
   },
 ];

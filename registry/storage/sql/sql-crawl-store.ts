@@ -1,7 +1,7 @@
-import { and, asc, desc, eq, inArray, isNotNull, lte, sql } from "drizzle-orm";
+import { and, asc, desc, eq, inArray, isNotNull, lte, ne, type SQL, sql } from "drizzle-orm";
 import { chunksOf } from "../../domain/lists.ts";
-import type { CrawlRecord, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
-import { crawlRecords, crawlRequests, sweeps } from "./crawl-schema.ts";
+import type { CrawlProblem, CrawlRecord, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
+import { crawlProblems, crawlRecords, crawlRequests, sweeps } from "./crawl-schema.ts";
 import { MAX_PARAMETERS, ormOver, type SqlDriver, template } from "./driver.ts";
 
 const SWEEPS_KEPT = 500;
@@ -13,6 +13,20 @@ type WithoutNulls<T> = { [K in keyof T]: null extends T[K] ? Exclude<T[K], null>
 function withoutNulls<T extends object>(row: T): WithoutNulls<T> {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as WithoutNulls<T>;
 }
+
+function problemOf({ address, isPrivate, ...row }: typeof crawlProblems.$inferSelect): CrawlProblem {
+  return { ...withoutNulls(row), ...(address && { address }), ...(isPrivate && { isPrivate }) };
+}
+
+function isProblem({
+  task,
+  address = "",
+  isPrivate = false,
+}: Pick<CrawlProblem, "task" | "address" | "isPrivate">): SQL | undefined {
+  return and(eq(crawlProblems.address, address), eq(crawlProblems.task, task), eq(crawlProblems.isPrivate, isPrivate));
+}
+
+const LAST_GOOD_SWEEP = sql`(SELECT id FROM sweeps WHERE json_extract(summary, '$.problem') IS NULL ORDER BY id DESC LIMIT 1)`;
 
 export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
   const orm = ormOver(driver);
@@ -65,6 +79,7 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
     async forget(addresses) {
       for (const chunk of chunksOf(addresses, MAX_PARAMETERS)) {
         await orm.delete(crawlRecords).where(inArray(crawlRecords.address, chunk));
+        await orm.delete(crawlProblems).where(inArray(crawlProblems.address, chunk));
       }
     },
     async schedule() {
@@ -116,7 +131,7 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
           .toSQL(),
         orm
           .delete(sweeps)
-          .where(lte(sweeps.id, sql`(SELECT max(id) FROM sweeps) - ${SWEEPS_KEPT}`))
+          .where(sql`id <= (SELECT max(id) FROM sweeps) - ${SWEEPS_KEPT} AND id IS NOT ${LAST_GOOD_SWEEP}`)
           .toSQL(),
       ]);
     },
@@ -124,23 +139,62 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
       const rows = await orm.select().from(sweeps).orderBy(desc(sweeps.id)).limit(limit);
       return rows.map(({ summary }) => JSON.parse(summary) as SweepSummary);
     },
-    failing: (limit) =>
-      orm
-        .select({ address: crawlRecords.address, problem: sql<string>`${crawlRecords.problem}` })
+    async lastSweep() {
+      const [row] = await orm.select().from(sweeps).where(eq(sweeps.id, LAST_GOOD_SWEEP));
+      return row && (JSON.parse(row.summary) as SweepSummary);
+    },
+
+    async reportProblem(reported) {
+      const { address = "", isPrivate = false, version = null, cause, problem } = reported;
+      const [earlier] = await orm.select().from(crawlProblems).where(isProblem(reported));
+      await orm
+        .insert(crawlProblems)
+        .values({ ...reported, address, isPrivate })
+        .onConflictDoUpdate({
+          target: [crawlProblems.address, crawlProblems.task, crawlProblems.isPrivate],
+          set: { version, cause, problem },
+        });
+      return earlier?.problem !== problem;
+    },
+    async clearProblem(task, of) {
+      await orm.delete(crawlProblems).where(isProblem({ ...of, task }));
+    },
+    async problems(address = "") {
+      const rows = orm
+        .select()
+        .from(crawlProblems)
+        .where(inArray(crawlProblems.address, ["", address]));
+      return (await rows.orderBy(asc(crawlProblems.since))).map(problemOf);
+    },
+    async failingDocs(limit) {
+      const rows = orm.select().from(crawlProblems).where(ne(crawlProblems.address, ""));
+      return (await rows.orderBy(asc(crawlProblems.since)).limit(limit)).map(problemOf);
+    },
+    async failing(limit) {
+      const rows = await orm
+        .select({
+          address: crawlRecords.address,
+          problem: sql<string>`${crawlRecords.problem}`,
+          since: sql<number | null>`json_extract(record, '$.failingSince')`,
+        })
         .from(crawlRecords)
         .where(isNotNull(crawlRecords.problem))
         .orderBy(asc(crawlRecords.address))
-        .limit(limit),
+        .limit(limit);
+      return rows.map(withoutNulls);
+    },
     async health() {
       const row = await orm
         .select({
           failing: sql<number>`count(${crawlRecords.problem})`,
           oldestCheckAt: sql<number | null>`min(${crawlRecords.checkedAt})`,
+          failingDocs: sql<number>`(SELECT count(*) FROM ${crawlProblems} WHERE address != '')`,
           queued: sql<number>`(SELECT count(*) FROM ${crawlRequests})`,
         })
         .from(crawlRecords)
         .get();
-      return { failing: row?.failing ?? 0, queued: row?.queued ?? 0, oldestCheckAt: row?.oldestCheckAt ?? undefined };
+      const { failing = 0, failingDocs = 0, queued = 0, oldestCheckAt } = row ?? {};
+      return { failing, failingDocs, queued, oldestCheckAt: oldestCheckAt ?? undefined };
     },
   };
 }

@@ -2,6 +2,7 @@ import { packageStatus } from "../../services/package-status.ts";
 import { Notice } from "../layout.tsx";
 import { namespaceUrl, packageUrl } from "../links.ts";
 import { KeyTable } from "../pages/keys.tsx";
+import { Problems, Since } from "../pages/problems.tsx";
 import { Facts, formatNumber, Pager, Table, Time } from "../parts.tsx";
 import { pageOf } from "../visit.ts";
 import { type PackageVisit, packagePage } from "./frame.tsx";
@@ -20,9 +21,14 @@ export async function statusPage(visit: PackageVisit): Promise<Response> {
     visit,
     { tab: "Status" },
     <>
+      <Problems problems={status.crawl_problems} />
       {status.problem && (
         <Notice tone="failed">
-          <strong>The last check failed.</strong> {status.problem}
+          <strong>
+            Its checks are failing
+            <Since time={status.failing_since} />
+          </strong>{" "}
+          {status.problem}
         </Notice>
       )}
       <Facts

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { DAY, HOUR, MINUTE, SECOND } from "../../domain/time.ts";
+import { formatDuration } from "../../domain/time.ts";
 import type { SweepSummary } from "../../ports/crawl-store.ts";
 import { registryStatus } from "../../services/registry-status.ts";
 import { Notice, renderPage } from "../layout.tsx";
@@ -8,20 +8,10 @@ import { counted, Empty, Facts, formatNumber, Table, Time } from "../parts.tsx";
 import type { Visit } from "../visit.ts";
 import { BARS, Chart, type ChartProps } from "./chart.tsx";
 import { KeyTable } from "./keys.tsx";
+import { Problems } from "./problems.tsx";
 
 const SWEEPS_IN_TABLE = 10;
 const FILES_SHOWN = 100;
-const UNITS = [
-  [DAY, "d"],
-  [HOUR, "h"],
-  [MINUTE, "min"],
-  [SECOND, "s"],
-] as const;
-
-function formatDuration(milliseconds: number): string {
-  const [size, unit] = UNITS.find(([least]) => milliseconds >= least) ?? [1, "ms"];
-  return `${Number((milliseconds / size).toFixed(size === 1 ? 0 : 1))} ${unit}`;
-}
 
 function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
   const points = (field: "milliseconds" | "lagMilliseconds" | "added" | "refused"): ChartProps["points"] =>
@@ -41,21 +31,49 @@ function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
       </div>
       <Table
         head={["Started", "Took", "Packages", "Listed", "Refused", "Withdrawn", "Failed", "Requests", "Lag"]}
-        rows={sweeps
-          .slice(0, SWEEPS_IN_TABLE)
-          .map((sweep) => [
-            <Time at={sweep.startedAt} exact />,
-            formatDuration(sweep.milliseconds),
-            ...[
-              sweep.packages - sweep.skipped,
-              sweep.added,
-              sweep.refused,
-              sweep.withdrawn,
-              sweep.failed,
-              sweep.requests,
-            ].map(formatNumber),
-            sweep.lagMilliseconds === undefined ? "–" : formatDuration(sweep.lagMilliseconds),
-          ])}
+        rows={sweeps.slice(0, SWEEPS_IN_TABLE).map((sweep) => [
+          <>
+            <Time at={sweep.startedAt} exact />{" "}
+            {sweep.problem && (
+              <span class="badge failed" title={sweep.problem}>
+                failed
+              </span>
+            )}
+          </>,
+          formatDuration(sweep.milliseconds),
+          ...[
+            sweep.packages - sweep.skipped,
+            sweep.added,
+            sweep.refused,
+            sweep.withdrawn,
+            sweep.failed,
+            sweep.requests,
+          ].map(formatNumber),
+          sweep.lagMilliseconds === undefined ? "–" : formatDuration(sweep.lagMilliseconds),
+        ])}
+      />
+    </>
+  );
+}
+
+function Failing({
+  title,
+  rows,
+}: {
+  title: string;
+  rows: { address?: string; problem: string; since?: string | null }[];
+}): JSX.Element | null {
+  if (rows.length === 0) return null;
+  return (
+    <>
+      <h2>{title}</h2>
+      <Table
+        head={["Package", "Since", "Problem"]}
+        rows={rows.map(({ address = "", problem, since }) => [
+          <a href={packageUrl(address, "status")}>{address}</a>,
+          <Time at={since} exact />,
+          problem,
+        ])}
       />
     </>
   );
@@ -63,24 +81,30 @@ function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
 
 export async function healthPage({ site }: Visit): Promise<Response> {
   const [index, { crawlStore }] = [await site.index(), site.ports];
-  const { totals, failing, invalid_files, keys } = await registryStatus({ ...site.ports, index });
+  const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = await registryStatus({
+    ...site.ports,
+    index,
+  });
   const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];
   const troubles = [
     health.failing > 0 && `${counted(health.failing, "package")} could not be checked.`,
+    health.failingDocs > 0 && `Reading the docs is failing for ${counted(health.failingDocs, "package")}.`,
     totals.invalidFiles > 0 && `${counted(totals.invalidFiles, "file")} in the data tree could not be read in full.`,
   ].filter(Boolean);
   return renderPage(
     { title: "Health" },
     <>
       <h1>Health</h1>
-      <Notice tone={troubles.length > 0 ? "warning" : "passed"}>
-        {troubles.join(" ") || "Every file in the data tree is valid, and no package's last check failed."}
-      </Notice>
+      <Problems problems={crawl_problems} />
+      {troubles.length > 0 && <Notice tone="warning">{troubles.join(" ")}</Notice>}
+      {troubles.length + crawl_problems.length === 0 && (
+        <Notice tone="passed">Every file in the data tree is valid, and no package's last check failed.</Notice>
+      )}
       <Facts
         tiles
         facts={{
           Packages: formatNumber(totals.providers + totals.modules),
-          "Last sweep": sweeps[0] ? <Time at={sweeps[0].startedAt} exact /> : "Never",
+          "Last sweep": last_sweep ? <Time at={last_sweep.startedAt} exact /> : "Never",
           "Oldest check": health.oldestCheckAt ? <Time at={health.oldestCheckAt} exact /> : "None",
           "Waiting for a check": formatNumber(health.queued),
         }}
@@ -95,18 +119,8 @@ export async function healthPage({ site }: Visit): Promise<Response> {
           </p>
         </Empty>
       )}
-      {failing.length > 0 && (
-        <>
-          <h2>Packages that could not be checked</h2>
-          <Table
-            head={["Package", "Problem"]}
-            rows={failing.map(({ address, problem }) => [
-              <a href={packageUrl(address, "status")}>{address}</a>,
-              problem,
-            ])}
-          />
-        </>
-      )}
+      <Failing title="Packages that could not be checked" rows={failing} />
+      <Failing title="Docs that could not be read" rows={failing_docs} />
       {invalid_files.length > 0 && (
         <>
           <h2>Invalid files</h2>

@@ -107,7 +107,8 @@ export function repositoryPages(app: AppContext, service: SelfService): Hono {
     const { session, text } = await readForm(context, service);
     try {
       const requester = { caller: session.user, token: session.token };
-      const { state, address } = await submitRepository(service, requester, parseRepositoryName(text("repository")));
+      const name = parseRepositoryName(text("repository"), service.host.serverUrl);
+      const { state, address } = await submitRepository(service, requester, name);
       if (state === "pending") return formPage(service, session, { held: formatAddress(address) });
       return context.redirect(resultUrl(formatAddress(address)), 303);
     } catch (error) {

@@ -1,0 +1,43 @@
+import { RegistryError } from "./errors.ts";
+import { formatDuration, LONGEST_TIMER, SECOND } from "./time.ts";
+
+export interface Deadline {
+  /** The subject of the error's sentence, such as "Reading the docs". */
+  what: string;
+  milliseconds: number;
+  /** Ends the work sooner. */
+  signal?: AbortSignal;
+  /** How long work that was told to stop may take to save what it has finished. */
+  grace?: number;
+}
+
+const GRACE = 5 * SECOND;
+
+/** Gives the work a signal that aborts at the deadline. Work that ignores its signal is no longer waited for. */
+export async function withDeadline<T>(
+  { what, milliseconds, signal: outer, grace = GRACE }: Deadline,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  outer?.throwIfAborted();
+  const own = new AbortController();
+  const signal = outer ? AbortSignal.any([outer, own.signal]) : own.signal;
+  const expire = (): void =>
+    own.abort(
+      new RegistryError(
+        "upstream-unavailable",
+        `${what} took longer than ${formatDuration(milliseconds)}, and was stopped.`,
+      ),
+    );
+  const timers = [setTimeout(expire, Math.min(milliseconds, LONGEST_TIMER))];
+  let abandon = (): void => undefined;
+  const abandoned = new Promise<never>((_, reject) => {
+    abandon = () => void timers.push(setTimeout(() => reject(signal.reason), grace));
+  });
+  signal.addEventListener("abort", abandon);
+  try {
+    return await Promise.race([work(signal), abandoned]);
+  } finally {
+    signal.removeEventListener("abort", abandon);
+    for (const timer of timers) clearTimeout(timer);
+  }
+}
