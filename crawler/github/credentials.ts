@@ -1,6 +1,7 @@
 import githubAppJwt from "universal-github-app-jwt";
 import * as z from "zod";
 import { MINUTE, sleep } from "../../registry/domain/time.ts";
+import { asPkcs8 } from "./app-key.ts";
 import { GitHubError } from "./errors.ts";
 import type { AppCredentials, GitHubSettings } from "./settings.ts";
 
@@ -29,16 +30,20 @@ function badApp(why: string): GitHubError {
   return new GitHubError("bad-credentials", `The GitHub App cannot sign in: ${why}.`);
 }
 
+async function jwtOf({ id, privateKey }: AppCredentials): Promise<string> {
+  try {
+    return (await githubAppJwt({ id: /^\d+$/.test(id) ? Number(id) : id, privateKey: asPkcs8(privateKey) })).token;
+  } catch {
+    throw badApp("its private key is not an RSA key in PEM form");
+  }
+}
+
 async function installationToken(
   sender: Sender,
   apiUrl: string,
   app: AppCredentials,
 ): Promise<z.infer<typeof accessToken>> {
-  const id = /^\d+$/.test(app.id) ? Number(app.id) : app.id;
-  const jwt = await githubAppJwt({ id, privateKey: app.privateKey.replaceAll("\r", "") }).catch(() => {
-    throw badApp("its private key is not an RSA key in PEM form");
-  });
-  const headers = { authorization: `Bearer ${jwt.token}`, accept: "application/vnd.github+json" };
+  const headers = { authorization: `Bearer ${await jwtOf(app)}`, accept: "application/vnd.github+json" };
   const call = (method: string, path: string): Promise<unknown> =>
     sender.send({ url: `${apiUrl}/app/installations${path}`, resource: "web", method, headers }, async (response) => {
       if (!response.ok) throw badApp(`GitHub answered ${response.status}; check its id, key and installation`);
