@@ -14,6 +14,7 @@ import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
+import { unreliable } from "../worker/d1-failures.ts";
 import { checkStatement, within } from "../worker/limits.ts";
 
 async function openNode() {
@@ -36,18 +37,19 @@ async function openNode() {
 }
 
 /** The adapters run in this process, and reach miniflare's D1 and R2 through its proxies. */
-async function openCloudflare() {
+async function openCloudflare(send: ReturnType<typeof unreliable> = (_, run) => run()) {
   const miniflare = startLocalWorker({ script: "export default {}", variables: {}, port: 0, onOutput: console.log });
   const { STATE, BUCKET } = await miniflare.getBindings();
-  const bind = (sql: string, values: unknown[]) => {
+  function bind(sql: string, values: unknown[]) {
     checkStatement(sql, values);
-    return STATE.prepare(sql).bind(...values);
-  };
+    const real = STATE.prepare(sql).bind(...values);
+    return { sql, values, real, raw: () => send([{ sql, values }], () => real.raw()) };
+  }
   const database = {
     prepare: (sql: string) => ({ bind: (...values: unknown[]) => bind(sql, values) }),
     batch(statements) {
       within("queries", statements.length);
-      return STATE.batch(statements);
+      return send(statements, () => STATE.batch(statements.map(({ real }) => real)));
     },
   };
   const tree = createR2Tree(BUCKET, workerHasher);
@@ -62,12 +64,19 @@ async function openCloudflare() {
   };
 }
 
+const OPENERS = {
+  node: openNode,
+  cloudflare: () => openCloudflare(),
+  "cloudflare, when D1 loses writes and answers": () => openCloudflare(unreliable()),
+};
+
 export const PLATFORMS = ["node", "cloudflare"] as const;
+export const DATABASE_PLATFORMS = Object.keys(OPENERS) as (keyof typeof OPENERS)[];
 
 /** One set of adapters for all the tests of a `describe`. */
-export function useAdapters(platform: (typeof PLATFORMS)[number]) {
+export function useAdapters(platform: keyof typeof OPENERS) {
   const adapters = {} as Awaited<ReturnType<typeof openNode>>;
-  beforeAll(async () => void Object.assign(adapters, await (platform === "node" ? openNode() : openCloudflare())));
+  beforeAll(async () => void Object.assign(adapters, await OPENERS[platform]()));
   afterAll(() => adapters.close());
   return adapters;
 }

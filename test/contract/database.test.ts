@@ -16,12 +16,12 @@ import { createSqlSearch } from "../../registry/storage/sql/sql-search.ts";
 import { createSqlSweepLedger } from "../../registry/storage/sql/sql-sweep-ledger.ts";
 import { STATE_MIGRATIONS } from "../../registry/storage/sql/state-migrations.ts";
 import { importedProvider } from "../support/trees.ts";
-import { PLATFORMS, useAdapters } from "./adapters.ts";
+import { DATABASE_PLATFORMS, useAdapters } from "./adapters.ts";
 
 const times = <T>(count: number, make: (n: number) => T) => Array.from({ length: count }, (_, n) => make(n));
 const atOnce = async <T>(work: (n: number) => Promise<T>) => (await Promise.all(times(4, work))).filter(Boolean);
 
-describe.each(PLATFORMS)("on %s", (platform) => {
+describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
   const it = useAdapters(platform);
   const query = (sql: string, ...params: unknown[]) => it.driver.query({ sql, params });
   beforeAll(async () => {
@@ -105,6 +105,8 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     await store.settle(first);
     expect(await store.dueRequests(10, 5)).toMatchObject([{ tags: ["v1", "v2"] }]);
     expect(await store.health()).toEqual({ failing: 1, failingDocs: 0, queued: 1, oldestCheckAt: 1.7e12 });
+    await store.recordSweep({ packages: 250 });
+    expect([first.serial, await store.recentSweeps(5)]).toEqual([1, [{ packages: 250 }]]);
   });
 
   test("the crawl store keeps a problem's first time, and tells failed sweeps from good ones", async () => {
@@ -141,6 +143,8 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(await atOnce(() => ledger.close())).toEqual([[5, 7]]);
     expect(await atOnce(() => ledger.lease("x", 0, 10))).toEqual([true]);
     expect([await ledger.lease("x", 9, 20), await ledger.lease("x", 10, 20)]).toEqual([false, true]);
+    await ledger.add(["c"], 0);
+    expect(await ledger.takeOverdue(0, 10)).toHaveLength(1);
   });
 
   test("the access store hands out a code once, and agrees on a secret", async () => {
@@ -152,19 +156,25 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(new Set(await atOnce((n) => store.secret("s", `candidate ${n}`))).size).toBe(1);
   });
 
+  test("a trust rule is added once, and keeps the first subject that it is pinned to", async () => {
+    const store = createSqlAccessStore(it.driver);
+    const rule = await store.addRule({ repository: "acme/widget" });
+    expect(await store.rules()).toEqual([rule]);
+    expect([await store.pinRule(rule.id, "7"), await store.pinRule(rule.id, "8")]).toEqual(["7", "7"]);
+    await store.removeRule(rule.id);
+    expect(await store.pinRule(rule.id, "7")).toBeUndefined();
+  });
+
   test("the authors' stores count, expire and decide atomically", async () => {
     const { rates, sessions, submissions } = createSqlAuthorStores(it.driver);
     expect((await atOnce(() => rates.count("alice", 100, 1))).sort()).toEqual([1, 2, 3, 4]);
     await sessions.put({ id: "s", sealed: "x", expiresAt: 10 }, 1);
     expect([await sessions.get("s", 5), await sessions.get("s", 11)]).toEqual(["x", undefined]);
     const who = { submitter: "alice", submitterId: "1", submittedAt: 1 };
-    const { id } = await submissions.add({
-      ...who,
-      repository: "a/b",
-      repositoryId: 1,
-      address: "a/b",
-      state: "pending",
-    });
+    const submission = { ...who, repository: "a/b", repositoryId: 1, address: "a/b", state: "pending" } as const;
+    const added = await atOnce(() => submissions.add(submission));
+    expect([added.length, await submissions.find({}, 5)]).toEqual([1, added]);
+    const [{ id }] = added;
     expect(await atOnce(() => submissions.decide(id, "accepted"))).toEqual([true]);
   });
 

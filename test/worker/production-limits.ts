@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { SHARE } from "../../worker/budget.ts";
 import { createHandlers } from "../../worker/handlers.ts";
+import { OVERLOADED, unreliable } from "./d1-failures.ts";
 import { checkStatement, sizeOf, violations, within } from "./limits.ts";
 
 const NOTHING = {
@@ -25,8 +26,9 @@ const state = {
   cached: [],
   /** Messages sent and not yet dealt with. */
   pending: 0,
+  failedWrites: 0,
   /** Set by tests. */
-  faults: { duplicate: false, dropJobs: undefined, failQueries: undefined, busyBucket: false },
+  faults: { duplicate: false, dropJobs: undefined, failQueries: undefined, busyBucket: false, unreliableD1: false },
 };
 
 function charge(cost) {
@@ -41,13 +43,15 @@ function charge(cost) {
 }
 
 function limitedDatabase(database) {
+  const send = unreliable(() => state.failedWrites++);
   async function batch(statements) {
     charge({ queries: statements.length, subrequests: 1 });
     for (const { sql, values } of statements) {
-      if (state.faults.failQueries && sql.match(state.faults.failQueries)) throw new Error("D1_ERROR: Network lost.");
+      if (state.faults.failQueries && sql.match(state.faults.failQueries)) throw new Error(OVERLOADED);
       checkStatement(sql, values);
     }
-    const results = await database.batch(statements.map(({ sql, values }) => database.prepare(sql).bind(...values)));
+    const run = () => database.batch(statements.map(({ sql, values }) => database.prepare(sql).bind(...values)));
+    const results = await (state.faults.unreliableD1 ? send(statements, run) : run());
     for (const { meta } of results) charge({ rowsRead: meta.rows_read, rowsWritten: meta.rows_written });
     return results;
   }

@@ -73,6 +73,20 @@ describe("a sweep", () => {
     expect(github.requests).toEqual([]);
   });
 
+  test("does everything once when D1 loses each write, and then the answer to its retry", async () => {
+    const world = await sweeping();
+    const { registry } = world;
+    await registry.worker.control({ faults: { unreliableD1: true } });
+    await watchModules(world, 3);
+    await registry.worker.cron();
+    const events = await added(registry);
+    expect([events.length, new Set(events).size]).toEqual([6, 6]);
+    expect(await lastSweep(registry)).toMatchObject({ packages: 3, added: 6, failed: 0 });
+    expect(await registry.versions("acme/m2/aws")).toEqual(["1.1.0", "1.0.0"]);
+    expect((await registry.worker.control()).failedWrites).toBeGreaterThan(0);
+    expect(registry.output()).not.toContain("D1_ERROR");
+  });
+
   test("whose messages are lost, or whose consumer fails, is taken up by a later cron run", async () => {
     const world = await sweeping();
     const { registry } = world;

@@ -1,21 +1,86 @@
 import type { D1Database, D1PreparedStatement } from "@cloudflare/workers-types";
-import type { SqlDriver, Statement } from "../sql/driver.ts";
+import { messageOf } from "../../domain/errors.ts";
+import { isSelect, type SqlDriver, type Statement } from "../sql/driver.ts";
+import { migrate } from "../sql/migrations.ts";
 import { mergeInserts } from "./merge-inserts.ts";
+import { type RetryPolicy, retried } from "./retried.ts";
+import { NO_RECEIPTS_TABLE, newReceipt, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE } from "./write-receipts.ts";
 
-/** `onQueries` is told of every statement, for those who must stay within D1's limit. */
+/** The errors whose remedy in D1's documentation is to retry. For an overloaded database it is to send less. */
+const TEMPORARY_FAILURES = [
+  "Network connection lost",
+  "storage caused object to be reset",
+  "reset because its code was updated",
+  "transient issue on remote node",
+  "request stream because client disconnected",
+];
+const D1_RETRIES: RetryPolicy = {
+  temporary: new RegExp(TEMPORARY_FAILURES.join("|")),
+  pauseAfter: (attempt) => 50 * 2 ** attempt,
+};
+
+/**
+ * Retries what D1 asks to have retried. A write may have been committed although its answer was lost, so each
+ * carries a receipt, and is applied at most once.
+ *
+ * `onQueries` is told of every statement, for those who must stay within D1's limit.
+ */
 export function createD1Driver(database: D1Database, onQueries?: (count: number) => void): SqlDriver {
-  const prepared = ({ sql, params }: Statement): D1PreparedStatement =>
-    database.prepare(sql).bind(...params.map((value) => value ?? null));
+  function prepared({ sql, params }: Statement): D1PreparedStatement {
+    onQueries?.(1);
+    return database.prepare(sql).bind(...params.map((value) => value ?? null));
+  }
+
+  const retriedQuery = (statement: Statement): Promise<unknown[][]> =>
+    retried(D1_RETRIES, () => prepared(statement).raw());
+
+  /** A migration is safe to repeat without a receipt: its name is a key. */
+  function createReceiptsTable(): Promise<void> {
+    const batch: SqlDriver["batch"] = async (statements) =>
+      void (await retried(D1_RETRIES, () => database.batch(statements.map(prepared))));
+    return migrate({ query: retriedQuery, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
+  }
+
+  async function writeOnce(statements: readonly Statement[]): Promise<unknown> {
+    const receipt = newReceipt();
+    const batch = mergeInserts(statements);
+    const select = batch.findIndex(isSelect);
+    const position = select < 0 ? batch.length : select;
+    batch[position] = receipt.insert(batch[position]);
+    let mayBeCommitted = false;
+
+    async function attempt(): Promise<unknown> {
+      try {
+        return (await database.batch<{ answer: unknown }>(batch.map(prepared)))[position]?.results[0]?.answer;
+      } catch (error) {
+        // An earlier attempt may commit late, and then fails this one with any of the write's own constraints.
+        mayBeCommitted ||= D1_RETRIES.temporary.test(messageOf(error));
+        const [found] = mayBeCommitted ? await prepared(receipt.lookUp).raw() : [];
+        if (found) return found[0];
+        throw error;
+      }
+    }
+
+    try {
+      return await retried(D1_RETRIES, attempt);
+    } catch (error) {
+      if (!NO_RECEIPTS_TABLE.test(messageOf(error))) throw error;
+      await createReceiptsTable();
+      return retried(D1_RETRIES, attempt);
+    }
+  }
+
   return {
-    query(statement) {
-      onQueries?.(1);
-      return prepared(statement).raw();
+    async query(statement) {
+      if (isSelect(statement)) return retriedQuery(statement);
+      if (/\breturning\b/i.test(statement.sql))
+        throw new Error("The rows of RETURNING cannot be had again if D1's answer is lost. Use batchWithAnswer.");
+      await writeOnce([statement]);
+      return [];
     },
     async batch(statements) {
-      if (statements.length === 0) return;
-      const merged = mergeInserts(statements);
-      onQueries?.(merged.length);
-      await database.batch(merged.map(prepared));
+      if (statements.length > 0) await writeOnce(statements);
     },
+    batchWithAnswer: writeOnce,
   };
 }

@@ -1,30 +1,17 @@
 import type { R2Objects } from "@cloudflare/workers-types";
-import { messageOf } from "../../domain/errors.ts";
-import { SECOND, sleep } from "../../domain/time.ts";
+import { SECOND } from "../../domain/time.ts";
 import type { Bucket } from "./bucket.ts";
+import { type RetryPolicy, retried } from "./retried.ts";
 
 /** R2's codes for an internal error, for being unavailable, and for a second write to one key within a second. */
-const PASSING_FAILURE = /\((10001|10043|10058)\)$/;
-const ATTEMPTS = 5;
-
-async function retried<T>(call: () => Promise<T>): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await call();
-    } catch (error) {
-      if (attempt === ATTEMPTS || !PASSING_FAILURE.test(messageOf(error))) throw error;
-    }
-    // Rival writers must not all come back at one moment.
-    await sleep(attempt * (0.5 + Math.random()) * SECOND);
-  }
-}
+const R2_RETRIES: RetryPolicy = { temporary: /\((10001|10043|10058)\)$/, pauseAfter: (attempt) => attempt * SECOND };
 
 function retrying<T extends object>(target: T): T {
   return new Proxy(target, {
     get(_, name) {
       const member: unknown = Reflect.get(target, name);
       if (typeof member !== "function") return member;
-      return (...args: unknown[]) => retried(() => Reflect.apply(member, target, args));
+      return (...args: unknown[]) => retried(R2_RETRIES, () => Reflect.apply(member, target, args));
     },
   });
 }

@@ -39,7 +39,12 @@ async function open(file: string, isDraft = false): Promise<IndexFile> {
       }
     };
   }
-  const driver: SqliteDriver = { query: watching(sqlite.query), batch: watching(sqlite.batch), close: sqlite.close };
+  const driver: SqliteDriver = {
+    query: watching(sqlite.query),
+    batch: watching(sqlite.batch),
+    batchWithAnswer: watching(sqlite.batchWithAnswer),
+    close: sqlite.close,
+  };
   try {
     await prepareIndex(driver);
   } catch (error) {

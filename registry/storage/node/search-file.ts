@@ -64,6 +64,7 @@ export class SearchFile {
     return createSqlSearch({
       query: (statement) => this.#watching(() => driver.query(statement)),
       batch: (statements) => this.#watching(() => driver.batch(statements)),
+      batchWithAnswer: (statements) => this.#watching(() => driver.batchWithAnswer(statements)),
     });
   }
 }

@@ -44,8 +44,15 @@ export function openSqlite(file: string, { durable, isDraft }: SqliteOptions): S
     return [];
   }
 
-  const transaction = database.transaction((statements: readonly Statement[]) => {
-    for (const statement of statements) query(statement);
+  const transaction = database.transaction((statements: readonly Statement[]): unknown => {
+    let answer: unknown = null;
+    for (const statement of statements) answer = query(statement)[0]?.[0] ?? answer;
+    return answer;
   });
-  return { query, batch: (statements) => transaction.immediate(statements), close: () => void database.close() };
+  return {
+    query,
+    batch: (statements) => void transaction.immediate(statements),
+    batchWithAnswer: (statements) => transaction.immediate(statements),
+    close: () => void database.close(),
+  };
 }

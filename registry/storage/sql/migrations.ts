@@ -7,15 +7,21 @@ export interface Migration {
   statements: string[];
 }
 
-async function appliedMigrations(driver: SqlDriver): Promise<string[]> {
-  const rows = await driver.query({ sql: "SELECT name FROM migrations", params: [] });
+type MigratedDriver = Pick<SqlDriver, "query" | "batch">;
+
+async function appliedMigrations(driver: MigratedDriver, table: string): Promise<string[]> {
+  const rows = await driver.query({ sql: `SELECT name FROM ${table}`, params: [] });
   return rows.map(([name]) => String(name));
 }
 
-/** Applies the migrations that are due, each atomically. Safe when several processes start at once. */
-export async function migrate(driver: SqlDriver, migrations: readonly Migration[]): Promise<void> {
-  await driver.query({ sql: "CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)", params: [] });
-  const applied = await appliedMigrations(driver);
+/** Applies the migrations that are due, each atomically, and records them in `table`. Several processes may at once. */
+export async function migrate(
+  driver: MigratedDriver,
+  migrations: readonly Migration[],
+  table = "migrations",
+): Promise<void> {
+  await driver.query({ sql: `CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY)`, params: [] });
+  const applied = await appliedMigrations(driver, table);
   const unknown = applied.find((name) => !migrations.some((migration) => migration.name === name));
   if (unknown) {
     throw new RegistryError(
@@ -26,11 +32,11 @@ export async function migrate(driver: SqlDriver, migrations: readonly Migration[
   for (const { name, statements } of migrations.filter(({ name }) => !applied.includes(name))) {
     try {
       await driver.batch([
-        { sql: "INSERT INTO migrations (name) VALUES (?)", params: [name] },
+        { sql: `INSERT INTO ${table} (name) VALUES (?)`, params: [name] },
         ...statements.map((sql) => ({ sql, params: [] })),
       ]);
     } catch (error) {
-      if (!(await appliedMigrations(driver)).includes(name)) throw error;
+      if (!(await appliedMigrations(driver, table)).includes(name)) throw error;
     }
   }
 }

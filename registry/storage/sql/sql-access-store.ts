@@ -2,7 +2,7 @@ import { and, eq, lt, ne, sql } from "drizzle-orm";
 import type { TrustRule } from "../../domain/access/trust-rules.ts";
 import type { AccessStore, StoredCredential } from "../../ports/access-store.ts";
 import { credentials, privateNamespaces, secrets, trustRules } from "./access-schema.ts";
-import { ormOver, type SqlDriver } from "./driver.ts";
+import { changesRows, insertedId, ormOver, type SqlDriver } from "./driver.ts";
 
 function credentialOf({ kind: _, expiresAt, usedAt, ...row }: typeof credentials.$inferSelect): StoredCredential {
   return { ...row, expiresAt: expiresAt ?? undefined, usedAt: usedAt ?? undefined };
@@ -21,39 +21,42 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
     .prepare();
   const allRules = orm.select().from(trustRules).orderBy(trustRules.id).prepare();
   const allNamespaces = orm.select().from(privateNamespaces).orderBy(privateNamespaces.namespace).prepare();
+  const credential = async (hash: string): Promise<StoredCredential | undefined> =>
+    (await byHash.all({ hash })).map(credentialOf)[0];
   const secretNamed = async (name: string): Promise<string | undefined> =>
     (await orm.select().from(secrets).where(eq(secrets.name, name)))[0]?.value;
 
   return {
-    async addCredential(credential) {
-      const row = { ...credential, kind: credential.content.kind };
-      const added = await orm
-        .insert(credentials)
-        .values(row)
-        .onConflictDoNothing()
-        .returning({ hash: credentials.hash });
-      return added.length > 0;
+    async addCredential(added) {
+      const row = { ...added, kind: added.content.kind };
+      return changesRows(driver, orm.insert(credentials).values(row).onConflictDoNothing().toSQL());
     },
-    credential: async (hash) => (await byHash.all({ hash })).map(credentialOf)[0],
+    credential,
     credentials: async () => (await orm.select().from(credentials).orderBy(credentials.createdAt)).map(credentialOf),
     async markUsed(hash, usedAt) {
       await orm.update(credentials).set({ usedAt }).where(eq(credentials.hash, hash));
     },
-    takeCredential: async (hash) =>
-      (await orm.delete(credentials).where(eq(credentials.hash, hash)).returning()).map(credentialOf)[0],
+    async takeCredential(hash) {
+      const found = await credential(hash);
+      const removal = orm.delete(credentials).where(eq(credentials.hash, hash)).toSQL();
+      return found && (await changesRows(driver, removal)) ? found : undefined;
+    },
     async pruneCredentials(before) {
       await orm.delete(credentials).where(and(ne(credentials.kind, "token"), lt(credentials.expiresAt, before)));
     },
 
     async addRule({ subject_id: subjectId, ...rule }) {
-      return (await orm.insert(trustRules).values({ rule, subjectId }).returning()).map(ruleOf)[0] as TrustRule;
+      const id = await insertedId(driver, orm.insert(trustRules).values({ rule, subjectId }).toSQL());
+      return ruleOf({ id: id as number, rule, subjectId: subjectId ?? null });
     },
     rules: async () => (await allRules.all()).map(ruleOf),
     async pinRule(id, subjectId) {
       const pinned = { subjectId: sql`coalesce(${trustRules.subjectId}, ${subjectId})` };
-      return (
-        (await orm.update(trustRules).set(pinned).where(eq(trustRules.id, id)).returning())[0]?.subjectId ?? undefined
-      );
+      const subjectNow = await driver.batchWithAnswer([
+        orm.update(trustRules).set(pinned).where(eq(trustRules.id, id)).toSQL(),
+        orm.select({ subjectId: trustRules.subjectId }).from(trustRules).where(eq(trustRules.id, id)).toSQL(),
+      ]);
+      return subjectNow === null ? undefined : String(subjectNow);
     },
     async removeRule(id) {
       await orm.delete(trustRules).where(eq(trustRules.id, id));

@@ -8,7 +8,7 @@ import type {
   SubmissionStore,
 } from "../../ports/author-stores.ts";
 import { rateCounters, sessions, submissions } from "./author-schema.ts";
-import { ormOver, type SqlDriver } from "./driver.ts";
+import { changesRows, insertedId, ormOver, type SqlDriver } from "./driver.ts";
 
 function sessionStore(orm: SqliteRemoteDatabase): SessionStore {
   return {
@@ -29,16 +29,20 @@ function sessionStore(orm: SqliteRemoteDatabase): SessionStore {
   };
 }
 
-function counters(orm: SqliteRemoteDatabase): RateCounters {
+function counters(driver: SqlDriver, orm: SqliteRemoteDatabase): RateCounters {
   return {
     async count(name, windowEnd, now) {
-      const [row] = await orm
+      const increment = orm
         .insert(rateCounters)
         .values({ name, windowEnd, uses: 1 })
-        .onConflictDoUpdate({ target: [rateCounters.windowEnd, rateCounters.name], set: { uses: sql`uses + 1` } })
-        .returning({ uses: rateCounters.uses });
-      if (row?.uses === 1) await orm.delete(rateCounters).where(lte(rateCounters.windowEnd, now));
-      return row?.uses ?? Infinity;
+        .onConflictDoUpdate({ target: [rateCounters.windowEnd, rateCounters.name], set: { uses: sql`uses + 1` } });
+      const total = orm
+        .select({ uses: rateCounters.uses })
+        .from(rateCounters)
+        .where(and(eq(rateCounters.windowEnd, windowEnd), eq(rateCounters.name, name)));
+      const uses = Number(await driver.batchWithAnswer([increment.toSQL(), total.toSQL()]));
+      if (uses === 1) await orm.delete(rateCounters).where(lte(rateCounters.windowEnd, now));
+      return uses;
     },
   };
 }
@@ -48,11 +52,11 @@ const submissionOf = (row: typeof submissions.$inferSelect): Submission => ({
   reason: row.reason ?? undefined,
 });
 
-function submissionStore(orm: SqliteRemoteDatabase): SubmissionStore {
+function submissionStore(driver: SqlDriver, orm: SqliteRemoteDatabase): SubmissionStore {
   return {
     async add(submission) {
-      const [row] = await orm.insert(submissions).values(submission).onConflictDoNothing().returning();
-      return row && submissionOf(row);
+      const id = await insertedId(driver, orm.insert(submissions).values(submission).onConflictDoNothing().toSQL());
+      return id === undefined ? undefined : { ...submission, id };
     },
     async find(filter, limit) {
       const conditions = Object.entries(filter).map(([field, value]) =>
@@ -67,17 +71,13 @@ function submissionStore(orm: SqliteRemoteDatabase): SubmissionStore {
       return rows.map(submissionOf);
     },
     async decide(id, state, reason) {
-      const changed = await orm
-        .update(submissions)
-        .set({ state, reason })
-        .where(and(eq(submissions.id, id), eq(submissions.state, "pending")))
-        .returning({ id: submissions.id });
-      return changed.length > 0;
+      const isPending = and(eq(submissions.id, id), eq(submissions.state, "pending"));
+      return changesRows(driver, orm.update(submissions).set({ state, reason }).where(isPending).toSQL());
     },
   };
 }
 
 export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
   const orm = ormOver(driver);
-  return { sessions: sessionStore(orm), rates: counters(orm), submissions: submissionStore(orm) };
+  return { sessions: sessionStore(orm), rates: counters(driver, orm), submissions: submissionStore(driver, orm) };
 }

@@ -1,9 +1,14 @@
 import type { SweepLedger } from "../../ports/sweep-ledger.ts";
-import type { SqlDriver, Statement } from "./driver.ts";
+import { changesRows, type SqlDriver, type Statement } from "./driver.ts";
+
+const OVERDUE = "work IS NOT NULL AND expected_by <= ?";
+const ALL_DONE = "NOT EXISTS (SELECT 1 FROM sweep_pieces WHERE work IS NOT NULL)";
 
 /** A piece is done when its `work` is null. Each step is one statement or one batch, and so atomic. */
 export function createSqlSweepLedger<Work, Tally>(driver: SqlDriver): SweepLedger<Work, Tally> {
   const query = async (sql: string, ...params: unknown[]): Promise<unknown[][]> => driver.query({ sql, params });
+  const jsonAnswer = async <T>(...statements: Statement[]): Promise<T> =>
+    JSON.parse(String(await driver.batchWithAnswer(statements))) as T;
   const insert = (id: number | null, work: Work, tally: Tally, expectedBy: number): Statement => ({
     sql: "INSERT INTO sweep_pieces (id, work, tally, expected_by) VALUES (?, ?, ?, ?)",
     params: [id, JSON.stringify(work), JSON.stringify(tally), expectedBy],
@@ -24,12 +29,20 @@ export function createSqlSweepLedger<Work, Tally>(driver: SqlDriver): SweepLedge
     },
     add: async (works, tally) => driver.batch(works.map((work) => insert(null, work, tally, 0))),
     async claim(id, now, until) {
-      const [row] = await query(
-        `UPDATE sweep_pieces SET held_until = ?, expected_by = ?, claims = claims + 1
-          WHERE id = ? AND work IS NOT NULL AND held_until <= ? RETURNING work, tally, claims`,
-        ...[until, until, id, now],
+      const claimed = await jsonAnswer<[Work, Tally, number] | null>(
+        {
+          sql: `UPDATE sweep_pieces SET held_until = ?, expected_by = ?, claims = claims + 1
+            WHERE id = ? AND work IS NOT NULL AND held_until <= ?`,
+          params: [until, until, id, now],
+        },
+        {
+          sql: "SELECT json_array(json(work), json(tally), claims) FROM sweep_pieces WHERE id = ? AND changes() > 0",
+          params: [id],
+        },
       );
-      return row && { id, work: JSON.parse(String(row[0])), tally: JSON.parse(String(row[1])), claims: Number(row[2]) };
+      if (!claimed) return undefined;
+      const [work, tally, claims] = claimed;
+      return { id, work, tally, claims };
     },
     async release(id, tally, left) {
       await query(
@@ -37,28 +50,25 @@ export function createSqlSweepLedger<Work, Tally>(driver: SqlDriver): SweepLedge
         ...[left === undefined ? null : JSON.stringify(left), JSON.stringify(tally), id],
       );
     },
-    async takeOverdue(now, expectedBy) {
-      const rows = await query(
-        "UPDATE sweep_pieces SET expected_by = ? WHERE work IS NOT NULL AND expected_by <= ? RETURNING id",
-        ...[expectedBy, now],
-      );
-      return rows.map(([id]) => Number(id));
-    },
+    takeOverdue: (now, expectedBy) =>
+      jsonAnswer<number[]>(
+        { sql: `SELECT json_group_array(id) FROM sweep_pieces WHERE ${OVERDUE}`, params: [now] },
+        { sql: `UPDATE sweep_pieces SET expected_by = ? WHERE ${OVERDUE}`, params: [expectedBy, now] },
+      ),
     async close() {
       if ((await query("SELECT 1 FROM sweep_pieces WHERE work IS NOT NULL LIMIT 1")).length > 0) return undefined;
-      const rows = await query(
-        "DELETE FROM sweep_pieces WHERE NOT EXISTS (SELECT 1 FROM sweep_pieces WHERE work IS NOT NULL) RETURNING tally",
-      );
-      return rows.length > 0 ? rows.map(([tally]) => JSON.parse(String(tally))) : undefined;
+      // All the tallies may be too large for one value, so they are read first. They no longer change.
+      const rows = await query(`SELECT tally FROM sweep_pieces WHERE ${ALL_DONE}`);
+      const removal = { sql: `DELETE FROM sweep_pieces WHERE ${ALL_DONE}`, params: [] };
+      if (rows.length === 0 || !(await changesRows(driver, removal))) return undefined;
+      return rows.map(([tally]) => JSON.parse(String(tally)));
     },
-    async lease(name, now, until) {
-      const rows = await query(
-        `INSERT INTO leases VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET held_until = excluded.held_until
-          WHERE held_until <= ? RETURNING name`,
-        ...[name, until, now],
-      );
-      return rows.length > 0;
-    },
+    lease: (name, now, until) =>
+      changesRows(driver, {
+        sql: `INSERT INTO leases VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET held_until = excluded.held_until
+          WHERE held_until <= ?`,
+        params: [name, until, now],
+      }),
     forgetLeases: async (time) => void (await query("DELETE FROM leases WHERE held_until < ?", time)),
     async endLease(name, at) {
       if (at === undefined) await query("DELETE FROM leases WHERE name = ?", name);
