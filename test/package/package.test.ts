@@ -15,8 +15,8 @@ test("the packed program runs outside the checkout, with only its declared depen
   });
   expect((await run("tar", ["xzf", packed.stdout.trim().split("\n").at(-1) ?? ""], { cwd: folder })).code).toBe(0);
   const installed = join(folder, "package");
-  const { bin, dependencies } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
-  for (const name of Object.keys(dependencies)) {
+  const { bin, dependencies, bundleDependencies } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
+  for (const name of Object.keys(dependencies).filter((name) => !bundleDependencies.includes(name))) {
     mkdirSync(dirname(join(installed, "node_modules", name)), { recursive: true });
     symlinkSync(join(ROOT, "node_modules", name), join(installed, "node_modules", name));
   }
