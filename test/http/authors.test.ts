@@ -50,7 +50,8 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     expect((await passerby("/submissions", { repository: repo.fullName })).status).toBe(200);
     expect(await trust()).toEqual(["countersigned"]);
     await refusal(passerby("/namespaces/acme/keys", author.publicKey()), 403);
-    expect((await owner("/namespaces/acme/keys", author.publicKey())).status).toBe(200);
+    const registered = await owner("/namespaces/acme/keys", author.publicKey());
+    expect(registered.status, await registered.text()).toBe(200);
     await eventually(async () => expect(await trust()).toEqual(["signed"]));
 
     release("1.1.0");

@@ -2,6 +2,8 @@ import type { Config } from "openpgp";
 
 export type OpenPgp = typeof import("openpgp");
 
+// On Node, openpgp needs eckey-utils for Brainpool and secp256k1 keys and does not declare it, so package.json does.
+
 /** Loaded on first use: a server that starts on an unchanged tree never needs it. */
 export function loadOpenPgp(): Promise<OpenPgp> {
   return import("openpgp");
