@@ -117,9 +117,10 @@ describe("REST and git", () => {
   });
 
   test("a listing of tags that is cut anywhere is never taken for a whole one", () => {
-    const tag = fc.record({ name: fc.stringMatching(/^[\w.+/-]{1,20}$/), commit: fc.stringMatching(/^[0-9a-f]{40}$/) });
+    const id = fc.stringMatching(/^[0-9a-f]{40}$/);
+    const tag = fc.record({ name: fc.stringMatching(/^[\w.+/-]{1,20}$/), commit: id, object: id });
     const property = fc.property(fc.array(tag), fc.nat(), (tags, cut) => {
-      const lines = tags.map(({ name, commit }) => packet(`${"f".repeat(40)} refs/tags/${name} peeled:${commit}`));
+      const lines = tags.map(({ name, commit, object }) => packet(`${object} refs/tags/${name} peeled:${commit}`));
       const whole = Buffer.from(`${lines.join("")}0000`);
       expect(parseTagListing(whole)).toEqual(tags);
       expect(parseTagListing(whole.subarray(0, cut % whole.length))).toBeUndefined();
