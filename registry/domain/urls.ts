@@ -1,6 +1,32 @@
+import { encodeText } from "./bytes.ts";
+
 /** Whether secrets and keys may travel to this URL: over TLS, or within this machine. */
 export function isSafeUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname } = new URL(text);
   return protocol === "https:" || (protocol === "http:" && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname));
+}
+
+/** A lone surrogate, on which `encodeURIComponent` throws, becomes U+FFFD. */
+function percentEncoded(text: string): string {
+  return Array.from(encodeText(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
+}
+
+function asciiHost(host: string): string {
+  try {
+    return new URL(`https://${host}`).hostname;
+  } catch {
+    return host;
+  }
+}
+
+/**
+ * A module's location in printable ASCII, which is all that a header can carry: the host in Punycode, and the rest
+ * percent-encoded. `URL` cannot do the whole, since a go-getter address need not be a URL.
+ */
+export function asciiLocation(location: string): string {
+  if (!/[^!-~]/.test(location)) return location;
+  return location
+    .replace(/^([\w:]+\/\/(?:[^/?#]*@)?)([^/?#:\\]+)/, (_, start: string, host: string) => start + asciiHost(host))
+    .replace(/[^!-~]+/g, percentEncoded);
 }

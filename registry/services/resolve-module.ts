@@ -4,6 +4,7 @@ import { quoted } from "../domain/errors.ts";
 import { isUploaded, type ModuleVersion } from "../domain/package-file.ts";
 import { lostUpload } from "../domain/publication.ts";
 import { repositoryUrl } from "../domain/repository.ts";
+import { asciiLocation } from "../domain/urls.ts";
 import { canonicalVersion, distinctVersions, withoutV } from "../domain/version.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
 import { type Catalog, keptFileUrl, unknownPackage, unknownVersion, withdrawalWarnings } from "./catalog.ts";
@@ -64,5 +65,5 @@ export async function moduleLocation(catalog: Catalog, address: ModuleAddress, s
   // Unless the location names the archive's wrapper folder, clients silently get an empty module.
   if (kept) return entry.kept_root ? `${kept}//${entry.kept_root}` : kept;
   if (isUploaded(entry)) throw lostUpload(address, version);
-  return `git::${source}?ref=${encodeURIComponent(entry.commit ?? entry.version)}`;
+  return asciiLocation(`git::${source}?ref=${encodeURIComponent(entry.commit ?? entry.version)}`);
 }

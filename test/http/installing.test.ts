@@ -1,8 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { MIRROR_PATH } from "../../registry/domain/mirror/paths.ts";
-import { createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
+import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
 import { createSigner } from "../support/gpg.ts";
 import { temporaryFolder } from "../support/processes.ts";
 import { providerAssets } from "../support/releases.ts";
@@ -55,6 +55,21 @@ describe.skipIf(lacks("tofu")).each(RUNTIMES)("on %s", (runtime) => {
     await publishBoth(registry);
     await expectInstall(registry);
     await refusal(registry.get("/api/v1/modules/corp/secret/aws/2.0.0", { method: "PUT", body: "x" }), 401);
+  });
+
+  test.skipIf(lacks("terraform"))("a module installs from a repository whose URL is not ASCII", async () => {
+    const { github, registry } = await registryWithGitHub(runtime);
+    const repo = github.createRepo("café/terraform-aws-模块");
+    repo.commit({ "main.tf": 'output "answer" { value = 42 }' });
+    repo.tag("v1.0.0");
+    const repository = `${github.url}/${repo.fullName}`;
+    await registry.write({ "modules/a/acme/odd/aws.json": { repository, ...importedModule("v1.0.0") } });
+    for (const client of CLIENTS) {
+      const project = createProject(client, useModule(`${HOST}/acme/odd/aws`), { registryUrl: registry.url });
+      const init = await project.init();
+      expect(init.code, init.output).toBe(0);
+      expect(readFileSync(join(project.folder, ".terraform/modules/under_test/main.tf"), "utf8")).toContain("42");
+    }
   });
 
   test("what an upstream has is pulled through, and goes on installing when the upstream is gone", async () => {

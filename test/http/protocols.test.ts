@@ -147,6 +147,23 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
       expect(await refusal(registry.get("/v1/modules/acme/moved/aws/2.0.0/download"), 404)).toContain("the database");
     });
 
+    test.each([
+      ["https://bücher.example.test:8443/é", "https://xn--bcher-kva.example.test:8443/%C3%A9"],
+      ["https://git.example.test/a%20b/😀", "https://git.example.test/a%20b/%F0%9F%98%80"],
+      ["https://git.example.test/\0\x7f\ud800", "https://git.example.test/%00%7F%EF%BF%BD"],
+    ])("give the repository %j in ASCII", async (repository, encoded) => {
+      const address = `acme/${sha256(encoded).slice(0, 8)}/aws`;
+      await registry.write({ [`modules/a/${address}.json`]: { repository, ...importedModule("v1.0.0") } });
+      const location = `git::${encoded}?ref=v1.0.0`;
+      for (const agent of ["first", "from the cache", "dependabot"]) {
+        const response = await registry.get(`/v1/modules/${address}/1.0.0/download`, {
+          headers: { "user-agent": agent },
+        });
+        expect(response.headers.get("x-terraform-get")).toBe(location);
+        expect(await response.text()).toBe(agent === "dependabot" ? "" : JSON.stringify({ location }));
+      }
+    });
+
     test("answer Dependabot with 204, also when the 200 is cached", async () => {
       const path = "/v1/modules/acme/vpc/aws/2.0.0/download";
       const { location } = await registry.json(path);

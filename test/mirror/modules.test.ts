@@ -49,6 +49,13 @@ test.each([
   expect(registry.stateFiles()).not.toContain(sha256(archive));
 });
 
+test("a location that is passed on is encoded for its header", async () => {
+  const { registry } = await offer("git::ssh://git@bücher.example.test/o/модуль?ref=v1");
+  expect((await registry.get(DOWNLOAD)).headers.get("x-terraform-get")).toBe(
+    `git::ssh://git@xn--bcher-kva.example.test/o/${encodeURIComponent("модуль")}?ref=v1`,
+  );
+});
+
 test.each([
   "git::ssh://git@git.example.test/o/r?ref=v1",
   "git::SITE/no/archives?ref=v1",

@@ -14,6 +14,7 @@ import { startNginx } from "../support/nginx.ts";
 import { run, temporaryFolder } from "../support/processes.ts";
 import { providerAssets } from "../support/releases.ts";
 import { findTool, lacks } from "../support/tools.ts";
+import { importedModule } from "../support/trees.ts";
 import { createWorld, type World } from "../support/world.ts";
 
 /** A module whose only tag is short, so that clients ask for a path that no tag spells. */
@@ -50,11 +51,16 @@ test.skipIf(lacks("tofu", "terraform", "null-provider", "nginx"))(
     await world.ok("add", keyless.fullName);
     await addModule(world, "git");
     await addModule(world, "archive", "--keep-archives");
+    const odd = world.github.createRepo("café/terraform-null-模块");
+    odd.commit({ "main.tf": 'output "greeting" { value = "hello from odd" }' });
+    odd.tag("v1.2");
+    const oddFile = { repository: `${world.github.url}/${odd.fullName}`, ...importedModule("v1.2") };
+    world.write(world.pathOf("acme/odd/null"), oddFile);
     world.write("aliases.json", { providers: { "old/null": "acme/null" } });
     world.write("secret.asc", registry.privateKey());
     const { host, tls } = await serveExport(world, "--signing-key", "secret.asc");
 
-    const modules = ["git", "archive"].map(
+    const modules = ["git", "archive", "odd"].map(
       (name) =>
         `module "${name}" {\n source = "${host}/Acme/${name}/null"\n version = "~> 1.2"\n}\noutput "${name}" { value = module.${name}.greeting }\n`,
     );
@@ -66,7 +72,7 @@ test.skipIf(lacks("tofu", "terraform", "null-provider", "nginx"))(
         options,
       );
       expect(await project.init()).toMatchObject({ code: 0, output: expect.stringContaining(author.keyId) });
-      expect((await project.apply()).output).toMatch(/1 added.*hello from archive.*hello from git/);
+      expect((await project.apply()).output).toMatch(/1 added.*hello from archive.*hello from git.*hello from odd/);
       const countersigned = await createProject(client, requireProvider(`${host}/bare/cloud`), options).init();
       expect(countersigned).toMatchObject({ code: 0, output: expect.stringContaining(registry.keyId) });
     }

@@ -12,6 +12,7 @@ import { mirroredFilePath } from "../../domain/mirror/paths.ts";
 import { platformOf } from "../../domain/package-file.ts";
 import { isoTime } from "../../domain/time.ts";
 import { packagePath } from "../../domain/tree-paths.ts";
+import { asciiLocation } from "../../domain/urls.ts";
 import type { Catalog } from "../../services/catalog.ts";
 import type { Mirror } from "../../services/mirror/mirror.ts";
 import { listPulledModule, pulledModuleLocation } from "../../services/mirror/pull-module.ts";
@@ -109,7 +110,8 @@ export async function moduleListing(
   );
 }
 
-export function moduleDownload({ req }: Context, location: string): Response {
+export function moduleDownload({ req }: Context, given: string): Response {
+  const location = asciiLocation(given);
   if (!isDependabot(req.header("user-agent"))) return sendDocument(moduleDownloadDocument(location));
   return new Response(null, { status: 204, headers: { "x-terraform-get": location, "cache-control": "no-store" } });
 }
