@@ -1,10 +1,11 @@
-import { createReadStream, readFileSync } from "node:fs";
-import { Readable } from "node:stream";
+import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readAll } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
+import { streamFrom } from "../registry/domain/streams.ts";
 import { parseDuration } from "../registry/domain/time.ts";
 import { UNSIGNED_POLICIES, type UnsignedPolicy } from "../registry/domain/trust.ts";
+import { streamFile } from "../registry/storage/node/stream-file.ts";
 
 export interface LocalOptions {
   data: string;
@@ -84,8 +85,7 @@ export function readTextFile(path: string, what: string): string {
 /** Reads a file that a user names, or standard input for `-`. */
 export async function readInput(path: string, limit: number, what: string): Promise<Uint8Array> {
   try {
-    const source = path === "-" ? process.stdin : createReadStream(path);
-    return await readAll(Readable.toWeb(source) as ReadableStream<Uint8Array>, limit, what);
+    return await readAll(path === "-" ? streamFrom(process.stdin) : streamFile(path), limit, what);
   } catch (error) {
     throw error instanceof RegistryError ? error : unreadable(what, error);
   }

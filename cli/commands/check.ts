@@ -1,7 +1,6 @@
-import { createReadStream, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Readable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
 import { RegistryError } from "../../registry/domain/errors.ts";
@@ -10,14 +9,14 @@ import { hasFailed } from "../../registry/domain/steps.ts";
 import type { ReleaseAsset } from "../../registry/services/gate/release.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { readInput } from "../options.ts";
 import { output } from "../output.ts";
 
 function assetAt(path: string, name: string): ReleaseAsset[] {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return [];
-  const open = (): ReadableStream<Uint8Array> => Readable.toWeb(createReadStream(path)) as ReadableStream<Uint8Array>;
-  return [{ name, url: pathToFileURL(path).href, size: stats.size, read: (consume) => consume(open()) }];
+  return [{ name, url: pathToFileURL(path).href, size: stats.size, read: (consume) => consume(streamFile(path)) }];
 }
 
 /** The files that goreleaser would upload from its dist folder. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { releaseAssetsIn } from "../../cli/commands/check.ts";
+import { MIB } from "../../registry/domain/limits.ts";
 import { checkRelease } from "../../registry/services/check-release.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -143,6 +144,21 @@ describe("check", () => {
     expect(outcomes(result).slice(7)).toEqual(
       ["release", "checksums", "signature", "platforms", "protocols", "archives"].map((name) => `${name}: passed`),
     );
+  });
+
+  test("a reader of a file may stop halfway", async () => {
+    const folder = temporaryFolder();
+    writeFileSync(join(folder, "large.zip"), new Uint8Array(4 * MIB));
+    const [asset] = releaseAssetsIn(folder);
+    const first = await asset.read(async (content) => {
+      // A stream that reads ahead has filled its buffer by the end of this.
+      await asset.read((whole) => new Response(whole).arrayBuffer());
+      const reader = content.getReader();
+      const { value } = await reader.read();
+      await reader.cancel();
+      return value;
+    });
+    expect(first?.length).toBeLessThan(4 * MIB);
   });
 
   // Both clients accept these, and openpgp reads them only with an optional package.

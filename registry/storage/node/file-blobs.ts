@@ -1,28 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { HOUR } from "../../domain/time.ts";
 import type { BlobCache, Blobs, ByteRange, CachedFile, StagedBlob } from "../../ports/blobs.ts";
 import { isMissing, syncFolder } from "./fs-helpers.ts";
-
-/** Reads only as fast as the consumer does, and opens the file only when it starts to. */
-function streamFile(file: string, range?: ByteRange): ReadableStream<Uint8Array> {
-  let chunks: AsyncIterator<Buffer> | undefined;
-  return new ReadableStream(
-    {
-      async pull(controller): Promise<void> {
-        const bounds = range && { start: range.offset, end: range.offset + range.length - 1 };
-        chunks ??= createReadStream(file, bounds)[Symbol.asyncIterator]();
-        const { done, value } = await chunks.next();
-        if (done) controller.close();
-        else controller.enqueue(value);
-      },
-      cancel: async () => void (await chunks?.return?.()),
-    },
-    { highWaterMark: 0 },
-  );
-}
+import { streamFile } from "./stream-file.ts";
 
 async function readRange(handle: FileHandle, { offset, length }: ByteRange): Promise<Uint8Array> {
   const bytes = new Uint8Array(length);

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { streamFrom } from "../../domain/streams.ts";
 import { UPLOADS_KEPT_FOR, type Uploads } from "../../ports/uploads.ts";
+import { streamFile } from "./stream-file.ts";
 
 export function createFileUploads(folder: string): Uploads {
   const statOf = (name: string): ReturnType<typeof statSync> => statSync(join(folder, name), { throwIfNoEntry: false });
@@ -27,7 +27,7 @@ export function createFileUploads(folder: string): Uploads {
       }
     },
     sizeOf: async (key) => statOf(key)?.size as number | undefined,
-    open: async (key) => statOf(key) && streamFrom(createReadStream(join(folder, key))),
+    open: async (key) => statOf(key) && streamFile(join(folder, key)),
     remove,
   };
 }
