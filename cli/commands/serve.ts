@@ -1,7 +1,16 @@
 import type { Command } from "commander";
 import { mirrorOptions } from "../mirror/options.ts";
 import { baseUrl, duration, gitHubCommand, integerFrom, unsignedOption } from "../options.ts";
+import { output } from "../output.ts";
 import type { ServeFlags } from "../server/run-server.ts";
+
+async function run(flags: ServeFlags): Promise<void> {
+  // No work depends on a promise that nothing awaits. An uncaught exception cuts work short, and stays fatal.
+  process.on("unhandledRejection", (reason) =>
+    output.error("A background task failed.", { error: reason instanceof Error ? reason.stack : String(reason) }),
+  );
+  await (await import("../server/run-server.ts")).runServer(flags);
+}
 
 export function serveCommand(program: Command): void {
   const serve = gitHubCommand(program, "serve", "serve the registry protocols and the website")
@@ -27,5 +36,5 @@ export function serveCommand(program: Command): void {
       integerFrom(0, 10 ** 7),
       5000,
     );
-  mirrorOptions(serve).action(async (flags: ServeFlags) => (await import("../server/run-server.ts")).runServer(flags));
+  mirrorOptions(serve).action(run);
 }
