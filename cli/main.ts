@@ -1,10 +1,19 @@
 #!/usr/bin/env node
+import { output } from "./output.ts";
 import { runProgram } from "./program.ts";
 import { routeGlobalFetch } from "./remote/global-fetch.ts";
 
-// A reader such as `head` may close the pipe early.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+let isOutputLost = false;
+
+/** Work goes on without its output, so that a line in the log cannot end a server. */
+function onOutputError({ code }: NodeJS.ErrnoException): void {
+  // A reader such as `head` may close the pipe early.
+  if (code === "EPIPE" || isOutputLost) return;
+  isOutputLost = true;
+  process.exitCode = 1;
+  output.error(`Some output could not be written (${code}).`);
+}
+
+for (const stream of [process.stdout, process.stderr]) stream.on("error", onOutputError);
 routeGlobalFetch();
 await runProgram(process.argv.slice(2));

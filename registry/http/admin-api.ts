@@ -1,7 +1,6 @@
 import { type Context, Hono } from "hono";
 import PQueue from "p-queue";
 import * as z from "zod";
-import { streamOf } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import {
   ADMIN_PATH,
@@ -25,7 +24,7 @@ import { AT_ONCE, copyEvents, fillBundle, joinedBlobs, keepVerified, replaceFile
 import { registryStatus } from "../services/registry-status.ts";
 import type { AppContext } from "./app-context.ts";
 import { blobResponse } from "./files.ts";
-import { readBody } from "./request-body.ts";
+import { readBody, streamBody } from "./request-body.ts";
 
 const MOST_LISTED = 1000;
 
@@ -77,7 +76,7 @@ function addFileRoutes(routes: AdminApi, blobs: Blobs, admin: AdminContext): voi
   routes.get("/files/:sha256", (context) => blobResponse(context, blobs, context.req.param("sha256"), "no-store"));
   for (const [name, store] of Object.entries({ files: blobs, parts: admin.parts })) {
     routes.put(`/${name}/:sha256`, async (context) => {
-      await keepVerified(store, context.req.param("sha256"), context.req.raw.body ?? streamOf(new Uint8Array()));
+      await keepVerified(store, context.req.param("sha256"), streamBody(context));
       return context.body(null, 204);
     });
   }

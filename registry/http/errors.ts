@@ -1,22 +1,28 @@
-import type { Context } from "hono";
 import { RegistryError } from "../domain/errors.ts";
 import type { Log } from "../ports/runtime.ts";
 
-/** The registry protocols' error body. It is never cached: a version that was just listed must not answer 404. */
+/** An error is never cached: a version that was just listed must not answer 404. */
+export const ERROR_HEADERS = {
+  "content-type": "application/json",
+  "cache-control": "no-store",
+  "x-content-type-options": "nosniff",
+} as const;
+
+/** The registry protocols' error body. */
+export function errorBody({ message, code }: RegistryError): string {
+  return JSON.stringify({ errors: [message], code });
+}
+
 export function errorResponse(error: RegistryError, headers?: Record<string, string>): Response {
-  return new Response(JSON.stringify({ errors: [error.message], code: error.code }), {
-    status: error.status,
-    headers: {
-      "content-type": "application/json",
-      "cache-control": "no-store",
-      "x-content-type-options": "nosniff",
-      ...headers,
-    },
-  });
+  return new Response(errorBody(error), { status: error.status, headers: { ...ERROR_HEADERS, ...headers } });
 }
 
 /** What a caller may be told about an error. An unexpected one is logged, without the query, which may hold secrets. */
-export function publicError(error: unknown, { req }: Context, log: Log): RegistryError {
+export function publicError(
+  error: unknown,
+  { req }: { req: { method: string; path: string } },
+  log: Log,
+): RegistryError {
   if (error instanceof RegistryError) return error;
   log.error(`${req.method} ${req.path} failed`, { error: error instanceof Error ? error.stack : String(error) });
   return new RegistryError("internal", "The registry failed to answer. Try again; its log has the cause.");

@@ -6,13 +6,12 @@ import { describeFlaws, flawsOf, parseJson } from "../domain/json-file.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
 import { KEPT_ROOT } from "../domain/package-file.ts";
 import { type Publication, providerUploadSchema, sha256Text, sourceUrl, UPLOAD_LIMITS } from "../domain/publication.ts";
-import { streamFrom } from "../domain/streams.ts";
 import { parseVersion, withoutV } from "../domain/version.ts";
 import type { Uploads } from "../ports/uploads.ts";
 import type { PublishPorts, PublishRequest } from "../services/publish/record-version.ts";
 import { UploadedParts } from "../services/publish/uploaded-parts.ts";
 import { moduleParam, providerParam } from "./params.ts";
-import { readBody } from "./request-body.ts";
+import { readBody, streamBody } from "./request-body.ts";
 
 /** Throws unless the caller may publish there. A private namespace has ports of its own. */
 export type AuthorizePublisher = (
@@ -29,24 +28,15 @@ function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   throw new RegistryError("invalid-input", `${what}: ${describeFlaws(flawsOf(result.error))}. See docs/publishing.md.`);
 }
 
-/** A client that hangs up is no fault of the registry's. */
-async function* chunksSent(body: ReadableStream<Uint8Array> | null): AsyncGenerator<Uint8Array> {
-  try {
-    yield* body ?? [];
-  } catch {
-    throw new RegistryError("invalid-input", "The upload was cut short. Send it again.");
-  }
-}
-
-function bodyOf({ req }: Context): ReadableStream<Uint8Array> {
-  if (Number(req.header("content-length")) > UPLOAD_LIMITS.requestBytes) {
+function bodyOf(context: Context): ReadableStream<Uint8Array> {
+  if (Number(context.req.header("content-length")) > UPLOAD_LIMITS.requestBytes) {
     const limit = describeBytes(UPLOAD_LIMITS.requestBytes);
     throw new RegistryError(
       "too-large",
       `The request is over the limit of ${limit}. Make a module smaller, or send a zip in parts.`,
     );
   }
-  return streamFrom(chunksSent(req.raw.body));
+  return streamBody(context);
 }
 
 /** A failure also has `errors`, like every other. */

@@ -43,6 +43,7 @@ async function startNode({ TOFU_REGISTRY_SIGNING_KEY: key, ...variables }: Varia
   return {
     url: jsonLines(output).find((line) => line.url).url as string,
     data,
+    pid: child.pid,
     output: () => output,
     async stop() {
       child.kill("SIGKILL");
@@ -96,6 +97,7 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
     url: server.url,
     /** Only on Node. */
     data: "data" in server ? server.data : "",
+    pid: "pid" in server ? server.pid : undefined,
     /** Only on workerd. */
     worker: (runtime === "workerd" ? server : undefined) as LimitedWorker,
     output: server.output,
