@@ -3,6 +3,7 @@ import * as z from "zod";
 import { type Address, formatAddress, nameOf } from "./address.ts";
 import { decodeText } from "./bytes.ts";
 import { checked, checkedEntries, type Flaw } from "./json-file.ts";
+import { MIB } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
 
 /** Reasons by address, then by canonical version. */
@@ -39,8 +40,12 @@ export function readBlacklist(json: unknown): { blacklist: Blacklist; flaws: Fla
   return { blacklist, flaws };
 }
 
+/** The lenient parser keeps every value and every error. */
+const LARGEST_LEGIBLE = 2 * MIB;
+
 /** The earlier bans, and those that can still be made out in a file that is invalid. */
 export function legibleBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
+  if (bytes.length > LARGEST_LEGIBLE) return earlier;
   const bans = { ...earlier };
   for (const field of ["providers", "modules"]) {
     try {

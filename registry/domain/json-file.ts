@@ -1,8 +1,9 @@
-import { type ParseError, parse as parseWithErrors, printParseErrorCode } from "jsonc-parser";
-import type * as z from "zod";
+import { type ParseError, printParseErrorCode, visit } from "jsonc-parser";
+import * as z from "zod";
 import { type Bytes, decodeText, encodeText, hasUtf8Bom } from "./bytes.ts";
 import { RegistryError } from "./errors.ts";
 import { laidOut, laidOutLike, styleOf } from "./json-layout.ts";
+import { LIMITS } from "./limits.ts";
 
 /** Something wrong at one place of a file, such as `versions[3].targets[0].shasum`. */
 export interface Flaw {
@@ -12,21 +13,37 @@ export interface Flaw {
 
 function describeSyntaxError(text: string): string {
   if (text.trim() === "") return "the file is empty";
-  const errors: ParseError[] = [];
+  let first: ParseError | undefined;
+  const onError = (error: ParseError["error"], offset: number, length: number): void => {
+    first ??= { error, offset, length };
+  };
   try {
-    parseWithErrors(text, errors, { disallowComments: true });
+    visit(text, { onError }, { disallowComments: true });
   } catch {
     return "it is nested too deeply";
   }
-  const [first] = errors;
   if (!first) return "it cannot be parsed";
   const lines = text.slice(0, first.offset).split("\n");
   const what = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
   return `${what.toLowerCase()} at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
 }
 
+/** A parsed value takes tens of bytes, however short its text. Marks within strings count too, which is quicker. */
+function hasTooManyValues(text: string): boolean {
+  if (text.length <= LIMITS.valuesPerFile) return false;
+  const marks = /[,[{]/g;
+  let count = 0;
+  while (count <= LIMITS.valuesPerFile && marks.test(text)) count++;
+  return count > LIMITS.valuesPerFile;
+}
+
+function overLimit(limit: number, what: string): RegistryError {
+  return new RegistryError("invalid-file", `It has over ${limit.toLocaleString("en")} ${what}. See docs/limits.md.`);
+}
+
 export function parseJson(bytes: Uint8Array): unknown {
   const text = decodeText(bytes);
+  if (hasTooManyValues(text)) throw overLimit(LIMITS.valuesPerFile, "values");
   try {
     return JSON.parse(text);
   } catch {
@@ -45,6 +62,17 @@ export function flawsOf(error: z.ZodError, within: readonly PropertyKey[] = []):
       .replace(/^\./, ""),
     message: issue.message,
   }));
+}
+
+/** Gives up on a file that has too many, since each costs time and memory. */
+export function addFlaws(flaws: Flaw[], error: z.ZodError, within: readonly PropertyKey[]): void {
+  if (flaws.push(...flawsOf(error, within)) > LIMITS.flawsPerFile) throw overLimit(LIMITS.flawsPerFile, "flaws");
+}
+
+/** A list whose length is checked first. `z.array().max()` would report every bad entry before it. */
+export function listOf<T>(entry: z.ZodType<T>, most: number = LIMITS.entriesPerList): z.ZodType<T[]> {
+  const message = `must have at most ${most.toLocaleString("en")} entries`;
+  return z.custom((list) => !Array.isArray(list) || list.length <= most, message).pipe(z.array(entry));
 }
 
 export function describeFlaws(flaws: readonly Flaw[]): string {
@@ -69,7 +97,7 @@ export function checkedEntries<T>(
   entries?.forEach((entry, position) => {
     const result = schema.safeParse(entry);
     if (result.success) valid.push(result.data);
-    else flaws.push(...flawsOf(result.error, [field, position]));
+    else addFlaws(flaws, result.error, [field, position]);
   });
   return valid;
 }

@@ -5,6 +5,10 @@ export const GIB = 1024 * MIB;
 /** Stated in docs/limits.md. Each sits well above the largest real release. */
 export const LIMITS = {
   treeFileBytes: 32 * MIB,
+  valuesPerFile: 2_000_000,
+  flawsPerFile: 10_000,
+  entriesPerList: 1000,
+  decisionsPerNamespace: 10_000,
   keyBytes: 1 * MIB,
   keysPerFile: 20,
   checksumsBytes: 256 * KIB,

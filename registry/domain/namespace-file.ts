@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { checked } from "./json-file.ts";
+import { checked, listOf } from "./json-file.ts";
+import { LIMITS } from "./limits.ts";
 import { fingerprint } from "./package-file.ts";
 
 const keyDecision = z.object({
@@ -13,7 +14,7 @@ const keyDecision = z.object({
 const namespaceFile = z.object({
   owner_id: z.number().int().positive().optional(),
   watch_all: z.boolean().optional(),
-  keys: z.array(keyDecision).optional(),
+  keys: listOf(keyDecision, LIMITS.decisionsPerNamespace).optional(),
 });
 
 export type KeyDecision = z.infer<typeof keyDecision>;

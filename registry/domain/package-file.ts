@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isSha256Hex } from "./bytes.ts";
-import { checked, checkedEntries, type Flaw, flawsOf } from "./json-file.ts";
+import { addFlaws, checked, checkedEntries, type Flaw, listOf } from "./json-file.ts";
+import { LIMITS } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
 
 // The schemas of docs/formats.md. Files may hold other fields: see package-edit.ts for how they survive.
@@ -46,10 +47,10 @@ const target = z.object({
 
 export const providerVersionSchema = z.object({
   version,
-  protocols: z.array(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/, "must be a protocol version such as 5.0")),
+  protocols: listOf(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/, "must be a protocol version such as 5.0")),
   shasums_url: origin,
   shasums_signature_url: origin,
-  targets: z.array(target),
+  targets: listOf(target),
   discovered: z.string().optional(),
   signer: z.union([z.literal("none"), fingerprint]).optional(),
   signer_subkey: fingerprint.optional(),
@@ -57,7 +58,7 @@ export const providerVersionSchema = z.object({
   needs_countersignature: z.boolean().optional(),
   kept_shasums: keptFile.optional(),
   kept_signature: keptFile.optional(),
-  notes: z.array(z.string()).optional(),
+  notes: listOf(z.string()).optional(),
   withdrawn: withdrawal.optional(),
 });
 
@@ -72,7 +73,7 @@ export const moduleVersionSchema = z.object({
   kept_root: z.string().regex(KEPT_ROOT, "must be the path of a folder in the archive").optional(),
   uploaded_content: keptFile.optional(),
   prefer_git: z.boolean().optional(),
-  notes: z.array(z.string()).optional(),
+  notes: listOf(z.string()).optional(),
   withdrawn: withdrawal.optional(),
 });
 
@@ -98,7 +99,11 @@ const header = z.object({
   allow_unsigned: decision.optional(),
 });
 
-const outline = header.extend({ versions: z.array(z.unknown()).nullable(), versions_errors: list, warnings: list });
+const outline = header.extend({
+  versions: listOf(z.unknown(), LIMITS.tagsPerRepository).nullable(),
+  versions_errors: list,
+  warnings: list,
+});
 
 export type Target = z.infer<typeof target>;
 export type ProviderVersion = z.infer<typeof providerVersionSchema>;
@@ -162,7 +167,7 @@ function readPackageFile<V extends PackageVersion>(schema: z.ZodType<V>, json: u
       versions.push(result.data);
       continue;
     }
-    flaws.push(...flawsOf(result.error, ["versions", position]));
+    addFlaws(flaws, result.error, ["versions", position]);
     const invalid = typeof raw?.version === "string" ? canonicalVersion(raw.version) : undefined;
     if (invalid) invalidVersions.push(invalid);
   }

@@ -1,21 +1,20 @@
 import * as z from "zod";
+import { listOf } from "../../domain/json-file.ts";
+import { LIMITS } from "../../domain/limits.ts";
 import { canonicalVersion } from "../../domain/version.ts";
 
 // What other registries answer. Fields that clients do not need are read leniently.
 
 const optionalText = z.string().optional().catch(undefined);
-const warnings = z.array(z.string()).catch([]);
+const warnings = listOf(z.string()).catch([]);
 const platformPart = z.string().regex(/^[a-z0-9]{1,32}$/);
-const protocols = z
-  .array(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/))
-  .max(20)
-  .catch([]);
-const entries = z.array(z.unknown()).nullable();
+const protocols = listOf(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/), 20).catch([]);
+const entries = listOf(z.unknown(), LIMITS.tagsPerRepository).nullable();
 
 export const discoverySchema = z.record(z.string(), z.unknown());
 export const providerListSchema = z.object({ versions: entries, warnings });
 export const moduleListSchema = z.object({
-  modules: z.array(z.object({ source: optionalText, versions: entries })).min(1),
+  modules: listOf(z.object({ source: optionalText, versions: entries })).refine((list) => list.length > 0, "is empty"),
   warnings,
 });
 export const moduleDownloadSchema = z.object({ location: optionalText });
@@ -31,13 +30,13 @@ export const providerDownloadSchema = z.object({
     .string()
     .regex(/^[0-9a-fA-F]{64}$/)
     .toLowerCase(),
-  signing_keys: z.object({ gpg_public_keys: z.array(z.object({ ascii_armor: z.string() })).nullish() }).nullish(),
+  signing_keys: z.object({ gpg_public_keys: listOf(z.object({ ascii_armor: z.string() })).nullish() }).nullish(),
 });
 
 const listedVersion = z.object({
   version: z.string(),
   protocols,
-  platforms: z.array(z.unknown()).catch([]),
+  platforms: listOf(z.unknown()).catch([]),
   discovered: optionalText,
   published_at: optionalText,
 });
