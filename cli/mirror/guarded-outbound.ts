@@ -24,8 +24,16 @@ function bodyOf(content: Readable): ReadableStream<Uint8Array> {
   );
 }
 
+/** Node reads a header as Latin-1, which would garble a link that was sent in UTF-8. */
+function bytesEscaped(value = ""): string {
+  return value.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
 function responseOf(status: number, fields: NodeJS.Dict<string | string[]>, content: Readable): Response {
-  const headers = Object.entries(fields).map(([name, values]): [string, string] => [name, [values].flat()[0] ?? ""]);
+  const headers = Object.entries(fields).map(([name, values]): [string, string] => [
+    name,
+    bytesEscaped([values].flat()[0]),
+  ]);
   if (![204, 205, 304].includes(status)) return new Response(bodyOf(content), { status, headers });
   content.resume();
   return new Response(null, { status, headers });

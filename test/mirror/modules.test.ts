@@ -56,6 +56,15 @@ test("a location that is passed on is encoded for its header", async () => {
   );
 });
 
+test("an upstream's header in UTF-8 keeps its bytes", async () => {
+  const { site, registry } = await offer("unused");
+  const header = Buffer.from("git::ssh://git@git.example.test/é模块").toString("latin1");
+  site.files.set("/m/acme/net/aws/1.0.0/download", (response) =>
+    response.writeHead(204, { "x-terraform-get": header }).end(),
+  );
+  expect(await registry.json(DOWNLOAD)).toEqual({ location: encodeURI("git::ssh://git@git.example.test/é模块") });
+});
+
 test.each([
   "git::ssh://git@git.example.test/o/r?ref=v1",
   "git::SITE/no/archives?ref=v1",
