@@ -134,10 +134,9 @@ function write({ provider, module, namespace, aliases, blacklist }: ReturnType<t
   });
 }
 
-/** Over one connection, so that a path that comes twice is answered from the cache. */
-async function expectAnswers(paths: string[], headers?: Record<string, string>) {
+async function expectAnswers(paths: string[], method = "GET", headers?: Record<string, string>) {
   const last = headOf("GET", "/healthz", { connection: "close" });
-  const statuses = await statusesOf(registry.url, ...paths.map((path) => headOf("GET", path, headers)), last);
+  const statuses = await statusesOf(registry.url, ...paths.map((path) => headOf(method, path, headers)), last);
   expect(
     paths.filter((_, at) => !(statuses[at] < 500)),
     faultsIn(registry.output()).join("\n"),
@@ -157,6 +156,7 @@ test("a file that is valid with awkward text is served", async () => {
     await write(filesWith(text));
     const paths = [...readPaths(), ...readPaths({ version: "0.9.0" }), ...readPaths({ namespace: "old" })];
     await expectAnswers([...new Set([...paths, "/search?q=cloud", "/api/v1/search?q=cloud"])]);
+    // Now from the cache.
     await expectAnswers(readPaths().filter((path) => path.startsWith("/v1/")));
     const download = "/v1/modules/odd/cloud/aws/1.0.0/download";
     for (const init of [undefined, bearer(ADMIN_TOKEN), { headers: { "user-agent": "dependabot" } }])
@@ -231,6 +231,10 @@ test("no request gets a 5xx", async () => {
   }
   await expectUnharmed();
 });
+
+test.each(["TRACE", "OPTIONS", "HEAD"])("no route gives %s a 5xx", (method) =>
+  expectAnswers(readPaths(), method, bearer(ADMIN_TOKEN).headers),
+);
 
 function percentEncoded(text: string) {
   return Buffer.from(text).toString("hex").replace(/../g, "%$&");

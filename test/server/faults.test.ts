@@ -7,7 +7,8 @@ import type { FrontDoor } from "../../registry/http/access/front-door.ts";
 import type { AppContext } from "../../registry/http/app-context.ts";
 import { RequestMetrics } from "../../registry/http/request-metrics.ts";
 import { freePort } from "../access/support.ts";
-import { refusal } from "../http/runtimes.ts";
+import { refusal, registryForTest } from "../http/runtimes.ts";
+import { startSite } from "../mirror/support.ts";
 import { start, temporaryFolder } from "../support/processes.ts";
 import { createWorld, eventually, PROGRAM } from "../support/world.ts";
 
@@ -32,6 +33,13 @@ test.each(["/cached", "/throws", "/rejects"])("a fault in %s is a logged 500 for
   await refusal(fetch(`${url}${path}?token=secret`, { signal: AbortSignal.timeout(30_000) }), 500);
   expect(logged).toEqual([`GET ${path} failed`]);
   expect(await (await fetch(url)).text()).toBe("well");
+});
+
+test("an upstream's status beyond 599 is its fault, not ours", async () => {
+  const site = await startSite();
+  site.files.set("/m/acme/net/aws/versions", (response) => response.writeHead(999).end("Request denied"));
+  const registry = await registryForTest("node", { TOFU_REGISTRY_UPSTREAM: `up.example.test=${site.url}` });
+  expect(await refusal(registry.get("/v1/modules/acme/net/aws/versions"), 502)).toContain("answered 999");
 });
 
 test("a rejection that nothing awaits is logged, and the server goes on, also once its log has no reader", async () => {

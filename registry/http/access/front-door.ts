@@ -57,7 +57,7 @@ export class FrontDoor {
     routes.on("ALL", PAGE_PATHS, onDemand(pages));
     routes.on("ALL", API_PATHS, onDemand(api));
     routes.post("/webhooks/github", (context) => this.#deliverToBoth(context));
-    routes.all("/private/*", (context) => this.#administer(context));
+    routes.on(["GET", "POST", "PUT", "DELETE"], "/private/*", (context) => this.#administer(context));
     routes.notFound((context) => this.#admit(context));
     this.routes = routes;
   }

@@ -92,7 +92,8 @@ export class Remote {
         const { status } = response;
         if (response.ok)
           return await consume({ url, status, headers: response.headers, body: this.#body(url, response) });
-        await response.body?.cancel().catch(() => undefined);
+        // A status that `Response` does not allow can throw as late as here.
+        await this.#await(url, async () => response.body?.cancel()).catch(() => undefined);
         const location = [301, 302, 303, 307, 308].includes(status) ? response.headers.get("location") : null;
         if (location === null || !URL.canParse(location, url))
           throw statusError(url, status, withToken ? this.#options.tokenVariable : undefined);
