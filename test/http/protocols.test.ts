@@ -1,7 +1,17 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { headOf, statusesOf } from "../server/raw-http.ts";
 import { createSigner } from "../support/gpg.ts";
 import { importedModule, importedProvider, importedVersion } from "../support/trees.ts";
-import { type Registry, RUNTIMES, refusal, registryForTest, sha256, startRegistry } from "./runtimes.ts";
+import {
+  ADMIN_TOKEN,
+  bearer,
+  type Registry,
+  RUNTIMES,
+  refusal,
+  registryForTest,
+  sha256,
+  startRegistry,
+} from "./runtimes.ts";
 
 const COMMIT = "0123456789abcdef0123456789abcdef01234567";
 const h1 = (seed: string) => `h1:${Buffer.from(sha256(seed), "hex").toString("base64")}`;
@@ -201,6 +211,11 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     ["/v1/nothing", "terraform.json"],
   ])("error %# is JSON that names the cause", async (path, cause) => {
     expect(await refusal(registry.get(path), 404)).toContain(cause);
+  });
+
+  test("a GET under /private may have a body", async () => {
+    const headers = { ...bearer(ADMIN_TOKEN).headers, "content-length": 1, connection: "close" };
+    expect(await statusesOf(registry.url, `${headOf("GET", "/private/healthz", headers)}x`)).toEqual([200]);
   });
 
   test("the protocols are read-only", async () => {

@@ -145,7 +145,9 @@ export class FrontDoor {
     await this.#access.requireAdmin(req.raw);
     const url = new URL(req.url);
     url.pathname = url.pathname.replace(/^\/[^/]+/, "");
-    const init = { method: req.method, headers: req.raw.headers, body: req.raw.body, duplex: "half" };
+    // A Worker passes on the body of a GET, which `Request` refuses.
+    const body = isReading(req.raw) ? null : req.raw.body;
+    const init = { method: req.method, headers: req.raw.headers, body, duplex: "half" };
     const { routes } = await this.#access.requirePrivateRegistry();
     return unstored(await routes.fetch(new Request(url, init as RequestInit), env));
   }
