@@ -2,7 +2,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { sweep } from "../../crawler/sweep.ts";
 import { withDeadline } from "../../registry/domain/deadline.ts";
 import { HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
+import { Remote } from "../../registry/services/remote/remote.ts";
 import { startGitHub } from "../github/index.ts";
+import { listenOn } from "../publish/support.ts";
 import { createSite } from "../site/harness.ts";
 import { importedModule } from "../support/trees.ts";
 import { eventually } from "../support/world.ts";
@@ -55,6 +57,16 @@ test("a visit that never ends is given up with its reason, and the sweep and lat
   expect((await h.status(NETWORK)).problem).toBe("The check took longer than 2 h, and was stopped.");
   h.crawler.options.keepArchives = false;
   expect((await h.sweep()).added).toBe(1);
+});
+
+test("a download from an upstream that is never silent and never ends is given up", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { url } = await listenOn((_, response) => {
+    const drip = setInterval(() => response.write("x", () => vi.setSystemTime(Date.now() + 10 * MINUTE)), 5);
+    response.on("close", () => clearInterval(drip));
+  });
+  await expect(new Remote().bytes(url, 1000)).rejects.toThrow("took longer than 2 h");
 });
 
 async function siteWithStuckDocs() {

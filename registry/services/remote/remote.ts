@@ -1,9 +1,12 @@
 import { type Bytes, readAll } from "../../domain/bytes.ts";
 import { messageOf, RegistryError } from "../../domain/errors.ts";
 import { whyNotPublic } from "../../domain/mirror/public-address.ts";
-import { SECOND } from "../../domain/time.ts";
+import { formatDuration, SECOND } from "../../domain/time.ts";
 import { type Outbound, plainOutbound } from "../../ports/outbound.ts";
 
+const SILENCE = 20 * SECOND;
+/** A fetch goes on after its client has left, so one that trickles must end by itself. */
+const DEADLINE_IN_SILENCES = 360;
 const MOST_REDIRECTS = 5;
 
 export interface RemoteOptions {
@@ -122,7 +125,7 @@ export class Remote {
   }
 
   async #await<T>(url: URL, step: () => Promise<T>): Promise<T> {
-    const { timeout = 20 * SECOND } = this.#options;
+    const { timeout = SILENCE } = this.#options;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const silence = new Promise<never>((_, reject) => {
       timer = setTimeout(() => reject(new Error(`silent for ${timeout / SECOND} s`)), timeout);
@@ -143,9 +146,16 @@ export class Remote {
 
   #body(url: URL, response: Response): ReadableStream<Uint8Array> {
     const reader = response.body?.getReader();
+    const [start, longest] = [Date.now(), DEADLINE_IN_SILENCES * (this.#options.timeout ?? SILENCE)];
     return new ReadableStream(
       {
         pull: async (controller): Promise<void> => {
+          if (Date.now() - start > longest) {
+            throw new RemoteError(
+              "unreachable",
+              `${withoutQuery(url)} took longer than ${formatDuration(longest)}, and was given up.`,
+            );
+          }
           const chunk = reader && (await this.#await(url, () => reader.read()));
           if (!chunk || chunk.done) controller.close();
           else controller.enqueue(chunk.value);
