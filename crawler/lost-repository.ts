@@ -21,11 +21,12 @@ export function lostRepositoryError(location: Lost): RegistryError {
       );
 }
 
-async function isGoneForGit({ github }: Run, location: Lost): Promise<boolean> {
+async function isGoneForGit({ github, ports }: Run, location: Lost): Promise<boolean> {
   if (location.kind === "gone" && location.isPrivate) return true;
   const listing = await github.gitTags(location.name);
-  if (listing !== "denied") return listing === "missing";
-  // A 401 may be throttling. A repository's archive answers 404 only if the repository is gone or private.
+  if (Array.isArray(listing)) return false;
+  if (ports.isPrivate) return listing === "missing";
+  // Git's 401 may be throttling, and its 404 may concern the token alone. The archive is asked for as a client would.
   return github.downloads.isMissing(github.downloads.archiveUrl(location.name, "HEAD"));
 }
 

@@ -1,15 +1,15 @@
 import { formatAddress } from "../registry/domain/address.ts";
 import { chunksOf } from "../registry/domain/lists.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
-import { DAY, HOUR } from "../registry/domain/time.ts";
+import { DAY, MINUTE } from "../registry/domain/time.ts";
 import type { ProbeLimit } from "../registry/ports/crawl-store.ts";
 import type { ProbeResult } from "./github/probe.ts";
 import type { PackageKind } from "./github/probe-query.ts";
 import type { Run } from "./run.ts";
 import type { Subject } from "./sweep-subject.ts";
 
-/** A query that times out costs extra points for an hour, so it is tried again after ever longer pauses. */
-const PAUSE = { first: HOUR, longest: 7 * DAY };
+/** A query that times out costs extra points, so it is tried again after ever longer pauses. */
+const PAUSE = { first: 15 * MINUTE, longest: 7 * DAY };
 
 /** How many repositories may share a query with this one. When a limit ends, the next size up is tried. */
 function querySizeOf(limit: ProbeLimit | undefined, now: number): number {

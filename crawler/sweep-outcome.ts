@@ -1,27 +1,36 @@
 import { RegistryError } from "../registry/domain/errors.ts";
 import type { Failure, SweepSummary } from "../registry/ports/crawl-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
+import { stopsTheCrawl } from "../registry/services/crawl-problems.ts";
 import { clearOutdatedDocsProblems } from "../registry/services/docs/docs-problems.ts";
 import { GitHubError, isFailure, isOutOfReach } from "./github/errors.ts";
+import type { Answered } from "./github/usage.ts";
 import { type Crawler, type Run, startRun } from "./run.ts";
 
 const FAILURES_THAT_MEAN_AN_OUTAGE = 40;
 /** Below this share of the packages, asking git about a few is routine. */
 const FALLBACKS_THAT_ARE_A_PROBLEM = 0.1;
 
-const NONE_CHECKED: Failure = {
-  cause: "none-checked",
-  problem: "The last sweep checked no package: each failed, or was not reached in time.",
-};
+const NO_ANSWER: Failure = { cause: "timeout", problem: "GitHub had answered nothing when the sweep ended." };
 
-/** What a sweep, or a piece of one, has seen go wrong. */
-export interface Setbacks {
+/** How GitHub has treated a sweep, or a piece of one. */
+export interface SweepNotes {
+  answered?: Answered;
   /** What stopped it. */
   outage?: Failure;
-  /** The first failure of a request, which is the sweep's own if no package could be checked. */
+  /** Why the first package failed that did so because of GitHub. */
   firstFailure?: Failure;
   /** Why GraphQL gave no answer. */
   fallbackReason?: string;
+  /** It was to check only some namespaces. */
+  isFiltered?: boolean;
+}
+
+export function mergeNotes(pieces: readonly SweepNotes[]): SweepNotes {
+  const answered: Record<string, boolean> = {};
+  for (const [resource, was] of pieces.flatMap((piece) => Object.entries(piece.answered ?? {})))
+    answered[resource] ||= was;
+  return Object.assign({}, ...pieces, { answered });
 }
 
 /** A run whose waits for a rate limit show in the registry's health while they last. */
@@ -55,15 +64,16 @@ export function failureOf(error: unknown): Failure {
   };
 }
 
-export function noteSetback(setbacks: Setbacks, run: Run, error: unknown): void {
-  if (isOutage(run, error)) setbacks.outage ??= failureOf(error);
-  else if (error instanceof GitHubError) setbacks.firstFailure ??= failureOf(error);
+export function noteError(notes: SweepNotes, run: Run, error: unknown): void {
+  if (isOutage(run, error)) notes.outage ??= failureOf(error);
+  else if (error instanceof GitHubError) notes.firstFailure ??= failureOf(error);
 }
 
 /** Call it when the run has ended. */
-export function noteEndOf(setbacks: Setbacks, { github }: Run): void {
-  if (github.awaitedLimit) setbacks.outage ??= { cause: "rate-limited", problem: github.awaitedLimit };
-  setbacks.fallbackReason ??= github.prober.lastFailure;
+export function noteEndOf(notes: SweepNotes, { github }: Run): void {
+  if (github.awaitedLimit) notes.outage ??= { cause: "rate-limited", problem: github.awaitedLimit };
+  notes.answered = github.answered;
+  notes.fallbackReason ??= github.prober.lastFailure;
 }
 
 async function recordFallbacks({ crawlStore, log }: Ports, summary: SweepSummary, reason: string): Promise<void> {
@@ -73,18 +83,26 @@ async function recordFallbacks({ crawlStore, log }: Ports, summary: SweepSummary
   if (await crawlStore.reportProblem({ task: "graphql", cause: "fallback", problem, since })) log.warn(problem);
 }
 
+/** One failing package does not fail a sweep, unless the kind of request that it needs was never answered. */
+function failureIn({ outage, firstFailure, answered = {} }: SweepNotes): Failure | undefined {
+  const answers = Object.values(answered);
+  if (outage || !answers.includes(false)) return outage;
+  return firstFailure ?? (answers.includes(true) ? undefined : NO_ANSWER);
+}
+
 /** Records a sweep, and whether it shows the crawl to be failing. Returns the summary with that verdict. */
-export async function recordSweep(ports: Ports, counts: SweepSummary, setbacks: Setbacks): Promise<SweepSummary> {
+export async function recordSweep(ports: Ports, counts: SweepSummary, notes: SweepNotes): Promise<SweepSummary> {
   const { crawlStore } = ports;
-  const checkedNone = counts.packages > 0 && counts.skipped + counts.failed >= counts.packages;
-  const failure = setbacks.outage ?? (checkedNone ? (setbacks.firstFailure ?? NONE_CHECKED) : undefined);
-  const summary = { ...counts, problem: failure?.problem };
-  await crawlStore.recordSweep(summary);
-  await (failure
-    ? crawlStore.reportProblem({ task: "sweep", ...failure, since: summary.startedAt })
-    : crawlStore.clearProblem("sweep"));
+  const failure = failureIn(notes);
+  // A sweep that asked GitHub nothing is no sign that the crawl of other namespaces, or of private packages, works.
+  const standing =
+    Object.keys(notes.answered ?? {}).length > 0 ? [] : (await crawlStore.problems()).filter(stopsTheCrawl);
+  const others = standing.find(({ isPrivate }) => isPrivate || notes.isFiltered);
+  await crawlStore.recordSweep({ ...counts, problem: (failure ?? others)?.problem });
+  if (failure) await crawlStore.reportProblem({ task: "sweep", ...failure, since: counts.startedAt });
+  else if (!others || !notes.isFiltered) await crawlStore.clearProblem("sweep");
   await crawlStore.clearProblem("rate-limit");
-  await recordFallbacks(ports, summary, setbacks.fallbackReason ?? "GraphQL queries have timed out.");
+  await recordFallbacks(ports, counts, notes.fallbackReason ?? "GraphQL queries have timed out.");
   await clearOutdatedDocsProblems(ports);
-  return summary;
+  return { ...counts, problem: failure?.problem };
 }

@@ -13,9 +13,9 @@ import {
   failureOf,
   isOutage,
   noteEndOf,
-  noteSetback,
+  noteError,
   recordSweep,
-  type Setbacks,
+  type SweepNotes,
   startSweepRun,
 } from "./sweep-outcome.ts";
 import { planSweep, type SweepFilter } from "./sweep-plan.ts";
@@ -52,7 +52,9 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
   try {
     const run = await startSweepRun(crawler, stop.signal, options.quotaShare);
     const counts = { visited: 0, added: 0, refused: 0, withdrawn: 0, failed: 0, fallbacks: 0 };
-    const setbacks: Setbacks = {};
+    const notes: SweepNotes = {
+      isFiltered: options.providerNamespace !== undefined || options.moduleNamespace !== undefined,
+    };
     let [done, total] = [0, 0];
     let lag: number | undefined;
     let outage: GitHubError | undefined;
@@ -60,7 +62,7 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
     /** Returns whether the error ends the sweep, so that it is said once and not for every package. */
     function endsSweep(error: unknown): boolean {
       if (stop.signal.aborted) return true;
-      noteSetback(setbacks, run, error);
+      noteError(notes, run, error);
       if (isOutage(run, error)) {
         outage = error;
         halt();
@@ -123,10 +125,10 @@ export async function sweep(crawler: Crawler, options: SweepOptions = {}): Promi
       lagMilliseconds: lag,
       quota: { ...run.github.quota.state },
     };
-    // A sweep that is interrupted, as by a restart, shows neither that the crawl works nor that it fails.
-    if (options.signal?.aborted && !outage) return summary;
-    noteEndOf(setbacks, run);
-    return { ...(await recordSweep(ports, summary, setbacks)), outage };
+    // A sweep that is interrupted, as by a restart, does not show that the crawl works.
+    if (options.signal?.aborted && !outage && !run.github.awaitedLimit) return summary;
+    noteEndOf(notes, run);
+    return { ...(await recordSweep(ports, summary, notes)), outage };
   } catch (error) {
     await ports.crawlStore.reportProblem({ task: "sweep", ...failureOf(error), since: startedAt });
     throw error;

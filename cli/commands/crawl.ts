@@ -26,6 +26,7 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
     );
     const { packages, skipped, added, refused, withdrawn, failed, fallbacks, requests } = summary;
     if (outage) output.error(`The sweep was given up: ${outage.message}`);
+    else if (summary.problem) output.error(`The sweep failed: ${summary.problem}`);
     if (packages === 0 && !ports.isPrivate && !hasPrivateWorkspace(workspace))
       output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
     const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
@@ -37,7 +38,7 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
       await (await import("../docs.ts")).fetchDocsOnce(workspace, crawler.github, { ...flags, signal });
     }
-    if (outage || failed > 0 || signal.aborted) process.exitCode = 1;
+    if (summary.problem || failed > 0 || signal.aborted) process.exitCode = 1;
   });
 }
 

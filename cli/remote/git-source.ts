@@ -37,12 +37,14 @@ export function gitHubToken(): GitToken | undefined {
 /** Clones with the token if that server is the URL's, and otherwise or failing that as a client would. */
 export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<void> {
   if (!token || !source.url.toLowerCase().startsWith(`${token.serverUrl.toLowerCase()}/`)) return clone(folder, source);
-  // In the environment, where other users of the machine cannot read it. Git sends it to that server alone.
+  // In the environment, where other users of the machine cannot read it. Git would take it along on a redirect.
   const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
   const setting = {
-    GIT_CONFIG_COUNT: String(at + 1),
+    GIT_CONFIG_COUNT: String(at + 2),
     [`GIT_CONFIG_KEY_${at}`]: `http.${token.serverUrl}/.extraHeader`,
     [`GIT_CONFIG_VALUE_${at}`]: `Authorization: ${token.authorization}`,
+    [`GIT_CONFIG_KEY_${at + 1}`]: `http.${token.serverUrl}/.followRedirects`,
+    [`GIT_CONFIG_VALUE_${at + 1}`]: "false",
   };
   await clone(folder, source, setting).catch(() => {
     rmSync(folder, { recursive: true });

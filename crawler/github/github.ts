@@ -14,7 +14,7 @@ import { Quota } from "./quota.ts";
 import { type ConditionalCache, RestApi } from "./rest.ts";
 import type { GitHubSettings } from "./settings.ts";
 import { type Connection, Transport } from "./transport.ts";
-import { type QuotaUse, type Spending, Usage } from "./usage.ts";
+import { type Answered, type QuotaUse, type Spending, Usage } from "./usage.ts";
 
 /** The number of releases, tags and repositories that conditional requests are kept for. */
 const CACHED_ITEMS = 5000;
@@ -66,6 +66,10 @@ export class GitHubSession {
 
   get failuresInARow(): number {
     return this.#parts.usage.failuresInARow;
+  }
+
+  get answered(): Answered {
+    return this.#parts.usage.answered;
   }
 
   get awaitedLimit(): string | undefined {

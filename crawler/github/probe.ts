@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { decodeText } from "../../registry/domain/bytes.ts";
-import { messageOf, quoted } from "../../registry/domain/errors.ts";
+import { quoted } from "../../registry/domain/errors.ts";
 import type { RepositoryName } from "../../registry/domain/repository.ts";
 import { GatewayTimeout, GitHubError, isFailure } from "./errors.ts";
 import type { Probe } from "./model.ts";
@@ -29,6 +29,11 @@ type Reply = z.infer<typeof reply>;
 
 const TIMED_OUT = "GraphQL queries time out.";
 
+/** A timeout also comes as a 200, and only its message tells. */
+function isTimeout({ type, message = "" }: Reply["errors"][number]): boolean {
+  return type === undefined && /time(d )?out|in time/i.test(message);
+}
+
 interface Attempt {
   results: ProbeResult[];
   /** The query was too much work for GitHub. The results then come from smaller ones. */
@@ -37,7 +42,7 @@ interface Attempt {
 
 /** Looks at many repositories with one GraphQL query. */
 export class Prober {
-  /** Why the last query gave no answer for some repository. It names none. */
+  /** Why the last query gave no answer for some repository. Anyone may read it, so it repeats none of GitHub's words. */
   lastFailure?: string;
   readonly #transport: Transport;
   /** Older Enterprise Servers do not know the field. */
@@ -80,9 +85,9 @@ export class Prober {
     if (results.every(Boolean)) return { results };
 
     this.#noteErrors(errors);
-    // A timeout also comes as a 200, with no data and an error of no type.
     const isTooHeavy =
-      answer === "too-heavy" || errors.some(({ type }) => type === "RESOURCE_LIMITS_EXCEEDED" || (!data && !type));
+      answer === "too-heavy" ||
+      errors.some((error) => error.type === "RESOURCE_LIMITS_EXCEEDED" || (!data && isTimeout(error)));
     if (!isTooHeavy) return { results };
     const left = repositories.filter((_, at) => !results[at]);
     if (repositories.length === 1) onTooHeavy?.(left, 0);
@@ -106,7 +111,8 @@ export class Prober {
     const error = errors.find(({ type }) => type !== "NOT_FOUND");
     if (error?.type === "INSUFFICIENT_SCOPES") {
       this.#giveUp("GraphQL refuses the token's scopes. Give a classic token public_repo, or use a fine-grained one.");
-    } else if (error) this.lastFailure = error.type ? `GraphQL answers ${quoted(error.type)}.` : TIMED_OUT;
+    } else if (error)
+      this.lastFailure = isTimeout(error) ? TIMED_OUT : `GraphQL answers ${quoted(error.type ?? "error")}.`;
   }
 
   #giveUp(reason: string): void {
@@ -132,8 +138,9 @@ export class Prober {
         this.lastFailure = TIMED_OUT;
         return "too-heavy";
       }
-      if (isFailure(error, "refused")) this.#giveUp(messageOf(error));
-      else if (isFailure(error, "flaky")) this.lastFailure = messageOf(error);
+      if (isFailure(error, "refused"))
+        this.#giveUp("GraphQL turns the queries away. Check GITHUB_GRAPHQL_URL, and what the token may read.");
+      else if (isFailure(error, "flaky")) this.lastFailure = "GraphQL gives no usable answers.";
       else throw error;
       return undefined;
     }

@@ -92,6 +92,8 @@ export class Quota {
   }
 
   #nextPause(resource: Resource): number {
+    // One repository's downloads can be turned away for good, and the pause holds up those of all the others.
+    if (resource === "web") return PAUSE.first;
     const pause = Math.min(2 * (this.#lastPause.get(resource) ?? PAUSE.first / 2), PAUSE.longest);
     this.#lastPause.set(resource, pause);
     return pause;

@@ -12,6 +12,7 @@ import type { Spending, Usage } from "./usage.ts";
 const ATTEMPTS = 4;
 const FIRST_RETRY_MILLISECONDS = 200;
 const LIMITED_ATTEMPTS = 8;
+const ABSENT = [404, 409, 410, 422, 451];
 const MAX_API_BODY = 64 * MIB;
 
 export interface Connection {
@@ -127,6 +128,8 @@ export class Transport {
   async #attempt<T>(request: GitHubRequest, consume: (response: Response) => Promise<T>): Promise<T> {
     const { settings, quota, credentials } = this.connection;
     const { resource, auth } = request;
+    const { answered } = this.#usage;
+    answered[resource] ??= false;
     const token = auth && (await credentials.token(this));
     const origins = auth === "basic" ? [new URL(settings.serverUrl).origin] : this.#tokenOrigins;
     const authorization = token && (auth === "basic" ? gitAuthorization(token) : `Bearer ${token}`);
@@ -134,6 +137,7 @@ export class Transport {
     return exchange({ ...this.#exchangeOf(request), authorize }, async (response) => {
       const { status, headers } = response;
       quota.observe(resource, headers);
+      answered[resource] ||= status < 400 || ABSENT.includes(status);
       if (resource === "core" && !(status === 304 && token)) this.spent.restRequests++;
       try {
         const result = await this.#judge(request, response, consume);

@@ -8,6 +8,8 @@ export interface Spending {
   bytes: number;
 }
 
+export type Answered = Partial<Record<Resource, boolean>>;
+
 export interface QuotaUse {
   /** The share of the hourly quota after which requests wait for the next hour. Default: all of it. */
   quotaShare?: number;
@@ -20,6 +22,8 @@ export class Usage {
   readonly spent: Spending = { requests: 0, restRequests: 0, points: 0, bytes: 0 };
   /** Requests that have failed since the last one that got an answer. */
   failuresInARow = 0;
+  /** Whether each kind of request that was sent has had a usable answer. */
+  readonly answered: Answered = {};
   readonly quotaShare?: number;
   readonly #onLimit: QuotaUse["onLimit"];
   readonly #limits = new Map<Resource, string>();

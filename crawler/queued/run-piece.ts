@@ -10,7 +10,7 @@ import { discover } from "../discover.ts";
 import { reportOutcome } from "../report.ts";
 import { QUOTA_SHARE, type Run } from "../run.ts";
 import { sweepBatch } from "../sweep-batch.ts";
-import { noteEndOf, noteSetback, type Setbacks, startSweepRun } from "../sweep-outcome.ts";
+import { mergeNotes, noteEndOf, noteError, type SweepNotes, startSweepRun } from "../sweep-outcome.ts";
 import type { Batch } from "../sweep-plan.ts";
 import { HOLD, type QueuedCrawler, type Work } from "./jobs.ts";
 import { countOutcome, countSpending, emptyTally, type Tally } from "./tally.ts";
@@ -21,7 +21,7 @@ const VISITS_AT_ONCE = 2;
 
 // Each kind of work returns what is left of it when the invocation's share ran out.
 
-async function runBatch(run: Run, batch: Batch, tally: Tally, setbacks: Setbacks): Promise<Work | undefined> {
+async function runBatch(run: Run, batch: Batch, tally: Tally, notes: SweepNotes): Promise<Work | undefined> {
   const { crawlStore, clock, log } = run.ports;
   const startedAt = clock.now();
   const finished = new Set<string>();
@@ -33,7 +33,7 @@ async function runBatch(run: Run, batch: Batch, tally: Tally, setbacks: Setbacks
     const reported = isCutShort ? { ...outcome, error: undefined } : outcome;
     reportOutcome(log, reported);
     countOutcome(tally, reported);
-    noteSetback(setbacks, run, reported.error);
+    noteError(notes, run, reported.error);
     if (!isCutShort) finished.add(formatAddress(outcome.address));
   }
   const queue = new PQueue({ concurrency: VISITS_AT_ONCE });
@@ -42,7 +42,7 @@ async function runBatch(run: Run, batch: Batch, tally: Tally, setbacks: Setbacks
   }
   await sweepBatch(run, batch, { queue, onDone, onProbed }).catch((error: unknown) => {
     if (run.signal.aborted) return;
-    noteSetback(setbacks, run, error);
+    noteError(notes, run, error);
     tally.failed++;
     log.error(messageOf(error));
   });
@@ -100,14 +100,14 @@ async function runAudit(crawler: QueuedCrawler, allowance: number, tally: Tally)
 
 async function runWork(crawler: QueuedCrawler, work: Work, tally: Tally): Promise<Work | undefined> {
   if (work.work === "audit") return runAudit(crawler, work.allowance, tally);
-  const setbacks: Setbacks = {};
+  const notes: SweepNotes = {};
   const run = await startSweepRun(crawler, crawler.signal, QUOTA_SHARE);
   const left = await (work.work === "batch"
-    ? runBatch(run, work.batch, tally, setbacks)
+    ? runBatch(run, work.batch, tally, notes)
     : runDiscovery(run, work.namespaces, tally));
-  noteEndOf(setbacks, run);
+  noteEndOf(notes, run);
   // Work that goes on in another invocation may yet succeed.
-  tally.setbacks = left ? undefined : setbacks;
+  tally.notes = mergeNotes([tally.notes ?? {}, left ? { answered: notes.answered } : notes]);
   countSpending(tally, run.github.spent);
   tally.quota = { ...run.github.quota.state };
   return left;

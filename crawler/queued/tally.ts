@@ -2,7 +2,7 @@ import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
 import type { Spending } from "../github/usage.ts";
 import { countOf } from "../report.ts";
-import type { Setbacks } from "../sweep-outcome.ts";
+import type { SweepNotes } from "../sweep-outcome.ts";
 
 const COUNTS = [
   "packages",
@@ -19,7 +19,7 @@ const COUNTS = [
 ] as const;
 
 /** One piece's share of a sweep's summary. */
-export type Tally = Omit<SweepSummary, "milliseconds"> & { setbacks?: Setbacks };
+export type Tally = Omit<SweepSummary, "milliseconds"> & { notes?: SweepNotes };
 
 export function emptyTally(startedAt: number): Tally {
   const counts = Object.fromEntries(COUNTS.map((name) => [name, 0])) as Record<(typeof COUNTS)[number], number>;
@@ -52,8 +52,4 @@ export function summaryOf(tallies: readonly Tally[], now: number): SweepSummary 
     }
   }
   return { ...total, milliseconds: now - total.startedAt };
-}
-
-export function setbacksOf(tallies: readonly Tally[]): Setbacks {
-  return Object.assign({}, ...tallies.map(({ setbacks }) => setbacks));
 }

@@ -3,10 +3,10 @@ import { DAY, HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
 import { listAll } from "../../registry/ports/tree.ts";
 import { sweepPeriod } from "../poller.ts";
-import { recordSweep } from "../sweep-outcome.ts";
+import { mergeNotes, recordSweep } from "../sweep-outcome.ts";
 import { planSweep } from "../sweep-plan.ts";
 import { HOLD, type QueuedCrawler, type Work } from "./jobs.ts";
-import { emptyTally, setbacksOf, summaryOf } from "./tally.ts";
+import { emptyTally, summaryOf } from "./tally.ts";
 
 const NAMESPACES_PER_PIECE = 100;
 const REQUESTS_PER_TICK = 100;
@@ -25,7 +25,11 @@ export async function sendOverdue(crawler: QueuedCrawler, now: number): Promise<
 export async function closeIfDone({ ledger, ports }: QueuedCrawler): Promise<void> {
   const tallies = await ledger.close();
   if (!tallies) return;
-  const summary = await recordSweep(ports, summaryOf(tallies, ports.clock.now()), setbacksOf(tallies));
+  const summary = await recordSweep(
+    ports,
+    summaryOf(tallies, ports.clock.now()),
+    mergeNotes(tallies.map(({ notes = {} }) => notes)),
+  );
   ports.log.info("Sweep finished", { ...summary, quota: undefined });
 }
 

@@ -32,7 +32,7 @@ export function operationRoutes(app: AppContext): Hono {
         gauge("ready", "Whether the index is complete.", Number(app.isReady())),
         ...app.requestMetrics.metrics(),
         ...(app.isReady() ? await indexMetrics(await app.index(), now) : []),
-        ...(await crawlMetrics(app.ports.crawlStore, now)),
+        ...(await crawlMetrics(app.ports, now)),
         ...(app.runtimeMetrics?.() ?? []),
       ];
       const headers = { ...NO_STORE, "content-type": "text/plain; version=0.0.4; charset=utf-8" };

@@ -1,6 +1,12 @@
 import { isoTime } from "../domain/time.ts";
+import { addressAt, packagePrefix } from "../domain/tree-paths.ts";
 import type { CrawlProblem, CrawlStore } from "../ports/crawl-store.ts";
+import type { Ports } from "../ports/ports.ts";
+import type { Tree } from "../ports/tree.ts";
+import { readPackage } from "./read-tree.ts";
 import type { ProblemStatus } from "./status-schema.ts";
+
+const PACKAGES_LOOKED_AT = 200;
 
 const NEVER_SWEPT: ProblemStatus = {
   task: "sweep",
@@ -21,7 +27,7 @@ export function headingOf({ task, since }: ProblemStatus): string {
 }
 
 /** Whether new releases go unnoticed because of it. */
-export function stopsTheCrawl({ task }: ProblemStatus): boolean {
+export function stopsTheCrawl({ task }: Pick<ProblemStatus, "task">): boolean {
   return task === "sweep" || task === "rate-limit";
 }
 
@@ -29,14 +35,33 @@ export function problemStatusOf({ task, cause, problem, since, address, version 
   return { task, cause, problem, since: isoTime(since), address, version };
 }
 
+/** A registry of uploads, or a mirror, needs no sweep. A large tree is judged by its first packages. */
+async function hasCrawledPackage(tree: Tree): Promise<boolean> {
+  let left = PACKAGES_LOOKED_AT;
+  for (const kind of ["module", "provider"] as const) {
+    for await (const batch of tree.list(packagePrefix(kind))) {
+      for (const address of batch.flatMap(({ path }) => addressAt(path) ?? [])) {
+        const file = await readPackage(tree, address).catch(() => undefined);
+        if (file && !file.published) return true;
+        if (--left === 0) return false;
+      }
+    }
+  }
+  return false;
+}
+
 /** What is wrong with the crawl as a whole, each cause once. With an address: what of that concerns the package. */
-export async function crawlProblems(store: CrawlStore, address?: string): Promise<ProblemStatus[]> {
+export async function crawlProblems(
+  { crawlStore: store, tree }: Pick<Ports, "crawlStore" | "tree">,
+  address?: string,
+): Promise<ProblemStatus[]> {
   const stored = (await store.problems(address)).filter(({ isPrivate }) => !isPrivate || address === undefined);
   const problems = stored
     .filter((one) => one === stored.find(({ task, cause }) => task === one.task && cause === one.cause))
     .map(problemStatusOf)
     .sort((a, b) => Number(stopsTheCrawl(b)) - Number(stopsTheCrawl(a)));
-  return problems.some(stopsTheCrawl) || (await store.lastSweep()) ? problems : [NEVER_SWEPT, ...problems];
+  if (problems.some(stopsTheCrawl) || (await store.lastSweep())) return problems;
+  return address !== undefined || (await hasCrawledPackage(tree)) ? [NEVER_SWEPT, ...problems] : problems;
 }
 
 /** The private registry's store, whose problems that name no package are repeated in the public one. */

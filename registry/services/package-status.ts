@@ -123,7 +123,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
   const { target, file, keys } = subject;
   const { aliases, blacklist } = await ports.index.settings();
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
-  const problems = await crawlProblems(ports.crawlStore, formatAddress(target));
+  const problems = await crawlProblems(ports, formatAddress(target));
   const timeOf = (milliseconds: number | undefined): string | null => (milliseconds ? isoTime(milliseconds) : null);
   return {
     address: formatAddress(target),

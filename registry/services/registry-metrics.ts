@@ -1,5 +1,5 @@
 import { SECOND } from "../domain/time.ts";
-import type { CrawlStore } from "../ports/crawl-store.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
 import { NEAR_EXPIRY } from "./inspect-key.ts";
@@ -57,7 +57,8 @@ function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
   ];
 }
 
-export async function crawlMetrics(store: CrawlStore, now: number): Promise<Metric[]> {
+export async function crawlMetrics(ports: Pick<Ports, "crawlStore" | "tree">, now: number): Promise<Metric[]> {
+  const store = ports.crawlStore;
   const { failing, failingDocs, queued, oldestCheckAt } = await store.health();
   const recent = await store.recentSweeps(50);
   const sweep = await store.lastSweep();
@@ -65,7 +66,7 @@ export async function crawlMetrics(store: CrawlStore, now: number): Promise<Metr
     Object.fromEntries(Object.entries(recent[0]?.quota ?? {}).map(([resource, state]) => [resource, state[field]]));
   const lag = recent.find(({ lagMilliseconds }) => lagMilliseconds !== undefined)?.lagMilliseconds;
   return [
-    ...problemMetrics(await crawlProblems(store)),
+    ...problemMetrics(await crawlProblems(ports)),
     gauge("crawl_failing_packages", "Packages whose last check failed.", failing),
     gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", failingDocs),
     gauge("crawl_queued_packages", "Packages with a visit waiting.", queued),

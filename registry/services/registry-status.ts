@@ -27,8 +27,9 @@ export interface RegistryStatus {
 export async function registryStatus({
   index,
   crawlStore,
+  tree,
   clock,
-}: Pick<Ports, "crawlStore" | "clock"> & { index: TreeIndex }): Promise<RegistryStatus> {
+}: Pick<Ports, "crawlStore" | "tree" | "clock"> & { index: TreeIndex }): Promise<RegistryStatus> {
   const keys: KeyStatus[] = [];
   for (const { path, keys: facts } of await index.allKeys()) {
     const file = treeFileAt(path);
@@ -39,7 +40,7 @@ export async function registryStatus({
   return {
     totals: await index.totals(),
     last_sweep: await crawlStore.lastSweep(),
-    crawl_problems: await crawlProblems(crawlStore),
+    crawl_problems: await crawlProblems({ crawlStore, tree }),
     queued: (await crawlStore.health()).queued,
     failing: (await crawlStore.failing(FAILING_SHOWN)).map(({ since, ...rest }) => ({
       ...rest,

@@ -1,9 +1,13 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { DAY, HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
+import { cloneInto } from "../../cli/remote/git-source.ts";
+import { gitAuthorization } from "../../crawler/github/settings.ts";
+import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "../access/support.ts";
-import { folderWith } from "../publish/support.ts";
+import { folderWith, listenOn } from "../publish/support.ts";
 import { createProject, HOST, requireProvider, useModule } from "../support/clients.ts";
+import { temporaryFolder } from "../support/processes.ts";
 import { lacks } from "../support/tools.ts";
 import { eventually, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
@@ -70,6 +74,28 @@ describe("throttled git", () => {
     network.repo.delete();
     await h.audit(NETWORK);
     expect(await h.listed(NETWORK)).toEqual([]);
+  });
+
+  test("nor does a 404 that only the token gets", async () => {
+    const h = await createHarness();
+    h.module().publish("1.0.0");
+    await h.sweep();
+    h.github.fault(({ kind }) => kind === "git" || kind === "rest", { status: 404 });
+    await h.audit(NETWORK);
+    expect(await h.listed(NETWORK)).toEqual(["1.0.0"]);
+  });
+
+  test("takes the token along on no redirect when it clones", async () => {
+    const h = await createHarness();
+    h.module().publish("1.0.0");
+    const moved = await listenOn((request, response) =>
+      response.writeHead(301, { location: h.github.url + request.url }).end(),
+    );
+    const folder = temporaryFolder();
+    const source = { url: `${moved.url}/acme/terraform-aws-network`, ref: "v1.0.0", folder: "" };
+    await cloneInto(folder, source, { serverUrl: moved.url, authorization: gitAuthorization(TOKEN) });
+    expect(readdirSync(folder)).toContain("main.tf");
+    expect(h.github.requests.filter(({ authorized }) => authorized)).toEqual([]);
   });
 
   test("is cloned from with the token for a bundle, and as before if the token is refused", async () => {
@@ -151,7 +177,7 @@ describe("a query that times out", () => {
 
     repos[17].tag("v1.1.0");
     const timeouts: number[] = [];
-    for (const wait of [5 * MINUTE, HOUR, HOUR, HOUR, 3 * HOUR]) {
+    for (const wait of [5 * MINUTE, 15 * MINUTE, 20 * MINUTE, 15 * MINUTE, 45 * MINUTE]) {
       pass(wait);
       await h.sweep();
       timeouts.push(timeoutsOf(h));
@@ -188,6 +214,16 @@ describe("secondary limits", () => {
     const probes = await Promise.all(Array.from({ length: 9 }, probe));
     expect(probes.flat().filter(Boolean)).toHaveLength(9);
     expect(queriesOf(h).map(({ status }) => status)).toEqual(Array(9).fill(200));
+  });
+
+  test("one repository that is always turned away holds up the others' downloads a minute at a time", async () => {
+    const h = await createHarness();
+    h.module().publish("1.0.0");
+    const times: number[] = [];
+    h.github.fault(({ path }) => path.includes("network.git") && times.push(Date.now()) <= 4, { status: 429 });
+    fastClock(h, 20 * SECOND);
+    expect((await h.sweep()).added).toBe(1);
+    expect(times[4] - times[3]).toBeLessThan(8 * MINUTE);
   });
 
   test("a limit that names no time is left alone for a minute, then twice as long each time", async () => {

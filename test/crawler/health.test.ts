@@ -1,7 +1,9 @@
 import { createServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { HOUR, isoTime } from "../../registry/domain/time.ts";
+import { startRegistry } from "../publish/support.ts";
 import { textOf } from "../site/harness.ts";
+import { providerAssets } from "../support/releases.ts";
 import { eventually, type Server, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK } from "./harness.ts";
 
@@ -27,6 +29,8 @@ async function closedPort() {
   await new Promise((resolve) => server.close(resolve));
   return `http://127.0.0.1:${port}`;
 }
+
+const UPLOADED = { published: true, versions: [] };
 
 const isApi = ({ kind }) => kind === "graphql" || kind === "rest";
 
@@ -56,6 +60,7 @@ test.each(OUTAGES)(
   async (_, cause, why, begin) => {
     const h = await createHarness({ rotation: true, tokens: [TOKEN] });
     h.module().publish("1.0.0");
+    h.write(h.pathOf("acme/uploaded/aws"), UPLOADED);
     const good = await h.sweep();
     const server = await h.serve(["--poll", "200ms", "--docs-budget", "0"], { env: (await begin(h)) ?? {} });
     await eventually(async () => expect(await (await server.get("/metrics")).text()).toContain("crawl_failing 1"));
@@ -94,6 +99,37 @@ test("before the first sweep, everything says that none has run", async () => {
   expect([said.isGreen, said.metrics]).toEqual([false, expect.stringContaining("crawl_failing 1")]);
 });
 
+test("a registry of uploads needs no sweep, and an uploaded provider no docs", async () => {
+  const { world, server, provider } = await startRegistry();
+  await provider("acme/cloud", "1.0.0", providerAssets({ repository: "terraform-provider-cloud", version: "1.0.0" }));
+  expect(await server.versions("acme/cloud")).toEqual(["1.0.0"]);
+  expect(await (await server.get("/metrics")).text()).toContain("crawl_failing 0");
+  await world.ok("crawl", "--docs");
+  expect((await world.ok("status")).lines[0]).toMatchObject({ crawl_problems: [], failing_docs: [] });
+});
+
+test("a sweep fails when a kind of request is never answered, and not for one package or owner", async () => {
+  const h = await createHarness({ rotation: true });
+  const [network, other] = [h.module(), h.module("acme/terraform-aws-other")];
+  for (const { publish } of [network, other]) publish("1.0.0");
+  h.write("namespaces/g/gone.json", { watch_all: true });
+  h.github.fault(({ path }) => path.includes("-other"), { status: 400 });
+  expect(await h.trySweep()).toMatchObject({ added: 1, failed: 2, problem: undefined });
+  h.github.fault(({ kind }) => kind === "git", { status: 400 });
+  expect((await h.trySweep()).problem).toContain("no usable answers");
+});
+
+test("a crawl that runs out of time under a limit fails, and one that asks GitHub nothing does not mend that", async () => {
+  const h = await createHarness({ rotation: true });
+  h.module().publish("1.0.0");
+  h.github.fault(isApi, { status: 429 });
+  const { code, output } = await h.run(["crawl", "--target-duration", "2s"]);
+  expect([code, output]).toEqual([1, expect.stringContaining("The sweep failed")]);
+  await h.sweep({ moduleNamespace: "nobody" });
+  const { last_sweep, crawl_problems } = (await h.ok("status")).lines[0];
+  expect([last_sweep, crawl_problems]).toMatchObject([undefined, [{ task: "sweep" }]]);
+});
+
 test("a failure keeps its first time, and the last good sweep outlasts any number of failed ones", async () => {
   const h = await createHarness({ rotation: true });
   h.module().publish("1.0.0");
@@ -116,8 +152,12 @@ test("a registry of private packages alone shows its failing crawl, and names no
   const h = await createHarness({ rotation: true });
   h.github.createRepo("vault/terraform-aws-plans", { private: true }).tag("v1.0.0");
   await h.ok("add", "vault/terraform-aws-plans");
-  h.github.fault(() => true, { status: 503 });
+  h.github.fault(() => true, { status: 403, message: "The `vault` organization has an IP allow list." });
   await h.run(["crawl"]);
+  const lastSweep = async () => (await h.ports.crawlStore.lastSweep()).startedAt;
+  const before = await lastSweep();
+  await h.run(["crawl"]);
+  expect(await lastSweep()).toBe(before);
   const server = await h.serve();
   const said = await Promise.all(["/health", "/metrics"].map(async (path) => (await server.get(path)).text()));
   expect(said).toEqual([expect.stringContaining("The crawl is failing"), expect.stringContaining("crawl_failing 1")]);

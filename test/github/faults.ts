@@ -10,7 +10,7 @@ import {
 } from "./limits.ts";
 
 export type Fault =
-  | { status: number }
+  | { status: number; message?: string }
   | { json: unknown }
   | { html: string }
   | { delayMs: number }
@@ -75,7 +75,7 @@ export function faultResponse(fault: Fault, exchange: Exchange): Response | unde
     if ("json" in fault) return json(fault.json);
     if ("html" in fault) return bytes(fault.html, "text/html; charset=utf-8");
     if (!("status" in fault)) return undefined;
-    const message = STATUS_CODES[fault.status] ?? "Error";
+    const { message = STATUS_CODES[fault.status] ?? "Error" } = fault;
     return isApi ? apiError(fault.status, message) : text(message, fault.status);
   }
   if (!isApi && (fault === "primary-limit" || fault === "secondary-limit")) {

@@ -32,16 +32,16 @@ export async function attemptDocs(
   const { key, earlier, milliseconds, signal } = attempt;
   const { clock, log } = site.ports;
   const failures = (earlier?.failures ?? 0) + 1;
-  async function record(outcome: Partial<DocsRecord>): Promise<DocsRecord> {
+  async function record(outcome: Partial<DocsRecord>, concernsHealth = true): Promise<DocsRecord> {
     const whole = { ...key, ...outcome, attemptedAt: clock.now(), bytes: attempt.bytes?.() ?? 0 };
     await site.docs.put(whole);
-    if (whole.manifest || whole.problem) await noteDocsOutcome(site.ports, whole);
+    if (concernsHealth) await noteDocsOutcome(site.ports, whole);
     return whole;
   }
 
   // Written first: others wait for this attempt, and one that takes its process down is not begun again at once.
   const problem = earlier?.failures ? (earlier.problem ?? UNFINISHED) : undefined;
-  await record({ problem, failures, retryAt: clock.now() + pauseAfter(failures) });
+  await record({ problem, failures, retryAt: clock.now() + pauseAfter(failures) }, problem === UNFINISHED);
   try {
     return await record({
       manifest: await withDeadline({ what: "Reading the docs", milliseconds, signal }, attempt.read),
@@ -49,7 +49,7 @@ export async function attemptDocs(
   } catch (error) {
     if (signal?.aborted) {
       // One interruption, as by a restart, delays nothing.
-      if (failures === 1) await record({ failures });
+      if (failures === 1) await record({ failures }, false);
       throw error;
     }
     if (attempt.isOutage?.(error)) {
@@ -61,6 +61,8 @@ export async function attemptDocs(
     if (!isKnown) log.warn(`${key.address} ${key.version}: ${messageOf(error)}`);
     const pause = isKnown && error.code === "too-large" ? LAST_RETRY : pauseAfter(failures);
     const shown = isKnown ? error.message : "The source archive could not be read.";
-    return record({ problem: shown, failures, retryAt: clock.now() + pause });
+    // A version that has no source to read, such as an uploaded provider, is nothing for the operator to mend.
+    const hasNoSource = isKnown && error.code === "not-found";
+    return record({ problem: shown, failures, retryAt: clock.now() + pause }, !hasNoSource);
   }
 }
