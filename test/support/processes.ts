@@ -34,8 +34,8 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** Starts a program with none of the user's tokens or configuration. It is killed when the test ends. */
-export function start(command: string, args: string[], { cwd, env, input }: StartOptions = {}): Started {
+/** Starts a program with none of the user's tokens or configuration. The caller must end it. */
+export function launch(command: string, args: string[], { cwd, env, input }: StartOptions = {}): Started {
   const child = spawn(command, args, { cwd, env: { PATH: TOOL_PATH, CHECKPOINT_DISABLE: "1", ...env } });
   const text = { stdout: "", stderr: "", output: "" };
   for (const stream of ["stdout", "stderr"] as const) {
@@ -48,11 +48,17 @@ export function start(command: string, args: string[], { cwd, env, input }: Star
   const finished = new Promise<Finished>((resolve, reject) => {
     child.on("error", reject).on("close", (code) => resolve({ code, ...text }));
   });
-  onTestFinished(async () => {
-    child.kill("SIGKILL");
-    await finished.catch(() => undefined);
-  });
   return { child, output: () => text.output, finished };
+}
+
+/** Launches a program that is killed when the test ends. */
+export function start(command: string, args: string[], options?: StartOptions): Started {
+  const started = launch(command, args, options);
+  onTestFinished(async () => {
+    started.child.kill("SIGKILL");
+    await started.finished.catch(() => undefined);
+  });
+  return started;
 }
 
 export function run(command: string, args: string[], options?: StartOptions) {
