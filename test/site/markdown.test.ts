@@ -5,6 +5,7 @@ import type { DocsManifest } from "../../registry/domain/docs/model.ts";
 import { renderMarkdown } from "../../registry/web/markdown/render.ts";
 import { linkResolver } from "../../registry/web/markdown/resolve-links.ts";
 import { MAX_HTML_NESTING } from "../../registry/web/markdown/sanitize.ts";
+import { SECTION_LENGTH } from "../../registry/web/markdown/sections.ts";
 
 const SOURCE = "https://github.com/acme/terraform-provider-dns";
 const DOCS = "/providers/acme/dns/1.0.0/docs";
@@ -113,6 +114,20 @@ test.each([
 
 test.each([" ", "x ", "x= ", "x='"])("a tag filled with %j to the size limit is read", (filling) => {
   expect(render(`<div><b x${filling.repeat(160_000)}y'>z`)).toMatch(/^(<b>z<\/b>|&lt;b x)/);
+});
+
+test("a text that is parsed in sections renders as it would in one piece", () => {
+  const blocks =
+    "# Title\r\n\r\n```\n# code\n\nmore\n```\n\n- `a` [link]\n\n- b\n\n|x|\n|-|\n|y|\n\n<!--\n\n# no\n-->\n";
+  const around = (filling: string) =>
+    `<details>\n\n[link] ${filling}\n\n${blocks}\n${blocks}\n</details>\n\n[link]: #title`;
+  const whole = render(around("FILLING"));
+  expect(whole).toMatch(/^<details>\s*<p><a href="#doc-title">.*id="doc-title-1".*<\/details>\s*$/s);
+  // The first section ends at every place in the blocks, and last of all the first block is longer than a section.
+  for (let room = 2 * blocks.length + 40; room > 0; room -= 5) {
+    const filling = "x".repeat(SECTION_LENGTH - room);
+    expect(render(around(filling)).replace(filling, "FILLING"), String(room)).toBe(whole);
+  }
 });
 
 test("front matter is read however the file was saved, and a rule is not front matter", () => {

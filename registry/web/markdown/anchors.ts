@@ -15,10 +15,10 @@ function headingText(inline: Token | undefined): string {
 
 /**
  * Authors' links count on the ids that GitHub gives to headings, and that the public registry gives to list items
- * that start with an argument's name. Returns the second-level headings.
+ * that start with an argument's name. Returns the second-level headings. `uses` counts the names that the document
+ * has given so far.
  */
-export function nameAnchors(tokens: Token[], source: string): Outline {
-  const uses = new Map<string, number>();
+export function nameAnchors(tokens: Token[], source: string, uses: Map<string, number>): Outline {
   function name(token: Token, slug: string): string {
     const earlier = uses.get(slug) ?? 0;
     uses.set(slug, earlier + 1);

@@ -8,9 +8,9 @@ import { readText } from "../../services/docs/stored-docs.ts";
 import { type Document, renderMarkdown } from "./render.ts";
 import { type LinkScope, linkResolver } from "./resolve-links.ts";
 
-/** Its keys hold the text's hash, so no entry is ever stale. */
+/** Its keys hold the text's hash, so no entry is ever stale. The longest real page takes 11 MiB, and seconds to render. */
 const rendered = new LRUCache<string, Document>({
-  maxSize: 8 * MIB,
+  maxSize: 16 * MIB,
   sizeCalculation: ({ html }, key) => 2 * (html.length + key.length),
 });
 

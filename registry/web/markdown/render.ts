@@ -3,12 +3,15 @@ import { nameAnchors, type Outline } from "./anchors.ts";
 import { endsParagraph, markCallouts } from "./callouts.ts";
 import { escapeHtml, highlightHcl, isHcl } from "./highlight.ts";
 import { type LinkResolver, sanitize } from "./sanitize.ts";
+import { sectionsOf } from "./sections.ts";
 
 // A few lines can stand for millions of table cells, or repeat a long link thousands of times.
 const MAX_BLOCK_TOKENS = 100_000;
 const MAX_EXPANDED_SIZE = 4_000_000;
 const SIZE_OF_A_TAG = 40;
 const MAX_HTML_LENGTH = 2_000_000;
+/** A long document may pass that limit in proportion. Generated docs grow by about half. */
+const MAX_GROWTH = 2;
 const MAX_NESTING = 20;
 
 export interface Document {
@@ -45,19 +48,34 @@ function expandedSize(tokens: Token[] | null): number {
   return (tokens ?? []).reduce((size, token) => size + sizeOf(token), 0);
 }
 
+function asText(source: string): string {
+  const rest = source.length > MAX_HTML_LENGTH ? "\n\n(The rest is left out.)" : "";
+  return escapeHtml(source.slice(0, MAX_HTML_LENGTH)) + rest;
+}
+
+function* renderSections(source: string, outline: Outline): Generator<string> {
+  const [env, uses] = [{}, new Map<string, number>()];
+  for (const section of sectionsOf(source, markdown, env)) {
+    const tokens = markdown.parse(section, env);
+    if (expandedSize(tokens) > MAX_EXPANDED_SIZE) throw new TooComplex();
+    for (const heading of nameAnchors(tokens, section, uses)) outline.push(heading);
+    yield markdown.renderer.render(tokens, markdown.options, env);
+  }
+}
+
 /** Someone else's Markdown as HTML that is safe to put in a page. What is too complex is shown as it was written. */
 export function renderMarkdown(source: string, resolve: LinkResolver): Document {
   try {
-    const tokens = markdown.parse(source, {});
-    if (expandedSize(tokens) > MAX_EXPANDED_SIZE) throw new TooComplex();
-    const outline = nameAnchors(tokens, source);
-    const html = sanitize(markdown.renderer.render(tokens, markdown.options, {}), resolve);
-    if (html.length > MAX_HTML_LENGTH) throw new TooComplex();
-    return { html, outline };
+    const document: Document = { html: "", outline: [] };
+    for (const piece of sanitize(renderSections(source, document.outline), resolve)) {
+      document.html += piece;
+      if (document.html.length > Math.max(MAX_HTML_LENGTH, MAX_GROWTH * source.length)) throw new TooComplex();
+    }
+    return document;
   } catch (error) {
     if (!(error instanceof TooComplex)) throw error;
     const note =
       '<blockquote class="callout-info">This text is too complex to format, so it is shown as written.</blockquote>';
-    return { html: `${note}<pre tabindex="0">${escapeHtml(source)}</pre>`, outline: [] };
+    return { html: `${note}<pre tabindex="0">${asText(source)}</pre>`, outline: [] };
   }
 }

@@ -79,13 +79,14 @@ function picture(attributes: string, isInLink: boolean, resolve: LinkResolver): 
   return link ? `<a class="picture" ${link}>${label}</a>` : `<span class="picture">${label}</span>`;
 }
 
+const closingTags = (tags: string[]): string => tags.reduceRight((html, tag) => `${html}</${tag}>`, "");
+
 /**
- * Closes what a document left open, drops what it never opened, and flattens what is nested too deeply.
- * Lists get only items, as screen readers need.
+ * Drops what a document never opened, and flattens what is nested too deeply. Lists get only items, as screen
+ * readers need.
  */
-function balanced(filtered: string, resolve: LinkResolver): string {
-  const open: string[] = [];
-  const closeFrom = (depth: number): string => open.splice(depth).reduceRight((html, tag) => `${html}</${tag}>`, "");
+function balanced(filtered: string, open: string[], resolve: LinkResolver): string {
+  const closeFrom = (depth: number): string => closingTags(open.splice(depth));
   const isInList = (): boolean => open.at(-1) === "ul" || open.at(-1) === "ol";
 
   function start(tag: string, attributes: string): string {
@@ -107,11 +108,15 @@ function balanced(filtered: string, resolve: LinkResolver): string {
     return item + (tag ? start(tag, rest) : whole);
   });
   // A link with no text is left as a mere anchor.
-  return (html + closeFrom(0)).replace(/<a [^>]*>(?=\s*<\/a>)/g, (link) => link.replace(/ href="[^"]*"/, ""));
+  return html.replace(/<a [^>]*>(?=\s*(<\/a>|$))/g, (link) => link.replace(/ href="[^"]*"/, ""));
 }
 
-/** Leaves a short list of tags and attributes. Nothing that is left can run, load, style or escape its container. */
-export function sanitize(html: string, resolve: LinkResolver): string {
+/**
+ * Leaves a short list of tags and attributes, and closes what the document left open. Nothing that is left can run,
+ * load, style or escape its container. A tag may open in one piece and close in a later one.
+ */
+export function* sanitize(pieces: Iterable<string>, resolve: LinkResolver): Generator<string> {
+  const open: string[] = [];
   const filter = new FilterXSS({
     whiteList: ALLOWED,
     css: false,
@@ -119,5 +124,6 @@ export function sanitize(html: string, resolve: LinkResolver): string {
       isWhite && !isClosing ? rewritten(tag, source, resolve) : undefined,
     onIgnoreTag: (tag, source) => (LAYOUT_TAGS.test(tag) ? anchorIn(source, resolve) : undefined),
   });
-  return balanced(filter.process(html), resolve);
+  for (const html of pieces) yield balanced(filter.process(html), open, resolve);
+  yield closingTags(open);
 }
