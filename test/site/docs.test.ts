@@ -52,14 +52,61 @@ test("the older layout is read, and a file over the limit is left out by name", 
     "website/docs/index.html.markdown": '---\r\nlayout: "dns"\r\n---\r\nWelcome',
     "website/docs/r/record.html.markdown": '---\nsubcategory: "Records"\n---\n# dns\\_record',
     'website/docs/guides/"><b>.md': "---\npage_title: <script>\nsubcategory: <script>\n---\n",
-    "website/docs/d/huge.html.md": "x".repeat(DOCS_LIMITS.fileBytes + 1),
+    "website/docs/d/huge.html.md": "x".repeat(DOCS_LIMITS.markdownFileBytes + 1),
     "website/docs/cdktf/python/r/record.html.md": "Python",
   });
   await site.settle();
   const text = await site.text("/providers/acme/dns/1.1.0/docs");
-  expect(text).toMatch(/Resources 1 Records 1 dns_ record .*huge\.html\.md was left out: it is over 512 KiB.* Welcome/);
+  expect(text).toMatch(/Resources 1 Records 1 dns_ record .*huge\.html\.md was left out: it is over 6 MiB.* Welcome/);
   expect(text).not.toContain("layout");
   expect(await (await site.get("/providers/acme/dns/1.1.0/docs")).text()).not.toMatch(/<script>|<b>/);
+});
+
+test("a generated page of megabytes is shown whole, and formatted", async () => {
+  const block = (n: number) =>
+    `### Nested schema ${n}\n\n${`- \`field\` (String) ${"Some words. ".repeat(8)}\n`.repeat(8)}\n`;
+  const source = Array.from({ length: 4000 }, (_, n) => block(n)).join("");
+  const { site } = await withRepository({ "docs/resources/zone.md": source });
+  await site.settle();
+  const html = await (await site.get("/providers/acme/dns/1.1.0/docs/resources/zone")).text();
+  expect(source.length).toBeGreaterThan(3_700_000);
+  expect(html.match(/<h4 id="doc-nested-schema-\d+">/g)).toHaveLength(4000);
+  expect(html).toContain('<li id="doc-field-31999">');
+});
+
+test("a file beside the index is a guide if it has a page title", async () => {
+  const { site } = await withRepository({
+    "docs/upgrade.md": "---\npage_title: Upgrading\n---\nRename the zone",
+    "docs/releasing.md": "# Notes for maintainers",
+  });
+  await site.settle();
+  const text = await site.text("/providers/acme/dns/1.1.0/docs/guides/upgrade");
+  expect(text).toMatch(/Guides 1 Upgrading .*Rename the zone/);
+  expect(text).not.toContain("maintainers");
+});
+
+test("the contents mark only the open page", async () => {
+  const { site } = await withRepository({ "docs/resources/record.md": "A record" });
+  await site.settle();
+  for (const slug of ["zone", "record", "zone"]) {
+    const path = `/providers/acme/dns/1.1.0/docs/resources/${slug}`;
+    const html = await (await site.get(path)).text();
+    expect([...html.matchAll(/<li><a href="([^"]*)" aria-current/g)].map(([, href]) => href)).toEqual([path]);
+  }
+});
+
+test("submodules and examples show at any depth, and with megabytes of code", async () => {
+  const { github, site } = await withRepository({ "README.md": "Hello" });
+  const repo = github.createRepo("acme/terraform-aws-vpc");
+  const folders = ["modules/a/b/c/d/e/f", "examples/a/modules/b/c", ...[..."123456789"].map((n) => `modules/${n}`)];
+  const code = `variable "cidr_range" {}\n# ${"x".repeat(450_000)}`;
+  repo.commit(Object.fromEntries(folders.map((folder) => [`${folder}/main.tf`, code])));
+  repo.tag("v1.0.0");
+  site.write(pathOf("acme/vpc/aws"), importedModule("v1.0.0"));
+  await site.settle();
+  for (const folder of folders) {
+    expect(await site.text(`/modules/acme/vpc/aws/1.0.0/${folder}`), folder).toContain("cidr_range required");
+  }
 });
 
 test("a repository that is not public gives no docs, and is asked again only after a pause", async () => {

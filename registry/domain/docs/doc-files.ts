@@ -31,6 +31,12 @@ export function placeOfFile(path: string): DocPlace | undefined {
   return inner === undefined ? undefined : placeInDocs(inner);
 }
 
+/** Where a file that lies beside the index would belong. Only a `page_title` tells it from notes for contributors. */
+export function placeOfLooseFile(path: string): DocPlace | undefined {
+  const inner = MARKDOWN_SUFFIX.test(path) ? insideDocsFolder(path) : undefined;
+  return inner === undefined || inner.includes("/") ? undefined : placeInDocs(`guides/${inner}`);
+}
+
 export function isReadme(fileName: string): boolean {
   return /^readme(\.md|\.markdown)?$/i.test(fileName);
 }
@@ -39,7 +45,7 @@ export function isReadme(fileName: string): boolean {
 export function moduleFolderOf(path: string): string | undefined {
   const segments = path.split("/");
   const fileName = segments.pop() ?? "";
-  const isShown = segments.length === 0 || (/^(modules|examples)$/.test(segments[0] ?? "") && segments.length <= 4);
+  const isShown = segments.length === 0 || /^(modules|examples)$/.test(segments[0] ?? "");
   const isRead = isReadme(fileName) || isConfiguration(fileName);
   return isShown && isRead && !/(^|\/)\./.test(path) ? segments.join("/") : undefined;
 }

@@ -1,13 +1,14 @@
-import { GIB, KIB, MIB } from "../limits.ts";
+import { GIB, MIB } from "../limits.ts";
 
 /** Stated in docs/website.md. */
 export const DOCS_LIMITS = {
   archiveBytes: 256 * MIB,
   unpackedBytes: 2 * GIB,
   archiveEntries: 200_000,
-  fileBytes: 512 * KIB,
+  markdownFileBytes: 6 * MIB,
+  codeFileBytes: MIB,
   textBytes: 48 * MIB,
-  codeBytes: 4 * MIB,
+  codeBytes: 12 * MIB,
   files: 6000,
   waitingRequests: 200,
 } as const;

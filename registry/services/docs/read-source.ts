@@ -1,10 +1,18 @@
 import type { Address } from "../../domain/address.ts";
 import { decodeText, encodeText, limitedTo, readAll } from "../../domain/bytes.ts";
-import { isReadme, moduleFolderOf, placeOfFile, splitFrontMatter, titleOf } from "../../domain/docs/doc-files.ts";
+import {
+  isReadme,
+  moduleFolderOf,
+  placeOfFile,
+  placeOfLooseFile,
+  splitFrontMatter,
+  titleOf,
+} from "../../domain/docs/doc-files.ts";
 import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "../../domain/docs/model.ts";
 import { readModuleFacts } from "../../domain/docs/module-facts.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { describeBytes } from "../../domain/limits.ts";
+import { isConfiguration } from "../../domain/modules/module-paths.ts";
 import { tarGzEntries } from "../../domain/tar.ts";
 import { sleep } from "../../domain/time.ts";
 import type { Blobs } from "../../ports/blobs.ts";
@@ -44,15 +52,16 @@ async function* filesIn(
     const prefix = root === undefined ? name.slice(0, name.indexOf("/") + 1) : root && `${root}/`;
     const path = name.startsWith(prefix) ? name.slice(prefix.length) : "";
     const isWanted = header.type === "file" && path.length <= MAX_PATH_LENGTH && wanted(path);
+    const limit = isConfiguration(path) ? DOCS_LIMITS.codeFileBytes : DOCS_LIMITS.markdownFileBytes;
     const excess =
-      header.size > DOCS_LIMITS.fileBytes
-        ? `it is over ${describeBytes(DOCS_LIMITS.fileBytes)}`
+      header.size > limit
+        ? `it is over ${describeBytes(limit)}`
         : (files >= DOCS_LIMITS.files || bytes + header.size > DOCS_LIMITS.textBytes) &&
           `the docs are over ${DOCS_LIMITS.files} files or ${describeBytes(DOCS_LIMITS.textBytes)}`;
     if (isWanted && excess) notes.push(`${path} was left out: ${excess}.`);
     if (!isWanted || excess) continue;
     [files, bytes] = [files + 1, bytes + header.size];
-    yield { path, text: decodeText(await readAll(body, DOCS_LIMITS.fileBytes, path)) };
+    yield { path, text: decodeText(await readAll(body, limit, path)) };
   }
 }
 
@@ -61,9 +70,10 @@ async function providerContent(files: SourceFiles, bundle: Bundle, provider: str
   const pages: DocPage[] = [];
   for await (const { path, text } of files) {
     const { fields, body } = splitFrontMatter(text);
-    const [stored, place] = [await bundle.add(path, body), placeOfFile(path)];
-    if (!place) readme = stored;
-    else {
+    const place = placeOfFile(path) ?? (fields.has("page_title") ? placeOfLooseFile(path) : undefined);
+    if (isReadme(path)) readme = await bundle.add(path, body);
+    else if (place) {
+      const stored = await bundle.add(path, body);
       const title = titleOf(place, provider, fields.get("page_title"), body);
       pages.push({ ...stored, ...place, title, subcategory: fields.get("subcategory") || undefined });
     }
@@ -108,7 +118,7 @@ export async function storeDocs(blobs: Blobs, address: Address, source: Source):
   const [bundle, notes] = [new Bundle(), [] as string[]];
   const content = await (address.kind === "provider"
     ? providerContent(
-        filesIn(source, (path) => isReadme(path) || placeOfFile(path) !== undefined, notes),
+        filesIn(source, (path) => isReadme(path) || (placeOfFile(path) ?? placeOfLooseFile(path)) !== undefined, notes),
         bundle,
         address.name,
       )
