@@ -1,6 +1,8 @@
+import { LRUCache } from "lru-cache";
 import { type Bytes, decodeText, encodeText, readAll, streamOf } from "../../domain/bytes.ts";
 import { DOCS_LIMITS, type DocsManifest, type StoredText } from "../../domain/docs/model.ts";
 import { gunzip } from "../../domain/gunzip.ts";
+import { MIB } from "../../domain/limits.ts";
 import type { Blobs } from "../../ports/blobs.ts";
 
 type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
@@ -30,17 +32,29 @@ export class Bundle {
   }
 }
 
-/** Undefined when its files are gone or damaged, as after restoring the database alone. They are then fetched again. */
-export async function wholeManifest(blobs: Blobs, hash: string | undefined): Promise<DocsManifest | undefined> {
-  const stream = hash === undefined ? undefined : await blobs.open(hash);
+/** By hash, so no entry is ever stale. A large provider's manifest takes longer to read than its page to render. */
+const manifests = new LRUCache<string, DocsManifest>({ maxSize: 4 * MIB });
+
+async function readManifest(blobs: Blobs, hash: string): Promise<DocsManifest | undefined> {
+  const known = manifests.get(hash);
+  if (known) return (await blobs.sizeOf(hash)) === undefined ? undefined : known;
+  const stream = await blobs.open(hash);
   if (!stream) return undefined;
+  const bytes = await readAll(stream, Infinity, "The docs");
   try {
-    const manifest = JSON.parse(decodeText(await readAll(stream, Infinity, "The docs"))) as DocsManifest;
-    return (await blobs.sizeOf(manifest.bundle)) === undefined ? undefined : manifest;
+    const manifest = JSON.parse(decodeText(bytes)) as DocsManifest;
+    manifests.set(hash, manifest, { size: bytes.length });
+    return manifest;
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;
   }
+}
+
+/** Undefined when its files are gone or damaged, as after restoring the database alone. They are then fetched again. */
+export async function wholeManifest(blobs: Blobs, hash: string | undefined): Promise<DocsManifest | undefined> {
+  const manifest = hash === undefined ? undefined : await readManifest(blobs, hash);
+  return manifest && (await blobs.sizeOf(manifest.bundle)) !== undefined ? manifest : undefined;
 }
 
 export async function readText(blobs: Blobs, manifest: DocsManifest, text: StoredText): Promise<string> {

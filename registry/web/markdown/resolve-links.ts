@@ -56,13 +56,16 @@ export function linkResolver({ address, version, manifest, source }: LinkScope, 
   const prefix = `${address.split("/")[1]}_`;
   const keyOf = ({ category, slug }: DocPlace): string => `${category}/${slug}`;
   const looseKeyOf = (place: DocPlace): string => `~${keyOf(place).toLowerCase().replace(`/${prefix}`, "/")}`;
-  const pages = new Map(manifest.pages.flatMap((page) => [keyOf, looseKeyOf].map((key) => [key(page), page] as const)));
+  let pages: Map<string, DocPlace> | undefined;
+  function pageAt(place: DocPlace): DocPlace | undefined {
+    // Built on first use, since most pages link to no other.
+    pages ??= new Map(manifest.pages.flatMap((page) => [keyOf, looseKeyOf].map((key) => [key(page), page] as const)));
+    return pages.get(keyOf(place)) ?? pages.get(looseKeyOf(place));
+  }
   const folders = new Set(manifest.folders.map(({ path }) => path));
 
   function ownPage(path: string): string | undefined {
-    const [place] = placesFor(path, address).flatMap(
-      (found) => (found && (pages.get(keyOf(found)) ?? pages.get(looseKeyOf(found)))) ?? [],
-    );
+    const [place] = placesFor(path, address).flatMap((found) => (found && pageAt(found)) ?? []);
     if (place) return docUrl(address, version, place);
     const segments = path.split("/").filter(Boolean);
     if (isReadme(segments.at(-1) ?? "")) segments.pop();

@@ -1,66 +1,11 @@
-import { raw } from "hono/html";
-import type { JSX } from "hono/jsx/jsx-runtime";
 import { placeInDocs } from "../../domain/docs/doc-files.ts";
-import { DOC_CATEGORIES, type DocPage } from "../../domain/docs/model.ts";
-import { docUrl, encodePath } from "../links.ts";
-import { escapeHtml } from "../markdown/highlight.ts";
+import { encodePath } from "../links.ts";
 import { Prose } from "../markdown/prose.tsx";
 import { Empty } from "../parts.tsx";
+import { Sidebar } from "./docs-sidebar.tsx";
 import { docsOf, documentOf, LeftOut, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
 import { type PackageVisit, packagePage, SourceLink } from "./frame.tsx";
 import { Advice } from "./overview-parts.tsx";
-
-/** With more pages than this, only the group of the current page starts open. */
-const OPEN_UP_TO = 40;
-
-function Sidebar({
-  pages,
-  current,
-  urlOf,
-}: {
-  pages: DocPage[];
-  current?: DocPage;
-  urlOf(page: DocPage): string;
-}): JSX.Element {
-  // Written as text, which is much quicker for the thousands of pages that a large provider has.
-  const item = (page: DocPage): string => {
-    const title = escapeHtml(page.title).replaceAll("_", "_<wbr>");
-    return `<li><a href="${escapeHtml(urlOf(page))}"${page === current ? ' aria-current="page"' : ""}>${title}</a></li>`;
-  };
-  const list = (members: DocPage[]): JSX.Element | false =>
-    members.length > 0 && <ul>{raw(members.map(item).join(""))}</ul>;
-  const group = (label: string, members: DocPage[], content: unknown): JSX.Element => (
-    <details open={pages.length <= OPEN_UP_TO || members.some((page) => page === current)}>
-      <summary>
-        {label} <span class="muted">{members.length}</span>
-      </summary>
-      {content}
-    </details>
-  );
-  return (
-    <details class="sidebar" open data-sidebar>
-      <summary>Contents</summary>
-      <nav aria-label="Docs">
-        <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
-        {Object.entries(DOC_CATEGORIES).map(([category, label]) => {
-          const members = pages.filter((page) => page.category === category);
-          if (category === "overview" || members.length === 0) return list(members);
-          const bySubcategory = new Map<string, DocPage[]>([["", []]]);
-          for (const page of members) {
-            const name = page.subcategory ?? "";
-            if (!bySubcategory.get(name)?.push(page)) bySubcategory.set(name, [page]);
-          }
-          const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
-          return group(
-            label,
-            members,
-            sorted.map(([name, some]) => (name ? group(name, some, list(some)) : list(some))),
-          );
-        })}
-      </nav>
-    </details>
-  );
-}
 
 /** `path` is what follows `/docs/` in the URL. */
 export async function docsPage(visit: PackageVisit, path: string): Promise<Response> {
@@ -89,7 +34,7 @@ export async function docsPage(visit: PackageVisit, path: string): Promise<Respo
     visit,
     { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404 },
     <div class="docs">
-      <Sidebar pages={pages} current={current} urlOf={(page) => docUrl(subject.name, shown.version, page)} />
+      <Sidebar pages={pages} current={current} address={subject.name} version={shown.version} />
       <div class="body">
         {path === "" && <LeftOut docs={docs} />}
         {document ? (

@@ -1,0 +1,69 @@
+import { raw } from "hono/html";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { DOC_CATEGORIES, type DocPage } from "../../domain/docs/model.ts";
+import { docUrl, packageUrl } from "../links.ts";
+import { escapeHtml } from "../markdown/highlight.ts";
+
+/** With more pages than this, only the group of the current page starts open. */
+const OPEN_UP_TO = 40;
+
+/** A large provider has thousands of items, and every one of its pages lists them all. */
+const writtenItems = new WeakMap<DocPage, { base: string; html: string }>();
+
+export function Sidebar({
+  pages,
+  current,
+  address,
+  version,
+}: {
+  pages: DocPage[];
+  current?: DocPage;
+  address: string;
+  version: string;
+}): JSX.Element {
+  const base = packageUrl(address, version);
+  function item(page: DocPage): string {
+    const written = writtenItems.get(page);
+    if (written?.base === base && page !== current) return written.html;
+    const [href, title] = [
+      escapeHtml(docUrl(address, version, page)),
+      escapeHtml(page.title).replaceAll("_", "_<wbr>"),
+    ];
+    const html = `<li><a href="${href}"${page === current ? ' aria-current="page"' : ""}>${title}</a></li>`;
+    if (page !== current) writtenItems.set(page, { base, html });
+    return html;
+  }
+  const list = (members: DocPage[]): JSX.Element | false =>
+    members.length > 0 && <ul>{raw(members.map(item).join(""))}</ul>;
+  const group = (label: string, members: DocPage[], content: unknown): JSX.Element => (
+    <details open={pages.length <= OPEN_UP_TO || members.some((page) => page === current)}>
+      <summary>
+        {label} <span class="muted">{members.length}</span>
+      </summary>
+      {content}
+    </details>
+  );
+  return (
+    <details class="sidebar" open data-sidebar>
+      <summary>Contents</summary>
+      <nav aria-label="Docs">
+        <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
+        {Object.entries(DOC_CATEGORIES).map(([category, label]) => {
+          const members = pages.filter((page) => page.category === category);
+          if (category === "overview" || members.length === 0) return list(members);
+          const bySubcategory = new Map<string, DocPage[]>([["", []]]);
+          for (const page of members) {
+            const name = page.subcategory ?? "";
+            if (!bySubcategory.get(name)?.push(page)) bySubcategory.set(name, [page]);
+          }
+          const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
+          return group(
+            label,
+            members,
+            sorted.map(([name, some]) => (name ? group(name, some, list(some)) : list(some))),
+          );
+        })}
+      </nav>
+    </details>
+  );
+}
