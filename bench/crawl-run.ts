@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import type { SweepSummary } from "../registry/ports/crawl-store.ts";
 import type { GitHub } from "../test/github/index.ts";
-import { PROGRAM, timed } from "./pinned.ts";
+import { PROGRAM, REPORTING_USAGE, timed } from "./pinned.ts";
 
 export interface CrawlRun {
   summary: SweepSummary;
@@ -19,7 +18,7 @@ export function environmentFor(github: GitHub): string[] {
 /** Runs `crawl` to its end. The stand-in's log then holds its requests alone. */
 export async function runCrawl(github: GitHub, data: string, ...flags: string[]): Promise<CrawlRun> {
   github.resetRequests();
-  const node = [process.execPath, "--import", join(import.meta.dirname, "report-usage.mjs")];
+  const node = [process.execPath, ...REPORTING_USAGE];
   const { seconds, output } = await timed([
     ...environmentFor(github),
     ...node,

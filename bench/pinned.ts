@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -6,6 +6,8 @@ import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
 export const PROGRAM = resolve(import.meta.dirname, "../dist/tofu-registry.js");
+/** Node's flags that make a program print its CPU time and peak memory as its last line. */
+export const REPORTING_USAGE = ["--import", resolve(import.meta.dirname, "report-usage.mjs")];
 
 /** Every server gets the first core, and the load generator the second. */
 export const ON_SERVER_CORE = ["taskset", "-c", "0"];
@@ -24,6 +26,11 @@ export interface PinnedServer {
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}
+
+/** The most memory that a running process has held. */
+export function peakMegabytesOf({ pid }: ChildProcess): number {
+  return (Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024) / 1e6;
 }
 
 /** Runs a command to its end, and returns its output and how long it took. */
@@ -65,8 +72,7 @@ export async function startServer(data: string, state: string): Promise<PinnedSe
     async idle() {
       for (let before = -Infinity; ticks() - before > 10; await setTimeout(2000)) before = ticks();
     },
-    peakMegabytes: () =>
-      (Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]) * 1024) / 1e6,
+    peakMegabytes: () => peakMegabytesOf(child),
     async stop() {
       child.kill("SIGTERM");
       await closed;

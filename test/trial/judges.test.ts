@@ -1,0 +1,50 @@
+import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readFileTree, treeDifferences } from "../../trial/file-tree.ts";
+import { declarationProblems } from "../../trial/judge-declarations.ts";
+import { proseProblems } from "../../trial/judge-prose.ts";
+import { failuresOf } from "../../trial/table.ts";
+import { temporaryFolder } from "../support/processes.ts";
+
+test("files differ by content, executable bit, kind and presence", () => {
+  const [installed, clone] = [temporaryFolder(), temporaryFolder()];
+  for (const name of ["same", "content", "mode", "link", "added"]) writeFileSync(join(installed, name), "a");
+  for (const name of ["same", "mode", "missing"]) writeFileSync(join(clone, name), "a");
+  writeFileSync(join(clone, "content"), "b");
+  chmodSync(join(clone, "mode"), 0o755);
+  symlinkSync("same", join(clone, "link"));
+  const names = treeDifferences(readFileTree(installed), readFileTree(clone)).map((line) => line.split(" ")[0]);
+  expect(names.sort()).toEqual(["added", "content", "link", "missing", "mode"]);
+});
+
+test.each([
+  ["Size", "Size", undefined],
+  ["Size", "Sizes", "description"],
+  ["number", "string", "type"],
+  [">1<", ">2<", "default"],
+  ["<p>", '<span class="badge warning">required</span><p>', "requiredness"],
+  ["input-size", "input-other", "not declared"],
+  ["output-id", "other", "output id is not shown"],
+])("a page with %j changed to %j has the fault %j", async (from, to, fault) => {
+  const details = "<div><span>Type</span>number</div><div><span>Default</span>1</div>";
+  const html = `<li id="input-size"><p>Size</p>${details}</li><li id="output-id"></li>`;
+  const variable = new Map([["size", { description: "Size", type: "number", default: 1 }]]);
+  const declared = { variable, output: new Map([["id", {}]]), module: new Map() };
+  const [problem] = await declarationProblems(html.replace(from, to), declared);
+  expect(problem).toEqual(fault && expect.stringContaining(fault));
+});
+
+test("a page that is cut short, or not formatted, does not show its text", () => {
+  const judge = (html: string) =>
+    proseProblems(`zone<article class="prose">${html}</article>`, "# Zone\n\nEach *zone*");
+  expect(judge("<h2>Zone</h2>Each <em>zone</em>")).toEqual([]);
+  expect(judge("<h2>Zone</h2>Each")).toEqual(["It lacks 1 words of its text, such as: zone."]);
+  expect(judge("too complex to format # Zone Each *zone*")).toEqual(["It is shown as plain text."]);
+});
+
+test("a row fails over 60 seconds or 400 MB", () => {
+  const row = { fullName: "a/b", versions: 1, pages: 1, seconds: 60, megabytes: 400, problems: [] };
+  expect(failuresOf(row)).toEqual([]);
+  expect(failuresOf({ ...row, seconds: 60.1, megabytes: 401 })).toEqual(["It took over 60 s.", "It took over 400 MB."]);
+});

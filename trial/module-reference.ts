@@ -1,0 +1,93 @@
+// What a module holds, by git and HashiCorp's parser. Nothing here may use the registry's own code.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join, posix } from "node:path";
+import { parse } from "@cdktn/hcl2json";
+import { runGit } from "../test/github/run-git.ts";
+import { type FileTree, readFileTree } from "./file-tree.ts";
+
+/** Each block's attributes, by its name, as hcl2json gives them. */
+export type Blocks = Map<string, Record<string, unknown>>;
+export type Declared = Record<"variable" | "output" | "module", Blocks>;
+
+const isConfiguration = (name: string): boolean => /^[^.].*\.(tf|tofu)(\.json)?$/.test(name);
+const isOverride = (name: string): boolean => /(^|_)override\.(tf|tofu)(\.json)?$/.test(name);
+const foldersOf = (paths: string[]): string[] => [...new Set(paths.map((path) => posix.dirname(path)))];
+
+/** A clone of one tag. Its top folder is ".". */
+export class Clone {
+  readonly location: string;
+  readonly files: FileTree;
+  readonly #declared = new Map<string, Promise<Declared>>();
+
+  static async of(gitDirectory: string, tag: string, location: string): Promise<Clone> {
+    await runGit(["clone", "--quiet", "--shared", "--branch", tag, gitDirectory, location]);
+    return new Clone(location);
+  }
+
+  private constructor(location: string) {
+    this.location = location;
+    this.files = readFileTree(location);
+  }
+
+  /** The submodules and examples: at any depth, each folder that holds configuration and is not hidden. */
+  innerFolders(): string[] {
+    const paths = [...this.files.keys()].filter((path) => isConfiguration(basename(path)));
+    return foldersOf(paths).filter((folder) => /^(modules|examples)(\/[^./][^/]*)*$/.test(folder));
+  }
+
+  readme(folder: string): string | undefined {
+    const name = readdirSync(join(this.location, folder)).find((entry) => /^readme\.(md|markdown)$/i.test(entry));
+    return name && readFileSync(join(this.location, folder, name), "utf8");
+  }
+
+  declared(folder: string): Promise<Declared> {
+    const declared = this.#declared.get(folder) ?? this.#parse(join(this.location, folder));
+    this.#declared.set(folder, declared);
+    return declared;
+  }
+
+  /** A folder that tofu can load without fetching anything else: the top one if that can be. */
+  async selfContainedFolder(): Promise<string> {
+    const others = foldersOf([...this.files.keys()]).filter((folder) => /^[\w./-]+$/.test(folder));
+    for (const folder of [".", ...others]) if (await this.#callsOnlyLocally(folder)) return folder;
+    throw new Error("Every folder calls a module from elsewhere, so tofu cannot install it on loopback alone.");
+  }
+
+  /** What docs/publishing.md says that an upload holds. Git judges the patterns in .terraformignore. */
+  async uploadedFiles(): Promise<FileTree> {
+    const listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.terraformignore"];
+    const ignored = new Set((await runGit(["-C", this.location, ...listing])).toString().split("\0"));
+    const isLeftOut = (path: string): boolean =>
+      ignored.has(path) || /(^|\/)(\.terraform|\.terragrunt-cache|[^/]*\.tfstate(\.[^/]*)?)(\/|$)/.test(path);
+    return new Map([...readFileTree(this.location, { followsLinks: true })].filter(([path]) => !isLeftOut(path)));
+  }
+
+  async #callsOnlyLocally(start: string): Promise<boolean> {
+    const reached = new Set([start]);
+    for (const folder of reached) {
+      for (const { source } of (await this.declared(folder)).module.values()) {
+        if (typeof source !== "string" || !/^\.\.?\/[^$%]*$/.test(source)) return false;
+        const called = posix.join(folder, source, ".");
+        if (called.split("/")[0] === ".." || !existsSync(join(this.location, called))) return false;
+        reached.add(called);
+      }
+    }
+    return true;
+  }
+
+  async #parse(location: string): Promise<Declared> {
+    const declared: Declared = { variable: new Map(), output: new Map(), module: new Map() };
+    const all = readdirSync(location).filter(isConfiguration).sort();
+    const names = all.filter((name) => !/\.tf(\.json)?$/.test(name) || !all.includes(name.replace(/\.tf\b/, ".tofu")));
+    for (const name of names.sort((a, b) => Number(isOverride(a)) - Number(isOverride(b)))) {
+      const text = readFileSync(join(location, name), "utf8");
+      const file = name.endsWith(".json") ? JSON.parse(text) : await parse(name, text);
+      for (const [type, blocks] of Object.entries(declared)) {
+        for (const [label, bodies] of [file[type] ?? []].flat().flatMap((labelled) => Object.entries(labelled))) {
+          blocks.set(label, Object.assign({}, blocks.get(label), ...[bodies].flat()));
+        }
+      }
+    }
+    return declared;
+  }
+}

@@ -1,0 +1,98 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { PROGRAM, peakMegabytesOf, REPORTING_USAGE } from "../bench/pinned.ts";
+import type { Address } from "../registry/domain/address.ts";
+import { packagePath } from "../registry/domain/tree-paths.ts";
+import type { GitHub } from "../test/github/index.ts";
+import { type Environment, jsonLines, type Started } from "../test/support/processes.ts";
+import type { Session } from "./session.ts";
+
+/** The built program, with a data folder of its own. */
+export class Registry {
+  /** Empty until `serve` is ready. */
+  url = "";
+  readonly #session: Session;
+  readonly #data: string;
+  readonly #env: Environment;
+  #server: Started | undefined;
+  #megabytes = 0;
+
+  constructor(session: Session, github: GitHub) {
+    this.#session = session;
+    this.#data = session.folder("data");
+    this.#env = { ...github.env, GH_TOKEN: "trial", TOFU_REGISTRY_DATA: this.#data };
+  }
+
+  /** Returns what the crawl warned of. */
+  async crawl(address: Address, repository: string): Promise<string[]> {
+    const file = join(this.#data, packagePath(address));
+    mkdirSync(dirname(file), { recursive: true });
+    // Without `repository`, hashicorp's providers are looked for among OpenTofu's forks.
+    writeFileSync(file, JSON.stringify({ repository, versions: [] }));
+    const lines = jsonLines(await this.#run(["crawl", "--keep-archives", "--docs"]));
+    return lines.filter(({ level }) => level === "WARN" || level === "ERROR").map(({ msg }) => msg);
+  }
+
+  async serve(): Promise<void> {
+    const server = this.#session.start(process.execPath, [PROGRAM, "serve", "--port", "0"], { env: this.#env });
+    this.#server = server;
+    await this.#session.timed(async () => {
+      while (!server.output().includes("Ready, with")) {
+        this.#requireServer();
+        await setTimeout(20, undefined, { signal: this.#session.signal });
+      }
+    });
+    this.url = jsonLines(server.output()).find(({ url }) => url).url;
+  }
+
+  async publish(folder: string, address: string, version: string): Promise<void> {
+    const [token] = (await this.#run(["token", "create", "trial", "--scope", "publish"])).split("\n");
+    const flags = ["--registry", this.url, "--address", address, "--version", version];
+    await this.#run(["publish", "module", folder, ...flags], { TOFU_REGISTRY_TOKEN: token });
+  }
+
+  /** The body of an answer that must have status 200. */
+  get(path: string): Promise<string> {
+    return this.#session.timed(async () => {
+      const response = await fetch(this.url + path, { redirect: "manual" });
+      const text = await response.text();
+      if (response.status !== 200) throw new Error(`It answers ${response.status}.`);
+      return text;
+    });
+  }
+
+  /** Opens a page, and records what `judge` finds wrong with it. */
+  checkPage(path: string, judge: (html: string) => string[] | Promise<string[]>): Promise<void> {
+    return this.#session.check(path, async () => {
+      this.#session.pages++;
+      return judge(await this.get(path));
+    });
+  }
+
+  /** Of the largest process so far. */
+  peakMegabytes(): number {
+    return Math.max(this.#megabytes, this.#server && this.#isServing() ? peakMegabytesOf(this.#server.child) : 0);
+  }
+
+  /** What the server has logged as an error. Throws if it has ended. */
+  serverErrors(): string[] {
+    this.#requireServer();
+    return jsonLines(this.#server?.output() ?? "").flatMap(({ level, msg }) => (level === "ERROR" ? msg : []));
+  }
+
+  #isServing(): boolean {
+    return this.#server?.child.exitCode === null && this.#server.child.signalCode === null;
+  }
+
+  #requireServer(): void {
+    if (!this.#isServing()) throw new Error(`The server has ended: ${this.#server?.output()}`);
+  }
+
+  async #run(args: string[], env?: Environment): Promise<string> {
+    const options = { env: { ...this.#env, ...env } };
+    const output = await this.#session.run(process.execPath, [...REPORTING_USAGE, PROGRAM, ...args], options);
+    this.#megabytes = Math.max(this.#megabytes, jsonLines(output).at(-1).megabytes);
+    return output;
+  }
+}

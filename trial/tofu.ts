@@ -1,0 +1,43 @@
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { hostBlock } from "../registry/domain/client-config.ts";
+import { HOST } from "../test/support/clients.ts";
+import type { Subject } from "./subject.ts";
+
+/** Runs tofu on a configuration in an empty folder. A request for any host but loopback is refused, and is an error. */
+export async function runTofu(
+  { session, registry }: Subject,
+  folder: string,
+  configuration: string,
+  command: "get" | "init",
+): Promise<void> {
+  const refused: string[] = [];
+  const proxy = createServer(({ url, socket }) => {
+    refused.push(String(url));
+    socket.destroy();
+  });
+  proxy.on("connect", (request) => proxy.emit("request", request));
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const proxyUrl = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+
+  const cliConfig = join(folder, "cli.tfrc");
+  writeFileSync(cliConfig, hostBlock(HOST, registry.url));
+  writeFileSync(join(folder, "main.tf"), configuration);
+  const env = {
+    TF_CLI_CONFIG_FILE: cliConfig,
+    http_proxy: proxyUrl,
+    https_proxy: proxyUrl,
+    no_proxy: "127.0.0.1",
+    GIT_ALLOW_PROTOCOL: "http",
+    GIT_CONFIG_NOSYSTEM: "1",
+  };
+  try {
+    await session.run("tofu", [command, "-no-color"], { cwd: folder, env });
+  } finally {
+    proxy.close();
+    session.problems.push(...[...new Set(refused)].map((target) => `tofu asked for ${target}.`));
+  }
+}

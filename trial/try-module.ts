@@ -1,0 +1,57 @@
+import { readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { HOST, useModule } from "../test/support/clients.ts";
+import { type FileTree, readFileTree, treeDifferences } from "./file-tree.ts";
+import { declarationProblems } from "./judge-declarations.ts";
+import { admittedGaps, proseProblems } from "./judge-prose.ts";
+import { Clone } from "./module-reference.ts";
+import { linksIn, partOf } from "./read-page.ts";
+import { type Subject, versionOf } from "./subject.ts";
+import { runTofu } from "./tofu.ts";
+
+/** Tofu downloads the whole package whichever folder is called, but follows the calls of that folder alone. */
+async function install(subject: Subject, clone: Clone): Promise<FileTree> {
+  const { session, address, tag } = subject;
+  const folder = await clone.selfContainedFolder();
+  const project = session.folder(`projects/${address}`);
+  const source = `${HOST}/${address}${folder === "." ? "" : `//${folder}`}`;
+  await runTofu(subject, project, useModule(source, versionOf(tag)), "get");
+  const records: { Key: string; Dir: string }[] = JSON.parse(
+    readFileSync(join(project, ".terraform/modules/modules.json"), "utf8"),
+  ).Modules;
+  const installed = records.find(({ Key }) => Key === "under_test");
+  if (!installed) throw new Error("tofu recorded no module.");
+  return readFileTree(join(project, installed.Dir, posix.relative(folder, ".")));
+}
+
+async function checkPages({ registry, address, tag }: Subject, clone: Clone): Promise<void> {
+  const pathOf = (folder: string): string =>
+    posix.join("/modules", address, versionOf(tag), ...folder.split("/").map(encodeURIComponent));
+  function unlinked(html: string): string[] {
+    const sections = ["submodules", "examples"].map((id) => partOf(html, `<section id="${id}">`, "</section>"));
+    const links = new Set(sections.flatMap(linksIn));
+    return clone.innerFolders().flatMap((folder) => (links.has(pathOf(folder)) ? [] : `It does not list ${folder}.`));
+  }
+  for (const folder of [".", ...clone.innerFolders()]) {
+    await registry.checkPage(pathOf(folder), async (html) => [
+      ...(folder === "." ? [...admittedGaps(html), ...unlinked(html)] : []),
+      ...proseProblems(html, clone.readme(folder) ?? ""),
+      ...(await declarationProblems(html, await clone.declared(folder))),
+    ]);
+  }
+}
+
+/** Installs a module and opens its pages: as it was crawled, and then as an upload. */
+export async function tryModule(crawled: Subject): Promise<void> {
+  const { session, registry, repo, tag } = crawled;
+  const clone = await Clone.of(repo.gitDirectory(), tag, session.folder("clone"));
+  await session.check("install", async () => treeDifferences(await install(crawled, clone), clone.files));
+  await checkPages(crawled, clone);
+
+  const uploaded = { ...crawled, address: `uploaded-${crawled.address}` };
+  await session.check("upload", async () => {
+    await registry.publish(clone.location, uploaded.address, tag);
+    await checkPages(uploaded, clone);
+    return treeDifferences(await install(uploaded, clone), await clone.uploadedFiles());
+  });
+}

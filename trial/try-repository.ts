@@ -1,0 +1,54 @@
+import { formatAddress } from "../registry/domain/address.ts";
+import { installableAddressOf, parseRepositoryName } from "../registry/domain/repository.ts";
+import { DiskRepo } from "../test/github/disk-repo.ts";
+import type { GitHub } from "../test/github/index.ts";
+import type { FoundRepository } from "./find-repositories.ts";
+import { Registry } from "./registry.ts";
+import type { Session } from "./session.ts";
+import { releaseTags, type Subject, versionOf } from "./subject.ts";
+import type { Row } from "./table.ts";
+import { tryModule } from "./try-module.ts";
+import { attachReleases, tryProvider } from "./try-provider.ts";
+
+async function unlisted(registry: Registry, path: string, versions: string[]): Promise<string[]> {
+  const answer = JSON.parse(await registry.get(`/v1${path}/versions`));
+  const entries: { version: string }[] = answer.versions ?? answer.modules[0].versions;
+  const listed = new Set(entries.map(({ version }) => version));
+  return versions.filter((version) => !listed.has(version)).map((version) => `${version} is not listed.`);
+}
+
+/** Never throws: whatever goes wrong is in the row. */
+export async function tryRepository(
+  github: GitHub,
+  { fullName, gitDirectory }: FoundRepository,
+  session: Session,
+): Promise<Row> {
+  const registry = new Registry(session, github);
+  const facts: Pick<Row, "tag" | "versions" | "url"> = { versions: 0 };
+  async function work(): Promise<string[]> {
+    const address = installableAddressOf(parseRepositoryName(fullName, github.url));
+    const repo = await DiskRepo.open(github.site.model, fullName, gitDirectory);
+    const tags = releaseTags(repo.tags());
+    const tag = tags.at(-1)?.name;
+    if (!tag) return ["It has no tag such as v1.2.3."];
+    Object.assign(facts, { tag, versions: tags.length });
+    if (address.kind === "provider") attachReleases(repo);
+
+    const warnings = await registry.crawl(address, `${github.url}/${fullName}`);
+    session.problems.push(...warnings.map((warning) => `crawl: ${warning}`));
+    await registry.serve();
+    const subject: Subject = { session, registry, repo, tag, address: formatAddress(address) };
+    const path = `/${address.kind}s/${subject.address}`;
+    facts.url = registry.url + path;
+    const versions = tags.map(({ name }) => versionOf(name));
+    await session.check("versions", () => unlisted(registry, path, versions));
+    for (const page of [path, `${path}/versions`, `${path}/status`]) {
+      await registry.checkPage(page, (html) => (html.includes(versionOf(tag)) ? [] : [`It does not name ${tag}.`]));
+    }
+    await (address.kind === "provider" ? tryProvider(subject) : tryModule(subject));
+    return registry.serverErrors();
+  }
+  await session.check("trial", work);
+  const { pages, seconds, problems } = session;
+  return { fullName, ...facts, pages, seconds, megabytes: registry.peakMegabytes(), problems: [...problems] };
+}
