@@ -50,22 +50,29 @@ function placesFor(path: string, address: string): (DocPlace | undefined)[] {
   return [inner === undefined ? undefined : placeInDocs(inner), categoryOf(folder) && placeInDocs(`${folder}/${slug}`)];
 }
 
-/** Links to pages that this site has stay here. Other relative ones go to the repository, at the same version. */
-export function linkResolver({ address, version, manifest, source }: LinkScope, filePath: string): LinkResolver {
+/** Kept, since a large provider has thousands of pages. */
+const indexes = new WeakMap<DocsManifest, { prefix: string; pages: Map<string, DocPlace> }>();
+
+function pageAt(manifest: DocsManifest, address: string, place: DocPlace): DocPlace | undefined {
   // A resource's page is named with or without the provider's prefix, in files and in links alike.
   const prefix = `${address.split("/")[1]}_`;
   const keyOf = ({ category, slug }: DocPlace): string => `${category}/${slug}`;
-  const looseKeyOf = (place: DocPlace): string => `~${keyOf(place).toLowerCase().replace(`/${prefix}`, "/")}`;
-  let pages: Map<string, DocPlace> | undefined;
-  function pageAt(place: DocPlace): DocPlace | undefined {
-    // Built on first use, since most pages link to no other.
-    pages ??= new Map(manifest.pages.flatMap((page) => [keyOf, looseKeyOf].map((key) => [key(page), page] as const)));
-    return pages.get(keyOf(place)) ?? pages.get(looseKeyOf(place));
+  const looseKeyOf = (page: DocPlace): string => `~${keyOf(page).toLowerCase().replace(`/${prefix}`, "/")}`;
+  let index = indexes.get(manifest);
+  if (index?.prefix !== prefix) {
+    const entries = manifest.pages.flatMap((page) => [keyOf, looseKeyOf].map((key) => [key(page), page] as const));
+    index = { prefix, pages: new Map(entries) };
+    indexes.set(manifest, index);
   }
+  return index.pages.get(keyOf(place)) ?? index.pages.get(looseKeyOf(place));
+}
+
+/** Links to pages that this site has stay here. Other relative ones go to the repository, at the same version. */
+export function linkResolver({ address, version, manifest, source }: LinkScope, filePath: string): LinkResolver {
   const folders = new Set(manifest.folders.map(({ path }) => path));
 
   function ownPage(path: string): string | undefined {
-    const [place] = placesFor(path, address).flatMap((found) => (found && pageAt(found)) ?? []);
+    const [place] = placesFor(path, address).flatMap((found) => (found && pageAt(manifest, address, found)) ?? []);
     if (place) return docUrl(address, version, place);
     const segments = path.split("/").filter(Boolean);
     if (isReadme(segments.at(-1) ?? "")) segments.pop();

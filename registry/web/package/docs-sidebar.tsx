@@ -29,7 +29,10 @@ export function Sidebar({
       escapeHtml(docUrl(address, version, page)),
       escapeHtml(page.title).replaceAll("_", "_<wbr>"),
     ];
-    const html = `<li><a href="${href}"${page === current ? ' aria-current="page"' : ""}>${title}</a></li>`;
+    // Joined, since a string made by concatenation is put together from its parts again at every use.
+    const html = ['<li><a href="', href, page === current ? '" aria-current="page">' : '">', title, "</a></li>"].join(
+      "",
+    );
     if (page !== current) writtenItems.set(page, { base, html });
     return html;
   }
