@@ -59,6 +59,6 @@ export function addStorageRoutes(storage: App, site: Site): void {
     if (!directory || !commit) return missing();
     const prefix = `--prefix=${c.req.param("name").replace(/\.tar\.gz$/, "")}/`;
     const tar = await runGit(["--git-dir", directory, "archive", "--format=tar", prefix, commit.sha]);
-    return bytes(gzipSync(tar), "application/x-gzip");
+    return bytes(gzipSync(tar, { level: 1 }), "application/x-gzip");
   });
 }
