@@ -1,24 +1,25 @@
-import { createReadStream } from "node:fs";
+import { pipeline } from "node:stream";
+import { createGzip } from "node:zlib";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { streamFrom } from "../../registry/domain/streams.ts";
+import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { tarStream } from "../tar-stream.ts";
 import type { ModuleFiles } from "./module-files.ts";
 
 const GZIP_SYSTEM_BYTE = 9;
 const UNKNOWN_SYSTEM = 255;
 
+/** `CompressionStream` would take its whole input into memory. An error in either stream reaches the reader. */
 export function gzipped(content: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
-  return content.pipeThrough(new CompressionStream("gzip") as TransformStream<Uint8Array, Uint8Array>);
+  return streamFrom(pipeline(content as AsyncIterable<Uint8Array>, createGzip(), () => undefined));
 }
 
 export function packedFiles(files: ModuleFiles["files"]): ReadableStream<Uint8Array> {
   return gzipped(
-    tarStream(
-      [...files].map(([name, file]) => ({ name, ...file, open: () => streamFrom(createReadStream(file.location)) })),
-    ),
+    tarStream([...files].map(([name, file]) => ({ name, ...file, open: () => streamFile(file.location) }))),
   );
 }
 
