@@ -53,7 +53,7 @@ test("a repository that cannot be listed is refused with the remedy, and the for
     expect([answer.status, answer.body.errors[0]]).toEqual([status, expect.stringContaining(told)]);
     const { html } = await user.page("/submit", { repository });
     expect(html).toContain(told);
-    expect(html).toContain(repository.startsWith("acme") ? `value="${repository}"` : "&quot;&gt;&lt;script&gt;");
+    expect(html).toContain(repository.includes("acme") ? `value="${repository}"` : "&quot;&gt;&lt;script&gt;");
   }
   expect(await registry.written()).toEqual({ tree: {}, log: [], queue: [], submissions: [] });
 });

@@ -89,10 +89,9 @@ test.each(["refused", "dropped"])(
     });
     for (const address of ["acme/cloud", "acme/vpc/aws", "acme/dns/aws"]) world.watch(address);
     const server = await world.serve(["--poll", "100ms"]);
-    const sweepStart = async () =>
-      /^tofu_registry_sweep_start_time_seconds (.+)$/m.exec(await (await server.get("/metrics")).text())?.[1];
-    const seen = new Set<string | undefined>([undefined]);
-    await eventually(async () => expect(seen.add(await sweepStart()).size).toBeGreaterThan(2));
+    const failedSweeps = async () => (await (await server.get("/health")).text()).match(/class="badge failed"/g) ?? [];
+    await eventually(async () => expect((await failedSweeps()).length).toBeGreaterThanOrEqual(2));
+    expect(await (await server.get("/metrics")).text()).not.toMatch(/^tofu_registry_sweep_start_time_seconds/m);
 
     expect(await server.versions("acme/cloud")).toEqual([]);
     const complaints = server
