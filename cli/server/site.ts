@@ -3,7 +3,7 @@ import { performance } from "node:perf_hooks";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { MIB } from "../../registry/domain/limits.ts";
+import { KIB, MIB } from "../../registry/domain/limits.ts";
 import { MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { AppContext } from "../../registry/http/app-context.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
@@ -13,6 +13,9 @@ import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts
 import type { Gzip } from "../../registry/web/compression.ts";
 import type { GitHubOptions } from "../options.ts";
 import type { Workspace } from "../workspace.ts";
+
+/** A page is compressed at every view. This level takes half the time of the usual one, for a sixth more bytes. */
+const PAGE_GZIP = { level: 2, chunkSize: 128 * KIB };
 
 const LOOK_AGAIN = SECOND / 2;
 /** The share of its time that the process must be working for background work to give way. */
@@ -106,7 +109,7 @@ export function createNodeSite(workspace: Workspace, app: AppContext, flags: Sit
   };
   return {
     sources,
-    gzip: promisify(gzip),
+    gzip: (body) => promisify(gzip)(body, PAGE_GZIP),
     async run(signal) {
       const jobs = [
         { what: "The search index could not be updated", afterFailure: 2 * SECOND, step: followingStep(sources) },

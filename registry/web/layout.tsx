@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { encodeText } from "../domain/bytes.ts";
 import type { Step } from "../domain/steps.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
@@ -111,7 +112,8 @@ function Layout({ page, children }: { page: PageOptions; children: Child }): JSX
 /** A whole page, as a response. */
 export async function renderPage(page: PageOptions, content: Child): Promise<Response> {
   const html = await (<Layout page={page}>{content}</Layout>).toString();
-  return new Response(`<!doctype html>${html}`, {
+  // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
+  return new Response(encodeText(`<!doctype html>${html}`), {
     status: page.status ?? 200,
     headers: {
       "content-type": "text/html; charset=utf-8",

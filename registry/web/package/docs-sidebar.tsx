@@ -36,36 +36,34 @@ export function Sidebar({
     if (page !== current) writtenItems.set(page, { base, html });
     return html;
   }
-  const list = (members: DocPage[]): JSX.Element | false =>
-    members.length > 0 && <ul>{raw(members.map(item).join(""))}</ul>;
-  const group = (label: string, members: DocPage[], content: unknown): JSX.Element => (
-    <details open={pages.length <= OPEN_UP_TO || members.some((page) => page === current)}>
-      <summary>
-        {label} <span class="muted">{members.length}</span>
-      </summary>
-      {content}
-    </details>
-  );
+  // Written as text, which is much quicker for the hundreds of groups that a large provider has.
+  const list = (members: DocPage[]): string => (members.length > 0 ? `<ul>${members.map(item).join("")}</ul>` : "");
+  function group(label: string, members: DocPage[], content: string): string {
+    const isOpen = pages.length <= OPEN_UP_TO || members.some((page) => page === current);
+    const summary = `<summary>${escapeHtml(label)} <span class="muted">${members.length}</span></summary>`;
+    return `<details${isOpen ? ' open=""' : ""}>${summary}${content}</details>`;
+  }
+  function category([name, label]: [string, string]): string {
+    const members = pages.filter((page) => page.category === name);
+    if (name === "overview" || members.length === 0) return list(members);
+    const bySubcategory = new Map<string, DocPage[]>([["", []]]);
+    for (const page of members) {
+      const subcategory = page.subcategory ?? "";
+      if (!bySubcategory.get(subcategory)?.push(page)) bySubcategory.set(subcategory, [page]);
+    }
+    const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
+    return group(
+      label,
+      members,
+      sorted.map(([title, some]) => (title ? group(title, some, list(some)) : list(some))).join(""),
+    );
+  }
   return (
     <details class="sidebar" open data-sidebar>
       <summary>Contents</summary>
       <nav aria-label="Docs">
         <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
-        {Object.entries(DOC_CATEGORIES).map(([category, label]) => {
-          const members = pages.filter((page) => page.category === category);
-          if (category === "overview" || members.length === 0) return list(members);
-          const bySubcategory = new Map<string, DocPage[]>([["", []]]);
-          for (const page of members) {
-            const name = page.subcategory ?? "";
-            if (!bySubcategory.get(name)?.push(page)) bySubcategory.set(name, [page]);
-          }
-          const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
-          return group(
-            label,
-            members,
-            sorted.map(([name, some]) => (name ? group(name, some, list(some)) : list(some))),
-          );
-        })}
+        {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}
       </nav>
     </details>
   );
