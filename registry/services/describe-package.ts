@@ -38,15 +38,15 @@ async function providerVersions(site: SiteSources, address: ProviderAddress): Pr
   if (!provider) throw unknownPackage(address);
   const versions = provider.versions.map((entry) => {
     const { version, discovered, signer } = entry;
-    const build = provider.builds[entry.build] ?? { protocols: [], platforms: [] };
+    const { protocols, platforms } = provider.builds[entry.build] ?? { protocols: [], platforms: [] };
     const standing = standingOf(
-      { ...entry, ...build },
+      { protocols, ...entry },
       { keyring, policy, hasSignedVersion: provider.hasSignedVersion },
     );
     const verdict = isServed(standing)
       ? { state: "listed" as const, trust: standing.kind }
       : { state: standing.kind, reason: standing.reason };
-    return unlessBanned({ version, discovered, signer, ...build, ...verdict }, banReason(version));
+    return unlessBanned({ version, discovered, signer, protocols, platforms, ...verdict }, banReason(version));
   });
   return { address: target, versions };
 }
