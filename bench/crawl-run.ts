@@ -1,5 +1,5 @@
 import type { SweepSummary } from "../registry/ports/crawl-store.ts";
-import type { GitHub } from "../test/github/index.ts";
+import type { GitHub } from "../testkit/github/index.ts";
 import { PROGRAM, REPORTING_USAGE, timed } from "./pinned.ts";
 
 export interface CrawlRun {

@@ -4,9 +4,9 @@ import { decodeText } from "../registry/domain/bytes.ts";
 import { defaultRepository, formatRepository, PUBLIC_GITHUB, repositoryNameOf } from "../registry/domain/repository.ts";
 import { addressAt, TREE_ROOTS } from "../registry/domain/tree-paths.ts";
 import { listAll } from "../registry/ports/tree.ts";
-import { readPackage, readSettings } from "../registry/services/read-tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
-import type { GitHub } from "../test/github/index.ts";
+import { readPackage, readSettings } from "../registry/tree/read-tree.ts";
+import type { GitHub } from "../testkit/github/index.ts";
 
 const ZIP_BYTES = 10_000_000;
 

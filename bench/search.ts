@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { formatAddress } from "../registry/domain/address.ts";
-import type { SearchAnswer } from "../registry/http/openapi/search-operations.ts";
+import type { SearchAnswer } from "../registry/search/operations.ts";
 import { type Figure, rounded } from "./figures.ts";
 import { ROUNDS } from "./indexing.ts";
 import { median, ON_CLIENT_CORE, startServer, timed } from "./pinned.ts";

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../registry/domain/tree-paths.ts";
-import { startNginx } from "../test/support/nginx.ts";
+import { startNginx } from "../testkit/nginx.ts";
 import { type Figure, rounded } from "./figures.ts";
 import { megabytesOfIndexes, ROUNDS } from "./indexing.ts";
 import { median, ON_SERVER_CORE, type PinnedServer, PROGRAM, startSettledServer, timed } from "./pinned.ts";

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
-import { type GitHub, startGitHub } from "../test/github/index.ts";
+import { type GitHub, startGitHub } from "../testkit/github/index.ts";
 import { environmentFor, runCrawl } from "./crawl-run.ts";
 import { type Figure, rounded } from "./figures.ts";
 import { mirrorCorpus } from "./mirror-corpus.ts";

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { MIB } from "../registry/domain/limits.ts";
 import { defaultRepository, formatRepository, repositoryNameOf } from "../registry/domain/repository.ts";
 import { newestFirst, withoutV } from "../registry/domain/version.ts";
-import { listPackages, readPackage, readSettings } from "../registry/services/read-tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
-import type { GitHub, Repo } from "../test/github/index.ts";
-import { providerAssets } from "../test/support/releases.ts";
+import { listPackages, readPackage, readSettings } from "../registry/tree/read-tree.ts";
+import type { GitHub, Repo } from "../testkit/github/index.ts";
+import { providerAssets } from "../testkit/releases.ts";
 
 /** Gives the stand-in a repository for each package, with the tags that its file lists and nothing new. */
 export async function mirrorOnGitHub(github: GitHub, corpus: string): Promise<void> {

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { canonicalVersion } from "../registry/domain/version.ts";
-import { listPackages } from "../registry/services/read-tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
+import { listPackages } from "../registry/tree/read-tree.ts";
 
 const UNIFORM_REQUESTS = 400_000;
 

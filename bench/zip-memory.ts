@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { ZipWriter } from "@zip.js/zip.js";
 import { formatChecksums } from "../registry/domain/checksums.ts";
-import type { GitHub } from "../test/github/index.ts";
+import type { GitHub } from "../testkit/github/index.ts";
 import { runCrawl } from "./crawl-run.ts";
 import { type Figure, rounded } from "./figures.ts";
 

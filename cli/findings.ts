@@ -1,5 +1,5 @@
-import type { Finding } from "../registry/services/validate/finding.ts";
-import { output } from "./output.ts";
+import { output } from "../node/output.ts";
+import type { Finding } from "../registry/validate/finding.ts";
 
 /** One line on standard output, which starts with the place in the form that editors can open. */
 export function reportFinding(finding: Finding, fields?: object): void {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { output } from "./output.ts";
+import { routeGlobalFetch } from "../node/net/global-fetch.ts";
+import { output } from "../node/output.ts";
 import { runProgram } from "./program.ts";
-import { routeGlobalFetch } from "./remote/global-fetch.ts";
 
 let isOutputLost = false;
 

@@ -1,4 +1,5 @@
 import { type Command, CommanderError } from "commander";
+import { output } from "../node/output.ts";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import { addCommand } from "./commands/add.ts";
@@ -30,7 +31,6 @@ import { validateCommand } from "./commands/validate.ts";
 import { withdrawCommand } from "./commands/withdraw.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
 import { CommandWithVariables } from "./environment.ts";
-import { output } from "./output.ts";
 
 /** Each adds its command to the program, in the order of the help. */
 const COMMANDS: ((program: Command) => void)[] = [

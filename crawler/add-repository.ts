@@ -8,11 +8,11 @@ import {
   type RepositoryName,
   sameRepository,
 } from "../registry/domain/repository.ts";
-import { editPackage } from "../registry/services/edit-tree.ts";
-import { readPackage } from "../registry/services/read-tree.ts";
-import type { FullRepository, Repository } from "./github/model.ts";
+import { editPackage } from "../registry/tree/edit-tree.ts";
+import { readPackage } from "../registry/tree/read-tree.ts";
 import { identityOf, otherHostFor, repositoryNameFor } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
+import type { FullRepository, Repository } from "./sources/github/model.ts";
 
 export interface Watched {
   address: Address;

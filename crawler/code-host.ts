@@ -4,7 +4,7 @@ import { messageOf } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { CodeHost } from "../registry/ports/code-host.ts";
-import { readPackage } from "../registry/services/read-tree.ts";
+import { readPackage } from "../registry/tree/read-tree.ts";
 import { watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
 import { locate, repositoryNameFor } from "./locate.ts";
@@ -13,16 +13,16 @@ import { reportOutcome } from "./report.ts";
 import { type Crawler, mayList, type Run, startRun } from "./run.ts";
 
 /** The crawler would wait out a rate limit for an hour, which nobody who asked a question will. */
-const LOOKUP_PATIENCE = 20 * SECOND;
+const LOOKUP_TIMEOUT = 20 * SECOND;
 
 function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   return withDeadline({ what: "Reading from GitHub", milliseconds, grace: 0 }, work);
 }
 
-/** The crawler, for services that answer a person who is waiting. Without `crawlPatience`, a crawl runs to its end. */
+/** The crawler, for services that answer a person who is waiting. Without `crawlTimeout`, a crawl runs to its end. */
 export function createCodeHost(
   crawler: Crawler,
-  { crawlPatience = Infinity }: { crawlPatience?: number } = {},
+  { crawlTimeout = Infinity }: { crawlTimeout?: number } = {},
 ): CodeHost {
   const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
@@ -38,10 +38,10 @@ export function createCodeHost(
     serverUrl: crawler.github.settings.serverUrl,
 
     accountId: (login) =>
-      within(LOOKUP_PATIENCE, async (signal) => (await crawler.github.session(signal).rest.account(login))?.id),
+      within(LOOKUP_TIMEOUT, async (signal) => (await crawler.github.session(signal).rest.account(login))?.id),
 
     repository: (which) =>
-      within(LOOKUP_PATIENCE, async (signal) => {
+      within(LOOKUP_TIMEOUT, async (signal) => {
         const repository = await crawler.github.session(signal).rest.repository(which);
         return mayList(crawler, repository) ? repository : undefined;
       }),
@@ -65,11 +65,8 @@ export function createCodeHost(
     },
 
     watch: (repository, actor) =>
-      within(
-        LOOKUP_PATIENCE,
-        async (signal) => (await watchRepository(await runAs(actor, signal), repository)).address,
-      ),
+      within(LOOKUP_TIMEOUT, async (signal) => (await watchRepository(await runAs(actor, signal), repository)).address),
 
-    crawl: (address, actor) => within(crawlPatience, (signal) => crawl(address, actor, signal)).catch(messageOf),
+    crawl: (address, actor) => within(crawlTimeout, (signal) => crawl(address, actor, signal)).catch(messageOf),
   };
 }

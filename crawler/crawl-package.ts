@@ -1,3 +1,4 @@
+import { unknownPackage } from "../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { bannedVersions } from "../registry/domain/blacklist.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
@@ -7,16 +8,15 @@ import type { ModuleVersion, PackageFile, ProviderVersion } from "../registry/do
 import { formatRepository, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
-import { unknownPackage } from "../registry/services/catalog.ts";
-import { editPackage } from "../registry/services/edit-tree.ts";
-import { readPackage } from "../registry/services/read-tree.ts";
-import type { Probe, Repository } from "./github/model.ts";
-import { deadlineOf } from "./github/settings.ts";
+import { editPackage } from "../registry/tree/edit-tree.ts";
+import { readPackage } from "../registry/tree/read-tree.ts";
 import { hasIdentity, identityOf, locate, otherHostFor, repositoryNameFor } from "./locate.ts";
-import { lostRepositoryError, mournRepository } from "./lost-repository.ts";
-import { bumpModule } from "./modules/bump-module.ts";
-import { bumpProvider, followRename } from "./providers/bump-provider.ts";
+import { lostRepositoryError, withdrawLostRepository } from "./lost-repository.ts";
+import { updateModule } from "./modules/update-module.ts";
+import { followRename, updateProvider } from "./providers/update-provider.ts";
 import { actorOf, type Run } from "./run.ts";
+import type { Probe, Repository } from "./sources/github/model.ts";
+import { deadlineOf } from "./sources/github/settings.ts";
 import { type Drift, Visit, type VisitMode } from "./visit.ts";
 
 export interface PackageOutcome {
@@ -96,7 +96,7 @@ async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"
     probe === "missing" ? probe : probe?.repository,
   );
   if (location.kind !== "found") {
-    await mournRepository(visit, location);
+    await withdrawLostRepository(visit, location);
     return lostRepositoryError(location);
   }
   const { repository } = location;
@@ -114,7 +114,7 @@ async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"
     tags = await run.github.rest.tags(repository);
   }
   pinIdentity(visit, repository);
-  if (address.kind === "module") await bumpModule(visit as Visit<ModuleVersion>, repository, tags);
+  if (address.kind === "module") await updateModule(visit as Visit<ModuleVersion>, repository, tags);
   else {
     followRename(visit as Visit<ProviderVersion>, name, repository);
     const saveMemory = (): Promise<void> =>
@@ -122,7 +122,7 @@ async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"
         { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: visit.memory.backlog } },
       ]);
     const probed = isOfThis ? probe.newestReleases : [];
-    await bumpProvider(visit as Visit<ProviderVersion>, address, repository, { tags, probed }, saveMemory);
+    await updateProvider(visit as Visit<ProviderVersion>, address, repository, { tags, probed }, saveMemory);
   }
   return undefined;
 }

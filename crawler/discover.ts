@@ -4,12 +4,12 @@ import { RegistryError } from "../registry/domain/errors.ts";
 import { addressOfRepository } from "../registry/domain/repository.ts";
 import { packagePath, treeFileAt } from "../registry/domain/tree-paths.ts";
 import { listAll } from "../registry/ports/tree.ts";
-import { editNamespace } from "../registry/services/edit-tree.ts";
-import { readNamespace } from "../registry/services/read-tree.ts";
+import { editNamespace } from "../registry/tree/edit-tree.ts";
+import { readNamespace } from "../registry/tree/read-tree.ts";
 import { createPackage } from "./add-repository.ts";
-import type { Account } from "./github/model.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
-import type { SweepFilter } from "./sweep-plan.ts";
+import type { SweepFilter } from "./schedule/sweep-plan.ts";
+import type { Account } from "./sources/github/model.ts";
 
 /** The account behind a namespace. Once its id is recorded, a recycled name is refused. */
 async function accountOf(run: Run, namespace: Name): Promise<Account> {

@@ -1,8 +1,8 @@
 import { canonicalVersion, withoutV } from "../registry/domain/version.ts";
-import type { EngineSource } from "../registry/services/engine/engine.ts";
-import type { ReleaseAsset } from "../registry/services/gate/release.ts";
-import type { GitHub } from "./github/github.ts";
-import { type HostedAsset, lastUploadOf } from "./github/model.ts";
+import type { EngineSource } from "../registry/engine/engine.ts";
+import type { ReleaseAsset } from "../registry/verify/release.ts";
+import type { GitHub } from "./sources/github/github.ts";
+import { type HostedAsset, lastUploadOf } from "./sources/github/model.ts";
 
 const REPOSITORY = { owner: "opentofu", name: "opentofu" };
 

@@ -1,13 +1,13 @@
 import { SECOND } from "../registry/domain/time.ts";
 import type { GitHubAccess, OAuthClient } from "../registry/ports/sign-in.ts";
 import { createCodeHost } from "./code-host.ts";
-import { actionsIssuerOf, gitHubSignIn } from "./github/oauth.ts";
-import { gitHubSettingsFrom } from "./github/settings.ts";
-import { gitHubRoles } from "./github/user-api.ts";
 import type { Crawler } from "./run.ts";
+import { actionsIssuerOf, gitHubSignIn } from "./sources/github/oauth.ts";
+import { gitHubSettingsFrom } from "./sources/github/settings.ts";
+import { gitHubRoles } from "./sources/github/user-api.ts";
 
 /** Well within a proxy's usual minute. What is left then goes to the crawl queue. */
-const CRAWL_PATIENCE = 25 * SECOND;
+const CRAWL_TIMEOUT = 25 * SECOND;
 
 export function gitHubAccess(
   crawler: Crawler,
@@ -16,7 +16,7 @@ export function gitHubAccess(
 ): GitHubAccess {
   const settings = gitHubSettingsFrom(environment);
   return {
-    host: createCodeHost(crawler, { crawlPatience: CRAWL_PATIENCE }),
+    host: createCodeHost(crawler, { crawlTimeout: CRAWL_TIMEOUT }),
     signIn: gitHubSignIn(settings, client),
     roles: gitHubRoles(settings),
     actionsIssuer: actionsIssuerOf(settings),

@@ -8,8 +8,8 @@ import {
   repositoryNameOf,
   repositoryUrl,
 } from "../registry/domain/repository.ts";
-import type { Repository, RepositoryLookup } from "./github/model.ts";
 import { mayList, type Run } from "./run.ts";
+import type { Repository, RepositoryLookup } from "./sources/github/model.ts";
 
 export type Location =
   | { kind: "found"; repository: Repository }

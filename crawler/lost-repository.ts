@@ -51,7 +51,7 @@ async function isGoneForClients(
 }
 
 /** Withdraws what no longer installs because its repository is gone or belongs to someone else. */
-export async function mournRepository(visit: Visit, location: Lost): Promise<void> {
+export async function withdrawLostRepository(visit: Visit, location: Lost): Promise<void> {
   const name = formatRepository(location.name);
   const reason =
     location.kind === "gone"

@@ -1,9 +1,9 @@
 import type { Ports } from "../registry/ports/ports.ts";
 import type { Settings } from "../registry/ports/tree-index.ts";
-import { readSettings } from "../registry/services/read-tree.ts";
-import type { GitHub, GitHubSession } from "./github/github.ts";
-import type { Repository, RepositoryLookup } from "./github/model.ts";
-import type { QuotaUse } from "./github/usage.ts";
+import { readSettings } from "../registry/tree/read-tree.ts";
+import type { GitHub, GitHubSession } from "./sources/github/github.ts";
+import type { Repository, RepositoryLookup } from "./sources/github/model.ts";
+import type { QuotaUse } from "./sources/github/usage.ts";
 
 export interface CrawlOptions {
   keepArchives?: boolean;

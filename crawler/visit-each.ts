@@ -4,8 +4,8 @@ import type { Progress } from "../registry/ports/runtime.ts";
 import { crawlPackage, type PackageOutcome } from "./crawl-package.ts";
 import { reportOutcome } from "./report.ts";
 import type { Run } from "./run.ts";
-import { DEFAULT_CONCURRENCY } from "./sweep.ts";
-import { isOutage } from "./sweep-outcome.ts";
+import { DEFAULT_CONCURRENCY } from "./schedule/sweep.ts";
+import { isOutage } from "./schedule/sweep-outcome.ts";
 import type { VisitMode } from "./visit.ts";
 
 /** Visits the named packages in full and reports on each. It stops early only if GitHub cannot be used at all. */

@@ -5,9 +5,9 @@ import { keptHash, type PackageFile, type PackageVersion } from "../registry/dom
 import { isoTime } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
 import type { CrawlMemory } from "../registry/ports/crawl-store.ts";
-import { isFailure } from "./github/errors.ts";
-import type { Tag } from "./github/model.ts";
 import type { Run } from "./run.ts";
+import { isFailure } from "./sources/github/errors.ts";
+import type { Tag } from "./sources/github/model.ts";
 
 const IGNORED_TAGS_REMEMBERED = 100;
 

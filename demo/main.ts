@@ -5,8 +5,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { hostBlock } from "../registry/domain/client-config.ts";
-import { startGitHub } from "../test/github/index.ts";
+import { hostBlock } from "../registry/client/client-config.ts";
+import { startGitHub } from "../testkit/github/index.ts";
 import { FORGED, publishSamples } from "./samples.ts";
 
 const PROGRAM = resolve(import.meta.dirname, "../dist/tofu-registry.js");

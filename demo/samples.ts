@@ -1,6 +1,6 @@
 import * as openpgp from "openpgp";
-import type { GitHub } from "../test/github/index.ts";
-import { providerAssets, zipOf } from "../test/support/releases.ts";
+import type { GitHub } from "../testkit/github/index.ts";
+import { providerAssets, zipOf } from "../testkit/releases.ts";
 import { MODULE_FILES, PROVIDER_FILES } from "./sample-docs.ts";
 
 const ARCHITECTURES: Record<string, string> = { x64: "amd64", ia32: "386" };

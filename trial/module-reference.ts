@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { parse } from "@cdktn/hcl2json";
-import { runGit } from "../test/github/run-git.ts";
+import { runGit } from "../testkit/github/run-git.ts";
 import { type FileTree, readFileTree } from "./file-tree.ts";
 
 /** Each block's attributes, by its name, as hcl2json gives them. */

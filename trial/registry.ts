@@ -4,8 +4,8 @@ import { setTimeout } from "node:timers/promises";
 import { PROGRAM, peakMegabytesOf, REPORTING_USAGE } from "../bench/pinned.ts";
 import type { Address } from "../registry/domain/address.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
-import type { GitHub } from "../test/github/index.ts";
-import { type Environment, jsonLines, type Started } from "../test/support/processes.ts";
+import type { GitHub } from "../testkit/github/index.ts";
+import { type Environment, jsonLines, type Started } from "../testkit/processes.ts";
 import type { Session } from "./session.ts";
 
 /** The built program, with a data folder of its own. */

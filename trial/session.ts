@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../registry/domain/errors.ts";
-import { launch, type Started, type StartOptions } from "../test/support/processes.ts";
+import { launch, type Started, type StartOptions } from "../testkit/processes.ts";
 
 const OUTPUT_SHOWN = 1500;
 

@@ -3,8 +3,8 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { hostBlock } from "../registry/domain/client-config.ts";
-import { HOST } from "../test/support/clients.ts";
+import { hostBlock } from "../registry/client/client-config.ts";
+import { HOST } from "../testkit/clients.ts";
 import type { Subject } from "./subject.ts";
 
 /** Runs tofu on a configuration in an empty folder. A request for any host but loopback is refused, and is an error. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { HOST, useModule } from "../test/support/clients.ts";
+import { HOST, useModule } from "../testkit/clients.ts";
 import { type FileTree, readFileTree, treeDifferences } from "./file-tree.ts";
 import { declarationProblems } from "./judge-declarations.ts";
 import { admittedGaps, proseProblems } from "./judge-prose.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { DiskRepo } from "../test/github/disk-repo.ts";
-import { HOST, requireProvider, THIS_PLATFORM } from "../test/support/clients.ts";
-import { providerAssets } from "../test/support/releases.ts";
+import { HOST, requireProvider, THIS_PLATFORM } from "../testkit/clients.ts";
+import type { DiskRepo } from "../testkit/github/disk-repo.ts";
+import { providerAssets } from "../testkit/releases.ts";
 import { admittedGaps, proseProblems } from "./judge-prose.ts";
 import { providerPages, providerReadme } from "./provider-reference.ts";
 import { linksIn, partOf, textOf } from "./read-page.ts";

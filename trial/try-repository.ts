@@ -1,7 +1,7 @@
 import { formatAddress } from "../registry/domain/address.ts";
 import { installableAddressOf, parseRepositoryName } from "../registry/domain/repository.ts";
-import { DiskRepo } from "../test/github/disk-repo.ts";
-import type { GitHub } from "../test/github/index.ts";
+import { DiskRepo } from "../testkit/github/disk-repo.ts";
+import type { GitHub } from "../testkit/github/index.ts";
 import type { FoundRepository } from "./find-repositories.ts";
 import { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";

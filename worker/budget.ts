@@ -1,4 +1,4 @@
-import { GitHub, type GitHubSession } from "../crawler/github/github.ts";
+import { GitHub, type GitHubSession } from "../crawler/sources/github/github.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MINUTE } from "../registry/domain/time.ts";
 

@@ -1,4 +1,4 @@
-import { HOLD } from "../crawler/queued/jobs.ts";
+import { LEASE_TIME } from "../crawler/schedule/jobs.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ChainJob } from "./env.ts";
 import type { Storage } from "./storage.ts";
@@ -10,11 +10,11 @@ const REST_AFTER_FAILURE = 10 * SECOND;
 /** A lease that serves as a flag: the chain was asked for since it last began from the start. */
 const wanted = (chain: string): string => `${chain} wanted`;
 
-/** A chain that is running starts over when it ends. One whose invocation died can be started again after `HOLD`. */
+/** A chain that is running starts over when it ends. One whose invocation died can be started again after `LEASE_TIME`. */
 export async function startChain({ ledger, send, ports }: Storage, chain: ChainJob["chain"]): Promise<void> {
   const now = ports.clock.now();
-  await ledger.lease(wanted(chain), now, now + HOLD);
-  if (await ledger.lease(chain, now, now + HOLD))
+  await ledger.lease(wanted(chain), now, now + LEASE_TIME);
+  if (await ledger.lease(chain, now, now + LEASE_TIME))
     await send([{ job: "chain", chain, id: crypto.randomUUID(), from: "" }]);
 }
 
@@ -23,13 +23,13 @@ export async function runLink(storage: Storage, job: ChainJob, link: () => Promi
   const { ledger, send } = storage;
   const now = (): number => storage.ports.clock.now();
   // A message that comes twice must not fork the chain.
-  if (!(await ledger.lease(job.id, now(), now() + HOLD))) return;
+  if (!(await ledger.lease(job.id, now(), now() + LEASE_TIME))) return;
   if (job.from === "") await ledger.endLease(wanted(job.chain));
   const from = await link().catch(async (error: unknown) => {
     await ledger.endLease(job.chain, now() + REST_AFTER_FAILURE);
     throw error;
   });
-  await ledger.endLease(job.chain, from === undefined ? undefined : now() + HOLD);
+  await ledger.endLease(job.chain, from === undefined ? undefined : now() + LEASE_TIME);
   if (from !== undefined) await send([{ ...job, id: crypto.randomUUID(), from }]);
   else if (!(await ledger.lease(wanted(job.chain), now(), 0))) await startChain(storage, job.chain);
 }

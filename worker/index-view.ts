@@ -1,9 +1,9 @@
 import { RegistryError } from "../registry/domain/errors.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { IndexReader, TreeIndex } from "../registry/ports/tree-index.ts";
-import { rememberingIndex } from "../registry/services/remembering-index.ts";
-import { treeReader } from "../registry/services/tree-reader.ts";
 import { type IndexState, indexState } from "../registry/storage/cloudflare/d1-index.ts";
+import { rememberingIndex } from "../registry/tree/remembering-index.ts";
+import { treeReader } from "../registry/tree/tree-reader.ts";
 import type { IndexedTree } from "./indexed-tree.ts";
 
 /** How long a change that another isolate made may go unnoticed. */

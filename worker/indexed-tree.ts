@@ -1,14 +1,14 @@
 import PQueue from "p-queue";
+import { AT_ONCE } from "../registry/admin/receive-files.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
 import type { Tree } from "../registry/ports/tree.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
-import { AT_ONCE } from "../registry/services/receive-files.ts";
-import { refreshPaths } from "../registry/services/sync-index.ts";
 import { mappingPuts, withinD1Limits } from "../registry/storage/cloudflare/d1-index.ts";
 import type { R2Tree } from "../registry/storage/cloudflare/r2-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
+import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
 const MOST_ROUNDS = 5;

@@ -1,13 +1,13 @@
 import type { D1Database, ExecutionContext } from "@cloudflare/workers-types";
-import { actionsIssuerOf } from "../crawler/github/oauth.ts";
-import { gitHubSettingsFrom } from "../crawler/github/settings.ts";
+import { actionsIssuerOf } from "../crawler/sources/github/oauth.ts";
+import { gitHubSettingsFrom } from "../crawler/sources/github/settings.ts";
+import { Access, type PrivateRegistry } from "../registry/auth/access.ts";
+import type { FrontDoor } from "../registry/auth/front-door.ts";
+import { accessSettingsFrom } from "../registry/auth/settings.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../registry/domain/pgp/countersigning.ts";
-import { Access, type PrivateRegistry } from "../registry/http/access/access.ts";
-import type { FrontDoor } from "../registry/http/access/front-door.ts";
-import { accessSettingsFrom } from "../registry/services/access/settings.ts";
-import { patientBucket } from "../registry/storage/cloudflare/patient-bucket.ts";
 import { readOrCreateSigningKey } from "../registry/storage/cloudflare/r2-signing-key.ts";
+import { retryingBucket } from "../registry/storage/cloudflare/retrying-bucket.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { Budget, ChargedGitHub, type Share } from "./budget.ts";
 import { throughEdgeCache } from "./edge-cache.ts";
@@ -20,7 +20,7 @@ import { openPrivateStorage, openStorage } from "./storage.ts";
 function lazyCountersigner(env: Env, secret: string | undefined): () => Promise<Countersigner> {
   let signer: Countersigner | undefined;
   return async () => {
-    signer ??= await openCountersigner(secret ?? (await readOrCreateSigningKey(patientBucket(env.BUCKET))));
+    signer ??= await openCountersigner(secret ?? (await readOrCreateSigningKey(retryingBucket(env.BUCKET))));
     return signer;
   };
 }

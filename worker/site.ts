@@ -1,9 +1,9 @@
-import { tendSite } from "../crawler/docs/tend-site.ts";
-import type { GitHub } from "../crawler/github/github.ts";
+import { tendSite } from "../crawler/docs/fetch-next-docs.ts";
+import type { GitHub } from "../crawler/sources/github/github.ts";
+import type { SiteSources } from "../registry/docs/site-sources.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { AppContext } from "../registry/http/app-context.ts";
 import type { SearchIndex } from "../registry/ports/search-index.ts";
-import type { SiteSources } from "../registry/services/site-sources.ts";
 import { prepareSearch } from "../registry/storage/sql/search-schema.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { createSqlSearch } from "../registry/storage/sql/sql-search.ts";

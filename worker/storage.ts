@@ -1,20 +1,20 @@
 import type { D1Database } from "@cloudflare/workers-types";
-import type { Work } from "../crawler/queued/jobs.ts";
-import { announcingRequests } from "../crawler/queued/run-request.ts";
-import type { Tally } from "../crawler/queued/tally.ts";
+import type { Work } from "../crawler/schedule/jobs.ts";
+import { announcingRequests } from "../crawler/schedule/run-request.ts";
+import type { Tally } from "../crawler/schedule/tally.ts";
+import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
+import { privateTreeView } from "../registry/auth/views.ts";
 import { chunksOf } from "../registry/domain/lists.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { SweepLedger } from "../registry/ports/sweep-ledger.ts";
-import type { PrivateNamespaces } from "../registry/services/access/private-namespaces.ts";
-import { privateTreeView } from "../registry/services/access/views.ts";
-import { sharingProblems } from "../registry/services/crawl-problems.ts";
+import { sharingProblems } from "../registry/status/crawl-problems.ts";
 import { type Bucket, PRIVATE_ROOT } from "../registry/storage/cloudflare/bucket.ts";
 import { createD1Driver } from "../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
-import { patientBucket } from "../registry/storage/cloudflare/patient-bucket.ts";
 import { createR2Blobs } from "../registry/storage/cloudflare/r2-blobs.ts";
 import { createR2Tree } from "../registry/storage/cloudflare/r2-tree.ts";
+import { retryingBucket } from "../registry/storage/cloudflare/retrying-bucket.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
@@ -51,7 +51,7 @@ function chargedBucket(bucket: Bucket, budget: Budget): Bucket {
 /** `onChange` is called when a write through these adapters has been indexed. */
 export function openStorage(env: Env, onChange: () => void, budget?: Budget, isPrivate?: true): Storage {
   const root = isPrivate && PRIVATE_ROOT;
-  const bucket = patientBucket(budget ? chargedBucket(env.BUCKET, budget) : env.BUCKET);
+  const bucket = retryingBucket(budget ? chargedBucket(env.BUCKET, budget) : env.BUCKET);
   const driverOf = (binding: D1Database): SqlDriver => createD1Driver(binding, (queries) => budget?.spend({ queries }));
   const database = driverOf(env.STATE);
   const data = indexedTree(createR2Tree(bucket, workerHasher, root), driverOf(env.INDEX), onChange, (path) =>

@@ -1,13 +1,13 @@
-import { GitHub } from "../crawler/github/github.ts";
-import { gitHubSettingsFrom } from "../crawler/github/settings.ts";
 import { gitHubAccess } from "../crawler/github-access.ts";
 import type { Crawler } from "../crawler/run.ts";
-import type { Access } from "../registry/http/access/access.ts";
+import { GitHub } from "../crawler/sources/github/github.ts";
+import { gitHubSettingsFrom } from "../crawler/sources/github/settings.ts";
+import type { Access } from "../registry/auth/access.ts";
 import type { Ports } from "../registry/ports/ports.ts";
-import { packagesOfNamespace } from "../registry/services/authors/ownership.ts";
-import { createSelfService, type SelfService } from "../registry/services/authors/self-service.ts";
-import { submissionSettingsFrom } from "../registry/services/authors/settings.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
+import { packagesOfNamespace } from "../registry/submissions/ownership.ts";
+import { createSelfService, type SelfService } from "../registry/submissions/self-service.ts";
+import { submissionSettingsFrom } from "../registry/submissions/settings.ts";
 import type { WorkerSettings } from "./env.ts";
 import type { Storage } from "./storage.ts";
 

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { readInput } from "../../node/read-input.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";
-import { importAliases } from "../../registry/services/import-aliases.ts";
-import { type LocalOptions, localCommand, readInput } from "../options.ts";
-import { output } from "../output.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { importAliases } from "../../registry/tree/import-aliases.ts";
+import { localCommand } from "../options.ts";
 
 async function importTable(file: string, flags: LocalOptions): Promise<void> {
   const source = decodeText(await readInput(file, MIB, "The table of aliases"));

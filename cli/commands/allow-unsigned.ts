@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { inWorkspaceOf } from "../../node/private-workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
+import { allowUnsigned } from "../../registry/catalog/operator-decisions.ts";
 import { formatAddress, parseAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { allowUnsigned } from "../../registry/services/operator-decisions.ts";
-import { type LocalOptions, localCommand, reasonOption } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspaceOf } from "../private-workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { localCommand, reasonOption } from "../options.ts";
 
 async function allow(addressText: string, flags: LocalOptions & { reason: string }): Promise<void> {
   const address = parseAddress(addressText);

@@ -1,15 +1,16 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { inWorkspacesOf } from "../../node/private-workspace.ts";
+import { interruptSignal } from "../../node/signals.ts";
+import type { GitHubOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
 import { formatAddress, parseAddress } from "../../registry/domain/address.ts";
-import { listPackages } from "../../registry/services/read-tree.ts";
-import { type GitHubOptions, gitHubCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspacesOf } from "../private-workspace.ts";
-import { interruptSignal } from "../signals.ts";
-import { commandActor } from "../workspace.ts";
+import { listPackages } from "../../registry/tree/read-tree.ts";
+import { gitHubCommand } from "../options.ts";
 
 async function audit(addressText: string | undefined, flags: GitHubOptions): Promise<void> {
   const address = addressText === undefined ? undefined : parseAddress(addressText);
-  const { createCrawler, startRun, visitEach } = await import("../crawling.ts");
+  const { createCrawler, startRun, visitEach } = await import("../../node/crawling.ts");
   await inWorkspacesOf(flags, address, async ({ ports }) => {
     const run = await startRun(createCrawler(ports, { ...flags, actor: commandActor() }), interruptSignal());
     const addresses = address ? [address] : await listPackages(ports.tree, "");

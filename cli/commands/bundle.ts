@@ -1,16 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { CreateFlags } from "../../node/bundle/create-bundle.ts";
+import type { RegistryFlag } from "../../node/bundle/registries.ts";
+import { output } from "../../node/output.ts";
+import { platform } from "../../node/platforms.ts";
+import { withScratch } from "../../node/scratch.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { OPENTOFU_FINGERPRINT } from "../../registry/domain/mirror/engine.ts";
-import { parseUpstream } from "../../registry/domain/mirror/host.ts";
+import { parseUpstream } from "../../registry/domain/host.ts";
+import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
-import type { CreateFlags } from "../bundle/create-bundle.ts";
-import type { RegistryFlag } from "../bundle/registries.ts";
-import { fingerprintOption, LIST_SEPARATOR, repeatable } from "../mirror/options.ts";
-import { baseUrl, type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { platform } from "../platforms.ts";
-import { withScratch } from "../scratch.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { fingerprintOption, LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
+import { baseUrl, localCommand } from "../options.ts";
 
 function registry(text: string): RegistryFlag {
   return /^https?:\/\//i.test(text) ? { url: baseUrl(text) } : parseUpstream(text);
@@ -22,7 +23,7 @@ function sha256(text: string): string {
 }
 
 async function create(folders: string[], flags: CreateFlags): Promise<void> {
-  const { createBundle } = await import("../bundle/create-bundle.ts");
+  const { createBundle } = await import("../../node/bundle/create-bundle.ts");
   if (!(await createBundle(folders, flags))) process.exitCode = 1;
 }
 
@@ -30,8 +31,8 @@ async function importFile(
   file: string,
   flags: LocalOptions & { sha256?: string; engineFingerprint: string },
 ): Promise<void> {
-  const { readBundle } = await import("../bundle/bundle-file.ts");
-  const { storeBundle, verifyBundle } = await import("../bundle/import-bundle.ts");
+  const { readBundle } = await import("../../node/bundle/bundle-file.ts");
+  const { storeBundle, verifyBundle } = await import("../../node/bundle/import-bundle.ts");
   await inWorkspace({ ...flags, create: true }, ({ ports, state }) =>
     withScratch(async ({ blobs: files }) => {
       const { manifest, sha256: actual } = await output.withProgress("Reading MiB", (progress) =>

@@ -3,15 +3,15 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { readInput } from "../../node/read-input.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
-import type { ReleaseAsset } from "../../registry/services/gate/release.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
-import { readInput } from "../options.ts";
-import { output } from "../output.ts";
+import type { ReleaseAsset } from "../../registry/verify/release.ts";
 
 function assetAt(path: string, name: string): ReleaseAsset[] {
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -36,7 +36,7 @@ export function releaseAssetsIn(folder: string): ReleaseAsset[] {
 async function check(folder: string, flags: { key: string }): Promise<void> {
   const assets = releaseAssetsIn(folder);
   const key = await readInput(flags.key, LIMITS.keyBytes, "The key file");
-  const { checkRelease } = await import("../../registry/services/check-release.ts");
+  const { checkRelease } = await import("../../registry/status/check-release.ts");
   const scratch = mkdtempSync(join(tmpdir(), "tofu-registry-check-"));
   try {
     const steps = await checkRelease({ blobs: createFileBlobs(scratch), hasher: nodeHasher, clock: Date }, assets, key);

@@ -4,11 +4,11 @@ import {
   engineConfig,
   mirrorConfig,
   ownHostConfig,
-  standInConfig,
-} from "../../registry/domain/client-config.ts";
+  replacementConfig,
+} from "../../registry/client/client-config.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Host, parseHost, parseUpstream } from "../../registry/domain/mirror/host.ts";
-import { LIST_SEPARATOR, repeatable } from "../mirror/options.ts";
+import { type Host, parseHost, parseUpstream } from "../../registry/domain/host.ts";
+import { LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
 import { baseUrl } from "../options.ts";
 
 const WAYS = ["own-host", "stand-in", "mirror", "engine"] as const;
@@ -16,7 +16,7 @@ type Way = (typeof WAYS)[number];
 
 function configOf(way: Way, url: string, hosts: readonly Host[]): string {
   if (way === "engine") return engineConfig(url);
-  if (way === "stand-in") return standInConfig(url, hosts);
+  if (way === "stand-in") return replacementConfig(url, hosts);
   const own = parseHost(new URL(url).host);
   if (way === "own-host") return ownHostConfig(url, own);
   if (url.startsWith("https:")) return mirrorConfig(url, own, hosts);

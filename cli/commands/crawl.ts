@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { CrawlOptions } from "../../crawler/run.ts";
-import type { SweepOptions } from "../../crawler/sweep.ts";
-import { dryRunPorts } from "../dry-run.ts";
-import { duration, type GitHubOptions, gitHubCommand, integerFrom } from "../options.ts";
-import { output } from "../output.ts";
-import { hasPrivateWorkspace, inWorkspacesOf } from "../private-workspace.ts";
-import { interruptSignal } from "../signals.ts";
-import type { WorkspaceOptions } from "../workspace.ts";
+import type { SweepOptions } from "../../crawler/schedule/sweep.ts";
+import { dryRunPorts } from "../../node/dry-run.ts";
+import { output } from "../../node/output.ts";
+import { hasPrivateWorkspace, inWorkspacesOf } from "../../node/private-workspace.ts";
+import { interruptSignal } from "../../node/signals.ts";
+import type { GitHubOptions, WorkspaceOptions } from "../../node/workspace.ts";
+import { duration, gitHubCommand, integerFrom } from "../options.ts";
 
 export type CrawlFlags = GitHubOptions &
   WorkspaceOptions &
@@ -14,7 +14,7 @@ export type CrawlFlags = GitHubOptions &
   CrawlOptions & { dryRun?: boolean; docs?: boolean };
 
 export async function runCrawl(flags: CrawlFlags): Promise<void> {
-  const { createCrawler, sweep } = await import("../crawling.ts");
+  const { createCrawler, sweep } = await import("../../node/crawling.ts");
   const signal = interruptSignal();
   await inWorkspacesOf(flags, undefined, async (workspace) => {
     // The public registry's tools know only the public tree.
@@ -36,7 +36,7 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
       { ...summary, quota: undefined },
     );
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
-      await (await import("../docs.ts")).fetchDocsOnce(workspace, crawler.github, { ...flags, signal });
+      await (await import("../../node/docs.ts")).fetchDocsOnce(workspace, crawler.github, { ...flags, signal });
     }
     if (summary.problem || failed > 0 || signal.aborted) process.exitCode = 1;
   });

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { platform, THIS_PLATFORM } from "../../node/platforms.ts";
 import { addressOf, formatAddress, parseAddress } from "../../registry/domain/address.ts";
-import { parseHost } from "../../registry/domain/mirror/host.ts";
+import { parseHost } from "../../registry/domain/host.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { output } from "../output.ts";
-import { platform, THIS_PLATFORM } from "../platforms.ts";
 
 async function doctor(
   where: string,
@@ -21,9 +21,9 @@ async function doctor(
   const written = what?.trim().split("//", 1).join().replace(`${name}/`, "");
   const address = written === undefined ? addressOf(path.join("/")) : parseAddress(written);
   const version = flags.version === undefined ? undefined : parseVersion(flags.version);
-  const { Diagnosis, Examination } = await import("../doctor/examination.ts");
-  const { readClientSettings } = await import("../remote/client-settings.ts");
-  const { walk } = await import("../doctor/walk.ts");
+  const { Diagnosis, Examination } = await import("../../node/doctor/examination.ts");
+  const { readClientSettings } = await import("../../node/net/client-settings.ts");
+  const { walk } = await import("../../node/doctor/walk.ts");
   try {
     await walk(new Examination(host, readClientSettings(), (step) => output.steps([step])), {
       address,

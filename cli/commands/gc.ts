@@ -1,10 +1,11 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { inWorkspace } from "../../node/workspace.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
-import { type SourceFlags, sourceOptions } from "../mirror/options.ts";
-import { type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspace } from "../workspace.ts";
+import { type SourceFlags, sourceOptions } from "../mirror-options.ts";
+import { localCommand } from "../options.ts";
 
 async function gc(flags: LocalOptions & SourceFlags & { dryRun?: boolean }): Promise<void> {
   const { cacheSize: cap, dryRun } = flags;
@@ -14,7 +15,7 @@ async function gc(flags: LocalOptions & SourceFlags & { dryRun?: boolean }): Pro
       "Say how much may stay, with --cache-size: 20GiB, say, or 0 for as little as is safe.",
     );
   }
-  const { createNodeMirror } = await import("../server/mirror.ts");
+  const { createNodeMirror } = await import("../../node/server/mirror.ts");
   const { before, after, removed, spared } = await inWorkspace(flags, async (workspace) =>
     (await createNodeMirror(workspace, flags)).collectGarbage({ cap, dryRun }),
   );

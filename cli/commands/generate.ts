@@ -1,23 +1,24 @@
 import { join } from "node:path";
 import type { Command } from "commander";
+import { currentIndex } from "../../node/current-index.ts";
+import { checkedDestination } from "../../node/export-destination.ts";
+import { output } from "../../node/output.ts";
+import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../../node/private-workspace.ts";
+import { readTextFile } from "../../node/read-input.ts";
+import { inWorkspace, type Workspace, type WorkspaceOptions } from "../../node/workspace.ts";
+import type { Catalog } from "../../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import { type ExportOptions, exportSite } from "../../registry/http/export/export-site.ts";
-import { NGINX_CONFIG_NAME } from "../../registry/http/export/nginx-config.ts";
+import { type ExportOptions, exportSite } from "../../registry/export/export-site.ts";
+import { NGINX_CONFIG_NAME } from "../../registry/export/nginx-config.ts";
 import { SITE_PRIVATE_FOLDER } from "../../registry/ports/site.ts";
-import type { Catalog } from "../../registry/services/catalog.ts";
-import { listPackages } from "../../registry/services/read-tree.ts";
-import { rememberingIndex } from "../../registry/services/remembering-index.ts";
 import { deleteIndexFile, type IndexFile } from "../../registry/storage/node/index-file.ts";
 import { SiteFolder } from "../../registry/storage/node/site-folder.ts";
-import { currentIndex } from "../current-index.ts";
-import { checkedDestination } from "../export-destination.ts";
-import { baseUrl, localCommand, readTextFile, unsignedOption } from "../options.ts";
-import { output } from "../output.ts";
-import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
-import { inWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
+import { listPackages } from "../../registry/tree/read-tree.ts";
+import { rememberingIndex } from "../../registry/tree/remembering-index.ts";
+import { baseUrl, localCommand, unsignedOption } from "../options.ts";
 
 export interface GenerateFlags extends WorkspaceOptions, ExportOptions {
   destination: string;

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
-import { currentIndex, remarkOn } from "../current-index.ts";
-import { type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspacesOf } from "../private-workspace.ts";
+import { currentIndex, remarkOn } from "../../node/current-index.ts";
+import { output } from "../../node/output.ts";
+import { inWorkspacesOf } from "../../node/private-workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { localCommand } from "../options.ts";
 
 async function buildIndex(flags: LocalOptions): Promise<void> {
   await inWorkspacesOf(flags, undefined, async (workspace) => {

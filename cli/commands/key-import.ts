@@ -1,16 +1,17 @@
 import type { Command } from "commander";
+import { openCodeHost } from "../../node/code-host.ts";
+import { output } from "../../node/output.ts";
+import { inWorkspaceOf } from "../../node/private-workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { parseUpstream, tokenFor, tokenVariable, type UpstreamAddress } from "../../registry/domain/mirror/host.ts";
+import { parseUpstream, tokenFor, tokenVariable, type UpstreamAddress } from "../../registry/domain/host.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { openCodeHost } from "../code-host.ts";
-import { originOption } from "../mirror/options.ts";
-import { type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspaceOf } from "../private-workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { originOption } from "../mirror-options.ts";
+import { localCommand } from "../options.ts";
 
 interface ImportFlags extends LocalOptions {
   from: UpstreamAddress;
@@ -27,10 +28,10 @@ async function importKeys(text: string, flags: ImportFlags): Promise<void> {
       "Only providers have keys. Write NAMESPACE/NAME, and the host after --from.",
     );
   }
-  const { RegistryClient } = await import("../../registry/services/remote/registry-client.ts");
-  const { GuardedOutbound } = await import("../mirror/guarded-outbound.ts");
-  const { servedKeys } = await import("../../registry/services/mirror/served-keys.ts");
-  const { registerKey } = await import("../../registry/services/register-key.ts");
+  const { RegistryClient } = await import("../../registry/net/registry-client.ts");
+  const { GuardedOutbound } = await import("../../node/net/guarded-outbound.ts");
+  const { servedKeys } = await import("../../registry/mirror/served-keys.ts");
+  const { registerKey } = await import("../../registry/keys/register-key.ts");
   const { host, url } = flags.from;
   const trustedOrigins = [new URL(url).origin, ...(flags.upstreamOrigin ?? [])];
   const outbound = new GuardedOutbound();

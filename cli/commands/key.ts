@@ -1,21 +1,23 @@
 import type { Command } from "commander";
+import { openCodeHost } from "../../node/code-host.ts";
+import { output } from "../../node/output.ts";
+import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
+import { readInput } from "../../node/read-input.ts";
+import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import type { KeyDecision } from "../../registry/domain/namespace-file.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
+import { formatScope, type KeyScope, keyScopeOf, parseScope } from "../../registry/keys/key-scope.ts";
 import type { CodeHost } from "../../registry/ports/code-host.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { listAll, type Tree } from "../../registry/ports/tree.ts";
-import { formatScope, type KeyScope, keyScopeOf, parseScope } from "../../registry/services/keys/key-scope.ts";
-import { type ListedKey, listKeys } from "../../registry/services/keys/list-keys.ts";
-import { readOwnerKeys, readSettings } from "../../registry/services/read-tree.ts";
-import { openCodeHost } from "../code-host.ts";
-import { type GitHubOptions, type LocalOptions, localCommand, readInput, reasonOption } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { type ListedKey, listKeys } from "../../registry/status/list-keys.ts";
+import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
+import { localCommand, reasonOption } from "../options.ts";
 
 type ScopeFlags = { namespace: string; provider?: string };
 
@@ -29,7 +31,7 @@ async function withHost(ports: Ports, flags: GitHubOptions): Promise<Ports & { h
 async function add(file: string, flags: GitHubOptions & ScopeFlags & { dryRun?: boolean }): Promise<void> {
   const scope = parseScope(flags);
   const bytes = await readInput(file, LIMITS.keyBytes, "The key file");
-  const { registerKey } = await import("../../registry/services/register-key.ts");
+  const { registerKey } = await import("../../registry/keys/register-key.ts");
   const report = await inWorkspaceOf({ ...flags, create: true }, scope.namespace, async ({ ports }) =>
     registerKey(await withHost(ports, flags), { ...scope, bytes, actor: commandActor(), dryRun: flags.dryRun }),
   );
@@ -73,7 +75,7 @@ async function decide(
   flags: LocalOptions & ScopeFlags & { reason: string },
 ): Promise<void> {
   const request = { ...parseScope(flags), key, status, reason: flags.reason, actor: commandActor() };
-  const { decideKey } = await import("../../registry/services/keys/decide-key.ts");
+  const { decideKey } = await import("../../registry/keys/decide-key.ts");
   const report = await inWorkspaceOf(flags, request.namespace, async ({ ports }) =>
     decideKey(await withHost(ports, flags), request),
   );

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { inWorkspacesOf } from "../../node/private-workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
 import { formatTarget } from "../../registry/domain/access/grants.ts";
 import { parseAddress, parseName } from "../../registry/domain/address.ts";
 import type { AuditEvent } from "../../registry/ports/audit-log.ts";
-import { integerFrom, type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspacesOf } from "../private-workspace.ts";
+import { integerFrom, localCommand } from "../options.ts";
 
 function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id: number }): string {
   const what = `${action} ${subject}${version ? ` ${version}` : ""}${detail ? `: ${detail}` : ""}`;

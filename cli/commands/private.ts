@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { inWorkspace } from "../../node/workspace.ts";
 import { parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type AdminFlags, adminCommand, administer } from "../access/administer.ts";
-import { output } from "../output.ts";
-import { inWorkspace } from "../workspace.ts";
+import { type AdminFlags, adminCommand, administer } from "../administer.ts";
 
 async function change(isPrivate: boolean, text: string, flags: AdminFlags & { move?: boolean }): Promise<void> {
   const namespace = parseName(text, "namespace");
@@ -12,7 +12,7 @@ async function change(isPrivate: boolean, text: string, flags: AdminFlags & { mo
     throw new RegistryError("invalid-input", "--move works on the server's machine only. Leave out --registry.");
   }
   if (flags.move) {
-    const { moveNamespace } = await import("../access/move-namespace.ts");
+    const { moveNamespace } = await import("../../node/move-namespace.ts");
     moved = await inWorkspace(flags, (workspace) => moveNamespace(workspace, namespace, isPrivate));
   } else {
     await administer(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));

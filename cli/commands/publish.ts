@@ -1,14 +1,14 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { output } from "../../node/output.ts";
 import { type Address, formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";
 import { findNamed, findReleaseFile, platformLines } from "../../registry/domain/release-files.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import type { Release, ReleaseAsset } from "../../registry/services/gate/release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import type { Release, ReleaseAsset } from "../../registry/verify/release.ts";
 import { baseUrl } from "../options.ts";
-import { output } from "../output.ts";
 import { releaseAssetsIn } from "./check.ts";
 
 interface PublishFlags {
@@ -51,8 +51,8 @@ async function publishModule(
   requireAddressable(address);
   // A monorepo's tags name the module first, as in vpc/v1.2.0.
   const version = parseVersion(flags.version.replace(/^.*\//, ""));
-  const { gatherModule } = await import("../publish/module-files.ts");
-  const { packModule } = await import("../publish/pack-module.ts");
+  const { gatherModule } = await import("../../node/publish/module-files.ts");
+  const { packModule } = await import("../../node/publish/pack-module.ts");
   const module = gatherModule(folder);
   const archive = await packModule(module);
   if (flags.dryRun) for (const [path, { size }] of module.files) output.result({ path, size }, () => path);
@@ -62,17 +62,17 @@ async function publishModule(
     bytes: archive.length,
   });
   if (flags.dryRun) {
-    const { checkModule, readModuleArchive } = await import("../../registry/services/gate/check-module.ts");
+    const { checkModule, readModuleArchive } = await import("../../registry/verify/check-module.ts");
     return output.steps(checkModule(await readModuleArchive(streamOf(archive), nodeHasher), module.root));
   }
-  const { Publisher } = await import("../publish/publisher.ts");
+  const { Publisher } = await import("../../node/publish/publisher.ts");
   const publisher = new Publisher(flags.registry, flags.source ?? sourceInCi());
   report(await publisher.module(address, version, archive, module.root), address, version);
 }
 
 /** goreleaser's folder also holds its own notes, and maybe other programs. */
 async function filesOf({ provider, version, assets }: Release): Promise<ReleaseAsset[]> {
-  const { readAttestation } = await import("../../registry/services/gate/attestation.ts");
+  const { readAttestation } = await import("../../registry/verify/attestation.ts");
   const sums = findReleaseFile(assets, provider, version, "SHA256SUMS") as ReleaseAsset;
   const zips = platformLines((await readAttestation(sums)).checksums.lines, provider, version);
   const manifest = findReleaseFile(assets, provider, version, "manifest.json");
@@ -82,13 +82,13 @@ async function filesOf({ provider, version, assets }: Release): Promise<ReleaseA
 
 async function publishProvider(folder: string, flags: PublishFlags & { namespace: string }): Promise<void> {
   const namespace = parseName(flags.namespace, "namespace");
-  const { releaseAmong } = await import("../../registry/services/check-release.ts");
+  const { releaseAmong } = await import("../../registry/status/check-release.ts");
   const release = releaseAmong(releaseAssetsIn(folder));
   if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
   const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
   requireAddressable(address);
   const files = await filesOf(release);
-  const { Publisher } = await import("../publish/publisher.ts");
+  const { Publisher } = await import("../../node/publish/publisher.ts");
   const publisher = new Publisher(flags.registry, flags.source ?? sourceInCi());
   const publication = await output.withProgress("Uploading", (progress) =>
     publisher.provider(address, release.version, files, progress),

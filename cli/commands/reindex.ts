@@ -1,9 +1,10 @@
 import type { Command } from "commander";
+import { inWorkspaceOf } from "../../node/private-workspace.ts";
+import type { GitHubOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { type GitHubOptions, gitHubCommand, reasonOption } from "../options.ts";
-import { inWorkspaceOf } from "../private-workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { gitHubCommand, reasonOption } from "../options.ts";
 
 async function reindex(
   addressText: string,
@@ -11,7 +12,7 @@ async function reindex(
   flags: GitHubOptions & { reason: string },
 ): Promise<void> {
   const [address, version] = [parseAddress(addressText), parseVersion(versionText)];
-  const { createCrawler, startRun, visitEach } = await import("../crawling.ts");
+  const { createCrawler, startRun, visitEach } = await import("../../node/crawling.ts");
   await inWorkspaceOf(flags, address, async ({ ports }) => {
     const run = await startRun(createCrawler(ports, { ...flags, actor: commandActor() }));
     const [outcome] = await visitEach(run, [address], { reindex: { version, reason: flags.reason } });

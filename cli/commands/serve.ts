@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { mirrorOptions } from "../mirror/options.ts";
+import { output } from "../../node/output.ts";
+import type { ServeFlags } from "../../node/server/run-server.ts";
+import { mirrorOptions } from "../mirror-options.ts";
 import { baseUrl, duration, gitHubCommand, integerFrom, unsignedOption } from "../options.ts";
-import { output } from "../output.ts";
-import type { ServeFlags } from "../server/run-server.ts";
 
 async function run(flags: ServeFlags): Promise<void> {
   // No work depends on a promise that nothing awaits. An uncaught exception cuts work short, and stays fatal.
   process.on("unhandledRejection", (reason) =>
     output.error("A background task failed.", { error: reason instanceof Error ? reason.stack : String(reason) }),
   );
-  await (await import("../server/run-server.ts")).runServer(flags);
+  await (await import("../../node/server/run-server.ts")).runServer(flags);
 }
 
 export function serveCommand(program: Command): void {

@@ -1,16 +1,17 @@
 import type { Command } from "commander";
+import { currentIndex } from "../../node/current-index.ts";
+import { output } from "../../node/output.ts";
+import { inWorkspacesOf } from "../../node/private-workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import { headingOf } from "../../registry/services/crawl-problems.ts";
-import type { StatusPorts } from "../../registry/services/package-status.ts";
-import { packageStatus } from "../../registry/services/package-status.ts";
-import { readOwnerKeys, readSettings } from "../../registry/services/read-tree.ts";
-import { type RegistryStatus, registryStatus } from "../../registry/services/registry-status.ts";
-import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/services/status-schema.ts";
-import { currentIndex } from "../current-index.ts";
-import { type LocalOptions, localCommand, unsignedOption } from "../options.ts";
-import { output } from "../output.ts";
-import { inWorkspacesOf } from "../private-workspace.ts";
+import { headingOf } from "../../registry/status/crawl-problems.ts";
+import type { StatusPorts } from "../../registry/status/package-status.ts";
+import { packageStatus } from "../../registry/status/package-status.ts";
+import { type RegistryStatus, registryStatus } from "../../registry/status/registry-status.ts";
+import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
+import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
+import { localCommand, unsignedOption } from "../options.ts";
 
 function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): string {
   const details = [expires && `expiry ${expires.slice(0, 10)}`, reason, path].filter(Boolean).join(", ");

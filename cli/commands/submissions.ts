@@ -1,13 +1,14 @@
 import type { Command } from "commander";
+import { openCodeHost } from "../../node/code-host.ts";
+import { output } from "../../node/output.ts";
+import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
+import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
-import { submissionView } from "../../registry/services/authors/schemas.ts";
-import { readPackage } from "../../registry/services/read-tree.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
-import { openCodeHost } from "../code-host.ts";
-import { type GitHubOptions, gitHubCommand, type LocalOptions, localCommand, reasonOption } from "../options.ts";
-import { output } from "../output.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { submissionView } from "../../registry/submissions/submission-view.ts";
+import { readPackage } from "../../registry/tree/read-tree.ts";
+import { gitHubCommand, localCommand, reasonOption } from "../options.ts";
 
 const MOST_LISTED = 10_000;
 
@@ -33,8 +34,8 @@ async function list(flags: LocalOptions & { all?: boolean }): Promise<void> {
 
 async function approve(text: string, flags: GitHubOptions): Promise<void> {
   const id = parseId(text);
-  const { approveSubmission } = await import("../../registry/services/authors/review-submission.ts");
-  const { privateSideOf } = await import("../private-side.ts");
+  const { approveSubmission } = await import("../../registry/submissions/review-submission.ts");
+  const { privateSideOf } = await import("../../node/private-side.ts");
   await inWorkspace(flags, async (workspace) => {
     const { ports, database } = workspace;
     const [host, privateSide] = [await openCodeHost(ports, flags), privateSideOf(workspace)];
@@ -53,7 +54,7 @@ async function approve(text: string, flags: GitHubOptions): Promise<void> {
 
 async function reject(text: string, flags: LocalOptions & { reason: string }): Promise<void> {
   const id = parseId(text);
-  const { rejectSubmission } = await import("../../registry/services/authors/review-submission.ts");
+  const { rejectSubmission } = await import("../../registry/submissions/review-submission.ts");
   const { repository } = await inWorkspace(flags, ({ ports, database }) =>
     rejectSubmission({ ...ports, ...createSqlAuthorStores(database) }, id, {
       actor: commandActor(),

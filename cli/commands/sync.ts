@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import type { SyncFlags } from "../../node/sync/sync-tree.ts";
 import { baseUrl, localCommand } from "../options.ts";
-import type { SyncFlags } from "../sync/sync-tree.ts";
 
 const DIRECTIONS = [
   ["push", "send the data tree and its kept files to a registry"],
@@ -15,6 +15,6 @@ export function syncCommand(program: Command): void {
       .option("--delete", "also remove the files that were removed at the source")
       .option("--force", "overwrite files that were changed at the destination")
       .option("--dry-run", "only say what would be done")
-      .action(async (flags: SyncFlags) => (await import("../sync/run-sync.ts")).runSync(direction, flags));
+      .action(async (flags: SyncFlags) => (await import("../../node/sync/run-sync.ts")).runSync(direction, flags));
   }
 }

@@ -1,17 +1,10 @@
 import { type Command, Option } from "commander";
+import { output } from "../../node/output.ts";
+import type { TokenSummary } from "../../registry/auth/tokens.ts";
 import { describeGrant, SCOPES, type Scope } from "../../registry/domain/access/grants.ts";
 import { SECOND } from "../../registry/domain/time.ts";
-import type { TokenSummary } from "../../registry/services/access/tokens.ts";
-import {
-  type AdminFlags,
-  adminCommand,
-  administer,
-  listOption,
-  type TargetFlags,
-  targetsOf,
-} from "../access/administer.ts";
+import { type AdminFlags, adminCommand, administer, listOption, type TargetFlags, targetsOf } from "../administer.ts";
 import { duration } from "../options.ts";
-import { output } from "../output.ts";
 
 async function create(
   name: string,

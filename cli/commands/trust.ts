@@ -1,16 +1,9 @@
 import { Argument, type Command, Option } from "commander";
+import { output } from "../../node/output.ts";
 import { describeRule, SOURCES, type Source, SUBJECT_KINDS } from "../../registry/domain/access/trust-rules.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import {
-  type AdminFlags,
-  adminCommand,
-  administer,
-  listOption,
-  type TargetFlags,
-  targetsOf,
-} from "../access/administer.ts";
+import { type AdminFlags, adminCommand, administer, listOption, type TargetFlags, targetsOf } from "../administer.ts";
 import { integerFrom } from "../options.ts";
-import { output } from "../output.ts";
 
 interface RuleFlags extends AdminFlags, TargetFlags, Partial<Record<(typeof SUBJECT_KINDS)[number], string>> {
   scope: string;

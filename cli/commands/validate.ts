@@ -1,17 +1,18 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
+import { requireFolder } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import type { Finding } from "../../registry/services/validate/finding.ts";
-import { validateTree } from "../../registry/services/validate/validate-tree.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
+import type { Finding } from "../../registry/validate/finding.ts";
+import { validateTree } from "../../registry/validate/validate-tree.ts";
 import { validateFileCommands } from "../drop-in/validate-file.ts";
 import { reportFinding } from "../findings.ts";
-import { type LocalOptions, localCommand } from "../options.ts";
-import { output } from "../output.ts";
-import { requireFolder } from "../workspace.ts";
+import { localCommand } from "../options.ts";
 
 /** On a terminal, so that hundreds of one kind do not bury the others. */
 const WARNINGS_OF_A_KIND = 10;

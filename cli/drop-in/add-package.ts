@@ -1,16 +1,16 @@
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { gitHubSettingsFrom } from "../../crawler/github/settings.ts";
+import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { output } from "../../node/output.ts";
+import { isPrivateTarget } from "../../node/private-workspace.ts";
+import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf, parseRepositoryName } from "../../registry/domain/repository.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
-import { recordChanges } from "../../registry/services/edit-tree.ts";
-import { readPackage } from "../../registry/services/read-tree.ts";
 import { removeEmptyFolders } from "../../registry/storage/node/site-files.ts";
-import { output } from "../output.ts";
-import { isPrivateTarget } from "../private-workspace.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { recordChanges } from "../../registry/tree/edit-tree.ts";
+import { readPackage } from "../../registry/tree/read-tree.ts";
 import { type CheckoutFlags, lacksKeys, workspaceOf } from "./checkout.ts";
 import { writeResult } from "./result-file.ts";
 
@@ -43,7 +43,7 @@ async function add(kind: Kind, folder: string, flags: AddFlags): Promise<Address
       `${quoted(formatRepository(name))} is named as a ${asked.kind}. Use add-${asked.kind}.`,
     );
   }
-  const { createCrawler, startRun, visitEach, watchRepository } = await import("../crawling.ts");
+  const { createCrawler, startRun, visitEach, watchRepository } = await import("../../node/crawling.ts");
   const options = workspaceOf(flags);
   return inWorkspace(options, async (workspace) => {
     const { ports } = workspace;

@@ -1,11 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import type { WorkspaceOptions } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { ALIASES_PATH, BLACKLIST_PATH } from "../../registry/domain/tree-paths.ts";
-import { output } from "../output.ts";
-import type { WorkspaceOptions } from "../workspace.ts";
 
 /** The public registry's commands run in its `src` folder, and name each part of the tree by itself. */
 export interface CheckoutFlags {

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Command } from "commander";
+import { output } from "../../node/output.ts";
 import { runCrawl } from "../commands/crawl.ts";
 import { type GenerateFlags, runGenerate, withExportFlags } from "../commands/generate.ts";
 import { duration } from "../options.ts";
-import { output } from "../output.ts";
 import { type AddFlags, addPackage } from "./add-package.ts";
 import {
   type CheckoutFlags,

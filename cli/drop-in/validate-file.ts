@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { readInput } from "../../node/read-input.ts";
 import type { Address } from "../../registry/domain/address.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
-import { moduleProblems, providerProblems } from "../../registry/services/validate/check-package.ts";
-import { jsonFileProblems, type Problem, unusableFile } from "../../registry/services/validate/finding.ts";
+import { moduleProblems, providerProblems } from "../../registry/validate/check-package.ts";
+import { jsonFileProblems, type Problem, unusableFile } from "../../registry/validate/finding.ts";
 import { reportFinding } from "../findings.ts";
-import { readInput } from "../options.ts";
 
 /** Scripts merge a change or not by this verdict, so where the public registry's differs from ours, it stands. */
 const PUBLIC_SEVERITY: Record<string, Problem["severity"]> = {

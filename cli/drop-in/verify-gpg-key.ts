@@ -1,16 +1,16 @@
 import { join } from "node:path";
+import { openCodeHost } from "../../node/code-host.ts";
+import { output } from "../../node/output.ts";
+import { readInput } from "../../node/read-input.ts";
+import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { type Name, parseName } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { failed, hasFailed, passed, type Step } from "../../registry/domain/steps.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
+import { type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
+import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
-import { type NamedScope, parseScope } from "../../registry/services/keys/key-scope.ts";
-import { type KeyReport, registerKey } from "../../registry/services/register-key.ts";
-import { openCodeHost } from "../code-host.ts";
-import { readInput } from "../options.ts";
-import { output } from "../output.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
 import { type CheckoutFlags, isFolder, workspaceOf } from "./checkout.ts";
 import { writeResult } from "./result-file.ts";
 
@@ -38,7 +38,7 @@ function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
 
 async function membershipStep(ports: Ports, user: Name, namespace: Name): Promise<Step> {
   if (user === namespace) return passed("membership", `The namespace is ${user}'s own.`);
-  const { createCrawler } = await import("../crawling.ts");
+  const { createCrawler } = await import("../../node/crawling.ts");
   const { rest } = createCrawler(ports, {}).github.session(AbortSignal.timeout(MINUTE));
   if (await rest.isPublicMember(namespace, user))
     return passed("membership", `${user} is a public member of ${namespace}.`);

@@ -1,10 +1,10 @@
+import { latestVersionOf } from "../../registry/docs/docs-problems.ts";
+import { DOCS_LIMITS } from "../../registry/docs/model.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
-import { DOCS_LIMITS } from "../../registry/domain/docs/model.ts";
 import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
-import { latestVersionOf } from "../../registry/services/docs/docs-problems.ts";
-import { stampsUnder } from "../../registry/services/search/walk-index.ts";
-import type { GitHub } from "../github/github.ts";
+import { stampsUnder } from "../../registry/search/walk-index.ts";
+import type { GitHub } from "../sources/github/github.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
 
 export interface DocsScope {

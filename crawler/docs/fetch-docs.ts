@@ -1,19 +1,19 @@
+import { attemptDocs } from "../../registry/docs/attempt-docs.ts";
+import { storeKeptDocs } from "../../registry/docs/kept-docs.ts";
+import { storeDocs } from "../../registry/docs/read-source.ts";
+import type { SiteSources } from "../../registry/docs/site-sources.ts";
+import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { isUploaded } from "../../registry/domain/package-file.ts";
 import { defaultRepository, repositoryNameOf } from "../../registry/domain/repository.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
-import { attemptDocs } from "../../registry/services/docs/attempt-docs.ts";
-import { storeKeptDocs } from "../../registry/services/docs/kept-docs.ts";
-import { storeDocs } from "../../registry/services/docs/read-source.ts";
-import { wholeManifest } from "../../registry/services/docs/stored-docs.ts";
-import { readPackage } from "../../registry/services/read-tree.ts";
-import type { SiteSources } from "../../registry/services/site-sources.ts";
-import { isFailure } from "../github/errors.ts";
-import type { GitHub, GitHubSession } from "../github/github.ts";
-import { deadlineOf } from "../github/settings.ts";
+import { readPackage } from "../../registry/tree/read-tree.ts";
 import { otherHostFor } from "../locate.ts";
+import { isFailure } from "../sources/github/errors.ts";
+import type { GitHub, GitHubSession } from "../sources/github/github.ts";
+import { deadlineOf } from "../sources/github/settings.ts";
 
 export type DocsSources = Pick<SiteSources, "ports" | "docs" | "index" | "isPrivate">;
 

@@ -1,7 +1,7 @@
-import { isFailure } from "../github/errors.ts";
-import type { GitListing } from "../github/git-refs.ts";
-import type { GitHubSession } from "../github/github.ts";
-import type { Repository, Tag } from "../github/model.ts";
+import { isFailure } from "../sources/github/errors.ts";
+import type { GitListing } from "../sources/github/git-refs.ts";
+import type { GitHubSession } from "../sources/github/github.ts";
+import type { Repository, Tag } from "../sources/github/model.ts";
 
 /** Undefined when git cannot tell. */
 export type ClonableCheck = (commit: string) => Promise<boolean | undefined>;

@@ -4,9 +4,9 @@ import { LIMITS } from "../../registry/domain/limits.ts";
 import { keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
 import { tarGzEntries } from "../../registry/domain/tar.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
-import { GitHubError } from "../github/errors.ts";
-import type { Repository } from "../github/model.ts";
 import type { Run } from "../run.ts";
+import { GitHubError } from "../sources/github/errors.ts";
+import type { Repository } from "../sources/github/model.ts";
 
 type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
 

@@ -2,9 +2,9 @@ import { isStillUploading, Refusal } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { DAY, HOUR, isoTime, MINUTE } from "../../registry/domain/time.ts";
 import { canonicalVersion, newestFirst, withoutV } from "../../registry/domain/version.ts";
-import { type Admission, type AdmissionRules, admitRelease } from "../../registry/services/gate/admit-release.ts";
-import { lastUploadOf, type Tag } from "../github/model.ts";
-import { PROBED_RELEASES } from "../github/probe-query.ts";
+import { type Admission, type AdmissionRules, admitRelease } from "../../registry/verify/admit-release.ts";
+import { lastUploadOf, type Tag } from "../sources/github/model.ts";
+import { PROBED_RELEASES } from "../sources/github/probe-query.ts";
 import { backlogOf, type Candidate, NEWEST_HASHED } from "./history.ts";
 import { assetsDigest, assetsOf, digestOf, type ProviderVisit } from "./provider-visit.ts";
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../../registry/domain/errors.ts";
 import { HOUR, isoTime, MINUTE } from "../../registry/domain/time.ts";
-import { GitHubError } from "../github/errors.ts";
+import { GitHubError } from "../sources/github/errors.ts";
 import type { Visit } from "../visit.ts";
 
 /** A passing fault is over before a release has failed this often, and so delays nothing. */

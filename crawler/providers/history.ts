@@ -2,7 +2,7 @@ import { GIB } from "../../registry/domain/limits.ts";
 import { isStillUploading } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { canonicalVersion, withoutV } from "../../registry/domain/version.ts";
-import type { HostedRelease } from "../github/model.ts";
+import type { HostedRelease } from "../sources/github/model.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 
 /** Of a long history, only this many of the newest releases are downloaded. */

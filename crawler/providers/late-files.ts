@@ -1,10 +1,10 @@
 import { type ProviderVersion, platformOf, type Target } from "../../registry/domain/package-file.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed, platformLines } from "../../registry/domain/release-files.ts";
-import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/services/gate/admit-release.ts";
-import type { Attestation } from "../../registry/services/gate/attestation.ts";
-import { checkProtocols, MISSING_MANIFEST } from "../../registry/services/gate/check-protocols.ts";
-import type { HostedRelease } from "../github/model.ts";
+import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";
+import type { Attestation } from "../../registry/verify/attestation.ts";
+import { checkProtocols, MISSING_MANIFEST } from "../../registry/verify/check-protocols.ts";
+import type { HostedRelease } from "../sources/github/model.ts";
 import { assetsOf, type ProviderVisit } from "./provider-visit.ts";
 
 /** Zips that SHA256SUMS names, and that were uploaded after the version was listed. */

@@ -1,9 +1,9 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import type { Keyring } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
-import type { ReleaseAsset } from "../../registry/services/gate/release.ts";
-import type { HostedAsset, HostedRelease, Repository } from "../github/model.ts";
+import type { ReleaseAsset } from "../../registry/verify/release.ts";
 import type { Run } from "../run.ts";
+import type { HostedAsset, HostedRelease, Repository } from "../sources/github/model.ts";
 import type { Visit } from "../visit.ts";
 import type { FailedDownloads } from "./failed-downloads.ts";
 

@@ -4,17 +4,12 @@ import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed } from "../../registry/domain/release-files.ts";
 import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
-import {
-  type Attestation,
-  keepAttestation,
-  readAttestation,
-  signerFields,
-} from "../../registry/services/gate/attestation.ts";
-import { checkArchive, isTooLargeToHash } from "../../registry/services/gate/check-archive.ts";
-import { verifiedSigner } from "../../registry/services/gate/check-signature.ts";
-import type { ReleaseAsset } from "../../registry/services/gate/release.ts";
-import { isFailure } from "../github/errors.ts";
-import { type HostedAsset, type HostedRelease, lastUploadOf } from "../github/model.ts";
+import { type Attestation, keepAttestation, readAttestation, signerFields } from "../../registry/verify/attestation.ts";
+import { checkArchive, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
+import { verifiedSigner } from "../../registry/verify/check-signature.ts";
+import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import { isFailure } from "../sources/github/errors.ts";
+import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/github/model.ts";
 import { withLateFiles } from "./late-files.ts";
 import { assetAt, type ProviderVisit } from "./provider-visit.ts";
 

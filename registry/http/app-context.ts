@@ -1,8 +1,8 @@
 import type { Context } from "hono";
+import type { Catalog } from "../catalog/catalog.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
-import type { Catalog } from "../services/catalog.ts";
-import type { Metric } from "../services/registry-metrics.ts";
+import type { Metric } from "../status/registry-metrics.ts";
 import type { AnswerCache } from "./answer-cache.ts";
 import type { RequestMetrics } from "./request-metrics.ts";
 

@@ -1,5 +1,5 @@
+import type { HostedRepository } from "../auth/permissions.ts";
 import type { Address, ProviderAddress } from "../domain/address.ts";
-import type { HostedRepository } from "../domain/permissions.ts";
 import type { RepositoryName } from "../domain/repository.ts";
 
 export interface HostedFile {

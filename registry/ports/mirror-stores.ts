@@ -1,4 +1,4 @@
-import type { Host } from "../domain/mirror/host.ts";
+import type { Host } from "../domain/host.ts";
 import type { BlobCache, Blobs } from "./blobs.ts";
 import type { Tree } from "./tree.ts";
 

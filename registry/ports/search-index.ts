@@ -1,4 +1,4 @@
-import type { PackageSummary, SearchFilters } from "../domain/search/model.ts";
+import type { PackageSummary, SearchFilters } from "../domain/package-summary.ts";
 
 export interface SearchEntry {
   path: string;
@@ -30,7 +30,7 @@ export interface SearchMatch extends SearchFilters {
   except?: readonly string[];
 }
 
-/** Derived from the tree's index, crawl records and docs. Lists come with the weightiest package first. */
+/** Derived from the tree's index, crawl records and docs. Lists come with the highest ranked package first. */
 export interface SearchIndex {
   find(match: SearchMatch, limit: number, offset?: number): Promise<PackageSummary[]>;
   count(match: SearchMatch): Promise<number>;

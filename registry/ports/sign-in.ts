@@ -1,5 +1,5 @@
-import type { User } from "../domain/caller.ts";
-import type { OrganisationRole, RepositoryRole } from "../domain/permissions.ts";
+import type { User } from "../auth/caller.ts";
+import type { OrganisationRole, RepositoryRole } from "../auth/permissions.ts";
 import type { CodeHost } from "./code-host.ts";
 
 /** OAuth's authorization code flow, with PKCE. */

@@ -1,4 +1,4 @@
-import type { DocPlace } from "../domain/docs/doc-files.ts";
+import type { DocPlace } from "../docs/doc-files.ts";
 
 export const encodePath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 

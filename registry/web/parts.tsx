@@ -2,7 +2,7 @@ import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isoDate, isoTime } from "../domain/time.ts";
-import { highlightHcl } from "./markdown/highlight.ts";
+import { highlightHcl } from "./highlight.ts";
 
 export const formatNumber = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 

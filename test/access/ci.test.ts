@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { CLIENTS, createProject, HOST, useModule } from "../support/clients.ts";
-import { lacks } from "../support/tools.ts";
+import { CLIENTS, createProject, HOST, useModule } from "../../testkit/clients.ts";
+import { startIssuer } from "../../testkit/identity-providers.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createWarmWorld } from "../support/warm.ts";
-import { startIssuer } from "./identity-providers.ts";
 import { ADMIN_TOKEN, apiOf, moduleFolder, serveAtKnownUrl, TOKEN_VARIABLE } from "./support.ts";
 
 async function setUp() {

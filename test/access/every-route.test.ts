@@ -5,14 +5,14 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { request as send } from "undici";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { output } from "../../cli/output.ts";
 import { runProgram } from "../../cli/program.ts";
-import { OAUTH_APP } from "../github/oauth.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
+import { output } from "../../node/output.ts";
+import { OAUTH_APP } from "../../testkit/github/oauth.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { startIssuer } from "../../testkit/identity-providers.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
 import { createWorld, eventually } from "../support/world.ts";
-import { startIssuer } from "./identity-providers.ts";
 import { ADMIN_TOKEN, apiOf, bearer, moduleArchive } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
@@ -40,7 +40,7 @@ vi.mock("hono", async (original) => {
   }
   return { ...hono, Hono };
 });
-vi.mock("../../cli/signals.ts", () => ({ interruptSignal: () => seen.stop.signal }));
+vi.mock("../../node/signals.ts", () => ({ interruptSignal: () => seen.stop.signal }));
 
 const PUBLIC_URL = "https://registry.example.test";
 const CONTENT = "The zanzibar plans";

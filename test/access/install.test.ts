@@ -9,11 +9,11 @@ import {
   requireProvider,
   THIS_PLATFORM,
   useModule,
-} from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+} from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import type { World } from "../support/world.ts";
 import { createToken, moduleFolder, TOKEN_VARIABLE } from "./support.ts";

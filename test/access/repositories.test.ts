@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually } from "../support/world.ts";
 import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "./support.ts";

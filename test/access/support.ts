@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { gatherModule } from "../../cli/publish/module-files.ts";
-import { packModule } from "../../cli/publish/pack-module.ts";
-import { HOST } from "../support/clients.ts";
-import { temporaryFolder } from "../support/processes.ts";
+import { gatherModule } from "../../node/publish/module-files.ts";
+import { packModule } from "../../node/publish/pack-module.ts";
+import { HOST } from "../../testkit/clients.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 import type { World } from "../support/world.ts";
 
 export const TOKEN_VARIABLE = `TF_TOKEN_${HOST.replaceAll(".", "_")}`;

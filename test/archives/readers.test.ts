@@ -3,23 +3,23 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FORMAT, LABEL } from "../../cli/backup/format.ts";
-import { restoreBackup } from "../../cli/backup/restore-backup.ts";
-import { readBundle } from "../../cli/bundle/bundle-file.ts";
-import { zipAsTar } from "../../cli/remote/zip-as-tar.ts";
 import { keepSource } from "../../crawler/modules/keep-source.ts";
+import { FORMAT, LABEL } from "../../node/backup/format.ts";
+import { restoreBackup } from "../../node/backup/restore-backup.ts";
+import { readBundle } from "../../node/bundle/bundle-file.ts";
+import { zipAsTar } from "../../node/net/zip-as-tar.ts";
+import { storeDocs } from "../../registry/docs/read-source.ts";
+import { readText, wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { tarEntries } from "../../registry/domain/tar.ts";
-import { storeDocs } from "../../registry/services/docs/read-source.ts";
-import { readText, wholeManifest } from "../../registry/services/docs/stored-docs.ts";
-import { readModuleArchive } from "../../registry/services/gate/check-module.ts";
-import { hashZipEntries } from "../../registry/services/gate/zip-entries.ts";
-import { inspectModule } from "../../registry/services/mirror/inspect-module.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { zipOf } from "../support/releases.ts";
-import { delivered, delivery, filesNamed, holds, tarOf } from "./samples.ts";
+import { readModuleArchive } from "../../registry/verify/check-module.ts";
+import { inspectModule } from "../../registry/verify/inspect-module.ts";
+import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
+import { delivered, delivery, filesNamed, holds, tarOf } from "../../testkit/archive-samples.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { zipOf } from "../../testkit/releases.ts";
 
 // Each reader of archives, over entry sizes, orders and chunk boundaries.
 

@@ -5,7 +5,15 @@ import { decodeText, readAll } from "../../registry/domain/bytes.ts";
 import { gunzip } from "../../registry/domain/gunzip.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { tarGzEntries } from "../../registry/domain/tar.ts";
-import { delivered, delivery, filesNamed, holds, incompressibleText, tarOf, text } from "./samples.ts";
+import {
+  delivered,
+  delivery,
+  filesNamed,
+  holds,
+  incompressibleText,
+  tarOf,
+  text,
+} from "../../testkit/archive-samples.ts";
 
 const files = filesNamed(["a", "b", "c", "d", "e", "f", "g", "h"]);
 const whole = async (body: ReadableStream) => decodeText(await readAll(body, Infinity, "It"));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { giveGroups } from "../access/identity-providers.ts";
-import { createSigner } from "../support/gpg.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { giveGroups } from "../../testkit/identity-providers.ts";
 import { createWorld } from "../support/world.ts";
 import { cookiesOf, PUBLIC_URL, release, SIGN_IN_ENV, WIDGET, WIDGET_KEYS } from "./fixtures.ts";
 

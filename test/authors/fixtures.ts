@@ -1,8 +1,8 @@
-import type { Repo } from "../github/index.ts";
-import { OAUTH_APP } from "../github/oauth.ts";
-import { THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner, type Signer } from "../support/gpg.ts";
-import { type ProviderAssetOptions, providerAssets } from "../support/releases.ts";
+import { THIS_PLATFORM } from "../../testkit/clients.ts";
+import type { Repo } from "../../testkit/github/index.ts";
+import { OAUTH_APP } from "../../testkit/github/oauth.ts";
+import { createSigner, type Signer } from "../../testkit/gpg.ts";
+import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
 
 export const PUBLIC_URL = "https://registry.example.test";
 export const WIDGET = "acme/terraform-provider-widget";

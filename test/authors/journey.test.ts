@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { createProject, HOST, requireProvider, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
-import { createProject, HOST, requireProvider, THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { lacks } from "../support/tools.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { release, SIGN_IN_ENV, WIDGET } from "./fixtures.ts";
 

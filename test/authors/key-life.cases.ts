@@ -1,7 +1,7 @@
 import * as openpgp from "openpgp";
 import { expect, test } from "vitest";
 import { DAY } from "../../registry/domain/time.ts";
-import { createSigner, type Signer } from "../support/gpg.ts";
+import { createSigner, type Signer } from "../../testkit/gpg.ts";
 import { ACME_KEYS, createRegistry, release, steadySigner, step, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const [first, second] = [steadySigner(), steadySigner()];

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { accessRoutes } from "../../registry/http/access/access-api.ts";
-import { adminRoutes } from "../../registry/http/admin-api.ts";
-import { publishRoutes } from "../../registry/http/publish-api.ts";
-import { statusRoutes } from "../../registry/http/status-api.ts";
-import { pageRoutes } from "../../registry/web/page-routes.ts";
-import { selfServiceRoutes } from "../../registry/web/submit/routes.ts";
+import { adminRoutes } from "../../registry/admin/routes.ts";
+import { accessRoutes } from "../../registry/auth/access-api.ts";
+import { publishRoutes } from "../../registry/publish/routes.ts";
+import { pageRoutes } from "../../registry/site/page-routes.ts";
+import { statusRoutes } from "../../registry/status/status-api.ts";
+import { selfServiceRoutes } from "../../registry/submissions/pages/routes.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { described, expectDescribed } from "./harness.ts";
 

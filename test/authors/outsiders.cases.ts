@@ -1,7 +1,7 @@
 import { decodeJwt, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { describe, expect, test } from "vitest";
 import { HOUR } from "../../registry/domain/time.ts";
-import type { Repo } from "../github/index.ts";
+import type { Repo } from "../../testkit/github/index.ts";
 import {
   ACME_KEYS,
   type Client,

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import * as openpgp from "openpgp";
 import { expect, test } from "vitest";
 import { encodeText } from "../../registry/domain/bytes.ts";
-import { inspectKey, readSubmittedKeys } from "../../registry/services/inspect-key.ts";
-import { createSigner, type SignerOptions } from "../support/gpg.ts";
+import { inspectKey, readSubmittedKeys } from "../../registry/keys/inspect-key.ts";
+import { createSigner, type SignerOptions } from "../../testkit/gpg.ts";
 import { step } from "./fixtures.ts";
 
 const [alice, bob] = [createSigner({ signingSubkey: true }), createSigner()];

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { FAILURE_LIMITS, FailureLimit } from "../../registry/auth/failure-limit.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { submissionSettingsFrom } from "../../registry/services/authors/settings.ts";
-import { FAILURE_LIMITS, FailureLimit } from "../../registry/services/identity/failure-limit.ts";
+import { submissionSettingsFrom } from "../../registry/submissions/settings.ts";
 import { ACME_KEYS, cookiesOf, createRegistry, PUBLIC_URL, SIGN_IN_ENV, WIDGET } from "./harness.ts";
 
 test("the session is in a secure cookie, and the state folder reveals neither it nor GitHub's token", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { approveSubmission } from "../../registry/services/authors/review-submission.ts";
+import { approveSubmission } from "../../registry/submissions/review-submission.ts";
 import { ACME_KEYS, createRegistry, release, steadySigner, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const author = steadySigner();

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { accessPortsOf, inPrivateWorkspace } from "../../cli/private-workspace.ts";
+import { accessPortsOf, inPrivateWorkspace } from "../../node/private-workspace.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
-import { approveSubmission } from "../../registry/services/authors/review-submission.ts";
-import { createSigner } from "../support/gpg.ts";
+import { approveSubmission } from "../../registry/submissions/review-submission.ts";
+import { createSigner } from "../../testkit/gpg.ts";
 import { ACME_KEYS, type Client, createRegistry, type Registry, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const [key, earlierKey] = [createSigner().publicKey(), createSigner().publicKey()];

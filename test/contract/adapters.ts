@@ -14,8 +14,8 @@ import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
-import { unreliable } from "../worker/d1-failures.ts";
-import { checkStatement, within } from "../worker/limits.ts";
+import { unreliable } from "../../testkit/worker/d1-failures.ts";
+import { checkStatement, within } from "../../testkit/worker/limits.ts";
 
 async function openNode() {
   const folder = mkdtempSync(join(tmpdir(), "registry-test-"));

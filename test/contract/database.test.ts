@@ -3,7 +3,6 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
-import { deriveContent } from "../../registry/services/index-content.ts";
 import { migrate } from "../../registry/storage/sql/migrations.ts";
 import { prepareSearch } from "../../registry/storage/sql/search-schema.ts";
 import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-store.ts";
@@ -15,7 +14,8 @@ import { createSqlIndex, prepareIndex } from "../../registry/storage/sql/sql-ind
 import { createSqlSearch } from "../../registry/storage/sql/sql-search.ts";
 import { createSqlSweepLedger } from "../../registry/storage/sql/sql-sweep-ledger.ts";
 import { STATE_MIGRATIONS } from "../../registry/storage/sql/state-migrations.ts";
-import { importedProvider } from "../support/trees.ts";
+import { deriveContent } from "../../registry/tree/index-content.ts";
+import { importedProvider } from "../../testkit/trees.ts";
 import { DATABASE_PLATFORMS, useAdapters } from "./adapters.ts";
 
 const times = <T>(count: number, make: (n: number) => T) => Array.from({ length: count }, (_, n) => make(n));
@@ -178,7 +178,7 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     expect(await atOnce(() => submissions.decide(id, "accepted"))).toEqual([true]);
   });
 
-  test("search finds by the start of a word, weightiest first, and docs settle their request", async () => {
+  test("search finds by the start of a word, highest ranked first, and docs settle their request", async () => {
     const search = createSqlSearch(it.driver);
     const entry = (name: string, weight: number) => {
       return {

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { sweep } from "../../crawler/sweep.ts";
+import { sweep } from "../../crawler/schedule/sweep.ts";
 import { withDeadline } from "../../registry/domain/deadline.ts";
 import { HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
-import { Remote } from "../../registry/services/remote/remote.ts";
-import { startGitHub } from "../github/index.ts";
+import { Remote } from "../../registry/net/remote.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { listenOn } from "../publish/support.ts";
 import { createSite } from "../site/harness.ts";
-import { importedModule } from "../support/trees.ts";
 import { eventually } from "../support/world.ts";
 import { createHarness, NETWORK } from "./harness.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
+import { createSigner } from "../../testkit/gpg.ts";
 import { createHarness, versionsUpTo } from "./harness.ts";
 
 /** One GitHub, and data folders that are crawled from it side by side. */

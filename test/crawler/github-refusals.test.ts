@@ -1,14 +1,14 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { cloneInto } from "../../cli/remote/git-source.ts";
-import { gitAuthorization } from "../../crawler/github/settings.ts";
+import { gitAuthorization } from "../../crawler/sources/github/settings.ts";
+import { cloneInto } from "../../node/net/git-source.ts";
 import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
+import { createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "../access/support.ts";
 import { folderWith, listenOn } from "../publish/support.ts";
-import { createProject, HOST, requireProvider, useModule } from "../support/clients.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { lacks } from "../support/tools.ts";
 import { eventually, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
 

@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { packet, parseTagListing } from "../../crawler/github/git-refs.ts";
-import { gitHubSettingsFrom } from "../../crawler/github/settings.ts";
-import type { Fault } from "../github/index.ts";
+import { packet, parseTagListing } from "../../crawler/sources/github/git-refs.ts";
+import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import type { Fault } from "../../testkit/github/index.ts";
 import { TOKEN } from "../support/world.ts";
 import { createHarness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
 

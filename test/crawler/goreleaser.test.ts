@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addReleaseWrites } from "../github/release-writes.ts";
-import { CLIENTS, THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { findTool, lacks } from "../support/tools.ts";
+import { CLIENTS, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { addReleaseWrites } from "../../testkit/github/release-writes.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { findTool, lacks } from "../../testkit/tools.ts";
 import { createHarness, WIDGET } from "./harness.ts";
 
 const MANIFEST = `

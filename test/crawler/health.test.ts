@@ -1,9 +1,9 @@
 import { createServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { HOUR, isoTime } from "../../registry/domain/time.ts";
+import { providerAssets } from "../../testkit/releases.ts";
 import { startRegistry } from "../publish/support.ts";
 import { textOf } from "../site/harness.ts";
-import { providerAssets } from "../support/releases.ts";
 import { eventually, type Server, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK } from "./harness.ts";
 

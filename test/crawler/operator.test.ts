@@ -1,11 +1,11 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { auditSome } from "../../crawler/background-audit.ts";
+import { auditSome } from "../../crawler/schedule/background-audit.ts";
 import { DAY, HOUR } from "../../registry/domain/time.ts";
-import { packageStatusSchema } from "../../registry/services/status-schema.ts";
-import { THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
+import { packageStatusSchema } from "../../registry/status/status-schema.ts";
+import { THIS_PLATFORM } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
 import { eventually } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, uploadAll, versionsUpTo, WIDGET } from "./harness.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { incompressibleText } from "../archives/samples.ts";
+import { incompressibleText } from "../../testkit/archive-samples.ts";
 import { startRegistry } from "../publish/support.ts";
 import { createWorld } from "../support/world.ts";
 

@@ -1,12 +1,12 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sweepPeriod } from "../../crawler/poller.ts";
-import { planSweep, ROTATION_SWEEPS } from "../../crawler/sweep-plan.ts";
+import { sweepPeriod } from "../../crawler/schedule/poller.ts";
+import { planSweep, ROTATION_SWEEPS } from "../../crawler/schedule/sweep-plan.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { DAY, HOUR, MINUTE } from "../../registry/domain/time.ts";
-import { createSigner } from "../support/gpg.ts";
-import { importedModule } from "../support/trees.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { eventually } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, uploadAll, versionsUpTo, WIDGET } from "./harness.ts";
 

@@ -1,9 +1,9 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
-import { serveRequest } from "../../crawler/serve-requests.ts";
+import { serveRequest } from "../../crawler/schedule/serve-requests.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
-import { requestCrawl } from "../../registry/services/request-crawl.ts";
+import { requestCrawl } from "../../registry/tree/request-crawl.ts";
 import { eventually, type Server } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, uploadAll, WIDGET } from "./harness.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
-import { lacks } from "../support/tools.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createHarness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
 
 describe("a version that was imported with its annotated tag's own id", () => {

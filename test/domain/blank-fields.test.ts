@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readModuleFile, readProviderFile } from "../../registry/domain/package-file.ts";
-import { importedVersion } from "../support/trees.ts";
+import { importedVersion } from "../../testkit/trees.ts";
 
 test.each([null, ""])("an optional field that is %j reads as absent, and a needed one as a flaw", (blank) => {
   const version = importedVersion("acme/cloud", "1.0.0");

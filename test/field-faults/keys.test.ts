@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../registry/domain/time.ts";
+import { CLIENTS, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createHarness, WIDGET } from "../crawler/harness.ts";
-import { CLIENTS, THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { lacks } from "../support/tools.ts";
 
 const daysAgo = (days: number) => new Date(Date.now() - days * DAY);
 const signingAt = (signer, at: Date) => ({ sign: (data) => signer.sign(data, { at }) });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
+import { CLIENTS, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createHarness, NETWORK, PLATFORMS, uploadAll, versionsUpTo, WIDGET, without } from "../crawler/harness.ts";
-import { CLIENTS, THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { lacks } from "../support/tools.ts";
 
 const platformsOf = (entry) => entry.targets.map(({ os, arch }) => `${os}_${arch}`).sort();
 

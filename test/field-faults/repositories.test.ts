@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { THIS_PLATFORM } from "../../testkit/clients.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createHarness, NETWORK, WIDGET } from "../crawler/harness.ts";
-import { THIS_PLATFORM } from "../support/clients.ts";
-import { lacks } from "../support/tools.ts";
 import { eventually } from "../support/world.ts";
 
 describe.skipIf(lacks("tofu"))("judged by tofu", () => {

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { asPkcs8 } from "../../crawler/github/app-key.ts";
-import { startGitHub } from "../github/index.ts";
+import { asPkcs8 } from "../../crawler/sources/github/app-key.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
 import { eventually } from "../support/world.ts";
 import { RUNTIMES, registryForTest } from "./runtimes.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { OAUTH_APP } from "../github/oauth.ts";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
+import { OAUTH_APP } from "../../testkit/github/oauth.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
 import { eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryWithGitHub } from "./runtimes.ts";
 

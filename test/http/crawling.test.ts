@@ -6,10 +6,10 @@ import {
   requireProvider,
   THIS_PLATFORM,
   useModule,
-} from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+} from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { eventually } from "../support/world.ts";
 import { RUNTIMES, refusal, registryWithGitHub } from "./runtimes.ts";
 

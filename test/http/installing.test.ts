@@ -1,13 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { MIRROR_PATH } from "../../registry/domain/mirror/paths.ts";
-import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
-import { importedModule } from "../support/trees.ts";
+import { MIRROR_PATH } from "../../registry/mirror/paths.ts";
+import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { eventually } from "../support/world.ts";
 import {
   ADMIN_TOKEN,

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createSigner } from "../../testkit/gpg.ts";
+import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { headOf, statusesOf } from "../server/raw-http.ts";
-import { createSigner } from "../support/gpg.ts";
-import { importedModule, importedProvider, importedVersion } from "../support/trees.ts";
 import {
   ADMIN_TOKEN,
   bearer,

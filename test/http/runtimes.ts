@@ -5,12 +5,12 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { packBundle, unpackBundle } from "../../registry/domain/file-bundle.ts";
+import { packBundle, unpackBundle } from "../../registry/admin/file-bundle.ts";
 import { chunksOf } from "../../registry/domain/lists.ts";
-import { startGitHub } from "../github/index.ts";
-import { type Environment, jsonLines, run } from "../support/processes.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
+import { type Environment, jsonLines, run } from "../../testkit/processes.ts";
+import { type LimitedWorker, NO_REUSE, startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
 import { PROGRAM, TOKEN } from "../support/world.ts";
-import { type LimitedWorker, NO_REUSE, startLimitedWorker } from "../worker/limited-worker.ts";
 
 export const RUNTIMES = ["node", "workerd"] as const;
 export type Runtime = (typeof RUNTIMES)[number];

@@ -4,12 +4,12 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { createServer, request } from "node:http";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { UPLOAD_PART_BYTES } from "../../registry/admin/file-bundle.ts";
+import { keepVerified } from "../../registry/admin/receive-files.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
-import { UPLOAD_PART_BYTES } from "../../registry/domain/file-bundle.ts";
-import { keepVerified } from "../../registry/services/receive-files.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { importedModule } from "../support/trees.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { PROGRAM } from "../support/world.ts";
 import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryForTest, sha256 } from "./runtimes.ts";
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { createSigner, gpgVerify } from "../support/gpg.ts";
-import { importedVersion } from "../support/trees.ts";
+import { createSigner, gpgVerify } from "../../testkit/gpg.ts";
+import { importedVersion } from "../../testkit/trees.ts";
 import { type Registry, RUNTIMES, refusal, registryForTest, startRegistry } from "./runtimes.ts";
 
 const [author, colleague, lost, revoked, retired, disowned, registryKey] = Array.from({ length: 7 }, () =>

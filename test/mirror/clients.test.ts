@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { hostBlock } from "../../registry/domain/client-config.ts";
+import { hostBlock } from "../../registry/client/client-config.ts";
 import {
   CLIENTS,
   type Client,
@@ -11,12 +11,12 @@ import {
   requireProvider,
   THIS_PLATFORM,
   useModule,
-} from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { startNginx } from "../support/nginx.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { providerAssets, zipOf } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+} from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { startNginx } from "../../testkit/nginx.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import type { World } from "../support/world.ts";
 import { sha256, startSite, stateFiles, tarball } from "./support.ts";
 import { quickWorld } from "./world.ts";

@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { hostBlock } from "../../registry/client/client-config.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { hostBlock } from "../../registry/domain/client-config.ts";
-import { servedKeys } from "../../registry/services/mirror/served-keys.ts";
-import { RegistryClient } from "../../registry/services/remote/registry-client.ts";
-import { requireProvider } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
+import { servedKeys } from "../../registry/mirror/served-keys.ts";
+import { RegistryClient } from "../../registry/net/registry-client.ts";
+import { requireProvider } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 import { from, openRegistry, startSite, tarball, UP } from "./support.ts";
 import { quickWorld } from "./world.ts";
 

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { GuardedOutbound } from "../../cli/mirror/guarded-outbound.ts";
-import { byteSize } from "../../cli/mirror/options.ts";
+import { byteSize } from "../../cli/mirror-options.ts";
+import { GuardedOutbound } from "../../node/net/guarded-outbound.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { hostOf, parseHost, parseUpstream, tokenFor } from "../../registry/domain/mirror/host.ts";
-import { mirroredAddress } from "../../registry/domain/mirror/paths.ts";
-import { isPublicAddress, whyNotPublic } from "../../registry/domain/mirror/public-address.ts";
-import { parseRule, whyDenied } from "../../registry/domain/mirror/rules.ts";
-import { Remote } from "../../registry/services/remote/remote.ts";
+import { hostOf, parseHost, parseUpstream, tokenFor } from "../../registry/domain/host.ts";
+import { mirroredAddress } from "../../registry/mirror/paths.ts";
+import { parseRule, whyDenied } from "../../registry/mirror/rules.ts";
+import { isPublicAddress, whyNotPublic } from "../../registry/net/public-address.ts";
+import { Remote } from "../../registry/net/remote.ts";
 import { from, openRegistry, setVariables, startSite, UP } from "./support.ts";
 
 const guardedOutbound = new GuardedOutbound().send;

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
-import { parseHost } from "../../registry/domain/mirror/host.ts";
+import { parseHost } from "../../registry/domain/host.ts";
 import { MINUTE, sleep } from "../../registry/domain/time.ts";
-import { verifyModule } from "../../registry/services/mirror/admit-module.ts";
-import { verifyProviderRelease } from "../../registry/services/mirror/admit-provider.ts";
-import { assetOfBytes } from "../../registry/services/mirror/held-files.ts";
-import { fetchOfferedRelease } from "../../registry/services/remote/offered-release.ts";
-import { RegistryClient } from "../../registry/services/remote/registry-client.ts";
-import { createSigner } from "../support/gpg.ts";
+import { verifyModule } from "../../registry/mirror/admit-module.ts";
+import { verifyProviderRelease } from "../../registry/mirror/admit-provider.ts";
+import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
+import { fetchOfferedRelease } from "../../registry/mirror/offered-release.ts";
+import { RegistryClient } from "../../registry/net/registry-client.ts";
+import { createSigner } from "../../testkit/gpg.ts";
 import { bytesOf, from, openRegistry, type Registry, type Site, sha256, startSite, tarball, UP } from "./support.ts";
 
 async function verifyImport({ ports, stores }: Registry, site: Site, version: string) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { zipOf } from "../support/releases.ts";
+import { zipOf } from "../../testkit/releases.ts";
 import { bytesOf, from, openRegistry, sha256, startSite, tarball, UP } from "./support.ts";
 
 const DOWNLOAD = "/v1/modules/acme/net/aws/1.0.0/download";

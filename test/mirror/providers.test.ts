@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { DAY, isoTime, MINUTE } from "../../registry/domain/time.ts";
-import { editPackage } from "../../registry/services/edit-tree.ts";
-import { createSigner, gpgVerify, type Signer } from "../support/gpg.ts";
-import { zipOf } from "../support/releases.ts";
+import { editPackage } from "../../registry/tree/edit-tree.ts";
+import { createSigner, gpgVerify, type Signer } from "../../testkit/gpg.ts";
+import { zipOf } from "../../testkit/releases.ts";
 import { bytesOf, from, openRegistry, sha256, startSite, UP } from "./support.ts";
 
 const AT = `/v1/mirror/${UP}/acme/net`;

@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
-import { archiveName, engineAssets, keyFlags } from "./engine-assets.ts";
-import { startProxy } from "./proxy-server.ts";
+import { archiveName, engineAssets, keyFlags } from "../../testkit/engine-assets.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { startProxy } from "../../testkit/proxy-server.ts";
+import { providerAssets } from "../../testkit/releases.ts";
 import { startSite, UP } from "./support.ts";
 import { quickWorld } from "./world.ts";
 

@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
-import { proxyFor } from "../../cli/remote/network-settings.ts";
+import { proxyFor } from "../../node/net/network-settings.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { createSigner } from "../support/gpg.ts";
-import { startProxy, wildcardCertificate } from "./proxy-server.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { startProxy, wildcardCertificate } from "../../testkit/proxy-server.ts";
 import { bytesOf, from, openRegistry, setVariables, startSite, UP } from "./support.ts";
 
 // No name is looked up: one is internal, and the others are unknown, as they are in a network with a proxy.

@@ -4,9 +4,9 @@ import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { ROOT } from "../support/tools.ts";
-import { startNpmRegistry } from "./npm-registry.ts";
+import { startNpmRegistry } from "../../testkit/npm-registry.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { ROOT } from "../../testkit/tools.ts";
 
 /** One that the build puts into dist/, one that the tarball carries, and one that npm installs beside it. */
 const DEPENDENCIES = ["commander", "ignore", "modern-tar"];

@@ -1,10 +1,10 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks, ROOT } from "../support/tools.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks, ROOT } from "../../testkit/tools.ts";
 import { createWorld } from "../support/world.ts";
 
 test("the packed program runs outside the checkout, with only its declared dependencies", async () => {

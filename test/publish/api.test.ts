@@ -3,8 +3,8 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets, zipOf } from "../support/releases.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets, zipOf } from "../../testkit/releases.ts";
 import { eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, sha256, startRegistry, tarGz, uploader } from "./support.ts";
 

@@ -3,22 +3,22 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { packTar, unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
-import { filesOfClone } from "../../cli/remote/git-source.ts";
-import { hostBlock } from "../../registry/domain/client-config.ts";
+import { filesOfClone } from "../../node/net/git-source.ts";
+import { hostBlock } from "../../registry/client/client-config.ts";
 import { newestAllowed } from "../../registry/domain/modules/constraints.ts";
-import { freePort } from "../access/support.ts";
 import {
   createCertificate,
   createProject,
   nullProviderBinary,
   requireProvider,
   THIS_PLATFORM,
-} from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { canIsolate, ISOLATED } from "../support/isolation.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { providerAssets, zipOf } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+} from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { canIsolate, ISOLATED } from "../../testkit/isolation.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
+import { freePort } from "../access/support.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { PROGRAM } from "../support/world.ts";
 import { cli, folderWith, listenOn, sha256, startRegistry, tarGz } from "./support.ts";

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { ADMIN_TOKEN, cli, folderWith, listenOn, startRegistry } from "./support.ts";
 
 const moduleIn = (folder: string, version = "1.0.0") => [

@@ -2,21 +2,21 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Diagnosis, Examination } from "../../cli/doctor/examination.ts";
-import { walk } from "../../cli/doctor/walk.ts";
-import { readClientSettings } from "../../cli/remote/client-settings.ts";
-import { networkFault } from "../../cli/remote/network-faults.ts";
-import { proxyFor } from "../../cli/remote/network-settings.ts";
+import { Diagnosis, Examination } from "../../node/doctor/examination.ts";
+import { walk } from "../../node/doctor/walk.ts";
+import { readClientSettings } from "../../node/net/client-settings.ts";
+import { networkFault } from "../../node/net/network-faults.ts";
+import { proxyFor } from "../../node/net/network-settings.ts";
+import { hostBlock } from "../../registry/client/client-config.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { hostBlock } from "../../registry/domain/client-config.ts";
-import { parseHost } from "../../registry/domain/mirror/host.ts";
+import { parseHost } from "../../registry/domain/host.ts";
 import type { Step } from "../../registry/domain/steps.ts";
-import { startGitHub } from "../github/index.ts";
-import { createCertificate, createProject, requireProvider, THIS_PLATFORM, useModule } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { type Environment, temporaryFolder } from "../support/processes.ts";
-import { providerAssets, zipOf } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
+import { createCertificate, createProject, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { type Environment, temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { cli, folderWith, listenOn, sha256, startRegistry, tarGz } from "./support.ts";
 
 const [PROVIDER, MODULE] = ["acme/cloud", "acme/net/aws"];
@@ -28,8 +28,8 @@ const PACKAGE = `/p/${PROVIDER}/1.0.0/download/${THIS_PLATFORM.replace("_", "/")
 const LOCATION = `/m/${MODULE}/1.0.0/download`;
 
 // Parsing the system's authorities would be most of each run, so it is done once for each SSL_CERT_FILE.
-vi.mock("../../cli/remote/network-settings.ts", async (original) => {
-  const settings = await original<typeof import("../../cli/remote/network-settings.ts")>();
+vi.mock("../../node/net/network-settings.ts", async (original) => {
+  const settings = await original<typeof import("../../node/net/network-settings.ts")>();
   const known = new Map<string | undefined, ReturnType<typeof settings.clientTrust>>();
   function clientTrust() {
     const file = process.env.SSL_CERT_FILE;

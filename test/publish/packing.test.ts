@@ -2,14 +2,14 @@ import { chmodSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { gatherModule } from "../../cli/publish/module-files.ts";
-import { packModule } from "../../cli/publish/pack-module.ts";
+import { gatherModule } from "../../node/publish/module-files.ts";
+import { packModule } from "../../node/publish/pack-module.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module-needs.ts";
 import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
-import { readModuleArchive } from "../../registry/services/gate/check-module.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { useModule } from "../support/clients.ts";
+import { readModuleArchive } from "../../registry/verify/check-module.ts";
+import { useModule } from "../../testkit/clients.ts";
 import { folderWith } from "./support.ts";
 
 const pathsIn = (folder: string) => [...gatherModule(folder).files.keys()];

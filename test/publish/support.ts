@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { packTar, type TarHeader } from "modern-tar";
 import { onTestFinished } from "vitest";
-import { type Environment, jsonLines, temporaryFolder } from "../support/processes.ts";
+import { type Environment, jsonLines, temporaryFolder } from "../../testkit/processes.ts";
 import { createWarmWorld, runWarm } from "../support/warm.ts";
 
 export const ADMIN_TOKEN = "an-admin-token-that-is-never-shown";

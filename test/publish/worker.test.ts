@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { providerAssets } from "../../testkit/releases.ts";
 import { ADMIN_TOKEN, registryForTest } from "../http/runtimes.ts";
-import { providerAssets } from "../support/releases.ts";
 import { folderWith, sha256, tarGz, uploader } from "./support.ts";
 
 test("a Worker takes a zip in parts, and refuses what Node does", async () => {

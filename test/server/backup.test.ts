@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
-import { packBundle } from "../../registry/domain/file-bundle.ts";
+import { packBundle } from "../../registry/admin/file-bundle.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { ADMIN_TOKEN, bearer, sha256 } from "../http/runtimes.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
 import { createWorld } from "../support/world.ts";
 
 const DOWNLOAD = "/v1/providers/acme/tool/1.0.0/download/linux/amd64";

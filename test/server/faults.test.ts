@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { requestListener } from "../../cli/server/request-listener.ts";
-import type { FrontDoor } from "../../registry/http/access/front-door.ts";
+import { requestListener } from "../../node/server/request-listener.ts";
+import type { FrontDoor } from "../../registry/auth/front-door.ts";
 import type { AppContext } from "../../registry/http/app-context.ts";
 import { RequestMetrics } from "../../registry/http/request-metrics.ts";
+import { start, temporaryFolder } from "../../testkit/processes.ts";
 import { freePort } from "../access/support.ts";
 import { refusal, registryForTest } from "../http/runtimes.ts";
 import { startSite } from "../mirror/support.ts";
-import { start, temporaryFolder } from "../support/processes.ts";
 import { createWorld, eventually, PROGRAM } from "../support/world.ts";
 
 test.each(["/cached", "/throws", "/rejects"])("a fault in %s is a logged 500 for that request alone", async (path) => {

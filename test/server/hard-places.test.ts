@@ -14,13 +14,13 @@ import { connect } from "node:net";
 import { dirname, join } from "node:path";
 import { connect as connectTls } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { listen } from "../../cli/server/listen.ts";
-import { editJsonFile } from "../../registry/services/edit-tree.ts";
-import { readOwnerKeys } from "../../registry/services/read-tree.ts";
+import { listen } from "../../node/server/listen.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
-import { createCertificate } from "../support/clients.ts";
-import { temporaryFolder } from "../support/processes.ts";
+import { editJsonFile } from "../../registry/tree/edit-tree.ts";
+import { readOwnerKeys } from "../../registry/tree/read-tree.ts";
+import { createCertificate } from "../../testkit/clients.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 import { eventually } from "../support/world.ts";
 
 async function listening(tls?: { cert: string; key: string }) {

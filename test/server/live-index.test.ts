@@ -3,9 +3,9 @@ import { closeSync, openSync, readdirSync, readFileSync, rmSync, statSync, write
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createWorld, eventually, type Server, type World } from "../support/world.ts";
 
 const DOWNLOAD = "/v1/providers/acme/cloud/1.0.0/download/linux/amd64";

@@ -2,11 +2,11 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { refreshPaths } from "../../registry/services/sync-index.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openIndexFile } from "../../registry/storage/node/index-file.ts";
+import { refreshPaths } from "../../registry/tree/sync-index.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 import { IndexView } from "../../worker/index-view.ts";
-import { temporaryFolder } from "../support/processes.ts";
 
 const PATH = "modules/a/acme/net/aws.json";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { importedModule, importedVersion } from "../support/trees.ts";
+import { importedModule, importedVersion } from "../../testkit/trees.ts";
 import { createWorld } from "../support/world.ts";
 
 const repeated = (entry: string, times: number) => `[${`${entry},`.repeat(times - 1)}${entry}]`;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { importedModule } from "../support/trees.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { createWorld, type World } from "../support/world.ts";
 
 const FILE = "modules/a/acme/net/aws.json";

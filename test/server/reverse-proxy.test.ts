@@ -3,10 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { createCertificate, createProject, useModule } from "../../testkit/clients.ts";
+import { run, start, temporaryFolder } from "../../testkit/processes.ts";
+import { findTool, lacks, ROOT } from "../../testkit/tools.ts";
 import { ADMIN_TOKEN, registryForTest } from "../http/runtimes.ts";
-import { createCertificate, createProject, useModule } from "../support/clients.ts";
-import { run, start, temporaryFolder } from "../support/processes.ts";
-import { findTool, lacks, ROOT } from "../support/tools.ts";
 import { eventually, PROGRAM } from "../support/world.ts";
 
 test.skipIf(lacks("tofu", "nginx"))(

@@ -5,8 +5,8 @@ import { createServer, get, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { importedProvider } from "../support/trees.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { importedProvider } from "../../testkit/trees.ts";
 import { createWorld, eventually } from "../support/world.ts";
 
 const DOWNLOAD = "/v1/providers/acme/cloud/1.0.0/download/linux/amd64";

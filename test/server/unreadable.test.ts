@@ -1,16 +1,16 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { listProvider } from "../../registry/catalog/list-provider.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { exportSite } from "../../registry/http/export/export-site.ts";
+import { exportSite } from "../../registry/export/export-site.ts";
 import { listAll } from "../../registry/ports/tree.ts";
-import { listProvider } from "../../registry/services/list-provider.ts";
-import { syncIndex } from "../../registry/services/sync-index.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openIndexFile } from "../../registry/storage/node/index-file.ts";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { importedProvider } from "../support/trees.ts";
+import { syncIndex } from "../../registry/tree/sync-index.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { importedProvider } from "../../testkit/trees.ts";
 
 const CLOUD = "providers/a/acme/cloud.json";
 

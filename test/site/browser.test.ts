@@ -1,11 +1,11 @@
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MODULE_FILES, PROVIDER_FILES } from "../../demo/sample-docs.ts";
+import { createProject, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
-import { createProject, THIS_PLATFORM } from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
-import { lacks } from "../support/tools.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { HOSTILE_MARKDOWN, HOSTILE_TEXT } from "./hostile.ts";
 

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { temporaryFolder } from "../support/processes.ts";
-import { importedModule } from "../support/trees.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { createWorld } from "../support/world.ts";
 
 test("a closed registry's page links to a dependency only for those who may read it", async () => {

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { DOCS_LIMITS } from "../../registry/domain/docs/model.ts";
+import { DOCS_LIMITS } from "../../registry/docs/model.ts";
 import { DAY, HOUR } from "../../registry/domain/time.ts";
-import { startGitHub } from "../github/index.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createWorld } from "../support/world.ts";
 import { createSite, pathOf } from "./harness.ts";
 

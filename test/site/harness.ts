@@ -1,19 +1,19 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createNodeApp } from "../../cli/server/node-app.ts";
-import { createNodeSite } from "../../cli/server/site.ts";
-import { openWorkspace } from "../../cli/workspace.ts";
-import { tendSite } from "../../crawler/docs/tend-site.ts";
-import { GitHub } from "../../crawler/github/github.ts";
-import { gitHubSettingsFrom } from "../../crawler/github/settings.ts";
+import { tendSite } from "../../crawler/docs/fetch-next-docs.ts";
+import { GitHub } from "../../crawler/sources/github/github.ts";
+import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { createNodeApp } from "../../node/server/node-app.ts";
+import { createNodeSite } from "../../node/server/site.ts";
+import { openWorkspace } from "../../node/workspace.ts";
+import { createApp } from "../../registry/app.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import { createApp } from "../../registry/http/app.ts";
-import { syncIndex } from "../../registry/services/sync-index.ts";
-import { siteRoutes } from "../../registry/web/site.ts";
-import { temporaryFolder } from "../support/processes.ts";
+import { siteRoutes } from "../../registry/site/routes.ts";
+import { syncIndex } from "../../registry/tree/sync-index.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 
 export const pathOf = (address: string) => packagePath(parseAddress(address));
 

@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readModuleFacts } from "../../registry/domain/docs/module-facts.ts";
+import { readModuleFacts } from "../../registry/docs/module-facts.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseHcl } from "../../registry/domain/hcl/parser.ts";
-import { highlightHcl } from "../../registry/web/markdown/highlight.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { findTool, lacks } from "../support/tools.ts";
+import { highlightHcl } from "../../registry/web/highlight.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { findTool, lacks } from "../../testkit/tools.ts";
 
 const SEEDED = { seed: 7, numRuns: 300 };
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splitFrontMatter } from "../../registry/domain/docs/doc-files.ts";
-import type { DocsManifest } from "../../registry/domain/docs/model.ts";
-import { renderMarkdown } from "../../registry/web/markdown/render.ts";
-import { linkResolver } from "../../registry/web/markdown/resolve-links.ts";
-import { MAX_HTML_NESTING } from "../../registry/web/markdown/sanitize.ts";
-import { SECTION_LENGTH } from "../../registry/web/markdown/sections.ts";
+import { splitFrontMatter } from "../../registry/docs/doc-files.ts";
+import { renderMarkdown } from "../../registry/docs/markdown/render.ts";
+import { linkResolver } from "../../registry/docs/markdown/resolve-links.ts";
+import { MAX_HTML_NESTING } from "../../registry/docs/markdown/sanitize.ts";
+import { SECTION_LENGTH } from "../../registry/docs/markdown/sections.ts";
+import type { DocsManifest } from "../../registry/docs/model.ts";
 
 const SOURCE = "https://github.com/acme/terraform-provider-dns";
 const DOCS = "/providers/acme/dns/1.0.0/docs";

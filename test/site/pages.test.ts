@@ -2,9 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { createSigner } from "../support/gpg.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { importedModule, importedProvider, importedVersion } from "../support/trees.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { createSite, textOf } from "./harness.ts";
 

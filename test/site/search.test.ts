@@ -2,11 +2,11 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { termsOf, wordsOf } from "../../registry/domain/search/ranking.ts";
-import { searchAnswerSchema } from "../../registry/http/openapi/search-operations.ts";
-import { searchPackages } from "../../registry/services/search/search-packages.ts";
-import { createSigner } from "../support/gpg.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
+import { searchAnswerSchema } from "../../registry/search/operations.ts";
+import { termsOf, wordsOf } from "../../registry/search/ranking.ts";
+import { searchPackages } from "../../registry/search/search-packages.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createSite, pathOf } from "./harness.ts";
 
 const SEEDED = { seed: 7, numRuns: 300 };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { MODULE_FILES, PROVIDER_FILES } from "../../demo/sample-docs.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { registryWithGitHub } from "../http/runtimes.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
 import { eventually } from "../support/world.ts";
 
 test("a Worker fetches docs, searches them and renders every page", async () => {

@@ -1,6 +1,6 @@
 import axe from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { findTool } from "./tools.ts";
+import { findTool } from "../../testkit/tools.ts";
 
 /** Chromium, able to reach loopback and nothing else. Skip with `lacks("chromium")`, and close it in `afterAll`. */
 export function launchBrowser() {

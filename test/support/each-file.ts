@@ -1,4 +1,4 @@
 import { afterAll } from "vitest";
-import { cleanUpGpg } from "./gpg.ts";
+import { cleanUpGpg } from "../../testkit/gpg.ts";
 
 afterAll(cleanUpGpg);

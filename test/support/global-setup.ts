@@ -1,5 +1,5 @@
-import { canIsolate, NOT_ISOLATED } from "./isolation.ts";
-import { findTool, TOOL_NAMES } from "./tools.ts";
+import { canIsolate, NOT_ISOLATED } from "../../testkit/isolation.ts";
+import { findTool, TOOL_NAMES } from "../../testkit/tools.ts";
 
 export default function setUp() {
   const missing = TOOL_NAMES.filter((name) => !findTool(name));

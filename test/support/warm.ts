@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, onTestFailed } from "vitest";
-import { type Environment, type Finished, jsonLines, temporaryFolder } from "./processes.ts";
-import { TOOL_PATH } from "./tools.ts";
+import { type Environment, type Finished, jsonLines, temporaryFolder } from "../../testkit/processes.ts";
+import { TOOL_PATH } from "../../testkit/tools.ts";
 import { createWorld, PROGRAM, TOKEN, type World } from "./world.ts";
 
 // Loading the program costs several times what a command does. Here a test file's commands take turns in one child

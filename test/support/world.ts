@@ -3,9 +3,9 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
-import { type GitHubOptions, startGitHub } from "../github/index.ts";
-import { type Environment, jsonLines, type StartOptions, start, temporaryFolder } from "./processes.ts";
-import { ROOT } from "./tools.ts";
+import { type GitHubOptions, startGitHub } from "../../testkit/github/index.ts";
+import { type Environment, jsonLines, type StartOptions, start, temporaryFolder } from "../../testkit/processes.ts";
+import { ROOT } from "../../testkit/tools.ts";
 
 export const PROGRAM = join(ROOT, "dist/tofu-registry.js");
 export const TOKEN = "ghp_tokenThatMustNeverBeLogged";

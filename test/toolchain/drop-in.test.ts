@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { withTwoDashes } from "../../cli/drop-in/go-flags.ts";
 import { DAY } from "../../registry/domain/time.ts";
-import { createSigner, type Signer } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
+import { createSigner, type Signer } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createQuickWorld } from "./in-process.ts";
 
 /** A checkout whose commands run in `src`, as the public registry's do. */

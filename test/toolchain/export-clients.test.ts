@@ -8,13 +8,13 @@ import {
   nullProviderBinary,
   requireProvider,
   THIS_PLATFORM,
-} from "../support/clients.ts";
-import { createSigner } from "../support/gpg.ts";
-import { startNginx } from "../support/nginx.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { providerAssets } from "../support/releases.ts";
-import { findTool, lacks } from "../support/tools.ts";
-import { importedModule } from "../support/trees.ts";
+} from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { startNginx } from "../../testkit/nginx.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { providerAssets } from "../../testkit/releases.ts";
+import { findTool, lacks } from "../../testkit/tools.ts";
+import { importedModule } from "../../testkit/trees.ts";
 import { createWorld, type World } from "../support/world.ts";
 
 /** A module whose only tag is short, so that clients ask for a path that no tag spells. */

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { SiteFolder } from "../../registry/storage/node/site-folder.ts";
-import { createSigner, gpgVerify } from "../support/gpg.ts";
-import { startNginx } from "../support/nginx.ts";
-import { temporaryFolder } from "../support/processes.ts";
-import { lacks } from "../support/tools.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
+import { createSigner, gpgVerify } from "../../testkit/gpg.ts";
+import { startNginx } from "../../testkit/nginx.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { lacks } from "../../testkit/tools.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createQuickWorld } from "./in-process.ts";
 
 const CLOUD = "providers/a/acme/cloud.json";

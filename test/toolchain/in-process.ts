@@ -1,7 +1,7 @@
 import { vi } from "vitest";
-import { output } from "../../cli/output.ts";
 import { runProgram } from "../../cli/program.ts";
-import { jsonLines, type StartOptions } from "../support/processes.ts";
+import { output } from "../../node/output.ts";
+import { jsonLines, type StartOptions } from "../../testkit/processes.ts";
 import { createWorld } from "../support/world.ts";
 
 /** A world whose `run` and `ok` call the program in this process, since starting one costs more than most commands. */

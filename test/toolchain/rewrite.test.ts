@@ -5,9 +5,9 @@ import { describe, expect, test } from "vitest";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { formatJson, parseJson } from "../../registry/domain/json-file.ts";
 import { PackageEdit } from "../../registry/domain/package-edit.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { ROOT } from "../support/tools.ts";
-import { importedVersion } from "../support/trees.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { ROOT } from "../../testkit/tools.ts";
+import { importedVersion } from "../../testkit/trees.ts";
 
 const SEEDED = { seed: 3, numRuns: 300 };
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { DAY } from "../../registry/domain/time.ts";
-import { validateTree } from "../../registry/services/validate/validate-tree.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
-import { createSigner } from "../support/gpg.ts";
-import { importedModule, importedProvider, importedVersion } from "../support/trees.ts";
+import { validateTree } from "../../registry/validate/validate-tree.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { createQuickWorld } from "./in-process.ts";
 
 const CLOUD = "providers/a/acme/cloud.json";

@@ -1,12 +1,12 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { startGitHub } from "../../testkit/github/index.ts";
+import { runGit } from "../../testkit/github/run-git.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { lacks, ROOT } from "../../testkit/tools.ts";
 import { Session } from "../../trial/session.ts";
 import { tryRepository } from "../../trial/try-repository.ts";
-import { startGitHub } from "../github/index.ts";
-import { runGit } from "../github/run-git.ts";
-import { run, temporaryFolder } from "../support/processes.ts";
-import { lacks, ROOT } from "../support/tools.ts";
 
 const MODULE = {
   "README.md": "# Network\n\nMakes subnets.",

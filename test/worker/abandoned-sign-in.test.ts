@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { credentialsOf } from "../../crawler/github/credentials.ts";
+import { credentialsOf } from "../../crawler/sources/github/credentials.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 
 test("an App's sign-in that ended with its invocation does not hold up the later ones for good", async () => {

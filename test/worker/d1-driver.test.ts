@@ -3,7 +3,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { HOUR } from "../../registry/domain/time.ts";
 import { createD1Driver } from "../../registry/storage/cloudflare/d1-driver.ts";
 import { changesRows } from "../../registry/storage/sql/driver.ts";
-import { OVERLOADED, TEMPORARY } from "./d1-failures.ts";
+import { OVERLOADED, TEMPORARY } from "../../testkit/worker/d1-failures.ts";
 
 type Commit = () => unknown;
 

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { PLATFORM, startLocalWorker } from "../../deploy/local-worker/local-worker.ts";
+import { gpgVerify } from "../../testkit/gpg.ts";
+import { run, start, temporaryFolder } from "../../testkit/processes.ts";
+import { ROOT } from "../../testkit/tools.ts";
+import { importedProvider } from "../../testkit/trees.ts";
 import { ADMIN_TOKEN, bearer } from "../http/runtimes.ts";
-import { gpgVerify } from "../support/gpg.ts";
-import { run, start, temporaryFolder } from "../support/processes.ts";
-import { ROOT } from "../support/tools.ts";
-import { importedProvider } from "../support/trees.ts";
 import { eventually } from "../support/world.ts";
 
 /** The banner looks for a newer version. */

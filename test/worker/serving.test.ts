@@ -3,11 +3,11 @@ import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { MIB } from "../../registry/domain/limits.ts";
 import { HOUR } from "../../registry/domain/time.ts";
+import { importedModule, importedProvider } from "../../testkit/trees.ts";
+import { startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
+import { checkStatement, violations } from "../../testkit/worker/limits.ts";
 import { ADMIN_TOKEN, bearer, refusal, registryForTest, sha256 } from "../http/runtimes.ts";
-import { importedModule, importedProvider } from "../support/trees.ts";
 import { eventually } from "../support/world.ts";
-import { startLimitedWorker } from "./limited-worker.ts";
-import { checkStatement, violations } from "./limits.ts";
 
 const PATH = "/v1/modules/acme/vpc/aws/versions";
 const FILE = "modules/a/acme/vpc/aws.json";

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { MIB } from "../../registry/domain/limits.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { providerAssets } from "../../testkit/releases.ts";
 import { type Registry, registryWithGitHub, sha256, type Variables } from "../http/runtimes.ts";
-import { createSigner } from "../support/gpg.ts";
-import { providerAssets } from "../support/releases.ts";
 
 const WATCHED = { versions: [] };
 const author = createSigner();

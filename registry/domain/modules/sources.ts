@@ -8,7 +8,7 @@ import {
 import { decodeText } from "../bytes.ts";
 import { RegistryError } from "../errors.ts";
 import { parseHcl } from "../hcl/parser.ts";
-import { type Host, hostOf } from "../mirror/host.ts";
+import { type Host, hostOf } from "../host.ts";
 import { canonicalVersion } from "../version.ts";
 import type { ProviderNeed } from "./module-needs.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { hostOf } from "../../domain/mirror/host.ts";
+import { hostOf } from "../../domain/host.ts";
 import type { EngineStore, FileStores, MirrorStores } from "../../ports/mirror-stores.ts";
 import { createFileBlobCache, createFileBlobs } from "./file-blobs.ts";
 import { createFileTree } from "./file-tree.ts";

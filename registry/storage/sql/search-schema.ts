@@ -3,7 +3,7 @@ import type { SqlDriver } from "./driver.ts";
 /** Raise this when the tables change, or what is derived for them does. They are then rebuilt. */
 const SEARCH_FORMAT = 2;
 
-// A package's id falls as its weight rises. FTS5 yields matches in id order, so the weightiest few of ten
+// A package's id falls as its weight rises. FTS5 yields matches in id order, so the highest ranked few of ten
 // thousand matches cost no more than a few.
 const SEARCH_TABLES = [
   "DROP TABLE IF EXISTS search_packages",

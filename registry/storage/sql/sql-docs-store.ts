@@ -1,4 +1,4 @@
-import { DOCS_LIMITS } from "../../domain/docs/model.ts";
+import { DOCS_LIMITS } from "../../docs/model.ts";
 import type { DocsKey, DocsRecord, DocsStore } from "../../ports/docs-store.ts";
 import type { SqlDriver, Statement } from "./driver.ts";
 import type { Migration } from "./migrations.ts";

@@ -1,6 +1,6 @@
-import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../../domain/search/model.ts";
-import { wordsOf } from "../../domain/search/ranking.ts";
+import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../../domain/package-summary.ts";
 import type { SearchEntry, SearchIndex, SearchMatch, SearchProgress } from "../../ports/search-index.ts";
+import { wordsOf } from "../../search/ranking.ts";
 import type { SqlDriver, Statement } from "./driver.ts";
 
 const IDS_PER_WEIGHT = 2 ** 24;

@@ -1,0 +1,110 @@
+import type { ModuleVersion } from "../../registry/domain/package-file.ts";
+import { isoTime } from "../../registry/domain/time.ts";
+import { newestFirst } from "../../registry/domain/version.ts";
+import { isIdOf, type Repository, type Tag } from "../sources/github/model.ts";
+import type { Visit } from "../visit.ts";
+import { type ClonableCheck, clonableCheck } from "./clonable.ts";
+import { keepSource } from "./keep-source.ts";
+
+/** A sweep keeps this many of the newest versions. An audit keeps the rest. */
+export const NEWEST_KEPT = 20;
+
+/** A visit asks whether this many of the newest lost commits are back. An audit asks about all. */
+const NEWEST_AWAITED = 20;
+
+type ModuleVisit = Visit<ModuleVersion>;
+
+const short = (commit: string): string => commit.slice(0, 12);
+
+function knownDrift(visit: ModuleVisit, entry: ModuleVersion): string {
+  return (visit.mode.audit ? undefined : (entry.withdrawn?.reason ?? visit.memory.drift?.[entry.version])) ?? "";
+}
+
+const GONE = "is on no branch or tag";
+
+/** Returns the commit that the version stands for, if it still installs from the repository. */
+async function recheck(
+  visit: ModuleVisit,
+  repository: Repository,
+  entry: ModuleVersion,
+  tag: Tag | undefined,
+  isClonable: ClonableCheck,
+): Promise<string | undefined> {
+  const pinned = entry.commit?.toLowerCase();
+  if (tag && isIdOf(tag, pinned ?? tag.commit)) {
+    visit.confirm(entry);
+    return tag.commit;
+  }
+  const change = tag ? `Its tag was moved to ${short(tag.commit)}` : "Its tag was deleted";
+  if (pinned === undefined) return void (await visit.lose(entry, `${change}.`));
+
+  const stays = `${change}. The version keeps its first commit, ${short(pinned)}.`;
+  const gone = `${change}, and its commit ${short(pinned)} ${GONE}. Its author can push that commit again, or publish a new version.`;
+  const known = knownDrift(visit, entry);
+  const installs =
+    (await isClonable(pinned)) ??
+    (known === stays || (!known.includes(GONE) && (await visit.run.github.rest.hasCommit(repository, pinned))));
+  if (installs) {
+    visit.note(entry, stays);
+    return pinned;
+  }
+  // An annotated tag's own id goes with the tag, though its commit may stay. The version then takes that commit's id.
+  const commit = known.includes(GONE) ? undefined : await visit.run.github.rest.commitOfTagObject(repository, pinned);
+  if (!commit) return void (await visit.lose(entry, gone));
+  visit.amend(entry, { commit });
+  return recheck(visit, repository, Object.assign(entry, { commit }), tag, isClonable);
+}
+
+async function keep(visit: ModuleVisit, repository: Repository, entry: ModuleVersion, commit: string): Promise<void> {
+  if ((await visit.hasKeptCopy(entry)) || (entry.notes && !visit.mode.audit) || !visit.mayCheck()) return;
+  const fields = { commit: entry.commit ?? commit, ...(await keepSource(visit.run, repository, commit)) };
+  // A new version is then added whole, and the amendment finds nothing to change.
+  Object.assign(entry, fields);
+  visit.amend(entry, fields);
+}
+
+/** Clients cannot clone a private repository, so its versions are listed only with their copies. */
+async function addKept(
+  visit: ModuleVisit,
+  repository: Repository,
+  entry: ModuleVersion & { commit: string },
+): Promise<void> {
+  const fields = await keepSource(visit.run, repository, entry.commit);
+  const reason = `${fields.notes?.join(" ")} Its repository is private, so it cannot be installed.`;
+  const withdrawn = fields.kept ? undefined : { reason, utc_time: isoTime(visit.now), by: "registry" };
+  visit.add({ ...entry, ...fields, withdrawn });
+}
+
+/** Lists a module's new tags, pinned to their commits, and looks after the versions it has. */
+export async function updateModule(visit: ModuleVisit, repository: Repository, tags: readonly Tag[]): Promise<void> {
+  const { audit, reindex } = visit.mode;
+  const added = visit
+    .newTags(tags)
+    .map(({ name, commit }) => ({ version: name, commit, discovered: isoTime(visit.now) }));
+  if (repository.isPrivate) for (const entry of added) await visit.attempt(() => addKept(visit, repository, entry));
+  // Oldest first, so that each finds its place at once.
+  else for (const entry of added.toReversed()) visit.add(entry);
+  if (reindex && added.length === 0) visit.reindexRefusal = "The repository has no tag for that version.";
+
+  const tended = reindex ? [] : visit.tended;
+  const newest = new Set([...added, ...tended].sort(newestFirst).slice(0, NEWEST_KEPT));
+  const wantsCopy = (entry: ModuleVersion): boolean =>
+    visit.keepsArchives && (audit === true || repository.isPrivate || newest.has(entry));
+  for (const entry of repository.isPrivate ? [] : added.filter(wantsCopy))
+    await visit.attempt(() => keep(visit, repository, entry, entry.commit));
+
+  const byName = new Map(tags.map((tag) => [tag.name, tag]));
+  const strayed = tended.filter(({ version, commit }) => commit && !isIdOf(byName.get(version), commit));
+  const lost = new Set(strayed.filter((entry) => knownDrift(visit, entry).includes(GONE)).sort(newestFirst));
+  const givenUp = new Set([...lost].slice(NEWEST_AWAITED));
+  const likely = strayed.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));
+  const isClonable = clonableCheck(visit.run.github, repository, tags, likely);
+  for (const entry of tended.filter((entry) => !givenUp.has(entry))) {
+    await visit.attempt(async () => {
+      const commit = await recheck(visit, repository, entry, byName.get(entry.version), isClonable);
+      if (commit && audit && entry.commit === undefined) visit.amend(entry, { commit });
+      if (repository.isPrivate && entry.prefer_git) visit.amend(entry, { prefer_git: undefined });
+      if (commit && wantsCopy(entry)) await keep(visit, repository, entry, commit);
+    });
+  }
+}

@@ -1,0 +1,106 @@
+import type { ProviderVersion } from "../../registry/domain/package-file.ts";
+import { HOUR, MINUTE } from "../../registry/domain/time.ts";
+import { newestFirst } from "../../registry/domain/version.ts";
+import { type HostedRelease, lastUploadOf } from "../sources/github/model.ts";
+import { downloadedCount, NEWEST_HASHED } from "./history.ts";
+import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
+import { contradicts, Defective, Drifted, hostedAssetAt, recheckRelease } from "./recheck-release.ts";
+
+/** A withdrawal is checked again at doubling intervals, since a stale cache or a fault at GitHub may have caused it. */
+const SECOND_LOOKS = { after: 15 * MINUTE, until: 2 * HOUR };
+
+/** Whether GitHub's list of assets alone suggests that a version is not what was recorded. */
+export function looksChanged(
+  assetAt: (url: string) => HostedRelease["assets"][number] | undefined,
+  entry: ProviderVersion,
+  release: HostedRelease | undefined,
+): boolean {
+  if (!release || !assetAt(entry.shasums_url) || lastUploadOf(release) > Date.parse(entry.discovered ?? ""))
+    return true;
+  if (entry.signer !== "none" && !assetAt(entry.shasums_signature_url)) return true;
+  return entry.targets.some((target) => {
+    const asset = assetAt(target.download_url);
+    return !asset || contradicts(target, asset);
+  });
+}
+
+interface Listed {
+  entry: ProviderVersion;
+  tag: string;
+  /** Among the releases that a sweep keeps copies of. */
+  isRecent: boolean;
+  isNewest: boolean;
+}
+
+async function tend(provider: ProviderVisit, { entry, tag, isRecent, isNewest }: Listed): Promise<void> {
+  const { visit, keyring } = provider;
+  const { run, memory, mode } = visit;
+  let release = provider.releases.get(tag);
+  const remembered = memory.assets?.[entry.version];
+  const isFullAudit = mode.audit === true && mode.maxChecks === undefined;
+  const mayBeBeyondList = !release && !provider.releasesAreComplete;
+  if (mayBeBeyondList) {
+    // A release that has left the list was either deleted or pushed off its end. It is asked about once.
+    const hasLeftList = remembered === undefined ? isNewest : remembered !== assetsDigest(run, undefined);
+    if (!isFullAudit && !hasLeftList) return;
+    release = await run.github.rest.release(provider.repository, tag);
+  } else if (!release && remembered !== undefined && remembered !== assetsDigest(run, undefined)) {
+    // A list that is short for a moment would otherwise have every zip downloaded.
+    release = await run.github.rest.release(provider.repository, tag);
+  }
+  const digest = assetsDigest(run, release);
+  const wasFaulted = entry.withdrawn !== undefined || memory.drift?.[entry.version] !== undefined;
+  const hasChanged = remembered
+    ? remembered !== digest
+    : wasFaulted || looksChanged((url) => hostedAssetAt(provider, release, url), entry, release);
+  // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.
+  const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
+  const mayVerifyNow =
+    hasNewKeys && (entry.signer === "none" || wasFaulted || (entry.signer === undefined && memory.keys !== undefined));
+  const keep =
+    run.options.keepArchives === true && (mode.audit === true || isRecent) && !(await visit.hasKeptCopy(entry));
+  const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
+  const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !wasFaulted);
+
+  if (hasChanged || mayVerifyNow || isAudited || (keep && !wasFaulted)) {
+    if (!visit.mayCheck()) return;
+    try {
+      const distrustZips = hasChanged || wasFaulted || isFullAudit;
+      const depth = { distrustZips, fillHashes: mode.audit === true, keep, fault: entry.withdrawn?.reason };
+      visit.amend(entry, await recheckRelease(provider, release, entry, depth));
+      visit.confirm(entry);
+    } catch (error) {
+      if (error instanceof Defective) return visit.withdraw(entry, error.message, "registry");
+      if (!(error instanceof Drifted)) throw error;
+      await visit.lose(entry, error.message);
+      const age = entry.withdrawn ? visit.now - Date.parse(entry.withdrawn.utc_time ?? "") : 0;
+      if (age < SECOND_LOOKS.until && !(await visit.hasKeptCopy(entry))) {
+        delete memory.assets?.[entry.version];
+        return visit.retryBy(visit.now + Math.max(SECOND_LOOKS.after, age));
+      }
+    }
+  }
+  memory.assets ??= {};
+  if (mayBeBeyondList && release) delete memory.assets[entry.version];
+  else memory.assets[entry.version] = digest;
+}
+
+/** Rechecks the listed versions whose assets or keys have changed, or in an audit all of them. */
+export async function recheckListedVersions(provider: ProviderVisit): Promise<void> {
+  const { visit } = provider;
+  const hosted = visit.tended.toSorted(newestFirst).flatMap((entry) => {
+    const tag = visit.run.github.downloads.assetAt(entry.shasums_url)?.tag;
+    if (tag === undefined) visit.foreign++;
+    return tag === undefined ? [] : [{ entry, tag }];
+  });
+  // The count runs over every release, listed or not, so that it matches what a first crawl kept.
+  const tags = [...provider.releases.keys()].map((version) => ({ version })).sort(newestFirst);
+  const count = downloadedCount(
+    tags.map(({ version }) => provider.releases.get(version)),
+    true,
+  );
+  const recent = new Set(tags.slice(0, count).map(({ version }) => version));
+  for (const [at, { entry, tag }] of hosted.entries()) {
+    await visit.attempt(() => tend(provider, { entry, tag, isRecent: recent.has(tag), isNewest: at < NEWEST_HASHED }));
+  }
+}

@@ -1,0 +1,73 @@
+import type { ProviderAddress } from "../../registry/domain/address.ts";
+import { EMPTY_KEYRING, type Keyring } from "../../registry/domain/keyring.ts";
+import type { ProviderVersion } from "../../registry/domain/package-file.ts";
+import { type RepositoryName, sameRepository } from "../../registry/domain/repository.ts";
+import { requiresSignature } from "../../registry/domain/trust.ts";
+import { readKeyring } from "../../registry/tree/read-tree.ts";
+import type { Run } from "../run.ts";
+import type { HostedRelease, Repository, Tag } from "../sources/github/model.ts";
+import type { Visit } from "../visit.ts";
+import { admitNew } from "./admit-new.ts";
+import { FailedDownloads } from "./failed-downloads.ts";
+import { digestOf, type ProviderVisit } from "./provider-visit.ts";
+import { recheckListedVersions } from "./recheck-listed.ts";
+
+export function keyringOf(run: Run, address: ProviderAddress): Promise<Keyring> | Keyring {
+  return run.options.withoutKeys ? EMPTY_KEYRING : readKeyring(run.ports.tree, address, run.settings.aliases);
+}
+
+export function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
+  return digestOf(run, [keys.map(({ armor, revoked, retired }) => [armor, revoked, retired]), unreadable]);
+}
+
+/** GitHub redirects an old name only until someone takes it, so recorded URLs move with the repository. */
+export function followRename(visit: Visit<ProviderVersion>, from: RepositoryName, to: Repository): void {
+  if (sameRepository(from, to)) return;
+  const { downloads } = visit.run.github;
+  const before = `${downloads.repositoryUrl(from)}/`;
+  const move = (url: string): string =>
+    url.toLowerCase().startsWith(before.toLowerCase())
+      ? `${downloads.repositoryUrl(to)}/${url.slice(before.length)}`
+      : url;
+  for (const entry of visit.run.options.addOnly ? [] : visit.file.versions) {
+    const moved = {
+      shasums_url: move(entry.shasums_url),
+      shasums_signature_url: move(entry.shasums_signature_url),
+      targets: entry.targets.map((target) => ({ ...target, download_url: move(target.download_url) })),
+    };
+    Object.assign(entry, moved);
+    visit.amend(entry, moved);
+  }
+}
+
+/** Admits a provider's new releases, and looks after the versions it has. */
+export async function updateProvider(
+  visit: Visit<ProviderVersion>,
+  address: ProviderAddress,
+  repository: Repository,
+  { tags, probed }: { tags: readonly Tag[]; probed: readonly HostedRelease[] },
+  saveMemory: () => Promise<void>,
+): Promise<void> {
+  const { run } = visit;
+  const keyring = await keyringOf(run, address);
+  const { items, complete } = await run.github.rest.releases(repository);
+  const provider: ProviderVisit = {
+    visit,
+    address,
+    repository,
+    keyring,
+    keysDigest: keysDigestOf(run, keyring),
+    requiresSignature: requiresSignature(visit.file, keyring),
+    releases: new Map(items.map((release) => [release.tag, release])),
+    releasesAreComplete: complete,
+    downloads: new FailedDownloads(visit),
+  };
+  // The list lags behind the probe, which will not change again when it catches up.
+  if (complete && probed.some(({ tag }) => !provider.releases.has(tag))) visit.retryBy(visit.now);
+  await admitNew(provider, tags, saveMemory);
+  if (visit.mode.reindex) return;
+  await recheckListedVersions(provider);
+  if (visit.errors.length === 0 && visit.mode.maxChecks === undefined && !run.options.addOnly)
+    visit.memory.keys = provider.keysDigest;
+  if (provider.downloads.postponed) visit.errors.push(provider.downloads.postponed);
+}

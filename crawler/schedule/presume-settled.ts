@@ -1,0 +1,63 @@
+import type { ModuleFile, PackageFile, ProviderFile } from "../../registry/domain/package-file.ts";
+import { findNamed } from "../../registry/domain/release-files.ts";
+import { sameRepository } from "../../registry/domain/repository.ts";
+import { DAY } from "../../registry/domain/time.ts";
+import { canonicalVersion, distinctVersions, newestFirst } from "../../registry/domain/version.ts";
+import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
+import { repositoryNameFor } from "../locate.ts";
+import { looksChanged } from "../providers/recheck-listed.ts";
+import { isIdOf, type Probe } from "../sources/github/model.ts";
+import type { Visit } from "../visit.ts";
+
+function moduleAgrees(file: ModuleFile, probe: Probe): boolean {
+  const commits = new Map(file.versions.map(({ version, commit }) => [version, commit]));
+  return probe.tags.every((tag) => commits.has(tag.name) && isIdOf(tag, commits.get(tag.name) ?? tag.commit));
+}
+
+function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys: boolean): boolean {
+  if (file.versions_errors.some(({ code }) => code !== "no-release")) return false;
+  if (hasKeys && file.versions.some(({ signer }) => signer === "none")) return false;
+  const listed = distinctVersions(file.versions);
+  const tagged = new Set([...listed.keys(), ...file.versions_errors.map(({ version }) => canonicalVersion(version))]);
+  const released = probe.newestReleases.map(({ tag }) => canonicalVersion(tag));
+  const newest = file.versions.toSorted(newestFirst)[0];
+  if (!probe.tags.every(({ name }) => tagged.has(canonicalVersion(name)))) return false;
+  if (!probe.repository) {
+    // Git shows no releases, so a tag that may be about to get one needs a look.
+    return file.versions_errors.every(({ utc_time }) => visit.now - Date.parse(utc_time ?? "") > DAY);
+  }
+  if (newest && !released.includes(canonicalVersion(newest.version))) return false;
+
+  const { downloads } = visit.run.github;
+  return probe.newestReleases.every((release) => {
+    const entry = listed.get(canonicalVersion(release.tag) ?? "");
+    if (!entry || !downloads.isHosted(entry.shasums_url)) return entry !== undefined;
+    return !looksChanged((url) => findNamed(release.assets, downloads.assetAt(url)?.name ?? ""), entry, release);
+  });
+}
+
+/**
+ * Whether a file accounts for everything in a probe. With no memory of a package, as on a first sweep
+ * or in a CI job, or while GraphQL is down, this spares a visit to each repository. The rotation makes up for what it can miss.
+ */
+export function presumeSettled(visit: Visit, record: CrawlRecord | undefined, probe: Probe, hasKeys: boolean): boolean {
+  const { run, address } = visit;
+  const file: PackageFile = visit.file;
+  const { repository } = probe;
+  if (repository) {
+    if (repository.isPrivate && !run.ports.isPrivate) return false;
+    if ((file.repository_id ?? record?.repositoryId ?? repository.id) !== repository.id) return false;
+    if (!sameRepository(repositoryNameFor(run, address, file), repository)) return false;
+  }
+  if (file.versions.some(({ withdrawn }) => withdrawn?.by === "crawler")) return false;
+
+  // Any other tag that is no version, further down, makes the counts differ, and so costs a visit.
+  const tags = probe.tags.filter(({ name }) => canonicalVersion(name) && !visit.isBanned(name));
+  const accounted = [...file.versions, ...file.versions_errors].filter(({ version }) => !visit.isBanned(version));
+  if (probe.tagCount - (probe.tags.length - tags.length) !== accounted.length) return false;
+  visit.newTags(probe.tags);
+  const newestReleases = probe.newestReleases.filter(({ tag }) => canonicalVersion(tag) && !visit.isBanned(tag));
+  return address.kind === "module"
+    ? moduleAgrees(file as ModuleFile, { ...probe, tags })
+    : providerAgrees(visit, file as ProviderFile, { ...probe, tags, newestReleases }, hasKeys);
+}

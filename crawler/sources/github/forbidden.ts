@@ -1,0 +1,31 @@
+import { quoted } from "../../../registry/domain/errors.ts";
+import { describeUrl, GitHubError } from "./errors.ts";
+
+// GitHub answers 403 for several unrelated reasons, which only the answer's text tells apart.
+
+export function isLimit({ status, headers }: Response, text: string): boolean {
+  if (status === 429 || headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0") return true;
+  return /rate limit|abuse detection/i.test(text);
+}
+
+/** GitHub's staff have closed the repository. Only a takedown by law answers 451. */
+export function isBlocked(text: string): boolean {
+  return /repository access blocked|repository\b.{0,150}\b(is|has been) disabled/i.test(text);
+}
+
+function messageIn(text: string): string | undefined {
+  try {
+    const { message } = JSON.parse(text) as { message?: unknown };
+    return typeof message === "string" ? message.replace(/^Although [^,]*, /, "") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Any other 403, as from an organisation's IP allow list, single sign-on or rules for tokens. */
+export class Forbidden extends GitHubError {
+  constructor(url: string, text: string) {
+    const message = messageIn(text);
+    super("refused", `${describeUrl(url)} answered 403${message ? `: ${quoted(message)}` : ""}.`);
+  }
+}

@@ -1,0 +1,82 @@
+import { statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type { Manifest } from "../../registry/bundle/manifest.ts";
+import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
+import { describeBytes } from "../../registry/domain/limits.ts";
+import type { AuditLog } from "../../registry/ports/audit-log.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { output } from "../output.ts";
+import { type Scratch, withScratch } from "../scratch.ts";
+import { writeBundle } from "./bundle-file.ts";
+import { gatherEngine } from "./gather-engine.ts";
+import { Gathering } from "./gathering.ts";
+import { Registries, type RegistryFlag } from "./registries.ts";
+import { openConfiguration } from "./walk-configuration.ts";
+
+export interface CreateFlags {
+  platform: string[];
+  registry?: RegistryFlag[];
+  output: string;
+  engineVersion?: string;
+  engineFingerprint: string;
+}
+
+/** The checks write nothing. */
+const NO_LOG: AuditLog = { append: async () => undefined, read: async () => [] };
+
+async function gather(
+  folders: string[],
+  flags: CreateFlags,
+  registries: Registries,
+  scratch: Scratch,
+): Promise<Manifest> {
+  const { engineVersion: engine, engineFingerprint } = flags;
+  const platforms = [...new Set(flags.platform)].sort();
+  const ports = { hasher: nodeHasher, clock: Date, auditLog: NO_LOG };
+  const checks = { ports, files: scratch.blobs, stores: openMirrorFolders(scratch.folder), engineFingerprint };
+  const engineSource = engine === undefined ? undefined : await registries.engineSource();
+  const configurations = await Promise.all(folders.map(openConfiguration));
+  return output.withProgress("Gathering", async (progress) => {
+    const gathering = new Gathering({ scratch, checks, registries, platforms, progress });
+    for (const walk of configurations) await gathering.wantProviders(await walk(gathering));
+    await gathering.fetchProviders();
+    if (engine === undefined || !engineSource) return gathering.manifest;
+    const gathered = await gatherEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
+      gathering.lack(`OpenTofu ${engine}. ${messageOf(error)}`),
+    );
+    if (gathered) output.info(`Gathered OpenTofu ${gathered.version}`, { package: `OpenTofu ${gathered.version}` });
+    return { ...gathering.manifest, engine: gathered ?? undefined };
+  });
+}
+
+/** Returns whether the bundle is complete. */
+export async function createBundle(folders: string[], flags: CreateFlags): Promise<boolean> {
+  const file = resolve(flags.output);
+  const existing = statSync(file, { throwIfNoEntry: false });
+  if ((existing && !existing.isFile()) || !statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory()) {
+    throw new RegistryError("invalid-input", `${flags.output} cannot be written. Name a file in a folder that exists.`);
+  }
+  const registries = new Registries(flags.registry ?? []);
+  return withScratch(async (scratch) => {
+    const manifest = await gather(folders, flags, registries, scratch);
+    const { providers, modules, engine, missing } = manifest;
+    for (const what of missing) output.error(`Not gathered: ${what}`, { missing: true });
+    if (missing.length > 0 && providers.length + modules.length === 0 && !engine) {
+      throw new RegistryError("not-found", `Nothing could be gathered, so ${flags.output} was not written.`);
+    }
+    const sha256 = await output.withProgress("Writing MiB", (progress) =>
+      writeBundle(scratch, manifest, file, progress),
+    );
+    const { size } = statSync(file);
+    const content = `${providers.length} providers, ${modules.length} modules${engine ? ", the engine" : ""}`;
+    const lack = missing.length > 0 ? ` It lacks the ${missing.length} named above.` : "";
+    const counts = { providers: providers.length, modules: modules.length, missing: missing.length };
+    output.info(`Wrote ${flags.output} (${content}, ${describeBytes(size)}).${lack} Its SHA-256 is ${sha256}`, {
+      ...counts,
+      bytes: size,
+      sha256,
+    });
+    return missing.length === 0;
+  }, dirname(file));
+}

@@ -1,0 +1,175 @@
+import PQueue from "p-queue";
+import { BUNDLE_FORMAT, BUNDLE_LIMITS, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
+import type { BundleChecks } from "../../registry/bundle/verify-bundle.ts";
+import { type Address, formatAddress, type ModuleAddress } from "../../registry/domain/address.ts";
+import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
+import type { Host } from "../../registry/domain/host.ts";
+import { newestAllowed } from "../../registry/domain/modules/constraints.ts";
+import { isPlainFolder } from "../../registry/domain/modules/module-location.ts";
+import {
+  isBuiltIn,
+  type LockedProvider,
+  type ProviderSource,
+  providerSourceOf,
+} from "../../registry/domain/modules/sources.ts";
+import type { Progress } from "../../registry/ports/runtime.ts";
+import { fetchModule } from "../net/fetch-module.ts";
+import { gitHubToken } from "../net/git-source.ts";
+import { output } from "../output.ts";
+import type { Scratch } from "../scratch.ts";
+import { gatherProvider, requireLocked } from "./gather-provider.ts";
+import type { Registries } from "./registries.ts";
+import { type ConfigurationNeeds, LOCK_FILE, type ModuleSupply } from "./walk-configuration.ts";
+
+const DOWNLOADS_AT_ONCE = 4;
+
+interface WantedProvider extends ProviderSource {
+  version: string;
+  locks: [file: string, entry: LockedProvider][];
+}
+
+export interface GatheringOptions {
+  scratch: Scratch;
+  checks: BundleChecks;
+  registries: Registries;
+  platforms: readonly string[];
+  progress: Progress;
+}
+
+const keyOf = ({ host, address }: { host: Host; address: Address }): string => `${host}/${formatAddress(address)}`;
+
+/** Fills a manifest and the scratch store. What fails is named, and stops nothing else. */
+export class Gathering implements ModuleSupply {
+  readonly #manifest: Manifest = { format: BUNDLE_FORMAT, providers: [], modules: [], missing: [] };
+  readonly #options: GatheringOptions;
+  readonly #modules = new Map<string, ReturnType<ModuleSupply["module"]>>();
+  readonly #providers = new Map<string, WantedProvider>();
+  #done = 0;
+
+  constructor(options: GatheringOptions) {
+    this.#options = options;
+  }
+
+  /** In an order that does not depend on which download ended first. */
+  get manifest(): Manifest {
+    const { providers, modules, missing } = this.#manifest;
+    for (const list of [providers, modules]) list.sort((a, b) => (nameOfBundled(a) < nameOfBundled(b) ? -1 : 1));
+    missing.sort();
+    return this.#manifest;
+  }
+
+  lack(what: string): void {
+    if (!this.#manifest.missing.includes(what)) this.#manifest.missing.push(what);
+  }
+
+  async module(host: Host, address: ModuleAddress, constraint = ""): ReturnType<ModuleSupply["module"]> {
+    const version = await this.#choose(host, address, constraint);
+    const name = `${keyOf({ host, address })} ${version}`;
+    if (this.#modules.size >= BUNDLE_LIMITS.packages)
+      throw new Error(`A bundle holds at most ${BUNDLE_LIMITS.packages} modules. Make several.`);
+    if (!this.#modules.has(name))
+      this.#modules.set(
+        name,
+        this.#fetchModule(host, address, version, name).finally(() => this.#advance()),
+      );
+    return this.#modules.get(name) as ReturnType<ModuleSupply["module"]>;
+  }
+
+  /** Everything in the lock file, since state may need what the code no longer names, and whatever it lacks. */
+  async wantProviders({ folder, defaultHost, locked, providers }: ConfigurationNeeds): Promise<void> {
+    const lockFile = `${folder.replace(/\/+$/, "")}/${LOCK_FILE}`;
+    for (const entry of locked) this.#want(entry, entry.version).locks.push([lockFile, entry]);
+    const needed = new Map<string, { source: ProviderSource; constraints: Set<string> }>();
+    for (const need of providers.filter((provider) => !isBuiltIn(provider))) {
+      const source = providerSourceOf(need.source ?? need.name, defaultHost);
+      if (!source) {
+        this.lack(`The provider ${quoted(need.source ?? need.name)} of ${folder}. That is no provider's address.`);
+        continue;
+      }
+      const entry = needed.get(keyOf(source)) ?? { source, constraints: new Set() };
+      needed.set(keyOf(source), entry);
+      if (need.version?.trim()) entry.constraints.add(need.version);
+    }
+    for (const [name, { source, constraints }] of needed) {
+      const [constraint, lock] = [[...constraints].join(", "), locked.find((entry) => keyOf(entry) === name)];
+      try {
+        if (lock && (constraint === "" || newestAllowed([lock], constraint, "provider"))) continue;
+        if (lock)
+          throw new Error(
+            `It is locked at ${lock.version}, which ${quoted(constraint)} rules out. Run \`tofu init -upgrade\` first.`,
+          );
+        const { version } = this.#want(source, await this.#choose(source.host, source.address, constraint));
+        output.warn(
+          `${name} is not in ${lockFile}, so ${version} is taken. For -lockfile=readonly, run \`tofu init\` first.`,
+        );
+      } catch (error) {
+        this.lack(`The provider ${name} of ${folder}. ${messageOf(error)}`);
+      }
+    }
+  }
+
+  async fetchProviders(): Promise<void> {
+    const tasks = [...this.#providers].map(([name, wanted]) => async () => {
+      await this.#fetchProvider(name, wanted).catch((error: unknown) =>
+        this.lack(`The provider ${name}. ${messageOf(error)}`),
+      );
+      this.#advance();
+    });
+    await new PQueue({ concurrency: DOWNLOADS_AT_ONCE }).addAll(tasks);
+  }
+
+  #want({ host, address }: ProviderSource, version: string): WantedProvider {
+    const name = `${keyOf({ host, address })} ${version}`;
+    const wanted = this.#providers.get(name) ?? { host, address, version, locks: [] };
+    this.#providers.set(name, wanted);
+    return wanted;
+  }
+
+  async #choose(host: Host, address: Address, constraint: string): Promise<string> {
+    const { versions } = await this.#options.registries.find(host, address);
+    const chosen = newestAllowed(versions, constraint, address.kind);
+    if (chosen) return chosen.version;
+    throw new RegistryError("not-found", `No listed version fits ${quoted(constraint)}. Check the constraint.`);
+  }
+
+  async #fetchModule(
+    host: Host,
+    address: ModuleAddress,
+    version: string,
+    name: string,
+  ): ReturnType<ModuleSupply["module"]> {
+    const { client } = await this.#options.registries.find(host, address);
+    const module = await fetchModule(
+      this.#options.scratch,
+      client.remote,
+      await client.moduleLocation(address, version),
+      gitHubToken(),
+    );
+    const { sha256, folder, archive } = module;
+    const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
+    if (!hasContent || !isPlainFolder(folder))
+      throw new Error(`Its archive has no configuration in ${quoted(folder || ".")}.`);
+    if (archive.links[0])
+      output.warn(`${name} holds the link ${quoted(archive.links[0])}, which clients unpack as an empty file.`);
+    this.#manifest.modules.push({ host, address: formatAddress(address), version, sha256, folder });
+    output.info(`Gathered ${name}`, { package: name });
+    return { ...module, name };
+  }
+
+  async #fetchProvider(name: string, wanted: WantedProvider): Promise<void> {
+    const { checks, registries, platforms } = this.#options;
+    const { client } = await registries.find(wanted.host, wanted.address);
+    const { provider, record } = await gatherProvider(checks, client, wanted, platforms);
+    for (const [file, entry] of wanted.locks) requireLocked(record, entry, file);
+    const absent = platforms.filter((platform) => !record.targets.some(({ os, arch }) => `${os}_${arch}` === platform));
+    if (absent.length > 0) this.lack(`The provider ${name} for ${absent.join(", ")}. It has no such build.`);
+    this.#manifest.providers.push(provider);
+    output.info(`Gathered ${name} (${record.signer === "none" ? "unsigned" : `signed by ${record.signer}`})`, {
+      package: name,
+    });
+  }
+
+  #advance(): void {
+    this.#options.progress(++this.#done, this.#modules.size + this.#providers.size);
+  }
+}

@@ -1,0 +1,68 @@
+import { setImmediate } from "node:timers/promises";
+import type { Tree } from "../registry/ports/tree.ts";
+import type { IndexTotals } from "../registry/ports/tree-index.ts";
+import {
+  buildMissingIndex,
+  deleteIndexFile,
+  type IndexFile,
+  openIndexFile,
+} from "../registry/storage/node/index-file.ts";
+import {
+  hasSnapshot,
+  matchesSnapshot,
+  recordSnapshot,
+  snapshotSubject,
+} from "../registry/storage/node/tree-snapshot.ts";
+import { type SyncResult, syncIndex } from "../registry/tree/sync-index.ts";
+import type { Workspace } from "./workspace.ts";
+
+type ScanOptions = NonNullable<Parameters<typeof syncIndex>[1]> & { renewSnapshot?: boolean };
+
+async function subjectOf({ files }: Workspace, { index }: IndexFile): Promise<string> {
+  return snapshotSubject(await index.generation(), files.rootLocations);
+}
+
+/** Brings the index up to date with the whole tree, and leaves a snapshot for the next start. */
+export async function scanTree(workspace: Workspace, file: IndexFile, options: ScanOptions): Promise<SyncResult> {
+  const { files, ports } = workspace;
+  const isKept = await hasSnapshot(file.driver, await subjectOf(workspace, file));
+  const recorder = isKept && !options.renewSnapshot ? undefined : recordSnapshot();
+  const tree: Tree = {
+    ...files,
+    list: (prefix) => files.list(prefix, recorder),
+    read: (path) =>
+      files.read(path).catch((error: unknown) => {
+        recorder?.failed();
+        throw error;
+      }),
+  };
+  const result = await syncIndex({ ...ports, tree, index: file.index, giveWay: setImmediate }, options);
+  await recorder?.save(file.driver, await subjectOf(workspace, file));
+  return result;
+}
+
+/** Opens the index and brings it up to date. One that turns out to be corrupt is rebuilt. */
+export async function currentIndex(workspace: Workspace, signal?: AbortSignal): Promise<IndexFile> {
+  const { state } = workspace;
+  for (let attempt = 1; ; attempt++) {
+    const isNew = await buildMissingIndex(state.index, (draft) => scanTree(workspace, draft, { signal }));
+    const file = await openIndexFile(state.index);
+    try {
+      const isCurrent = isNew || (await matchesSnapshot(file.driver, await subjectOf(workspace, file)));
+      if (!isCurrent) await scanTree(workspace, file, { signal, renewSnapshot: true });
+      return file;
+    } catch (error) {
+      const isLost = file.isLost();
+      file.close();
+      if (!isLost || attempt > 1) throw error;
+      deleteIndexFile(state.index);
+    }
+  }
+}
+
+/** A sentence to follow a count of packages, where the count alone would mislead. */
+export function remarkOn({ providers, modules, invalidFiles }: IndexTotals, { dataFolder, ports }: Workspace): string {
+  if (invalidFiles > 0) return ` ${invalidFiles} files are invalid: \`validate\` says why.`;
+  if (providers + modules > 0 || ports.isPrivate) return "";
+  return ` ${dataFolder} holds no public package: \`add\` one, or name another folder with --data.`;
+}

@@ -1,0 +1,99 @@
+import type { Address } from "../../registry/domain/address.ts";
+import { readAll } from "../../registry/domain/bytes.ts";
+import { checked, parseJson } from "../../registry/domain/json-file.ts";
+import { MIB } from "../../registry/domain/limits.ts";
+import { discoverySchema } from "../../registry/net/documents.ts";
+import { isMissingThere, Remote, type Reply } from "../../registry/net/remote.ts";
+import { SERVICE_IDS } from "../net/service-client.ts";
+import { blameCredentials } from "./credentials.ts";
+import { Diagnosis, type Examination } from "./examination.ts";
+
+interface Document {
+  url: URL;
+  services: Record<string, unknown>;
+}
+
+async function documentIn({ url, headers, body }: Reply): Promise<Document> {
+  const type = headers.get("content-type")?.split(";")[0]?.trim() ?? "no type";
+  const where = url.origin + url.pathname;
+  if (type !== "application/json") {
+    const remedy =
+      type === "text/html"
+        ? "A sign-in proxy or another site answers there: let clients through to the registry."
+        : "Set that type in the web server.";
+    throw new Diagnosis(
+      "discovery",
+      `${where} is served as ${type}, and clients insist on application/json. ${remedy}`,
+    );
+  }
+  const bytes = await readAll(body, MIB, where);
+  try {
+    return { url, services: checked(discoverySchema, parseJson(bytes)) };
+  } catch {
+    throw new Diagnosis(
+      "discovery",
+      `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`,
+    );
+  }
+}
+
+async function fetchDocument(examination: Examination, token: string | undefined): Promise<Document> {
+  const { host, outbound } = examination;
+  const origin = `https://${host}`;
+  let isConnected = false;
+  const remote = new Remote({
+    credentials: token === undefined ? undefined : { origin, token },
+    async outbound(url, request) {
+      const response = await outbound(url, request);
+      if (!isConnected) examination.pass("tls", `${host} answers, with a certificate that is trusted here.`);
+      isConnected = true;
+      return response;
+    },
+  });
+  return remote.get(`${origin}/.well-known/terraform.json`, documentIn, true).catch((error: unknown) => {
+    if (!isMissingThere(error)) blameCredentials(examination, error);
+    throw new Diagnosis(
+      "discovery",
+      `${origin}/.well-known/terraform.json answered 404. Check the host name, and that a proxy passes this path on to the registry.`,
+    );
+  });
+}
+
+/** The URL of the service for that kind of package, or with none of whichever the host has. */
+export async function discoverService(
+  examination: Examination,
+  token: string | undefined,
+  wanted: Address["kind"] | undefined,
+): Promise<{ kind: Address["kind"]; url: URL }> {
+  const { host, settings } = examination;
+  const block = settings.hosts.find((candidate) => candidate.host === host);
+  const { url: base, services } = block
+    ? { url: new URL(`https://${host}/.well-known/terraform.json`), services: block.services }
+    : await examination.attempt("discovery", () => fetchDocument(examination, token));
+  examination.offersLogin = "login.v1" in services;
+  const source = block ? `The host block in ${block.place}, which replaces discovery,` : "The discovery document";
+  const kinds = wanted ? [wanted] : (["provider", "module"] as const);
+  const offered = kinds.flatMap((kind) => {
+    const link = services[SERVICE_IDS[kind]];
+    return typeof link === "string" && URL.canParse(link, base) ? [{ kind, url: new URL(link, base) }] : [];
+  });
+  const [first] = offered;
+  if (!first) {
+    throw new Diagnosis(
+      "discovery",
+      `${source} names no ${kinds.map((kind) => SERVICE_IDS[kind]).join(" or ")}. Add it, or use the host that serves them.`,
+    );
+  }
+  for (const { kind, url } of offered) {
+    if (url.username) throw new Diagnosis("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
+    // Module requests add the slash themselves.
+    if (kind === "provider" && !url.pathname.endsWith("/")) {
+      throw new Diagnosis(
+        "discovery",
+        `${source} gives ${url} for providers, so clients drop its last segment. End it with "/".`,
+      );
+    }
+  }
+  examination.pass("discovery", `${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
+  return first;
+}

@@ -1,0 +1,131 @@
+import type { ProviderAddress } from "../../registry/domain/address.ts";
+import { encodeText } from "../../registry/domain/bytes.ts";
+import { parseChecksums } from "../../registry/domain/checksums.ts";
+import { messageOf } from "../../registry/domain/errors.ts";
+import type { RegisteredKey } from "../../registry/domain/keyring.ts";
+import { describeBytes, LIMITS } from "../../registry/domain/limits.ts";
+import { hasUsableProtocol } from "../../registry/domain/manifest.ts";
+import { readKeyFacts } from "../../registry/domain/pgp/public-keys.ts";
+import { readSignature } from "../../registry/domain/pgp/signatures.ts";
+import { isoDate } from "../../registry/domain/time.ts";
+import { zipOf } from "../../registry/mirror/offered-release.ts";
+import type { RemoteVersion } from "../../registry/net/documents.ts";
+import type { RegistryClient, RemotePackage } from "../../registry/net/registry-client.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { checkArchive } from "../../registry/verify/check-archive.ts";
+import { verifiedSigner } from "../../registry/verify/check-signature.ts";
+import { withScratch } from "../scratch.ts";
+import { blameCredentials } from "./credentials.ts";
+import { Diagnosis, type Examination } from "./examination.ts";
+
+const EXEMPT_HOST = "registry.opentofu.org";
+
+async function checkChecksums(
+  examination: Examination,
+  { remote }: RegistryClient,
+  found: RemotePackage,
+): Promise<Uint8Array> {
+  const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
+  const { defect, lines, strayLine } = parseChecksums(bytes);
+  const remedy = "The author must publish a corrected release.";
+  if (defect) throw new Diagnosis("checksums", `SHA256SUMS ${defect}. ${remedy}`);
+  const line = lines.find(({ filename }) => filename === found.filename);
+  if (!line) throw new Diagnosis("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
+  if (line.sha256 !== found.shasum) {
+    throw new Diagnosis(
+      "checksums",
+      `SHA256SUMS and the registry disagree about ${found.filename}, so the release changed after it was listed. Ask the operator to run \`audit\`.`,
+    );
+  }
+  if (strayLine)
+    examination.warn(
+      "checksums",
+      `Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform.`,
+    );
+  else examination.pass("checksums", "SHA256SUMS agrees with the registry.");
+  return bytes;
+}
+
+async function keysOf({ keys }: RemotePackage): Promise<RegisteredKey[]> {
+  try {
+    const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
+    return facts.flat().map((key) => ({ ...key, path: "", retired: false }));
+  } catch (error) {
+    throw new Diagnosis(
+      "signature",
+      `A key that the registry serves cannot be read, which can stop clients before they reach the right one: ${messageOf(error)}`,
+    );
+  }
+}
+
+async function checkSigning(
+  examination: Examination,
+  { remote }: RegistryClient,
+  found: RemotePackage,
+  checksums: Uint8Array,
+): Promise<void> {
+  if (!found.signatureUrl)
+    throw new Diagnosis("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
+  const signature = await readSignature(await remote.bytes(found.signatureUrl, LIMITS.signatureBytes));
+  if (found.keys.length === 0) {
+    const remedy = "The operator can register the author's key with `key add`, or serve with --unsigned countersign.";
+    if (examination.host === EXEMPT_HOST)
+      return examination.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
+    throw new Diagnosis(
+      "signature",
+      `The registry serves no key, so clients say "authentication signature from unknown issuer". ${remedy}`,
+    );
+  }
+  if (signature?.wasArmored)
+    throw new Diagnosis(
+      "signature",
+      "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.",
+    );
+  const { key, revoked } = await verifiedSigner(
+    checksums,
+    signature,
+    { keys: await keysOf(found), unreadable: [] },
+    Date.now(),
+  );
+  if (revoked)
+    throw new Diagnosis("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
+  if (key.expiresAt === undefined || key.expiresAt > Date.now())
+    return examination.pass("signature", `Signed with the key ${key.keyId}.`);
+  const expired = `The key ${key.keyId} expired on ${isoDate(key.expiresAt)}, which tofu refuses under OPENTOFU_ENFORCE_GPG_EXPIRATION. Its owner can renew it and register it again.`;
+  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") throw new Diagnosis("signature", expired);
+  examination.warn("signature", expired);
+}
+
+export async function walkProvider(
+  examination: Examination,
+  client: RegistryClient,
+  address: ProviderAddress,
+  { version, platforms }: RemoteVersion,
+  platform: string,
+): Promise<void> {
+  if (platforms.length > 0 && !platforms.includes(platform)) {
+    throw new Diagnosis(
+      "package",
+      `${version} has no build for ${platform}, and clients do not try an older version. It has: ${platforms.join(", ")}. Pin a version that has one.`,
+    );
+  }
+  const found = await examination.attempt("package", () =>
+    client.providerPackage(address, version, platform).catch((error: unknown) => blameCredentials(examination, error)),
+  );
+  if (!hasUsableProtocol(found.protocols)) {
+    throw new Diagnosis(
+      "package",
+      `${version} declares plugin protocol ${found.protocols.join(", ")}, and clients speak 5 and 6. Use a newer version.`,
+    );
+  }
+  examination.pass("package", `${version} has a build for ${platform}.`);
+  const checksums = await examination.download("checksums", () => checkChecksums(examination, client, found));
+  await examination.download("signature", () => checkSigning(examination, client, found, checksums));
+  const wanted = { provider: address.name, sha256: found.shasum, keep: false };
+  const { h1, size } = await examination.download("download", () =>
+    withScratch(({ blobs }) =>
+      checkArchive({ blobs, hasher: nodeHasher, clock: Date }, zipOf(client.remote, found), wanted),
+    ),
+  );
+  examination.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
+}

@@ -1,0 +1,77 @@
+import { filesOfNamespace, markNamespace } from "../registry/auth/private-namespaces.ts";
+import { formatAddress, type Name } from "../registry/domain/address.ts";
+import { decodeText } from "../registry/domain/bytes.ts";
+import { RegistryError } from "../registry/domain/errors.ts";
+import { addressAt } from "../registry/domain/tree-paths.ts";
+import type { Blobs } from "../registry/ports/blobs.ts";
+import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
+import { accessPortsOf, inPrivateWorkspace } from "./private-workspace.ts";
+import { commandActor, type Workspace } from "./workspace.ts";
+
+async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
+  for (const [, sha256 = ""] of decodeText(file).matchAll(/"sha256:([0-9a-f]{64})"/g)) {
+    const content = (await to.sizeOf(sha256)) === undefined ? await from.open(sha256) : undefined;
+    const staged = content && (await to.stage(content));
+    await staged?.keep().finally(() => staged.discard());
+  }
+}
+
+interface Steps {
+  /** False where only an interrupted move may be finished. */
+  mayCopy: boolean;
+  switchOver(): Promise<void>;
+}
+
+/** Copies everything, switches, and only then removes: run again after an interruption, it finishes. */
+async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, switchOver }: Steps): Promise<number> {
+  const source = createFolderFiles(from.dataFolder);
+  const { sha256 } = from.ports.hasher;
+  const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
+  for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.files, namespace)) {
+    const bytes = unreadable || shadows?.length ? undefined : (await from.files.read(path))?.bytes;
+    if (!bytes)
+      throw new RegistryError("invalid-file", `${storedAs} cannot be moved. \`validate\` says what is wrong.`);
+    const there = await to.files.read(path);
+    if (there && sha256(there.bytes) !== sha256(bytes)) {
+      throw new RegistryError("conflict", `${path} is in both trees, and differs. Remove one. Nothing was moved.`);
+    }
+    if (!there && !mayCopy) {
+      throw new RegistryError(
+        "conflict",
+        `${namespace} is not a private namespace, and ${path} is private for a reason of its own. Nothing was moved. To make all of it public, first run \`private add ${namespace} --move\`.`,
+      );
+    }
+    files.push({ path, storedAs, bytes, isThere: there !== undefined });
+  }
+  const changed = (path: string): RegistryError =>
+    new RegistryError("conflict", `${path} changed during the move. Stop the server, keep one copy, and move again.`);
+  for (const { path, bytes, isThere } of files) {
+    await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
+    if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
+    await to.afterWrite(path);
+  }
+  await switchOver();
+  for (const { path, storedAs, bytes } of files) {
+    if (!(await source.replace(storedAs, undefined, sha256(bytes)))) throw changed(path);
+    await from.afterWrite(path);
+    // Or a failure that the crawler remembers would go on naming it on the health page.
+    const address = addressAt(path);
+    if (address) await from.ports.crawlStore.put([{ address: formatAddress(address) }]);
+  }
+  return files.length;
+}
+
+/** Takes a namespace's packages, keys and kept files to the other side. Returns the number of files in the tree. */
+export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
+  const ports = accessPortsOf(workspace);
+  const isPrivate = (await ports.store.privateNamespaces()).includes(namespace);
+  const steps: Steps = {
+    mayCopy: toPrivate || isPrivate,
+    async switchOver() {
+      if (isPrivate !== toPrivate) await markNamespace(ports, namespace, toPrivate, commandActor());
+    },
+  };
+  return inPrivateWorkspace(workspace, (own) =>
+    toPrivate ? move(workspace, own, namespace, steps) : move(own, workspace, namespace, steps),
+  );
+}

@@ -1,0 +1,124 @@
+import { execFile } from "node:child_process";
+import { type Dirent, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { join, sep } from "node:path";
+import { promisify } from "node:util";
+import { gitAuthorization, gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
+import { MINUTE } from "../../registry/domain/time.ts";
+import type { ModuleFile } from "../publish/module-files.ts";
+
+export interface GitSource {
+  url: string;
+  ref?: string;
+  folder: string;
+}
+
+/** Reads the forms of go-getter's git addresses that registries give out. */
+export function gitSourceOf(location: string): GitSource | undefined {
+  const expanded = location.replace(/^(github\.com|bitbucket\.org)\//, "git::https://$&").replace(/^git@/, "git::$&");
+  const [, url, folder = "", query] =
+    /^git::((?:(?:https?|ssh):\/\/|\w[\w.-]*@)\w[^?]*?)(?:\/\/([^?]*))?(?:\?(.*))?$/.exec(expanded) ?? [];
+  return url ? { url, folder, ref: new URLSearchParams(query).get("ref") ?? undefined } : undefined;
+}
+
+/** The header by which git proves to one server who we are. */
+export interface GitToken {
+  serverUrl: string;
+  authorization: string;
+}
+
+/** GitHub throttles anonymous git. */
+export function gitHubToken(): GitToken | undefined {
+  const { serverUrl, token } = gitHubSettingsFrom(process.env);
+  return token === undefined ? undefined : { serverUrl, authorization: gitAuthorization(token) };
+}
+
+/** Clones with the token if that server is the URL's, and otherwise or failing that as a client would. */
+export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<void> {
+  if (!token || !source.url.toLowerCase().startsWith(`${token.serverUrl.toLowerCase()}/`)) return clone(folder, source);
+  // In the environment, where other users of the machine cannot read it. Git would take it along on a redirect.
+  const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  const setting = {
+    GIT_CONFIG_COUNT: String(at + 2),
+    [`GIT_CONFIG_KEY_${at}`]: `http.${token.serverUrl}/.extraHeader`,
+    [`GIT_CONFIG_VALUE_${at}`]: `Authorization: ${token.authorization}`,
+    [`GIT_CONFIG_KEY_${at + 1}`]: `http.${token.serverUrl}/.followRedirects`,
+    [`GIT_CONFIG_VALUE_${at + 1}`]: "false",
+  };
+  await clone(folder, source, setting).catch(() => {
+    rmSync(folder, { recursive: true });
+    mkdirSync(folder);
+    return clone(folder, source);
+  });
+}
+
+/** Uses the user's own git credentials, and never asks for any. */
+async function clone(
+  folder: string,
+  { url, ref = "HEAD" }: GitSource,
+  setting: Record<string, string> = {},
+): Promise<void> {
+  // In a hook these name the user's own repository, which must not be touched.
+  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = process.env;
+  const env = { ...inherited, ...setting, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
+  const git = (...args: string[]): Promise<unknown> =>
+    promisify(execFile)("git", ["-c", "core.autocrlf=false", ...args], { cwd: folder, env, timeout: 10 * MINUTE });
+  const shown = url.replace(/\/\/[^/]*@/, "//");
+  if (!/^\w[\w./+-]*$/.test(ref))
+    throw new RegistryError("invalid-file", `The registry names no usable ref of ${shown}.`);
+  try {
+    await git("init", "--quiet");
+    await git("remote", "add", "origin", url);
+    const commit = await git("fetch", "--quiet", "--depth=1", "origin", ref).then(
+      () => "FETCH_HEAD",
+      // Not every server gives out a single commit.
+      () => git("fetch", "--quiet", "--tags", "origin").then(() => ref),
+    );
+    await git("checkout", "--quiet", commit, "--");
+    await git("submodule", "update", "--quiet", "--init", "--recursive");
+  } catch (error) {
+    const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
+    if (code === "ENOENT")
+      throw new RegistryError("not-found", `It comes from ${shown}, and git is not installed. Install it.`);
+    const said =
+      stderr
+        .trim()
+        .split("\n")[0]
+        ?.replace(/\/\/[^/\s]*@/g, "//") || "no answer";
+    throw new RegistryError(
+      "upstream-unavailable",
+      `git cannot fetch ${ref} from ${shown} (${said}). The registry's token does not apply there: check git's own access.`,
+    );
+  }
+}
+
+/** A clone's files, in order. Links that stay inside it are replaced by their content, and others are left out. */
+export function filesOfClone(folder: string): Map<string, ModuleFile> {
+  const top = realpathSync(folder);
+  const files: [string, ModuleFile][] = [];
+  let seen = 0;
+  function targetOf(entry: Dirent, parent: string): string | undefined {
+    try {
+      const target = realpathSync(join(parent, entry.name));
+      return `${target}${sep}`.startsWith(top + sep) && !target.slice(top.length).split(sep).includes(".git")
+        ? target
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+  function visit(prefix: string, parent: string, above: readonly string[]): void {
+    for (const entry of readdirSync(parent, { withFileTypes: true })) {
+      if (++seen > 2 * UPLOAD_LIMITS.moduleFiles)
+        throw new RegistryError("too-large", `It has over ${UPLOAD_LIMITS.moduleFiles} files.`);
+      const location = targetOf(entry, parent);
+      if (!location || above.includes(location)) continue;
+      const stats = statSync(location);
+      if (stats.isDirectory()) visit(`${prefix}${entry.name}/`, location, [...above, location]);
+      else files.push([prefix + entry.name, { location, size: stats.size, isExecutable: (stats.mode & 0o100) !== 0 }]);
+    }
+  }
+  visit("", top, [top]);
+  return new Map(files.sort(([a], [b]) => (a < b ? -1 : 1)));
+}

@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { AccessPorts } from "../registry/auth/access-ports.ts";
+import { belongsInPrivate } from "../registry/auth/placement.ts";
+import { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
+import { privateTreeView } from "../registry/auth/views.ts";
+import type { Address, Name } from "../registry/domain/address.ts";
+import { sharingProblems } from "../registry/status/crawl-problems.ts";
+import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
+import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
+
+// Private packages have a workspace of their own, inside the public one's state folder.
+
+function foldersOf({ state }: Workspace): { data: string; state: string } {
+  return { data: join(state.folder, "private", "tree"), state: join(state.folder, "private") };
+}
+
+export function accessPortsOf({ ports, database }: Workspace): AccessPorts {
+  return { ...ports, store: createSqlAccessStore(database) };
+}
+
+export function hasPrivateWorkspace(workspace: Workspace): boolean {
+  return existsSync(foldersOf(workspace).data);
+}
+
+/** Makes it if there is none. */
+export async function openPrivateWorkspace(
+  workspace: Workspace,
+  namespaces: PrivateNamespaces = new PrivateNamespaces(accessPortsOf(workspace)),
+): Promise<Workspace> {
+  const own = await openWorkspace({ ...foldersOf(workspace), create: true });
+  const tree = privateTreeView(own.ports.tree, workspace.ports.tree, namespaces);
+  const crawlStore = sharingProblems(own.ports.crawlStore, workspace.ports.crawlStore);
+  own.ports = { ...own.ports, tree, crawlStore, isPrivate: true };
+  return own;
+}
+
+export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {
+  const own = await openPrivateWorkspace(workspace);
+  try {
+    return await work(own);
+  } finally {
+    own.close();
+  }
+}
+
+export async function isPrivateTarget(workspace: Workspace, target: Address | Name): Promise<boolean> {
+  const privateNamespaces = new Set(await accessPortsOf(workspace).store.privateNamespaces());
+  const placement = { publicTree: workspace.ports.tree, privateNamespaces, isNewPrivate: false };
+  if (!hasPrivateWorkspace(workspace)) return belongsInPrivate({ ...placement, privateTree: undefined }, target);
+  return inPrivateWorkspace(workspace, ({ ports }) =>
+    belongsInPrivate({ ...placement, privateTree: ports.tree }, target),
+  );
+}
+
+/** Works in the workspace, public or private, that a package or namespace belongs in. */
+export function inWorkspaceOf<T>(
+  options: WorkspaceOptions,
+  target: Address | Name,
+  work: (workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  return inWorkspace(options, async (workspace) =>
+    (await isPrivateTarget(workspace, target)) ? inPrivateWorkspace(workspace, work) : work(workspace),
+  );
+}
+
+/** As `inWorkspaceOf`. Without a target it works in the public workspace, and then in the private one if there is one. */
+export function inWorkspacesOf(
+  options: WorkspaceOptions,
+  target: Address | Name | undefined,
+  work: (workspace: Workspace) => Promise<void>,
+): Promise<void> {
+  if (target) return inWorkspaceOf(options, target, work);
+  return inWorkspace(options, async (workspace) => {
+    await work(workspace);
+    if (hasPrivateWorkspace(workspace)) await inPrivateWorkspace(workspace, work);
+  });
+}

@@ -1,0 +1,85 @@
+import { BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
+import type { Rejections } from "../../registry/admin/receive-files.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
+import { messageOf } from "../../registry/domain/errors.ts";
+import { chunksOf } from "../../registry/domain/lists.ts";
+import { Unusable } from "./admin-client.ts";
+import type { Side } from "./side.ts";
+
+/** The text is searched, not parsed, so that a file with a flaw still takes its kept files along. */
+const KEPT_FIELD = /"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g;
+
+function hashesIn(file: BundledFile | undefined): string[] {
+  return [...decodeText(file?.bytes ?? new Uint8Array()).matchAll(KEPT_FIELD)].map(([, hash = ""]) => hash);
+}
+
+/** The hashes of the kept files that a side's packages name. */
+export async function keptHashesIn(side: Side, paths: Iterable<string>): Promise<string[]> {
+  const hashes = new Set<string>();
+  for (const path of paths) {
+    const [file] = await side.read([path]).catch(() => []);
+    for (const hash of hashesIn(file)) hashes.add(hash);
+  }
+  return [...hashes];
+}
+
+/** Copies the kept files that the target lacks. Each is tried once, however many packages name it. */
+export class KeptCopy {
+  files = 0;
+  bytes = 0;
+  readonly failures: Rejections = [];
+  /** The hashes of those that neither side has. */
+  readonly missing: string[] = [];
+  readonly #source: Side;
+  readonly #target: Side;
+  readonly #signal: AbortSignal;
+  /** False for a file that the source has and the target did not get. */
+  readonly #outcomes = new Map<string, Promise<boolean>>();
+
+  constructor(source: Side, target: Side, signal: AbortSignal) {
+    [this.#source, this.#target, this.#signal] = [source, target, signal];
+  }
+
+  async copy(hashes: readonly string[], onDone?: (count: number) => void): Promise<void> {
+    const untried = hashes.filter((hash) => !this.#outcomes.has(hash));
+    onDone?.(hashes.length - untried.length);
+    for (const chunk of chunksOf(untried, BUNDLE_FILES)) {
+      const [held, present] = await Promise.all([this.#source.keptSizes(chunk), this.#target.keptSizes(chunk)]);
+      for (const [position, hash] of chunk.entries()) {
+        this.#signal.throwIfAborted();
+        const outcome = this.#outcomes.get(hash) ?? this.#copyOne(hash, held[position], present[position]);
+        this.#outcomes.set(hash, outcome);
+        await outcome;
+        onDone?.(1);
+      }
+    }
+  }
+
+  /** Copies what these files name. Returns those that must wait, since they would list what cannot be installed. */
+  async copyFor(files: readonly BundledFile[]): Promise<Rejections> {
+    const named = files.map((file) => ({ path: file.path, hashes: hashesIn(file) }));
+    await this.copy([...new Set(named.flatMap(({ hashes }) => hashes))]);
+    const heldBack: Rejections = [];
+    for (const { path, hashes } of named) {
+      const failed = hashes[(await Promise.all(hashes.map((hash) => this.#outcomes.get(hash)))).indexOf(false)];
+      if (failed) heldBack.push({ path, reason: `It is held back until its kept file sha256:${failed} is copied.` });
+    }
+    return heldBack;
+  }
+
+  async #copyOne(hash: string, size: number | undefined, sizeAtTarget: number | undefined): Promise<boolean> {
+    if (size === undefined && sizeAtTarget === undefined) this.missing.push(hash);
+    if (size === undefined || sizeAtTarget !== undefined) return true;
+    try {
+      await this.#target.keep(hash, await this.#source.openKept(hash));
+    } catch (error) {
+      if (error instanceof Unusable || this.#signal.aborted) throw error;
+      const remedy = "If the source's copy is damaged, restore it or remove it.";
+      this.failures.push({ path: `sha256:${hash}`, reason: `${messageOf(error)} ${remedy}` });
+      return false;
+    }
+    this.files++;
+    this.bytes += size;
+    return true;
+  }
+}

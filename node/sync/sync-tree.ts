@@ -1,0 +1,127 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { copyEvents } from "../../registry/admin/receive-files.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { describeBytes } from "../../registry/domain/limits.ts";
+import { isoTime } from "../../registry/domain/time.ts";
+import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
+import { output } from "../output.ts";
+import type { LocalOptions } from "../workspace.ts";
+import { commandActor, type Workspace } from "../workspace.ts";
+import type { AdminClient } from "./admin-client.ts";
+import { type Copy, copyFiles, listSide } from "./copy.ts";
+import { KeptCopy, keptHashesIn } from "./kept-copy.ts";
+import { type Agreed, type PlanOptions, planCopy } from "./plan.ts";
+import { remoteSide } from "./remote-side.ts";
+import { localSide, type Side } from "./side.ts";
+
+export interface SyncFlags extends LocalOptions, PlanOptions {
+  registry: string;
+  dryRun?: boolean;
+}
+
+export interface Sync {
+  isPush: boolean;
+  flags: SyncFlags;
+  client: AdminClient;
+  signal: AbortSignal;
+}
+
+/** Losing this record costs no data: files that differ are then reported as conflicts. */
+function readAgreed(file: string): Agreed {
+  try {
+    return new Map(existsSync(file) ? Object.entries(JSON.parse(readFileSync(file, "utf8"))) : []);
+  } catch {
+    return new Map();
+  }
+}
+
+function saveAgreed(file: string, agreed: Agreed): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(`${file}.new`, JSON.stringify(Object.fromEntries(agreed)));
+  renameSync(`${file}.new`, file);
+}
+
+function sideOf(workspace: Workspace): Side {
+  const { blobs, auditLog, clock } = workspace.ports;
+  return localSide(createFolderFiles(workspace.dataFolder), blobs, async (files) => {
+    await auditLog.append(copyEvents(files, commandActor(), isoTime(clock.now())));
+    if (files[0]) await workspace.afterWrite(files[0].path);
+  });
+}
+
+function counting(
+  label: string,
+  total: number,
+  work: (onDone: (count: number) => void) => Promise<void>,
+): Promise<void> {
+  let done = 0;
+  return output.withProgress(label, (progress) =>
+    work((count) => {
+      done += count;
+      progress(done, total);
+    }),
+  );
+}
+
+/** Copies one tree, public or private, and its kept files. `api` is the path of its admin API. */
+export async function syncTree(
+  workspace: Workspace,
+  api: string,
+  { isPush, flags, client, signal }: Sync,
+): Promise<void> {
+  const [local, remote] = [sideOf(workspace), remoteSide(client, api)];
+  const [remoteFiles, localFiles] = [await listSide(remote), await listSide(local)];
+  const record = join(
+    workspace.state.folder,
+    "sync",
+    `${workspace.ports.hasher.sha256(flags.registry).slice(0, 16)}.json`,
+  );
+  const agreed = readAgreed(record);
+  const plan = isPush
+    ? planCopy(localFiles, remoteFiles, agreed, flags)
+    : planCopy(remoteFiles, localFiles, agreed, flags);
+
+  const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
+  const failures = plan.conflicts.map((path) => ({ path, reason }));
+  const result = { copied: 0, removed: 0, bytes: 0, failures };
+  const [source, target] = isPush ? [local, remote] : [remote, local];
+  const kept = new KeptCopy(source, target, signal);
+  const copy: Copy = { source, target, agreed, kept, signal, result };
+  const copyTree = (): Promise<void> =>
+    counting("Copying files", plan.steps.length, (onDone) => copyFiles(copy, plan.steps, onDone));
+  async function copyKeptFiles(): Promise<void> {
+    const hashes = await keptHashesIn(local, new Set([...localFiles.keys(), ...plan.steps.map(({ path }) => path)]));
+    await counting("Copying kept files", hashes.length, (onDone) => kept.copy(hashes, onDone));
+  }
+
+  try {
+    if (flags.dryRun)
+      for (const { path, source } of plan.steps) output.info(`Would ${source ? "copy" : "remove"} ${path}`);
+    // The kept files of packages that need no copying are found by reading the local tree.
+    else for (const step of isPush ? [copyKeptFiles, copyTree] : [copyTree, copyKeptFiles]) await step();
+  } catch (error) {
+    throw signal.aborted ? new RegistryError("conflict", "Interrupted. Run the command again to go on.") : error;
+  } finally {
+    if (!flags.dryRun) saveAgreed(record, agreed);
+    failures.push(...kept.failures);
+    if (kept.missing.length > 0) {
+      const remedy = isPush
+        ? "Check that --state names the state folder that has them."
+        : "Push them from a copy that has them.";
+      output.warn(
+        `Neither side has ${kept.missing.length} of the kept files that packages name, such as sha256:${kept.missing[0]}. ${remedy}`,
+      );
+    }
+    for (const { path, reason } of failures) output.error(`${path}: ${reason}`, { path });
+    const { copied, removed } = result;
+    const [keptFiles, bytes] = [kept.files, result.bytes + kept.bytes];
+    const counts = { unchanged: plan.unchanged, leftAlone: plan.leftAlone.length, failed: failures.length };
+    output.info(
+      `Copied ${copied} ${workspace.ports.isPrivate ? "private " : ""}files and ${keptFiles} kept files (${describeBytes(bytes)}), and removed ${removed}. ` +
+        `${counts.unchanged} were the same, and ${counts.leftAlone} were changed, added or removed ${isPush ? "there" : "here"}, and are left so.`,
+      { copied, removed, keptFiles, bytes, ...counts },
+    );
+  }
+  if (failures.length > 0) process.exitCode = 1;
+}

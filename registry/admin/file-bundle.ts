@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { type Bytes, decodeText, encodeText } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { LIMITS, MIB } from "../domain/limits.ts";
+import { sha256Text } from "../domain/publication.ts";
+
+// How files travel through the admin API: a line of JSON that lists them, then their bytes.
+
+export const ADMIN_PATH = "/api/v1/admin";
+
+/** A bundle is filled up to these. A larger file travels alone. */
+export const BUNDLE_FILES = 100;
+export const BUNDLE_BYTES = 4 * MIB;
+export const LARGEST_BUNDLE = LIMITS.treeFileBytes + MIB;
+/** A kept file over this size is sent in parts, since Cloudflare limits a request's body to 100 MB. */
+export const UPLOAD_PART_BYTES = 32 * MIB;
+
+export const pathListSchema = z.array(z.string()).max(BUNDLE_FILES);
+export const hashListSchema = z.array(sha256Text).max(BUNDLE_FILES);
+export const filePageSchema = z.object({
+  files: z.array(z.object({ path: z.string(), sha256: sha256Text, size: z.number() })),
+  cursor: z.string().optional(),
+});
+export const writtenSchema = z.object({ rejected: z.array(z.object({ path: z.string(), reason: z.string() })) });
+
+export interface BundledFile {
+  path: string;
+  /** Undefined for a file that is absent, or is to be removed. */
+  bytes?: Uint8Array;
+  /** The hash of what it replaces. */
+  replaces?: string;
+}
+
+const listSchema = z
+  .array(z.object({ path: z.string(), size: z.int().nonnegative().optional(), replaces: sha256Text.optional() }))
+  .max(BUNDLE_FILES);
+
+export function packBundle(files: readonly BundledFile[]): Bytes {
+  const list = files.map(({ path, bytes, replaces }) => ({ path, size: bytes?.length, replaces }));
+  const parts = [encodeText(`${JSON.stringify(list)}\n`), ...files.flatMap(({ bytes }) => bytes ?? [])];
+  const bundle = new Uint8Array(parts.reduce((total, part) => total + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    bundle.set(part, offset);
+    offset += part.length;
+  }
+  return bundle;
+}
+
+export function unpackBundle(bundle: Uint8Array): BundledFile[] {
+  const damaged = new RegistryError(
+    "invalid-input",
+    `This is not a whole bundle of at most ${BUNDLE_FILES} files. Use \`tofu-registry sync\`, of the registry's version.`,
+  );
+  let offset = bundle.indexOf(0x0a) + 1;
+  let list: z.infer<typeof listSchema>;
+  try {
+    list = listSchema.parse(JSON.parse(decodeText(bundle.subarray(0, offset))));
+  } catch {
+    throw damaged;
+  }
+  const files = list.map(({ path, size, replaces }) => {
+    offset += size ?? 0;
+    return { path, replaces, bytes: size === undefined ? undefined : bundle.subarray(offset - size, offset) };
+  });
+  if (offset !== bundle.length) throw damaged;
+  return files;
+}

@@ -1,0 +1,89 @@
+import PQueue from "p-queue";
+import { formatAddress } from "../domain/address.ts";
+import { limitedTo } from "../domain/bytes.ts";
+import { messageOf, RegistryError } from "../domain/errors.ts";
+import { LIMITS, MIB } from "../domain/limits.ts";
+import { streamFrom } from "../domain/streams.ts";
+import { treeFileAt } from "../domain/tree-paths.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import type { TreeFiles } from "../ports/tree-files.ts";
+import { BUNDLE_BYTES, type BundledFile, LARGEST_BUNDLE } from "./file-bundle.ts";
+
+/** A Worker may have six connections open. */
+export const AT_ONCE = 6;
+
+/** The files that were not replaced, and why. */
+export type Rejections = { path: string; reason: string }[];
+
+/** Replaces each file that is still as expected. One that cannot be replaced does not stop the others. */
+export async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): Promise<Rejections> {
+  const rejections: Rejections = [];
+  await new PQueue({ concurrency: AT_ONCE }).addAll(
+    files.map(({ path, bytes, replaces }) => async () => {
+      try {
+        if (await target.replace(path, bytes, replaces)) return;
+        rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
+      } catch (error) {
+        rejections.push({ path, reason: messageOf(error) });
+      }
+    }),
+  );
+  return rejections;
+}
+
+/** Reads the first of the files, as many as fill a bundle. */
+export async function fillBundle(source: TreeFiles, paths: readonly string[]): Promise<BundledFile[]> {
+  const files: BundledFile[] = [];
+  let size = 0;
+  await new PQueue({ concurrency: AT_ONCE }).addAll(
+    paths.map((path) => async () => {
+      if (size >= BUNDLE_BYTES) return;
+      const bytes = await source.read(path);
+      if (files.length > 0 && size + (bytes?.length ?? 0) > LARGEST_BUNDLE - MIB) return;
+      size += bytes?.length ?? 0;
+      files.push({ path, bytes });
+    }),
+  );
+  return files;
+}
+
+function subjectOf(path: string): string {
+  const file = treeFileAt(path.toLowerCase());
+  if (file?.kind === "package") return formatAddress(file.address);
+  return file?.kind === "key" ? file.owner : file?.kind === "namespace" ? file.namespace : path;
+}
+
+export function copyEvents(files: readonly BundledFile[], actor: string, time: string): AuditEvent[] {
+  return files.map(({ path, bytes }) => {
+    return { time, actor, action: bytes ? "file-synced" : "file-removed", subject: subjectOf(path), detail: path };
+  });
+}
+
+/** Stores a file only if it has the hash that it is said to have. */
+export async function keepVerified(blobs: Blobs, sha256: string, content: ReadableStream<Uint8Array>): Promise<void> {
+  const staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The file")));
+  try {
+    if (staged.sha256 !== sha256) {
+      throw new RegistryError(
+        "invalid-file",
+        `The content has the hash ${staged.sha256}, not ${sha256}. Send it again.`,
+      );
+    }
+    await staged.keep();
+  } finally {
+    await staged.discard();
+  }
+}
+
+/** Stored files, one after another. */
+export function joinedBlobs(blobs: Blobs, parts: readonly string[]): ReadableStream<Uint8Array> {
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    for (const part of parts) {
+      const content = await blobs.open(part);
+      if (!content) throw new RegistryError("not-found", `The part ${part} is not here. Send it first.`);
+      yield* content;
+    }
+  }
+  return streamFrom(chunks());
+}

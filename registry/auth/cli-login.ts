@@ -1,0 +1,56 @@
+import * as z from "zod";
+import type { Identity } from "../domain/access/trust-rules.ts";
+import { MINUTE } from "../domain/time.ts";
+import { type AccessPorts, recordAccessChange, validInput } from "./access-ports.ts";
+import { digestOf } from "./sessions.ts";
+import { issueCredential } from "./tokens.ts";
+
+// The server's side of `tofu login`: RFC 6749's authorization code grant, with RFC 7636's PKCE.
+
+const CODE_LIFETIME = 2 * MINUTE;
+
+const loginRequest = z.object({
+  response_type: z.literal("code"),
+  // A code that went anywhere else would be a stranger's way in.
+  redirect_uri: z
+    .string()
+    .regex(
+      /^http:\/\/(localhost|127\.0\.0\.1):([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])\/login$/,
+      "it must be http://localhost:PORT/login",
+    ),
+  state: z.string().max(500).optional(),
+  // RFC 7636 leaves out the padding, and not every client does.
+  code_challenge: z.string().regex(/^[\w-]{43}=?$/, "it must be a SHA-256 digest in base64url"),
+  code_challenge_method: z.literal("S256"),
+});
+
+export type LoginRequest = z.infer<typeof loginRequest>;
+
+export function readLoginRequest(query: Record<string, string>): LoginRequest {
+  return validInput(loginRequest, query, "request of `tofu login`");
+}
+
+/** Where the browser goes once the person has agreed. */
+export async function approveLogin(ports: AccessPorts, request: LoginRequest, identity: Identity): Promise<string> {
+  const { redirect_uri: redirectUri, code_challenge: challenge, state } = request;
+  const content = { kind: "code", identity, redirectUri, challenge: challenge.replace("=", "") } as const;
+  const code = await issueCredential(ports, content, { lifetime: CODE_LIFETIME });
+  return `${redirectUri}?${new URLSearchParams(state === undefined ? { code } : { code, state })}`;
+}
+
+/** The token for a code, or undefined. Any attempt uses the code up. */
+export async function redeemLogin(
+  ports: AccessPorts,
+  form: URLSearchParams,
+  lifetime: number,
+): Promise<string | undefined> {
+  const hash = ports.hasher.sha256(form.get("code") ?? "");
+  if ((await ports.store.credential(hash))?.content.kind !== "code") return undefined;
+  const { content, expiresAt = 0 } = (await ports.store.takeCredential(hash)) ?? {};
+  if (content?.kind !== "code" || expiresAt <= ports.clock.now()) return undefined;
+  const challenge = await digestOf(form.get("code_verifier") ?? "");
+  if (challenge !== content.challenge || form.get("redirect_uri") !== content.redirectUri) return undefined;
+  const token = await issueCredential(ports, { kind: "login", identity: content.identity }, { lifetime });
+  await recordAccessChange(ports, content.identity.actor, "token-created", "by `tofu login`");
+  return token;
+}

@@ -1,0 +1,21 @@
+import { namespaceOf } from "../domain/access/grants.ts";
+import type { Address, Name } from "../domain/address.ts";
+import { packagePath } from "../domain/tree-paths.ts";
+import type { Tree } from "../ports/tree.ts";
+
+export interface Placement {
+  publicTree: Tree;
+  /** Undefined while nothing is private. */
+  privateTree: Tree | undefined;
+  privateNamespaces: ReadonlySet<Name>;
+  /** Whether a package that is in neither tree starts as a private one. */
+  isNewPrivate: boolean;
+}
+
+/** Whether a package, or a namespace's keys and settings, belong in the private tree. */
+export async function belongsInPrivate(placement: Placement, target: Address | Name): Promise<boolean> {
+  if (placement.privateNamespaces.has(namespaceOf(target))) return true;
+  if (typeof target === "string") return false;
+  if (await placement.privateTree?.read(packagePath(target))) return true;
+  return placement.isNewPrivate && !(await placement.publicTree.read(packagePath(target)));
+}

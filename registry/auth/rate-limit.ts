@@ -1,0 +1,30 @@
+import { RegistryError } from "../domain/errors.ts";
+import { MINUTE, SECOND } from "../domain/time.ts";
+import type { RateCounters } from "../ports/author-stores.ts";
+import type { Clock } from "../ports/runtime.ts";
+
+const WINDOW = 10 * MINUTE;
+
+/** Uses in one window. Stated in docs/limits.md. */
+export const RATES = { changes: 30, "sign-ins": 60 } as const;
+
+export class RateLimitError extends RegistryError {
+  readonly retryAfterSeconds: number;
+
+  constructor(limit: string, retryAfterSeconds: number) {
+    super("rate-limited", `${limit} Try again in ${retryAfterSeconds} seconds.`);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+export async function spendRate(
+  { rates, clock }: { rates: RateCounters; clock: Clock },
+  kind: keyof typeof RATES,
+  spender: string,
+): Promise<void> {
+  const now = clock.now();
+  const windowEnd = (Math.floor(now / WINDOW) + 1) * WINDOW;
+  if ((await rates.count(`${kind} ${spender}`, windowEnd, now)) <= RATES[kind]) return;
+  const limit = `At most ${RATES[kind]} ${kind} are taken in ${WINDOW / MINUTE} minutes.`;
+  throw new RateLimitError(limit, Math.ceil((windowEnd - now) / SECOND));
+}

@@ -1,0 +1,111 @@
+import * as z from "zod";
+import { describeGrant, EVERYTHING, SCOPES, targetsSchema } from "../domain/access/grants.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
+import { DAY, isoTime } from "../domain/time.ts";
+import type { CredentialContent, StoredCredential } from "../ports/access-store.ts";
+import type { Hasher } from "../ports/runtime.ts";
+import { type AccessPorts, recordAccessChange, validInput } from "./access-ports.ts";
+import { randomSecret } from "./sessions.ts";
+
+/** It tells this registry's tokens from anyone else's, for us and for secret scanners. */
+export const TOKEN_PREFIX = "tfr_";
+const HASH_PREFIX = "sha256:";
+
+/** For this long an expired credential is refused as expired, not as unknown. */
+const KEPT_AFTER_EXPIRY = 30 * DAY;
+const LONGEST_LIFETIME = 3650 * DAY;
+
+export const tokenRequestSchema = z
+  .strictObject({
+    name: z
+      .string()
+      .regex(/^[A-Za-z0-9][\w.@-]{0,63}$/, 'use at most 64 letters, digits, ".", "@", "-" and "_"')
+      .refine((name) => !name.startsWith(TOKEN_PREFIX), `only a token's secret may start with "${TOKEN_PREFIX}"`),
+    scope: z.enum(SCOPES),
+    targets: targetsSchema.default([EVERYTHING]),
+    expires_in: z
+      .number()
+      .positive("it must lie in the future")
+      .max(LONGEST_LIFETIME / 1000, "it must be at most 3650 days; leave it out for no expiry")
+      .optional()
+      .describe("In seconds."),
+  })
+  .refine(
+    ({ scope, targets }) => scope !== "admin" || targets.includes(EVERYTHING),
+    "an admin token is for the whole registry, so name no namespace",
+  );
+
+export const tokenSummarySchema = z.object({
+  name: z.string(),
+  kind: z.enum(["token", "login", "session", "code"]),
+  scope: z.enum(SCOPES).optional(),
+  targets: z.array(z.string()).optional(),
+  holder: z.string().optional().describe("Whose sign-in it is."),
+  created: z.string(),
+  expires: z.string().optional(),
+  last_used: z.string().optional().describe("To the hour."),
+});
+
+export type TokenSummary = z.infer<typeof tokenSummarySchema>;
+
+/** Returns the secret. It holds 256 random bits, so a fast hash protects it as well as a slow one would. */
+export async function issueCredential(
+  { store, clock, hasher }: AccessPorts,
+  content: CredentialContent,
+  { name, lifetime }: { name?: string; lifetime?: number },
+): Promise<string> {
+  const secret = TOKEN_PREFIX + randomSecret();
+  const [hash, createdAt] = [hasher.sha256(secret), clock.now()];
+  await store.pruneCredentials(createdAt - KEPT_AFTER_EXPIRY);
+  const expiresAt = lifetime === undefined ? undefined : Math.round(createdAt + lifetime);
+  const credential = { hash, name: name ?? `${content.kind}:${hash.slice(0, 12)}`, content, createdAt, expiresAt };
+  if (await store.addCredential(credential)) return secret;
+  throw new RegistryError("conflict", `A token named ${name} exists. Revoke it first, or choose another name.`);
+}
+
+export async function createToken(ports: AccessPorts, input: unknown, actor: string): Promise<string> {
+  const { name, expires_in: seconds, ...grant } = validInput(tokenRequestSchema, input, "token");
+  const secret = await issueCredential(ports, { kind: "token", grant }, { name, lifetime: seconds && seconds * 1000 });
+  await recordAccessChange(ports, actor, "token-created", `${name}: ${describeGrant(grant)}`);
+  return secret;
+}
+
+function summaryOf({ name, content, createdAt, expiresAt, usedAt }: StoredCredential): TokenSummary {
+  return {
+    name,
+    kind: content.kind,
+    ...(content.kind === "token" ? content.grant : { holder: content.identity.actor }),
+    created: isoTime(createdAt),
+    expires: expiresAt === undefined ? undefined : isoTime(expiresAt),
+    last_used: usedAt === undefined ? undefined : isoTime(usedAt),
+  };
+}
+
+export async function listTokens({ store, clock }: AccessPorts): Promise<TokenSummary[]> {
+  const isShown = ({ content: { kind }, expiresAt = 0 }: StoredCredential): boolean =>
+    kind === "token" || (kind !== "code" && expiresAt > clock.now());
+  return (await store.credentials()).filter(isShown).map(summaryOf);
+}
+
+/** Whoever finds a leaked token has only its secret, which must stay out of URLs, messages and logs. */
+export function withoutSecret(name: string, { sha256 }: Pick<Hasher, "sha256">): string {
+  return name.trim().startsWith(TOKEN_PREFIX) ? HASH_PREFIX + sha256(name.trim()) : name;
+}
+
+/** Revokes a token by its name, secret or hash, or every sign-in of the person of that name. Returns how many. */
+export async function revokeToken(ports: AccessPorts, given: string, actor: string): Promise<number> {
+  const name = withoutSecret(given, ports.hasher);
+  const named = (await ports.store.credentials()).filter(
+    (credential) =>
+      credential.name === name || summaryOf(credential).holder === name || HASH_PREFIX + credential.hash === name,
+  );
+  if (named.length === 0) {
+    const which = name.startsWith(HASH_PREFIX) ? "such token" : `token named ${quoted(name)}`;
+    throw new RegistryError("not-found", `There is no ${which}. \`token list\` shows them.`);
+  }
+  for (const credential of named) {
+    await ports.store.takeCredential(credential.hash);
+    await recordAccessChange(ports, actor, "token-revoked", credential.name);
+  }
+  return named.length;
+}

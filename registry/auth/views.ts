@@ -1,0 +1,76 @@
+import { type Name, nameOf } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { formatJson } from "../domain/json-file.ts";
+import { treeFileAt } from "../domain/tree-paths.ts";
+import type { Tree } from "../ports/tree.ts";
+import type { IndexReader } from "../ports/tree-index.ts";
+import { readNamespace } from "../tree/read-tree.ts";
+import type { PrivateNamespaces } from "./private-namespaces.ts";
+
+// A package is private when its file is in the private tree. Its namespace may still be a public one, and
+// then its keys are the public tree's, so that one key signs, and one revocation stops, both kinds.
+
+type Namespaces = Pick<PrivateNamespaces, "has">;
+
+/** The private tree as the services see it. Listing all of it shows only its own files. */
+export function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree {
+  async function treeOf(path: string): Promise<Tree> {
+    const owner = nameOf(/^keys\/[^/]+\/([^/]+)\//.exec(path)?.[1]);
+    return owner && !(await namespaces.has(owner)) ? shared : own;
+  }
+  async function sharedNamespaceAt(path: string): Promise<Name | undefined> {
+    const file = treeFileAt(path);
+    return file?.kind === "namespace" && !(await namespaces.has(file.namespace)) ? file.namespace : undefined;
+  }
+  return {
+    async *list(prefix) {
+      yield* (await treeOf(prefix)).list(prefix);
+    },
+    async read(path) {
+      if (treeFileAt(path)?.kind === "aliases") return shared.read(path);
+      const namespace = await sharedNamespaceAt(path);
+      if (!namespace) return (await treeOf(path)).read(path);
+      // Without `watch_all`, or every public repository would get a private twin.
+      const { keys } = await readNamespace(shared, namespace);
+      return keys && { bytes: formatJson({ keys }), stamp: JSON.stringify(keys) };
+    },
+    async write(path, bytes, expectedStamp) {
+      const namespace = await sharedNamespaceAt(path);
+      if (!namespace) return (await treeOf(path)).write(path, bytes, expectedStamp);
+      throw new RegistryError(
+        "conflict",
+        `${namespace} is a public namespace. Change its settings in the public tree.`,
+      );
+    },
+  };
+}
+
+/** The private index as the protocols see it. */
+export function privateIndexView(own: IndexReader, shared: IndexReader, namespaces: Namespaces): IndexReader {
+  return {
+    async settings() {
+      const [{ blacklist }, { aliases }] = [await own.settings(), await shared.settings()];
+      // An alias would answer with another package than the one that the caller was let in for.
+      return { blacklist, aliases: { owners: aliases.owners, providers: {} } };
+    },
+    ownerKeys: async (owner) => ((await namespaces.has(owner)) ? own : shared).ownerKeys(owner),
+    provider: (address) => own.provider(address),
+    release: (address, version) => own.release(address, version),
+    module: (address) => own.module(address),
+  };
+}
+
+/**
+ * The public index without the private namespaces. Should a stranger's package get into the public tree
+ * under such a name, a client that lacks its token gets nothing instead of the stranger's code.
+ */
+export function publicIndexView(index: IndexReader, namespaces: Namespaces): IndexReader {
+  return {
+    settings: () => index.settings(),
+    ownerKeys: (owner) => index.ownerKeys(owner),
+    provider: async (address) => ((await namespaces.has(address.namespace)) ? undefined : index.provider(address)),
+    release: async (address, version) =>
+      (await namespaces.has(address.namespace)) ? undefined : index.release(address, version),
+    module: async (address) => ((await namespaces.has(address.namespace)) ? undefined : index.module(address)),
+  };
+}

@@ -1,0 +1,74 @@
+import * as z from "zod";
+import { type Address, addressOf } from "../domain/address.ts";
+import { type Host, hostOf } from "../domain/host.ts";
+import { MIB } from "../domain/limits.ts";
+import { isPlainFolder } from "../domain/modules/module-location.ts";
+import { sha256Text } from "../domain/publication.ts";
+import { canonicalVersion } from "../domain/version.ts";
+
+// A bundle is a tar of its manifest, followed by each file under its SHA-256. See docs/formats.md.
+
+export const BUNDLE_FORMAT = 1;
+export const MANIFEST_NAME = "bundle.json";
+export const FILES_FOLDER = "files/";
+export const BUNDLE_LIMITS = { manifestBytes: 64 * MIB, packages: 5000 } as const;
+
+const host = z.custom<Host>((text) => typeof text === "string" && hostOf(text) === text, "must be a host name");
+const version = z.string().refine((text) => canonicalVersion(text) === text, "must be a version such as 1.2.3");
+const address = (kind: Address["kind"]): z.ZodString =>
+  z.string().refine((text) => addressOf(text)?.kind === kind, `must be a ${kind}'s address`);
+const file = z.object({
+  name: z.string().regex(/^[^\s/\\]{1,300}$/),
+  url: z.string().regex(/^https?:\/\/\S+$/),
+  sha256: sha256Text,
+});
+
+const provider = z.object({
+  host,
+  address: address("provider"),
+  version,
+  protocols: z.array(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/)),
+  keys: z.array(z.string()),
+  checksums: file,
+  signature: file.optional(),
+  zips: z.array(file.extend({ platform: z.string() })),
+});
+
+const module = z.object({
+  host,
+  address: address("module"),
+  version,
+  /** Of a tar.gz. */
+  sha256: sha256Text,
+  folder: z.string().refine(isPlainFolder, "must be a plain path"),
+});
+
+const engine = z.object({ version, key: z.string(), files: z.array(file) });
+
+export const manifestSchema = z.object({
+  format: z.literal(BUNDLE_FORMAT, "is not one that this version reads, so upgrade tofu-registry"),
+  providers: z.array(provider).max(BUNDLE_LIMITS.packages),
+  modules: z.array(module).max(BUNDLE_LIMITS.packages),
+  engine: engine.optional(),
+  /** What could not be gathered, so that the other side is told too. */
+  missing: z.array(z.string()),
+});
+
+export type BundledFile = z.infer<typeof file>;
+export type BundledProvider = z.infer<typeof provider>;
+export type BundledModule = z.infer<typeof module>;
+export type BundledEngine = z.infer<typeof engine>;
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export function nameOfBundled({ host, address, version }: Pick<BundledModule, "host" | "address" | "version">): string {
+  return `${host}/${address} ${version}`;
+}
+
+export function hashesIn({ providers, modules, engine }: Manifest): Set<string> {
+  const files = providers.flatMap(({ checksums, signature, zips }) => [
+    checksums,
+    ...(signature ? [signature] : []),
+    ...zips,
+  ]);
+  return new Set([...files, ...modules, ...(engine?.files ?? [])].map(({ sha256 }) => sha256));
+}

@@ -1,0 +1,62 @@
+import { type ProviderAddress, parseAddress } from "../domain/address.ts";
+import { encodeText } from "../domain/bytes.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { readKeyFacts } from "../domain/pgp/public-keys.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { pinnedKey, verifyEngineRelease } from "../engine/admit-engine.ts";
+import { verifyProviderRelease } from "../mirror/admit-provider.ts";
+import type { MirrorPorts } from "../mirror/upstream-tree.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import type { MirrorStores } from "../ports/mirror-stores.ts";
+import { type ReleaseAsset, readSmallAsset } from "../verify/release.ts";
+import type { BundledEngine, BundledFile, BundledProvider } from "./manifest.ts";
+
+/** Both ends of an air gap check a bundle's content alike, so that what is made can be imported. */
+export interface BundleChecks {
+  ports: MirrorPorts;
+  /** Holds the bundle's files. */
+  files: Blobs;
+  stores: MirrorStores;
+  engineFingerprint: string;
+}
+
+export function bundledAsset(files: Blobs, file: BundledFile): ReleaseAsset {
+  return {
+    ...file,
+    async read(consume) {
+      const content = await files.open(file.sha256);
+      if (!content) throw new Error(`${file.name} has gone from the temporary folder.`);
+      return consume(content);
+    },
+  };
+}
+
+export async function verifyBundledProvider(
+  { ports, files, stores }: BundleChecks,
+  provider: BundledProvider,
+): ReturnType<typeof verifyProviderRelease> {
+  const small = async (file: BundledFile, limit: number): Promise<{ url: string; bytes: Uint8Array }> => ({
+    url: file.url,
+    bytes: await readSmallAsset(bundledAsset(files, file), limit),
+  });
+  const offered = {
+    ...provider,
+    address: parseAddress(provider.address) as ProviderAddress,
+    checksums: await small(provider.checksums, LIMITS.checksumsBytes),
+    signature: provider.signature && (await small(provider.signature, LIMITS.signatureBytes)),
+    zips: provider.zips.map((zip) => ({ ...bundledAsset(files, zip), platform: zip.platform })),
+  };
+  return verifyProviderRelease(ports, stores.upstream(provider.host), offered, { zips: "import" });
+}
+
+export async function verifyBundledEngine(
+  { ports, files, stores, engineFingerprint }: BundleChecks,
+  engine: BundledEngine,
+): ReturnType<typeof verifyEngineRelease> {
+  const key = pinnedKey(await readKeyFacts(encodeText(engine.key)), engineFingerprint);
+  const offered = { version: engine.version, files: engine.files.map((file) => bundledAsset(files, file)) };
+  const verified = await verifyEngineRelease(ports, stores.engine, offered, { key, archives: "import" });
+  const stray = engine.files.find(({ name }) => !Object.hasOwn(verified.record.files, name));
+  if (stray) throw new Refusal("checksum-mismatch", `${stray.name} does not match the signed SHA256SUMS.`);
+  return verified;
+}

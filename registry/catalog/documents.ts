@@ -1,0 +1,103 @@
+import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { latestOf } from "../domain/version.ts";
+import { type Document, jsonDocument } from "../http/answer.ts";
+import { type Catalog, MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
+import type { ProviderListing } from "./list-provider.ts";
+import type { ModuleListing } from "./resolve-module.ts";
+import { authorSignature, countersignature, countersignedChecksums, type ServedRelease } from "./resolve-provider.ts";
+
+// The bodies of the protocol routes. The live server and the static export both use these.
+
+export const DISCOVERY_PATH = "/.well-known/terraform.json";
+
+/** https://opentofu.org/docs/internals/login-protocol/ */
+export const LOGIN = { client: "tofu-cli", authz: "/oauth/authorize", token: "/oauth/token" } as const;
+
+/** Left to themselves, clients may listen on a port that browsers refuse. */
+const LOGIN_PORTS = [10000, 10079];
+
+export function discoveryDocument(baseUrl: string, { hasLogin = false } = {}): Document {
+  const login = {
+    ...LOGIN,
+    grant_types: ["authz_code"],
+    ports: LOGIN_PORTS,
+    authz: baseUrl + LOGIN.authz,
+    token: baseUrl + LOGIN.token,
+  };
+  return jsonDocument({
+    "modules.v1": `${baseUrl}${MODULES_PATH}/`,
+    "providers.v1": `${baseUrl}${PROVIDERS_PATH}/`,
+    "login.v1": hasLogin ? login : undefined,
+  });
+}
+
+export function providerVersionsDocument({ builds, versions, warnings }: ProviderListing): Document {
+  // Versions share a few builds, and platforms are most of the text, so each build is serialised once.
+  const buildText = builds.map(({ protocols, platforms }) => {
+    const objects = platforms.map((platform) => `{"os":"${platform.replace("_", '","arch":"')}"}`);
+    return `"protocols":${JSON.stringify(protocols)},"platforms":[${objects.join(",")}]`;
+  });
+  const entries = versions.map(({ entry: { version, build, discovered } }) => {
+    const when = discovered === undefined ? "" : `,"discovered":${JSON.stringify(discovered)}`;
+    return `{"version":"${version}",${buildText[build]}${when}}`;
+  });
+  const warned = warnings.length > 0 ? `,"warnings":${JSON.stringify(warnings)}` : "";
+  return { body: `{"versions":[${entries.join(",")}]${warned}}`, contentType: "application/json", compressible: true };
+}
+
+/** Renovate builds its changelog link from `source`. */
+export function moduleVersionsDocument({ source, versions, warnings }: ModuleListing): Document {
+  const document = jsonDocument({
+    modules: [{ source, versions }],
+    warnings: warnings.length > 0 ? warnings : undefined,
+  });
+  return { ...document, compressible: true };
+}
+
+/** tofu reads the body and terraform the header. Terragrunt fails on any value that is not a string. */
+export function moduleDownloadDocument(location: string): Document {
+  return jsonDocument({ location }, { "x-terraform-get": location });
+}
+
+/** One version of a package, or its latest, as Dependabot and Renovate read it. */
+export function detailsDocument(
+  address: ProviderAddress | ModuleAddress,
+  source: string,
+  versions: readonly { version: string; discovered?: string }[],
+  wanted?: string,
+): Document {
+  const found = wanted === undefined ? latestOf(versions) : versions.find(({ version }) => version === wanted);
+  if (!found) throw unknownVersion(address, wanted ?? "latest");
+  return jsonDocument({
+    id: `${formatAddress(address)}/${found.version}`,
+    namespace: address.namespace,
+    name: address.name,
+    provider: address.kind === "module" ? address.system : undefined,
+    version: found.version,
+    source,
+    published_at: found.discovered,
+    // Only the latest lists them all, or a static export would grow with the square of a history.
+    versions: wanted === undefined ? versions.map(({ version }) => version) : undefined,
+  });
+}
+
+export function providerDetailsDocument(
+  address: ProviderAddress,
+  listing: ProviderListing,
+  version?: string,
+): Document {
+  const versions = listing.versions.map(({ entry }) => entry);
+  return detailsDocument(address, listing.source, versions, version);
+}
+
+export function countersignedChecksumsDocument(release: ServedRelease): Document {
+  return { body: countersignedChecksums(release), contentType: "text/plain; charset=utf-8" };
+}
+
+export async function countersignatureDocument(catalog: Catalog, release: ServedRelease): Promise<Document> {
+  return { body: await countersignature(catalog, release), contentType: "application/octet-stream" };
+}
+
+export function authorSignatureDocument(release: ServedRelease): Document {
+  return { body: authorSignature(release), contentType: "application/octet-stream" };
+}

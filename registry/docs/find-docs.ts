@@ -1,0 +1,52 @@
+import { type Address, formatAddress } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { isUploaded, keptHash, type ModuleVersion } from "../domain/package-file.ts";
+import { MINUTE } from "../domain/time.ts";
+import { distinctVersions } from "../domain/version.ts";
+import { attemptDocs } from "./attempt-docs.ts";
+import { storeKeptDocs } from "./kept-docs.ts";
+import type { DocsManifest } from "./model.ts";
+import type { SiteSources } from "./site-sources.ts";
+import { wholeManifest } from "./stored-docs.ts";
+
+const READER_WAITS = MINUTE;
+
+export type FoundDocs =
+  | { state: "stored"; manifest: DocsManifest }
+  | { state: "failed"; problem: string; retryAt?: number }
+  /** An uploaded provider has no source to read. */
+  | { state: "uploaded" }
+  /** `waiting` will be fetched in the background, and `absent` only by `crawl --docs`. */
+  | { state: "waiting" | "absent" };
+
+async function keptEntry(site: SiteSources, address: Address, version: string): Promise<ModuleVersion | undefined> {
+  const module = address.kind === "module" ? await (await site.catalog()).index.module(address) : undefined;
+  const entry = module && distinctVersions(module.versions).get(version);
+  return entry?.kept && (await site.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
+}
+
+/** The docs of a listed version. A kept archive is read at once, since that asks no other host. The rest are queued. */
+export async function findDocs(site: SiteSources, address: Address, version: string): Promise<FoundDocs> {
+  const { docs, ports } = site;
+  const [key, now] = [{ address: formatAddress(address), version }, ports.clock.now()];
+  let record = await docs.get(key);
+  let manifest = await wholeManifest(ports.blobs, record?.manifest);
+  const release =
+    manifest || address.kind === "module" ? undefined : await (await site.catalog()).index.release(address, version);
+  if (release && isUploaded(release.record)) return { state: "uploaded" };
+  const isDue = !manifest && (record?.retryAt ?? 0) <= now;
+  const entry = isDue ? await keptEntry(site, address, version) : undefined;
+  if (entry) {
+    const read = async (signal: AbortSignal): Promise<string> => {
+      const hash = await storeKeptDocs(ports.blobs, address, entry, signal);
+      if (hash === undefined) throw new RegistryError("not-found", "The version's archive is no longer stored here.");
+      return hash;
+    };
+    record = await attemptDocs(site, { key, earlier: record, milliseconds: READER_WAITS, read });
+    manifest = await wholeManifest(ports.blobs, record.manifest);
+  } else if (isDue) await docs.request(key);
+
+  if (manifest) return { state: "stored", manifest };
+  if (record?.problem) return { state: "failed", problem: record.problem, retryAt: record.retryAt };
+  return { state: site.docsBudget > 0 || !isDue ? "waiting" : "absent" };
+}

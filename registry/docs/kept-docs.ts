@@ -1,0 +1,16 @@
+import type { Address } from "../domain/address.ts";
+import { keptHash, type ModuleVersion } from "../domain/package-file.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import { storeDocs } from "./read-source.ts";
+
+/** Stores the docs in a module's kept archive, and returns their hash. Undefined when no archive is kept here. */
+export async function storeKeptDocs(
+  blobs: Blobs,
+  address: Address,
+  entry: ModuleVersion,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const archive = entry.kept === undefined ? undefined : await blobs.open(keptHash(entry.kept));
+  const ref = entry.commit ?? entry.version;
+  return archive && storeDocs(blobs, address, { archive, ref, root: entry.kept_root ?? "", signal });
+}

@@ -1,0 +1,81 @@
+import MarkdownIt, { type Token } from "markdown-it";
+import { escapeHtml, highlightHcl, isHcl } from "../../web/highlight.ts";
+import { nameAnchors, type Outline } from "./anchors.ts";
+import { endsParagraph, markCallouts } from "./callouts.ts";
+import { type LinkResolver, sanitize } from "./sanitize.ts";
+import { sectionsOf } from "./sections.ts";
+
+// A few lines can stand for millions of table cells, or repeat a long link thousands of times.
+const MAX_BLOCK_TOKENS = 100_000;
+const MAX_EXPANDED_SIZE = 4_000_000;
+const SIZE_OF_A_TAG = 40;
+const MAX_HTML_LENGTH = 2_000_000;
+/** A long document may pass that limit in proportion. Generated docs grow by about half. */
+const MAX_GROWTH = 2;
+const MAX_NESTING = 20;
+
+export interface Document {
+  html: string;
+  /** Its second-level headings. */
+  outline: Outline;
+}
+
+class TooComplex extends Error {}
+
+const markdown = new MarkdownIt({
+  html: true,
+  linkify: true,
+  maxNesting: MAX_NESTING,
+  // Unlabelled code in a registry's docs is HCL if it has a block.
+  highlight: (code, language) =>
+    isHcl(language) || (!language && /^\w+( "[^"\n]*"){0,2} \{$/m.test(code)) ? highlightHcl(code) : "",
+});
+// Otherwise main.tf would be a link to a host in the French Southern Territories.
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.block.State = class extends markdown.block.State {
+  override push(...token: Parameters<InstanceType<typeof markdown.block.State>["push"]>): Token {
+    if (this.tokens.length >= MAX_BLOCK_TOKENS) throw new TooComplex();
+    return super.push(...token);
+  }
+};
+
+markdown.block.ruler.before("paragraph", "callout", endsParagraph, { alt: ["paragraph"] });
+markdown.core.ruler.after("block", "callouts", markCallouts);
+
+function expandedSize(tokens: Token[] | null): number {
+  const sizeOf = ({ attrs, children }: Token): number =>
+    (attrs ?? []).reduce((size, [, value]) => size + String(value).length, SIZE_OF_A_TAG + expandedSize(children));
+  return (tokens ?? []).reduce((size, token) => size + sizeOf(token), 0);
+}
+
+function asText(source: string): string {
+  const rest = source.length > MAX_HTML_LENGTH ? "\n\n(The rest is left out.)" : "";
+  return escapeHtml(source.slice(0, MAX_HTML_LENGTH)) + rest;
+}
+
+function* renderSections(source: string, outline: Outline): Generator<string> {
+  const [env, uses] = [{}, new Map<string, number>()];
+  for (const section of sectionsOf(source, markdown, env)) {
+    const tokens = markdown.parse(section, env);
+    if (expandedSize(tokens) > MAX_EXPANDED_SIZE) throw new TooComplex();
+    for (const heading of nameAnchors(tokens, section, uses)) outline.push(heading);
+    yield markdown.renderer.render(tokens, markdown.options, env);
+  }
+}
+
+/** Someone else's Markdown as HTML that is safe to put in a page. What is too complex is shown as it was written. */
+export function renderMarkdown(source: string, resolve: LinkResolver): Document {
+  try {
+    const document: Document = { html: "", outline: [] };
+    for (const piece of sanitize(renderSections(source, document.outline), resolve)) {
+      document.html += piece;
+      if (document.html.length > Math.max(MAX_HTML_LENGTH, MAX_GROWTH * source.length)) throw new TooComplex();
+    }
+    return document;
+  } catch (error) {
+    if (!(error instanceof TooComplex)) throw error;
+    const note =
+      '<blockquote class="callout-info">This text is too complex to format, so it is shown as written.</blockquote>';
+    return { html: `${note}<pre tabindex="0">${asText(source)}</pre>`, outline: [] };
+  }
+}

@@ -1,0 +1,129 @@
+import MarkdownIt from "markdown-it";
+import xss from "xss";
+import { escapeHtml } from "../../web/highlight.ts";
+
+// The package is CommonJS, and its types do not say that its default export carries the rest.
+const { FilterXSS } = xss as unknown as typeof import("xss");
+const { unescapeAll } = new MarkdownIt("zero").utils;
+
+const withoutEntities = (text: string): string => text.replace(/&#?\w+;/g, unescapeAll);
+
+export const MAX_HTML_NESTING = 32;
+/** A document's ids all start with this, so that none can pose as one of the page's own. */
+export const ID_PREFIX = "doc-";
+
+/** Where a link in a document leads on this site, or undefined to drop it. */
+export type LinkResolver = (href: string) => string | undefined;
+
+const PLAIN_TAGS = `br hr pre code kbd samp b strong i em s del ins sub sup small mark ul dl dt dd details summary
+  table thead tbody tfoot tr caption`.split(/\s+/);
+const ALLOWED: Record<string, string[]> = {
+  ...Object.fromEntries(PLAIN_TAGS.map((tag) => [tag, []])),
+  ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, ["id"]])),
+  a: ["href", "id", "name"],
+  p: ["id"],
+  li: ["id"],
+  img: [],
+  ol: ["start"],
+  td: ["colspan", "rowspan"],
+  th: ["colspan", "rowspan"],
+  span: ["class", "id"],
+  blockquote: ["class"],
+};
+const VOID_TAGS = ["br", "hr"];
+/** These only arrange things, and are dropped. Any other unknown tag is shown as text: most are `<placeholders>`. */
+const LAYOUT_TAGS = /^(div|center|section|picture|source|font|u|tt|figure|figcaption|abbr|nav|colgroup|col)$/;
+const OWN_CLASS = /^(hl-[a-z]+|callout-(info|warning|failed))$/;
+
+const ATTRIBUTE = /([^\s=/>]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?/g;
+
+/** The library's own reader of attributes takes quadratic time: minutes for one tag that is full of spaces. */
+function attributesIn(tag: string): Map<string, string> {
+  const found = [...tag.matchAll(ATTRIBUTE)].slice(1);
+  return new Map(
+    found.map(([, name = "", a, b, c]) => [name.toLowerCase(), withoutEntities(a ?? b ?? c ?? "").trim()]),
+  );
+}
+
+/** Writes an allowed tag anew, so that nothing of how it was spelled is kept. */
+function rewritten(tag: string, source: string, resolve: LinkResolver): string {
+  const given = attributesIn(source);
+  // Pages load nothing from other hosts, so an image will be shown as its description.
+  if (tag === "img")
+    return `<img src="${escapeHtml(given.get("src") ?? "")}" alt="${escapeHtml(given.get("alt") || "image")}">`;
+  const kept = [...given].map(([name, value]) => ALLOWED[tag]?.includes(name) && attribute(name, value, resolve));
+  return `<${[tag, ...new Set(kept.filter(Boolean))].join(" ")}>`;
+}
+
+/** What is left of a dropped tag: a place for links to lead to, if it was one. */
+function anchorIn(source: string, resolve: LinkResolver): string {
+  const id = attributesIn(source).get("id");
+  return id ? `<span ${attribute("id", id, resolve)}></span>` : "";
+}
+
+function attribute(name: string, value: string, resolve: LinkResolver): string {
+  if (name === "href") return linkAttributes(resolve(value));
+  if (name === "id" || name === "name") return `id="${ID_PREFIX}${escapeHtml(value.toLowerCase())}"`;
+  return (name === "class" ? OWN_CLASS : /^\d{1,3}$/).test(value) ? `${name}="${value}"` : "";
+}
+
+function linkAttributes(href: string | undefined): string {
+  if (href === undefined) return "";
+  if (/^(#|\/(?![/\\]))/.test(href)) return `href="${escapeHtml(href)}"`;
+  return /^(https?:\/\/|mailto:)/i.test(href) ? `href="${escapeHtml(href)}" rel="nofollow ugc noopener"` : "";
+}
+
+function picture(attributes: string, isInLink: boolean, resolve: LinkResolver): string {
+  const [, source = "", label] = /src="(.*)" alt="(.*)"/s.exec(attributes) ?? [];
+  const link = isInLink ? "" : attribute("href", withoutEntities(source), resolve);
+  return link ? `<a class="picture" ${link}>${label}</a>` : `<span class="picture">${label}</span>`;
+}
+
+const closingTags = (tags: string[]): string => tags.reduceRight((html, tag) => `${html}</${tag}>`, "");
+
+/**
+ * Drops what a document never opened, and flattens what is nested too deeply. Lists get only items, as screen
+ * readers need.
+ */
+function balanced(filtered: string, open: string[], resolve: LinkResolver): string {
+  const closeFrom = (depth: number): string => closingTags(open.splice(depth));
+  const isInList = (): boolean => open.at(-1) === "ul" || open.at(-1) === "ol";
+
+  function start(tag: string, attributes: string): string {
+    if (tag === "img") return picture(attributes, open.includes("a"), resolve);
+    if (VOID_TAGS.includes(tag)) return `<${tag}>`;
+    if (open.length >= MAX_HTML_NESTING || (tag === "li" && !isInList())) return "";
+    const scrolls = (tag === "pre" && !open.includes("table")) || tag === "table";
+    open.push(tag);
+    return `<${tag}${attributes}${scrolls ? ' tabindex="0"' : ""}>`;
+  }
+
+  // After the filter, every "<" starts a tag, and no attribute holds a ">".
+  const html = filtered.replace(/<(\/?)(\w+)([^>]*)>|[^<]+/g, (whole, slash?: string, name?: string, rest = "") => {
+    // The page has the only h1.
+    const tag = name?.replace(/^h([1-5])$/, (_, level: string) => `h${Number(level) + 1}`);
+    if (tag && slash) return open.includes(tag) ? closeFrom(open.lastIndexOf(tag)) : "";
+    if (tag === "li") return (open.at(-1) === "li" ? closeFrom(open.length - 1) : "") + start(tag, rest);
+    const item = isInList() && whole.trim() !== "" ? start("li", "") : "";
+    return item + (tag ? start(tag, rest) : whole);
+  });
+  // A link with no text is left as a mere anchor.
+  return html.replace(/<a [^>]*>(?=\s*(<\/a>|$))/g, (link) => link.replace(/ href="[^"]*"/, ""));
+}
+
+/**
+ * Leaves a short list of tags and attributes, and closes what the document left open. Nothing that is left can run,
+ * load, style or escape its container. A tag may open in one piece and close in a later one.
+ */
+export function* sanitize(pieces: Iterable<string>, resolve: LinkResolver): Generator<string> {
+  const open: string[] = [];
+  const filter = new FilterXSS({
+    whiteList: ALLOWED,
+    css: false,
+    onTag: (tag, source, { isWhite, isClosing }) =>
+      isWhite && !isClosing ? rewritten(tag, source, resolve) : undefined,
+    onIgnoreTag: (tag, source) => (LAYOUT_TAGS.test(tag) ? anchorIn(source, resolve) : undefined),
+  });
+  for (const html of pieces) yield balanced(filter.process(html), open, resolve);
+  yield closingTags(open);
+}

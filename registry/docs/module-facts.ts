@@ -1,0 +1,111 @@
+import { messageOf, RegistryError } from "../domain/errors.ts";
+import { parseHclJson } from "../domain/hcl/json-syntax.ts";
+import { type Block, type Expression, parseHcl } from "../domain/hcl/parser.ts";
+import type { ModuleFacts } from "./model.ts";
+
+const RESOURCE_MODES = ["resource", "data", "ephemeral"];
+const BUILT_IN_PROVIDER = "terraform";
+
+const isOverride = (path: string): boolean => /(^|[/_])override\.(tf|tofu)(\.json)?$/.test(path);
+
+/** As OpenTofu loads a folder: `x.tofu` hides `x.tf`, and override files come last. */
+function inLoadOrder(paths: string[]): string[] {
+  const all = new Set(paths);
+  const isHidden = (path: string): boolean =>
+    /\.tf(\.json)?$/.test(path) && all.has(path.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
+  const loaded = paths.filter((path) => !isHidden(path)).sort();
+  return [...loaded.filter((path) => !isOverride(path)), ...loaded.filter(isOverride)];
+}
+
+/** Blocks with the same labels become one, with the later attributes winning. */
+function merged(blocks: Block[], type: string): Block[] {
+  const byLabels = new Map<string, Block>();
+  for (const block of blocks.filter((candidate) => candidate.type === type && candidate.labels.length > 0)) {
+    const first = byLabels.get(block.labels.join("."));
+    if (first) for (const [name, value] of block.attributes) first.attributes.set(name, value);
+    else byLabels.set(block.labels.join("."), block);
+  }
+  return [...byLabels.keys()].sort().flatMap((key) => byLabels.get(key) ?? []);
+}
+
+const textOf = (value: Expression | undefined): string | undefined => (value?.text ?? value?.source)?.trim();
+
+/** An expression as it is written, without the indentation of the block around it. */
+function codeOf(value: Expression | undefined): string | undefined {
+  const [first, ...rest] = value?.source.split(/\r?\n/) ?? [];
+  const indent = rest.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  return value && [first, ...rest.map((line) => line.slice(indent))].join("\n").trim();
+}
+
+function describe({ labels, attributes }: Block): ModuleFacts["outputs"][number] {
+  const sensitive = textOf(attributes.get("sensitive")) === "true" || undefined;
+  return { name: labels[0] ?? "", description: attributes.get("description")?.text?.trim(), sensitive };
+}
+
+/** Those that are named in `required_providers`, and those that a resource or a `provider` block implies. */
+function providersOf(settings: Block[], users: Block[]): ModuleFacts["providers"] {
+  const providers = new Map<string, ModuleFacts["providers"][number]>();
+  for (const {
+    type,
+    labels: [label = ""],
+    attributes,
+  } of users) {
+    const isOwnBlock = type === "provider";
+    const name = isOwnBlock
+      ? label
+      : (textOf(attributes.get("provider"))?.split(/[.[]/)[0] ?? label.split("_")[0] ?? "");
+    const version = isOwnBlock ? textOf(attributes.get("version")) : undefined;
+    if (name !== BUILT_IN_PROVIDER) providers.set(name, { name, source: `hashicorp/${name}`, version });
+  }
+  for (const block of settings.flatMap(({ blocks }) => blocks).filter(({ type }) => type === "required_providers")) {
+    for (const [name, { text, fields }] of block.attributes) {
+      const source = textOf(fields?.get("source")) ?? `hashicorp/${name}`;
+      providers.set(name, {
+        name,
+        source,
+        version: text ?? textOf(fields?.get("version")) ?? providers.get(name)?.version,
+      });
+    }
+  }
+  return [...providers.keys()].sort().flatMap((name) => providers.get(name) ?? []);
+}
+
+/** What one folder's configuration files declare. A file that does not parse is noted, and the rest are read. */
+export function readModuleFacts(files: ReadonlyMap<string, string>): { facts: ModuleFacts; notes: string[] } {
+  const notes: string[] = [];
+  const constraints = new Set<string>();
+  const blocks = inLoadOrder([...files.keys()]).flatMap((path) => {
+    try {
+      const found = (path.endsWith(".json") ? parseHclJson : parseHcl)(files.get(path) ?? "").blocks;
+      const required = found.flatMap(
+        ({ type, attributes }) => (type === "terraform" && textOf(attributes.get("required_version"))) || [],
+      );
+      if (required.length > 0 && isOverride(path)) constraints.clear();
+      for (const constraint of required) constraints.add(constraint);
+      return found;
+    } catch (error) {
+      if (!(error instanceof RegistryError)) throw error;
+      notes.push(`${path} was left out, at ${messageOf(error)}`);
+      return [];
+    }
+  });
+  const settings = blocks.filter(({ type }) => type === "terraform");
+  const resources = RESOURCE_MODES.flatMap((mode) => merged(blocks, mode));
+  const facts: ModuleFacts = {
+    inputs: merged(blocks, "variable").map((block) => ({
+      ...describe(block),
+      type: block.attributes.get("type")?.text ?? codeOf(block.attributes.get("type")),
+      default: codeOf(block.attributes.get("default")),
+    })),
+    outputs: merged(blocks, "output").map(describe),
+    providers: providersOf(settings, [...resources, ...merged(blocks, "provider")]),
+    calls: merged(blocks, "module").map(({ labels: [name = ""], attributes }) => ({
+      name,
+      source: textOf(attributes.get("source")) ?? "",
+      version: textOf(attributes.get("version")),
+    })),
+    resources: resources.map(({ type: mode, labels: [type = "", name = ""] }) => ({ mode, type, name })),
+    requiredVersion: [...constraints].join(", ") || undefined,
+  };
+  return { facts, notes };
+}

@@ -1,0 +1,131 @@
+import type { Address } from "../domain/address.ts";
+import { decodeText, encodeText, limitedTo, readAll } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { describeBytes } from "../domain/limits.ts";
+import { isConfiguration } from "../domain/modules/module-paths.ts";
+import { tarGzEntries } from "../domain/tar.ts";
+import { sleep } from "../domain/time.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import { isReadme, moduleFolderOf, placeOfFile, placeOfLooseFile, splitFrontMatter, titleOf } from "./doc-files.ts";
+import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
+import { readModuleFacts } from "./module-facts.ts";
+import { Bundle, storeBlob } from "./stored-docs.ts";
+
+const NOTES_KEPT = 20;
+const MAX_PATH_LENGTH = 300;
+
+/** A version's source, as a tar.gz. */
+export interface Source {
+  archive: ReadableStream<Uint8Array>;
+  /** The tag or commit. */
+  ref: string;
+  /** The folder that holds it. Left out, it is the one wrapper folder of a GitHub archive. */
+  root?: string;
+  /** Ends the reading. */
+  signal?: AbortSignal;
+}
+
+type SourceFiles = AsyncIterable<{ path: string; text: string }>;
+type Content = Pick<DocsManifest, "readme" | "pages" | "folders">;
+
+/** The wanted files of a source. Nothing else is held in memory, and links are not followed. */
+async function* filesIn(
+  { archive, root, signal }: Source,
+  wanted: (path: string) => boolean,
+  notes: string[],
+): SourceFiles {
+  const packed = archive.pipeThrough(limitedTo(DOCS_LIMITS.archiveBytes, "The source archive"), { signal });
+  const entries = tarGzEntries(packed, DOCS_LIMITS.unpackedBytes, "The unpacked source");
+  let [seen, files, bytes] = [0, 0, 0];
+  for await (const { header, body } of entries) {
+    if (++seen > DOCS_LIMITS.archiveEntries) {
+      throw new RegistryError("too-large", `The source has more than ${DOCS_LIMITS.archiveEntries} files.`);
+    }
+    const name = header.name.replace(/^\.\//, "");
+    const prefix = root === undefined ? name.slice(0, name.indexOf("/") + 1) : root && `${root}/`;
+    const path = name.startsWith(prefix) ? name.slice(prefix.length) : "";
+    const isWanted = header.type === "file" && path.length <= MAX_PATH_LENGTH && wanted(path);
+    const limit = isConfiguration(path) ? DOCS_LIMITS.codeFileBytes : DOCS_LIMITS.markdownFileBytes;
+    const excess =
+      header.size > limit
+        ? `it is over ${describeBytes(limit)}`
+        : (files >= DOCS_LIMITS.files || bytes + header.size > DOCS_LIMITS.textBytes) &&
+          `the docs are over ${DOCS_LIMITS.files} files or ${describeBytes(DOCS_LIMITS.textBytes)}`;
+    if (isWanted && excess) notes.push(`${path} was left out: ${excess}.`);
+    if (!isWanted || excess) continue;
+    [files, bytes] = [files + 1, bytes + header.size];
+    yield { path, text: decodeText(await readAll(body, limit, path)) };
+  }
+}
+
+async function providerContent(files: SourceFiles, bundle: Bundle, provider: string): Promise<Content> {
+  let readme: StoredText | undefined;
+  const pages: DocPage[] = [];
+  for await (const { path, text } of files) {
+    const { fields, body } = splitFrontMatter(text);
+    const place = placeOfFile(path) ?? (fields.has("page_title") ? placeOfLooseFile(path) : undefined);
+    if (isReadme(path)) readme = await bundle.add(path, body);
+    else if (place) {
+      const stored = await bundle.add(path, body);
+      const title = titleOf(place, provider, fields.get("page_title"), body);
+      pages.push({ ...stored, ...place, title, subcategory: fields.get("subcategory") || undefined });
+    }
+  }
+  // A repository with both folders often keeps notes for contributors in docs/, so the fuller one counts.
+  const legacy = pages.filter(({ path }) => path.startsWith("website/"));
+  const chosen = 2 * legacy.length > pages.length ? legacy : pages.filter(({ path }) => path.startsWith("docs/"));
+  const distinct = new Map(chosen.map((page) => [`${page.category}/${page.slug}`, page]));
+  return { readme, pages: [...distinct.values()].sort((a, b) => (a.title < b.title ? -1 : 1)), folders: [] };
+}
+
+async function moduleContent(files: SourceFiles, bundle: Bundle, notes: string[]): Promise<Content> {
+  const found = new Map<string, { readme?: StoredText; code: Map<string, string> }>([["", { code: new Map() }]]);
+  let codeSize = 0;
+  for await (const { path, text } of files) {
+    const folderPath = moduleFolderOf(path) ?? "";
+    const folder = found.get(folderPath) ?? { readme: undefined, code: new Map<string, string>() };
+    found.set(folderPath, folder);
+    if (isReadme(path.slice(path.lastIndexOf("/") + 1)))
+      folder.readme = await bundle.add(path, splitFrontMatter(text).body);
+    else if (codeSize + text.length > DOCS_LIMITS.codeBytes) {
+      notes.push(`${path} was left out: the module's code is over ${describeBytes(DOCS_LIMITS.codeBytes)}.`);
+    } else {
+      codeSize += text.length;
+      folder.code.set(path, text);
+    }
+  }
+  const folders: Content["folders"] = [];
+  for (const [path, { readme, code }] of [...found].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    if (path !== "" && code.size === 0) continue;
+    const read = readModuleFacts(code);
+    notes.push(...read.notes);
+    folders.push({ path, readme, ...read.facts });
+    // Requests are answered between folders.
+    await sleep(0);
+  }
+  return { pages: [], folders };
+}
+
+/** Reads the docs out of a version's source archive and stores them. Returns the hash of their manifest. */
+export async function storeDocs(blobs: Blobs, address: Address, source: Source): Promise<string> {
+  const [bundle, notes] = [new Bundle(), [] as string[]];
+  const content = await (address.kind === "provider"
+    ? providerContent(
+        filesIn(source, (path) => isReadme(path) || (placeOfFile(path) ?? placeOfLooseFile(path)) !== undefined, notes),
+        bundle,
+        address.name,
+      )
+    : moduleContent(
+        filesIn(source, (path) => moduleFolderOf(path) !== undefined, notes),
+        bundle,
+        notes,
+      ));
+  const more = notes.length > NOTES_KEPT ? [`${notes.length - NOTES_KEPT} more files were left out.`] : [];
+  const manifest: DocsManifest = {
+    ref: source.ref,
+    bundle: await storeBlob(blobs, bundle.parts),
+    ...content,
+    notes: [...notes.slice(0, NOTES_KEPT), ...more],
+  };
+  return storeBlob(blobs, [encodeText(JSON.stringify(manifest))]);
+}

@@ -1,0 +1,63 @@
+import { LRUCache } from "lru-cache";
+import { type Bytes, decodeText, encodeText, readAll, streamOf } from "../domain/bytes.ts";
+import { gunzip } from "../domain/gunzip.ts";
+import { MIB } from "../domain/limits.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import { DOCS_LIMITS, type DocsManifest, type StoredText } from "./model.ts";
+
+type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
+
+export async function storeBlob(blobs: Blobs, parts: Bytes[]): Promise<string> {
+  const staged = await blobs.stage(new Blob(parts).stream());
+  try {
+    await staged.keep();
+    return staged.sha256;
+  } finally {
+    await staged.discard();
+  }
+}
+
+/** One stored file for all of a version's texts. Each is compressed by itself, so a page reads only its own range. */
+export class Bundle {
+  readonly parts: Bytes[] = [];
+  #size = 0;
+
+  async add(path: string, text: string): Promise<StoredText> {
+    const compressed = streamOf(encodeText(text)).pipeThrough(new CompressionStream("gzip") as ByteTransform);
+    const bytes = await readAll(compressed, Infinity, path);
+    const stored = { path, offset: this.#size, length: bytes.length };
+    this.parts.push(bytes);
+    this.#size += bytes.length;
+    return stored;
+  }
+}
+
+/** By hash, so no entry is ever stale. A large provider's manifest takes longer to read than its page to render. */
+const manifests = new LRUCache<string, DocsManifest>({ maxSize: 4 * MIB });
+
+async function readManifest(blobs: Blobs, hash: string): Promise<DocsManifest | undefined> {
+  const known = manifests.get(hash);
+  if (known) return (await blobs.sizeOf(hash)) === undefined ? undefined : known;
+  const stream = await blobs.open(hash);
+  if (!stream) return undefined;
+  const bytes = await readAll(stream, Infinity, "The docs");
+  try {
+    const manifest = JSON.parse(decodeText(bytes)) as DocsManifest;
+    manifests.set(hash, manifest, { size: bytes.length });
+    return manifest;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** Undefined when its files are gone or damaged, as after restoring the database alone. They are then fetched again. */
+export async function wholeManifest(blobs: Blobs, hash: string | undefined): Promise<DocsManifest | undefined> {
+  const manifest = hash === undefined ? undefined : await readManifest(blobs, hash);
+  return manifest && (await blobs.sizeOf(manifest.bundle)) !== undefined ? manifest : undefined;
+}
+
+export async function readText(blobs: Blobs, manifest: DocsManifest, text: StoredText): Promise<string> {
+  const stream = await blobs.open(manifest.bundle, { offset: text.offset, length: text.length });
+  return stream ? decodeText(await readAll(gunzip(stream), DOCS_LIMITS.textBytes, text.path)) : "";
+}

@@ -1,0 +1,39 @@
+import type { Address } from "./address.ts";
+import type { ServedStanding } from "./trust.ts";
+
+/** What a list shows of a package. */
+export interface PackageSummary {
+  address: string;
+  kind: Address["kind"];
+  description?: string;
+  stars?: number;
+  /** The newest version that installs, if any does. */
+  version?: string;
+  trust?: ServedStanding["kind"];
+  /** How many versions install. */
+  versions: number;
+  /** The version that was listed last, where the tree has dates. */
+  lastRelease?: { version: string; time: string };
+  /** How prominent it is, whatever the query. */
+  weight: number;
+}
+
+export interface SearchFilters {
+  kind?: Address["kind"];
+  namespace?: string;
+  /** Only these namespaces and addresses. */
+  within?: readonly string[];
+  /** A module's target system. */
+  system?: string;
+  /** Only providers whose newest version is served with its author's key. */
+  signed?: boolean;
+}
+
+/** Whether a namespace or an address is among the given ones, or in one of them. */
+export function isWithin(name: string, within: SearchFilters["within"]): boolean {
+  return within?.some((allowed) => allowed === name || allowed === name.split("/")[0]) ?? true;
+}
+
+export function hasAuthorKey({ trust }: Pick<PackageSummary, "trust">): boolean {
+  return trust === "signed" || trust === "unchecked";
+}

@@ -1,0 +1,191 @@
+import { nameVersions } from "../catalog/catalog.ts";
+import { withDeadline } from "../domain/deadline.ts";
+import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
+import type { KeyFacts } from "../domain/keyring.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { MINUTE } from "../domain/time.ts";
+import { addOrigin, type CacheSource, type Origin } from "../mirror/collect-garbage.ts";
+import { isMirrored, keepFile } from "../mirror/mirrored-files.ts";
+import { SingleFlight, within } from "../mirror/single-flight.ts";
+import { LISTING_TIMEOUT, type PullPorts } from "../mirror/upstream.ts";
+import { PULL_ACTOR } from "../mirror/upstream-tree.ts";
+import type { EngineStore } from "../ports/mirror-stores.ts";
+import { recordChanges } from "../tree/edit-tree.ts";
+import type { ReleaseAsset } from "../verify/release.ts";
+import { type OfferedEngine, readEngine, verifyEngineRelease } from "./admit-engine.ts";
+import { type EngineRecords, type EngineRelease, engineChecksumsName } from "./release-names.ts";
+
+const CRAWL_EVERY = 15 * MINUTE;
+const RETRY_AFTER = MINUTE;
+const RELEASES_AT_ONCE = 6;
+
+/** Where the engine's releases are published. */
+export interface EngineSource {
+  /** Ends a crawl. A download that a client waits for may finish. */
+  signal?: AbortSignal;
+  key(): Promise<KeyFacts>;
+  /** The signal also ends the reading of their files. */
+  releases(signal: AbortSignal): Promise<Required<OfferedEngine>[]>;
+  file(version: string, name: string): ReleaseAsset;
+}
+
+export interface EngineSettings {
+  /** Without it, only what is held is served. */
+  source?: EngineSource;
+  /** Serves only what this key signed. Without it, whatever was verified when it came in. */
+  fingerprint?: string;
+  minAge: number;
+}
+
+/** OpenTofu's own releases. Their checksums are crawled, and each archive is fetched when it is first asked for. */
+export class Engine {
+  readonly #flights = new SingleFlight();
+  /** For each refused version, the upload that was judged. */
+  readonly #refused = new Map<string, number>();
+  /** What the source listed at the last crawl. Empty if that failed. */
+  #listed = new Set<string>();
+  #nextCrawl = 0;
+  #failure: unknown;
+
+  constructor(
+    readonly ports: PullPorts,
+    readonly store: EngineStore,
+    readonly settings: EngineSettings,
+  ) {}
+
+  /** Looks for new releases if it is time to. It never throws. */
+  crawl(): Promise<void> {
+    const { source } = this.settings;
+    const { clock, log } = this.ports;
+    return this.#flights.run("crawl", async () => {
+      if (!source || clock.now() < this.#nextCrawl) return;
+      try {
+        const deadline = { what: "The crawl", milliseconds: CRAWL_EVERY, signal: source.signal };
+        await withDeadline(deadline, (signal) => this.#admitNew(source, signal));
+        [this.#failure, this.#nextCrawl] = [undefined, clock.now() + CRAWL_EVERY];
+      } catch (error) {
+        [this.#failure, this.#nextCrawl] = [error, clock.now() + RETRY_AFTER];
+        log.warn(`OpenTofu's releases could not be crawled: ${messageOf(error)}`);
+      }
+    });
+  }
+
+  /** Newest first, each with the files that can be had now. */
+  async releases(): Promise<{ version: string; files: string[] }[]> {
+    const isEmpty = (await this.#records()).releases.length === 0;
+    await (isEmpty ? this.crawl() : within(LISTING_TIMEOUT, this.crawl()));
+    const { releases } = await this.#records();
+    if (releases.length === 0 && this.#failure) {
+      throw new RegistryError(
+        "upstream-unavailable",
+        `OpenTofu's releases are not known yet: ${messageOf(this.#failure)}`,
+      );
+    }
+    const offered = await Promise.all(
+      releases.map(async (release) => ({ ...release, files: await this.#available(release) })),
+    );
+    return offered.filter(({ version, files }) => files.some((name) => !name.startsWith(engineChecksumsName(version))));
+  }
+
+  /** Makes sure that a file is held, and returns its checksum. */
+  async file(version: string, name: string): Promise<string> {
+    const find = async (): Promise<string | undefined> => {
+      const files = (await this.#records()).releases.find((release) => release.version === version)?.files ?? {};
+      return Object.hasOwn(files, name) ? files[name] : undefined;
+    };
+    const sha256 = (await find()) ?? (await this.crawl().then(find));
+    const { source } = this.settings;
+    if (sha256 && (await isMirrored(this.store, sha256))) return sha256;
+    if (!sha256 || !source) {
+      throw new RegistryError(
+        "not-found",
+        `OpenTofu ${version} has no verified ${quoted(name)} here. api.json lists what there is.`,
+      );
+    }
+    await this.#flights.run(sha256, () => this.#cache(source.file(version, name), version, sha256));
+    return sha256;
+  }
+
+  /** The armored keys that signed what is served. */
+  async keys(): Promise<string[]> {
+    if ((await this.#records()).releases.length === 0) await this.crawl();
+    const { keys, releases } = await this.#records();
+    return [...new Set(releases.map(({ signer }) => signer))].flatMap((signer) => keys[signer] ?? []);
+  }
+
+  get cache(): CacheSource {
+    const { source } = this.settings;
+    const origins = async (): Promise<Map<string, Origin[]>> => {
+      const found = new Map<string, Origin[]>();
+      for (const { version, files } of (await readEngine(this.store)).releases) {
+        for (const [name, sha256] of Object.entries(files)) {
+          addOrigin(found, sha256, { name, locate: async () => source?.file(version, name) });
+        }
+      }
+      return found;
+    };
+    return { stores: this.store, origins, offline: source ? undefined : "--engine is not given." };
+  }
+
+  async #records(): Promise<EngineRecords> {
+    const { keys, releases } = await readEngine(this.store);
+    return { keys, releases: releases.filter(({ signer }) => signer === (this.settings.fingerprint ?? signer)) };
+  }
+
+  async #available({ version, files }: EngineRelease): Promise<string[]> {
+    if (this.#listed.has(version)) return Object.keys(files);
+    const held = await Promise.all(Object.values(files).map((sha256) => isMirrored(this.store, sha256)));
+    return Object.keys(files).filter((_, position) => held[position]);
+  }
+
+  async #admitNew(source: EngineSource, signal: AbortSignal): Promise<void> {
+    const { ports, store } = this;
+    const [key, offers] = await Promise.all([source.key(), source.releases(signal)]).catch((error: unknown) => {
+      this.#listed.clear();
+      throw error;
+    });
+    this.#listed = new Set(offers.map(({ version }) => version));
+    const held = new Map((await readEngine(store)).releases.map((release) => [release.version, release]));
+    const due = offers.filter(({ version, uploaded }) => {
+      const isOldEnough = this.settings.minAge === 0 || uploaded + this.settings.minAge <= ports.clock.now();
+      const isKnown = held.get(version)?.uploaded === uploaded && held.get(version)?.signer === key.fingerprint;
+      return !isKnown && this.#refused.get(version) !== uploaded && isOldEnough;
+    });
+    const { default: PQueue } = await import("p-queue");
+    const queue = new PQueue({ concurrency: RELEASES_AT_ONCE });
+    // They all change one file.
+    const writes = new PQueue({ concurrency: 1 });
+    const unsigned: string[] = [];
+    const admit = async (offer: Required<OfferedEngine>): Promise<void> => {
+      try {
+        const verified = await verifyEngineRelease(ports, store, offer, { key, archives: "later" });
+        await writes.add(() => verified.store(PULL_ACTOR));
+      } catch (error) {
+        if (!(error instanceof Refusal) && !(error instanceof RegistryError && error.code === "conflict")) throw error;
+        this.#refused.set(offer.version, offer.uploaded);
+        if (error.code === "no-signature") unsigned.push(offer.version);
+        else ports.log.warn(`OpenTofu ${offer.version} was refused: ${error.message}`);
+      }
+    };
+    const results = await Promise.allSettled(due.map((offer) => queue.add(() => admit(offer))));
+    if (unsigned.length > 0)
+      ports.log.info(`Not offered, for lack of a GPG signature: OpenTofu ${nameVersions(unsigned)}.`);
+    const failure = results.find((result) => result.status === "rejected");
+    if (failure) throw failure.reason;
+  }
+
+  async #cache(asset: ReleaseAsset, version: string, sha256: string): Promise<void> {
+    try {
+      if (await keepFile(this.store.cache, asset, sha256)) this.ports.log.info(`Fetched ${asset.name}.`);
+    } catch (error) {
+      const message = `${asset.name} ${error instanceof Refusal ? "was refused" : "could not be fetched"}: ${messageOf(error)}`;
+      this.ports.log.warn(message);
+      if (error instanceof Refusal) {
+        await recordChanges(this.ports, PULL_ACTOR, "engine", [
+          { action: "download-refused", version, detail: error.message },
+        ]);
+      }
+      throw new RegistryError("upstream-unavailable", message, { cause: error });
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import { nameVersions } from "../catalog/catalog.ts";
+import { formatAddress } from "../domain/address.ts";
+import { type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { passed, type Step, warning } from "../domain/steps.ts";
+import { requiresSignature } from "../domain/trust.ts";
+import type { Survey, SurveyedProvider } from "./survey-releases.ts";
+
+export interface PackageVersions {
+  address: string;
+  versions: string[];
+}
+
+export interface BlockedProvider {
+  address: string;
+  reason: string;
+}
+
+export function describeVersions(packages: readonly PackageVersions[]): string {
+  return packages.map(({ address, versions }) => `${address} ${nameVersions(versions)}`).join("; ");
+}
+
+export function verifiedBy({ providers }: Survey, keys: readonly KeyFacts[]): PackageVersions[] {
+  return providers
+    .map(({ address, releases }) => ({
+      address: formatAddress(address),
+      versions: releases
+        .filter(({ signing }) => keys.some(({ fingerprint }) => fingerprint === signing?.fingerprint))
+        .map(({ version }) => version),
+    }))
+    .filter(({ versions }) => versions.length > 0);
+}
+
+export function releasesStep(survey: Survey, key: KeyFacts): Step {
+  const releases = survey.providers.flatMap((provider) => provider.releases);
+  const unchecked = releases.filter(({ signing }) => !signing).length;
+  const gaps =
+    (survey.problem ? ` GitHub could not be asked about every release: ${survey.problem}` : "") +
+    (unchecked > 0 ? ` Releases not checked: ${unchecked}.` : "");
+  const verified = verifiedBy(survey, [key]);
+  if (verified.length > 0) {
+    const detail = `Key ${key.keyId} verifies ${describeVersions(verified)}.${gaps}`;
+    return survey.problem ? warning("releases", detail) : passed("releases", detail);
+  }
+  const others = [...new Set(releases.flatMap(({ signing }) => signing?.keyId ?? []))];
+  const why =
+    others.length > 0
+      ? ` They are signed with ${nameVersions(others)}. Unless this key is for future releases, export that one instead.`
+      : gaps === ""
+        ? " There is no signed release yet."
+        : "";
+  return warning("releases", `Key ${key.keyId} verifies no release.${why}${gaps}`);
+}
+
+function whyBlocked({ releases: [newest] }: SurveyedProvider, keys: readonly KeyFacts[]): string | undefined {
+  if (!newest || keys.some(({ fingerprint }) => fingerprint === newest.signing?.fingerprint)) return undefined;
+  if (!newest.signing) return `${newest.version} could not be checked`;
+  return `${newest.version} ${newest.signing.keyId ? `is signed with key ${newest.signing.keyId}` : "has no valid signature"}`;
+}
+
+/** The providers that need no signature today, and whose newest release would not pass once these keys apply. */
+export function blockedBy(survey: Survey, stored: OwnerKeys, keys: readonly KeyFacts[]): BlockedProvider[] {
+  return survey.providers.flatMap((provider) => {
+    const { address, file = { hasSignedVersion: false } } = provider;
+    const reason = requiresSignature(file, keyringFor(stored, address.name)) ? undefined : whyBlocked(provider, keys);
+    return reason ? [{ address: formatAddress(address), reason }] : [];
+  });
+}
+
+export function nextReleaseStep(blocked: readonly BlockedProvider[]): Step {
+  if (blocked.length === 0) return passed("next release", "It blocks no provider's next release.");
+  const named = blocked.map(({ address, reason }) => `${address} (${reason})`).join(", ");
+  return warning(
+    "next release",
+    `From now on a release must be signed with a registered key. That would block the next release of ${named}. Register the key that signs it too, or sign with this one.`,
+  );
+}

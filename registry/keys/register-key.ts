@@ -1,0 +1,158 @@
+import type { Key } from "openpgp";
+import type { ProviderAddress } from "../domain/address.ts";
+import { type KeyFacts, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { requireKeySize } from "../domain/pgp/public-keys.ts";
+import { failed, hasFailed, type Step, warning } from "../domain/steps.ts";
+import { readNamespace, readOwnerKeys, readSettings } from "../tree/read-tree.ts";
+import { applyKeys } from "./apply-keys.ts";
+import { inspectKey, readSubmittedKeys } from "./inspect-key.ts";
+import {
+  type BlockedProvider,
+  blockedBy,
+  nextReleaseStep,
+  type PackageVersions,
+  releasesStep,
+  verifiedBy,
+} from "./judge-survey.ts";
+import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
+import { copiesOf, lostSigners, withStoredCopies } from "./merge-copies.ts";
+import { protectImported, storeKey } from "./store-key.ts";
+import { surveyReleases } from "./survey-releases.ts";
+import { type KeyPorts, type Revocation, reportRevocation } from "./withdrawn-versions.ts";
+
+export { type KeyScope, keyScopeOf, providersIn };
+
+/** Stated in docs/limits.md. Every crawl of a provider reads all of its owner's keys. */
+const KEYS_PER_SCOPE = 50;
+
+export interface KeyRequest extends NamedScope {
+  bytes: Uint8Array;
+  actor: string;
+  /** Holds back a new key that verifies no release. */
+  needsConfirmation?: boolean;
+  /** Only reports. */
+  dryRun?: boolean;
+}
+
+export const KEY_OUTCOMES = ["registered", "refused", "unconfirmed", "checked"] as const;
+
+export interface KeyReport {
+  outcome: (typeof KEY_OUTCOMES)[number];
+  accepted: boolean;
+  steps: Step[];
+  /** The public keys that were read. */
+  keys: KeyFacts[];
+  verifies: PackageVersions[];
+  blocks: BlockedProvider[];
+  /** What is listed as signed now, and was not before. */
+  listed: PackageVersions[];
+  withdrawn: PackageVersions[];
+}
+
+/** What this copy of a registered key revokes that is not revoked yet. */
+function revocationIn(key: KeyFacts, copies: readonly KeyFacts[]): Revocation | undefined {
+  if (copies.every(({ revoked }) => revoked)) return undefined;
+  if (key.revoked) return { key, reason: `Its signing key ${key.keyId} was revoked.` };
+  const inUse = copies.flatMap(({ subkeys }) => subkeys).filter(({ revoked }) => !revoked);
+  const subkeys = key.subkeys
+    .filter(({ fingerprint, revoked }) => revoked && inUse.some((subkey) => subkey.fingerprint === fingerprint))
+    .map(({ fingerprint }) => fingerprint);
+  if (subkeys.length === 0) return undefined;
+  return { key, subkeys, reason: `Its signing subkey was revoked (${subkeys.map(keyIdOf).join(", ")}).` };
+}
+
+async function judgeKey(key: Key, facts: KeyFacts, stored: OwnerKeys, scope: KeyScope, now: number): Promise<Step[]> {
+  const copies = copiesOf(stored, facts);
+  if (facts.revoked && copies.length > 0) {
+    return [warning("not revoked", `This revokes key ${facts.keyId}. The versions that it signed are withdrawn.`)];
+  }
+  const decisions = (stored.decisions ?? []).filter(
+    ({ fingerprint, provider }) => fingerprint === facts.fingerprint && (!provider || provider === scope.provider),
+  );
+  // An older copy never undoes a revocation.
+  const revoked =
+    [facts, ...copies].some((copy) => copy.revoked) || decisions.some(({ status }) => status === "revoked");
+  const steps = await inspectKey(key, { ...facts, revoked }, now);
+  if (revoked) return steps;
+  if (decisions.length > 0) steps.push(warning("retired", `Key ${facts.keyId} stays retired, and signs nothing new.`));
+  const subkeys = revocationIn(facts, copies)?.subkeys?.map(keyIdOf);
+  if (!subkeys) return steps;
+  // The revocation must be stored even when it leaves the key with nothing that can sign.
+  return [
+    warning("not revoked", `This revokes subkey ${subkeys.join(", ")}. The versions that it signed are withdrawn.`),
+    ...steps.slice(1).map((step) => (step.outcome === "failed" ? warning(step.name, step.detail) : step)),
+  ];
+}
+
+/**
+ * Checks every key in a file or a paste, by itself and against real releases, and stores them all or none.
+ * Without a `host`, only what the tree records about releases is used.
+ */
+export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise<KeyReport> {
+  const { tree, host, crawlStore } = ports;
+  const { actor } = request;
+  const { steps, keys } = await readSubmittedKeys(request.bytes);
+  const all = keys.map(({ facts }) => facts);
+  const lists = { verifies: [], blocks: [], listed: [], withdrawn: [] };
+  const report: KeyReport = { outcome: "refused", accepted: false, steps, keys: all, ...lists };
+  if (hasFailed(steps)) return report;
+
+  const { aliases } = await readSettings(tree);
+  const scope = keyScopeOf(request.namespace, request.provider, aliases);
+  // An unreadable namespace file makes all of its keys unusable, so a new key would withdraw versions.
+  await readNamespace(tree, scope.owner);
+  const stored = await readOwnerKeys(tree, scope.owner);
+  for (const { key, facts } of keys) {
+    steps.push(
+      ...(await judgeKey(key, facts, stored, scope, ports.clock.now())),
+      ...(await lostSigners(stored, facts)),
+    );
+  }
+  const usable = all.filter(({ revoked }) => !revoked);
+  const applying = keyringFor(stored, scope.provider).keys;
+  const fresh = usable.filter((key) => !applying.some(({ fingerprint }) => fingerprint === key.fingerprint));
+  const held = stored.files.filter(({ provider }) => provider === scope.provider).length;
+  if (fresh.length > 0 && held + fresh.length > KEYS_PER_SCOPE) {
+    const remedy = "Renew one instead, or ask the operator to delete the files of those that signed nothing.";
+    steps.push(failed("stored", `At most ${KEYS_PER_SCOPE} keys can be registered here. ${remedy}`));
+  }
+  if (hasFailed(steps)) return report;
+
+  const providers = await providersIn(tree, scope, aliases);
+  let isOffline = false;
+  if (usable.length > 0) {
+    const unlisted: ProviderAddress[] = scope.provider
+      ? [{ kind: "provider", namespace: scope.owner, name: scope.provider }]
+      : [];
+    const candidates = usable.map((key) => ({ ...key, path: "", retired: false }));
+    const survey = await surveyReleases(ports, providers.length > 0 ? providers : unlisted, candidates);
+    report.verifies = verifiedBy(survey, usable);
+    report.blocks = blockedBy(survey, stored, usable);
+    steps.push(...usable.map((key) => releasesStep(survey, key)), nextReleaseStep(report.blocks));
+    isOffline =
+      survey.problem !== undefined && !survey.providers.some(({ releases }) => releases.some(({ files }) => files));
+    const isUnproven = fresh.some((key) => verifiedBy(survey, [key]).length === 0);
+    if (request.needsConfirmation && isUnproven && !request.dryRun) return { ...report, outcome: "unconfirmed" };
+  }
+  if (request.dryRun) return { ...report, outcome: "checked" };
+
+  // GitHub took its time, and the keys may have changed meanwhile.
+  const current = await readOwnerKeys(tree, scope.owner);
+  const merged = await Promise.all(all.map((facts) => withStoredCopies(current, facts)));
+  for (const { facts } of merged) requireKeySize(facts.armor.length);
+  if (usable.length > 0)
+    steps.push(await protectImported(ports, await providersIn(tree, scope, aliases), current, actor));
+  for (const key of merged) steps.push(await storeKey(ports, scope, current, key, actor));
+  for (const revocation of all.flatMap((key) => revocationIn(key, copiesOf(current, key)) ?? [])) {
+    const everyProvider = await providersIn(tree, { owner: scope.owner }, aliases);
+    const revoked = await reportRevocation(ports, everyProvider, revocation, actor);
+    report.withdrawn.push(...revoked.withdrawn);
+    steps.push(...revoked.steps);
+  }
+  if (host && crawlStore && usable.length > 0 && !isOffline) {
+    const applied = await applyKeys({ ...ports, host, crawlStore }, providers, report.verifies, actor);
+    report.listed = applied.listed;
+    steps.push(...applied.steps);
+  }
+  return { ...report, outcome: "registered", accepted: true };
+}

@@ -1,0 +1,93 @@
+import type { Key } from "openpgp";
+import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import { encodeText } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { hasKeyFiles, type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { fingerprintOf, mergeKeys, readPublicKeys, requireKeySize } from "../domain/pgp/public-keys.ts";
+import { passed, type Step, warning } from "../domain/steps.ts";
+import { newKeyPath } from "../domain/tree-paths.ts";
+import type { Tree } from "../ports/tree.ts";
+import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts";
+import { readProvider } from "../tree/read-tree.ts";
+import { formatScope, type KeyScope } from "./key-scope.ts";
+
+/**
+ * An imported version is served with whatever keys apply, so a provider's first key would break those
+ * that it did not sign. They are recorded as unsigned first. The crawler then finds those that it did.
+ */
+export async function protectImported(
+  ports: EditPorts,
+  providers: ProviderAddress[],
+  stored: OwnerKeys,
+  actor: string,
+): Promise<Step> {
+  let count = 0;
+  const unreadable: string[] = [];
+  for (const address of providers.filter(({ name }) => !hasKeyFiles(keyringFor(stored, name)))) {
+    const file = await readProvider(ports.tree, address).catch((error: unknown) => {
+      if (!(error instanceof RegistryError)) throw error;
+      return void unreadable.push(formatAddress(address));
+    });
+    const unchecked = file?.hasSignedVersion ? [] : (file?.versions.filter(({ signer }) => signer === undefined) ?? []);
+    if (unchecked.length === 0) continue;
+    await editPackage(ports, address, { actor }, (edit) => {
+      for (const { version } of unchecked) edit.amendVersion(version, { signer: "none" });
+    });
+    count += unchecked.length;
+  }
+  const imported = count > 0 ? ` ${count} imported ones count as unsigned until a crawl verifies them.` : "";
+  const detail = `Every listed version keeps installing.${imported}`;
+  if (unreadable.length === 0) return passed("listed versions", detail);
+  const remedy = "Ask the operator to run `validate`, and to crawl once that is repaired.";
+  return warning("listed versions", `${detail} The file of ${unreadable.join(", ")} cannot be read. ${remedy}`);
+}
+
+/** Merges a key into a file that holds a copy of it. Returns whether that changed the file. */
+async function updateKeyFile(tree: Tree, path: string, incoming: Key): Promise<boolean> {
+  const content = await tree.read(path);
+  const stored = content ? await readPublicKeys(content.bytes) : [];
+  const before = stored.map((key) => key.armor()).join("");
+  const merged = stored.map((key) => (fingerprintOf(key) === fingerprintOf(incoming) ? mergeKeys(key, incoming) : key));
+  const after = (await Promise.all(merged)).map((key) => key.armor()).join("");
+  if (after === before) return false;
+  requireKeySize(after.length);
+  if (await tree.write(path, encodeText(after), content?.stamp)) return true;
+  throw new RegistryError("conflict", `${path} was changed meanwhile. Add the key again.`);
+}
+
+async function createKeyFile(ports: EditPorts, { owner, provider }: KeyScope, facts: KeyFacts): Promise<string> {
+  for (let unixTime = Math.floor(ports.clock.now() / 1000); ; unixTime++) {
+    const path = newKeyPath(owner, provider, unixTime);
+    if (await ports.tree.write(path, encodeText(facts.armor), undefined)) return path;
+  }
+}
+
+export async function storeKey(
+  ports: EditPorts,
+  scope: KeyScope,
+  stored: OwnerKeys,
+  { key, facts }: { key: Key; facts: KeyFacts },
+  actor: string,
+): Promise<Step> {
+  const { fingerprint } = facts;
+  const subject = formatScope(scope);
+  const copies = stored.files.filter(({ keys }) => keys.some((other) => other.fingerprint === fingerprint));
+  const own = copies.filter(({ provider }) => provider === scope.provider);
+  // A revocation holds for the key, wherever it is registered.
+  const revokes = facts.revoked || facts.subkeys.some(({ revoked }) => revoked);
+  const updated: string[] = [];
+  for (const { path } of revokes ? copies : own) {
+    if (await updateKeyFile(ports.tree, path, key)) updated.push(path);
+  }
+  if (updated.length > 0) {
+    await recordChanges(ports, actor, subject, [
+      { action: facts.revoked ? "key-revoked" : "key-updated", detail: fingerprint },
+    ]);
+    if (own.length > 0 || facts.revoked) return passed("stored", `Updated ${updated.join(", ")}.`);
+  }
+  if (own.length > 0 || facts.revoked)
+    return passed("stored", `Already registered, in ${(own[0] ?? copies[0])?.path}.`);
+  const path = await createKeyFile(ports, scope, facts);
+  await recordChanges(ports, actor, subject, [{ action: "key-added", detail: fingerprint }]);
+  return passed("stored", `Wrote ${path}.`);
+}

@@ -1,0 +1,93 @@
+import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import type { KeyFacts } from "../domain/keyring.ts";
+import type { ProviderVersion } from "../domain/package-file.ts";
+import { passed, type Step, warning } from "../domain/steps.ts";
+import type { CodeHost } from "../ports/code-host.ts";
+import type { CrawlStore } from "../ports/crawl-store.ts";
+import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts";
+import { readProvider } from "../tree/read-tree.ts";
+import { requestCrawl } from "../tree/request-crawl.ts";
+import { describeVersions, type PackageVersions } from "./judge-survey.ts";
+import { askPatiently, SURVEY_LIMITS, signingOf } from "./survey-releases.ts";
+
+export type KeyPorts = EditPorts & { host?: CodeHost; crawlStore?: CrawlStore };
+
+/** A whole key, or only those of its subkeys that are named. */
+export interface Revocation {
+  key: KeyFacts;
+  subkeys?: readonly string[];
+  reason: string;
+}
+
+async function versionsOf({ tree }: KeyPorts, address: ProviderAddress): Promise<ProviderVersion[]> {
+  const file = await readProvider(tree, address).catch(() => undefined);
+  return file?.versions.filter(({ withdrawn }) => !withdrawn) ?? [];
+}
+
+/** An imported version names no signer, so it would stay listed under another key, and fail to install. */
+async function attributeImported(
+  ports: KeyPorts,
+  providers: readonly ProviderAddress[],
+  key: KeyFacts,
+  actor: string,
+): Promise<Step[]> {
+  const imported: { address: ProviderAddress; entry: ProviderVersion }[] = [];
+  for (const address of providers) {
+    for (const entry of await versionsOf(ports, address)) if (!entry.signer) imported.push({ address, entry });
+  }
+  const { host, crawlStore } = ports;
+  const signal = AbortSignal.timeout(SURVEY_LIMITS.patience);
+  const found = new Map<ProviderAddress, [string, Partial<ProviderVersion>][]>();
+  const unchecked = new Set(imported);
+  const tasks = imported.slice(0, SURVEY_LIMITS.releases).map((version) => async () => {
+    const { address, entry } = version;
+    if (!host) return;
+    const files = {
+      sums: host.file(entry.shasums_url, signal),
+      signature: host.file(entry.shasums_signature_url, signal),
+    };
+    const { fingerprint: signer, subkey } = await signingOf(files, [{ ...key, path: "", retired: false }]);
+    unchecked.delete(version);
+    if (signer) found.set(address, [...(found.get(address) ?? []), [entry.version, { signer, signer_subkey: subkey }]]);
+  });
+  await askPatiently(tasks, signal);
+  for (const [address, amendments] of found) {
+    await editPackage(ports, address, { actor }, (edit) => {
+      for (const [version, fields] of amendments) edit.amendVersion(version, fields);
+    });
+  }
+  if (unchecked.size === 0) return [];
+  for (const address of new Set([...unchecked].map((version) => version.address))) {
+    if (crawlStore) await requestCrawl({ ...ports, crawlStore }, address);
+  }
+  const remedy =
+    "Those that the key signed fail to install until they are withdrawn. The next crawl does that, and for a provider that was never crawled the operator's `audit`.";
+  return [warning("imported", `Imported versions not checked: ${unchecked.size}. ${remedy}`)];
+}
+
+/** Names and logs what a stored revocation has withdrawn. The server derives that from the key itself. */
+export async function reportRevocation(
+  ports: KeyPorts,
+  providers: readonly ProviderAddress[],
+  { key, subkeys, reason }: Revocation,
+  actor: string,
+): Promise<{ withdrawn: PackageVersions[]; steps: Step[] }> {
+  const steps = await attributeImported(ports, providers, key, actor);
+  const withdrawn: PackageVersions[] = [];
+  for (const address of providers) {
+    const versions = (await versionsOf(ports, address))
+      .filter(
+        ({ signer, signer_subkey = "" }) => signer === key.fingerprint && (subkeys?.includes(signer_subkey) ?? true),
+      )
+      .map(({ version }) => version);
+    if (versions.length === 0) continue;
+    withdrawn.push({ address: formatAddress(address), versions });
+    const changes = versions.map((version) => ({ action: "version-withdrawn", version, detail: reason }));
+    await recordChanges(ports, actor, formatAddress(address), changes);
+  }
+  const step =
+    withdrawn.length > 0
+      ? warning("withdrawn", `Withdrawn: ${describeVersions(withdrawn)}. Publish new versions with another key.`)
+      : passed("withdrawn", "No listed version is known to be signed with it.");
+  return { withdrawn, steps: [step, ...steps] };
+}

@@ -1,0 +1,89 @@
+import type { ModuleAddress } from "../domain/address.ts";
+import type { ArchiveFormat } from "../domain/modules/module-location.ts";
+import { keptReference } from "../domain/package-file.ts";
+import { isoTime } from "../domain/time.ts";
+import type { StagedBlob } from "../ports/blobs.ts";
+import type { UpstreamStore } from "../ports/mirror-stores.ts";
+import type { ReleaseAsset } from "../verify/release.ts";
+import { keepFile, type Verified, withStaged } from "./mirrored-files.ts";
+import { type MirroredModuleVersion, readMirroredModule } from "./mirrored-module.ts";
+import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent, readMirroredJson } from "./upstream-tree.ts";
+
+export interface OfferedModule {
+  address: ModuleAddress;
+  /** Canonical. */
+  version: string;
+  /** Its `sha256`, if given, must match. */
+  archive: ReleaseAsset;
+  format: ArchiveFormat;
+  /** The module's folder in the archive, or "". A leading `*` stands for the archive's one top folder. */
+  folder: string;
+  /** The git address that the archive was made from, if it was. */
+  gitLocation?: string;
+}
+
+export async function readMirroredVersions(
+  store: UpstreamStore,
+  address: ModuleAddress,
+): Promise<MirroredModuleVersion[]> {
+  const json = await readMirroredJson(store, address);
+  return json === undefined ? [] : readMirroredModule(json);
+}
+
+async function entryOf(
+  ports: MirrorPorts,
+  store: UpstreamStore,
+  offered: OfferedModule,
+  staged: StagedBlob,
+): Promise<MirroredModuleVersion> {
+  const { address, version, format, gitLocation } = offered;
+  const { inspectModule } = await import("../verify/inspect-module.ts");
+  const { folder, differsFromClone } = await inspectModule(staged, offered, ports.hasher);
+  const entry: MirroredModuleVersion = {
+    version,
+    discovered: isoTime(ports.clock.now()),
+    kept: keptReference(staged.sha256),
+    kept_format: format,
+    kept_folder: folder || undefined,
+    ...(gitLocation && differsFromClone && { prefer_git: true, location: gitLocation }),
+  };
+  const held = (await readMirroredVersions(store, address)).find((other) => other.version === version);
+  if (!held || (held.kept === entry.kept && held.kept_folder === entry.kept_folder)) return entry;
+  throw mirroredWithOtherContent(store, address, version);
+}
+
+/** Checks a module's archive, to be stored for good. Throws a `Refusal`, or a conflict with what is held. */
+export async function verifyModule(
+  ports: MirrorPorts,
+  store: UpstreamStore,
+  offered: OfferedModule,
+): Promise<Verified & { record: MirroredModuleVersion }> {
+  const { archive, address } = offered;
+  const { record, sha256 } = await withStaged(store.permanent, archive, archive.sha256, async (staged) => ({
+    record: await entryOf(ports, store, offered, staged),
+    sha256: staged.sha256,
+  }));
+  return {
+    record,
+    async store(actor) {
+      const isNew = await keepFile(store.permanent, archive, sha256);
+      return (
+        (await editMirroredPackage(ports, store, address, actor, (edit) => edit.addVersion(record))).length > 0 || isNew
+      );
+    },
+  };
+}
+
+/** The same checks with one download, into the cache. */
+export function cacheModule(
+  ports: MirrorPorts,
+  store: UpstreamStore,
+  offered: OfferedModule,
+  actor: string,
+): Promise<void> {
+  return withStaged(store.cache, offered.archive, offered.archive.sha256, async (staged) => {
+    const entry = await entryOf(ports, store, offered, staged);
+    await staged.keep();
+    await editMirroredPackage(ports, store, offered.address, actor, (edit) => edit.addVersion(entry));
+  });
+}

@@ -1,0 +1,152 @@
+import type { Context } from "hono";
+import type { Catalog } from "../catalog/catalog.ts";
+import { detailsDocument, moduleDownloadDocument, moduleVersionsDocument } from "../catalog/documents.ts";
+import { isDependabot } from "../catalog/module-routes.ts";
+import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
+import {
+  type Address,
+  type ModuleAddress,
+  moduleAddress,
+  type ProviderAddress,
+  providerAddress,
+} from "../domain/address.ts";
+import { aliasTarget } from "../domain/aliases.ts";
+import { bannedVersions } from "../domain/blacklist.ts";
+import { platformOf } from "../domain/package-file.ts";
+import { isoTime } from "../domain/time.ts";
+import { packagePath } from "../domain/tree-paths.ts";
+import { asciiLocation } from "../domain/urls.ts";
+import { type Document, jsonDocument } from "../http/answer.ts";
+import type { AppContext } from "../http/app-context.ts";
+import type { Mirror } from "./mirror.ts";
+import { mirroredFilePath } from "./paths.ts";
+import { listPulledModule, pulledModuleLocation } from "./pull-module.ts";
+import { listPulledProvider, pullPlatforms } from "./pull-provider.ts";
+import { sendDocument, versionParam } from "./responses.ts";
+import type { Upstream } from "./upstream.ts";
+
+// An upstream's packages in the registry protocols, for clients that use this registry in place of it.
+
+const PROVIDER_ROUTE = /^\/v1\/providers\/([^/]+)\/([^/]+)(?:\/([^/]+)(?:\/download\/([^/]+)\/([^/]+))?)?\/?$/;
+const MODULE_ROUTE = /^\/v1\/modules\/([^/]+)\/([^/]+)\/([^/]+)(?:\/([^/]+)(\/download)?)?\/?$/;
+
+type Filter = (entry: { version: string }) => boolean;
+
+/** A local package shadows every upstream's whole, also when it lists no version. */
+export async function fallBackToUpstream(
+  app: AppContext,
+  mirror: Mirror,
+  address: Address,
+): Promise<Upstream | undefined> {
+  if ((await mirror.upstreams()).length === 0) return undefined;
+  const { index } = await app.catalog();
+  const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
+  if (await (target.kind === "provider" ? index.provider(target) : index.module(target))) return undefined;
+  // The index leaves out a file that was never valid, and a broken local package is still a local one.
+  if (await app.ports.tree.read(packagePath(target))) return undefined;
+  const { settings } = mirror;
+  const upstream = (await settings.isPrivate(target.namespace)) ? undefined : await mirror.standIn(address);
+  // Asked last, so that neither the time taken nor an upstream's outage tells a private package from a missing one.
+  return upstream && !(await settings.hasPrivatePackage?.(target)) ? upstream : undefined;
+}
+
+export async function providerListing(
+  upstream: Upstream,
+  address: ProviderAddress,
+  wanted?: string,
+  isListed: Filter = () => true,
+): Promise<Document> {
+  const listing = await listPulledProvider(upstream, address);
+  if (!listing) throw upstream.unavailable(address);
+  const versions = listing.versions.filter(isListed).map(({ version, protocols, platforms, time }) => ({
+    version,
+    protocols,
+    platforms: platforms.map((platform) => platform.split("_")).map(([os, arch]) => ({ os, arch })),
+    discovered: time === undefined ? undefined : isoTime(time),
+  }));
+  if (wanted !== "versions") return detailsDocument(address, "", versions, wanted && versionParam(wanted));
+  return jsonDocument({ versions, warnings: listing.warnings.length > 0 ? listing.warnings : undefined });
+}
+
+export async function providerDownload(
+  catalog: Catalog,
+  upstream: Upstream,
+  address: ProviderAddress,
+  [version, os, arch]: [string, string, string],
+): Promise<ProviderDownload> {
+  let release = await pullPlatforms(upstream, address, version);
+  if (release.standing.kind === "countersigned" && catalog.policy === "as-is") {
+    if (release.record.needs_countersignature) {
+      throw upstream.unavailable(
+        address,
+        version,
+        "It has no usable signature, and this registry does not countersign.",
+      );
+    }
+    release = { ...release, standing: { kind: "unsigned" } };
+  }
+  const download = await downloadOf(catalog, release, os, arch);
+  const urlOf = (name: string): string => catalog.baseUrl + mirroredFilePath(upstream.host, address, version, name);
+  const checksums = release.standing.kind === "countersigned" ? "countersigned_SHA256SUMS" : "SHA256SUMS";
+  return {
+    ...download,
+    download_url: urlOf(`${platformOf(download)}.zip`),
+    shasums_url: urlOf(checksums),
+    shasums_signature_url: urlOf(`${checksums}.sig`),
+    // tofu locks exactly these, and a bundle may have brought only some platforms.
+    packages: undefined,
+  };
+}
+
+export async function moduleListing(
+  upstream: Upstream,
+  address: ModuleAddress,
+  wanted?: string,
+  isListed?: Filter,
+): Promise<Response> {
+  const listing = await listPulledModule(upstream, address);
+  if (!listing) throw upstream.unavailable(address);
+  const versions = isListed ? listing.versions.filter(isListed) : listing.versions;
+  return sendDocument(
+    wanted === "versions"
+      ? moduleVersionsDocument({ ...listing, versions })
+      : detailsDocument(address, listing.source, versions, wanted && versionParam(wanted)),
+  );
+}
+
+export function moduleDownload({ req }: Context, given: string): Response {
+  const location = asciiLocation(given);
+  if (!isDependabot(req.header("user-agent"))) return sendDocument(moduleDownloadDocument(location));
+  return new Response(null, { status: 204, headers: { "x-terraform-get": location, "cache-control": "no-store" } });
+}
+
+/** Call it once the protocols have found nothing, so that it costs a local package no time. */
+export async function answerFromUpstream(
+  app: AppContext,
+  mirror: Mirror,
+  context: Context,
+): Promise<Response | undefined> {
+  const { path } = context.req;
+  const [, namespace, name, providerVersion, os, arch] = PROVIDER_ROUTE.exec(path) ?? [];
+  const [, owner, moduleName, system, moduleVersion, isDownload] = MODULE_ROUTE.exec(path) ?? [];
+  const address = providerAddress(namespace, name) ?? moduleAddress(owner, moduleName, system);
+  const upstream = address && (await fallBackToUpstream(app, mirror, address));
+  if (!address || !upstream) return undefined;
+
+  const catalog = await app.catalog();
+  const banned = bannedVersions((await catalog.index.settings()).blacklist, address) ?? {};
+  const isListed: Filter = ({ version }) => banned[version] === undefined;
+  if (!os && !isDownload) {
+    return address.kind === "module"
+      ? moduleListing(upstream, address, moduleVersion, isListed)
+      : sendDocument(await providerListing(upstream, address, providerVersion, isListed));
+  }
+  const version = versionParam(providerVersion ?? moduleVersion);
+  if (!isListed({ version })) throw upstream.unavailable(address, version, `It is blacklisted: ${banned[version]}`);
+  const response =
+    address.kind === "module"
+      ? moduleDownload(context, await pulledModuleLocation(upstream, address, version, app.baseUrl))
+      : sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, [version, os ?? "", arch ?? ""])));
+  await mirror.settle(upstream, address);
+  return response;
+}

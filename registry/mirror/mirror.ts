@@ -1,0 +1,99 @@
+import type { Address, Name } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { type Host, tokenVariable, type UpstreamAddress } from "../domain/host.ts";
+import { SECOND } from "../domain/time.ts";
+import { RegistryClient } from "../net/registry-client.ts";
+import type { MirrorStores } from "../ports/mirror-stores.ts";
+import type { Outbound } from "../ports/outbound.ts";
+import { type PullPolicy, type PullPorts, Upstream } from "./upstream.ts";
+import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
+
+export interface MirrorSettings {
+  /** In the order in which they stand in for packages that this registry lacks. */
+  upstreams: readonly (UpstreamAddress & { token?: string })[];
+  /** Where links may lead besides the public internet and the upstream that gave them. */
+  trustedOrigins: readonly string[];
+  policy: PullPolicy;
+  outbound: Outbound;
+  isPrivate(namespace: Name): boolean | Promise<boolean>;
+  /** A private package in a namespace that is not private as a whole. It shadows the upstream's too. */
+  hasPrivatePackage?(address: Address): Promise<boolean>;
+}
+
+/** Every upstream that is configured, or that something is held from. */
+export class Mirror {
+  readonly #upstreams = new Map<Host, Upstream>();
+  #lookedAt = -Infinity;
+
+  constructor(
+    readonly ports: PullPorts,
+    readonly stores: MirrorStores,
+    readonly settings: MirrorSettings,
+  ) {
+    const { policy, outbound } = settings;
+    for (const { host, url, token } of settings.upstreams) {
+      const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
+      const client = new RegistryClient({ url, token, tokenVariable: tokenVariable(host), outbound, trustedOrigins });
+      this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client));
+    }
+  }
+
+  /** The configured ones first. A bundle may be imported at any time, so the stores are looked at again. */
+  async upstreams(freshness = SECOND / 4): Promise<Upstream[]> {
+    const now = this.ports.clock.now();
+    if (Math.abs(now - this.#lookedAt) >= freshness) {
+      for (const host of await this.stores.hosts()) {
+        if (this.#upstreams.has(host)) continue;
+        this.#upstreams.set(host, new Upstream(this.ports, this.stores.upstream(host), this.settings.policy));
+      }
+      this.#lookedAt = now;
+    }
+    return [...this.#upstreams.values()];
+  }
+
+  /** The one source for an address under a host's name. A private namespace has none, and looks like any gap. */
+  async upstreamAt(host: Host, address: Address): Promise<Upstream> {
+    const upstream = this.#upstreams.get(host) ?? (await this.upstreams(0)).find((other) => other.host === host);
+    if (!upstream) {
+      const remedy = `The operator adds it with --upstream ${host}, or imports a bundle.`;
+      throw new RegistryError("not-found", `This registry does not mirror ${host}. ${remedy}`);
+    }
+    upstream.requireAllowed(address);
+    if (await this.settings.isPrivate(address.namespace)) throw upstream.unavailable(address);
+    return upstream;
+  }
+
+  /**
+   * The upstream that answers under this registry's own name for a package that it lacks: the one that did so
+   * before, or else the first that has it. One that cannot be asked is never passed over for a later one that
+   * can, since the same address there may be someone else's package.
+   */
+  async standIn(address: Address): Promise<Upstream | undefined> {
+    const upstreams = await this.upstreams();
+    if (upstreams.length === 0 || (await this.settings.isPrivate(address.namespace))) return undefined;
+    const files = await Promise.all(upstreams.map(({ store }) => readMirroredJson(store, address)));
+    const settled = upstreams.find((_, position) => files[position]?.stands_in === true);
+    if (settled) return settled;
+    let failure: unknown;
+    for (const [position, upstream] of upstreams.entries()) {
+      if (!upstream.isAllowed(address) || (failure && upstream.client)) continue;
+      const versions = files[position]?.versions;
+      if (Array.isArray(versions) && versions.length > 0) return upstream;
+      try {
+        if (await upstream.listing(address)) return upstream;
+      } catch (error) {
+        failure = error;
+      }
+    }
+    if (failure) throw failure;
+    return undefined;
+  }
+
+  /** Call it once a version was handed out under this registry's own name: lock files now depend on the choice. */
+  async settle({ store }: Upstream, address: Address): Promise<void> {
+    if ((await readMirroredJson(store, address))?.stands_in === true) return;
+    await editMirroredPackage(this.ports, store, address, PULL_ACTOR, (edit) => {
+      edit.json.stands_in = true;
+    });
+  }
+}

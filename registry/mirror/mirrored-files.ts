@@ -1,0 +1,69 @@
+import { type Bytes, limitedTo, readAll, streamOf } from "../domain/bytes.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { keptHash, keptReference } from "../domain/package-file.ts";
+import { Refusal } from "../domain/refusal.ts";
+import type { Blobs, StagedBlob } from "../ports/blobs.ts";
+import type { FileStores } from "../ports/mirror-stores.ts";
+import { type ReleaseAsset, withinLimit } from "../verify/release.ts";
+
+/** Something that passed its checks, with nothing changed yet. Storing it reads its files again, and can be repeated. */
+export interface Verified {
+  /** Returns whether anything was new. */
+  store(actor: string): Promise<boolean>;
+}
+
+/** Both stores, read as one. */
+export function mirroredFiles({ permanent, cache }: FileStores): Pick<Blobs, "sizeOf" | "open"> {
+  return {
+    sizeOf: async (sha256) => (await permanent.sizeOf(sha256)) ?? cache.sizeOf(sha256),
+    open: async (sha256, range) => (await permanent.open(sha256, range)) ?? cache.open(sha256, range),
+  };
+}
+
+export async function isMirrored(stores: FileStores, sha256: string): Promise<boolean> {
+  return (await mirroredFiles(stores).sizeOf(sha256)) !== undefined;
+}
+
+export async function readMirroredFile(stores: FileStores, reference: string | undefined): Promise<Bytes | undefined> {
+  const content = reference === undefined ? undefined : await mirroredFiles(stores).open(keptHash(reference));
+  return content && readAll(content, LIMITS.checksumsBytes, "A kept file");
+}
+
+export function assetOfBytes(name: string, url: string, bytes: Uint8Array): ReleaseAsset {
+  return { name, url, size: bytes.length, read: (consume) => consume(streamOf(bytes)) };
+}
+
+/** Downloads a file for as long as `use` runs. With `sha256`, any other content is refused. */
+export async function withStaged<T>(
+  blobs: Blobs,
+  asset: ReleaseAsset,
+  sha256: string | undefined,
+  use: (staged: StagedBlob) => Promise<T>,
+): Promise<T> {
+  const staged = await withinLimit(asset, LIMITS.archiveBytes, () =>
+    asset.read((content) => blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name)))),
+  );
+  try {
+    if (sha256 === undefined || staged.sha256 === sha256) return await use(staged);
+    throw new Refusal(
+      "checksum-mismatch",
+      `${asset.name} has the checksum ${staged.sha256}, where ${sha256} is recorded. It was damaged or replaced at its source.`,
+    );
+  } finally {
+    await staged.discard();
+  }
+}
+
+/** Stores a file with a known checksum, unless it is there. Returns whether it was new. */
+export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string): Promise<boolean> {
+  if ((await blobs.sizeOf(sha256)) !== undefined) return false;
+  await withStaged(blobs, asset, sha256, (staged) => staged.keep());
+  return true;
+}
+
+export function keepSmallFile(blobs: Blobs, bytes: Uint8Array): Promise<string> {
+  return withStaged(blobs, assetOfBytes("A file", "", bytes), undefined, async (staged) => {
+    await staged.keep();
+    return keptReference(staged.sha256);
+  });
+}

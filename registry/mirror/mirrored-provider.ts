@@ -1,0 +1,60 @@
+import { LRUCache } from "lru-cache";
+import type { ProviderAddress } from "../domain/address.ts";
+import { type Keyring, keyringFor } from "../domain/keyring.ts";
+import type { ProviderVersion, Target, VersionError } from "../domain/package-file.ts";
+import { SECOND } from "../domain/time.ts";
+import { keyFolder, namespacePath } from "../domain/tree-paths.ts";
+import { type Standing, standingOf } from "../domain/trust.ts";
+import { distinctVersions } from "../domain/version.ts";
+import { listAll, type Tree } from "../ports/tree.ts";
+import { readOwnerKeys, readProvider } from "../tree/read-tree.ts";
+import { isMirrored } from "./mirrored-files.ts";
+import type { Upstream } from "./upstream.ts";
+
+export interface MirroredRelease {
+  record: ProviderVersion;
+  standing: Standing;
+}
+
+export interface MirroredProvider {
+  /** By canonical version. */
+  releases: Map<string, MirroredRelease>;
+  refused: VersionError[];
+}
+
+/** Opening keys takes far longer than the rest of a request. The cache's keys name every file that was read. */
+const keyrings = new LRUCache<string, Keyring>({ max: 200, ttl: 60 * SECOND });
+
+async function keyringOf(host: string, tree: Tree, { namespace, name }: ProviderAddress): Promise<Keyring> {
+  const files = await listAll(tree, keyFolder(namespace));
+  const decisions = await tree.read(namespacePath(namespace));
+  const key = JSON.stringify([host, name, files, decisions?.stamp]);
+  const keyring = keyrings.get(key) ?? keyringFor(await readOwnerKeys(tree, namespace), name);
+  keyrings.set(key, keyring);
+  return keyring;
+}
+
+/** Read from the tree itself, which holds only what was used, and so needs no index. */
+export async function readMirroredProvider(
+  { host, store, policy }: Upstream,
+  address: ProviderAddress,
+): Promise<MirroredProvider> {
+  const file = await readProvider(store.tree, address);
+  if (!file) return { releases: new Map(), refused: [] };
+  const context = {
+    keyring: await keyringOf(host, store.tree, address),
+    hasSignedVersion: file.hasSignedVersion,
+    policy: policy.denyUnsigned ? "hide" : "countersign",
+  } as const;
+  const releases = new Map<string, MirroredRelease>();
+  for (const [version, entry] of distinctVersions(file.versions)) {
+    releases.set(version, { record: { ...entry, version }, standing: standingOf(entry, context) });
+  }
+  return { releases, refused: file.versions_errors };
+}
+
+/** The platforms that install with no help from the upstream. */
+export async function mirroredTargets({ store }: Upstream, { targets }: ProviderVersion): Promise<Target[]> {
+  const held = await Promise.all(targets.map(({ shasum }) => isMirrored(store, shasum)));
+  return targets.filter((_, position) => held[position]);
+}

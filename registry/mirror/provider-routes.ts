@@ -1,0 +1,125 @@
+import { type Context, Hono } from "hono";
+import { unknownVersion } from "../catalog/catalog.ts";
+import {
+  authorSignatureDocument,
+  countersignatureDocument,
+  countersignedChecksumsDocument,
+} from "../catalog/documents.ts";
+import { listProvider } from "../catalog/list-provider.ts";
+import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
+import type { ProviderAddress } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { type Host, hostOf } from "../domain/host.ts";
+import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
+import { type Document, jsonDocument } from "../http/answer.ts";
+import type { AppContext } from "../http/app-context.ts";
+import { providerParam } from "../http/params.ts";
+import { fallBackToUpstream } from "./fall-back.ts";
+import type { Mirror } from "./mirror.ts";
+import { mirroredFilePath } from "./paths.ts";
+import { listPulledProvider, pullPlatforms, pullRelease } from "./pull-provider.ts";
+import { pullZip } from "./pull-zip.ts";
+import { sendDocument, sendMirroredFile, versionParam } from "./responses.ts";
+import type { Upstream } from "./upstream.ts";
+
+const UNCHECKED =
+  "Nobody checks a mirror's signatures but the mirror, and this one's is not checked yet. Install it directly, or crawl it.";
+
+export function hostParam({ req }: Context): Host {
+  const host = hostOf(req.param("host"));
+  if (host) return host;
+  throw new RegistryError("not-found", "A mirror's paths start with a host name, such as registry.opentofu.org.");
+}
+
+function indexDocument(versions: readonly { version: string }[]): Document {
+  return jsonDocument({ versions: Object.fromEntries(versions.map(({ version }) => [version, {}])) });
+}
+
+/** `signer` is for people and tools: clients ignore it. */
+async function archivesDocument(
+  { record }: ServedRelease,
+  urlOf: (target: Target) => string | Promise<string>,
+): Promise<Document> {
+  const archives = await Promise.all(
+    record.targets.map(async (target) => {
+      const hashes = [...(target.h1 ? [target.h1] : []), `zh:${target.shasum.toLowerCase()}`];
+      return [platformOf(target), { url: await urlOf(target), hashes }];
+    }),
+  );
+  return jsonDocument({ archives: Object.fromEntries(archives), signer: record.signer ?? "none" });
+}
+
+async function localDocument(app: AppContext, address: ProviderAddress, name: string): Promise<Document> {
+  const catalog = await app.catalog();
+  if (name === "index") {
+    const { versions } = await listProvider(catalog, address);
+    return indexDocument(versions.filter(({ standing }) => standing.kind !== "unchecked"));
+  }
+  const release = await findRelease(catalog, address, name);
+  if (release.standing.kind === "unchecked") throw unknownVersion(address, release.record.version, UNCHECKED);
+  return archivesDocument(release, async ({ os, arch }) => (await downloadOf(catalog, release, os, arch)).download_url);
+}
+
+async function pulledDocument(
+  app: AppContext,
+  upstream: Upstream,
+  address: ProviderAddress,
+  name: string,
+): Promise<Document> {
+  if (name === "index") {
+    const listing = await listPulledProvider(upstream, address);
+    if (!listing) throw upstream.unavailable(address);
+    return indexDocument(listing.versions);
+  }
+  const version = versionParam(name);
+  return archivesDocument(
+    await pullPlatforms(upstream, address, version),
+    (target) => app.baseUrl + mirroredFilePath(upstream.host, address, version, `${platformOf(target)}.zip`),
+  );
+}
+
+/** https://opentofu.org/docs/internals/provider-network-mirror-protocol/ */
+export function mirroredProviderRoutes(app: AppContext, mirror: Mirror): Hono {
+  const routes = new Hono();
+
+  routes.get("/:host/:namespace/:name/:document", async (context) => {
+    const [host, address] = [hostParam(context), providerParam(context)];
+    const name = /^(.+)\.json$/.exec(context.req.param("document"))?.[1];
+    if (!name) throw new RegistryError("not-found", "A mirror has index.json and VERSION.json for each provider.");
+    // Anyone can send any Host header, so it never overrules an upstream's name.
+    const isOwn =
+      host === hostOf(new URL(app.baseUrl || context.req.url).host) &&
+      !(await mirror.upstreams()).some((upstream) => upstream.host === host);
+    const upstream = isOwn ? await fallBackToUpstream(app, mirror, address) : await mirror.upstreamAt(host, address);
+    if (!upstream) return sendDocument(await localDocument(app, address, name));
+    const document = await pulledDocument(app, upstream, address, name);
+    if (isOwn && name !== "index") await mirror.settle(upstream, address);
+    return sendDocument(document);
+  });
+
+  routes.get("/:host/:namespace/:name/:version/:file", async (context) => {
+    const address = providerParam(context);
+    const file = context.req.param("file");
+    const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
+    if (!/^(\w+\.zip|(countersigned_)?SHA256SUMS(\.sig)?)$/.test(file)) throw missing;
+    const upstream = await mirror.upstreamAt(hostParam(context), address);
+    const release = await pullRelease(upstream, address, versionParam(context.req.param("version")));
+    const { record } = release;
+    if (file.endsWith(".zip")) {
+      return sendMirroredFile(context, upstream.store, await pullZip(upstream, release, file.slice(0, -".zip".length)));
+    }
+    const isSignature = file.endsWith(".sig");
+    if (file.startsWith("countersigned")) {
+      const catalog = await app.catalog();
+      if (catalog.policy !== "countersign") throw missing;
+      return sendDocument(
+        isSignature ? await countersignatureDocument(catalog, release) : countersignedChecksumsDocument(release),
+      );
+    }
+    if (isSignature && record.signature_base64) return sendDocument(authorSignatureDocument(release));
+    const kept = isSignature ? record.kept_signature : record.kept_shasums;
+    if (!kept) throw missing;
+    return sendMirroredFile(context, upstream.store, keptHash(kept));
+  });
+  return routes;
+}

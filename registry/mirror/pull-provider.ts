@@ -1,0 +1,163 @@
+import { LRUCache } from "lru-cache";
+import { nameVersions, withdrawalWarnings } from "../catalog/catalog.ts";
+import type { ServedRelease } from "../catalog/resolve-provider.ts";
+import type { ProviderAddress } from "../domain/address.ts";
+import { hasUsableProtocol } from "../domain/manifest.ts";
+import { platformOf } from "../domain/package-file.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { isoTime, MINUTE } from "../domain/time.ts";
+import { isServed } from "../domain/trust.ts";
+import { newestFirst } from "../domain/version.ts";
+import type { RemoteVersion } from "../net/documents.ts";
+import { verifyProviderRelease } from "./admit-provider.ts";
+import {
+  type MirroredProvider,
+  type MirroredRelease,
+  mirroredTargets,
+  readMirroredProvider,
+} from "./mirrored-provider.ts";
+import { fetchOfferedRelease, withoutCountersignature } from "./offered-release.ts";
+import { within } from "./single-flight.ts";
+import { LISTING_TIMEOUT, type Upstream } from "./upstream.ts";
+import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
+
+const RETRIED_AT_ONCE = 3;
+
+export interface PulledListing {
+  versions: RemoteVersion[];
+  warnings: string[];
+}
+
+/** When each release was last fetched, so that one that keeps failing is not fetched for every request. */
+const attempts = new WeakMap<Upstream, LRUCache<string, number>>();
+
+function attemptsOf(upstream: Upstream): LRUCache<string, number> {
+  const times = attempts.get(upstream) ?? new LRUCache<string, number>({ max: 1000 });
+  attempts.set(upstream, times);
+  return times;
+}
+
+function admit(upstream: Upstream, address: ProviderAddress, { version, platforms }: RemoteVersion): Promise<void> {
+  const { ports, store, policy } = upstream;
+  return upstream.fetching(address, version, "release", async () => {
+    attemptsOf(upstream).set(upstream.nameOf(address, version), ports.clock.now());
+    const client = upstream.requireClient(address, version);
+    const offered = withoutCountersignature(await fetchOfferedRelease(client, address, version, platforms));
+    try {
+      const rules = { zips: "later", denyUnsigned: policy.denyUnsigned } as const;
+      await (await verifyProviderRelease(ports, store, offered, rules)).store(PULL_ACTOR);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const refusal = { version, message: error.message, code: error.code, utc_time: isoTime(ports.clock.now()) };
+      await editMirroredPackage(ports, store, address, PULL_ACTOR, (edit) => edit.setError(refusal));
+      throw error;
+    }
+  });
+}
+
+/** Gives releases another try, without holding an answer up for long. Returns whether any was tried. */
+async function retry(upstream: Upstream, address: ProviderAddress, entries: RemoteVersion[]): Promise<boolean> {
+  const since = upstream.ports.clock.now() - MINUTE;
+  const due = entries.filter(
+    ({ version }) => (attemptsOf(upstream).get(upstream.nameOf(address, version)) ?? 0) <= since,
+  );
+  const tries = due.toSorted(newestFirst).slice(0, RETRIED_AT_ONCE);
+  if (tries.length > 0)
+    await within(LISTING_TIMEOUT, Promise.allSettled(tries.map((entry) => admit(upstream, address, entry))));
+  return tries.length > 0;
+}
+
+function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider): string[] {
+  const unsigned = [...releases]
+    .filter(([, { standing }]) => standing.kind === "countersigned")
+    .map(([version]) => version);
+  const withdrawn = [...releases].flatMap(([version, { standing }]) =>
+    standing.kind === "withdrawn" ? [{ version, reason: standing.reason }] : [],
+  );
+  const warnings = withdrawalWarnings(withdrawn);
+  if (unsigned.length > 0)
+    warnings.push(`${host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
+  if (refused.length > 0) {
+    warnings.push(
+      `Refused from ${host}: ${nameVersions(refused.map(({ version }) => version))}. ${refused[0]?.message}`,
+    );
+  }
+  return warnings;
+}
+
+/** What the upstream lists and the rules let in, and what is held. Undefined when neither knows the provider. */
+export async function listPulledProvider(
+  upstream: Upstream,
+  address: ProviderAddress,
+): Promise<PulledListing | undefined> {
+  upstream.requireAllowed(address);
+  let held = await readMirroredProvider(upstream, address);
+  const listing = await (held.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
+  if (!listing && held.releases.size === 0) return undefined;
+  const listed = (listing?.versions ?? []).filter(
+    ({ version, platforms, protocols }) =>
+      upstream.isAllowed(address, version) && platforms.length > 0 && hasUsableProtocol(protocols),
+  );
+  const isRefused = ({ version }: RemoteVersion): boolean => held.refused.some((error) => error.version === version);
+  if (await retry(upstream, address, listed.filter(isRefused))) held = await readMirroredProvider(upstream, address);
+
+  const fresh = listed.filter((entry) => !held.releases.has(entry.version) && !isRefused(entry));
+  const versions = fresh.filter((entry) => upstream.isOldEnough(entry));
+  const young = fresh.filter((entry) => !upstream.isOldEnough(entry));
+  for (const [version, { record, standing }] of held.releases) {
+    if (!isServed(standing) || !upstream.isAllowed(address, version)) continue;
+    const there = listed.find((entry) => entry.version === version);
+    const platforms = (there ? record.targets : await mirroredTargets(upstream, record)).map(platformOf);
+    if (platforms.length === 0) continue;
+    const all = [...new Set([...platforms, ...(there?.platforms ?? [])])];
+    versions.push({ version, protocols: record.protocols, platforms: all, time: there?.time });
+  }
+  return {
+    versions: versions.sort(newestFirst),
+    warnings: [
+      ...(listing?.warnings ?? []),
+      ...warningsOf(upstream, held),
+      ...upstream.heldBack(address, young, versions),
+    ],
+  };
+}
+
+/** A release whose checksums are verified, fetched now if it is not held. */
+export async function pullRelease(
+  upstream: Upstream,
+  address: ProviderAddress,
+  version: string,
+): Promise<ServedRelease> {
+  upstream.requireAllowed(address, version);
+  const find = async (): Promise<MirroredRelease | undefined> =>
+    (await readMirroredProvider(upstream, address)).releases.get(version);
+  const held =
+    (await find()) ??
+    (await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
+      const entry = await upstream.requireListed(address, version);
+      // Another request may have finished since this one looked.
+      if (!(await find())) await admit(upstream, address, entry);
+      return find();
+    }));
+  if (!held) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
+  const { record, standing } = held;
+  if (!isServed(standing)) throw upstream.unavailable(address, version, standing.reason);
+  return { address, record, standing };
+}
+
+/** The same with every platform that can be had: a bundle may have brought only some. */
+export async function pullPlatforms(
+  upstream: Upstream,
+  address: ProviderAddress,
+  version: string,
+): Promise<ServedRelease> {
+  const release = await pullRelease(upstream, address, version);
+  const { record } = release;
+  if (!upstream.client) return { ...release, record: { ...record, targets: await mirroredTargets(upstream, record) } };
+  const there = (await upstream.listingIfUp(address))?.versions.find((entry) => entry.version === version);
+  const known = record.targets.map(platformOf);
+  const hasMore = there?.platforms.some((platform) => !known.includes(platform));
+  return there && hasMore && (await retry(upstream, address, [there]))
+    ? pullRelease(upstream, address, version)
+    : release;
+}

@@ -1,0 +1,55 @@
+import { type Address, formatAddress } from "../domain/address.ts";
+import { encodeText } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { parseJson } from "../domain/json-file.ts";
+import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
+import { ALIASES_PATH, packagePath } from "../domain/tree-paths.ts";
+import type { AuditLog } from "../ports/audit-log.ts";
+import type { UpstreamStore } from "../ports/mirror-stores.ts";
+import type { Ports } from "../ports/ports.ts";
+import { editPackage } from "../tree/edit-tree.ts";
+import { inFile } from "../tree/read-tree.ts";
+
+export type MirrorPorts = Pick<Ports, "auditLog" | "clock" | "hasher">;
+
+/** Who the audit log names for what a request pulled through. */
+export const PULL_ACTOR = "mirror";
+
+/** An upstream has applied its own aliases already, and the default ones would look for keys in another folder. */
+const NO_ALIASES = '{\n  "owners": {}\n}\n';
+
+/** Changes a package in an upstream's tree. The audit log names it with its host. */
+export async function editMirroredPackage(
+  ports: MirrorPorts,
+  { host, tree }: UpstreamStore,
+  address: Address,
+  actor: string,
+  change: (edit: PackageEdit) => void,
+): Promise<PackageChange[]> {
+  if (!(await tree.read(ALIASES_PATH))) await tree.write(ALIASES_PATH, encodeText(NO_ALIASES), undefined);
+  const auditLog: AuditLog = {
+    read: (query) => ports.auditLog.read(query),
+    append: (events) =>
+      ports.auditLog.append(events.map((event) => ({ ...event, subject: `${host}/${event.subject}` }))),
+  };
+  return editPackage({ tree, auditLog, clock: ports.clock }, address, { actor, create: true }, change);
+}
+
+export function mirroredWithOtherContent({ host }: UpstreamStore, address: Address, version: string): RegistryError {
+  return new RegistryError(
+    "conflict",
+    `${host}/${formatAddress(address)} ${version} is held here already, with other content. A version never changes: find out which of the two is right.`,
+  );
+}
+
+/** A package's file as it is, with the fields that only an upstream's tree has. */
+export function readMirroredJson(
+  { host, tree }: UpstreamStore,
+  address: Address,
+): Promise<Record<string, unknown> | undefined> {
+  const path = packagePath(address);
+  return inFile(`${host}/${path}`, async () => {
+    const content = await tree.read(path);
+    return content && (parseJson(content.bytes) as Record<string, unknown>);
+  });
+}

@@ -1,0 +1,164 @@
+import { LRUCache } from "lru-cache";
+import type PQueue from "p-queue";
+import { nameVersions } from "../catalog/catalog.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
+import { messageOf, RegistryError } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { isoTime, SECOND } from "../domain/time.ts";
+import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
+import type { RegistryClient } from "../net/registry-client.ts";
+import { RemoteError, unlessMissingThere } from "../net/remote.ts";
+import type { UpstreamStore } from "../ports/mirror-stores.ts";
+import type { Log } from "../ports/runtime.ts";
+import { recordChanges } from "../tree/edit-tree.ts";
+import { dateVersions } from "./release-age.ts";
+import { type Rules, whyDenied } from "./rules.ts";
+import { SingleFlight, within } from "./single-flight.ts";
+import { type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
+
+const LISTING_LIFETIME = 10 * SECOND;
+/** Clients give up on a list after ten seconds. */
+export const LISTING_TIMEOUT = 3 * SECOND;
+/** After a slow answer, what is held is listed without asking for this long. */
+const REST = 15 * SECOND;
+const ZIPS_AT_ONCE = 8;
+const VERSIONS_REMEMBERED = 20_000;
+
+export interface PullPolicy extends Rules {
+  denyUnsigned: boolean;
+  minAge: number;
+}
+
+export type PullPorts = MirrorPorts & { log: Log };
+
+/** One other registry: what is held from it and, if it is configured, the way to ask it. */
+export class Upstream {
+  readonly host: Host;
+  readonly flights = new SingleFlight();
+  readonly #listings = new LRUCache<string, { listing?: RemoteListing; at: number }>({
+    maxSize: VERSIONS_REMEMBERED,
+    sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
+  });
+  #restUntil = 0;
+  #zips?: PQueue;
+
+  constructor(
+    readonly ports: PullPorts,
+    readonly store: UpstreamStore,
+    readonly policy: PullPolicy,
+    readonly client?: RegistryClient,
+  ) {
+    this.host = store.host;
+  }
+
+  nameOf(address: Address, version?: string): string {
+    return `${this.host}/${formatAddress(address)}${version ? ` ${version}` : ""}`;
+  }
+
+  isAllowed(address: Address, version?: string): boolean {
+    return whyDenied(this.policy, this.host, address, version) === undefined;
+  }
+
+  requireAllowed(address: Address, version?: string): void {
+    const reason = whyDenied(this.policy, this.host, address, version);
+    if (reason) throw this.unavailable(address, version, reason);
+  }
+
+  unavailable(address: Address, version?: string, reason = "Check the address and the version."): RegistryError {
+    return new RegistryError("not-found", `${this.nameOf(address, version)} is not available here. ${reason}`);
+  }
+
+  requireClient(address: Address, version: string): RegistryClient {
+    if (this.client) return this.client;
+    throw this.unavailable(
+      address,
+      version,
+      `It is not held, and ${this.host} is not an upstream. Import a bundle with it.`,
+    );
+  }
+
+  /** What the upstream lists, or undefined if it lacks the package or is not configured. */
+  async listing(address: Address): Promise<RemoteListing | undefined> {
+    const { client, ports, store } = this;
+    if (!client) return undefined;
+    const key = formatAddress(address);
+    const known = this.#listings.get(key);
+    if (known && ports.clock.now() - known.at < LISTING_LIFETIME) return known.listing;
+    return this.fetching(address, undefined, "list", async () => {
+      const listing = await client.versions(address).catch(unlessMissingThere);
+      const { minAge } = this.policy;
+      if (listing && minAge > 0) await dateVersions({ ports, store, client, minAge }, address, listing.versions);
+      this.#listings.set(key, { listing, at: ports.clock.now() });
+      this.#restUntil = 0;
+      return listing;
+    });
+  }
+
+  /** For when something is held: an upstream that is down or slow counts as listing nothing. */
+  async listingIfUp(address: Address): Promise<RemoteListing | undefined> {
+    if (!this.client || this.ports.clock.now() < this.#restUntil) return undefined;
+    const asking = this.listing(address).then(
+      (listing) => ({ listing }),
+      () => ({ listing: undefined }),
+    );
+    const answer = await within(LISTING_TIMEOUT, asking);
+    if (!answer) this.#restUntil = this.ports.clock.now() + REST;
+    return answer?.listing;
+  }
+
+  isOldEnough({ time = 0 }: RemoteVersion): boolean {
+    return this.policy.minAge === 0 || time + this.policy.minAge <= this.ports.clock.now();
+  }
+
+  /** The warning about versions that are too young. A mirror's client shows none, so an empty list is also logged. */
+  heldBack(address: Address, young: readonly RemoteVersion[], listed: readonly unknown[]): string[] {
+    if (young.length === 0) return [];
+    const first = isoTime(
+      young.reduce((oldest, { time = 0 }) => Math.min(oldest, time), Infinity) + this.policy.minAge,
+    );
+    const warning = `Too new, and held back by --upstream-min-age until ${first} or later: ${nameVersions(young.map(({ version }) => version))}.`;
+    if (listed.length === 0) this.ports.log.warn(`${this.nameOf(address)} lists nothing. ${warning}`);
+    return [warning];
+  }
+
+  /** The upstream's entry for a version that is not held yet, if it may be fetched. */
+  async requireListed(address: Address, version: string): Promise<RemoteVersion> {
+    this.requireClient(address, version);
+    const entry = (await this.listing(address))?.versions.find((listed) => listed.version === version);
+    if (!entry) throw this.unavailable(address, version, `${this.host} does not list it.`);
+    if (this.isOldEnough(entry)) return entry;
+    const until = isoTime((entry.time ?? 0) + this.policy.minAge);
+    throw this.unavailable(address, version, `This registry holds new releases back, and this one until ${until}.`);
+  }
+
+  /** Bounds the connections, and the disk that unchecked downloads take. */
+  async inTurn(download: () => Promise<void>): Promise<void> {
+    const { default: Queue } = await import("p-queue");
+    this.#zips ??= new Queue({ concurrency: ZIPS_AT_ONCE });
+    await this.#zips.add(download);
+  }
+
+  /** Runs a fetch once for all who wait for it. A failure is logged, since clients seldom show an answer's text. */
+  fetching<T>(address: Address, version: string | undefined, what: string, work: () => Promise<T>): Promise<T> {
+    const name = this.nameOf(address, version);
+    return this.flights.run(`${name} ${what}`, async () => {
+      try {
+        return await work();
+      } catch (error) {
+        if (error instanceof Refusal) {
+          const refusal = { action: "download-refused", version, detail: error.message };
+          // A refused release is recorded in its package's file, which logs it.
+          if (what !== "release") await recordChanges(this.ports, PULL_ACTOR, this.nameOf(address), [refusal]);
+          this.ports.log.warn(`${name} was refused: ${error.message}`);
+          throw new RegistryError("upstream-unavailable", `${name} was refused: ${error.message}`, { cause: error });
+        }
+        if (error instanceof RemoteError) {
+          this.#listings.delete(formatAddress(address));
+          this.ports.log.warn(`${name} could not be fetched: ${messageOf(error)}`);
+        }
+        throw error;
+      }
+    });
+  }
+}

@@ -1,0 +1,139 @@
+import type * as z from "zod";
+import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { readAll } from "../domain/bytes.ts";
+import { messageOf } from "../domain/errors.ts";
+import { checked, parseJson } from "../domain/json-file.ts";
+import { MIB } from "../domain/limits.ts";
+import { HOUR } from "../domain/time.ts";
+import {
+  detailsSchema,
+  discoverySchema,
+  moduleDownloadSchema,
+  moduleListSchema,
+  providerDownloadSchema,
+  providerListSchema,
+  type RemoteListing,
+  timeOf,
+  versionsIn,
+} from "./documents.ts";
+import { Remote, RemoteError, type RemoteOptions, type Reply, unlessMissingThere, withoutQuery } from "./remote.ts";
+
+export const DOCUMENT_BYTES = 8 * MIB;
+
+export interface ClientOptions extends Omit<RemoteOptions, "credentials"> {
+  /** Where `/.well-known/terraform.json` is, without a final slash. */
+  url: string;
+  /** Sent with discovery, lists and download metadata, to the origin of `url` alone. Never with a file. */
+  token?: string;
+}
+
+/** Absolute URLs that end in a slash. */
+export type Services = Partial<Record<Address["kind"], string>>;
+
+/** One platform of one version, with absolute URLs. */
+export interface RemotePackage {
+  platform: string;
+  protocols: string[];
+  filename: string;
+  shasum: string;
+  url: string;
+  checksumsUrl: string;
+  signatureUrl?: string;
+  /** Armored. */
+  keys: string[];
+}
+
+async function documentIn<T>({ url, body }: Reply, schema: z.ZodType<T>): Promise<T> {
+  try {
+    return checked(schema, parseJson(await readAll(body, DOCUMENT_BYTES, "It")));
+  } catch (error) {
+    if (error instanceof RemoteError) throw error;
+    throw new RemoteError("malformed", `${withoutQuery(url)} is not what the protocol describes: ${messageOf(error)}`);
+  }
+}
+
+function resolved(link: string, { url }: Reply): string {
+  if (URL.canParse(link, url)) return new URL(link, url).href;
+  throw new RemoteError("malformed", `${withoutQuery(url)} holds a link that is no URL.`);
+}
+
+/** A client of the provider and module registry protocols. Every failure is a `RemoteError`. */
+export class RegistryClient {
+  /** For the files that the answers point to. */
+  readonly remote: Remote;
+  readonly url: string;
+  #discovered?: { services: Services; at: number };
+
+  constructor({ url, token, ...options }: ClientOptions) {
+    const credentials = token ? { origin: new URL(url).origin, token } : undefined;
+    this.remote = new Remote({ ...options, credentials });
+    this.url = url;
+  }
+
+  async discover(): Promise<Services> {
+    if (this.#discovered && Date.now() - this.#discovered.at < HOUR) return this.#discovered.services;
+    const read = async (reply: Reply): Promise<Services> => {
+      const document = await documentIn(reply, discoverySchema);
+      const [provider, module] = [document["providers.v1"], document["modules.v1"]].map((link) =>
+        typeof link === "string" ? resolved(link, reply).replace(/\/?$/, "/") : undefined,
+      );
+      return { provider, module };
+    };
+    const services = await this.remote
+      .get(`${this.url}/.well-known/terraform.json`, read, true)
+      .catch(unlessMissingThere);
+    if (!services) {
+      const message = `${this.url} is no registry: it has no /.well-known/terraform.json. Check the URL.`;
+      throw new RemoteError("malformed", message, { httpStatus: 404 });
+    }
+    this.#discovered = { services, at: Date.now() };
+    return services;
+  }
+
+  versions(address: Address): Promise<RemoteListing> {
+    return this.#ask(address, "versions", async (reply) => {
+      if (address.kind === "provider") {
+        const { versions, warnings } = await documentIn(reply, providerListSchema);
+        return { ...versionsIn(versions), warnings };
+      }
+      const { modules, warnings } = await documentIn(reply, moduleListSchema);
+      return { ...versionsIn(modules[0]?.versions ?? null), warnings, source: modules[0]?.source };
+    });
+  }
+
+  /** From a route that is no part of the protocol, but that several registries have. */
+  publishedAt(address: Address, version: string): Promise<number | undefined> {
+    return this.#ask(address, version, async (reply) => timeOf((await documentIn(reply, detailsSchema)).published_at));
+  }
+
+  providerPackage(address: ProviderAddress, version: string, platform: string): Promise<RemotePackage> {
+    return this.#ask(address, `${version}/download/${platform.replace("_", "/")}`, async (reply) => {
+      const download = await documentIn(reply, providerDownloadSchema);
+      return {
+        platform,
+        protocols: download.protocols,
+        filename: download.filename,
+        shasum: download.shasum,
+        url: resolved(download.download_url, reply),
+        checksumsUrl: resolved(download.shasums_url, reply),
+        signatureUrl: download.shasums_signature_url ? resolved(download.shasums_signature_url, reply) : undefined,
+        keys: (download.signing_keys?.gpg_public_keys ?? []).map((key) => key.ascii_armor),
+      };
+    });
+  }
+
+  /** A go-getter address. A relative one is made absolute, as clients do. */
+  moduleLocation(address: ModuleAddress, version: string): Promise<string> {
+    return this.#ask(address, `${version}/download`, async (reply) => {
+      const location = reply.headers.get("x-terraform-get") || (await documentIn(reply, moduleDownloadSchema)).location;
+      if (!location) throw new RemoteError("malformed", `${withoutQuery(reply.url)} names no location.`);
+      return /^\.{0,2}\//.test(location) ? resolved(location, reply) : location;
+    });
+  }
+
+  async #ask<T>(address: Address, path: string, consume: (reply: Reply) => Promise<T>): Promise<T> {
+    const service = (await this.discover())[address.kind];
+    if (!service) throw new RemoteError("missing", `${this.url} serves no ${address.kind}s.`);
+    return this.remote.get(`${service}${formatAddress(address)}/${path}`, consume, true);
+  }
+}

@@ -1,0 +1,49 @@
+import type { ModuleAddress } from "../domain/address.ts";
+import { limitedTo } from "../domain/bytes.ts";
+import { keptReference, type ModuleVersion } from "../domain/package-file.ts";
+import { claimVersion, type Publication, UPLOAD_LIMITS } from "../domain/publication.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { failed } from "../domain/steps.ts";
+import { isoTime } from "../domain/time.ts";
+import { readModule } from "../tree/read-tree.ts";
+import { checkModule, contentHash, readModuleArchive } from "../verify/check-module.ts";
+import {
+  hasEveryFile,
+  type PublishPorts,
+  type PublishRequest,
+  recordVersion,
+  requirePublishable,
+} from "./record-version.ts";
+
+/** Publishes a tar.gz whose folder `root` is the module. Nothing is stored unless it passes. */
+export async function publishModule(
+  ports: PublishPorts,
+  request: PublishRequest<ModuleAddress>,
+  content: ReadableStream<Uint8Array>,
+  root = "",
+): Promise<Publication> {
+  const { address, version } = request;
+  await requirePublishable(ports, request);
+  const staged = await ports.blobs.stage(content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")));
+  try {
+    const archive = await readModuleArchive(await staged.stream(), ports.hasher);
+    const steps = checkModule(archive, root);
+    const entry: ModuleVersion = {
+      version,
+      discovered: isoTime(ports.clock.now()),
+      kept: keptReference(staged.sha256),
+      kept_root: root || undefined,
+      uploaded_content: keptReference(contentHash(archive, root, ports.hasher)),
+    };
+    const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
+    const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
+    if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps };
+    await staged.keep();
+    return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { outcome: "refused", steps: [failed(error.step, error.message)] };
+  } finally {
+    await staged.discard();
+  }
+}

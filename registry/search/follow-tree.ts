@@ -1,0 +1,96 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import type { SiteSources } from "../docs/site-sources.ts";
+import type { Address } from "../domain/address.ts";
+import { HOUR } from "../domain/time.ts";
+import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
+import type { SearchEntry } from "../ports/search-index.ts";
+import type { TreeIndex } from "../ports/tree-index.ts";
+import { LARGE_NAMESPACE } from "./ranking.ts";
+import { entryOf, type PackageInTree, stampPackages } from "./search-entries.ts";
+
+/** Files compared, and entries rewritten, in one step. */
+const SLICE = 200;
+const REWRITES = 70;
+/** Providers come first: they are fewer, and what most searches are for. */
+const ROOTS = ["providers/", "modules/"] as const;
+
+const folderOf = (path: string): string => path.split("/", 3).join("/");
+
+/** The next packages under a root, in whole namespaces so that each one's size is known. */
+async function sliceAfter(
+  index: TreeIndex,
+  root: string,
+  cursor: string,
+): Promise<{ packages: PackageInTree[]; last?: string }> {
+  const files = (await index.stampsAfter(cursor, SLICE)).filter(({ path }) => path.startsWith(root));
+  const cutFolder = files.length === SLICE ? folderOf(files.at(-1)?.path ?? "") : undefined;
+  const whole = files.filter(({ path }) => folderOf(path) !== cutFolder);
+  const slice = whole.length > 0 ? whole : files;
+  // Only a namespace that fills a slice is ever continued in the next.
+  const sizes = new Map([[folderOf(cursor), LARGE_NAMESPACE]]);
+  for (const { path } of slice) sizes.set(folderOf(path), (sizes.get(folderOf(path)) ?? 0) + 1);
+  const packages = slice.flatMap(({ path, stamp }) => {
+    const address = addressAt(path);
+    return address
+      ? [{ address, path, stamp, namespaceSize: Math.min(sizes.get(folderOf(path)) ?? 1, LARGE_NAMESPACE) }]
+      : [];
+  });
+  return { packages, last: cutFolder && slice.at(-1)?.path };
+}
+
+/** Descriptions and stars change with no change to the tree, so sweeps and the hour count too. */
+async function revisionOf(site: SiteSources, index: TreeIndex, { policy }: Catalog): Promise<string> {
+  const { crawlStore, clock } = site.ports;
+  const [sweep] = await crawlStore.recentSweeps(1);
+  // A server that fetches docs refreshes each entry as they arrive.
+  const docs = site.docsBudget > 0 ? 0 : await site.docs.lastAttempt();
+  return [await index.generation(), policy, sweep?.startedAt, docs, Math.floor(clock.now() / HOUR)].join();
+}
+
+/**
+ * One small step towards a search index that matches the tree. Its place is stored with the index, so any process
+ * can take the next. `finished` ends a pass over the tree, and `idle` means that none is needed.
+ */
+export async function followTree(site: SiteSources): Promise<"idle" | "working" | "finished"> {
+  const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
+  const progress = await search.progress();
+  const revision = progress.cursor === undefined ? await revisionOf(site, index, catalog) : progress.revision;
+  if (progress.cursor === undefined && revision === progress.revision) return "idle";
+
+  const cursor = progress.cursor ?? ROOTS[0];
+  const root = cursor.startsWith(ROOTS[0]) ? ROOTS[0] : ROOTS[1];
+  const { packages, last } = await sliceAfter(index, root, cursor);
+  const known = await search.stampsBetween(cursor, last ?? `${root}~`, 2 * SLICE);
+  const present = new Set(packages.map(({ path }) => path));
+  const remove = [...known.keys()].filter((path) => !present.has(path));
+  const put: SearchEntry[] = [];
+  let isSliceDone = known.size < 2 * SLICE;
+  for (const found of await stampPackages(site, catalog, packages)) {
+    if (known.get(found.path) === found.stamp) continue;
+    if (put.length === REWRITES) {
+      isSliceDone = false;
+      break;
+    }
+    const entry = await entryOf(site, catalog, found);
+    if (entry) put.push(entry);
+    else if (known.has(found.path)) remove.push(found.path);
+  }
+  const next = isSliceDone ? (last ?? ROOTS[ROOTS.indexOf(root) + 1]) : cursor;
+  await search.update({ put, remove, progress: { revision, cursor: next, complete: progress.complete || !next } });
+  return next ? "working" : "finished";
+}
+
+/** Brings one package's entry up to date at once. */
+export async function refreshEntry(site: SiteSources, address: Address): Promise<void> {
+  const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
+  const [path, folder] = [packagePath(address), packageFolder(address.kind, address.namespace)];
+  const siblings = (await index.stampsAfter(folder, LARGE_NAMESPACE)).filter((file) => file.path.startsWith(folder));
+  const file = (await index.stampsAfter(path.slice(0, -1), 1)).filter((candidate) => candidate.path === path);
+  const [found] = await stampPackages(
+    site,
+    catalog,
+    file.map(({ stamp }) => ({ address, path, stamp, namespaceSize: siblings.length })),
+  );
+  const entry = found && (await entryOf(site, catalog, found));
+  await search.update(entry ? { put: [entry] } : { remove: [path] });
+}

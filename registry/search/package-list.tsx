@@ -1,0 +1,63 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { Stars } from "../site/package/frame.tsx";
+import { TrustBadge } from "../status/trust-badge.tsx";
+import { Icon } from "../web/icons.tsx";
+import { packageUrl } from "../web/links.ts";
+import { counted, Time } from "../web/parts.tsx";
+import type { SearchHit } from "./search-packages.ts";
+
+export function PackageName({ address }: { address: string }): JSX.Element {
+  const split = address.indexOf("/") + 1;
+  return (
+    <>
+      <span class="owner">{address.slice(0, split)}</span>
+      <wbr />
+      {address.slice(split)}
+    </>
+  );
+}
+
+export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
+  return (
+    <ul class="packages">
+      {hits.map((hit) => (
+        <li>
+          <div class="title">
+            <a class="name" href={packageUrl(hit.address)}>
+              <PackageName address={hit.address} />
+            </a>
+            <span class={`badge ${hit.kind}`}>{hit.kind}</span>
+            {hit.private && (
+              <span class="badge">
+                <Icon name="lock" />
+                private
+              </span>
+            )}
+            {hit.trust === "signed" && <TrustBadge verdict={{ state: "listed", trust: hit.trust }} />}
+          </div>
+          {hit.description && <p>{hit.description}</p>}
+          {hit.resources && hit.resources.length > 0 && (
+            <p class="meta">
+              {hit.resources.map(({ name, page }) => (
+                <a href={packageUrl(hit.address, "latest/docs", page)}>
+                  {page.startsWith("data-") && "data."}
+                  {name}
+                </a>
+              ))}
+            </p>
+          )}
+          <p class="meta">
+            {hit.version && <span>v{hit.version}</span>}
+            <span>{hit.version ? counted(hit.versions, "version") : "No version installs"}</span>
+            {hit.lastRelease && (
+              <span>
+                Updated <Time at={hit.lastRelease.time} />
+              </span>
+            )}
+            <Stars count={hit.stars} />
+          </p>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,121 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import type { SiteSources } from "../docs/site-sources.ts";
+import { wholeManifest } from "../docs/stored-docs.ts";
+import { type Address, formatAddress, type Name } from "../domain/address.ts";
+import { ownerOf } from "../domain/aliases.ts";
+import { bannedVersions } from "../domain/blacklist.ts";
+import type { PackageSummary } from "../domain/package-summary.ts";
+import { latestOf } from "../domain/version.ts";
+import type { CrawlRecord } from "../ports/crawl-store.ts";
+import type { SearchEntry } from "../ports/search-index.ts";
+import type { TreeIndex } from "../ports/tree-index.ts";
+import { summarize } from "./summarize.ts";
+import { stampsUnder } from "./walk-index.ts";
+
+export interface PackageInTree {
+  address: Address;
+  path: string;
+  stamp: string;
+  namespaceSize: number;
+}
+
+/** A package whose `stamp` covers all that its entry is derived from. */
+export type StampedPackage = PackageInTree & Pick<CrawlRecord, "description" | "stars"> & { hasDocsRecord: boolean };
+
+/** Few owners have keys, and listing the key files finds them in fewer queries than asking about each. */
+async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]> {
+  const found = new Set<string | undefined>();
+  for (const letter of new Set(owners.map((owner) => owner[0]))) {
+    for await (const { path } of stampsUnder(index, `keys/${letter}/`)) found.add(path.split("/")[2]);
+  }
+  return owners.filter((owner) => found.has(owner));
+}
+
+/** A digest of each owner's keys and key decisions. A private registry's may be in the public tree. */
+async function keyStamps(site: SiteSources, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
+  const stamps = new Map<Name, string>();
+  for (const owner of new Set(site.isPrivate ? owners : await ownersWithKeys(await site.index(), owners))) {
+    stamps.set(owner, site.ports.hasher.sha256(JSON.stringify(await catalog.index.ownerKeys(owner))));
+  }
+  return stamps;
+}
+
+export async function stampPackages(
+  site: SiteSources,
+  catalog: Catalog,
+  packages: PackageInTree[],
+): Promise<StampedPackage[]> {
+  const { aliases, blacklist } = await catalog.index.settings();
+  const addresses = packages.map(({ address }) => formatAddress(address));
+  const providers = packages.filter(({ address }) => address.kind === "provider");
+  const keys = await keyStamps(
+    site,
+    catalog,
+    providers.map(({ address }) => ownerOf(address.namespace, aliases)),
+  );
+  const [records, attempts] = [await site.ports.crawlStore.get(addresses), await site.docs.lastAttempts(addresses)];
+  const aliasTargets = new Set(Object.values(aliases.providers));
+
+  return packages.map((found) => {
+    const { address, stamp, namespaceSize } = found;
+    const text = formatAddress(address);
+    const { description, stars } = records.get(text) ?? {};
+    const owner = ownerOf(address.namespace, aliases);
+    const trust = address.kind === "provider" && [
+      catalog.policy,
+      owner,
+      keys.get(owner),
+      aliases.providers[text],
+      aliasTargets.has(text),
+    ];
+    const inputs = [
+      stamp,
+      namespaceSize,
+      description,
+      stars,
+      attempts.get(text),
+      bannedVersions(blacklist, address),
+      trust,
+    ];
+    const digest = site.ports.hasher.sha256(JSON.stringify(inputs)).slice(0, 16);
+    return { ...found, stamp: digest, description, stars, hasDocsRecord: attempts.has(text) };
+  });
+}
+
+async function docsFields(
+  site: SiteSources,
+  summary: PackageSummary,
+): Promise<Pick<SearchEntry, "resources" | "docsDueAt">> {
+  const { address, version, kind } = summary;
+  if (version === undefined) return { resources: "" };
+  const record = await site.docs.get({ address, version });
+  const docsDueAt = record?.manifest ? undefined : (record?.retryAt ?? 0);
+  if (kind === "module") return { resources: "", docsDueAt };
+  // Until a new version's docs arrive, those of an older one name its resources.
+  const older = record?.manifest
+    ? undefined
+    : latestOf((await site.docs.storedVersions(address)).map((version) => ({ version })));
+  const source = older ? await site.docs.get({ address, version: older.version }) : record;
+  const { pages = [] } = (await wholeManifest(site.ports.blobs, source?.manifest)) ?? {};
+  const lines = pages
+    .filter(({ category, slug }) => category !== "guides" && category !== "overview" && !/\s/.test(slug))
+    .sort((a, b) => Number(b.category === "resources") - Number(a.category === "resources"))
+    .map(({ category, slug, title }) => `${category}/${slug}\t${title.toLowerCase()}`);
+  return { resources: lines.join("\n"), docsDueAt };
+}
+
+export async function entryOf(
+  site: SiteSources,
+  catalog: Catalog,
+  found: StampedPackage,
+): Promise<SearchEntry | undefined> {
+  const summary = await summarize(catalog, found.address, found);
+  if (!summary) return undefined;
+  const withoutDocs = { resources: "", docsDueAt: summary.version === undefined ? undefined : 0 };
+  return {
+    path: found.path,
+    stamp: found.stamp,
+    summary,
+    ...(found.hasDocsRecord ? await docsFields(site, summary) : withoutDocs),
+  };
+}

@@ -1,0 +1,125 @@
+import type { SiteSources } from "../docs/site-sources.ts";
+import { type Address, addressOf, nameOf, providerAddress } from "../domain/address.ts";
+import { aliasTarget } from "../domain/aliases.ts";
+import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
+import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
+import type { SearchMatch } from "../ports/search-index.ts";
+import { bareQuery, matchingResources, type ResourceHit, scoreOf, telling, termsBeyond, termsOf } from "./ranking.ts";
+import { summarize } from "./summarize.ts";
+import { pathsUnder } from "./walk-index.ts";
+
+/** How many of the highest ranked matches, and of the highest ranked matches by name, are ranked against the query. */
+const RANKED = 40;
+const RESOURCES_SHOWN = 4;
+const GUESSES = 8;
+
+export interface SearchQuery extends SearchFilters {
+  text: string;
+  limit: number;
+  offset: number;
+}
+
+export interface SearchHit extends PackageSummary {
+  resources?: ResourceHit[];
+  private?: boolean;
+}
+
+export interface SearchResult {
+  hits: SearchHit[];
+  total: number;
+  /** False until the index has been through the whole tree once. */
+  complete: boolean;
+}
+
+/** The summaries of these paths: from the search index, or worked out now for those that it lacks. */
+export async function summariesAt(site: SiteSources, paths: readonly string[]): Promise<PackageSummary[]> {
+  if (paths.length === 0) return [];
+  const indexed = await (await site.search()).summaries(paths);
+  const summaries: PackageSummary[] = [];
+  for (const path of new Set(paths)) {
+    const address = addressAt(path);
+    const summary =
+      indexed.get(path) ?? (address && (await summarize(await site.catalog(), address, { namespaceSize: 1 })));
+    if (summary) summaries.push(summary);
+  }
+  return summaries;
+}
+
+function passes(summary: PackageSummary, filters: SearchFilters): boolean {
+  const [namespace, , system] = summary.address.split("/");
+  if (!isWithin(summary.address, filters.within)) return false;
+  const facts = { kind: summary.kind, namespace, system, signed: hasAuthorKey(summary) };
+  return (["kind", "namespace", "system", "signed"] as const).every(
+    (name) => !filters[name] || filters[name] === facts[name],
+  );
+}
+
+export async function pathAnswering(site: SiteSources, address: Address | undefined): Promise<string[]> {
+  if (address?.kind !== "provider") return address ? [packagePath(address)] : [];
+  return [packagePath(aliasTarget(address, (await (await site.catalog()).index.settings()).aliases))];
+}
+
+/** What the tree's own index can find while the search index is being built: namespaces, and default providers. */
+async function guessedPaths(site: SiteSources, terms: string[]): Promise<string[]> {
+  const index = await site.index();
+  const { aliases } = await index.settings();
+  const paths: string[] = [];
+  for (const term of terms.slice(0, 2).filter((text) => nameOf(text))) {
+    for (const namespace of [term, ...Object.keys(aliases.owners).slice(0, GUESSES)]) {
+      paths.push(...(await pathAnswering(site, providerAddress(namespace, term))));
+    }
+    for (const kind of ["provider", "module"] as const)
+      paths.push(...(await pathsUnder(index, packagePrefix(kind, term), GUESSES)));
+  }
+  return paths;
+}
+
+async function withResources(site: SiteSources, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
+  const unexplained = hits.filter(({ kind, address }) => kind === "provider" && termsBeyond(address, terms).length > 0);
+  if (unexplained.length === 0) return hits;
+  const lists = await (await site.search()).resources(unexplained.map(({ address }) => address));
+  return hits.map((hit) => {
+    const lines = lists.get(hit.address);
+    return lines
+      ? { ...hit, resources: matchingResources(lines, termsBeyond(hit.address, terms), RESOURCES_SHOWN) }
+      : hit;
+  });
+}
+
+/** Any text is a query, and none lists everything. The best matches come first, and the rest follow by weight. */
+export async function searchPackages(
+  site: SiteSources,
+  { text, limit, offset, ...filters }: SearchQuery,
+): Promise<SearchResult> {
+  const search = await site.search();
+  const { complete } = await search.progress();
+  const typed = termsOf(text);
+  const terms = telling(typed);
+  if (terms.length === 0 && text.trim() !== "") return { hits: [], total: 0, complete };
+  const match: SearchMatch = { ...filters, terms };
+  const heaviest = await search.find(match, RANKED);
+  const hasMore = heaviest.length === RANKED;
+  const named = hasMore && terms.length > 0 ? await search.find({ ...match, inName: true }, RANKED) : [];
+  const exact = await summariesAt(site, await pathAnswering(site, addressOf(bareQuery(text))));
+  const guessed = complete ? [] : await summariesAt(site, await guessedPaths(site, terms));
+
+  const candidates = [
+    ...guessed.filter(({ address }) => termsBeyond(address, terms).length === 0),
+    ...heaviest,
+    ...named,
+  ];
+  const ranked = candidates
+    .map((summary) => ({ summary, score: scoreOf(summary, typed) }))
+    .sort((a, b) => b.score - a.score)
+    .map(({ summary }) => summary);
+  const byAddress = new Map(
+    [...exact, ...ranked].filter((hit) => passes(hit, filters)).map((hit) => [hit.address, hit]),
+  );
+  const head = [...byAddress.values()];
+  const hits = head.slice(offset, offset + limit);
+  const rest = { ...match, except: [...byAddress.keys()] };
+  if (hasMore && hits.length < limit)
+    hits.push(...(await search.find(rest, limit - hits.length, Math.max(0, offset - head.length))));
+  const total = hasMore ? Math.max(head.length, await search.count(match)) : head.length;
+  return { hits: await withResources(site, hits, terms), total, complete };
+}

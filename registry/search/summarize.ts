@@ -1,0 +1,51 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import { type ListedVersion, listPackage } from "../catalog/list-package.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
+import { aliasTarget, ownerOf } from "../domain/aliases.ts";
+import type { PackageSummary } from "../domain/package-summary.ts";
+import { isoTime } from "../domain/time.ts";
+import { latestOf } from "../domain/version.ts";
+import type { CrawlRecord } from "../ports/crawl-store.ts";
+import { weightOf } from "./ranking.ts";
+
+const DESCRIPTION_LENGTH = 350;
+
+/** Of versions that were listed together, as at a first crawl, the newest counts. */
+function lastReleaseOf(versions: ListedVersion[]): PackageSummary["lastRelease"] {
+  const timeOf = ({ discovered }: ListedVersion): number => Date.parse(discovered ?? "") || 0;
+  const time = versions.reduce((latest, entry) => Math.max(latest, timeOf(entry)), 0);
+  const last = time > 0 ? latestOf(versions.filter((entry) => time - timeOf(entry) < 60_000)) : undefined;
+  return last && { version: last.version, time: isoTime(time) };
+}
+
+/** Undefined for a file that answers for nothing: one that is invalid, or hidden behind an alias. */
+export async function summarize(
+  catalog: Catalog,
+  address: Address,
+  known: Pick<CrawlRecord, "description" | "stars"> & { namespaceSize: number },
+): Promise<PackageSummary | undefined> {
+  const { aliases } = await catalog.index.settings();
+  const text = formatAddress(address);
+  if (address.kind === "provider" && formatAddress(aliasTarget(address, aliases)) !== text) return undefined;
+  const { index } = catalog;
+  const provider = address.kind === "provider" ? await index.provider(address) : undefined;
+  const module = address.kind === "module" ? await index.module(address) : undefined;
+  const file = provider ?? module;
+  if (!file) return undefined;
+  const alreadyRead = { ...index, provider: async () => provider, module: async () => module };
+  const listing = await listPackage({ ...catalog, index: alreadyRead }, address);
+
+  const latest = latestOf(listing.versions);
+  const facts = { kind: address.kind, versions: listing.versions.length, trust: latest?.trust, stars: known.stars };
+  const isAliased =
+    address.kind === "provider" &&
+    (ownerOf(address.namespace, aliases) !== address.namespace || Object.values(aliases.providers).includes(text));
+  return {
+    address: text,
+    ...facts,
+    description: known.description?.slice(0, DESCRIPTION_LENGTH) || undefined,
+    version: latest?.version,
+    lastRelease: lastReleaseOf(listing.versions),
+    weight: weightOf({ ...facts, namespaceSize: known.namespaceSize, isAliased, hasWarning: file.warnings.length > 0 }),
+  };
+}

@@ -1,0 +1,78 @@
+import { unknownPackage } from "../catalog/catalog.ts";
+import { listPackage } from "../catalog/list-package.ts";
+import { scopeOf } from "../catalog/list-provider.ts";
+import type { SiteSources } from "../docs/site-sources.ts";
+import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { bannedVersions } from "../domain/blacklist.ts";
+import { isServed, standingOf } from "../domain/trust.ts";
+import { distinctVersions, latestOf, newestFirst } from "../domain/version.ts";
+import type { VersionStatus } from "../status/status-schema.ts";
+
+export interface DescribedVersion extends Omit<VersionStatus, "notes"> {
+  protocols?: string[];
+  platforms?: string[];
+}
+
+export interface PackageDescription {
+  /** The package that answers for the address that was asked for. */
+  address: Address;
+  name: string;
+  source?: string;
+  description?: string;
+  stars?: number;
+  warnings: string[];
+  /** Newest first, with those that no longer install. */
+  versions: DescribedVersion[];
+  latest?: DescribedVersion;
+}
+
+type Found = Pick<PackageDescription, "address" | "versions">;
+
+const unlessBanned = (version: DescribedVersion, reason: string | undefined): DescribedVersion =>
+  reason === undefined ? version : { ...version, state: "blacklisted", reason };
+
+async function providerVersions(site: SiteSources, address: ProviderAddress): Promise<Found> {
+  const { index, policy } = await site.catalog();
+  const { target, keyring, banReason } = await scopeOf(index, address);
+  const provider = await index.provider(target);
+  if (!provider) throw unknownPackage(address);
+  const versions = provider.versions.map((entry) => {
+    const { version, discovered, signer } = entry;
+    const { protocols, platforms } = provider.builds[entry.build] ?? { protocols: [], platforms: [] };
+    const standing = standingOf(
+      { protocols, ...entry },
+      { keyring, policy, hasSignedVersion: provider.hasSignedVersion },
+    );
+    const verdict = isServed(standing)
+      ? { state: "listed" as const, trust: standing.kind }
+      : { state: standing.kind, reason: standing.reason };
+    return unlessBanned({ version, discovered, signer, protocols, platforms, ...verdict }, banReason(version));
+  });
+  return { address: target, versions };
+}
+
+async function moduleVersions(site: SiteSources, address: ModuleAddress): Promise<Found> {
+  const { index } = await site.catalog();
+  const banned = bannedVersions((await index.settings()).blacklist, address);
+  const entries = distinctVersions((await index.module(address))?.versions ?? []);
+  const versions = [...entries].map(([version, { discovered, commit, kept, withdrawn }]) => {
+    const state = withdrawn ? "withdrawn" : "listed";
+    return unlessBanned(
+      { version, discovered, commit, kept: kept !== undefined, state, reason: withdrawn?.reason },
+      banned?.[version],
+    );
+  });
+  return { address, versions };
+}
+
+/** What a package's pages show. It comes from the index, since a large provider's file takes long to read. */
+export async function describePackage(site: SiteSources, asked: Address): Promise<PackageDescription> {
+  const { source, warnings } = await listPackage(await site.catalog(), asked);
+  const { address, versions } = await (asked.kind === "provider"
+    ? providerVersions(site, asked)
+    : moduleVersions(site, asked));
+  const name = formatAddress(address);
+  const { description, stars } = (await site.ports.crawlStore.get([name])).get(name) ?? {};
+  const latest = latestOf(versions.filter(({ state }) => state === "listed"));
+  return { address, name, source, description, stars, warnings, versions: versions.sort(newestFirst), latest };
+}

@@ -1,0 +1,146 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { hostBlock } from "../client/client-config.ts";
+import { isWithin } from "../domain/package-summary.ts";
+import type { IndexTotals } from "../ports/tree-index.ts";
+import { PackageName } from "../search/package-list.tsx";
+import type { Visit } from "../search/page-request.ts";
+import type { SearchHit } from "../search/search-packages.ts";
+import { searchVisible } from "../search/search-visible.ts";
+import { totalsOf } from "../status/registry-totals.ts";
+import { renderPage, SearchBox, SITE_NAME } from "../web/layout.tsx";
+import { packageUrl } from "../web/links.ts";
+import { counted, Snippet, Time } from "../web/parts.tsx";
+
+const SHOWN = 6;
+const PRIVATE_RELEASES_READ = 200;
+const FIRST_STEPS = "tofu-registry key add KEY.asc --namespace OWNER\ntofu-registry add OWNER/terraform-provider-NAME";
+
+function Shelf({ title, more, hits }: { title: string; more?: string; hits: SearchHit[] }): JSX.Element | null {
+  if (hits.length === 0) return null;
+  return (
+    <section class="card shelf">
+      <h2>
+        {title}{" "}
+        {more && (
+          <a href={more}>
+            See all<span class="visually-hidden"> {title.toLowerCase()}</span>
+          </a>
+        )}
+      </h2>
+      <ul>
+        {hits.map(({ address, version, lastRelease }) => (
+          <li>
+            <a class="name" href={packageUrl(address, more ? "" : (lastRelease?.version ?? ""))}>
+              <PackageName address={address} />
+            </a>
+            <span>
+              {more ? (
+                version
+              ) : (
+                <>
+                  {lastRelease?.version} · <Time at={lastRelease?.time} />
+                </>
+              )}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function HowToUse({ registryUrl }: { registryUrl: string }): JSX.Element {
+  const { host, protocol } = new URL(registryUrl);
+  const files = (
+    <>
+      <code>~/.tofurc</code> or <code>~/.terraformrc</code>
+    </>
+  );
+  return (
+    <section id="use">
+      <h2>Point tofu here</h2>
+      <div class="cards pair">
+        <div class="card">
+          <h3>In place of the default registry</h3>
+          <p class="muted small">
+            Add this to {files}, and sources such as <code>hashicorp/aws</code> come from here. For Terraform, the host
+            is <code>registry.terraform.io</code>.
+          </p>
+          <Snippet
+            label="the configuration for the default registry"
+            code={hostBlock("registry.opentofu.org", registryUrl)}
+          />
+        </div>
+        <div class="card">
+          <h3>Beside it, by name</h3>
+          <p class="muted small">
+            Start a source with <code>{host}/</code>, as each package's page shows.{" "}
+            {protocol === "https:" ? (
+              "A public package needs no other set-up."
+            ) : (
+              <>This registry has no HTTPS, so also add this to {files}.</>
+            )}
+          </p>
+          <Snippet
+            label="the configuration for this host"
+            code={protocol === "https:" ? `source = "${host}/NAMESPACE/NAME"` : hostBlock(host, registryUrl)}
+          />
+        </div>
+      </div>
+    </section>
+  );
+}
+
+async function recentReleases({ site, view }: Visit): Promise<SearchHit[]> {
+  const own = view ? await (await view.site.search()).recentlyReleased(PRIVATE_RELEASES_READ) : [];
+  const all = [
+    ...own.filter(({ address }) => isWithin(address, view?.within)),
+    ...(await (await site.search()).recentlyReleased(SHOWN)),
+  ];
+  const timeOf = ({ lastRelease }: SearchHit): number => Date.parse(lastRelease?.time ?? "");
+  return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);
+}
+
+export async function homePage(visit: Visit): Promise<Response> {
+  const { site, view, registryUrl } = visit;
+  const shared = await totalsOf(await site.index());
+  // Even how many private packages there are is told only to those who may read them all.
+  const own = view && !view.within ? await totalsOf(await view.site.index()) : undefined;
+  const total = (name: keyof IndexTotals): number => shared[name] + (own?.[name] ?? 0);
+  const top = async (kind: SearchHit["kind"]): Promise<SearchHit[]> =>
+    (await searchVisible(site, view, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
+  const [providers, modules] = [await top("provider"), await top("module")];
+  const isEmpty = total("providers") + total("modules") + providers.length + modules.length === 0;
+  return renderPage(
+    { title: SITE_NAME, description: "Providers and modules for OpenTofu and Terraform.", hideSearch: true },
+    <>
+      <div class="hero">
+        <h1>Providers and modules for OpenTofu and Terraform</h1>
+        <p class="lead">Read the docs, and see how far each release can be trusted.</p>
+        <SearchBox large />
+        <p class="meta">
+          <a href="/search?kind=provider">{counted(total("providers"), "provider")}</a>
+          <a href="/search?kind=module">{counted(total("modules"), "module")}</a>
+          <span>{counted(total("providerVersions") + total("moduleVersions"), "version")}</span>
+          <span>{counted(total("keyFiles"), "signing key")}</span>
+        </p>
+      </div>
+      {isEmpty && (
+        <section class="card">
+          <h2>This registry is empty. Add its first package.</h2>
+          <p class="muted">
+            Authors can <a href="/submit">submit a repository</a>. Or, in the registry's data folder, register the
+            author's key and add the repository. A module needs no key.
+          </p>
+          <Snippet plain label="the commands" code={FIRST_STEPS} />
+        </section>
+      )}
+      <div class="cards shelves">
+        <Shelf title="Providers" more="/search?kind=provider" hits={providers} />
+        <Shelf title="Modules" more="/search?kind=module" hits={modules} />
+        <Shelf title="Recent releases" hits={await recentReleases(visit)} />
+      </div>
+      <HowToUse registryUrl={registryUrl} />
+    </>,
+  );
+}

@@ -1,0 +1,70 @@
+import { raw } from "hono/html";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
+import { escapeHtml } from "../../web/highlight.ts";
+import { docUrl, packageUrl } from "../../web/links.ts";
+
+/** With more pages than this, only the group of the current page starts open. */
+const OPEN_UP_TO = 40;
+
+/** A large provider has thousands of items, and every one of its pages lists them all. */
+const writtenItems = new WeakMap<DocPage, { base: string; html: string }>();
+
+export function Sidebar({
+  pages,
+  current,
+  address,
+  version,
+}: {
+  pages: DocPage[];
+  current?: DocPage;
+  address: string;
+  version: string;
+}): JSX.Element {
+  const base = packageUrl(address, version);
+  function item(page: DocPage): string {
+    const written = writtenItems.get(page);
+    if (written?.base === base && page !== current) return written.html;
+    const [href, title] = [
+      escapeHtml(docUrl(address, version, page)),
+      escapeHtml(page.title).replaceAll("_", "_<wbr>"),
+    ];
+    // Joined, since a string made by concatenation is put together from its parts again at every use.
+    const html = ['<li><a href="', href, page === current ? '" aria-current="page">' : '">', title, "</a></li>"].join(
+      "",
+    );
+    if (page !== current) writtenItems.set(page, { base, html });
+    return html;
+  }
+  // Written as text, which is much quicker for the hundreds of groups that a large provider has.
+  const list = (members: DocPage[]): string => (members.length > 0 ? `<ul>${members.map(item).join("")}</ul>` : "");
+  function group(label: string, members: DocPage[], content: string): string {
+    const isOpen = pages.length <= OPEN_UP_TO || members.some((page) => page === current);
+    const summary = `<summary>${escapeHtml(label)} <span class="muted">${members.length}</span></summary>`;
+    return `<details${isOpen ? ' open=""' : ""}>${summary}${content}</details>`;
+  }
+  function category([name, label]: [string, string]): string {
+    const members = pages.filter((page) => page.category === name);
+    if (name === "overview" || members.length === 0) return list(members);
+    const bySubcategory = new Map<string, DocPage[]>([["", []]]);
+    for (const page of members) {
+      const subcategory = page.subcategory ?? "";
+      if (!bySubcategory.get(subcategory)?.push(page)) bySubcategory.set(subcategory, [page]);
+    }
+    const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
+    return group(
+      label,
+      members,
+      sorted.map(([title, some]) => (title ? group(title, some, list(some)) : list(some))).join(""),
+    );
+  }
+  return (
+    <details class="sidebar" open data-sidebar>
+      <summary>Contents</summary>
+      <nav aria-label="Docs">
+        <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
+        {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}
+      </nav>
+    </details>
+  );
+}

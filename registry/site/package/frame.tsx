@@ -1,0 +1,140 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Address } from "../../domain/address.ts";
+import type { Visit } from "../../search/page-request.ts";
+import { Icon } from "../../web/icons.tsx";
+import { type PageOptions, renderPage } from "../../web/layout.tsx";
+import { namespaceUrl, packageUrl } from "../../web/links.ts";
+import { formatNumber } from "../../web/parts.tsx";
+import type { DescribedVersion, PackageDescription } from "../describe-package.ts";
+
+const VERSIONS_IN_MENU = 12;
+
+/** A request for one of a package's pages. Its `site` is the registry that holds the package. */
+export interface PackageVisit extends Visit {
+  subject: PackageDescription;
+  /** The version that the URL names, or else the latest. Undefined when the package has none. */
+  shown?: DescribedVersion;
+  isPrivate: boolean;
+  /** Whether another package has a page for this reader. */
+  canSee(address: Address): Promise<boolean>;
+}
+
+export interface FrameOptions extends Partial<PageOptions> {
+  tab: "Overview" | "Docs" | "Versions" | "Status";
+  /** This page's path under a version, so that the menu of versions leads to the same page. */
+  within?: string;
+}
+
+export function SourceLink({ url, children }: { url: string; children?: Child }): JSX.Element {
+  return (
+    <a href={url} rel="nofollow noopener">
+      {children ?? url.replace(/^https?:\/\//, "")}
+    </a>
+  );
+}
+
+function VersionMenu({
+  visit: { subject, shown },
+  within = "",
+}: {
+  visit: PackageVisit;
+  within?: string;
+}): JSX.Element {
+  const listed = subject.versions.filter(({ state }) => state === "listed");
+  return (
+    <details class="menu">
+      <summary>
+        <span class="visually-hidden">Version </span>
+        {shown?.version}
+        {shown === subject.latest && <span class="badge latest">latest</span>}
+      </summary>
+      <div class="suggestions">
+        {listed.slice(0, VERSIONS_IN_MENU).map((entry) => (
+          <a href={packageUrl(subject.name, entry.version, within)} aria-current={entry === shown ? "true" : undefined}>
+            <span>{entry.version}</span>
+            {entry === subject.latest && <span class="badge latest">latest</span>}
+          </a>
+        ))}
+        <a href={packageUrl(subject.name, "versions")}>
+          <span class="muted">All versions</span>
+        </a>
+      </div>
+    </details>
+  );
+}
+
+function Tabs({ visit: { subject, shown }, current }: { visit: PackageVisit; current: string }): JSX.Element {
+  const { name, address, latest, versions } = subject;
+  const tabs = {
+    Overview: packageUrl(name, shown === latest ? "" : (shown?.version ?? "")),
+    Docs: address.kind === "provider" && shown && packageUrl(name, shown.version, "docs"),
+    Versions: packageUrl(name, "versions"),
+    Status: packageUrl(name, "status"),
+  };
+  return (
+    <nav class="tabs" aria-label="Package">
+      {Object.entries(tabs).map(
+        ([label, url]) =>
+          url && (
+            <a href={url} aria-current={label === current ? "page" : undefined}>
+              {label} {label === "Versions" && <span class="badge">{formatNumber(versions.length)}</span>}
+            </a>
+          ),
+      )}
+    </nav>
+  );
+}
+
+/** A package's heading and tabs, around one of its pages. */
+export function packagePage(
+  visit: PackageVisit,
+  { tab, within, ...page }: FrameOptions,
+  content: Child,
+): Promise<Response> {
+  const { name, address, description, source, stars } = visit.subject;
+  const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
+  return renderPage(
+    { ...page, title, description },
+    <>
+      <div class="package-head">
+        <div class="title">
+          <h1>
+            <a href={namespaceUrl(address.namespace)}>{address.namespace}</a>
+            <span class="slash">/</span>
+            <wbr />
+            {name.slice(address.namespace.length + 1)}
+          </h1>
+          {visit.shown && <VersionMenu visit={visit} within={within} />}
+        </div>
+        {description && <p class="lead">{description}</p>}
+        <p class="meta">
+          <span class={`badge ${address.kind}`}>{address.kind}</span>
+          {visit.isPrivate && (
+            <span class="badge">
+              <Icon name="lock" />
+              private
+            </span>
+          )}
+          <Stars count={stars} />
+          {source && (
+            <span class="source">
+              <Icon name="source" /> <SourceLink url={source} />
+            </span>
+          )}
+        </p>
+      </div>
+      <Tabs visit={visit} current={tab} />
+      {content}
+    </>,
+  );
+}
+
+export function Stars({ count }: { count: number | undefined }): JSX.Element | null {
+  return count ? (
+    <span>
+      <Icon name="star" /> {formatNumber(count)}
+      <span class="visually-hidden"> stars</span>
+    </span>
+  ) : null;
+}

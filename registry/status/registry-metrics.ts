@@ -1,0 +1,98 @@
+import { SECOND } from "../domain/time.ts";
+import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
+import type { Ports } from "../ports/ports.ts";
+import type { TreeIndex } from "../ports/tree-index.ts";
+import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
+import type { ProblemStatus } from "./status-schema.ts";
+
+export interface Metric {
+  name: string;
+  help: string;
+  type: "counter" | "gauge" | "histogram";
+  samples: { suffix?: string; labels?: Record<string, string>; value: number }[];
+}
+
+export function gauge(name: string, help: string, value: number | undefined): Metric {
+  return { name, help, type: "gauge", samples: value === undefined ? [] : [{ value }] };
+}
+
+function gauges(name: string, help: string, label: string, values: Record<string, number>): Metric {
+  const samples = Object.entries(values).map(([key, value]) => ({ labels: { [label]: key }, value }));
+  return { name, help, type: "gauge", samples };
+}
+
+const seconds = (milliseconds: number | undefined): number | undefined =>
+  milliseconds === undefined ? undefined : milliseconds / SECOND;
+
+export async function indexMetrics(index: TreeIndex, now: number): Promise<Metric[]> {
+  const totals = await index.totals();
+  const left = (await index.allKeys())
+    .flatMap(({ keys }) => keys)
+    .flatMap(({ revoked, expiresAt }) => (revoked || expiresAt === undefined ? [] : [expiresAt - now]));
+  return [
+    gauges("packages", "Packages in the index.", "kind", { provider: totals.providers, module: totals.modules }),
+    gauges("versions", "Versions in the index.", "kind", {
+      provider: totals.providerVersions,
+      module: totals.moduleVersions,
+    }),
+    gauge("key_files", "Key files in the index.", totals.keyFiles),
+    gauge(
+      "keys_expiring",
+      "Keys that expire within 30 days.",
+      left.filter((time) => time > 0 && time < NEAR_EXPIRY).length,
+    ),
+    gauge("keys_expired", "Keys that have expired.", left.filter((time) => time <= 0).length),
+    gauge("invalid_files", "Files of the tree that are invalid, in whole or in part.", totals.invalidFiles),
+  ];
+}
+
+function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
+  const samples = (measure: (problem: ProblemStatus) => number): Metric["samples"] =>
+    problems.map((one) => ({ labels: { task: one.task, cause: one.cause }, value: measure(one) }));
+  const starts = samples(({ since }) => Date.parse(since ?? "") / SECOND).filter(({ value }) => !Number.isNaN(value));
+  return [
+    gauge("crawl_failing", "Whether new releases go unnoticed.", Number(problems.some(stopsTheCrawl))),
+    { name: "crawl_problem", help: "What is wrong with the crawl.", type: "gauge", samples: samples(() => 1) },
+    { name: "crawl_problem_start_time_seconds", help: "When it began.", type: "gauge", samples: starts },
+  ];
+}
+
+export async function crawlMetrics(ports: Pick<Ports, "crawlStore" | "tree">, now: number): Promise<Metric[]> {
+  const store = ports.crawlStore;
+  const { failing, failingDocs, queued, oldestCheckAt } = await store.health();
+  const recent = await store.recentSweeps(50);
+  const sweep = await store.lastSweep();
+  const quota = (field: "limit" | "remaining"): Record<string, number> =>
+    Object.fromEntries(Object.entries(recent[0]?.quota ?? {}).map(([resource, state]) => [resource, state[field]]));
+  const lag = recent.find(({ lagMilliseconds }) => lagMilliseconds !== undefined)?.lagMilliseconds;
+  return [
+    ...problemMetrics(await crawlProblems(ports)),
+    gauge("crawl_failing_packages", "Packages whose last check failed.", failing),
+    gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", failingDocs),
+    gauge("crawl_queued_packages", "Packages with a visit waiting.", queued),
+    gauge(
+      "crawl_lag_seconds",
+      "The longest time since any package was checked.",
+      seconds(oldestCheckAt && now - oldestCheckAt),
+    ),
+    gauge(
+      "release_lag_seconds",
+      "The longest time from upload to listing, in the last sweep that listed a release.",
+      seconds(lag),
+    ),
+    gauge("sweep_start_time_seconds", "When the last sweep that did not fail started.", seconds(sweep?.startedAt)),
+    gauge("sweep_duration_seconds", "How long the last sweep took.", seconds(sweep?.milliseconds)),
+    gauge("sweep_requests", "Requests made by the last sweep.", sweep?.requests),
+    gauge("sweep_points", "GraphQL points spent by the last sweep.", sweep?.points),
+    gauge(
+      "sweep_fallback_packages",
+      "Packages that the last sweep asked git about, for lack of an answer from GraphQL.",
+      sweep?.fallbacks,
+    ),
+    gauge("sweep_added_versions", "Versions listed by the last sweep.", sweep?.added),
+    gauge("sweep_refused_versions", "Versions refused by the last sweep.", sweep?.refused),
+    gauge("sweep_withdrawn_versions", "Versions withdrawn by the last sweep.", sweep?.withdrawn),
+    gauges("github_quota_remaining", "GitHub quota left after the last sweep.", "resource", quota("remaining")),
+    gauges("github_quota_limit", "GitHub quota per hour.", "resource", quota("limit")),
+  ];
+}

@@ -1,0 +1,88 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { keyIdOf } from "../domain/keyring.ts";
+import { Icon } from "../web/icons.tsx";
+import { Notice, type Tone } from "../web/layout.tsx";
+import { namespaceUrl } from "../web/links.ts";
+import type { VersionStatus } from "./status-schema.ts";
+
+export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept">;
+
+const WORDING = {
+  signed: ["passed", "Verified", "Verified against the author's key."],
+  countersigned: ["warning", "Countersigned", "Countersigned by this registry."],
+  unchecked: ["info", "Not yet checked", "Imported, and not yet checked."],
+  unsigned: ["warning", "Unsigned", "Not signed by a registered key."],
+  pinned: ["passed", "Pinned", "Pinned to a commit."],
+  stored: ["passed", "Stored", "Stored by this registry."],
+  tagged: ["info", "Follows its tag", "Imported, and not yet pinned."],
+  withdrawn: ["failed", "Withdrawn", "Withdrawn."],
+  blacklisted: ["failed", "Blacklisted", "Blacklisted by the operator."],
+  refused: ["failed", "Refused", "Refused."],
+  invalid: ["failed", "Invalid", "Invalid."],
+  hidden: ["warning", "Not offered", "Not offered."],
+  ignored: ["info", "Ignored", "Ignored."],
+} satisfies Record<string, [tone: Tone, badge: string, statement: string]>;
+
+function kindOf({ state, trust, commit, kept }: Verdict): keyof typeof WORDING {
+  return state === "listed" ? (trust ?? (commit ? "pinned" : kept ? "stored" : "tagged")) : state;
+}
+
+export function TrustBadge({ verdict }: { verdict: Verdict }): JSX.Element {
+  const [tone, label] = WORDING[kindOf(verdict)];
+  return (
+    <span class={`badge ${tone}`}>
+      <Icon name={tone} />
+      {label}
+    </span>
+  );
+}
+
+export function Explanation({ verdict, namespace }: { verdict: Verdict; namespace: string }): JSX.Element {
+  const keys = `${namespaceUrl(namespace)}#keys`;
+  switch (kindOf(verdict)) {
+    case "signed":
+      return (
+        <>
+          Its checksums were signed with <a href={keys}>key {keyIdOf(verdict.signer ?? "")}</a>, and clients are given
+          that key alone.
+        </>
+      );
+    case "countersigned":
+      return <>No author's key vouches for it. The registry's signature shows what was listed, not who made it.</>;
+    case "unchecked":
+      return (
+        <>
+          The registry has not verified its signature. Clients check it against <a href={keys}>the namespace's keys</a>{" "}
+          when they install it.
+        </>
+      );
+    case "unsigned":
+      return (
+        <>
+          Clients are given no key. Only tofu installs it, and only with this registry standing in for its default one.
+        </>
+      );
+    case "pinned":
+      return (
+        <>
+          It installs <code>{verdict.commit?.slice(0, 12)}</code>, even if its tag is moved.
+        </>
+      );
+    case "stored":
+      return <>It installs from an archive that is kept here and never changes.</>;
+    case "tagged":
+      return <>It installs whatever its tag points at.</>;
+    default:
+      return <>{verdict.reason}</>;
+  }
+}
+
+/** What can be said for one version, in plain words. */
+export function TrustStatement(props: { verdict: Verdict; namespace: string }): JSX.Element {
+  const [tone, , statement] = WORDING[kindOf(props.verdict)];
+  return (
+    <Notice tone={tone}>
+      <strong>{statement}</strong> <Explanation {...props} />
+    </Notice>
+  );
+}

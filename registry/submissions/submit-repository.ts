@@ -1,0 +1,148 @@
+import { actorFor, callerId, type KnownCaller } from "../auth/caller.ts";
+import { authorize, type Claim, type HostedRepository } from "../auth/permissions.ts";
+import { unknownPackage } from "../catalog/catalog.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
+import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { formatRepository, installableAddressOf, type RepositoryName } from "../domain/repository.ts";
+import { canonicalVersion } from "../domain/version.ts";
+import type { Submission } from "../ports/author-stores.ts";
+import { recordChanges } from "../tree/edit-tree.ts";
+import { readPackage, readSettings } from "../tree/read-tree.ts";
+import { requestCrawl } from "../tree/request-crawl.ts";
+import { type AuthorPorts, admitRequester, type HostPorts, type Requester } from "./author-ports.ts";
+import { bindNamespace, claimOf, knownRepositoryId, sourceOf } from "./ownership.ts";
+import { type SubmissionView, submissionView } from "./submission-view.ts";
+
+/** Stated in docs/limits.md. */
+const PENDING_PER_SUBMITTER = 20;
+const SUBMISSIONS_SHOWN = 100;
+
+export interface Crawled {
+  address: Address;
+  /** Why the crawl is not complete. It is then queued. */
+  unfinished?: string;
+}
+
+/** What a submitted name turns out to be. */
+export interface Candidate {
+  address: Address;
+  /** The name to watch it by, which is a former one if the package already has that address. */
+  name: RepositoryName;
+  repository: HostedRepository;
+  claim?: Claim;
+  isListed: boolean;
+}
+
+function submittableAddress(name: RepositoryName, aliases: Aliases): Address {
+  const address = installableAddressOf(name);
+  if (address.kind === "module") return address;
+  const target = aliasTarget(address, aliases);
+  const owner = ownerOf(target.namespace, aliases);
+  if (target === address && owner === address.namespace) return address;
+  throw new RegistryError(
+    "conflict",
+    `${formatAddress(address)} is an alias, which cannot be submitted. It is served from ${owner}/terraform-provider-${target.name}: submit that.`,
+  );
+}
+
+export async function examineRepository(ports: HostPorts, asked: RepositoryName): Promise<Candidate> {
+  const { aliases } = await readSettings(ports.tree);
+  const isInUse = (await readPackage(ports.tree, submittableAddress(asked, aliases))) !== undefined;
+  const repository = await ports.host.repository(asked);
+  if (!repository) {
+    const name = formatRepository(asked);
+    throw new RegistryError("not-found", `GitHub has no public repository ${name}. Check its name and visibility.`);
+  }
+  const name = isInUse ? asked : repository;
+  const address = submittableAddress(name, aliases);
+  const file = await readPackage(ports.tree, address);
+  const isPinned = (await knownRepositoryId(ports, address, file)) === repository.id;
+  const { namespace } = address;
+  const restsOnName = !isPinned && repository.owner.toLowerCase() === namespace;
+  const claim =
+    restsOnName || (await ports.privateSide.hasNamespace(namespace))
+      ? await claimOf(ports, { namespace, accountId: repository.ownerId, address }, aliases)
+      : undefined;
+  return { address, name, repository, claim, isListed: file !== undefined };
+}
+
+export async function crawlNow(ports: HostPorts, address: Address, actor: string, tag?: string): Promise<Crawled> {
+  const unfinished = await ports.host.crawl(address, actor);
+  const awaited = tag === undefined ? undefined : canonicalVersion(tag);
+  const { versions = [] } = (await readPackage(ports.tree, address)) ?? {};
+  const isAwaited = awaited !== undefined && !versions.some(({ version }) => canonicalVersion(version) === awaited);
+  if (unfinished !== undefined || isAwaited) await requestCrawl(ports, address, tag);
+  return { address, unfinished };
+}
+
+export async function admitRepository(ports: HostPorts, { name, claim }: Candidate, actor: string): Promise<Address> {
+  const address = await ports.host.watch(name, actor);
+  await bindNamespace(ports, claim, actor);
+  return address;
+}
+
+async function hold(ports: AuthorPorts, entry: Omit<Submission, "id" | "state">): Promise<void> {
+  const { submissions } = ports;
+  const pending = await submissions.find({ submitterId: entry.submitterId, state: "pending" }, PENDING_PER_SUBMITTER);
+  if (pending.some(({ repositoryId }) => repositoryId === entry.repositoryId)) return;
+  if (pending.length >= PENDING_PER_SUBMITTER) {
+    throw new RegistryError(
+      "rate-limited",
+      `${pending.length} of your submissions await the operator. Wait for those.`,
+    );
+  }
+  const held = await submissions.add({ ...entry, state: "pending" });
+  if (!held) return;
+  const detail = `${held.repository}, as submission ${held.id}`;
+  await recordChanges(ports, entry.submitter, entry.address, [{ action: "submission-held", detail }]);
+}
+
+/** Checks a repository, and either lists and crawls it or holds it for the operator. */
+export async function submitRepository(
+  ports: AuthorPorts,
+  requester: Requester,
+  asked: RepositoryName,
+): Promise<Crawled & { state: "accepted" | "pending" }> {
+  const caller = await admitRequester(ports, requester);
+  const candidate = await examineRepository(ports, asked);
+  const { repository, claim, isListed } = candidate;
+  const actor = actorFor(caller);
+  const entry = {
+    repository: formatRepository(repository),
+    repositoryId: repository.id,
+    address: formatAddress(candidate.address),
+    submitter: actor,
+    submitterId: callerId(caller),
+    submittedAt: ports.clock.now(),
+  };
+  if (authorize(caller, { kind: "submit", repository, claim, isListed }, ports.policy) === "held") {
+    await hold(ports, entry);
+    return { state: "pending", address: candidate.address };
+  }
+  const address = await admitRepository(ports, candidate, actor);
+  if (!isListed) await ports.submissions.add({ ...entry, state: "accepted" });
+  return { state: "accepted", ...(await crawlNow(ports, address, actor)) };
+}
+
+/** Crawls a listed package now. With a tag that is not listed by then, the crawler keeps looking for it. */
+export async function submitCrawl(
+  ports: AuthorPorts,
+  requester: Requester,
+  asked: Address,
+  tag?: string,
+): Promise<Crawled> {
+  const caller = await admitRequester(ports, requester);
+  const { aliases } = await readSettings(ports.tree);
+  const address = asked.kind === "provider" ? aliasTarget(asked, aliases) : asked;
+  const isListed =
+    !(await ports.privateSide.hasNamespace(address.namespace)) && (await readPackage(ports.tree, address));
+  if (!isListed) throw unknownPackage(asked);
+  authorize(caller, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
+  return crawlNow(ports, address, actorFor(caller), tag);
+}
+
+/** A caller's own submissions, newest first. */
+export async function submissionsOf({ submissions }: AuthorPorts, caller: KnownCaller): Promise<SubmissionView[]> {
+  return (await submissions.find({ submitterId: callerId(caller) }, SUBMISSIONS_SHOWN)).map(submissionView);
+}

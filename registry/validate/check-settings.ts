@@ -1,0 +1,67 @@
+import { nameVersions } from "../catalog/catalog.ts";
+import { ALIAS_TABLE_PATH, readAliasTable } from "../domain/alias-table.ts";
+import { readAliases } from "../domain/aliases.ts";
+import { readBlacklist } from "../domain/blacklist.ts";
+import { quoted } from "../domain/errors.ts";
+import { ALIASES_PATH } from "../domain/tree-paths.ts";
+import { breaks, invalidEntry, type Problem, untidy } from "./finding.ts";
+import { hasPackage, type Outline } from "./outline.ts";
+
+export const IMPORT_ALIASES = `In the data folder, run \`tofu-registry aliases import ${ALIAS_TABLE_PATH}\`.`;
+
+/** Every field of these files is optional, so a misspelled one would go unnoticed. */
+function unknownFields(json: unknown, known: string[]): Problem[] {
+  return Object.keys(json as object)
+    .filter((field) => !known.includes(field))
+    .map((field) =>
+      untidy(
+        "unknown-field",
+        `[${JSON.stringify(field)}]`,
+        `${quoted(field)} has no effect.`,
+        `The fields are ${known.join(" and ")}.`,
+      ),
+    );
+}
+
+export function aliasProblems(outline: Outline, json: unknown): Problem[] {
+  const { aliases, flaws } = readAliases(json);
+  const problems = Object.entries(aliases.providers).flatMap(([from, to]) => {
+    const place = `providers[${JSON.stringify(from)}]`;
+    if (!hasPackage(outline, to)) {
+      const next = from === to ? undefined : aliases.providers[to];
+      const remedy = next ? `Aliases are not chained: point it at ${next}.` : `Add ${to}, or remove the alias.`;
+      return breaks("dangling-alias", place, `${from} leads to ${to}, which has no file here.`, remedy);
+    }
+    if (from === to || !hasPackage(outline, from)) return [];
+    const message = `${from} has a file of its own, which is not served: ${to} answers for it.`;
+    return untidy("hidden-by-alias", place, message, "Delete that file, or remove the alias.");
+  });
+  return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["owners", "providers"]), ...problems];
+}
+
+export function blacklistProblems(outline: Outline, json: unknown): Problem[] {
+  const { blacklist, flaws } = readBlacklist(json);
+  const unknown = Object.keys(blacklist)
+    .filter((address) => !hasPackage(outline, address) && !Object.hasOwn(outline.aliases.providers, address))
+    .map((address) =>
+      untidy(
+        "unknown-package",
+        address.split("/").length === 2 ? "providers" : "modules",
+        `An entry names ${quoted(address)}, which is not in this registry.`,
+        "Check its spelling, or remove the entry.",
+      ),
+    );
+  return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["providers", "modules"]), ...unknown];
+}
+
+/** Compares the table in a checkout of the public registry with what was imported from it. */
+export function aliasTableProblems({ paths, aliases }: Outline, source: string): Problem[] {
+  const missing = Object.keys(readAliasTable(source).providers).filter(
+    (from) => !Object.hasOwn(aliases.providers, from),
+  );
+  if (missing.length === 0) return [];
+  const which = `aliases in this table have no effect: ${nameVersions(missing)}.`;
+  return paths.has(ALIASES_PATH)
+    ? [untidy("aliases-not-imported", "", `${ALIASES_PATH} is behind, so some ${which}`, IMPORT_ALIASES)]
+    : [breaks("aliases-not-imported", "", `There is no ${ALIASES_PATH}, so the ${which}`, IMPORT_ALIASES)];
+}

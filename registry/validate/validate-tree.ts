@@ -1,0 +1,101 @@
+import type { Name } from "../domain/address.ts";
+import { ALIAS_TABLE_PATH } from "../domain/alias-table.ts";
+import { DEFAULT_ALIASES, ownerOf, readAliases } from "../domain/aliases.ts";
+import { type Blacklist, bannedVersions, readBlacklist } from "../domain/blacklist.ts";
+import { parseJson } from "../domain/json-file.ts";
+import { keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { readNamespaceFile } from "../domain/namespace-file.ts";
+import { ALIASES_PATH, BLACKLIST_PATH, type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
+import type { Clock, Progress } from "../ports/runtime.ts";
+import { listAll, type Tree } from "../ports/tree.ts";
+import { readOwnerKeys } from "../tree/read-tree.ts";
+import { keyProblems } from "./check-key.ts";
+import { moduleProblems, providerProblems } from "./check-package.ts";
+import { placeProblems } from "./check-place.ts";
+import { aliasProblems, aliasTableProblems, blacklistProblems } from "./check-settings.ts";
+import { type Finding, jsonFileProblems, type Problem, unusableFile } from "./finding.ts";
+import type { Outline } from "./outline.ts";
+
+export interface TreeReport {
+  files: number;
+  errors: number;
+  warnings: number;
+  /** Errors first, and then in path order. */
+  findings: Finding[];
+}
+
+/** Undefined for a file that is missing or invalid. Its own check says which. */
+async function readIfValid<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
+  try {
+    const content = await tree.read(path);
+    return content && read(parseJson(content.bytes));
+  } catch {
+    return undefined;
+  }
+}
+
+async function outlineOf(tree: Tree, paths: Set<string>, now: number): Promise<Outline> {
+  const owners = new Set([...paths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]));
+  const read = new Map<Name, OwnerKeys>();
+  return {
+    paths,
+    now,
+    aliases: (await readIfValid(tree, ALIASES_PATH, readAliases))?.aliases ?? DEFAULT_ALIASES,
+    async keysOf(owner) {
+      if (owners.has(owner) && !read.has(owner)) read.set(owner, await readOwnerKeys(tree, owner));
+      return read.get(owner) ?? { files: [], decisions: [] };
+    },
+  };
+}
+
+async function contentProblems(
+  outline: Outline,
+  blacklist: Blacklist,
+  file: TreeFile & { path: string },
+  bytes: Uint8Array,
+): Promise<Problem[]> {
+  if (file.kind === "key") return keyProblems(outline, file, bytes);
+  if (file.kind === "aliases") return jsonFileProblems(bytes, (json) => aliasProblems(outline, json));
+  if (file.kind === "blacklist") return jsonFileProblems(bytes, (json) => blacklistProblems(outline, json));
+  if (file.kind === "namespace") {
+    return jsonFileProblems(bytes, (json) => {
+      readNamespaceFile(json);
+      return [];
+    });
+  }
+  const { address } = file;
+  if (address.kind === "module") return jsonFileProblems(bytes, moduleProblems);
+  const keyring = keyringFor(await outline.keysOf(ownerOf(address.namespace, outline.aliases)), address.name);
+  return jsonFileProblems(bytes, (json) =>
+    providerProblems(json, { keyring, banned: bannedVersions(blacklist, address) }),
+  );
+}
+
+/** Checks every file of a tree, and writes nothing. `aliasTable` is the public registry's, if the folder has it. */
+export async function validateTree(
+  { tree, clock }: { tree: Tree; clock: Clock },
+  { aliasTable, onProgress }: { aliasTable?: string; onProgress?: Progress } = {},
+): Promise<TreeReport> {
+  const entries = await listAll(tree, "");
+  const outline = await outlineOf(tree, new Set(entries.map(({ path }) => path)), clock.now());
+  const blacklist = (await readIfValid(tree, BLACKLIST_PATH, readBlacklist))?.blacklist ?? {};
+  const found: Record<Problem["severity"], Finding[]> = { error: [], warning: [] };
+  const report = (path: string, problems: Problem[]): void => {
+    for (const problem of problems) found[problem.severity].push({ path, ...problem });
+  };
+
+  if (aliasTable !== undefined) report(ALIAS_TABLE_PATH, aliasTableProblems(outline, aliasTable));
+  for (const [done, entry] of entries.entries()) {
+    const [path, file] = [entry.storedAs ?? entry.path, treeFileAt(entry.path)];
+    report(path, placeProblems(outline, entry, file));
+    try {
+      const content = file && (await tree.read(entry.path));
+      if (content) report(path, await contentProblems(outline, blacklist, { ...file, path }, content.bytes));
+    } catch (error) {
+      report(path, [unusableFile("unreadable", error)]);
+    }
+    onProgress?.(done + 1, entries.length);
+  }
+  const { error, warning } = found;
+  return { files: entries.length, errors: error.length, warnings: warning.length, findings: [...error, ...warning] };
+}

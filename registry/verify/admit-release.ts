@@ -1,0 +1,186 @@
+import type { Keyring } from "../domain/keyring.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { chunksOf } from "../domain/lists.ts";
+import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
+import type { ValidSignature } from "../domain/pgp/signatures.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { findNamed, findReleaseFile, type PlatformLine, platformLines } from "../domain/release-files.ts";
+import { failed, passed, type Step, warning } from "../domain/steps.ts";
+import { isoTime } from "../domain/time.ts";
+import { type Attestation, keepAttestation, readAttestation, signerFields } from "./attestation.ts";
+import { checkArchive, checksumMismatch, isTooLargeToHash } from "./check-archive.ts";
+import { checkProtocols } from "./check-protocols.ts";
+import { missingSignature, requireFitToSign, verifiedSigner } from "./check-signature.ts";
+import { type GatePorts, type Release, type ReleaseAsset, withinLimit } from "./release.ts";
+
+export interface AdmissionRules {
+  keyring: Keyring;
+  /** `unknown` is for a tree without its keys: no signer is recorded. */
+  signature: "required" | "optional" | "unknown";
+  /** `skip` admits zips on the signature and the host's digests. `keep` also stores every file. */
+  archives: "skip" | "hash" | "keep";
+  /** Until this time, a release that lacks some of its zips is held back. */
+  completeUntil: number;
+}
+
+export type Admission = { steps: Step[] } & ({ record: ProviderVersion } | { refusal: Refusal });
+
+export const MISSING_ZIPS = "SHA256SUMS names zips that are not uploaded";
+export const MISSING_SIGNATURE = "The release has no usable signature, so it installs only countersigned.";
+
+export interface Upload {
+  line: PlatformLine;
+  asset: ReleaseAsset;
+}
+
+function findUploads(
+  release: Release,
+  attestation: Attestation,
+  rules: AdmissionRules,
+  now: number,
+  steps: Step[],
+): Upload[] {
+  const lines = platformLines(attestation.checksums.lines, release.provider, release.version);
+  if (lines.length === 0) {
+    const example = `terraform-provider-${release.provider}_${release.version}_linux_amd64.zip`;
+    throw new Refusal("no-platforms", `SHA256SUMS names no zip like ${example}. Name the archives that way.`);
+  }
+  if (lines.length > LIMITS.platformsPerRelease) {
+    throw new Refusal("too-large", `SHA256SUMS names more than ${LIMITS.platformsPerRelease} platforms. Build fewer.`);
+  }
+  const uploads = lines.flatMap((line) => {
+    const asset = findNamed(release.assets, line.basename);
+    return asset ? [{ line, asset }] : [];
+  });
+  const missing = lines.filter((line) => !uploads.some((upload) => upload.line === line)).map(platformOf);
+  const lack = `${MISSING_ZIPS}: ${missing.join(", ")}.`;
+  // tofu picks a version before it looks at platforms, so a half-uploaded one would break `init`.
+  if (uploads.length === 0 || (missing.length > 0 && now < rules.completeUntil)) {
+    throw new Refusal("incomplete", `${lack} The release is listed once they are there.`);
+  }
+  steps.push(
+    missing.length > 0
+      ? warning("platforms", `${lack} Those platforms are not listed.`)
+      : passed("platforms", lines.map(platformOf).join(", ")),
+  );
+  return uploads;
+}
+
+/** Checks one zip as far as the rules ask, and returns its entry for the tree. */
+export async function checkUpload(
+  ports: GatePorts,
+  provider: string,
+  { line, asset }: Upload,
+  archives: AdmissionRules["archives"],
+): Promise<Target> {
+  const { os, arch, filename, sha256 } = line;
+  const skip = archives === "skip" || isTooLargeToHash(ports, asset);
+  const keep = archives === "keep" && !skip;
+  const { h1, size } = skip
+    ? await withinLimit(asset, LIMITS.archiveBytes, async () => ({ h1: undefined, size: asset.size }))
+    : await checkArchive(ports, asset, { provider, sha256, keep });
+  const kept = keep ? keptReference(sha256) : undefined;
+  return { os, arch, filename, download_url: asset.url, shasum: sha256, h1, size, kept };
+}
+
+function unhashedNote(uploads: readonly Upload[], isSigned: boolean): string {
+  const platforms = uploads.map(({ line }) => platformOf(line)).join(", ");
+  const digest = uploads.every(({ asset }) => asset.sha256) ? "and GitHub's digest" : "alone";
+  return `Too large to hash here, and admitted on ${isSigned ? "the signature" : "SHA256SUMS"} ${digest}: ${platforms}.`;
+}
+
+async function checkRelease(
+  ports: GatePorts,
+  release: Release,
+  rules: AdmissionRules,
+  steps: Step[],
+): Promise<ProviderVersion> {
+  const { provider, version, assets } = release;
+  const now = ports.clock.now();
+  const sums = findReleaseFile(assets, provider, version, "SHA256SUMS");
+  if (!sums) {
+    const expected = `terraform-provider-${provider}_${version}_SHA256SUMS`;
+    throw new Refusal("no-checksums", `The release has no ${expected}. Upload it; goreleaser writes it.`);
+  }
+  const sig = findNamed(assets, `${sums.name}.sig`);
+  if (!sig && rules.signature === "required") throw missingSignature(sums.name);
+
+  const attestation = await readAttestation(sums, sig);
+  const { defect, strayLine, lines } = attestation.checksums;
+  // Only a version recorded as unsigned can be served with the registry's own SHA256SUMS instead.
+  if (defect && rules.signature !== "optional") {
+    throw new Refusal("bad-checksums", `SHA256SUMS ${defect}. Remove that, and sign it again.`);
+  }
+  if (defect) steps.push(warning("checksums", `SHA256SUMS ${defect}. It is never served as it is. Remove that.`));
+  else if (strayLine) {
+    steps.push(
+      warning(
+        "checksums",
+        `Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform. Remove it.`,
+      ),
+    );
+  } else steps.push(passed("checksums", `${sums.name} lists ${lines.length} files.`));
+
+  let signer: ValidSignature | undefined;
+  if (rules.signature === "required") {
+    signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, now);
+    requireFitToSign(signer);
+    steps.push(passed("signature", `Signed with the registered key ${signer.key.keyId}.`));
+  } else if (!attestation.signature) {
+    if (rules.signature === "unknown") throw missingSignature(sums.name);
+    steps.push(warning("signature", MISSING_SIGNATURE));
+  } else steps.push(passed("signature", "Not checked: no key is registered."));
+
+  const uploads = findUploads(release, attestation, rules, now, steps);
+  const { protocols, note } = await checkProtocols(release, attestation.checksums, ports.hasher);
+  steps.push(note ? warning("protocols", note) : passed("protocols", protocols.join(", ")));
+
+  for (const { line, asset } of uploads) {
+    if (asset.sha256 && asset.sha256 !== line.sha256) throw checksumMismatch(asset.name, asset.sha256, line.sha256);
+  }
+  // Zips under another name, as from before a rename, seldom hold this provider's program. One is always opened.
+  const misnamed = uploads.find(({ line }) => !line.basename.startsWith(`terraform-provider-${provider}_`));
+  if (misnamed && rules.archives === "skip") await checkUpload(ports, provider, misnamed, "hash");
+  const targets: Target[] = [];
+  for (const group of chunksOf(uploads, ports.hasher.archivesAtOnce ?? 1)) {
+    const checks = group.map((upload) => checkUpload(ports, provider, upload, rules.archives));
+    // All end first, and the verdict is that of the first zip in order, not of the quickest.
+    await Promise.allSettled(checks);
+    for (const check of checks) targets.push(await check);
+  }
+  const downloaded = rules.archives !== "skip";
+  const unhashed = downloaded ? uploads.filter(({ asset }) => isTooLargeToHash(ports, asset)) : [];
+  steps.push(
+    unhashed.length > 0
+      ? warning("archives", unhashedNote(unhashed, signer !== undefined))
+      : passed("archives", downloaded ? "Every zip matches its checksum and holds the provider." : "Not downloaded."),
+  );
+
+  const notes = steps.filter(({ outcome }) => outcome === "warning").map(({ detail }) => detail);
+  return {
+    version,
+    protocols,
+    shasums_url: sums.url,
+    shasums_signature_url: sig?.url ?? `${sums.url}.sig`,
+    targets,
+    discovered: isoTime(now),
+    ...signerFields(attestation, signer),
+    ...(rules.signature === "unknown" && { signer: undefined }),
+    ...(rules.archives === "keep" && (await keepAttestation(ports.blobs, attestation))),
+    notes: notes.length > 0 ? notes : undefined,
+  };
+}
+
+/**
+ * The one gate that every provider release passes, however it arrives. It returns a verdict, and
+ * throws only when it could not reach one, as when a download fails.
+ */
+export async function admitRelease(ports: GatePorts, release: Release, rules: AdmissionRules): Promise<Admission> {
+  const steps: Step[] = [];
+  try {
+    return { record: await checkRelease(ports, release, rules, steps), steps };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { refusal: error, steps: [...steps, failed(error.step, error.message)] };
+  }
+}

@@ -1,0 +1,56 @@
+import { type Bytes, streamOf, toBase64 } from "../domain/bytes.ts";
+import { type Checksums, parseChecksums } from "../domain/checksums.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { keptReference, type ProviderVersion } from "../domain/package-file.ts";
+import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import { type ReleaseAsset, readSmallAsset } from "./release.ts";
+
+/** A release's SHA256SUMS with its signature, read but not yet judged. */
+export interface Attestation {
+  bytes: Bytes;
+  checksums: Checksums;
+  /** Undefined when there is none, or it is no signature. */
+  signature?: DetachedSignature;
+}
+
+export async function readAttestation(checksums: ReleaseAsset, signature?: ReleaseAsset): Promise<Attestation> {
+  const bytes = await readSmallAsset(checksums, LIMITS.checksumsBytes);
+  return {
+    bytes,
+    checksums: parseChecksums(bytes),
+    signature: signature && (await readSignature(await readSmallAsset(signature, LIMITS.signatureBytes))),
+  };
+}
+
+type SignerFields = Pick<ProviderVersion, "signer" | "signer_subkey" | "signature_base64" | "needs_countersignature">;
+
+/** What the tree records about who signed. */
+export function signerFields({ checksums, signature }: Attestation, signer: ValidSignature | undefined): SignerFields {
+  return {
+    signer: signer?.key.fingerprint ?? "none",
+    signer_subkey: signer?.subkey,
+    signature_base64: signature?.wasArmored ? toBase64(signature.binary) : undefined,
+    needs_countersignature: checksums.defect !== undefined || !signature || undefined,
+  };
+}
+
+async function keepBytes(blobs: Blobs, bytes: Uint8Array): Promise<string> {
+  const staged = await blobs.stage(streamOf(bytes));
+  try {
+    await staged.keep();
+    return keptReference(staged.sha256);
+  } finally {
+    await staged.discard();
+  }
+}
+
+export async function keepAttestation(
+  blobs: Blobs,
+  { bytes, signature }: Attestation,
+): Promise<Pick<ProviderVersion, "kept_shasums" | "kept_signature">> {
+  return {
+    kept_shasums: await keepBytes(blobs, bytes),
+    kept_signature: signature && (await keepBytes(blobs, signature.binary)),
+  };
+}

@@ -1,0 +1,49 @@
+import { limitedTo } from "../domain/bytes.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { keptReference, type ProviderVersion, type Target } from "../domain/package-file.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import { keepAttestation, readAttestation } from "./attestation.ts";
+import { checksumMismatch } from "./check-archive.ts";
+import type { ReleaseAsset } from "./release.ts";
+
+async function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {
+  const staged = await asset.read((content) =>
+    blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name))),
+  );
+  try {
+    if (staged.sha256 !== target.shasum) throw checksumMismatch(asset.name, staged.sha256, target.shasum);
+    await staged.keep();
+    return { ...target, size: staged.size, kept: keptReference(staged.sha256) };
+  } finally {
+    await staged.discard();
+  }
+}
+
+/**
+ * Stores the files of a release that the gate has admitted, for those that can be read twice at no cost.
+ * Unlike the gate's own `keep`, this leaves nothing behind of a release whose last zip is bad.
+ */
+export async function keepRelease(
+  blobs: Blobs,
+  assets: readonly ReleaseAsset[],
+  record: ProviderVersion,
+): Promise<ProviderVersion> {
+  const byUrl = new Map(assets.map((asset) => [asset.url, asset]));
+  const targets: Target[] = [];
+  for (const target of record.targets)
+    targets.push(await keepZip(blobs, byUrl.get(target.download_url) as ReleaseAsset, target));
+  const attestation = await readAttestation(
+    byUrl.get(record.shasums_url) as ReleaseAsset,
+    byUrl.get(record.shasums_signature_url),
+  );
+  return { ...record, targets, ...(await keepAttestation(blobs, attestation)) };
+}
+
+export function hasSameZips(a: ProviderVersion, b: ProviderVersion): boolean {
+  const zipsOf = ({ targets }: ProviderVersion): string =>
+    targets
+      .map(({ os, arch, shasum }) => `${os} ${arch} ${shasum.toLowerCase()}`)
+      .sort()
+      .join();
+  return zipsOf(a) === zipsOf(b);
+}

@@ -1,0 +1,45 @@
+import { type Bytes, readAll } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { describeBytes } from "../domain/limits.ts";
+import { Refusal } from "../domain/refusal.ts";
+import type { Ports } from "../ports/ports.ts";
+
+/** One file of a release, wherever it comes from. */
+export interface ReleaseAsset {
+  name: string;
+  /** Where clients will fetch it. */
+  url: string;
+  size?: number;
+  /** In hex, if the host states it. */
+  sha256?: string;
+  /** Streams the whole file. A download that is cut short must fail. It may call `consume` again to retry. */
+  read<T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T>;
+}
+
+export interface Release {
+  /** The provider's name, without its namespace. */
+  provider: string;
+  /** As the file names spell it, without a `v`. */
+  version: string;
+  assets: ReleaseAsset[];
+}
+
+export type GatePorts = Pick<Ports, "blobs" | "hasher" | "clock">;
+
+/** Runs a read, and turns a file over its limit into a refusal: before any download, if the size is known. */
+export async function withinLimit<T>(asset: ReleaseAsset, limit: number, read: () => Promise<T>): Promise<T> {
+  const tooLarge = new Refusal(
+    "too-large",
+    `${asset.name} is over the limit of ${describeBytes(limit)}. Make it smaller.`,
+  );
+  if ((asset.size ?? 0) > limit) throw tooLarge;
+  try {
+    return await read();
+  } catch (error) {
+    throw error instanceof RegistryError && error.code === "too-large" ? tooLarge : error;
+  }
+}
+
+export function readSmallAsset(asset: ReleaseAsset, limit: number): Promise<Bytes> {
+  return withinLimit(asset, limit, () => asset.read((content) => readAll(content, limit, asset.name)));
+}
