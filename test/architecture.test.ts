@@ -84,8 +84,6 @@ const REMAINING = [
   "registry/ports/code-host.ts imports registry/auth/permissions.ts",
   "registry/ports/sign-in.ts imports registry/auth/caller.ts",
   "registry/ports/sign-in.ts imports registry/auth/permissions.ts",
-  "registry/search/package-list.tsx imports registry/site/package/frame.tsx",
-  "registry/web/links.ts imports registry/docs/doc-files.ts",
   "registry/auth/sign-in/login-routes.ts imports registry/submissions/session-cookie.ts",
   "registry/storage/sql/sql-docs-store.ts imports registry/docs/model.ts",
   "registry/storage/sql/sql-search.ts imports registry/search/ranking.ts",

@@ -1,4 +1,5 @@
 import { isConfiguration } from "../domain/modules/module-paths.ts";
+import { packageUrl } from "../web/links.ts";
 import { DOC_CATEGORIES, type DocCategory, type DocPage } from "./model.ts";
 
 const MARKDOWN_SUFFIX = /(\.html)?\.(md|markdown)$/i;
@@ -78,4 +79,8 @@ export function titleOf({ category, slug }: DocPlace, provider: string, pageTitl
   // The prefix is not always the provider's name: google-beta has google_ resources.
   const named = `${pageTitle} ${heading}`.match(/[\w-]+/g)?.find((word) => word.endsWith(`_${slug}`));
   return named ?? (slug === provider || slug.startsWith(`${provider}_`) ? slug : `${provider}_${slug}`);
+}
+
+export function docUrl(address: string, version: string, { category, slug }: DocPlace): string {
+  return packageUrl(address, version, "docs", category === "overview" ? "" : `${category}/${slug}`);
 }

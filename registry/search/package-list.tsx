@@ -1,9 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { Stars } from "../site/package/frame.tsx";
 import { TrustBadge } from "../status/trust-badge.tsx";
 import { Icon } from "../web/icons.tsx";
 import { packageUrl } from "../web/links.ts";
-import { counted, Time } from "../web/parts.tsx";
+import { counted, Stars, Time } from "../web/parts.tsx";
 import type { SearchHit } from "./search-packages.ts";
 
 export function PackageName({ address }: { address: string }): JSX.Element {

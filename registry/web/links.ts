@@ -1,15 +1,9 @@
-import type { DocPlace } from "../docs/doc-files.ts";
-
 export const encodePath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 
 /** A package's page, or one under it. */
 export function packageUrl(address: string, ...rest: string[]): string {
   const root = address.split("/").length === 2 ? "providers" : "modules";
   return `/${encodePath([root, address, ...rest].filter(Boolean).join("/"))}`;
-}
-
-export function docUrl(address: string, version: string, { category, slug }: DocPlace): string {
-  return packageUrl(address, version, "docs", category === "overview" ? "" : `${category}/${slug}`);
 }
 
 export const namespaceUrl = (namespace: string): string => `/namespaces/${encodeURIComponent(namespace)}`;

@@ -3,6 +3,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isoDate, isoTime } from "../domain/time.ts";
 import { highlightHcl } from "./highlight.ts";
+import { Icon } from "./icons.tsx";
 
 export const formatNumber = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 
@@ -110,4 +111,13 @@ export function Empty({ title, children }: { title: string; children: Child }): 
       {children}
     </div>
   );
+}
+
+export function Stars({ count }: { count: number | undefined }): JSX.Element | null {
+  return count ? (
+    <span>
+      <Icon name="star" /> {formatNumber(count)}
+      <span class="visually-hidden"> stars</span>
+    </span>
+  ) : null;
 }

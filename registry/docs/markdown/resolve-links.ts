@@ -1,5 +1,5 @@
-import { docUrl, encodePath, packageUrl } from "../../web/links.ts";
-import { categoryOf, type DocPlace, insideDocsFolder, isReadme, placeInDocs } from "../doc-files.ts";
+import { encodePath, packageUrl } from "../../web/links.ts";
+import { categoryOf, type DocPlace, docUrl, insideDocsFolder, isReadme, placeInDocs } from "../doc-files.ts";
 import type { DocsManifest } from "../model.ts";
 import { ID_PREFIX, type LinkResolver } from "./sanitize.ts";
 

@@ -1,8 +1,9 @@
 import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
 import { escapeHtml } from "../../web/highlight.ts";
-import { docUrl, packageUrl } from "../../web/links.ts";
+import { packageUrl } from "../../web/links.ts";
 
 /** With more pages than this, only the group of the current page starts open. */
 const OPEN_UP_TO = 40;

@@ -5,7 +5,7 @@ import type { Visit } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
-import { formatNumber } from "../../web/parts.tsx";
+import { formatNumber, Stars } from "../../web/parts.tsx";
 import type { DescribedVersion, PackageDescription } from "../describe-package.ts";
 
 const VERSIONS_IN_MENU = 12;
@@ -128,13 +128,4 @@ export function packagePage(
       {content}
     </>,
   );
-}
-
-export function Stars({ count }: { count: number | undefined }): JSX.Element | null {
-  return count ? (
-    <span>
-      <Icon name="star" /> {formatNumber(count)}
-      <span class="visually-hidden"> stars</span>
-    </span>
-  ) : null;
 }

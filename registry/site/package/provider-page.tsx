@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
 import { Prose } from "../../docs/prose.tsx";
-import { docUrl } from "../../web/links.ts";
 import { Facts, formatNumber, Time } from "../../web/parts.tsx";
 import { docsOf, documentOf, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
 import { type PackageVisit, packagePage } from "./frame.tsx";
