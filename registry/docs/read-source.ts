@@ -28,7 +28,7 @@ export interface Source {
 type SourceFiles = AsyncIterable<{ path: string; text: string }>;
 type Content = Pick<DocsManifest, "readme" | "pages" | "folders">;
 
-/** The wanted files of a source. Nothing else is held in memory, and links are not followed. */
+/** The wanted files of a source. Nothing else is kept in memory, and links are not followed. */
 async function* filesIn(
   { archive, root, signal }: Source,
   wanted: (path: string) => boolean,

@@ -41,11 +41,11 @@ export function readBlacklist(json: unknown): { blacklist: Blacklist; flaws: Fla
 }
 
 /** The lenient parser keeps every value and every error. */
-const LARGEST_LEGIBLE = 2 * MIB;
+const LARGEST_SALVAGED = 2 * MIB;
 
 /** The earlier bans, and those that can still be made out in a file that is invalid. */
-export function legibleBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
-  if (bytes.length > LARGEST_LEGIBLE) return earlier;
+export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
+  if (bytes.length > LARGEST_SALVAGED) return earlier;
   const bans = { ...earlier };
   for (const field of ["providers", "modules"]) {
     try {

@@ -2,7 +2,7 @@ import { Inflate } from "pako";
 import { KIB } from "./limits.ts";
 import { streamFrom } from "./streams.ts";
 
-/** Deflate expands up to a thousand times, and all that a slice yields is held at once. */
+/** Deflate expands up to a thousand times, and all that a slice yields is in memory at once. */
 const SLICE = 16 * KIB;
 const GZIP_ONLY = 15 + 16;
 

@@ -28,7 +28,7 @@ const KEYS_PER_SCOPE = 50;
 export interface KeyRequest extends NamedScope {
   bytes: Uint8Array;
   actor: string;
-  /** Holds back a new key that verifies no release. */
+  /** A new key that verifies no release is not stored. */
   needsConfirmation?: boolean;
   /** Only reports. */
   dryRun?: boolean;
@@ -111,8 +111,8 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   const usable = all.filter(({ revoked }) => !revoked);
   const applying = keyringFor(stored, scope.provider).keys;
   const fresh = usable.filter((key) => !applying.some(({ fingerprint }) => fingerprint === key.fingerprint));
-  const held = stored.files.filter(({ provider }) => provider === scope.provider).length;
-  if (fresh.length > 0 && held + fresh.length > KEYS_PER_SCOPE) {
+  const registered = stored.files.filter(({ provider }) => provider === scope.provider).length;
+  if (fresh.length > 0 && registered + fresh.length > KEYS_PER_SCOPE) {
     const remedy = "Renew one instead, or ask the operator to delete the files of those that signed nothing.";
     steps.push(failed("stored", `At most ${KEYS_PER_SCOPE} keys can be registered here. ${remedy}`));
   }

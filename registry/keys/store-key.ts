@@ -73,7 +73,7 @@ export async function storeKey(
   const subject = formatScope(scope);
   const copies = stored.files.filter(({ keys }) => keys.some((other) => other.fingerprint === fingerprint));
   const own = copies.filter(({ provider }) => provider === scope.provider);
-  // A revocation holds for the key, wherever it is registered.
+  // A revocation applies to the key, wherever it is registered.
   const revokes = facts.revoked || facts.subkeys.some(({ revoked }) => revoked);
   const updated: string[] = [];
   for (const { path } of revokes ? copies : own) {

@@ -15,7 +15,7 @@ import { readProvider } from "../tree/read-tree.ts";
 import { readSmallAsset } from "../verify/release.ts";
 
 /** Stated in docs/limits.md. They keep an answer within seconds, and within a Worker's subrequests. */
-export const SURVEY_LIMITS = { providers: 50, releases: 100, patience: 20 * SECOND } as const;
+export const SURVEY_LIMITS = { providers: 50, releases: 100, milliseconds: 20 * SECOND } as const;
 const CONCURRENCY = 6;
 
 /** Who signed a release. It has a fingerprint only when the signature was verified. */
@@ -69,7 +69,7 @@ export async function signingOf(
 }
 
 /** Runs the tasks a few at a time. Returns the first failure's message; one that leaves no hope skips the rest. */
-export async function askPatiently(
+export async function runLookups(
   tasks: readonly (() => Promise<void>)[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
@@ -79,7 +79,9 @@ export async function askPatiently(
     tasks.map((task) => async () => {
       if (problems.length >= MOST_FAILURES) return;
       await task().catch((error: unknown) => {
-        problems.push(signal.aborted ? `It took longer than ${SURVEY_LIMITS.patience / SECOND} s.` : messageOf(error));
+        problems.push(
+          signal.aborted ? `It took longer than ${SURVEY_LIMITS.milliseconds / SECOND} s.` : messageOf(error),
+        );
       });
     }),
   );
@@ -122,8 +124,8 @@ export async function surveyReleases(
   }
   if (!host) return { providers };
 
-  const signal = AbortSignal.timeout(SURVEY_LIMITS.patience);
-  const listingProblem = await askPatiently(
+  const signal = AbortSignal.timeout(SURVEY_LIMITS.milliseconds);
+  const listingProblem = await runLookups(
     providers.slice(0, SURVEY_LIMITS.providers).map((provider) => () => addHostedReleases(host, provider, signal)),
     signal,
   );
@@ -132,7 +134,7 @@ export async function surveyReleases(
     .flatMap(({ releases }) => releases.filter(({ signing }) => !signing).map((release, rank) => ({ release, rank })))
     .sort((a, b) => a.rank - b.rank)
     .flatMap(({ release }) => (release.files ? [{ release, files: release.files }] : []));
-  const downloadProblem = await askPatiently(
+  const downloadProblem = await runLookups(
     open.slice(0, SURVEY_LIMITS.releases).map(({ release, files }) => async () => {
       release.signing = await signingOf(files, keys);
     }),

@@ -8,7 +8,7 @@ import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts
 import { readProvider } from "../tree/read-tree.ts";
 import { requestCrawl } from "../tree/request-crawl.ts";
 import { describeVersions, type PackageVersions } from "./judge-survey.ts";
-import { askPatiently, SURVEY_LIMITS, signingOf } from "./survey-releases.ts";
+import { runLookups, SURVEY_LIMITS, signingOf } from "./survey-releases.ts";
 
 export type KeyPorts = EditPorts & { host?: CodeHost; crawlStore?: CrawlStore };
 
@@ -36,7 +36,7 @@ async function attributeImported(
     for (const entry of await versionsOf(ports, address)) if (!entry.signer) imported.push({ address, entry });
   }
   const { host, crawlStore } = ports;
-  const signal = AbortSignal.timeout(SURVEY_LIMITS.patience);
+  const signal = AbortSignal.timeout(SURVEY_LIMITS.milliseconds);
   const found = new Map<ProviderAddress, [string, Partial<ProviderVersion>][]>();
   const unchecked = new Set(imported);
   const tasks = imported.slice(0, SURVEY_LIMITS.releases).map((version) => async () => {
@@ -50,7 +50,7 @@ async function attributeImported(
     unchecked.delete(version);
     if (signer) found.set(address, [...(found.get(address) ?? []), [entry.version, { signer, signer_subkey: subkey }]]);
   });
-  await askPatiently(tasks, signal);
+  await runLookups(tasks, signal);
   for (const [address, amendments] of found) {
     await editPackage(ports, address, { actor }, (edit) => {
       for (const [version, fields] of amendments) edit.amendVersion(version, fields);

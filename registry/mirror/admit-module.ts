@@ -47,12 +47,12 @@ async function entryOf(
     kept_folder: folder || undefined,
     ...(gitLocation && differsFromClone && { prefer_git: true, location: gitLocation }),
   };
-  const held = (await readMirroredVersions(store, address)).find((other) => other.version === version);
-  if (!held || (held.kept === entry.kept && held.kept_folder === entry.kept_folder)) return entry;
+  const stored = (await readMirroredVersions(store, address)).find((other) => other.version === version);
+  if (!stored || (stored.kept === entry.kept && stored.kept_folder === entry.kept_folder)) return entry;
   throw mirroredWithOtherContent(store, address, version);
 }
 
-/** Checks a module's archive, to be stored for good. Throws a `Refusal`, or a conflict with what is held. */
+/** Checks a module's archive, to be stored for good. Throws a `Refusal`, or a conflict with what is stored. */
 export async function verifyModule(
   ports: MirrorPorts,
   store: UpstreamStore,

@@ -34,26 +34,28 @@ function releaseOf({ address, version, checksums, signature, zips }: OfferedRele
 /** Trust only ratchets up: an upstream that drops its key does not get a later release in unsigned. */
 function followsSignedVersion(file: ProviderFile | undefined, version: string): boolean {
   if (!file || file.allow_unsigned) return false;
-  return file.versions.some((held) => (held.signer ?? "none") !== "none" && compareVersions(held.version, version) < 0);
+  return file.versions.some(
+    (stored) => (stored.signer ?? "none") !== "none" && compareVersions(stored.version, version) < 0,
+  );
 }
 
-/** A held version gains a platform only if the SHA256SUMS that it came with lists the same zip. */
+/** A stored version gains a platform only if the SHA256SUMS that it came with lists the same zip. */
 async function agreesWithMirrored(
   store: UpstreamStore,
-  held: ProviderVersion,
+  stored: ProviderVersion,
   record: ProviderVersion,
 ): Promise<boolean> {
-  const bytes = await readMirroredFile(store, held.kept_shasums);
+  const bytes = await readMirroredFile(store, stored.kept_shasums);
   const lines = bytes ? parseChecksums(bytes).lines : [];
   return record.targets.every((target) => {
-    const known = held.targets.find((other) => platformOf(other) === platformOf(target));
+    const known = stored.targets.find((other) => platformOf(other) === platformOf(target));
     return (known?.shasum ?? lines.find(({ filename }) => filename === target.filename)?.sha256) === target.shasum;
   });
 }
 
 /**
  * Puts a release through the gate, for an upstream's store. Throws a `Refusal` if it fails, and a conflict
- * if that version is held with other content.
+ * if that version is stored with other content.
  */
 export async function verifyProviderRelease(
   ports: MirrorPorts,
@@ -82,8 +84,9 @@ export async function verifyProviderRelease(
     protocols: offered.protocols,
     notes: mustBeSigned ? undefined : [UNSIGNED_NOTE],
   };
-  const held = file?.versions.find((entry) => entry.version === version);
-  if (held && !(await agreesWithMirrored(store, held, record))) throw mirroredWithOtherContent(store, address, version);
+  const stored = file?.versions.find((entry) => entry.version === version);
+  if (stored && !(await agreesWithMirrored(store, stored, record)))
+    throw mirroredWithOtherContent(store, address, version);
 
   async function keepZips(): Promise<boolean> {
     let isNew = false;
@@ -107,7 +110,7 @@ export async function verifyProviderRelease(
       // An undefined field would erase what an earlier download recorded.
       const targets = JSON.parse(JSON.stringify(record.targets)) as ProviderVersion["targets"];
       const changes = await editMirroredPackage(ports, store, address, actor, (edit) =>
-        held ? edit.amendVersion(version, { targets }) : edit.addVersion(record),
+        stored ? edit.amendVersion(version, { targets }) : edit.addVersion(record),
       );
       return hasNewZips || changes.length > 0;
     },

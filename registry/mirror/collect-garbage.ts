@@ -56,7 +56,7 @@ export function addOrigin(origins: Map<string, Origin[]>, sha256: string, origin
 
 export function upstreamCache(upstream: Upstream): CacheSource {
   const { store, client, host } = upstream;
-  /** A version that is neither listed nor held is not offered to clients, even if its link still works. */
+  /** A version that is neither listed nor stored is not offered to clients, even if its link still works. */
   const isListed = async (address: Address, version: string): Promise<boolean> =>
     (await upstream.listing(address))?.versions.some((entry) => entry.version === version) === true;
   async function origins(): Promise<Map<string, Origin[]>> {

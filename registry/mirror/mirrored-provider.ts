@@ -55,6 +55,6 @@ export async function readMirroredProvider(
 
 /** The platforms that install with no help from the upstream. */
 export async function mirroredTargets({ store }: Upstream, { targets }: ProviderVersion): Promise<Target[]> {
-  const held = await Promise.all(targets.map(({ shasum }) => isMirrored(store, shasum)));
-  return targets.filter((_, position) => held[position]);
+  const stored = await Promise.all(targets.map(({ shasum }) => isMirrored(store, shasum)));
+  return targets.filter((_, position) => stored[position]);
 }

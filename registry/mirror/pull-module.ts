@@ -27,17 +27,17 @@ async function isUsable({ store }: Upstream, entry: MirroredModuleVersion | unde
 /** Undefined when neither the upstream nor its store knows the module. */
 export async function listPulledModule(upstream: Upstream, address: ModuleAddress): Promise<ModuleListing | undefined> {
   upstream.requireAllowed(address);
-  const held = await readMirroredVersions(upstream.store, address);
-  const listing = await (held.length > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
-  if (!listing && held.length === 0) return undefined;
+  const stored = await readMirroredVersions(upstream.store, address);
+  const listing = await (stored.length > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
+  if (!listing && stored.length === 0) return undefined;
   const times = new Map<string, number | undefined>();
-  for (const entry of held) if (await isUsable(upstream, entry)) times.set(entry.version, undefined);
+  for (const entry of stored) if (await isUsable(upstream, entry)) times.set(entry.version, undefined);
   for (const entry of listing?.versions ?? []) {
-    const isKnown = held.some(({ version }) => version === entry.version);
+    const isKnown = stored.some(({ version }) => version === entry.version);
     if (isKnown || upstream.isOldEnough(entry)) times.set(entry.version, entry.time);
   }
   const young = (listing?.versions ?? []).filter(({ version }) => !times.has(version));
-  const withdrawn = held.flatMap(({ version, withdrawn }) =>
+  const withdrawn = stored.flatMap(({ version, withdrawn }) =>
     withdrawn ? [{ version, reason: withdrawn.reason }] : [],
   );
   for (const { version } of withdrawn) times.delete(version);
@@ -50,7 +50,7 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     warnings: [
       ...(listing?.warnings ?? []),
       ...withdrawalWarnings(withdrawn),
-      ...upstream.heldBack(address, young, versions),
+      ...upstream.minAgeWarnings(address, young, versions),
     ],
   };
 }
@@ -84,7 +84,7 @@ async function canClone(
   return client.remote.get(source.url, async () => true);
 }
 
-/** The entry of a module whose archive is held, or else the upstream's address for one that cannot be kept. */
+/** The entry of a module whose archive is stored, or else the upstream's address for one that cannot be kept. */
 async function pullModule(
   upstream: Upstream,
   address: ModuleAddress,
@@ -95,23 +95,28 @@ async function pullModule(
     (await readMirroredVersions(store, address)).find((entry) => entry.version === version);
   upstream.requireAllowed(address, version);
   return upstream.fetching(address, version, "archive", async () => {
-    const held = await find();
-    if (held?.withdrawn) throw upstream.unavailable(address, version, held.withdrawn.reason);
-    if (held && (await isUsable(upstream, held))) return held;
-    if (!held) await upstream.requireListed(address, version);
+    const stored = await find();
+    if (stored?.withdrawn) throw upstream.unavailable(address, version, stored.withdrawn.reason);
+    if (stored && (await isUsable(upstream, stored))) return stored;
+    if (!stored) await upstream.requireListed(address, version);
     const client = upstream.requireClient(address, version);
     const location = await client.moduleLocation(address, version);
     const source = archiveSourceOf(location);
     if (!source) {
-      if (held) throw upstream.unavailable(address, version, `${upstream.host} no longer offers the same archive.`);
+      if (stored) throw upstream.unavailable(address, version, `${upstream.host} no longer offers the same archive.`);
       return passOn(upstream, address, version, location, "only a client can fetch from there");
     }
-    const archive = remoteAsset(client.remote, source.url, "The module's archive", held?.kept && keptHash(held.kept));
+    const archive = remoteAsset(
+      client.remote,
+      source.url,
+      "The module's archive",
+      stored?.kept && keptHash(stored.kept),
+    );
     const gitLocation = source.isGit ? location : undefined;
     try {
       await cacheModule(ports, store, { ...source, address, version, archive, gitLocation }, PULL_ACTOR);
     } catch (error) {
-      if (held || !source.isGit || !meansNoArchive(error)) throw error;
+      if (stored || !source.isGit || !meansNoArchive(error)) throw error;
       return passOn(
         upstream,
         address,
@@ -144,7 +149,7 @@ export async function pulledModuleLocation(
   return `${baseUrl}${path}${entry.kept_folder ? `//${entry.kept_folder}` : ""}`;
 }
 
-/** Makes sure that a module's archive is held, and returns its checksum. */
+/** Makes sure that a module's archive is stored, and returns its checksum. */
 export async function pullArchive(
   upstream: Upstream,
   address: ModuleAddress,

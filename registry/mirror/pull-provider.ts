@@ -85,26 +85,26 @@ function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider)
   return warnings;
 }
 
-/** What the upstream lists and the rules let in, and what is held. Undefined when neither knows the provider. */
+/** What the upstream lists and the rules let in, and what is stored. Undefined when neither knows the provider. */
 export async function listPulledProvider(
   upstream: Upstream,
   address: ProviderAddress,
 ): Promise<PulledListing | undefined> {
   upstream.requireAllowed(address);
-  let held = await readMirroredProvider(upstream, address);
-  const listing = await (held.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
-  if (!listing && held.releases.size === 0) return undefined;
+  let stored = await readMirroredProvider(upstream, address);
+  const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
+  if (!listing && stored.releases.size === 0) return undefined;
   const listed = (listing?.versions ?? []).filter(
     ({ version, platforms, protocols }) =>
       upstream.isAllowed(address, version) && platforms.length > 0 && hasUsableProtocol(protocols),
   );
-  const isRefused = ({ version }: RemoteVersion): boolean => held.refused.some((error) => error.version === version);
-  if (await retry(upstream, address, listed.filter(isRefused))) held = await readMirroredProvider(upstream, address);
+  const isRefused = ({ version }: RemoteVersion): boolean => stored.refused.some((error) => error.version === version);
+  if (await retry(upstream, address, listed.filter(isRefused))) stored = await readMirroredProvider(upstream, address);
 
-  const fresh = listed.filter((entry) => !held.releases.has(entry.version) && !isRefused(entry));
+  const fresh = listed.filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
   const versions = fresh.filter((entry) => upstream.isOldEnough(entry));
   const young = fresh.filter((entry) => !upstream.isOldEnough(entry));
-  for (const [version, { record, standing }] of held.releases) {
+  for (const [version, { record, standing }] of stored.releases) {
     if (!isServed(standing) || !upstream.isAllowed(address, version)) continue;
     const there = listed.find((entry) => entry.version === version);
     const platforms = (there ? record.targets : await mirroredTargets(upstream, record)).map(platformOf);
@@ -116,13 +116,13 @@ export async function listPulledProvider(
     versions: versions.sort(newestFirst),
     warnings: [
       ...(listing?.warnings ?? []),
-      ...warningsOf(upstream, held),
-      ...upstream.heldBack(address, young, versions),
+      ...warningsOf(upstream, stored),
+      ...upstream.minAgeWarnings(address, young, versions),
     ],
   };
 }
 
-/** A release whose checksums are verified, fetched now if it is not held. */
+/** A release whose checksums are verified, fetched now if it is not stored. */
 export async function pullRelease(
   upstream: Upstream,
   address: ProviderAddress,
@@ -131,7 +131,7 @@ export async function pullRelease(
   upstream.requireAllowed(address, version);
   const find = async (): Promise<MirroredRelease | undefined> =>
     (await readMirroredProvider(upstream, address)).releases.get(version);
-  const held =
+  const stored =
     (await find()) ??
     (await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
       const entry = await upstream.requireListed(address, version);
@@ -139,8 +139,8 @@ export async function pullRelease(
       if (!(await find())) await admit(upstream, address, entry);
       return find();
     }));
-  if (!held) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
-  const { record, standing } = held;
+  if (!stored) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
+  const { record, standing } = stored;
   if (!isServed(standing)) throw upstream.unavailable(address, version, standing.reason);
   return { address, record, standing };
 }

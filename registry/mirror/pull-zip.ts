@@ -23,7 +23,7 @@ async function cacheZip(upstream: Upstream, { address, record }: ServedRelease, 
   });
 }
 
-/** Makes sure that a zip is held, and returns its checksum. Not a byte of it is served before all of it is checked. */
+/** Makes sure that a zip is stored, and returns its checksum. Not a byte of it is served before all of it is checked. */
 export async function pullZip(upstream: Upstream, release: ServedRelease, platform: string): Promise<string> {
   const { address, record } = release;
   const target = record.targets.find((candidate) => platformOf(candidate) === platform);

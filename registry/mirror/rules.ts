@@ -49,7 +49,7 @@ export function parseRule(written: string): Rule {
       `${quoted(text)} is not a rule. Write one such as hashicorp/*, registry.opentofu.org/hashicorp/aws or "hashicorp/aws@>=5.0,<6".`,
     );
   }
-  const covers = (version: string): boolean => constraints.every((holds) => holds?.(version));
+  const covers = (version: string): boolean => constraints.every((allows) => allows?.(version));
   return { text, host, parts, covers: constraints.length > 0 ? covers : undefined };
 }
 

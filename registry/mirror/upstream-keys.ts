@@ -20,7 +20,7 @@ export async function readOfferedKeys(armors: readonly string[]): Promise<KeyFac
   throw new Refusal("unusable-key", `The key that comes with the release cannot be read: ${messageOf(first.reason)}`);
 }
 
-/** The offered keys with those held already, so that a revocation that was once seen, or made here, stands. */
+/** The offered keys with those stored already, so that a revocation that was once seen, or made here, stands. */
 export async function keyringWith(tree: Tree, address: ProviderAddress, offered: KeyFacts[]): Promise<Keyring> {
   const { files } = await readOwnerKeys(tree, address.namespace);
   const decisions = (await readNamespace(tree, address.namespace)).keys ?? [];
@@ -32,10 +32,10 @@ export async function keyringWith(tree: Tree, address: ProviderAddress, offered:
 export async function storeUpstreamKey(tree: Tree, { namespace, name }: ProviderAddress, key: KeyFacts): Promise<void> {
   const path = `${keyFolder(namespace, name)}${key.fingerprint.toLowerCase()}.asc`;
   for (;;) {
-    const held = await tree.read(path);
-    const before = held ? new TextDecoder().decode(held.bytes) : "";
+    const stored = await tree.read(path);
+    const before = stored ? new TextDecoder().decode(stored.bytes) : "";
     if (before === key.armor) return;
     const [merged = key] = await readKeyFacts(encodeText(`${before}\n${key.armor}`)).catch(() => []);
-    if (merged.armor === before || (await tree.write(path, encodeText(merged.armor), held?.stamp))) return;
+    if (merged.armor === before || (await tree.write(path, encodeText(merged.armor), stored?.stamp))) return;
   }
 }

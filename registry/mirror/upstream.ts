@@ -20,7 +20,7 @@ import { type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 const LISTING_LIFETIME = 10 * SECOND;
 /** Clients give up on a list after ten seconds. */
 export const LISTING_TIMEOUT = 3 * SECOND;
-/** After a slow answer, what is held is listed without asking for this long. */
+/** After a slow answer, what is stored is listed without asking for this long. */
 const REST = 15 * SECOND;
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
@@ -32,7 +32,7 @@ export interface PullPolicy extends Rules {
 
 export type PullPorts = MirrorPorts & { log: Log };
 
-/** One other registry: what is held from it and, if it is configured, the way to ask it. */
+/** One other registry: what is stored from it and, if it is configured, the way to ask it. */
 export class Upstream {
   readonly host: Host;
   readonly flights = new SingleFlight();
@@ -95,7 +95,7 @@ export class Upstream {
     });
   }
 
-  /** For when something is held: an upstream that is down or slow counts as listing nothing. */
+  /** For when something is stored: an upstream that is down or slow counts as listing nothing. */
   async listingIfUp(address: Address): Promise<RemoteListing | undefined> {
     if (!this.client || this.ports.clock.now() < this.#restUntil) return undefined;
     const asking = this.listing(address).then(
@@ -112,7 +112,7 @@ export class Upstream {
   }
 
   /** The warning about versions that are too young. A mirror's client shows none, so an empty list is also logged. */
-  heldBack(address: Address, young: readonly RemoteVersion[], listed: readonly unknown[]): string[] {
+  minAgeWarnings(address: Address, young: readonly RemoteVersion[], listed: readonly unknown[]): string[] {
     if (young.length === 0) return [];
     const first = isoTime(
       young.reduce((oldest, { time = 0 }) => Math.min(oldest, time), Infinity) + this.policy.minAge,
@@ -122,7 +122,7 @@ export class Upstream {
     return [warning];
   }
 
-  /** The upstream's entry for a version that is not held yet, if it may be fetched. */
+  /** The upstream's entry for a version that is not stored yet, if it may be fetched. */
   async requireListed(address: Address, version: string): Promise<RemoteVersion> {
     this.requireClient(address, version);
     const entry = (await this.listing(address))?.versions.find((listed) => listed.version === version);

@@ -24,17 +24,17 @@ export class UploadedParts {
   async receive(sha256: string, content: ReadableStream<Uint8Array>, size: number): Promise<void> {
     const hash = this.#hasher.startSha256();
     async function* verified(): AsyncGenerator<Uint8Array> {
-      // The last chunk is held back, or a store that knows the length would finish before the check.
-      let held: Uint8Array | undefined;
+      // The last chunk is delayed, or a store that knows the length would finish before the check.
+      let previous: Uint8Array | undefined;
       for await (const chunk of content) {
         hash.update(chunk);
-        if (held) yield held;
-        held = chunk;
+        if (previous) yield previous;
+        previous = chunk;
       }
       const actual = hash.hex();
       if (actual !== sha256)
         throw new RegistryError("invalid-file", `The part has the SHA-256 ${actual}, not ${sha256}. Send it again.`);
-      if (held) yield held;
+      if (previous) yield previous;
     }
     await this.#uploads.put(this.#keyOf(sha256), streamFrom(verified()), size);
   }

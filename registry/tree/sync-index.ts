@@ -1,4 +1,4 @@
-import { legibleBans } from "../domain/blacklist.ts";
+import { salvageBans } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { describeFlaws } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
@@ -68,7 +68,7 @@ async function indexFile(
     if (!read) return error instanceof RegistryError ? invalid : { ...invalid, stamp: unreadStamp(stamp) };
     if (file?.kind !== "blacklist") return invalid;
     // A new index has no last good answer, and a stray comma must not lift every ban.
-    return { ...invalid, content: legibleBans(read.bytes, (await index.settings()).blacklist) };
+    return { ...invalid, content: salvageBans(read.bytes, (await index.settings()).blacklist) };
   }
 }
 

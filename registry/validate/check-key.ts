@@ -5,7 +5,7 @@ import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { isoDate } from "../domain/time.ts";
 import { keyFolder } from "../domain/tree-paths.ts";
 import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
-import { breaks, type Problem, untidy, unusableFile } from "./finding.ts";
+import { errorAt, type Problem, unusableFile, warningAt } from "./finding.ts";
 import { type Outline, ownsProvider } from "./outline.ts";
 
 interface KeyPlace {
@@ -17,28 +17,28 @@ interface KeyPlace {
 async function folderProblems(
   outline: Outline,
   { path, owner, provider }: KeyPlace,
-  held: KeyFacts[],
+  inFile: KeyFacts[],
 ): Promise<Problem[]> {
-  const holder = ownerOf(owner, outline.aliases);
-  if (holder !== owner && !Object.values(outline.aliases.owners).includes(owner)) {
-    const message = `No provider uses this key: those of ${owner} take their keys from ${keyFolder(holder)}.`;
-    return [untidy("unused-key", "", message, "Delete the file, or change `owners` in aliases.json.")];
+  const actualOwner = ownerOf(owner, outline.aliases);
+  if (actualOwner !== owner && !Object.values(outline.aliases.owners).includes(owner)) {
+    const message = `No provider uses this key: those of ${owner} take their keys from ${keyFolder(actualOwner)}.`;
+    return [warningAt("unused-key", "", message, "Delete the file, or change `owners` in aliases.json.")];
   }
   if (provider === undefined || ownsProvider(outline, owner, provider)) return [];
   const meant = nameOf(provider.replace(/^(terraform|opentofu)-provider-/, ""));
   if (!meant || meant === provider) {
     const message = `No provider uses this key: there is no ${owner}/${provider}.`;
-    return [untidy("unused-key", "", message, "Add the provider, or delete the file.")];
+    return [warningAt("unused-key", "", message, "Add the provider, or delete the file.")];
   }
   const keyring = keyringFor(await outline.keysOf(owner), meant);
   const isMissed =
     ownsProvider(outline, owner, meant) &&
-    held.some(({ fingerprint }) => !keyring.keys.some((key) => key.fingerprint === fingerprint));
+    inFile.some(({ fingerprint }) => !keyring.keys.some((key) => key.fingerprint === fingerprint));
   const effect = hasKeyFiles(keyring)
     ? ` ${owner}/${meant} is served with other keys, so what this one signed does not install.`
     : ` ${owner}/${meant} has no key, and installs only where it is countersigned.`;
   return [
-    (isMissed ? breaks : untidy)(
+    (isMissed ? errorAt : warningAt)(
       "misplaced-key",
       "",
       `The folder is named after the repository, so it matches no provider.${isMissed ? effect : ""}`,
@@ -51,23 +51,23 @@ function expiryProblems({ keyId, expiresAt, retired, revoked }: RegisteredKey, n
   if (expiresAt === undefined || retired || revoked || expiresAt - now >= NEAR_EXPIRY) return [];
   const remedy = "Ask its owner for the renewed key, and register that with `key add`.";
   const date = isoDate(expiresAt);
-  if (expiresAt > now) return [untidy("expiring-key", `key ${keyId}`, `The key expires on ${date}.`, remedy)];
+  if (expiresAt > now) return [warningAt("expiring-key", `key ${keyId}`, `The key expires on ${date}.`, remedy)];
   const message = `The key expired on ${date}. What it signed installs, with a warning from tofu.`;
-  return [untidy("expired-key", `key ${keyId}`, message, remedy)];
+  return [warningAt("expired-key", `key ${keyId}`, message, remedy)];
 }
 
 export async function keyProblems(outline: Outline, place: KeyPlace, bytes: Uint8Array): Promise<Problem[]> {
-  let held: KeyFacts[];
+  let inFile: KeyFacts[];
   try {
-    held = await readKeyFacts(bytes);
+    inFile = await readKeyFacts(bytes);
   } catch (error) {
     return [unusableFile("invalid-key", error)];
   }
   // The keyring has the newest copy of each key, and what was decided about it.
   const { keys } = keyringFor(await outline.keysOf(place.owner), place.provider);
-  const registered = keys.filter((key) => held.some(({ fingerprint }) => fingerprint === key.fingerprint));
+  const registered = keys.filter((key) => inFile.some(({ fingerprint }) => fingerprint === key.fingerprint));
   return [
-    ...(await folderProblems(outline, place, held)),
+    ...(await folderProblems(outline, place, inFile)),
     ...registered.flatMap((key) => expiryProblems(key, outline.now)),
   ];
 }

@@ -12,7 +12,7 @@ import {
 } from "../domain/package-file.ts";
 import { standingOf } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, NO_VERSION } from "../domain/version.ts";
-import { breaks, invalidEntry, type Problem, untidy } from "./finding.ts";
+import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 
 /** What the rest of the tree says about a package. A file checked by itself has none of it. */
 export interface Surroundings {
@@ -41,7 +41,7 @@ function duplicates(versions: Placed<PackageVersion>[]): Problem[] {
     const winner = served.get(canonicalVersion(entry.version) ?? "");
     if (!winner || winner === entry) return [];
     const message = `${quoted(entry.version)} is the same version as ${quoted(winner.version)} at ${winner.place}, which is the one served.`;
-    return untidy("duplicate-version", entry.place, message, "Remove this entry.");
+    return warningAt("duplicate-version", entry.place, message, "Remove this entry.");
   });
 }
 
@@ -52,56 +52,58 @@ function misspelledFields(json: unknown): Problem[] {
   const stem = (field: string): string => field.toLowerCase().replace(/[\s_-]|s$/g, "");
   return Object.keys(json as object).flatMap((field) => {
     const meant = HAND_WRITTEN_FIELDS.find((known) => known !== field && stem(known) === stem(field));
-    return meant ? untidy("unknown-field", field, `${quoted(field)} has no effect.`, `Write "${meant}".`) : [];
+    return meant ? warningAt("unknown-field", field, `${quoted(field)} has no effect.`, `Write "${meant}".`) : [];
   });
 }
 
 function commonProblems(file: PackageFile, versions: Placed<PackageVersion>[]): Problem[] {
-  const problems = file.flaws.map((flaw) => invalidEntry(flaw, flaw.place.startsWith("versions[") ? breaks : untidy));
+  const problems = file.flaws.map((flaw) =>
+    invalidEntry(flaw, flaw.place.startsWith("versions[") ? errorAt : warningAt),
+  );
   if (problems.length === 0 && versions.length === 0) {
     const remedy = "Run `crawl`, then `status` to see why, or delete the file to stop watching it.";
-    problems.push(untidy("no-versions", "versions", "The package has no versions.", remedy));
+    problems.push(warningAt("no-versions", "versions", "The package has no versions.", remedy));
   }
   return [...problems, ...duplicates(versions)];
 }
 
 function targetProblems({ version, targets, place }: Placed<ProviderVersion>): Problem[] {
   if (targets.length === 0) {
-    return [breaks("no-targets", `${place}.targets`, `${version} has no platform, so it is not listed.`, REMOVE)];
+    return [errorAt("no-targets", `${place}.targets`, `${version} has no platform, so it is not listed.`, REMOVE)];
   }
   const last = new Map(targets.map((target) => [platformOf(target), target]));
   return targets.flatMap((target, position) => {
     const here = `${place}.targets[${position}]`;
     if (last.get(platformOf(target)) !== target) {
       const message = `${version} has ${platformOf(target)} twice, and the later one is served.`;
-      return untidy("duplicate-target", here, message, "Remove this target.");
+      return warningAt("duplicate-target", here, message, "Remove this target.");
     }
     const name = target.filename.replace(/^.*[*/]/, "");
     if (target.download_url.endsWith(name) || target.download_url.endsWith(encodeURIComponent(name))) return [];
     const message = `The download_url of ${version} for ${platformOf(target)} does not end in its filename ${quoted(target.filename)}.`;
-    return untidy("filename-mismatch", here, message, "Check that both name the zip that SHA256SUMS lists.");
+    return warningAt("filename-mismatch", here, message, "Check that both name the zip that SHA256SUMS lists.");
   });
 }
 
 function protocolProblems({ version, protocols, place }: Placed<ProviderVersion>): Problem[] {
   const here = `${place}.protocols`;
   if (protocols.length === 0) {
-    return [untidy("no-protocols", here, `${version} declares no plugin protocol.`, 'Write ["5.0"] or ["6.0"].')];
+    return [warningAt("no-protocols", here, `${version} declares no plugin protocol.`, 'Write ["5.0"] or ["6.0"].')];
   }
   if (hasUsableProtocol(protocols)) return [];
   const message = `${version} declares plugin protocol ${protocols.join(", ")}, and clients speak only 5 and 6.`;
   const code = protocols.every((protocol) => /^[1-4](\.|$)/.test(protocol)) ? "obsolete-protocol" : "unknown-protocol";
   return [
-    breaks(code, here, message, "Correct it if the manifest was wrong, or take the version back with `withdraw`."),
+    errorAt(code, here, message, "Correct it if the manifest was wrong, or take the version back with `withdraw`."),
   ];
 }
 
 function versionProblems({ version, place }: Placed<ProviderVersion>): Problem[] {
   if (canonicalVersion(version) !== NO_VERSION) return [];
-  return [breaks("zero-version", `${place}.version`, `Clients refuse a provider of version ${NO_VERSION}.`, REMOVE)];
+  return [errorAt("zero-version", `${place}.version`, `Clients refuse a provider of version ${NO_VERSION}.`, REMOVE)];
 }
 
-function withheld(versions: Placed<ProviderVersion>[], keyring: Keyring, hasSignedVersion: boolean): Problem[] {
+function unservedProblems(versions: Placed<ProviderVersion>[], keyring: Keyring, hasSignedVersion: boolean): Problem[] {
   const byReason = new Map<string, Placed<ProviderVersion>[]>();
   for (const entry of versions) {
     const standing = standingOf(entry, { keyring, hasSignedVersion, policy: "countersign" });
@@ -111,7 +113,7 @@ function withheld(versions: Placed<ProviderVersion>[], keyring: Keyring, hasSign
     byReason.set(standing.reason, others);
   }
   return Array.from(byReason, ([reason, entries]) =>
-    breaks(
+    errorAt(
       "withheld-version",
       entries[0]?.place ?? "",
       `Not served: ${nameVersions(entries.map(({ version }) => version))}. ${reason}`,
@@ -130,7 +132,7 @@ export function providerProblems(json: unknown, { keyring, banned }: Surrounding
     ...misspelledFields(json),
     ...commonProblems(file, versions),
     ...offered.flatMap((entry) => [...versionProblems(entry), ...protocolProblems(entry), ...targetProblems(entry)]),
-    ...(keyring ? withheld(offered, keyring, file.hasSignedVersion) : []),
+    ...(keyring ? unservedProblems(offered, keyring, file.hasSignedVersion) : []),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { addressOf, formatAddress, whyUnaddressable } from "../domain/address.ts";
 import { packagePath, type TreeFile } from "../domain/tree-paths.ts";
 import type { TreeEntry } from "../ports/tree.ts";
-import { breaks, type Problem, untidy } from "./finding.ts";
+import { errorAt, type Problem, warningAt } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 
 const LAYOUTS: Record<string, string> = {
@@ -23,25 +23,25 @@ function unreadFile({ paths }: Outline, path: string): Problem {
   const root = path.split("/", 1)[0] ?? "";
   const layout = `${LAYOUTS[root]}, where L is the namespace's first character`;
   if (!(root === "keys" ? /\.(asc|gpg|pgp|pub|key)$/ : /\.json$/).test(path)) {
-    return untidy("stray-file", "", "The registry does not read this file.", `Delete it, or name it ${layout}.`);
+    return warningAt("stray-file", "", "The registry does not read this file.", `Delete it, or name it ${layout}.`);
   }
   const meant = root === "keys" ? undefined : likelyPath(root, path);
   if (meant && paths.has(meant)) {
     const message = `The file is in the wrong folder, and is not served. ${meant} is served instead.`;
-    return untidy("misplaced-file", "", message, "Delete it.");
+    return warningAt("misplaced-file", "", message, "Delete it.");
   }
   const message = "The file is not where the registry looks, so nothing in it is served.";
-  return breaks("misplaced-file", "", message, `Move it to ${meant ?? layout}.`);
+  return errorAt("misplaced-file", "", message, `Move it to ${meant ?? layout}.`);
 }
 
 /** What is wrong with where a file is, or with its name. */
 export function placeProblems(outline: Outline, entry: TreeEntry, file: TreeFile | undefined): Problem[] {
   if (entry.unreadable) {
-    return [breaks("unreadable", "", `The folder cannot be listed: ${entry.unreadable}.`, "Check its permissions.")];
+    return [errorAt("unreadable", "", `The folder cannot be listed: ${entry.unreadable}.`, "Check its permissions.")];
   }
   if (!file) return [unreadFile(outline, entry.path)];
   const problems = (entry.shadows ?? []).map((other) =>
-    breaks(
+    errorAt(
       "shadowed-file",
       "",
       `${other} differs from this path only in case, and is not read.`,
@@ -50,7 +50,7 @@ export function placeProblems(outline: Outline, entry: TreeEntry, file: TreeFile
   );
   if (entry.storedAs) {
     problems.push(
-      untidy(
+      warningAt(
         "upper-case-path",
         "",
         "The path is not in lower case. It is read all the same.",
@@ -62,7 +62,7 @@ export function placeProblems(outline: Outline, entry: TreeEntry, file: TreeFile
   if (why) {
     const message = `${formatAddress(file.address)} cannot be written in a source: ${why}.`;
     problems.push(
-      breaks("unaddressable", "", message, "Have the repository renamed and add it again, or delete the file."),
+      errorAt("unaddressable", "", message, "Have the repository renamed and add it again, or delete the file."),
     );
   }
   return problems;

@@ -4,7 +4,7 @@ import { readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
 import { quoted } from "../domain/errors.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
-import { breaks, invalidEntry, type Problem, untidy } from "./finding.ts";
+import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 import { hasPackage, type Outline } from "./outline.ts";
 
 export const IMPORT_ALIASES = `In the data folder, run \`tofu-registry aliases import ${ALIAS_TABLE_PATH}\`.`;
@@ -14,7 +14,7 @@ function unknownFields(json: unknown, known: string[]): Problem[] {
   return Object.keys(json as object)
     .filter((field) => !known.includes(field))
     .map((field) =>
-      untidy(
+      warningAt(
         "unknown-field",
         `[${JSON.stringify(field)}]`,
         `${quoted(field)} has no effect.`,
@@ -30,11 +30,11 @@ export function aliasProblems(outline: Outline, json: unknown): Problem[] {
     if (!hasPackage(outline, to)) {
       const next = from === to ? undefined : aliases.providers[to];
       const remedy = next ? `Aliases are not chained: point it at ${next}.` : `Add ${to}, or remove the alias.`;
-      return breaks("dangling-alias", place, `${from} leads to ${to}, which has no file here.`, remedy);
+      return errorAt("dangling-alias", place, `${from} leads to ${to}, which has no file here.`, remedy);
     }
     if (from === to || !hasPackage(outline, from)) return [];
     const message = `${from} has a file of its own, which is not served: ${to} answers for it.`;
-    return untidy("hidden-by-alias", place, message, "Delete that file, or remove the alias.");
+    return warningAt("hidden-by-alias", place, message, "Delete that file, or remove the alias.");
   });
   return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["owners", "providers"]), ...problems];
 }
@@ -44,7 +44,7 @@ export function blacklistProblems(outline: Outline, json: unknown): Problem[] {
   const unknown = Object.keys(blacklist)
     .filter((address) => !hasPackage(outline, address) && !Object.hasOwn(outline.aliases.providers, address))
     .map((address) =>
-      untidy(
+      warningAt(
         "unknown-package",
         address.split("/").length === 2 ? "providers" : "modules",
         `An entry names ${quoted(address)}, which is not in this registry.`,
@@ -62,6 +62,6 @@ export function aliasTableProblems({ paths, aliases }: Outline, source: string):
   if (missing.length === 0) return [];
   const which = `aliases in this table have no effect: ${nameVersions(missing)}.`;
   return paths.has(ALIASES_PATH)
-    ? [untidy("aliases-not-imported", "", `${ALIASES_PATH} is behind, so some ${which}`, IMPORT_ALIASES)]
-    : [breaks("aliases-not-imported", "", `There is no ${ALIASES_PATH}, so the ${which}`, IMPORT_ALIASES)];
+    ? [warningAt("aliases-not-imported", "", `${ALIASES_PATH} is behind, so some ${which}`, IMPORT_ALIASES)]
+    : [errorAt("aliases-not-imported", "", `There is no ${ALIASES_PATH}, so the ${which}`, IMPORT_ALIASES)];
 }

@@ -6,7 +6,7 @@ import { laidOut, styleOf } from "../domain/json-layout.ts";
 
 /** Something to put right in one file. */
 export interface Problem {
-  /** An error keeps something from installing, or from being served as the tree says. A warning is only untidy. */
+  /** An error keeps something from installing, or from being served as the tree says. A warning does not. */
   severity: "error" | "warning";
   code: string;
   /** Such as `versions[3].protocols`. Empty for the file as a whole. */
@@ -22,10 +22,16 @@ export interface Finding extends Problem {
 
 type Describe = (code: string, place: string, message: string, remedy: string) => Problem;
 
-export const breaks: Describe = (code, place, message, remedy) => ({ severity: "error", code, place, message, remedy });
-export const untidy: Describe = (...details) => ({ ...breaks(...details), severity: "warning" });
+export const errorAt: Describe = (code, place, message, remedy) => ({
+  severity: "error",
+  code,
+  place,
+  message,
+  remedy,
+});
+export const warningAt: Describe = (...details) => ({ ...errorAt(...details), severity: "warning" });
 
-export function invalidEntry({ place, message }: Flaw, describe = breaks): Problem {
+export function invalidEntry({ place, message }: Flaw, describe = errorAt): Problem {
   const remedy = "Correct the entry as docs/formats.md describes, or remove it.";
   return describe("invalid-entry", place, `The entry is left out: ${message}.`, remedy);
 }
@@ -36,7 +42,7 @@ export function unusableFile(code: string, error: unknown): Problem {
   const [, message = text, remedy = "Check the file and its permissions."] =
     (error instanceof RegistryError && /^(.+\.) (.+)$/s.exec(text)) || [];
   const line = /at line (\d+), column/.exec(message)?.[1];
-  return { ...breaks(code, "", message, remedy), line: line === undefined ? undefined : Number(line) };
+  return { ...errorAt(code, "", message, remedy), line: line === undefined ? undefined : Number(line) };
 }
 
 function repeatedFields(text: string): Problem[] {
@@ -47,7 +53,7 @@ function repeatedFields(text: string): Problem[] {
     onObjectEnd: () => void open.pop(),
     onObjectProperty(field, _offset, _length, line) {
       const message = `${quoted(field)} appears twice in one object, and only the last counts.`;
-      const problem = breaks("repeated-field", field, message, "Merge the two.");
+      const problem = errorAt("repeated-field", field, message, "Merge the two.");
       if (open.at(-1)?.has(field)) problems.push({ ...problem, line: line + 1 });
       open.at(-1)?.add(field);
     },
@@ -95,14 +101,14 @@ export function jsonFileProblems(bytes: Uint8Array, check: (json: unknown) => Pr
     if (!text.includes("\ufffd")) return problems;
     return [
       ...problems,
-      untidy("not-utf8", "", "Some characters are not UTF-8, and are misread.", "Save the file as UTF-8."),
+      warningAt("not-utf8", "", "Some characters are not UTF-8, and are misread.", "Save the file as UTF-8."),
     ];
   } catch (error) {
     const problem = unusableFile("invalid-file", error);
     const [, place, message] = (error instanceof RegistryError && /^([a-z_]+\S*): (.+)$/s.exec(problem.message)) || [];
     if (place && message) {
       const remedy = "Correct it as docs/formats.md describes.";
-      return withLines([breaks(problem.code, place, `The file is not read: ${message}`, remedy)], decodeText(bytes));
+      return withLines([errorAt(problem.code, place, `The file is not read: ${message}`, remedy)], decodeText(bytes));
     }
     const tooDeep = new RegistryError("too-large", "The file is nested too deeply. Restore it.");
     return [error instanceof RangeError ? unusableFile(problem.code, tooDeep) : problem];

@@ -19,7 +19,7 @@ export interface AdmissionRules {
   signature: "required" | "optional" | "unknown";
   /** `skip` admits zips on the signature and the host's digests. `keep` also stores every file. */
   archives: "skip" | "hash" | "keep";
-  /** Until this time, a release that lacks some of its zips is held back. */
+  /** Until this time, a release that lacks some of its zips is refused as incomplete. */
   completeUntil: number;
 }
 

@@ -21,7 +21,7 @@ export function fingerprintOf(key: Key | Subkey): string {
   return key.getFingerprint().toUpperCase();
 }
 
-/** Also holds for what is written, since a larger file would be unreadable and withhold the versions that it signed. */
+/** Also applies to what is written, since a larger file would be unreadable and withhold the versions that it signed. */
 export function requireKeySize(bytes: number): void {
   if (bytes <= LIMITS.keyBytes) return;
   const remedy = "Export it with --export-options export-minimal.";
