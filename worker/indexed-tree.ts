@@ -5,7 +5,7 @@ import { treeFileAt } from "../registry/domain/tree-paths.ts";
 import type { Tree } from "../registry/ports/tree.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
 import { mappingPuts, withinD1Limits } from "../registry/storage/cloudflare/d1-index.ts";
-import type { R2Tree } from "../registry/storage/cloudflare/r2-tree.ts";
+import type { ObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
 import { refreshPaths } from "../registry/tree/sync-index.ts";
@@ -15,7 +15,7 @@ const MOST_ROUNDS = 5;
 
 /** A tree whose writes are indexed at once, since nothing watches a bucket. */
 export interface IndexedTree {
-  tree: R2Tree;
+  tree: ObjectTree;
   index: TreeIndex;
   driver: SqlDriver;
   refresh(paths: readonly string[]): Promise<void>;
@@ -23,7 +23,7 @@ export interface IndexedTree {
 
 /** `refreshLater` is given a file that was written and could not be indexed. */
 export function indexedTree(
-  stored: R2Tree,
+  stored: ObjectTree,
   driver: SqlDriver,
   onChange: () => void,
   refreshLater: (path: string) => Promise<void>,

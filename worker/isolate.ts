@@ -6,8 +6,8 @@ import type { FrontDoor } from "../registry/auth/front-door.ts";
 import { accessSettingsFrom } from "../registry/auth/settings.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../registry/domain/pgp/countersigning.ts";
-import { readOrCreateSigningKey } from "../registry/storage/cloudflare/r2-signing-key.ts";
-import { retryingBucket } from "../registry/storage/cloudflare/retrying-bucket.ts";
+import { createR2Store } from "../registry/storage/cloudflare/r2-store.ts";
+import { readOrCreateSigningKey } from "../registry/storage/object/signing-key.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { Budget, ChargedGitHub, type Share } from "./budget.ts";
 import { throughEdgeCache } from "./edge-cache.ts";
@@ -20,7 +20,7 @@ import { openPrivateStorage, openStorage } from "./storage.ts";
 function lazyCountersigner(env: Env, secret: string | undefined): () => Promise<Countersigner> {
   let signer: Countersigner | undefined;
   return async () => {
-    signer ??= await openCountersigner(secret ?? (await readOrCreateSigningKey(retryingBucket(env.BUCKET))));
+    signer ??= await openCountersigner(secret ?? (await readOrCreateSigningKey(createR2Store(env.BUCKET))));
     return signer;
   };
 }

@@ -9,7 +9,7 @@ import { mirrorRoutes } from "../registry/mirror/routes.ts";
 import { parseRule } from "../registry/mirror/rules.ts";
 import type { Upstream } from "../registry/mirror/upstream.ts";
 import { plainOutbound } from "../registry/ports/outbound.ts";
-import { createR2MirrorStores } from "../registry/storage/cloudflare/r2-mirror-stores.ts";
+import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
 import type { WorkerSettings } from "./env.ts";
 import type { Side } from "./side.ts";
 
@@ -38,7 +38,7 @@ export function workerMirrorRoutes(
     (variables[`TOFU_REGISTRY_${name}`] ?? "").split(separator).flatMap((item) => item.trim() || []);
   const denied = list("UPSTREAM_DENY", RULE_SEPARATOR);
   const deny = denied.filter((rule) => rule.toLowerCase() !== "unsigned").map(parseRule);
-  const stores = createR2MirrorStores(storage.bucket, storage.ports.hasher);
+  const stores = createObjectMirrorStores(storage.bucket, storage.ports.hasher);
   const mirror = new MirrorOfOneRequest(storage.ports, stores, {
     upstreams: list("UPSTREAM", LIST_SEPARATOR)
       .map(parseUpstream)

@@ -10,9 +10,9 @@ import { loginRoutes } from "../registry/auth/sign-in/login-routes.ts";
 import { apart } from "../registry/http/apart.ts";
 import { type AuthorizePublisher, publishRoutes } from "../registry/publish/routes.ts";
 import { siteRoutes } from "../registry/site/routes.ts";
-import { STAGING_PREFIX } from "../registry/storage/cloudflare/bucket.ts";
-import { createR2Blobs } from "../registry/storage/cloudflare/r2-blobs.ts";
-import { createR2Uploads } from "../registry/storage/cloudflare/r2-uploads.ts";
+import { STAGING_PREFIX } from "../registry/storage/object/layout.ts";
+import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
+import { createObjectUploads } from "../registry/storage/object/object-uploads.ts";
 import { selfServiceRoutes } from "../registry/submissions/pages/routes.ts";
 import type { SelfService } from "../registry/submissions/self-service.ts";
 import type { WorkerSettings } from "./env.ts";
@@ -28,7 +28,7 @@ export function sideRoutes({ context, storage }: Side, { requireAdmin }: Access,
     selfService,
     files: data.tree.files,
     afterReplace: (files) => data.refresh(files.map(({ path }) => path)),
-    parts: createR2Blobs(bucket, ports.hasher, STAGING_PREFIX),
+    parts: createObjectBlobs(bucket, ports.hasher, STAGING_PREFIX),
   });
   return createApp(context).route("/", apart("ALL", [`${ADMIN_PATH}/*`], admin, ports.log));
 }
@@ -40,7 +40,7 @@ export function frontDoor(side: Side, access: Access, settings: WorkerSettings, 
     return { actor, ports: { ...ports, hasher: { ...ports.hasher, largestArchive: undefined } } };
   };
   const selfService = openSelfService(side.storage, access, settings);
-  const publishing = new Hono().route("/api/v1", publishRoutes(authorize, createR2Uploads(side.storage.bucket)));
+  const publishing = new Hono().route("/api/v1", publishRoutes(authorize, createObjectUploads(side.storage.bucket)));
   const routes = sideRoutes(side, access, selfService)
     .route("/", workerMirrorRoutes(side, access, settings))
     .route("/", apart("PUT", ["/api/v1/providers/*", "/api/v1/modules/*"], publishing, side.storage.ports.log))

@@ -6,15 +6,16 @@ import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privateTreeView } from "../registry/auth/views.ts";
 import { chunksOf } from "../registry/domain/lists.ts";
 import { SECOND } from "../registry/domain/time.ts";
+import type { ObjectStore } from "../registry/ports/object-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { SweepLedger } from "../registry/ports/sweep-ledger.ts";
 import { sharingProblems } from "../registry/status/crawl-problems.ts";
-import { type Bucket, PRIVATE_ROOT } from "../registry/storage/cloudflare/bucket.ts";
 import { createD1Driver } from "../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
-import { createR2Blobs } from "../registry/storage/cloudflare/r2-blobs.ts";
-import { createR2Tree } from "../registry/storage/cloudflare/r2-tree.ts";
-import { retryingBucket } from "../registry/storage/cloudflare/retrying-bucket.ts";
+import { createR2Store } from "../registry/storage/cloudflare/r2-store.ts";
+import { PRIVATE_ROOT } from "../registry/storage/object/layout.ts";
+import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
+import { createObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
@@ -29,7 +30,7 @@ const REFRESH_AFTER = 2 * SECOND;
 
 /** The Cloudflare adapters over a Worker's bindings. */
 export interface Storage {
-  bucket: Bucket;
+  bucket: ObjectStore;
   database: SqlDriver;
   ports: Ports;
   data: IndexedTree;
@@ -37,24 +38,13 @@ export interface Storage {
   send(jobs: readonly Job[], delay?: number): Promise<void>;
 }
 
-function chargedBucket(bucket: Bucket, budget: Budget): Bucket {
-  return new Proxy(bucket, {
-    get:
-      (target, method: keyof Bucket) =>
-      (...args: unknown[]) => {
-        budget.spend({ calls: 1 });
-        return Reflect.apply(target[method], target, args);
-      },
-  });
-}
-
 /** `onChange` is called when a write through these adapters has been indexed. */
 export function openStorage(env: Env, onChange: () => void, budget?: Budget, isPrivate?: true): Storage {
   const root = isPrivate && PRIVATE_ROOT;
-  const bucket = retryingBucket(budget ? chargedBucket(env.BUCKET, budget) : env.BUCKET);
+  const bucket = createR2Store(env.BUCKET, () => budget?.spend({ calls: 1 }));
   const driverOf = (binding: D1Database): SqlDriver => createD1Driver(binding, (queries) => budget?.spend({ queries }));
   const database = driverOf(env.STATE);
-  const data = indexedTree(createR2Tree(bucket, workerHasher, root), driverOf(env.INDEX), onChange, (path) =>
+  const data = indexedTree(createObjectTree(bucket, workerHasher, root), driverOf(env.INDEX), onChange, (path) =>
     send([{ job: "refresh", path }], REFRESH_AFTER),
   );
 
@@ -74,7 +64,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
     ledger: createSqlSweepLedger(database),
     ports: {
       tree: data.tree,
-      blobs: createR2Blobs(bucket, workerHasher, root),
+      blobs: createObjectBlobs(bucket, workerHasher, root),
       auditLog: createSqlAuditLog(database),
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
       hasher: workerHasher,

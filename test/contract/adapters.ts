@@ -5,15 +5,16 @@ import { afterAll, beforeAll } from "vitest";
 import { startLocalWorker } from "../../deploy/local-worker/local-worker.ts";
 import { createD1Driver } from "../../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../../registry/storage/cloudflare/hasher.ts";
-import { createR2Blobs } from "../../registry/storage/cloudflare/r2-blobs.ts";
-import { createR2Tree } from "../../registry/storage/cloudflare/r2-tree.ts";
-import { createR2Uploads } from "../../registry/storage/cloudflare/r2-uploads.ts";
+import { createR2Store } from "../../registry/storage/cloudflare/r2-store.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
+import { createObjectBlobs } from "../../registry/storage/object/object-blobs.ts";
+import { createObjectTree } from "../../registry/storage/object/object-tree.ts";
+import { createObjectUploads } from "../../registry/storage/object/object-uploads.ts";
 import { unreliable } from "../../testkit/worker/d1-failures.ts";
 import { checkStatement, within } from "../../testkit/worker/limits.ts";
 
@@ -52,14 +53,16 @@ async function openCloudflare(send: ReturnType<typeof unreliable> = (_, run) => 
       return send(statements, () => STATE.batch(statements.map(({ real }) => real)));
     },
   };
-  const tree = createR2Tree(BUCKET, workerHasher);
+  const store = createR2Store(BUCKET);
+  const tree = createObjectTree(store, workerHasher);
   return {
     driver: createD1Driver(database),
     hasher: workerHasher,
+    store,
     tree,
     files: tree.files,
-    blobs: createR2Blobs(BUCKET, workerHasher),
-    uploads: createR2Uploads(BUCKET),
+    blobs: createObjectBlobs(store, workerHasher),
+    uploads: createObjectUploads(store),
     close: () => miniflare.dispose(),
   };
 }
@@ -71,11 +74,12 @@ const OPENERS = {
 };
 
 export const PLATFORMS = ["node", "cloudflare"] as const;
+export const OBJECT_STORE_PLATFORMS = ["cloudflare"] as const;
 export const DATABASE_PLATFORMS = Object.keys(OPENERS) as (keyof typeof OPENERS)[];
 
 /** One set of adapters for all the tests of a `describe`. */
 export function useAdapters(platform: keyof typeof OPENERS) {
-  const adapters = {} as Awaited<ReturnType<typeof openNode>>;
+  const adapters = {} as Awaited<ReturnType<typeof openNode> & ReturnType<typeof openCloudflare>>;
   beforeAll(async () => void Object.assign(adapters, await OPENERS[platform]()));
   afterAll(() => adapters.close());
   return adapters;

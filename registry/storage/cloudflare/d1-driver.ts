@@ -1,9 +1,9 @@
 import type { D1Database, D1PreparedStatement } from "@cloudflare/workers-types";
+import pRetry, { type Options } from "p-retry";
 import { messageOf } from "../../domain/errors.ts";
 import { isSelect, type SqlDriver, type Statement } from "../sql/driver.ts";
 import { migrate } from "../sql/migrations.ts";
 import { mergeInserts } from "./merge-inserts.ts";
-import { type RetryPolicy, retried } from "./retried.ts";
 import { NO_RECEIPTS_TABLE, newReceipt, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE } from "./write-receipts.ts";
 
 /** The errors whose remedy in D1's documentation is to retry. For an overloaded database it is to send less. */
@@ -14,9 +14,12 @@ const TEMPORARY_FAILURES = [
   "transient issue on remote node",
   "request stream because client disconnected",
 ];
-const D1_RETRIES: RetryPolicy = {
-  temporary: new RegExp(TEMPORARY_FAILURES.join("|")),
-  pauseAfter: (attempt) => 50 * 2 ** attempt,
+const isTemporary = (error: unknown): boolean => TEMPORARY_FAILURES.some((text) => messageOf(error).includes(text));
+const RETRIES: Options = {
+  retries: 4,
+  minTimeout: 70,
+  randomize: true,
+  shouldRetry: ({ error }) => isTemporary(error),
 };
 
 /**
@@ -31,13 +34,12 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
     return database.prepare(sql).bind(...params.map((value) => value ?? null));
   }
 
-  const retriedQuery = (statement: Statement): Promise<unknown[][]> =>
-    retried(D1_RETRIES, () => prepared(statement).raw());
+  const retriedQuery = (statement: Statement): Promise<unknown[][]> => pRetry(() => prepared(statement).raw(), RETRIES);
 
   /** A migration is safe to repeat without a receipt: its name is a key. */
   function createReceiptsTable(): Promise<void> {
     const batch: SqlDriver["batch"] = async (statements) =>
-      void (await retried(D1_RETRIES, () => database.batch(statements.map(prepared))));
+      void (await pRetry(() => database.batch(statements.map(prepared)), RETRIES));
     return migrate({ query: retriedQuery, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
   }
 
@@ -54,7 +56,7 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
         return (await database.batch<{ answer: unknown }>(batch.map(prepared)))[position]?.results[0]?.answer;
       } catch (error) {
         // An earlier attempt may commit late, and then fails this one with any of the write's own constraints.
-        mayBeCommitted ||= D1_RETRIES.temporary.test(messageOf(error));
+        mayBeCommitted ||= isTemporary(error);
         const [found] = mayBeCommitted ? await prepared(receipt.lookUp).raw() : [];
         if (found) return found[0];
         throw error;
@@ -62,11 +64,11 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
     }
 
     try {
-      return await retried(D1_RETRIES, attempt);
+      return await pRetry(attempt, RETRIES);
     } catch (error) {
       if (!NO_RECEIPTS_TABLE.test(messageOf(error))) throw error;
       await createReceiptsTable();
-      return retried(D1_RETRIES, attempt);
+      return pRetry(attempt, RETRIES);
     }
   }
 

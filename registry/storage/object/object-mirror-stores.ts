@@ -1,27 +1,28 @@
 import { RegistryError } from "../../domain/errors.ts";
 import type { BlobCache } from "../../ports/blobs.ts";
 import type { FileStores, MirrorStores } from "../../ports/mirror-stores.ts";
+import type { ObjectStore } from "../../ports/object-store.ts";
 import type { Hasher } from "../../ports/runtime.ts";
-import { type Bucket, upstreamRoot } from "./bucket.ts";
-import { createR2Blobs } from "./r2-blobs.ts";
-import { createR2Tree } from "./r2-tree.ts";
+import { upstreamRoot } from "./layout.ts";
+import { createObjectBlobs } from "./object-blobs.ts";
+import { createObjectTree } from "./object-tree.ts";
 
 async function unsupported(): Promise<never> {
   throw new RegistryError("not-found", "A Worker cannot do this. See docs/cloudflare.md.");
 }
 
-/** Holds what is pulled through. Nothing is imported here, collected, or held of the engine. */
-export function createR2MirrorStores(bucket: Bucket, hasher: Hasher): MirrorStores {
+/** Stores what is pulled through. Imports, garbage collection and the engine's records are not supported. */
+export function createObjectMirrorStores(store: ObjectStore, hasher: Hasher): MirrorStores {
   function filesIn(root: string): FileStores {
-    const blobs = createR2Blobs(bucket, hasher, `${root}cache/`);
+    const blobs = createObjectBlobs(store, hasher, `${root}cache/`);
     const cache: BlobCache = { ...blobs, markUsed: async () => undefined, list: unsupported, remove: unsupported };
-    return { cache, permanent: createR2Blobs(bucket, hasher, root) };
+    return { cache, permanent: createObjectBlobs(store, hasher, root) };
   }
   return {
     hosts: async () => [],
     upstream(host) {
       const root = upstreamRoot(host);
-      return { host, tree: createR2Tree(bucket, hasher, root), ...filesIn(root) };
+      return { host, tree: createObjectTree(store, hasher, root), ...filesIn(root) };
     },
     engine: { records: { read: unsupported, write: unsupported }, ...filesIn("engine/") },
   };

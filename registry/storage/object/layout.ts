@@ -1,0 +1,20 @@
+// Every key of the bucket is built here. A root is "" or ends in a slash, and holds one tree and its kept files.
+
+export const PRIVATE_ROOT = "private/";
+export const UPLOADS_PREFIX = "uploads/";
+export const STAGING_PREFIX = "staging/";
+export const SIGNING_KEY = "state/signing-key.asc";
+
+export function upstreamRoot(host: string): string {
+  return `upstreams/${host}/`;
+}
+
+/** Paths match in any case, so keys are in lower case. An object's metadata has its path as it was written. */
+export function treeKey(root: string, path: string): string {
+  return `${root}tree/${path.toLowerCase()}`;
+}
+
+export function blobKey(root: string, sha256: string): string {
+  if (!/^[0-9a-f]{64}$/.test(sha256)) throw new Error("A stored file is named by 64 hex digits.");
+  return `${root}blobs/${sha256}`;
+}

@@ -1,0 +1,71 @@
+import { streamOf } from "../../domain/bytes.ts";
+import { partsOf } from "../../domain/stream-parts.ts";
+import type { Blobs, ByteRange, StagedBlob } from "../../ports/blobs.ts";
+import { type ObjectContent, type ObjectStore, PART_BYTES } from "../../ports/object-store.ts";
+import type { Hasher } from "../../ports/runtime.ts";
+import { blobKey, STAGING_PREFIX } from "./layout.ts";
+
+function stagedInMemory(store: ObjectStore, root: string, sha256: string, bytes: Uint8Array): StagedBlob {
+  return {
+    sha256,
+    size: bytes.length,
+    read: async ({ offset, length }) => bytes.slice(offset, offset + length),
+    stream: async () => streamOf(bytes),
+    keep: async () => void (await store.put(blobKey(root, sha256), bytes)),
+    discard: async () => undefined,
+  };
+}
+
+function stagedInStore(store: ObjectStore, root: string, key: string, sha256: string, size: number): StagedBlob {
+  async function open(range?: ByteRange): Promise<ObjectContent> {
+    const object = await store.get(key, range);
+    if (!object) throw new Error("A staged file has gone from the bucket.");
+    return object;
+  }
+  // A zip is read in many small steps, and each would otherwise be a request.
+  let readAhead: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
+  return {
+    sha256,
+    size,
+    async read({ offset, length }) {
+      const end = Math.min(offset + length, size);
+      if (offset >= end) return new Uint8Array();
+      let part = readAhead;
+      if (offset < part.offset || end > part.offset + part.bytes.length) {
+        const range = { offset, length: Math.min(Math.max(length, PART_BYTES), size - offset) };
+        part = { offset, bytes: await (await open(range)).bytes() };
+        readAhead = part;
+      }
+      return part.bytes.slice(offset - part.offset, end - part.offset);
+    },
+    stream: async () => (await open()).stream(),
+    keep: async () => store.putParts(blobKey(root, sha256), partsOf((await open()).stream(), PART_BYTES)),
+    discard: () => store.remove([key]),
+  };
+}
+
+/** A small download is staged in memory, and a larger one in the store, a part at a time. */
+export function createObjectBlobs(store: ObjectStore, hasher: Hasher, root = ""): Blobs {
+  return {
+    async stage(content) {
+      const source = partsOf(content, PART_BYTES);
+      const first = (await source.next()).value as Uint8Array;
+      if (first.length < PART_BYTES) return stagedInMemory(store, root, hasher.sha256(first), first);
+      const [hash, key] = [hasher.startSha256(), STAGING_PREFIX + crypto.randomUUID()];
+      let size = 0;
+      async function* hashed(): AsyncGenerator<Uint8Array> {
+        for (const parts of [[first], source]) {
+          for await (const part of parts) {
+            hash.update(part);
+            size += part.length;
+            yield part;
+          }
+        }
+      }
+      await store.putParts(key, hashed());
+      return stagedInStore(store, root, key, hash.hex(), size);
+    },
+    sizeOf: async (sha256) => (await store.head(blobKey(root, sha256)))?.size,
+    open: async (sha256, range) => (await store.get(blobKey(root, sha256), range))?.stream(),
+  };
+}
