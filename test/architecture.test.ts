@@ -85,8 +85,6 @@ const REMAINING = [
   "registry/ports/sign-in.ts imports registry/auth/caller.ts",
   "registry/ports/sign-in.ts imports registry/auth/permissions.ts",
   "registry/auth/sign-in/login-routes.ts imports registry/submissions/session-cookie.ts",
-  "registry/storage/sql/sql-docs-store.ts imports registry/docs/model.ts",
-  "registry/storage/sql/sql-search.ts imports registry/search/ranking.ts",
   "registry/submissions/pages/routes.ts imports registry/openapi.ts",
   "node/server/mirror.ts imports cli/mirror-options.ts",
 ];

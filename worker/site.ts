@@ -4,9 +4,8 @@ import type { SiteSources } from "../registry/docs/site-sources.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { AppContext } from "../registry/http/app-context.ts";
 import type { SearchIndex } from "../registry/ports/search-index.ts";
-import { prepareSearch } from "../registry/storage/sql/search-schema.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
-import { createSqlSearch } from "../registry/storage/sql/sql-search.ts";
+import { createSqlSearch, prepareSearch } from "../registry/storage/sql/sql-search.ts";
 import type { WorkerSettings } from "./env.ts";
 import type { Storage } from "./storage.ts";
 

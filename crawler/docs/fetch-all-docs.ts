@@ -1,8 +1,8 @@
 import { latestVersionOf } from "../../registry/docs/docs-problems.ts";
-import { DOCS_LIMITS } from "../../registry/docs/model.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
+import { MAX_DOCS_REQUESTS } from "../../registry/ports/docs-store.ts";
 import { stampsUnder } from "../../registry/search/walk-index.ts";
 import type { GitHub } from "../sources/github/github.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
@@ -25,7 +25,7 @@ async function* wantedVersions(site: DocsSources, scope: DocsScope): AsyncIterab
       if (name && version) yield { address: name, version };
     }
   }
-  if (isWhole) yield* await site.docs.requests(DOCS_LIMITS.waitingRequests);
+  if (isWhole) yield* await site.docs.requests(MAX_DOCS_REQUESTS);
 }
 
 /** Fetches the missing docs of every package's newest version, then of the versions that readers have asked for. */

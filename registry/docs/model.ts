@@ -10,7 +10,6 @@ export const DOCS_LIMITS = {
   textBytes: 48 * MIB,
   codeBytes: 12 * MIB,
   files: 6000,
-  waitingRequests: 200,
 } as const;
 
 export const DOC_CATEGORIES = {

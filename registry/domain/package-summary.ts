@@ -37,3 +37,9 @@ export function isWithin(name: string, within: SearchFilters["within"]): boolean
 export function hasAuthorKey({ trust }: Pick<PackageSummary, "trust">): boolean {
   return trust === "signed" || trust === "unchecked";
 }
+
+/** Words in lower case and without accents. Both what is indexed and what is asked for pass through here. */
+export function wordsOf(text: string): string[] {
+  const plain = /^[ -~]*$/.test(text) ? text : text.normalize("NFKD").replace(/\p{M}/gu, "");
+  return plain.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}

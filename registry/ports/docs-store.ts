@@ -1,3 +1,6 @@
+/** How many requests may wait. Stated in docs/website.md. */
+export const MAX_DOCS_REQUESTS = 200;
+
 export interface DocsKey {
   address: string;
   /** Canonical. */

@@ -1,4 +1,4 @@
-import { hasAuthorKey, type PackageSummary } from "../domain/package-summary.ts";
+import { hasAuthorKey, type PackageSummary, wordsOf } from "../domain/package-summary.ts";
 
 export const MAX_QUERY_LENGTH = 200;
 const MAX_TERMS = 8;
@@ -6,12 +6,6 @@ const MAX_TERMS = 8;
 export const LARGE_NAMESPACE = 64;
 /** More versions than this say only that releasing is automated. */
 const LONG_HISTORY = 400;
-
-/** Words in lower case and without accents. Both what is indexed and what is asked for pass through here. */
-export function wordsOf(text: string): string[] {
-  const plain = /^[ -~]*$/.test(text) ? text : text.normalize("NFKD").replace(/\p{M}/gu, "");
-  return plain.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-}
 
 /** People paste source addresses, page URLs and repository names. This leaves the part that names the package. */
 export function bareQuery(query: string): string {

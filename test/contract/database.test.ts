@@ -3,15 +3,15 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
+import { setOf, sql } from "../../registry/storage/sql/driver.ts";
 import { migrate } from "../../registry/storage/sql/migrations.ts";
-import { prepareSearch } from "../../registry/storage/sql/search-schema.ts";
 import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuditLog } from "../../registry/storage/sql/sql-audit-log.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSqlCrawlStore } from "../../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { createSqlIndex, prepareIndex } from "../../registry/storage/sql/sql-index.ts";
-import { createSqlSearch } from "../../registry/storage/sql/sql-search.ts";
+import { createSqlSearch, prepareSearch } from "../../registry/storage/sql/sql-search.ts";
 import { createSqlSweepLedger } from "../../registry/storage/sql/sql-sweep-ledger.ts";
 import { STATE_MIGRATIONS } from "../../registry/storage/sql/state-migrations.ts";
 import { deriveContent } from "../../registry/tree/index-content.ts";
@@ -48,9 +48,34 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
   test("a batch of upserts keeps each value, and the last write to a row wins", async () => {
     const value = fc.oneof(fc.string({ unit: "grapheme" }), fc.json(), fc.maxSafeInteger(), fc.constant(null));
     const rows = fc.sample(fc.tuple(fc.nat(300), value), { seed: 6, numRuns: 600 });
-    const sql = "insert into pairs (id, value) values (?, ?) on conflict (id) do update set value = excluded.value";
-    await it.driver.batch(rows.map((params) => ({ sql, params })));
+    await it.driver.batch([
+      { into: "pairs (id, value)", rows, onConflict: "(id) DO UPDATE SET value = excluded.value" },
+    ]);
     expect(new Map(await query("SELECT * FROM pairs"))).toEqual(new Map(rows));
+  });
+
+  test("a bulk insert takes no rows, more than fit in one value, and a row that would not fit as JSON", async () => {
+    const values = [...times(9, () => "€".repeat(100_000)), '"'.repeat(1_900_000), "last"];
+    const [into, rows] = ["pairs (id, value)", values.map((value, n) => [1000 + n, value])];
+    await it.driver.batch([
+      { into, rows: [] },
+      { into, rows },
+    ]);
+    const lengths = await query("SELECT length(value) FROM pairs WHERE id >= 1000 ORDER BY id");
+    expect(lengths.flat()).toEqual(values.map(({ length }) => length));
+  });
+
+  test("a set matches exactly its members, whatever their characters and however many", async () => {
+    const members = ['a"b', "a\\b", "é😀", "", "7", "__proto__", "a\nb"];
+    const rows = [...members, "other", "0"].map((value, n) => [2000 + n, value]);
+    await it.driver.batch([{ into: "pairs (id, value)", rows }]);
+    const among = async (values: string[]) =>
+      (
+        await it.driver.query(
+          sql`SELECT value FROM pairs WHERE id >= ${2000} AND value IN ${setOf(values)} ORDER BY id`,
+        )
+      ).flat();
+    expect([await among([...members, ...times(500, (n) => `x${n}`)]), await among([])]).toEqual([members, []]);
   });
 
   test("the index replaces a file's rows together, and keeps them while the file is invalid", async () => {

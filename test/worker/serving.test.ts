@@ -82,7 +82,7 @@ test("a bucket that refuses writes for a moment, or lists an empty page, loses n
 
 test("a change that D1 fails to index is still logged, and is served soon after", async () => {
   const registry = await registryForTest("workerd");
-  await registry.worker.control({ faults: { failQueries: 'insert into "index_files"' } });
+  await registry.worker.control({ faults: { failQueries: "INSERT INTO index_files" } });
   const body = gzipSync(await packTar([{ header: { name: "main.tf", size: 1 }, body: "\n" }]));
   const published = await registry.get("/api/v1/modules/acme/vpc/aws/1.0.0", {
     method: "PUT",

@@ -1,9 +1,9 @@
 import type { D1Database, D1PreparedStatement } from "@cloudflare/workers-types";
 import pRetry, { type Options } from "p-retry";
 import { messageOf } from "../../domain/errors.ts";
-import { isSelect, type SqlDriver, type Statement } from "../sql/driver.ts";
+import type { SqlValue } from "../sql/driver.ts";
+import { type Batch, type BulkInsert, insertText, type SqlDriver, type Statement } from "../sql/driver.ts";
 import { migrate } from "../sql/migrations.ts";
-import { mergeInserts } from "./merge-inserts.ts";
 import { NO_RECEIPTS_TABLE, newReceipt, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE } from "./write-receipts.ts";
 
 /** The errors whose remedy in D1's documentation is to retry. For an overloaded database it is to send less. */
@@ -22,6 +22,34 @@ const RETRIES: Options = {
   shouldRetry: ({ error }) => isTemporary(error),
 };
 
+/** A value in D1 may have 2 MB, and a character takes up to three bytes. */
+const CHARACTERS_PER_STATEMENT = 600_000;
+
+const isSelect = ({ sql }: Statement): boolean => /^\s*select\b/i.test(sql);
+
+/** Sends many rows as one JSON parameter, since an invocation has only 1,000 queries of 100 parameters. */
+function statementsOf(statement: Statement | BulkInsert): Statement[] {
+  if (!("rows" in statement)) return [statement];
+  const chunks: SqlValue[][][] = [];
+  let room = 0;
+  for (const row of statement.rows) {
+    const { length } = JSON.stringify(row);
+    if (length > room) {
+      chunks.push([]);
+      room = CHARACTERS_PER_STATEMENT;
+    }
+    chunks.at(-1)?.push(row);
+    room -= length;
+  }
+  const columns = statement.rows[0]?.map((_, position) => `value ->> ${position}`);
+  // Without a WHERE, SQLite would read the ON of an upsert as a join.
+  const sql = insertText(statement, `SELECT ${columns} FROM json_each(?) WHERE true ORDER BY key`);
+  // A lone row may be too large to fit once it is escaped as JSON.
+  return chunks.map((rows) =>
+    rows.length > 1 ? { sql, params: [JSON.stringify(rows)] } : { sql: insertText(statement), params: rows.flat() },
+  );
+}
+
 /**
  * Retries what D1 asks to have retried. A write may have been committed although its answer was lost, so each
  * carries a receipt, and is applied at most once.
@@ -39,13 +67,13 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
   /** A migration is safe to repeat without a receipt: its name is a key. */
   function createReceiptsTable(): Promise<void> {
     const batch: SqlDriver["batch"] = async (statements) =>
-      void (await pRetry(() => database.batch(statements.map(prepared)), RETRIES));
+      void (await pRetry(() => database.batch(statements.flatMap(statementsOf).map(prepared)), RETRIES));
     return migrate({ query: retriedQuery, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
   }
 
-  async function writeOnce(statements: readonly Statement[]): Promise<unknown> {
+  async function writeOnce(statements: Batch): Promise<unknown> {
     const receipt = newReceipt();
-    const batch = mergeInserts(statements);
+    const batch = statements.flatMap(statementsOf);
     const select = batch.findIndex(isSelect);
     const position = select < 0 ? batch.length : select;
     batch[position] = receipt.insert(batch[position]);

@@ -1,8 +1,7 @@
 import { encodeText } from "../../domain/bytes.ts";
 import type { IndexedFile, TreeIndex } from "../../ports/tree-index.ts";
-import type { SqlDriver } from "../sql/driver.ts";
-import { INDEX_FORMAT } from "../sql/index-schema.ts";
-import { prepareIndex } from "../sql/sql-index.ts";
+import { type SqlDriver, sql } from "../sql/driver.ts";
+import { INDEX_FORMAT, prepareIndex } from "../sql/sql-index.ts";
 
 const LARGEST_ROW_BYTES = 1_900_000;
 
@@ -35,8 +34,8 @@ export interface IndexState {
 const MARKS = { begun: 0, complete: 1 };
 
 async function readState(driver: SqlDriver): Promise<IndexState | undefined> {
-  const sql = "SELECT format, generation, (SELECT max(mark) FROM index_complete) FROM index_meta";
-  const [[format, generation, mark] = []] = await driver.query({ sql, params: [] });
+  const select = sql`SELECT format, generation, (SELECT max(mark) FROM index_complete) FROM index_meta`;
+  const [[format, generation, mark] = []] = await driver.query(select);
   return format === INDEX_FORMAT ? { generation: Number(generation), isComplete: mark === MARKS.complete } : undefined;
 }
 
@@ -47,21 +46,18 @@ export async function indexState(driver: SqlDriver): Promise<IndexState> {
   });
   if (state) return state;
   await driver.batch([
-    { sql: "CREATE TABLE IF NOT EXISTS index_complete (mark INTEGER PRIMARY KEY)", params: [] },
-    { sql: "DELETE FROM index_complete", params: [] },
+    sql`CREATE TABLE IF NOT EXISTS index_complete (mark INTEGER PRIMARY KEY)`,
+    sql`DELETE FROM index_complete`,
   ]);
   await prepareIndex(driver);
   return { generation: 0, isComplete: false };
 }
 
 export async function markIndexBegun(driver: SqlDriver): Promise<void> {
-  await driver.query({ sql: "INSERT OR IGNORE INTO index_complete VALUES (?)", params: [MARKS.begun] });
+  await driver.query(sql`INSERT OR IGNORE INTO index_complete VALUES (${MARKS.begun})`);
 }
 
 /** Does nothing if the index was emptied since the pass began, for it then lacks what came before. */
 export async function markIndexComplete(driver: SqlDriver): Promise<void> {
-  await driver.query({
-    sql: "INSERT OR IGNORE INTO index_complete SELECT ? FROM index_complete",
-    params: [MARKS.complete],
-  });
+  await driver.query(sql`INSERT OR IGNORE INTO index_complete SELECT ${MARKS.complete} FROM index_complete`);
 }

@@ -1,5 +1,5 @@
 import { HOUR } from "../../domain/time.ts";
-import type { Statement } from "../sql/driver.ts";
+import { type Statement, sql } from "../sql/driver.ts";
 import type { Migration } from "../sql/migrations.ts";
 
 /** Every D1 database has this table, the index too, so its migrations are recorded apart from the state's. */
@@ -28,12 +28,10 @@ export interface Receipt {
 }
 
 export function newReceipt(): Receipt {
-  const key = [Date.now(), crypto.randomUUID()];
+  const [madeAt, id] = [Date.now(), crypto.randomUUID()];
   return {
-    insert: ({ sql, params } = { sql: "NULL", params: [] }) => ({
-      sql: `INSERT INTO write_receipts VALUES (?, ?, (${sql})) RETURNING answer`,
-      params: [...key, ...params],
-    }),
-    lookUp: { sql: "SELECT answer FROM write_receipts WHERE made_at = ? AND id = ?", params: key },
+    insert: (answer = sql`NULL`) =>
+      sql`INSERT INTO write_receipts VALUES (${madeAt}, ${id}, (${answer})) RETURNING answer`,
+    lookUp: sql`SELECT answer FROM write_receipts WHERE made_at = ${madeAt} AND id = ${id}`,
   };
 }

@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import type { SearchIndex } from "../../ports/search-index.ts";
-import { prepareSearch } from "../sql/search-schema.ts";
-import { createSqlSearch } from "../sql/sql-search.ts";
+import { createSqlSearch, prepareSearch } from "../sql/sql-search.ts";
 import { deleteIndexFile } from "./index-file.ts";
 import { isCorruption, openSqlite, type SqliteDriver } from "./sqlite.ts";
 

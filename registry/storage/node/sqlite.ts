@@ -1,6 +1,7 @@
 import Database from "better-sqlite3";
 import { LRUCache } from "lru-cache";
-import type { SqlDriver, Statement } from "../sql/driver.ts";
+import type { Batch, SqlDriver, Statement } from "../sql/driver.ts";
+import { insertText } from "../sql/driver.ts";
 
 export interface SqliteDriver extends SqlDriver {
   close(): void;
@@ -44,11 +45,17 @@ export function openSqlite(file: string, { durable, isDraft }: SqliteOptions): S
     return [];
   }
 
-  const transaction = database.transaction((statements: readonly Statement[]): unknown => {
+  const transaction = database.transaction((statements: Batch): unknown => {
     let answer: unknown = null;
-    for (const statement of statements) answer = query(statement)[0]?.[0] ?? answer;
+    for (const statement of statements) {
+      if ("rows" in statement) {
+        const sql = insertText(statement);
+        for (const params of statement.rows) query({ sql, params });
+      } else answer = query(statement)[0]?.[0] ?? answer;
+    }
     return answer;
   });
+
   return {
     query,
     batch: (statements) => void transaction.immediate(statements),

@@ -3,7 +3,7 @@ import { type Stats, statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { SECOND } from "../../domain/time.ts";
 import type { SqlDriver } from "../sql/driver.ts";
-import { INDEX_FORMAT } from "../sql/index-schema.ts";
+import { INDEX_FORMAT } from "../sql/sql-index.ts";
 import { stampOf } from "./fs-helpers.ts";
 import type { Witness } from "./tree-walk.ts";
 

@@ -1,4 +1,3 @@
-import { is, Param, Placeholder, type Query } from "drizzle-orm";
 import { drizzle, type SqliteRemoteDatabase } from "drizzle-orm/sqlite-proxy";
 
 export interface Statement {
@@ -6,31 +5,68 @@ export interface Statement {
   params: unknown[];
 }
 
-/** The little that SQLite and D1 must each provide. D1 has no interactive transaction, so neither has this. */
+export type SqlValue = string | number | null | undefined;
+
+/** Any number of rows, inserted in order. Each driver sends them in the way that suits its database. */
+export interface BulkInsert {
+  /** A table and its columns, such as `leases (name, held_until)`. */
+  into: string;
+  rows: readonly SqlValue[][];
+  /** What follows `ON CONFLICT`. */
+  onConflict?: string;
+}
+
+export type Batch = readonly (Statement | BulkInsert)[];
+
+/** D1 has no interactive transaction, so neither has this. docs/storage.md has the rules for queries. */
 export interface SqlDriver {
   /** Rows as arrays of column values. A write has none: RETURNING is refused on D1, which may lose an answer. */
   query(statement: Statement): Promise<unknown[][]> | unknown[][];
   /** All or nothing. */
-  batch(statements: readonly Statement[]): Promise<void> | void;
+  batch(statements: Batch): Promise<void> | void;
   /** A batch with one SELECT of one value, anywhere among its writes. Returns that value, or null for no row. */
-  batchWithAnswer(statements: readonly Statement[]): Promise<unknown> | unknown;
+  batchWithAnswer(statements: Batch): Promise<unknown> | unknown;
 }
 
-export function isSelect({ sql }: Statement): boolean {
-  return /^\s*select\b/i.test(sql);
+/** Binds each value as a parameter, and inlines each nested statement. */
+export function sql(texts: TemplateStringsArray, ...values: (SqlValue | Statement)[]): Statement {
+  const statement: Statement = { sql: texts[0] ?? "", params: [] };
+  for (const [position, value] of values.entries()) {
+    const part = typeof value === "object" && value ? value : { sql: "?", params: [value ?? null] };
+    statement.sql += part.sql + texts[position + 1];
+    statement.params.push(...part.params);
+  }
+  return statement;
+}
+
+/** The right side of `IN`, in one parameter. The values are an object's keys, since PostgreSQL's `json_each` takes no array. */
+export function setOf(values: readonly string[]): Statement {
+  return sql`(SELECT key FROM json_each(${JSON.stringify(Object.fromEntries(values.map((value) => [value, 0])))}))`;
+}
+
+/** The text of a bulk insert that reads from `source`, or else one row of parameters. */
+export function insertText({ into, rows, onConflict }: BulkInsert, source?: string): string {
+  const values = source ?? `VALUES (${rows[0]?.map(() => "?")})`;
+  return `INSERT INTO ${into} ${values}${onConflict ? ` ON CONFLICT ${onConflict}` : ""}`;
+}
+
+export async function selectRows<Row extends unknown[]>(driver: SqlDriver, select: Statement): Promise<Row[]> {
+  return (await driver.query(select)) as Row[];
+}
+
+/** The first value of the first row. Undefined for no row, and for NULL. */
+export async function selectValue<T>(driver: SqlDriver, select: Statement): Promise<T | undefined> {
+  return ((await driver.query(select))[0]?.[0] ?? undefined) as T | undefined;
 }
 
 /** Runs a write, and returns whether it changed any row. */
 export async function changesRows(driver: SqlDriver, write: Statement): Promise<boolean> {
-  return Number(await driver.batchWithAnswer([write, { sql: "SELECT changes()", params: [] }])) > 0;
+  return Number(await driver.batchWithAnswer([write, sql`SELECT changes()`])) > 0;
 }
 
 /** Runs an insert, and returns the id of its row unless it added none. */
 export async function insertedId(driver: SqlDriver, insert: Statement): Promise<number | undefined> {
-  const id = await driver.batchWithAnswer([
-    insert,
-    { sql: "SELECT last_insert_rowid() WHERE changes() > 0", params: [] },
-  ]);
+  const id = await driver.batchWithAnswer([insert, sql`SELECT last_insert_rowid() WHERE changes() > 0`]);
   return id === null ? undefined : Number(id);
 }
 
@@ -42,20 +78,4 @@ export function ormOver(driver: SqlDriver): SqliteRemoteDatabase {
     const rows = await driver.query({ sql, params });
     return { rows: (method === "get" ? rows[0] : rows) as unknown[] };
   });
-}
-
-export type Template = (values?: Record<string, unknown>) => Statement;
-
-function fillerOf(param: unknown): (values: Record<string, unknown>) => unknown {
-  if (is(param, Placeholder)) return (values) => values[param.name];
-  if (!is(param, Param) || !is(param.value, Placeholder)) return () => param;
-  const { encoder, value } = param;
-  return (values) => encoder.mapToDriverValue(values[value.name]);
-}
-
-/** Compiles a query with placeholders once, for use in batches. */
-export function template(query: { toSQL(): Query }): Template {
-  const { sql, params } = query.toSQL();
-  const fillers = params.map(fillerOf);
-  return (values = {}) => ({ sql, params: fillers.map((fill) => fill(values)) });
 }

@@ -1,5 +1,5 @@
 import { RegistryError } from "../../domain/errors.ts";
-import type { SqlDriver } from "./driver.ts";
+import { type SqlDriver, selectValue, sql } from "./driver.ts";
 
 /** Once released, a migration never changes: add another. */
 export interface Migration {
@@ -33,10 +33,21 @@ export async function migrate(
     try {
       await driver.batch([
         { sql: `INSERT INTO ${table} (name) VALUES (?)`, params: [name] },
-        ...statements.map((sql) => ({ sql, params: [] })),
+        ...statements.map((text) => ({ sql: text, params: [] })),
       ]);
     } catch (error) {
       if (!(await appliedMigrations(driver, table)).includes(name)) throw error;
     }
   }
+}
+
+/** Tables that can be derived again have no migrations: when their format changes they are dropped and created anew. */
+export async function prepareDerivedTables(
+  driver: SqlDriver,
+  { metaTable, format, statements }: { metaTable: string; format: number; statements: string[] },
+): Promise<void> {
+  // A query that merely fails, as one to D1 may, must not be taken for a missing table.
+  const exists = await selectValue(driver, sql`SELECT 1 FROM sqlite_master WHERE name = ${metaTable}`);
+  if (exists && (await selectValue(driver, { sql: `SELECT format FROM ${metaTable}`, params: [] })) === format) return;
+  await driver.batch(statements.map((text) => ({ sql: text, params: [] })));
 }

@@ -2,7 +2,7 @@ import { and, asc, desc, eq, inArray, isNotNull, lte, ne, type SQL, sql } from "
 import { chunksOf } from "../../domain/lists.ts";
 import type { CrawlProblem, CrawlRecord, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
 import { crawlProblems, crawlRecords, crawlRequests, sweeps } from "./crawl-schema.ts";
-import { MAX_PARAMETERS, ormOver, type SqlDriver, template } from "./driver.ts";
+import { MAX_PARAMETERS, ormOver, type SqlDriver } from "./driver.ts";
 
 const SWEEPS_KEPT = 500;
 const AWAITED_TAGS_LENGTH = 2000;
@@ -30,20 +30,7 @@ const LAST_GOOD_SWEEP = sql`(SELECT id FROM sweeps WHERE json_extract(summary, '
 
 export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
   const orm = ormOver(driver);
-  const columns = [...REPEATED, "record"] as const;
-  const putRecord = template(
-    orm
-      .insert(crawlRecords)
-      .values({
-        ...Object.fromEntries(REPEATED.map((column) => [column, sql.placeholder(column)])),
-        address: sql.placeholder("address"),
-        record: sql.placeholder("record"),
-      })
-      .onConflictDoUpdate({
-        target: crawlRecords.address,
-        set: Object.fromEntries(columns.map((column) => [column, sql.raw(`excluded.${crawlRecords[column].name}`)])),
-      }),
-  );
+  const columns = ([...REPEATED, "record"] as const).map((column) => crawlRecords[column].name);
 
   return {
     async get(addresses) {
@@ -61,15 +48,17 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
     },
     async put(records) {
       if (records.length === 0) return;
-      await driver.batch(
-        records.map((record) =>
-          putRecord({
-            ...Object.fromEntries(REPEATED.map((column) => [column, record[column] ?? null])),
-            address: record.address,
-            record: JSON.stringify(record),
-          }),
-        ),
-      );
+      await driver.batch([
+        {
+          into: `crawl_records (address, ${columns})`,
+          rows: records.map((record) => [
+            record.address,
+            ...REPEATED.map((name) => record[name]),
+            JSON.stringify(record),
+          ]),
+          onConflict: `(address) DO UPDATE SET ${columns.map((name) => `${name} = excluded.${name}`)}`,
+        },
+      ]);
     },
     async markChecked(addresses, checkedAt) {
       for (const chunk of chunksOf(addresses, MAX_PARAMETERS - 1)) {

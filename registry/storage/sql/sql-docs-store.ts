@@ -1,6 +1,5 @@
-import { DOCS_LIMITS } from "../../docs/model.ts";
-import type { DocsKey, DocsRecord, DocsStore } from "../../ports/docs-store.ts";
-import type { SqlDriver, Statement } from "./driver.ts";
+import { type DocsKey, type DocsRecord, type DocsStore, MAX_DOCS_REQUESTS } from "../../ports/docs-store.ts";
+import { type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 
 /** `record` is the whole record as JSON. The other columns repeat the parts that queries need. */
@@ -16,56 +15,48 @@ export const DOCS_MIGRATIONS: Migration[] = [
   },
 ];
 
-function deleteRequest({ address, version }: DocsKey): Statement {
-  return { sql: "DELETE FROM docs_requests WHERE address = ? AND version = ?", params: [address, version] };
+function hasKey({ address, version }: DocsKey): Statement {
+  return sql`address = ${address} AND version = ${version}`;
 }
 
 export function createSqlDocsStore(driver: SqlDriver): DocsStore {
-  const rows = async (sql: string, ...params: unknown[]): Promise<unknown[][]> => driver.query({ sql, params });
-  const number = async (sql: string, ...params: unknown[]): Promise<number> =>
-    Number((await rows(sql, ...params))[0]?.[0] ?? 0);
+  const number = async (select: Statement): Promise<number> => (await selectValue<number>(driver, select)) ?? 0;
 
   return {
-    async get({ address, version }) {
-      const [row] = await rows("SELECT record FROM docs_records WHERE address = ? AND version = ?", address, version);
-      return row && (JSON.parse(String(row[0])) as DocsRecord);
+    async get(key) {
+      const record = await selectValue<string>(driver, sql`SELECT record FROM docs_records WHERE ${hasKey(key)}`);
+      return record === undefined ? undefined : (JSON.parse(record) as DocsRecord);
     },
     async put(record) {
-      const { address, version, attemptedAt, bytes, manifest = null } = record;
-      const params = [address, version, attemptedAt, bytes, manifest, JSON.stringify(record)];
+      const { address, version, attemptedAt, bytes, manifest } = record;
       await driver.batch([
-        { sql: "INSERT OR REPLACE INTO docs_records VALUES (?, ?, ?, ?, ?, ?)", params },
-        deleteRequest(record),
+        sql`INSERT INTO docs_records VALUES (${address}, ${version}, ${attemptedAt}, ${bytes}, ${manifest}, ${JSON.stringify(record)})
+          ON CONFLICT (address, version) DO UPDATE SET attempted_at = excluded.attempted_at, bytes = excluded.bytes,
+            manifest = excluded.manifest, record = excluded.record`,
+        sql`DELETE FROM docs_requests WHERE ${hasKey(record)}`,
       ]);
     },
     async storedVersions(address) {
-      const found = await rows("SELECT version FROM docs_records WHERE address = ? AND manifest IS NOT NULL", address);
-      return found.map(([version]) => String(version));
+      const select = sql`SELECT version FROM docs_records WHERE address = ${address} AND manifest IS NOT NULL`;
+      return (await selectRows<[string]>(driver, select)).flat();
     },
     async lastAttempts(addresses) {
-      const found = await rows(
-        "SELECT address, max(attempted_at) FROM docs_records WHERE address IN (SELECT value FROM json_each(?)) GROUP BY address",
-        JSON.stringify(addresses),
-      );
-      return new Map(found.map(([address, time]) => [String(address), Number(time)]));
+      const select = sql`SELECT address, max(attempted_at) FROM docs_records WHERE address IN ${setOf(addresses)} GROUP BY address`;
+      return new Map(await selectRows<[string, number]>(driver, select));
     },
-    lastAttempt: () => number("SELECT max(attempted_at) FROM docs_records"),
-    bytesSince: (time) => number("SELECT sum(bytes) FROM docs_records WHERE attempted_at > ?", time),
+    lastAttempt: () => number(sql`SELECT max(attempted_at) FROM docs_records`),
+    bytesSince: (time) => number(sql`SELECT sum(bytes) FROM docs_records WHERE attempted_at > ${time}`),
 
-    async request({ address, version }) {
+    async request(key) {
       // Asking first keeps a repeated page view from taking the write lock.
-      if (await number("SELECT 1 FROM docs_requests WHERE address = ? AND version = ?", address, version)) return;
-      await rows(
-        "INSERT OR IGNORE INTO docs_requests SELECT ?, ? WHERE (SELECT count(*) FROM docs_requests) < ?",
-        address,
-        version,
-        DOCS_LIMITS.waitingRequests,
-      );
+      if (await number(sql`SELECT 1 FROM docs_requests WHERE ${hasKey(key)}`)) return;
+      await driver.query(sql`INSERT INTO docs_requests (address, version) SELECT ${key.address}, ${key.version}
+        WHERE (SELECT count(*) FROM docs_requests) < ${MAX_DOCS_REQUESTS} ON CONFLICT DO NOTHING`);
     },
     async requests(limit) {
-      const found = await rows("SELECT address, version FROM docs_requests ORDER BY rowid LIMIT ?", limit);
-      return found.map(([address, version]) => ({ address: String(address), version: String(version) }));
+      const select = sql`SELECT address, version FROM docs_requests ORDER BY rowid LIMIT ${limit}`;
+      return (await selectRows<[string, string]>(driver, select)).map(([address, version]) => ({ address, version }));
     },
-    dropRequest: async (key) => driver.batch([deleteRequest(key)]),
+    dropRequest: async (key) => driver.batch([sql`DELETE FROM docs_requests WHERE ${hasKey(key)}`]),
   };
 }

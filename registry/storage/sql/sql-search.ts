@@ -1,13 +1,34 @@
-import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../../domain/package-summary.ts";
+import { hasAuthorKey, type PackageSummary, type SearchFilters, wordsOf } from "../../domain/package-summary.ts";
 import type { SearchEntry, SearchIndex, SearchMatch, SearchProgress } from "../../ports/search-index.ts";
-import { wordsOf } from "../../search/ranking.ts";
-import type { SqlDriver, Statement } from "./driver.ts";
+import { type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } from "./driver.ts";
+import { prepareDerivedTables } from "./migrations.ts";
+
+/** Raise this when the tables change, or what is derived for them does. They are then rebuilt. */
+const SEARCH_FORMAT = 2;
+
+// A package's id falls as its weight rises. FTS5 yields matches in id order, so the highest ranked few of ten
+// thousand matches cost no more than a few.
+const TABLES = [
+  "DROP TABLE IF EXISTS search_packages",
+  "DROP TABLE IF EXISTS search_words",
+  "DROP TABLE IF EXISTS search_meta",
+  `CREATE TABLE search_packages (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, address TEXT NOT NULL UNIQUE,
+    stamp TEXT NOT NULL, released TEXT, docs_due INTEGER, summary TEXT NOT NULL, resources TEXT NOT NULL)`,
+  "CREATE INDEX search_packages_released ON search_packages (released) WHERE released IS NOT NULL",
+  "CREATE INDEX search_packages_docs ON search_packages (id, docs_due) WHERE docs_due IS NOT NULL",
+  "CREATE VIRTUAL TABLE search_words USING fts5(name, other, facets, tokenize = 'ascii', prefix = '1 2 3 4 5 6 7 8', detail = column, columnsize = 0)",
+  "CREATE TABLE search_meta (format INTEGER NOT NULL, progress TEXT NOT NULL)",
+  `INSERT INTO search_meta VALUES (${SEARCH_FORMAT}, '{"revision":"","complete":false}')`,
+];
+
+export function prepareSearch(driver: SqlDriver): Promise<void> {
+  return prepareDerivedTables(driver, { metaTable: "search_meta", format: SEARCH_FORMAT, statements: TABLES });
+}
 
 const IDS_PER_WEIGHT = 2 ** 24;
-const HEAVIEST = 100;
-const IN_LIST = "IN (SELECT value FROM json_each(?))";
+const MAX_WEIGHT = 100;
 
-// A filter is a word of its own, which starts with a sign that no query's term can hold.
+// A filter is a word of its own, which starts with a character that no query's term can have.
 const EVERYTHING = "§all";
 const facet = (name: string, value: string): string =>
   `§${name}§${value.replace(/[^a-z0-9]/g, (sign) => `§${sign.charCodeAt(0)}§`)}`;
@@ -18,7 +39,7 @@ function facetsOf({ kind, namespace, system, signed }: SearchFilters): string[] 
   );
 }
 
-/** Terms hold only letters and digits, and are quoted besides, so no text is ever FTS5 syntax. */
+/** Terms have only letters and digits, and are quoted besides, so no text is ever FTS5 syntax. */
 function expressionOf(match: SearchMatch): string {
   const quote = (word: string): string => `"${word.replaceAll('"', '""')}"`;
   const parts = [...match.terms.map((term) => `${quote(term)}*`), ...facetsOf(match).map(quote)];
@@ -26,105 +47,72 @@ function expressionOf(match: SearchMatch): string {
   return parts.join(" AND ") || quote(EVERYTHING);
 }
 
-/** The condition on `search_words`, and its parameters. */
-function conditionOf(match: SearchMatch): [string, unknown[]] {
-  const narrowings = [
-    [match.except, `+rowid NOT IN (SELECT id FROM search_packages WHERE address ${IN_LIST})`],
-    [
-      match.within,
-      `+rowid IN (SELECT id FROM search_packages WHERE EXISTS (
-        SELECT 1 FROM json_each(?) WHERE value IN (address, substr(address, 1, instr(address, '/') - 1))))`,
-    ],
-  ] as const;
-  const used = narrowings.filter(([names]) => names !== undefined);
-  return [
-    ["search_words MATCH ?", ...used.map(([, sql]) => sql)].join(" AND "),
-    [expressionOf(match), ...used.map(([names]) => JSON.stringify(names))],
-  ];
-}
-
-/** Two statements for any number of paths, since D1 limits their number. */
-function removal(paths: readonly string[]): Statement[] {
-  const params = [JSON.stringify(paths)];
-  return [
-    { sql: `DELETE FROM search_words WHERE rowid IN (SELECT id FROM search_packages WHERE path ${IN_LIST})`, params },
-    { sql: `DELETE FROM search_packages WHERE path ${IN_LIST}`, params },
-  ];
+/** The condition on `search_words`. The plus signs keep SQLite from repeating the match for each id. */
+function conditionOf(match: SearchMatch): Statement {
+  const { except, within } = match;
+  let condition = sql`search_words MATCH ${expressionOf(match)}`;
+  if (except)
+    condition = sql`${condition} AND +rowid NOT IN (SELECT id FROM search_packages WHERE address IN ${setOf(except)})`;
+  if (!within) return condition;
+  return sql`${condition} AND +rowid IN (SELECT id FROM search_packages
+    WHERE address IN ${setOf(within)} OR substr(address, 1, instr(address, '/') - 1) IN ${setOf(within)})`;
 }
 
 function insertion({ path, stamp, summary, resources, docsDueAt }: SearchEntry): Statement[] {
   const { address, kind, weight, description = "", lastRelease } = summary;
   const [namespace, name = "", system] = address.split("/");
-  const firstId = Math.round((HEAVIEST - Math.min(weight, HEAVIEST)) * 100) * IDS_PER_WEIGHT;
+  const firstId = Math.round((MAX_WEIGHT - Math.min(weight, MAX_WEIGHT)) * 100) * IDS_PER_WEIGHT;
   const resourceNames = resources.replace(/^.*\t/gm, "");
   const words = new Set(wordsOf([namespace, system ?? "", kind, description, resourceNames].join(" ")));
   const facets = [EVERYTHING, ...facetsOf({ kind, namespace, system, signed: hasAuthorKey(summary) })];
-  const row = [path, address, stamp, lastRelease?.time ?? null, docsDueAt ?? null, JSON.stringify(summary), resources];
   return [
-    {
-      sql: `INSERT INTO search_packages VALUES (
-        coalesce((SELECT max(id) + 1 FROM search_packages WHERE id >= ? AND id < ?), ?), ?, ?, ?, ?, ?, ?, ?)`,
-      params: [firstId, firstId + IDS_PER_WEIGHT, firstId, ...row],
-    },
-    {
-      sql: "INSERT INTO search_words (rowid, name, other, facets) VALUES ((SELECT id FROM search_packages WHERE path = ?), ?, ?, ?)",
-      params: [path, wordsOf(name).join(" "), [...words].join(" "), facets.join(" ")],
-    },
+    sql`INSERT INTO search_packages VALUES (
+      coalesce((SELECT max(id) + 1 FROM search_packages WHERE id >= ${firstId} AND id < ${firstId + IDS_PER_WEIGHT}), ${firstId}),
+      ${path}, ${address}, ${stamp}, ${lastRelease?.time}, ${docsDueAt}, ${JSON.stringify(summary)}, ${resources})`,
+    sql`INSERT INTO search_words (rowid, name, other, facets) VALUES ((SELECT id FROM search_packages WHERE path = ${path}),
+      ${wordsOf(name).join(" ")}, ${[...words].join(" ")}, ${facets.join(" ")})`,
   ];
 }
 
 /** Call `prepareSearch` on the driver first. */
 export function createSqlSearch(driver: SqlDriver): SearchIndex {
-  const rows = async (sql: string, ...params: unknown[]): Promise<unknown[][]> => driver.query({ sql, params });
-  const parse = (json: unknown): PackageSummary => JSON.parse(String(json)) as PackageSummary;
-  const list = async (sql: string, ...params: unknown[]): Promise<PackageSummary[]> =>
-    (await rows(sql, ...params)).map(([summary]) => parse(summary));
-  const map = async <T>(read: (value: unknown) => T, sql: string, ...params: unknown[]): Promise<Map<string, T>> =>
-    new Map((await rows(sql, ...params)).map(([key, value]) => [String(key), read(value)]));
+  const pairs = (columns: Statement, where: Statement): Promise<[string, string][]> =>
+    selectRows(driver, sql`SELECT ${columns} FROM search_packages WHERE ${where}`);
+  async function summaries(clauses: Statement): Promise<PackageSummary[]> {
+    const rows = await selectRows<[string]>(driver, sql`SELECT summary FROM search_packages ${clauses}`);
+    return rows.map(([summary]) => JSON.parse(summary));
+  }
 
   return {
     find(match, limit, offset = 0) {
-      const [condition, params] = conditionOf(match);
-      const ids = `SELECT rowid FROM search_words WHERE ${condition} ORDER BY rowid LIMIT ? OFFSET ?`;
-      return list(`SELECT summary FROM search_packages WHERE id IN (${ids}) ORDER BY id`, ...params, limit, offset);
+      const ids = sql`SELECT rowid FROM search_words WHERE ${conditionOf(match)} ORDER BY rowid LIMIT ${limit} OFFSET ${offset}`;
+      return summaries(sql`WHERE id IN (${ids}) ORDER BY id`);
     },
-    async count(match) {
-      const [condition, params] = conditionOf(match);
-      return Number((await rows(`SELECT count(*) FROM search_words WHERE ${condition}`, ...params))[0]?.[0]);
+    count: async (match) =>
+      Number(await selectValue(driver, sql`SELECT count(*) FROM search_words WHERE ${conditionOf(match)}`)),
+    async summaries(paths) {
+      const rows = await pairs(sql`path, summary`, sql`path IN ${setOf(paths)}`);
+      return new Map(rows.map(([path, summary]) => [path, JSON.parse(summary)]));
     },
-    summaries: (paths) =>
-      map(parse, `SELECT path, summary FROM search_packages WHERE path ${IN_LIST}`, JSON.stringify(paths)),
-    resources: (addresses) =>
-      map(
-        String,
-        `SELECT address, resources FROM search_packages WHERE address ${IN_LIST} AND resources != ''`,
-        JSON.stringify(addresses),
-      ),
-    recentlyReleased: (limit) =>
-      list("SELECT summary FROM search_packages WHERE released IS NOT NULL ORDER BY released DESC LIMIT ?", limit),
+    resources: async (addresses) =>
+      new Map(await pairs(sql`address, resources`, sql`address IN ${setOf(addresses)} AND resources != ''`)),
+    recentlyReleased: (limit) => summaries(sql`WHERE released IS NOT NULL ORDER BY released DESC LIMIT ${limit}`),
     needingDocs: (now, limit) =>
-      list(
-        "SELECT summary FROM search_packages INDEXED BY search_packages_docs WHERE docs_due <= ? ORDER BY id LIMIT ?",
-        now,
-        limit,
-      ),
+      summaries(sql`INDEXED BY search_packages_docs WHERE docs_due <= ${now} ORDER BY id LIMIT ${limit}`),
 
     progress: async () =>
-      JSON.parse(String((await rows("SELECT progress FROM search_meta"))[0]?.[0])) as SearchProgress,
-    stampsBetween: (after, last, limit) =>
-      map(
-        String,
-        "SELECT path, stamp FROM search_packages WHERE path > ? AND path <= ? ORDER BY path LIMIT ?",
-        after,
-        last,
-        limit,
-      ),
-    update: async ({ put = [], remove = [], progress }) =>
-      driver.batch([
+      JSON.parse(String(await selectValue(driver, sql`SELECT progress FROM search_meta`))) as SearchProgress,
+    stampsBetween: async (after, last, limit) =>
+      new Map(await pairs(sql`path, stamp`, sql`path > ${after} AND path <= ${last} ORDER BY path LIMIT ${limit}`)),
+    async update({ put = [], remove = [], progress }) {
+      const outdated = setOf([...remove, ...put.map(({ path }) => path)]);
+      await driver.batch([
         // Removals first, and rising ids after them: FTS5 writes a segment whenever the id falls.
-        ...removal([...remove, ...put.map(({ path }) => path)]),
+        sql`DELETE FROM search_words WHERE rowid IN (SELECT id FROM search_packages WHERE path IN ${outdated})`,
+        sql`DELETE FROM search_packages WHERE path IN ${outdated}`,
         ...put.toSorted((a, b) => b.summary.weight - a.summary.weight).flatMap(insertion),
-        ...(progress ? [{ sql: "UPDATE search_meta SET progress = ?", params: [JSON.stringify(progress)] }] : []),
-      ]),
+        ...(progress ? [sql`UPDATE search_meta SET progress = ${JSON.stringify(progress)}`] : []),
+      ]);
+    },
   };
 }

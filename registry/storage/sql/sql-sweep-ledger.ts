@@ -1,5 +1,5 @@
 import type { SweepLedger } from "../../ports/sweep-ledger.ts";
-import { changesRows, type SqlDriver, type Statement } from "./driver.ts";
+import { type BulkInsert, changesRows, type SqlDriver, type Statement } from "./driver.ts";
 
 const OVERDUE = "work IS NOT NULL AND expected_by <= ?";
 const ALL_DONE = "NOT EXISTS (SELECT 1 FROM sweep_pieces WHERE work IS NOT NULL)";
@@ -9,9 +9,9 @@ export function createSqlSweepLedger<Work, Tally>(driver: SqlDriver): SweepLedge
   const query = async (sql: string, ...params: unknown[]): Promise<unknown[][]> => driver.query({ sql, params });
   const jsonAnswer = async <T>(...statements: Statement[]): Promise<T> =>
     JSON.parse(String(await driver.batchWithAnswer(statements))) as T;
-  const insert = (id: number | null, work: Work, tally: Tally, expectedBy: number): Statement => ({
-    sql: "INSERT INTO sweep_pieces (id, work, tally, expected_by) VALUES (?, ?, ?, ?)",
-    params: [id, JSON.stringify(work), JSON.stringify(tally), expectedBy],
+  const insert = (works: readonly Work[], tally: Tally, expectedBy: number, isNumbered = false): BulkInsert => ({
+    into: "sweep_pieces (id, work, tally, expected_by)",
+    rows: works.map((work, id) => [isNumbered ? id : null, JSON.stringify(work), JSON.stringify(tally), expectedBy]),
   });
   const isOpen = async (): Promise<boolean> => (await query("SELECT 1 FROM sweep_pieces LIMIT 1")).length > 0;
 
@@ -20,14 +20,14 @@ export function createSqlSweepLedger<Work, Tally>(driver: SqlDriver): SweepLedge
     async open(works, tally, expectedBy) {
       try {
         // Every sweep has a piece 0, so a second sweep breaks the primary key.
-        await driver.batch(works.map((work, id) => insert(id, work, tally, expectedBy)));
+        await driver.batch([insert(works, tally, expectedBy, true)]);
         return [...works.keys()];
       } catch (error) {
         if (await isOpen()) return undefined;
         throw error;
       }
     },
-    add: async (works, tally) => driver.batch(works.map((work) => insert(null, work, tally, 0))),
+    add: async (works, tally) => driver.batch([insert(works, tally, 0)]),
     async claim(id, now, until) {
       const claimed = await jsonAnswer<[Work, Tally, number] | null>(
         {
