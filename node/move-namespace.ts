@@ -1,6 +1,6 @@
 import { filesOfNamespace, markNamespace } from "../registry/auth/private-namespaces.ts";
 import { formatAddress, type Name } from "../registry/domain/address.ts";
-import { decodeText } from "../registry/domain/bytes.ts";
+import { decodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
@@ -29,7 +29,7 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
   const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
   for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.files, namespace)) {
     const bytes = unreadable || shadows?.length ? undefined : (await from.files.read(path))?.bytes;
-    if (!bytes)
+    if (!bytes || (addressAt(path) && textIn(bytes) === undefined))
       throw new RegistryError("invalid-file", `${storedAs} cannot be moved. \`validate\` says what is wrong.`);
     const there = await to.files.read(path);
     if (there && sha256(there.bytes) !== sha256(bytes)) {
@@ -46,7 +46,7 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
   const changed = (path: string): RegistryError =>
     new RegistryError("conflict", `${path} changed during the move. Stop the server, keep one copy, and move again.`);
   for (const { path, bytes, isThere } of files) {
-    await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
+    if (addressAt(path)) await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
     if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
     await to.afterWrite(path);
   }

@@ -10,7 +10,7 @@ import { importAliases } from "../../registry/tree/import-aliases.ts";
 import { localCommand } from "../options.ts";
 
 async function importTable(file: string, flags: LocalOptions): Promise<void> {
-  const source = decodeText(await readInput(file, MIB, "The table of aliases"));
+  const source = decodeText(await readInput(file, MIB, "The table of aliases"), file);
   const { total, changed } = await inWorkspace(flags, ({ ports }) => importAliases(ports, source, commandActor()));
   output.info(`The table's ${total} aliases are in aliases.json. ${changed} are new or changed.`, { total, changed });
 }

@@ -5,7 +5,6 @@ import { output } from "../../node/output.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
 import { requireFolder } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
-import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import type { Finding } from "../../registry/validate/finding.ts";
@@ -35,7 +34,7 @@ function reportFindings(findings: readonly Finding[]): void {
 async function validate({ data, json }: LocalOptions & { json?: boolean }): Promise<void> {
   requireFolder(data);
   const table = join(data, ALIAS_TABLE_PATH);
-  const aliasTable = existsSync(table) ? decodeText(readFileSync(table)) : undefined;
+  const aliasTable = existsSync(table) ? readFileSync(table) : undefined;
   const ports = { tree: createFileTree(data), clock: Date };
   const report = json
     ? await validateTree(ports, { aliasTable })

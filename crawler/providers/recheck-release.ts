@@ -174,7 +174,7 @@ export async function recheckRelease(
     return await compare(provider, release, entry, depth);
   } catch (error) {
     // Our own limits are no fault of a version that installs.
-    if (!(error instanceof Refusal) || error.code === "too-large") throw error;
+    if (!(error instanceof Refusal) || error.code === "too-large" || error.code === "not-utf8") throw error;
     if (error.code === "bad-archive") throw new Defective(error.message);
     throw new Drifted(error.code === "checksum-mismatch" ? `Its files were replaced. ${error.message}` : error.message);
   }

@@ -54,7 +54,7 @@ export async function gatherEngine(
     };
     files.push(await keepAsset(checks.files, asset));
   }
-  const engine = { version, key: decodeText(await small(ENGINE_KEY_NAME, LIMITS.keyBytes)), files };
+  const engine = { version, key: decodeText(await small(ENGINE_KEY_NAME, LIMITS.keyBytes), ENGINE_KEY_NAME), files };
   await verifyBundledEngine(checks, engine);
   return engine;
 }

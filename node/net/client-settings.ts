@@ -87,7 +87,7 @@ export function readConfigurationFiles(files: readonly string[]): ClientSettings
       // A parser's message may quote a token, so only the place is passed on.
       const cause = (error as NodeJS.ErrnoException).errno
         ? (error as NodeJS.ErrnoException).code
-        : /line \d+/.exec(messageOf(error))?.[0];
+        : /line \d+|not valid UTF-8/.exec(messageOf(error))?.[0];
       settings.unreadable.push({ place, cause: cause ?? "its structure" });
     }
   }

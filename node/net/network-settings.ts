@@ -13,9 +13,9 @@ const SYSTEM_BUNDLES = [
   "/etc/ssl/cert.pem",
 ];
 
-function textIn(file: string | undefined): string[] {
+function contentOf(file: string | undefined): Buffer[] {
   try {
-    return file ? [readFileSync(file, "utf8")] : [];
+    return file ? [readFileSync(file)] : [];
   } catch {
     return [];
   }
@@ -27,7 +27,7 @@ export function clientTrust(extraAuthorities?: string): SecureContext {
   const folders = SSL_CERT_DIR.split(delimiter).filter(existsSync);
   const files = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const [system] = SYSTEM_BUNDLES.filter(existsSync);
-  const named = [system, SSL_CERT_FILE, extraAuthorities, ...files].flatMap(textIn);
+  const named = [system, SSL_CERT_FILE, extraAuthorities, ...files].flatMap(contentOf);
   return createSecureContext({ ca: [...(system ? [] : rootCertificates), ...named] });
 }
 

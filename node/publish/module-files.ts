@@ -84,12 +84,14 @@ class Gatherer {
   calledFrom(folder: string): string[] {
     const configuration = [...this.files].filter(([path]) => folderOf(path) === folder && isConfiguration(path));
     const needs = configuration.map(([path, { location, size }]) => {
-      if (size <= UPLOAD_LIMITS.configurationFileBytes)
-        return [path, needsOfFile(path, readFileSync(location))] as const;
-      throw new RegistryError(
-        "too-large",
-        `${path} is over ${describeBytes(UPLOAD_LIMITS.configurationFileBytes)}. Split it.`,
-      );
+      if (size > UPLOAD_LIMITS.configurationFileBytes) {
+        const limit = describeBytes(UPLOAD_LIMITS.configurationFileBytes);
+        throw new RegistryError("too-large", `${path} is over ${limit}. Split it.`);
+      }
+      const bytes = readFileSync(location);
+      // Otherwise the modules that it calls would be missing from the archive.
+      decodeText(bytes, path);
+      return [path, needsOfFile(path, bytes)] as const;
     });
     return needsOfFolder(new Map(needs)).calls.flatMap(({ name, source = "", isComputed }) => {
       if (isComputed || !isLocalSource(source)) return [];
@@ -115,7 +117,7 @@ class Gatherer {
       const file = join(this.#boundary, folder, IGNORE_FILE);
       // Terraform trims each line, where git keeps leading spaces.
       const lines = existsSync(file)
-        ? decodeText(readFileSync(file))
+        ? decodeText(readFileSync(file), file)
             .split(/[\r\n]+/)
             .map((line) => line.trim())
         : undefined;

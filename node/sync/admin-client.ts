@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { LARGEST_BUNDLE } from "../../registry/admin/file-bundle.ts";
-import { type Bytes, decodeText, readAll } from "../../registry/domain/bytes.ts";
+import { type Bytes, readAll, textIn } from "../../registry/domain/bytes.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
 import { MINUTE, sleep } from "../../registry/domain/time.ts";
 
@@ -63,7 +63,7 @@ export function adminClient(registry: string, token: string, signal: AbortSignal
   const send = (route: string, body?: Bytes | string): Promise<Uint8Array> => call(route, body, bytesOf);
 
   async function json<T>(schema: z.ZodType<T>, route: string, body?: Bytes | string): Promise<T> {
-    const text = decodeText(await send(route, body));
+    const text = textIn(await send(route, body)) ?? "";
     try {
       return schema.parse(JSON.parse(text));
     } catch {

@@ -1,6 +1,6 @@
 import { BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
-import { decodeText } from "../../registry/domain/bytes.ts";
+import { textIn } from "../../registry/domain/bytes.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { chunksOf } from "../../registry/domain/lists.ts";
 import { Unusable } from "./admin-client.ts";
@@ -10,7 +10,7 @@ import type { Side } from "./side.ts";
 const KEPT_FIELD = /"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g;
 
 function hashesIn(file: BundledFile | undefined): string[] {
-  return [...decodeText(file?.bytes ?? new Uint8Array()).matchAll(KEPT_FIELD)].map(([, hash = ""]) => hash);
+  return Array.from((file?.bytes && textIn(file.bytes)?.matchAll(KEPT_FIELD)) ?? [], ([, hash = ""]) => hash);
 }
 
 /** The hashes of the kept files that a side's packages name. */

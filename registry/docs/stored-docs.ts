@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { type Bytes, decodeText, encodeText, readAll, streamOf } from "../domain/bytes.ts";
+import { type Bytes, decodeText, encodeText, readAll, streamOf, textIn } from "../domain/bytes.ts";
 import { gunzip } from "../domain/gunzip.ts";
 import { MIB } from "../domain/limits.ts";
 import type { Blobs } from "../ports/blobs.ts";
@@ -42,7 +42,7 @@ async function readManifest(blobs: Blobs, hash: string): Promise<DocsManifest | 
   if (!stream) return undefined;
   const bytes = await readAll(stream, Infinity, "The docs");
   try {
-    const manifest = JSON.parse(decodeText(bytes)) as DocsManifest;
+    const manifest = JSON.parse(textIn(bytes) ?? "") as DocsManifest;
     manifests.set(hash, manifest, { size: bytes.length });
     return manifest;
   } catch (error) {

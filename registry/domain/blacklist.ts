@@ -1,7 +1,7 @@
 import { parse as parseLeniently } from "jsonc-parser";
 import * as z from "zod";
 import { type Address, formatAddress, nameOf } from "./address.ts";
-import { decodeText } from "./bytes.ts";
+import { byteString, textIn } from "./bytes.ts";
 import { checked, checkedEntries, type Flaw } from "./json-file.ts";
 import { MIB } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
@@ -46,13 +46,15 @@ const LARGEST_SALVAGED = 2 * MIB;
 /** The earlier bans, and those that can still be made out in a file that is invalid. */
 export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
   if (bytes.length > LARGEST_SALVAGED) return earlier;
+  // Addresses and versions are ASCII, so a file in a wrong encoding lifts no ban either.
+  const source = textIn(bytes) ?? byteString(bytes.filter((byte) => byte > 0 && byte < 0x80));
   const bans = { ...earlier };
   for (const field of ["providers", "modules"]) {
     try {
-      const { blacklist } = readBlacklist({ [field]: parseLeniently(decodeText(bytes))[field] });
+      const { blacklist } = readBlacklist({ [field]: parseLeniently(source)[field] });
       for (const [address, versions] of Object.entries(blacklist)) bans[address] = { ...bans[address], ...versions };
     } catch {
-      // Nothing of this list is legible.
+      // Nothing of this list can be read.
     }
   }
   return bans;

@@ -4,17 +4,31 @@ import { describeBytes } from "./limits.ts";
 export type Bytes = Uint8Array<ArrayBuffer>;
 
 const encoder = new TextEncoder();
-const utf8 = new TextDecoder();
+const decoder = new TextDecoder("utf-8", { fatal: true });
 
 export function encodeText(text: string): Bytes {
   return encoder.encode(text);
 }
 
-/** Decodes a text file without its byte order mark. PowerShell's `>` writes UTF-16. */
-export function decodeText(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
-  return utf8.decode(bytes);
+/** The text without its byte order mark, or undefined if the bytes are not UTF-8. */
+export function textIn(bytes: Uint8Array): string | undefined {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** As `textIn`, but refuses what is not UTF-8. `what` names it in the error. */
+export function decodeText(bytes: Uint8Array, what = "The text"): string {
+  const text = textIn(bytes);
+  if (text !== undefined) return text;
+  throw new RegistryError("invalid-file", `${what} is not valid UTF-8. Save it as UTF-8, not as UTF-16 or Latin-1.`);
+}
+
+/** One character for each byte, for data that is not text. */
+export function byteString(bytes: Uint8Array): string {
+  return Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
 }
 
 export function hasUtf8Bom(bytes: Uint8Array): boolean {
@@ -22,7 +36,7 @@ export function hasUtf8Bom(bytes: Uint8Array): boolean {
 }
 
 export function toBase64(bytes: Uint8Array): string {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  return btoa(byteString(bytes));
 }
 
 export function fromBase64(text: string): Bytes {

@@ -1,4 +1,4 @@
-import { decodeText, hasUtf8Bom } from "./bytes.ts";
+import { hasUtf8Bom, textIn } from "./bytes.ts";
 import { quoted } from "./errors.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -21,11 +21,10 @@ export interface Checksums {
 const FIELDS = /[^\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+/g;
 
 export function parseChecksums(bytes: Uint8Array): Checksums {
+  const rows = textIn(bytes)?.split("\n");
+  if (!rows) throw new Refusal("not-utf8", "SHA256SUMS is not valid UTF-8. Save it as UTF-8, and sign it again.");
   const checksums: Checksums = { lines: [] };
-  if (hasUtf8Bom(bytes) || bytes[0] === 0xff || bytes[0] === 0xfe) {
-    checksums.defect = "starts with a byte order mark, which tofu and terraform cannot read";
-  }
-  const rows = decodeText(bytes).split("\n");
+  if (hasUtf8Bom(bytes)) checksums.defect = "starts with a byte order mark, which tofu and terraform cannot read";
   if (rows.at(-1) === "") rows.pop();
   const seen = new Map<string, string>();
   const strayNames = new Map<string | undefined, number>();

@@ -3,6 +3,7 @@ const STEP_OF = {
   "no-release": "release",
   "no-checksums": "checksums",
   "bad-checksums": "checksums",
+  "not-utf8": "checksums",
   "no-signature": "signature",
   "bad-signature": "signature",
   "unknown-signer": "signature",

@@ -2,7 +2,7 @@ import { type Catalog, FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catal
 import { DISCOVERY_PATH, discoveryDocument } from "../catalog/documents.ts";
 import { type Address, addressOf, formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
-import { decodeText } from "../domain/bytes.ts";
+import { textIn } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { ALIASES_PATH, addressAt, BLACKLIST_PATH, packagePath } from "../domain/tree-paths.ts";
 import type { Log, Progress } from "../ports/runtime.ts";
@@ -67,7 +67,7 @@ async function partsOf({ catalog, index, tree }: ExportPorts, address: Address):
   try {
     if (address.kind === "module") return await moduleParts(catalog, address);
     const file = await tree.read(path).catch(() => undefined);
-    const versions = file ? decodeText(file.bytes).matchAll(/"version"\s*:\s*"([^"]+)"/g) : [];
+    const versions = (file && textIn(file.bytes)?.matchAll(/"version"\s*:\s*"([^"]+)"/g)) ?? [];
     const written = Array.from(versions, ([, version = ""]) => version);
     return [await providerPart(catalog, address, written)];
   } catch (error) {

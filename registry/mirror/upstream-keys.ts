@@ -1,5 +1,5 @@
 import type { ProviderAddress } from "../domain/address.ts";
-import { encodeText } from "../domain/bytes.ts";
+import { decodeText, encodeText } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { type KeyFacts, type Keyring, keyringFor } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
@@ -33,7 +33,7 @@ export async function storeUpstreamKey(tree: Tree, { namespace, name }: Provider
   const path = `${keyFolder(namespace, name)}${key.fingerprint.toLowerCase()}.asc`;
   for (;;) {
     const stored = await tree.read(path);
-    const before = stored ? new TextDecoder().decode(stored.bytes) : "";
+    const before = stored ? decodeText(stored.bytes, path) : "";
     if (before === key.armor) return;
     const [merged = key] = await readKeyFacts(encodeText(`${before}\n${key.armor}`)).catch(() => []);
     if (merged.armor === before || (await tree.write(path, encodeText(merged.armor), stored?.stamp))) return;

@@ -2,6 +2,7 @@ import { nameVersions } from "../catalog/catalog.ts";
 import { ALIAS_TABLE_PATH, readAliasTable } from "../domain/alias-table.ts";
 import { readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
+import { textIn } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
@@ -55,7 +56,9 @@ export function blacklistProblems(outline: Outline, json: unknown): Problem[] {
 }
 
 /** Compares the table in a checkout of the public registry with what was imported from it. */
-export function aliasTableProblems({ paths, aliases }: Outline, source: string): Problem[] {
+export function aliasTableProblems({ paths, aliases }: Outline, bytes: Uint8Array): Problem[] {
+  const source = textIn(bytes);
+  if (source === undefined) return [errorAt("not-utf8", "", "The text is not valid UTF-8.", "Save it as UTF-8.")];
   const missing = Object.keys(readAliasTable(source).providers).filter(
     (from) => !Object.hasOwn(aliases.providers, from),
   );

@@ -1,5 +1,5 @@
 import { findNodeAtLocation, parseTree, visit } from "jsonc-parser";
-import { decodeText } from "../domain/bytes.ts";
+import { decodeText, textIn } from "../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import { type Flaw, parseJson } from "../domain/json-file.ts";
 import { laidOut, styleOf } from "../domain/json-layout.ts";
@@ -91,18 +91,14 @@ export function jsonFileProblems(bytes: Uint8Array, check: (json: unknown) => Pr
   try {
     json = parseJson(bytes);
   } catch (error) {
-    return [unusableFile("invalid-json", error)];
+    return [unusableFile(textIn(bytes) === undefined ? "not-utf8" : "invalid-json", error)];
   }
   try {
     const text = decodeText(bytes);
     const problems = withLines(check(json), text);
     // No program repeats a field, so the slow look is only for files that none wrote.
     if (laidOut(json, styleOf(text)) !== text.trim()) problems.push(...repeatedFields(text));
-    if (!text.includes("\ufffd")) return problems;
-    return [
-      ...problems,
-      warningAt("not-utf8", "", "Some characters are not UTF-8, and are misread.", "Save the file as UTF-8."),
-    ];
+    return problems;
   } catch (error) {
     const problem = unusableFile("invalid-file", error);
     const [, place, message] = (error instanceof RegistryError && /^([a-z_]+\S*): (.+)$/s.exec(problem.message)) || [];

@@ -74,7 +74,7 @@ async function contentProblems(
 /** Checks every file of a tree, and writes nothing. `aliasTable` is the public registry's, if the folder has it. */
 export async function validateTree(
   { tree, clock }: { tree: Tree; clock: Clock },
-  { aliasTable, onProgress }: { aliasTable?: string; onProgress?: Progress } = {},
+  { aliasTable, onProgress }: { aliasTable?: Uint8Array; onProgress?: Progress } = {},
 ): Promise<TreeReport> {
   const entries = await listAll(tree, "");
   const outline = await outlineOf(tree, new Set(entries.map(({ path }) => path)), clock.now());

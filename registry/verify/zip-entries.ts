@@ -1,4 +1,5 @@
 import { type Entry, type FileEntry, Reader, ZipReader } from "@zip.js/zip.js/lib/zip-core.js";
+import { byteString } from "../domain/bytes.ts";
 import { messageOf, quoted } from "../domain/errors.ts";
 import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -43,7 +44,7 @@ function unfit(zipName: string, entry: Entry, why: string): Refusal {
 
 /** The path that an entry unpacks to, one character a byte: clients use the bytes, whatever their encoding. */
 function unpackedName(entry: Entry, zipName: string): string {
-  const name = String.fromCharCode(...entry.rawFilename.subarray(0, MAX_NAME_LENGTH + 1));
+  const name = byteString(entry.rawFilename.subarray(0, MAX_NAME_LENGTH + 1));
   const segments = name.split("/").filter((segment) => segment !== "" && segment !== ".");
   const isTooLong = name.length > MAX_NAME_LENGTH || segments.some(({ length }) => length > MAX_SEGMENT_LENGTH);
   if (name.split(/[/\\]/).includes("..") || /[\n\0]/.test(name) || isTooLong) {

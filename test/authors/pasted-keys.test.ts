@@ -30,11 +30,7 @@ const MANGLINGS: Record<string, (text: string) => string> = {
   CRLF: (text) => text.replaceAll("\n", "\r\n"),
   "a JSON string": (text) => JSON.stringify({ ascii_armor: text }).replaceAll("/", "\\/").replaceAll("+", "\\u002B"),
 };
-const ENCODINGS = [
-  encodeText,
-  (text: string) => encodeText(`\ufeff${text}`),
-  (text: string) => new Uint8Array(Buffer.from(`\ufeff${text}`, "utf16le")),
-];
+const ENCODINGS = [encodeText, (text: string) => encodeText(`\ufeff${text}`)];
 const mangled = (text: string) =>
   fc
     .tuple(fc.subarray(Object.keys(MANGLINGS)), fc.constantFrom(...ENCODINGS))
@@ -87,6 +83,8 @@ test.each([
       .replaceAll("SIGNATURE", "PUBLIC KEY BLOCK"),
     "revocation certificate",
   ],
+  ["a key in UTF-16", Buffer.from(`\ufeff${aliceKey}`, "utf16le"), "not valid UTF-8"],
+  ["a private key in UTF-16", Buffer.from(`\ufeff${aliceSecret}`, "utf16le"), "^The key is not valid UTF-8"],
   ["half a key", aliceKey.slice(0, 300), "cut short"],
   ["too many keys", bobKey.repeat(21), "at most 20"],
   ["too much", aliceKey.padEnd(2 ** 20 + 1), "1 MiB"],

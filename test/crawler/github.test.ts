@@ -116,6 +116,12 @@ describe("REST and git", () => {
     }
   });
 
+  test("a tag whose name is not UTF-8 does not spoil the listing", () => {
+    const lines = ["été", "v1.0.0"].map((name) => packet(`${"a".repeat(40)} refs/tags/${name}`));
+    const tags = parseTagListing(Buffer.from(`${lines.join("")}0000`, "latin1"));
+    expect(tags.map(({ name }) => name)).toEqual(["été", "v1.0.0"]);
+  });
+
   test("a listing of tags that is cut anywhere is never taken for a whole one", () => {
     const id = fc.stringMatching(/^[0-9a-f]{40}$/);
     const tag = fc.record({ name: fc.stringMatching(/^[\w.+/-]{1,20}$/), commit: id, object: id });

@@ -233,6 +233,26 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     expect(await (await h.serve(["--unsigned", "as-is"])).versions(keyless.address)).toEqual([]);
   });
 
+  test("a SHA256SUMS that is not UTF-8 is refused, but withdraws no listed version", async () => {
+    const h = await createHarness();
+    const widget = h.provider();
+    const publishInLatin1 = (version, release) => {
+      const [name, sums] = Object.entries(widget.assets(version)).find(([name]) => name.endsWith("SHA256SUMS"));
+      release.upload(name, Buffer.concat([sums, Buffer.from(`${"0".repeat(64)}  été.txt\n`, "latin1")]));
+    };
+    const listed = widget.publish("1.0.0");
+    await h.sweep();
+    publishInLatin1("1.0.0", listed);
+    publishInLatin1("1.1.0", widget.publish("1.1.0"));
+    await h.sweep();
+    await h.audit(WIDGET);
+    expect(await h.listed()).toEqual(["1.0.0"]);
+    expect(await h.versionStatus("1.1.0")).toMatchObject({
+      code: "not-utf8",
+      reason: expect.stringMatching(/Save it/),
+    });
+  });
+
   test.each([false, true])("replaced files never change the recorded hashes (kept: %s)", async (keepArchives) => {
     const h = await createHarness({ keepArchives });
     const signer = createSigner();

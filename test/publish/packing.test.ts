@@ -36,7 +36,6 @@ describe("packing a module", () => {
   test.each([
     ["plainly", Buffer.from(rules)],
     ["with a BOM and CRLF", Buffer.from(`\ufeff${rules.replaceAll("\n", "\r\n")}`)],
-    ["as UTF-16", Buffer.from(`\ufeff${rules}`, "utf16le")],
     ["with stray spaces", Buffer.from(rules.replace(/^.+$/gm, "  $& "))],
   ])("honours .terraformignore saved %s", (_, content) => {
     const kept = ["README.md", "a/tests", "a/top.txt", "main.tf"];
@@ -45,6 +44,11 @@ describe("packing a module", () => {
       ".terraformignore": content,
     });
     expect(pathsIn(folder)).toEqual(kept);
+  });
+
+  test.each([".terraformignore", "main.tf"])("packs nothing while %s is not UTF-8", (name) => {
+    const folder = folderWith({ "main.tf": "", [name]: Buffer.from("\ufeff# notes", "utf16le") });
+    expect(() => pathsIn(folder)).toThrow(`${name} is not valid UTF-8. Save it as UTF-8`);
   });
 
   test("gives the same bytes whatever the times, modes and order of creation", async () => {

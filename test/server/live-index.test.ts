@@ -187,7 +187,7 @@ test("files with a BOM, CRLF or capitals in their names are served, and crawled 
   const world = await createWorld();
   const windowsText = (value: object) => `\ufeff${JSON.stringify(value, null, 2).replaceAll("\n", "\r\n")}\r\n`;
   world.write("modules/A/Acme/VPC/AWS.JSON", windowsText(importedModule("v1.0.0")));
-  world.write("modules/a/acme/dns/aws.json", Buffer.from(windowsText(importedModule("v0.1.0")), "utf16le"));
+  world.write("modules/a/acme/dns/aws.json", windowsText(importedModule("v0.1.0")));
   const repo = world.github.createRepo("acme/terraform-aws-vpc");
   repo.tagMany(["v1.0.0", "v1.1.0"]);
   world.github.createRepo("acme/terraform-aws-dns").tag("v0.1.0");
@@ -198,4 +198,20 @@ test("files with a BOM, CRLF or capitals in their names are served, and crawled 
   await world.ok("crawl");
   expect(Object.keys(world.snapshot())).toEqual(["modules/A/Acme/VPC/AWS.JSON", "modules/a/acme/dns/aws.json"]);
   await eventually(async () => expect(await server.versions("acme/vpc/aws")).toEqual(["1.1.0", "1.0.0"]));
+});
+
+test("a file that is not UTF-8 is named and left out, and lifts no ban", async () => {
+  const world = await createWorld();
+  const utf16 = (value: object) => Buffer.from(`\ufeff${JSON.stringify(value)}`, "utf16le");
+  const ban = { namespace: "acme", name: "vpc", target_system: "aws", version: "1.1.0", reason: "fêlé" };
+  world.write("modules/a/acme/vpc/aws.json", importedModule("v1.1.0", "v1.0.0"));
+  world.write("modules/a/acme/dns/aws.json", utf16(importedModule("v0.1.0")));
+  world.write("versions_blacklist.json", utf16({ modules: [ban] }));
+  const server = await world.serve();
+  expect(await server.versions("acme/vpc/aws")).toEqual(["1.0.0"]);
+  const { stdout, stderr } = await world.run(["status"]);
+  expect(stdout + stderr).toMatch(/dns\/aws\.json.*not valid UTF-8\. Save it as UTF-8/);
+
+  world.write("modules/a/acme/dns/aws.json", importedModule("v0.1.0"));
+  await eventually(async () => expect(await server.versions("acme/dns/aws")).toEqual(["0.1.0"]));
 });

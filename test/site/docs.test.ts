@@ -54,10 +54,12 @@ test("the older layout is read, and a file over the limit is left out by name", 
     'website/docs/guides/"><b>.md': "---\npage_title: <script>\nsubcategory: <script>\n---\n",
     "website/docs/d/huge.html.md": "x".repeat(DOCS_LIMITS.markdownFileBytes + 1),
     "website/docs/cdktf/python/r/record.html.md": "Python",
+    "website/docs/r/zone.html.md": Buffer.from("# Zoné", "latin1"),
   });
   await site.settle();
   const text = await site.text("/providers/acme/dns/1.1.0/docs");
   expect(text).toMatch(/Resources 1 Records 1 dns_ record .*huge\.html\.md was left out: it is over 6 MiB.* Welcome/);
+  expect(text).toContain("zone.html.md was left out: it is not valid UTF-8");
   expect(text).not.toContain("layout");
   expect(await (await site.get("/providers/acme/dns/1.1.0/docs")).text()).not.toMatch(/<script>|<b>/);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readModuleFacts } from "../../registry/docs/module-facts.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseHcl } from "../../registry/domain/hcl/parser.ts";
 import { highlightHcl } from "../../registry/web/highlight.ts";
@@ -183,7 +184,7 @@ test("the JSON syntax gives the same facts as the native one", () => {
     "module": { "m": { "source": "./m" } } }`;
   const { facts, notes } = readModuleFacts(
     new Map([
-      ["main.tofu.json", json],
+      ["main.tofu.json", decodeText(Buffer.from(json))],
       ["main.tf.json", '{ "variable": { "hidden": {} } }'],
       ["override.tf.json", '{ "terraform": { "required_version": ">= 1.6" } }'],
       ["broken.tf.json", '{\n"variable": { "lost": {}, } }'],
@@ -196,6 +197,6 @@ test("the JSON syntax gives the same facts as the native one", () => {
 });
 
 test("a file saved on Windows gives the same facts", () => {
-  const read = (text: string) => readModuleFacts(new Map([["a.tf", text]]));
+  const read = (text: string) => readModuleFacts(new Map([["a.tf", decodeText(Buffer.from(text))]]));
   expect(read(`\uFEFF${VARIABLES.trim().replaceAll("\n", "\r\n")}`)).toEqual(read(VARIABLES));
 });

@@ -39,9 +39,10 @@ test.each<[string, Parameters<typeof worldWith>[0], ...string[]]>([
     "nothing in files from Windows",
     {
       [CLOUD]: `\ufeff${JSON.stringify(cloud({}), null, 4).replaceAll("\n", "\r\n")}`,
-      [VPC]: Buffer.from(`\ufeff${JSON.stringify(CLEAN[VPC])}`, "utf16le"),
+      [VPC]: `\ufeff${JSON.stringify(CLEAN[VPC])}`,
     },
   ],
+  ["UTF-16", { [VPC]: Buffer.from(`\ufeff${JSON.stringify(CLEAN[VPC])}`, "utf16le") }, `error not-utf8 ${VPC}`],
   [
     "a file one folder too deep",
     { "providers/a/acme/acme/deep.json": cloud({}) },
@@ -71,7 +72,7 @@ test.each<[string, Parameters<typeof worldWith>[0], ...string[]]>([
   [
     "Latin-1",
     { [VPC]: Buffer.from(JSON.stringify({ ...CLEAN[VPC], warnings: ["été"] }), "latin1") },
-    `warning not-utf8 ${VPC}`,
+    `error not-utf8 ${VPC}`,
   ],
   ["no versions", { [VPC]: importedModule() }, `warning no-versions ${VPC} versions`],
   [

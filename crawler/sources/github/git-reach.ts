@@ -1,4 +1,4 @@
-import { decodeText } from "../../../registry/domain/bytes.ts";
+import { byteString } from "../../../registry/domain/bytes.ts";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
 import { gitRequest, packet } from "./git-refs.ts";
 import type { Transport } from "./transport.ts";
@@ -14,7 +14,7 @@ async function objectsInPack(body: ReadableStream<Uint8Array>): Promise<number |
   const header: number[] = [];
   let unread = new Uint8Array();
   while (header.length < PACK_HEADER_BYTES) {
-    const length = unread.length < 4 ? Infinity : Number.parseInt(decodeText(unread.subarray(0, 4)), 16);
+    const length = unread.length < 4 ? Infinity : Number.parseInt(byteString(unread.subarray(0, 4)), 16);
     if (!(length > 4)) return undefined;
     if (unread.length >= length) {
       if (unread[4] === PACK_DATA) header.push(...unread.subarray(5, Math.min(length, 5 + PACK_HEADER_BYTES)));
@@ -26,7 +26,7 @@ async function objectsInPack(body: ReadableStream<Uint8Array>): Promise<number |
     unread = Uint8Array.from([...unread, ...value]);
   }
   const bytes = Uint8Array.from(header);
-  return decodeText(bytes.subarray(0, 4)) === "PACK" ? new DataView(bytes.buffer).getUint32(8) : undefined;
+  return byteString(bytes.subarray(0, 4)) === "PACK" ? new DataView(bytes.buffer).getUint32(8) : undefined;
 }
 
 /**

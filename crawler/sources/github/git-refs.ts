@@ -1,4 +1,4 @@
-import { decodeText } from "../../../registry/domain/bytes.ts";
+import { byteString, textIn } from "../../../registry/domain/bytes.ts";
 import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
 import { describeUrl, GitHubError } from "./errors.ts";
 import type { Tag } from "./model.ts";
@@ -25,13 +25,13 @@ export function gitRequest(transport: Transport, repository: RepositoryName, bod
 export function parseTagListing(bytes: Uint8Array, folder = "refs/tags/"): Tag[] | undefined {
   const tags: Tag[] = [];
   for (let offset = 0; offset + 4 <= bytes.length; ) {
-    const prefix = decodeText(bytes.subarray(offset, offset + 4));
+    const prefix = byteString(bytes.subarray(offset, offset + 4));
     if (prefix === "0000") return tags;
     const length = /^[0-9a-f]{4}$/.test(prefix) ? Number.parseInt(prefix, 16) : 0;
     if (length <= 4) return undefined;
-    const [object = "", ref = "", ...attributes] = decodeText(bytes.subarray(offset + 4, offset + length))
-      .trimEnd()
-      .split(" ");
+    const line = bytes.subarray(offset + 4, offset + length);
+    // git allows any bytes in a name. Such a ref is no version, but its commit can be cloned.
+    const [object = "", ref = "", ...attributes] = (textIn(line) ?? byteString(line)).trimEnd().split(" ");
     // An annotated tag points at a tag object, which git peels to its commit.
     const commit = attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice("peeled:".length) ?? object;
     if (!/^[0-9a-f]{40}([0-9a-f]{24})?$/.test(commit)) return undefined;

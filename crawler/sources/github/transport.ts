@@ -1,4 +1,4 @@
-import { decodeText, readAll } from "../../../registry/domain/bytes.ts";
+import { readAll, textIn } from "../../../registry/domain/bytes.ts";
 import { MIB } from "../../../registry/domain/limits.ts";
 import { sleep } from "../../../registry/domain/time.ts";
 import type { Credentials } from "./credentials.ts";
@@ -171,7 +171,7 @@ export class Transport {
       );
     }
     if (status !== 403 && status !== 429) return consume(response);
-    const text = status === 403 ? decodeText(await bodyOf(response)) : "";
+    const text = (status === 403 && textIn(await bodyOf(response))) || "";
     if (isBlocked(text)) return consume(new Response(null, { status: 451 }));
     throw isLimit(response, text) ? new RateLimited() : new Forbidden(url, text);
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { decodeText, readAll } from "../../../registry/domain/bytes.ts";
+import { readAll, textIn } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { MIB } from "../../../registry/domain/limits.ts";
 import type { Roles } from "../../../registry/ports/sign-in.ts";
@@ -21,9 +21,9 @@ export function askGitHub<T>(
     if (status === 401) throw new RegistryError("unauthenticated", "GitHub has ended your sign-in. Sign in again.");
     const isLimited = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
     if (status === 404 || (status === 403 && !isLimited)) return undefined;
-    const text = status === 200 && body ? decodeText(await readAll(body, MIB, "GitHub's answer")) : "";
+    const text = status === 200 && body ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
     try {
-      return schema.parse(JSON.parse(text));
+      return schema.parse(JSON.parse(text ?? ""));
     } catch {
       // The parser's message would quote the body, which may hold a token.
       throw new GitHubError(

@@ -25,8 +25,8 @@ const hintSchema = z.object({
 type Hint = z.infer<typeof hintSchema>;
 
 function readHint(body: Bytes): Hint {
-  const text = decodeText(body);
   try {
+    const text = decodeText(body);
     // A webhook's content type is JSON or, by default, a form.
     return hintSchema.parse(
       JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text),

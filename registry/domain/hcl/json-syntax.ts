@@ -62,9 +62,7 @@ function propertiesOf(object: Node): [string, Node][] {
 }
 
 /** Reads a `.tf.json` or `.tofu.json` file. Throws a `RegistryError` that names the line of the first fault. */
-export function parseHclJson(text: string): Body {
-  const json = text.replace(/^\uFEFF/, "");
-
+export function parseHclJson(json: string): Body {
   function expressionOf(node: Node): Expression {
     const source = json.slice(node.offset, node.offset + node.length);
     if (node.type === "string") return { source, text: node.value };

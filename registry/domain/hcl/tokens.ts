@@ -10,7 +10,7 @@ export interface Token {
   end: number;
 }
 
-const SPACE = /[ \t\r\uFEFF]*/y;
+const SPACE = /[ \t\r]*/y;
 const HEREDOC_START = /<<-?([\p{ID_Start}_][\p{ID_Continue}-]*)\r?\n/uy;
 const PATTERNS: [Token["kind"], RegExp][] = [
   ["newline", /\n/y],

@@ -1,5 +1,5 @@
 import type { Config, Key, Subkey } from "openpgp";
-import { decodeText } from "../bytes.ts";
+import { textIn } from "../bytes.ts";
 import { RegistryError } from "../errors.ts";
 import type { KeyFacts } from "../keyring.ts";
 import { describeBytes, LIMITS } from "../limits.ts";
@@ -28,12 +28,18 @@ export function requireKeySize(bytes: number): void {
   throw new RegistryError("too-large", `A key may be at most ${describeBytes(LIMITS.keyBytes)}. ${remedy}`);
 }
 
+function publicKeyBlocks(bytes: Uint8Array): (Uint8Array | undefined)[] {
+  const text = textIn(bytes);
+  if (text === undefined)
+    throw unreadable("The key is not valid UTF-8: in PowerShell, use gpg's --output instead of >.");
+  if (/-----BEGIN [A-Z ]{0,20}(PRIVATE|SECRET) KEY/.test(plainText(text))) throw new PrivateKeyError();
+  return armoredBlocks(plainText(text), "PUBLIC KEY BLOCK");
+}
+
 /** Every public key in a file or a paste. Each is prepared, and then copies of one key are merged. */
 export async function readPublicKeys(bytes: Uint8Array, prepare?: (key: Key) => Promise<Key>): Promise<Key[]> {
   requireKeySize(bytes.length);
-  const text = plainText(decodeText(bytes));
-  if (/-----BEGIN [A-Z ]{0,20}(PRIVATE|SECRET) KEY/.test(text)) throw new PrivateKeyError();
-  const blocks = looksBinary(bytes) ? [bytes] : armoredBlocks(text, "PUBLIC KEY BLOCK");
+  const blocks = looksBinary(bytes) ? [bytes] : publicKeyBlocks(bytes);
   if (blocks.length === 0) throw unreadable('No line "-----BEGIN PGP PUBLIC KEY BLOCK-----" was found.');
   const openpgp = await loadOpenPgp();
   const config = clientConfig(openpgp);

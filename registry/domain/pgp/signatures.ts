@@ -1,5 +1,5 @@
 import type { SignaturePacket } from "openpgp";
-import { decodeText } from "../bytes.ts";
+import { textIn } from "../bytes.ts";
 import { keyIdOf, type RegisteredKey } from "../keyring.ts";
 import { armoredBlocks, looksBinary } from "./armor.ts";
 import { ANY_TIME, clientConfig, loadOpenPgp } from "./library.ts";
@@ -29,7 +29,7 @@ export type SignatureCheck =
 
 export async function readSignature(bytes: Uint8Array): Promise<DetachedSignature | undefined> {
   const wasArmored = !looksBinary(bytes);
-  const binary = wasArmored ? armoredBlocks(decodeText(bytes), "SIGNATURE")[0] : bytes;
+  const binary = wasArmored ? armoredBlocks(textIn(bytes) ?? "", "SIGNATURE")[0] : bytes;
   if (!binary) return undefined;
   const openpgp = await loadOpenPgp();
   const signature = await openpgp
