@@ -1,7 +1,5 @@
 import { type Command, Option } from "commander";
-import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../node/private-workspace.ts";
 import type { LocalOptions } from "../node/workspace.ts";
-import { commandActor, inWorkspace } from "../node/workspace.ts";
 import type { Administration } from "../registry/auth/administration.ts";
 import { quoted, RegistryError } from "../registry/domain/errors.ts";
 import { baseUrl, localCommand } from "./options.ts";
@@ -44,13 +42,5 @@ export function targetsOf({ namespace = [], package: packages = [] }: TargetFlag
 }
 
 export async function administer<T>(flags: AdminFlags, work: (admin: Administration) => Promise<T>): Promise<T> {
-  if (flags.registry)
-    return work((await import("../node/remote-administration.ts")).remoteAdministration(flags.registry));
-  const { administration } = await import("../registry/auth/administration.ts");
-  return inWorkspace(flags, (workspace) => {
-    const publicTree = workspace.ports.tree;
-    const run = (privateTree?: typeof publicTree): Promise<T> =>
-      work(administration(accessPortsOf(workspace), { publicTree, privateTree }, commandActor()));
-    return hasPrivateWorkspace(workspace) ? inPrivateWorkspace(workspace, ({ files }) => run(files)) : run();
-  });
+  return (await import("../node/administration.ts")).administer(flags, work);
 }

@@ -21,11 +21,11 @@ async function doctor(
   const written = what?.trim().split("//", 1).join().replace(`${name}/`, "");
   const address = written === undefined ? addressOf(path.join("/")) : parseAddress(written);
   const version = flags.version === undefined ? undefined : parseVersion(flags.version);
-  const { Diagnosis, Examination } = await import("../../node/doctor/examination.ts");
+  const { StepFailure, Session } = await import("../../node/doctor/session.ts");
   const { readClientSettings } = await import("../../node/net/client-settings.ts");
-  const { walk } = await import("../../node/doctor/walk.ts");
+  const { diagnose } = await import("../../node/doctor/walk.ts");
   try {
-    await walk(new Examination(host, readClientSettings(), (step) => output.steps([step])), {
+    await diagnose(new Session(host, readClientSettings(), (step) => output.steps([step])), {
       address,
       version,
       platform: flags.platform,
@@ -36,7 +36,7 @@ async function doctor(
         : `${host} answers. Add an address to try a download.`,
     );
   } catch (error) {
-    if (!(error instanceof Diagnosis)) throw error;
+    if (!(error instanceof StepFailure)) throw error;
     output.steps([error.step]);
     process.exitCode = 1;
   }

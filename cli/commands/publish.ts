@@ -1,29 +1,15 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { output } from "../../node/output.ts";
+import type { PublishOptions } from "../../node/publish/publish.ts";
 import { type Address, formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
-import { streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";
-import { findNamed, findReleaseFile, platformLines } from "../../registry/domain/release-files.ts";
+import { type Publication, sourceUrl } from "../../registry/domain/publication.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import type { Release, ReleaseAsset } from "../../registry/verify/release.ts";
 import { baseUrl } from "../options.ts";
-import { releaseAssetsIn } from "./check.ts";
-
-interface PublishFlags {
-  registry: string;
-  source?: string;
-}
 
 function source(text: string): string {
   if (sourceUrl.safeParse(text).success) return text;
   throw new InvalidArgumentError("Write the URL of the repository's page, without a user name or query.");
-}
-
-function sourceInCi(): string | undefined {
-  const { GITHUB_SERVER_URL, GITHUB_REPOSITORY, CI_PROJECT_URL } = process.env;
-  return sourceUrl.safeParse(GITHUB_REPOSITORY ? `${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}` : CI_PROJECT_URL).data;
 }
 
 function report({ outcome, steps, private: isPrivate }: Publication, address: Address, version: string): void {
@@ -39,7 +25,7 @@ function report({ outcome, steps, private: isPrivate }: Publication, address: Ad
 
 async function publishModule(
   folder: string,
-  flags: PublishFlags & { address: string; version: string; dryRun?: boolean },
+  flags: PublishOptions & { address: string; version: string; dryRun?: boolean },
 ): Promise<void> {
   const address = parseAddress(flags.address);
   if (address.kind !== "module") {
@@ -48,52 +34,18 @@ async function publishModule(
       `A module's address is NAMESPACE/NAME/SYSTEM, such as ${formatAddress(address)}/aws.`,
     );
   }
-  requireAddressable(address);
   // A monorepo's tags name the module first, as in vpc/v1.2.0.
   const version = parseVersion(flags.version.replace(/^.*\//, ""));
-  const { gatherModule } = await import("../../node/publish/module-files.ts");
-  const { packModule } = await import("../../node/publish/pack-module.ts");
-  const module = gatherModule(folder);
-  const archive = await packModule(module);
-  if (flags.dryRun) for (const [path, { size }] of module.files) output.result({ path, size }, () => path);
-  const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
-  output.info(`Packed ${module.files.size} files${beside}.`, {
-    sha256: nodeHasher.sha256(archive),
-    bytes: archive.length,
-  });
-  if (flags.dryRun) {
-    const { checkModule, readModuleArchive } = await import("../../registry/verify/check-module.ts");
-    return output.steps(checkModule(await readModuleArchive(streamOf(archive), nodeHasher), module.root));
-  }
-  const { Publisher } = await import("../../node/publish/publisher.ts");
-  const publisher = new Publisher(flags.registry, flags.source ?? sourceInCi());
-  report(await publisher.module(address, version, archive, module.root), address, version);
+  const { publishModuleFolder } = await import("../../node/publish/publish.ts");
+  const publication = await publishModuleFolder(folder, { address, version }, flags);
+  if (publication) report(publication, address, version);
 }
 
-/** goreleaser's folder also holds its own notes, and maybe other programs. */
-async function filesOf({ provider, version, assets }: Release): Promise<ReleaseAsset[]> {
-  const { readAttestation } = await import("../../registry/verify/attestation.ts");
-  const sums = findReleaseFile(assets, provider, version, "SHA256SUMS") as ReleaseAsset;
-  const zips = platformLines((await readAttestation(sums)).checksums.lines, provider, version);
-  const manifest = findReleaseFile(assets, provider, version, "manifest.json");
-  const names = [`${sums.name}.sig`, ...zips.map(({ basename }) => basename)];
-  return [sums, manifest, ...names.map((name) => findNamed(assets, name))].flatMap((asset) => asset ?? []);
-}
-
-async function publishProvider(folder: string, flags: PublishFlags & { namespace: string }): Promise<void> {
+async function publishProvider(folder: string, flags: PublishOptions & { namespace: string }): Promise<void> {
   const namespace = parseName(flags.namespace, "namespace");
-  const { releaseAmong } = await import("../../registry/status/check-release.ts");
-  const release = releaseAmong(releaseAssetsIn(folder));
-  if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
-  const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
-  requireAddressable(address);
-  const files = await filesOf(release);
-  const { Publisher } = await import("../../node/publish/publisher.ts");
-  const publisher = new Publisher(flags.registry, flags.source ?? sourceInCi());
-  const publication = await output.withProgress("Uploading", (progress) =>
-    publisher.provider(address, release.version, files, progress),
-  );
-  report(publication, address, parseVersion(release.version));
+  const { publishReleaseFolder } = await import("../../node/publish/publish.ts");
+  const { address, version, publication } = await publishReleaseFolder(folder, namespace, flags);
+  report(publication, address, version);
 }
 
 export function publishCommand(program: Command): void {

@@ -15,6 +15,9 @@ export function syncCommand(program: Command): void {
       .option("--delete", "also remove the files that were removed at the source")
       .option("--force", "overwrite files that were changed at the destination")
       .option("--dry-run", "only say what would be done")
-      .action(async (flags: SyncFlags) => (await import("../../node/sync/run-sync.ts")).runSync(direction, flags));
+      .action(async (flags: SyncFlags) => {
+        const { runSync } = await import("../../node/sync/run-sync.ts");
+        if (!(await runSync(direction, flags))) process.exitCode = 1;
+      });
   }
 }

@@ -35,7 +35,7 @@ async function gather(
   const platforms = [...new Set(flags.platform)].sort();
   const ports = { hasher: nodeHasher, clock: Date, auditLog: NO_LOG };
   const checks = { ports, files: scratch.blobs, stores: openMirrorFolders(scratch.folder), engineFingerprint };
-  const engineSource = engine === undefined ? undefined : await registries.engineSource();
+  const engineSource = engine === undefined ? undefined : registries.engineSource();
   const configurations = await Promise.all(folders.map(openConfiguration));
   return output.withProgress("Gathering", async (progress) => {
     const gathering = new Gathering({ scratch, checks, registries, platforms, progress });

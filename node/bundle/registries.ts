@@ -5,11 +5,10 @@ import { type Host, tokenVariable } from "../../registry/domain/host.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { mirroredModulesPath, mirroredProvidersPath } from "../../registry/mirror/paths.ts";
 import type { RemoteListing } from "../../registry/net/documents.ts";
-import { RegistryClient } from "../../registry/net/registry-client.ts";
+import { RegistryClient, SERVICE_IDS } from "../../registry/net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../../registry/net/remote.ts";
+import { checkedToken, registryToken } from "../net/api-tokens.ts";
 import { credentialFor, readClientSettings } from "../net/client-settings.ts";
-import { clientOutbound, SERVICE_IDS, serviceClient } from "../net/service-client.ts";
-import { fixedToken } from "../publish/publisher-token.ts";
 
 /** A mirror sends no byte of a zip until it has fetched and checked all of it. */
 const TIMEOUT = 10 * MINUTE;
@@ -32,7 +31,6 @@ export class Registries {
   readonly #flags: readonly RegistryFlag[];
   readonly #main: string | undefined;
   readonly #settings = readClientSettings();
-  readonly #outbound = clientOutbound(process.env.NODE_EXTRA_CA_CERTS);
   readonly #found = new Map<string, Promise<Found>>();
 
   constructor(flags: readonly RegistryFlag[]) {
@@ -57,8 +55,8 @@ export class Registries {
     return found;
   }
 
-  async engineSource(): Promise<RegistryClient> {
-    if (this.#main) return this.#clientAt(this.#main, await this.#mainToken(this.#main));
+  engineSource(): RegistryClient {
+    if (this.#main) return clientAt(this.#main, this.#mainToken(this.#main));
     throw new RegistryError(
       "invalid-input",
       "--engine-version needs --registry URL, of a registry that serves with --engine.",
@@ -68,38 +66,38 @@ export class Registries {
   async #list(host: Host, address: Address): Promise<Found> {
     const listed = async (client: RegistryClient): Promise<Found> => ({ ...(await client.versions(address)), client });
     const named = this.#flags.find((flag) => flag.host === host)?.url;
-    if (named)
-      return listed(this.#clientAt(named, (await this.#tokenFor(host)) ?? (await this.#tokenFor(new URL(named).host))));
+    if (named) return listed(clientAt(named, this.#tokenFor(host) ?? this.#tokenFor(new URL(named).host)));
     const main = this.#main;
     const service = this.#settings.hosts.find((block) => block.host === host)?.services[SERVICE_IDS[address.kind]];
     if (main && (DEFAULT_REGISTRIES.includes(host) || host === new URL(main).host)) {
-      const token = await this.#mainToken(main);
+      const token = this.#mainToken(main);
       // That host's own package comes before a local one that shadows it, unless `init` here gets the local one.
-      const standsIn = service?.replace(/\/$/, "") === `${main}/v1/${address.kind}s`;
+      const replacesHost = service?.replace(/\/$/, "") === `${main}/v1/${address.kind}s`;
       const path = address.kind === "module" ? mirroredModulesPath(host) : mirroredProvidersPath(host);
-      const mirrored = serviceClient(new URL(`${main}${path}/`), token, this.#outbound, TIMEOUT);
-      const exact = standsIn ? undefined : await listed(mirrored).catch(unlessMissingThere);
-      return exact ?? listed(this.#clientAt(main, token));
+      const mirrored = serviceAt(new URL(main + path), token);
+      const exact = replacesHost ? undefined : await listed(mirrored).catch(unlessMissingThere);
+      return exact ?? listed(clientAt(main, token));
     }
-    const token = await this.#tokenFor(host);
-    if (service === undefined) return listed(this.#clientAt(`https://${host}`, token));
-    return listed(serviceClient(new URL(service, `https://${host}/`), token, this.#outbound, TIMEOUT));
+    const [origin, token] = [`https://${host}`, this.#tokenFor(host)];
+    return listed(service === undefined ? clientAt(origin, token) : serviceAt(new URL(service, origin), token));
   }
 
-  #clientAt(url: string, token: string | undefined): RegistryClient {
-    return new RegistryClient({ url, token, outbound: this.#outbound, timeout: TIMEOUT });
+  #mainToken(url: string): string | undefined {
+    const named = registryToken();
+    return named ? checkedToken(named) : this.#tokenFor(new URL(url).host);
   }
 
-  async #mainToken(url: string): Promise<string | undefined> {
-    const token = process.env.TOFU_REGISTRY_TOKEN?.trim();
-    return token ? fixedToken("TOFU_REGISTRY_TOKEN", token).token() : this.#tokenFor(new URL(url).host);
-  }
-
-  async #tokenFor(host: string): Promise<string | undefined> {
+  #tokenFor(host: string): string | undefined {
     const credential = credentialFor(this.#settings, host);
-    return credential?.token.trim() ? fixedToken(credential.place, credential.token).token() : undefined;
+    return credential?.token.trim() ? checkedToken(credential) : undefined;
   }
 }
+
+const clientAt = (url: string, token?: string): RegistryClient => new RegistryClient({ url, token, timeout: TIMEOUT });
+
+/** Like tofu, it sends the host's token to wherever the service is. */
+const serviceAt = (service: URL, token?: string): RegistryClient =>
+  new RegistryClient({ url: service.origin, service, token, timeout: TIMEOUT });
 
 function explain(error: unknown, host: Host): never {
   if (!(error instanceof RemoteError)) throw error;

@@ -3,10 +3,10 @@ import { readAll } from "../../registry/domain/bytes.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { discoverySchema } from "../../registry/net/documents.ts";
+import { SERVICE_IDS } from "../../registry/net/registry-client.ts";
 import { isMissingThere, Remote, type Reply } from "../../registry/net/remote.ts";
-import { SERVICE_IDS } from "../net/service-client.ts";
-import { blameCredentials } from "./credentials.ts";
-import { Diagnosis, type Examination } from "./examination.ts";
+import { explainDenial } from "./credentials.ts";
+import { type Session, StepFailure } from "./session.ts";
 
 interface Document {
   url: URL;
@@ -21,7 +21,7 @@ async function documentIn({ url, headers, body }: Reply): Promise<Document> {
       type === "text/html"
         ? "A sign-in proxy or another site answers there: let clients through to the registry."
         : "Set that type in the web server.";
-    throw new Diagnosis(
+    throw new StepFailure(
       "discovery",
       `${where} is served as ${type}, and clients insist on application/json. ${remedy}`,
     );
@@ -30,29 +30,29 @@ async function documentIn({ url, headers, body }: Reply): Promise<Document> {
   try {
     return { url, services: checked(discoverySchema, parseJson(bytes)) };
   } catch {
-    throw new Diagnosis(
+    throw new StepFailure(
       "discovery",
       `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`,
     );
   }
 }
 
-async function fetchDocument(examination: Examination, token: string | undefined): Promise<Document> {
-  const { host, outbound } = examination;
+async function fetchDocument(session: Session, token: string | undefined): Promise<Document> {
+  const { host, outbound } = session;
   const origin = `https://${host}`;
   let isConnected = false;
   const remote = new Remote({
     credentials: token === undefined ? undefined : { origin, token },
     async outbound(url, request) {
       const response = await outbound(url, request);
-      if (!isConnected) examination.pass("tls", `${host} answers, with a certificate that is trusted here.`);
+      if (!isConnected) session.pass("tls", `${host} answers, with a certificate that is trusted here.`);
       isConnected = true;
       return response;
     },
   });
   return remote.get(`${origin}/.well-known/terraform.json`, documentIn, true).catch((error: unknown) => {
-    if (!isMissingThere(error)) blameCredentials(examination, error);
-    throw new Diagnosis(
+    if (!isMissingThere(error)) explainDenial(session, error);
+    throw new StepFailure(
       "discovery",
       `${origin}/.well-known/terraform.json answered 404. Check the host name, and that a proxy passes this path on to the registry.`,
     );
@@ -61,16 +61,16 @@ async function fetchDocument(examination: Examination, token: string | undefined
 
 /** The URL of the service for that kind of package, or with none of whichever the host has. */
 export async function discoverService(
-  examination: Examination,
+  session: Session,
   token: string | undefined,
   wanted: Address["kind"] | undefined,
 ): Promise<{ kind: Address["kind"]; url: URL }> {
-  const { host, settings } = examination;
+  const { host, settings } = session;
   const block = settings.hosts.find((candidate) => candidate.host === host);
   const { url: base, services } = block
     ? { url: new URL(`https://${host}/.well-known/terraform.json`), services: block.services }
-    : await examination.attempt("discovery", () => fetchDocument(examination, token));
-  examination.offersLogin = "login.v1" in services;
+    : await session.attempt("discovery", () => fetchDocument(session, token));
+  session.offersLogin = "login.v1" in services;
   const source = block ? `The host block in ${block.place}, which replaces discovery,` : "The discovery document";
   const kinds = wanted ? [wanted] : (["provider", "module"] as const);
   const offered = kinds.flatMap((kind) => {
@@ -79,21 +79,22 @@ export async function discoverService(
   });
   const [first] = offered;
   if (!first) {
-    throw new Diagnosis(
+    throw new StepFailure(
       "discovery",
       `${source} names no ${kinds.map((kind) => SERVICE_IDS[kind]).join(" or ")}. Add it, or use the host that serves them.`,
     );
   }
   for (const { kind, url } of offered) {
-    if (url.username) throw new Diagnosis("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
+    if (url.username)
+      throw new StepFailure("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
     // Module requests add the slash themselves.
     if (kind === "provider" && !url.pathname.endsWith("/")) {
-      throw new Diagnosis(
+      throw new StepFailure(
         "discovery",
         `${source} gives ${url} for providers, so clients drop its last segment. End it with "/".`,
       );
     }
   }
-  examination.pass("discovery", `${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
+  session.pass("discovery", `${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
   return first;
 }

@@ -15,34 +15,30 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { checkArchive } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
 import { withScratch } from "../scratch.ts";
-import { blameCredentials } from "./credentials.ts";
-import { Diagnosis, type Examination } from "./examination.ts";
+import { explainDenial } from "./credentials.ts";
+import { type Session, StepFailure } from "./session.ts";
 
 const EXEMPT_HOST = "registry.opentofu.org";
 
-async function checkChecksums(
-  examination: Examination,
-  { remote }: RegistryClient,
-  found: RemotePackage,
-): Promise<Uint8Array> {
+async function checkChecksums(session: Session, { remote }: RegistryClient, found: RemotePackage): Promise<Uint8Array> {
   const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
   const { defect, lines, strayLine } = parseChecksums(bytes);
   const remedy = "The author must publish a corrected release.";
-  if (defect) throw new Diagnosis("checksums", `SHA256SUMS ${defect}. ${remedy}`);
+  if (defect) throw new StepFailure("checksums", `SHA256SUMS ${defect}. ${remedy}`);
   const line = lines.find(({ filename }) => filename === found.filename);
-  if (!line) throw new Diagnosis("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
+  if (!line) throw new StepFailure("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
   if (line.sha256 !== found.shasum) {
-    throw new Diagnosis(
+    throw new StepFailure(
       "checksums",
       `SHA256SUMS and the registry disagree about ${found.filename}, so the release changed after it was listed. Ask the operator to run \`audit\`.`,
     );
   }
   if (strayLine)
-    examination.warn(
+    session.warn(
       "checksums",
       `Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform.`,
     );
-  else examination.pass("checksums", "SHA256SUMS agrees with the registry.");
+  else session.pass("checksums", "SHA256SUMS agrees with the registry.");
   return bytes;
 }
 
@@ -51,7 +47,7 @@ async function keysOf({ keys }: RemotePackage): Promise<RegisteredKey[]> {
     const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
     return facts.flat().map((key) => ({ ...key, path: "", retired: false }));
   } catch (error) {
-    throw new Diagnosis(
+    throw new StepFailure(
       "signature",
       `A key that the registry serves cannot be read, which can stop clients before they reach the right one: ${messageOf(error)}`,
     );
@@ -59,25 +55,25 @@ async function keysOf({ keys }: RemotePackage): Promise<RegisteredKey[]> {
 }
 
 async function checkSigning(
-  examination: Examination,
+  session: Session,
   { remote }: RegistryClient,
   found: RemotePackage,
   checksums: Uint8Array,
 ): Promise<void> {
   if (!found.signatureUrl)
-    throw new Diagnosis("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
+    throw new StepFailure("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
   const signature = await readSignature(await remote.bytes(found.signatureUrl, LIMITS.signatureBytes));
   if (found.keys.length === 0) {
     const remedy = "The operator can register the author's key with `key add`, or serve with --unsigned countersign.";
-    if (examination.host === EXEMPT_HOST)
-      return examination.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
-    throw new Diagnosis(
+    if (session.host === EXEMPT_HOST)
+      return session.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
+    throw new StepFailure(
       "signature",
       `The registry serves no key, so clients say "authentication signature from unknown issuer". ${remedy}`,
     );
   }
   if (signature?.wasArmored)
-    throw new Diagnosis(
+    throw new StepFailure(
       "signature",
       "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.",
     );
@@ -88,44 +84,44 @@ async function checkSigning(
     Date.now(),
   );
   if (revoked)
-    throw new Diagnosis("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
+    throw new StepFailure("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
   if (key.expiresAt === undefined || key.expiresAt > Date.now())
-    return examination.pass("signature", `Signed with the key ${key.keyId}.`);
+    return session.pass("signature", `Signed with the key ${key.keyId}.`);
   const expired = `The key ${key.keyId} expired on ${isoDate(key.expiresAt)}, which tofu refuses under OPENTOFU_ENFORCE_GPG_EXPIRATION. Its owner can renew it and register it again.`;
-  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") throw new Diagnosis("signature", expired);
-  examination.warn("signature", expired);
+  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") throw new StepFailure("signature", expired);
+  session.warn("signature", expired);
 }
 
-export async function walkProvider(
-  examination: Examination,
+export async function checkProviderSteps(
+  session: Session,
   client: RegistryClient,
   address: ProviderAddress,
   { version, platforms }: RemoteVersion,
   platform: string,
 ): Promise<void> {
   if (platforms.length > 0 && !platforms.includes(platform)) {
-    throw new Diagnosis(
+    throw new StepFailure(
       "package",
       `${version} has no build for ${platform}, and clients do not try an older version. It has: ${platforms.join(", ")}. Pin a version that has one.`,
     );
   }
-  const found = await examination.attempt("package", () =>
-    client.providerPackage(address, version, platform).catch((error: unknown) => blameCredentials(examination, error)),
+  const found = await session.attempt("package", () =>
+    client.providerPackage(address, version, platform).catch((error: unknown) => explainDenial(session, error)),
   );
   if (!hasUsableProtocol(found.protocols)) {
-    throw new Diagnosis(
+    throw new StepFailure(
       "package",
       `${version} declares plugin protocol ${found.protocols.join(", ")}, and clients speak 5 and 6. Use a newer version.`,
     );
   }
-  examination.pass("package", `${version} has a build for ${platform}.`);
-  const checksums = await examination.download("checksums", () => checkChecksums(examination, client, found));
-  await examination.download("signature", () => checkSigning(examination, client, found, checksums));
+  session.pass("package", `${version} has a build for ${platform}.`);
+  const checksums = await session.download("checksums", () => checkChecksums(session, client, found));
+  await session.download("signature", () => checkSigning(session, client, found, checksums));
   const wanted = { provider: address.name, sha256: found.shasum, keep: false };
-  const { h1, size } = await examination.download("download", () =>
+  const { h1, size } = await session.download("download", () =>
     withScratch(({ blobs }) =>
       checkArchive({ blobs, hasher: nodeHasher, clock: Date }, zipOf(client.remote, found), wanted),
     ),
   );
-  examination.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
+  session.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
 }

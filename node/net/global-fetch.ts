@@ -1,7 +1,4 @@
-/**
- * Makes `fetch` take the proxy and trust the authorities that tofu does, for the code that also runs on Workers and
- * so knows no other way out: the crawler, the engine's downloads and sign-in. Its URL must be given first.
- */
+/** Makes `fetch` take the proxy and trust the authorities that tofu does. It must then be given a URL, not a `Request`. */
 export function routeGlobalFetch(): void {
   const builtIn = globalThis.fetch;
   let routed: Promise<typeof fetch> | undefined;
@@ -10,8 +7,8 @@ export function routeGlobalFetch(): void {
     const hasSettings = HTTPS_PROXY || https_proxy || HTTP_PROXY || http_proxy || SSL_CERT_FILE || SSL_CERT_DIR;
     // Plain HTTP with no proxy is not worth loading a second client for.
     if (!hasSettings && String(input).startsWith("http:")) return builtIn(input, init);
-    routed ??= import("./client-fetch.ts").then(({ createClientFetch }) =>
-      createClientFetch(process.env.NODE_EXTRA_CA_CERTS),
+    routed ??= import("./connections.ts").then(
+      ({ Connections }) => new Connections(process.env.NODE_EXTRA_CA_CERTS).fetch,
     );
     return (await routed)(input, init);
   };

@@ -1,16 +1,17 @@
-import { rootCause } from "./client-fetch.ts";
+import type { NetworkFault } from "../../registry/client/api-client.ts";
 import { proxyFor } from "./network-settings.ts";
-
-export interface NetworkFault {
-  step: "connection" | "tls";
-  detail: string;
-}
 
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_GET_ISSUER|UNABLE_TO_VERIFY_LEAF|CERT_UNTRUSTED|INVALID_CA|CERT_SIGNATURE/;
 
-/** Why a request got no answer, and what to do about it. */
+/** The error beneath a failed `fetch`. */
+function rootCause(error: unknown): NodeJS.ErrnoException & { cert?: { subjectaltname?: string } } {
+  const { cause, errors } = error as { cause?: unknown; errors?: unknown[] };
+  const inner = cause ?? errors?.[0];
+  return inner instanceof Error ? rootCause(inner) : (error as NodeJS.ErrnoException);
+}
+
 export function networkFault(error: unknown, url: URL): NetworkFault {
-  const cause = rootCause(error) as NodeJS.ErrnoException & { cert?: { subjectaltname?: string } };
+  const cause = rootCause(error);
   const code = String(cause.code);
   // A proxy variable that cannot be read says so itself.
   if (code === "invalid-input") return { step: "connection", detail: cause.message };

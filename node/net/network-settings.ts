@@ -3,6 +3,7 @@ import { BlockList, isIP } from "node:net";
 import { delimiter, join } from "node:path";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { isLoopback } from "../../registry/domain/urls.ts";
 
 // Whom tofu trusts and which proxy it takes, neither of which Node reads by itself.
 
@@ -53,7 +54,7 @@ export function proxyFor(url: URL, environment = process.env): string | undefine
   const variable = (name: string): string => (environment[name] || environment[name.toLowerCase()] || "").trim();
   const name = url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY";
   const written = variable(name);
-  if (!written || /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(url.hostname)) return undefined;
+  if (!written || isLoopback(url)) return undefined;
   const exemptions = variable("NO_PROXY").toLowerCase();
   if (exemptions.split(/[\s,]+/).some((entry) => exempts(entry, url))) return undefined;
   const proxy = written.includes("://") ? written : `http://${written}`;

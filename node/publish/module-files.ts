@@ -134,7 +134,7 @@ class Gatherer {
 }
 
 /** What `publish module` packs: a folder, and the local modules that it calls. Links are replaced by their content. */
-export function gatherModule(folder: string): ModuleFiles {
+export function listModuleFiles(folder: string): ModuleFiles {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new RegistryError("not-found", `${folder} is not a folder. Name the one that holds the module's .tf files.`);
   }

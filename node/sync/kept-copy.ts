@@ -3,8 +3,8 @@ import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { textIn } from "../../registry/domain/bytes.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { chunksOf } from "../../registry/domain/lists.ts";
-import { Unusable } from "./admin-client.ts";
-import type { Side } from "./side.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { isOutage } from "./endpoint.ts";
 
 /** The text is searched, not parsed, so that a file with a flaw still takes its kept files along. */
 const KEPT_FIELD = /"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g;
@@ -13,11 +13,11 @@ function hashesIn(file: BundledFile | undefined): string[] {
   return Array.from((file?.bytes && textIn(file.bytes)?.matchAll(KEPT_FIELD)) ?? [], ([, hash = ""]) => hash);
 }
 
-/** The hashes of the kept files that a side's packages name. */
-export async function keptHashesIn(side: Side, paths: Iterable<string>): Promise<string[]> {
+/** The hashes of the kept files that an endpoint's packages name. */
+export async function keptHashesIn(endpoint: Endpoint, paths: Iterable<string>): Promise<string[]> {
   const hashes = new Set<string>();
   for (const path of paths) {
-    const [file] = await side.read([path]).catch(() => []);
+    const [file] = await endpoint.read([path]).catch(() => []);
     for (const hash of hashesIn(file)) hashes.add(hash);
   }
   return [...hashes];
@@ -28,26 +28,26 @@ export class KeptCopy {
   files = 0;
   bytes = 0;
   readonly failures: Rejections = [];
-  /** The hashes of those that neither side has. */
+  /** The hashes of those that neither endpoint has. */
   readonly missing: string[] = [];
-  readonly #source: Side;
-  readonly #target: Side;
-  readonly #signal: AbortSignal;
   /** False for a file that the source has and the target did not get. */
   readonly #outcomes = new Map<string, Promise<boolean>>();
 
-  constructor(source: Side, target: Side, signal: AbortSignal) {
-    [this.#source, this.#target, this.#signal] = [source, target, signal];
-  }
+  constructor(
+    readonly source: Endpoint,
+    readonly target: Endpoint,
+    readonly signal: AbortSignal,
+  ) {}
 
   async copy(hashes: readonly string[], onDone?: (count: number) => void): Promise<void> {
     const untried = hashes.filter((hash) => !this.#outcomes.has(hash));
     onDone?.(hashes.length - untried.length);
     for (const chunk of chunksOf(untried, BUNDLE_FILES)) {
-      const [held, present] = await Promise.all([this.#source.keptSizes(chunk), this.#target.keptSizes(chunk)]);
+      const [sizes, present] = await Promise.all([this.source.keptSizes(chunk), this.target.keptSizes(chunk)]);
       for (const [position, hash] of chunk.entries()) {
-        this.#signal.throwIfAborted();
-        const outcome = this.#outcomes.get(hash) ?? this.#copyOne(hash, held[position], present[position]);
+        this.signal.throwIfAborted();
+        const outcome =
+          this.#outcomes.get(hash) ?? this.#copyOne(hash, sizes[position] ?? null, present[position] ?? null);
         this.#outcomes.set(hash, outcome);
         await outcome;
         onDone?.(1);
@@ -67,13 +67,13 @@ export class KeptCopy {
     return heldBack;
   }
 
-  async #copyOne(hash: string, size: number | undefined, sizeAtTarget: number | undefined): Promise<boolean> {
-    if (size === undefined && sizeAtTarget === undefined) this.missing.push(hash);
-    if (size === undefined || sizeAtTarget !== undefined) return true;
+  async #copyOne(hash: string, size: number | null, sizeAtTarget: number | null): Promise<boolean> {
+    if (size === null && sizeAtTarget === null) this.missing.push(hash);
+    if (size === null || sizeAtTarget !== null) return true;
     try {
-      await this.#target.keep(hash, await this.#source.openKept(hash));
+      await this.target.keep(hash, await this.source.openKept(hash));
     } catch (error) {
-      if (error instanceof Unusable || this.#signal.aborted) throw error;
+      if (isOutage(error) || this.signal.aborted) throw error;
       const remedy = "If the source's copy is damaged, restore it or remove it.";
       this.failures.push({ path: `sha256:${hash}`, reason: `${messageOf(error)} ${remedy}` });
       return false;

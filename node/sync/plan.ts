@@ -1,9 +1,9 @@
 import type { FileDigest } from "../../registry/ports/tree-files.ts";
 
-/** Each file's hash when both sides last had the same. It tells a stale copy from a changed one. */
-export type Agreed = Map<string, string>;
+/** Each file's hash when both endpoints last had the same. It tells a stale copy from a changed one. */
+export type Baseline = Map<string, string>;
 
-export interface Step {
+export interface Change {
   path: string;
   /** Undefined for a removal. */
   source?: FileDigest;
@@ -12,7 +12,7 @@ export interface Step {
 }
 
 export interface Plan {
-  steps: Step[];
+  changes: Change[];
   unchanged: number;
   /** Changed, added or removed on the target alone, and so left as they are. */
   leftAlone: string[];
@@ -27,24 +27,25 @@ export interface PlanOptions {
   force?: boolean;
 }
 
-/** Decides what to copy, and notes in `agreed` the files that are already the same. */
+/** Decides what to copy, and notes in `baseline` the files that are already the same. */
 export function planCopy(
   source: ReadonlyMap<string, FileDigest>,
   target: ReadonlyMap<string, FileDigest>,
-  agreed: Agreed,
+  baseline: Baseline,
   options: PlanOptions,
 ): Plan {
-  const plan: Plan = { steps: [], unchanged: 0, leftAlone: [], conflicts: [] };
-  // A target with nothing left of what was agreed is a new one at the same address, and is filled again.
-  if (![...agreed.keys()].some((path) => target.has(path))) agreed.clear();
-  for (const path of new Set([...source.keys(), ...target.keys(), ...agreed.keys()])) {
-    const [ours, theirs, before] = [source.get(path)?.sha256, target.get(path)?.sha256, agreed.get(path)];
+  const plan: Plan = { changes: [], unchanged: 0, leftAlone: [], conflicts: [] };
+  // A target with nothing left of its baseline is a new one at the same address, and is filled again.
+  if (![...baseline.keys()].some((path) => target.has(path))) baseline.clear();
+  for (const path of new Set([...source.keys(), ...target.keys(), ...baseline.keys()])) {
+    const [ours, theirs, before] = [source.get(path)?.sha256, target.get(path)?.sha256, baseline.get(path)];
     if (ours === theirs) {
-      if (ours === undefined) agreed.delete(path);
-      else agreed.set(path, ours);
+      if (ours === undefined) baseline.delete(path);
+      else baseline.set(path, ours);
       if (ours !== undefined) plan.unchanged++;
     } else if (ours === undefined && !options.delete) plan.leftAlone.push(path);
-    else if (options.force || theirs === before) plan.steps.push({ path, source: source.get(path), replaces: theirs });
+    else if (options.force || theirs === before)
+      plan.changes.push({ path, source: source.get(path), replaces: theirs });
     else (ours === before ? plan.leftAlone : plan.conflicts).push(path);
   }
   return plan;

@@ -1,60 +1,53 @@
-import * as z from "zod";
-import { ADMIN_PATH } from "../../registry/admin/file-bundle.ts";
-import { makePrivate } from "../../registry/auth/private-namespaces.ts";
+import type { Administration } from "../../registry/auth/administration.ts";
+import { ApiClient, ApiError } from "../../registry/client/api-client.ts";
+import { remoteAdministration } from "../../registry/client/remote-administration.ts";
 import { parseName } from "../../registry/domain/address.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
-import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
+import { MINUTE } from "../../registry/domain/time.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { administerWorkspace } from "../administration.ts";
+import { adminToken } from "../net/api-tokens.ts";
+import { networkFault } from "../net/network-faults.ts";
+import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
-import { commandActor, inWorkspace, type Workspace } from "../workspace.ts";
-import { adminClient } from "./admin-client.ts";
-import { remoteSide } from "./remote-side.ts";
+import { inWorkspace, type Workspace } from "../workspace.ts";
+import { remoteEndpoint } from "./endpoint.ts";
 import { type Sync, type SyncFlags, syncTree } from "./sync-tree.ts";
 
-const NAMESPACES_PATH = "/api/v1/access/namespaces";
-const PRIVATE_ADMIN_PATH = `/private${ADMIN_PATH}`;
-
-function adminToken(): string {
-  const token = (process.env.TOFU_REGISTRY_ADMIN_TOKEN || process.env.TOFU_REGISTRY_TOKEN)?.trim() ?? "";
-  // An invalid header value would be repeated in fetch's error.
-  if (/^[\x20-\x7e]+$/.test(token)) return token;
-  throw new RegistryError("invalid-input", "Set TOFU_REGISTRY_ADMIN_TOKEN to the registry's admin token.");
-}
-
 /** A namespace that is private at the source becomes so at the destination. None is ever made public. */
-async function syncNamespaces(workspace: Workspace, { isPush, client }: Sync): Promise<void> {
-  const ports = accessPortsOf(workspace);
-  const here: string[] = await ports.store.privateNamespaces();
-  const there = await client.json(z.array(z.string()), `GET ${NAMESPACES_PATH}`);
-  for (const name of isPush ? here : there) {
-    if ((isPush ? there : here).includes(name)) continue;
-    if (isPush) await client.send(`PUT ${NAMESPACES_PATH}/${name}`);
-    else await makePrivate(ports, workspace.ports.tree, parseName(name, "namespace"), commandActor());
+async function copyPrivateNamespaces(source: Administration, target: Administration): Promise<void> {
+  const known = await target.privateNamespaces();
+  for (const name of await source.privateNamespaces()) {
+    if (!known.includes(name)) await target.makePrivate(parseName(name, "namespace"));
   }
 }
 
-async function hasPrivateTree(workspace: Workspace, { isPush, client }: Sync): Promise<boolean> {
+async function hasPrivateTree(workspace: Workspace, { isPush, api }: Sync): Promise<boolean> {
   if (isPush) return hasPrivateWorkspace(workspace);
   try {
-    return (await remoteSide(client, PRIVATE_ADMIN_PATH).page()).files.length > 0 || hasPrivateWorkspace(workspace);
+    return (await remoteEndpoint(api, true).page()).files.length > 0 || hasPrivateWorkspace(workspace);
   } catch (error) {
     // That is the answer of a deployment with no storage for private packages.
-    if (error instanceof RegistryError && error.code === "conflict") return false;
+    if (error instanceof ApiError && error.refusal && error.httpStatus === 409) return false;
     throw error;
   }
 }
 
-export function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<void> {
-  const signal = interruptSignal();
-  const sync: Sync = {
-    isPush: direction === "push",
-    flags,
-    signal,
-    client: adminClient(flags.registry, adminToken(), signal),
-  };
-  return inWorkspace({ ...flags, create: !sync.isPush }, async (workspace) => {
-    await syncTree(workspace, ADMIN_PATH, sync);
-    if (!flags.dryRun) await syncNamespaces(workspace, sync);
-    if (await hasPrivateTree(workspace, sync))
-      await inPrivateWorkspace(workspace, (own) => syncTree(own, PRIVATE_ADMIN_PATH, sync));
+/** Returns whether everything arrived. */
+export function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<boolean> {
+  const [isPush, signal] = [direction === "push", interruptSignal()];
+  const tokens = adminToken("TOFU_REGISTRY_ADMIN_TOKEN");
+  const retrying = { attempts: 5, timeout: 10 * MINUTE, signal };
+  const api = new ApiClient({ url: flags.registry, tokens, explainFault: networkFault, ...retrying });
+  const sync: Sync = { isPush, flags, signal, api };
+  return inWorkspace({ ...flags, create: !isPush }, async (workspace) => {
+    const isWhole = await syncTree(workspace, sync);
+    if (!flags.dryRun) {
+      const remote = remoteAdministration(api, nodeHasher);
+      await administerWorkspace(workspace, (local) =>
+        isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local),
+      );
+    }
+    if (!(await hasPrivateTree(workspace, sync))) return isWhole;
+    return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;
   });
 }

@@ -1,19 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { copyEvents } from "../../registry/admin/receive-files.ts";
+import type { ApiClient } from "../../registry/client/api-client.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
-import { isoTime } from "../../registry/domain/time.ts";
-import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { output } from "../output.ts";
-import type { LocalOptions } from "../workspace.ts";
-import { commandActor, type Workspace } from "../workspace.ts";
-import type { AdminClient } from "./admin-client.ts";
-import { type Copy, copyFiles, listSide } from "./copy.ts";
+import type { LocalOptions, Workspace } from "../workspace.ts";
+import { type Copy, copyFiles, listFiles } from "./copy.ts";
+import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
 import { KeptCopy, keptHashesIn } from "./kept-copy.ts";
-import { type Agreed, type PlanOptions, planCopy } from "./plan.ts";
-import { remoteSide } from "./remote-side.ts";
-import { localSide, type Side } from "./side.ts";
+import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
 
 export interface SyncFlags extends LocalOptions, PlanOptions {
   registry: string;
@@ -23,12 +19,12 @@ export interface SyncFlags extends LocalOptions, PlanOptions {
 export interface Sync {
   isPush: boolean;
   flags: SyncFlags;
-  client: AdminClient;
+  api: ApiClient;
   signal: AbortSignal;
 }
 
 /** Losing this record costs no data: files that differ are then reported as conflicts. */
-function readAgreed(file: string): Agreed {
+function readBaseline(file: string): Baseline {
   try {
     return new Map(existsSync(file) ? Object.entries(JSON.parse(readFileSync(file, "utf8"))) : []);
   } catch {
@@ -36,18 +32,10 @@ function readAgreed(file: string): Agreed {
   }
 }
 
-function saveAgreed(file: string, agreed: Agreed): void {
+function saveBaseline(file: string, baseline: Baseline): void {
   mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(`${file}.new`, JSON.stringify(Object.fromEntries(agreed)));
+  writeFileSync(`${file}.new`, JSON.stringify(Object.fromEntries(baseline)));
   renameSync(`${file}.new`, file);
-}
-
-function sideOf(workspace: Workspace): Side {
-  const { blobs, auditLog, clock } = workspace.ports;
-  return localSide(createFolderFiles(workspace.dataFolder), blobs, async (files) => {
-    await auditLog.append(copyEvents(files, commandActor(), isoTime(clock.now())));
-    if (files[0]) await workspace.afterWrite(files[0].path);
-  });
 }
 
 function counting(
@@ -64,46 +52,38 @@ function counting(
   );
 }
 
-/** Copies one tree, public or private, and its kept files. `api` is the path of its admin API. */
-export async function syncTree(
-  workspace: Workspace,
-  api: string,
-  { isPush, flags, client, signal }: Sync,
-): Promise<void> {
-  const [local, remote] = [sideOf(workspace), remoteSide(client, api)];
-  const [remoteFiles, localFiles] = [await listSide(remote), await listSide(local)];
-  const record = join(
-    workspace.state.folder,
-    "sync",
-    `${workspace.ports.hasher.sha256(flags.registry).slice(0, 16)}.json`,
-  );
-  const agreed = readAgreed(record);
+/** Copies one tree, public or private, and its kept files. Returns whether all of it arrived. */
+export async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sync): Promise<boolean> {
+  const [local, remote] = [localEndpoint(workspace), remoteEndpoint(api, workspace.ports.isPrivate)];
+  const [remoteFiles, localFiles] = [await listFiles(remote), await listFiles(local)];
+  const record = join(workspace.state.folder, "sync", `${nodeHasher.sha256(flags.registry).slice(0, 16)}.json`);
+  const baseline = readBaseline(record);
   const plan = isPush
-    ? planCopy(localFiles, remoteFiles, agreed, flags)
-    : planCopy(remoteFiles, localFiles, agreed, flags);
+    ? planCopy(localFiles, remoteFiles, baseline, flags)
+    : planCopy(remoteFiles, localFiles, baseline, flags);
 
   const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
   const failures = plan.conflicts.map((path) => ({ path, reason }));
   const result = { copied: 0, removed: 0, bytes: 0, failures };
   const [source, target] = isPush ? [local, remote] : [remote, local];
   const kept = new KeptCopy(source, target, signal);
-  const copy: Copy = { source, target, agreed, kept, signal, result };
+  const copy: Copy = { source, target, baseline, kept, signal, result };
   const copyTree = (): Promise<void> =>
-    counting("Copying files", plan.steps.length, (onDone) => copyFiles(copy, plan.steps, onDone));
+    counting("Copying files", plan.changes.length, (onDone) => copyFiles(copy, plan.changes, onDone));
   async function copyKeptFiles(): Promise<void> {
-    const hashes = await keptHashesIn(local, new Set([...localFiles.keys(), ...plan.steps.map(({ path }) => path)]));
+    const hashes = await keptHashesIn(local, new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]));
     await counting("Copying kept files", hashes.length, (onDone) => kept.copy(hashes, onDone));
   }
 
   try {
     if (flags.dryRun)
-      for (const { path, source } of plan.steps) output.info(`Would ${source ? "copy" : "remove"} ${path}`);
+      for (const { path, source } of plan.changes) output.info(`Would ${source ? "copy" : "remove"} ${path}`);
     // The kept files of packages that need no copying are found by reading the local tree.
     else for (const step of isPush ? [copyKeptFiles, copyTree] : [copyTree, copyKeptFiles]) await step();
   } catch (error) {
     throw signal.aborted ? new RegistryError("conflict", "Interrupted. Run the command again to go on.") : error;
   } finally {
-    if (!flags.dryRun) saveAgreed(record, agreed);
+    if (!flags.dryRun) saveBaseline(record, baseline);
     failures.push(...kept.failures);
     if (kept.missing.length > 0) {
       const remedy = isPush
@@ -123,5 +103,5 @@ export async function syncTree(
       { copied, removed, keptFiles, bytes, ...counts },
     );
   }
-  if (failures.length > 0) process.exitCode = 1;
+  return failures.length === 0;
 }

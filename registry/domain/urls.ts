@@ -1,10 +1,13 @@
 import { encodeText } from "./bytes.ts";
 
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
 /** Whether secrets and keys may travel to this URL: over TLS, or within this machine. */
 export function isSafeUrl(text: string): boolean {
-  if (!URL.canParse(text)) return false;
-  const { protocol, hostname } = new URL(text);
-  return protocol === "https:" || (protocol === "http:" && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname));
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
 }
 
 /** A lone surrogate, on which `encodeURIComponent` throws, becomes U+FFFD. */

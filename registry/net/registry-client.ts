@@ -19,12 +19,15 @@ import {
 import { Remote, RemoteError, type RemoteOptions, type Reply, unlessMissingThere, withoutQuery } from "./remote.ts";
 
 export const DOCUMENT_BYTES = 8 * MIB;
+export const SERVICE_IDS = { provider: "providers.v1", module: "modules.v1" } as const;
 
 export interface ClientOptions extends Omit<RemoteOptions, "credentials"> {
   /** Where `/.well-known/terraform.json` is, without a final slash. */
   url: string;
   /** Sent with discovery, lists and download metadata, to the origin of `url` alone. Never with a file. */
   token?: string;
+  /** The URL of the one service that is asked, if it is known, as from a `host` block. Discovery is then skipped. */
+  service?: URL;
 }
 
 /** Absolute URLs that end in a slash. */
@@ -62,19 +65,21 @@ export class RegistryClient {
   /** For the files that the answers point to. */
   readonly remote: Remote;
   readonly url: string;
+  readonly #service?: string;
   #discovered?: { services: Services; at: number };
 
-  constructor({ url, token, ...options }: ClientOptions) {
+  constructor({ url, token, service, ...options }: ClientOptions) {
     const credentials = token ? { origin: new URL(url).origin, token } : undefined;
     this.remote = new Remote({ ...options, credentials });
     this.url = url;
+    this.#service = service?.href.replace(/\/?$/, "/");
   }
 
   async discover(): Promise<Services> {
     if (this.#discovered && Date.now() - this.#discovered.at < HOUR) return this.#discovered.services;
     const read = async (reply: Reply): Promise<Services> => {
       const document = await documentIn(reply, discoverySchema);
-      const [provider, module] = [document["providers.v1"], document["modules.v1"]].map((link) =>
+      const [provider, module] = [document[SERVICE_IDS.provider], document[SERVICE_IDS.module]].map((link) =>
         typeof link === "string" ? resolved(link, reply).replace(/\/?$/, "/") : undefined,
       );
       return { provider, module };
@@ -132,7 +137,7 @@ export class RegistryClient {
   }
 
   async #ask<T>(address: Address, path: string, consume: (reply: Reply) => Promise<T>): Promise<T> {
-    const service = (await this.discover())[address.kind];
+    const service = this.#service ?? (await this.discover())[address.kind];
     if (!service) throw new RemoteError("missing", `${this.url} serves no ${address.kind}s.`);
     return this.remote.get(`${service}${formatAddress(address)}/${path}`, consume, true);
   }

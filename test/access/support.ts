@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { gatherModule } from "../../node/publish/module-files.ts";
+import { listModuleFiles } from "../../node/publish/module-files.ts";
 import { packModule } from "../../node/publish/pack-module.ts";
 import { HOST } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
@@ -43,7 +43,7 @@ export function moduleFolder(greeting = "hello") {
   return folder;
 }
 
-export const moduleArchive = (greeting?: string) => packModule(gatherModule(moduleFolder(greeting)));
+export const moduleArchive = (greeting?: string) => packModule(listModuleFiles(moduleFolder(greeting)));
 
 /** The API of one server. Each call is made with the token given. */
 export function apiOf(url: string, send: typeof fetch = fetch) {

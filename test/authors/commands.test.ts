@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { releaseAssetsIn } from "../../cli/commands/check.ts";
+import { releaseAssetsIn } from "../../node/publish/release-folder.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { checkRelease } from "../../registry/status/check-release.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Diagnosis, Examination } from "../../node/doctor/examination.ts";
-import { walk } from "../../node/doctor/walk.ts";
+import { Session, StepFailure } from "../../node/doctor/session.ts";
+import { diagnose } from "../../node/doctor/walk.ts";
 import { readClientSettings } from "../../node/net/client-settings.ts";
 import { networkFault } from "../../node/net/network-faults.ts";
 import { proxyFor } from "../../node/net/network-settings.ts";
@@ -49,10 +49,10 @@ async function examine(host: string, address: string | undefined, env: Environme
   for (const [name, value] of Object.entries({ ...clean, ...env })) vi.stubEnv(name, value);
   const steps: Step[] = [];
   try {
-    const examination = new Examination(parseHost(host), readClientSettings(), (step) => steps.push(step));
-    await walk(examination, { address: address ? parseAddress(address) : undefined, platform: THIS_PLATFORM });
+    const session = new Session(parseHost(host), readClientSettings(), (step) => steps.push(step));
+    await diagnose(session, { address: address ? parseAddress(address) : undefined, platform: THIS_PLATFORM });
   } catch (error) {
-    if (!(error instanceof Diagnosis)) throw error;
+    if (!(error instanceof StepFailure)) throw error;
     steps.push(error.step);
   } finally {
     vi.unstubAllEnvs();

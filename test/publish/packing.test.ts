@@ -2,7 +2,7 @@ import { chmodSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { gatherModule } from "../../node/publish/module-files.ts";
+import { listModuleFiles } from "../../node/publish/module-files.ts";
 import { packModule } from "../../node/publish/pack-module.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module-needs.ts";
@@ -12,7 +12,7 @@ import { readModuleArchive } from "../../registry/verify/check-module.ts";
 import { useModule } from "../../testkit/clients.ts";
 import { folderWith } from "./support.ts";
 
-const pathsIn = (folder: string) => [...gatherModule(folder).files.keys()];
+const pathsIn = (folder: string) => [...listModuleFiles(folder).files.keys()];
 const empty = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, ""]));
 const calling = (source: string) => `module "m" {\n  source = "${source}"\n}\n`;
 
@@ -59,8 +59,8 @@ describe("packing a module", () => {
     chmodSync(join(b, "run.sh"), 0o700);
     chmodSync(join(b, "main.tf"), 0o600);
     utimesSync(join(b, "main.tf"), 1, 1);
-    const archive = await packModule(gatherModule(a));
-    expect(await packModule(gatherModule(b))).toEqual(archive);
+    const archive = await packModule(listModuleFiles(a));
+    expect(await packModule(listModuleFiles(b))).toEqual(archive);
     const read = await readModuleArchive(streamOf(archive), nodeHasher);
     expect([...read.files].map(([path, facts]) => path + facts.slice(64))).toEqual([
       `${long} -`,
@@ -84,7 +84,7 @@ describe("packing a module", () => {
       "modules/vpc/examples/all/main.tf": calling("../../../other"),
       "modules/tags/main.tf.json": JSON.stringify({ module: { m: { source: "../../shared/names" } } }),
     });
-    const { files, root } = gatherModule(join(repository, "modules/vpc"));
+    const { files, root } = listModuleFiles(join(repository, "modules/vpc"));
     expect(root).toBe("modules/vpc");
     expect([...files.keys()]).toEqual([
       "modules/tags/main.tf.json",
@@ -93,7 +93,7 @@ describe("packing a module", () => {
       "modules/vpc/main.tf",
       "shared/names/main.tf",
     ]);
-    expect(gatherModule(join(repository, "modules/other"))).toMatchObject({
+    expect(listModuleFiles(join(repository, "modules/other"))).toMatchObject({
       root: "",
       files: new Map([["main.tf", expect.anything()]]),
     });
@@ -101,7 +101,7 @@ describe("packing a module", () => {
 
   test("never reaches out of the repository", () => {
     const outer = folderWith({ "repo/.git/HEAD": "", "repo/main.tf": calling("../secret"), "secret/main.tf": "" });
-    expect(() => gatherModule(join(outer, "repo"))).toThrow(/"\.\.\/secret", which is no folder within/);
+    expect(() => listModuleFiles(join(outer, "repo"))).toThrow(/"\.\.\/secret", which is no folder within/);
   });
 
   test.each(["../../secret", "missing", ".", "../.git/HEAD", "../terraform.tfstate"])(
@@ -113,16 +113,16 @@ describe("packing a module", () => {
       });
       const module = join(outer, "repo/m");
       symlinkSync("../versions.tf", join(module, "versions.tf"));
-      expect(gatherModule(module).files.get("versions.tf")?.size).toBe(8);
+      expect(listModuleFiles(module).files.get("versions.tf")?.size).toBe(8);
       symlinkSync(target, join(module, "link"));
-      expect(() => gatherModule(module)).toThrow(/m\/link is a link/);
+      expect(() => listModuleFiles(module)).toThrow(/m\/link is a link/);
     },
   );
 
   test("names the largest file of a module that is too large", async () => {
     const folder = folderWith(empty("main.tf", "disk.img"));
     truncateSync(join(folder, "disk.img"), 513 * 2 ** 20);
-    await expect(packModule(gatherModule(folder))).rejects.toThrow(/512 MiB.*disk\.img \(513 MiB\)/);
+    await expect(packModule(listModuleFiles(folder))).rejects.toThrow(/512 MiB.*disk\.img \(513 MiB\)/);
   });
 });
 

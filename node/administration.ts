@@ -1,0 +1,37 @@
+import type { Administration } from "../registry/auth/administration.ts";
+import { administration } from "../registry/auth/administration.ts";
+import { ApiClient, ApiError } from "../registry/client/api-client.ts";
+import { remoteAdministration } from "../registry/client/remote-administration.ts";
+import { RegistryError } from "../registry/domain/errors.ts";
+import { MINUTE } from "../registry/domain/time.ts";
+import { isSafeUrl } from "../registry/domain/urls.ts";
+import type { Tree } from "../registry/ports/tree.ts";
+import { nodeHasher } from "../registry/storage/node/hasher.ts";
+import { adminToken } from "./net/api-tokens.ts";
+import { networkFault } from "./net/network-faults.ts";
+import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "./private-workspace.ts";
+import type { LocalOptions, Workspace } from "./workspace.ts";
+import { commandActor, inWorkspace } from "./workspace.ts";
+
+type Work<T> = (admin: Administration) => Promise<T>;
+
+export function administerWorkspace<T>(workspace: Workspace, work: Work<T>): Promise<T> {
+  const publicTree = workspace.ports.tree;
+  const run = (privateTree?: Tree): Promise<T> =>
+    work(administration(accessPortsOf(workspace), { publicTree, privateTree }, commandActor()));
+  return hasPrivateWorkspace(workspace) ? inPrivateWorkspace(workspace, ({ files }) => run(files)) : run();
+}
+
+/** Works on this machine's state, or with `registry` on a running registry. */
+export async function administer<T>(options: LocalOptions & { registry?: string }, work: Work<T>): Promise<T> {
+  const url = options.registry;
+  if (!url) return inWorkspace(options, (workspace) => administerWorkspace(workspace, work));
+  const tokens = adminToken("TOFU_REGISTRY_TOKEN");
+  if (!isSafeUrl(url)) throw new RegistryError("invalid-input", "An admin token travels only over https. Use that.");
+  const api = new ApiClient({ url, tokens, explainFault: networkFault, timeout: MINUTE });
+  return work(remoteAdministration(api, nodeHasher)).catch((error: unknown) => {
+    // Wrong usage has the same exit status as it has locally.
+    const isWrongUsage = error instanceof ApiError && error.httpStatus === 400;
+    throw isWrongUsage ? new RegistryError("invalid-input", error.refusal?.message ?? error.message) : error;
+  });
+}

@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { ApiClient, ApiError } from "../../registry/client/api-client.ts";
+import { describeGrant, type Grant, SCOPES } from "../../registry/domain/access/grants.ts";
+import { SECOND } from "../../registry/domain/time.ts";
+import { fixedToken } from "../net/api-tokens.ts";
+import { networkFault } from "../net/network-faults.ts";
+import type { Session } from "./session.ts";
+import { quoteRefusal } from "./session.ts";
+
+export interface TokenIdentity {
+  isKnown: boolean;
+  grants: Grant[];
+  detail: string;
+}
+
+const whoamiSchema = z.object({
+  actor: z.string(),
+  grants: z.array(z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) })),
+});
+
+/**
+ * What the registry makes of the token. The protocols cannot say: they ignore a stranger's token, and answer 404 to
+ * one without permission. Undefined if the registry is not a tofu-registry.
+ */
+export async function identify(session: Session, service: URL, token: string): Promise<TokenIdentity | undefined> {
+  if (!/\/v1\/(provider|module)s\/?$/.test(service.pathname)) return undefined;
+  const url = service.origin + service.pathname.replace(/\/v1\/\w+\/?$/, "");
+  const tokens = fixedToken(session.credential?.place ?? "", token);
+  const api = new ApiClient({ url, tokens, explainFault: networkFault, fetch: session.fetch, timeout: 20 * SECOND });
+  const subject = `The token in ${tokens.place}`;
+  try {
+    const { actor, grants } = await api.json("GET /api/v1/whoami", whoamiSchema);
+    const may = [...new Set(grants.map(describeGrant))].join("; ") || "do nothing, since no trust rule matches";
+    return { isKnown: true, grants, detail: `${subject} is that of ${actor}, which may ${may}.` };
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.refusal?.code !== "unauthenticated") return undefined;
+    return {
+      isKnown: false,
+      grants: [],
+      detail: `${subject} is ignored by the registry.${quoteRefusal(error.refusal)}`,
+    };
+  }
+}

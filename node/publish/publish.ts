@@ -1,0 +1,89 @@
+import { fileURLToPath } from "node:url";
+import { ApiClient } from "../../registry/client/api-client.ts";
+import type { PackageUpload } from "../../registry/client/upload.ts";
+import { uploadModule, uploadProvider } from "../../registry/client/upload.ts";
+import type { Name } from "../../registry/domain/address.ts";
+import { type ModuleAddress, type ProviderAddress, parseName } from "../../registry/domain/address.ts";
+import { readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";
+import { findNamed, findReleaseFile, platformLines } from "../../registry/domain/release-files.ts";
+import { isSafeUrl } from "../../registry/domain/urls.ts";
+import { parseVersion } from "../../registry/domain/version.ts";
+import type { ByteRange } from "../../registry/ports/blobs.ts";
+import { releaseAmong } from "../../registry/status/check-release.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { streamFile } from "../../registry/storage/node/stream-file.ts";
+import { readAttestation } from "../../registry/verify/attestation.ts";
+import { checkModule, readModuleArchive } from "../../registry/verify/check-module.ts";
+import type { Release, ReleaseAsset } from "../../registry/verify/release.ts";
+import { publisherToken } from "../net/api-tokens.ts";
+import { networkFault } from "../net/network-faults.ts";
+import { output } from "../output.ts";
+import { listModuleFiles } from "./module-files.ts";
+import { packModule } from "./pack-module.ts";
+import { releaseAssetsIn } from "./release-folder.ts";
+
+export interface PublishOptions {
+  registry: string;
+  source?: string;
+}
+
+function sourceInCi(): string | undefined {
+  const { GITHUB_SERVER_URL, GITHUB_REPOSITORY, CI_PROJECT_URL } = process.env;
+  return sourceUrl.safeParse(GITHUB_REPOSITORY ? `${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}` : CI_PROJECT_URL).data;
+}
+
+/** Every request of the publishing API is safe to repeat. */
+function connect(url: string): ApiClient {
+  const tokens = publisherToken(url);
+  if (!isSafeUrl(url)) output.warn("The token is sent unencrypted. Use https.");
+  return new ApiClient({ url, tokens, explainFault: networkFault, attempts: 5 });
+}
+
+/** Returns nothing for a dry run, which lists and checks the files. */
+export async function publishModuleFolder(
+  folder: string,
+  upload: PackageUpload<ModuleAddress>,
+  { registry, source = sourceInCi(), dryRun }: PublishOptions & { dryRun?: boolean },
+): Promise<Publication | undefined> {
+  requireAddressable(upload.address);
+  const module = listModuleFiles(folder);
+  const archive = await packModule(module);
+  if (dryRun) for (const [path, { size }] of module.files) output.result({ path, size }, () => path);
+  const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
+  const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
+  output.info(`Packed ${module.files.size} files${beside}.`, fields);
+  if (!dryRun) return uploadModule(connect(registry), { ...upload, source }, archive, module.root);
+  output.steps(checkModule(await readModuleArchive(streamOf(archive), nodeHasher), module.root));
+}
+
+/** goreleaser's folder also holds its own notes, and maybe other programs. */
+async function filesOf({ provider, version, assets }: Release): Promise<ReleaseAsset[]> {
+  const sums = findReleaseFile(assets, provider, version, "SHA256SUMS") as ReleaseAsset;
+  const zips = platformLines((await readAttestation(sums)).checksums.lines, provider, version);
+  const manifest = findReleaseFile(assets, provider, version, "manifest.json");
+  const names = [`${sums.name}.sig`, ...zips.map(({ basename }) => basename)];
+  return [sums, manifest, ...names.map((name) => findNamed(assets, name))].flatMap((asset) => asset ?? []);
+}
+
+export async function publishReleaseFolder(
+  folder: string,
+  namespace: Name,
+  { registry, source = sourceInCi() }: PublishOptions,
+): Promise<PackageUpload<ProviderAddress> & { publication: Publication }> {
+  const release = releaseAmong(releaseAssetsIn(folder));
+  if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
+  const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
+  requireAddressable(address);
+  const files = (await filesOf(release)).map(({ name, size = 0, url }) => ({
+    name,
+    size,
+    read: (range: ByteRange) => readAll(streamFile(fileURLToPath(url), range), range.length, name),
+  }));
+  const api = connect(registry);
+  const publication = await output.withProgress("Uploading", (progress) =>
+    uploadProvider(api, { address, version: release.version, source, files }, nodeHasher, progress),
+  );
+  return { address, version: parseVersion(release.version), publication };
+}

@@ -1,0 +1,39 @@
+import { readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { LIMITS } from "../../registry/domain/limits.ts";
+import type { Step } from "../../registry/domain/steps.ts";
+import { checkRelease } from "../../registry/status/check-release.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { streamFile } from "../../registry/storage/node/stream-file.ts";
+import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import { readInput } from "../read-input.ts";
+import { withScratch } from "../scratch.ts";
+
+function assetAt(path: string, name: string): ReleaseAsset[] {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return [];
+  return [{ name, url: pathToFileURL(path).href, size: stats.size, read: (consume) => consume(streamFile(path)) }];
+}
+
+/** The files that goreleaser would upload from its dist folder. */
+export function releaseAssetsIn(folder: string): ReleaseAsset[] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new RegistryError("not-found", `${folder} is not a folder. Name the one that goreleaser writes, dist.`);
+  }
+  const assets = readdirSync(folder).flatMap((name) => assetAt(join(folder, name), name));
+  const manifest = assets
+    .find(({ name }) => name.endsWith("_SHA256SUMS"))
+    ?.name.replace(/SHA256SUMS$/, "manifest.json");
+  if (!manifest || assets.some(({ name }) => name === manifest)) return assets;
+  // goreleaser leaves the manifest in the project's folder, and renames it while uploading.
+  return [...assets, ...assetAt(resolve(folder, "../terraform-registry-manifest.json"), manifest)];
+}
+
+/** Puts a release folder through the gate, offline, as if only this key were registered. */
+export async function checkReleaseFolder(folder: string, keyFile: string): Promise<Step[]> {
+  const assets = releaseAssetsIn(folder);
+  const key = await readInput(keyFile, LIMITS.keyBytes, "The key file");
+  return withScratch(({ blobs }) => checkRelease({ blobs, hasher: nodeHasher, clock: Date }, assets, key));
+}

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import {
+  ADMIN_PATH,
+  BUNDLE_FILES,
+  type BundledFile,
+  filePageSchema,
+  LARGEST_BUNDLE,
+  packBundle,
+  UPLOAD_PART_BYTES,
+  unpackBundle,
+  writtenSchema,
+} from "../../registry/admin/file-bundle.ts";
+import {
+  copyEvents,
+  fillBundle,
+  keepVerified,
+  type Rejections,
+  replaceFiles,
+} from "../../registry/admin/receive-files.ts";
+import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
+import type { Bytes } from "../../registry/domain/bytes.ts";
+import { readAll } from "../../registry/domain/bytes.ts";
+import { partsOf } from "../../registry/domain/stream-parts.ts";
+import { isoTime } from "../../registry/domain/time.ts";
+import type { FilePage } from "../../registry/ports/tree-files.ts";
+import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import type { Workspace } from "../workspace.ts";
+import { commandActor } from "../workspace.ts";
+
+/** One end of a copy: a folder here, or a registry behind its admin API. */
+export interface Endpoint {
+  page(cursor?: string): Promise<FilePage>;
+  /** Reads at least one of the files, and at most a bundle. */
+  read(paths: readonly string[]): Promise<BundledFile[]>;
+  write(files: readonly BundledFile[]): Promise<Rejections>;
+  /** Null for a file that is not stored. */
+  keptSizes(hashes: readonly string[]): Promise<(number | null)[]>;
+  openKept(sha256: string): Promise<ReadableStream<Uint8Array>>;
+  keep(sha256: string, content: ReadableStream<Uint8Array>): Promise<void>;
+}
+
+/** Whether the registry as a whole cannot be used, so that there is no point in trying the next file. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ApiError && !(error.refusal && [400, 409, 413, 422].includes(error.httpStatus ?? 0));
+}
+
+export function localEndpoint(workspace: Workspace): Endpoint {
+  const { blobs, auditLog, clock } = workspace.ports;
+  const files = createFolderFiles(workspace.dataFolder);
+  return {
+    page: files.page,
+    read: (paths) => fillBundle(files, paths.slice(0, BUNDLE_FILES)),
+    async write(bundle) {
+      const rejected = await replaceFiles(files, bundle);
+      const replaced = bundle.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
+      await auditLog.append(copyEvents(replaced, commandActor(), isoTime(clock.now())));
+      if (replaced[0]) await workspace.afterWrite(replaced[0].path);
+      return rejected;
+    },
+    keptSizes: (hashes) => Promise.all(hashes.map(async (hash) => (await blobs.sizeOf(hash)) ?? null)),
+    async openKept(sha256) {
+      const content = await blobs.open(sha256);
+      if (!content) throw new Error("It has gone from the state folder.");
+      return content;
+    },
+    keep: (sha256, content) => keepVerified(blobs, sha256, content),
+  };
+}
+
+export function remoteEndpoint(api: ApiClient, isPrivate?: boolean): Endpoint {
+  const admin = isPrivate ? (`/private${ADMIN_PATH}` as const) : ADMIN_PATH;
+  const readBundle = (content: ReadableStream<Uint8Array>): Promise<Bytes> =>
+    readAll(content, LARGEST_BUNDLE, "The answer");
+  return {
+    page: (cursor) =>
+      api.json(`GET ${admin}/tree${cursor ? `?cursor=${encodeURIComponent(cursor)}` : ""}`, filePageSchema),
+    read: async (json) => unpackBundle(await api.read(`POST ${admin}/tree/read`, readBundle, { json })),
+    write: async (files) =>
+      (await api.json(`POST ${admin}/tree/write`, writtenSchema, { bytes: packBundle(files) })).rejected,
+    keptSizes: (json) => api.json(`POST ${admin}/files/sizes`, z.array(z.number().nullable()), { json }),
+    openKept: (sha256) => api.read(`GET ${admin}/files/${sha256}`, (content) => content),
+    async keep(sha256, content) {
+      const parts: string[] = [];
+      for await (const bytes of partsOf(content, UPLOAD_PART_BYTES)) {
+        if (parts.length === 0 && bytes.length < UPLOAD_PART_BYTES)
+          return api.send(`PUT ${admin}/files/${sha256}`, { bytes });
+        parts.push(nodeHasher.sha256(bytes));
+        await api.send(`PUT ${admin}/parts/${parts.at(-1)}`, { bytes });
+      }
+      await api.send(`POST ${admin}/files/${sha256}/join`, { json: parts });
+    },
+  };
+}

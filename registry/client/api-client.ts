@@ -1,0 +1,161 @@
+import { z } from "zod";
+import type { Bytes } from "../domain/bytes.ts";
+import { encodeText, readAll, streamOf } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { parseJson } from "../domain/json-file.ts";
+import { MIB } from "../domain/limits.ts";
+import { MINUTE, SECOND, sleep } from "../domain/time.ts";
+
+const FIRST_PAUSE = SECOND / 4;
+const LONGEST_PAUSE = MINUTE;
+const LARGEST_JSON = 64 * MIB;
+
+export interface TokenSource {
+  /** Where the token is from, for messages. */
+  place: string;
+  token(): Promise<string>;
+}
+
+/** Why a request got no answer, and what to do about it. */
+export interface NetworkFault {
+  step: "connection" | "tls";
+  detail: string;
+}
+
+export interface ApiClientOptions {
+  /** The registry's URL, without a final slash. */
+  url: string;
+  tokens: TokenSource;
+  explainFault(error: unknown, url: URL): NetworkFault;
+  fetch?: typeof fetch;
+  /** More than the default of 1 only if every request is safe to repeat. */
+  attempts?: number;
+  /** For each attempt. */
+  timeout?: number;
+  /** Stops further attempts. A request under way is finished, so that its outcome is known. */
+  signal?: AbortSignal;
+}
+
+/** A method, a space and a path. */
+export type Route = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
+
+/** Bytes with their media type, or a value to send as JSON. */
+export type RequestBody = { bytes: Bytes; type?: string } | { json: unknown };
+
+const errorBodySchema = z.object({ errors: z.array(z.string()).min(1), code: z.string().optional().catch(undefined) });
+
+/** A request that failed. Without a status, it got no answer. */
+export class ApiError extends RegistryError {
+  constructor(
+    message: string,
+    readonly httpStatus?: number,
+    /** Present if the registry itself refused, rather than something in front of it. */
+    readonly refusal?: { message: string; code?: string },
+  ) {
+    super("upstream-unavailable", message);
+  }
+}
+
+/** Undefined if the body is not JSON. */
+export async function readJsonBody({ body }: Response): Promise<unknown> {
+  const bytes = body ? await readAll(body, LARGEST_JSON, "The answer") : new Uint8Array();
+  try {
+    return parseJson(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** What a registry's error body says. */
+export function refusalIn(json: unknown): ApiError["refusal"] {
+  const { data } = errorBodySchema.safeParse(json);
+  return data && { message: data.errors.join(" "), code: data.code };
+}
+
+function likelyCause({ status, headers }: Response): string {
+  if (status === 413)
+    return "A proxy in front of it limits requests: allow 64 MiB (in nginx, client_max_body_size 64m).";
+  const [target] = headers.get("location")?.split(/(?:\/private)?\/api\/v1\/|\?/) ?? [];
+  if (target !== undefined) return `It redirects to ${target}. Give the final URL as --registry.`;
+  return "Check that --registry is the URL of a running tofu-registry, and not of a static copy.";
+}
+
+function encode(body: RequestBody | undefined): { bytes?: Bytes; type: string } {
+  if (body && "json" in body) return { bytes: encodeText(JSON.stringify(body.json)), type: "application/json" };
+  return { bytes: body?.bytes, type: body?.type ?? "application/octet-stream" };
+}
+
+/** The client of this program's own API. It follows no redirect, so the token goes nowhere else. */
+export class ApiClient {
+  readonly #options: ApiClientOptions;
+
+  constructor(options: ApiClientOptions) {
+    this.#options = options;
+  }
+
+  /** For an answer that fits the schema, whatever its status: a refused upload is described like an accepted one. */
+  json<T>(route: Route, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
+    return this.#request(route, body, async (response) => {
+      const json = await readJsonBody(response);
+      const parsed = schema.safeParse(json);
+      if (parsed.success) return parsed.data;
+      throw this.#failure(response, json);
+    });
+  }
+
+  /** For an answer with no content. */
+  send(route: Route, body?: RequestBody): Promise<void> {
+    return this.#request(route, body, async (response) => {
+      if (response.status !== 204) throw this.#failure(response, await readJsonBody(response));
+    });
+  }
+
+  /** For an answer of bytes. If the connection breaks while `consume` runs, it runs again. */
+  read<T>(
+    route: Route,
+    consume: (content: ReadableStream<Uint8Array>) => T | Promise<T>,
+    body?: RequestBody,
+  ): Promise<T> {
+    return this.#request(route, body, async (response) => {
+      if (!response.ok) throw this.#failure(response, await readJsonBody(response));
+      return consume(response.body ?? streamOf(new Uint8Array()));
+    });
+  }
+
+  async #request<T>(route: Route, body: RequestBody | undefined, read: (response: Response) => Promise<T>): Promise<T> {
+    const { tokens, explainFault, fetch: send = fetch, attempts = 1, timeout, signal } = this.#options;
+    const [method, path] = route.split(" ");
+    const url = new URL(this.#options.url + path);
+    const { bytes, type } = encode(body);
+    for (let attempt = 1; ; attempt++) {
+      signal?.throwIfAborted();
+      const headers = { authorization: `Bearer ${await tokens.token()}`, "content-type": type };
+      const deadline = timeout === undefined ? undefined : AbortSignal.timeout(timeout);
+      let pause = FIRST_PAUSE * 2 ** (attempt - 1);
+      try {
+        const response = await send(url, { method, headers, body: bytes, redirect: "manual", signal: deadline });
+        if (attempt === attempts || (response.status < 500 && response.status !== 429)) return await read(response);
+        pause = Math.min(Number(response.headers.get("retry-after")) * SECOND, LONGEST_PAUSE) || pause;
+        await response.body?.cancel();
+      } catch (error) {
+        if (error instanceof RegistryError) throw error;
+        const { step, detail } = explainFault(error, url);
+        if (step === "tls") throw new ApiError(detail);
+        if (attempt === attempts) throw new ApiError(attempts > 1 ? `${detail} Run the command again.` : detail);
+      }
+      await sleep(pause, signal);
+    }
+  }
+
+  #failure(response: Response, json: unknown): ApiError {
+    const { url, tokens } = this.#options;
+    const { status } = response;
+    const refusal = refusalIn(json);
+    const sent = status === 401 || status === 403 ? ` Sent: ${tokens.place}.` : "";
+    return new ApiError(
+      `${url} answered ${status}. ${refusal?.message ?? likelyCause(response)}${sent}`,
+      status,
+      refusal,
+    );
+  }
+}
