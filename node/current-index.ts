@@ -1,12 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { Tree } from "../registry/ports/tree.ts";
 import type { IndexTotals } from "../registry/ports/tree-index.ts";
-import {
-  buildMissingIndex,
-  deleteIndexFile,
-  type IndexFile,
-  openIndexFile,
-} from "../registry/storage/node/index-file.ts";
+import { deleteIndexFile } from "../registry/storage/node/derived-file.ts";
+import { buildMissingIndex, type IndexFile, openIndexFile } from "../registry/storage/node/index-file.ts";
 import {
   hasSnapshot,
   matchesSnapshot,

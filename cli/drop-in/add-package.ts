@@ -8,7 +8,7 @@ import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf, parseRepositoryName } from "../../registry/domain/repository.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
-import { removeEmptyFolders } from "../../registry/storage/node/site-files.ts";
+import { removeEmptyFolders } from "../../registry/storage/node/fs-helpers.ts";
 import { recordChanges } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { type CheckoutFlags, lacksKeys, workspaceOf } from "./checkout.ts";

@@ -3,7 +3,7 @@ export interface ByteRange {
   length: number;
 }
 
-/** A download at rest: hashed and readable, but not yet stored. Always discard it, also after keeping it. */
+/** A download that is hashed and readable, but not yet stored. Always discard it, also after keeping it. */
 export interface StagedBlob {
   sha256: string;
   size: number;
@@ -11,6 +11,12 @@ export interface StagedBlob {
   stream(): Promise<ReadableStream<Uint8Array>>;
   keep(): Promise<void>;
   discard(): Promise<void>;
+}
+
+/** Checks a hash before it becomes part of a path or key. */
+export function blobName(sha256: string): string {
+  if (!/^[0-9a-f]{64}$/.test(sha256)) throw new Error("A stored file is named by 64 hex digits.");
+  return sha256;
 }
 
 /** Files stored by their SHA-256, in lower-case hex. */

@@ -21,7 +21,7 @@ export interface DocsRecord extends DocsKey {
 
 export interface DocsStore {
   get(key: DocsKey): Promise<DocsRecord | undefined>;
-  /** Also settles a request for that version. */
+  /** Also removes a request for that version. */
   put(record: DocsRecord): Promise<void>;
   /** The versions of a package whose docs are stored. */
   storedVersions(address: string): Promise<string[]>;

@@ -9,7 +9,7 @@ export interface FileStores {
   permanent: Blobs;
 }
 
-/** What is held from one other registry. Nothing is created until something is written. */
+/** What is stored from one other registry. Nothing is created until something is written. */
 export interface UpstreamStore extends FileStores {
   host: Host;
   tree: Tree;
@@ -20,7 +20,7 @@ export interface EngineStore extends FileStores {
 }
 
 export interface MirrorStores {
-  /** The hosts that something is held from, in order of name. */
+  /** The hosts that something is stored from, in order of name. */
   hosts(): Promise<Host[]>;
   upstream(host: Host): UpstreamStore;
   engine: EngineStore;

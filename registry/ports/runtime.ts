@@ -8,7 +8,7 @@ export interface Hasher {
   /** Lower-case hex. */
   sha256(data: Uint8Array | string): string;
   startSha256(): { update(chunk: Uint8Array): void; hex(): string };
-  /** The largest zip that there is time to unpack and hash, where processor time is rationed. */
+  /** The largest zip that there is time to unpack and hash, where CPU time is limited. */
   largestArchive?: number;
   /** How many zips of one release may be checked side by side. Default: one. */
   archivesAtOnce?: number;

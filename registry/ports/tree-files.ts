@@ -1,3 +1,6 @@
+/** An unreadable file is listed with this hash, so that it is not taken for deleted. Reading it says what is wrong. */
+export const UNREADABLE_SHA256 = "0".repeat(64);
+
 /** One file of a copy of the tree. Its path keeps its letter case. */
 export interface FileDigest {
   path: string;

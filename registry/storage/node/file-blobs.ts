@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { HOUR } from "../../domain/time.ts";
 import type { BlobCache, Blobs, ByteRange, CachedFile, StagedBlob } from "../../ports/blobs.ts";
-import { isMissing, syncFolder } from "./fs-helpers.ts";
+import { blobName } from "../../ports/blobs.ts";
+import { ignoreMissing, prepareTemporaryFolder, statOf, syncFolder } from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
 
 async function readRange(handle: FileHandle, { offset, length }: ByteRange): Promise<Uint8Array> {
@@ -12,30 +12,16 @@ async function readRange(handle: FileHandle, { offset, length }: ByteRange): Pro
   return bytes.subarray(0, (await handle.read(bytes, 0, length, offset)).bytesRead);
 }
 
-/** Removes what killed processes left half downloaded. */
-async function clearAbandoned(staging: string): Promise<void> {
-  for (const name of await readdir(staging)) {
-    const stats = await stat(join(staging, name)).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > HOUR) await rm(join(staging, name), { force: true });
-  }
-}
-
 function locationIn(folder: string, sha256: string): string {
-  if (!/^[0-9a-f]{64}$/.test(sha256)) throw new Error("A stored file is named by 64 hex digits.");
-  return join(folder, "sha256", sha256.slice(0, 2), sha256);
+  return join(folder, "sha256", sha256.slice(0, 2), blobName(sha256));
 }
 
 export function createFileBlobs(folder: string): Blobs {
   const staging = join(folder, "staging");
   const locationOf = (sha256: string): string => locationIn(folder, sha256);
 
-  async function sizeOf(sha256: string): Promise<number | undefined> {
-    return statSync(locationOf(sha256), { throwIfNoEntry: false })?.size;
-  }
-
   async function stage(content: ReadableStream<Uint8Array>): Promise<StagedBlob> {
-    await mkdir(staging, { recursive: true });
-    await clearAbandoned(staging);
+    await prepareTemporaryFolder(staging, HOUR);
     const file = join(staging, randomUUID());
     const handle = await open(file, "wx+");
     const discard = async (): Promise<void> => {
@@ -74,14 +60,9 @@ export function createFileBlobs(folder: string): Blobs {
 
   return {
     stage,
-    sizeOf,
-    open: async (sha256, range) =>
-      (await sizeOf(sha256)) === undefined ? undefined : streamFile(locationOf(sha256), range),
+    sizeOf: async (sha256) => statOf(locationOf(sha256))?.size,
+    open: async (sha256, range) => statOf(locationOf(sha256)) && streamFile(locationOf(sha256), range),
   };
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (!isMissing(error)) throw error;
 }
 
 /** A file's modification time says when it was last used. */
@@ -90,14 +71,14 @@ export function createFileBlobCache(folder: string): BlobCache {
     ...createFileBlobs(folder),
     async list() {
       const files: CachedFile[] = [];
-      for (const path of (await readdir(join(folder, "sha256"), { recursive: true }).catch(unlessMissing)) ?? []) {
+      for (const path of (await readdir(join(folder, "sha256"), { recursive: true }).catch(ignoreMissing)) ?? []) {
         const sha256 = /[0-9a-f]{64}$/.exec(path)?.[0];
-        const stats = sha256 && (await stat(locationIn(folder, sha256)).catch(unlessMissing));
+        const stats = sha256 && (await stat(locationIn(folder, sha256)).catch(ignoreMissing));
         if (stats) files.push({ sha256, size: stats.size, usedAt: stats.mtimeMs });
       }
       return files;
     },
-    markUsed: (sha256) => utimes(locationIn(folder, sha256), new Date(), new Date()).catch(unlessMissing),
+    markUsed: (sha256) => utimes(locationIn(folder, sha256), new Date(), new Date()).catch(ignoreMissing),
     remove: (sha256) => rm(locationIn(folder, sha256), { force: true }),
   };
 }

@@ -8,18 +8,18 @@ import { TREE_ROOTS } from "../../domain/tree-paths.ts";
 import type { Tree, TreeContent, TreeEntry } from "../../ports/tree.ts";
 import { isBrokenLink, isMissing, stampOf } from "./fs-helpers.ts";
 import { replaceFile } from "./replace-file.ts";
-import { chosenPlace, fileEntry, type Place, placesOf, type Witness, walk } from "./tree-walk.ts";
+import { type DiskEntry, fileEntry, findInAnyCase, preferredEntry, type WalkObserver, walk } from "./tree-walk.ts";
 
 const BATCH = 250;
 /** Waiting requests are answered after this many entries, which take about two milliseconds to list. */
-const TURN = 50;
+const ENTRIES_PER_PAUSE = 50;
 
 /** Parts of the tree that live somewhere other than under their usual name in the data folder. */
 export type RootFolders = Partial<Record<(typeof TREE_ROOTS)[number], string>>;
 
 export interface FileTree extends Tree {
   rootLocations: string[];
-  list(prefix: string, witness?: Witness): AsyncIterable<TreeEntry[]>;
+  list(prefix: string, observer?: WalkObserver): AsyncIterable<TreeEntry[]>;
 }
 
 let scratch: Buffer | undefined;
@@ -39,7 +39,7 @@ function readAscii(location: string): string | undefined {
   }
 }
 
-function readFile(location: string): TreeContent | undefined {
+export function readTreeFile(location: string): TreeContent | undefined {
   let descriptor: number;
   try {
     // Without O_NONBLOCK, a named pipe would hang the process.
@@ -52,7 +52,8 @@ function readFile(location: string): TreeContent | undefined {
     const stats = fstatSync(descriptor);
     if (!stats.isFile()) throw new RegistryError("invalid-file", "This is not a regular file. Replace it with one.");
     if (stats.size > LIMITS.treeFileBytes) {
-      throw new RegistryError("too-large", `The file is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
+      const limit = describeBytes(LIMITS.treeFileBytes);
+      throw new RegistryError("too-large", `The file is over the limit of ${limit}. Move it out of the tree.`);
     }
     const bytes = Buffer.allocUnsafe(stats.size);
     return { bytes: bytes.subarray(0, readSync(descriptor, bytes, 0, stats.size, 0)), stamp: stampOf(stats) };
@@ -70,7 +71,7 @@ function namesIn(folder: string): string[] {
 }
 
 /** Where each part of the tree is, whatever the case of its name. A folder's `storedAs` ends in `/`. */
-function rootsIn(dataFolder: string, rootFolders: RootFolders): Map<string, Place> {
+function rootsIn(dataFolder: string, rootFolders: RootFolders): Map<string, DiskEntry> {
   const names = namesIn(dataFolder);
   return new Map(
     TREE_ROOTS.map((root) => {
@@ -94,18 +95,18 @@ export function createFileTree(dataFolder: string, rootFolders: RootFolders = {}
 
   function locationInAnyCase(path: string): string | undefined {
     const [root = "", ...segments] = path.split("/");
-    const places = placesOf({ location: usualLocation(root), storedAs: `${root}/` }, segments);
-    return chosenPlace(places, path)?.location;
+    const onDisk = findInAnyCase({ location: usualLocation(root), storedAs: `${root}/` }, segments);
+    return preferredEntry(onDisk, path)?.location;
   }
 
-  function* entriesWith(prefix: string, witness?: Witness): Generator<TreeEntry> {
+  function* entriesWith(prefix: string, observer?: WalkObserver): Generator<TreeEntry> {
     if (prefix === "") roots = rootsIn(dataFolder, rootFolders);
-    for (const [root, place] of roots) {
+    for (const [root, found] of roots) {
       if (root.endsWith(".json")) {
-        const entry = root.startsWith(prefix) ? fileEntry([place], root, witness) : undefined;
+        const entry = root.startsWith(prefix) ? fileEntry([found], root, observer) : undefined;
         if (entry) yield entry;
       } else if (`${root}/`.startsWith(prefix) || prefix.startsWith(`${root}/`)) {
-        yield* walk([place], `${root}/`, prefix, witness);
+        yield* walk([found], `${root}/`, prefix, observer);
       }
     }
   }
@@ -114,10 +115,10 @@ export function createFileTree(dataFolder: string, rootFolders: RootFolders = {}
     get rootLocations() {
       return Array.from(roots.values(), ({ location }) => location);
     },
-    async *list(prefix, witness) {
+    async *list(prefix, observer) {
       let batch: TreeEntry[] = [];
-      for (const entry of entriesWith(prefix, witness)) {
-        if (batch.push(entry) % TURN === 0) await setImmediate();
+      for (const entry of entriesWith(prefix, observer)) {
+        if (batch.push(entry) % ENTRIES_PER_PAUSE === 0) await setImmediate();
         if (batch.length < BATCH) continue;
         yield batch;
         batch = [];
@@ -126,9 +127,9 @@ export function createFileTree(dataFolder: string, rootFolders: RootFolders = {}
     },
     quickText: (path) => readAscii(usualLocation(path)),
     async read(path) {
-      const content = readFile(usualLocation(path));
+      const content = readTreeFile(usualLocation(path));
       const other = content ? undefined : locationInAnyCase(path);
-      return other ? readFile(other) : content;
+      return other ? readTreeFile(other) : content;
     },
     async write(path, bytes, expectedStamp) {
       const usual = usualLocation(path);

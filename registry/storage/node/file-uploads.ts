@@ -1,33 +1,27 @@
 import { randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
-import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { UPLOADS_KEPT_FOR, type Uploads } from "../../ports/uploads.ts";
+import { prepareTemporaryFolder, statOf } from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
 
 export function createFileUploads(folder: string): Uploads {
-  const statOf = (name: string): ReturnType<typeof statSync> => statSync(join(folder, name), { throwIfNoEntry: false });
-
-  async function remove(names: readonly string[]): Promise<void> {
-    for (const name of names) await rm(join(folder, name), { force: true });
-  }
-
   return {
     async put(key, content, size) {
-      await mkdir(folder, { recursive: true });
-      const oldest = Date.now() - UPLOADS_KEPT_FOR;
-      await remove((await readdir(folder)).filter((name) => (statOf(name)?.mtimeMs ?? oldest) < oldest));
-      const draft = randomUUID();
+      await prepareTemporaryFolder(folder, UPLOADS_KEPT_FOR);
+      const draft = join(folder, randomUUID());
       try {
-        await writeFile(join(folder, draft), content, { flush: true });
+        await writeFile(draft, content, { flush: true });
         if (statOf(draft)?.size !== size) throw new Error(`An upload does not have its stated ${size} bytes.`);
-        await rename(join(folder, draft), join(folder, key));
+        await rename(draft, join(folder, key));
       } finally {
-        await remove([draft]);
+        await rm(draft, { force: true });
       }
     },
-    sizeOf: async (key) => statOf(key)?.size as number | undefined,
-    open: async (key) => statOf(key) && streamFile(join(folder, key)),
-    remove,
+    sizeOf: async (key) => statOf(join(folder, key))?.size,
+    open: async (key) => statOf(join(folder, key)) && streamFile(join(folder, key)),
+    async remove(keys) {
+      for (const key of keys) await rm(join(folder, key), { force: true });
+    },
   };
 }

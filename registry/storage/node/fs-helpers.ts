@@ -1,5 +1,6 @@
-import { existsSync, lstatSync, type Stats } from "node:fs";
-import { open } from "node:fs/promises";
+import { existsSync, lstatSync, rmdirSync, type Stats, statSync } from "node:fs";
+import { mkdir, open, readdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes(String((error as { code?: unknown } | undefined)?.code));
@@ -9,7 +10,15 @@ export function isMissing(error: unknown): boolean {
   return hasCode(error, "ENOENT", "ENOTDIR");
 }
 
-/** What such a link stood for is unreadable, not absent: a key behind it still counts. */
+export function ignoreMissing(error: unknown): undefined {
+  if (!isMissing(error)) throw error;
+}
+
+export function statOf(location: string): Stats | undefined {
+  return statSync(location, { throwIfNoEntry: false });
+}
+
+/** The target of such a link is unreadable, not absent: a key behind it still counts. */
 export function isBrokenLink(location: string): boolean {
   try {
     return lstatSync(location, { throwIfNoEntry: false })?.isSymbolicLink() === true && !existsSync(location);
@@ -28,4 +37,22 @@ export async function syncFolder(folder: string): Promise<void> {
   const handle = await open(folder, "r").catch(() => undefined);
   await handle?.sync().catch(() => undefined);
   await handle?.close();
+}
+
+/** Creates a folder for temporary files, and removes those older than `maxAge`, which were abandoned. */
+export async function prepareTemporaryFolder(folder: string, maxAge: number): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  for (const name of await readdir(folder)) {
+    const stats = statOf(join(folder, name));
+    if (stats && Date.now() - stats.mtimeMs > maxAge) await rm(join(folder, name), { force: true });
+  }
+}
+
+/** Removes a folder and those above it, short of the root, for as long as they are empty. */
+export function removeEmptyFolders(folder: string, root: string): void {
+  try {
+    for (let current = folder; current.length > root.length; current = dirname(current)) rmdirSync(current);
+  } catch {
+    // It is not empty.
+  }
 }

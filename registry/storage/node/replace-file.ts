@@ -1,8 +1,8 @@
-import { existsSync, realpathSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
+import { existsSync, realpathSync, renameSync, rmSync, type Stats } from "node:fs";
 import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { SECOND, sleep } from "../../domain/time.ts";
-import { hasCode, stampOf, syncFolder } from "./fs-helpers.ts";
+import { hasCode, stampOf, statOf, syncFolder } from "./fs-helpers.ts";
 
 /** A writer holds its lock for milliseconds. One this old belongs to a killed process. */
 const ABANDONED_AFTER = 5 * SECOND;
@@ -14,7 +14,7 @@ async function takeLock(lock: string): Promise<FileHandle> {
     } catch (error) {
       if (!hasCode(error, "EEXIST")) throw error;
     }
-    const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+    const age = Date.now() - (statOf(lock)?.mtimeMs ?? Date.now());
     if (Math.abs(age) > ABANDONED_AFTER) rmSync(lock, { force: true });
     else await sleep(10);
   }
@@ -45,17 +45,17 @@ export async function replaceFile(
   await mkdir(folder, { recursive: true });
   const handle = await takeLock(lock);
   const { ino } = await handle.stat();
-  const stillHeld = (): boolean => statSync(lock, { throwIfNoEntry: false })?.ino === ino;
+  const ownsLock = (): boolean => statOf(lock)?.ino === ino;
   try {
-    const previous = statSync(file, { throwIfNoEntry: false });
+    const previous = statOf(file);
     if (previous) await copyPermissions(previous, handle);
     await handle.writeFile(bytes);
     await handle.sync();
-    const current = statSync(file, { throwIfNoEntry: false });
-    if ((current && stampOf(current)) !== expectedStamp || !stillHeld()) return false;
+    const current = statOf(file);
+    if ((current && stampOf(current)) !== expectedStamp || !ownsLock()) return false;
     renameSync(lock, file);
   } finally {
-    if (stillHeld()) rmSync(lock, { force: true });
+    if (ownsLock()) rmSync(lock, { force: true });
     await handle.close();
   }
   await syncFolder(folder);

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
-import { linkSync, lstatSync, readFileSync, readlinkSync, rmdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { linkSync, lstatSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
 import type { DeferredContent, SiteContent } from "../../ports/site.ts";
 
 export type PlainContent = Exclude<SiteContent, DeferredContent>;
@@ -30,7 +29,7 @@ export function looksIntact(location: string, content: SiteContent): boolean {
   return isPlain(content) ? stats.size === Buffer.byteLength(content) : stats.size > 0;
 }
 
-export async function holds(location: string, content: SiteContent): Promise<boolean> {
+export async function hasContent(location: string, content: SiteContent): Promise<boolean> {
   if (!looksIntact(location, content)) return false;
   if (isLink(content)) return readlinkSync(location) === content.linkTo;
   const made = isPlain(content) ? content : await content.produce();
@@ -39,32 +38,24 @@ export async function holds(location: string, content: SiteContent): Promise<boo
   return false;
 }
 
-function hardLinked(twin: string, location: string): boolean {
+function hardLinked(identical: string, location: string): boolean {
   try {
-    linkSync(twin, location);
+    linkSync(identical, location);
     return true;
   } catch {
     return false;
   }
 }
 
-/** Makes a file where there is none: as a hard link to its twin, where the file system allows that. */
-export function createFile(location: string, content: PlainContent, twin?: string): void {
+/** Makes a file where there is none: as a hard link to an identical one, where the file system allows that. */
+export function createFile(location: string, content: PlainContent, identical?: string): void {
   if (isLink(content)) symlinkSync(content.linkTo, location);
-  else if (twin === undefined || !hardLinked(twin, location)) writeFileSync(location, content, { flag: "wx" });
+  else if (identical === undefined || !hardLinked(identical, location))
+    writeFileSync(location, content, { flag: "wx" });
 }
 
 export async function createDeferredFile(location: string, content: DeferredContent): Promise<void> {
   const made = await content.produce();
   if (made instanceof ReadableStream) await writeFile(location, made, { flag: "wx" });
   else createFile(location, made);
-}
-
-/** Removes a folder and those above it, short of the root, for as long as they are empty. */
-export function removeEmptyFolders(folder: string, root: string): void {
-  try {
-    for (let current = folder; current.length > root.length; current = dirname(current)) rmdirSync(current);
-  } catch {
-    // It holds something.
-  }
 }

@@ -2,17 +2,9 @@ import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { RegistryError } from "../../domain/errors.ts";
 import { SITE_PRIVATE_FOLDER, type Site, type SiteContent, type SitePart } from "../../ports/site.ts";
-import {
-  createDeferredFile,
-  createFile,
-  digestOf,
-  exists,
-  holds,
-  isPlain,
-  looksIntact,
-  removeEmptyFolders,
-} from "./site-files.ts";
-import { LEFTOVER, openSiteLedger, type SiteLedger, UNSETTLED } from "./site-ledger.ts";
+import { removeEmptyFolders } from "./fs-helpers.ts";
+import { createDeferredFile, createFile, digestOf, exists, hasContent, isPlain, looksIntact } from "./site-files.ts";
+import { LEFTOVER, UNKNOWN_CONTENT, WrittenFiles } from "./written-files.ts";
 
 interface Planned {
   path: string;
@@ -21,14 +13,14 @@ interface Planned {
 }
 
 /**
- * A static site in a folder. Everything is made in a staging folder and renamed into place, and the
- * ledger claims a file before it appears, so a killed run leaves nothing that the next cannot finish.
+ * A static site in a folder. Everything is made in a staging folder and renamed into place, and a
+ * file is recorded before it appears, so a killed run leaves nothing that the next cannot finish.
  */
 export class SiteFolder implements Site {
   readonly counts = { written: 0, unchanged: 0, removed: 0 };
   readonly #root: string;
   readonly #staging: string;
-  readonly #ledger: SiteLedger;
+  readonly #written: WrittenFiles;
   readonly #takesOver: boolean;
   #drafts = 0;
 
@@ -38,7 +30,7 @@ export class SiteFolder implements Site {
     this.#root = root;
     this.#staging = `${root}/${SITE_PRIVATE_FOLDER}/staging`;
     mkdirSync(dirname(this.#staging), { recursive: true });
-    this.#ledger = openSiteLedger(`${root}/${SITE_PRIVATE_FOLDER}/written.db`);
+    this.#written = new WrittenFiles(`${root}/${SITE_PRIVATE_FOLDER}/written.db`);
     rmSync(this.#staging, { recursive: true, force: true });
     mkdirSync(this.#staging);
   }
@@ -46,7 +38,7 @@ export class SiteFolder implements Site {
   async publish(part: SitePart): Promise<void> {
     const { id, folder, needs = [] } = part;
     const location = `${this.#root}/${folder}`;
-    const before = this.#ledger.get(id);
+    const before = this.#written.get(id);
     const planned = Array.from(part.files, ([path, content]) => ({ path, content, digest: digestOf(content) }));
     const isNew = !exists(location);
     const changed = isNew ? planned : await this.#changedAmong(planned, location, before?.files);
@@ -57,24 +49,24 @@ export class SiteFolder implements Site {
     if (changed.length === 0 && [...files].every(([path, digest]) => before?.files.get(path) === digest)) return;
     if (isNew && !before) {
       // A new folder appears whole or not at all, so its entry is true either way.
-      this.#ledger.put(id, { folder, files, needs });
-      await this.#writeFolder(location, planned, this.#twinsOf(part));
+      this.#written.put(id, { folder, files, needs });
+      await this.#writeFolder(location, planned, this.#linkTargetsOf(part));
     } else {
-      const claimed = new Map([...files, ...(before?.files ?? [])]);
-      for (const { path } of changed) claimed.set(path, UNSETTLED);
-      this.#ledger.put(id, { folder, files: claimed, needs: [...new Set([...needs, ...(before?.needs ?? [])])] });
-      await this.#writeFiles(location, changed, this.#twinsOf(part));
-      this.#ledger.put(id, { folder, files, needs });
+      const recorded = new Map([...files, ...(before?.files ?? [])]);
+      for (const { path } of changed) recorded.set(path, UNKNOWN_CONTENT);
+      this.#written.put(id, { folder, files: recorded, needs: [...new Set([...needs, ...(before?.needs ?? [])])] });
+      await this.#writeFiles(location, changed, this.#linkTargetsOf(part));
+      this.#written.put(id, { folder, files, needs });
     }
     this.counts.written += changed.length;
   }
 
   async removeLeftovers(isGone: (id: string) => boolean): Promise<void> {
-    const needed = new Set<string>();
-    for (const { id, needs } of this.#ledger.needs()) if (!isGone(id)) for (const other of needs) needed.add(other);
-    for (const { id, hasLeftovers } of this.#ledger.outline()) {
+    const parts = this.#written.list();
+    const needed = new Set(parts.flatMap(({ id, needs }) => (isGone(id) ? [] : needs)));
+    for (const { id, hasLeftovers } of parts) {
       const gone = isGone(id) && !needed.has(id);
-      const entry = gone || hasLeftovers ? this.#ledger.get(id) : undefined;
+      const entry = gone || hasLeftovers ? this.#written.get(id) : undefined;
       if (!entry) continue;
       // Backwards, so that a list goes before what it names.
       for (const [path, digest] of [...entry.files].reverse()) {
@@ -85,14 +77,14 @@ export class SiteFolder implements Site {
         removeEmptyFolders(dirname(location), this.#root);
         entry.files.delete(path);
       }
-      if (gone) this.#ledger.remove(id);
-      else this.#ledger.put(id, entry);
+      if (gone) this.#written.remove(id);
+      else this.#written.put(id, entry);
     }
   }
 
   close(): void {
     rmSync(this.#staging, { recursive: true, force: true });
-    this.#ledger.close();
+    this.#written.close();
   }
 
   async #changedAmong(planned: Planned[], folder: string, ours?: Map<string, string>): Promise<Planned[]> {
@@ -101,7 +93,7 @@ export class SiteFolder implements Site {
       const location = `${folder}/${file.path}`;
       const recorded = ours?.get(file.path);
       if (recorded === undefined && !this.#takesOver && exists(location)) {
-        if (await holds(location, file.content)) continue;
+        if (await hasContent(location, file.content)) continue;
         throw new RegistryError(
           "conflict",
           `${location} is in the way, and no export wrote it. Move it away, or export into an empty folder.`,
@@ -113,8 +105,8 @@ export class SiteFolder implements Site {
   }
 
   /** Files to make hard links to, by digest. */
-  #twinsOf({ resembles }: SitePart): Map<string, string> {
-    const other = resembles === undefined ? undefined : this.#ledger.get(resembles);
+  #linkTargetsOf({ resembles }: SitePart): Map<string, string> {
+    const other = resembles === undefined ? undefined : this.#written.get(resembles);
     if (!other) return new Map();
     return new Map(Array.from(other.files, ([path, digest]) => [digest, `${this.#root}/${other.folder}/${path}`]));
   }
@@ -123,7 +115,7 @@ export class SiteFolder implements Site {
     return `${this.#staging}/${this.#drafts++}`;
   }
 
-  async #writeFolder(location: string, files: Planned[], twins: Map<string, string>): Promise<void> {
+  async #writeFolder(location: string, files: Planned[], linkTargets: Map<string, string>): Promise<void> {
     const draft = this.#draft();
     const folders = new Set<string>();
     const makeFolder = (folder: string): void => {
@@ -135,19 +127,19 @@ export class SiteFolder implements Site {
     for (const { path, content, digest } of files) {
       const file = `${draft}/${path}`;
       makeFolder(dirname(file));
-      if (isPlain(content)) createFile(file, content, twins.get(digest));
+      if (isPlain(content)) createFile(file, content, linkTargets.get(digest));
       else await createDeferredFile(file, content);
-      twins.set(digest, file);
+      linkTargets.set(digest, file);
     }
     mkdirSync(dirname(location), { recursive: true });
     renameSync(draft, location);
   }
 
-  async #writeFiles(folder: string, files: Planned[], twins: Map<string, string>): Promise<void> {
+  async #writeFiles(folder: string, files: Planned[], linkTargets: Map<string, string>): Promise<void> {
     for (const { path, content, digest } of files) {
       const [draft, file] = [this.#draft(), `${folder}/${path}`];
-      const twin = twins.get(digest);
-      if (isPlain(content)) createFile(draft, content, twin && looksIntact(twin, content) ? twin : undefined);
+      const target = linkTargets.get(digest);
+      if (isPlain(content)) createFile(draft, content, target && looksIntact(target, content) ? target : undefined);
       else await createDeferredFile(draft, content);
       mkdirSync(dirname(file), { recursive: true });
       renameSync(draft, file);

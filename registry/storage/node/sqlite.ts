@@ -17,9 +17,11 @@ export interface SqliteOptions {
   durable: boolean;
   /** For a file that is thrown away unless it is finished. Each page is written once, with no log. */
   isDraft?: boolean;
+  /** Sees the error of every failed statement or commit. */
+  rethrow?(error: unknown): never;
 }
 
-export function openSqlite(file: string, { durable, isDraft }: SqliteOptions): SqliteDriver {
+export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOptions): SqliteDriver {
   const database = new Database(file, { timeout: 30_000 });
   try {
     // The index is written in bulk, which larger pages make cheaper.
@@ -56,10 +58,22 @@ export function openSqlite(file: string, { durable, isDraft }: SqliteOptions): S
     return answer;
   });
 
+  function observed<A, R>(call: (argument: A) => R): (argument: A) => R {
+    if (!rethrow) return call;
+    return (argument) => {
+      try {
+        return call(argument);
+      } catch (error) {
+        return rethrow(error);
+      }
+    };
+  }
+
+  const batch = observed((statements: Batch) => transaction.immediate(statements));
   return {
-    query,
-    batch: (statements) => void transaction.immediate(statements),
-    batchWithAnswer: (statements) => transaction.immediate(statements),
+    query: observed(query),
+    batch: (statements) => void batch(statements),
+    batchWithAnswer: batch,
     close: () => void database.close(),
   };
 }

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { streamFrom } from "../../domain/streams.ts";
 import type { ByteRange } from "../../ports/blobs.ts";
 
-async function* chunksOf(file: string, range?: ByteRange): AsyncGenerator<Uint8Array> {
+async function* readChunks(file: string, range?: ByteRange): AsyncGenerator<Uint8Array> {
   yield* createReadStream(file, range && { start: range.offset, end: range.offset + range.length - 1 });
 }
 
@@ -11,5 +11,5 @@ async function* chunksOf(file: string, range?: ByteRange): AsyncGenerator<Uint8A
  * neither, and on Node 20 it can end the process when it is cancelled.
  */
 export function streamFile(file: string, range?: ByteRange): ReadableStream<Uint8Array> {
-  return streamFrom(chunksOf(file, range));
+  return streamFrom(readChunks(file, range));
 }

@@ -1,4 +1,6 @@
-// Every key of the bucket is built here. A root is "" or ends in a slash, and holds one tree and its kept files.
+import { blobName } from "../../ports/blobs.ts";
+
+// Every key of the bucket is built here. A root is "" or ends in a slash, and has one tree and its kept files.
 
 export const PRIVATE_ROOT = "private/";
 export const UPLOADS_PREFIX = "uploads/";
@@ -15,6 +17,5 @@ export function treeKey(root: string, path: string): string {
 }
 
 export function blobKey(root: string, sha256: string): string {
-  if (!/^[0-9a-f]{64}$/.test(sha256)) throw new Error("A stored file is named by 64 hex digits.");
-  return `${root}blobs/${sha256}`;
+  return `${root}blobs/${blobName(sha256)}`;
 }

@@ -5,6 +5,7 @@ import type { ObjectInfo, ObjectStore } from "../../ports/object-store.ts";
 import type { Hasher } from "../../ports/runtime.ts";
 import type { Tree, TreeEntry } from "../../ports/tree.ts";
 import type { FileDigest, TreeFiles } from "../../ports/tree-files.ts";
+import { UNREADABLE_SHA256 } from "../../ports/tree-files.ts";
 import { treeKey } from "./layout.ts";
 
 /** A parsed file takes several times its size, and a Worker has 128 MB. */
@@ -19,7 +20,7 @@ export interface ObjectTree extends Tree {
   files: TreeFiles;
 }
 
-function requireFit(size: number): void {
+function requireSizeLimit(size: number): void {
   if (size <= LARGEST_TREE_FILE) return;
   const limit = describeBytes(LARGEST_TREE_FILE);
   throw new RegistryError("too-large", `The file is over the limit of ${limit} on Workers. Remove old versions.`);
@@ -43,19 +44,18 @@ export function createObjectTree(store: ObjectStore, hasher: Hasher, root = ""):
     const object = await store.get(keyOf(path));
     if (!object) return undefined;
     if (object.size > LARGEST_TREE_FILE) await object.stream().cancel();
-    requireFit(object.size);
+    requireSizeLimit(object.size);
     return { object, bytes: await object.bytes() };
   }
 
   async function put(path: string, bytes: Uint8Array, etag: string | undefined): Promise<boolean> {
     requireCopiedPath(path);
-    requireFit(bytes.length);
+    requireSizeLimit(bytes.length);
     return store.put(keyOf(path), bytes, { ifMatch: etag ?? null, metadata: { path, sha256: hasher.sha256(bytes) } });
   }
 
   async function sha256Of(object: ObjectInfo): Promise<string> {
-    // Such a file is listed, so that nobody takes it for deleted. Reading it will say what is wrong.
-    if (object.size > LARGEST_TREE_FILE) return "0".repeat(64);
+    if (object.size > LARGEST_TREE_FILE) return UNREADABLE_SHA256;
     return object.metadata?.sha256 ?? hasher.sha256((await read(pathAt(object.key)))?.bytes ?? "");
   }
 
