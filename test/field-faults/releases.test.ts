@@ -244,8 +244,7 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     await h.sweep();
     publishInLatin1("1.0.0", listed);
     publishInLatin1("1.1.0", widget.publish("1.1.0"));
-    await h.sweep();
-    await h.audit(WIDGET);
+    expect((await h.trySweep()).failed).toBe(1);
     expect(await h.listed()).toEqual(["1.0.0"]);
     expect(await h.versionStatus("1.1.0")).toMatchObject({
       code: "not-utf8",
