@@ -16,11 +16,12 @@ import { STAGING_PREFIX } from "../registry/storage/object/layout.ts";
 import { removeOlder } from "../registry/storage/object/object-uploads.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
-import { reconcileIndex } from "../registry/tree/reconcile-index.ts";
+import { resumeIndexSync } from "../registry/tree/sync-index.ts";
 import type { Budget, ChargedGitHub } from "./budget.ts";
 import { runLink, startChain } from "./chains.ts";
 import type { ChainJob, Job, WorkerSettings } from "./env.ts";
 import { IndexView } from "./index-view.ts";
+import { log } from "./log.ts";
 import { siteSources, tendUntil } from "./site.ts";
 import type { Storage } from "./storage.ts";
 
@@ -109,7 +110,7 @@ export class Side {
     }
     const { data } = storage;
     if (from === "") await markIndexBegun(data.driver);
-    const next = await reconcileIndex({ ...data, entriesAfter: data.tree.entriesAfter }, from, signal);
+    const next = await resumeIndexSync({ ...data, log }, data.tree.list("", from), from, signal);
     if (next === undefined) await markIndexComplete(data.driver).then(this.#onChange);
     return next;
   }

@@ -2,6 +2,7 @@ import { salvageBans } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { describeFlaws } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
+import { chunksOf } from "../domain/lists.ts";
 import { sleep } from "../domain/time.ts";
 import { type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Log } from "../ports/runtime.ts";
@@ -10,6 +11,7 @@ import type { IndexedFile, TreeIndex } from "../ports/tree-index.ts";
 import { deriveContent, derivePackage } from "./index-content.ts";
 
 const STAMPS_PER_PAGE = 2000;
+const FILES_PER_STEP = 25;
 const BYTES_PER_WRITE = 2 * MIB;
 /** git and many editors delete a file just before they write it again. */
 const DELETION_GRACE_MILLISECONDS = 300;
@@ -37,7 +39,7 @@ function unreadStamp(stamp: string): string {
   return `unread:${stamp}`;
 }
 
-/** A sound package, under the stamp from its listing. That is older than the text, so it hides no change. */
+/** A valid package, under the stamp from its listing. That is older than the text, so it hides no change. */
 function indexQuickly(tree: Tree, { path, stamp, file }: Pending): (IndexedFile & { size: number }) | undefined {
   const address = file?.kind === "package" ? file.address : undefined;
   const text = address && tree.quickText?.(path);
@@ -127,7 +129,7 @@ export async function refreshPaths(ports: IndexPorts, paths: readonly string[]):
 }
 
 /** Reads the index's stamps in step with a walk of the tree, so that memory does not grow with its size. */
-function stampCursor(index: TreeIndex): (upTo: string | undefined) => Promise<Map<string, string>> {
+function stampCursor(index: TreeIndex, after: string): (upTo: string | undefined) => Promise<Map<string, string>> {
   let page: Stamped[] = [];
   let position = 0;
   let exhausted = false;
@@ -135,7 +137,7 @@ function stampCursor(index: TreeIndex): (upTo: string | undefined) => Promise<Ma
     const stamps = new Map<string, string>();
     for (;;) {
       if (position === page.length && !exhausted) {
-        page = await index.stampsAfter(page.at(-1)?.path ?? "", STAMPS_PER_PAGE);
+        page = await index.stampsAfter(page.at(-1)?.path ?? after, STAMPS_PER_PAGE);
         position = 0;
         exhausted = page.length < STAMPS_PER_PAGE;
       }
@@ -147,42 +149,86 @@ function stampCursor(index: TreeIndex): (upTo: string | undefined) => Promise<Ma
   };
 }
 
-/** Brings the index up to date with the whole tree, reading only the files that changed. */
-export async function syncIndex(
+/** How one batch of a listing differs from the index. */
+interface Difference {
+  unchanged: number;
+  changed: Pending[];
+  /** Indexed, and not listed. */
+  gone: string[];
+  /** The batch's last path. */
+  last?: string;
+}
+
+/** Compares the index with a listing of the tree that starts after a path. */
+async function* differences(
   ports: IndexPorts,
-  { signal, onProgress }: { signal?: AbortSignal; onProgress?: (result: SyncResult) => void } = {},
-): Promise<SyncResult> {
-  const result: SyncResult = { files: 0, updated: 0, removed: 0 };
-  const indexedUpTo = stampCursor(ports.index);
+  listing: AsyncIterable<TreeEntry[]>,
+  after: string,
+): AsyncGenerator<Difference> {
+  const indexedUpTo = stampCursor(ports.index, after);
   const unreadableFolders: string[] = [];
-  const unseen: string[] = [];
-  for await (const batch of ports.tree.list("")) {
-    signal?.throwIfAborted();
-    const indexed = await indexedUpTo(batch.at(-1)?.path ?? "");
+  const goneOf = (unlisted: Map<string, string>): string[] =>
+    [...unlisted.keys()].filter((path) => !unreadableFolders.some((folder) => path.startsWith(folder)));
+
+  for await (const batch of listing) {
+    const last = batch.at(-1)?.path;
+    const indexed = await indexedUpTo(last ?? "");
     const changed: Pending[] = [];
+    let unchanged = 0;
     for (const entry of batch) {
       const stamp = indexed.get(entry.path);
       if (entry.unreadable) {
         unreadableFolders.push(entry.path);
         if (stamp !== entry.stamp) await indexUnreadableFolder(ports, entry);
-      } else if (stamp === entry.stamp || (stamp && (await isStillUnread(ports.tree, entry, stamp)))) result.files++;
+      } else if (stamp === entry.stamp || (stamp && (await isStillUnread(ports.tree, entry, stamp)))) unchanged++;
       else {
         const file = treeFileAt(entry.path);
         if (file) changed.push({ path: entry.path, stamp: entry.stamp, file });
       }
       indexed.delete(entry.path);
     }
-    for (const path of [...indexed.keys(), ...(await indexFiles(ports, changed))]) unseen.push(path);
-    result.files += changed.length;
+    yield { unchanged, changed, gone: goneOf(indexed), last };
+  }
+  yield { unchanged: 0, changed: [], gone: goneOf(await indexedUpTo(undefined)) };
+}
+
+/** Brings the index up to date with the whole tree, reading only the files that changed. */
+export async function syncIndex(
+  ports: IndexPorts,
+  { signal, onProgress }: { signal?: AbortSignal; onProgress?: (result: SyncResult) => void } = {},
+): Promise<SyncResult> {
+  const result: SyncResult = { files: 0, updated: 0, removed: 0 };
+  const missing: string[] = [];
+  for await (const { unchanged, changed, gone } of differences(ports, ports.tree.list(""), "")) {
+    signal?.throwIfAborted();
+    for (const path of [...gone, ...(await indexFiles(ports, changed))]) missing.push(path);
+    result.files += unchanged + changed.length;
     result.updated += changed.length;
     onProgress?.(result);
   }
-  for (const path of (await indexedUpTo(undefined)).keys()) unseen.push(path);
-
-  const gone = unseen.filter((path) => !unreadableFolders.some((folder) => path.startsWith(folder)));
-  if (gone.length > 0) {
+  if (missing.length > 0) {
     await sleep(DELETION_GRACE_MILLISECONDS, signal);
-    result.removed = await refreshPaths(ports, gone);
+    result.removed = await refreshPaths(ports, missing);
   }
   return result;
+}
+
+/**
+ * The same in small steps, for a runtime that cannot finish in one go. When the signal aborts it returns the path to
+ * resume from. It returns undefined at the end of the tree.
+ */
+export async function resumeIndexSync(
+  ports: IndexPorts & { refresh(paths: readonly string[]): Promise<void> },
+  listing: AsyncIterable<TreeEntry[]>,
+  from: string,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  for await (const { changed, gone, last } of differences(ports, listing, from)) {
+    for (const paths of chunksOf([...changed.map(({ path }) => path), ...gone].sort(), FILES_PER_STEP)) {
+      await ports.refresh(paths);
+      if (signal.aborted) return paths.at(-1);
+    }
+    if (last && signal.aborted) return last;
+  }
+  return undefined;
 }

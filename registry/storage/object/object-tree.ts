@@ -15,8 +15,8 @@ const MOST_HASHED_PER_PAGE = 100;
 
 export interface ObjectTree extends Tree {
   stampOf(path: string): Promise<string | undefined>;
-  /** The next entries in path order. `last` is the path to continue from, unless the tree ends here. */
-  entriesAfter(path: string): Promise<{ entries: TreeEntry[]; last?: string }>;
+  /** With `after`, only the paths that follow it. */
+  list(prefix: string, after?: string): AsyncIterable<TreeEntry[]>;
   files: TreeFiles;
 }
 
@@ -31,14 +31,6 @@ export function createObjectTree(store: ObjectStore, hasher: Hasher, root = ""):
   const keyOf = (path: string): string => treeKey(root, path);
   const pathAt = (key: string): string => key.slice(keyOf("").length);
   const spellingOf = (object: ObjectInfo): string => object.metadata?.path ?? pathAt(object.key);
-
-  async function entriesAfter(path: string, prefix = ""): Promise<{ entries: TreeEntry[]; last?: string }> {
-    const { objects, next } = await store.list(keyOf(prefix), { after: keyOf(path) });
-    const entries = objects
-      .map(({ key, etag }) => ({ path: pathAt(key), stamp: etag }))
-      .filter(({ path }) => isCopiedPath(path) && !path.includes("/."));
-    return { entries, last: next && pathAt(next) };
-  }
 
   async function read(path: string): Promise<{ object: ObjectInfo; bytes: Uint8Array } | undefined> {
     const object = await store.get(keyOf(path));
@@ -98,12 +90,14 @@ export function createObjectTree(store: ObjectStore, hasher: Hasher, root = ""):
 
   return {
     files,
-    entriesAfter,
-    async *list(prefix) {
-      for (let after: string | undefined = ""; after !== undefined; ) {
-        const { entries, last } = await entriesAfter(after, prefix);
+    async *list(prefix, start = "") {
+      for (let after: string | undefined = keyOf(start); after !== undefined; ) {
+        const { objects, next } = await store.list(keyOf(prefix), { after });
+        const entries = objects
+          .map(({ key, etag }) => ({ path: pathAt(key), stamp: etag }))
+          .filter(({ path }) => isCopiedPath(path) && !path.includes("/."));
         if (entries.length > 0) yield entries;
-        after = last;
+        after = next;
       }
     },
     async read(path) {
