@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { BundledEngine, BundledFile } from "../../registry/bundle/manifest.ts";
 import { type BundleChecks, verifyBundledEngine } from "../../registry/bundle/verify-bundle.ts";
 import { decodeText, readAll } from "../../registry/domain/bytes.ts";
+import { newestAllowed } from "../../registry/domain/constraints.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
-import { newestAllowed } from "../../registry/domain/modules/constraints.ts";
 import { canonicalVersion } from "../../registry/domain/version.ts";
 import {
   ENGINE_KEY_NAME,

@@ -2,9 +2,9 @@ import PQueue from "p-queue";
 import { BUNDLE_FORMAT, BUNDLE_LIMITS, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
 import type { BundleChecks } from "../../registry/bundle/verify-bundle.ts";
 import { type Address, formatAddress, type ModuleAddress } from "../../registry/domain/address.ts";
+import { newestAllowed } from "../../registry/domain/constraints.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import type { Host } from "../../registry/domain/host.ts";
-import { newestAllowed } from "../../registry/domain/modules/constraints.ts";
 import { isPlainFolder } from "../../registry/domain/modules/module-location.ts";
 import {
   isBuiltIn,

@@ -3,7 +3,7 @@ import { type Address, formatAddress, whyUnaddressable } from "./address.ts";
 import { RegistryError } from "./errors.ts";
 import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile, PackageVersion } from "./package-file.ts";
-import { canonicalVersion, distinctVersions } from "./version.ts";
+import { canonicalVersion, distinctVersions, withoutBuild } from "./version.ts";
 
 /** Stated in docs/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
 export const UPLOAD_LIMITS = {
@@ -71,8 +71,6 @@ export function lostUpload(address: Address, version: string): RegistryError {
     `The uploaded files of ${formatAddress(address)} ${version} are not in this registry's state. Restore it from a backup, or publish the same content again.`,
   );
 }
-
-const withoutBuild = (version: string): string => version.replace(/\+.*/, "");
 
 /**
  * The entry that already holds this content, or undefined if the version is free. Anything else is a conflict:

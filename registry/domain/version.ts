@@ -17,6 +17,11 @@ export function withoutV(text: string): string {
   return text.startsWith("v") ? text.slice(1) : text;
 }
 
+/** Clients ignore build metadata when they compare versions. */
+export function withoutBuild(version: string): string {
+  return version.replace(/\+.*/, "");
+}
+
 /** The spelling that clients ask for (`v1.2` is `1.2.0`), or undefined if the text is no version. */
 export function canonicalVersion(text: string): string | undefined {
   const bare = withoutV(text);

@@ -5,7 +5,7 @@ import { packTar, unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { filesOfClone } from "../../node/net/git-source.ts";
 import { hostBlock } from "../../registry/client/client-config.ts";
-import { newestAllowed } from "../../registry/domain/modules/constraints.ts";
+import { newestAllowed } from "../../registry/domain/constraints.ts";
 import {
   createCertificate,
   createProject,

@@ -1,0 +1,57 @@
+import type { Address } from "./address.ts";
+import { quoted, RegistryError } from "./errors.ts";
+import { canonicalVersion, compareVersions, isPrerelease, newestFirst, withoutBuild } from "./version.ts";
+
+export interface Bound {
+  operator: string;
+  version: string;
+  /** How many of the three numbers were written. */
+  precision: number;
+}
+
+const numbersOf = (version: string): string[] => version.split(/[.+-]/, 3);
+
+/** Undefined unless every part between commas is a bound, such as `>= 1.2`. */
+export function parseConstraint(constraint: string): Bound[] | undefined {
+  const bounds: Bound[] = [];
+  for (const part of constraint.split(",")) {
+    const [, operator = "=", text = ""] = /^(~>|[<>!]=|[<>=])?\s*(\S+)$/.exec(part.trim()) ?? [];
+    const version = canonicalVersion(text);
+    if (!version) return undefined;
+    bounds.push({ operator, version: withoutBuild(version), precision: text.replace(/[-+].*/, "").split(".").length });
+  }
+  return bounds;
+}
+
+/** A pre-release is ordered like any other version. */
+export function allows(
+  { operator, version: bound, precision }: Bound,
+  version: string,
+  kind: Address["kind"],
+): boolean {
+  const order = compareVersions(withoutBuild(version), bound);
+  if (operator === "!=") return order !== 0;
+  if (operator !== "~>") return operator.includes(order === 0 ? "=" : order < 0 ? "<" : ">");
+  // `~> 1` limits a provider to 1.x, and sets no upper limit for a module.
+  const fixed = Math.max(precision - 1, kind === "provider" ? 1 : 0);
+  return order >= 0 && numbersOf(version).slice(0, fixed).join() === numbersOf(bound).slice(0, fixed).join();
+}
+
+/** The version that `init` would choose. A pre-release is chosen only when it is asked for exactly. */
+export function newestAllowed<T extends { version: string }>(
+  entries: readonly T[],
+  constraint: string,
+  kind: Address["kind"],
+): T | undefined {
+  const bounds = constraint.trim() === "" ? [] : parseConstraint(constraint);
+  if (!bounds) {
+    const remedy = 'Write one such as "~> 1.2".';
+    throw new RegistryError("invalid-file", `${quoted(constraint)} is no version constraint. ${remedy}`);
+  }
+  const isExact = bounds.some(({ operator }) => operator === "=");
+  return entries
+    .toSorted(newestFirst)
+    .find(
+      ({ version }) => (isExact || !isPrerelease(version)) && bounds.every((bound) => allows(bound, version, kind)),
+    );
+}
