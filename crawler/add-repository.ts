@@ -1,18 +1,23 @@
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
-import { RegistryError } from "../registry/domain/errors.ts";
+import { quoted, RegistryError } from "../registry/domain/errors.ts";
 import { requireCrawled } from "../registry/domain/publication.ts";
 import {
   formatRepository,
   installableAddressOf,
   type RepositoryName,
+  repositoryNameOf,
   sameRepository,
 } from "../registry/domain/repository.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
-import { identityOf, otherHostFor, repositoryNameFor } from "./locate.ts";
+import { hostNameIn, identityOf, knownIdOf, originOf } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
-import type { FullRepository, Repository } from "./sources/github/model.ts";
+import { requireReleases } from "./sources/assets.ts";
+import type { Repository, RepositoryRef } from "./sources/model.ts";
+import type { SourceSession } from "./sources/session.ts";
+import type { Source } from "./sources/source.ts";
+import { sourceHost } from "./sources/source.ts";
 
 export interface Watched {
   address: Address;
@@ -20,16 +25,16 @@ export interface Watched {
   isNew: boolean;
 }
 
-export async function createPackage(run: Run, address: Address, repository: FullRepository): Promise<void> {
+export async function createPackage(run: Run, source: Source, address: Address, repository: Repository): Promise<void> {
   await editPackage(run.ports, address, { actor: actorOf(run), create: true }, (edit) => {
     // Another process may have created it first, from another repository.
-    if (edit.json.repository_id === undefined)
-      edit.setHeader({ ...identityOf(run, address, {}, repository), owner_id: repository.ownerId });
+    if (edit.json.repository_id === undefined && edit.json.repository_host === undefined)
+      edit.setHeader({ ...identityOf(run, source, address, {}, repository), owner_id: repository.ownerId });
   });
 }
 
 /** The address that a repository would be listed under. An alias answers for another, so it cannot be one. */
-export function listableAddressOf(run: Run, name: RepositoryName): Address {
+function listableAddressOf(run: Run, name: RepositoryName): Address {
   const address = installableAddressOf(name);
   const target = address.kind === "provider" ? aliasTarget(address, run.settings.aliases) : address;
   if (target === address) return address;
@@ -39,50 +44,60 @@ export function listableAddressOf(run: Run, name: RepositoryName): Address {
   );
 }
 
-async function findRepository(run: Run, name: RepositoryName): Promise<FullRepository> {
-  const repository = await run.github.rest.repository(name);
+async function findRepository(run: Run, { source, client }: SourceSession, name: RepositoryName): Promise<Repository> {
+  const repository = await client.repository(name);
   if (mayList(run, repository)) return repository;
   throw new RegistryError(
     "not-found",
     run.ports.isPrivate
-      ? `GitHub shows this registry no repository ${formatRepository(name)}. Check its name, and that GH_TOKEN or the app may read it.`
-      : `GitHub has no public repository ${formatRepository(name)}. Check its name and visibility.`,
+      ? `${source.label} shows this registry no repository ${formatRepository(name)}. Check its name, and that the registry's token or app may read it.`
+      : `${source.label} has no public repository ${formatRepository(name)}. Check its name and visibility.`,
   );
 }
 
 /** Checks a repository and watches it. Nothing is written for one that cannot be listed. */
 export async function watchRepository(
   run: Run,
-  name: RepositoryName,
+  name: RepositoryRef,
   { acceptReplacement = false } = {},
 ): Promise<Watched> {
+  const session = run.sessions.find(({ source }) => sourceHost(source) === name.host);
+  if (!session)
+    throw new RegistryError("invalid-input", `${quoted(name.host)} is not crawled. Upload with \`publish\`.`);
+  const { source } = session;
   const asked = listableAddressOf(run, name);
-  const repository = await findRepository(run, name);
+  if (asked.kind === "provider") requireReleases(source, session.client);
+  const repository = await findRepository(run, session, name);
   // A repository that has moved is added under its present name, unless the old address is in use.
   const isInUse = sameRepository(name, repository) || (await readPackage(run.ports.tree, asked)) !== undefined;
   const address = isInUse ? asked : listableAddressOf(run, repository);
   const file = await readPackage(run.ports.tree, address);
   if (!file) {
-    await createPackage(run, address, repository);
+    await createPackage(run, source, address, repository);
     return { address, repository, isNew: true };
   }
 
   requireCrawled(address, file);
-  const current = repositoryNameFor(run, address, file);
-  const key = formatAddress(address);
-  const knownId = file.repository_id ?? (await run.ports.crawlStore.get([key])).get(key)?.repositoryId;
-  const otherHost = otherHostFor(run, file);
-  const hasSameName = !otherHost && (sameRepository(current, name) || sameRepository(current, repository));
-  if (knownId === undefined ? hasSameName : knownId === repository.id) return { address, repository, isNew: false };
-  if (!acceptReplacement && (knownId !== undefined || file.versions.length > 0)) {
+  const current = originOf(run, address, file);
+  const knownId = await knownIdOf(run, address, file);
+  const isSameHost = current?.session === session;
+  const isSameName = current && (sameRepository(current.name, name) || sameRepository(current.name, repository));
+  if (isSameHost && (knownId === undefined ? isSameName : knownId === repository.id))
+    return { address, repository, isNew: false };
+  if (!acceptReplacement && (knownId !== undefined || file.repository_host || file.versions.length > 0)) {
+    const recorded = current?.name ?? repositoryNameOf(file.repository ?? "") ?? name;
+    const host = current ? sourceHost(current.session.source) : hostNameIn(file);
     throw new RegistryError(
       "conflict",
-      `${key} comes from another repository (${formatRepository(current)}${otherHost ? ` on ${otherHost}` : ""}${knownId ? `, id ${knownId}` : ""}). If this one is its rightful successor, the operator can add it with --accept-replacement.`,
+      `${formatAddress(address)} comes from another repository (${formatRepository(recorded)}${isSameHost ? "" : ` on ${host}`}${knownId ? `, id ${knownId}` : ""}). If this one is its rightful successor, the operator can add it with --accept-replacement.`,
     );
   }
   await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
-    edit.setHeader({ ...identityOf(run, address, file, repository), owner_id: repository.ownerId });
-    edit.record({ action: "repository-accepted", detail: `${formatRepository(repository)}, id ${repository.id}` });
+    edit.setHeader({ ...identityOf(run, source, address, file, repository), owner_id: repository.ownerId });
+    const id = repository.id === undefined ? "" : `, id ${repository.id}`;
+    edit.record({ action: "repository-accepted", detail: `${formatRepository(repository)}${id}` });
   });
+  // The old repository's id would otherwise be used if the new source has no ids.
+  if (!isSameHost) await run.ports.crawlStore.forget([formatAddress(address)]);
   return { address, repository, isNew: false };
 }

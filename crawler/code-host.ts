@@ -1,4 +1,4 @@
-import { type Address, formatAddress } from "../registry/domain/address.ts";
+import type { Address } from "../registry/domain/address.ts";
 import { withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
@@ -7,25 +7,28 @@ import type { CodeHost } from "../registry/ports/code-host.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
-import { locate, repositoryNameFor } from "./locate.ts";
-import { assetsOf } from "./providers/provider-visit.ts";
+import { knownIdOf, locate, originOf } from "./locate.ts";
 import { reportOutcome } from "./report.ts";
 import { type Crawler, mayList, type Run, startRun } from "./run.ts";
+import { assetsOf, releaseAsset, requireReleases } from "./sources/assets.ts";
+import { SourceSession } from "./sources/session.ts";
+import { isOn, sourceHost } from "./sources/source.ts";
 
-/** The crawler would wait out a rate limit for an hour, which nobody who asked a question will. */
+/** Interactive lookups time out instead of waiting for the rate limit to reset. */
 const LOOKUP_TIMEOUT = 20 * SECOND;
-
-function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  return withDeadline({ what: "Reading from GitHub", milliseconds, grace: 0 }, work);
-}
 
 /** The crawler, for services that answer a person who is waiting. Without `crawlTimeout`, a crawl runs to its end. */
 export function createCodeHost(
   crawler: Crawler,
   { crawlTimeout = Infinity }: { crawlTimeout?: number } = {},
 ): CodeHost {
+  const [source] = crawler.sources;
   const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
+
+  function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return withDeadline({ what: `Reading from ${source.label}`, milliseconds, grace: 0 }, work);
+  }
 
   async function crawl(address: Address, actor: string, signal: AbortSignal): Promise<string | undefined> {
     const outcome = await crawlPackage(await runAs(actor, signal), address);
@@ -35,37 +38,46 @@ export function createCodeHost(
   }
 
   return {
-    serverUrl: crawler.github.settings.serverUrl,
+    serverUrl: source.url,
 
     accountId: (login) =>
-      within(LOOKUP_TIMEOUT, async (signal) => (await crawler.github.session(signal).rest.account(login))?.id),
+      within(
+        LOOKUP_TIMEOUT,
+        async (signal) => (await new SourceSession(source, signal).client.accounts?.account(login))?.id,
+      ),
 
     repository: (which) =>
       within(LOOKUP_TIMEOUT, async (signal) => {
-        const repository = await crawler.github.session(signal).rest.repository(which);
-        return mayList(crawler, repository) ? repository : undefined;
+        const repository = await new SourceSession(source, signal).client.repository(which);
+        if (!mayList(crawler, repository)) return undefined;
+        const { id, ownerId } = repository;
+        return id === undefined || ownerId === undefined ? undefined : { ...repository, id, ownerId };
       }),
 
     async releases(address, signal) {
       const run = await startRun(crawler, signal);
       const file: PackageHeader = (await readPackage(run.ports.tree, address)) ?? {};
-      if (file.published) return [];
-      const key = formatAddress(address);
-      const knownId = file.repository_id ?? (await run.ports.crawlStore.get([key])).get(key)?.repositoryId;
-      const location = await locate(run, repositoryNameFor(run, address, file), knownId);
+      const origin = originOf(run, address, file);
+      const releases = origin?.session.client.releases;
+      if (!origin || !releases) return [];
+      const id = await knownIdOf(run, address, file);
+      const location = await locate(run, origin.session.client, { name: origin.name, id });
       if (location.kind !== "found") return [];
-      const { items } = await run.github.rest.releases(location.repository, 1);
-      return items.map((release) => ({ tag: release.tag, assets: assetsOf(run, location.repository, release) }));
+      const { items } = await releases.list(location.repository, 1);
+      return items.map((release) => ({ tag: release.tag, assets: assetsOf(releases, location.repository, release) }));
     },
 
     file(url, signal) {
-      const { downloads } = crawler.github.session(signal, { readsPrivate: crawler.ports.isPrivate });
-      const name = downloads.assetAt(url)?.name ?? url;
-      return { name, url, read: (consume) => downloads.asset(url, undefined, consume) };
+      const host = crawler.sources.find((candidate) => isOn(candidate, url)) ?? source;
+      const { client } = new SourceSession(host, signal, { readsPrivate: crawler.ports.isPrivate });
+      return releaseAsset(requireReleases(host, client), url);
     },
 
     watch: (repository, actor) =>
-      within(LOOKUP_TIMEOUT, async (signal) => (await watchRepository(await runAs(actor, signal), repository)).address),
+      within(LOOKUP_TIMEOUT, async (signal) => {
+        const watched = await watchRepository(await runAs(actor, signal), { ...repository, host: sourceHost(source) });
+        return watched.address;
+      }),
 
     crawl: (address, actor) => within(crawlTimeout, (signal) => crawl(address, actor, signal)).catch(messageOf),
   };

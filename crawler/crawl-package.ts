@@ -3,20 +3,23 @@ import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { bannedVersions } from "../registry/domain/blacklist.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
+import { LIMITS } from "../registry/domain/limits.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
-import type { ModuleVersion, PackageFile, ProviderVersion } from "../registry/domain/package-file.ts";
+import type { ModuleVersion, PackageFile, PackageHeader, ProviderVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
-import { hasIdentity, identityOf, locate, otherHostFor, repositoryNameFor } from "./locate.ts";
-import { lostRepositoryError, withdrawLostRepository } from "./lost-repository.ts";
+import { hostNameIn, identityOf, locate, originOf } from "./locate.ts";
+import { withdrawLostRepository } from "./lost-repository.ts";
 import { updateModule } from "./modules/update-module.ts";
-import { followRename, updateProvider } from "./providers/update-provider.ts";
+import { updateProvider } from "./providers/update-provider.ts";
 import { actorOf, type Run } from "./run.ts";
-import type { Probe, Repository } from "./sources/github/model.ts";
-import { deadlineOf } from "./sources/github/settings.ts";
+import { isFailure, SourceError } from "./sources/errors.ts";
+import type { Probe, Repository, Tag } from "./sources/model.ts";
+import type { SourceSession } from "./sources/session.ts";
+import { deadlineOf } from "./sources/source.ts";
 import { type Drift, Visit, type VisitMode } from "./visit.ts";
 
 export interface PackageOutcome {
@@ -27,12 +30,14 @@ export interface PackageOutcome {
   error?: unknown;
   /** The repository is gone or replaced, which `error` describes. */
   lost: boolean;
+  /** It was stopped by the run's signal, or by an outage that another package met. */
+  isInterrupted?: boolean;
   /** Listed versions on another host, which were not checked. */
   foreign: number;
   lag?: number;
 }
 
-export interface CrawlHints extends VisitMode {
+export interface VisitOptions extends VisitMode {
   probe?: Probe | "missing";
   /** Gives the fingerprint to remember if the visit completes. */
   fingerprint?(): Promise<string>;
@@ -54,10 +59,10 @@ export function visitFields(record: CrawlRecord | undefined, error: unknown, now
 
 /** Ties the file to its repository. The public registry's commands do so only for a package's first versions. */
 export function pinIdentity(visit: Visit, repository: Repository): void {
-  const { run, address, file } = visit;
-  const identity = identityOf(run, address, file, repository);
-  if (hasIdentity(file, identity) || (run.options.addOnly && file.versions.length > 0)) return;
-  const before = repositoryNameFor(run, address, file);
+  const { run, address, file, name: before } = visit;
+  const identity = identityOf(run, visit.source, address, file, repository);
+  const isRecorded = Object.entries(identity).every(([field, value]) => file[field as keyof PackageHeader] === value);
+  if (isRecorded || (run.options.addOnly && file.versions.length > 0)) return;
   visit.edits.unshift((edit) => {
     edit.setHeader(identity);
     if (!sameRepository(before, repository)) {
@@ -76,29 +81,24 @@ export async function applyEdits({ run, address, edits }: Visit): Promise<Packag
   });
 }
 
-/** Returns an error if the repository is lost, or is not on GitHub. */
-async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"]): Promise<RegistryError | undefined> {
-  const { run, address, file } = visit;
-  if (file.published) {
-    if (visit.mode.reindex) visit.reindexRefusal = "It is published by upload, and a version never changes.";
-    return undefined;
-  }
-  const otherHost = otherHostFor(run, file);
-  if (otherHost) {
-    const message = `Its repository is on ${quoted(otherHost)}, which is not crawled. Its versions are served as recorded.`;
-    return new RegistryError("invalid-file", message);
-  }
-  const name = repositoryNameFor(run, address, file);
-  const location = await locate(
-    run,
-    name,
-    file.repository_id ?? record.repositoryId,
-    probe === "missing" ? probe : probe?.repository,
-  );
-  if (location.kind !== "found") {
-    await withdrawLostRepository(visit, location);
-    return lostRepositoryError(location);
-  }
+/** Every tag of a repository that is known to exist: from git, which costs no quota, or else from the API. */
+async function allTags({ source, client }: Visit, repository: Repository): Promise<Tag[]> {
+  const listed = await client.git.tags(repository).catch((error: unknown) => {
+    if (!client.gitApi || !isFailure(error, "refused", "flaky", "unreachable")) throw error;
+    return "denied" as const;
+  });
+  const tags = Array.isArray(listed) ? listed : await client.gitApi?.tags(repository);
+  if (!tags) throw new SourceError("refused", `${source.label} does not list the tags. Check the credentials for it.`);
+  if (tags.length < LIMITS.tagsPerRepository) return tags;
+  throw new RegistryError("too-large", `The repository has ${LIMITS.tagsPerRepository} tags or more. Delete some.`);
+}
+
+async function readRepository(visit: Visit, record: CrawlRecord, probe: VisitOptions["probe"]): Promise<void> {
+  const { run, client, address, file, name } = visit;
+  const id = file.repository_id ?? record.repositoryId;
+  const location = await locate(run, client, { name, id }, probe === "missing" ? probe : probe?.repository);
+  if (location.kind !== "found") return withdrawLostRepository(visit, location);
+
   const { repository } = location;
   Object.assign(record, factsOf(repository));
   const isOfThis =
@@ -108,70 +108,83 @@ async function look(visit: Visit, record: CrawlRecord, probe: CrawlHints["probe"
   // GraphQL peels one level only, so a module's commits always come from git.
   const hasAllTags =
     isOfThis && probe.tags.length === probe.tagCount && (address.kind === "provider" || !probe.repository);
-  let tags = hasAllTags ? probe.tags : await run.github.tags(repository);
+  let tags = hasAllTags ? probe.tags : await allTags(visit, repository);
   // That every tag is gone is not believed on git's word alone.
-  if (tags.length === 0 && address.kind === "module" && visit.tended.some(({ withdrawn }) => !withdrawn)) {
-    tags = await run.github.rest.tags(repository);
-  }
+  if (tags.length === 0 && address.kind === "module" && visit.maintained.some(({ withdrawn }) => !withdrawn))
+    tags = (await client.gitApi?.tags(repository)) ?? tags;
   pinIdentity(visit, repository);
-  if (address.kind === "module") await updateModule(visit as Visit<ModuleVersion>, repository, tags);
-  else {
-    followRename(visit as Visit<ProviderVersion>, name, repository);
-    const saveMemory = (): Promise<void> =>
-      run.ports.crawlStore.put([
-        { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: visit.memory.backlog } },
-      ]);
-    const probed = isOfThis ? probe.newestReleases : [];
-    await updateProvider(visit as Visit<ProviderVersion>, address, repository, { tags, probed }, saveMemory);
-  }
-  return undefined;
+  if (address.kind === "module") return updateModule(visit as Visit<ModuleVersion>, repository, tags);
+
+  const saveMemory = (): Promise<void> =>
+    run.ports.crawlStore.put([
+      { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: visit.memory.backlog } },
+    ]);
+  const probed = isOfThis ? probe.newestReleases : [];
+  await updateProvider(visit as Visit<ProviderVersion>, address, repository, { tags, probed }, saveMemory);
 }
 
 /** A full audit downloads every zip while someone watches, and may rightly take days. */
-function visitDeadline({ github, signal }: Run, { audit, maxChecks }: VisitMode): Deadline {
-  const milliseconds = audit && maxChecks === undefined ? Infinity : deadlineOf(github.settings, "visit");
+function visitDeadline({ source, signal }: SourceSession, { audit, maxChecks }: VisitMode): Deadline {
+  const milliseconds = audit && maxChecks === undefined ? Infinity : deadlineOf(source, "visit");
   return { what: "The check", milliseconds, signal };
 }
 
-async function crawl(run: Run, address: Address, hints: CrawlHints): Promise<PackageOutcome> {
+function whyNotReindexed(run: Run, address: Address, file: PackageFile, version: string): string | undefined {
+  if (bannedVersions(run.settings.blacklist, address)?.[version] !== undefined)
+    return `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`;
+  return file.published ? "It is published by upload, and a version never changes." : undefined;
+}
+
+function notCrawledError(file: PackageFile): RegistryError | undefined {
+  const message = `Its repository is on ${quoted(hostNameIn(file))}, which is not crawled. Its versions are served as recorded.`;
+  return file.published ? undefined : new RegistryError("invalid-file", message);
+}
+
+async function crawl(run: Run, address: Address, options: VisitOptions): Promise<PackageOutcome> {
   const { crawlStore, clock, tree } = run.ports;
   const key = formatAddress(address);
   const record: CrawlRecord = (await crawlStore.get([key])).get(key) ?? { address: key };
   const outcome: PackageOutcome = { address, changes: [], drift: [], lost: false, foreign: 0 };
+  let session: SourceSession | undefined;
+
   try {
     const file: PackageFile | undefined = await readPackage(tree, address);
     if (!file) return { ...outcome, error: unknownPackage(address) };
-    if (hints.reindex && bannedVersions(run.settings.blacklist, address)?.[hints.reindex.version] !== undefined) {
-      const error = new RegistryError(
-        "conflict",
-        `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`,
-      );
-      return { ...outcome, error };
+    const refusal = options.reindex && whyNotReindexed(run, address, file, options.reindex.version);
+    if (refusal) return { ...outcome, error: new RegistryError("conflict", refusal) };
+
+    const origin = originOf(run, address, file);
+    let visit: Visit | undefined;
+    if (origin) {
+      session = origin.session;
+      visit = await withDeadline(visitDeadline(session, options), async (signal) => {
+        const visit = new Visit({ ...run, signal }, origin, address, file, record.memory, options);
+        await readRepository(visit, record, options.probe);
+        return visit;
+      });
+      // What was finished is written even when other versions failed. Memory follows only once it is.
+      outcome.changes = await applyEdits(visit);
+      record.memory = visit.memory;
+      Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
+      if (visit.errors.length > 0) throw visit.errors[0];
+      if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     }
-    const { visit, lost } = await withDeadline(visitDeadline(run, hints), async (signal) => {
-      const part = { ...run, signal, github: run.github.part(signal) };
-      const visit = new Visit(part, address, file, structuredClone(record.memory ?? {}), hints);
-      return { visit, lost: await look(visit, record, hints.probe) };
-    });
-    // What was finished is written even when other versions failed. Memory follows only once it is.
-    outcome.changes = await applyEdits(visit);
-    record.memory = visit.memory;
-    Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
-    if (visit.errors.length > 0) throw visit.errors[0];
-    if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
+
+    const lost = visit ? visit.lost : notCrawledError(file);
     Object.assign(outcome, { error: lost, lost: lost !== undefined });
     const now = clock.now();
     Object.assign(record, { checkedAt: now }, visitFields(record, lost, now));
-    if (!hints.reindex) record.retryAt = visit.retryAt;
+    if (!options.reindex) record.retryAt = visit?.retryAt;
     // Without a new probe the old fingerprint stands: if it is out of date, that costs one more visit.
-    record.fingerprint = (await hints.fingerprint?.()) ?? record.fingerprint;
+    record.fingerprint = (await options.fingerprint?.()) ?? record.fingerprint;
   } catch (error) {
-    outcome.error = error;
+    Object.assign(outcome, { error, isInterrupted: (session ?? run).signal.aborted });
+    session?.noteError(error);
     record.retryAt = clock.now();
     // A failed visit counts as a turn, or packages that always fail would take up the whole rotation.
-    if (!run.signal.aborted) Object.assign(record, visitFields(record, error, clock.now()));
+    if (!outcome.isInterrupted) Object.assign(record, visitFields(record, error, clock.now()));
   }
-  if (hints.audit) record.auditedAt = clock.now();
+  if (options.audit) record.auditedAt = clock.now();
   await crawlStore.put([record]);
   return outcome;
 }
@@ -182,13 +195,14 @@ const underWay = new WeakMap<object, Map<string, Promise<unknown>>>();
  * Reads one package's repository in full, and writes what follows from it. Failures are reported in
  * the outcome. Within one process, visits to the same package take turns.
  */
-export async function crawlPackage(run: Run, address: Address, hints: CrawlHints = {}): Promise<PackageOutcome> {
+export async function crawlPackage(run: Run, address: Address, options: VisitOptions = {}): Promise<PackageOutcome> {
   const turns = underWay.get(run.ports) ?? new Map<string, Promise<unknown>>();
   underWay.set(run.ports, turns);
   const key = formatAddress(address);
   const earlier = turns.get(key);
   // A probe from before the wait may be older than what the earlier visit has just written.
-  const start = (): Promise<PackageOutcome> => crawl(run, address, earlier ? { ...hints, probe: undefined } : hints);
+  const start = (): Promise<PackageOutcome> =>
+    crawl(run, address, earlier ? { ...options, probe: undefined } : options);
   const turn = earlier ? earlier.then(start, start) : start();
   turns.set(key, turn);
   try {

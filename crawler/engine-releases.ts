@@ -1,30 +1,30 @@
 import { canonicalVersion, withoutV } from "../registry/domain/version.ts";
 import type { EngineSource } from "../registry/engine/engine.ts";
-import type { ReleaseAsset } from "../registry/verify/release.ts";
-import type { GitHub } from "./sources/github/github.ts";
-import { type HostedAsset, lastUploadOf } from "./sources/github/model.ts";
+import { assetsOf, releaseAsset, requireReleases } from "./sources/assets.ts";
+import { lastUploadOf } from "./sources/model.ts";
+import { SourceSession } from "./sources/session.ts";
+import type { Releases, Sources } from "./sources/source.ts";
 
 const REPOSITORY = { owner: "opentofu", name: "opentofu" };
 
-/** OpenTofu's releases on the configured GitHub. */
-export function engineReleases(github: GitHub): Omit<EngineSource, "key"> {
-  function file(version: string, name: string, hosted?: HostedAsset, signal?: AbortSignal): ReleaseAsset {
-    const { downloads } = github.session(signal);
-    const url = downloads.assetUrl(REPOSITORY, `v${version}`, name);
-    const { size, sha256 } = hosted ?? {};
-    return { name, url, size, sha256, read: (consume) => downloads.asset(url, size, consume) };
-  }
+/** OpenTofu's releases on the default source. */
+export function engineReleases([source]: Sources): Omit<EngineSource, "key"> {
+  const connect = (signal?: AbortSignal): Releases => requireReleases(source, new SourceSession(source, signal).client);
   return {
-    file,
+    file(version, name) {
+      const releases = connect();
+      return releaseAsset(releases, releases.assetUrl(REPOSITORY, `v${version}`, name));
+    },
+
     async releases(signal) {
-      const { items } = await github.session(signal).rest.releases(REPOSITORY);
-      return items
+      const releases = connect(signal);
+      return (await releases.list(REPOSITORY)).items
         .filter(({ tag }) => tag === `v${canonicalVersion(tag)}`)
-        .map((release) => {
-          const version = withoutV(release.tag);
-          const files = release.assets.map((asset) => file(version, asset.name, asset, signal));
-          return { version, files, uploaded: lastUploadOf(release) };
-        });
+        .map((release) => ({
+          version: withoutV(release.tag),
+          files: assetsOf(releases, REPOSITORY, release),
+          uploaded: lastUploadOf(release),
+        }));
     },
   };
 }

@@ -1,72 +1,113 @@
-import type { Address } from "../registry/domain/address.ts";
+import type { Address, Name } from "../registry/domain/address.ts";
+import { formatAddress } from "../registry/domain/address.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
 import {
   defaultRepository,
   otherHostIn,
+  ownerNameOf,
   PUBLIC_GITHUB,
+  parseRepositoryName,
   type RepositoryName,
-  repositoryNameOf,
   repositoryUrl,
 } from "../registry/domain/repository.ts";
 import { mayList, type Run } from "./run.ts";
-import type { Repository, RepositoryLookup } from "./sources/github/model.ts";
+import type { Repository, RepositoryLookup, RepositoryRef } from "./sources/model.ts";
+import type { Sessions, SourceSession } from "./sources/session.ts";
+import type { Source, SourceClient, Sources } from "./sources/source.ts";
+import { sourceHost, urlOf } from "./sources/source.ts";
+
+/** Where a package's file says that its repository is. */
+export interface Origin {
+  session: SourceSession;
+  name: RepositoryName;
+}
 
 export type Location =
   | { kind: "found"; repository: Repository }
   /** `isPrivate` when the token still shows it. */
-  | { kind: "gone"; name: RepositoryName; isPrivate: boolean }
+  | { kind: "gone"; isPrivate: boolean }
   /** The name now belongs to another repository. */
-  | { kind: "replaced"; name: RepositoryName; stranger: Repository };
+  | { kind: "replaced"; replacement: RepositoryName & { id: number } };
 
-/** Only the owner and name count: which GitHub is asked is the operator's setting, never a file's. */
-export function repositoryNameFor(run: Run, address: Address, file: PackageHeader): RepositoryName {
-  return (file.repository && repositoryNameOf(file.repository)) || defaultRepository(address, run.settings.aliases);
+/** Undefined if the repository is on a host that is not crawled. Which hosts are is never a file's decision. */
+export function sourceOf(sources: readonly Source[], header: PackageHeader): Source | undefined {
+  const { repository, repository_host, repository_id } = header;
+  if (repository_host !== undefined) return sources.find((source) => sourceHost(source) === repository_host);
+  // An id without a host shows that the crawler wrote the URL, perhaps before the server was given another name.
+  const isDefault = repository === undefined || repository_id !== undefined || !otherHostIn(repository, PUBLIC_GITHUB);
+  return isDefault ? sources[0] : sources.find(({ url }) => !otherHostIn(repository, url));
 }
 
-/**
- * Set when the file's repository is on a host that is not crawled, so that GitHub's of that name is a stranger's. A
- * recorded id shows that the crawler wrote the URL, before the server was given another name.
- */
-export function otherHostFor(
-  run: Pick<Run, "github">,
-  { repository, repository_id }: PackageHeader,
-): string | undefined {
-  if (repository === undefined || repository_id !== undefined || !otherHostIn(repository, PUBLIC_GITHUB))
-    return undefined;
-  return otherHostIn(repository, run.github.settings.serverUrl);
+/** For a message about a package that has no source. */
+export function hostNameIn({ repository_host, repository = "" }: PackageHeader): string {
+  return repository_host ?? otherHostIn(repository, PUBLIC_GITHUB) ?? repository;
+}
+
+/** Undefined for a package that is uploaded, or whose host is not crawled. */
+export function originOf(
+  { sessions, settings }: { sessions: Sessions; settings: Pick<Run["settings"], "aliases"> },
+  address: Address,
+  header: PackageHeader,
+): Origin | undefined {
+  const sources = sessions.map(({ source }) => source);
+  const source = sourceOf(sources, header);
+  const session = sessions.find((candidate) => candidate.source === source);
+  if (!session || header.published) return undefined;
+  const recorded = header.repository && session.source.repositoryAt(header.repository);
+  return { session, name: recorded || defaultRepository(address, settings.aliases) };
+}
+
+/** The repository that a person names. `owner/repo` alone is on the default source. */
+export function parseRepository(sources: Sources, text: string): RepositoryRef {
+  const named = sources.find(({ url }) => !otherHostIn(text, url));
+  const source = named ?? sources[0];
+  return { ...(named?.repositoryAt(text) ?? parseRepositoryName(text, source.url)), host: sourceHost(source) };
+}
+
+/** An owner can only be named on the default source. */
+export function parseOwnerOrRepository(sources: Sources, text: string): Name | RepositoryRef {
+  const { url } = sources[0];
+  return (otherHostIn(text, url) ? undefined : ownerNameOf(text, url)) ?? parseRepository(sources, text);
+}
+
+export async function knownIdOf({ ports }: Run, address: Address, header: PackageHeader): Promise<number | undefined> {
+  const key = formatAddress(address);
+  return header.repository_id ?? (await ports.crawlStore.get([key])).get(key)?.repositoryId;
 }
 
 /** Finds a package's repository. Names can be recycled, so once its id is known, the id decides. */
 export async function locate(
   run: Run,
-  name: RepositoryName,
-  knownId: number | undefined,
+  client: SourceClient,
+  { name, id }: { name: RepositoryName; id: number | undefined },
   probed?: RepositoryLookup,
 ): Promise<Location> {
-  const named = probed ?? (await run.github.rest.repository(name));
-  const isOurs = named !== "missing" && (knownId === undefined || named.id === knownId);
-  const ours = isOurs ? named : knownId === undefined ? "missing" : await run.github.rest.repository(knownId);
+  const named = probed ?? (await client.repository(name));
+  const isAsKnown = id === undefined || (named !== "missing" && named.id === id);
+  const ours = isAsKnown ? named : await client.repository(id);
   if (mayList(run, ours)) return { kind: "found", repository: ours };
-  if (named !== "missing" && !isOurs) return { kind: "replaced", name, stranger: named };
-  return { kind: "gone", name, isPrivate: ours !== "missing" };
+  if (!isAsKnown && named !== "missing" && named.id !== undefined)
+    return { kind: "replaced", replacement: { ...named, id: named.id } };
+  return { kind: "gone", isPrivate: ours !== "missing" };
 }
 
-/** The fields that tie a package's file to its repository. The URL is left out where it is the usual one. */
-export function identityOf(run: Run, address: Address, file: PackageHeader, repository: Repository): PackageHeader {
-  const url = run.github.downloads.repositoryUrl(repository);
-  const isSame = url.toLowerCase() === repositoryUrl(address, file.repository, run.settings.aliases).toLowerCase();
+/** The fields that tie a package's file to its repository. The URL and host are left out where they are the usual ones. */
+export function identityOf(
+  run: Run,
+  source: Source,
+  address: Address,
+  file: PackageHeader,
+  repository: Repository,
+): PackageHeader {
+  const url = urlOf(source, repository);
+  const isSameUrl = url.toLowerCase() === repositoryUrl(address, file.repository, run.settings.aliases).toLowerCase();
+  const isSameOwner = originOf(run, address, file)?.name.owner.toLowerCase() === repository.owner.toLowerCase();
   return {
-    repository: isSame ? file.repository : url,
+    repository: isSameUrl ? file.repository : url,
+    repository_host: source === run.sessions[0].source ? undefined : sourceHost(source),
     repository_id: repository.id,
     // A probe does not show the owner's id, so after a transfer none is recorded.
-    owner_id:
-      repositoryNameFor(run, address, file).owner.toLowerCase() === repository.owner.toLowerCase()
-        ? file.owner_id
-        : undefined,
+    owner_id: isSameOwner ? file.owner_id : undefined,
     replaced_by: undefined,
   };
-}
-
-export function hasIdentity(file: PackageHeader, identity: PackageHeader): boolean {
-  return Object.entries(identity).every(([field, value]) => file[field as keyof PackageHeader] === value);
 }

@@ -3,31 +3,19 @@ import type { PackageVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import type { Location } from "./locate.ts";
-import type { Run } from "./run.ts";
+import { isMissing } from "./sources/errors.ts";
+import { isOn } from "./sources/source.ts";
 import type { Visit } from "./visit.ts";
 
 type Lost = Exclude<Location, { kind: "found" }>;
 
-export function lostRepositoryError(location: Lost): RegistryError {
-  const name = formatRepository(location.name);
-  return location.kind === "gone"
-    ? new RegistryError(
-        "not-found",
-        `GitHub has no public repository ${name}. Restore it, or delete the package's file to stop watching it.`,
-      )
-    : new RegistryError(
-        "conflict",
-        `${name} is now another repository (id ${location.stranger.id}), and nothing is taken from it. If it is the rightful successor, run: add ${name} --accept-replacement`,
-      );
-}
-
-async function isGoneForGit({ github, ports }: Run, location: Lost): Promise<boolean> {
+async function isGoneForGit({ run, client, name }: Visit, location: Lost): Promise<boolean> {
   if (location.kind === "gone" && location.isPrivate) return true;
-  const listing = await github.gitTags(location.name);
+  const listing = await client.git.tags(name);
   if (Array.isArray(listing)) return false;
-  if (ports.isPrivate) return listing === "missing";
+  if (run.ports.isPrivate) return listing === "missing";
   // Git's 401 may be throttling, and its 404 may concern the token alone. The archive is asked for as a client would.
-  return github.downloads.isMissing(github.downloads.archiveUrl(location.name, "HEAD"));
+  return isMissing((read) => client.archive(name, "HEAD", read, { anonymously: true }));
 }
 
 /** The API's 404 can also come from a wrong URL or a narrow token, so the download is tried as a client would. */
@@ -37,47 +25,52 @@ async function isGoneForClients(
   entry: PackageVersion,
   cannotBeCloned: () => Promise<boolean>,
 ): Promise<boolean> {
-  const { downloads, rest } = visit.run.github;
+  const { releases, gitApi } = visit.client;
   if (!("targets" in entry)) {
     const url = repositoryUrl(visit.address, visit.file.repository, visit.run.settings.aliases);
-    if (location.kind === "gone") return downloads.isHosted(url) && cannotBeCloned();
-    // A tag would now fetch the stranger's code. A commit id cannot, though it may fetch nothing.
+    if (location.kind === "gone") return isOn(visit.source, url) && cannotBeCloned();
+    // A tag would now fetch the other repository's code. A commit id cannot, though it may fetch nothing.
     if (entry.commit === undefined) return true;
-    if (!visit.mode.audit || (await rest.hasCommit(location.stranger, entry.commit))) return false;
-    return (await rest.commitOfTagObject(location.stranger, entry.commit)) === undefined;
+    if (!visit.mode.audit || !gitApi || (await gitApi.hasCommit(location.replacement, entry.commit))) return false;
+    return (await gitApi.commitOfTagObject(location.replacement, entry.commit)) === undefined;
   }
-  if (!downloads.isHosted(entry.shasums_url)) return false;
-  return location.kind === "replaced" || downloads.isMissing(entry.shasums_url);
+  if (!releases || !isOn(visit.source, entry.shasums_url)) return false;
+  return location.kind === "replaced" || isMissing((read) => releases.download(entry.shasums_url, undefined, read));
 }
 
 /** Withdraws what no longer installs because its repository is gone or belongs to someone else. */
 export async function withdrawLostRepository(visit: Visit, location: Lost): Promise<void> {
-  const name = formatRepository(location.name);
-  const reason =
-    location.kind === "gone"
-      ? `Its repository ${name} was deleted, blocked or made private.`
-      : `Its repository ${name} was deleted, and another now has that name.`;
-  if (
-    location.kind === "replaced" &&
-    visit.file.replaced_by?.repository_id !== location.stranger.id &&
-    !visit.run.options.addOnly
-  ) {
-    const replaced_by = { repository_id: location.stranger.id, utc_time: isoTime(visit.now) };
-    visit.edits.push((edit) => {
-      edit.setHeader({ replaced_by });
-      edit.record({ action: "repository-replaced", detail: `by id ${replaced_by.repository_id}` });
-    });
+  const name = formatRepository(visit.name);
+  let reason = `Its repository ${name} was deleted, blocked or made private.`;
+  visit.lost = new RegistryError(
+    "not-found",
+    `${visit.source.label} has no public repository ${name}. Restore it, or delete the package's file to stop watching it.`,
+  );
+  if (location.kind === "replaced") {
+    const { id } = location.replacement;
+    reason = `Its repository ${name} was deleted, and another now has that name.`;
+    visit.lost = new RegistryError(
+      "conflict",
+      `${name} is now another repository (id ${id}), and nothing is taken from it. If it is the rightful successor, run: add ${name} --accept-replacement`,
+    );
+    if (visit.file.replaced_by?.repository_id !== id && !visit.run.options.addOnly) {
+      visit.edits.push((edit) => {
+        edit.setHeader({ replaced_by: { repository_id: id, utc_time: isoTime(visit.now) } });
+        edit.record({ action: "repository-replaced", detail: `by id ${id}` });
+      });
+    }
   }
+
   // Whatever comes back is checked afresh.
   visit.memory.assets = undefined;
   let isGone: Promise<boolean> | undefined;
   const cannotBeCloned = (): Promise<boolean> => {
-    isGone ??= isGoneForGit(visit.run, location);
+    isGone ??= isGoneForGit(visit, location);
     return isGone;
   };
-  for (const entry of visit.tended.filter(({ withdrawn }) => !withdrawn)) {
+  for (const entry of visit.maintained.filter(({ withdrawn }) => !withdrawn)) {
     await visit.attempt(async () => {
-      if (await isGoneForClients(visit, location, entry, cannotBeCloned)) await visit.lose(entry, reason);
+      if (await isGoneForClients(visit, location, entry, cannotBeCloned)) await visit.withdrawUnlessKept(entry, reason);
     });
   }
 }

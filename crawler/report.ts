@@ -21,7 +21,7 @@ export function countOf(changes: readonly PackageChange[], action: string): numb
   return changes.filter((change) => change.action === action).length;
 }
 
-export function reportOutcome(log: Log, { address, changes, error }: PackageOutcome): void {
+export function reportOutcome(log: Log, { address, changes, error, isInterrupted }: PackageOutcome): void {
   const name = formatAddress(address);
   for (const [action, { level, verb }] of Object.entries(WORDS)) {
     const matching = changes.filter((change) => change.action === action);
@@ -33,5 +33,5 @@ export function reportOutcome(log: Log, { address, changes, error }: PackageOutc
     const more = matching.length - LINES_PER_ACTION;
     if (more > 0) log[level](`${name}: ${more} more versions ${verb}`, { package: name, action, count: more });
   }
-  if (error !== undefined) log.error(`${name}: ${messageOf(error)}`, { package: name });
+  if (error !== undefined && !isInterrupted) log.error(`${name}: ${messageOf(error)}`, { package: name });
 }

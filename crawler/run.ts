@@ -1,9 +1,10 @@
 import type { Ports } from "../registry/ports/ports.ts";
 import type { Settings } from "../registry/ports/tree-index.ts";
 import { readSettings } from "../registry/tree/read-tree.ts";
-import type { GitHub, GitHubSession } from "./sources/github/github.ts";
-import type { Repository, RepositoryLookup } from "./sources/github/model.ts";
-import type { QuotaUse } from "./sources/github/usage.ts";
+import type { Repository, RepositoryLookup } from "./sources/model.ts";
+import type { SessionOptions, Sessions } from "./sources/session.ts";
+import { openSessions } from "./sources/session.ts";
+import type { Sources } from "./sources/source.ts";
 
 export interface CrawlOptions {
   keepArchives?: boolean;
@@ -20,14 +21,14 @@ export const QUOTA_SHARE = 0.7;
 
 export interface Crawler {
   ports: Ports;
-  github: GitHub;
+  sources: Sources;
   options: CrawlOptions;
 }
 
-/** One piece of crawling: a sweep, or a look at one package. */
+/** One piece of crawling: a sweep, or a visit to one package. */
 export interface Run {
   ports: Ports;
-  github: GitHubSession;
+  sessions: Sessions;
   options: CrawlOptions;
   settings: Settings;
   signal: AbortSignal;
@@ -36,7 +37,7 @@ export interface Run {
 export async function startRun(
   crawler: Crawler,
   signal: AbortSignal = new AbortController().signal,
-  quotaUse: QuotaUse = {},
+  quotaUse: SessionOptions = {},
 ): Promise<Run> {
   const { ports, options } = crawler;
   return {
@@ -44,16 +45,18 @@ export async function startRun(
     // Those who may read a private package need not be able to read its repository.
     options: ports.isPrivate ? { ...options, keepArchives: true } : options,
     signal,
-    github: crawler.github.session(signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
+    sessions: openSessions(crawler.sources, signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
     settings: await readSettings(ports.tree),
   };
 }
 
+/** Whether its signal has aborted, or every source has had an outage. */
+export function hasStopped({ sessions }: Run): boolean {
+  return sessions.every(({ signal }) => signal.aborted);
+}
+
 /** A public package is downloaded without credentials, so to it a private repository is a missing one. */
-export function mayList<R extends Repository>(
-  { ports }: Pick<Run, "ports">,
-  repository: RepositoryLookup<R>,
-): repository is R {
+export function mayList({ ports }: Pick<Run, "ports">, repository: RepositoryLookup): repository is Repository {
   return repository !== "missing" && (!repository.isPrivate || ports.isPrivate === true);
 }
 

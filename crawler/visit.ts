@@ -1,13 +1,17 @@
 import type { Address } from "../registry/domain/address.ts";
 import { bannedVersions } from "../registry/domain/blacklist.ts";
+import type { RegistryError } from "../registry/domain/errors.ts";
 import type { PackageEdit } from "../registry/domain/package-edit.ts";
 import { keptHash, type PackageFile, type PackageVersion } from "../registry/domain/package-file.ts";
+import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
 import type { CrawlMemory } from "../registry/ports/crawl-store.ts";
+import type { Origin } from "./locate.ts";
 import type { Run } from "./run.ts";
-import { isFailure } from "./sources/github/errors.ts";
-import type { Tag } from "./sources/github/model.ts";
+import { isFailure } from "./sources/errors.ts";
+import type { Tag } from "./sources/model.ts";
+import type { Source, SourceClient } from "./sources/source.ts";
 
 const IGNORED_TAGS_REMEMBERED = 100;
 
@@ -20,14 +24,14 @@ export interface VisitMode {
   reindex?: { version: string; reason: string };
 }
 
-/** Something listed that is no longer on GitHub as it was recorded. */
+/** Something listed that is no longer on its host as it was recorded. */
 export interface Drift {
   version: string;
   reason: string;
   withdrawn: boolean;
 }
 
-/** Collects what one look at a repository finds. Its edits are then written together. */
+/** Collects what one reading of a repository finds. Its edits are then written together. */
 export class Visit<V extends PackageVersion = PackageVersion> {
   readonly edits: ((edit: PackageEdit) => void)[] = [];
   readonly errors: unknown[] = [];
@@ -40,18 +44,35 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   reindexRefusal?: string;
   /** Listed versions whose files are on another host, and so were not checked. */
   foreign = 0;
+  /** Set if the repository is gone or replaced. */
+  lost?: RegistryError;
   readonly run: Run;
+  readonly source: Source;
+  /** Stops with the run's signal. */
+  readonly client: SourceClient;
+  /** The repository's name as recorded, which may be out of date. */
+  readonly name: RepositoryName;
   readonly address: Address;
   readonly file: PackageFile<V>;
   readonly memory: CrawlMemory;
   readonly mode: VisitMode;
   #checks = 0;
 
-  constructor(run: Run, address: Address, file: PackageFile<V>, memory: CrawlMemory, mode: VisitMode) {
+  constructor(
+    run: Run,
+    origin: Origin,
+    address: Address,
+    file: PackageFile<V>,
+    memory: CrawlMemory = {},
+    mode: VisitMode = {},
+  ) {
     this.run = run;
+    this.source = origin.session.source;
+    this.client = this.source.connect(origin.session, run.signal);
+    this.name = origin.name;
     this.address = address;
     this.file = file;
-    this.memory = memory;
+    this.memory = structuredClone(memory);
     this.mode = mode;
   }
 
@@ -59,8 +80,8 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     return this.run.ports.clock.now();
   }
 
-  /** Listed versions that the crawler looks after. A person's withdrawal and the blacklist are left alone. */
-  get tended(): V[] {
+  /** Listed versions that the crawler keeps checking. A person's withdrawal and the blacklist are left alone. */
+  get maintained(): V[] {
     if (this.run.options.addOnly) return [];
     return this.file.versions.filter(
       ({ version, withdrawn }) => (!withdrawn || withdrawn.by === "crawler") && !this.isBanned(version),
@@ -99,10 +120,10 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** Runs one version's work, so that its failure spares the others. */
   async attempt(work: () => Promise<void>): Promise<void> {
     const MAX_ERRORS = 3;
-    const hopeless = this.errors.some((error) =>
+    const mayBeOutage = this.errors.some((error) =>
       isFailure(error, "timeout", "unreachable", "bad-credentials", "rate-limited"),
     );
-    if (this.errors.length >= MAX_ERRORS || (hopeless && this.errors.length > 1)) return;
+    if (this.errors.length >= MAX_ERRORS || (mayBeOutage && this.errors.length > 1)) return;
     try {
       this.run.signal.throwIfAborted();
       await work();
@@ -135,24 +156,24 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.edits.push((edit) => edit.amendVersion(entry.version, fields));
   }
 
-  /** The version is on GitHub as recorded. */
+  /** The version is on its host as recorded. */
   confirm(entry: V): void {
     delete this.memory.drift?.[entry.version];
     if (entry.withdrawn) this.edits.push((edit) => edit.restore(entry.version));
   }
 
-  /** The version has changed on GitHub, but still installs. */
-  note(entry: V, reason: string): void {
+  /** The version has changed on its host, but still installs. */
+  recordDrift(entry: V, reason: string): void {
     this.confirm(entry);
     this.memory.drift = { ...this.memory.drift, [entry.version]: reason };
     this.drift.push({ version: entry.version, reason, withdrawn: false });
   }
 
   /** The version is certainly gone or changed. A kept copy goes on being served; without one it is withdrawn. */
-  async lose(entry: V, reason: string): Promise<void> {
+  async withdrawUnlessKept(entry: V, reason: string): Promise<void> {
     if (await this.hasKeptCopy(entry)) {
       if ("prefer_git" in entry) this.edits.push((edit) => edit.amendVersion(entry.version, { prefer_git: undefined }));
-      return this.note(entry, `${reason} The kept copy is served.`);
+      return this.recordDrift(entry, `${reason} The kept copy is served.`);
     }
     this.withdraw(entry, reason, "crawler");
   }

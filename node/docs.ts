@@ -1,5 +1,5 @@
 import { type DocsScope, fetchAllDocs } from "../crawler/docs/fetch-all-docs.ts";
-import type { GitHub } from "../crawler/sources/github/github.ts";
+import type { Sources } from "../crawler/sources/source.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { currentIndex } from "./current-index.ts";
 import type { Workspace } from "./workspace.ts";
@@ -7,7 +7,7 @@ import type { Workspace } from "./workspace.ts";
 /** Fetches the website's missing docs once. A package whose docs cannot be had is reported, and fails nothing. */
 export async function fetchDocsOnce(
   workspace: Workspace,
-  github: GitHub,
+  sources: Sources,
   options: DocsScope & { signal: AbortSignal },
 ): Promise<void> {
   const { ports, database } = workspace;
@@ -15,7 +15,7 @@ export async function fetchDocsOnce(
   try {
     const counts = await fetchAllDocs(
       { ports, isPrivate: ports.isPrivate, docs: createSqlDocsStore(database), index: async () => file.index },
-      github,
+      sources,
       options,
     );
     ports.log.info(`Fetched the docs of ${counts.fetched} versions; ${counts.failed} could not be read.`, counts);

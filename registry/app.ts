@@ -1,5 +1,6 @@
 import { Hono } from "hono";
-import { webhookRoutes } from "../crawler/sources/github/webhooks.ts";
+import type { Source } from "../crawler/sources/source.ts";
+import { webhookRoutes } from "../crawler/webhooks.ts";
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog/catalog.ts";
 import { DISCOVERY_PATH, discoveryDocument } from "./catalog/documents.ts";
 import { moduleRoutes } from "./catalog/module-routes.ts";
@@ -12,7 +13,7 @@ import { operationRoutes } from "./status/probe-routes.ts";
 import { statusRoutes } from "./status/status-api.ts";
 
 /** The protocols and the API. An entry point may mount more on the result. */
-export function createApp(app: AppContext): Hono {
+export function createApp(app: AppContext, sources: readonly Source[] = []): Hono {
   const routes = new Hono({ strict: false });
   routes.use(async (context, next) => {
     const start = performance.now();
@@ -37,7 +38,7 @@ export function createApp(app: AppContext): Hono {
   routes.route(MODULES_PATH, moduleRoutes(app));
   routes.route(FILES_PATH, fileRoutes(app));
   routes.route("/api/v1", statusRoutes(app));
-  routes.route("/webhooks", webhookRoutes(app));
+  routes.route("/webhooks", webhookRoutes(app.ports, sources));
   routes.route("/", operationRoutes(app));
   return routes;
 }

@@ -1,4 +1,5 @@
-import { GitHub, type GitHubSession } from "../crawler/sources/github/github.ts";
+import { type SourceSession, spentBy } from "../crawler/sources/session.ts";
+import type { Source, Sources } from "../crawler/sources/source.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MINUTE } from "../registry/domain/time.ts";
 
@@ -12,13 +13,12 @@ export interface Share {
 export const SHARE: Share = { queries: 500, subrequests: 3000, milliseconds: 4 * MINUTE };
 
 const CHECK_EVERY = 50;
-const budgets = new WeakMap<AbortSignal, Budget>();
 
 /** Counts what an invocation spends, and aborts its signal when that is its share. */
 export class Budget {
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
-  readonly sessions: GitHubSession[] = [];
+  readonly #sessions = new Set<SourceSession>();
   readonly #share: Share;
   readonly #start = Date.now();
   readonly #timer = setInterval(() => this.spend({}), CHECK_EVERY);
@@ -27,13 +27,12 @@ export class Budget {
 
   constructor(share: Share) {
     this.#share = share;
-    budgets.set(this.signal, this);
   }
 
   spend({ queries = 0, calls = 0 }: { queries?: number; calls?: number }): void {
     this.#queries += queries;
     this.#calls += calls;
-    const fetches = this.sessions.reduce((total, { spent }) => total + spent.requests, 0);
+    const fetches = spentBy(this.#sessions).requests;
     const isSpent =
       this.#queries >= this.#share.queries ||
       this.#queries + this.#calls + fetches >= this.#share.subrequests ||
@@ -41,16 +40,19 @@ export class Budget {
     if (isSpent) this.#controller.abort(new RegistryError("not-ready", "The work goes on in another invocation."));
   }
 
+  /** The same sources, whose requests count against this budget. */
+  charge([first, ...others]: Sources): Sources {
+    const charged = (source: Source): Source => ({
+      ...source,
+      connect: (session, signal) => {
+        this.#sessions.add(session);
+        return source.connect(session, signal);
+      },
+    });
+    return [charged(first), ...others.map(charged)];
+  }
+
   end(): void {
     clearInterval(this.#timer);
-  }
-}
-
-/** Outlives invocations, for its caches. Each session is charged to the budget whose signal it has. */
-export class ChargedGitHub extends GitHub {
-  override session(...args: Parameters<GitHub["session"]>): GitHubSession {
-    const session = super.session(...args);
-    if (args[0]) budgets.get(args[0])?.sessions.push(session);
-    return session;
   }
 }

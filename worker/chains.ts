@@ -1,4 +1,4 @@
-import { LEASE_TIME } from "../crawler/schedule/jobs.ts";
+import { LEASE_TIME } from "../crawler/schedule/scheduler.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ChainJob } from "./env.ts";
 import type { Storage } from "./storage.ts";

@@ -1,5 +1,5 @@
 import type { D1Database, Queue, R2Bucket } from "@cloudflare/workers-types";
-import type { CrawlJob } from "../crawler/schedule/jobs.ts";
+import type { CrawlJob } from "../crawler/schedule/queue.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { parseDuration } from "../registry/domain/time.ts";

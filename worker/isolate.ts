@@ -1,15 +1,17 @@
 import type { D1Database, ExecutionContext } from "@cloudflare/workers-types";
 import { actionsIssuerOf } from "../crawler/sources/github/oauth.ts";
-import { gitHubSettingsFrom } from "../crawler/sources/github/settings.ts";
+import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
+import { createSources, SOURCE_SETTINGS } from "../crawler/sources/index.ts";
 import { Access, type PrivateRegistry } from "../registry/auth/access.ts";
 import type { FrontDoor } from "../registry/auth/front-door.ts";
 import { accessSettingsFrom } from "../registry/auth/settings.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../registry/domain/pgp/countersigning.ts";
+import { readSettings } from "../registry/domain/settings.ts";
 import { createR2Store } from "../registry/storage/cloudflare/r2-store.ts";
 import { readOrCreateSigningKey } from "../registry/storage/object/signing-key.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
-import { Budget, ChargedGitHub, type Share } from "./budget.ts";
+import { Budget, type Share } from "./budget.ts";
 import { throughEdgeCache } from "./edge-cache.ts";
 import { type Env, type Message, settingsOf } from "./env.ts";
 import { log } from "./log.ts";
@@ -38,9 +40,10 @@ export class Isolate {
     [this.#env, this.#share] = [env, share];
     const settings = settingsOf(env);
     const { variables, isClosed, baseUrl: publicUrl } = settings;
-    const github = gitHubSettingsFrom(variables, settings.githubTimeout);
+    const values = readSettings(SOURCE_SETTINGS, variables);
+    const github = gitHubSettingsOf(values);
     const countersigner = lazyCountersigner(env, variables.TOFU_REGISTRY_SIGNING_KEY);
-    const shared = { settings, countersigner, github: new ChargedGitHub(github, log) };
+    const shared = { settings, countersigner, sources: createSources(values, log) };
     this.#public = new Side({ ...shared, open: (onChange, budget) => openStorage(env, onChange, budget) });
     const gitHub = { serverUrl: github.serverUrl, actionsIssuer: actionsIssuerOf(github) };
     this.#access = new Access(this.#public.context, {

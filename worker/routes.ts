@@ -21,7 +21,11 @@ import type { Side } from "./side.ts";
 import { openSelfService } from "./submissions.ts";
 
 /** The protocols and the admin API, which both sides have. */
-export function sideRoutes({ context, storage }: Side, { requireAdmin }: Access, selfService?: SelfService): Hono {
+export function sideRoutes(
+  { context, storage, sources }: Side,
+  { requireAdmin }: Access,
+  selfService?: SelfService,
+): Hono {
   const { data, bucket, ports } = storage;
   const admin = adminRoutes(context, {
     requireAdmin,
@@ -30,7 +34,7 @@ export function sideRoutes({ context, storage }: Side, { requireAdmin }: Access,
     afterReplace: (files) => data.refresh(files.map(({ path }) => path)),
     parts: createObjectBlobs(bucket, ports.hasher, STAGING_PREFIX),
   });
-  return createApp(context).route("/", apart("ALL", [`${ADMIN_PATH}/*`], admin, ports.log));
+  return createApp(context, sources).route("/", apart("ALL", [`${ADMIN_PATH}/*`], admin, ports.log));
 }
 
 export function frontDoor(side: Side, access: Access, settings: WorkerSettings, github: GitHubSettings): FrontDoor {

@@ -1,8 +1,7 @@
-import type { QueuedCrawler } from "../crawler/schedule/jobs.ts";
-import { runPiece } from "../crawler/schedule/run-piece.ts";
-import { runRequest } from "../crawler/schedule/run-request.ts";
-import type { LastLooks } from "../crawler/schedule/serve-requests.ts";
-import { tick } from "../crawler/schedule/tick.ts";
+import type { QueuedCrawler } from "../crawler/schedule/queue.ts";
+import { runPiece, runRequest, tick } from "../crawler/schedule/queue.ts";
+import type { SeenReleases } from "../crawler/schedule/requests.ts";
+import type { Sources } from "../crawler/sources/source.ts";
 import type { SiteSources } from "../registry/docs/site-sources.ts";
 import { encodeText } from "../registry/domain/bytes.ts";
 import { MIB } from "../registry/domain/limits.ts";
@@ -17,7 +16,7 @@ import { removeOlder } from "../registry/storage/object/object-uploads.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { resumeIndexSync } from "../registry/tree/sync-index.ts";
-import type { Budget, ChargedGitHub } from "./budget.ts";
+import type { Budget } from "./budget.ts";
 import { runLink, startChain } from "./chains.ts";
 import type { ChainJob, Job, WorkerSettings } from "./env.ts";
 import { IndexView } from "./index-view.ts";
@@ -29,7 +28,7 @@ const ANSWER_CACHE_BYTES = 4 * MIB;
 
 export interface SideOptions {
   settings: WorkerSettings;
-  github: ChargedGitHub;
+  sources: Sources;
   countersigner(): Promise<Countersigner>;
   open(onChange: () => void, budget?: Budget): Storage;
   guard?(context: AppContext): AppContext;
@@ -39,11 +38,12 @@ export interface SideOptions {
 export class Side {
   /** For requests. A job opens its own, which is charged to its budget. */
   readonly storage: Storage;
+  readonly sources: Sources;
   readonly view: IndexView;
   readonly context: AppContext;
   readonly site: SiteSources;
   readonly #options: SideOptions;
-  readonly #lastLooks: LastLooks = new Map();
+  readonly #seenReleases: SeenReleases = new Map();
   #isMigrated = false;
   #isSiteStale = false;
 
@@ -51,6 +51,7 @@ export class Side {
     const { settings, countersigner, guard = (context) => context } = options;
     const { baseUrl, unsigned: policy } = settings;
     this.#options = options;
+    this.sources = options.sources;
     this.storage = options.open(this.#onChange);
     const { ports, data } = this.storage;
     const byteLength = (text: string): number => encodeText(text).length;
@@ -84,15 +85,16 @@ export class Side {
   }
 
   async run(job: Job, budget: Budget): Promise<void> {
-    const { settings, github, open } = this.#options;
+    const { settings, open } = this.#options;
     const { keepArchives, poll: interval, auditBudget } = settings;
     const { signal } = budget;
+    const sources = budget.charge(this.#options.sources);
     const storage = open(this.#onChange, budget);
-    const crawler: QueuedCrawler = { ...storage, github, options: { keepArchives }, signal, interval, auditBudget };
+    const crawler: QueuedCrawler = { ...storage, sources, options: { keepArchives }, signal, interval, auditBudget };
     if (job.job === "piece") return runPiece(crawler, job.id);
-    if (job.job === "request") return runRequest(crawler, job.address, this.#lastLooks);
+    if (job.job === "request") return runRequest(crawler, job.address, this.#seenReleases);
     if (job.job === "refresh") return storage.data.refresh([job.path]);
-    if (job.job === "chain") return runLink(storage, job, () => this.#link(job, storage, signal));
+    if (job.job === "chain") return runLink(storage, job, () => this.#link(job, storage, sources, signal));
     // An invocation may have died between a write and its indexing, and objects may come by other means.
     if (await storage.ledger.lease("hourly", job.now, job.now + HOUR)) {
       await startChain(storage, "index");
@@ -102,11 +104,16 @@ export class Side {
     await tick(crawler, job.now);
   }
 
-  async #link({ chain, from }: ChainJob, storage: Storage, signal: AbortSignal): Promise<string | undefined> {
+  async #link(
+    { chain, from }: ChainJob,
+    storage: Storage,
+    sources: Sources,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
     if (chain === "site") {
       if (!this.view.isComplete) return undefined;
       const site = siteSources(storage, this.context, this.#options.settings, this.#onChange);
-      return (await tendUntil(signal, site, this.#options.github)) ? from : undefined;
+      return (await tendUntil(signal, site, sources)) ? from : undefined;
     }
     const { data } = storage;
     if (from === "") await markIndexBegun(data.driver);

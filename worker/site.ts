@@ -1,5 +1,5 @@
-import { tendSite } from "../crawler/docs/fetch-next-docs.ts";
-import type { GitHub } from "../crawler/sources/github/github.ts";
+import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
+import type { Sources } from "../crawler/sources/source.ts";
 import type { SiteSources } from "../registry/docs/site-sources.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { AppContext } from "../registry/http/app-context.ts";
@@ -43,9 +43,9 @@ export function siteSources(
 }
 
 /** Updates the search index and fetches docs until the signal aborts. Returns whether there is more to do. */
-export async function tendUntil(signal: AbortSignal, site: SiteSources, github: GitHub): Promise<boolean> {
+export async function tendUntil(signal: AbortSignal, site: SiteSources, sources: Sources): Promise<boolean> {
   try {
-    while (await tendSite(site, { github, signal })) if (signal.aborted) return true;
+    while (await updateSite(site, { sources, signal })) if (signal.aborted) return true;
     return false;
   } catch (error) {
     if (signal.aborted) return true;

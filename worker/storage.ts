@@ -1,6 +1,6 @@
 import type { D1Database } from "@cloudflare/workers-types";
-import type { Work } from "../crawler/schedule/jobs.ts";
-import { announcingRequests } from "../crawler/schedule/run-request.ts";
+import { announcingRequests } from "../crawler/schedule/queue.ts";
+import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
 import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privateTreeView } from "../registry/auth/views.ts";

@@ -1,17 +1,16 @@
 import type { Command } from "commander";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { parseOwnerOrRepository } from "../../crawler/locate.ts";
 import { inWorkspaceForAdding } from "../../node/adding.ts";
 import { output } from "../../node/output.ts";
+import { sourcesOf } from "../../node/sources.ts";
 import type { GitHubOptions } from "../../node/workspace.ts";
 import { commandActor } from "../../node/workspace.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
-import { ownerNameOf, parseRepositoryName } from "../../registry/domain/repository.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { gitHubCommand } from "../options.ts";
 
 async function add(target: string, flags: GitHubOptions & { acceptReplacement?: boolean }): Promise<void> {
-  const { serverUrl } = gitHubSettingsFrom(process.env);
-  const subject = ownerNameOf(target, serverUrl) ?? parseRepositoryName(target, serverUrl);
+  const subject = parseOwnerOrRepository(sourcesOf(), target);
   const { createCrawler, startRun, visitEach, watchOwner, watchRepository } = await import("../../node/crawling.ts");
   await inWorkspaceForAdding(flags, subject, async ({ ports }) => {
     const run = await startRun(createCrawler(ports, { ...flags, actor: commandActor() }));

@@ -14,13 +14,13 @@ export type CrawlFlags = GitHubOptions &
   CrawlOptions & { dryRun?: boolean; docs?: boolean };
 
 export async function runCrawl(flags: CrawlFlags): Promise<void> {
-  const { createCrawler, sweep } = await import("../../node/crawling.ts");
+  const { createCrawler, openLedger, sweep } = await import("../../node/crawling.ts");
   const signal = interruptSignal();
   await inWorkspacesOf(flags, undefined, async (workspace) => {
     // The public registry's tools know only the public tree.
     if (workspace.ports.isPrivate && (flags.addOnly || signal.aborted)) return;
     const ports = flags.dryRun ? dryRunPorts(workspace.ports) : workspace.ports;
-    const crawler = createCrawler(ports, flags);
+    const crawler = { ...createCrawler(ports, flags), ledger: await openLedger() };
     const { outage, ...summary } = await output.withProgress("Crawling", (onProgress) =>
       sweep(crawler, { ...flags, signal, onProgress }),
     );
@@ -36,7 +36,7 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
       { ...summary, quota: undefined },
     );
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
-      await (await import("../../node/docs.ts")).fetchDocsOnce(workspace, crawler.github, { ...flags, signal });
+      await (await import("../../node/docs.ts")).fetchDocsOnce(workspace, crawler.sources, { ...flags, signal });
     }
     if (summary.problem || failed > 0 || signal.aborted) process.exitCode = 1;
   });

@@ -1,12 +1,13 @@
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { parseRepository } from "../../crawler/locate.ts";
 import { output } from "../../node/output.ts";
 import { isPrivateTarget } from "../../node/private-workspace.ts";
+import { sourcesOf } from "../../node/sources.ts";
 import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
-import { formatRepository, installableAddressOf, parseRepositoryName } from "../../registry/domain/repository.ts";
+import { formatRepository, installableAddressOf } from "../../registry/domain/repository.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import { removeEmptyFolders } from "../../registry/storage/node/fs-helpers.ts";
 import { recordChanges } from "../../registry/tree/edit-tree.ts";
@@ -35,7 +36,7 @@ function fileIn(folder: string, address: Address): string {
 }
 
 async function add(kind: Kind, folder: string, flags: AddFlags): Promise<Address> {
-  const name = parseRepositoryName(flags.repository ?? "", gitHubSettingsFrom(process.env).serverUrl);
+  const name = parseRepository(sourcesOf(), flags.repository ?? "");
   const asked = installableAddressOf(name);
   if (asked.kind !== kind) {
     throw new RegistryError(

@@ -1,7 +1,9 @@
 import { join } from "node:path";
+import { SourceSession } from "../../crawler/sources/session.ts";
 import { openCodeHost } from "../../node/code-host.ts";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
+import { sourcesOf } from "../../node/sources.ts";
 import { commandActor, inWorkspace } from "../../node/workspace.ts";
 import { type Name, parseName } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
@@ -10,7 +12,6 @@ import { failed, hasFailed, passed, type Step } from "../../registry/domain/step
 import { MINUTE } from "../../registry/domain/time.ts";
 import { type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
 import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
-import type { Ports } from "../../registry/ports/ports.ts";
 import { type CheckoutFlags, isFolder, workspaceOf } from "./checkout.ts";
 import { writeResult } from "./result-file.ts";
 
@@ -36,11 +37,10 @@ function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
   );
 }
 
-async function membershipStep(ports: Ports, user: Name, namespace: Name): Promise<Step> {
+async function membershipStep(user: Name, namespace: Name): Promise<Step> {
   if (user === namespace) return passed("membership", `The namespace is ${user}'s own.`);
-  const { createCrawler } = await import("../../node/crawling.ts");
-  const { rest } = createCrawler(ports, {}).github.session(AbortSignal.timeout(MINUTE));
-  if (await rest.isPublicMember(namespace, user))
+  const { accounts } = new SourceSession(sourcesOf()[0], AbortSignal.timeout(MINUTE)).client;
+  if (await accounts?.isPublicMember(namespace, user))
     return passed("membership", `${user} is a public member of ${namespace}.`);
   return failed(
     "membership",
@@ -66,7 +66,7 @@ async function verify(flags: VerifyFlags): Promise<Step[]> {
       const report = await registerKey({ ...ports, host }, { ...scope, bytes, actor: commandActor(), dryRun: true });
       return strictSteps(report, ports.clock.now());
     });
-    return [key, await orFailure("membership", () => membershipStep(ports, user, scope.namespace))].flat();
+    return [key, await orFailure("membership", () => membershipStep(user, scope.namespace))].flat();
   });
 }
 

@@ -4,7 +4,7 @@ import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
 import { MAX_DOCS_REQUESTS } from "../../registry/ports/docs-store.ts";
 import { stampsUnder } from "../../registry/search/walk-index.ts";
-import type { GitHub } from "../sources/github/github.ts";
+import type { Sources } from "../sources/source.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
 
 export interface DocsScope {
@@ -31,13 +31,13 @@ async function* wantedVersions(site: DocsSources, scope: DocsScope): AsyncIterab
 /** Fetches the missing docs of every package's newest version, then of the versions that readers have asked for. */
 export async function fetchAllDocs(
   site: DocsSources,
-  github: GitHub,
+  sources: Sources,
   { signal, ...scope }: DocsScope & { signal: AbortSignal },
 ): Promise<{ fetched: number; failed: number }> {
   const counts = { fetched: 0, failed: 0 };
   for await (const key of wantedVersions(site, scope)) {
     signal.throwIfAborted();
-    const record = await fetchDocs(site, github, key, signal);
+    const record = await fetchDocs(site, sources, key, signal);
     if (record) counts[record.problem ? "failed" : "fetched"]++;
     if (record?.problem)
       site.ports.log.warn(`${key.address} ${key.version}: no docs. ${record.problem}`, { package: key.address });

@@ -6,26 +6,26 @@ import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { isUploaded } from "../../registry/domain/package-file.ts";
-import { defaultRepository, repositoryNameOf } from "../../registry/domain/repository.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
-import { otherHostFor } from "../locate.ts";
-import { isFailure } from "../sources/github/errors.ts";
-import type { GitHub, GitHubSession } from "../sources/github/github.ts";
-import { deadlineOf } from "../sources/github/settings.ts";
+import { originOf } from "../locate.ts";
+import { isFailure } from "../sources/errors.ts";
+import type { Sessions } from "../sources/session.ts";
+import { openSessions, spentBy } from "../sources/session.ts";
+import type { Sources } from "../sources/source.ts";
+import { deadlineOf } from "../sources/source.ts";
 
 export type DocsSources = Pick<SiteSources, "ports" | "docs" | "index" | "isPrivate">;
 
 async function readDocs(
   site: DocsSources,
-  github: GitHubSession,
+  sessions: Sessions,
   address: Address,
   version: string,
   signal: AbortSignal,
 ): Promise<string> {
   const { tree, blobs } = site.ports;
-  const { downloads } = github;
   const file = await readPackage(tree, address);
   const entry = distinctVersions(file?.versions ?? []).get(version);
   if (!file || !entry) throw new RegistryError("not-found", "The version is no longer in the package's file.");
@@ -33,29 +33,28 @@ async function readDocs(
   const kept = isProvider ? undefined : await storeKeptDocs(blobs, address, entry, signal);
   if (kept) return kept;
   if (isUploaded(entry)) throw new RegistryError("not-found", "This version was uploaded without its docs.");
-  if (otherHostFor({ github }, file))
-    throw new RegistryError("not-found", "Its repository is on a host that is not crawled.");
+  const origin = originOf({ sessions, settings: await (await site.index()).settings() }, address, file);
+  if (!origin) throw new RegistryError("not-found", "Its repository is on a host that is not crawled.");
   if (file.replaced_by) throw new RegistryError("conflict", "The repository's name now belongs to another repository.");
 
+  const client = origin.session.source.connect(origin.session, signal);
   const commit = isProvider ? undefined : entry.commit;
-  const ref = commit ?? (isProvider ? (downloads.assetAt(entry.shasums_url)?.tag ?? `v${version}`) : entry.version);
-  const { aliases } = await (await site.index()).settings();
-  const repository = (file.repository && repositoryNameOf(file.repository)) || defaultRepository(address, aliases);
+  const ref =
+    commit ?? (isProvider ? (client.releases?.assetAt(entry.shasums_url)?.tag ?? `v${version}`) : entry.version);
   const target = commit ?? `refs/tags/${encodeURIComponent(ref)}`;
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
     storeDocs(blobs, address, { archive, ref, signal });
-  if (site.isPrivate) return downloads.source(repository, target, store);
   // Without the token: that spends none of the quota that listing needs, and can publish no private text.
-  return downloads.asset(downloads.archiveUrl(repository, target), undefined, store);
+  return client.archive(origin.name, target, store, { anonymously: !site.isPrivate });
 }
 
 /**
  * Fetches one version's docs and records how that went. Returns nothing if they are stored, or not due for another
- * try. Throws only when stopped or when GitHub cannot be reached, which says nothing about the package.
+ * try. Throws only when stopped or when its host cannot be reached, which says nothing about the package.
  */
 export async function fetchDocs(
   site: DocsSources,
-  github: GitHub,
+  sources: Sources,
   key: DocsKey,
   signal: AbortSignal,
 ): Promise<DocsRecord | undefined> {
@@ -63,14 +62,14 @@ export async function fetchDocs(
   const [address, earlier] = [addressOf(key.address), await site.docs.get(key)];
   const isDue = (earlier?.retryAt ?? 0) <= clock.now() && !(await wholeManifest(blobs, earlier?.manifest));
   if (!address || !isDue) return void (await site.docs.dropRequest(key));
-  const session = github.session(signal, { readsPrivate: site.isPrivate });
+  const sessions = openSessions(sources, signal, { readsPrivate: site.isPrivate });
   return attemptDocs(site, {
     key,
     earlier,
     signal,
-    milliseconds: deadlineOf(github.settings, "docs"),
-    read: (stop) => readDocs(site, session.part(stop), address, key.version, stop),
-    bytes: () => session.spent.bytes,
+    milliseconds: Math.max(...sources.map((source) => deadlineOf(source, "docs"))),
+    read: (stop) => readDocs(site, sessions, address, key.version, stop),
+    bytes: () => spentBy(sessions).bytes,
     isOutage: (error) => isFailure(error, "unreachable"),
   });
 }

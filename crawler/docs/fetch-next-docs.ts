@@ -3,7 +3,7 @@ import { parseAddress } from "../../registry/domain/address.ts";
 import { DAY } from "../../registry/domain/time.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
 import { followTree, refreshEntry } from "../../registry/search/follow-tree.ts";
-import type { GitHub } from "../sources/github/github.ts";
+import type { Sources } from "../sources/source.ts";
 
 /** What a reader waits for comes first, but may take only half the budget: the rest is for newest versions. */
 async function nextWanted({ docs, ports, search, docsBudget }: SiteSources): Promise<DocsKey | undefined> {
@@ -19,22 +19,22 @@ async function nextWanted({ docs, ports, search, docsBudget }: SiteSources): Pro
 }
 
 /** Fetches the docs of one version, if any are wanted and the day's budget allows. Returns whether it did. */
-export async function fetchNextDocs(site: SiteSources, github: GitHub, signal: AbortSignal): Promise<boolean> {
+export async function fetchNextDocs(site: SiteSources, sources: Sources, signal: AbortSignal): Promise<boolean> {
   const key = await nextWanted(site);
   if (!key) return false;
   const { fetchDocs } = await import("./fetch-docs.ts");
-  await fetchDocs(site, github, key, signal).finally(() => refreshEntry(site, parseAddress(key.address)));
+  await fetchDocs(site, sources, key, signal).finally(() => refreshEntry(site, parseAddress(key.address)));
   return true;
 }
 
 /**
  * One bounded step of the website's background work: a slice of the search index (at most about 350 queries), or
- * once that is current, and if `github` is given, one version's docs. Returns whether to call it again.
+ * once that is current, and if `sources` are given, one version's docs. Returns whether to call it again.
  */
-export async function tendSite(
+export async function updateSite(
   site: SiteSources,
-  { github, signal }: { github?: GitHub; signal: AbortSignal },
+  { sources, signal }: { sources?: Sources; signal: AbortSignal },
 ): Promise<boolean> {
   if ((await followTree(site)) !== "idle") return true;
-  return github !== undefined && fetchNextDocs(site, github, signal);
+  return sources !== undefined && fetchNextDocs(site, sources, signal);
 }

@@ -1,17 +1,16 @@
-import { isFailure } from "../sources/github/errors.ts";
-import type { GitListing } from "../sources/github/git-refs.ts";
-import type { GitHubSession } from "../sources/github/github.ts";
-import type { Repository, Tag } from "../sources/github/model.ts";
+import { isFailure } from "../sources/errors.ts";
+import type { Repository, Tag } from "../sources/model.ts";
+import type { Git, GitListing } from "../sources/source.ts";
 
 /** Undefined when git cannot tell. */
 export type ClonableCheck = (commit: string) => Promise<boolean | undefined>;
 
 /**
- * Clients clone a repository and then check the commit out, so it must be on a branch or under a tag. GitHub's API
+ * Clients clone a repository and then check the commit out, so it must be on a branch or under a tag. A host's API
  * goes on showing one that a forced push has left behind. `likely` commits are first asked about together.
  */
 export function clonableCheck(
-  github: GitHubSession,
+  git: Git,
   repository: Repository,
   tags: readonly Tag[],
   likely: readonly string[],
@@ -22,11 +21,11 @@ export function clonableCheck(
 
   async function areInHistory(commits: readonly string[]): Promise<boolean | undefined> {
     try {
-      branches ??= github.gitBranches(repository);
+      branches ??= git.branches(repository);
       const heads = await branches;
       if (!Array.isArray(heads)) return undefined;
       const tips = new Set([...tagged, ...heads.map(({ commit }) => commit)]);
-      return await github.areInHistory(repository, commits, [...tips]);
+      return await git.areInHistory(repository, commits, [...tips]);
     } catch (error) {
       if (isFailure(error, "refused")) return undefined;
       throw error;

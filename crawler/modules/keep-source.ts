@@ -4,9 +4,9 @@ import { LIMITS } from "../../registry/domain/limits.ts";
 import { keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
 import { tarGzEntries } from "../../registry/domain/tar.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
-import type { Run } from "../run.ts";
-import { GitHubError } from "../sources/github/errors.ts";
-import type { Repository } from "../sources/github/model.ts";
+import { SourceError } from "../sources/errors.ts";
+import type { Repository } from "../sources/model.ts";
+import type { Visit } from "../visit.ts";
 
 type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
 
@@ -32,21 +32,21 @@ async function inspect(archive: StagedBlob): Promise<{ root: string; differsFrom
 }
 
 /** Stores a commit's files, and returns what to record. A source over the limits is noted instead. */
-export async function keepSource(run: Run, repository: Repository, commit: string): Promise<KeptFields> {
+export async function keepSource({ run, client }: Visit, repository: Repository, commit: string): Promise<KeptFields> {
   try {
-    return await run.github.downloads.source(repository, commit, async (content) => {
+    return await client.archive(repository, commit, async (content) => {
       const staged = await run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
       try {
         const { root, differsFromGit } = await inspect(staged).catch((error: unknown) => {
           throw error instanceof RegistryError
             ? error
-            : new GitHubError("flaky", `The archive of ${commit} is damaged.`);
+            : new SourceError("flaky", `The archive of ${commit} is damaged.`);
         });
         await staged.keep();
         const copy = { kept: keptReference(staged.sha256), kept_root: root };
         if (!differsFromGit) return copy;
         const note =
-          "Its repository is private, so GitHub's archive is served, without submodules or export-ignore files.";
+          "Its repository is private, so its host's archive is served, without submodules or export-ignore files.";
         return repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true };
       } finally {
         await staged.discard();

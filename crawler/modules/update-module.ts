@@ -1,7 +1,7 @@
 import type { ModuleVersion } from "../../registry/domain/package-file.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
-import { isIdOf, type Repository, type Tag } from "../sources/github/model.ts";
+import { isIdOf, type Repository, type Tag } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
 import { type ClonableCheck, clonableCheck } from "./clonable.ts";
 import { keepSource } from "./keep-source.ts";
@@ -36,28 +36,29 @@ async function recheck(
     return tag.commit;
   }
   const change = tag ? `Its tag was moved to ${short(tag.commit)}` : "Its tag was deleted";
-  if (pinned === undefined) return void (await visit.lose(entry, `${change}.`));
+  if (pinned === undefined) return void (await visit.withdrawUnlessKept(entry, `${change}.`));
 
   const stays = `${change}. The version keeps its first commit, ${short(pinned)}.`;
   const gone = `${change}, and its commit ${short(pinned)} ${GONE}. Its author can push that commit again, or publish a new version.`;
   const known = knownDrift(visit, entry);
+  const { gitApi } = visit.client;
   const installs =
     (await isClonable(pinned)) ??
-    (known === stays || (!known.includes(GONE) && (await visit.run.github.rest.hasCommit(repository, pinned))));
+    (known === stays || (!known.includes(GONE) && (!gitApi || (await gitApi.hasCommit(repository, pinned)))));
   if (installs) {
-    visit.note(entry, stays);
+    visit.recordDrift(entry, stays);
     return pinned;
   }
   // An annotated tag's own id goes with the tag, though its commit may stay. The version then takes that commit's id.
-  const commit = known.includes(GONE) ? undefined : await visit.run.github.rest.commitOfTagObject(repository, pinned);
-  if (!commit) return void (await visit.lose(entry, gone));
+  const commit = known.includes(GONE) ? undefined : await gitApi?.commitOfTagObject(repository, pinned);
+  if (!commit) return void (await visit.withdrawUnlessKept(entry, gone));
   visit.amend(entry, { commit });
   return recheck(visit, repository, Object.assign(entry, { commit }), tag, isClonable);
 }
 
 async function keep(visit: ModuleVisit, repository: Repository, entry: ModuleVersion, commit: string): Promise<void> {
   if ((await visit.hasKeptCopy(entry)) || (entry.notes && !visit.mode.audit) || !visit.mayCheck()) return;
-  const fields = { commit: entry.commit ?? commit, ...(await keepSource(visit.run, repository, commit)) };
+  const fields = { commit: entry.commit ?? commit, ...(await keepSource(visit, repository, commit)) };
   // A new version is then added whole, and the amendment finds nothing to change.
   Object.assign(entry, fields);
   visit.amend(entry, fields);
@@ -69,13 +70,13 @@ async function addKept(
   repository: Repository,
   entry: ModuleVersion & { commit: string },
 ): Promise<void> {
-  const fields = await keepSource(visit.run, repository, entry.commit);
+  const fields = await keepSource(visit, repository, entry.commit);
   const reason = `${fields.notes?.join(" ")} Its repository is private, so it cannot be installed.`;
   const withdrawn = fields.kept ? undefined : { reason, utc_time: isoTime(visit.now), by: "registry" };
   visit.add({ ...entry, ...fields, withdrawn });
 }
 
-/** Lists a module's new tags, pinned to their commits, and looks after the versions it has. */
+/** Lists a module's new tags, pinned to their commits, and rechecks the versions it has. */
 export async function updateModule(visit: ModuleVisit, repository: Repository, tags: readonly Tag[]): Promise<void> {
   const { audit, reindex } = visit.mode;
   const added = visit
@@ -86,20 +87,20 @@ export async function updateModule(visit: ModuleVisit, repository: Repository, t
   else for (const entry of added.toReversed()) visit.add(entry);
   if (reindex && added.length === 0) visit.reindexRefusal = "The repository has no tag for that version.";
 
-  const tended = reindex ? [] : visit.tended;
-  const newest = new Set([...added, ...tended].sort(newestFirst).slice(0, NEWEST_KEPT));
+  const maintained = reindex ? [] : visit.maintained;
+  const newest = new Set([...added, ...maintained].sort(newestFirst).slice(0, NEWEST_KEPT));
   const wantsCopy = (entry: ModuleVersion): boolean =>
     visit.keepsArchives && (audit === true || repository.isPrivate || newest.has(entry));
   for (const entry of repository.isPrivate ? [] : added.filter(wantsCopy))
     await visit.attempt(() => keep(visit, repository, entry, entry.commit));
 
   const byName = new Map(tags.map((tag) => [tag.name, tag]));
-  const strayed = tended.filter(({ version, commit }) => commit && !isIdOf(byName.get(version), commit));
-  const lost = new Set(strayed.filter((entry) => knownDrift(visit, entry).includes(GONE)).sort(newestFirst));
-  const givenUp = new Set([...lost].slice(NEWEST_AWAITED));
-  const likely = strayed.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));
-  const isClonable = clonableCheck(visit.run.github, repository, tags, likely);
-  for (const entry of tended.filter((entry) => !givenUp.has(entry))) {
+  const moved = maintained.filter(({ version, commit }) => commit && !isIdOf(byName.get(version), commit));
+  const lost = new Set(moved.filter((entry) => knownDrift(visit, entry).includes(GONE)).sort(newestFirst));
+  const notAwaited = new Set([...lost].slice(NEWEST_AWAITED));
+  const likely = moved.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));
+  const isClonable = clonableCheck(visit.client.git, repository, tags, likely);
+  for (const entry of maintained.filter((entry) => !notAwaited.has(entry))) {
     await visit.attempt(async () => {
       const commit = await recheck(visit, repository, entry, byName.get(entry.version), isClonable);
       if (commit && audit && entry.commit === undefined) visit.amend(entry, { commit });

@@ -3,21 +3,26 @@ import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { DAY, HOUR, isoTime, MINUTE } from "../../registry/domain/time.ts";
 import { canonicalVersion, newestFirst, withoutV } from "../../registry/domain/version.ts";
 import { type Admission, type AdmissionRules, admitRelease } from "../../registry/verify/admit-release.ts";
-import { lastUploadOf, type Tag } from "../sources/github/model.ts";
-import { PROBED_RELEASES } from "../sources/github/probe-query.ts";
+import { assetsOf } from "../sources/assets.ts";
+import { lastUploadOf, type Tag } from "../sources/model.ts";
+import { PROBED_RELEASES } from "../sources/source.ts";
 import { backlogOf, type Candidate, NEWEST_HASHED } from "./history.ts";
-import { assetsDigest, assetsOf, digestOf, type ProviderVisit } from "./provider-visit.ts";
+import { assetsDigest, digestOf, type ProviderVisit } from "./provider-visit.ts";
 
-/** How long after its last upload a release is held for its missing zips. */
+/** How long after its last upload a release waits for its missing zips. */
 export const UPLOAD_GRACE = 6 * HOUR;
 const FIRST_BACK_OFF = 15 * MINUTE;
 const LONGEST_BACK_OFF = 30 * DAY;
 const ARCHIVE_REFUSALS: readonly (string | undefined)[] = ["checksum-mismatch", "bad-archive", "too-large"];
 
-async function judge(provider: ProviderVisit, { tag, release }: Candidate, skipArchives: boolean): Promise<Admission> {
-  const { visit, address, repository, keyring } = provider;
+async function checkCandidate(
+  provider: ProviderVisit,
+  { tag, release }: Candidate,
+  skipArchives: boolean,
+): Promise<Admission> {
+  const { visit, address, repository, host, keyring } = provider;
   const { run } = visit;
-  const found = release ?? (provider.releasesAreComplete ? undefined : await run.github.rest.release(repository, tag));
+  const found = release ?? (provider.releasesAreComplete ? undefined : await host.get(repository, tag));
   if (!found) {
     const message = `Tag ${tag} has no published release. Publish one, with the zips, SHA256SUMS and its signature.`;
     return { steps: [], refusal: new Refusal("no-release", message) };
@@ -28,7 +33,7 @@ async function judge(provider: ProviderVisit, { tag, release }: Candidate, skipA
     archives: skipArchives ? "skip" : visit.keepsArchives ? "keep" : "hash",
     completeUntil: lastUploadOf(found) + UPLOAD_GRACE,
   };
-  const assets = assetsOf(run, repository, found);
+  const assets = assetsOf(host, repository, found);
   // A tag `v1.2` may have files named for 1.2.0.
   const spellings = [withoutV(tag), canonicalVersion(tag) ?? tag];
   const version = spellings.find((spelling) => findReleaseFile(assets, address.name, spelling, "SHA256SUMS"));
@@ -44,7 +49,7 @@ async function judge(provider: ProviderVisit, { tag, release }: Candidate, skipA
 }
 
 /**
- * Asks for a visit at every sweep while assets may arrive that no probe would show: any without a token, and with
+ * Asks for a visit at every sweep while assets may arrive that no probe would show: any without a prober, and with
  * one those of a backport, whose release is not among the newest.
  */
 function awaitUploads(provider: ProviderVisit, waiting: readonly Candidate[]): void {
@@ -61,7 +66,7 @@ function awaitUploads(provider: ProviderVisit, waiting: readonly Candidate[]): v
   const awaited = fresh.length <= NEWEST_HASHED ? fresh : fresh.slice(0, 1).filter((first) => !releasedAbove(first));
   const probed = [...releases.keys()].slice(0, PROBED_RELEASES);
   const isUnseen = (candidate: Candidate): boolean =>
-    !visit.run.github.hasCredentials ||
+    !visit.client.prober ||
     (visit.now - (repository.pushedAt ?? 0) < HOUR &&
       probed.length === PROBED_RELEASES &&
       (candidate.release ? !probed.includes(candidate.tag) : releasedAbove(candidate)));
@@ -110,7 +115,7 @@ export async function admitNew(
       continue;
     }
     await provider.downloads.attempt(version, inputs, async () => {
-      const admission = await judge(
+      const admission = await checkCandidate(
         provider,
         candidate,
         backlog.has(version) && !followsBadZip && !ARCHIVE_REFUSALS.includes(error?.code),

@@ -1,20 +1,20 @@
 import { messageOf } from "../../registry/domain/errors.ts";
 import { HOUR, isoTime, MINUTE } from "../../registry/domain/time.ts";
-import { GitHubError } from "../sources/github/errors.ts";
+import { SourceError } from "../sources/errors.ts";
 import type { Visit } from "../visit.ts";
 
-/** A passing fault is over before a release has failed this often, and so delays nothing. */
+/** A transient fault is over before a release has failed this often, and so delays nothing. */
 const PROMPT_ATTEMPTS = 6;
 const FIRST_PAUSE = 15 * MINUTE;
 const LONGEST_PAUSE = 6 * HOUR;
 
 /**
  * Spaces the attempts at releases that get no verdict because a file never downloads. Each would otherwise fetch its
- * other zips again at every sweep, and a few of them would use up the failures that a visit puts up with.
+ * other zips again at every sweep, and a few of them would use up the failures that a visit tolerates.
  */
 export class FailedDownloads {
   /** Why a release was left alone at this visit, which therefore still counts as failed. */
-  postponed?: GitHubError;
+  postponed?: SourceError;
   readonly #visit: Visit;
 
   constructor(visit: Visit) {
@@ -28,7 +28,7 @@ export class FailedDownloads {
     const earlier = remembered?.inputs === inputs && !visit.mode.reindex ? remembered : undefined;
     if (earlier && visit.now < earlier.retryAt) {
       const next = `${version} is tried again at ${isoTime(earlier.retryAt)}, or when its files change.`;
-      this.postponed ??= new GitHubError("refused", `${earlier.message} ${next}`);
+      this.postponed ??= new SourceError("refused", `${earlier.message} ${next}`);
       return;
     }
     await visit.attempt(async () => {
@@ -36,7 +36,7 @@ export class FailedDownloads {
         await work();
         visit.memory.failures = Object.keys(others).length > 0 ? others : undefined;
       } catch (error) {
-        if (visit.run.signal.aborted || !(error instanceof GitHubError)) throw error;
+        if (visit.run.signal.aborted || !(error instanceof SourceError)) throw error;
         const attempts = (earlier?.attempts ?? 0) + 1;
         const pause = Math.min(FIRST_PAUSE * 2 ** (attempts - PROMPT_ATTEMPTS), LONGEST_PAUSE);
         const retryAt = attempts < PROMPT_ATTEMPTS ? 0 : visit.now + pause;

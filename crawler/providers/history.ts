@@ -2,7 +2,7 @@ import { GIB } from "../../registry/domain/limits.ts";
 import { isStillUploading } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { canonicalVersion, withoutV } from "../../registry/domain/version.ts";
-import type { HostedRelease } from "../sources/github/model.ts";
+import type { HostedRelease } from "../sources/model.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 
 /** Of a long history, only this many of the newest releases are downloaded. */
@@ -23,7 +23,7 @@ export interface Candidate {
 export function downloadedCount(releases: readonly (HostedRelease | undefined)[], keep: boolean): number {
   let bytes = 0;
   const fitting = releases.filter((release) => {
-    bytes += release?.assets.reduce((total, { size }) => total + size, 0) ?? 0;
+    bytes += release?.assets.reduce((total, { size = 0 }) => total + size, 0) ?? 0;
     return keep && bytes <= HISTORY_KEPT_BYTES;
   });
   return Math.max(NEWEST_HASHED, fitting.length);
@@ -44,7 +44,7 @@ export function backlogOf(provider: ProviderVisit, candidates: readonly Candidat
       : !releasesAreComplete;
   function olderOf(group: readonly Candidate[]): string[] {
     if (visit.file.versions.length > 0 && group.length <= MOST_NEWS) return [];
-    // The size of a release beyond the end of GitHub's list is unknown.
+    // The size of a release beyond the end of the host's list is unknown.
     const sized = group.flatMap(({ release }) => release ?? []);
     return group.slice(downloadedCount(sized, visit.keepsArchives)).map(({ version }) => version);
   }

@@ -4,8 +4,9 @@ import { findNamed, platformLines } from "../../registry/domain/release-files.ts
 import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";
 import type { Attestation } from "../../registry/verify/attestation.ts";
 import { checkProtocols, MISSING_MANIFEST } from "../../registry/verify/check-protocols.ts";
-import type { HostedRelease } from "../sources/github/model.ts";
-import { assetsOf, type ProviderVisit } from "./provider-visit.ts";
+import { assetsOf } from "../sources/assets.ts";
+import type { HostedRelease } from "../sources/model.ts";
+import type { ProviderVisit } from "./provider-visit.ts";
 
 /** Zips that SHA256SUMS names, and that were uploaded after the version was listed. */
 async function lateTargets(
@@ -15,7 +16,7 @@ async function lateTargets(
   { checksums }: Attestation,
 ): Promise<Target[]> {
   const { run } = provider.visit;
-  const assets = assetsOf(run, provider.repository, release);
+  const assets = assetsOf(provider.host, provider.repository, release);
   const targets: Target[] = [];
   for (const line of platformLines(checksums.lines, provider.address.name, entry.version)) {
     const asset = findNamed(assets, line.basename);
@@ -52,7 +53,11 @@ export async function withLateFiles(
   if (hasAllZips) notes = notes.filter((note) => !note.startsWith(MISSING_ZIPS));
   if (attestation.signature) notes = notes.filter((note) => note !== MISSING_SIGNATURE);
   if (notes.includes(MISSING_MANIFEST)) {
-    const files = { provider: name, version: entry.version, assets: assetsOf(run, provider.repository, release) };
+    const files = {
+      provider: name,
+      version: entry.version,
+      assets: assetsOf(provider.host, provider.repository, release),
+    };
     const declared = await checkProtocols(files, attestation.checksums, run.ports.hasher).catch((error: unknown) => {
       if (error instanceof Refusal) return { protocols, note: error.message };
       throw error;

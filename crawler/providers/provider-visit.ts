@@ -1,9 +1,9 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import type { Keyring } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
-import type { ReleaseAsset } from "../../registry/verify/release.ts";
 import type { Run } from "../run.ts";
-import type { HostedAsset, HostedRelease, Repository } from "../sources/github/model.ts";
+import type { HostedRelease, Repository } from "../sources/model.ts";
+import type { Releases } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 import type { FailedDownloads } from "./failed-downloads.ts";
 
@@ -12,11 +12,12 @@ export interface ProviderVisit {
   visit: Visit<ProviderVersion>;
   address: ProviderAddress;
   repository: Repository;
+  host: Releases;
   keyring: Keyring;
   /** Changes when anything about the keys does that could change a verdict. */
   keysDigest: string;
   requiresSignature: boolean;
-  /** By tag. Past GitHub's limit on listing, an absent release may still exist. */
+  /** By tag. Past the host's limit on listing, an absent release may still exist. */
   releases: Map<string, HostedRelease>;
   releasesAreComplete: boolean;
   downloads: FailedDownloads;
@@ -31,21 +32,4 @@ export function assetsDigest(run: Run, release: HostedRelease | undefined): stri
     [id, name, size, sha256, updatedAt].join(),
   );
   return digestOf(run, assets?.sort() ?? null);
-}
-
-/** A file at a URL, for the gate. What GitHub lists about it, if anything, says when a download is whole. */
-export function assetAt(run: Run, url: string, name: string, hosted?: HostedAsset): ReleaseAsset {
-  return {
-    name,
-    url,
-    size: hosted?.size,
-    sha256: hosted?.sha256,
-    read: (consume) => run.github.downloads.asset(url, hosted?.size, consume),
-  };
-}
-
-export function assetsOf(run: Run, repository: Repository, { tag, assets }: HostedRelease): ReleaseAsset[] {
-  return assets.map((asset) =>
-    assetAt(run, run.github.downloads.assetUrl(repository, tag, asset.name), asset.name, asset),
-  );
 }

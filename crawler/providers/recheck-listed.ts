@@ -1,20 +1,20 @@
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
-import { type HostedRelease, lastUploadOf } from "../sources/github/model.ts";
+import { listedAsset } from "../sources/assets.ts";
+import type { HostedAsset } from "../sources/model.ts";
+import { type HostedRelease, lastUploadOf } from "../sources/model.ts";
+import type { Releases } from "../sources/source.ts";
 import { downloadedCount, NEWEST_HASHED } from "./history.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
-import { contradicts, Defective, Drifted, hostedAssetAt, recheckRelease } from "./recheck-release.ts";
+import { contradicts, Defective, Drifted, recheckRelease } from "./recheck-release.ts";
 
-/** A withdrawal is checked again at doubling intervals, since a stale cache or a fault at GitHub may have caused it. */
-const SECOND_LOOKS = { after: 15 * MINUTE, until: 2 * HOUR };
+/** A withdrawal is checked again at doubling intervals, since a stale cache or a fault at the host may have caused it. */
+const WITHDRAWAL_RECHECKS = { after: 15 * MINUTE, until: 2 * HOUR };
 
-/** Whether GitHub's list of assets alone suggests that a version is not what was recorded. */
-export function looksChanged(
-  assetAt: (url: string) => HostedRelease["assets"][number] | undefined,
-  entry: ProviderVersion,
-  release: HostedRelease | undefined,
-): boolean {
+/** Whether the host's list of assets alone suggests that a version is not what was recorded. */
+export function looksChanged(host: Releases, entry: ProviderVersion, release: HostedRelease | undefined): boolean {
+  const assetAt = (url: string): HostedAsset | undefined => listedAsset(host, release, url);
   if (!release || !assetAt(entry.shasums_url) || lastUploadOf(release) > Date.parse(entry.discovered ?? ""))
     return true;
   if (entry.signer !== "none" && !assetAt(entry.shasums_signature_url)) return true;
@@ -32,7 +32,7 @@ interface Listed {
   isNewest: boolean;
 }
 
-async function tend(provider: ProviderVisit, { entry, tag, isRecent, isNewest }: Listed): Promise<void> {
+async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, isNewest }: Listed): Promise<void> {
   const { visit, keyring } = provider;
   const { run, memory, mode } = visit;
   let release = provider.releases.get(tag);
@@ -43,40 +43,38 @@ async function tend(provider: ProviderVisit, { entry, tag, isRecent, isNewest }:
     // A release that has left the list was either deleted or pushed off its end. It is asked about once.
     const hasLeftList = remembered === undefined ? isNewest : remembered !== assetsDigest(run, undefined);
     if (!isFullAudit && !hasLeftList) return;
-    release = await run.github.rest.release(provider.repository, tag);
+    release = await provider.host.get(provider.repository, tag);
   } else if (!release && remembered !== undefined && remembered !== assetsDigest(run, undefined)) {
     // A list that is short for a moment would otherwise have every zip downloaded.
-    release = await run.github.rest.release(provider.repository, tag);
+    release = await provider.host.get(provider.repository, tag);
   }
   const digest = assetsDigest(run, release);
-  const wasFaulted = entry.withdrawn !== undefined || memory.drift?.[entry.version] !== undefined;
-  const hasChanged = remembered
-    ? remembered !== digest
-    : wasFaulted || looksChanged((url) => hostedAssetAt(provider, release, url), entry, release);
+  const hadDrifted = entry.withdrawn !== undefined || memory.drift?.[entry.version] !== undefined;
+  const hasChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
   // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
   const mayVerifyNow =
-    hasNewKeys && (entry.signer === "none" || wasFaulted || (entry.signer === undefined && memory.keys !== undefined));
+    hasNewKeys && (entry.signer === "none" || hadDrifted || (entry.signer === undefined && memory.keys !== undefined));
   const keep =
     run.options.keepArchives === true && (mode.audit === true || isRecent) && !(await visit.hasKeptCopy(entry));
   const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
-  const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !wasFaulted);
+  const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !hadDrifted);
 
-  if (hasChanged || mayVerifyNow || isAudited || (keep && !wasFaulted)) {
+  if (hasChanged || mayVerifyNow || isAudited || (keep && !hadDrifted)) {
     if (!visit.mayCheck()) return;
     try {
-      const distrustZips = hasChanged || wasFaulted || isFullAudit;
+      const distrustZips = hasChanged || hadDrifted || isFullAudit;
       const depth = { distrustZips, fillHashes: mode.audit === true, keep, fault: entry.withdrawn?.reason };
       visit.amend(entry, await recheckRelease(provider, release, entry, depth));
       visit.confirm(entry);
     } catch (error) {
       if (error instanceof Defective) return visit.withdraw(entry, error.message, "registry");
       if (!(error instanceof Drifted)) throw error;
-      await visit.lose(entry, error.message);
+      await visit.withdrawUnlessKept(entry, error.message);
       const age = entry.withdrawn ? visit.now - Date.parse(entry.withdrawn.utc_time ?? "") : 0;
-      if (age < SECOND_LOOKS.until && !(await visit.hasKeptCopy(entry))) {
+      if (age < WITHDRAWAL_RECHECKS.until && !(await visit.hasKeptCopy(entry))) {
         delete memory.assets?.[entry.version];
-        return visit.retryBy(visit.now + Math.max(SECOND_LOOKS.after, age));
+        return visit.retryBy(visit.now + Math.max(WITHDRAWAL_RECHECKS.after, age));
       }
     }
   }
@@ -88,8 +86,8 @@ async function tend(provider: ProviderVisit, { entry, tag, isRecent, isNewest }:
 /** Rechecks the listed versions whose assets or keys have changed, or in an audit all of them. */
 export async function recheckListedVersions(provider: ProviderVisit): Promise<void> {
   const { visit } = provider;
-  const hosted = visit.tended.toSorted(newestFirst).flatMap((entry) => {
-    const tag = visit.run.github.downloads.assetAt(entry.shasums_url)?.tag;
+  const hosted = visit.maintained.toSorted(newestFirst).flatMap((entry) => {
+    const tag = provider.host.assetAt(entry.shasums_url)?.tag;
     if (tag === undefined) visit.foreign++;
     return tag === undefined ? [] : [{ entry, tag }];
   });
@@ -101,6 +99,8 @@ export async function recheckListedVersions(provider: ProviderVisit): Promise<vo
   );
   const recent = new Set(tags.slice(0, count).map(({ version }) => version));
   for (const [at, { entry, tag }] of hosted.entries()) {
-    await visit.attempt(() => tend(provider, { entry, tag, isRecent: recent.has(tag), isNewest: at < NEWEST_HASHED }));
+    await visit.attempt(() =>
+      recheckVersion(provider, { entry, tag, isRecent: recent.has(tag), isNewest: at < NEWEST_HASHED }),
+    );
   }
 }

@@ -2,18 +2,18 @@ import { hasKeyFiles, type Keyring } from "../../registry/domain/keyring.ts";
 import { keptReference, type ProviderVersion, type Target } from "../../registry/domain/package-file.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
-import { findNamed } from "../../registry/domain/release-files.ts";
 import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "../../registry/verify/attestation.ts";
 import { checkArchive, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
 import type { ReleaseAsset } from "../../registry/verify/release.ts";
-import { isFailure } from "../sources/github/errors.ts";
-import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/github/model.ts";
+import { listedAsset, releaseAsset } from "../sources/assets.ts";
+import { isFailure } from "../sources/errors.ts";
+import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";
 import { withLateFiles } from "./late-files.ts";
-import { assetAt, type ProviderVisit } from "./provider-visit.ts";
+import type { ProviderVisit } from "./provider-visit.ts";
 
-// A listed version is judged by what a client would download from its recorded URLs. GitHub's list of
+// A listed version is judged by what a client would download from its recorded URLs. The host's list of
 // assets only says where to look, and confirms that a 404 is no outage.
 
 /** The release is certainly not what was recorded. */
@@ -23,36 +23,27 @@ export class Drifted extends Error {}
 export class Defective extends Error {}
 
 export interface RecheckDepth {
-  /** Also download zips that GitHub gives no digest for. */
+  /** Also download zips that the host gives no digest for. */
   distrustZips: boolean;
   /** Download zips that have no `h1` yet. */
   fillHashes: boolean;
   keep: boolean;
-  /** Why the version is withdrawn. A zip that this names is downloaded, whatever GitHub's digest says. */
+  /** Why the version is withdrawn. A zip that this names is downloaded, whatever the host's digest says. */
   fault?: string;
 }
 
 const REMEDY = "Its author can restore the original files, or publish a new version.";
 
-export function hostedAssetAt(
-  provider: ProviderVisit,
-  release: HostedRelease | undefined,
-  url: string,
-): HostedAsset | undefined {
-  return findNamed(release?.assets ?? [], provider.visit.run.github.downloads.assetAt(url)?.name ?? "");
-}
-
 export function contradicts(target: Target, asset: HostedAsset): boolean {
   return (
     (asset.sha256 ?? target.shasum.toLowerCase()) !== target.shasum.toLowerCase() ||
-    (target.size ?? asset.size) !== asset.size
+    (target.size ?? asset.size) !== (asset.size ?? target.size)
   );
 }
 
 function recordedAsset(provider: ProviderVisit, release: HostedRelease | undefined, url: string): ReleaseAsset {
-  const { run } = provider.visit;
-  const hosted = hostedAssetAt(provider, release, url);
-  const asset = assetAt(run, url, run.github.downloads.assetAt(url)?.name ?? url, hosted);
+  const hosted = listedAsset(provider.host, release, url);
+  const asset = releaseAsset(provider.host, url, hosted);
   const deleted = new Drifted(
     release ? `${asset.name} was deleted from its release. ${REMEDY}` : "Its release was deleted.",
   );
@@ -102,7 +93,7 @@ async function recheckTarget(
   target: Target,
   depth: RecheckDepth,
 ): Promise<Target> {
-  const hosted = hostedAssetAt(provider, release, target.download_url);
+  const hosted = listedAsset(provider.host, release, target.download_url);
   const isDoubtful =
     !hosted ||
     contradicts(target, hosted) ||
@@ -131,7 +122,7 @@ async function compare(
   entry: ProviderVersion,
   depth: RecheckDepth,
 ): Promise<Partial<ProviderVersion>> {
-  const hasSignature = entry.signer !== "none" || hostedAssetAt(provider, release, entry.shasums_signature_url);
+  const hasSignature = entry.signer !== "none" || listedAsset(provider.host, release, entry.shasums_signature_url);
   const signature = hasSignature ? recordedAsset(provider, release, entry.shasums_signature_url) : undefined;
   const mayLackSignature = entry.signer === undefined && !hasKeyFiles(provider.keyring);
   const sums = recordedAsset(provider, release, entry.shasums_url);
@@ -163,7 +154,7 @@ async function compare(
   };
 }
 
-/** Compares a listed version with what is on GitHub now. Returns what to add to its record, or throws why not. */
+/** Compares a listed version with what is on its host now. Returns what to add to its record, or throws why not. */
 export async function recheckRelease(
   provider: ProviderVisit,
   release: HostedRelease | undefined,

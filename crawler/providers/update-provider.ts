@@ -1,34 +1,33 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import { EMPTY_KEYRING, type Keyring } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
-import { type RepositoryName, sameRepository } from "../../registry/domain/repository.ts";
+import { sameRepository } from "../../registry/domain/repository.ts";
 import { requiresSignature } from "../../registry/domain/trust.ts";
 import { readKeyring } from "../../registry/tree/read-tree.ts";
 import type { Run } from "../run.ts";
-import type { HostedRelease, Repository, Tag } from "../sources/github/model.ts";
+import { requireReleases } from "../sources/assets.ts";
+import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
+import { urlOf } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 import { admitNew } from "./admit-new.ts";
 import { FailedDownloads } from "./failed-downloads.ts";
 import { digestOf, type ProviderVisit } from "./provider-visit.ts";
 import { recheckListedVersions } from "./recheck-listed.ts";
 
-export function keyringOf(run: Run, address: ProviderAddress): Promise<Keyring> | Keyring {
+function keyringOf(run: Run, address: ProviderAddress): Promise<Keyring> | Keyring {
   return run.options.withoutKeys ? EMPTY_KEYRING : readKeyring(run.ports.tree, address, run.settings.aliases);
 }
 
-export function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
+function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
   return digestOf(run, [keys.map(({ armor, revoked, retired }) => [armor, revoked, retired]), unreadable]);
 }
 
-/** GitHub redirects an old name only until someone takes it, so recorded URLs move with the repository. */
-export function followRename(visit: Visit<ProviderVersion>, from: RepositoryName, to: Repository): void {
-  if (sameRepository(from, to)) return;
-  const { downloads } = visit.run.github;
-  const before = `${downloads.repositoryUrl(from)}/`;
+/** A host redirects an old name only until someone takes it, so recorded URLs move with the repository. */
+function followRename(visit: Visit<ProviderVersion>, to: Repository): void {
+  if (sameRepository(visit.name, to)) return;
+  const before = `${urlOf(visit.source, visit.name)}/`;
   const move = (url: string): string =>
-    url.toLowerCase().startsWith(before.toLowerCase())
-      ? `${downloads.repositoryUrl(to)}/${url.slice(before.length)}`
-      : url;
+    url.toLowerCase().startsWith(before.toLowerCase()) ? `${urlOf(visit.source, to)}/${url.slice(before.length)}` : url;
   for (const entry of visit.run.options.addOnly ? [] : visit.file.versions) {
     const moved = {
       shasums_url: move(entry.shasums_url),
@@ -40,7 +39,7 @@ export function followRename(visit: Visit<ProviderVersion>, from: RepositoryName
   }
 }
 
-/** Admits a provider's new releases, and looks after the versions it has. */
+/** Admits a provider's new releases, and rechecks the versions it has. */
 export async function updateProvider(
   visit: Visit<ProviderVersion>,
   address: ProviderAddress,
@@ -49,12 +48,15 @@ export async function updateProvider(
   saveMemory: () => Promise<void>,
 ): Promise<void> {
   const { run } = visit;
+  const host = requireReleases(visit.source, visit.client);
+  followRename(visit, repository);
   const keyring = await keyringOf(run, address);
-  const { items, complete } = await run.github.rest.releases(repository);
+  const { items, complete } = await host.list(repository);
   const provider: ProviderVisit = {
     visit,
     address,
     repository,
+    host,
     keyring,
     keysDigest: keysDigestOf(run, keyring),
     requiresSignature: requiresSignature(visit.file, keyring),

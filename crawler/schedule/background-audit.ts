@@ -3,8 +3,11 @@ import { DAY, HOUR } from "../../registry/domain/time.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import { crawlPackage } from "../crawl-package.ts";
 import { reportOutcome } from "../report.ts";
-import { type Crawler, QUOTA_SHARE, startRun } from "../run.ts";
-import type { Spending } from "../sources/github/usage.ts";
+import { type Crawler, hasStopped, QUOTA_SHARE, startRun } from "../run.ts";
+import type { Spending } from "../sources/session.ts";
+import { spentBy } from "../sources/session.ts";
+import type { Scheduler } from "./scheduler.ts";
+import { LEASE_TIME } from "./scheduler.ts";
 
 const PACKAGES_PER_ROUND = 10;
 const VERSIONS_PER_PACKAGE = 3;
@@ -31,11 +34,26 @@ export async function auditSome(
   let audited = 0;
   for (const entry of due) {
     const address = addressOf(entry.address);
-    if (signal.aborted || audited >= PACKAGES_PER_ROUND || run.github.spent.bytes > allowance) break;
+    if (hasStopped(run) || audited >= PACKAGES_PER_ROUND || spentBy(run.sessions).bytes > allowance) break;
     if (!address || !(await tree.read(packagePath(address)).catch(() => undefined))) continue;
     const outcome = await crawlPackage(run, address, { audit: true, maxChecks: VERSIONS_PER_PACKAGE });
-    if (!signal.aborted) reportOutcome(log, outcome.lost ? { ...outcome, error: undefined } : outcome);
+    reportOutcome(log, outcome.lost ? { ...outcome, error: undefined } : outcome);
     audited++;
   }
-  return { spent: run.github.spent, pause: (DAY * run.github.spent.bytes) / bytesPerDay };
+  const spent = spentBy(run.sessions);
+  return { spent, pause: (DAY * spent.bytes) / bytesPerDay };
+}
+
+/** Runs a round unless one is under way, or the last one's pause has not ended. Returns what it cost. */
+export async function auditIfDue(
+  scheduler: Scheduler,
+  bytesPerDay: number,
+  allowance: number,
+  signal: AbortSignal,
+): Promise<Spending | undefined> {
+  const now = scheduler.ports.clock.now();
+  if (!(await scheduler.ledger.lease("audit", now, now + LEASE_TIME))) return undefined;
+  const { spent, pause } = await auditSome(scheduler, bytesPerDay, allowance, signal);
+  await scheduler.ledger.endLease("audit", now + pause);
+  return spent;
 }

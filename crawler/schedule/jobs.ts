@@ -1,31 +1,103 @@
-import type { Name } from "../../registry/domain/address.ts";
-import { MINUTE } from "../../registry/domain/time.ts";
-import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
-import type { Crawler } from "../run.ts";
-import type { Batch } from "./sweep-plan.ts";
-import type { Tally } from "./tally.ts";
+import PQueue from "p-queue";
+import { messageOf } from "../../registry/domain/errors.ts";
+import { DAY, HOUR, SECOND, sleep } from "../../registry/domain/time.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
+import { QUOTA_SHARE } from "../run.ts";
+import { auditIfDue } from "./background-audit.ts";
+import { DEFAULT_CONCURRENCY } from "./consumer.ts";
+import type { SeenReleases } from "./requests.ts";
+import { serveIfDue } from "./requests.ts";
+import type { Scheduler } from "./scheduler.ts";
+import { sweepPeriod } from "./scheduler.ts";
+import type { SweepResult } from "./sweep.ts";
+import { sweep } from "./sweep.ts";
 
-// Crawling for a runtime that has no long-lived process, only short invocations and a queue. A message
-// merely says where to look: what is left to do is in the ledger and the crawl store.
+const CHECK_EVERY = 200;
+const OFFLINE_HINT = "To try the registry with no network, run `npm run demo` in its checkout.";
 
-export type CrawlJob = { job: "piece"; id: number } | { job: "request"; address: string };
-
-export type Work =
-  | { work: "discover"; namespaces: Name[] }
-  | { work: "batch"; batch: Batch }
-  /** `allowance` is in bytes. */
-  | { work: "audit"; allowance: number };
-
-/** Longer than any invocation, so that a hold ends by itself only when its holder has died. */
-export const LEASE_TIME = 15 * MINUTE;
-
-export interface QueuedCrawler extends Crawler {
-  ledger: SweepLedger<Work, Tally>;
-  send(jobs: readonly CrawlJob[], delay?: number): Promise<void>;
-  /** Aborts when the invocation has spent its share of time, queries or requests. */
-  signal: AbortSignal;
-  /** The least time from the start of one sweep to the start of the next. Zero turns sweeps off. */
-  interval: number;
+export interface JobSettings {
+  /** The least time from the start of one sweep to the start of the next. Without it, only requests are served. */
+  poll?: number;
+  targetDuration?: number;
   /** Bytes a day for the background audit. Zero turns it off. */
   auditBudget: number;
+}
+
+function requestsJob(scheduler: Scheduler): BackgroundJob {
+  const { crawlStore, clock, log } = scheduler.ports;
+  const queue = new PQueue({ concurrency: DEFAULT_CONCURRENCY });
+  const seen: SeenReleases = new Map();
+  const failure = "The crawl queue failed";
+  const complain = (error: unknown): void => log.error(`${failure}: ${messageOf(error)}`);
+
+  return {
+    failure,
+    restAfterFailure: SECOND,
+    // A step lasts as long as its visits, so that a server that stops waits for them. It takes new requests meanwhile.
+    async step(signal) {
+      try {
+        do {
+          const due = queue.size > 0 ? [] : await crawlStore.dueRequests(clock.now(), 4 * DEFAULT_CONCURRENCY);
+          for (const { address } of due) queue.add(() => serveIfDue(scheduler, address, seen, signal)).catch(complain);
+          await sleep(CHECK_EVERY, signal);
+        } while (queue.pending > 0);
+        return 0;
+      } finally {
+        await queue.onIdle();
+      }
+    },
+  };
+}
+
+/** The audit follows a sweep, and runs beside the next ones, which its downloads would otherwise hold up. */
+function pollingJobs(
+  scheduler: Scheduler,
+  poll: number,
+  { targetDuration, auditBudget }: JobSettings,
+): BackgroundJob[] {
+  const { log, clock } = scheduler.ports;
+  let lastComplaint: string | undefined;
+  let isAuditDue = false;
+  let auditRequests = 0;
+
+  /** A lasting outage is said once. */
+  function reportOutage({ label, kind, message }: NonNullable<SweepResult["outage"]>): void {
+    const isOffline = ["unreachable", "flaky", "timeout"].includes(kind);
+    const complaint = isOffline ? "offline" : message;
+    const offline = `${label} cannot be reached: ${message} Serving goes on, and so do attempts. ${OFFLINE_HINT}`;
+    if (complaint !== lastComplaint) log.warn(isOffline ? offline : `The sweep failed: ${message}`);
+    lastComplaint = complaint;
+  }
+
+  async function sweepOnce(signal: AbortSignal): Promise<number> {
+    const { outage, ...summary } = await sweep(scheduler, { signal, targetDuration, quotaShare: QUOTA_SHARE });
+    if (outage) reportOutage(outage);
+    else if (lastComplaint && !summary.problem) {
+      log.info("Sweeps are working again.");
+      lastComplaint = undefined;
+    }
+    if (summary.added + summary.withdrawn + summary.failed > 0)
+      log.info("Sweep finished", { ...summary, quota: undefined });
+    const cost = { ...summary, restRequests: summary.restRequests + auditRequests };
+    [isAuditDue, auditRequests] = [!outage, 0];
+    return Math.max(0, summary.startedAt + sweepPeriod(scheduler.sources, poll, cost) - clock.now());
+  }
+
+  async function audit(signal: AbortSignal): Promise<number> {
+    if (!isAuditDue) return CHECK_EVERY;
+    isAuditDue = false;
+    const spent = await auditIfDue(scheduler, auditBudget, (auditBudget * poll) / DAY, signal);
+    auditRequests += spent?.restRequests ?? 0;
+    return CHECK_EVERY;
+  }
+
+  return [
+    { failure: "The sweep failed", restAfterFailure: poll, step: sweepOnce },
+    ...(auditBudget > 0 ? [{ failure: "The background audit failed", restAfterFailure: HOUR, step: audit }] : []),
+  ];
+}
+
+/** What a long-lived server runs: the requests from webhooks, and with `poll` the sweeps and the background audit. */
+export function crawlJobs(scheduler: Scheduler, settings: JobSettings): BackgroundJob[] {
+  return [requestsJob(scheduler), ...(settings.poll ? pollingJobs(scheduler, settings.poll, settings) : [])];
 }

@@ -4,8 +4,8 @@ import type { RepositoryName } from "../../registry/domain/repository.ts";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import type { ProbeLimit } from "../../registry/ports/crawl-store.ts";
 import type { Run } from "../run.ts";
-import type { ProbeResult } from "../sources/github/probe.ts";
-import type { PackageKind } from "../sources/github/probe-query.ts";
+import type { PackageKind, ProbeResult } from "../sources/model.ts";
+import type { Prober } from "../sources/source.ts";
 import type { Subject } from "./sweep-subject.ts";
 
 /** A query that times out costs extra points, so it is tried again after ever longer pauses. */
@@ -35,6 +35,7 @@ async function saveLimits({ ports }: Run, limits: ReadonlyMap<Subject, ProbeLimi
 /** Probes a batch in as few queries as earlier timeouts allow, and remembers new ones in the subjects' records. */
 export async function probeSubjects(
   run: Run,
+  prober: Prober,
   kind: PackageKind,
   subjects: readonly Subject[],
 ): Promise<Map<Subject, ProbeResult>> {
@@ -43,9 +44,10 @@ export async function probeSubjects(
   const subjectOf = new Map<RepositoryName, Subject>();
   for (const subject of subjects) {
     const size = querySizeOf(subject.record?.probeLimit, now);
-    if (!subject.name) continue;
-    subjectOf.set(subject.name, subject);
-    if (size > 0) bySize.set(size, [...(bySize.get(size) ?? []), subject.name]);
+    const name = subject.origin?.name;
+    if (!name) continue;
+    subjectOf.set(name, subject);
+    if (size > 0) bySize.set(size, [...(bySize.get(size) ?? []), name]);
   }
 
   const probes = new Map<Subject, ProbeResult>();
@@ -56,7 +58,7 @@ export async function probeSubjects(
   }
   try {
     for (const names of [...bySize].flatMap(([size, all]) => chunksOf(all, Math.min(size, all.length)))) {
-      const results = await run.github.prober.probe(kind, names, onTooHeavy);
+      const results = await prober.probe(kind, names, onTooHeavy);
       for (const [at, subject] of names.flatMap((name) => subjectOf.get(name) ?? []).entries()) {
         probes.set(subject, results[at]);
         const hasEnded = (subject.record?.probeLimit?.until ?? Infinity) <= now;

@@ -1,147 +1,171 @@
-import PQueue from "p-queue";
-import { type Address, formatAddress, type Name } from "../../registry/domain/address.ts";
+import type { Address, Name } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { addressAt } from "../../registry/domain/tree-paths.ts";
-import type { Tree } from "../../registry/ports/tree.ts";
-import { requestCrawl } from "../../registry/tree/request-crawl.ts";
+import type { Progress } from "../../registry/ports/runtime.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
 import { discover } from "../discover.ts";
 import { reportOutcome } from "../report.ts";
-import { QUOTA_SHARE, type Run } from "../run.ts";
-import { auditSome } from "./background-audit.ts";
-import { LEASE_TIME, type QueuedCrawler, type Work } from "./jobs.ts";
+import { type Run, startRun } from "../run.ts";
+import { auditIfDue } from "./background-audit.ts";
+import { Consumer } from "./consumer.ts";
+import type { Scheduler, Work } from "./scheduler.ts";
+import { LEASE_TIME } from "./scheduler.ts";
 import { sweepBatch } from "./sweep-batch.ts";
-import { mergeNotes, noteEndOf, noteError, type SweepNotes, startSweepRun } from "./sweep-outcome.ts";
-import type { Batch } from "./sweep-plan.ts";
-import { countOutcome, countSpending, emptyTally, type Tally } from "./tally.ts";
-import { closeIfDone, sendOverdue, sendPieces } from "./tick.ts";
+import type { Batch, SweepFilter } from "./sweep-plan.ts";
+import { batchesOf } from "./sweep-plan.ts";
+import { countOutcome, countRun, countSpending, emptyTally, type Tally } from "./tally.ts";
 
-/** Each visit holds a parsed file and a part of a download, and has up to two of a Worker's six connections. */
-const VISITS_AT_ONCE = 2;
-
-// Each kind of work returns what is left of it when the invocation's share ran out.
-
-async function runBatch(run: Run, batch: Batch, tally: Tally, notes: SweepNotes): Promise<Work | undefined> {
-  const { crawlStore, clock, log } = run.ports;
-  const startedAt = clock.now();
-  const finished = new Set<string>();
-  let hasProgress = false;
-  function onDone(outcome?: PackageOutcome): void {
-    const isCutShort = outcome?.error !== undefined && run.signal.aborted;
-    hasProgress ||= !isCutShort || outcome.changes.length > 0;
-    if (!outcome) return;
-    const reported = isCutShort ? { ...outcome, error: undefined } : outcome;
-    reportOutcome(log, reported);
-    countOutcome(tally, reported);
-    noteError(notes, run, reported.error);
-    if (!isCutShort) finished.add(formatAddress(outcome.address));
-  }
-  const queue = new PQueue({ concurrency: VISITS_AT_ONCE });
-  function onProbed(fallbacks: number): void {
-    tally.fallbacks = (tally.fallbacks ?? 0) + fallbacks;
-  }
-  await sweepBatch(run, batch, { queue, onDone, onProbed }).catch((error: unknown) => {
-    if (run.signal.aborted) return;
-    noteError(notes, run, error);
-    tally.failed++;
-    log.error(messageOf(error));
-  });
-  await queue.onIdle();
-
-  const records = await crawlStore.get(batch.packages.map(({ address }) => formatAddress(address)));
-  const isLeft = (key: string): boolean => !finished.has(key) && (records.get(key)?.checkedAt ?? 0) < startedAt;
-  const packages = batch.packages.filter(({ address }) => isLeft(formatAddress(address)));
-  // Without progress, as while GitHub's quota is spent, the rest waits for the next sweep.
-  const goesOn = packages.length > 0 && run.signal.aborted && hasProgress;
-  tally.packages += batch.packages.length - (goesOn ? packages.length : 0);
-  if (goesOn) return { work: "batch", batch: { ...batch, packages } };
-  tally.skipped += packages.length;
-  return undefined;
+export interface PieceOptions extends SweepFilter {
+  signal: AbortSignal;
+  concurrency?: number;
+  /** The sweep waits for the next hour once this share of the quota is used. Default: all of it. */
+  quotaShare?: number;
+  /** Bytes a day, for the background audit. */
+  auditBudget?: number;
+  /** Whether the signal ends only this consumer, so that another goes on with what is left. */
+  isResumed?: boolean;
+  /** Has these pieces run, here or elsewhere. */
+  send(ids: readonly number[]): Promise<void>;
+  onProgress?: Progress;
 }
 
-async function runDiscovery(run: Run, namespaces: Name[], tally: Tally): Promise<Work | undefined> {
-  const { ports } = run;
-  let hasProgress = false;
-  const tree: Tree = {
-    ...ports.tree,
-    async write(path, bytes, expectedStamp) {
-      // Creating packages asks GitHub nothing, so nothing else would stop it.
-      run.signal.throwIfAborted();
-      const written = await ports.tree.write(path, bytes, expectedStamp);
-      const address: Address | undefined = written ? addressAt(path) : undefined;
-      // The sweep was planned without it.
-      if (address) await requestCrawl(ports, address);
-      hasProgress ||= written;
-      return written;
-    },
-  };
-  for (const [position, namespace] of namespaces.entries()) {
-    try {
-      run.signal.throwIfAborted();
-      await discover({ ...run, ports: { ...ports, tree } }, namespace);
-      hasProgress = true;
-    } catch (error) {
-      if (run.signal.aborted)
-        return hasProgress ? { work: "discover", namespaces: namespaces.slice(position) } : undefined;
+/** Runs pieces of the open sweep. Each kind of work returns what another consumer should go on with. */
+export class PieceRunner {
+  readonly run: Run;
+  readonly #scheduler: Scheduler;
+  readonly #options: PieceOptions;
+  readonly #consumer: Consumer;
+  readonly #progress = { done: 0, total: 0 };
+  #active = 0;
+
+  /** Its waits for a rate limit show in the registry's health while they last. */
+  static async start(scheduler: Scheduler, options: PieceOptions): Promise<PieceRunner> {
+    const { crawlStore, clock } = scheduler.ports;
+    const onLimit = (problem: string | undefined): Promise<unknown> =>
+      problem === undefined
+        ? crawlStore.clearProblem("rate-limit")
+        : crawlStore.reportProblem({ task: "rate-limit", cause: "rate-limited", problem, since: clock.now() });
+    const run = await startRun(scheduler, options.signal, { quotaShare: options.quotaShare, onLimit });
+    return new PieceRunner(scheduler, run, options);
+  }
+
+  constructor(scheduler: Scheduler, run: Run, options: PieceOptions) {
+    this.run = run;
+    this.#scheduler = scheduler;
+    this.#options = options;
+    this.#consumer = new Consumer(run, options.concurrency);
+  }
+
+  /** Does nothing if the piece is done or under way. */
+  async runPiece(id: number): Promise<void> {
+    const { ledger, ports } = this.#scheduler;
+    this.#active++;
+    const piece = await ledger.claim(id, ports.clock.now(), ports.clock.now() + LEASE_TIME);
+    if (!piece) return void this.#active--;
+    const { work, tally, claims } = piece;
+    const left = await (claims > 1 ? this.#split(work, tally) : this.#runWork(work, tally)).catch((error: unknown) => {
       tally.failed++;
-      ports.log.error(`${namespace}: ${messageOf(error)}`);
-    }
+      return void ports.log.error(`A piece of the sweep failed: ${messageOf(error)}`);
+    });
+    // The pieces share one run, so the last of them accounts for it.
+    if (--this.#active === 0) countRun(tally, this.run, left !== undefined);
+    await ledger.release(id, tally, left);
+    if (left) await this.#options.send([id]);
   }
-  return undefined;
-}
 
-async function runAudit(crawler: QueuedCrawler, allowance: number, tally: Tally): Promise<undefined> {
-  const now = crawler.ports.clock.now();
-  if (!(await crawler.ledger.lease("audit", now, now + LEASE_TIME))) return;
-  const { spent, pause } = await auditSome(crawler, crawler.auditBudget, allowance, crawler.signal);
-  countSpending(tally, spent);
-  await crawler.ledger.endLease("audit", now + pause);
-}
-
-async function runWork(crawler: QueuedCrawler, work: Work, tally: Tally): Promise<Work | undefined> {
-  if (work.work === "audit") return runAudit(crawler, work.allowance, tally);
-  const notes: SweepNotes = {};
-  const run = await startSweepRun(crawler, crawler.signal, QUOTA_SHARE);
-  const left = await (work.work === "batch"
-    ? runBatch(run, work.batch, tally, notes)
-    : runDiscovery(run, work.namespaces, tally));
-  noteEndOf(notes, run);
-  // Work that goes on in another invocation may yet succeed.
-  tally.notes = mergeNotes([tally.notes ?? {}, left ? { answered: notes.answered } : notes]);
-  countSpending(tally, run.github.spent);
-  tally.quota = { ...run.github.quota.state };
-  return left;
-}
-
-/** Work that killed its consumer is tried again a package at a time, so that only the culprit is given up. */
-async function breakUp(crawler: QueuedCrawler, work: Work, tally: Tally): Promise<undefined> {
-  const parts: Work[] =
-    work.work === "batch"
-      ? work.batch.packages.map((planned) => ({ ...work, batch: { ...work.batch, packages: [planned] } }))
-      : work.work === "discover"
-        ? work.namespaces.map((namespace) => ({ ...work, namespaces: [namespace] }))
-        : [];
-  if (parts.length > 1) {
-    await crawler.ledger.add(parts, emptyTally(tally.startedAt));
-    await sendOverdue(crawler, crawler.ports.clock.now());
-    return;
+  async #runWork(work: Work, tally: Tally): Promise<Work | undefined> {
+    if (work.work === "batch") return this.#runBatch(work.batch, tally);
+    if (work.work === "discover") return this.#runDiscovery(work.namespaces, tally);
+    const { auditBudget, signal } = this.#options;
+    const spent = auditBudget && (await auditIfDue(this.#scheduler, auditBudget, work.allowance, signal));
+    if (spent) countSpending(tally, spent);
+    return undefined;
   }
-  tally.failed++;
-  if (work.work === "batch") tally.packages++;
-  crawler.ports.log.error("A piece of the sweep ended its invocation, and waits for the next sweep.", { work });
-}
 
-/** Does one piece of the open sweep, unless it is done or under way. Whoever finishes the last one ends the sweep. */
-export async function runPiece(crawler: QueuedCrawler, id: number): Promise<void> {
-  const { ledger, ports } = crawler;
-  const now = ports.clock.now();
-  const piece = await ledger.claim(id, now, now + LEASE_TIME);
-  if (!piece) return;
-  const { work, tally, claims } = piece;
-  const left = await (claims > 1 ? breakUp : runWork)(crawler, work, tally).catch((error: unknown) => {
+  /** Without progress, as while a quota is spent, the rest waits for the next sweep. */
+  #goesOn(hasProgress: boolean): boolean {
+    return hasProgress && this.run.signal.aborted && this.#options.isResumed === true;
+  }
+
+  async #runBatch(batch: Batch, tally: Tally): Promise<Work | undefined> {
+    const { run } = this;
+    const unfinished = new Map(batch.packages.map((planned) => [planned.address, planned]));
+    let hasProgress = false;
+    this.#progress.total += unfinished.size;
+
+    const onDone = (address: Address, outcome?: PackageOutcome): void => {
+      // An outage is said once, for the whole sweep.
+      const isCutShort =
+        outcome?.isInterrupted || run.sessions.some(({ outage }) => outage && outage === outcome?.error);
+      if (outcome) {
+        const counted = isCutShort ? { ...outcome, error: undefined } : outcome;
+        reportOutcome(run.ports.log, counted);
+        countOutcome(tally, counted);
+      }
+      hasProgress ||= !isCutShort || !!outcome?.changes.length;
+      if (isCutShort) return;
+      unfinished.delete(address);
+      this.#options.onProgress?.(++this.#progress.done, this.#progress.total);
+    };
+
+    await sweepBatch(this.#consumer, batch, tally, onDone).catch((error: unknown) => {
+      if (run.signal.aborted) return;
+      tally.failed++;
+      run.ports.log.error(messageOf(error));
+    });
+    const packages = [...unfinished.values()];
+    const goesOn = packages.length > 0 && this.#goesOn(hasProgress);
+    tally.packages += batch.packages.length - (goesOn ? packages.length : 0);
+    if (goesOn) return { work: "batch", batch: { ...batch, packages } };
+    tally.skipped += packages.length;
+    return undefined;
+  }
+
+  async #runDiscovery(namespaces: readonly Name[], tally: Tally): Promise<Work | undefined> {
+    const [session] = this.run.sessions;
+    const left = [...namespaces];
+    const found: Address[] = [];
+    await this.#consumer.process(async () => {
+      for (const namespace of namespaces) {
+        await discover(this.run, namespace, this.#options, found).catch((error: unknown) => {
+          session.noteError(error);
+          if (session.signal.aborted) return;
+          tally.failed++;
+          this.run.ports.log.error(`${namespace}: ${messageOf(error)}`);
+        });
+        if (session.signal.aborted) break;
+        left.shift();
+      }
+      return [];
+    });
+    // The sweep was planned without them.
+    const batches = batchesOf(found.map((address) => ({ address, rotate: false })));
+    await this.#add(
+      batches.map((batch) => ({ work: "batch", batch })),
+      tally,
+    );
+    const hasProgress = found.length > 0 || left.length < namespaces.length;
+    return left.length > 0 && this.#goesOn(hasProgress) ? { work: "discover", namespaces: left } : undefined;
+  }
+
+  /** Work that killed its consumer is tried again a package at a time, so that only the culprit is given up. */
+  async #split(work: Work, tally: Tally): Promise<undefined> {
+    const parts: Work[] =
+      work.work === "batch"
+        ? work.batch.packages.map((planned) => ({ ...work, batch: { ...work.batch, packages: [planned] } }))
+        : work.work === "discover"
+          ? work.namespaces.map((namespace) => ({ ...work, namespaces: [namespace] }))
+          : [];
+    if (parts.length > 1) return void (await this.#add(parts, tally));
     tally.failed++;
-    return void ports.log.error(`A piece of the sweep failed: ${messageOf(error)}`);
-  });
-  await ledger.release(id, tally, left);
-  await (left ? sendPieces(crawler, [id]) : closeIfDone(crawler));
+    if (work.work === "batch") tally.packages++;
+    this.run.ports.log.error("A piece of the sweep ended its invocation, and waits for the next sweep.", { work });
+  }
+
+  async #add(works: readonly Work[], { startedAt }: Tally): Promise<void> {
+    if (works.length === 0) return;
+    const { ledger, ports } = this.#scheduler;
+    await ledger.add(works, emptyTally(startedAt));
+    // Added pieces are overdue from time zero, and no others are.
+    await this.#options.send(await ledger.takeOverdue(0, ports.clock.now() + LEASE_TIME));
+  }
 }

@@ -3,60 +3,52 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import type { Failure, SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { stopsTheCrawl } from "../../registry/status/crawl-problems.ts";
-import { type Crawler, type Run, startRun } from "../run.ts";
-import { GitHubError, isFailure, isOutOfReach } from "../sources/github/errors.ts";
-import type { Answered } from "../sources/github/usage.ts";
+import type { SourceError } from "../sources/errors.ts";
+import type { SourceSession } from "../sources/session.ts";
+import type { Source } from "../sources/source.ts";
+import { sourceHost } from "../sources/source.ts";
 
-const FAILURES_THAT_MEAN_AN_OUTAGE = 40;
 /** Below this share of the packages, asking git about a few is routine. */
 const FALLBACKS_THAT_ARE_A_PROBLEM = 0.1;
 
-const NO_ANSWER: Failure = { cause: "timeout", problem: "GitHub had answered nothing when the sweep ended." };
+const NO_ANSWER: Failure = { cause: "timeout", problem: "The code host had answered nothing when the sweep ended." };
 
-/** How GitHub has treated a sweep, or a piece of one. */
+/** How the requests of a sweep, or of a piece of one, have fared. */
 export interface SweepNotes {
-  answered?: Answered;
+  /** Whether each kind of request that was sent has had a usable answer. */
+  answered?: Record<string, boolean>;
   /** What stopped it. */
   outage?: Failure;
-  /** Why the first package failed that did so because of GitHub. */
+  /** Why the first package failed that did so because of its source. */
   firstFailure?: Failure;
-  /** Why GraphQL gave no answer. */
+  /** Why a prober gave no answer. */
   fallbackReason?: string;
   /** It was to check only some namespaces. */
   isFiltered?: boolean;
 }
 
-export function mergeNotes(pieces: readonly SweepNotes[]): SweepNotes {
+export function mergeNotes(all: readonly SweepNotes[]): SweepNotes {
+  const merged: SweepNotes = {};
   const answered: Record<string, boolean> = {};
-  for (const [resource, was] of pieces.flatMap((piece) => Object.entries(piece.answered ?? {})))
-    answered[resource] ||= was;
-  return Object.assign({}, ...pieces, { answered });
-}
-
-/** A run whose waits for a rate limit show in the registry's health while they last. */
-export function startSweepRun(crawler: Crawler, signal: AbortSignal, quotaShare?: number): Promise<Run> {
-  const { crawlStore, clock } = crawler.ports;
-  const onLimit = (problem: string | undefined): Promise<unknown> =>
-    problem === undefined
-      ? crawlStore.clearProblem("rate-limit")
-      : crawlStore.reportProblem({ task: "rate-limit", cause: "rate-limited", problem, since: clock.now() });
-  return startRun(crawler, signal, { quotaShare, onLimit });
-}
-
-/** Whether other packages would only meet the same error. */
-export function isOutage({ github }: Run, error: unknown): error is GitHubError {
-  const keepsFailing = error instanceof GitHubError && github.failuresInARow >= FAILURES_THAT_MEAN_AN_OUTAGE;
-  return keepsFailing || isOutOfReach(error, github.spent) || isFailure(error, "bad-credentials", "rate-limited");
-}
-
-/** Every package's status shows a sweep's failure, so its words name no repository and no local path. */
-export function failureOf(error: unknown): Failure {
-  if (isFailure(error, "bad-credentials", "rate-limited", "unreachable"))
-    return { cause: error.kind, problem: error.message };
-  if (error instanceof GitHubError) {
-    const what = error.kind === "timeout" ? "does not answer in time" : "gives no usable answers";
-    return { cause: error.kind, problem: `GitHub ${what}. The status of a failing package has the details.` };
+  for (const notes of all) {
+    merged.outage ??= notes.outage;
+    merged.firstFailure ??= notes.firstFailure;
+    merged.fallbackReason ??= notes.fallbackReason;
+    merged.isFiltered ||= notes.isFiltered;
+    for (const [resource, was] of Object.entries(notes.answered ?? {})) answered[resource] ||= was;
   }
+  return { ...merged, answered };
+}
+
+// Every package's status shows a sweep's failure, so its words name no repository and no local path.
+
+function sourceFailure({ label }: Source, { kind: cause, message }: SourceError): Failure {
+  if (["bad-credentials", "rate-limited", "unreachable"].includes(cause)) return { cause, problem: message };
+  const what = cause === "timeout" ? "does not answer in time" : "gives no usable answers";
+  return { cause, problem: `${label} ${what}. The status of a failing package has the details.` };
+}
+
+export function internalFailure(error: unknown): Failure {
   const isFile = error instanceof RegistryError && error.code === "invalid-file";
   return {
     cause: "internal",
@@ -64,16 +56,15 @@ export function failureOf(error: unknown): Failure {
   };
 }
 
-export function noteError(notes: SweepNotes, run: Run, error: unknown): void {
-  if (isOutage(run, error)) notes.outage ??= failureOf(error);
-  else if (error instanceof GitHubError) notes.firstFailure ??= failureOf(error);
-}
-
-/** Call it when the run has ended. */
-export function noteEndOf(notes: SweepNotes, { github }: Run): void {
-  if (github.awaitedLimit) notes.outage ??= { cause: "rate-limited", problem: github.awaitedLimit };
-  notes.answered = github.answered;
-  notes.fallbackReason ??= github.prober.lastFailure;
+/** Call it when the session's work has ended. */
+export function notesOf({ source, client, outage, firstError, awaitedLimit, answered }: SourceSession): SweepNotes {
+  const limit = awaitedLimit === undefined ? undefined : { cause: "rate-limited", problem: awaitedLimit };
+  return {
+    answered: Object.fromEntries(Object.entries(answered).map(([kind, was]) => [`${sourceHost(source)} ${kind}`, was])),
+    outage: outage ? sourceFailure(source, outage) : limit,
+    firstFailure: firstError && sourceFailure(source, firstError),
+    fallbackReason: client.prober?.lastFailure,
+  };
 }
 
 async function recordFallbacks({ crawlStore, log }: Ports, summary: SweepSummary, reason: string): Promise<void> {
@@ -94,10 +85,10 @@ function failureIn({ outage, firstFailure, answered = {} }: SweepNotes): Failure
 export async function recordSweep(ports: Ports, counts: SweepSummary, notes: SweepNotes): Promise<SweepSummary> {
   const { crawlStore } = ports;
   const failure = failureIn(notes);
-  // A sweep that asked GitHub nothing is no sign that the crawl of other namespaces, or of private packages, works.
-  const standing =
+  // A sweep that made no request is no sign that the crawl of other namespaces, or of private packages, works.
+  const current =
     Object.keys(notes.answered ?? {}).length > 0 ? [] : (await crawlStore.problems()).filter(stopsTheCrawl);
-  const others = standing.find(({ isPrivate }) => isPrivate || notes.isFiltered);
+  const others = current.find(({ isPrivate }) => isPrivate || notes.isFiltered);
   await crawlStore.recordSweep({ ...counts, problem: (failure ?? others)?.problem });
   if (failure) await crawlStore.reportProblem({ task: "sweep", ...failure, since: counts.startedAt });
   else if (!others || !notes.isFiltered) await crawlStore.clearProblem("sweep");

@@ -1,9 +1,12 @@
+import type { Name } from "../../registry/domain/address.ts";
 import { type Address, addressOf, formatAddress } from "../../registry/domain/address.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
 import { DAY } from "../../registry/domain/time.ts";
-import { addressAt, packagePath, packagePrefix } from "../../registry/domain/tree-paths.ts";
+import { addressAt, packagePath, packagePrefix, treeFileAt } from "../../registry/domain/tree-paths.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
-import { type PackageKind, PROBE_BATCH } from "../sources/github/probe-query.ts";
+import type { Tree } from "../../registry/ports/tree.ts";
+import { listAll } from "../../registry/ports/tree.ts";
+import type { PackageKind } from "../sources/model.ts";
+import { PROBE_BATCH } from "../sources/source.ts";
 
 /** Every package is read in full at least once in this many sweeps, which finds what no probe shows. */
 export const ROTATION_SWEEPS = 400;
@@ -33,6 +36,18 @@ export interface Batch {
 interface Ranked extends PlannedPackage {
   rank: number;
   visitedAt: number;
+}
+
+export function isInFilter({ kind, namespace }: Pick<Address, "kind" | "namespace">, filter: SweepFilter): boolean {
+  return namespace.startsWith(filter[`${kind}Namespace`]?.toLowerCase() ?? "");
+}
+
+/** Those that have a file, which says whether their owner is watched as a whole. */
+export async function namespacesIn(tree: Tree, filter: SweepFilter): Promise<Name[]> {
+  return (await listAll(tree, "namespaces/"))
+    .map(({ path }) => treeFileAt(path))
+    .flatMap((file) => (file?.kind === "namespace" ? [file.namespace] : []))
+    .filter((namespace) => (["provider", "module"] as const).some((kind) => isInFilter({ kind, namespace }, filter)));
 }
 
 async function watchedPackages({ tree, log }: Ports, prefixes: readonly string[]): Promise<Address[]> {
@@ -71,6 +86,22 @@ function markRotation(packages: readonly Ranked[]): void {
   }
 }
 
+/** Batches of one kind each, in the order of their first packages. */
+export function batchesOf(packages: readonly PlannedPackage[]): Batch[] {
+  const batches: Batch[] = [];
+  const open: Partial<Record<PackageKind, Batch>> = {};
+  for (const { address, rotate } of packages) {
+    const { kind } = address;
+    let batch = open[kind];
+    if (!batch || batch.packages.length === PROBE_BATCH[kind]) {
+      batch = open[kind] = { kind, packages: [] };
+      batches.push(batch);
+    }
+    batch.packages.push({ address, rotate });
+  }
+  return batches;
+}
+
 /**
  * The batches of one sweep. Packages never checked come first, then busy ones, then those that have
  * waited longest, so that a sweep that is cut short is continued by the next.
@@ -93,10 +124,7 @@ export async function planSweep(ports: Ports, filter: SweepFilter, hasCredential
   await forgetUnwatched(ports, schedule.keys(), prefixes);
   markRotation(packages);
   packages.sort((a, b) => a.rank - b.rank);
-  const ofKind = (kind: PackageKind): Ranked[] => packages.filter(({ address }) => address.kind === kind);
-  const providers = ofKind("provider");
+  const providers = packages.filter(({ address }) => address.kind === "provider");
   if (!hasCredentials && providers.length <= FEW_PROVIDERS) for (const planned of providers) planned.rotate = true;
-  return (["provider", "module"] as const)
-    .flatMap((kind) => chunksOf(ofKind(kind), PROBE_BATCH[kind]).map((chunk) => ({ kind, packages: chunk })))
-    .sort((a, b) => (a.packages[0]?.rank ?? 0) - (b.packages[0]?.rank ?? 0));
+  return batchesOf(packages);
 }

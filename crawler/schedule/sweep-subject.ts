@@ -3,21 +3,21 @@ import { ownerOf } from "../../registry/domain/aliases.ts";
 import { bannedVersions } from "../../registry/domain/blacklist.ts";
 import { parseJson } from "../../registry/domain/json-file.ts";
 import { type PackageHeader, readPackageHeader } from "../../registry/domain/package-file.ts";
-import type { RepositoryName } from "../../registry/domain/repository.ts";
 import { keyFolder, namespacePath, packagePath } from "../../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { listAll } from "../../registry/ports/tree.ts";
-import { otherHostFor, repositoryNameFor } from "../locate.ts";
+import type { Origin } from "../locate.ts";
+import { originOf } from "../locate.ts";
 import { digestOf } from "../providers/provider-visit.ts";
 import type { Run } from "../run.ts";
-import type { ProbeResult } from "../sources/github/probe.ts";
+import type { ProbeResult } from "../sources/model.ts";
 import type { PlannedPackage } from "./sweep-plan.ts";
 
-/** What a sweep knows about a package before it asks GitHub. */
+/** What a sweep knows about a package before it asks its source. */
 export interface Subject extends PlannedPackage {
   record?: CrawlRecord;
-  /** Undefined when the file is invalid, or the package is not on GitHub. */
-  name?: RepositoryName;
+  /** Undefined when the file is invalid, or the package is not crawled. */
+  origin?: Origin;
   stamp?: string;
   /** The stamps of the key files that might apply. */
   keys: string;
@@ -33,8 +33,7 @@ export async function subjectOf(run: Run, planned: PlannedPackage, record: Crawl
   try {
     const content = await tree.read(packagePath(address));
     const header: PackageHeader = readPackageHeader(content && parseJson(content.bytes));
-    if (header.published || otherHostFor(run, header)) return { ...planned, record, keys };
-    return { ...planned, record, keys, stamp: content?.stamp, name: repositoryNameFor(run, address, header) };
+    return { ...planned, record, keys, stamp: content?.stamp, origin: originOf(run, address, header) };
   } catch {
     // The visit will say what is wrong with the file.
     return { ...planned, record, keys };
@@ -42,11 +41,11 @@ export async function subjectOf(run: Run, planned: PlannedPackage, record: Crawl
 }
 
 /** Everything outside the package's own file that could change what a visit finds. */
-export function circumstancesOf(run: Run, { address, keys }: Subject, probe: NonNullable<ProbeResult>): string {
+export function inputsDigest(run: Run, { address, keys }: Subject, probe: NonNullable<ProbeResult>): string {
   const { keepArchives, addOnly } = run.options;
   const banned = bannedVersions(run.settings.blacklist, address);
   return digestOf(run, [
-    probe === "missing" ? probe : probe.signal,
+    probe === "missing" ? probe : probe.state,
     keys,
     banned,
     keepArchives === true,
@@ -54,6 +53,6 @@ export function circumstancesOf(run: Run, { address, keys }: Subject, probe: Non
   ]);
 }
 
-export async function fingerprintOf(run: Run, address: Address, circumstances: string): Promise<string> {
-  return `${circumstances} ${(await run.ports.tree.read(packagePath(address)))?.stamp}`;
+export async function fingerprintOf(run: Run, address: Address, inputs: string): Promise<string> {
+  return `${inputs} ${(await run.ports.tree.read(packagePath(address)))?.stamp}`;
 }

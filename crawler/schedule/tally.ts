@@ -1,8 +1,11 @@
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
 import { countOf } from "../report.ts";
-import type { Spending } from "../sources/github/usage.ts";
+import type { Run } from "../run.ts";
+import type { Spending } from "../sources/session.ts";
+import { spentBy } from "../sources/session.ts";
 import type { SweepNotes } from "./sweep-outcome.ts";
+import { mergeNotes, notesOf } from "./sweep-outcome.ts";
 
 const COUNTS = [
   "packages",
@@ -39,6 +42,14 @@ export function countSpending(tally: Tally, { requests, restRequests, points }: 
   tally.requests += requests;
   tally.restRequests += restRequests;
   tally.points += points;
+}
+
+/** Adds what a run has cost and met. Work that another consumer goes on with may yet succeed, so its failures do not count. */
+export function countRun(tally: Tally, { sessions }: Run, goesOn: boolean): void {
+  const notes = mergeNotes(sessions.map(notesOf));
+  tally.notes = mergeNotes([tally.notes ?? {}, goesOn ? { answered: notes.answered } : notes]);
+  tally.quota = Object.assign({}, ...sessions.map(({ source }) => source.quota?.state));
+  countSpending(tally, spentBy(sessions));
 }
 
 export function summaryOf(tallies: readonly Tally[], now: number): SweepSummary {

@@ -2,11 +2,11 @@ import { execFile } from "node:child_process";
 import { type Dirent, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { promisify } from "node:util";
-import { gitAuthorization, gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { ModuleFile } from "../publish/module-files.ts";
+import { sourcesOf } from "../sources.ts";
 
 export interface GitSource {
   url: string;
@@ -30,8 +30,9 @@ export interface GitToken {
 
 /** GitHub throttles anonymous git. */
 export function gitHubToken(): GitToken | undefined {
-  const { serverUrl, token } = gitHubSettingsFrom(process.env);
-  return token === undefined ? undefined : { serverUrl, authorization: gitAuthorization(token) };
+  const [source] = sourcesOf();
+  const authorization = source.gitAuthorization?.();
+  return authorization === undefined ? undefined : { serverUrl: source.url, authorization };
 }
 
 /** Clones with the token if that server is the URL's, and otherwise or failing that as a client would. */

@@ -1,13 +1,15 @@
 import type { Hono } from "hono";
 import { actionsIssuerOf } from "../../crawler/sources/github/oauth.ts";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
 import { createApp } from "../../registry/app.ts";
 import { Access, type PrivateRegistry } from "../../registry/auth/access.ts";
 import { FrontDoor } from "../../registry/auth/front-door.ts";
 import { accessSettingsFrom } from "../../registry/auth/settings.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import { SECOND, sleep } from "../../registry/domain/time.ts";
 import { accessPortsOf, hasPrivateWorkspace, openPrivateWorkspace } from "../private-workspace.ts";
+import { sourcesOf } from "../sources.ts";
 import type { Workspace } from "../workspace.ts";
 import { nodeAdminRoutes } from "./admin.ts";
 import { type AppOptions, createNodeApp, type NodeApp } from "./node-app.ts";
@@ -43,7 +45,7 @@ export function createNodeAccess(
     const unguarded = createNodeApp(own, flags);
     const app = { ...unguarded, context: access.privateContext(unguarded.context) };
     const nodeSite = createNodeSite(own, app.context, flags);
-    const routes = createApp(app.context).route("/", nodeAdminRoutes(app, own, access));
+    const routes = createApp(app.context, sourcesOf()).route("/", nodeAdminRoutes(app, own, access));
     return { app, nodeSite, routes, workspace: own, context: app.context, site: nodeSite.sources };
   }
 
@@ -58,7 +60,7 @@ export function createNodeAccess(
 
   // Sign-in uses none of the crawler's credentials.
   const { GITHUB_SERVER_URL, GITHUB_API_URL } = process.env;
-  const gitHub = gitHubSettingsFrom({ GITHUB_SERVER_URL, GITHUB_API_URL });
+  const gitHub = gitHubSettingsOf(readSettings(GITHUB_SETTINGS, { GITHUB_SERVER_URL, GITHUB_API_URL }));
   const settings = accessSettingsFrom(process.env, {
     isClosed: flags.private === true,
     publicUrl: context.baseUrl,

@@ -30,6 +30,7 @@ import type { EngineStore } from "../../registry/ports/mirror-stores.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { GuardedOutbound } from "../net/guarded-outbound.ts";
 import { readInput } from "../read-input.ts";
+import { sourcesOf } from "../sources.ts";
 import type { Workspace } from "../workspace.ts";
 
 export type { MirrorFlags };
@@ -63,10 +64,9 @@ async function engineSource(
   const given = engineKey && (await readInput(engineKey, LIMITS.keyBytes, "The engine's key"));
   let key: KeyFacts | undefined = given ? pinnedKey(await readKeyFacts(given), fingerprint) : undefined;
   const remote = new Remote({ outbound: outbound.send, trustedOrigins: [] });
-  const { createCrawler } = await import("../crawling.ts");
   const { engineReleases } = await import("../../crawler/engine-releases.ts");
   return {
-    ...engineReleases(createCrawler(ports, flags).github),
+    ...engineReleases(sourcesOf(flags)),
     signal,
     async key() {
       key ??= await findEngineKey({ tree: ports.tree, store, remote }, fingerprint);

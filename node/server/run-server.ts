@@ -9,7 +9,9 @@ import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
 import { selfServiceRoutes } from "../../registry/submissions/pages/routes.ts";
 import { remarkOn } from "../current-index.ts";
 import { output } from "../output.ts";
+import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
+import { sourcesOf } from "../sources.ts";
 import type { GitHubOptions } from "../workspace.ts";
 import { inWorkspace } from "../workspace.ts";
 import { createNodeAccess } from "./access.ts";
@@ -30,16 +32,9 @@ export interface ServeFlags extends GitHubOptions, ListenOptions, AppOptions, Si
 }
 
 async function startCrawling({ context }: NodeApp, flags: ServeFlags, signal: AbortSignal): Promise<Promise<void>[]> {
-  const { createCrawler, poll, serveRequests } = await import("../crawling.ts");
-  const crawler = createCrawler(context.ports, flags);
-  const options = {
-    signal,
-    interval: flags.poll ?? 0,
-    targetDuration: flags.targetDuration,
-    auditBudget: flags.auditBudget * MIB,
-    offlineHint: "To try the registry with no network, run `npm run demo` in its checkout.",
-  };
-  return [serveRequests(crawler, signal), ...(flags.poll ? [poll(crawler, options)] : [])];
+  const { crawlJobs, createCrawler, openLedger } = await import("../crawling.ts");
+  const scheduler = { ...createCrawler(context.ports, flags), ledger: await openLedger() };
+  return [runJobs(crawlJobs(scheduler, { ...flags, auditBudget: flags.auditBudget * MIB }), context.ports.log, signal)];
 }
 
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
@@ -58,7 +53,7 @@ export async function runServer(flags: ServeFlags): Promise<void> {
     const uploads = createFileUploads(join(workspace.state.folder, "uploads"));
     const publishing = new Hono().route("/api/v1", publishRoutes(authorize, uploads));
     const admin = nodeAdminRoutes(app, workspace, { ...guard.access, selfService });
-    const routes = createApp(app.context)
+    const routes = createApp(app.context, sourcesOf())
       .route("/", mirror.routes(app.context))
       .route("/", apart("PUT", ["/api/v1/providers/*", "/api/v1/modules/*"], publishing, output))
       .route("/", apart("ALL", ["/api/v1/admin/*"], admin, output))

@@ -11,6 +11,7 @@ import type { Log } from "../../registry/ports/runtime.ts";
 import { SearchFile } from "../../registry/storage/node/search-file.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import type { Gzip } from "../../registry/web/compression.ts";
+import { sourcesOf } from "../sources.ts";
 import type { GitHubOptions, Workspace } from "../workspace.ts";
 
 /** A page is compressed at every view. This level takes half the time of the usual one, for a sixth more bytes. */
@@ -87,11 +88,10 @@ async function docsStep(
   flags: GitHubOptions,
   signal: AbortSignal,
 ): Promise<() => Promise<number>> {
-  const { createCrawler } = await import("../crawling.ts");
   const { fetchNextDocs } = await import("../../crawler/docs/fetch-next-docs.ts");
   // With a connection of its own, so that a limit on archives never pauses a listing.
-  const { github } = createCrawler(sources.ports, flags);
-  return async () => ((await fetchNextDocs(sources, github, signal)) ? SECOND / 4 : LOOK_AGAIN);
+  const hosts = sourcesOf(flags);
+  return async () => ((await fetchNextDocs(sources, hosts, signal)) ? SECOND / 4 : LOOK_AGAIN);
 }
 
 /** Wires the website to the Node adapters. Nothing is opened or loaded until it is used. */

@@ -1,3 +1,5 @@
+import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSelfService, type SelfService } from "../../registry/submissions/self-service.ts";
 import { submissionSettingsFrom } from "../../registry/submissions/settings.ts";
@@ -13,8 +15,12 @@ export async function openSelfService(
   const { ports, database } = workspace;
   const { privateSideOf } = await import("../private-side.ts");
   const { createCrawler } = await import("../crawling.ts");
-  const { gitHubAccess } = await import("../../crawler/github-access.ts");
-  const github = gitHubAccess(createCrawler(ports, flags), process.env, settings.client);
+  const { gitHubAccess } = await import("../../crawler/sources/github/access.ts");
+  const github = gitHubAccess(
+    createCrawler(ports, flags),
+    gitHubSettingsOf(readSettings(GITHUB_SETTINGS, process.env)),
+    settings.client,
+  );
   return createSelfService(
     { ...ports, ...createSqlAuthorStores(database) },
     github,

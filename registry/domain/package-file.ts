@@ -93,6 +93,8 @@ const header = z.object({
   /** A publisher's word on where the code is. Unlike `repository`, nothing is fetched from it or decided by it. */
   source: url.optional(),
   repository: url.optional(),
+  /** The host that the repository and its id belong to. Absent for the default source. */
+  repository_host: z.string().optional(),
   repository_id: githubId.optional(),
   owner_id: githubId.optional(),
   replaced_by: z.object({ repository_id: githubId, utc_time: z.string().optional() }).optional(),

@@ -67,9 +67,9 @@ test("a source that the crawler keeps", () =>
   holds(
     fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
       const archive = await archiveOf(files, "top/");
-      const downloads = { source: (_repository, _commit, consume) => consume(delivered(archive, how).stream) };
-      const run = { github: { downloads }, ports: { blobs: blobsDelivering(how) } };
-      expect(await keepSource(run, { isPrivate: false }, "0".repeat(40))).toEqual({
+      const client = { archive: (_repository, _commit, consume) => consume(delivered(archive, how).stream) };
+      const visit = { client, run: { ports: { blobs: blobsDelivering(how) } } };
+      expect(await keepSource(visit, { isPrivate: false }, "0".repeat(40))).toEqual({
         kept: `sha256:${sha256(archive)}`,
         kept_root: "top",
         prefer_git: hasAttributes(files) || undefined,

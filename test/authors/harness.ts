@@ -1,12 +1,13 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, onTestFinished } from "vitest";
-import { gitHubAccess } from "../../crawler/github-access.ts";
-import { GitHub } from "../../crawler/sources/github/github.ts";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { gitHubAccess } from "../../crawler/sources/github/access.ts";
+import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
+import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { privateSideOf } from "../../node/private-side.ts";
 import { createNodeApp } from "../../node/server/node-app.ts";
 import { openWorkspace } from "../../node/workspace.ts";
 import { createApp } from "../../registry/app.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import { openApiDocument } from "../../registry/openapi.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { selfServiceRoutes } from "../../registry/submissions/pages/routes.ts";
@@ -56,13 +57,13 @@ export async function createRegistry(settings: Environment = {}) {
   });
 
   const stores = createSqlAuthorStores(workspace.database);
-  const crawler = { ports, options: {}, github: new GitHub(gitHubSettingsFrom(env), ports.log) };
+  const crawler = { ports, options: {}, sources: createSources(readSettings(SOURCE_SETTINGS, env), ports.log) };
   const parsed = submissionSettingsFrom(env, PUBLIC_URL);
   const service =
     parsed &&
     createSelfService(
       { ...ports, ...stores },
-      gitHubAccess(crawler, env, parsed.client),
+      gitHubAccess(crawler, gitHubSettingsOf(readSettings(GITHUB_SETTINGS, env)), parsed.client),
       parsed,
       privateSideOf(workspace),
     );

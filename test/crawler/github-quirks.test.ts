@@ -89,7 +89,7 @@ describe("GraphQL's errors under 200", () => {
     const h = await createHarness({ rotation: true });
     let queries = 0;
     answer(({ url }) => isGraphql(url) && ++queries > 0 && Response.json({ errors: [{ message: "Broken." }] }));
-    const { prober } = h.crawler.github.session();
+    const { prober } = h.connect();
     const batch = versionsUpTo(100).map((name) => ({ owner: "acme", name }));
     for (let count = 0; count < 3; count++) expect(await prober.probe("module", batch)).toHaveLength(100);
     expect(queries).toBeLessThan(40);
@@ -114,8 +114,8 @@ describe("lists", () => {
   test("a page that follows a full and unchanged one is found", async () => {
     const h = await createHarness({ rotation: true, validate: false });
     for (const name of versionsUpTo(100, "acme/a")) h.github.createLightRepo(name, { tags: [] });
-    const { rest } = h.crawler.github.session();
-    const count = async () => (await rest.repositoriesOf({ id: 1, login: "acme", isOrganisation: false })).length;
+    const { accounts } = h.connect();
+    const count = async () => (await accounts.repositoriesOf({ id: 1, login: "acme", isOrganisation: false })).length;
     expect(await count()).toBe(100);
     h.github.createLightRepo("acme/z", { tags: [] });
     expect(await count()).toBe(101);

@@ -209,7 +209,7 @@ describe("secondary limits", () => {
     const [repo] = lightModules(h, 1);
     repo.querySeconds = 9;
     fastClock(h, 20 * SECOND);
-    const { prober } = h.crawler.github.session();
+    const { prober } = h.connect();
     const probe = () => prober.probe("module", [{ owner: "acme", name: repo.name }]);
     const probes = await Promise.all(Array.from({ length: 9 }, probe));
     expect(probes.flat().filter(Boolean)).toHaveLength(9);

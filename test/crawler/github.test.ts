@@ -1,8 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { packet, parseTagListing } from "../../crawler/sources/github/git-refs.ts";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { packet, parseTagListing } from "../../crawler/sources/git/packets.ts";
+import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import type { Fault } from "../../testkit/github/index.ts";
 import { TOKEN } from "../support/world.ts";
 import { createHarness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
@@ -192,13 +193,12 @@ describe("credentials", () => {
   });
 
   test("an Enterprise Server needs only its URL, and a mangled token is refused without being shown", () => {
-    expect(
-      gitHubSettingsFrom({ GITHUB_SERVER_URL: "https://git.example.test/", GITHUB_TOKEN: " abc\n" }),
-    ).toMatchObject({
+    const settingsFrom = (variables) => gitHubSettingsOf(readSettings(GITHUB_SETTINGS, variables));
+    expect(settingsFrom({ GITHUB_SERVER_URL: "https://git.example.test/", GITHUB_TOKEN: " abc\n" })).toMatchObject({
       apiUrl: "https://git.example.test/api/v3",
       graphqlUrl: "https://git.example.test/api/graphql",
       token: "abc",
     });
-    expect(() => gitHubSettingsFrom({ GH_TOKEN: "ghp_one\ntwo" })).toThrow(/^(?!.*ghp_one).*Copy it again/s);
+    expect(() => settingsFrom({ GH_TOKEN: "ghp_one\ntwo" })).toThrow(/^(?!.*ghp_one).*Copy it again/s);
   });
 });

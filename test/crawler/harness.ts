@@ -4,10 +4,12 @@ import { expect, onTestFinished } from "vitest";
 import { crawlPackage } from "../../crawler/crawl-package.ts";
 import { type CrawlOptions, startRun } from "../../crawler/run.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
-import { GitHub } from "../../crawler/sources/github/github.ts";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
+import { SourceSession } from "../../crawler/sources/session.ts";
+import { openLedger } from "../../node/crawling.ts";
 import { openWorkspace } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { readSettings as readVariables } from "../../registry/domain/settings.ts";
 import { packageStatus } from "../../registry/status/package-status.ts";
 import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { type Client, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
@@ -38,8 +40,9 @@ export async function createHarness(options: HarnessOptions = {}) {
     clock: { now: () => Date.now() + skew },
     log: { info: say, warn: say, error: say },
   };
-  const github = new GitHub(gitHubSettingsFrom(world.env, options.timeout), ports.log);
-  const crawler = { ports, github, options: { keepArchives: options.keepArchives } };
+  const settings = readVariables(SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
+  const [sources, ledger] = [createSources(settings, ports.log), await openLedger()];
+  const crawler = { ports, sources, ledger, options: { keepArchives: options.keepArchives } };
 
   /**
    * A sweep always visits the package that has waited longest, which in a tree of one would hide whether
@@ -117,6 +120,7 @@ export async function createHarness(options: HarnessOptions = {}) {
     ...world,
     ports,
     crawler,
+    connect: () => new SourceSession(sources[0]).client,
     logged,
     blobFolder: workspace.state.blobs,
     auditEntries: () => ports.auditLog.read({ limit: 100 }),

@@ -1,9 +1,11 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sweepPeriod } from "../../crawler/schedule/poller.ts";
+import { sweepPeriod } from "../../crawler/schedule/scheduler.ts";
 import { planSweep, ROTATION_SWEEPS } from "../../crawler/schedule/sweep-plan.ts";
+import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import { DAY, HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { importedModule } from "../../testkit/trees.ts";
@@ -179,11 +181,12 @@ describe("scheduling", () => {
   });
 
   test("--poll is a minimum, and sweeps stretch to stay within 70% of either quota", () => {
+    const sources = createSources(readSettings(SOURCE_SETTINGS, {}), console);
     const hourly = (limit: number) => ({ limit, remaining: limit, resetAt: 0 });
     const quota = { graphql: hourly(5000), core: hourly(1000) };
-    expect(sweepPeriod(5 * MINUTE, { points: 10, restRequests: 10, quota })).toBe(5 * MINUTE);
-    expect(sweepPeriod(5 * MINUTE, { points: 700, restRequests: 10, quota })).toBe(12 * MINUTE);
-    expect(sweepPeriod(5 * MINUTE, { points: 10, restRequests: 350, quota })).toBe(30 * MINUTE);
+    expect(sweepPeriod(sources, 5 * MINUTE, { points: 10, restRequests: 10, quota })).toBe(5 * MINUTE);
+    expect(sweepPeriod(sources, 5 * MINUTE, { points: 700, restRequests: 10, quota })).toBe(12 * MINUTE);
+    expect(sweepPeriod(sources, 5 * MINUTE, { points: 10, restRequests: 350, quota })).toBe(30 * MINUTE);
   });
 
   test("a polling server lists new releases, and waits once 70% of the quota is gone", async () => {

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
-import { serveRequest } from "../../crawler/schedule/serve-requests.ts";
+import { serveRequest } from "../../crawler/schedule/requests.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { requestCrawl } from "../../registry/tree/request-crawl.ts";
@@ -81,10 +81,10 @@ test("a queued request survives kill -9, and a watched owner's new repository is
 });
 
 /** Serves whatever is queued, once. */
-async function serveQueue(h: Harness, lastLooks = new Map()) {
+async function serveQueue(h: Harness, seen = new Map()) {
   h.github.resetRequests();
   for (const request of await h.ports.crawlStore.dueRequests(Date.now() + 9 * HOUR, 99)) {
-    await serveRequest(h.crawler, request, lastLooks, new AbortController().signal);
+    await serveRequest(h.crawler, request, seen, new AbortController().signal);
   }
 }
 
@@ -96,16 +96,16 @@ test("a burst is one visit that awaits all of its tags, cheaply, and for half an
   for (const tag of ["v1.0.0", "v1.1.0", "v1.1.0", undefined, "v2.0.0"]) {
     await requestCrawl(h.ports, parseAddress(WIDGET), tag);
   }
-  const lastLooks = new Map();
-  await serveQueue(h, lastLooks);
+  const seen = new Map();
+  await serveQueue(h, seen);
   expect(h.asked("git")).toHaveLength(1);
-  await serveQueue(h, lastLooks);
+  await serveQueue(h, seen);
   expect(h.github.requests).toMatchObject([{ status: 304, points: 0 }]);
   widget.publish("1.0.0");
-  await serveQueue(h, lastLooks);
+  await serveQueue(h, seen);
   expect([await h.listed(), await queued(h)]).toEqual([["2.0.0", "1.0.0"], 1]);
   h.advance(30 * MINUTE);
-  await serveQueue(h, lastLooks);
+  await serveQueue(h, seen);
   expect(await queued(h)).toBe(0);
 });
 

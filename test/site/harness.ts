@@ -1,14 +1,14 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { tendSite } from "../../crawler/docs/fetch-next-docs.ts";
-import { GitHub } from "../../crawler/sources/github/github.ts";
-import { gitHubSettingsFrom } from "../../crawler/sources/github/settings.ts";
+import { updateSite } from "../../crawler/docs/fetch-next-docs.ts";
+import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { createNodeApp } from "../../node/server/node-app.ts";
 import { createNodeSite } from "../../node/server/site.ts";
 import { openWorkspace } from "../../node/workspace.ts";
 import { createApp } from "../../registry/app.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { readSettings } from "../../registry/domain/settings.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import { siteRoutes } from "../../registry/site/routes.ts";
@@ -48,7 +48,7 @@ export async function createSite(
     for (const end of [close, () => liveIndex.close(), workspace.close]) end();
   });
   const routes = createApp(context).route("/", siteRoutes(sources, { gzip }));
-  const github = env && new GitHub(gitHubSettingsFrom(env), workspace.ports.log);
+  const hosts = env && createSources(readSettings(SOURCE_SETTINGS, env), workspace.ports.log);
   const get = async (path: string, init?: RequestInit) => routes.request(path, init);
   const search = async (query: string | Record<string, string>) =>
     (await get(`/api/v1/search?${new URLSearchParams(typeof query === "string" ? { q: query } : query)}`)).json();
@@ -65,7 +65,7 @@ export async function createSite(
     async settle() {
       await syncIndex({ ...workspace.ports, index: await context.index() }, {});
       await liveIndex.refresh("aliases.json");
-      while (await tendSite(sources, { github, signal: new AbortController().signal }));
+      while (await updateSite(sources, { sources: hosts, signal: new AbortController().signal }));
     },
   };
 }

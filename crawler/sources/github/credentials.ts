@@ -1,17 +1,10 @@
-import githubAppJwt from "universal-github-app-jwt";
 import * as z from "zod";
 import { MINUTE, sleep } from "../../../registry/domain/time.ts";
-import { asPkcs8 } from "./app-key.ts";
-import { GitHubError } from "./errors.ts";
+import { SourceError } from "../errors.ts";
 import type { AppCredentials, GitHubSettings } from "./settings.ts";
+import type { Transport } from "./transport.ts";
 
-/** The part of the transport that an App needs to get its token. */
-interface Sender {
-  send<T>(
-    request: { url: string; resource: "web"; method: string; headers: Record<string, string> },
-    consume: (response: Response) => Promise<T>,
-  ): Promise<T>;
-}
+type Sender = Pick<Transport, "send">;
 
 export interface Credentials {
   present: boolean;
@@ -26,11 +19,13 @@ const LOOK_AGAIN_MILLISECONDS = 20;
 const installations = z.array(z.object({ id: z.number() }));
 const accessToken = z.object({ token: z.string(), expires_at: z.string() });
 
-function badApp(why: string): GitHubError {
-  return new GitHubError("bad-credentials", `The GitHub App cannot sign in: ${why}.`);
+function badApp(why: string): SourceError {
+  return new SourceError("bad-credentials", `The GitHub App cannot sign in: ${why}.`);
 }
 
 async function jwtOf({ id, privateKey }: AppCredentials): Promise<string> {
+  const { default: githubAppJwt } = await import("universal-github-app-jwt");
+  const { asPkcs8 } = await import("./app-key.ts");
   try {
     return (await githubAppJwt({ id: /^\d+$/.test(id) ? Number(id) : id, privateKey: asPkcs8(privateKey) })).token;
   } catch {

@@ -1,5 +1,6 @@
 import { quoted } from "../../../registry/domain/errors.ts";
-import { describeUrl, GitHubError } from "./errors.ts";
+import { describeUrl, SourceError } from "../errors.ts";
+import { jsonIn } from "../exchange.ts";
 
 // GitHub answers 403 for several unrelated reasons, which only the answer's text tells apart.
 
@@ -14,18 +15,21 @@ export function isBlocked(text: string): boolean {
 }
 
 function messageIn(text: string): string | undefined {
-  try {
-    const { message } = JSON.parse(text) as { message?: unknown };
-    return typeof message === "string" ? message.replace(/^Although [^,]*, /, "") : undefined;
-  } catch {
-    return undefined;
-  }
+  const { message } = (jsonIn(text) ?? {}) as { message?: unknown };
+  return typeof message === "string" ? message.replace(/^Although [^,]*, /, "") : undefined;
 }
 
 /** Any other 403, as from an organisation's IP allow list, single sign-on or rules for tokens. */
-export class Forbidden extends GitHubError {
+export class Forbidden extends SourceError {
   constructor(url: string, text: string) {
     const message = messageIn(text);
     super("refused", `${describeUrl(url)} answered 403${message ? `: ${quoted(message)}` : ""}.`);
   }
+}
+
+export function signInRequired(url: string): SourceError {
+  return new SourceError(
+    "sign-in",
+    `${describeUrl(url)} leads to a sign-in page, as on an Enterprise Server in private mode, so clients cannot download it. Set GH_TOKEN and run \`private add NAMESPACE --move\`: private packages are fetched with the token, and served from here.`,
+  );
 }

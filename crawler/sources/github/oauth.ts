@@ -2,7 +2,7 @@ import * as z from "zod";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { PUBLIC_GITHUB } from "../../../registry/domain/repository.ts";
 import type { OAuthClient, SignInProvider } from "../../../registry/ports/sign-in.ts";
-import { GitHubError } from "./errors.ts";
+import { SourceError } from "../errors.ts";
 import type { GitHubSettings } from "./settings.ts";
 import { askAsUser, askGitHub } from "./user-api.ts";
 
@@ -20,7 +20,7 @@ function failedExchange(error: string | undefined): RegistryError {
   if (error === "bad_verification_code") {
     return new RegistryError("unauthenticated", "The sign-in has expired, or was used before. Sign in again.");
   }
-  return new GitHubError(
+  return new SourceError(
     "bad-credentials",
     "GitHub refuses this registry's OAuth app. The operator must check its client id, secret and callback URL.",
   );

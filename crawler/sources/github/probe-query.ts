@@ -1,16 +1,13 @@
 import * as z from "zod";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { type Probe, sha256Of } from "./model.ts";
+import type { PackageKind } from "../model.ts";
+import { type Probe, sha256Of } from "../model.ts";
+import { PROBED_RELEASES } from "../source.ts";
 
-export type PackageKind = "provider" | "module";
-
-/** A batch costs one point, or 100 connections to the nearest hundred: a module asks for one, a provider for six. */
-export const PROBE_BATCH: Record<PackageKind, number> = { provider: 20, module: 100 };
-
-/** A probe shows the assets of this many of the newest releases. */
-export const PROBED_RELEASES = 3;
-
-/** It asks for no field of an `Organization`: those need the scope read:org, and one fails the whole query. */
+/**
+ * A query costs a point for each 100 connections: a module asks for one, a provider for six. It asks for no field of
+ * an `Organization`: those need the scope read:org, and one fails the whole query.
+ */
 export function queryFor(kind: PackageKind, repositories: readonly RepositoryName[], withDigests: boolean): string {
   const releases = `releases(first: ${PROBED_RELEASES}, orderBy: {field: CREATED_AT, direction: DESC}) { totalCount nodes { tagName isDraft
     releaseAssets(first: 100) { nodes { id name size updatedAt ${withDigests ? "digest" : ""} } } } }
@@ -85,6 +82,6 @@ export function probeOf(data: unknown): Probe | undefined {
         })),
       })),
     // The counts reveal a backport and the push time a moved tag, wherever they sort.
-    signal: JSON.stringify([databaseId, nameWithOwner, isPrivate, pushedAt, refs, releases, parsed.data.recent]),
+    state: JSON.stringify([databaseId, nameWithOwner, isPrivate, pushedAt, refs, releases, parsed.data.recent]),
   };
 }

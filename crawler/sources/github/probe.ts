@@ -1,20 +1,16 @@
 import * as z from "zod";
-import { decodeText } from "../../../registry/domain/bytes.ts";
+import { textIn } from "../../../registry/domain/bytes.ts";
 import { quoted } from "../../../registry/domain/errors.ts";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { GatewayTimeout, GitHubError, isFailure } from "./errors.ts";
-import type { Probe } from "./model.ts";
-import { type PackageKind, probeOf, queryFor } from "./probe-query.ts";
-import { bodyOf, RateLimited, type Transport } from "./transport.ts";
+import { GatewayTimeout, isFailure, SourceError } from "../errors.ts";
+import { bodyOf, jsonIn } from "../exchange.ts";
+import type { PackageKind, ProbeResult } from "../model.ts";
+import type { OnTooHeavy, Prober } from "../source.ts";
+import { probeOf, queryFor } from "./probe-query.ts";
+import { RateLimited, type Transport } from "./transport.ts";
 
 /** Enough to halve a batch down to the one repository that is too heavy. */
 const FAILURES_THAT_MEAN_AN_OUTAGE = 12;
-
-/** Undefined when GraphQL gave no answer for the repository, which must then be asked about another way. */
-export type ProbeResult = Probe | "missing" | undefined;
-
-/** Told that these repositories take too long together, and how many of them fit one query: 0 for not even one. */
-export type OnTooHeavy = (repositories: readonly RepositoryName[], fitting: number) => void;
 
 const reply = z.object({
   data: z.record(z.string(), z.unknown()).nullish(),
@@ -40,15 +36,14 @@ interface Attempt {
   wasTooHeavy?: boolean;
 }
 
-/** Looks at many repositories with one GraphQL query. */
-export class Prober {
-  /** Why the last query gave no answer for some repository. Anyone may read it, so it repeats none of GitHub's words. */
+/** Asks about many repositories with one GraphQL query. */
+export class GraphqlProber implements Prober {
   lastFailure?: string;
   readonly #transport: Transport;
   /** Older Enterprise Servers do not know the field. */
   #withDigests = true;
-  /** Queries that have told nothing since the last one that did, whatever their status. */
-  #fruitless = 0;
+  /** Queries that have given no result since the last one that did, whatever their status. */
+  #failedQueries = 0;
 
   constructor(transport: Transport) {
     this.#transport = transport;
@@ -68,7 +63,7 @@ export class Prober {
     onTooHeavy?: OnTooHeavy,
   ): Promise<Attempt> {
     const results: ProbeResult[] = repositories.map(() => undefined);
-    if (this.#fruitless > FAILURES_THAT_MEAN_AN_OUTAGE) return { results };
+    if (this.#failedQueries > FAILURES_THAT_MEAN_AN_OUTAGE) return { results };
     const withDigests = this.#withDigests && kind === "provider";
     const answer = await this.#ask(queryFor(kind, repositories, withDigests));
     const { data, errors } = answer === "too-heavy" || !answer ? reply.parse({}) : answer;
@@ -81,7 +76,7 @@ export class Prober {
       if (!error) results[at] = probeOf(data?.[`r${at}`]);
       else if (error.type === "NOT_FOUND" && error.path?.length === 1) results[at] = "missing";
     }
-    this.#fruitless = results.some(Boolean) ? 0 : this.#fruitless + 1;
+    this.#failedQueries = results.some(Boolean) ? 0 : this.#failedQueries + 1;
     if (results.every(Boolean)) return { results };
 
     this.#noteErrors(errors);
@@ -116,7 +111,7 @@ export class Prober {
   }
 
   #giveUp(reason: string): void {
-    [this.lastFailure, this.#fruitless] = [reason, Infinity];
+    [this.lastFailure, this.#failedQueries] = [reason, Infinity];
   }
 
   /** Undefined for a failure that git may not share. */
@@ -126,11 +121,11 @@ export class Prober {
     const request = { url, method: "POST", headers, body: JSON.stringify({ query }), attempts: 2 };
     try {
       return await this.#transport.send({ ...request, resource: "graphql", auth: "bearer" }, async (response) => {
-        if (!response.ok) throw new GitHubError("refused", `GraphQL answered ${response.status}.`);
-        const answer = reply.safeParse(parsedOrUndefined(await bodyOf(response))).data;
-        if (!answer) throw new GitHubError("flaky", "GraphQL's answer is not whole.");
+        if (!response.ok) throw new SourceError("refused", `GraphQL answered ${response.status}.`);
+        const answer = reply.safeParse(jsonIn(textIn(await bodyOf(response)))).data;
+        if (!answer) throw new SourceError("flaky", "GraphQL's answer is not whole.");
         if (answer.errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw new RateLimited();
-        this.#transport.spent.points += (answer.data?.rateLimit as { cost?: number } | undefined)?.cost ?? 1;
+        this.#transport.session.spent.points += (answer.data?.rateLimit as { cost?: number } | undefined)?.cost ?? 1;
         return answer;
       });
     } catch (error) {
@@ -144,13 +139,5 @@ export class Prober {
       else throw error;
       return undefined;
     }
-  }
-}
-
-function parsedOrUndefined(bytes: Uint8Array): unknown {
-  try {
-    return JSON.parse(decodeText(bytes));
-  } catch {
-    return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { HOUR, isoTime, MINUTE, SECOND, sleep } from "../../../registry/domain/time.ts";
 import type { SweepSummary } from "../../../registry/ports/crawl-store.ts";
 import type { Log } from "../../../registry/ports/runtime.ts";
+import type { SourceQuota, SweepCost } from "../source.ts";
 import { QueryTime } from "./query-time.ts";
 
 /** `web` is git and downloads, which have no quota but can still be told to slow down. */
@@ -11,6 +12,9 @@ const API_REQUESTS_PER_MINUTE = 800;
 /** When a limit names no time, GitHub asks for a minute, and then for exponentially longer pauses. */
 const PAUSE = { first: MINUTE, longest: HOUR };
 
+/** Download counts change a list of releases, so asking for it again is not always a free 304. */
+const SCARCE_SHARE = 0.1;
+
 export interface Turn {
   signal: AbortSignal;
   /** The share of the hourly quota that the work may use. Default: all of it. */
@@ -20,7 +24,7 @@ export interface Turn {
 }
 
 /** What GitHub has said about its limits, shared by everything that uses one set of credentials. */
-export class Quota {
+export class Quota implements SourceQuota {
   readonly state: SweepSummary["quota"] = {};
   readonly #queryTime = new QueryTime();
   readonly #log: Log;
@@ -32,6 +36,16 @@ export class Quota {
 
   constructor(log: Log) {
     this.#log = log;
+  }
+
+  isScarce(): boolean {
+    const { remaining = 1, limit = 1 } = this.state.core ?? {};
+    return remaining <= SCARCE_SHARE * limit;
+  }
+
+  periodFor({ points, restRequests, quota }: SweepCost, share: number): number {
+    const needed = (spent: number, limit = Infinity): number => (HOUR * spent) / (share * Math.max(limit, 1));
+    return Math.max(needed(points, quota.graphql?.limit), needed(restRequests, quota.core?.limit));
   }
 
   observe(resource: Resource, headers: Headers): void {

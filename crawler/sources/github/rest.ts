@@ -1,16 +1,20 @@
-import { Octokit } from "@octokit/rest";
+import type { Octokit } from "@octokit/rest";
 import type { LRUCache } from "lru-cache";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { GatewayTimeout, GitHubError } from "./errors.ts";
+import { formatRepository } from "../../../registry/domain/repository.ts";
+import { GatewayTimeout, GONE_STATUSES, SourceError } from "../errors.ts";
+import type { Exchange } from "../exchange.ts";
+import { bodyOf } from "../exchange.ts";
 import {
   type Account,
-  type FullRepository,
   type HostedRelease,
+  type Repository,
   type RepositoryLookup,
   sha256Of,
   type Tag,
-} from "./model.ts";
-import { bodyOf, type Transport } from "./transport.ts";
+} from "../model.ts";
+import type { Accounts, GitApi, Listing } from "../source.ts";
+import type { Transport } from "./transport.ts";
 
 const PER_PAGE = 100;
 /** GitHub answers 422 past a thousand releases. */
@@ -18,7 +22,8 @@ const MAX_RELEASE_PAGES = 10;
 /** GitHub gives up on a hundred releases that have many assets each. */
 const PER_SMALL_PAGE = 20;
 const MAX_PAGES = 1000;
-const GONE = [404, 410, 451];
+const EMPTY_REPOSITORY = 409;
+const NO_SUCH_OBJECT = [404, EMPTY_REPOSITORY, 422];
 
 interface Page<T> {
   value: T;
@@ -31,16 +36,10 @@ interface Page<T> {
 export type ConditionalCache = LRUCache<string, Page<unknown>>;
 
 type Api = Octokit["rest"];
-type Reply<D> = { data: D; headers: { etag?: string; link?: string } };
 type RestRelease = Awaited<ReturnType<Api["repos"]["getReleaseByTag"]>>["data"];
 type RestRepository = Awaited<ReturnType<Api["repos"]["listForUser"]>>["data"][number];
 
-function repositoryOf(
-  data: Pick<
-    RestRepository,
-    "id" | "name" | "private" | "description" | "stargazers_count" | "pushed_at" | "created_at" | "owner"
-  >,
-): FullRepository {
+function repositoryOf(data: RestRepository): Repository {
   return {
     id: data.id,
     owner: data.owner.login,
@@ -52,6 +51,10 @@ function repositoryOf(
     pushedAt: Date.parse(data.pushed_at ?? "") || undefined,
     createdAt: Date.parse(data.created_at ?? "") || undefined,
   };
+}
+
+function accountOf({ id, login, type }: { id: number; login: string; type: string }): Account {
+  return { id, login, isOrganisation: type === "Organization" };
 }
 
 function releasesOf(releases: RestRelease[]): HostedRelease[] {
@@ -71,133 +74,93 @@ function releasesOf(releases: RestRelease[]): HostedRelease[] {
     }));
 }
 
+/** Octokit is loaded here, at its first use, so that a server starts without it. */
+async function octokitOver(transport: Transport): Promise<Octokit> {
+  const fetch = (url: string, { method, headers }: Pick<Exchange, "method" | "headers">): Promise<Response> =>
+    transport.send({ url, method, headers, resource: "core", auth: "bearer" }, async (response) => {
+      // Read here, so that a body that is cut short is retried and never taken for an empty one.
+      const body = await bodyOf(response);
+      return new Response(body.length > 0 ? body : null, response);
+    });
+  const silent = (): void => undefined;
+  const log = { debug: silent, info: silent, warn: silent, error: silent };
+  const { Octokit } = await import("@octokit/rest");
+  return new Octokit({ baseUrl: transport.connection.settings.apiUrl, request: { fetch }, log });
+}
+
+function pathOf(repository: RepositoryName): string {
+  return `/repos/${formatRepository(repository)}`;
+}
+
 /** The REST calls that the crawler makes. Octokit builds them, and the transport sends them. */
-export class RestApi {
-  readonly #octokit: Octokit;
+export class RestApi implements GitApi, Accounts {
+  readonly #transport: Transport;
   readonly #cache: ConditionalCache;
-  readonly #signal: AbortSignal;
+  #octokit?: Octokit;
 
   constructor(transport: Transport, cache: ConditionalCache) {
-    const fetch = (
-      url: string,
-      { method, headers }: { method: string; headers: Record<string, string> },
-    ): Promise<Response> =>
-      transport.send({ url, method, headers, resource: "core", auth: "bearer" }, async (response) => {
-        // Read here, so that a body that is cut short is retried and never taken for an empty one.
-        const body = await bodyOf(response);
-        return new Response(body.length > 0 ? body : null, response);
-      });
-    const silent = (): void => undefined;
-    const log = { debug: silent, info: silent, warn: silent, error: silent };
-    this.#octokit = new Octokit({ baseUrl: transport.connection.settings.apiUrl, request: { fetch }, log });
+    this.#transport = transport;
     this.#cache = cache;
-    this.#signal = transport.signal;
   }
 
-  /** Follows a rename or a transfer. */
-  async repository(which: RepositoryName | number): Promise<RepositoryLookup<FullRepository>> {
-    const page = await this.#get(`repository ${JSON.stringify(which)}`, repositoryOf, GONE, (headers) =>
-      typeof which === "number"
-        ? this.#octokit.request("GET /repositories/{id}", { id: which, headers })
-        : this.#octokit.rest.repos.get({ owner: which.owner, repo: which.name, headers }),
-    );
-    return page?.value ?? "missing";
+  async repository(which: RepositoryName | number): Promise<RepositoryLookup> {
+    const path = typeof which === "number" ? `/repositories/${which}` : pathOf(which);
+    return (await this.#get(path, repositoryOf, GONE_STATUSES))?.value ?? "missing";
   }
 
-  async tags({ owner, name: repo }: RepositoryName): Promise<Tag[]> {
+  async tags(repository: RepositoryName): Promise<Tag[]> {
     const map = (tags: { name: string; commit: { sha: string } }[]): Tag[] =>
       tags.map(({ name, commit }) => ({ name, commit: commit.sha }));
-    const EMPTY_REPOSITORY = 409;
-    const { items } = await this.#pages(MAX_PAGES, (page) =>
-      this.#get(`tags ${owner}/${repo} ${page}`, map, [EMPTY_REPOSITORY], (headers) =>
-        this.#octokit.rest.repos.listTags({ owner, repo, per_page: PER_PAGE, page, headers }),
-      ),
-    );
-    return items;
+    return (await this.#pages(`${pathOf(repository)}/tags`, map, { absent: [EMPTY_REPOSITORY] })).items;
   }
 
   /** Newest first, up to a hundred for each of `maxPages`. */
-  async releases(
-    { owner, name: repo }: RepositoryName,
-    maxPages = MAX_RELEASE_PAGES,
-  ): Promise<{ items: HostedRelease[]; complete: boolean }> {
-    const inPagesOf = (per_page: number): ReturnType<RestApi["releases"]> =>
-      this.#pages((maxPages * PER_PAGE) / per_page, (page) =>
-        this.#get(`releases ${owner}/${repo} ${page}/${per_page}`, releasesOf, [], (headers) =>
-          this.#octokit.rest.repos.listReleases({ owner, repo, per_page, page, headers }),
-        ),
-      );
-    return inPagesOf(PER_PAGE).catch((error: unknown) => {
-      if (error instanceof GatewayTimeout) return inPagesOf(PER_SMALL_PAGE);
-      throw error;
+  async releases(repository: RepositoryName, maxPages = MAX_RELEASE_PAGES): Promise<Listing<HostedRelease>> {
+    const path = `${pathOf(repository)}/releases`;
+    return this.#pages(path, releasesOf, { maxPages }).catch((error: unknown) => {
+      if (!(error instanceof GatewayTimeout)) throw error;
+      return this.#pages(path, releasesOf, { maxPages: (maxPages * PER_PAGE) / PER_SMALL_PAGE, size: PER_SMALL_PAGE });
     });
   }
 
-  async release({ owner, name: repo }: RepositoryName, tag: string): Promise<HostedRelease | undefined> {
-    const map = (release: RestRelease): HostedRelease[] => releasesOf([release]);
-    const page = await this.#get(`release ${owner}/${repo} ${tag}`, map, [404], (headers) =>
-      this.#octokit.rest.repos.getReleaseByTag({ owner, repo, tag, headers }),
-    );
-    return page?.value[0];
+  async release(repository: RepositoryName, tag: string): Promise<HostedRelease | undefined> {
+    const path = `${pathOf(repository)}/releases/tags/${encodeURIComponent(tag)}`;
+    return (await this.#get(path, (release: RestRelease) => releasesOf([release]), [404]))?.value[0];
   }
 
-  async hasCommit({ owner, name: repo }: RepositoryName, commit_sha: string): Promise<boolean> {
-    const page = await this.#get(`commit ${owner}/${repo} ${commit_sha}`, Boolean, [404, 409, 422], (headers) =>
-      this.#octokit.rest.git.getCommit({ owner, repo, commit_sha, headers }),
-    );
-    return page !== undefined;
+  async hasCommit(repository: RepositoryName, commit: string): Promise<boolean> {
+    const path = `${pathOf(repository)}/git/commits/${encodeURIComponent(commit)}`;
+    return (await this.#get(path, Boolean, NO_SUCH_OBJECT)) !== undefined;
   }
 
-  /** The commit that an annotated tag's own id stands for. GitHub goes on showing a tag that was deleted. */
-  async commitOfTagObject(repository: RepositoryName, tag_sha: string): Promise<string | undefined> {
-    const { owner, name: repo } = repository;
+  async commitOfTagObject(repository: RepositoryName, id: string): Promise<string | undefined> {
     const map = ({ object }: { object: { type: string; sha: string } }): typeof object => object;
-    const page = await this.#get(`tag ${owner}/${repo} ${tag_sha}`, map, [404, 409, 422], (headers) =>
-      this.#octokit.rest.git.getTag({ owner, repo, tag_sha, headers }),
-    );
+    const page = await this.#get(`${pathOf(repository)}/git/tags/${encodeURIComponent(id)}`, map, NO_SUCH_OBJECT);
     return page?.value.type === "tag" ? this.commitOfTagObject(repository, page.value.sha) : page?.value.sha;
   }
 
-  async account(username: string): Promise<Account | undefined> {
-    const map = ({ id, login, type }: { id: number | bigint; login: string; type: string }): Account => ({
-      id: Number(id),
-      login,
-      isOrganisation: type === "Organization",
-    });
-    const page = await this.#get(`account ${username}`, map, [404], (headers) =>
-      this.#octokit.rest.users.getByUsername({ username, headers }),
-    );
-    return page?.value;
+  async account(login: string): Promise<Account | undefined> {
+    return (await this.#get(`/users/${encodeURIComponent(login)}`, accountOf, [404]))?.value;
   }
 
-  async repositoriesOf({ login, isOrganisation }: Account): Promise<FullRepository[]> {
-    const { repos } = this.#octokit.rest;
-    const map = (repositories: RestRepository[]): FullRepository[] => repositories.map(repositoryOf);
-    const { items } = await this.#pages(MAX_PAGES, (page) =>
-      this.#get(`repositories ${login} ${page}`, map, [], (headers) =>
-        isOrganisation
-          ? repos.listForOrg({ org: login, per_page: PER_PAGE, page, headers })
-          : repos.listForUser({ username: login, per_page: PER_PAGE, page, headers }),
-      ),
-    );
-    return items;
+  async repositoriesOf({ login, isOrganisation }: Account): Promise<Repository[]> {
+    const path = `/${isOrganisation ? "orgs" : "users"}/${encodeURIComponent(login)}/repos`;
+    return (await this.#pages(path, (repositories: RestRepository[]) => repositories.map(repositoryOf))).items;
   }
 
-  /** Private members are not seen. */
-  async isPublicMember(org: string, username: string): Promise<boolean> {
-    const page = await this.#get(`member ${org} ${username}`, Boolean, [404], (headers) =>
-      this.#octokit.rest.orgs.checkPublicMembershipForUser({ org, username, headers }),
-    );
-    return page !== undefined;
+  async isPublicMember(organisation: string, login: string): Promise<boolean> {
+    const path = `/orgs/${encodeURIComponent(organisation)}/public_members/${encodeURIComponent(login)}`;
+    return (await this.#get(path, Boolean, [404])) !== undefined;
   }
 
-  async #pages<T>(
-    maxPages: number,
-    get: (page: number) => Promise<Page<T[]> | undefined>,
-  ): Promise<{ items: T[]; complete: boolean }> {
+  async #pages<D, T>(
+    path: string,
+    map: (data: D) => T[],
+    { maxPages = MAX_PAGES, size = PER_PAGE, absent = [] as number[] } = {},
+  ): Promise<Listing<T>> {
     const items: T[] = [];
     for (let number = 1; number <= maxPages; number++) {
-      const page = await get(number);
+      const page = await this.#get(`${path}?per_page=${size}&page=${number}`, map, absent);
       items.push(...(page?.value ?? []));
       if (!page?.hasNext) return { items, complete: number < maxPages };
     }
@@ -205,36 +168,33 @@ export class RestApi {
   }
 
   /** Undefined for one of the `absent` statuses. */
-  async #get<D, T>(
-    key: string,
-    map: (data: D) => T,
-    absent: readonly number[],
-    call: (headers: Record<string, string>) => Promise<Reply<D>>,
-  ): Promise<Page<T> | undefined> {
-    const cached = this.#cache.get(key) as Page<T> | undefined;
+  async #get<D, T>(path: string, map: (data: D) => T, absent: readonly number[]): Promise<Page<T> | undefined> {
+    this.#octokit ??= await octokitOver(this.#transport);
+    const cached = this.#cache.get(path) as Page<T> | undefined;
     try {
-      const { data, headers } = await call(cached?.etag ? { "if-none-match": cached.etag } : {});
+      const conditional = cached?.etag ? { "if-none-match": cached.etag } : {};
+      const { data, headers } = await this.#octokit.request(`GET ${path}`, { headers: conditional });
       const isFull = Array.isArray(data) && [PER_PAGE, PER_SMALL_PAGE].includes(data.length);
       const page = { value: map(data), etag: headers.etag, hasNext: /rel="next"/.test(headers.link ?? ""), isFull };
-      this.#cache.set(key, page);
+      this.#cache.set(path, page);
       return page;
     } catch (error) {
-      this.#signal.throwIfAborted();
+      this.#transport.signal.throwIfAborted();
       // Octokit throws on 304, and wraps whatever the transport threw.
       const { status, cause, response } = error as {
         status?: number;
         cause?: unknown;
         response?: { data?: unknown };
       };
-      if (cause instanceof GitHubError) throw cause;
+      if (cause instanceof SourceError) throw cause;
       // An ETag covers one page's content, so a full page may have gained a next one.
       if (status === 304 && cached) return { ...cached, hasNext: cached.hasNext || cached.isFull };
       // GitHub's own refusals are JSON or empty. A page of text comes from a proxy, and proves nothing.
       const isGitHubs = !response?.data || typeof response.data === "object";
       if (status !== undefined && absent.includes(status) && isGitHubs) return undefined;
-      throw new GitHubError(
+      throw new SourceError(
         "refused",
-        `GitHub gave no usable answer for ${key}${status ? ` (status ${status})` : ""}.`,
+        `GitHub gave no usable answer for ${path}${status ? ` (status ${status})` : ""}.`,
       );
     }
   }

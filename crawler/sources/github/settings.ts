@@ -1,6 +1,8 @@
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { PUBLIC_GITHUB } from "../../../registry/domain/repository.ts";
+import type { SettingsOf, SettingsTable } from "../../../registry/domain/settings.ts";
 import { SECOND } from "../../../registry/domain/time.ts";
+import { BASE_URL, DURATION, text } from "../../../registry/domain/value-types.ts";
 
 export interface AppCredentials {
   id: string;
@@ -18,57 +20,67 @@ export interface GitHubSettings {
   timeout: number;
 }
 
-export const DEFAULT_TIMEOUT = 20 * SECOND;
+const DEFAULT_TIMEOUT = 20 * SECOND;
 
-/** As multiples of the timeout, so that one setting makes room for a slow network. A visit may wait out a quota. */
-const DEADLINES = { visit: 360, docs: 30 };
-
-export function deadlineOf({ timeout }: GitHubSettings, work: keyof typeof DEADLINES): number {
-  return DEADLINES[work] * timeout;
-}
+/** The URLs have the variables of GitHub Actions. */
+export const GITHUB_SETTINGS = {
+  githubServerUrl: {
+    type: BASE_URL,
+    help: "a GitHub Enterprise Server",
+    default: PUBLIC_GITHUB,
+    hasFlag: false,
+    variables: ["GITHUB_SERVER_URL"],
+  },
+  githubApiUrl: {
+    type: BASE_URL,
+    help: "its REST API, if not the usual",
+    hasFlag: false,
+    variables: ["GITHUB_API_URL"],
+  },
+  githubGraphqlUrl: {
+    type: BASE_URL,
+    help: "its GraphQL API, likewise",
+    hasFlag: false,
+    variables: ["GITHUB_GRAPHQL_URL"],
+  },
+  githubToken: { type: text("token"), help: "a GitHub token", hasFlag: false, variables: ["GH_TOKEN", "GITHUB_TOKEN"] },
+  githubAppId: { type: text("id"), help: "a GitHub App, in place of a token", hasFlag: false },
+  githubAppPrivateKey: { type: text("pem"), help: "the App's private key", hasFlag: false },
+  githubAppInstallationId: { type: text("id"), help: "the App's installation (default: the first)", hasFlag: false },
+  githubTimeout: { type: DURATION, help: "how long a request to GitHub may stay silent (default: 20s)" },
+  webhookSecret: {
+    type: text("secret"),
+    help: "turns on GitHub's webhooks, which must have this secret",
+    hasFlag: false,
+  },
+} as const satisfies SettingsTable;
 
 /** Git takes a token as the password of Basic authentication. */
 export function gitAuthorization(token: string): string {
   return `Basic ${btoa(`x-access-token:${token}`)}`;
 }
 
-type Environment = Record<string, string | undefined>;
-
-function urlFrom(environment: Environment, variable: string, fallback: string): string {
-  const text = environment[variable]?.trim() || fallback;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url.href.replace(/\/+$/, "");
-  throw new RegistryError("invalid-input", `${variable} must be an http or https URL without credentials.`);
-}
-
-function appFrom(environment: Environment): AppCredentials | undefined {
-  const id = environment.TOFU_REGISTRY_GITHUB_APP_ID?.trim();
-  const privateKey = environment.TOFU_REGISTRY_GITHUB_APP_PRIVATE_KEY?.trim();
-  if (!id && !privateKey) return undefined;
-  if (id && privateKey)
-    return { id, privateKey, installationId: environment.TOFU_REGISTRY_GITHUB_APP_INSTALLATION_ID?.trim() };
-  throw new RegistryError(
-    "invalid-input",
-    "Set both TOFU_REGISTRY_GITHUB_APP_ID and TOFU_REGISTRY_GITHUB_APP_PRIVATE_KEY, or neither.",
-  );
-}
-
-/** The variables of GitHub Actions. With only the server's URL given, the others are Enterprise Server's. */
-export function gitHubSettingsFrom(environment: Environment, timeout = DEFAULT_TIMEOUT): GitHubSettings {
-  const serverUrl = urlFrom(environment, "GITHUB_SERVER_URL", PUBLIC_GITHUB);
-  const usualApiUrl = serverUrl === PUBLIC_GITHUB ? "https://api.github.com" : `${serverUrl}/api/v3`;
-  const apiUrl = urlFrom(environment, "GITHUB_API_URL", usualApiUrl);
-  const token = environment.GH_TOKEN?.trim() || environment.GITHUB_TOKEN?.trim() || undefined;
+/** With only the server's URL given, the others are Enterprise Server's. */
+export function gitHubSettingsOf(values: SettingsOf<typeof GITHUB_SETTINGS>): GitHubSettings {
+  const { githubServerUrl: serverUrl, githubToken: token, githubAppId: id, githubAppPrivateKey: privateKey } = values;
   // An invalid header value would be repeated in fetch's error, and so reach the log.
   if (token && !/^[\x21-\x7e]+$/.test(token)) {
     throw new RegistryError("invalid-input", "The GitHub token holds spaces or other stray characters. Copy it again.");
   }
+  if (!id !== !privateKey) {
+    throw new RegistryError(
+      "invalid-input",
+      "Set both TOFU_REGISTRY_GITHUB_APP_ID and TOFU_REGISTRY_GITHUB_APP_PRIVATE_KEY, or neither.",
+    );
+  }
+  const apiUrl =
+    values.githubApiUrl ?? (serverUrl === PUBLIC_GITHUB ? "https://api.github.com" : `${serverUrl}/api/v3`);
   return {
     serverUrl,
     apiUrl,
-    graphqlUrl: urlFrom(environment, "GITHUB_GRAPHQL_URL", `${apiUrl.replace(/\/v3$/, "")}/graphql`),
+    graphqlUrl: values.githubGraphqlUrl ?? `${apiUrl.replace(/\/v3$/, "")}/graphql`,
     token,
-    app: appFrom(environment),
-    timeout,
+    app: id && privateKey ? { id, privateKey, installationId: values.githubAppInstallationId } : undefined,
+    timeout: values.githubTimeout || DEFAULT_TIMEOUT,
   };
 }

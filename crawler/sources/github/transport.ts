@@ -1,19 +1,18 @@
-import { readAll, textIn } from "../../../registry/domain/bytes.ts";
-import { MIB } from "../../../registry/domain/limits.ts";
+import { textIn } from "../../../registry/domain/bytes.ts";
 import { sleep } from "../../../registry/domain/time.ts";
+import { describeUrl, GatewayTimeout, isFailure, SourceError } from "../errors.ts";
+import { bodyOf, type Exchange, exchange } from "../exchange.ts";
+import type { SourceSession } from "../session.ts";
 import type { Credentials } from "./credentials.ts";
-import { describeUrl, GatewayTimeout, GitHubError, isFailure } from "./errors.ts";
-import { type Exchange, exchange } from "./exchange.ts";
-import { Forbidden, isBlocked, isLimit } from "./forbidden.ts";
+import { Forbidden, isBlocked, isLimit, signInRequired } from "./forbidden.ts";
 import type { Quota, Resource } from "./quota.ts";
 import { type GitHubSettings, gitAuthorization } from "./settings.ts";
-import type { Spending, Usage } from "./usage.ts";
 
 const ATTEMPTS = 4;
 const FIRST_RETRY_MILLISECONDS = 200;
 const LIMITED_ATTEMPTS = 8;
 const ABSENT = [404, 409, 410, 422, 451];
-const MAX_API_BODY = 64 * MIB;
+const SIGN_IN_PATH = /^\/login\/?$/;
 
 export interface Connection {
   settings: GitHubSettings;
@@ -21,12 +20,8 @@ export interface Connection {
   credentials: Credentials;
 }
 
-export interface GitHubRequest {
-  url: string;
+export interface GitHubRequest extends Pick<Exchange, "url" | "method" | "headers" | "body"> {
   resource: Resource;
-  method?: string;
-  headers?: Record<string, string>;
-  body?: string;
   /** How the token is sent. Without this the request is anonymous, as a client's is. */
   auth?: "bearer" | "basic";
   attempts?: number;
@@ -35,25 +30,16 @@ export interface GitHubRequest {
 /** Thrown by a consumer that finds a rate limit in the body of a 200. */
 export class RateLimited extends Error {}
 
-export async function bodyOf(response: Response): Promise<Uint8Array<ArrayBuffer>> {
-  return response.body ? readAll(response.body, MAX_API_BODY, "GitHub's answer") : new Uint8Array();
-}
-
 /** Sends requests with retries, within GitHub's limits, and counts what they cost. */
 export class Transport {
-  readonly spent: Spending;
   readonly connection: Connection;
+  readonly session: SourceSession;
   readonly signal: AbortSignal;
-  readonly #usage: Usage;
-  readonly #tokenOrigins: string[];
 
-  constructor(connection: Connection, usage: Usage, signal: AbortSignal) {
-    this.#usage = usage;
-    this.spent = usage.spent;
+  constructor(connection: Connection, session: SourceSession, signal: AbortSignal) {
     this.connection = connection;
+    this.session = session;
     this.signal = signal;
-    const { apiUrl, graphqlUrl } = connection.settings;
-    this.#tokenOrigins = [apiUrl, graphqlUrl].map((url) => new URL(url).origin);
   }
 
   /**
@@ -63,22 +49,22 @@ export class Transport {
   async send<T>(request: GitHubRequest, consume: (response: Response) => Promise<T>): Promise<T> {
     const { url, resource, auth } = request;
     const { quota, credentials } = this.connection;
-    const usage = this.#usage;
-    const onLimit = (reason: string): Promise<void> => usage.noteLimit(resource, reason);
+    const { session, signal } = this;
+    const onLimit = (reason: string): Promise<void> => session.noteLimit(resource, reason);
     let [failures, limits, renewed] = [0, 0, false];
     for (;;) {
-      const endTurn = await quota.turn(resource, { signal: this.signal, share: usage.quotaShare, onLimit });
+      const endTurn = await quota.turn(resource, { signal, share: session.options.quotaShare, onLimit });
       try {
         const result = await this.#attempt(request, consume).finally(endTurn);
-        usage.failuresInARow = 0;
+        session.failuresInARow = 0;
         return result;
       } catch (error) {
         if (error instanceof RateLimited) {
           if (++limits < LIMITED_ATTEMPTS) continue;
           // One download that is always turned away must not end a sweep.
           if (resource === "web")
-            throw new GitHubError("refused", `${describeUrl(url)} stays over GitHub's rate limit.`);
-          throw new GitHubError(
+            throw new SourceError("refused", `${describeUrl(url)} stays over GitHub's rate limit.`);
+          throw new SourceError(
             "rate-limited",
             "Requests stay over GitHub's rate limit. See what else uses the token.",
           );
@@ -88,12 +74,12 @@ export class Transport {
         }
         // A query that has timed out would do so again, and each time costs extra points.
         const isTooHeavy = resource === "graphql" && error instanceof GatewayTimeout;
-        const mayPass = isFailure(error, "flaky", "unreachable") && !isTooHeavy;
+        const isTransient = isFailure(error, "flaky", "unreachable") && !isTooHeavy;
         if (isFailure(error, "bad-credentials") && !renewed && credentials.renew()) renewed = true;
-        else if (mayPass && ++failures < (request.attempts ?? ATTEMPTS)) {
-          await sleep(FIRST_RETRY_MILLISECONDS * 2 ** (failures - 1), this.signal);
+        else if (isTransient && ++failures < (request.attempts ?? ATTEMPTS)) {
+          await sleep(FIRST_RETRY_MILLISECONDS * 2 ** (failures - 1), signal);
         } else {
-          if (isFailure(error, "flaky", "unreachable", "timeout")) usage.failuresInARow++;
+          if (isFailure(error, "flaky", "unreachable", "timeout")) session.failuresInARow++;
           throw error;
         }
       }
@@ -114,56 +100,54 @@ export class Transport {
   }
 
   #exchangeOf(request: GitHubRequest): Exchange {
-    return {
-      ...request,
-      timeout: this.connection.settings.timeout,
-      signal: this.signal,
-      onRequest: () => this.spent.requests++,
-      onBytes: (count) => {
-        this.spent.bytes += count;
-      },
+    const checkRedirect = ({ pathname }: URL): void => {
+      if (SIGN_IN_PATH.test(pathname)) throw signInRequired(request.url);
     };
+    const { timeout } = this.connection.settings;
+    return { ...request, checkRedirect, timeout, signal: this.signal, spent: this.session.spent };
   }
 
   async #attempt<T>(request: GitHubRequest, consume: (response: Response) => Promise<T>): Promise<T> {
     const { settings, quota, credentials } = this.connection;
     const { resource, auth } = request;
-    const { answered } = this.#usage;
+    const { answered, spent } = this.session;
     answered[resource] ??= false;
     const token = auth && (await credentials.token(this));
-    const origins = auth === "basic" ? [new URL(settings.serverUrl).origin] : this.#tokenOrigins;
+    const origins = (auth === "basic" ? [settings.serverUrl] : [settings.apiUrl, settings.graphqlUrl]).map(
+      (url) => new URL(url).origin,
+    );
     const authorization = token && (auth === "basic" ? gitAuthorization(token) : `Bearer ${token}`);
     const authorize = (hop: URL): string | undefined => (origins.includes(hop.origin) ? authorization : undefined);
     return exchange({ ...this.#exchangeOf(request), authorize }, async (response) => {
       const { status, headers } = response;
       quota.observe(resource, headers);
       answered[resource] ||= status < 400 || ABSENT.includes(status);
-      if (resource === "core" && !(status === 304 && token)) this.spent.restRequests++;
+      if (resource === "core" && !(status === 304 && token)) spent.restRequests++;
       try {
-        const result = await this.#judge(request, response, consume);
+        const result = await this.#checkStatus(request, response, consume);
         quota.passed(resource);
-        await this.#usage.noteLimit(resource, undefined);
+        await this.session.noteLimit(resource, undefined);
         return result;
       } catch (error) {
         if (error instanceof RateLimited) quota.limited(resource, headers);
-        else await this.#usage.noteLimit(resource, undefined);
+        else await this.session.noteLimit(resource, undefined);
         throw error;
       }
     });
   }
 
-  async #judge<T>(
+  async #checkStatus<T>(
     { url, auth }: GitHubRequest,
     response: Response,
     consume: (response: Response) => Promise<T>,
   ): Promise<T> {
     const { status } = response;
     if (status >= 500) {
-      const Failure = status === 502 || status === 504 ? GatewayTimeout : GitHubError;
+      const Failure = status === 502 || status === 504 ? GatewayTimeout : SourceError;
       throw new Failure("flaky", `${describeUrl(url)} answered ${status}.`);
     }
     if (status === 401 && auth === "bearer") {
-      throw new GitHubError(
+      throw new SourceError(
         "bad-credentials",
         this.connection.credentials.present
           ? "GitHub refuses the credentials (401). Renew GH_TOKEN or the App's key."

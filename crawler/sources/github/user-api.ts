@@ -3,8 +3,8 @@ import { readAll, textIn } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { MIB } from "../../../registry/domain/limits.ts";
 import type { Roles } from "../../../registry/ports/sign-in.ts";
-import { describeUrl, GitHubError } from "./errors.ts";
-import { type Exchange, exchange } from "./exchange.ts";
+import { describeUrl, SourceError } from "../errors.ts";
+import { type Exchange, exchange, jsonIn } from "../exchange.ts";
 import type { GitHubSettings } from "./settings.ts";
 
 // Requests on a user's behalf. They spend the user's quota, and so bypass the crawler's transport and its cache.
@@ -15,22 +15,17 @@ export function askGitHub<T>(
   request: Pick<Exchange, "url" | "method" | "headers" | "body">,
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
-  const uncounted = (): void => undefined;
-  const options = { timeout, signal: new AbortController().signal, onRequest: uncounted, onBytes: uncounted };
-  return exchange({ ...request, ...options }, async ({ status, headers, body }) => {
+  return exchange({ ...request, timeout }, async ({ status, headers, body }) => {
     if (status === 401) throw new RegistryError("unauthenticated", "GitHub has ended your sign-in. Sign in again.");
     const isLimited = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
     if (status === 404 || (status === 403 && !isLimited)) return undefined;
     const text = status === 200 && body ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
-    try {
-      return schema.parse(JSON.parse(text ?? ""));
-    } catch {
-      // The parser's message would quote the body, which may hold a token.
-      throw new GitHubError(
-        "refused",
-        `${describeUrl(request.url)} gave no usable answer (status ${status}). Try again.`,
-      );
-    }
+    const answer = schema.safeParse(jsonIn(text));
+    if (answer.success) return answer.data;
+    throw new SourceError(
+      "refused",
+      `${describeUrl(request.url)} gave no usable answer (status ${status}). Try again.`,
+    );
   });
 }
 

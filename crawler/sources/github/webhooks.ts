@@ -1,19 +1,12 @@
-import { Hono } from "hono";
 import * as z from "zod";
-import { formatAddress } from "../../../registry/domain/address.ts";
 import { type Bytes, decodeText, encodeText, fromHex } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
-import { MIB } from "../../../registry/domain/limits.ts";
 import { repositoryNameOf } from "../../../registry/domain/repository.ts";
-import type { AppContext } from "../../../registry/http/app-context.ts";
-import { readBody } from "../../../registry/http/request-body.ts";
-import { packagesOfRepository, requestCrawl } from "../../../registry/tree/request-crawl.ts";
+import type { RepositoryEvent, WebhookRequest } from "../source.ts";
 
-const MAX_PAYLOAD = 5 * MIB;
 const EVENTS = ["release", "create", "delete", "push", "repository", "public"];
 
-/** The payload only says where to look. Every fact is then read from GitHub. */
-const hintSchema = z.object({
+const payloadSchema = z.object({
   action: z.string().optional(),
   ref: z.string().optional(),
   ref_type: z.string().optional(),
@@ -22,13 +15,13 @@ const hintSchema = z.object({
   repository: z.object({ id: z.number().optional(), full_name: z.string() }),
 });
 
-type Hint = z.infer<typeof hintSchema>;
+type Payload = z.infer<typeof payloadSchema>;
 
-function readHint(body: Bytes): Hint {
+function parsePayload(body: Bytes): Payload {
   try {
     const text = decodeText(body);
     // A webhook's content type is JSON or, by default, a form.
-    return hintSchema.parse(
+    return payloadSchema.parse(
       JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text),
     );
   } catch {
@@ -36,13 +29,13 @@ function readHint(body: Bytes): Hint {
   }
 }
 
-function isAboutBranch(event: string, hint: Hint): boolean {
-  return event === "push" ? !hint.ref?.startsWith("refs/tags/") : hint.ref_type === "branch";
+function isAboutBranch(event: string, payload: Payload): boolean {
+  return event === "push" ? !payload.ref?.startsWith("refs/tags/") : payload.ref_type === "branch";
 }
 
-function announcedTag(event: string, hint: Hint): string | undefined {
-  if (event === "delete" || hint.deleted || hint.action === "deleted") return undefined;
-  return hint.release?.tag_name ?? hint.ref?.replace(/^refs\/tags\//, "");
+function announcedTag(event: string, payload: Payload): string | undefined {
+  if (event === "delete" || payload.deleted || payload.action === "deleted") return undefined;
+  return payload.release?.tag_name ?? payload.ref?.replace(/^refs\/tags\//, "");
 }
 
 async function isSignedWith(secret: string, signature: string, body: Bytes): Promise<boolean> {
@@ -52,26 +45,18 @@ async function isSignedWith(secret: string, signature: string, body: Bytes): Pro
   return crypto.subtle.verify("HMAC", key, fromHex(signature), body);
 }
 
-export function webhookRoutes(app: AppContext): Hono {
-  return new Hono().post("/github", async (context) => {
-    if (!app.webhookSecret) {
-      throw new RegistryError("not-found", "Webhooks are off. Set TOFU_REGISTRY_WEBHOOK_SECRET to turn them on.");
-    }
-    const signature = /^sha256=([0-9a-f]{64})$/i.exec(context.req.header("x-hub-signature-256") ?? "")?.[1];
-    const body = signature && (await readBody(context, MAX_PAYLOAD));
-    if (!signature || !body || !(await isSignedWith(app.webhookSecret, signature, body))) {
-      throw new RegistryError(
-        "unauthenticated",
-        "X-Hub-Signature-256 does not match. Give the webhook this registry's secret.",
-      );
-    }
-    const event = context.req.header("x-github-event") ?? "";
-    const hint = EVENTS.includes(event) ? readHint(body) : undefined;
-    const repository = hint && repositoryNameOf(hint.repository.full_name);
-    if (!hint || !repository || isAboutBranch(event, hint)) return context.json({ queued: [] });
-
-    const addresses = await packagesOfRepository(app.ports, repository, hint.repository.id);
-    for (const address of addresses) await requestCrawl(app.ports, address, announcedTag(event, hint));
-    return context.json({ queued: addresses.map(formatAddress) }, addresses.length > 0 ? 202 : 200);
-  });
+export async function readWebhook(secret: string, request: WebhookRequest): Promise<RepositoryEvent | undefined> {
+  const signature = /^sha256=([0-9a-f]{64})$/i.exec(request.header("x-hub-signature-256") ?? "")?.[1];
+  const body = signature && (await request.body());
+  if (!signature || !body || !(await isSignedWith(secret, signature, body))) {
+    throw new RegistryError(
+      "unauthenticated",
+      "X-Hub-Signature-256 does not match. Give the webhook this registry's secret.",
+    );
+  }
+  const event = request.header("x-github-event") ?? "";
+  const payload = EVENTS.includes(event) ? parsePayload(body) : undefined;
+  const name = payload && repositoryNameOf(payload.repository.full_name);
+  if (!payload || !name || isAboutBranch(event, payload)) return undefined;
+  return { repository: { ...name, id: payload.repository.id }, tag: announcedTag(event, payload) };
 }

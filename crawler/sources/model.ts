@@ -1,28 +1,35 @@
-import type { RepositoryName } from "../../../registry/domain/repository.ts";
+import type { Address } from "../../registry/domain/address.ts";
+import type { RepositoryName } from "../../registry/domain/repository.ts";
 
-// What the crawler knows of GitHub, whichever API it came from.
+// What the crawler knows of a code host, whichever API it came from.
+
+export type PackageKind = Address["kind"];
+
+/** A repository's full name. Another host may have one of the same owner and name. */
+export interface RepositoryRef extends RepositoryName {
+  /** As in a URL, with its port. */
+  host: string;
+}
 
 export interface Repository extends RepositoryName {
-  id: number;
+  /** Outlasts a rename, and is unique on its host only. Plain git has none. */
+  id?: number;
+  /** Only from the host that people sign in with, and not from a probe. */
+  ownerId?: number;
   isPrivate: boolean;
   description?: string;
-  stars: number;
+  stars?: number;
+  createdAt?: number;
   pushedAt?: number;
 }
 
-/** The REST API tells more than a probe does. */
-export interface FullRepository extends Repository {
-  ownerId: number;
-  createdAt?: number;
-}
-
-/** Deleted, blocked, or private to others: GitHub does not always say which. */
-export type RepositoryLookup<R extends Repository = Repository> = R | "missing";
+/** Deleted, blocked, or private to others: a host does not always say which. */
+export type RepositoryLookup = Repository | "missing";
 
 export interface Tag {
   name: string;
   commit: string;
-  /** An annotated tag's own id. The REST API's list does not show it. */
+  /** An annotated tag's own id. An API's list may not show it. */
   object?: string;
 }
 
@@ -35,7 +42,7 @@ export interface HostedAsset {
   /** Differs when a file is replaced by another of the same name. */
   id: string;
   name: string;
-  size: number;
+  size?: number;
   sha256?: string;
   updatedAt: number;
 }
@@ -52,7 +59,7 @@ export interface Account {
   isOrganisation: boolean;
 }
 
-/** A cheap look at a repository: enough to tell whether it has changed. */
+/** A cheap check of a repository: enough to tell whether it has changed. */
 export interface Probe {
   /** Absent when only git was asked. */
   repository?: Repository;
@@ -61,8 +68,11 @@ export interface Probe {
   tags: Tag[];
   newestReleases: HostedRelease[];
   /** Everything whose change calls for a visit. */
-  signal: string;
+  state: string;
 }
+
+/** Undefined when there was no answer for the repository, which must then be asked about another way. */
+export type ProbeResult = Probe | "missing" | undefined;
 
 export function sha256Of(digest: string | null | undefined): string | undefined {
   return /^sha256:([0-9a-f]{64})$/i.exec(digest ?? "")?.[1]?.toLowerCase();

@@ -1,12 +1,11 @@
 import type { ModuleFile, PackageFile, ProviderFile } from "../../registry/domain/package-file.ts";
-import { findNamed } from "../../registry/domain/release-files.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { DAY } from "../../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../../registry/domain/version.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
-import { repositoryNameFor } from "../locate.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
-import { isIdOf, type Probe } from "../sources/github/model.ts";
+import { isIdOf, type Probe } from "../sources/model.ts";
+import { isOn } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 
 function moduleAgrees(file: ModuleFile, probe: Probe): boolean {
@@ -23,31 +22,31 @@ function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys:
   const newest = file.versions.toSorted(newestFirst)[0];
   if (!probe.tags.every(({ name }) => tagged.has(canonicalVersion(name)))) return false;
   if (!probe.repository) {
-    // Git shows no releases, so a tag that may be about to get one needs a look.
+    // Git shows no releases, so a tag that may be about to get one needs a visit.
     return file.versions_errors.every(({ utc_time }) => visit.now - Date.parse(utc_time ?? "") > DAY);
   }
   if (newest && !released.includes(canonicalVersion(newest.version))) return false;
 
-  const { downloads } = visit.run.github;
+  const { releases } = visit.client;
   return probe.newestReleases.every((release) => {
     const entry = listed.get(canonicalVersion(release.tag) ?? "");
-    if (!entry || !downloads.isHosted(entry.shasums_url)) return entry !== undefined;
-    return !looksChanged((url) => findNamed(release.assets, downloads.assetAt(url)?.name ?? ""), entry, release);
+    if (!entry || !releases || !isOn(visit.source, entry.shasums_url)) return entry !== undefined;
+    return !looksChanged(releases, entry, release);
   });
 }
 
 /**
  * Whether a file accounts for everything in a probe. With no memory of a package, as on a first sweep
- * or in a CI job, or while GraphQL is down, this spares a visit to each repository. The rotation makes up for what it can miss.
+ * or in a CI job, or while probes fail, this spares a visit to each repository. The rotation finds what it misses.
  */
-export function presumeSettled(visit: Visit, record: CrawlRecord | undefined, probe: Probe, hasKeys: boolean): boolean {
+export function matchesProbe(visit: Visit, record: CrawlRecord | undefined, probe: Probe, hasKeys: boolean): boolean {
   const { run, address } = visit;
   const file: PackageFile = visit.file;
   const { repository } = probe;
   if (repository) {
     if (repository.isPrivate && !run.ports.isPrivate) return false;
     if ((file.repository_id ?? record?.repositoryId ?? repository.id) !== repository.id) return false;
-    if (!sameRepository(repositoryNameFor(run, address, file), repository)) return false;
+    if (!sameRepository(visit.name, repository)) return false;
   }
   if (file.versions.some(({ withdrawn }) => withdrawn?.by === "crawler")) return false;
 

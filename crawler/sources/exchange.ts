@@ -1,8 +1,11 @@
-import { describeUrl, GitHubError, networkFailure, signInRequired } from "./errors.ts";
+import { readAll } from "../../registry/domain/bytes.ts";
+import { MIB } from "../../registry/domain/limits.ts";
+import { describeUrl, networkFailure, SourceError } from "./errors.ts";
+import type { Spending } from "./session.ts";
 
-export const USER_AGENT = "tofu-registry";
+const USER_AGENT = "tofu-registry";
 const MAX_REDIRECTS = 5;
-const SIGN_IN_PATH = /^\/login\/?$/;
+const MAX_API_BODY = 64 * MIB;
 /** A body must average this many bytes a second after its first minutes, or a trickle would never end. */
 const MIN_BYTES_PER_SECOND = 10_000;
 const GRACE_IN_TIMEOUTS = 6;
@@ -14,10 +17,25 @@ export interface Exchange {
   body?: string;
   /** The Authorization header for one hop, if that host may have it. */
   authorize?(url: URL): string | undefined;
+  /** Throws for a redirect that must not be followed. */
+  checkRedirect?(url: URL): void;
   timeout: number;
-  signal: AbortSignal;
-  onRequest(): void;
-  onBytes(count: number): void;
+  signal?: AbortSignal;
+  /** Where its requests and bytes are counted. */
+  spent?: Spending;
+}
+
+export async function bodyOf(response: Response): Promise<Uint8Array<ArrayBuffer>> {
+  return response.body ? readAll(response.body, MAX_API_BODY, "The code host's answer") : new Uint8Array();
+}
+
+/** Undefined for text that is not JSON. The parser's error would quote the text, which may hold a token. */
+export function jsonIn(text = ""): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -25,12 +43,12 @@ export interface Exchange {
  * fails it, before the headers or in the middle of the body.
  */
 export async function exchange<T>(request: Exchange, consume: (response: Response) => Promise<T>): Promise<T> {
-  const { signal, timeout } = request;
-  signal.throwIfAborted();
+  const { signal, timeout, spent } = request;
+  signal?.throwIfAborted();
   const controller = new AbortController();
-  const abort = (): void => controller.abort(signal.reason);
-  const tooSlow = (): GitHubError =>
-    new GitHubError("timeout", `${describeUrl(request.url)} did not answer within ${timeout / 1000} s.`);
+  const abort = (): void => controller.abort(signal?.reason);
+  const tooSlow = (): SourceError =>
+    new SourceError("timeout", `${describeUrl(request.url)} did not answer within ${timeout / 1000} s.`);
 
   async function guarded<R>(wait: Promise<R>, url: string): Promise<R> {
     const timer = setTimeout(() => controller.abort(tooSlow()), timeout);
@@ -54,7 +72,7 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
         finished = done;
         if (done) return stream.close();
         received += value.length;
-        request.onBytes(value.length);
+        if (spent) spent.bytes += value.length;
         if (Date.now() - start > GRACE_IN_TIMEOUTS * timeout + (1000 * received) / MIN_BYTES_PER_SECOND)
           throw tooSlow();
         stream.enqueue(value);
@@ -62,7 +80,7 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
     });
   }
 
-  signal.addEventListener("abort", abort, { once: true });
+  signal?.addEventListener("abort", abort, { once: true });
   try {
     let url = new URL(request.url);
     const { authorization: given, ...otherHeaders } = request.headers ?? {};
@@ -71,7 +89,7 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
         request.authorize?.(url) ?? (url.origin === new URL(request.url).origin ? given : undefined);
       const headers = { ...otherHeaders, "user-agent": USER_AGENT, ...(authorization && { authorization }) };
       const { method, body } = request;
-      request.onRequest();
+      if (spent) spent.requests++;
       // Redirects are followed here, to decide for each host whether it gets the token.
       const response = await guarded(
         fetch(url, { method, headers, body, redirect: "manual", signal: controller.signal }),
@@ -85,11 +103,11 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
       }
       await response.body?.cancel().catch(() => undefined);
       url = new URL(location, url);
-      if (SIGN_IN_PATH.test(url.pathname)) throw signInRequired(request.url);
+      request.checkRedirect?.(url);
     }
-    throw new GitHubError("refused", `${describeUrl(request.url)} redirects more than ${MAX_REDIRECTS} times.`);
+    throw new SourceError("refused", `${describeUrl(request.url)} redirects more than ${MAX_REDIRECTS} times.`);
   } finally {
-    signal.removeEventListener("abort", abort);
+    signal?.removeEventListener("abort", abort);
     if (!finished) controller.abort();
   }
 }

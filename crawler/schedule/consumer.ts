@@ -1,0 +1,57 @@
+import PQueue from "p-queue";
+import type { Address } from "../../registry/domain/address.ts";
+import type { Progress } from "../../registry/ports/runtime.ts";
+import type { PackageOutcome } from "../crawl-package.ts";
+import { crawlPackage } from "../crawl-package.ts";
+import { reportOutcome } from "../report.ts";
+import type { Run } from "../run.ts";
+import { hasStopped } from "../run.ts";
+import type { VisitMode } from "../visit.ts";
+export const DEFAULT_CONCURRENCY = 8;
+const PROBES_AT_ONCE = 2;
+/** Probing pauses while this many visits wait, which bounds memory and keeps probes fresh. */
+const MOST_WAITING_VISITS = 100;
+
+/** Reads repositories for one run, a few at a time. An outage of a source ends its reading, and is met only once. */
+export class Consumer {
+  readonly run: Run;
+  readonly #probes = new PQueue({ concurrency: PROBES_AT_ONCE });
+  readonly #visits: PQueue;
+
+  constructor(run: Run, concurrency = DEFAULT_CONCURRENCY) {
+    this.run = run;
+    this.#visits = new PQueue({ concurrency });
+  }
+
+  /**
+   * Runs `prepare` when there is room, and then the visits that it returns. The next may start as soon as these are
+   * queued, so a hung repository holds up nothing. Once the run has stopped, neither is begun.
+   */
+  async process(prepare: () => Promise<(() => Promise<void>)[]>): Promise<void> {
+    const visits = await this.#probes.add(async () => {
+      await this.#visits.onSizeLessThan(MOST_WAITING_VISITS);
+      const tasks = hasStopped(this.run) ? [] : await prepare();
+      return tasks.map((task) => this.#visits.add(async () => (hasStopped(this.run) ? undefined : task())));
+    });
+    await Promise.allSettled(visits);
+    await Promise.all(visits);
+  }
+}
+
+/** Visits the named packages in full and reports on each, as `add` and `audit` do. */
+export async function visitEach(
+  run: Run,
+  addresses: readonly Address[],
+  mode: VisitMode = {},
+  onProgress?: Progress,
+): Promise<PackageOutcome[]> {
+  const outcomes: PackageOutcome[] = [];
+  async function visit(address: Address): Promise<void> {
+    const outcome = await crawlPackage(run, address, mode);
+    reportOutcome(run.ports.log, outcome);
+    outcomes.push(outcome);
+    onProgress?.(outcomes.length, addresses.length);
+  }
+  await new Consumer(run).process(async () => addresses.map((address) => () => visit(address)));
+  return outcomes;
+}

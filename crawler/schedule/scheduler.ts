@@ -1,0 +1,84 @@
+import type { Name } from "../../registry/domain/address.ts";
+import { chunksOf } from "../../registry/domain/lists.ts";
+import { MINUTE } from "../../registry/domain/time.ts";
+import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
+import type { Ports } from "../../registry/ports/ports.ts";
+import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
+import type { Crawler } from "../run.ts";
+import { QUOTA_SHARE } from "../run.ts";
+import type { Sources, SweepCost } from "../sources/source.ts";
+import { internalFailure, mergeNotes, recordSweep } from "./sweep-outcome.ts";
+import type { Batch, SweepFilter } from "./sweep-plan.ts";
+import { namespacesIn, planSweep } from "./sweep-plan.ts";
+import type { Tally } from "./tally.ts";
+import { emptyTally, summaryOf } from "./tally.ts";
+// A sweep is planned as pieces, which a ledger holds. A consumer claims a piece under a lease, and gives it back with
+// its tally. A Worker's consumers are invocations (queue.ts). On Node one consumer runs every piece (sweep.ts).
+
+export type Work =
+  | { work: "discover"; namespaces: Name[] }
+  | { work: "batch"; batch: Batch }
+  /** `allowance` is in bytes. */
+  | { work: "audit"; allowance: number };
+
+export type Ledger = SweepLedger<Work, Tally>;
+
+export interface Scheduler extends Crawler {
+  ledger: Ledger;
+}
+
+/** Longer than any invocation of a Worker, so that a lease expires only when its consumer has died. */
+export const LEASE_TIME = 15 * MINUTE;
+
+const NAMESPACES_PER_PIECE = 100;
+
+/** The time between sweeps of this cost that keeps them within their share of every source's quota. */
+export function sweepPeriod(sources: Sources, interval: number, cost: SweepCost): number {
+  return Math.max(interval, ...sources.map(({ quota }) => quota?.periodFor(cost, QUOTA_SHARE) ?? 0));
+}
+
+/** Makes a failure of the sweep as a whole show in the registry's health. */
+export async function recordingFailure<T>({ crawlStore, clock }: Ports, work: () => Promise<T>): Promise<T> {
+  const since = clock.now();
+  try {
+    return await work();
+  } catch (error) {
+    await crawlStore.reportProblem({ task: "sweep", ...internalFailure(error), since });
+    throw error;
+  }
+}
+
+/** Plans a sweep, with an audit if it is given an allowance. Returns the pieces' ids, or nothing if a sweep is open. */
+export async function openSweep(
+  { ports, sources, ledger }: Scheduler,
+  filter: SweepFilter,
+  allowance = 0,
+): Promise<number[] | undefined> {
+  const isFiltered = filter.providerNamespace !== undefined || filter.moduleNamespace !== undefined;
+  const tally = { ...emptyTally(ports.clock.now()), notes: { isFiltered } };
+  const owners = chunksOf(await namespacesIn(ports.tree, filter), NAMESPACES_PER_PIECE);
+  const hasCredentials = sources.every((source) => source.hasCredentials);
+  const batches = await planSweep(ports, filter, hasCredentials);
+  const works: Work[] = [
+    // A sweep of nothing needs a piece too, or it would not be recorded.
+    ...(owners.length + batches.length > 0 ? owners : [[]]).map(
+      (namespaces): Work => ({ work: "discover", namespaces }),
+    ),
+    ...batches.map((batch): Work => ({ work: "batch", batch })),
+  ];
+  if (allowance > 0 && batches.length > 0) works.push({ work: "audit", allowance });
+  return ledger.open(works, tally, ports.clock.now() + LEASE_TIME);
+}
+
+/** Ends and records the sweep if every piece is done. Only one caller gets the summary. */
+export async function closeSweep(
+  { ledger, ports }: Scheduler,
+  isInterrupted = false,
+): Promise<SweepSummary | undefined> {
+  const tallies = await ledger.close();
+  if (!tallies) return undefined;
+  const summary = summaryOf(tallies, ports.clock.now());
+  const notes = mergeNotes(tallies.map(({ notes = {} }) => notes));
+  // A sweep that is interrupted, as by a restart, does not show that the crawl works.
+  return isInterrupted && !notes.outage ? summary : recordSweep(ports, summary, notes);
+}
