@@ -1,7 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { TREE_ROOTS } from "../registry/domain/tree-paths.ts";
+import { foldersOf, pathWithin } from "./paths.ts";
 import type { WorkspaceOptions } from "./workspace.ts";
 
 /** With symbolic links resolved, as far as the path exists. */
@@ -11,7 +12,7 @@ function realPath(path: string): string {
 }
 
 function contains(folder: string, path: string): boolean {
-  return join(realPath(path), sep).startsWith(join(realPath(folder), sep));
+  return pathWithin(realPath(folder), realPath(path)) !== undefined;
 }
 
 /** The real path of an export's folder, unless publishing it would also publish the data, the state or a key. */
@@ -19,7 +20,7 @@ export function checkedDestination(flags: WorkspaceOptions & { destination: stri
   const { data, destination, signingKey } = flags;
   const refusal = (why: string): RegistryError =>
     new RegistryError("invalid-input", `The destination ${destination} ${why}. Name a folder of its own.`);
-  const state = flags.state ?? join(data, ".registry");
+  const { state } = foldersOf(flags);
   const roots = [...TREE_ROOTS.map((root) => join(data, root)), ...Object.values(flags.roots ?? {})];
   if (statSync(destination, { throwIfNoEntry: false })?.isDirectory() === false) throw refusal("is a file");
   if ([data, ...roots].some((path) => contains(destination, path))) throw refusal("holds the data tree");

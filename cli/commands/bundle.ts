@@ -1,15 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { CreateFlags } from "../../node/bundle/create-bundle.ts";
+import type { ImportOptions } from "../../node/bundle/import-bundle.ts";
 import type { RegistryFlag } from "../../node/bundle/registries.ts";
 import { output } from "../../node/output.ts";
 import { platform } from "../../node/platforms.ts";
-import { withScratch } from "../../node/scratch.ts";
-import type { LocalOptions } from "../../node/workspace.ts";
-import { commandActor, inWorkspace } from "../../node/workspace.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
-import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { fingerprintOption, LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
 import { baseUrl, localCommand } from "../options.ts";
 
@@ -27,43 +23,13 @@ async function create(folders: string[], flags: CreateFlags): Promise<void> {
   if (!(await createBundle(folders, flags))) process.exitCode = 1;
 }
 
-async function importFile(
-  file: string,
-  flags: LocalOptions & { sha256?: string; engineFingerprint: string },
-): Promise<void> {
-  const { readBundle } = await import("../../node/bundle/bundle-file.ts");
-  const { storeBundle, verifyBundle } = await import("../../node/bundle/import-bundle.ts");
-  await inWorkspace({ ...flags, create: true }, ({ ports, state }) =>
-    withScratch(async ({ blobs: files }) => {
-      const { manifest, sha256: actual } = await output.withProgress("Reading MiB", (progress) =>
-        readBundle(file, files, progress),
-      );
-      if (flags.sha256 && flags.sha256 !== actual) {
-        throw new RegistryError(
-          "invalid-file",
-          `${file} has the SHA-256 ${actual}, so it is another bundle or was changed. Nothing was imported.`,
-        );
-      }
-      const checks = {
-        ports,
-        files,
-        stores: openMirrorFolders(state.folder),
-        engineFingerprint: flags.engineFingerprint,
-      };
-      const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
-      const added = await output.withProgress("Importing", (progress) =>
-        storeBundle(packages, commandActor(), progress),
-      );
-      for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
-      const hosts = [...new Set([...manifest.providers, ...manifest.modules].map(({ host }) => host))];
-      const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
-      output.info(`Verified ${packages.length} packages, of which ${added} are new.${next}`, {
-        verified: packages.length,
-        added,
-        hosts,
-      });
-    }, state.folder),
-  );
+async function importFile(file: string, flags: ImportOptions): Promise<void> {
+  const { importBundle } = await import("../../node/bundle/import-bundle.ts");
+  const { manifest, verified, added } = await importBundle(file, flags);
+  for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
+  const hosts = [...new Set([...manifest.providers, ...manifest.modules].map(({ host }) => host))];
+  const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
+  output.info(`Verified ${verified} packages, of which ${added} are new.${next}`, { verified, added, hosts });
 }
 
 function engineFingerprintOption(): Option {

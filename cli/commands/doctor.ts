@@ -21,25 +21,13 @@ async function doctor(
   const written = what?.trim().split("//", 1).join().replace(`${name}/`, "");
   const address = written === undefined ? addressOf(path.join("/")) : parseAddress(written);
   const version = flags.version === undefined ? undefined : parseVersion(flags.version);
-  const { StepFailure, Session } = await import("../../node/doctor/session.ts");
-  const { readClientSettings } = await import("../../node/net/client-settings.ts");
-  const { diagnose } = await import("../../node/doctor/walk.ts");
-  try {
-    await diagnose(new Session(host, readClientSettings(), (step) => output.steps([step])), {
-      address,
-      version,
-      platform: flags.platform,
-    });
-    output.info(
-      address
-        ? `${host}/${formatAddress(address)} can be installed from here.`
-        : `${host} answers. Add an address to try a download.`,
-    );
-  } catch (error) {
-    if (!(error instanceof StepFailure)) throw error;
-    output.steps([error.step]);
-    process.exitCode = 1;
-  }
+  const { diagnose } = await import("../../node/doctor/diagnose.ts");
+  const isHealthy = await diagnose(host, { address, version, platform: flags.platform }, (step) =>
+    output.steps([step]),
+  );
+  if (!isHealthy) process.exitCode = 1;
+  else if (address) output.info(`${host}/${formatAddress(address)} can be installed from here.`);
+  else output.info(`${host} answers. Add an address to try a download.`);
 }
 
 export function doctorCommand(program: Command): void {

@@ -1,7 +1,8 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
+import { isFolder } from "../../node/paths.ts";
 import type { WorkspaceOptions } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
@@ -36,10 +37,6 @@ export function withFolderFlags(command: Command, ...kinds: ("provider" | "modul
       command.option(`--${kind}-namespace <prefix>`, `only ${kind}s whose namespace starts with this`);
   }
   return command;
-}
-
-export function isFolder(path: string | undefined): boolean {
-  return path !== undefined && existsSync(path) && statSync(path).isDirectory();
 }
 
 /** Keys, aliases, blacklist and state are beside the providers, or beside the modules where there are none. */

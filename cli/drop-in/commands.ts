@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
+import { isFolder } from "../../node/paths.ts";
 import { runCrawl } from "../commands/crawl.ts";
 import { type GenerateFlags, runGenerate, withExportFlags } from "../commands/generate.ts";
 import { duration } from "../options.ts";
@@ -9,7 +10,6 @@ import {
   type CheckoutFlags,
   dataFolderOf,
   dropInCommand,
-  isFolder,
   lacksKeys,
   namespaceFilters,
   withFolderFlags,

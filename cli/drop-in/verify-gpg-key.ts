@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { SourceSession } from "../../crawler/sources/session.ts";
 import { openCodeHost } from "../../node/code-host.ts";
 import { output } from "../../node/output.ts";
+import { isFolder } from "../../node/paths.ts";
 import { readInput } from "../../node/read-input.ts";
 import { sourcesOf } from "../../node/sources.ts";
 import { commandActor, inWorkspace } from "../../node/workspace.ts";
@@ -12,7 +13,7 @@ import { failed, hasFailed, passed, type Step } from "../../registry/domain/step
 import { MINUTE } from "../../registry/domain/time.ts";
 import { type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
 import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
-import { type CheckoutFlags, isFolder, workspaceOf } from "./checkout.ts";
+import { type CheckoutFlags, workspaceOf } from "./checkout.ts";
 import { writeResult } from "./result-file.ts";
 
 interface VerifyFlags extends CheckoutFlags {

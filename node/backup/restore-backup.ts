@@ -9,9 +9,8 @@ import { KIB } from "../../registry/domain/limits.ts";
 import { streamFrom } from "../../registry/domain/streams.ts";
 import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
+import type { Folders } from "../paths.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
-
-type Folders = Record<"data" | "state", string>;
 
 function requireEmpty({ data, state }: Folders): void {
   const inState = existsSync(state)

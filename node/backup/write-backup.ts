@@ -1,15 +1,22 @@
-import { createWriteStream, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
 import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { createTarPacker, type TarPackController } from "modern-tar";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
+import { streamFrom } from "../../registry/domain/streams.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
 import { isMissing } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
+import type { TarFile } from "../archives/tar.ts";
+import { tarFileOf, tarStream } from "../archives/tar.ts";
+import type { Folders } from "../paths.ts";
+import { outputFile } from "../paths.ts";
+import { requireFolder } from "../workspace.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 
 const LOCK = /(^|\/)\.[^/]*\.lock$/;
@@ -59,55 +66,51 @@ function* sourcesOf(data: string, state: string, scratch: string): Generator<Sou
   yield* inState(isStoredByHash);
 }
 
-/** Returns the size, or nothing if the file has gone. Files are replaced by renaming, so an open one stays whole. */
-async function addFile(tar: TarPackController, { name, location }: Source): Promise<number | undefined> {
-  const file = await open(location).catch((error: unknown) => {
-    if (!isMissing(error)) throw error;
-  });
-  if (!file) return undefined;
-  try {
-    const { size, mtime, mode } = await file.stat();
-    const entry = tar.add({ name, size, mtime, mode: name.startsWith("state/") ? 0o600 : mode & 0o777 }).getWriter();
-    for (let left = size; left > 0; ) {
-      const { buffer, bytesRead } = await file.read(new Uint8Array(Math.min(left, MIB)));
-      if (bytesRead === 0) throw new Error(`${location} shrank while it was read. Run the command again.`);
-      await entry.write(buffer.subarray(0, bytesRead));
-      left -= bytesRead;
+async function* chunksOf(file: FileHandle, size: number, location: string): AsyncGenerator<Uint8Array> {
+  for (let left = size; left > 0; ) {
+    const { buffer, bytesRead } = await file.read(new Uint8Array(Math.min(left, MIB)));
+    if (bytesRead === 0) throw new Error(`${location} shrank while it was read. Run the command again.`);
+    yield buffer.subarray(0, bytesRead);
+    left -= bytesRead;
+  }
+}
+
+/** A file that has gone is left out. Files are replaced by renaming, so an open one stays whole. */
+async function* entriesOf(sources: Iterable<Source>, totals: Totals): AsyncGenerator<TarFile> {
+  yield tarFileOf(LABEL, encodeText(`${JSON.stringify({ format: FORMAT, utc_time: new Date().toISOString() })}\n`));
+  for (const { name, location } of sources) {
+    const file = await open(location).catch((error: unknown) => {
+      if (!isMissing(error)) throw error;
+    });
+    if (!file) continue;
+    try {
+      const { size, mtime, mode } = await file.stat();
+      const permissions = name.startsWith("state/") ? 0o600 : mode & 0o777;
+      yield { name, size, mtime, mode: permissions, open: () => streamFrom(chunksOf(file, size, location)) };
+      totals.files++;
+      totals.bytes += size;
+    } finally {
+      await file.close();
     }
-    await entry.close();
-    return size;
-  } finally {
-    await file.close();
   }
 }
 
 /** The file appears only when it is complete, and only its owner can read it. */
-export async function writeBackup(data: string, state: string, file: string, signal: AbortSignal): Promise<Totals> {
+export async function writeBackup({ data, state }: Folders, name: string, signal: AbortSignal): Promise<Totals> {
+  requireFolder(data);
+  // A backup without the signing key and the tokens must not pass for a whole one.
+  if (!existsSync(join(state, "state.db")))
+    throw new RegistryError("not-found", `${state} holds no registry's state. Name the server's --data and --state.`);
+  const file = outputFile(name);
   const scratch = mkdtempSync(join(dirname(file), `.${basename(file)}-`));
   const totals: Totals = { files: 0, bytes: 0 };
-  const { readable, controller: tar } = createTarPacker();
-  const gzip = createGzip({ level: 1 });
-
-  async function fill(): Promise<void> {
-    const label = encodeText(`${JSON.stringify({ format: FORMAT, utc_time: new Date().toISOString() })}\n`);
-    await new Blob([label]).stream().pipeTo(tar.add({ name: LABEL, size: label.length }));
-    for (const source of sourcesOf(data, state, scratch)) {
-      signal.throwIfAborted();
-      const size = await addFile(tar, source);
-      totals.files += Number(size !== undefined);
-      totals.bytes += size ?? 0;
-    }
-    tar.finalize();
-  }
-
   try {
     const draft = join(scratch, "draft");
-    const written = pipeline(readable, gzip, createWriteStream(draft, { mode: 0o600, flush: true }), { signal });
-    await Promise.all([written, fill()]);
+    const tar = tarStream(entriesOf(sourcesOf(data, state, scratch), totals));
+    await pipeline(tar, createGzip({ level: 1 }), createWriteStream(draft, { mode: 0o600, flush: true }), { signal });
     renameSync(draft, file);
     return totals;
   } finally {
-    gzip.destroy();
     rmSync(scratch, { recursive: true, force: true });
   }
 }

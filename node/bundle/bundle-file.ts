@@ -9,7 +9,7 @@ import {
   type Manifest,
   manifestSchema,
 } from "../../registry/bundle/manifest.ts";
-import { encodeText, readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { encodeText, readAll } from "../../registry/domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS, MIB } from "../../registry/domain/limits.ts";
@@ -19,8 +19,9 @@ import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { inFile } from "../../registry/tree/read-tree.ts";
+import { tarFileOf, tarStream } from "../archives/tar.ts";
+import { isFolder } from "../paths.ts";
 import type { Scratch } from "../scratch.ts";
-import { type TarFile, tarStream } from "../tar-stream.ts";
 
 /** Hashes what passes, and reports it in MiB. */
 function metered(
@@ -48,17 +49,13 @@ export async function writeBundle(
   file: string,
   progress: Progress,
 ): Promise<string> {
-  const text = encodeText(`${JSON.stringify(manifest, null, 2)}\n`);
-  const files: TarFile[] = [{ name: MANIFEST_NAME, size: text.length, open: () => streamOf(text) }];
+  const files = [tarFileOf(MANIFEST_NAME, encodeText(`${JSON.stringify(manifest, null, 2)}\n`))];
   for (const sha256 of hashesIn(manifest)) {
     const open = (): Promise<ReadableStream<Uint8Array>> => blobs.open(sha256) as Promise<ReadableStream<Uint8Array>>;
     files.push({ name: FILES_FOLDER + sha256, size: (await blobs.sizeOf(sha256)) ?? 0, open });
   }
-  const { chunks, sha256 } = metered(
-    tarStream(files),
-    files.reduce((total, { size }) => total + size, 0),
-    progress,
-  );
+  const total = files.reduce((sum, { size }) => sum + size, 0);
+  const { chunks, sha256 } = metered(tarStream(files), total, progress);
   const draft = join(folder, "bundle");
   await writeFile(draft, chunks, { flush: true });
   await rename(draft, file);
@@ -98,7 +95,7 @@ export async function readBundle(
   blobs: Blobs,
   progress: Progress,
 ): Promise<{ manifest: Manifest; sha256: string }> {
-  if (!existsSync(file) || statSync(file).isDirectory()) {
+  if (!existsSync(file) || isFolder(file)) {
     throw new RegistryError("not-found", `There is no file ${file}. Name the one that \`bundle create\` wrote.`);
   }
   const { chunks, sha256 } = metered(createReadStream(file), statSync(file).size, progress);

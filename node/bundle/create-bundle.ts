@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import type { Manifest } from "../../registry/bundle/manifest.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
@@ -7,10 +7,11 @@ import type { AuditLog } from "../../registry/ports/audit-log.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { output } from "../output.ts";
+import { outputFile } from "../paths.ts";
 import { type Scratch, withScratch } from "../scratch.ts";
+import { BundleBuilder } from "./bundle-builder.ts";
 import { writeBundle } from "./bundle-file.ts";
-import { gatherEngine } from "./gather-engine.ts";
-import { Gathering } from "./gathering.ts";
+import { downloadEngine } from "./download-engine.ts";
 import { Registries, type RegistryFlag } from "./registries.ts";
 import { openConfiguration } from "./walk-configuration.ts";
 
@@ -25,7 +26,7 @@ export interface CreateFlags {
 /** The checks write nothing. */
 const NO_LOG: AuditLog = { append: async () => undefined, read: async () => [] };
 
-async function gather(
+async function download(
   folders: string[],
   flags: CreateFlags,
   registries: Registries,
@@ -38,28 +39,24 @@ async function gather(
   const engineSource = engine === undefined ? undefined : registries.engineSource();
   const configurations = await Promise.all(folders.map(openConfiguration));
   return output.withProgress("Gathering", async (progress) => {
-    const gathering = new Gathering({ scratch, checks, registries, platforms, progress });
-    for (const walk of configurations) await gathering.wantProviders(await walk(gathering));
-    await gathering.fetchProviders();
-    if (engine === undefined || !engineSource) return gathering.manifest;
-    const gathered = await gatherEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
-      gathering.lack(`OpenTofu ${engine}. ${messageOf(error)}`),
+    const builder = new BundleBuilder({ scratch, checks, registries, platforms, progress });
+    for (const walk of configurations) await builder.addProviders(await walk(builder));
+    await builder.fetchProviders();
+    if (engine === undefined || !engineSource) return builder.manifest;
+    const gathered = await downloadEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
+      builder.addMissing(`OpenTofu ${engine}. ${messageOf(error)}`),
     );
     if (gathered) output.info(`Gathered OpenTofu ${gathered.version}`, { package: `OpenTofu ${gathered.version}` });
-    return { ...gathering.manifest, engine: gathered ?? undefined };
+    return { ...builder.manifest, engine: gathered ?? undefined };
   });
 }
 
 /** Returns whether the bundle is complete. */
 export async function createBundle(folders: string[], flags: CreateFlags): Promise<boolean> {
-  const file = resolve(flags.output);
-  const existing = statSync(file, { throwIfNoEntry: false });
-  if ((existing && !existing.isFile()) || !statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory()) {
-    throw new RegistryError("invalid-input", `${flags.output} cannot be written. Name a file in a folder that exists.`);
-  }
+  const file = outputFile(flags.output);
   const registries = new Registries(flags.registry ?? []);
   return withScratch(async (scratch) => {
-    const manifest = await gather(folders, flags, registries, scratch);
+    const manifest = await download(folders, flags, registries, scratch);
     const { providers, modules, engine, missing } = manifest;
     for (const what of missing) output.error(`Not gathered: ${what}`, { missing: true });
     if (missing.length > 0 && providers.length + modules.length === 0 && !engine) {

@@ -12,9 +12,15 @@ import { Refusal } from "../../registry/domain/refusal.ts";
 import { readMirroredVersions, verifyModule } from "../../registry/mirror/admit-module.ts";
 import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mirrored-files.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
+import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readModuleArchive } from "../../registry/verify/check-module.ts";
 import { restageAsTar } from "../net/fetch-module.ts";
 import { output } from "../output.ts";
+import { withScratch } from "../scratch.ts";
+import type { LocalOptions } from "../workspace.ts";
+import { commandActor, inWorkspace } from "../workspace.ts";
+import { readBundle } from "./bundle-file.ts";
+import { describeSigner } from "./download-provider.ts";
 
 interface Checked extends Verified {
   name: string;
@@ -29,15 +35,15 @@ async function contentOf({ ports }: BundleChecks, content: ReadableStream<Uint8A
   return JSON.stringify(inside.map(([path, facts]) => path.slice(prefix.length) + facts.split(" ")[0]).sort());
 }
 
-/** Two packings of one commit differ in their bytes, which is no conflict. The one that is held then stays, for good. */
+/** Two packings of one commit differ in their bytes, which is no conflict. The one that is stored then stays, for good. */
 async function sameAsMirrored(
   checks: BundleChecks,
   module: BundledModule,
   address: ModuleAddress,
 ): Promise<Verified | undefined> {
   const store = checks.stores.upstream(module.host);
-  const held = (await readMirroredVersions(store, address)).find(({ version }) => version === module.version);
-  const sha256 = held?.kept && keptHash(held.kept);
+  const stored = (await readMirroredVersions(store, address)).find(({ version }) => version === module.version);
+  const sha256 = stored?.kept && keptHash(stored.kept);
   if (!sha256 || sha256 === module.sha256 || (await mirroredFiles(store).sizeOf(sha256)) === undefined)
     return undefined;
   const asset = bundledAsset(
@@ -45,57 +51,44 @@ async function sameAsMirrored(
     { name: module.address, url: "", sha256 },
   );
   const original = await asset.read((content) => checks.files.stage(content));
-  const staged = held.kept_format === "zip" ? await restageAsTar(checks.files, original) : original;
+  const staged = stored.kept_format === "zip" ? await restageAsTar(checks.files, original) : original;
   try {
     const offered = await bundledAsset(checks.files, { ...module, name: module.address, url: "" }).read((content) =>
       contentOf(checks, content, module.folder),
     );
-    if (offered !== (await contentOf(checks, await staged.stream(), held.kept_folder))) return undefined;
+    if (offered !== (await contentOf(checks, await staged.stream(), stored.kept_folder))) return undefined;
     return { store: () => keepFile(store.permanent, asset, sha256) };
   } finally {
     await staged.discard();
   }
 }
 
-async function verifyBundledModule(checks: BundleChecks, module: BundledModule): Promise<Verified> {
+async function verifyBundledModule(checks: BundleChecks, module: BundledModule): Promise<Omit<Checked, "name">> {
   const address = parseAddress(module.address) as ModuleAddress;
   const archive = bundledAsset(checks.files, { name: module.address, url: "", sha256: module.sha256 });
   const offered = { address, version: module.version, archive, format: "tar.gz", folder: module.folder } as const;
-  return (
+  const { store } =
     (await sameAsMirrored(checks, module, address)) ??
-    verifyModule(checks.ports, checks.stores.upstream(module.host), offered)
-  );
+    (await verifyModule(checks.ports, checks.stores.upstream(module.host), offered));
+  return { store, trust: "a module" };
 }
 
-function checksOf(
-  checks: BundleChecks,
-  { providers, modules, engine }: Manifest,
-): [string, () => Promise<Omit<Checked, "name">>][] {
-  const signed = ({
-    record: { signer },
-    store,
-  }: Verified & { record: { signer?: string } }): Omit<Checked, "name"> => ({
-    store,
-    trust: signer === "none" ? "unsigned" : `signed by ${signer}`,
-  });
-  type Check = ReturnType<typeof checksOf>[number];
-  return [
-    ...providers.map((item): Check => [nameOfBundled(item), () => verifyBundledProvider(checks, item).then(signed)]),
-    ...modules.map(
-      (item): Check => [
-        nameOfBundled(item),
-        async () => ({ ...(await verifyBundledModule(checks, item)), trust: "a module" }),
-      ],
-    ),
-    ...(engine ? [engine] : []).map(
-      (item): Check => [`OpenTofu ${item.version}`, () => verifyBundledEngine(checks, item).then(signed)],
-    ),
-  ];
+type Check = [name: string, run: () => Promise<Omit<Checked, "name">>];
+
+function withSigner({ record, store }: Verified & { record: { signer?: string } }): Omit<Checked, "name"> {
+  return { store, trust: describeSigner(record) };
 }
 
 /** Checks everything, and names every failure. It returns only if there is none, and has then changed nothing. */
-export async function verifyBundle(checks: BundleChecks, manifest: Manifest, progress: Progress): Promise<Checked[]> {
-  const all = checksOf(checks, manifest);
+async function verifyBundle(checks: BundleChecks, manifest: Manifest, progress: Progress): Promise<Checked[]> {
+  const { providers, modules, engine } = manifest;
+  const all = [
+    ...providers.map(
+      (item): Check => [nameOfBundled(item), () => verifyBundledProvider(checks, item).then(withSigner)],
+    ),
+    ...modules.map((item): Check => [nameOfBundled(item), () => verifyBundledModule(checks, item)]),
+  ];
+  if (engine) all.push([`OpenTofu ${engine.version}`, () => verifyBundledEngine(checks, engine).then(withSigner)]);
   const passed = new Map<string, Checked>();
   for (const [done, [name, check]] of all.entries()) {
     try {
@@ -116,13 +109,42 @@ export async function verifyBundle(checks: BundleChecks, manifest: Manifest, pro
 }
 
 /** Returns how many were new. Each is stored whole, so an import that is cut short is finished by the next. */
-export async function storeBundle(packages: readonly Checked[], actor: string, progress: Progress): Promise<number> {
+async function storeBundle(packages: readonly Checked[], progress: Progress): Promise<number> {
   let added = 0;
   for (const [done, { name, trust, store }] of packages.entries()) {
-    const isNew = await store(actor);
+    const isNew = await store(commandActor());
     if (isNew) added++;
     output.info(`${isNew ? "Imported" : "Already here:"} ${name} (${trust})`, { package: name, new: isNew });
     progress(done + 1, packages.length);
   }
   return added;
+}
+
+export interface ImportOptions extends LocalOptions {
+  sha256?: string;
+  engineFingerprint: string;
+}
+
+/** Imports all of a bundle or nothing. */
+export function importBundle(
+  file: string,
+  options: ImportOptions,
+): Promise<{ manifest: Manifest; verified: number; added: number }> {
+  return inWorkspace({ ...options, create: true }, ({ ports, state }) =>
+    withScratch(async ({ blobs: files }) => {
+      const { manifest, sha256 } = await output.withProgress("Reading MiB", (progress) =>
+        readBundle(file, files, progress),
+      );
+      if (options.sha256 && options.sha256 !== sha256) {
+        throw new RegistryError(
+          "invalid-file",
+          `${file} has the SHA-256 ${sha256}, so it is another bundle or was changed. Nothing was imported.`,
+        );
+      }
+      const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
+      const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
+      const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
+      return { manifest, verified: packages.length, added };
+    }, state.folder),
+  );
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
@@ -17,23 +17,27 @@ import {
   readLockFile,
   registryModuleOf,
 } from "../../registry/domain/modules/sources.ts";
+import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import { inFile } from "../../registry/tree/read-tree.ts";
 import type { FetchedModule } from "../net/fetch-module.ts";
+import { isFile, isFolder } from "../paths.ts";
 
 export const LOCK_FILE = ".terraform.lock.hcl";
 
 /** A module's folder, on this machine or inside an archive. */
-interface Place {
+interface ModuleFolder {
   name: string;
   needs: Needs;
-  at(path: string): Place | undefined;
+  at(path: string): ModuleFolder | undefined;
 }
 
-export interface ModuleSupply {
+export type NamedModule = FetchedModule & { name: string };
+
+export interface ModuleResolver {
   /** The newest version that fits, which then is part of the bundle. */
-  module(host: Host, address: ModuleAddress, constraint: string | undefined): Promise<FetchedModule & { name: string }>;
+  module(host: Host, address: ModuleAddress, constraint: string | undefined): Promise<NamedModule>;
   /** Notes something that the bundle will lack. */
-  lack(what: string): void;
+  addMissing(what: string): void;
 }
 
 export interface ConfigurationNeeds {
@@ -44,28 +48,27 @@ export interface ConfigurationNeeds {
 }
 
 function filesIn(folder: string, isWanted: (name: string) => boolean): Map<string, Needs> {
-  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-  const paths = names.filter(isWanted).map((name) => join(folder, name));
-  const files = paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+  const names = isFolder(folder) ? readdirSync(folder).filter(isWanted) : [];
+  const files = names.map((name) => join(folder, name)).filter(isFile);
   return new Map(files.map((path) => [path, needsOfFile(path, readFileSync(path))]));
 }
 
-function localPlace(folder: string): Place | undefined {
+function localFolder(folder: string): ModuleFolder | undefined {
   const files = filesIn(folder, isConfiguration);
   if (files.size === 0) return undefined;
   const name = relative(".", realpathSync(folder)) || ".";
-  return { name, needs: needsOfFolder(files), at: (path) => localPlace(join(name, path.replaceAll("\\", "/"))) };
+  return { name, needs: needsOfFolder(files), at: (path) => localFolder(join(name, path.replaceAll("\\", "/"))) };
 }
 
-function archivePlace(module: FetchedModule & { name: string }, folder: string | undefined): Place | undefined {
+function archiveFolder(module: NamedModule, folder: string | undefined): ModuleFolder | undefined {
   const needs = folder === undefined ? undefined : module.archive.folders.get(folder);
   if (folder === undefined || !needs) return undefined;
   const name = folder === module.folder ? module.name : `${module.name} (${folder || "."})`;
-  return { name, needs, at: (path) => archivePlace(module, resolveWithin(folder, path)) };
+  return { name, needs, at: (path) => archiveFolder(module, resolveWithin(folder, path)) };
 }
 
-function rootPlace(folder: string): Place {
-  const root = localPlace(folder);
+function rootFolder(folder: string): ModuleFolder {
+  const root = localFolder(folder);
   if (!root)
     throw new RegistryError(
       "not-found",
@@ -77,7 +80,12 @@ function rootPlace(folder: string): Place {
   return root;
 }
 
-async function follow(supply: ModuleSupply, from: Place, call: ModuleCall, defaultHost: Host): Promise<Place> {
+async function follow(
+  resolver: ModuleResolver,
+  from: ModuleFolder,
+  call: ModuleCall,
+  defaultHost: Host,
+): Promise<ModuleFolder> {
   const { source = "", version, isComputed } = call;
   if (isComputed)
     throw new Error(
@@ -87,8 +95,8 @@ async function follow(supply: ModuleSupply, from: Place, call: ModuleCall, defau
   if (!isLocalSource(source)) {
     const named = registryModuleOf(source, defaultHost);
     if (!named) throw new Error("It comes from no registry. Publish it to one, or copy it beside the configuration.");
-    const module = await supply.module(named.host, named.address, version);
-    place = archivePlace(module, resolveWithin(module.folder, named.folder));
+    const module = await resolver.module(named.host, named.address, version);
+    place = archiveFolder(module, resolveWithin(module.folder, named.folder));
   }
   if (place) return place;
   throw new Error("There is no configuration in that folder. Correct the path.");
@@ -97,25 +105,27 @@ async function follow(supply: ModuleSupply, from: Place, call: ModuleCall, defau
 /** Checks that a folder is a configuration, before anything is downloaded for any. */
 export async function openConfiguration(
   folder: string,
-): Promise<(supply: ModuleSupply) => Promise<ConfigurationNeeds>> {
-  const root = rootPlace(folder);
+): Promise<(resolver: ModuleResolver) => Promise<ConfigurationNeeds>> {
+  const root = rootFolder(folder);
   const lockFile = join(folder, LOCK_FILE);
   const locked = existsSync(lockFile) ? await inFile(lockFile, () => readLockFile(readFileSync(lockFile))) : [];
   const defaultHost = defaultHostOf(locked);
 
-  return async (supply) => {
+  return async (resolver) => {
     const places = new Map([[root.name, root]]);
     for (const place of places.values()) {
       for (const problem of place.needs.problems)
-        supply.lack(`Whatever an unreadable file of ${place.name} needs. ${problem}`);
+        resolver.addMissing(`Whatever an unreadable file of ${place.name} needs. ${problem}`);
       for (const call of place.needs.calls) {
         try {
-          const called = await follow(supply, place, call, defaultHost);
+          const called = await follow(resolver, place, call, defaultHost);
           if (!places.has(called.name)) places.set(called.name, called);
         } catch (error) {
           // A raw source may hold a password or a key.
-          const source = (call.source ?? "").replace(/\/\/[^/]*@/, "//").replace(/([?&](?!ref=)[^=&]*=)[^&]*/g, "$1…");
-          supply.lack(`The module ${quoted(call.name)} of ${place.name}, from ${quoted(source)}. ${messageOf(error)}`);
+          const source = withoutUserInfo(call.source ?? "").replace(/([?&](?!ref=)[^=&]*=)[^&]*/g, "$1…");
+          resolver.addMissing(
+            `The module ${quoted(call.name)} of ${place.name}, from ${quoted(source)}. ${messageOf(error)}`,
+          );
         }
       }
     }

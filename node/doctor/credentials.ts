@@ -1,8 +1,7 @@
 import { tokenVariable } from "../../registry/domain/host.ts";
-import { RemoteError } from "../../registry/net/remote.ts";
 import { credentialFor, readConfigurationFiles, usualConfigurationFiles } from "../net/client-settings.ts";
 import type { TokenIdentity } from "./identity.ts";
-import { type Session, StepFailure } from "./session.ts";
+import type { Session } from "./session.ts";
 
 const lettersOf = (host: string): string => host.toLowerCase().replace(/^https?:\/\/|[^a-z0-9]/g, "");
 
@@ -46,18 +45,15 @@ export function findToken(session: Session): string | undefined {
     : /^(["']).*\1$|^\$[{\w]/.test(token)
       ? "has quotes around it, or is a variable that was not expanded"
       : /[^\x20-\x7e]/.test(token) && "has a line break or another stray character";
-  if (flaw) throw new StepFailure("credentials", `The token in ${place} ${flaw}. Set it to the token alone.`);
+  if (flaw) session.fail("credentials", `The token in ${place} ${flaw}. Set it to the token alone.`);
   session.credential = credential;
   return token.trim() || undefined;
 }
 
-/** For `catch`, on a request that carries the token. */
-export function explainDenial(session: Session, error: unknown): never {
-  if (!(error instanceof RemoteError) || error.failure !== "denied") throw error;
+/** Why the registry turned a request away. */
+export function explainDenial(session: Session): string {
   const { credential, settings, host } = session;
-  const answer = session.answer(error);
-  if (!credential)
-    throw new StepFailure("credentials", `${answer} No token is set for ${host}. ${howToGiveToken(session)}`);
+  if (!credential) return `No token is set for ${host}. ${howToGiveToken(session)}`;
   const other = settings.credentials.find(
     (candidate) => candidate.host === host && candidate.token !== credential.token,
   );
@@ -66,7 +62,7 @@ export function explainDenial(session: Session, error: unknown): never {
     credential.token.trim() === ""
       ? "is empty. In CI, check that the secret reaches this job."
       : "is refused. Replace it.";
-  throw new StepFailure("credentials", `${answer} The token in ${credential.place} ${remedy}${shadowed}`);
+  return `The token in ${credential.place} ${remedy}${shadowed}`;
 }
 
 export function reportCredentials(session: Session, identity: TokenIdentity | undefined): void {

@@ -4,59 +4,47 @@ import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { discoverySchema } from "../../registry/net/documents.ts";
 import { SERVICE_IDS } from "../../registry/net/registry-client.ts";
-import { isMissingThere, Remote, type Reply } from "../../registry/net/remote.ts";
-import { explainDenial } from "./credentials.ts";
-import { type Session, StepFailure } from "./session.ts";
+import { Remote, type Reply, unlessMissingThere } from "../../registry/net/remote.ts";
+import { OTHER_SITE, type Session } from "./session.ts";
 
 interface Document {
   url: URL;
   services: Record<string, unknown>;
 }
 
-async function documentIn({ url, headers, body }: Reply): Promise<Document> {
+async function documentIn(session: Session, { url, headers, body }: Reply): Promise<Document> {
   const type = headers.get("content-type")?.split(";")[0]?.trim() ?? "no type";
   const where = url.origin + url.pathname;
   if (type !== "application/json") {
-    const remedy =
-      type === "text/html"
-        ? "A sign-in proxy or another site answers there: let clients through to the registry."
-        : "Set that type in the web server.";
-    throw new StepFailure(
-      "discovery",
-      `${where} is served as ${type}, and clients insist on application/json. ${remedy}`,
-    );
+    const remedy = type === "text/html" ? OTHER_SITE : "Set that type in the web server.";
+    session.fail("discovery", `${where} is served as ${type}, and clients insist on application/json. ${remedy}`);
   }
   const bytes = await readAll(body, MIB, where);
   try {
     return { url, services: checked(discoverySchema, parseJson(bytes)) };
   } catch {
-    throw new StepFailure(
-      "discovery",
-      `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`,
-    );
+    session.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
   }
 }
 
-async function fetchDocument(session: Session, token: string | undefined): Promise<Document> {
+async function fetchDocument(session: Session, url: URL, token: string | undefined): Promise<Document> {
   const { host, outbound } = session;
-  const origin = `https://${host}`;
   let isConnected = false;
   const remote = new Remote({
-    credentials: token === undefined ? undefined : { origin, token },
-    async outbound(url, request) {
-      const response = await outbound(url, request);
+    credentials: token === undefined ? undefined : { origin: url.origin, token },
+    async outbound(hop, request) {
+      const response = await outbound(hop, request);
       if (!isConnected) session.pass("tls", `${host} answers, with a certificate that is trusted here.`);
       isConnected = true;
       return response;
     },
   });
-  return remote.get(`${origin}/.well-known/terraform.json`, documentIn, true).catch((error: unknown) => {
-    if (!isMissingThere(error)) explainDenial(session, error);
-    throw new StepFailure(
-      "discovery",
-      `${origin}/.well-known/terraform.json answered 404. Check the host name, and that a proxy passes this path on to the registry.`,
-    );
-  });
+  const document = await remote.get(url, (reply) => documentIn(session, reply), true).catch(unlessMissingThere);
+  if (document) return document;
+  session.fail(
+    "discovery",
+    `${url} answered 404. Check the host name, and that a proxy passes this path on to the registry.`,
+  );
 }
 
 /** The URL of the service for that kind of package, or with none of whichever the host has. */
@@ -67,9 +55,10 @@ export async function discoverService(
 ): Promise<{ kind: Address["kind"]; url: URL }> {
   const { host, settings } = session;
   const block = settings.hosts.find((candidate) => candidate.host === host);
+  const usual = new URL(`https://${host}/.well-known/terraform.json`);
   const { url: base, services } = block
-    ? { url: new URL(`https://${host}/.well-known/terraform.json`), services: block.services }
-    : await session.attempt("discovery", () => fetchDocument(session, token));
+    ? { ...block, url: usual }
+    : await session.ask("discovery", fetchDocument(session, usual, token));
   session.offersLogin = "login.v1" in services;
   const source = block ? `The host block in ${block.place}, which replaces discovery,` : "The discovery document";
   const kinds = wanted ? [wanted] : (["provider", "module"] as const);
@@ -78,18 +67,13 @@ export async function discoverService(
     return typeof link === "string" && URL.canParse(link, base) ? [{ kind, url: new URL(link, base) }] : [];
   });
   const [first] = offered;
-  if (!first) {
-    throw new StepFailure(
-      "discovery",
-      `${source} names no ${kinds.map((kind) => SERVICE_IDS[kind]).join(" or ")}. Add it, or use the host that serves them.`,
-    );
-  }
+  const ids = kinds.map((kind) => SERVICE_IDS[kind]).join(" or ");
+  if (!first) session.fail("discovery", `${source} names no ${ids}. Add it, or use the host that serves them.`);
   for (const { kind, url } of offered) {
-    if (url.username)
-      throw new StepFailure("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
+    if (url.username) session.fail("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
     // Module requests add the slash themselves.
     if (kind === "provider" && !url.pathname.endsWith("/")) {
-      throw new StepFailure(
+      session.fail(
         "discovery",
         `${source} gives ${url} for providers, so clients drop its last segment. End it with "/".`,
       );

@@ -1,11 +1,11 @@
 import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { quoted } from "../../registry/domain/errors.ts";
 import { entryFolders } from "../../registry/domain/modules/module-paths.ts";
+import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import { fetchModule, UnsupportedLocation } from "../net/fetch-module.ts";
 import { withScratch } from "../scratch.ts";
-import { explainDenial } from "./credentials.ts";
-import { type Session, StepFailure } from "./session.ts";
+import type { Session } from "./session.ts";
 
 async function checkContent(session: Session, { remote }: RegistryClient, location: string): Promise<void> {
   const { archive, folder } = await withScratch((scratch) => fetchModule(scratch, remote, location));
@@ -13,7 +13,7 @@ async function checkContent(session: Session, { remote }: RegistryClient, locati
     const [other] = [...archive.folders.keys()].sort();
     const remedy =
       other === undefined ? "Publish it again, with its files." : `The location must end in ${quoted(`//${other}`)}.`;
-    throw new StepFailure(
+    session.fail(
       "download",
       `It has no configuration in ${quoted(folder || ".")}, so clients silently get an empty module. ${remedy}`,
     );
@@ -29,23 +29,20 @@ export async function checkModuleSteps(
   address: ModuleAddress,
   version: string,
 ): Promise<void> {
-  const location = await session.attempt("location", () =>
-    client.moduleLocation(address, version).catch((error: unknown) => explainDenial(session, error)),
-  );
+  const location = await session.ask("location", client.moduleLocation(address, version));
   // Its query may be a signature, and its user a token.
-  const shown = location.replace(/\?.*/s, "").replace(/\/\/[^/]*@/, "//");
+  const shown = withoutUserInfo(location.replace(/\?.*/s, ""));
   if (/^[^./:]+(\.(tar\.gz|tgz|zip))?$/.test(shown)) {
-    throw new StepFailure(
+    session.fail(
       "location",
       `The registry gives ${quoted(shown)}, which clients take for no URL. Start it with "./" or "/".`,
     );
   }
   if (session.latest.headers?.has("x-terraform-get")) session.pass("location", `${version} is at ${shown}`);
   else session.warn("location", "The answer has no X-Terraform-Get header. tofu does without, but terraform fails.");
-  await session.download("download", () =>
-    checkContent(session, client, location).catch((error: unknown) => {
-      if (!(error instanceof UnsupportedLocation)) throw error;
-      session.warn("download", `Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
-    }),
-  );
+  const content = checkContent(session, client, location).catch((error: unknown) => {
+    if (!(error instanceof UnsupportedLocation)) throw error;
+    session.warn("download", `Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
+  });
+  await session.download("download", content);
 }

@@ -15,8 +15,7 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { checkArchive } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
 import { withScratch } from "../scratch.ts";
-import { explainDenial } from "./credentials.ts";
-import { type Session, StepFailure } from "./session.ts";
+import type { Session } from "./session.ts";
 
 const EXEMPT_HOST = "registry.opentofu.org";
 
@@ -24,11 +23,11 @@ async function checkChecksums(session: Session, { remote }: RegistryClient, foun
   const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
   const { defect, lines, strayLine } = parseChecksums(bytes);
   const remedy = "The author must publish a corrected release.";
-  if (defect) throw new StepFailure("checksums", `SHA256SUMS ${defect}. ${remedy}`);
+  if (defect) session.fail("checksums", `SHA256SUMS ${defect}. ${remedy}`);
   const line = lines.find(({ filename }) => filename === found.filename);
-  if (!line) throw new StepFailure("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
+  if (!line) session.fail("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
   if (line.sha256 !== found.shasum) {
-    throw new StepFailure(
+    session.fail(
       "checksums",
       `SHA256SUMS and the registry disagree about ${found.filename}, so the release changed after it was listed. Ask the operator to run \`audit\`.`,
     );
@@ -42,12 +41,12 @@ async function checkChecksums(session: Session, { remote }: RegistryClient, foun
   return bytes;
 }
 
-async function keysOf({ keys }: RemotePackage): Promise<RegisteredKey[]> {
+async function keysOf(session: Session, { keys }: RemotePackage): Promise<RegisteredKey[]> {
   try {
     const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
     return facts.flat().map((key) => ({ ...key, path: "", retired: false }));
   } catch (error) {
-    throw new StepFailure(
+    session.fail(
       "signature",
       `A key that the registry serves cannot be read, which can stop clients before they reach the right one: ${messageOf(error)}`,
     );
@@ -61,34 +60,26 @@ async function checkSigning(
   checksums: Uint8Array,
 ): Promise<void> {
   if (!found.signatureUrl)
-    throw new StepFailure("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
+    session.fail("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
   const signature = await readSignature(await remote.bytes(found.signatureUrl, LIMITS.signatureBytes));
   if (found.keys.length === 0) {
     const remedy = "The operator can register the author's key with `key add`, or serve with --unsigned countersign.";
     if (session.host === EXEMPT_HOST)
       return session.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
-    throw new StepFailure(
+    session.fail(
       "signature",
       `The registry serves no key, so clients say "authentication signature from unknown issuer". ${remedy}`,
     );
   }
   if (signature?.wasArmored)
-    throw new StepFailure(
-      "signature",
-      "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.",
-    );
-  const { key, revoked } = await verifiedSigner(
-    checksums,
-    signature,
-    { keys: await keysOf(found), unreadable: [] },
-    Date.now(),
-  );
-  if (revoked)
-    throw new StepFailure("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
+    session.fail("signature", "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.");
+  const keyring = { keys: await keysOf(session, found), unreadable: [] };
+  const { key, revoked } = await verifiedSigner(checksums, signature, keyring, Date.now());
+  if (revoked) session.fail("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
   if (key.expiresAt === undefined || key.expiresAt > Date.now())
     return session.pass("signature", `Signed with the key ${key.keyId}.`);
   const expired = `The key ${key.keyId} expired on ${isoDate(key.expiresAt)}, which tofu refuses under OPENTOFU_ENFORCE_GPG_EXPIRATION. Its owner can renew it and register it again.`;
-  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") throw new StepFailure("signature", expired);
+  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") session.fail("signature", expired);
   session.warn("signature", expired);
 }
 
@@ -100,28 +91,24 @@ export async function checkProviderSteps(
   platform: string,
 ): Promise<void> {
   if (platforms.length > 0 && !platforms.includes(platform)) {
-    throw new StepFailure(
+    session.fail(
       "package",
       `${version} has no build for ${platform}, and clients do not try an older version. It has: ${platforms.join(", ")}. Pin a version that has one.`,
     );
   }
-  const found = await session.attempt("package", () =>
-    client.providerPackage(address, version, platform).catch((error: unknown) => explainDenial(session, error)),
-  );
+  const found = await session.ask("package", client.providerPackage(address, version, platform));
   if (!hasUsableProtocol(found.protocols)) {
-    throw new StepFailure(
+    session.fail(
       "package",
       `${version} declares plugin protocol ${found.protocols.join(", ")}, and clients speak 5 and 6. Use a newer version.`,
     );
   }
   session.pass("package", `${version} has a build for ${platform}.`);
-  const checksums = await session.download("checksums", () => checkChecksums(session, client, found));
-  await session.download("signature", () => checkSigning(session, client, found, checksums));
+  const checksums = await session.download("checksums", checkChecksums(session, client, found));
+  await session.download("signature", checkSigning(session, client, found, checksums));
   const wanted = { provider: address.name, sha256: found.shasum, keep: false };
-  const { h1, size } = await session.download("download", () =>
-    withScratch(({ blobs }) =>
-      checkArchive({ blobs, hasher: nodeHasher, clock: Date }, zipOf(client.remote, found), wanted),
-    ),
-  );
+  const zip = zipOf(client.remote, found);
+  const checking = withScratch(({ blobs }) => checkArchive({ blobs, hasher: nodeHasher, clock: Date }, zip, wanted));
+  const { h1, size } = await session.download("download", checking);
   session.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
 }

@@ -2,19 +2,25 @@ import { type ApiError, readJsonBody, refusalIn } from "../../registry/client/ap
 import { messageOf, quoted } from "../../registry/domain/errors.ts";
 import type { Host } from "../../registry/domain/host.ts";
 import { failed, passed, type Step, warning } from "../../registry/domain/steps.ts";
+import type { RemoteFailure } from "../../registry/net/remote.ts";
 import { RemoteError } from "../../registry/net/remote.ts";
 import type { Outbound } from "../../registry/ports/outbound.ts";
 import type { ClientSettings, Credential } from "../net/client-settings.ts";
 import { Connections } from "../net/connections.ts";
 import { networkFault } from "../net/network-faults.ts";
+import { explainDenial } from "./credentials.ts";
 
-/** Ends the run, where a client would. */
+export const OTHER_SITE = "A sign-in proxy or another site answers there: let clients through to the registry.";
+
+const FILE_REMEDIES: Partial<Record<RemoteFailure, string>> = {
+  denied:
+    "Clients never send a token for files. The URL must be public or signed: exempt it from any sign-in proxy, and keep its query.",
+  missing: "The registry lists a file that is not there. Ask its operator to restore it, or to run `audit`.",
+};
+
 export class StepFailure extends Error {
-  readonly step: Step;
-
-  constructor(name: string, detail: string) {
-    super(detail);
-    this.step = failed(name, detail);
+  constructor(readonly step: Step) {
+    super(step.detail);
   }
 }
 
@@ -57,15 +63,21 @@ export class Session {
     this.show(warning(name, detail));
   }
 
+  /** Ends the run, where a client would. */
+  fail(name: string, detail: string): never {
+    throw new StepFailure(failed(name, detail));
+  }
+
   /** What the latest request was answered. */
-  answer({ httpStatus }: RemoteError): string {
+  #answer({ httpStatus }: RemoteError): string {
     const { url, refusal } = this.latest;
     return `${url?.origin}${url?.pathname} answered ${httpStatus}.${quoteRefusal(refusal)}`;
   }
 
-  failureOf(step: string, error: unknown): StepFailure {
-    if (error instanceof StepFailure) return error;
-    if (!(error instanceof RemoteError)) return new StepFailure(step, messageOf(error));
+  #explain(step: string, error: unknown): never {
+    if (error instanceof StepFailure) throw error;
+    if (!(error instanceof RemoteError)) this.fail(step, messageOf(error));
+    if (error.failure === "denied") this.fail("credentials", `${this.#answer(error)} ${explainDenial(this)}`);
     const { url, headers } = this.latest;
     if (error.failure === "unreachable" && url) {
       const fault = networkFault(this.latest.error ?? error, url);
@@ -73,41 +85,29 @@ export class Session {
       const cause = isElsewhere
         ? ` Clients are sent there from ${this.host}: if that is wrong, correct its --public-url, or the host block.`
         : "";
-      return new StepFailure(step === "discovery" ? fault.step : step, fault.detail + cause);
+      this.fail(step === "discovery" ? fault.step : step, fault.detail + cause);
     }
     if (error.failure === "malformed" && headers?.get("content-type")?.includes("html")) {
-      return new StepFailure(
-        step,
-        `${quoted(`${url?.origin}${url?.pathname}`)} is a web page, not JSON. A sign-in proxy or another site answers there: let clients through to the registry.`,
-      );
+      this.fail(step, `${quoted(`${url?.origin}${url?.pathname}`)} is a web page, not JSON. ${OTHER_SITE}`);
     }
-    if (error.httpStatus === undefined) return new StepFailure(step, error.message);
+    if (error.httpStatus === undefined) this.fail(step, error.message);
     const remedy =
       error.httpStatus === 429
         ? "Wait, and try again."
         : "Check the log of the registry, and of any proxy in front of it.";
-    return new StepFailure(step, `${this.answer(error)} ${remedy}`);
+    this.fail(step, `${this.#answer(error)} ${remedy}`);
   }
 
-  async attempt<T>(step: string, work: () => Promise<T>): Promise<T> {
-    try {
-      return await work();
-    } catch (error) {
-      throw this.failureOf(step, error);
-    }
+  /** For a request to the registry, which carries the token. */
+  ask<T>(step: string, request: Promise<T>): Promise<T> {
+    return request.catch((error: unknown) => this.#explain(step, error));
   }
 
   /** For a file that the registry links to. */
-  download<T>(step: string, work: () => Promise<T>): Promise<T> {
-    return this.attempt(step, () =>
-      work().catch((error: unknown) => {
-        if (!(error instanceof RemoteError) || (error.failure !== "denied" && error.failure !== "missing")) throw error;
-        const remedy =
-          error.failure === "denied"
-            ? "Clients never send a token for files. The URL must be public or signed: exempt it from any sign-in proxy, and keep its query."
-            : "The registry lists a file that is not there. Ask its operator to restore it, or to run `audit`.";
-        throw new StepFailure(step, `${this.answer(error)} ${remedy}`);
-      }),
-    );
+  download<T>(step: string, request: Promise<T>): Promise<T> {
+    return request.catch((error: unknown) => {
+      const remedy = error instanceof RemoteError && FILE_REMEDIES[error.failure];
+      return remedy ? this.fail(step, `${this.#answer(error)} ${remedy}`) : this.#explain(step, error);
+    });
   }
 }

@@ -9,10 +9,11 @@ import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { type ModuleArchive, readModuleArchive } from "../../registry/verify/check-module.ts";
-import { gzipped, packedFiles } from "../publish/pack-module.ts";
+import { packFiles } from "../archives/folder-walk.ts";
+import { gzipped } from "../archives/tar.ts";
+import { zipAsTar } from "../archives/zip-as-tar.ts";
 import type { Scratch } from "../scratch.ts";
 import { cloneInto, filesOfClone, type GitSource, type GitToken, gitSourceOf } from "./git-source.ts";
-import { zipAsTar } from "./zip-as-tar.ts";
 
 /** A module as a tar.gz in the scratch store. */
 export interface FetchedModule {
@@ -28,7 +29,7 @@ async function stageClone({ folder, blobs }: Scratch, source: GitSource, token?:
   const clone = mkdtempSync(join(folder, "clone-"));
   try {
     await cloneInto(clone, source, token);
-    return await blobs.stage(packedFiles(filesOfClone(clone)));
+    return await blobs.stage(packFiles(filesOfClone(clone)));
   } finally {
     rmSync(clone, { recursive: true, force: true });
   }

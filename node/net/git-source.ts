@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { type Dirent, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
-import { join, sep } from "node:path";
+import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { promisify } from "node:util";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import type { ModuleFile } from "../publish/module-files.ts";
+import { withoutUserInfo } from "../../registry/domain/urls.ts";
+import type { LocalFile } from "../archives/folder-walk.ts";
+import { FolderWalk } from "../archives/folder-walk.ts";
 import { sourcesOf } from "../sources.ts";
 
 export interface GitSource {
@@ -65,7 +65,7 @@ async function clone(
   const env = { ...inherited, ...setting, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
   const git = (...args: string[]): Promise<unknown> =>
     promisify(execFile)("git", ["-c", "core.autocrlf=false", ...args], { cwd: folder, env, timeout: 10 * MINUTE });
-  const shown = url.replace(/\/\/[^/]*@/, "//");
+  const shown = withoutUserInfo(url);
   if (!/^\w[\w./+-]*$/.test(ref))
     throw new RegistryError("invalid-file", `The registry names no usable ref of ${shown}.`);
   try {
@@ -82,11 +82,7 @@ async function clone(
     const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
     if (code === "ENOENT")
       throw new RegistryError("not-found", `It comes from ${shown}, and git is not installed. Install it.`);
-    const said =
-      stderr
-        .trim()
-        .split("\n")[0]
-        ?.replace(/\/\/[^/\s]*@/g, "//") || "no answer";
+    const said = withoutUserInfo(stderr.trim().split("\n", 1).join()) || "no answer";
     throw new RegistryError(
       "upstream-unavailable",
       `git cannot fetch ${ref} from ${shown} (${said}). The registry's token does not apply there: check git's own access.`,
@@ -95,31 +91,9 @@ async function clone(
 }
 
 /** A clone's files, in order. Links that stay inside it are replaced by their content, and others are left out. */
-export function filesOfClone(folder: string): Map<string, ModuleFile> {
-  const top = realpathSync(folder);
-  const files: [string, ModuleFile][] = [];
-  let seen = 0;
-  function targetOf(entry: Dirent, parent: string): string | undefined {
-    try {
-      const target = realpathSync(join(parent, entry.name));
-      return `${target}${sep}`.startsWith(top + sep) && !target.slice(top.length).split(sep).includes(".git")
-        ? target
-        : undefined;
-    } catch {
-      return undefined;
-    }
-  }
-  function visit(prefix: string, parent: string, above: readonly string[]): void {
-    for (const entry of readdirSync(parent, { withFileTypes: true })) {
-      if (++seen > 2 * UPLOAD_LIMITS.moduleFiles)
-        throw new RegistryError("too-large", `It has over ${UPLOAD_LIMITS.moduleFiles} files.`);
-      const location = targetOf(entry, parent);
-      if (!location || above.includes(location)) continue;
-      const stats = statSync(location);
-      if (stats.isDirectory()) visit(`${prefix}${entry.name}/`, location, [...above, location]);
-      else files.push([prefix + entry.name, { location, size: stats.size, isExecutable: (stats.mode & 0o100) !== 0 }]);
-    }
-  }
-  visit("", top, [top]);
-  return new Map(files.sort(([a], [b]) => (a < b ? -1 : 1)));
+export function filesOfClone(folder: string): Map<string, LocalFile> {
+  const isForbidden = (path: string): boolean => path.split("/").includes(".git");
+  const walk = new FolderWalk(realpathSync(folder), { isForbidden, remedy: "Ask its author to split it." });
+  walk.add("");
+  return walk.filesFrom("");
 }

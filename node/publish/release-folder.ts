@@ -8,6 +8,7 @@ import { checkRelease } from "../../registry/status/check-release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import { isFolder } from "../paths.ts";
 import { readInput } from "../read-input.ts";
 import { withScratch } from "../scratch.ts";
 
@@ -19,7 +20,7 @@ function assetAt(path: string, name: string): ReleaseAsset[] {
 
 /** The files that goreleaser would upload from its dist folder. */
 export function releaseAssetsIn(folder: string): ReleaseAsset[] {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!isFolder(folder)) {
     throw new RegistryError("not-found", `${folder} is not a folder. Name the one that goreleaser writes, dist.`);
   }
   const assets = readdirSync(folder).flatMap((name) => assetAt(join(folder, name), name));

@@ -10,6 +10,11 @@ export function isSafeUrl(text: string): boolean {
   return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
 }
 
+/** Drops the user and password from every URL in a text. They may be a token. */
+export function withoutUserInfo(text: string): string {
+  return text.replace(/\/\/[^/]*@/g, "//");
+}
+
 /** A lone surrogate, on which `encodeURIComponent` throws, becomes U+FFFD. */
 function percentEncoded(text: string): string {
   return Array.from(encodeText(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");

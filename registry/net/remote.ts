@@ -108,8 +108,8 @@ export class Remote {
     }
   }
 
-  bytes(url: string | URL, limit: number): Promise<Bytes> {
-    return this.get(url, ({ body }) => readAll(body, limit, withoutQuery(url)));
+  bytes(url: string | URL, limit: number, withToken = false): Promise<Bytes> {
+    return this.get(url, ({ body }) => readAll(body, limit, withoutQuery(url)), withToken);
   }
 
   /** Returns whether the connection must be to a public address. */

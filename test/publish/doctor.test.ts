@@ -2,9 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Session, StepFailure } from "../../node/doctor/session.ts";
-import { diagnose } from "../../node/doctor/walk.ts";
-import { readClientSettings } from "../../node/net/client-settings.ts";
+import { diagnose } from "../../node/doctor/diagnose.ts";
 import { networkFault } from "../../node/net/network-faults.ts";
 import { proxyFor } from "../../node/net/network-settings.ts";
 import { hostBlock } from "../../registry/client/client-config.ts";
@@ -49,11 +47,8 @@ async function examine(host: string, address: string | undefined, env: Environme
   for (const [name, value] of Object.entries({ ...clean, ...env })) vi.stubEnv(name, value);
   const steps: Step[] = [];
   try {
-    const session = new Session(parseHost(host), readClientSettings(), (step) => steps.push(step));
-    await diagnose(session, { address: address ? parseAddress(address) : undefined, platform: THIS_PLATFORM });
-  } catch (error) {
-    if (!(error instanceof StepFailure)) throw error;
-    steps.push(error.step);
+    const wanted = { address: address ? parseAddress(address) : undefined, platform: THIS_PLATFORM };
+    await diagnose(parseHost(host), wanted, (step) => steps.push(step));
   } finally {
     vi.unstubAllEnvs();
   }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { BundledEngine, BundledFile } from "../../registry/bundle/manifest.ts";
 import { type BundleChecks, verifyBundledEngine } from "../../registry/bundle/verify-bundle.ts";
-import { decodeText, readAll } from "../../registry/domain/bytes.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
 import { newestAllowed } from "../../registry/domain/constraints.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
@@ -14,21 +14,20 @@ import {
   engineFilePath,
 } from "../../registry/engine/release-names.ts";
 import { DOCUMENT_BYTES, type RegistryClient } from "../../registry/net/registry-client.ts";
-import { keepAsset } from "./gather-provider.ts";
+import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import { keepAsset } from "./download-provider.ts";
 
 const listSchema = z.object({ versions: z.array(z.object({ id: z.string(), files: z.array(z.string()) })) });
 
 /** Takes one release of OpenTofu from a registry's /engine/. `wanted` is `latest` or a version constraint. */
-export async function gatherEngine(
+export async function downloadEngine(
   checks: BundleChecks,
   { url, remote }: RegistryClient,
   wanted: string,
   platforms: readonly string[],
 ): Promise<BundledEngine> {
   const base = `${url}${ENGINE_PATH}`;
-  const small = (name: string, limit: number): Promise<Uint8Array> =>
-    remote.get(`${base}/${name}`, ({ body }) => readAll(body, limit, name), true);
-  const { versions } = checked(listSchema, parseJson(await small("api.json", DOCUMENT_BYTES)));
+  const { versions } = checked(listSchema, parseJson(await remote.bytes(`${base}/api.json`, DOCUMENT_BYTES, true)));
   const listed = versions
     .filter(({ id }) => canonicalVersion(id) === id)
     .map(({ id, files }) => ({ version: id, files }));
@@ -46,15 +45,11 @@ export async function gatherEngine(
   const files: BundledFile[] = [];
   for (const name of [...attestations.filter((file) => release.files.includes(file)), ...archives]) {
     const link = `${base}/${engineFilePath(version, name)}`;
-    const asset = {
-      name,
-      url: link,
-      read: <T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T> =>
-        remote.get(link, ({ body }) => consume(body), true),
-    };
-    files.push(await keepAsset(checks.files, asset));
+    const read: ReleaseAsset["read"] = (consume) => remote.get(link, ({ body }) => consume(body), true);
+    files.push(await keepAsset(checks.files, { name, url: link, read }));
   }
-  const engine = { version, key: decodeText(await small(ENGINE_KEY_NAME, LIMITS.keyBytes), ENGINE_KEY_NAME), files };
+  const key = decodeText(await remote.bytes(`${base}/${ENGINE_KEY_NAME}`, LIMITS.keyBytes, true), ENGINE_KEY_NAME);
+  const engine = { version, key, files };
   await verifyBundledEngine(checks, engine);
   return engine;
 }

@@ -18,7 +18,7 @@ export function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFil
 }
 
 /** Downloads one version for the platforms that it has, and puts it through the gate. */
-export async function gatherProvider(
+export async function downloadProvider(
   checks: BundleChecks,
   client: RegistryClient,
   { host, address, version }: ProviderSource & { version: string },
@@ -60,4 +60,8 @@ export function requireLocked({ targets }: ProviderVersion, { hashes }: LockedPr
       ? `${lockFile} has no checksum that matches ${unknown.join(", ")}. If it was made for other platforms, run: tofu providers lock ${flags}`
       : `Its zips match no checksum in ${lockFile}. They are another registry's builds, or have been replaced: check --registry.`,
   );
+}
+
+export function describeSigner({ signer }: { signer?: string }): string {
+  return signer === "none" ? "unsigned" : `signed by ${signer}`;
 }

@@ -1,16 +1,19 @@
 import { nameVersions } from "../../registry/catalog/catalog.ts";
 import { covers } from "../../registry/domain/access/grants.ts";
 import { type Address, formatAddress, parseAddress, whyUnaddressable } from "../../registry/domain/address.ts";
+import type { Host } from "../../registry/domain/host.ts";
+import type { Step } from "../../registry/domain/steps.ts";
 import { latestOf } from "../../registry/domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../../registry/net/documents.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
-import { isMissingThere } from "../../registry/net/remote.ts";
-import { explainDenial, findToken, howToGiveToken, reportCredentials } from "./credentials.ts";
+import { unlessMissingThere } from "../../registry/net/remote.ts";
+import { readClientSettings } from "../net/client-settings.ts";
+import { findToken, howToGiveToken, reportCredentials } from "./credentials.ts";
 import { discoverService } from "./discovery.ts";
 import { identify, type TokenIdentity } from "./identity.ts";
 import { checkModuleSteps } from "./module-steps.ts";
 import { checkProviderSteps } from "./provider-steps.ts";
-import { type Session, StepFailure } from "./session.ts";
+import { Session, StepFailure } from "./session.ts";
 
 export interface Wanted {
   address?: Address;
@@ -21,26 +24,27 @@ export interface Wanted {
 /** With no address, asking for one that is not there still shows whether the token is refused. */
 const PROBES = { provider: "doctor/probe", module: "doctor/probe/none" };
 
-function checkSource({ host }: Session, address: Address): void {
+function checkSource(session: Session, address: Address): void {
+  const { host } = session;
   const problem = whyUnaddressable(address);
-  if (problem) throw new StepFailure("address", `${formatAddress(address)} cannot be a source: ${problem}.`);
+  if (problem) session.fail("address", `${formatAddress(address)} cannot be a source: ${problem}.`);
   if (address.kind === "module" && !host.includes(".")) {
-    throw new StepFailure(
+    session.fail(
       "address",
       `Clients take ${host} for no registry, since a module's host needs a dot. Use its full name, or 127.0.0.1 for localhost.`,
     );
   }
 }
 
-function notListed(session: Session, address: Address, identity: TokenIdentity | undefined): StepFailure {
+function failNotListed(session: Session, address: Address, identity: TokenIdentity | undefined): never {
   const { credential, host } = session;
   const lack = `${host} does not list ${formatAddress(address)}.`;
-  if (identity?.isKnown === false) return new StepFailure("credentials", `${lack} ${identity.detail}`);
+  if (identity?.isKnown === false) session.fail("credentials", `${lack} ${identity.detail}`);
   if (identity) {
     const remedy = identity.grants.some((grant) => covers(grant, "read", address))
       ? "That covers it, so check the address, and that it was published."
       : `If it is private, the token may not read it: ask for a token or a trust rule that covers ${formatAddress(address)}.`;
-    return new StepFailure("listing", `${lack} ${identity.detail} ${remedy}`);
+    session.fail("listing", `${lack} ${identity.detail} ${remedy}`);
   }
   const privately =
     credential?.token.trim() === ""
@@ -48,15 +52,7 @@ function notListed(session: Session, address: Address, identity: TokenIdentity |
       : credential
         ? `If it is private, the token in ${credential.place} may not read it: ask for one that covers ${address.namespace}.`
         : `A private one looks the same without a token. ${howToGiveToken(session)}`;
-  return new StepFailure("listing", `${lack} Check the address. ${privately}`);
-}
-
-function listingOf(session: Session, client: RegistryClient, address: Address): Promise<RemoteListing | undefined> {
-  return session.attempt("listing", () =>
-    client
-      .versions(address)
-      .catch((error: unknown) => (isMissingThere(error) ? undefined : explainDenial(session, error))),
-  );
+  session.fail("listing", `${lack} Check the address. ${privately}`);
 }
 
 function chooseVersion(
@@ -69,7 +65,7 @@ function chooseVersion(
   const malformed = listing.malformed + versions.filter(({ listedAs }) => listedAs?.startsWith("v")).length;
   for (const text of warnings) session.warn("listing", `The registry warns: ${text}`);
   if (malformed > 0 && address.kind === "provider") {
-    throw new StepFailure(
+    session.fail(
       "listing",
       `The list has entries that are not written like 1.2.3 (${malformed}), and tofu then rejects all of it. The registry must leave them out.`,
     );
@@ -78,14 +74,14 @@ function chooseVersion(
   if (!chosen) {
     const listed = nameVersions(versions.map((entry) => entry.version));
     const lack = listed ? `${version} is not listed, only ${listed}.` : "No version is listed.";
-    throw new StepFailure("listing", `${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
+    session.fail("listing", `${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
   }
   session.pass("listing", `Versions listed: ${versions.length}. Trying ${chosen.version}.`);
   return chosen;
 }
 
-/** Does what `init` does, in its order, and throws a `StepFailure` where that would fail. */
-export async function diagnose(session: Session, { address, version, platform }: Wanted): Promise<void> {
+/** Does what `init` does, in its order, and stops where that would fail. */
+async function runSteps(session: Session, { address, version, platform }: Wanted): Promise<void> {
   for (const { place, cause } of session.settings.unreadable)
     session.warn(
       "configuration",
@@ -100,12 +96,25 @@ export async function diagnose(session: Session, { address, version, platform }:
     token,
     outbound: session.outbound,
   });
-  const listing = await listingOf(session, client, address ?? parseAddress(PROBES[service.kind]));
+  const asked = address ?? parseAddress(PROBES[service.kind]);
+  const listing = await session.ask("listing", client.versions(asked).catch(unlessMissingThere));
   const identity = token && !listing ? await identify(session, service.url, token) : undefined;
-  if (address && !listing) throw notListed(session, address, identity);
+  if (address && !listing) failNotListed(session, address, identity);
   reportCredentials(session, identity);
   if (!address || !listing) return;
   const chosen = chooseVersion(session, address, listing, version);
   if (address.kind === "provider") await checkProviderSteps(session, client, address, chosen, platform);
   else await checkModuleSteps(session, client, address, chosen.version);
+}
+
+/** Shows each step. Returns whether `init` would succeed. */
+export async function diagnose(host: Host, wanted: Wanted, show: (step: Step) => void): Promise<boolean> {
+  try {
+    await runSteps(new Session(host, readClientSettings(), show), wanted);
+    return true;
+  } catch (error) {
+    if (!(error instanceof StepFailure)) throw error;
+    show(error.step);
+    return false;
+  }
 }

@@ -4,7 +4,7 @@ import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
-import { tarStream } from "../tar-stream.ts";
+import { modeOf, tarStream } from "./tar.ts";
 
 const NAME = "The module's zip";
 
@@ -25,7 +25,7 @@ export async function zipAsTar(zip: StagedBlob): Promise<ReadableStream<Uint8Arr
     files.map((file) => ({
       name: file.filename,
       size: file.uncompressedSize,
-      isExecutable: file.executable,
+      mode: modeOf(file.executable),
       open: () => contentOf(file),
     })),
   );

@@ -12,23 +12,25 @@ import {
   type ProviderSource,
   providerSourceOf,
 } from "../../registry/domain/modules/sources.ts";
+import { platformOf } from "../../registry/domain/package-file.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { fetchModule } from "../net/fetch-module.ts";
 import { gitHubToken } from "../net/git-source.ts";
 import { output } from "../output.ts";
 import type { Scratch } from "../scratch.ts";
-import { gatherProvider, requireLocked } from "./gather-provider.ts";
+import { describeSigner, downloadProvider, requireLocked } from "./download-provider.ts";
 import type { Registries } from "./registries.ts";
-import { type ConfigurationNeeds, LOCK_FILE, type ModuleSupply } from "./walk-configuration.ts";
+import type { NamedModule } from "./walk-configuration.ts";
+import { type ConfigurationNeeds, LOCK_FILE, type ModuleResolver } from "./walk-configuration.ts";
 
 const DOWNLOADS_AT_ONCE = 4;
 
-interface WantedProvider extends ProviderSource {
+interface NeededProvider extends ProviderSource {
   version: string;
   locks: [file: string, entry: LockedProvider][];
 }
 
-export interface GatheringOptions {
+export interface BuilderOptions {
   scratch: Scratch;
   checks: BundleChecks;
   registries: Registries;
@@ -39,14 +41,14 @@ export interface GatheringOptions {
 const keyOf = ({ host, address }: { host: Host; address: Address }): string => `${host}/${formatAddress(address)}`;
 
 /** Fills a manifest and the scratch store. What fails is named, and stops nothing else. */
-export class Gathering implements ModuleSupply {
+export class BundleBuilder implements ModuleResolver {
   readonly #manifest: Manifest = { format: BUNDLE_FORMAT, providers: [], modules: [], missing: [] };
-  readonly #options: GatheringOptions;
-  readonly #modules = new Map<string, ReturnType<ModuleSupply["module"]>>();
-  readonly #providers = new Map<string, WantedProvider>();
+  readonly #options: BuilderOptions;
+  readonly #modules = new Map<string, Promise<NamedModule>>();
+  readonly #providers = new Map<string, NeededProvider>();
   #done = 0;
 
-  constructor(options: GatheringOptions) {
+  constructor(options: BuilderOptions) {
     this.#options = options;
   }
 
@@ -58,32 +60,31 @@ export class Gathering implements ModuleSupply {
     return this.#manifest;
   }
 
-  lack(what: string): void {
+  addMissing(what: string): void {
     if (!this.#manifest.missing.includes(what)) this.#manifest.missing.push(what);
   }
 
-  async module(host: Host, address: ModuleAddress, constraint = ""): ReturnType<ModuleSupply["module"]> {
+  async module(host: Host, address: ModuleAddress, constraint = ""): Promise<NamedModule> {
     const version = await this.#choose(host, address, constraint);
     const name = `${keyOf({ host, address })} ${version}`;
     if (this.#modules.size >= BUNDLE_LIMITS.packages)
       throw new Error(`A bundle holds at most ${BUNDLE_LIMITS.packages} modules. Make several.`);
-    if (!this.#modules.has(name))
-      this.#modules.set(
-        name,
-        this.#fetchModule(host, address, version, name).finally(() => this.#advance()),
-      );
-    return this.#modules.get(name) as ReturnType<ModuleSupply["module"]>;
+    const module = this.#modules.get(name) ?? this.#fetchModule(host, address, version).finally(() => this.#advance());
+    this.#modules.set(name, module);
+    return module;
   }
 
   /** Everything in the lock file, since state may need what the code no longer names, and whatever it lacks. */
-  async wantProviders({ folder, defaultHost, locked, providers }: ConfigurationNeeds): Promise<void> {
+  async addProviders({ folder, defaultHost, locked, providers }: ConfigurationNeeds): Promise<void> {
     const lockFile = `${folder.replace(/\/+$/, "")}/${LOCK_FILE}`;
     for (const entry of locked) this.#want(entry, entry.version).locks.push([lockFile, entry]);
     const needed = new Map<string, { source: ProviderSource; constraints: Set<string> }>();
     for (const need of providers.filter((provider) => !isBuiltIn(provider))) {
       const source = providerSourceOf(need.source ?? need.name, defaultHost);
       if (!source) {
-        this.lack(`The provider ${quoted(need.source ?? need.name)} of ${folder}. That is no provider's address.`);
+        this.addMissing(
+          `The provider ${quoted(need.source ?? need.name)} of ${folder}. That is no provider's address.`,
+        );
         continue;
       }
       const entry = needed.get(keyOf(source)) ?? { source, constraints: new Set() };
@@ -103,7 +104,7 @@ export class Gathering implements ModuleSupply {
           `${name} is not in ${lockFile}, so ${version} is taken. For -lockfile=readonly, run \`tofu init\` first.`,
         );
       } catch (error) {
-        this.lack(`The provider ${name} of ${folder}. ${messageOf(error)}`);
+        this.addMissing(`The provider ${name} of ${folder}. ${messageOf(error)}`);
       }
     }
   }
@@ -111,14 +112,14 @@ export class Gathering implements ModuleSupply {
   async fetchProviders(): Promise<void> {
     const tasks = [...this.#providers].map(([name, wanted]) => async () => {
       await this.#fetchProvider(name, wanted).catch((error: unknown) =>
-        this.lack(`The provider ${name}. ${messageOf(error)}`),
+        this.addMissing(`The provider ${name}. ${messageOf(error)}`),
       );
       this.#advance();
     });
     await new PQueue({ concurrency: DOWNLOADS_AT_ONCE }).addAll(tasks);
   }
 
-  #want({ host, address }: ProviderSource, version: string): WantedProvider {
+  #want({ host, address }: ProviderSource, version: string): NeededProvider {
     const name = `${keyOf({ host, address })} ${version}`;
     const wanted = this.#providers.get(name) ?? { host, address, version, locks: [] };
     this.#providers.set(name, wanted);
@@ -132,19 +133,11 @@ export class Gathering implements ModuleSupply {
     throw new RegistryError("not-found", `No listed version fits ${quoted(constraint)}. Check the constraint.`);
   }
 
-  async #fetchModule(
-    host: Host,
-    address: ModuleAddress,
-    version: string,
-    name: string,
-  ): ReturnType<ModuleSupply["module"]> {
+  async #fetchModule(host: Host, address: ModuleAddress, version: string): Promise<NamedModule> {
+    const name = `${keyOf({ host, address })} ${version}`;
     const { client } = await this.#options.registries.find(host, address);
-    const module = await fetchModule(
-      this.#options.scratch,
-      client.remote,
-      await client.moduleLocation(address, version),
-      gitHubToken(),
-    );
+    const location = await client.moduleLocation(address, version);
+    const module = await fetchModule(this.#options.scratch, client.remote, location, gitHubToken());
     const { sha256, folder, archive } = module;
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
     if (!hasContent || !isPlainFolder(folder))
@@ -156,17 +149,15 @@ export class Gathering implements ModuleSupply {
     return { ...module, name };
   }
 
-  async #fetchProvider(name: string, wanted: WantedProvider): Promise<void> {
+  async #fetchProvider(name: string, wanted: NeededProvider): Promise<void> {
     const { checks, registries, platforms } = this.#options;
     const { client } = await registries.find(wanted.host, wanted.address);
-    const { provider, record } = await gatherProvider(checks, client, wanted, platforms);
+    const { provider, record } = await downloadProvider(checks, client, wanted, platforms);
     for (const [file, entry] of wanted.locks) requireLocked(record, entry, file);
-    const absent = platforms.filter((platform) => !record.targets.some(({ os, arch }) => `${os}_${arch}` === platform));
-    if (absent.length > 0) this.lack(`The provider ${name} for ${absent.join(", ")}. It has no such build.`);
+    const absent = platforms.filter((platform) => !record.targets.map(platformOf).includes(platform));
+    if (absent.length > 0) this.addMissing(`The provider ${name} for ${absent.join(", ")}. It has no such build.`);
     this.#manifest.providers.push(provider);
-    output.info(`Gathered ${name} (${record.signer === "none" ? "unsigned" : `signed by ${record.signer}`})`, {
-      package: name,
-    });
+    output.info(`Gathered ${name} (${describeSigner(record)})`, { package: name });
   }
 
   #advance(): void {

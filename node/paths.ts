@@ -1,0 +1,34 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { RegistryError } from "../registry/domain/errors.ts";
+
+export function isFolder(path: string | undefined): boolean {
+  return path !== undefined && existsSync(path) && statSync(path).isDirectory();
+}
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+/** The path from a folder to a place in it, with forward slashes. Undefined for a place outside. */
+export function pathWithin(folder: string, location: string): string | undefined {
+  const path = relative(folder, location).split(sep).join("/");
+  return isAbsolute(path) || `${path}/`.startsWith("../") ? undefined : path;
+}
+
+/** The absolute path of a file that a command is about to write. */
+export function outputFile(name: string): string {
+  const file = resolve(name);
+  if (isFolder(dirname(file)) && (isFile(file) || !existsSync(file))) return file;
+  throw new RegistryError("invalid-input", `${name} cannot be written. Name a file in a folder that exists.`);
+}
+
+export interface Folders {
+  data: string;
+  state: string;
+}
+
+/** What --data and --state name, as absolute paths. */
+export function foldersOf({ data, state = join(data, ".registry") }: { data: string; state?: string }): Folders {
+  return { data: resolve(data), state: resolve(state) };
+}
