@@ -5,14 +5,14 @@ import { RegistryError } from "../registry/domain/errors.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
+import { keepBlob } from "../registry/verify/staging.ts";
 import { accessPortsOf, inPrivateWorkspace } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
   for (const [, sha256 = ""] of decodeText(file).matchAll(/"sha256:([0-9a-f]{64})"/g)) {
     const content = (await to.sizeOf(sha256)) === undefined ? await from.open(sha256) : undefined;
-    const staged = content && (await to.stage(content));
-    await staged?.keep().finally(() => staged.discard());
+    if (content) await keepBlob(to, content);
   }
 }
 

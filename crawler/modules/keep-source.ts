@@ -1,59 +1,52 @@
 import { limitedTo } from "../../registry/domain/bytes.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
-import { keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
-import { tarGzEntries } from "../../registry/domain/tar.ts";
+import { KEPT_ROOT, keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
+import { Refusal } from "../../registry/domain/refusal.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
+import type { Hasher } from "../../registry/ports/runtime.ts";
+import { admitModule } from "../../registry/verify/admit-module.ts";
+import { badArchive, DamagedArchive } from "../../registry/verify/module-archive.ts";
+import { withStaged } from "../../registry/verify/staging.ts";
 import { SourceError } from "../sources/errors.ts";
 import type { Repository } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
 
 type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
 
-/** Reads the archive to its end, which also proves that it is whole. */
-async function inspect(archive: StagedBlob): Promise<{ root: string; differsFromGit: boolean }> {
-  const entries = tarGzEntries(await archive.stream(), LIMITS.unpackedBytes, "The unpacked source");
-  const roots = new Set<string>();
-  let count = 0;
-  let differsFromGit = false;
-  for await (const { header, body } of entries) {
-    if (++count > LIMITS.archiveEntries) {
-      throw new RegistryError("too-large", `The source has more than ${LIMITS.archiveEntries} files.`);
-    }
-    roots.add(header.name.split("/", 1)[0] ?? "");
-    // Archives lack submodules and export-ignored files, and clients unpack a link as an empty file.
-    const mayIgnore = header.name.endsWith("/.gitattributes") && header.size < LIMITS.checksumsBytes;
-    if (mayIgnore) differsFromGit ||= /export-(ignore|subst)/.test(await new Response(body).text());
-    differsFromGit ||= header.type === "symlink" || header.name.endsWith("/.gitmodules");
+async function keepAdmitted(
+  hasher: Hasher,
+  staged: StagedBlob,
+  repository: Repository,
+  commit: string,
+): Promise<KeptFields> {
+  const admission = await admitModule(hasher, { content: { tar: await staged.stream() }, folder: "*" });
+  if ("refusal" in admission) {
+    const { refusal } = admission;
+    throw refusal instanceof DamagedArchive
+      ? new SourceError("flaky", `The archive of ${commit} is damaged.`)
+      : refusal;
   }
-  const [root] = roots;
-  if (roots.size === 1 && root && /^\w[\w.-]*$/.test(root)) return { root, differsFromGit };
-  throw new Error("The archive has no single wrapper folder.");
+  const { folder, differences } = admission.module;
+  if (!KEPT_ROOT.test(folder)) throw badArchive(`The archive's top folder ${quoted(folder)} has no plain name.`);
+  await staged.keep();
+  const copy = { kept: keptReference(staged.sha256), kept_root: folder };
+  if (differences.length === 0) return copy;
+  const note = "Its repository is private, so its host's archive is served, without submodules or export-ignore files.";
+  return repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true };
 }
 
-/** Stores a commit's files, and returns what to record. A source over the limits is noted instead. */
+/** Stores a commit's files, and returns what to record. A source that the gate refuses is noted instead. */
 export async function keepSource({ run, client }: Visit, repository: Repository, commit: string): Promise<KeptFields> {
+  const { blobs, hasher } = run.ports;
   try {
-    return await client.archive(repository, commit, async (content) => {
-      const staged = await run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
-      try {
-        const { root, differsFromGit } = await inspect(staged).catch((error: unknown) => {
-          throw error instanceof RegistryError
-            ? error
-            : new SourceError("flaky", `The archive of ${commit} is damaged.`);
-        });
-        await staged.keep();
-        const copy = { kept: keptReference(staged.sha256), kept_root: root };
-        if (!differsFromGit) return copy;
-        const note =
-          "Its repository is private, so its host's archive is served, without submodules or export-ignore files.";
-        return repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true };
-      } finally {
-        await staged.discard();
-      }
-    });
+    return await client.archive(repository, commit, (content) =>
+      withStaged(blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))), (staged) =>
+        keepAdmitted(hasher, staged, repository, commit),
+      ),
+    );
   } catch (error) {
-    if (!(error instanceof RegistryError) || error.code !== "too-large") throw error;
+    if (!(error instanceof Refusal || (error instanceof RegistryError && error.code === "too-large"))) throw error;
     return { notes: [`${error.message} No copy is kept.`] };
   }
 }

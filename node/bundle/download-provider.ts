@@ -4,14 +4,15 @@ import { formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import type { LockedProvider, ProviderSource } from "../../registry/domain/modules/sources.ts";
 import { type ProviderVersion, platformOf } from "../../registry/domain/package-file.ts";
-import { assetOfBytes, withStaged } from "../../registry/mirror/mirrored-files.ts";
+import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
 import { fetchOfferedRelease, withoutCountersignature, zipOf } from "../../registry/mirror/offered-release.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import { withDownload } from "../../registry/verify/staging.ts";
 
 export function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
-  return withStaged(files, asset, asset.sha256, async ({ sha256, keep }) => {
+  return withDownload(files, asset, asset.sha256, async ({ sha256, keep }) => {
     await keep();
     return { name: asset.name, url: asset.url, sha256 };
   });

@@ -13,7 +13,7 @@ import { readMirroredVersions, verifyModule } from "../../registry/mirror/admit-
 import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mirrored-files.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
-import { readModuleArchive } from "../../registry/verify/check-module.ts";
+import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { restageAsTar } from "../net/fetch-module.ts";
 import { output } from "../output.ts";
 import { withScratch } from "../scratch.ts";

@@ -8,7 +8,7 @@ import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
 import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { type ModuleArchive, readModuleArchive } from "../../registry/verify/check-module.ts";
+import { type ModuleArchive, readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { packFiles } from "../archives/folder-walk.ts";
 import { gzipped } from "../archives/tar.ts";
 import { zipAsTar } from "../archives/zip-as-tar.ts";

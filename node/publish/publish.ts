@@ -14,8 +14,8 @@ import type { ByteRange } from "../../registry/ports/blobs.ts";
 import { releaseAmong } from "../../registry/status/check-release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
+import { admitModule } from "../../registry/verify/admit-module.ts";
 import { readAttestation } from "../../registry/verify/attestation.ts";
-import { checkModule, readModuleArchive } from "../../registry/verify/check-module.ts";
 import type { Release, ReleaseAsset } from "../../registry/verify/release.ts";
 import { publisherToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
@@ -55,7 +55,13 @@ export async function publishModuleFolder(
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
   if (!dryRun) return uploadModule(connect(registry), { ...upload, source }, archive, module.root);
-  output.steps(checkModule(await readModuleArchive(streamOf(archive), nodeHasher), module.root));
+  const admission = await admitModule(nodeHasher, {
+    content: { tar: streamOf(archive) },
+    folder: module.root,
+    isUpload: true,
+  });
+  if ("refusal" in admission) throw admission.refusal;
+  output.steps(admission.steps);
 }
 
 /** goreleaser's folder also holds its own notes, and maybe other programs. */

@@ -8,6 +8,7 @@ import { treeFileAt } from "../domain/tree-paths.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
+import { withStaged } from "../verify/staging.ts";
 import { BUNDLE_BYTES, type BundledFile, LARGEST_BUNDLE } from "./file-bundle.ts";
 
 /** A Worker may have six connections open. */
@@ -62,18 +63,10 @@ export function copyEvents(files: readonly BundledFile[], actor: string, time: s
 
 /** Stores a file only if it has the hash that it is said to have. */
 export async function keepVerified(blobs: Blobs, sha256: string, content: ReadableStream<Uint8Array>): Promise<void> {
-  const staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The file")));
-  try {
-    if (staged.sha256 !== sha256) {
-      throw new RegistryError(
-        "invalid-file",
-        `The content has the hash ${staged.sha256}, not ${sha256}. Send it again.`,
-      );
-    }
-    await staged.keep();
-  } finally {
-    await staged.discard();
-  }
+  await withStaged(blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The file"))), (staged) => {
+    if (staged.sha256 === sha256) return staged.keep();
+    throw new RegistryError("invalid-file", `The content has the hash ${staged.sha256}, not ${sha256}. Send it again.`);
+  });
 }
 
 /** Stored files, one after another. */

@@ -1,15 +1,16 @@
 import type { Address } from "../domain/address.ts";
-import { encodeText, limitedTo, readAll, textIn } from "../domain/bytes.ts";
+import { encodeText, limitedTo, readAll, streamOf, textIn } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
 import { isConfiguration } from "../domain/modules/module-paths.ts";
 import { tarGzEntries } from "../domain/tar.ts";
 import { sleep } from "../domain/time.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import { keepBlob } from "../verify/staging.ts";
 import { isReadme, moduleFolderOf, placeOfFile, placeOfLooseFile, splitFrontMatter, titleOf } from "./doc-files.ts";
 import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
 import { readModuleFacts } from "./module-facts.ts";
-import { Bundle, storeBlob } from "./stored-docs.ts";
+import { Bundle } from "./stored-docs.ts";
 
 const NOTES_KEPT = 20;
 const MAX_PATH_LENGTH = 300;
@@ -125,9 +126,9 @@ export async function storeDocs(blobs: Blobs, address: Address, source: Source):
   const more = notes.length > NOTES_KEPT ? [`${notes.length - NOTES_KEPT} more files were left out.`] : [];
   const manifest: DocsManifest = {
     ref: source.ref,
-    bundle: await storeBlob(blobs, bundle.parts),
+    bundle: await keepBlob(blobs, new Blob(bundle.parts).stream()),
     ...content,
     notes: [...notes.slice(0, NOTES_KEPT), ...more],
   };
-  return storeBlob(blobs, [encodeText(JSON.stringify(manifest))]);
+  return keepBlob(blobs, streamOf(encodeText(JSON.stringify(manifest))));
 }

@@ -7,16 +7,6 @@ import { DOCS_LIMITS, type DocsManifest, type StoredText } from "./model.ts";
 
 type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
 
-export async function storeBlob(blobs: Blobs, parts: Bytes[]): Promise<string> {
-  const staged = await blobs.stage(new Blob(parts).stream());
-  try {
-    await staged.keep();
-    return staged.sha256;
-  } finally {
-    await staged.discard();
-  }
-}
-
 /** One stored file for all of a version's texts. Each is compressed by itself, so a page reads only its own range. */
 export class Bundle {
   readonly parts: Bytes[] = [];

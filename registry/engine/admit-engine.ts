@@ -4,7 +4,7 @@ import { type KeyFacts, keyringFor } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { newestFirst } from "../domain/version.ts";
-import { keepFile, keepSmallFile, type Verified, withStaged } from "../mirror/mirrored-files.ts";
+import { keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import type { MirrorPorts } from "../mirror/upstream-tree.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
 import { editJsonFile, recordChanges } from "../tree/edit-tree.ts";
@@ -12,6 +12,7 @@ import { inFile } from "../tree/read-tree.ts";
 import { type Attestation, readAttestation } from "../verify/attestation.ts";
 import { requireFitToSign, verifiedSigner } from "../verify/check-signature.ts";
 import { type ReleaseAsset, readSmallAsset } from "../verify/release.ts";
+import { keepBytes, withDownload } from "../verify/staging.ts";
 import { type EngineRecords, type EngineRelease, engineChecksumsName, readEngineRecords } from "./release-names.ts";
 
 const RECORDS = "releases.json";
@@ -97,14 +98,14 @@ export async function verifyEngineRelease(
     throw new RegistryError("conflict", `OpenTofu ${version} is held here already, with another SHA256SUMS.`);
   }
   const imported = mode === "import" ? archives : [];
-  for (const [file, sha256] of imported) await withStaged(store.permanent, file, sha256, async () => undefined);
+  for (const [file, sha256] of imported) await withDownload(store.permanent, file, sha256, async () => undefined);
 
   return {
     record,
     async store(actor) {
       let isNew = false;
       for (const [file, sha256] of imported) isNew = (await keepFile(store.permanent, file, sha256)) || isNew;
-      for (const bytes of small.values()) await keepSmallFile(store.permanent, bytes);
+      for (const bytes of small.values()) await keepBytes(store.permanent, bytes);
       const written = await editJsonFile(store.records, RECORDS, (json) => {
         const { keys, releases } = readEngineRecords(json);
         const earlier = releases.find((release) => release.version === version);

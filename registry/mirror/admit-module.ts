@@ -1,13 +1,18 @@
 import type { ModuleAddress } from "../domain/address.ts";
 import type { ArchiveFormat } from "../domain/modules/module-location.ts";
+import { fileNameOf } from "../domain/modules/module-paths.ts";
 import { keptReference } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { ReleaseAsset } from "../verify/release.ts";
-import { keepFile, type Verified, withStaged } from "./mirrored-files.ts";
+import { withDownload } from "../verify/staging.ts";
+import { keepFile, type Verified } from "./mirrored-files.ts";
 import { type MirroredModuleVersion, readMirroredModule } from "./mirrored-module.ts";
 import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent, readMirroredJson } from "./upstream-tree.ts";
+
+/** A mirror's clients may not reach the git host, so they are not sent there for files that no configuration reads. */
+const DOCUMENT = /\.md$|^LICENSE/i;
 
 export interface OfferedModule {
   address: ModuleAddress;
@@ -37,15 +42,19 @@ async function entryOf(
   staged: StagedBlob,
 ): Promise<MirroredModuleVersion> {
   const { address, version, format, gitLocation } = offered;
-  const { inspectModule } = await import("../verify/inspect-module.ts");
-  const { folder, differsFromClone } = await inspectModule(staged, offered, ports.hasher);
+  const { admitModule } = await import("../verify/admit-module.ts");
+  const content = format === "zip" ? { zip: staged } : { tar: await staged.stream() };
+  const admission = await admitModule(ports.hasher, { content, folder: offered.folder });
+  if ("refusal" in admission) throw admission.refusal;
+  const { folder, differences } = admission.module;
+  const needsClone = differences.some((path) => !DOCUMENT.test(fileNameOf(path)));
   const entry: MirroredModuleVersion = {
     version,
     discovered: isoTime(ports.clock.now()),
     kept: keptReference(staged.sha256),
     kept_format: format,
     kept_folder: folder || undefined,
-    ...(gitLocation && differsFromClone && { prefer_git: true, location: gitLocation }),
+    ...(gitLocation && needsClone && { prefer_git: true, location: gitLocation }),
   };
   const stored = (await readMirroredVersions(store, address)).find((other) => other.version === version);
   if (!stored || (stored.kept === entry.kept && stored.kept_folder === entry.kept_folder)) return entry;
@@ -59,7 +68,7 @@ export async function verifyModule(
   offered: OfferedModule,
 ): Promise<Verified & { record: MirroredModuleVersion }> {
   const { archive, address } = offered;
-  const { record, sha256 } = await withStaged(store.permanent, archive, archive.sha256, async (staged) => ({
+  const { record, sha256 } = await withDownload(store.permanent, archive, archive.sha256, async (staged) => ({
     record: await entryOf(ports, store, offered, staged),
     sha256: staged.sha256,
   }));
@@ -81,7 +90,7 @@ export function cacheModule(
   offered: OfferedModule,
   actor: string,
 ): Promise<void> {
-  return withStaged(store.cache, offered.archive, offered.archive.sha256, async (staged) => {
+  return withDownload(store.cache, offered.archive, offered.archive.sha256, async (staged) => {
     const entry = await entryOf(ports, store, offered, staged);
     await staged.keep();
     await editMirroredPackage(ports, store, offered.address, actor, (edit) => edit.addVersion(entry));

@@ -6,7 +6,8 @@ import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { admitRelease } from "../verify/admit-release.ts";
 import type { Release } from "../verify/release.ts";
-import { assetOfBytes, keepFile, keepSmallFile, readMirroredFile, type Verified } from "./mirrored-files.ts";
+import { keepBytes } from "../verify/staging.ts";
+import { assetOfBytes, keepFile, readMirroredFile, type Verified } from "./mirrored-files.ts";
 import type { OfferedRelease } from "./offered-release.ts";
 import { keyringWith, readOfferedKeys, storeUpstreamKey } from "./upstream-keys.ts";
 import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent } from "./upstream-tree.ts";
@@ -105,8 +106,8 @@ export async function verifyProviderRelease(
       const hasNewZips = zips === "import" && (await keepZips());
       const signer = keys.find(({ fingerprint }) => fingerprint === record.signer);
       if (signer) await storeUpstreamKey(store.tree, address, signer);
-      record.kept_shasums = await keepSmallFile(store.permanent, offered.checksums.bytes);
-      record.kept_signature = offered.signature && (await keepSmallFile(store.permanent, offered.signature.bytes));
+      record.kept_shasums = await keepBytes(store.permanent, offered.checksums.bytes);
+      record.kept_signature = offered.signature && (await keepBytes(store.permanent, offered.signature.bytes));
       // An undefined field would erase what an earlier download recorded.
       const targets = JSON.parse(JSON.stringify(record.targets)) as ProviderVersion["targets"];
       const changes = await editMirroredPackage(ports, store, address, actor, (edit) =>

@@ -1,10 +1,10 @@
-import { type Bytes, limitedTo, readAll, streamOf } from "../domain/bytes.ts";
+import { type Bytes, readAll, streamOf } from "../domain/bytes.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { keptHash, keptReference } from "../domain/package-file.ts";
-import { Refusal } from "../domain/refusal.ts";
-import type { Blobs, StagedBlob } from "../ports/blobs.ts";
+import { keptHash } from "../domain/package-file.ts";
+import type { Blobs } from "../ports/blobs.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
-import { type ReleaseAsset, withinLimit } from "../verify/release.ts";
+import type { ReleaseAsset } from "../verify/release.ts";
+import { withDownload } from "../verify/staging.ts";
 
 /** Something that passed its checks, with nothing changed yet. Storing it reads its files again, and can be repeated. */
 export interface Verified {
@@ -33,37 +33,9 @@ export function assetOfBytes(name: string, url: string, bytes: Uint8Array): Rele
   return { name, url, size: bytes.length, read: (consume) => consume(streamOf(bytes)) };
 }
 
-/** Downloads a file for as long as `use` runs. With `sha256`, any other content is refused. */
-export async function withStaged<T>(
-  blobs: Blobs,
-  asset: ReleaseAsset,
-  sha256: string | undefined,
-  use: (staged: StagedBlob) => Promise<T>,
-): Promise<T> {
-  const staged = await withinLimit(asset, LIMITS.archiveBytes, () =>
-    asset.read((content) => blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name)))),
-  );
-  try {
-    if (sha256 === undefined || staged.sha256 === sha256) return await use(staged);
-    throw new Refusal(
-      "checksum-mismatch",
-      `${asset.name} has the checksum ${staged.sha256}, where ${sha256} is recorded. It was damaged or replaced at its source.`,
-    );
-  } finally {
-    await staged.discard();
-  }
-}
-
 /** Stores a file with a known checksum, unless it is there. Returns whether it was new. */
 export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string): Promise<boolean> {
   if ((await blobs.sizeOf(sha256)) !== undefined) return false;
-  await withStaged(blobs, asset, sha256, (staged) => staged.keep());
+  await withDownload(blobs, asset, sha256, (staged) => staged.keep());
   return true;
-}
-
-export function keepSmallFile(blobs: Blobs, bytes: Uint8Array): Promise<string> {
-  return withStaged(blobs, assetOfBytes("A file", "", bytes), undefined, async (staged) => {
-    await staged.keep();
-    return keptReference(staged.sha256);
-  });
 }

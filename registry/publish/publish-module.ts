@@ -2,11 +2,10 @@ import type { ModuleAddress } from "../domain/address.ts";
 import { limitedTo } from "../domain/bytes.ts";
 import { keptReference, type ModuleVersion } from "../domain/package-file.ts";
 import { claimVersion, type Publication, UPLOAD_LIMITS } from "../domain/publication.ts";
-import { Refusal } from "../domain/refusal.ts";
-import { failed } from "../domain/steps.ts";
 import { isoTime } from "../domain/time.ts";
 import { readModule } from "../tree/read-tree.ts";
-import { checkModule, contentHash, readModuleArchive } from "../verify/check-module.ts";
+import { admitModule } from "../verify/admit-module.ts";
+import { withStaged } from "../verify/staging.ts";
 import {
   hasEveryFile,
   type PublishPorts,
@@ -24,26 +23,22 @@ export async function publishModule(
 ): Promise<Publication> {
   const { address, version } = request;
   await requirePublishable(ports, request);
-  const staged = await ports.blobs.stage(content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")));
-  try {
-    const archive = await readModuleArchive(await staged.stream(), ports.hasher);
-    const steps = checkModule(archive, root);
+  const staging = ports.blobs.stage(content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")));
+  return withStaged(staging, async (staged): Promise<Publication> => {
+    const offered = { content: { tar: await staged.stream() }, folder: root, isUpload: true };
+    const { steps, ...verdict } = await admitModule(ports.hasher, offered);
+    if ("refusal" in verdict) return { outcome: "refused", steps };
     const entry: ModuleVersion = {
       version,
       discovered: isoTime(ports.clock.now()),
       kept: keptReference(staged.sha256),
       kept_root: root || undefined,
-      uploaded_content: keptReference(contentHash(archive, root, ports.hasher)),
+      uploaded_content: keptReference(verdict.module.contentHash as string),
     };
     const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
     const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
     if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps };
     await staged.keep();
     return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps };
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return { outcome: "refused", steps: [failed(error.step, error.message)] };
-  } finally {
-    await staged.discard();
-  }
+  });
 }

@@ -1,10 +1,11 @@
-import { type Bytes, streamOf, toBase64 } from "../domain/bytes.ts";
+import { type Bytes, toBase64 } from "../domain/bytes.ts";
 import { type Checksums, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { keptReference, type ProviderVersion } from "../domain/package-file.ts";
+import type { ProviderVersion } from "../domain/package-file.ts";
 import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { type ReleaseAsset, readSmallAsset } from "./release.ts";
+import { keepBytes } from "./staging.ts";
 
 /** A release's SHA256SUMS with its signature, read but not yet judged. */
 export interface Attestation {
@@ -33,16 +34,6 @@ export function signerFields({ checksums, signature }: Attestation, signer: Vali
     signature_base64: signature?.wasArmored ? toBase64(signature.binary) : undefined,
     needs_countersignature: checksums.defect !== undefined || !signature || undefined,
   };
-}
-
-async function keepBytes(blobs: Blobs, bytes: Uint8Array): Promise<string> {
-  const staged = await blobs.stage(streamOf(bytes));
-  try {
-    await staged.keep();
-    return keptReference(staged.sha256);
-  } finally {
-    await staged.discard();
-  }
 }
 
 export async function keepAttestation(

@@ -1,8 +1,8 @@
-import { fromHex, limitedTo, toBase64 } from "../domain/bytes.ts";
-import { LIMITS } from "../domain/limits.ts";
+import { fromHex, toBase64 } from "../domain/bytes.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isProviderExecutable } from "../domain/release-files.ts";
-import { type GatePorts, type ReleaseAsset, withinLimit } from "./release.ts";
+import type { GatePorts, ReleaseAsset } from "./release.ts";
+import { stageAsset, withStaged } from "./staging.ts";
 
 export function checksumMismatch(name: string, actual: string, expected: string): Refusal {
   return new Refusal(
@@ -24,15 +24,12 @@ function dirhash(ports: GatePorts, files: ReadonlyMap<string, string>): string {
 }
 
 /** Downloads a zip in constant memory, checks it as a client would, and returns what to record. */
-export async function checkArchive(
+export function checkArchive(
   ports: GatePorts,
   asset: ReleaseAsset,
   { provider, sha256, keep }: { provider: string; sha256: string; keep: boolean },
 ): Promise<{ h1: string; size: number }> {
-  const staged = await withinLimit(asset, LIMITS.archiveBytes, () =>
-    asset.read((content) => ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name)))),
-  );
-  try {
+  return withStaged(stageAsset(ports.blobs, asset), async (staged) => {
     if (staged.sha256 !== sha256) throw checksumMismatch(asset.name, staged.sha256, sha256);
     const { hashZipEntries } = await import("./zip-entries.ts");
     const files = await hashZipEntries(staged, asset.name, ports.hasher);
@@ -44,7 +41,5 @@ export async function checkArchive(
     }
     if (keep) await staged.keep();
     return { h1: dirhash(ports, files), size: staged.size };
-  } finally {
-    await staged.discard();
-  }
+  });
 }

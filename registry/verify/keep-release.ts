@@ -1,22 +1,14 @@
-import { limitedTo } from "../domain/bytes.ts";
-import { LIMITS } from "../domain/limits.ts";
 import { keptReference, type ProviderVersion, type Target } from "../domain/package-file.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { keepAttestation, readAttestation } from "./attestation.ts";
-import { checksumMismatch } from "./check-archive.ts";
 import type { ReleaseAsset } from "./release.ts";
+import { withDownload } from "./staging.ts";
 
-async function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {
-  const staged = await asset.read((content) =>
-    blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name))),
-  );
-  try {
-    if (staged.sha256 !== target.shasum) throw checksumMismatch(asset.name, staged.sha256, target.shasum);
+function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {
+  return withDownload(blobs, asset, target.shasum, async (staged) => {
     await staged.keep();
     return { ...target, size: staged.size, kept: keptReference(staged.sha256) };
-  } finally {
-    await staged.discard();
-  }
+  });
 }
 
 /**

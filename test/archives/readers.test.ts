@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
+import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { keepSource } from "../../crawler/modules/keep-source.ts";
 import { zipAsTar } from "../../node/archives/zip-as-tar.ts";
@@ -11,11 +12,12 @@ import { readBundle } from "../../node/bundle/bundle-file.ts";
 import { storeDocs } from "../../registry/docs/read-source.ts";
 import { readText, wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { streamOf } from "../../registry/domain/bytes.ts";
 import { tarEntries } from "../../registry/domain/tar.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { readModuleArchive } from "../../registry/verify/check-module.ts";
-import { inspectModule } from "../../registry/verify/inspect-module.ts";
+import { admitModule } from "../../registry/verify/admit-module.ts";
+import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
 import { delivered, delivery, filesNamed, holds, tarOf } from "../../testkit/archive-samples.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
@@ -88,11 +90,21 @@ test("an uploaded module", () =>
 test("a mirrored module", () =>
   holds(
     fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
-      const staged = await blobsDelivering(how).stage(delivered(await archiveOf(files, "top/"), how).stream);
-      const found = await inspectModule(staged, { format: "tar.gz", folder: "*" }, nodeHasher).finally(staged.discard);
-      expect(found).toEqual({ folder: "top", differsFromClone: hasAttributes(files) });
+      const content = { tar: delivered(await archiveOf(files, "top/"), how).stream };
+      const { module } = await admitModule(nodeHasher, { content, folder: "*" });
+      expect(module).toEqual({ folder: "top", differences: hasAttributes(files) ? ["top/.gitattributes"] : [] });
     }),
   ));
+
+test.each(["symlink", "link"])("a %s is lost to clients, however the module arrives", async (type) => {
+  const tar = await packTar([
+    { header: { name: "top/main.tf", size: 0 }, body: "" },
+    { header: { name: "top/other.tf", size: 0, type, linkname: "top/main.tf" } },
+  ]);
+  const admit = (rules) => admitModule(nodeHasher, { content: { tar: streamOf(gzipSync(tar)) }, ...rules });
+  expect((await admit({ folder: "*" })).module.differences).toEqual(["top/other.tf"]);
+  expect((await admit({ folder: "top", isUpload: true })).refusal.message).toMatch(/other\.tf" is a link/);
+});
 
 test("a zip, hashed and turned into a tar", () =>
   holds(

@@ -8,7 +8,7 @@ import { streamOf } from "../../registry/domain/bytes.ts";
 import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module-needs.ts";
 import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { readModuleArchive } from "../../registry/verify/check-module.ts";
+import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { useModule } from "../../testkit/clients.ts";
 import { folderWith } from "./support.ts";
 
