@@ -218,6 +218,13 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
       { address: "acme/cloudflare" },
       { address: "acme/cloudy" },
     ]);
+    const narrowings = [
+      { within: ["acme"] },
+      { within: ["acme/rain", "acm"] },
+      { within: [] },
+      { except: ["acme/rain"] },
+    ];
+    expect(await Promise.all(narrowings.map((only) => search.count({ terms: [], ...only })))).toEqual([3, 1, 0, 2]);
     await search.update({ remove: ["cloudy", ...times(600, (n) => `gone${n}`)] });
     expect(await search.count({ terms: [], namespace: "acme" })).toBe(2);
 

@@ -135,7 +135,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   });
 
   describe("uploads", () => {
-    test.each([0, 10, 5 * MIB + 1])("of %i bytes are held until they are removed", async (size) => {
+    test.each([0, 10, 5 * MIB + 1])("of %i bytes are kept until they are removed", async (size) => {
       const content = randomBytes(size);
       const key = sha256(content);
       await it.uploads.put(key, streamOf(content), size);
