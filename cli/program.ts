@@ -2,25 +2,20 @@ import { type Command, CommanderError } from "commander";
 import { output } from "../node/output.ts";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
-import { addCommand } from "./commands/add.ts";
 import { aliasesCommand } from "./commands/aliases.ts";
-import { allowUnsignedCommand } from "./commands/allow-unsigned.ts";
-import { auditCommand } from "./commands/audit.ts";
 import { backupCommands } from "./commands/backup.ts";
 import { bundleCommand } from "./commands/bundle.ts";
-import { checkCommand } from "./commands/check.ts";
 import { clientConfigCommand } from "./commands/client-config.ts";
-import { crawlCommand } from "./commands/crawl.ts";
+import { crawlCommands } from "./commands/crawl.ts";
+import { decisionCommands } from "./commands/decisions.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { gcCommand } from "./commands/gc.ts";
 import { generateCommand } from "./commands/generate.ts";
 import { indexCommand } from "./commands/index.ts";
 import { keyCommand } from "./commands/key.ts";
-import { keyImportCommand } from "./commands/key-import.ts";
 import { logCommand } from "./commands/log.ts";
 import { privateCommand } from "./commands/private.ts";
-import { publishCommand } from "./commands/publish.ts";
-import { reindexCommand } from "./commands/reindex.ts";
+import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { statusCommand } from "./commands/status.ts";
 import { submissionsCommand } from "./commands/submissions.ts";
@@ -28,7 +23,6 @@ import { syncCommand } from "./commands/sync.ts";
 import { tokenCommand } from "./commands/token.ts";
 import { trustCommand } from "./commands/trust.ts";
 import { validateCommand } from "./commands/validate.ts";
-import { withdrawCommand } from "./commands/withdraw.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
 import { CommandWithVariables } from "./environment.ts";
 
@@ -36,13 +30,10 @@ import { CommandWithVariables } from "./environment.ts";
 const COMMANDS: ((program: Command) => void)[] = [
   serveCommand,
   clientConfigCommand,
-  crawlCommand,
-  addCommand,
+  crawlCommands,
   keyCommand,
-  keyImportCommand,
-  checkCommand,
   submissionsCommand,
-  publishCommand,
+  publishCommands,
   doctorCommand,
   bundleCommand,
   tokenCommand,
@@ -50,10 +41,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   privateCommand,
   statusCommand,
   logCommand,
-  auditCommand,
-  withdrawCommand,
-  reindexCommand,
-  allowUnsignedCommand,
+  decisionCommands,
   gcCommand,
   indexCommand,
   validateCommand,

@@ -1,22 +1,23 @@
-import type { Crawler, CrawlOptions } from "../crawler/run.ts";
+import { createCodeHost } from "../crawler/code-host.ts";
+import type { Crawler, CrawlOptions, Run } from "../crawler/run.ts";
+import { startRun } from "../crawler/run.ts";
 import type { Ledger } from "../crawler/schedule/scheduler.ts";
+import type { CodeHost } from "../registry/ports/code-host.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { openSqlite } from "../registry/storage/node/sqlite.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "../registry/storage/sql/sweep-ledger-schema.ts";
 import { sourcesOf } from "./sources.ts";
+import { commandActor } from "./workspace.ts";
 
 // Commands import this file on demand, so that the others start without loading the crawler.
 
-export { watchRepository } from "../crawler/add-repository.ts";
-export { watchOwner } from "../crawler/discover.ts";
-export { startRun } from "../crawler/run.ts";
-export { visitEach } from "../crawler/schedule/consumer.ts";
 export { crawlJobs } from "../crawler/schedule/jobs.ts";
-export { sweep } from "../crawler/schedule/sweep.ts";
 
-export function createCrawler(ports: Ports, options: CrawlOptions & { githubTimeout?: number }): Crawler {
+type CrawlerOptions = CrawlOptions & { githubTimeout?: number };
+
+export function createCrawler(ports: Ports, options: CrawlerOptions): Crawler {
   return { ports, options, sources: sourcesOf(options) };
 }
 
@@ -28,4 +29,13 @@ export async function openLedger(): Promise<Ledger> {
   const database = openSqlite(":memory:", { durable: false });
   await migrate(database, SWEEP_LEDGER_MIGRATIONS);
   return createSqlSweepLedger(database);
+}
+
+/** A run that the audit log puts down to the user of this command. */
+export function startCommandRun(ports: Ports, options: CrawlerOptions, signal?: AbortSignal): Promise<Run> {
+  return startRun(createCrawler(ports, { ...options, actor: commandActor() }), signal);
+}
+
+export function openCodeHost(ports: Ports, options: CrawlerOptions): CodeHost {
+  return createCodeHost(createCrawler(ports, options));
 }

@@ -56,6 +56,22 @@ export async function currentIndex(workspace: Workspace, signal?: AbortSignal): 
   }
 }
 
+/** Works with the current index, and once more with a new one if it turns out to be corrupt. */
+export async function withCurrentIndex<T>(workspace: Workspace, work: (file: IndexFile) => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    const file = await currentIndex(workspace);
+    try {
+      return await work(file);
+    } catch (error) {
+      if (!file.isLost() || attempt > 1) throw error;
+    } finally {
+      file.close();
+    }
+    workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
+    deleteIndexFile(workspace.state.index);
+  }
+}
+
 /** A sentence to follow a count of packages, where the count alone would mislead. */
 export function remarkOn({ providers, modules, invalidFiles }: IndexTotals, { dataFolder, ports }: Workspace): string {
   if (invalidFiles > 0) return ` ${invalidFiles} files are invalid: \`validate\` says why.`;

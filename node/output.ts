@@ -37,6 +37,12 @@ class Output implements Log {
     process.stdout.write(`${json ? JSON.stringify(value) : printable(text())}\n`);
   }
 
+  /** An answer of one line for each item. Only a person is told that there is none. */
+  list<T>(items: readonly T[], text: (item: T) => string, whenEmpty: string): void {
+    for (const item of items) this.result(item, () => text(item));
+    if (items.length === 0 && this.isTerminal) this.info(whenEmpty);
+  }
+
   steps(steps: readonly Step[]): void {
     for (const { name, outcome, detail } of steps) {
       const line = { time: new Date().toISOString(), level: LEVELS[outcome], msg: detail, step: name, outcome };

@@ -3,11 +3,10 @@ import type { CreateFlags } from "../../node/bundle/create-bundle.ts";
 import type { ImportOptions } from "../../node/bundle/import-bundle.ts";
 import type { RegistryFlag } from "../../node/bundle/registries.ts";
 import { output } from "../../node/output.ts";
-import { platform } from "../../node/platforms.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
 import { fingerprintOption, LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
-import { baseUrl, localCommand } from "../options.ts";
+import { baseUrl, localCommand, platform } from "../options.ts";
 
 function registry(text: string): RegistryFlag {
   return /^https?:\/\//i.test(text) ? { url: baseUrl(text) } : parseUpstream(text);

@@ -1,44 +1,9 @@
 import { Argument, type Command } from "commander";
-import {
-  DEFAULT_REGISTRIES,
-  engineConfig,
-  mirrorConfig,
-  ownHostConfig,
-  replacementConfig,
-} from "../../registry/client/client-config.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Host, parseHost, parseUpstream } from "../../registry/domain/host.ts";
+import type { Way } from "../../registry/client/client-config.ts";
+import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS } from "../../registry/client/client-config.ts";
+import { type Host, parseUpstream } from "../../registry/domain/host.ts";
 import { LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
 import { baseUrl } from "../options.ts";
-
-const WAYS = ["own-host", "stand-in", "mirror", "engine"] as const;
-type Way = (typeof WAYS)[number];
-
-function configOf(way: Way, url: string, hosts: readonly Host[]): string {
-  if (way === "engine") return engineConfig(url);
-  if (way === "stand-in") return replacementConfig(url, hosts);
-  const own = parseHost(new URL(url).host);
-  if (way === "own-host") return ownHostConfig(url, own);
-  if (url.startsWith("https:")) return mirrorConfig(url, own, hosts);
-  throw new RegistryError(
-    "invalid-input",
-    "Clients take a network mirror over HTTPS only. Serve with --tls-cert or behind a proxy, or use `client-config stand-in`.",
-  );
-}
-
-/** With no way named, all are shown as comments: no two of them go in one file. */
-function overview(url: string, hosts: readonly Host[]): string {
-  return WAYS.map((way) => {
-    let text: string;
-    try {
-      text = configOf(way, url, hosts);
-    } catch (error) {
-      if (!(error instanceof RegistryError)) throw error;
-      text = error.message;
-    }
-    return `### client-config ${way}\n${text.replace(/^(?!#)/gm, "#   ")}`;
-  }).join("\n\n");
-}
 
 export function clientConfigCommand(program: Command): void {
   program
@@ -54,6 +19,6 @@ export function clientConfigCommand(program: Command): void {
     .action((way: Way | undefined, { registry, upstream }: { registry: string; upstream?: Host[] }) => {
       const hosts = [...new Set(upstream ?? DEFAULT_REGISTRIES)];
       // Text also on a pipe, which leads to the configuration file.
-      process.stdout.write(`${way ? configOf(way, registry, hosts) : overview(registry, hosts)}\n`);
+      process.stdout.write(`${way ? configFor(way, registry, hosts) : configOverview(registry, hosts)}\n`);
     });
 }

@@ -1,48 +1,54 @@
 import type { Command } from "commander";
-import type { CrawlOptions } from "../../crawler/run.ts";
-import type { SweepOptions } from "../../crawler/schedule/sweep.ts";
-import { dryRunPorts } from "../../node/dry-run.ts";
+import type { PackageOutcome } from "../../crawler/crawl-package.ts";
+import { parseOwnerOrRepository } from "../../crawler/locate.ts";
+import type { AddOptions } from "../../node/crawl/add.ts";
+import type { CrawlFlags } from "../../node/crawl/crawl.ts";
 import { output } from "../../node/output.ts";
-import { hasPrivateWorkspace, inWorkspacesOf } from "../../node/private-workspace.ts";
-import { interruptSignal } from "../../node/signals.ts";
-import type { GitHubOptions, WorkspaceOptions } from "../../node/workspace.ts";
+import { sourcesOf } from "../../node/sources.ts";
+import type { GitHubOptions } from "../../node/workspace.ts";
+import { formatAddress, parseAddress } from "../../registry/domain/address.ts";
 import { duration, gitHubCommand, integerFrom } from "../options.ts";
 
-export type CrawlFlags = GitHubOptions &
-  WorkspaceOptions &
-  SweepOptions &
-  CrawlOptions & { dryRun?: boolean; docs?: boolean };
-
 export async function runCrawl(flags: CrawlFlags): Promise<void> {
-  const { createCrawler, openLedger, sweep } = await import("../../node/crawling.ts");
-  const signal = interruptSignal();
-  await inWorkspacesOf(flags, undefined, async (workspace) => {
-    // The public registry's tools know only the public tree.
-    if (workspace.ports.isPrivate && (flags.addOnly || signal.aborted)) return;
-    const ports = flags.dryRun ? dryRunPorts(workspace.ports) : workspace.ports;
-    const crawler = { ...createCrawler(ports, flags), ledger: await openLedger() };
-    const { outage, ...summary } = await output.withProgress("Crawling", (onProgress) =>
-      sweep(crawler, { ...flags, signal, onProgress }),
-    );
-    const { packages, skipped, added, refused, withdrawn, failed, fallbacks, requests } = summary;
-    if (outage) output.error(`The sweep was given up: ${outage.message}`);
-    else if (summary.problem) output.error(`The sweep failed: ${summary.problem}`);
-    if (packages === 0 && !ports.isPrivate && !hasPrivateWorkspace(workspace))
-      output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
-    const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
-    const asked = fallbacks ? ` GraphQL gave no answer for ${fallbacks}, so git was asked.` : "";
-    ports.log.info(
-      `Checked ${packages - skipped} ${ports.isPrivate ? "private " : ""}packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`,
-      { ...summary, quota: undefined },
-    );
-    if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
-      await (await import("../../node/docs.ts")).fetchDocsOnce(workspace, crawler.sources, { ...flags, signal });
-    }
-    if (summary.problem || failed > 0 || signal.aborted) process.exitCode = 1;
-  });
+  const { crawlOnce } = await import("../../node/crawl/crawl.ts");
+  if (!(await crawlOnce(flags))) process.exitCode = 1;
 }
 
-export function crawlCommand(program: Command): void {
+async function add(target: string, flags: AddOptions): Promise<void> {
+  const subject = parseOwnerOrRepository(sourcesOf(), target);
+  const { addSubject } = await import("../../node/crawl/add.ts");
+  for (const { address, isPrivate, listed, refused, hasFailed } of await addSubject(subject, flags)) {
+    const name = formatAddress(address);
+    const message = `${name} is watched${isPrivate ? ", in private" : ""}: ${listed} versions listed, ${refused} refused.`;
+    output.info(message, { package: name, listed, refused });
+    if (hasFailed) process.exitCode = 1;
+  }
+  if (typeof subject === "string")
+    output.info(`New provider and module repositories of ${subject} will be watched as they appear.`);
+}
+
+function reportAudit(outcomes: PackageOutcome[], total: number): void {
+  for (const { address, drift, foreign } of outcomes) {
+    const name = formatAddress(address);
+    for (const { version, reason, withdrawn } of drift)
+      output.warn(`${name} ${version} has drifted. ${reason}`, { package: name, version, withdrawn });
+    if (foreign > 0)
+      output.warn(`${name}: ${foreign} versions are on another host, and were not checked.`, { package: name });
+  }
+  const [packages, drifted] = [outcomes.length, outcomes.flatMap(({ drift }) => drift).length];
+  const failed = total - outcomes.filter(({ error }) => error === undefined).length;
+  const message = `Audited ${packages} packages: ${drifted} versions have drifted, ${failed} packages could not be checked.`;
+  output.info(message, { packages, drifted, failed });
+  if (drifted > 0 || failed > 0) process.exitCode = 1;
+}
+
+async function audit(addressText: string | undefined, flags: GitHubOptions): Promise<void> {
+  const address = addressText === undefined ? undefined : parseAddress(addressText);
+  const { auditPackages } = await import("../../node/crawl/crawl.ts");
+  await auditPackages(address, flags, reportAudit);
+}
+
+export function crawlCommands(program: Command): void {
   gitHubCommand(program, "crawl", "check every watched repository once")
     .option("--provider-namespace <prefix>", "only providers whose namespace starts with this")
     .option("--module-namespace <prefix>", "only modules whose namespace starts with this")
@@ -51,4 +57,9 @@ export function crawlCommand(program: Command): void {
     .option("--docs", "afterwards, fetch the docs that the website lacks")
     .option("--dry-run", "show what would change, and write nothing")
     .action(runCrawl);
+  gitHubCommand(program, "add <repository>", "watch OWNER/REPO, or every repository of OWNER, and crawl it now")
+    .option("--accept-replacement", "take releases from a repository that has replaced the recorded one")
+    .action(add);
+  const description = "check listed versions against GitHub now, and complete imported ones";
+  gitHubCommand(program, "audit [address]", description).action(audit);
 }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { platform, THIS_PLATFORM } from "../../node/platforms.ts";
 import { addressOf, formatAddress, parseAddress } from "../../registry/domain/address.ts";
 import { parseHost } from "../../registry/domain/host.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
+import { platform, THIS_PLATFORM } from "../options.ts";
 
 async function doctor(
   where: string,

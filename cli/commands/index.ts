@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { currentIndex, remarkOn } from "../../node/current-index.ts";
+import { remarkOn, withCurrentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
 import { inWorkspacesOf } from "../../node/private-workspace.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
@@ -8,9 +8,7 @@ import { localCommand } from "../options.ts";
 async function buildIndex(flags: LocalOptions): Promise<void> {
   await inWorkspacesOf(flags, undefined, async (workspace) => {
     const start = performance.now();
-    const { index, close } = await currentIndex(workspace);
-    const totals = await index.totals();
-    close();
+    const totals = await withCurrentIndex(workspace, ({ index }) => index.totals());
     const milliseconds = Math.round(performance.now() - start);
     const counts = `${totals.providers} ${workspace.ports.isPrivate ? "private " : ""}providers and ${totals.modules} modules`;
     output.info(`Indexed ${counts} in ${milliseconds} ms.${remarkOn(totals, workspace)}`, { ...totals, milliseconds });

@@ -1,85 +1,74 @@
 import type { Command } from "commander";
-import { openCodeHost } from "../../node/code-host.ts";
+import type { ImportKeyOptions, KeyOptions, OwnedKey } from "../../node/keys/manage-keys.ts";
 import { output } from "../../node/output.ts";
-import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import { readInput } from "../../node/read-input.ts";
-import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
-import { commandActor } from "../../node/workspace.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
 import type { Name } from "../../registry/domain/address.ts";
+import { parseAddress } from "../../registry/domain/address.ts";
+import { encodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import type { KeyDecision } from "../../registry/domain/namespace-file.ts";
-import { SECOND } from "../../registry/domain/time.ts";
-import { treeFileAt } from "../../registry/domain/tree-paths.ts";
-import { formatScope, type KeyScope, keyScopeOf, parseScope } from "../../registry/keys/key-scope.ts";
-import type { CodeHost } from "../../registry/ports/code-host.ts";
-import type { Ports } from "../../registry/ports/ports.ts";
-import { listAll, type Tree } from "../../registry/ports/tree.ts";
-import { type ListedKey, listKeys } from "../../registry/status/list-keys.ts";
-import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
+import { parseVersion } from "../../registry/domain/version.ts";
+import { formatScope, parseScope } from "../../registry/keys/key-scope.ts";
+import type { KeyReport } from "../../registry/keys/register-key.ts";
+import { originOption } from "../mirror-options.ts";
 import { localCommand, reasonOption } from "../options.ts";
 
 type ScopeFlags = { namespace: string; provider?: string };
 
-/** These commands also work offline, so they should find out soon that they are. */
-const GITHUB_TIMEOUT = 5 * SECOND;
+const loadKeys = (): Promise<typeof import("../../node/keys/manage-keys.ts")> =>
+  import("../../node/keys/manage-keys.ts");
 
-async function withHost(ports: Ports, flags: GitHubOptions): Promise<Ports & { host: CodeHost }> {
-  return { ...ports, host: await openCodeHost(ports, { ...flags, githubTimeout: GITHUB_TIMEOUT }) };
+function report({ steps, outcome }: KeyReport): void {
+  output.steps(steps);
+  if (outcome === "refused") process.exitCode = 1;
 }
 
-async function add(file: string, flags: GitHubOptions & ScopeFlags & { dryRun?: boolean }): Promise<void> {
+async function add(file: string, flags: KeyOptions & ScopeFlags): Promise<void> {
   const scope = parseScope(flags);
   const bytes = await readInput(file, LIMITS.keyBytes, "The key file");
-  const { registerKey } = await import("../../registry/keys/register-key.ts");
-  const report = await inWorkspaceOf({ ...flags, create: true }, scope.namespace, async ({ ports }) =>
-    registerKey(await withHost(ports, flags), { ...scope, bytes, actor: commandActor(), dryRun: flags.dryRun }),
-  );
-  output.steps(report.steps);
-  if (report.outcome === "refused") process.exitCode = 1;
+  report(await (await loadKeys()).addKey(scope, bytes, flags));
 }
 
-async function scopesToList(tree: Tree, { namespace, provider }: Partial<ScopeFlags>): Promise<KeyScope[]> {
-  if (namespace !== undefined) {
-    const named = parseScope({ namespace, provider });
-    return [keyScopeOf(named.namespace, named.provider, (await readSettings(tree)).aliases)];
-  }
-  if (provider !== undefined) throw new RegistryError("invalid-input", "--provider needs --namespace.");
-  const files = (await listAll(tree, "keys/")).map(({ path }) => treeFileAt(path));
-  return [...new Set(files.flatMap((file) => (file?.kind === "key" ? [file.owner] : [])))].map((owner) => ({ owner }));
+async function importKeys(text: string, flags: ImportKeyOptions): Promise<void> {
+  const address = parseAddress(text);
+  if (address.kind !== "provider")
+    throw new RegistryError(
+      "invalid-input",
+      "Only providers have keys. Write NAMESPACE/NAME, and the host after --from.",
+    );
+  const { fetchServedKeys, addKey } = await loadKeys();
+  const { keys, steps } = await fetchServedKeys(address, flags);
+  output.steps(steps);
+  // For this provider alone: the other registry has said nothing about the rest of the namespace.
+  const scope = { namespace: address.namespace, provider: address.name };
+  if (keys.length === 0) process.exitCode = 1;
+  else report(await addKey(scope, encodeText(keys.map(({ armor }) => armor).join("\n")), flags));
 }
 
-function describeKey(owner: Name, { key_id, provider, state, expires, user_ids, reason, path }: ListedKey): string {
-  const scope = formatScope({ owner, provider: provider as Name | undefined });
+function describeKey({ namespace, key_id, provider, state, expires, user_ids, reason, path }: OwnedKey): string {
+  const scope = formatScope({ owner: namespace, provider: provider as Name | undefined });
   const facts = [key_id ? user_ids[0] : path, expires && `expiry ${expires.slice(0, 10)}`, reason].filter(Boolean);
   return `${(key_id ?? "").padEnd(16)}  ${state.padEnd(10)} ${scope.padEnd(30)} ${facts.join(", ")}`;
 }
 
-async function list(flags: LocalOptions & Partial<ScopeFlags>): Promise<void> {
-  const namespace = flags.namespace === undefined ? undefined : parseScope({ namespace: flags.namespace }).namespace;
-  let count = 0;
-  await inWorkspacesOf(flags, namespace, async ({ ports: { tree, clock } }) => {
-    for (const scope of await scopesToList(tree, flags)) {
-      for (const key of listKeys(await readOwnerKeys(tree, scope.owner), scope, clock.now())) {
-        output.result({ namespace: scope.owner, ...key }, () => describeKey(scope.owner, key));
-        count++;
-      }
-    }
-  });
-  if (count === 0 && output.isTerminal) output.info("No key is registered. `key add` registers one.");
+async function list({ namespace, provider, ...flags }: LocalOptions & Partial<ScopeFlags>): Promise<void> {
+  if (namespace === undefined && provider !== undefined)
+    throw new RegistryError("invalid-input", "--provider needs --namespace.");
+  const only = namespace === undefined ? undefined : parseScope({ namespace, provider });
+  const keys = await (await loadKeys()).registeredKeys(only, flags);
+  output.list(keys, describeKey, "No key is registered. `key add` registers one.");
 }
 
 async function decide(
   status: KeyDecision["status"],
   key: string,
-  flags: LocalOptions & ScopeFlags & { reason: string },
+  flags: KeyOptions & ScopeFlags & { reason: string },
 ): Promise<void> {
-  const request = { ...parseScope(flags), key, status, reason: flags.reason, actor: commandActor() };
-  const { decideKey } = await import("../../registry/keys/decide-key.ts");
-  const report = await inWorkspaceOf(flags, request.namespace, async ({ ports }) =>
-    decideKey(await withHost(ports, flags), request),
-  );
-  output.steps(report.steps);
+  const request = { ...parseScope(flags), key, status, reason: flags.reason };
+  output.steps((await (await loadKeys()).setKeyStatus(request, flags)).steps);
 }
 
 function scoped(command: Command): Command {
@@ -94,6 +83,12 @@ export function keyCommand(program: Command): void {
     .option("--dry-run", "only report")
     .option("--keep-archives", "store the files of the releases that the key lets in")
     .action(add);
+  localCommand(key, "import <address>", "show and register the keys that another registry serves for a provider")
+    .requiredOption("--from <host[=url]>", "that registry, such as registry.opentofu.org", parseUpstream)
+    .option("--version <version>", "the version whose keys to take (default: the latest)", parseVersion)
+    .addOption(originOption())
+    .option("--dry-run", "only show them")
+    .action(importKeys);
   localCommand(key, "list", "show the registered keys and their states")
     .option("--namespace <namespace>", "only this namespace's")
     .option("--provider <name>", "only those that apply to this provider")

@@ -23,8 +23,8 @@ async function change(isPrivate: boolean, text: string, flags: AdminFlags & { mo
 
 async function list(flags: AdminFlags): Promise<void> {
   const namespaces = await administer(flags, (admin) => admin.privateNamespaces());
-  for (const namespace of namespaces) output.result({ namespace }, () => namespace);
-  if (namespaces.length === 0 && output.isTerminal) output.info("No namespace is private. `private add` makes one so.");
+  const items = namespaces.map((namespace) => ({ namespace }));
+  output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
 }
 
 export function privateCommand(program: Command): void {

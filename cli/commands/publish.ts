@@ -4,6 +4,7 @@ import type { PublishOptions } from "../../node/publish/publish.ts";
 import { type Address, formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Publication, sourceUrl } from "../../registry/domain/publication.ts";
+import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { baseUrl } from "../options.ts";
 
@@ -48,7 +49,20 @@ async function publishProvider(folder: string, flags: PublishOptions & { namespa
   report(publication, address, version);
 }
 
-export function publishCommand(program: Command): void {
+async function check(folder: string, flags: { key: string }): Promise<void> {
+  const { checkReleaseFolder } = await import("../../node/publish/release-folder.ts");
+  const steps = await checkReleaseFolder(folder, flags.key);
+  output.steps(steps);
+  if (hasFailed(steps)) process.exitCode = 1;
+  else output.info("This release would be listed, once this key is registered.");
+}
+
+export function publishCommands(program: Command): void {
+  program
+    .command("check <dir>")
+    .description("test a provider's release folder against a key, offline, as the crawler would")
+    .requiredOption("--key <file>", "the public key; - reads standard input")
+    .action(check);
   const publish = program
     .command("publish")
     .description("upload a version, with the token in TOFU_REGISTRY_TOKEN or the CI job's own");

@@ -1,16 +1,12 @@
 import type { Command } from "commander";
-import { currentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
 import { inWorkspacesOf } from "../../node/private-workspace.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
-import type { StatusPorts } from "../../registry/status/package-status.ts";
-import { packageStatus } from "../../registry/status/package-status.ts";
-import { type RegistryStatus, registryStatus } from "../../registry/status/registry-status.ts";
+import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
-import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { localCommand, unsignedOption } from "../options.ts";
 
 function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): string {
@@ -18,17 +14,8 @@ function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): 
   return `Key ${fingerprint ?? "file"} is ${state} (${details})`;
 }
 
-function describeVersion({
-  version,
-  state,
-  trust,
-  signer,
-  commit,
-  kept,
-  reason,
-  next_attempt,
-  notes,
-}: VersionStatus): string {
+function describeVersion(status: VersionStatus): string {
+  const { version, state, trust, signer, commit, kept, reason, next_attempt, notes } = status;
   const facts = [
     trust,
     signer && `by ${signer}`,
@@ -83,21 +70,14 @@ async function status(
   flags: LocalOptions & { unsigned: UnsignedPolicy; json?: boolean },
 ): Promise<void> {
   const address = addressText === undefined ? undefined : parseAddress(addressText);
+  const { statusOfPackage, statusOfRegistry } = await import("../../node/status.ts");
   await inWorkspacesOf(flags, address, async (workspace) => {
-    const { ports } = workspace;
     if (address) {
-      const index: StatusPorts["index"] = {
-        settings: () => readSettings(ports.tree),
-        ownerKeys: (owner) => readOwnerKeys(ports.tree, owner),
-      };
-      const found = await packageStatus({ ...ports, index, policy: flags.unsigned }, address);
+      const found = await statusOfPackage(workspace, address, flags.unsigned);
       return output.result(found, () => describePackage(found), flags.json);
     }
-    const quiet = { info: () => undefined, warn: () => undefined, error: () => undefined };
-    const { index, close } = await currentIndex({ ...workspace, ports: { ...ports, log: quiet } });
-    const found = await registryStatus({ ...ports, index }).finally(close);
-    const heading = ports.isPrivate ? "\nPrivate: " : "";
-    output.result({ ...found, private: ports.isPrivate }, () => heading + describeRegistry(found), flags.json);
+    const found = { ...(await statusOfRegistry(workspace)), private: workspace.ports.isPrivate };
+    output.result(found, () => (found.private ? "\nPrivate: " : "") + describeRegistry(found), flags.json);
   });
 }
 

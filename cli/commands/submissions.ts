@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { openCodeHost } from "../../node/code-host.ts";
 import { output } from "../../node/output.ts";
 import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
 import { commandActor, inWorkspace } from "../../node/workspace.ts";
@@ -35,10 +34,11 @@ async function list(flags: LocalOptions & { all?: boolean }): Promise<void> {
 async function approve(text: string, flags: GitHubOptions): Promise<void> {
   const id = parseId(text);
   const { approveSubmission } = await import("../../registry/submissions/review-submission.ts");
+  const { openCodeHost } = await import("../../node/crawling.ts");
   const { privateSideOf } = await import("../../node/private-side.ts");
   await inWorkspace(flags, async (workspace) => {
     const { ports, database } = workspace;
-    const [host, privateSide] = [await openCodeHost(ports, flags), privateSideOf(workspace)];
+    const [host, privateSide] = [openCodeHost(ports, flags), privateSideOf(workspace)];
     const wired = { ...ports, ...createSqlAuthorStores(database), host, privateSide };
     const { address, unfinished } = await approveSubmission(wired, id, commandActor());
     const file = await readPackage(ports.tree, address);

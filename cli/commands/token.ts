@@ -30,8 +30,7 @@ function describeToken({ name, scope, targets = [], holder, expires, last_used }
 
 async function list(flags: AdminFlags): Promise<void> {
   const tokens = await administer(flags, (admin) => admin.tokens());
-  for (const token of tokens) output.result(token, () => describeToken(token));
-  if (tokens.length === 0 && output.isTerminal) output.info("There are no tokens. `token create` makes one.");
+  output.list(tokens, describeToken, "There are no tokens. `token create` makes one.");
 }
 
 async function revoke(name: string, flags: AdminFlags): Promise<void> {

@@ -1,5 +1,6 @@
 import { Argument, type Command, Option } from "commander";
 import { output } from "../../node/output.ts";
+import type { TrustRule } from "../../registry/domain/access/trust-rules.ts";
 import { describeRule, SOURCES, type Source, SUBJECT_KINDS } from "../../registry/domain/access/trust-rules.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type AdminFlags, adminCommand, administer, listOption, type TargetFlags, targetsOf } from "../administer.ts";
@@ -42,8 +43,8 @@ async function add(source: Source, flags: RuleFlags): Promise<void> {
 
 async function list(flags: AdminFlags): Promise<void> {
   const rules = await administer(flags, (admin) => admin.rules());
-  for (const rule of rules) output.result(rule, () => `${String(rule.id).padStart(4)}  ${describeRule(rule)}`);
-  if (rules.length === 0 && output.isTerminal) output.info("There are no trust rules. `trust add` makes one.");
+  const describe = (rule: TrustRule): string => `${String(rule.id).padStart(4)}  ${describeRule(rule)}`;
+  output.list(rules, describe, "There are no trust rules. `trust add` makes one.");
 }
 
 async function remove(id: number, flags: AdminFlags): Promise<void> {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
@@ -6,6 +6,7 @@ import { isFolder } from "../../node/paths.ts";
 import type { WorkspaceOptions } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { formatJson } from "../../registry/domain/json-file.ts";
 import { ALIASES_PATH, BLACKLIST_PATH } from "../../registry/domain/tree-paths.ts";
 
 /** The public registry's commands run in its `src` folder, and name each part of the tree by itself. */
@@ -98,4 +99,11 @@ export function lacksKeys({ data }: WorkspaceOptions): boolean {
   if (isFolder(folder)) return false;
   output.warn(`There is no ${folder}, so signatures are not verified, and new versions are recorded as unchecked.`);
   return true;
+}
+
+/** Writes what `-output` asks for. Not by renaming, since scripts also name /dev/stdout. */
+export function writeResult(path: string | undefined, result: unknown): void {
+  if (!path) return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, formatJson(result));
 }

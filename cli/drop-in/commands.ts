@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { Command } from "commander";
+import type { GenerateFlags } from "../../node/export/generate.ts";
 import { output } from "../../node/output.ts";
 import { isFolder } from "../../node/paths.ts";
 import { runCrawl } from "../commands/crawl.ts";
-import { type GenerateFlags, runGenerate, withExportFlags } from "../commands/generate.ts";
+import { runGenerate, withExportFlags } from "../commands/generate.ts";
 import { duration } from "../options.ts";
 import { type AddFlags, addPackage } from "./add-package.ts";
 import {

@@ -1,4 +1,5 @@
-import { type Host, tokenVariable } from "../domain/host.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { type Host, parseHost, tokenVariable } from "../domain/host.ts";
 import { ENGINE_KEY_NAME, ENGINE_PATH, engineFilePath } from "../engine/release-names.ts";
 import { MIRROR_PATH, mirroredModulesPath, mirroredProvidersPath } from "../mirror/paths.ts";
 
@@ -28,20 +29,20 @@ function tokenNote(names: readonly Host[]): string {
 }
 
 /** For sources that name the registry's own host. Only a URL that discovery cannot find needs a block. */
-export function ownHostConfig(url: string, host: Host): string {
+function ownHostConfig(url: string, host: Host): string {
   const usage = `# Write sources as ${host}/NAMESPACE/NAME, and ${host}/NAMESPACE/NAME/SYSTEM for modules.`;
   const block = url === `https://${host}` ? "# Clients find the registry by themselves." : hostBlock(host, url);
   return [usage, block, tokenNote([host])].join("\n");
 }
 
 /** For sources that name no host, or one of `hosts`, to be answered with this registry's packages. */
-export function replacementConfig(url: string, hosts: readonly Host[]): string {
+function replacementConfig(url: string, hosts: readonly Host[]): string {
   const usage = `# Providers and modules of ${hosts.join(" and ")} come from ${url}.`;
   return [usage, ...hosts.map((host) => hostBlock(host, url)), tokenNote(hosts)].join("\n");
 }
 
 /** For exactly the packages of `hosts`, so that addresses and lock files stay as they are. */
-export function mirrorConfig(url: string, own: Host, hosts: readonly Host[]): string {
+function mirrorConfig(url: string, own: Host, hosts: readonly Host[]): string {
   const patterns = `[${hosts.map((host) => `"${host}/*/*"`).join(", ")}]`;
   // Modules and `providers lock` know no network mirror.
   const blocks = hosts.map((host) =>
@@ -64,7 +65,7 @@ export function mirrorConfig(url: string, own: Host, hosts: readonly Host[]): st
 }
 
 /** Shell lines that point tenv at the engine's mirror. */
-export function engineConfig(url: string): string {
+function engineConfig(url: string): string {
   const here = `${url}${ENGINE_PATH}`.replaceAll("'", "%27");
   return [
     "export TOFUENV_LIST_MODE=mirror",
@@ -73,4 +74,33 @@ export function engineConfig(url: string): string {
     `export TOFUENV_URL_TEMPLATE='${here}/${engineFilePath("{{ .Version }}", "{{ .Artifact }}")}'`,
     `# With no internet, save ${here}/${ENGINE_KEY_NAME} and name the file in TOFUENV_OPENTOFU_PGP_KEY.`,
   ].join("\n");
+}
+
+export const WAYS = ["own-host", "stand-in", "mirror", "engine"] as const;
+export type Way = (typeof WAYS)[number];
+
+export function configFor(way: Way, url: string, hosts: readonly Host[]): string {
+  if (way === "engine") return engineConfig(url);
+  if (way === "stand-in") return replacementConfig(url, hosts);
+  const own = parseHost(new URL(url).host);
+  if (way === "own-host") return ownHostConfig(url, own);
+  if (url.startsWith("https:")) return mirrorConfig(url, own, hosts);
+  throw new RegistryError(
+    "invalid-input",
+    "Clients take a network mirror over HTTPS only. Serve with --tls-cert or behind a proxy, or use `client-config stand-in`.",
+  );
+}
+
+/** With no way named, all are shown as comments: no two of them go in one file. */
+export function configOverview(url: string, hosts: readonly Host[]): string {
+  return WAYS.map((way) => {
+    let text: string;
+    try {
+      text = configFor(way, url, hosts);
+    } catch (error) {
+      if (!(error instanceof RegistryError)) throw error;
+      text = error.message;
+    }
+    return `### client-config ${way}\n${text.replace(/^(?!#)/gm, "#   ")}`;
+  }).join("\n\n");
 }

@@ -1,5 +1,5 @@
-import type { Ports } from "../registry/ports/ports.ts";
-import { listAll, type TreeContent } from "../registry/ports/tree.ts";
+import type { Ports } from "../../registry/ports/ports.ts";
+import { listAll, type TreeContent } from "../../registry/ports/tree.ts";
 
 const nothing = async (): Promise<void> => undefined;
 

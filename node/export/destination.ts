@@ -1,9 +1,9 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { RegistryError } from "../registry/domain/errors.ts";
-import { TREE_ROOTS } from "../registry/domain/tree-paths.ts";
-import { foldersOf, pathWithin } from "./paths.ts";
-import type { WorkspaceOptions } from "./workspace.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { TREE_ROOTS } from "../../registry/domain/tree-paths.ts";
+import { foldersOf, pathWithin } from "../paths.ts";
+import type { WorkspaceOptions } from "../workspace.ts";
 
 /** With symbolic links resolved, as far as the path exists. */
 function realPath(path: string): string {

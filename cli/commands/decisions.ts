@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { output } from "../../node/output.ts";
+import { inWorkspaceOf } from "../../node/private-workspace.ts";
+import type { GitHubOptions } from "../../node/workspace.ts";
+import { commandActor } from "../../node/workspace.ts";
+import { allowUnsigned, withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
+import type { Address } from "../../registry/domain/address.ts";
+import { formatAddress, parseAddress } from "../../registry/domain/address.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { parseVersion } from "../../registry/domain/version.ts";
+import { gitHubCommand, localCommand, reasonOption } from "../options.ts";
+
+type Flags = GitHubOptions & { reason: string };
+
+async function withdraw(address: Address, version: string, flags: Flags): Promise<void> {
+  const decision = { actor: commandActor(), reason: flags.reason };
+  await inWorkspaceOf(flags, address, ({ ports }) => withdrawVersion(ports, address, version, decision));
+  const name = formatAddress(address);
+  output.info(`${name} ${version} is withdrawn. \`reindex\` lists it again.`, { package: name, version });
+}
+
+async function reindex(address: Address, version: string, flags: Flags): Promise<void> {
+  const { reindexVersion } = await import("../../node/crawl/crawl.ts");
+  if (!(await reindexVersion(address, version, flags))) process.exitCode = 1;
+}
+
+async function allow(address: Address, flags: Flags): Promise<void> {
+  if (address.kind !== "provider")
+    throw new RegistryError("invalid-input", "Only providers are signed. Write NAMESPACE/NAME.");
+  const decision = { actor: commandActor(), reason: flags.reason };
+  await inWorkspaceOf(flags, address, ({ ports }) => allowUnsigned(ports, address, decision));
+  const name = formatAddress(address);
+  output.info(`${name} may publish unsigned releases, until it has a key again.`, { package: name });
+}
+
+/** The operator's decisions about a package, each recorded with its reason. */
+export function decisionCommands(program: Command): void {
+  localCommand(program, "withdraw <address> <version>", "stop serving one version, and tell its users why")
+    .addOption(reasonOption())
+    .action((address, version, flags) => withdraw(parseAddress(address), parseVersion(version), flags));
+  const description = "replace a version's record with what GitHub has now, if that passes the gate";
+  gitHubCommand(program, "reindex <address> <version>", description)
+    .addOption(reasonOption())
+    .action((address, version, flags) => reindex(parseAddress(address), parseVersion(version), flags));
+  localCommand(program, "allow-unsigned <provider>", "admit unsigned releases of a provider that used to sign")
+    .addOption(reasonOption())
+    .action((address, flags) => allow(parseAddress(address), flags));
+}

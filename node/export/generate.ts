@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import type { Catalog } from "../../registry/catalog/catalog.ts";
+import type { Address } from "../../registry/domain/address.ts";
+import { formatAddress } from "../../registry/domain/address.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import type { Countersigner } from "../../registry/domain/pgp/countersigning.ts";
+import { openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
+import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
+import type { ExportOptions } from "../../registry/export/export-site.ts";
+import { exportSite } from "../../registry/export/export-site.ts";
+import { NGINX_CONFIG_NAME } from "../../registry/export/nginx-config.ts";
+import { SITE_PRIVATE_FOLDER } from "../../registry/ports/site.ts";
+import type { IndexFile } from "../../registry/storage/node/index-file.ts";
+import { SiteFolder } from "../../registry/storage/node/site-folder.ts";
+import { listPackages } from "../../registry/tree/read-tree.ts";
+import { rememberingIndex } from "../../registry/tree/remembering-index.ts";
+import { withCurrentIndex } from "../current-index.ts";
+import { output } from "../output.ts";
+import { foldersOf } from "../paths.ts";
+import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
+import { readTextFile } from "../read-input.ts";
+import type { Workspace, WorkspaceOptions } from "../workspace.ts";
+import { inWorkspace } from "../workspace.ts";
+import { checkedDestination } from "./destination.ts";
+
+export interface GenerateFlags extends WorkspaceOptions, ExportOptions {
+  destination: string;
+  unsigned: UnsignedPolicy;
+  signingKey?: string;
+  publicUrl?: string;
+  /** The destination may hold the public generator's output. */
+  takesOver?: boolean;
+}
+
+/** An export never makes a key: a build machine with no lasting state would sign with a new one each time. */
+async function namedCountersigner(flags: GenerateFlags): Promise<Countersigner> {
+  if (flags.signingKey) return openCountersigner(readTextFile(flags.signingKey, "The signing key"));
+  throw new RegistryError(
+    "invalid-input",
+    [
+      "A countersigned export needs a lasting key. Name one with --signing-key FILE.",
+      `If \`serve\` has run here, its key is ${join(foldersOf(flags).state, "signing-key.asc")}. To make one:`,
+      "gpg --batch --passphrase '' --quick-generate-key 'My registry' rsa3072 sign never && gpg --armor --export-secret-keys 'My registry' > signing-key.asc",
+      "Or export without countersigning, with --unsigned as-is or --unsigned hide.",
+    ].join("\n"),
+  );
+}
+
+/** A tree put together from other folders is not the one that a server on this state follows. */
+function withOwnIndex(workspace: Workspace, { roots = {} }: GenerateFlags): Workspace {
+  const { dataFolder, state } = workspace;
+  if (Object.entries(roots).every(([root, folder]) => folder === join(dataFolder, root))) return workspace;
+  return { ...workspace, state: { ...state, index: join(state.folder, "export-index.db") } };
+}
+
+async function publicAddresses(workspace: Workspace): Promise<(address: Address) => boolean> {
+  const packages = hasPrivateWorkspace(workspace)
+    ? await inPrivateWorkspace(workspace, ({ ports }) => listPackages(ports.tree, ""))
+    : [];
+  const names = new Set([
+    ...(await accessPortsOf(workspace).store.privateNamespaces()),
+    ...packages.map(formatAddress),
+  ]);
+  return (address) => !names.has(address.namespace) && !names.has(formatAddress(address));
+}
+
+/** `nginx` is the file for nginx to include. */
+type Generated = SiteFolder["counts"] & { packages: number; failed: number; nginx: string };
+
+export async function generateSite(flags: GenerateFlags): Promise<Generated> {
+  const destination = checkedDestination(flags);
+  let signer: Promise<Countersigner> | undefined;
+  const countersigner = (): Promise<Countersigner> => (signer ??= namedCountersigner(flags));
+  if (flags.unsigned === "countersign") await countersigner();
+  const serving = { policy: flags.unsigned, countersigner, baseUrl: flags.publicUrl ?? "" };
+
+  async function exportFrom(workspace: Workspace, { index, isLost }: IndexFile): Promise<Generated> {
+    const { blobs, tree, log } = workspace.ports;
+    const catalog: Catalog = { ...serving, index: rememberingIndex(index), blobs };
+    const isPublic = await publicAddresses(workspace);
+    const site = new SiteFolder(destination, flags);
+    try {
+      const ports = { catalog, index, isIndexLost: isLost, tree, site, log, isPublic };
+      const { packages, failed } = await output.withProgress("Exporting", (onProgress) =>
+        exportSite(ports, { ...flags, onProgress }),
+      );
+      return { packages, ...site.counts, failed, nginx: join(destination, SITE_PRIVATE_FOLDER, NGINX_CONFIG_NAME) };
+    } finally {
+      site.close();
+    }
+  }
+
+  return inWorkspace(flags, (workspace) =>
+    withCurrentIndex(withOwnIndex(workspace, flags), (file) => exportFrom(workspace, file)),
+  );
+}
