@@ -42,30 +42,9 @@ export function unknownVersion(address: Address, version: string, reason?: strin
   return new RegistryError("not-found", `Version ${version} of ${formatAddress(address)} is not available. ${why}`);
 }
 
-const WITHDRAWALS_SHOWN = 5;
 const VERSIONS_NAMED = 5;
 
 export function nameVersions(versions: readonly string[]): string {
   const more = versions.length - VERSIONS_NAMED;
   return versions.slice(0, VERSIONS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
-/** Clients print every warning at each `init`, so versions are grouped by reason and their number is bounded. */
-export function withdrawalWarnings(withdrawn: readonly { version: string; reason: string }[]): string[] {
-  const byReason = new Map<string, string[]>();
-  for (const { version, reason } of withdrawn) {
-    const versions = byReason.get(reason) ?? [];
-    versions.push(version);
-    byReason.set(reason, versions);
-  }
-  const groups = [...byReason];
-  const warnings = groups
-    .slice(0, WITHDRAWALS_SHOWN)
-    .map(([reason, versions]) =>
-      versions.length === 1
-        ? `Version ${versions[0]} was withdrawn. ${reason}`
-        : `Versions ${nameVersions(versions)} were withdrawn. ${reason}`,
-    );
-  const others = groups.slice(WITHDRAWALS_SHOWN).flatMap(([, versions]) => versions);
-  return others.length > 0 ? [...warnings, `Also withdrawn: ${nameVersions(others)}.`] : warnings;
 }

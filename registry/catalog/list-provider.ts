@@ -1,17 +1,21 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { aliasTarget, ownerOf } from "../domain/aliases.ts";
+import type { Bans } from "../domain/blacklist.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { hasKeyFiles, type Keyring, keyringFor } from "../domain/keyring.ts";
 import { repositoryUrl } from "../domain/repository.ts";
-import { isServed, type ServedStanding, standingOf } from "../domain/trust.ts";
+import type { ServedStanding } from "../domain/trust.ts";
 import type { IndexedProvider, IndexedVersion, IndexReader } from "../ports/tree-index.ts";
-import { type Catalog, nameVersions, unknownPackage, withdrawalWarnings } from "./catalog.ts";
+import { type Catalog, nameVersions, unknownPackage } from "./catalog.ts";
+import type { Unlisted } from "./version-state.ts";
+import { isUnlisted, stateOf, withdrawalWarnings } from "./version-state.ts";
 
 export interface ProviderScope {
   /** The provider that answers for the address that was asked for. */
   target: ProviderAddress;
   keyring: Keyring;
-  banReason(version: string): string | undefined;
+  /** Those of both addresses. */
+  bans: Bans;
 }
 
 export interface ProviderListing {
@@ -29,7 +33,7 @@ export async function scopeOf(
   const target = aliasTarget(address, aliases);
   const keyring = keyringFor(await index.ownerKeys(ownerOf(target.namespace, aliases)), target.name);
   const [asked, answering] = [bannedVersions(blacklist, address), bannedVersions(blacklist, target)];
-  return { target, keyring, banReason: (version) => asked?.[version] ?? answering?.[version] };
+  return { target, keyring, bans: asked === answering ? asked : { ...answering, ...asked } };
 }
 
 function countersignatureWarning(versions: ProviderListing["versions"], keyring: Keyring): string[] {
@@ -44,26 +48,28 @@ function countersignatureWarning(versions: ProviderListing["versions"], keyring:
 
 /** The versions of a provider that install. */
 export async function listProvider(catalog: Catalog, address: ProviderAddress): Promise<ProviderListing> {
-  const { target, keyring, banReason } = await scopeOf(catalog.index, address);
+  const { target, keyring, bans } = await scopeOf(catalog.index, address);
   const provider = await catalog.index.provider(target);
   if (!provider) throw unknownPackage(address);
 
   const context = { keyring, hasSignedVersion: provider.hasSignedVersion, policy: catalog.policy };
   const versions: ProviderListing["versions"] = [];
-  const withdrawn: { version: string; reason: string }[] = [];
+  const unlisted: { version: string; state: Unlisted }[] = [];
   for (const entry of provider.versions) {
-    const { version, signer, signer_subkey, needs_countersignature } = entry;
-    if (banReason(version) !== undefined) continue;
+    const { version, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
     const protocols = provider.builds[entry.build]?.protocols ?? [];
-    const facts = { version, protocols, signer, signer_subkey, needs_countersignature, withdrawn: entry.withdrawn };
-    const standing = standingOf(facts, context);
-    if (isServed(standing)) versions.push({ entry, version, standing });
-    else if (standing.kind === "withdrawn") withdrawn.push({ version, reason: standing.reason });
+    const state = stateOf(
+      { version, protocols, signer, signer_subkey, needs_countersignature, withdrawn },
+      bans,
+      context,
+    );
+    if (isUnlisted(state)) unlisted.push({ version, state });
+    else versions.push({ entry, version, standing: state });
   }
   return {
     source: repositoryUrl(target, provider.repository, (await catalog.index.settings()).aliases),
     builds: provider.builds,
     versions,
-    warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(withdrawn)],
+    warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(unlisted)],
   };
 }

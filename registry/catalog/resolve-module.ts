@@ -1,4 +1,5 @@
 import type { ModuleAddress } from "../domain/address.ts";
+import type { Bans } from "../domain/blacklist.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { quoted } from "../domain/errors.ts";
 import { isUploaded, type ModuleVersion } from "../domain/package-file.ts";
@@ -7,7 +8,9 @@ import { repositoryUrl } from "../domain/repository.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { canonicalVersion, distinctVersions, withoutV } from "../domain/version.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
-import { type Catalog, keptFileUrl, unknownPackage, unknownVersion, withdrawalWarnings } from "./catalog.ts";
+import { type Catalog, keptFileUrl, unknownPackage, unknownVersion } from "./catalog.ts";
+import type { Unlisted } from "./version-state.ts";
+import { isUnlisted, stateOf, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
 
 export interface ModuleListing {
   source: string;
@@ -19,7 +22,7 @@ export interface ModuleListing {
 interface FoundModule {
   module: IndexedModule;
   source: string;
-  banned: Record<string, string> | undefined;
+  bans: Bans;
 }
 
 async function findModule({ index }: Catalog, address: ModuleAddress): Promise<FoundModule> {
@@ -29,20 +32,20 @@ async function findModule({ index }: Catalog, address: ModuleAddress): Promise<F
   return {
     module,
     source: repositoryUrl(address, module.repository, aliases),
-    banned: bannedVersions(blacklist, address),
+    bans: bannedVersions(blacklist, address),
   };
 }
 
 export async function listModule(catalog: Catalog, address: ModuleAddress): Promise<ModuleListing> {
-  const { module, source, banned } = await findModule(catalog, address);
+  const { module, source, bans } = await findModule(catalog, address);
   const versions: ModuleListing["versions"] = [];
-  const withdrawn: { version: string; reason: string }[] = [];
-  for (const [version, entry] of distinctVersions(module.versions)) {
-    if (banned?.[version] !== undefined) continue;
-    if (entry.withdrawn) withdrawn.push({ version, reason: entry.withdrawn.reason });
-    else versions.push({ version, discovered: entry.discovered });
+  const unlisted: { version: string; state: Unlisted }[] = [];
+  for (const [version, { withdrawn, discovered }] of distinctVersions(module.versions)) {
+    const state = stateOf({ version, withdrawn }, bans);
+    if (isUnlisted(state)) unlisted.push({ version, state });
+    else versions.push({ version, discovered });
   }
-  return { source, versions, warnings: [...module.warnings, ...withdrawalWarnings(withdrawn)] };
+  return { source, versions, warnings: [...module.warnings, ...withdrawalWarnings(unlisted)] };
 }
 
 function entryFor(versions: readonly ModuleVersion[], spelling: string, version: string): ModuleVersion | undefined {
@@ -54,13 +57,12 @@ function entryFor(versions: readonly ModuleVersion[], spelling: string, version:
 
 /** Where a client fetches one version of a module, as a go-getter address. */
 export async function moduleLocation(catalog: Catalog, address: ModuleAddress, spelling: string): Promise<string> {
-  const { module, source, banned } = await findModule(catalog, address);
+  const { module, source, bans } = await findModule(catalog, address);
   const version = canonicalVersion(spelling);
   const entry = version === undefined ? undefined : entryFor(module.versions, spelling, version);
   if (version === undefined || !entry) throw unknownVersion(address, version ?? quoted(spelling));
-  if (banned?.[version] !== undefined) throw unknownVersion(address, version, `It is blacklisted: ${banned[version]}`);
-  if (entry.withdrawn) throw unknownVersion(address, version, entry.withdrawn.reason);
-
+  const state = stateOf({ version, withdrawn: entry.withdrawn }, bans);
+  if (isUnlisted(state)) throw unknownVersion(address, version, whyUnlisted(state));
   const kept = !entry.prefer_git && (await keptFileUrl(catalog, entry.kept, `${address.name}.tar.gz`));
   // Unless the location names the archive's wrapper folder, clients silently get an empty module.
   if (kept) return entry.kept_root ? `${kept}//${entry.kept_root}` : kept;

@@ -4,10 +4,11 @@ import { formatChecksums } from "../domain/checksums.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { type ProviderVersion, platformOf, type Target, UPLOAD_SCHEME } from "../domain/package-file.ts";
 import { lostUpload } from "../domain/publication.ts";
-import { isServed, type ServedStanding, standingOf } from "../domain/trust.ts";
+import type { ServedStanding } from "../domain/trust.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { type Catalog, keptFileUrl, PROVIDERS_PATH, unknownPackage, unknownVersion } from "./catalog.ts";
 import { scopeOf } from "./list-provider.ts";
+import { isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
 
 export interface ServedRelease {
   /** The provider that answers, which differs from the one asked for under an alias. */
@@ -39,7 +40,7 @@ export async function findRelease(
   address: ProviderAddress,
   spelling: string,
 ): Promise<ServedRelease> {
-  const { target, keyring, banReason } = await scopeOf(catalog.index, address);
+  const { target, keyring, bans } = await scopeOf(catalog.index, address);
   const version = canonicalVersion(spelling);
   const release = version === undefined ? undefined : await catalog.index.release(target, version);
   if (version === undefined || !release) {
@@ -47,12 +48,10 @@ export async function findRelease(
       ? unknownVersion(address, version ?? quoted(spelling))
       : unknownPackage(address);
   }
-  const ban = banReason(version);
-  if (ban !== undefined) throw unknownVersion(address, version, `It is blacklisted: ${ban}`);
   const { record, hasSignedVersion } = release;
-  const standing = standingOf(record, { keyring, hasSignedVersion, policy: catalog.policy });
-  if (!isServed(standing)) throw unknownVersion(address, version, standing.reason);
-  return { address: target, record, standing };
+  const state = stateOf(record, bans, { keyring, hasSignedVersion, policy: catalog.policy });
+  if (isUnlisted(state)) throw unknownVersion(address, version, whyUnlisted(state));
+  return { address: target, record, standing: state };
 }
 
 /** All platforms or none: tofu locks exactly these. One zip under two platforms can crash it. */

@@ -61,6 +61,8 @@ export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
 }
 
 /** The blacklisted versions of one package, with their reasons. */
-export function bannedVersions(blacklist: Blacklist, address: Address): Record<string, string> | undefined {
+export type Bans = Record<string, string> | undefined;
+
+export function bannedVersions(blacklist: Blacklist, address: Address): Bans {
   return blacklist[formatAddress(address)];
 }

@@ -6,10 +6,9 @@ import { NO_VERSION } from "./version.ts";
 export const UNSIGNED_POLICIES = ["countersign", "as-is", "hide"] as const;
 export type UnsignedPolicy = (typeof UNSIGNED_POLICIES)[number];
 
-export type TrustFacts = Pick<
-  ProviderVersion,
-  "protocols" | "signer" | "signer_subkey" | "needs_countersignature" | "withdrawn"
-> & { version?: string };
+export type TrustFacts = Pick<ProviderVersion, "protocols" | "signer" | "signer_subkey" | "needs_countersignature"> & {
+  version?: string;
+};
 
 export interface TrustContext {
   keyring: Keyring;
@@ -29,10 +28,6 @@ export type Standing =
   | { kind: "withdrawn"; reason: string };
 
 export type ServedStanding = Exclude<Standing, { reason: string }>;
-
-export function isServed(standing: Standing): standing is ServedStanding {
-  return !("reason" in standing);
-}
 
 const withdrawn = (reason: string): Standing => ({ kind: "withdrawn", reason });
 
@@ -59,7 +54,6 @@ function unsignedStanding(version: TrustFacts, policy: UnsignedPolicy): Standing
 }
 
 export function standingOf(version: TrustFacts, { keyring, hasSignedVersion, policy }: TrustContext): Standing {
-  if (version.withdrawn) return withdrawn(version.withdrawn.reason);
   if (policy !== "as-is" && !hasUsableProtocol(version.protocols)) {
     return { kind: "hidden", reason: `No client speaks its plugin protocol ${version.protocols.join(", ")}.` };
   }

@@ -3,6 +3,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { detailsDocument, moduleDownloadDocument, moduleVersionsDocument } from "../catalog/documents.ts";
 import { isDependabot } from "../catalog/module-routes.ts";
 import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
+import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
 import {
   type Address,
   type ModuleAddress,
@@ -134,15 +135,16 @@ export async function answerFromUpstream(
   if (!address || !upstream) return undefined;
 
   const catalog = await app.catalog();
-  const banned = bannedVersions((await catalog.index.settings()).blacklist, address) ?? {};
-  const isListed: Filter = ({ version }) => banned[version] === undefined;
+  const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
+  const isListed: Filter = (entry) => !isUnlisted(stateOf(entry, bans));
   if (!os && !isDownload) {
     return address.kind === "module"
       ? moduleListing(upstream, address, moduleVersion, isListed)
       : sendDocument(await providerListing(upstream, address, providerVersion, isListed));
   }
   const version = versionParam(providerVersion ?? moduleVersion);
-  if (!isListed({ version })) throw upstream.unavailable(address, version, `It is blacklisted: ${banned[version]}`);
+  const state = stateOf({ version }, bans);
+  if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
   const response =
     address.kind === "module"
       ? moduleDownload(context, await pulledModuleLocation(upstream, address, version, app.baseUrl))

@@ -1,10 +1,12 @@
 import { LRUCache } from "lru-cache";
+import type { Unlisted } from "../catalog/version-state.ts";
+import { stateOf } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { type Keyring, keyringFor } from "../domain/keyring.ts";
 import type { ProviderVersion, Target, VersionError } from "../domain/package-file.ts";
 import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath } from "../domain/tree-paths.ts";
-import { type Standing, standingOf } from "../domain/trust.ts";
+import type { ServedStanding } from "../domain/trust.ts";
 import { distinctVersions } from "../domain/version.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { readOwnerKeys, readProvider } from "../tree/read-tree.ts";
@@ -13,7 +15,7 @@ import type { Upstream } from "./upstream.ts";
 
 export interface MirroredRelease {
   record: ProviderVersion;
-  standing: Standing;
+  state: ServedStanding | Unlisted;
 }
 
 export interface MirroredProvider {
@@ -48,7 +50,8 @@ export async function readMirroredProvider(
   } as const;
   const releases = new Map<string, MirroredRelease>();
   for (const [version, entry] of distinctVersions(file.versions)) {
-    releases.set(version, { record: { ...entry, version }, standing: standingOf(entry, context) });
+    const record = { ...entry, version };
+    releases.set(version, { record, state: stateOf(record, undefined, context) });
   }
   return { releases, refused: file.versions_errors };
 }

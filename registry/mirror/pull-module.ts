@@ -1,5 +1,5 @@
-import { withdrawalWarnings } from "../catalog/catalog.ts";
 import type { ModuleListing } from "../catalog/resolve-module.ts";
+import { isUnlisted, stateOf, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { archiveSourceOf } from "../domain/modules/module-location.ts";
@@ -37,10 +37,8 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     if (isKnown || upstream.isOldEnough(entry)) times.set(entry.version, entry.time);
   }
   const young = (listing?.versions ?? []).filter(({ version }) => !times.has(version));
-  const withdrawn = stored.flatMap(({ version, withdrawn }) =>
-    withdrawn ? [{ version, reason: withdrawn.reason }] : [],
-  );
-  for (const { version } of withdrawn) times.delete(version);
+  const states = stored.map((entry) => ({ version: entry.version, state: stateOf(entry, undefined) }));
+  for (const { version, state } of states) if (isUnlisted(state)) times.delete(version);
   const versions = [...times]
     .filter(([version]) => upstream.isAllowed(address, version))
     .map(([version, time]) => ({ version, discovered: time === undefined ? undefined : isoTime(time) }));
@@ -49,7 +47,7 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     versions: versions.sort(newestFirst),
     warnings: [
       ...(listing?.warnings ?? []),
-      ...withdrawalWarnings(withdrawn),
+      ...withdrawalWarnings(states),
       ...upstream.minAgeWarnings(address, young, versions),
     ],
   };
@@ -96,7 +94,8 @@ async function pullModule(
   upstream.requireAllowed(address, version);
   return upstream.fetching(address, version, "archive", async () => {
     const stored = await find();
-    if (stored?.withdrawn) throw upstream.unavailable(address, version, stored.withdrawn.reason);
+    const state = stateOf(stored ?? { version }, undefined);
+    if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
     if (stored && (await isUsable(upstream, stored))) return stored;
     if (!stored) await upstream.requireListed(address, version);
     const client = upstream.requireClient(address, version);

@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { nameVersions, withdrawalWarnings } from "../catalog/catalog.ts";
+import { nameVersions } from "../catalog/catalog.ts";
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
+import { isUnlisted, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
 import { platformOf } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE } from "../domain/time.ts";
-import { isServed } from "../domain/trust.ts";
 import { newestFirst } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
@@ -68,13 +68,9 @@ async function retry(upstream: Upstream, address: ProviderAddress, entries: Remo
 }
 
 function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider): string[] {
-  const unsigned = [...releases]
-    .filter(([, { standing }]) => standing.kind === "countersigned")
-    .map(([version]) => version);
-  const withdrawn = [...releases].flatMap(([version, { standing }]) =>
-    standing.kind === "withdrawn" ? [{ version, reason: standing.reason }] : [],
-  );
-  const warnings = withdrawalWarnings(withdrawn);
+  const states = Array.from(releases, ([version, { state }]) => ({ version, state }));
+  const unsigned = states.filter(({ state }) => state.kind === "countersigned").map(({ version }) => version);
+  const warnings = withdrawalWarnings(states);
   if (unsigned.length > 0)
     warnings.push(`${host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
   if (refused.length > 0) {
@@ -104,8 +100,8 @@ export async function listPulledProvider(
   const fresh = listed.filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
   const versions = fresh.filter((entry) => upstream.isOldEnough(entry));
   const young = fresh.filter((entry) => !upstream.isOldEnough(entry));
-  for (const [version, { record, standing }] of stored.releases) {
-    if (!isServed(standing) || !upstream.isAllowed(address, version)) continue;
+  for (const [version, { record, state }] of stored.releases) {
+    if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
     const there = listed.find((entry) => entry.version === version);
     const platforms = (there ? record.targets : await mirroredTargets(upstream, record)).map(platformOf);
     if (platforms.length === 0) continue;
@@ -140,9 +136,9 @@ export async function pullRelease(
       return find();
     }));
   if (!stored) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
-  const { record, standing } = stored;
-  if (!isServed(standing)) throw upstream.unavailable(address, version, standing.reason);
-  return { address, record, standing };
+  const { record, state } = stored;
+  if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
+  return { address, record, standing: state };
 }
 
 /** The same with every platform that can be had: a bundle may have brought only some. */

@@ -3,7 +3,7 @@ import type { Aliases } from "../domain/aliases.ts";
 import type { Blacklist } from "../domain/blacklist.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
-import type { ModuleVersion, ProviderVersion } from "../domain/package-file.ts";
+import type { ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
 import type { TrustFacts } from "../domain/trust.ts";
 
 // The index holds facts from one file each. Keys, blacklist and policy are applied when a request is
@@ -15,6 +15,7 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
   /** A position in the provider's `builds`. */
   build: number;
   discovered?: string;
+  withdrawn?: Withdrawal;
 }
 
 export interface IndexedProvider {

@@ -1,3 +1,4 @@
+import { isUnlisted, stateOf } from "../catalog/version-state.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
@@ -35,9 +36,9 @@ export async function requirePublishable(ports: PublishPorts, { address, version
   if (target !== address) {
     throw new RegistryError("conflict", `${name} is an alias of ${formatAddress(target)}. Publish to that.`);
   }
-  const ban = bannedVersions(settings.blacklist, address)?.[version];
-  if (ban === undefined) return settings;
-  throw new RegistryError("conflict", `${name} ${version} is blacklisted: ${ban} Publish a new version.`);
+  const state = stateOf({ version }, bannedVersions(settings.blacklist, address));
+  if (!isUnlisted(state)) return settings;
+  throw new RegistryError("conflict", `${name} ${version} is ${state.kind}: ${state.reason} Publish a new version.`);
 }
 
 export async function hasEveryFile({ blobs }: PublishPorts, entry: PackageVersion): Promise<boolean> {

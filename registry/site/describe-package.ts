@@ -1,10 +1,10 @@
 import { unknownPackage } from "../catalog/catalog.ts";
 import { listPackage } from "../catalog/list-package.ts";
 import { scopeOf } from "../catalog/list-provider.ts";
+import { describeState, stateOf } from "../catalog/version-state.ts";
 import type { SiteSources } from "../docs/site-sources.ts";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
-import { isServed, standingOf } from "../domain/trust.ts";
 import { distinctVersions, latestOf, newestFirst } from "../domain/version.ts";
 import type { VersionStatus } from "../status/status-schema.ts";
 
@@ -28,39 +28,33 @@ export interface PackageDescription {
 
 type Found = Pick<PackageDescription, "address" | "versions">;
 
-const unlessBanned = (version: DescribedVersion, reason: string | undefined): DescribedVersion =>
-  reason === undefined ? version : { ...version, state: "blacklisted", reason };
-
 async function providerVersions(site: SiteSources, address: ProviderAddress): Promise<Found> {
   const { index, policy } = await site.catalog();
-  const { target, keyring, banReason } = await scopeOf(index, address);
+  const { target, keyring, bans } = await scopeOf(index, address);
   const provider = await index.provider(target);
   if (!provider) throw unknownPackage(address);
+  const trust = { keyring, policy, hasSignedVersion: provider.hasSignedVersion };
   const versions = provider.versions.map((entry) => {
     const { version, discovered, signer } = entry;
     const { protocols, platforms } = provider.builds[entry.build] ?? { protocols: [], platforms: [] };
-    const standing = standingOf(
-      { protocols, ...entry },
-      { keyring, policy, hasSignedVersion: provider.hasSignedVersion },
-    );
-    const verdict = isServed(standing)
-      ? { state: "listed" as const, trust: standing.kind }
-      : { state: standing.kind, reason: standing.reason };
-    return unlessBanned({ version, discovered, signer, protocols, platforms, ...verdict }, banReason(version));
+    const state = stateOf({ protocols, ...entry }, bans, trust);
+    return { version, discovered, signer, protocols, platforms, ...describeState(state) };
   });
   return { address: target, versions };
 }
 
 async function moduleVersions(site: SiteSources, address: ModuleAddress): Promise<Found> {
   const { index } = await site.catalog();
-  const banned = bannedVersions((await index.settings()).blacklist, address);
+  const bans = bannedVersions((await index.settings()).blacklist, address);
   const entries = distinctVersions((await index.module(address))?.versions ?? []);
   const versions = [...entries].map(([version, { discovered, commit, kept, withdrawn }]) => {
-    const state = withdrawn ? "withdrawn" : "listed";
-    return unlessBanned(
-      { version, discovered, commit, kept: kept !== undefined, state, reason: withdrawn?.reason },
-      banned?.[version],
-    );
+    return {
+      version,
+      discovered,
+      commit,
+      kept: kept !== undefined,
+      ...describeState(stateOf({ version, withdrawn }, bans)),
+    };
   });
   return { address, versions };
 }

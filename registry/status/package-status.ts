@@ -1,34 +1,28 @@
 import { unknownPackage } from "../catalog/catalog.ts";
 import { scopeOf } from "../catalog/list-provider.ts";
-import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { describeState, stateOf } from "../catalog/version-state.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
+import type { Bans } from "../domain/blacklist.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import type { Keyring } from "../domain/keyring.ts";
+import { EMPTY_KEYRING } from "../domain/keyring.ts";
 import { type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { isoTime } from "../domain/time.ts";
-import { isServed, standingOf, type UnsignedPolicy } from "../domain/trust.ts";
+import type { TrustContext, UnsignedPolicy } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../domain/version.ts";
 import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
-import { readModule, readProvider } from "../tree/read-tree.ts";
+import { readPackage } from "../tree/read-tree.ts";
 import { crawlProblems } from "./crawl-problems.ts";
 import type { KeyStatus, PackageStatus, VersionStatus } from "./status-schema.ts";
+import type { Verdict } from "./trust-badge.tsx";
 
 export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "clock"> {
   index: Pick<IndexReader, "settings" | "ownerKeys">;
   policy: UnsignedPolicy;
-}
-
-type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason">;
-
-interface Subject<V extends PackageVersion = PackageVersion> {
-  target: Address;
-  file: PackageFile<V>;
-  keys: KeyStatus[];
-  banReason(version: string): string | undefined;
-  verdictOn(entry: V): Verdict;
 }
 
 export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStatus[] {
@@ -41,45 +35,13 @@ export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStat
   return [...readable, ...unreadable.map((path): KeyStatus => ({ path, state: "unreadable" }))];
 }
 
-async function providerSubject(ports: StatusPorts, address: ProviderAddress): Promise<Subject | undefined> {
-  const { target, keyring, banReason } = await scopeOf(ports.index, address);
-  const file = await readProvider(ports.tree, target);
-  if (!file) return undefined;
-  function verdictOn(entry: NonNullable<typeof file>["versions"][number]): Verdict {
-    if (entry.targets.length === 0) return { state: "hidden", reason: "It has no platforms." };
-    const standing = standingOf(entry, {
-      keyring,
-      hasSignedVersion: file?.hasSignedVersion ?? false,
-      policy: ports.policy,
-    });
-    const signer = entry.signer === "none" ? undefined : entry.signer;
-    return isServed(standing)
-      ? { state: "listed", trust: standing.kind, signer }
-      : { state: standing.kind, signer, reason: standing.reason };
-  }
-  return { target, file, keys: keyStatuses(keyring, ports.clock.now()), banReason, verdictOn };
+function verdictOn(entry: PackageVersion, bans: Bans, trust: TrustContext): Verdict {
+  if (!("targets" in entry)) return { ...describeState(stateOf(entry, bans)), commit: entry.commit };
+  if (entry.targets.length === 0) return { state: "hidden", reason: "It has no platforms." };
+  return { ...describeState(stateOf(entry, bans, trust)), signer: entry.signer === "none" ? undefined : entry.signer };
 }
 
-async function moduleSubject(ports: StatusPorts, address: ModuleAddress): Promise<Subject | undefined> {
-  const file = await readModule(ports.tree, address);
-  const banned = bannedVersions((await ports.index.settings()).blacklist, address);
-  return (
-    file && {
-      target: address,
-      file,
-      keys: [],
-      banReason: (version) => banned?.[version],
-      verdictOn: (entry) => ({
-        state: entry.withdrawn ? "withdrawn" : "listed",
-        commit: "commit" in entry ? entry.commit : undefined,
-        reason: entry.withdrawn?.reason,
-      }),
-    }
-  );
-}
-
-function versionStatuses(subject: Subject, banned: Record<string, string>, record?: CrawlRecord): VersionStatus[] {
-  const { file, banReason, verdictOn } = subject;
+function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, record?: CrawlRecord): VersionStatus[] {
   const { drift = {}, refusals = {}, ignoredTags = [] } = record?.memory ?? {};
   const statuses = new Map<string, VersionStatus>();
   for (const { version: spelling, message, code } of file.versions_errors) {
@@ -89,39 +51,34 @@ function versionStatuses(subject: Subject, banned: Record<string, string>, recor
     statuses.set(version, { version, state: "refused", reason: message, code, next_attempt, notes: [] });
   }
   for (const version of file.invalidVersions) {
-    statuses.set(version, {
-      version,
-      state: "invalid",
-      reason: "Its entry is invalid. `validate` says why.",
-      notes: [],
-    });
+    const reason = "Its entry is invalid. `validate` says why.";
+    statuses.set(version, { version, state: "invalid", reason, notes: [] });
   }
   for (const [version, entry] of distinctVersions(file.versions)) {
     const notes = [...(entry.notes ?? []), ...(drift[entry.version] ? [drift[entry.version] as string] : [])];
     const kept = "kept_shasums" in entry || "kept" in entry;
-    statuses.set(version, { version, ...verdictOn(entry), discovered: entry.discovered, kept, notes });
+    const verdict = verdictOn({ ...entry, version }, bans, trust);
+    statuses.set(version, { version, ...verdict, discovered: entry.discovered, kept, notes });
   }
-  for (const version of new Set([...statuses.keys(), ...Object.keys(banned)])) {
-    const reason = banReason(version);
-    if (reason !== undefined) statuses.set(version, { version, state: "blacklisted", reason, notes: [] });
+  // A ban also applies to a version that was refused, or is not released yet.
+  for (const version of Object.keys(bans ?? {})) {
+    statuses.set(version, { version, ...describeState(stateOf({ version }, bans)), notes: [] });
   }
-  const ignored = ignoredTags.map(
-    (version): VersionStatus => ({
-      version,
-      state: "ignored",
-      reason: "The tag is not a version such as v1.2.3.",
-      notes: [],
-    }),
-  );
+  const reason = "The tag is not a version such as v1.2.3.";
+  const ignored = ignoredTags.map((version): VersionStatus => ({ version, state: "ignored", reason, notes: [] }));
   return [...[...statuses.values()].sort(newestFirst), ...ignored];
 }
 
 /** When a package was last checked, and why each of its tags is or is not listed. */
 export async function packageStatus(ports: StatusPorts, address: Address): Promise<PackageStatus> {
-  const subject = await (address.kind === "provider" ? providerSubject(ports, address) : moduleSubject(ports, address));
-  if (!subject) throw unknownPackage(address);
-  const { target, file, keys } = subject;
   const { aliases, blacklist } = await ports.index.settings();
+  const { target, keyring, bans } =
+    address.kind === "provider"
+      ? await scopeOf(ports.index, address)
+      : { target: address, keyring: EMPTY_KEYRING, bans: bannedVersions(blacklist, address) };
+  const file = await readPackage(ports.tree, target);
+  if (!file) throw unknownPackage(address);
+  const trust = { keyring, hasSignedVersion: file.hasSignedVersion, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
   const problems = await crawlProblems(ports, formatAddress(target));
   const timeOf = (milliseconds: number | undefined): string | null => (milliseconds ? isoTime(milliseconds) : null);
@@ -134,7 +91,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     problem: record?.problem,
     failing_since: timeOf(record?.failingSince) ?? undefined,
     crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
-    keys,
-    versions: versionStatuses(subject, bannedVersions(blacklist, target) ?? {}, record),
+    keys: keyStatuses(keyring, ports.clock.now()),
+    versions: versionStatuses(file, bans, trust, record),
   };
 }

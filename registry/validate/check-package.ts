@@ -1,6 +1,9 @@
 import { nameVersions } from "../catalog/catalog.ts";
+import { isUnlisted, stateOf } from "../catalog/version-state.ts";
+import type { Bans } from "../domain/blacklist.ts";
 import { quoted } from "../domain/errors.ts";
 import type { Keyring } from "../domain/keyring.ts";
+import { groupBy } from "../domain/lists.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
 import {
   type PackageFile,
@@ -17,7 +20,7 @@ import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 /** What the rest of the tree says about a package. A file checked by itself has none of it. */
 export interface Surroundings {
   keyring?: Keyring;
-  banned?: Record<string, string>;
+  bans?: Bans;
 }
 
 type Placed<V> = V & { place: string };
@@ -104,14 +107,11 @@ function versionProblems({ version, place }: Placed<ProviderVersion>): Problem[]
 }
 
 function unservedProblems(versions: Placed<ProviderVersion>[], keyring: Keyring, hasSignedVersion: boolean): Problem[] {
-  const byReason = new Map<string, Placed<ProviderVersion>[]>();
-  for (const entry of versions) {
+  const withheld = versions.flatMap((entry) => {
     const standing = standingOf(entry, { keyring, hasSignedVersion, policy: "countersign" });
-    if (standing.kind !== "withdrawn") continue;
-    const others = byReason.get(standing.reason) ?? [];
-    others.push(entry);
-    byReason.set(standing.reason, others);
-  }
+    return standing.kind === "withdrawn" ? { ...entry, reason: standing.reason } : [];
+  });
+  const byReason = groupBy(withheld, ({ reason }) => reason);
   return Array.from(byReason, ([reason, entries]) =>
     errorAt(
       "withheld-version",
@@ -122,11 +122,11 @@ function unservedProblems(versions: Placed<ProviderVersion>[], keyring: Keyring,
   );
 }
 
-export function providerProblems(json: unknown, { keyring, banned }: Surroundings = {}): Problem[] {
+export function providerProblems(json: unknown, { keyring, bans }: Surroundings = {}): Problem[] {
   const file = readProviderFile(json);
   const versions = placedVersions(file);
   const offered = versions.filter(
-    ({ version, withdrawn }) => !withdrawn && banned?.[canonicalVersion(version) ?? ""] === undefined,
+    ({ version, withdrawn }) => !isUnlisted(stateOf({ version: canonicalVersion(version) ?? "", withdrawn }, bans)),
   );
   return [
     ...misspelledFields(json),

@@ -67,7 +67,7 @@ async function contentProblems(
   if (address.kind === "module") return jsonFileProblems(bytes, moduleProblems);
   const keyring = keyringFor(await outline.keysOf(ownerOf(address.namespace, outline.aliases)), address.name);
   return jsonFileProblems(bytes, (json) =>
-    providerProblems(json, { keyring, banned: bannedVersions(blacklist, address) }),
+    providerProblems(json, { keyring, bans: bannedVersions(blacklist, address) }),
   );
 }
 
