@@ -1,3 +1,5 @@
+import { tableHead, tableLine } from "../testkit/tables.ts";
+
 /** One row of the benchmark's table. With neither bound it is only reported. */
 export interface Figure {
   measure: string;
@@ -12,14 +14,18 @@ export function isMet({ value, atMost = Infinity, atLeast = -Infinity }: Figure)
   return value <= atMost && value >= atLeast;
 }
 
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}
+
 export function rounded(value: number): string {
   return value >= 100 || Number.isInteger(value) ? Math.round(value).toLocaleString("en") : value.toFixed(2);
 }
 
-export const TABLE_HEAD = "| Measure | Result | Target | From |\n|---|---|---|---|";
+export const TABLE_HEAD = tableHead(["Measure", "Result", "Target", "From"]);
 
 export function tableRow(figure: Figure): string {
   const { measure, value, atMost, atLeast, from } = figure;
   const target = atMost === undefined ? (atLeast === undefined ? "" : `≥ ${atLeast}`) : `≤ ${atMost}`;
-  return `| ${measure} | ${rounded(value)}${isMet(figure) ? "" : " **missed**"} | ${target} | ${from} |`;
+  return tableLine([measure, `${rounded(value)}${isMet(figure) ? "" : " **missed**"}`, target, from]);
 }

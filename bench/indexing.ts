@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Figure, rounded } from "./figures.ts";
-import { median, ON_SERVER_CORE, startServer, timed } from "./pinned.ts";
+import { type Figure, median, rounded } from "./figures.ts";
+import { ON_SERVER_CORE, startServer, timed } from "./pinned.ts";
 
 export const ROUNDS = 3;
 /** A start is one sample and not thousands, so it takes more of them. */

@@ -1,8 +1,10 @@
 // Measures every speed and memory target in one run: see docs/performance.md.
+
 import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { TREE_ROOTS } from "../registry/domain/tree-paths.ts";
+import { pathFromCaller } from "../testkit/files.ts";
 import { type Figure, isMet, TABLE_HEAD, tableRow } from "./figures.ts";
 import { measureIndexing } from "./indexing.ts";
 import { timed } from "./pinned.ts";
@@ -21,8 +23,7 @@ const SECTIONS: Record<string, (bench: Bench) => AsyncIterable<Figure> | Promise
 };
 
 const [corpusArgument, ...chosen] = process.argv.slice(2);
-// npm runs scripts in the package's folder, and says in INIT_CWD where the user was.
-const corpus = resolve(process.env.INIT_CWD ?? ".", corpusArgument ?? "");
+const corpus = pathFromCaller(corpusArgument ?? "");
 if (
   !corpusArgument ||
   !existsSync(join(corpus, "providers")) ||
@@ -33,11 +34,7 @@ if (
   process.exit(2);
 }
 if (availableParallelism() < 2) throw new Error("The benchmark needs two cores: one for the server and one for wrk.");
-await timed([
-  "sh",
-  "-c",
-  'PATH="$PATH:/usr/sbin"; for tool in wrk nginx taskset; do command -v $tool || exit 1; done',
-]).catch(() => {
+await timed(["sh", "-c", "for tool in wrk nginx taskset; do command -v $tool || exit 1; done"]).catch(() => {
   throw new Error("The benchmark needs wrk, nginx and taskset. On Debian: apt-get install wrk nginx-light util-linux");
 });
 

@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { formatAddress } from "../registry/domain/address.ts";
 import type { SearchAnswer } from "../registry/search/operations.ts";
-import { type Figure, rounded } from "./figures.ts";
+import { jsonLines } from "../testkit/processes.ts";
+import { type Figure, median, rounded } from "./figures.ts";
 import { ROUNDS } from "./indexing.ts";
-import { median, ON_CLIENT_CORE, startServer, timed } from "./pinned.ts";
+import { ON_CLIENT_CORE, startServer, timed } from "./pinned.ts";
 import type { Bench } from "./serving.ts";
 import { type Sample, seededPicker, uniformPaths, writePaths } from "./workloads.ts";
 
@@ -32,12 +33,13 @@ function typedPaths(samples: readonly Sample[]): string[] {
 
 /** In milliseconds. One connection, so that no request waits behind another. */
 async function percentile95(url: string, pathsFile: string): Promise<number> {
-  const { output } = await timed([
-    ...["env", `PATHS_SCRIPT=${join(import.meta.dirname, "paths.lua")}`, ...ON_CLIENT_CORE],
+  const wrk = [
+    ...ON_CLIENT_CORE,
     ...["wrk", "--threads", "1", "--connections", "1", "--duration", "5s"],
     ...["--script", join(import.meta.dirname, "latency.lua"), url, "--", pathsFile],
-  ]);
-  const { microseconds, errors } = JSON.parse(output.trim().split("\n").at(-1) ?? "");
+  ];
+  const { output } = await timed(wrk, { PATHS_SCRIPT: join(import.meta.dirname, "paths.lua") });
+  const { microseconds, errors } = jsonLines(output).at(-1);
   if (errors > 0) throw new Error(`${errors} requests failed.`);
   return microseconds / 1000;
 }
@@ -49,16 +51,14 @@ export async function measureSearch({ folder, data, state, samples }: Bench): Pr
   try {
     while (!(await search("")).complete) await setTimeout(500);
     await server.idle();
-    const files = [
-      writePaths(folder, "search", typedPaths(samples)),
-      writePaths(folder, "uniform", uniformPaths(samples)),
-    ];
+    const typed = writePaths(folder, "search", typedPaths(samples));
+    const uniform = writePaths(folder, "uniform", uniformPaths(samples));
     const rounds: [search: number, protocol: number][] = [];
     // The first round warms the server up, and does not count.
     for (let round = 0; round <= ROUNDS; round++) {
       const pair: [number, number] = [
-        await percentile95(server.url, files[0]),
-        await percentile95(server.url, files[1]),
+        await percentile95(server.url, typed),
+        await percentile95(server.url, uniform),
       ];
       if (round > 0) rounds.push(pair);
     }

@@ -2,9 +2,10 @@ import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { startNginx } from "../testkit/nginx.ts";
-import { type Figure, rounded } from "./figures.ts";
+import { PROGRAM } from "../testkit/program.ts";
+import { type Figure, median, rounded } from "./figures.ts";
 import { megabytesOfIndexes, ROUNDS } from "./indexing.ts";
-import { median, ON_SERVER_CORE, type PinnedServer, PROGRAM, startSettledServer, timed } from "./pinned.ts";
+import { ON_SERVER_CORE, type PinnedServer, startSettledServer, timed } from "./pinned.ts";
 import { largeListPaths, popularPaths, type Sample, uniformPaths, writePaths } from "./workloads.ts";
 import { runWrk } from "./wrk.ts";
 
@@ -39,7 +40,7 @@ async function compare(
 async function loadDuringReindex({ data, samples }: Bench, server: PinnedServer, paths: string): Promise<Figure> {
   const changed = samples.filter((_, position) => position % 10 === 0);
   const indexed = (): number =>
-    server.lines.reduce((total, line) => total + (line.msg.startsWith("Reindexed") ? Number(line.updated) : 0), 0);
+    server.lines().reduce((total, line) => total + (line.msg.startsWith("Reindexed") ? Number(line.updated) : 0), 0);
   let [requests, errors] = [0, 0];
   for (let round = 0; indexed() < changed.length; round++) {
     if (round === 20) throw new Error("The server did not pick up the changed files.");

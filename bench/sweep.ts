@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { type GitHub, startGitHub } from "../testkit/github/index.ts";
-import { environmentFor, runCrawl } from "./crawl-run.ts";
+import { addRepositories, copyCorpus } from "./corpus.ts";
+import { runCrawl } from "./crawl-run.ts";
 import { type Figure, rounded } from "./figures.ts";
-import { mirrorCorpus } from "./mirror-corpus.ts";
 import { timed } from "./pinned.ts";
 import { measureWebhook } from "./webhook.ts";
 import { measureZipMemory } from "./zip-memory.ts";
@@ -13,12 +13,11 @@ const LS_REMOTE_SAMPLE = 200;
 
 async function measureLsRemote(github: GitHub, names: readonly string[]): Promise<Figure[]> {
   const sample = names.filter((_, at) => at % Math.ceil(names.length / LS_REMOTE_SAMPLE) === 0);
-  const git = [...environmentFor(github), `GIT_CONFIG_GLOBAL=${devNull}`, "git", "ls-remote", "--tags", "--refs"];
   github.resetRequests();
   // One shell starts them all: this process is large by now, and slow to fork.
-  const loop = 'urls=$1; shift; for url in $urls; do "$@" "$url" || exit; done >/dev/null';
-  const urls = sample.map((name) => `${github.url}/${name}`).join(" ");
-  const { seconds } = await timed(["sh", "-c", loop, "sh", urls, ...git]);
+  const loop = 'for url; do git ls-remote --tags --refs "$url" || exit; done >/dev/null';
+  const urls = sample.map((name) => `${github.url}/${name}`);
+  const { seconds } = await timed(["sh", "-c", loop, "sh", ...urls], { GIT_CONFIG_GLOBAL: devNull });
   const scale = names.length / sample.length;
   const from = `${sample.length} of ${rounded(names.length)} repositories, one at a time`;
   return [
@@ -32,7 +31,8 @@ async function measureLsRemote(github: GitHub, names: readonly string[]): Promis
 }
 
 async function measureQuietSweep(github: GitHub, data: string, corpus: string): Promise<Figure[]> {
-  const names = await mirrorCorpus(corpus, data, github);
+  await copyCorpus(corpus, data, github);
+  const names = await addRepositories(corpus, github);
   const first = await runCrawl(github, data);
   const quiet = await runCrawl(github, data);
   const { packages, skipped, added, withdrawn, refused, visited } = quiet.summary;

@@ -1,16 +1,13 @@
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
+import { folderWith } from "../testkit/files.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import { cleanUpGpg, createSigner } from "../testkit/gpg.ts";
+import { launch } from "../testkit/processes.ts";
+import { PROGRAM, urlWhenReady } from "../testkit/program.ts";
 import { providerAssets } from "../testkit/releases.ts";
 import { environmentFor } from "./crawl-run.ts";
-import { type Figure, rounded } from "./figures.ts";
-import { median, PROGRAM } from "./pinned.ts";
+import { type Figure, median, rounded } from "./figures.ts";
 
 const SECRET = "benchmark";
 const ROUNDS = 5;
@@ -24,20 +21,14 @@ const GIVE_UP_AFTER = 60_000;
 export async function measureWebhook(github: GitHub, data: string): Promise<Figure[]> {
   const signer = createSigner();
   const repo = github.createRepo("acme/terraform-provider-widget");
-  for (const root of ["providers", "keys"]) mkdirSync(join(data, root, "a/acme"), { recursive: true });
-  writeFileSync(join(data, "providers/a/acme/widget.json"), '{"versions": []}');
-  writeFileSync(join(data, "keys/a/acme/provider.asc"), signer.publicKey());
-  const [command = "", ...variables] = [...environmentFor(github), `TOFU_REGISTRY_WEBHOOK_SECRET=${SECRET}`];
-  const args = [...variables, process.execPath, PROGRAM, "serve", "--data", data, "--port", "0"];
-  const server = spawn(command, args, { stdio: ["ignore", "pipe", "inherit"] });
-  const closed = once(server, "close");
+  folderWith(
+    { "providers/a/acme/widget.json": { versions: [] }, "keys/a/acme/provider.asc": signer.publicKey() },
+    data,
+  );
+  const env = { ...environmentFor(github), TOFU_REGISTRY_WEBHOOK_SECRET: SECRET };
+  const server = launch(process.execPath, [PROGRAM, "serve", "--data", data, "--port", "0"], { env });
   try {
-    let url = "";
-    for await (const line of createInterface({ input: server.stdout })) {
-      url ||= JSON.parse(line).url ?? "";
-      if (line.includes("Ready")) break;
-    }
-    server.stdout.resume();
+    const url = await urlWhenReady(server);
 
     async function latency(version: string, assetsComeLate: boolean): Promise<number> {
       const binary = randomBytes(ZIP_MEGABYTES * 1e6);
@@ -72,8 +63,7 @@ export async function measureWebhook(github: GitHub, data: string): Promise<Figu
     }
     return figures;
   } finally {
-    server.kill("SIGTERM");
-    await closed;
+    await server.stop();
     cleanUpGpg();
   }
 }

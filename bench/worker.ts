@@ -1,27 +1,33 @@
 // Pushes a data tree to the Worker on workerd, pulls it back, and counts what requests and sweeps use.
 // See docs/cloudflare.md. Everything runs within production's limits.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { COPIED_ROOTS } from "../registry/domain/copied-paths.ts";
+import { MIB } from "../registry/domain/limits.ts";
 import { DAY, HOUR } from "../registry/domain/time.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import { filesBelow } from "../registry/storage/node/folder-files.ts";
-import { startGitHub } from "../testkit/github/index.ts";
+import { folderWith, pathFromCaller } from "../testkit/files.ts";
+import { type Repo, startGitHub } from "../testkit/github/index.ts";
+import { launch, outputOf } from "../testkit/processes.ts";
+import { PROGRAM } from "../testkit/program.ts";
+import { providerAssets } from "../testkit/releases.ts";
+import { tableHead, tableLine } from "../testkit/tables.ts";
 import { NO_REUSE, startLimitedWorker } from "../testkit/worker/limited-worker.ts";
+import { addRepositories } from "./corpus.ts";
 import { rounded } from "./figures.ts";
-import { addLargeRelease, mirrorOnGitHub } from "./worker-github.ts";
 import { watchMemory } from "./worker-memory.ts";
 
 const SAMPLES = 200;
 const COLUMNS = ["invocations", "queries", "rowsRead", "rowsWritten", "classA", "classB", "messages", "fetches"];
-const PROGRAM = resolve(import.meta.dirname, "../dist/tofu-registry.js");
 
-const [corpus, checker] = process.argv.slice(2).map((path) => resolve(process.env.INIT_CWD ?? ".", path));
+const [corpus, checker] = process.argv.slice(2).map(pathFromCaller);
 if (!corpus || !existsSync(join(corpus, "providers"))) {
   console.error("Usage: npm run bench:worker -- CORPUS [CHECKER]");
   console.error("CORPUS is a data tree, which is not changed. CHECKER is a script that is given the Worker's URL.");
@@ -46,14 +52,17 @@ const worker = await startLimitedWorker(
 const memory = await watchMemory(worker.miniflare);
 
 async function node(...args: string[]): Promise<void> {
-  const child = spawn(process.execPath, args, { env: secrets, stdio: ["ignore", "pipe", "inherit"] });
-  let output = "";
-  child.stdout.on("data", (chunk) => {
-    output += chunk;
-  });
-  const [code] = await once(child, "close");
+  const output = await outputOf(launch(process.execPath, args, { env: secrets }));
   console.error(output.trim().split("\n").at(-1));
-  if (code !== 0) throw new Error(`${args.join(" ")} failed:\n${output}`);
+}
+
+/** A release whose zips are just small enough for a Worker to hash, and a file in the tree that watches it. */
+function addLargeRelease(data: string): Repo {
+  const repo = github.createRepo("bench/terraform-provider-large");
+  const options = { version: "1.0.0", platforms: ["linux_amd64", "linux_arm64"], binary: randomBytes(60 * MIB) };
+  repo.release("v1.0.0", providerAssets({ ...options, repository: repo.name }));
+  folderWith({ "providers/b/bench/large.json": { versions: [] } }, data);
+  return repo;
 }
 
 async function measure(name: string, times: number, work: () => Promise<unknown>): Promise<void> {
@@ -65,7 +74,7 @@ async function measure(name: string, times: number, work: () => Promise<unknown>
   const { total, most } = await worker.control();
   const seconds = times === 1 ? rounded((performance.now() - start) / 1000) : "";
   const cells = [name, ...COLUMNS.map((column) => rounded(total[column] / times)), most.queries, most.subrequests];
-  console.log(`| ${[...cells, Math.round(memory.takePeak() / 1e6) || "", seconds].join(" | ")} |`);
+  console.log(tableLine([...cells, Math.round(memory.takePeak() / 1e6) || "", seconds]));
 }
 
 async function get(path: string): Promise<string> {
@@ -115,8 +124,7 @@ try {
   const sync = (direction: string, data: string, state: string): Promise<void> =>
     node(PROGRAM, "sync", direction, "--registry", worker.url, "--data", data, "--state", join(folder, state));
   console.log(`${paths.length} files; Node ${process.version}; ${cpus().length} cores of ${cpus()[0]?.model}\n`);
-  const head = ["Work", ...COLUMNS, "most queries", "most subrequests", "most MB", "seconds"];
-  console.log(`| ${head.join(" | ")} |\n|${"---|".repeat(head.length)}`);
+  console.log(tableHead(["Work", ...COLUMNS, "most queries", "most subrequests", "most MB", "seconds"]));
   while (!(await fetch(`${worker.url}/readyz`)).ok) await setTimeout(100);
 
   await measure("`sync push`, with indexing and search", 1, () => sync("push", corpus, "pushed"));
@@ -131,14 +139,15 @@ try {
 
   const addresses = paths.flatMap((path) => addressAt(path.toLowerCase()) ?? []);
   await measureProtocols(addresses);
-  const large = addLargeRelease(github, pulled);
+  const large = addLargeRelease(pulled);
   await sync("push", pulled, "pulled-state");
   await worker.drained(HOUR);
   await measure("A release of two 60 MiB zips, by webhook", 1, () =>
     github.sendWebhook(`${worker.url}/webhooks/github`, "secret", "release", large),
   );
   await get("/v1/providers/bench/large/1.0.0/download/linux/amd64");
-  await mirrorOnGitHub(github, corpus);
+  for (const quota of ["core", "graphql"] as const) github.setQuota(quota, { limit: 1_000_000 });
+  await addRepositories(corpus, github);
   for (const [position, name] of ["The first sweep", "The second sweep", "A later sweep"].entries()) {
     await measure(name, 1, () => worker.cron(Date.now() + position * DAY, HOUR));
     const headers = { authorization: `Bearer ${secrets.TOFU_REGISTRY_ADMIN_TOKEN}` };

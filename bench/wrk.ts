@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { jsonLines } from "../testkit/processes.ts";
 import { ON_CLIENT_CORE, timed } from "./pinned.ts";
 
 export interface Load {
@@ -16,6 +17,6 @@ export async function runWrk(url: string, pathsFile: string, { seconds = 5, gzip
     ...(gzip ? ["--header", "Accept-Encoding: gzip"] : []),
     ...["--script", join(import.meta.dirname, "paths.lua"), url, "--", pathsFile],
   ]);
-  const { requests, microseconds, errors } = JSON.parse(output.trim().split("\n").at(-1) ?? "");
+  const { requests, microseconds, errors } = jsonLines(output).at(-1);
   return { requestsPerSecond: (requests * 1e6) / microseconds, requests, errors };
 }

@@ -1,10 +1,11 @@
 import { createHash, randomBytes } from "node:crypto";
-import { createWriteStream, mkdirSync, writeFileSync } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { ZipWriter } from "@zip.js/zip.js";
 import { formatChecksums } from "../registry/domain/checksums.ts";
+import { folderWith } from "../testkit/files.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import { runCrawl } from "./crawl-run.ts";
 import { type Figure, rounded } from "./figures.ts";
@@ -41,8 +42,7 @@ export async function measureZipMemory(github: GitHub, folder: string): Promise<
     const checksums = formatChecksums([{ filename, shasum: await writeZip(path, megabytes) }]);
     const assets = { [filename]: { path }, "terraform-provider-widget_1.0.0_SHA256SUMS": checksums };
     github.createRepo(`${owner}/terraform-provider-widget`).release("v1.0.0", assets, { digests: false });
-    mkdirSync(join(data, "providers/s", owner), { recursive: true });
-    writeFileSync(join(data, "providers/s", owner, "widget.json"), '{"versions": []}');
+    folderWith({ [`providers/s/${owner}/widget.json`]: { versions: [] } }, data);
     const crawl = await runCrawl(github, data, "--keep-archives");
     if (crawl.summary.added !== 1) throw new Error(`The zip of ${megabytes} MB was not listed.`);
     figures.push({

@@ -1,15 +1,16 @@
 // A tour of the registry that needs no network: see the README.
-import { type ChildProcess, spawn } from "node:child_process";
+
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { createInterface } from "node:readline";
+import { join } from "node:path";
 import { hostBlock } from "../registry/client/client-config.ts";
 import { startGitHub } from "../testkit/github/index.ts";
+import { jsonLines, launch, outputOf, type Started } from "../testkit/processes.ts";
+import { PROGRAM, urlWhenReady } from "../testkit/program.ts";
 import { FORGED, publishSamples } from "./samples.ts";
 
-const PROGRAM = resolve(import.meta.dirname, "../dist/tofu-registry.js");
 const CONFIGURATION = `terraform {
   required_providers {
     weather = { source = "acme/weather", version = "~> 1.0" }
@@ -42,27 +43,14 @@ function heading(text: string): void {
   console.log(`\n== ${text}`);
 }
 
-/** Starts a command of the registry, and passes on each JSON line that it prints. */
-function registry(args: string[], onLine: (line: Record<string, string>) => void): ChildProcess {
-  const child = spawn(process.execPath, [PROGRAM, ...args], { env, stdio: ["ignore", "pipe", "inherit"] });
-  createInterface({ input: child.stdout }).on("line", (line) => onLine(JSON.parse(line)));
-  return child;
+function registry(...args: string[]): Started {
+  return launch(process.execPath, [PROGRAM, ...args], { env });
 }
 
 async function show(...args: string[]): Promise<void> {
   console.log(`$ tofu-registry ${args.join(" ")}`);
-  const [code] = await once(
-    registry(args, ({ step, msg }) => console.log(`  ${step ? `${step}: ` : ""}${msg}`)),
-    "close",
-  );
-  if (code !== 0) throw new Error(`tofu-registry ${args[0]} ended with status ${code}.`);
-}
-
-async function serve(): Promise<{ server: ChildProcess; url: string }> {
-  return new Promise((resolve, reject) => {
-    const server = registry(["serve", "--port", "0", "--poll", "1m"], ({ url }) => url && resolve({ server, url }));
-    server.on("close", () => reject(new Error("The server did not start.")));
-  });
+  const lines = jsonLines(await outputOf(registry(...args)));
+  for (const { step, msg } of lines) console.log(`  ${step ? `${step}: ` : ""}${msg}`);
 }
 
 async function runTofu(): Promise<void> {
@@ -72,7 +60,7 @@ async function runTofu(): Promise<void> {
   else if (code !== 0) throw new Error("tofu init failed.");
 }
 
-let server: ChildProcess | undefined;
+let server: Started | undefined;
 try {
   heading(`A stand-in for GitHub, at ${github.url}, with sample releases`);
   const samples = await publishSamples(github);
@@ -91,25 +79,25 @@ try {
   if (!refusal) throw new Error("The forged release was not refused.");
   console.log(`It was refused: ${refusal.message}`);
 
-  const serving = await serve();
-  server = serving.server;
+  server = registry("serve", "--port", "0", "--poll", "1m");
+  const url = await urlWhenReady(server);
   mkdirSync(project);
   writeFileSync(join(project, "main.tf"), CONFIGURATION);
-  writeFileSync(cliConfig, hostBlock("registry.opentofu.org", serving.url));
-  heading(`tofu init, against the registry at ${serving.url}`);
+  writeFileSync(cliConfig, hostBlock("registry.opentofu.org", url));
+  heading(`tofu init, against the registry at ${url}`);
   await runTofu();
 
   if (!process.argv.includes("--once")) {
     heading("Look around. Ctrl-C ends the demo and removes its files.");
-    console.log(`Registry       ${serving.url}`);
-    console.log(`Version list   ${serving.url}/v1/providers/acme/weather/versions`);
-    console.log(`Status         ${serving.url}/api/v1/providers/acme/weather/status`);
+    console.log(`Registry       ${url}`);
+    console.log(`Version list   ${url}/v1/providers/acme/weather/versions`);
+    console.log(`Status         ${url}/api/v1/providers/acme/weather/status`);
     console.log(`Data tree      ${data}`);
     console.log(`Run tofu       cd ${project} && TF_CLI_CONFIG_FILE=${cliConfig} tofu init`);
     await interrupted;
   }
 } finally {
-  if (server?.kill("SIGTERM")) await once(server, "close");
+  await server?.stop();
   await github.close();
   rmSync(folder, { recursive: true, force: true });
 }

@@ -1,10 +1,9 @@
 import * as openpgp from "openpgp";
+import { THIS_PLATFORM } from "../testkit/clients.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import { providerAssets, zipOf } from "../testkit/releases.ts";
 import { MODULE_FILES, PROVIDER_FILES } from "./sample-docs.ts";
 
-const ARCHITECTURES: Record<string, string> = { x64: "amd64", ia32: "386" };
-const THIS_PLATFORM = `${process.platform.replace("win32", "windows")}_${ARCHITECTURES[process.arch] ?? process.arch}`;
 const PLATFORMS = [...new Set([THIS_PLATFORM, "linux_amd64", "linux_arm64", "darwin_arm64", "windows_amd64"])];
 
 export const FORGED = { address: "acme/weather", version: "1.2.0" };

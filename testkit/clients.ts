@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hostBlock } from "../registry/client/client-config.ts";
@@ -10,7 +9,9 @@ export type Client = (typeof CLIENTS)[number];
 
 /** A host name that only exists in the `host` block of a test's CLI configuration. */
 export const HOST = "registry.example.test";
-export const THIS_PLATFORM = `${process.platform}_${process.arch === "x64" ? "amd64" : process.arch}`;
+
+const GO_NAMES: Record<string, string> = { win32: "windows", x64: "amd64", ia32: "386" };
+export const THIS_PLATFORM = [process.platform, process.arch].map((name) => GO_NAMES[name] ?? name).join("_");
 
 export function nullProviderBinary() {
   return readFileSync(findTool("null-provider") as string);
@@ -23,16 +24,6 @@ export function requireProvider(source: string, version = ">= 0.0.1") {
 
 export function useModule(source: string, version = ">= 0.0.1") {
   return `module "under_test" {\n  source = "${source}"\n  version = "${version}"\n}\n`;
-}
-
-/** A self-signed certificate for 127.0.0.1. */
-export function createCertificate() {
-  const folder = temporaryFolder();
-  const [cert, key] = [join(folder, "cert.pem"), join(folder, "key.pem")];
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=127.0.0.1";
-  const args = [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key];
-  execFileSync("openssl", args, { stdio: "pipe" });
-  return { cert, key };
 }
 
 /**

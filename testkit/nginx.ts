@@ -1,11 +1,12 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { setTimeout } from "node:timers/promises";
+import { launch, whenPrinted } from "./processes.ts";
+import { freePort } from "./servers.ts";
 import { findTool } from "./tools.ts";
+
+/** What nginx logs once its sockets are listening. */
+export const NGINX_LISTENS = "getrlimit";
 
 export interface NginxOptions {
   /** Added to the server block, such as "gzip on; gzip_types application/json;". */
@@ -13,14 +14,6 @@ export interface NginxOptions {
   /** Put before the command, such as ["taskset", "-c", "0"]. */
   commandPrefix?: string[];
   tls?: { cert: string; key: string };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((done) => server.close(done));
-  return port;
 }
 
 function configuration(site: string, port: number, { directives = "", tls }: NginxOptions) {
@@ -50,30 +43,8 @@ export async function startNginx(exportFolder: string, options: NginxOptions = {
   const port = await freePort();
   writeFileSync(join(folder, "nginx.conf"), configuration(resolve(exportFolder), port, options));
   const [command, ...args] = [...(options.commandPrefix ?? []), findTool("nginx") ?? "nginx"];
-  const child = spawn(command as string, [...args, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], {
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  let log = "";
-  let running = true;
-  child.stderr.on("data", (chunk) => (log += chunk));
-  child.on("error", (error) => (log += error.message));
-  const ended = new Promise<void>((done) =>
-    child.on("close", () => {
-      running = false;
-      rmSync(folder, { recursive: true, force: true });
-      done();
-    }),
-  );
-  // nginx says this once its sockets are listening.
-  while (running && !log.includes("getrlimit")) await setTimeout(10);
-  if (!running) throw new Error(`nginx did not start: ${log}`);
-  return {
-    url: `${options.tls ? "https" : "http"}://127.0.0.1:${port}`,
-    pid: child.pid as number,
-    log: () => log,
-    stop() {
-      child.kill("SIGTERM");
-      return ended;
-    },
-  };
+  const nginx = launch(command as string, [...args, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]);
+  nginx.child.on("close", () => rmSync(folder, { recursive: true, force: true }));
+  await whenPrinted(nginx, NGINX_LISTENS);
+  return { url: `${options.tls ? "https" : "http"}://127.0.0.1:${port}`, stop: nginx.stop };
 }

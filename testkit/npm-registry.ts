@@ -1,9 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { basename, dirname, join } from "node:path";
+import { listenOnLoopback } from "./servers.ts";
 import { ROOT } from "./tools.ts";
 
 const isInstalled = (name: string) => existsSync(join(ROOT, "node_modules", name, "package.json"));
@@ -36,6 +35,6 @@ export async function startNpmRegistry() {
       JSON.stringify({ name, "dist-tags": { latest: version }, versions: { [version]: { ...manifest, dist } } }),
     );
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, close: () => void server.close() };
+  const port = await listenOnLoopback(server);
+  return { url: `http://127.0.0.1:${port}/`, close: () => void server.close() };
 }

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { TOOL_PATH } from "./tools.ts";
 
+const OUTPUT_SHOWN = 1500;
+
 export type Environment = Record<string, string | undefined>;
 
 export interface Finished {
@@ -19,6 +21,10 @@ export interface Started {
   child: ChildProcess;
   output(): string;
   finished: Promise<Finished>;
+  /** Sends SIGTERM, and waits for the end. */
+  stop(): Promise<Finished>;
+  /** The same with SIGKILL. */
+  kill(): Promise<Finished>;
 }
 
 export interface StartOptions {
@@ -48,15 +54,39 @@ export function launch(command: string, args: string[], { cwd, env, input }: Sta
   const finished = new Promise<Finished>((resolve, reject) => {
     child.on("error", reject).on("close", (code) => resolve({ code, ...text }));
   });
-  return { child, output: () => text.output, finished };
+  const endWith = (signal: NodeJS.Signals) => () => {
+    child.kill(signal);
+    return finished;
+  };
+  return { child, output: () => text.output, finished, stop: endWith("SIGTERM"), kill: endWith("SIGKILL") };
+}
+
+/** Waits for a program that must succeed, and returns its standard output. */
+export async function outputOf({ child, finished }: Started): Promise<string> {
+  const { code, stdout, output } = await finished;
+  if (code === 0) return stdout;
+  throw new Error(`${child.spawnargs.join(" ")} ended with status ${code}: ${output.slice(-OUTPUT_SHOWN).trim()}`);
+}
+
+/** Resolves once a program has printed this text. Rejects if it ends first. */
+export function whenPrinted({ child, output, finished }: Started, text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    function look(): void {
+      if (!output().includes(text)) return;
+      for (const stream of [child.stdout, child.stderr]) stream?.off("data", look);
+      resolve();
+    }
+    for (const stream of [child.stdout, child.stderr]) stream?.on("data", look);
+    look();
+    finished.then(({ code }) => reject(new Error(`${child.spawnfile} ended with status ${code}: ${output()}`)), reject);
+  });
 }
 
 /** Launches a program that is killed when the test ends. */
 export function start(command: string, args: string[], options?: StartOptions): Started {
   const started = launch(command, args, options);
   onTestFinished(async () => {
-    started.child.kill("SIGKILL");
-    await started.finished.catch(() => undefined);
+    await started.kill().catch(() => undefined);
   });
   return started;
 }

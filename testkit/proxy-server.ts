@@ -1,21 +1,13 @@
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import type { AddressInfo, Socket } from "node:net";
-import { join } from "node:path";
+import type { Socket } from "node:net";
 import { onTestFinished } from "vitest";
-import { temporaryFolder } from "./processes.ts";
+import { createCertificate, listenOnLoopback, tlsOf } from "./servers.ts";
 
 /** A self-signed certificate for 127.0.0.1 and every name under example.test. */
 export function wildcardCertificate() {
-  const folder = temporaryFolder();
-  const [file, key] = [join(folder, "cert.pem"), join(folder, "key.pem")];
-  const command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test";
-  const names = "subjectAltName=IP:127.0.0.1,DNS:*.example.test";
-  execFileSync("openssl", [...command.split(" "), "-addext", names, "-out", file, "-keyout", key], { stdio: "pipe" });
-  return { file, cert: readFileSync(file), key: readFileSync(key) };
+  const files = createCertificate("IP:127.0.0.1,DNS:*.example.test");
+  return { file: files.cert, ...tlsOf(files) };
 }
 
 /**
@@ -48,13 +40,13 @@ export async function startProxy(routes: Record<string, string>) {
     else if (name !== "silent.example.test") socket.end("HTTP/1.1 403 No\r\n\r\n");
   });
   server.on("connection", (socket) => sockets.push(socket.on("error", () => undefined)));
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listenOnLoopback(server);
   const stop = () => {
     server.close();
     for (const socket of sockets) socket.destroy();
   };
   onTestFinished(stop);
-  const url = `http://me:p%40ss-secret@127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `http://me:p%40ss-secret@127.0.0.1:${port}`;
   const env = { HTTPS_PROXY: url, HTTP_PROXY: url, NO_PROXY: "", no_proxy: "", SSL_CERT_FILE: certificate.file };
   return { env, tunnels, stop };
 }

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { type Zippable, zipSync } from "fflate";
+import { sha256 } from "./sha256.ts";
 
 export type ZipEntry = Uint8Array | string | { content: Uint8Array | string; mode: number };
 
@@ -57,7 +57,7 @@ export function providerAssets(options: ProviderAssetOptions): Record<string, Ui
 
   const lines = Object.entries(assets)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, content]) => `${createHash("sha256").update(content).digest("hex")}  ${name}\n`);
+    .map(([name, content]) => `${sha256(content)}  ${name}\n`);
   const checksums = bytesOf(editChecksums(lines.join("")));
   assets[`${prefix}_SHA256SUMS`] = checksums;
   if (signer) assets[`${prefix}_SHA256SUMS.sig`] = signer.sign(checksums);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "./sha256.ts";
 
 /** A provider version as the public registry records it. Nothing is behind its URLs. */
 export function importedVersion(address: string, version: string, platforms = ["linux_amd64", "darwin_arm64"]) {
@@ -13,7 +13,7 @@ export function importedVersion(address: string, version: string, platforms = ["
     targets: platforms.map((platform) => {
       const [os, arch] = platform.split("_");
       const filename = `${prefix}_${platform}.zip`;
-      const shasum = createHash("sha256").update(filename).digest("hex");
+      const shasum = sha256(filename);
       return { os, arch, filename, download_url: `${release}/${filename}`, shasum };
     }),
   };

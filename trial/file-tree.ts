@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "../testkit/sha256.ts";
 
 /** By path: a link's target, or a file's hash and whether it is executable. */
 export type FileTree = Map<string, string>;
@@ -15,7 +15,7 @@ export function readFileTree(root: string, { followsLinks = false } = {}): FileT
       if (stats.isDirectory()) add(path);
       else if (stats.isSymbolicLink()) tree.set(path, `a link to ${readlinkSync(location)}`);
       else {
-        const hash = createHash("sha256").update(readFileSync(location)).digest("hex");
+        const hash = sha256(readFileSync(location));
         tree.set(path, `${stats.mode & 0o100 ? "an executable" : "a file"} with the hash ${hash}`);
       }
     }

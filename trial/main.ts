@@ -1,8 +1,10 @@
 // Runs the registry's main job on a folder of git repositories: see docs/trial.md.
+
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Command } from "commander";
+import { pathFromCaller } from "../testkit/files.ts";
 import { startGitHub } from "../testkit/github/index.ts";
 import { lacks } from "../testkit/tools.ts";
 import { findRepositories } from "./find-repositories.ts";
@@ -20,10 +22,7 @@ const command = new Command("npm run trial --")
 const [folder = "", ...words] = command.args;
 const keepsServing = command.opts().serve === true;
 
-// npm runs scripts in the project's folder, and names the caller's in INIT_CWD.
-const all = await findRepositories(resolve(process.env.INIT_CWD ?? ".", folder)).catch((error: Error) =>
-  command.error(error.message),
-);
+const all = await findRepositories(pathFromCaller(folder)).catch((error: Error) => command.error(error.message));
 const chosen = all.filter(({ fullName }) => words.length === 0 || words.some((word) => fullName.includes(word)));
 if (chosen.length === 0) command.error(`${folder} holds no such git repository.`);
 if (lacks("tofu")) command.error("tofu is not on PATH. scripts/install-test-tools.sh installs it.");

@@ -1,11 +1,10 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { PROGRAM, peakMegabytesOf, REPORTING_USAGE } from "../bench/pinned.ts";
 import type { Address } from "../registry/domain/address.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
+import { folderWith } from "../testkit/files.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import { type Environment, jsonLines, type Started } from "../testkit/processes.ts";
+import { PROGRAM, urlWhenReady } from "../testkit/program.ts";
+import { peakMegabytesOf, REPORTING_USAGE } from "../testkit/usage.ts";
 import type { Session } from "./session.ts";
 
 /** The built program, with a data folder of its own. */
@@ -26,10 +25,8 @@ export class Registry {
 
   /** Returns what the crawl warned of. */
   async crawl(address: Address, repository: string): Promise<string[]> {
-    const file = join(this.#data, packagePath(address));
-    mkdirSync(dirname(file), { recursive: true });
     // Without `repository`, hashicorp's providers are looked for among OpenTofu's forks.
-    writeFileSync(file, JSON.stringify({ repository, versions: [] }));
+    folderWith({ [packagePath(address)]: { repository, versions: [] } }, this.#data);
     const lines = jsonLines(await this.#run(["crawl", "--keep-archives", "--docs"]));
     return lines.filter(({ level }) => level === "WARN" || level === "ERROR").map(({ msg }) => msg);
   }
@@ -37,13 +34,7 @@ export class Registry {
   async serve(): Promise<void> {
     const server = this.#session.start(process.execPath, [PROGRAM, "serve", "--port", "0"], { env: this.#env });
     this.#server = server;
-    await this.#session.timed(async () => {
-      while (!server.output().includes("Ready, with")) {
-        this.#requireServer();
-        await setTimeout(20, undefined, { signal: this.#session.signal });
-      }
-    });
-    this.url = jsonLines(server.output()).find(({ url }) => url).url;
+    this.url = await this.#session.timed(() => urlWhenReady(server));
   }
 
   async publish(folder: string, address: string, version: string): Promise<void> {
@@ -72,21 +63,17 @@ export class Registry {
 
   /** Of the largest process so far. */
   peakMegabytes(): number {
-    return Math.max(this.#megabytes, this.#server && this.#isServing() ? peakMegabytesOf(this.#server.child) : 0);
+    return Math.max(this.#megabytes, this.#server && this.#isServing() ? peakMegabytesOf(this.#server) : 0);
   }
 
   /** What the server has logged as an error. Throws if it has ended. */
   serverErrors(): string[] {
-    this.#requireServer();
+    if (!this.#isServing()) throw new Error(`The server has ended: ${this.#server?.output()}`);
     return jsonLines(this.#server?.output() ?? "").flatMap(({ level, msg }) => (level === "ERROR" ? msg : []));
   }
 
   #isServing(): boolean {
     return this.#server?.child.exitCode === null && this.#server.child.signalCode === null;
-  }
-
-  #requireServer(): void {
-    if (!this.#isServing()) throw new Error(`The server has ended: ${this.#server?.output()}`);
   }
 
   async #run(args: string[], env?: Environment): Promise<string> {

@@ -1,9 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../registry/domain/errors.ts";
-import { launch, type Started, type StartOptions } from "../testkit/processes.ts";
-
-const OUTPUT_SHOWN = 1500;
+import { launch, outputOf, type Started, type StartOptions } from "../testkit/processes.ts";
 
 /** One repository's folder, processes, clock and findings. */
 export class Session {
@@ -57,11 +55,8 @@ export class Session {
   }
 
   /** Runs a program that must succeed, and returns what it printed. */
-  async run(command: string, args: string[], options: StartOptions): Promise<string> {
-    const { code, stdout, output } = await this.timed(() => this.start(command, args, options).finished);
-    if (code !== 0)
-      throw new Error(`${command} ${args.join(" ")} ended with status ${code}: ${output.slice(-OUTPUT_SHOWN).trim()}`);
-    return stdout;
+  run(command: string, args: string[], options: StartOptions): Promise<string> {
+    return this.timed(() => outputOf(this.start(command, args, options)));
   }
 
   close(): void {

@@ -1,3 +1,5 @@
+import { tableHead, tableLine } from "../testkit/tables.ts";
+
 /** What the trial found for one repository. */
 export interface Row {
   fullName: string;
@@ -23,13 +25,12 @@ export function failuresOf({ seconds, megabytes, problems }: Row): string[] {
   ];
 }
 
-export const TABLE_HEAD =
-  "| Repository | Tag | Versions | Pages | Seconds | MB | Result |\n|---|---|---|---|---|---|---|";
+export const TABLE_HEAD = tableHead(["Repository", "Tag", "Versions", "Pages", "Seconds", "MB", "Result"]);
 
 export function tableRow(row: Row): string {
   const { fullName, tag = "", versions, pages, seconds, megabytes } = row;
   const result = failuresOf(row).length === 0 ? "passed" : "**failed**";
-  return `| ${[fullName, tag, versions, pages, seconds.toFixed(1), Math.round(megabytes), result].join(" | ")} |`;
+  return tableLine([fullName, tag, versions, pages, seconds.toFixed(1), Math.round(megabytes), result]);
 }
 
 /** Empty for a repository that passed. */

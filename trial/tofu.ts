@@ -1,10 +1,9 @@
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { hostBlock } from "../registry/client/client-config.ts";
 import { HOST } from "../testkit/clients.ts";
+import { listenOnLoopback } from "../testkit/servers.ts";
 import type { Subject } from "./subject.ts";
 
 /** Runs tofu on a configuration in an empty folder. A request for any host but loopback is refused, and is an error. */
@@ -20,8 +19,7 @@ export async function runTofu(
     socket.destroy();
   });
   proxy.on("connect", (request) => proxy.emit("request", request));
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  const proxyUrl = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+  const proxyUrl = `http://127.0.0.1:${await listenOnLoopback(proxy)}`;
 
   const cliConfig = join(folder, "cli.tfrc");
   writeFileSync(cliConfig, hostBlock(HOST, registry.url));

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import {
   CLIENTS,
-  createCertificate,
   createProject,
   HOST,
   nullProviderBinary,
@@ -11,6 +10,7 @@ import {
 } from "../../testkit/clients.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { createCertificate } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createWorld } from "../support/world.ts";
 

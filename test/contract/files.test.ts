@@ -4,7 +4,7 @@ import { decodeText, encodeText, readAll, streamOf } from "../../registry/domain
 import { MIB } from "../../registry/domain/limits.ts";
 import { streamFrom } from "../../registry/domain/streams.ts";
 import { listAll } from "../../registry/ports/tree.ts";
-import { sha256 } from "../http/runtimes.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { PLATFORMS, useAdapters } from "./adapters.ts";
 
 const hashOf = async (stream) => sha256(await readAll(await stream, 100 * MIB, "The file"));

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -12,6 +12,7 @@ import { THIS_PLATFORM } from "../../testkit/clients.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { zipOf } from "../../testkit/releases.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createHarness, type Harness, WIDGET, without } from "./harness.ts";
 
@@ -25,7 +26,7 @@ function refusals(h: Harness) {
 function releaseOf(version: string, zip: Uint8Array | string) {
   const prefix = `terraform-provider-widget_${version}_`;
   const filename = `${prefix}${THIS_PLATFORM}.zip`;
-  const shasum = createHash("sha256").update(zip).digest("hex");
+  const shasum = sha256(zip);
   return { [filename]: zip, [`${prefix}SHA256SUMS`]: formatChecksums([{ shasum, filename }]) };
 }
 
@@ -170,7 +171,7 @@ test.each(["Node's", "web"])("a large file is hashed and its damage found with %
     const staged = await blobs.stage(streamOf(bytes));
     return hashZipEntries(staged, "a.zip", hasher).finally(staged.discard);
   }
-  expect((await hashed()).get(PROGRAM)).toBe(createHash("sha256").update(content).digest("hex"));
+  expect((await hashed()).get(PROGRAM)).toBe(sha256(content));
   const [crc, storedSize, size, offset] = [16, 20, 24, 42].map((field) => directory + field);
   const damages = [
     [crc, 1],

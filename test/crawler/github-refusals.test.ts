@@ -5,10 +5,11 @@ import { gitAuthorization } from "../../crawler/sources/github/settings.ts";
 import { cloneInto } from "../../node/net/git-source.ts";
 import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
+import { listenOn } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "../access/support.ts";
-import { folderWith, listenOn } from "../publish/support.ts";
 import { eventually, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
 

@@ -1,7 +1,7 @@
-import { createServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { HOUR, isoTime } from "../../registry/domain/time.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { freePort } from "../../testkit/servers.ts";
 import { startRegistry } from "../publish/support.ts";
 import { textOf } from "../site/harness.ts";
 import { eventually, type Server, TOKEN } from "../support/world.ts";
@@ -19,15 +19,6 @@ async function reports(h: Harness, server: Server) {
     package: await server.json(`/api/v1/modules/${NETWORK}/status`),
     status: (await h.ok("status")).lines[0],
   };
-}
-
-/** A port that a server of ours has just left. */
-async function closedPort() {
-  const server = createServer();
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address() as { port: number };
-  await new Promise((resolve) => server.close(resolve));
-  return `http://127.0.0.1:${port}`;
 }
 
 const UPLOADED = { published: true, versions: [] };
@@ -49,7 +40,7 @@ const OUTAGES: [string, string, RegExp, (h: Harness) => unknown][] = [
     "unreachable",
     /cannot be reached \(ECONNREFUSED/,
     async () => {
-      const url = await closedPort();
+      const url = `http://127.0.0.1:${await freePort()}`;
       return { GITHUB_SERVER_URL: url, GITHUB_API_URL: url, GITHUB_GRAPHQL_URL: url };
     },
   ],

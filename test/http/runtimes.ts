@@ -1,27 +1,26 @@
-import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { packBundle, unpackBundle } from "../../registry/admin/file-bundle.ts";
 import { chunksOf } from "../../registry/domain/lists.ts";
+import { bytesOfContent, type Content } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
-import { type Environment, jsonLines, run } from "../../testkit/processes.ts";
+import { type Environment, jsonLines, launch, run } from "../../testkit/processes.ts";
+import { PROGRAM, urlWhenReady } from "../../testkit/program.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { type LimitedWorker, NO_REUSE, startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
-import { PROGRAM, TOKEN } from "../support/world.ts";
+import { TOKEN } from "../support/world.ts";
 
 export const RUNTIMES = ["node", "workerd"] as const;
 export type Runtime = (typeof RUNTIMES)[number];
 export type Registry = Awaited<ReturnType<typeof startRegistry>>;
 export type Variables = Record<string, string>;
-/** An object is written as JSON, and undefined removes the file. */
-export type Files = Record<string, string | Uint8Array | object | undefined>;
+/** Undefined removes the file. */
+export type Files = Record<string, Content | undefined>;
 
 export const ADMIN_TOKEN = "admin-token-that-must-never-be-logged";
 export const bearer = (token: string) => ({ headers: { authorization: `Bearer ${token}` } });
-export const sha256 = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
 
 /** Nothing listens there, so a registry that was given no stand-in reaches nobody. */
 const NO_GITHUB = { GITHUB_SERVER_URL: "http://127.0.0.1:1" };
@@ -31,31 +30,16 @@ async function startNode({ TOFU_REGISTRY_SIGNING_KEY: key, ...variables }: Varia
   // On a Worker the variable holds the key, and here it names a file.
   if (key) writeFileSync(join(data, "signing-key"), key);
   const args = [PROGRAM, "serve", "--port", "0", ...(key ? ["--signing-key", "signing-key"] : [])];
-  const child = spawn(process.execPath, args, { cwd: data, env: variables });
-  const closed = once(child, "close");
-  let output = "";
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.on("data", (chunk) => {
-      output += chunk;
-    });
-  }
-  await vi.waitFor(() => expect(output).toContain("Ready, with"), { timeout: 60_000, interval: 20 });
+  const server = launch(process.execPath, args, { cwd: data, env: variables });
   return {
-    url: jsonLines(output).find((line) => line.url).url as string,
+    url: await urlWhenReady(server),
     data,
-    pid: child.pid,
-    output: () => output,
+    output: server.output,
     async stop() {
-      child.kill("SIGKILL");
-      await closed;
+      await server.kill();
       rmSync(data, { recursive: true, force: true });
     },
   };
-}
-
-function bytesOf(content: Files[string]) {
-  if (content === undefined || content instanceof Uint8Array) return content;
-  return Buffer.from(typeof content === "string" ? content : JSON.stringify(content, null, 2));
 }
 
 /** An empty registry, set up by TOFU_REGISTRY_* variables and filled through its admin API. The caller stops it. */
@@ -85,7 +69,11 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
       const before = await read(paths, side);
       const bundle = paths.map((path) => {
         const old = before.get(path);
-        return { path, bytes: bytesOf(files[path]), replaces: old && sha256(old) };
+        return {
+          path,
+          bytes: files[path] === undefined ? undefined : bytesOfContent(files[path]),
+          replaces: old && sha256(old),
+        };
       });
       const response = await admin("/tree/write", { method: "POST", body: packBundle(bundle) }, side);
       expect(await response.json()).toEqual({ rejected: [] });

@@ -1,31 +1,28 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { createServer, request } from "node:http";
-import { dirname, join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import { UPLOAD_PART_BYTES } from "../../registry/admin/file-bundle.ts";
 import { keepVerified } from "../../registry/admin/receive-files.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
+import { filesIn, folderWith } from "../../testkit/files.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
+import { listenOn } from "../../testkit/servers.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule } from "../../testkit/trees.ts";
-import { PROGRAM } from "../support/world.ts";
-import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryForTest, sha256 } from "./runtimes.ts";
+import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryForTest } from "./runtimes.ts";
 
 const moduleFile = (...versions: string[]) => JSON.stringify(importedModule(...versions));
 const pathOf = (name: string) => `modules/a/acme/${name}/aws.json`;
 
 function localCopy(registry: Registry, files: Record<string, string | Uint8Array> = {}) {
-  const data = temporaryFolder();
-  function write(path: string, content: string | Uint8Array) {
-    mkdirSync(dirname(join(data, path)), { recursive: true });
-    writeFileSync(join(data, path), content);
-  }
-  for (const [path, content] of Object.entries(files)) write(path, content);
+  const data = folderWith(files);
   return {
     data,
-    write,
+    write: (path: string, content: string | Uint8Array) => folderWith({ [path]: content }, data),
     async sync(direction: string, flags: string[] = [], code = 0) {
       const result = await registry.command(["sync", direction, "--data", data, ...flags]);
       expect(result.code, result.output).toBe(code);
@@ -33,9 +30,8 @@ function localCopy(registry: Registry, files: Record<string, string | Uint8Array
     },
     /** The hash of every file of the trees, and of every kept file. */
     hashes() {
-      const paths = readdirSync(data, { recursive: true }).map(String);
       const isCopied = (path: string) => /^(?!\.registry)|^\.registry\/(private\/)?(blobs|tree)\//.test(path);
-      const files = paths.filter((path) => isCopied(path) && statSync(join(data, path)).isFile());
+      const files = filesIn(data).filter(isCopied);
       return Object.fromEntries(files.map((path) => [path, sha256(readFileSync(join(data, path)))]));
     },
     async keep(content: Uint8Array, state = ".registry") {
@@ -48,18 +44,16 @@ function localCopy(registry: Registry, files: Record<string, string | Uint8Array
 /** Passes requests on, but after a few writes drops every connection until it is mended. */
 async function failingProxy(target: string, writes: number) {
   let left = writes;
-  const server = createServer((incoming, outgoing) => {
+  const { url } = await listenOn((incoming, outgoing) => {
     if (incoming.url.endsWith("/write") && left-- <= 0) return void incoming.socket.destroy();
     const { method, headers } = incoming;
     const forward = (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
     incoming.pipe(request(target + incoming.url, { method, headers }, forward));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  });
   const mend = () => {
     left = Infinity;
   };
-  return { url: `http://127.0.0.1:${server.address().port}`, mend };
+  return { url, mend };
 }
 
 describe.each(RUNTIMES)("on %s", (runtime) => {

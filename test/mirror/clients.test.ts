@@ -5,7 +5,6 @@ import { hostBlock } from "../../registry/client/client-config.ts";
 import {
   CLIENTS,
   type Client,
-  createCertificate,
   createProject,
   HOST,
   requireProvider,
@@ -16,9 +15,11 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { startNginx } from "../../testkit/nginx.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { createCertificate } from "../../testkit/servers.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { lacks } from "../../testkit/tools.ts";
 import type { World } from "../support/world.ts";
-import { sha256, startSite, stateFiles, tarball } from "./support.ts";
+import { startSite, stateFiles, tarball } from "./support.ts";
 import { quickWorld } from "./world.ts";
 
 const DEFAULT_HOSTS = { tofu: "registry.opentofu.org", terraform: "registry.terraform.io" };

@@ -12,8 +12,9 @@ import { archiveName, engineAssets, keyFlags } from "../../testkit/engine-assets
 import { startGitHub } from "../../testkit/github/index.ts";
 import { createSigner, gpgVerify } from "../../testkit/gpg.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { findTool, lacks } from "../../testkit/tools.ts";
-import { bytesOf, openRegistry, setVariables, sha256 } from "./support.ts";
+import { bytesOf, openRegistry, setVariables } from "./support.ts";
 import { quickWorld } from "./world.ts";
 
 async function engineOnGitHub() {

@@ -9,7 +9,8 @@ import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
 import { fetchOfferedRelease } from "../../registry/mirror/offered-release.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
 import { createSigner } from "../../testkit/gpg.ts";
-import { bytesOf, from, openRegistry, type Registry, type Site, sha256, startSite, tarball, UP } from "./support.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { bytesOf, from, openRegistry, type Registry, type Site, startSite, tarball, UP } from "./support.ts";
 
 async function verifyImport({ ports, stores }: Registry, site: Site, version: string) {
   const offered = await fetchOfferedRelease(new RegistryClient(site), parseAddress("acme/net"), version, [

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { zipOf } from "../../testkit/releases.ts";
-import { bytesOf, from, openRegistry, sha256, startSite, tarball, UP } from "./support.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { bytesOf, from, openRegistry, startSite, tarball, UP } from "./support.ts";
 
 const DOWNLOAD = "/v1/modules/acme/net/aws/1.0.0/download";
 const HERE = `/v1/mirror/${UP}/modules/acme/net/aws`;

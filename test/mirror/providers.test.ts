@@ -4,7 +4,8 @@ import { DAY, isoTime, MINUTE } from "../../registry/domain/time.ts";
 import { editPackage } from "../../registry/tree/edit-tree.ts";
 import { createSigner, gpgVerify, type Signer } from "../../testkit/gpg.ts";
 import { zipOf } from "../../testkit/releases.ts";
-import { bytesOf, from, openRegistry, sha256, startSite, UP } from "./support.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { bytesOf, from, openRegistry, startSite, UP } from "./support.ts";
 
 const AT = `/v1/mirror/${UP}/acme/net`;
 let signer: Signer;

@@ -5,8 +5,10 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, sha256, startRegistry, tarGz, uploader } from "./support.ts";
+import { ADMIN_TOKEN, startRegistry, uploader } from "./support.ts";
 
 const MODULE = "acme/net/aws";
 const main = { "main.tf": "# one" };

@@ -6,26 +6,25 @@ import { expect, test } from "vitest";
 import { filesOfClone } from "../../node/net/git-source.ts";
 import { hostBlock } from "../../registry/client/client-config.ts";
 import { newestAllowed } from "../../registry/domain/constraints.ts";
-import {
-  createCertificate,
-  createProject,
-  nullProviderBinary,
-  requireProvider,
-  THIS_PLATFORM,
-} from "../../testkit/clients.ts";
+import { createProject, nullProviderBinary, requireProvider, THIS_PLATFORM } from "../../testkit/clients.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { canIsolate, ISOLATED } from "../../testkit/isolation.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
 import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { createCertificate, listenOn } from "../../testkit/servers.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { freePort } from "../access/support.ts";
 import { createWarmWorld } from "../support/warm.ts";
-import { PROGRAM } from "../support/world.ts";
-import { cli, folderWith, listenOn, sha256, startRegistry, tarGz } from "./support.ts";
+import { cli, startRegistry } from "./support.ts";
 
 const DEFAULT = "registry.opentofu.org";
 const call = (name: string, source: string, version?: string) =>
   `module "${name}" {\n  source = "${source}"\n${version ? `  version = "${version}"\n` : ""}}\n`;
+const CREATE_HERE = ["bundle", "create", ".", "--platform", "linux_amd64"];
 const isIsolated = canIsolate();
 
 const CLOSE_THE_NETWORK = `
@@ -157,21 +156,10 @@ async function smallSource() {
   const folder = temporaryFolder();
   const bundle = join(folder, "bundle.tar");
   const create = (files: Record<string, string>, ...flags: string[]) =>
-    cli(
-      [
-        "bundle",
-        "create",
-        ".",
-        "--platform",
-        "linux_amd64",
-        "--registry",
-        registry.server.url,
-        "--output",
-        bundle,
-        ...flags,
-      ],
-      { cwd: folderWith(files), env: { TF_CLI_CONFIG_FILE: join(folder, "absent.tfrc") } },
-    );
+    cli([...CREATE_HERE, "--registry", registry.server.url, "--output", bundle, ...flags], {
+      cwd: folderWith(files),
+      env: { TF_CLI_CONFIG_FILE: join(folder, "absent.tfrc") },
+    });
   return { ...registry, signer, release, folder, bundle, create };
 }
 
@@ -329,23 +317,7 @@ test("the engine crosses only under its pinned key", async () => {
   const cwd = folderWith({ "main.tf": 'resource "terraform_data" "a" {}' });
   const pin = ["--engine-fingerprint", signer.fingerprint];
   const create = (url: string, ...flags: string[]) =>
-    cli(
-      [
-        "bundle",
-        "create",
-        ".",
-        "--platform",
-        "linux_amd64",
-        "--registry",
-        url,
-        "--output",
-        "b",
-        "--engine-version",
-        "latest",
-        ...flags,
-      ],
-      { cwd },
-    );
+    cli([...CREATE_HERE, "--registry", url, "--output", "b", "--engine-version", "latest", ...flags], { cwd });
   expect((await create(source.url)).text).toContain("must have the fingerprint E3E6");
   const checksum = (await create(source.url, ...pin)).lines.at(-1).sha256;
   files[name] = await tarGz({ tofu: "other" });

@@ -3,10 +3,12 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { listenOn } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { ADMIN_TOKEN, cli, folderWith, listenOn, startRegistry } from "./support.ts";
+import { ADMIN_TOKEN, cli, startRegistry } from "./support.ts";
 
 const moduleIn = (folder: string, version = "1.0.0") => [
   "module",

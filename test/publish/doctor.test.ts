@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { diagnose } from "../../node/doctor/diagnose.ts";
@@ -9,13 +8,17 @@ import { hostBlock } from "../../registry/client/client-config.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { parseHost } from "../../registry/domain/host.ts";
 import type { Step } from "../../registry/domain/steps.ts";
-import { createCertificate, createProject, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { createProject, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { type Environment, temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets, zipOf } from "../../testkit/releases.ts";
+import { createCertificate, listenOn, tlsOf } from "../../testkit/servers.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { cli, folderWith, listenOn, sha256, startRegistry, tarGz } from "./support.ts";
+import { cli, startRegistry } from "./support.ts";
 
 const [PROVIDER, MODULE] = ["acme/cloud", "acme/net/aws"];
 const PREFIX = "terraform-provider-cloud_1.0.0";
@@ -55,8 +58,6 @@ async function examine(host: string, address: string | undefined, env: Environme
   const notable = steps.filter(({ outcome }) => outcome !== "passed");
   return notable.map(({ outcome, name, detail }) => `${outcome} ${name}: ${detail}`).join("\n") || "healthy";
 }
-
-const tlsOf = ({ cert, key }: { cert: string; key: string }) => ({ cert: readFileSync(cert), key: readFileSync(key) });
 
 test.skipIf(lacks("tofu"))("each fault of a registry is named, and tofu agrees on which are fatal", async () => {
   type Answer = { status?: number; headers?: Record<string, string>; body?: string | Uint8Array };
@@ -205,10 +206,7 @@ test.skipIf(lacks("tofu"))("each fault of a registry is named, and tofu agrees o
 test("each way of not getting through is named", async () => {
   const certificate = createCertificate();
   const folder = temporaryFolder();
-  const [cert, key] = [join(folder, "cert.pem"), join(folder, "key.pem")];
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=other -addext subjectAltName=DNS:other.test";
-  execFileSync("openssl", [...request.split(" "), "-out", cert, "-keyout", key], { stdio: "pipe" });
+  const { cert, key } = createCertificate("DNS:other.test");
   const [secure, misnamed, plain, closed] = await Promise.all(
     [tlsOf(certificate), tlsOf({ cert, key }), undefined, undefined].map((tls) =>
       listenOn((_, response) => response.end(), tls),

@@ -10,7 +10,7 @@ import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { useModule } from "../../testkit/clients.ts";
-import { folderWith } from "./support.ts";
+import { folderWith } from "../../testkit/files.ts";
 
 const pathsIn = (folder: string) => [...listModuleFiles(folder).files.keys()];
 const empty = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, ""]));

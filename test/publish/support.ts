@@ -1,58 +1,20 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { createServer, type RequestListener } from "node:http";
-import { createServer as createSecureServer } from "node:https";
-import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
-import { gzipSync } from "node:zlib";
-import { packTar, type TarHeader } from "modern-tar";
-import { onTestFinished } from "vitest";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { filesIn } from "../../testkit/files.ts";
 import { type Environment, jsonLines, temporaryFolder } from "../../testkit/processes.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { createWarmWorld, runWarm } from "../support/warm.ts";
 
 export const ADMIN_TOKEN = "an-admin-token-that-is-never-shown";
 
 export type Files = Record<string, string | Uint8Array>;
 
-export const sha256 = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
-
-export function folderWith(files: Files, folder = temporaryFolder()) {
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
-  }
-  return folder;
-}
-
-export async function tarGz(files: Files, ...others: Partial<TarHeader>[]) {
-  const entries = Object.entries(files).map(([name, body]) => ({
-    header: { name, size: Buffer.byteLength(body) },
-    body,
-  }));
-  return gzipSync(
-    await packTar([...entries, ...others.map((header) => ({ header: { name: "", size: 0, ...header } }))]),
-  );
-}
-
 /** Runs the program as on a user's machine, with an empty home. `text` has the messages alone. */
 export async function cli(args: string[], { cwd = temporaryFolder(), env }: { cwd?: string; env?: Environment } = {}) {
   const result = await runWarm(args, { cwd, env: { HOME: temporaryFolder(), ...env } });
   const lines = jsonLines(result.output);
   return { ...result, lines, text: lines.map(({ msg }) => msg).join("\n") };
-}
-
-export async function listenOn(listener: RequestListener, tls?: { cert: Buffer; key: Buffer }) {
-  const server = tls ? createSecureServer(tls, listener) : createServer(listener);
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  let connections = 0;
-  server.on("connection", () => connections++);
-  const close = () => {
-    server.closeAllConnections();
-    server.close();
-  };
-  onTestFinished(close);
-  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { host, url: `${tls ? "https" : "http"}://${host}`, close, connections: () => connections };
 }
 
 /** Calls the publishing API directly. */
@@ -95,11 +57,7 @@ export async function startRegistry(flags: string[] = []) {
     /** The files below a folder of the state. */
     stateFiles(name: string) {
       const folder = join(world.data, ".registry", name);
-      return existsSync(folder)
-        ? readdirSync(folder, { recursive: true, withFileTypes: true })
-            .filter((entry) => entry.isFile())
-            .map((entry) => entry.name)
-        : [];
+      return existsSync(folder) ? filesIn(folder).map((path) => basename(path)) : [];
     },
   };
 }

@@ -1,8 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { folderWith } from "../../testkit/files.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { ADMIN_TOKEN, registryForTest } from "../http/runtimes.ts";
-import { folderWith, sha256, tarGz, uploader } from "./support.ts";
+import { uploader } from "./support.ts";
 
 test("a Worker takes a zip in parts, and refuses what Node does", async () => {
   const registry = await registryForTest("workerd");

@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { DAY } from "../../registry/domain/time.ts";
 import { createProject, HOST, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { clockShiftEnv } from "../../testkit/clock.ts";
+import { filesIn } from "../../testkit/files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { LOOPBACK_ORIGIN } from "../../testkit/released/answers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
@@ -21,9 +22,7 @@ const emptyWorld = () => createWorld({ validate: false, env: clockAt() });
 
 /** All but the databases, which are migrated, and the mark that tells a server to reindex. */
 function storedFiles({ data }: World) {
-  return readdirSync(data, { recursive: true })
-    .map(String)
-    .filter((path) => statSync(join(data, path)).isFile() && !/\.db(-wal|-shm)?$|tree-changed$/.test(path));
+  return filesIn(data).filter((path) => !/\.db(-wal|-shm)?$|tree-changed$/.test(path));
 }
 
 const hashesOf = (world: World) =>

@@ -7,10 +7,11 @@ import type { FrontDoor } from "../../registry/auth/front-door.ts";
 import type { AppContext } from "../../registry/http/app-context.ts";
 import { RequestMetrics } from "../../registry/http/request-metrics.ts";
 import { start, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
 import { freePort } from "../access/support.ts";
 import { refusal, registryForTest } from "../http/runtimes.ts";
 import { startSite } from "../mirror/support.ts";
-import { createWorld, eventually, PROGRAM } from "../support/world.ts";
+import { createWorld, eventually } from "../support/world.ts";
 
 test.each(["/cached", "/throws", "/rejects"])("a fault in %s is a logged 500 for that request alone", async (path) => {
   const app = ({ url }: Request) => {

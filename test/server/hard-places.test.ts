@@ -19,8 +19,8 @@ import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
 import { editJsonFile } from "../../registry/tree/edit-tree.ts";
 import { readOwnerKeys } from "../../registry/tree/read-tree.ts";
-import { createCertificate } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
+import { createCertificate } from "../../testkit/servers.ts";
 import { eventually } from "../support/world.ts";
 
 async function listening(tls?: { cert: string; key: string }) {

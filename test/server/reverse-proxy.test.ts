@@ -3,18 +3,20 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createCertificate, createProject, useModule } from "../../testkit/clients.ts";
+import { createProject, useModule } from "../../testkit/clients.ts";
+import { NGINX_LISTENS } from "../../testkit/nginx.ts";
 import { run, start, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
+import { createCertificate, listenOnLoopback } from "../../testkit/servers.ts";
 import { findTool, lacks, ROOT } from "../../testkit/tools.ts";
 import { ADMIN_TOKEN, registryForTest } from "../http/runtimes.ts";
-import { eventually, PROGRAM } from "../support/world.ts";
+import { eventually } from "../support/world.ts";
 
 test.skipIf(lacks("tofu", "nginx"))(
   "behind deploy/nginx.conf, a private module is published and installed",
   async () => {
-    const probe = createServer().listen(0, "127.0.0.1");
-    await once(probe, "listening");
-    const host = `127.0.0.1:${probe.address().port}`;
+    const probe = createServer();
+    const host = `127.0.0.1:${await listenOnLoopback(probe)}`;
     const registry = await registryForTest("node", {
       TOFU_REGISTRY_PUBLIC_URL: `https://${host}`,
       TOFU_REGISTRY_PRIVATE: "true",
@@ -33,7 +35,7 @@ test.skipIf(lacks("tofu", "nginx"))(
     writeFileSync(join(folder, "nginx.conf"), `${main} http { access_log off; ${paths} ${site} }`);
     await once(probe.close(), "close");
     const nginx = start(findTool("nginx"), ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]);
-    await eventually(() => expect(nginx.output()).toContain("getrlimit"));
+    await eventually(() => expect(nginx.output()).toContain(NGINX_LISTENS));
 
     writeFileSync(join(module, "main.tf"), 'output "answer" { value = 42 }');
     // Over nginx's default limit of a request.

@@ -2,10 +2,11 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { createServer, get, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
+import { listenOnLoopback } from "../../testkit/servers.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { importedProvider } from "../../testkit/trees.ts";
 import { createWorld, eventually } from "../support/world.ts";
 
@@ -14,17 +15,17 @@ const DOWNLOAD = "/v1/providers/acme/cloud/1.0.0/download/linux/amd64";
 test("SIGTERM lets a download finish, then exits with 0", async () => {
   const world = await createWorld();
   const content = randomBytes(30_000_000);
-  const sha256 = createHash("sha256").update(content).digest("hex");
-  world.write(`.registry/blobs/sha256/${sha256.slice(0, 2)}/${sha256}`, content);
+  const checksum = sha256(content);
+  world.write(`.registry/blobs/sha256/${checksum.slice(0, 2)}/${checksum}`, content);
   const server = await world.serve();
-  const [response] = (await once(get(`${server.url}/v1/files/${sha256}/big.zip`), "response")) as [IncomingMessage];
+  const [response] = (await once(get(`${server.url}/v1/files/${checksum}/big.zip`), "response")) as [IncomingMessage];
 
   const stopped = server.stop();
   await eventually(() => expect(server.get("/healthz")).rejects.toThrow());
   expect(server.child.exitCode).toBeNull();
   const hash = createHash("sha256");
   for await (const chunk of response) hash.update(chunk);
-  expect(hash.digest("hex")).toBe(sha256);
+  expect(hash.digest("hex")).toBe(checksum);
   expect((await stopped).code).toBe(0);
 });
 
@@ -76,11 +77,8 @@ test("--poll lists a new tag by itself", async () => {
 test.each(["refused", "dropped"])(
   "with GitHub's connections %s it says so once, names the demo, and keeps serving",
   async (how) => {
-    const closed = createServer()
-      .on("connection", (socket) => socket.destroy())
-      .listen(0, "127.0.0.1");
-    await once(closed, "listening");
-    const url = `http://127.0.0.1:${(closed.address() as AddressInfo).port}`;
+    const closed = createServer().on("connection", (socket) => socket.destroy());
+    const url = `http://127.0.0.1:${await listenOnLoopback(closed)}`;
     if (how === "refused") closed.close();
     else onTestFinished(() => void closed.close());
     const world = await createWorld({

@@ -1,5 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listProvider } from "../../registry/catalog/list-provider.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
@@ -8,6 +7,7 @@ import { listAll } from "../../registry/ports/tree.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openIndexFile } from "../../registry/storage/node/index-file.ts";
 import { syncIndex } from "../../registry/tree/sync-index.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { importedProvider } from "../../testkit/trees.ts";
@@ -17,10 +17,7 @@ const CLOUD = "providers/a/acme/cloud.json";
 /** A real tree and index. Root can read anything, so the system's refusals are put in between. */
 async function createIndexed(...versions: string[]) {
   const data = temporaryFolder();
-  function write(path: string, content: string) {
-    mkdirSync(dirname(join(data, path)), { recursive: true });
-    writeFileSync(join(data, path), content);
-  }
+  const write = (path: string, content: string) => folderWith({ [path]: content }, data);
   write(CLOUD, JSON.stringify(importedProvider("acme/cloud", ...versions)));
   const files = createFileTree(data);
   const refused = new Set<string>();

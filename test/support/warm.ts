@@ -4,8 +4,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, onTestFailed } from "vitest";
 import { type Environment, type Finished, jsonLines, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
 import { TOOL_PATH } from "../../testkit/tools.ts";
-import { createWorld, PROGRAM, TOKEN, type World } from "./world.ts";
+import { createWorld, TOKEN, type World } from "./world.ts";
 
 // Loading the program costs several times what a command does. Here a test file's commands take turns in one child
 // process. A test of signals, standard input, concurrent commands or the program's exit needs a process of its own.

@@ -1,13 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
+import { type Content, filesIn, folderWith } from "../../testkit/files.ts";
 import { type GitHubOptions, startGitHub } from "../../testkit/github/index.ts";
 import { type Environment, jsonLines, type StartOptions, start, temporaryFolder } from "../../testkit/processes.ts";
-import { ROOT } from "../../testkit/tools.ts";
+import { PROGRAM, urlWhenReady } from "../../testkit/program.ts";
 
-export const PROGRAM = join(ROOT, "dist/tofu-registry.js");
 export const TOKEN = "ghp_tokenThatMustNeverBeLogged";
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
@@ -37,22 +37,12 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
     return result;
   }
 
-  function write(path: string, content: string | Uint8Array | object) {
-    mkdirSync(dirname(join(data, path)), { recursive: true });
-    const isRaw = typeof content === "string" || content instanceof Uint8Array;
-    writeFileSync(join(data, path), isRaw ? content : JSON.stringify(content, null, 2));
-  }
+  const write = (path: string, content: Content) => void folderWith({ [path]: content }, data);
 
   /** Starts `serve` on a free port, and waits until it is ready. */
   async function serve(args: string[] = [], extra?: StartOptions) {
     const started = spawn(["serve", "--port", "0", ...args], extra);
-    const url: string = await vi.waitFor(
-      () => {
-        expect(started.output()).toContain("Ready, with");
-        return jsonLines(started.output()).find((line) => line.url).url;
-      },
-      { timeout: 60_000, interval: 20 },
-    );
+    const url = await urlWhenReady(started);
     const get = (path: string, init?: RequestInit) => fetch(new URL(path, url), init);
     const json = async (path: string) => (await get(path)).json();
     return {
@@ -67,10 +57,6 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
         return (isProvider ? body.versions : body.modules[0].versions).map(
           ({ version }: { version: string }) => version,
         );
-      },
-      stop() {
-        started.child.kill("SIGTERM");
-        return started.finished;
       },
     };
   }
@@ -97,9 +83,8 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
     },
     /** Every file outside the state folder, by path. */
     snapshot(): Record<string, string> {
-      const paths = readdirSync(data, { recursive: true }).map(String);
-      const files = paths.filter((path) => !path.startsWith(".registry") && statSync(join(data, path)).isFile());
-      return Object.fromEntries(files.sort().map((path) => [path, readFileSync(join(data, path), "utf8")]));
+      const files = filesIn(data).filter((path) => !path.startsWith(".registry"));
+      return Object.fromEntries(files.map((path) => [path, readFileSync(join(data, path), "utf8")]));
     },
   };
 }

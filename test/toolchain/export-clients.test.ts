@@ -1,18 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import {
-  CLIENTS,
-  createCertificate,
-  createProject,
-  nullProviderBinary,
-  requireProvider,
-  THIS_PLATFORM,
-} from "../../testkit/clients.ts";
+import { CLIENTS, createProject, nullProviderBinary, requireProvider, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { startNginx } from "../../testkit/nginx.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { createCertificate } from "../../testkit/servers.ts";
 import { findTool, lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { createWorld, type World } from "../support/world.ts";

@@ -1,6 +1,7 @@
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { folderWith } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { runGit } from "../../testkit/github/run-git.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
@@ -15,10 +16,7 @@ const MODULE = {
 };
 
 async function createRepository(folder: string, files: Record<string, string>, links: Record<string, string> = {}) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
+  folderWith(files, folder);
   for (const [path, target] of Object.entries(links)) symlinkSync(target, join(folder, path));
   const git = (...args: string[]) => runGit(["-C", folder, "-c", "user.name=A", "-c", "user.email=a@b.test", ...args]);
   await git("init");

@@ -1,12 +1,12 @@
-import { gzipSync } from "node:zlib";
-import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { MIB } from "../../registry/domain/limits.ts";
 import { HOUR } from "../../registry/domain/time.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
 import { checkStatement, violations } from "../../testkit/worker/limits.ts";
-import { ADMIN_TOKEN, bearer, refusal, registryForTest, sha256 } from "../http/runtimes.ts";
+import { ADMIN_TOKEN, bearer, refusal, registryForTest } from "../http/runtimes.ts";
 import { eventually } from "../support/world.ts";
 
 const PATH = "/v1/modules/acme/vpc/aws/versions";
@@ -83,7 +83,7 @@ test("a bucket that refuses writes for a moment, or lists an empty page, loses n
 test("a change that D1 fails to index is still logged, and is served soon after", async () => {
   const registry = await registryForTest("workerd");
   await registry.worker.control({ faults: { failQueries: "INSERT INTO index_files" } });
-  const body = gzipSync(await packTar([{ header: { name: "main.tf", size: 1 }, body: "\n" }]));
+  const body = await tarGz({ "main.tf": "\n" });
   const published = await registry.get("/api/v1/modules/acme/vpc/aws/1.0.0", {
     method: "PUT",
     body,

@@ -3,7 +3,8 @@ import { MIB } from "../../registry/domain/limits.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
-import { type Registry, registryWithGitHub, sha256, type Variables } from "../http/runtimes.ts";
+import { sha256 } from "../../testkit/sha256.ts";
+import { type Registry, registryWithGitHub, type Variables } from "../http/runtimes.ts";
 
 const WATCHED = { versions: [] };
 const author = createSigner();

@@ -1,10 +1,9 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
+import { listenOnLoopback } from "../servers.ts";
 import type { App, Exchange, LoggedRequest, RequestKind, Site } from "./context.ts";
 import { type Faults, faultResponse } from "./faults.ts";
 
@@ -27,9 +26,9 @@ export async function listen(options: ListenerOptions): Promise<{ url: string; c
   });
   // An idle connection closed just as a client reuses it would be a fault that no test asked for.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listenOnLoopback(server);
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${port}`,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

@@ -17,7 +17,7 @@ export function addOAuthRoutes(app: App, site: Site): void {
     if (query.client_id !== OAUTH_APP.id) return text("Not Found", 404);
     if (c.req.method === "GET") return bytes(SIGN_IN_PAGE, "text/html; charset=utf-8");
     const form = new URLSearchParams(c.env.body.toString());
-    const back = new URL(query.redirect_uri);
+    const back = new URL(query.redirect_uri ?? "");
     if (query.state) back.searchParams.set("state", query.state);
     if (form.has("cancel")) back.searchParams.set("error", "access_denied");
     else {
@@ -34,8 +34,8 @@ export function addOAuthRoutes(app: App, site: Site): void {
     if (form.client_id !== OAUTH_APP.id || form.client_secret !== OAUTH_APP.secret) {
       return json({ error: "incorrect_client_credentials" });
     }
-    const issued = codes.get(form.code);
-    codes.delete(form.code);
+    const issued = codes.get(form.code ?? "");
+    codes.delete(form.code ?? "");
     const challenge = form.code_verifier && createHash("sha256").update(form.code_verifier).digest("base64url");
     if (!issued || issued.query.code_challenge !== challenge) return json({ error: "bad_verification_code" });
     if (issued.query.redirect_uri !== form.redirect_uri) return json({ error: "redirect_uri_mismatch" });

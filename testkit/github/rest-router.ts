@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../sha256.ts";
 import { type App, apiError, hasToken, json, notFound, type RouteContext, type Site } from "./context.ts";
 import { restLimitExceeded } from "./limits.ts";
 import type { Repository } from "./repository.ts";
@@ -81,7 +81,7 @@ export class RestRouter {
       const { status, headers } = response;
       this.#site.schemaCheck?.check(operation, status, JSON.parse(body));
       if (method === "GET" && status === 200) {
-        const tag = `"${createHash("sha256").update(body).digest("hex")}"`;
+        const tag = `"${sha256(body)}"`;
         headers.set("etag", `W/${tag}`);
         if (c.req.header("if-none-match")?.includes(tag)) {
           if (hasToken(c)) {
