@@ -56,10 +56,7 @@ export async function measureSearch({ folder, data, state, samples }: Bench): Pr
     const rounds: [search: number, protocol: number][] = [];
     // The first round warms the server up, and does not count.
     for (let round = 0; round <= ROUNDS; round++) {
-      const pair: [number, number] = [
-        await percentile95(server.url, typed),
-        await percentile95(server.url, uniform),
-      ];
+      const pair: [number, number] = [await percentile95(server.url, typed), await percentile95(server.url, uniform)];
       if (round > 0) rounds.push(pair);
     }
     const figures: Figure[] = [
