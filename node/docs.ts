@@ -1,4 +1,4 @@
-import { type DocsScope, fetchAllDocs } from "../crawler/docs/fetch-all-docs.ts";
+import { type SweepFilter, fetchAllDocs } from "../crawler/docs/fetch-all-docs.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { currentIndex } from "./current-index.ts";
@@ -8,7 +8,7 @@ import type { Workspace } from "./workspace.ts";
 export async function fetchDocsOnce(
   workspace: Workspace,
   sources: Sources,
-  options: DocsScope & { signal: AbortSignal },
+  options: SweepFilter & { signal: AbortSignal },
 ): Promise<void> {
   const { ports, database } = workspace;
   const file = await currentIndex(workspace, options.signal);

@@ -28,6 +28,8 @@ const BARRED: Record<string, (folder: string) => boolean> = {
 };
 const MAY_USE_NODE = ["cli", "node", "registry/storage/node"];
 const NODE_PACKAGES = [...builtinModules, "better-sqlite3", "@hono/node-server"];
+const ASSEMBLY = /^(registry\/(app|routes)|node\/server\/(access|submissions)|worker\/(isolate|routes|submissions))\.ts$/;
+const GITHUB_SIGN_IN = /^crawler\/sources\/github\/(access|oauth|people|settings|user-api)\.ts$/;
 const IMPORT = /(?:^(?:import|export|\})[^\n"]*from |^import |\bimport\(\s*)"([^"]+)"/gm;
 
 function folderOf(path: string) {
@@ -42,6 +44,13 @@ function mayImport(folder: string, target: string) {
   return other === folder || (ORDER.indexOf(other) < ORDER.indexOf(folder) && !isBarred);
 }
 
+/** Only the one list imports from a source's folder. The assembly may also take what signs people in with GitHub. */
+function reachesIntoSource(path: string, target: string) {
+  const folder = /^crawler\/sources\/(?!git\/)[^/]+\//.exec(target)?.[0];
+  if (!folder || path.startsWith(folder) || path === "crawler/sources/index.ts") return false;
+  return !(ASSEMBLY.test(path) && GITHUB_SIGN_IN.test(target));
+}
+
 function violationsIn(path: string, source: string) {
   const folder = folderOf(path);
   if (!folder) return [`${path} is in no folder of the order`];
@@ -49,7 +58,7 @@ function violationsIn(path: string, source: string) {
   for (const [, specifier] of source.matchAll(IMPORT)) {
     if (specifier.startsWith(".")) {
       const target = posix.join(posix.dirname(path), specifier);
-      if (!mayImport(folder, target)) violations.push(`${path} imports ${target}`);
+      if (!mayImport(folder, target) || reachesIntoSource(path, target)) violations.push(`${path} imports ${target}`);
     } else if (specifier.startsWith("@octokit/") && !path.startsWith("crawler/sources/github/")) {
       violations.push(`${path} imports ${specifier}`);
     } else if (specifier.startsWith("node:") || NODE_PACKAGES.includes(specifier)) {
@@ -113,6 +122,10 @@ test.each([
   ["registry/unlisted/a.ts", ""],
   ["crawler/a.ts", 'import { readFile } from "node:fs";'],
   ["crawler/a.ts", 'import { Octokit } from "@octokit/rest";'],
+  ["crawler/a.ts", 'import { Quota } from "./sources/github/quota.ts";'],
+  ["crawler/sources/gitea/a.ts", 'import { RestApi } from "../github/rest.ts";'],
+  ["registry/app.ts", 'import { RestApi } from "../crawler/sources/github/rest.ts";'],
+  ["cli/a.ts", 'import { gitHubSignIn } from "../crawler/sources/github/oauth.ts";'],
   ["node/a.ts", 'import { duration } from "../cli/options.ts";'],
   ["worker/a.ts", 'export * from "../node/output.ts";'],
   ["registry/web/a.ts", "const token = process.env.TOKEN;"],

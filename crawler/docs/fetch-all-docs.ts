@@ -7,13 +7,8 @@ import { stampsUnder } from "../../registry/search/walk-index.ts";
 import type { Sources } from "../sources/source.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
 
-export interface DocsScope {
-  /** As for a sweep: naming one kind of namespace leaves the other kind out. */
-  providerNamespace?: string;
-  moduleNamespace?: string;
-}
-
-async function* wantedVersions(site: DocsSources, scope: DocsScope): AsyncIterable<DocsKey> {
+/** Naming one kind of namespace leaves the other kind out. */
+async function* wantedVersions(site: DocsSources, scope: SweepFilter): AsyncIterable<DocsKey> {
   const prefixes = { provider: scope.providerNamespace, module: scope.moduleNamespace };
   const isWhole = prefixes.provider === undefined && prefixes.module === undefined;
   for (const kind of ["provider", "module"] as const) {
@@ -32,7 +27,7 @@ async function* wantedVersions(site: DocsSources, scope: DocsScope): AsyncIterab
 export async function fetchAllDocs(
   site: DocsSources,
   sources: Sources,
-  { signal, ...scope }: DocsScope & { signal: AbortSignal },
+  { signal, ...scope }: SweepFilter & { signal: AbortSignal },
 ): Promise<{ fetched: number; failed: number }> {
   const counts = { fetched: 0, failed: 0 };
   for await (const key of wantedVersions(site, scope)) {
