@@ -32,7 +32,7 @@ export function createCodeHost(
 
   async function crawl(address: Address, actor: string, signal: AbortSignal): Promise<string | undefined> {
     const outcome = await crawlPackage(await runAs(actor, signal), address);
-    // The caller reports the failure, in words of its own.
+    // The caller reports the failure.
     reportOutcome(crawler.ports.log, { ...outcome, error: undefined });
     return outcome.error === undefined ? undefined : messageOf(outcome.error);
   }

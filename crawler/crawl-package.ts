@@ -109,7 +109,7 @@ async function readRepository(visit: Visit, record: CrawlRecord, probe: VisitOpt
   const hasAllTags =
     isOfThis && probe.tags.length === probe.tagCount && (address.kind === "provider" || !probe.repository);
   let tags = hasAllTags ? probe.tags : await allTags(visit, repository);
-  // That every tag is gone is not believed on git's word alone.
+  // An empty listing would withdraw every version, so the API must confirm it.
   if (tags.length === 0 && address.kind === "module" && visit.maintained.some(({ withdrawn }) => !withdrawn))
     tags = (await client.gitApi?.tags(repository)) ?? tags;
   pinIdentity(visit, repository);
@@ -162,7 +162,7 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
         await readRepository(visit, record, options.probe);
         return visit;
       });
-      // What was finished is written even when other versions failed. Memory follows only once it is.
+      // What was finished is written even when other versions failed. The memory is updated only after that.
       outcome.changes = await applyEdits(visit);
       record.memory = visit.memory;
       Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
@@ -175,13 +175,13 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
     const now = clock.now();
     Object.assign(record, { checkedAt: now }, visitFields(record, lost, now));
     if (!options.reindex) record.retryAt = visit?.retryAt;
-    // Without a new probe the old fingerprint stands: if it is out of date, that costs one more visit.
+    // Without a new probe the old fingerprint is kept: if it is out of date, that costs one more visit.
     record.fingerprint = (await options.fingerprint?.()) ?? record.fingerprint;
   } catch (error) {
     Object.assign(outcome, { error, isInterrupted: (session ?? run).signal.aborted });
     session?.noteError(error);
     record.retryAt = clock.now();
-    // A failed visit counts as a turn, or packages that always fail would take up the whole rotation.
+    // A failed visit counts as a visit, or packages that always fail would take up the whole rotation.
     if (!outcome.isInterrupted) Object.assign(record, visitFields(record, error, clock.now()));
   }
   if (options.audit) record.auditedAt = clock.now();

@@ -1,4 +1,5 @@
-import { type SweepFilter, fetchAllDocs } from "../crawler/docs/fetch-all-docs.ts";
+import { fetchAllDocs } from "../crawler/docs/fetch-all-docs.ts";
+import type { SweepFilter } from "../crawler/schedule/sweep-plan.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { currentIndex } from "./current-index.ts";

@@ -28,7 +28,8 @@ const BARRED: Record<string, (folder: string) => boolean> = {
 };
 const MAY_USE_NODE = ["cli", "node", "registry/storage/node"];
 const NODE_PACKAGES = [...builtinModules, "better-sqlite3", "@hono/node-server"];
-const ASSEMBLY = /^(registry\/(app|routes)|node\/server\/(access|submissions)|worker\/(isolate|routes|submissions))\.ts$/;
+const ASSEMBLY =
+  /^(registry\/(app|routes)|node\/server\/(access|submissions)|worker\/(isolate|routes|submissions))\.ts$/;
 const GITHUB_SIGN_IN = /^crawler\/sources\/github\/(access|oauth|people|settings|user-api)\.ts$/;
 const IMPORT = /(?:^(?:import|export|\})[^\n"]*from |^import |\bimport\(\s*)"([^"]+)"/gm;
 

@@ -83,7 +83,7 @@ export async function updateModule(visit: ModuleVisit, repository: Repository, t
     .newTags(tags)
     .map(({ name, commit }) => ({ version: name, commit, discovered: isoTime(visit.now) }));
   if (repository.isPrivate) for (const entry of added) await visit.attempt(() => addKept(visit, repository, entry));
-  // Oldest first, so that each finds its place at once.
+  // Oldest first, so that each is inserted at the head of the list.
   else for (const entry of added.toReversed()) visit.add(entry);
   if (reindex && added.length === 0) visit.reindexRefusal = "The repository has no tag for that version.";
 

@@ -62,7 +62,7 @@ function awaitUploads(provider: ProviderVisit, waiting: readonly Candidate[]): v
   );
   const releasedAbove = (candidate: Candidate): boolean =>
     [...releases.keys()].some((tag) => canonicalVersion(tag) && newestFirst({ version: tag }, candidate) < 0);
-  // Many at once are a history that was never released.
+  // Many at once are old tags that were never released.
   const awaited = fresh.length <= NEWEST_HASHED ? fresh : fresh.slice(0, 1).filter((first) => !releasedAbove(first));
   const probed = [...releases.keys()].slice(0, PROBED_RELEASES);
   const isUnseen = (candidate: Candidate): boolean =>
@@ -101,7 +101,7 @@ export async function admitNew(
   }
 
   const waiting: Candidate[] = [];
-  // A badly built zip is seldom one release's fault, so below it the history is opened until one is sound.
+  // A build fault usually spans releases, so after a bad zip older releases are downloaded until one passes.
   let followsBadZip = false;
   for (const candidate of candidates) {
     const { version, tag, release } = candidate;
@@ -139,7 +139,7 @@ export async function admitNew(
       followsBadZip ||= code === "bad-archive";
       if (mode.reindex) visit.reindexRefusal = message;
       const refused = { version: withoutV(tag), message, utc_time: isoTime(visit.now), code };
-      // Oldest first, so that each finds its place at once.
+      // Oldest first, so that each is inserted at the head of the list.
       if (error?.message !== message) visit.edits.unshift((edit) => edit.setError(refused));
       if (isStillUploading(code)) waiting.push(candidate);
       // The list of releases shows when a bare tag gets one, so that needs no attempts of its own.

@@ -9,7 +9,7 @@ const FIRST_PAUSE = 15 * MINUTE;
 const LONGEST_PAUSE = 6 * HOUR;
 
 /**
- * Spaces the attempts at releases that get no verdict because a file never downloads. Each would otherwise fetch its
+ * Spaces the attempts at releases that cannot be checked because a file never downloads. Each would otherwise fetch its
  * other zips again at every sweep, and a few of them would use up the failures that a visit tolerates.
  */
 export class FailedDownloads {

@@ -5,10 +5,10 @@ import { canonicalVersion, withoutV } from "../../registry/domain/version.ts";
 import type { HostedRelease } from "../sources/model.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 
-/** Of a long history, only this many of the newest releases are downloaded. */
+/** Of a long release history, only this many of the newest releases are downloaded. */
 export const NEWEST_HASHED = 3;
-/** More new releases than this at once are a history, not news. */
-const MOST_NEWS = 10;
+/** When more new releases than this appear at once, only the newest are downloaded. */
+const MOST_DOWNLOADED_AT_ONCE = 10;
 /** With --keep-archives, a history is downloaded up to this size. */
 export const HISTORY_KEPT_BYTES = 2 * GIB;
 
@@ -43,12 +43,12 @@ export function backlogOf(provider: ProviderVisit, candidates: readonly Candidat
         )
       : !releasesAreComplete;
   function olderOf(group: readonly Candidate[]): string[] {
-    if (visit.file.versions.length > 0 && group.length <= MOST_NEWS) return [];
+    if (visit.file.versions.length > 0 && group.length <= MOST_DOWNLOADED_AT_ONCE) return [];
     // The size of a release beyond the end of the host's list is unknown.
     const sized = group.flatMap(({ release }) => release ?? []);
     return group.slice(downloadedCount(sized, visit.keepsArchives)).map(({ version }) => version);
   }
-  // Old refusals are counted apart, so that they never make a new backport look like history.
+  // Old refusals are counted apart, so that they never put a new backport into the backlog.
   const refused = new Set(
     visit.file.versions_errors
       .filter(({ code }) => !isStillUploading(code))

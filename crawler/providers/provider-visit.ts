@@ -12,9 +12,10 @@ export interface ProviderVisit {
   visit: Visit<ProviderVersion>;
   address: ProviderAddress;
   repository: Repository;
+  /** The source's API for releases. */
   host: Releases;
   keyring: Keyring;
-  /** Changes when anything about the keys does that could change a verdict. */
+  /** Changes with anything about the keys that could change the gate's result. */
   keysDigest: string;
   requiresSignature: boolean;
   /** By tag. Past the host's limit on listing, an absent release may still exist. */

@@ -13,7 +13,7 @@ import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/m
 import { withLateFiles } from "./late-files.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 
-// A listed version is judged by what a client would download from its recorded URLs. The host's list of
+// A listed version is checked against what a client would download from its recorded URLs. The host's list of
 // assets only says where to look, and confirms that a 404 is no outage.
 
 /** The release is certainly not what was recorded. */
@@ -141,7 +141,7 @@ async function compare(
   });
   const signer = await signerOf(provider, entry, attestation, release);
   for (const [at, target] of targets.entries()) targets[at] = await recheckTarget(provider, release, target, depth);
-  // Without its key nothing shows that the signature is sound again. The key's return brings another check.
+  // Without its key, the signature cannot be shown to be valid again. Adding the key causes another check.
   if (signer === undefined && entry.withdrawn) throw new Drifted(entry.withdrawn.reason);
   if (signer === undefined) return { targets };
 

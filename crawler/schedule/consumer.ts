@@ -12,7 +12,7 @@ const PROBES_AT_ONCE = 2;
 /** Probing pauses while this many visits wait, which bounds memory and keeps probes fresh. */
 const MOST_WAITING_VISITS = 100;
 
-/** Reads repositories for one run, a few at a time. An outage of a source ends its reading, and is met only once. */
+/** Reads repositories for one run, a few at a time. */
 export class Consumer {
   readonly run: Run;
   readonly #probes = new PQueue({ concurrency: PROBES_AT_ONCE });

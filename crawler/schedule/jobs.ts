@@ -28,7 +28,7 @@ function requestsJob(scheduler: Scheduler): BackgroundJob {
   const queue = new PQueue({ concurrency: DEFAULT_CONCURRENCY });
   const seen: SeenReleases = new Map();
   const failure = "The crawl queue failed";
-  const complain = (error: unknown): void => log.error(`${failure}: ${messageOf(error)}`);
+  const logFailure = (error: unknown): void => log.error(`${failure}: ${messageOf(error)}`);
 
   return {
     failure,
@@ -38,7 +38,8 @@ function requestsJob(scheduler: Scheduler): BackgroundJob {
       try {
         do {
           const due = queue.size > 0 ? [] : await crawlStore.dueRequests(clock.now(), 4 * DEFAULT_CONCURRENCY);
-          for (const { address } of due) queue.add(() => serveIfDue(scheduler, address, seen, signal)).catch(complain);
+          for (const { address } of due)
+            queue.add(() => serveIfDue(scheduler, address, seen, signal)).catch(logFailure);
           await sleep(CHECK_EVERY, signal);
         } while (queue.pending > 0);
         return 0;
@@ -56,25 +57,25 @@ function pollingJobs(
   { targetDuration, auditBudget }: JobSettings,
 ): BackgroundJob[] {
   const { log, clock } = scheduler.ports;
-  let lastComplaint: string | undefined;
+  let lastWarning: string | undefined;
   let isAuditDue = false;
   let auditRequests = 0;
 
-  /** A lasting outage is said once. */
+  /** A lasting outage is logged once. */
   function reportOutage({ label, kind, message }: NonNullable<SweepResult["outage"]>): void {
     const isOffline = ["unreachable", "flaky", "timeout"].includes(kind);
-    const complaint = isOffline ? "offline" : message;
+    const warning = isOffline ? "offline" : message;
     const offline = `${label} cannot be reached: ${message} Serving goes on, and so do attempts. ${OFFLINE_HINT}`;
-    if (complaint !== lastComplaint) log.warn(isOffline ? offline : `The sweep failed: ${message}`);
-    lastComplaint = complaint;
+    if (warning !== lastWarning) log.warn(isOffline ? offline : `The sweep failed: ${message}`);
+    lastWarning = warning;
   }
 
   async function sweepOnce(signal: AbortSignal): Promise<number> {
     const { outage, ...summary } = await sweep(scheduler, { signal, targetDuration, quotaShare: QUOTA_SHARE });
     if (outage) reportOutage(outage);
-    else if (lastComplaint && !summary.problem) {
+    else if (lastWarning && !summary.problem) {
       log.info("Sweeps are working again.");
-      lastComplaint = undefined;
+      lastWarning = undefined;
     }
     if (summary.added + summary.withdrawn + summary.failed > 0)
       log.info("Sweep finished", { ...summary, quota: undefined });

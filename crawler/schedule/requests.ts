@@ -22,7 +22,7 @@ const MOST_QUEUED = 5000;
 /** A digest of each awaited package's releases at its last visit. */
 export type SeenReleases = Map<string, string>;
 
-/** Returns how long to wait before checking again, or undefined when the request is fulfilled. */
+/** Returns how long to wait before checking again, or undefined when the request is done. */
 async function visitFor(
   run: Run,
   address: Address,

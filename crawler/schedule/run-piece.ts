@@ -93,7 +93,7 @@ export class PieceRunner {
     this.#progress.total += unfinished.size;
 
     const onDone = (address: Address, outcome?: PackageOutcome): void => {
-      // An outage is said once, for the whole sweep.
+      // An outage is logged once, for the whole sweep.
       const isCutShort =
         outcome?.isInterrupted || run.sessions.some(({ outage }) => outage && outage === outcome?.error);
       if (outcome) {
@@ -147,7 +147,7 @@ export class PieceRunner {
     return left.length > 0 && this.#goesOn(hasProgress) ? { work: "discover", namespaces: left } : undefined;
   }
 
-  /** Work that killed its consumer is tried again a package at a time, so that only the culprit is given up. */
+  /** Work that killed its consumer is tried again a package at a time, so that only the package that caused it is skipped. */
   async #split(work: Work, tally: Tally): Promise<undefined> {
     const parts: Work[] =
       work.work === "batch"

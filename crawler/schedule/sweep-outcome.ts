@@ -40,7 +40,7 @@ export function mergeNotes(all: readonly SweepNotes[]): SweepNotes {
   return { ...merged, answered };
 }
 
-// Every package's status shows a sweep's failure, so its words name no repository and no local path.
+// Every package's status shows a sweep's failure, so the message names no repository and no local path.
 
 function sourceFailure({ label }: Source, { kind: cause, message }: SourceError): Failure {
   if (["bad-credentials", "rate-limited", "unreachable"].includes(cause)) return { cause, problem: message };
@@ -81,7 +81,7 @@ function failureIn({ outage, firstFailure, answered = {} }: SweepNotes): Failure
   return firstFailure ?? (answers.includes(true) ? undefined : NO_ANSWER);
 }
 
-/** Records a sweep, and whether it shows the crawl to be failing. Returns the summary with that verdict. */
+/** Records a sweep, and whether it shows the crawl to be failing. Returns the summary with its `problem`. */
 export async function recordSweep(ports: Ports, counts: SweepSummary, notes: SweepNotes): Promise<SweepSummary> {
   const { crawlStore } = ports;
   const failure = failureIn(notes);

@@ -35,7 +35,8 @@ function plainGit(repositories: Record<string, string[]>) {
         return repositories[`platform/${owner}/${name}`];
       }
       return {
-        repository: async (name) => (tagsOf(name) ? { owner: name.owner, name: name.name, isPrivate: false } : "missing"),
+        repository: async (name) =>
+          tagsOf(name) ? { owner: name.owner, name: name.name, isPrivate: false } : "missing",
         git: {
           tags: async (name) => tagsOf(name)?.map((tag) => ({ name: tag, commit: commitOf(tag) })) ?? "missing",
           branches: async () => [],

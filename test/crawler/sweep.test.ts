@@ -205,6 +205,23 @@ describe("scheduling", () => {
     expect((await server.stop()).code).toBe(0);
   });
 
+  test("a sweep that hangs in a server holds up neither `crawl` beside it nor a restart after kill -9", async () => {
+    const h = await createHarness({ rotation: true });
+    const network = h.module();
+    network.publish("1.0.0");
+    h.github.fault(({ kind }) => kind === "graphql", "hang", { times: 1 });
+    const flags = ["--poll", "1h", "--github-timeout", "1h"];
+    const first = await h.serve(flags);
+    await eventually(() => expect(h.asked("graphql")).toHaveLength(1));
+    expect((await h.ok("crawl")).lines.at(-1)).toMatchObject({ added: 1, skipped: 0 });
+
+    first.child.kill("SIGKILL");
+    await first.finished;
+    network.publish("1.1.0");
+    const second = await h.serve(flags);
+    await eventually(async () => expect(await second.versions(NETWORK)).toContain("1.1.0"));
+  });
+
   test("the namespace flags filter by prefix, and a deleted package is forgotten", async () => {
     const h = await createHarness({ rotation: true });
     for (const owner of ["acme", "able", "zeta"]) h.provider(`${owner}/terraform-provider-widget`).publish("1.0.0");

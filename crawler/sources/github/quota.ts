@@ -15,7 +15,7 @@ const PAUSE = { first: MINUTE, longest: HOUR };
 /** Download counts change a list of releases, so asking for it again is not always a free 304. */
 const SCARCE_SHARE = 0.1;
 
-export interface Turn {
+export interface WaitOptions {
   signal: AbortSignal;
   /** The share of the hourly quota that the work may use. Default: all of it. */
   share?: number;
@@ -75,7 +75,7 @@ export class Quota implements SourceQuota {
   }
 
   /** Waits until a request may be sent. Returns what to call when its answer has been read. */
-  async turn(resource: Resource, { signal, share = 1, onLimit }: Turn): Promise<() => void> {
+  async waitForTurn(resource: Resource, { signal, share = 1, onLimit }: WaitOptions): Promise<() => void> {
     for (;;) {
       const limitedUntil = Math.max(this.#pausedUntil.get(resource) ?? 0, this.#shareRefilledAt(resource, share));
       const wait = Math.max(limitedUntil, this.#pacedUntil(resource)) - Date.now();

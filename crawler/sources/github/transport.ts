@@ -53,7 +53,7 @@ export class Transport {
     const onLimit = (reason: string): Promise<void> => session.noteLimit(resource, reason);
     let [failures, limits, renewed] = [0, 0, false];
     for (;;) {
-      const endTurn = await quota.turn(resource, { signal, share: session.options.quotaShare, onLimit });
+      const endTurn = await quota.waitForTurn(resource, { signal, share: session.options.quotaShare, onLimit });
       try {
         const result = await this.#attempt(request, consume).finally(endTurn);
         session.failuresInARow = 0;
