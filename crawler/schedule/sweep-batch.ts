@@ -125,6 +125,7 @@ export async function sweepBatch(
   }
 
   async function askGit(subject: Subject, origin: Origin): Promise<void> {
+    if (isStopped(subject)) return;
     const { address, record } = subject;
     let probe: ProbeResult;
     try {
