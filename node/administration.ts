@@ -1,5 +1,4 @@
-import type { Administration } from "../registry/auth/administration.ts";
-import { administration } from "../registry/auth/administration.ts";
+import { type Administration, administration } from "../registry/auth/administration.ts";
 import { ApiClient, ApiError } from "../registry/client/api-client.ts";
 import { remoteAdministration } from "../registry/client/remote-administration.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
@@ -10,8 +9,7 @@ import { nodeHasher } from "../registry/storage/node/hasher.ts";
 import { adminToken } from "./net/api-tokens.ts";
 import { networkFault } from "./net/network-faults.ts";
 import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "./private-workspace.ts";
-import type { LocalOptions, Workspace } from "./workspace.ts";
-import { commandActor, inWorkspace } from "./workspace.ts";
+import { commandActor, inWorkspace, type LocalOptions, type Workspace } from "./workspace.ts";
 
 type Work<T> = (admin: Administration) => Promise<T>;
 

@@ -1,6 +1,5 @@
 import { createCodeHost } from "../crawler/code-host.ts";
-import type { Crawler, CrawlOptions, Run } from "../crawler/run.ts";
-import { startRun } from "../crawler/run.ts";
+import { type Crawler, type CrawlOptions, type Run, startRun } from "../crawler/run.ts";
 import type { Ledger } from "../crawler/schedule/scheduler.ts";
 import type { CodeHost } from "../registry/ports/code-host.ts";
 import type { Ports } from "../registry/ports/ports.ts";

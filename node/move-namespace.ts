@@ -1,7 +1,8 @@
 import { filesOfNamespace, markNamespace } from "../registry/auth/private-namespaces.ts";
 import { formatAddress, type Name } from "../registry/domain/address.ts";
-import { decodeText, textIn } from "../registry/domain/bytes.ts";
+import { textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
+import { keptHashesIn } from "../registry/domain/package-file.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
@@ -10,7 +11,7 @@ import { accessPortsOf, inPrivateWorkspace } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
-  for (const [, sha256 = ""] of decodeText(file).matchAll(/"sha256:([0-9a-f]{64})"/g)) {
+  for (const sha256 of keptHashesIn(file)) {
     const content = (await to.sizeOf(sha256)) === undefined ? await from.open(sha256) : undefined;
     if (content) await keepBlob(to, content);
   }

@@ -1,10 +1,8 @@
 import type { Address } from "../registry/domain/address.ts";
 import type { UnsignedPolicy } from "../registry/domain/trust.ts";
 import type { Log } from "../registry/ports/runtime.ts";
-import type { StatusPorts } from "../registry/status/package-status.ts";
-import { packageStatus } from "../registry/status/package-status.ts";
-import type { RegistryStatus } from "../registry/status/registry-status.ts";
-import { registryStatus } from "../registry/status/registry-status.ts";
+import { packageStatus, type StatusPorts } from "../registry/status/package-status.ts";
+import { type RegistryStatus, registryStatus } from "../registry/status/registry-status.ts";
 import type { PackageStatus } from "../registry/status/status-schema.ts";
 import { readOwnerKeys, readSettings } from "../registry/tree/read-tree.ts";
 import { withCurrentIndex } from "./current-index.ts";

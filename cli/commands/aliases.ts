@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
-import type { LocalOptions } from "../../node/workspace.ts";
-import { commandActor, inWorkspace } from "../../node/workspace.ts";
+import { commandActor, inWorkspace, type LocalOptions } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";

@@ -1,6 +1,5 @@
 import { Argument, type Command } from "commander";
-import type { Way } from "../../registry/client/client-config.ts";
-import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS } from "../../registry/client/client-config.ts";
+import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS, type Way } from "../../registry/client/client-config.ts";
 import { type Host, parseUpstream } from "../../registry/domain/host.ts";
 import { LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
 import { baseUrl } from "../options.ts";

@@ -1,11 +1,9 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { inWorkspaceOf } from "../../node/private-workspace.ts";
-import type { GitHubOptions } from "../../node/workspace.ts";
-import { commandActor } from "../../node/workspace.ts";
+import { commandActor, type GitHubOptions } from "../../node/workspace.ts";
 import { allowUnsigned, withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
-import type { Address } from "../../registry/domain/address.ts";
-import { formatAddress, parseAddress } from "../../registry/domain/address.ts";
+import { type Address, formatAddress, parseAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { gitHubCommand, localCommand, reasonOption } from "../options.ts";

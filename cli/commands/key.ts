@@ -3,8 +3,7 @@ import type { ImportKeyOptions, KeyOptions, OwnedKey } from "../../node/keys/man
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
-import type { Name } from "../../registry/domain/address.ts";
-import { parseAddress } from "../../registry/domain/address.ts";
+import { type Name, parseAddress } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";

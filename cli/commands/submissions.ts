@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
-import { commandActor, inWorkspace } from "../../node/workspace.ts";
+import { commandActor, type GitHubOptions, inWorkspace, type LocalOptions } from "../../node/workspace.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";

@@ -1,7 +1,12 @@
 import { Argument, type Command, Option } from "commander";
 import { output } from "../../node/output.ts";
-import type { TrustRule } from "../../registry/domain/access/trust-rules.ts";
-import { describeRule, SOURCES, type Source, SUBJECT_KINDS } from "../../registry/domain/access/trust-rules.ts";
+import {
+  describeRule,
+  SOURCES,
+  type Source,
+  SUBJECT_KINDS,
+  type TrustRule,
+} from "../../registry/domain/access/trust-rules.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type AdminFlags, adminCommand, administer, listOption, type TargetFlags, targetsOf } from "../administer.ts";
 import { integerFrom } from "../options.ts";

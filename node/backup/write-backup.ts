@@ -1,6 +1,5 @@
 import { createWriteStream, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
-import type { FileHandle } from "node:fs/promises";
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
@@ -12,10 +11,8 @@ import { streamFrom } from "../../registry/domain/streams.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
 import { isMissing } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
-import type { TarFile } from "../archives/tar.ts";
-import { tarFileOf, tarStream } from "../archives/tar.ts";
-import type { Folders } from "../paths.ts";
-import { outputFile } from "../paths.ts";
+import { type TarFile, tarFileOf, tarStream } from "../archives/tar.ts";
+import { type Folders, outputFile } from "../paths.ts";
 import { requireFolder } from "../workspace.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 

@@ -20,8 +20,7 @@ import { output } from "../output.ts";
 import type { Scratch } from "../scratch.ts";
 import { describeSigner, downloadProvider, requireLocked } from "./download-provider.ts";
 import type { Registries } from "./registries.ts";
-import type { NamedModule } from "./walk-configuration.ts";
-import { type ConfigurationNeeds, LOCK_FILE, type ModuleResolver } from "./walk-configuration.ts";
+import { type ConfigurationNeeds, LOCK_FILE, type ModuleResolver, type NamedModule } from "./walk-configuration.ts";
 
 const DOWNLOADS_AT_ONCE = 4;
 

@@ -14,11 +14,11 @@ import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mi
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
+import { stageAsset, withStaged } from "../../registry/verify/staging.ts";
 import { restageAsTar } from "../net/fetch-module.ts";
 import { output } from "../output.ts";
 import { withScratch } from "../scratch.ts";
-import type { LocalOptions } from "../workspace.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { commandActor, inWorkspace, type LocalOptions } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
 import { describeSigner } from "./download-provider.ts";
 
@@ -50,17 +50,14 @@ async function sameAsMirrored(
     { ...store.permanent, ...mirroredFiles(store) },
     { name: module.address, url: "", sha256 },
   );
-  const original = await asset.read((content) => checks.files.stage(content));
-  const staged = stored.kept_format === "zip" ? await restageAsTar(checks.files, original) : original;
-  try {
-    const offered = await bundledAsset(checks.files, { ...module, name: module.address, url: "" }).read((content) =>
-      contentOf(checks, content, module.folder),
-    );
-    if (offered !== (await contentOf(checks, await staged.stream(), stored.kept_folder))) return undefined;
-    return { store: () => keepFile(store.permanent, asset, sha256) };
-  } finally {
-    await staged.discard();
-  }
+  const bundled = bundledAsset(checks.files, { ...module, name: module.address, url: "" });
+  const offered = await bundled.read((content) => contentOf(checks, content, module.folder));
+  const original = stageAsset(checks.files, asset);
+  const known = await withStaged(
+    stored.kept_format === "zip" ? restageAsTar(checks.files, original) : original,
+    async (tar) => contentOf(checks, await tar.stream(), stored.kept_folder),
+  );
+  return offered === known ? { store: () => keepFile(store.permanent, asset, sha256) } : undefined;
 }
 
 async function verifyBundledModule(checks: BundleChecks, module: BundledModule): Promise<Omit<Checked, "name">> {

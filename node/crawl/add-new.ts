@@ -4,8 +4,7 @@ import { watchRepository } from "../../crawler/add-repository.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
-import type { Address } from "../../registry/domain/address.ts";
-import { formatAddress } from "../../registry/domain/address.ts";
+import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf } from "../../registry/domain/repository.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
@@ -14,8 +13,7 @@ import { recordChanges } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { startCommandRun } from "../crawling.ts";
 import { isPrivateTarget } from "../private-workspace.ts";
-import type { WorkspaceOptions } from "../workspace.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { commandActor, inWorkspace, type WorkspaceOptions } from "../workspace.ts";
 
 export class AlreadyListed extends RegistryError {
   constructor(address: Address) {

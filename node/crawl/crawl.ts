@@ -1,8 +1,7 @@
 import type { PackageOutcome } from "../../crawler/crawl-package.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
-import type { SweepOptions } from "../../crawler/schedule/sweep.ts";
-import { sweep } from "../../crawler/schedule/sweep.ts";
+import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
 import type { Address } from "../../registry/domain/address.ts";
 import { listPackages } from "../../registry/tree/read-tree.ts";
 import { createCrawler, openLedger, startCommandRun } from "../crawling.ts";

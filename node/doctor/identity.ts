@@ -4,8 +4,7 @@ import { describeGrant, type Grant, SCOPES } from "../../registry/domain/access/
 import { SECOND } from "../../registry/domain/time.ts";
 import { fixedToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
-import type { Session } from "./session.ts";
-import { quoteRefusal } from "./session.ts";
+import { quoteRefusal, type Session } from "./session.ts";
 
 export interface TokenIdentity {
   isKnown: boolean;

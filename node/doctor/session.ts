@@ -2,8 +2,7 @@ import { type ApiError, readJsonBody, refusalIn } from "../../registry/client/ap
 import { messageOf, quoted } from "../../registry/domain/errors.ts";
 import type { Host } from "../../registry/domain/host.ts";
 import { failed, passed, type Step, warning } from "../../registry/domain/steps.ts";
-import type { RemoteFailure } from "../../registry/net/remote.ts";
-import { RemoteError } from "../../registry/net/remote.ts";
+import { RemoteError, type RemoteFailure } from "../../registry/net/remote.ts";
 import type { Outbound } from "../../registry/ports/outbound.ts";
 import type { ClientSettings, Credential } from "../net/client-settings.ts";
 import { Connections } from "../net/connections.ts";

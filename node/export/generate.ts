@@ -1,13 +1,10 @@
 import { join } from "node:path";
 import type { Catalog } from "../../registry/catalog/catalog.ts";
-import type { Address } from "../../registry/domain/address.ts";
-import { formatAddress } from "../../registry/domain/address.ts";
+import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import type { Countersigner } from "../../registry/domain/pgp/countersigning.ts";
-import { openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
+import { type Countersigner, openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import type { ExportOptions } from "../../registry/export/export-site.ts";
-import { exportSite } from "../../registry/export/export-site.ts";
+import { type ExportOptions, exportSite } from "../../registry/export/export-site.ts";
 import { NGINX_CONFIG_NAME } from "../../registry/export/nginx-config.ts";
 import { SITE_PRIVATE_FOLDER } from "../../registry/ports/site.ts";
 import type { IndexFile } from "../../registry/storage/node/index-file.ts";
@@ -19,8 +16,7 @@ import { output } from "../output.ts";
 import { foldersOf } from "../paths.ts";
 import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { readTextFile } from "../read-input.ts";
-import type { Workspace, WorkspaceOptions } from "../workspace.ts";
-import { inWorkspace } from "../workspace.ts";
+import { inWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
 import { checkedDestination } from "./destination.ts";
 
 export interface GenerateFlags extends WorkspaceOptions, ExportOptions {

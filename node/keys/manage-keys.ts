@@ -1,27 +1,21 @@
 import type { Name, ProviderAddress } from "../../registry/domain/address.ts";
-import type { UpstreamAddress } from "../../registry/domain/host.ts";
-import { tokenFor, tokenVariable } from "../../registry/domain/host.ts";
+import { tokenFor, tokenVariable, type UpstreamAddress } from "../../registry/domain/host.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
 import { decideKey } from "../../registry/keys/decide-key.ts";
-import type { KeyScope, NamedScope } from "../../registry/keys/key-scope.ts";
-import { keyScopeOf } from "../../registry/keys/key-scope.ts";
-import type { KeyReport } from "../../registry/keys/register-key.ts";
-import { registerKey } from "../../registry/keys/register-key.ts";
+import { type KeyScope, keyScopeOf, type NamedScope } from "../../registry/keys/key-scope.ts";
+import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
 import { servedKeys } from "../../registry/mirror/served-keys.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
 import type { CodeHost } from "../../registry/ports/code-host.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
-import type { Tree } from "../../registry/ports/tree.ts";
-import { listAll } from "../../registry/ports/tree.ts";
-import type { ListedKey } from "../../registry/status/list-keys.ts";
-import { listKeys } from "../../registry/status/list-keys.ts";
+import { listAll, type Tree } from "../../registry/ports/tree.ts";
+import { type ListedKey, listKeys } from "../../registry/status/list-keys.ts";
 import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { openCodeHost } from "../crawling.ts";
 import { GuardedOutbound } from "../net/guarded-outbound.ts";
 import { inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
-import type { GitHubOptions, LocalOptions } from "../workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { commandActor, type GitHubOptions, type LocalOptions } from "../workspace.ts";
 
 /** These commands also work offline, so they should find out soon that they are. */
 const GITHUB_TIMEOUT = 5 * SECOND;

@@ -2,17 +2,14 @@ import { SourceSession } from "../../crawler/sources/session.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
-import type { Step } from "../../registry/domain/steps.ts";
-import { failed, passed } from "../../registry/domain/steps.ts";
+import { failed, passed, type Step } from "../../registry/domain/steps.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { NamedScope } from "../../registry/keys/key-scope.ts";
-import type { KeyReport } from "../../registry/keys/register-key.ts";
-import { registerKey } from "../../registry/keys/register-key.ts";
+import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
 import { openCodeHost } from "../crawling.ts";
 import { readInput } from "../read-input.ts";
 import { sourcesOf } from "../sources.ts";
-import type { WorkspaceOptions } from "../workspace.ts";
-import { commandActor, inWorkspace } from "../workspace.ts";
+import { commandActor, inWorkspace, type WorkspaceOptions } from "../workspace.ts";
 
 /** `key add` takes an expired or revoked key, for what it says about old releases. This command does not. */
 function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {

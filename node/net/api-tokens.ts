@@ -2,8 +2,7 @@ import type { TokenSource } from "../../registry/client/api-client.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Host, tokenVariable } from "../../registry/domain/host.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import type { Credential } from "./client-settings.ts";
-import { credentialFor, readClientSettings } from "./client-settings.ts";
+import { type Credential, credentialFor, readClientSettings } from "./client-settings.ts";
 import { networkFault } from "./network-faults.ts";
 
 /** A job's token lasts five minutes, which a large upload may outlive. */

@@ -1,14 +1,14 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { limitedTo } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
-import { LIMITS } from "../../registry/domain/limits.ts";
 import { archiveSourceOf } from "../../registry/domain/modules/module-location.ts";
 import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
+import { remoteAsset } from "../../registry/mirror/offered-release.ts";
 import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { type ModuleArchive, readModuleArchive } from "../../registry/verify/module-archive.ts";
+import { stageAsset, withStaged } from "../../registry/verify/staging.ts";
 import { packFiles } from "../archives/folder-walk.ts";
 import { gzipped } from "../archives/tar.ts";
 import { zipAsTar } from "../archives/zip-as-tar.ts";
@@ -36,22 +36,18 @@ async function stageClone({ folder, blobs }: Scratch, source: GitSource, token?:
 }
 
 /** Takes over a staged zip. */
-export async function restageAsTar(blobs: Blobs, zip: StagedBlob): Promise<StagedBlob> {
-  try {
-    return await blobs.stage(gzipped(await zipAsTar(zip)));
-  } finally {
-    await zip.discard();
-  }
+export function restageAsTar(blobs: Blobs, staging: Promise<StagedBlob>): Promise<StagedBlob> {
+  return withStaged(staging, async (zip) => blobs.stage(gzipped(await zipAsTar(zip))));
 }
 
-async function stageLocation(
+function stageLocation(
   scratch: Scratch,
   remote: Remote,
   location: string,
   token?: GitToken,
-): Promise<[StagedBlob, string]> {
+): [staging: Promise<StagedBlob>, folder: string] {
   const git = gitSourceOf(location);
-  if (git) return [await stageClone(scratch, git, token), git.folder];
+  if (git) return [stageClone(scratch, git, token), git.folder];
   const source = archiveSourceOf(location);
   if (!source) {
     const kind = /^[\w+]+::?/.exec(location)?.[0] ?? "";
@@ -63,10 +59,8 @@ async function stageLocation(
   // Clients sort the query, which breaks a signature that depends on its order.
   const url = new URL(source.url);
   url.searchParams.sort();
-  const staged = await remote.get(url, ({ body }) =>
-    scratch.blobs.stage(body.pipeThrough(limitedTo(LIMITS.archiveBytes, "The archive"))),
-  );
-  return [source.format === "zip" ? await restageAsTar(scratch.blobs, staged) : staged, source.folder];
+  const staging = stageAsset(scratch.blobs, remoteAsset(remote, url.href, "The archive"));
+  return [source.format === "zip" ? restageAsTar(scratch.blobs, staging) : staging, source.folder];
 }
 
 /** Gets a module from where a registry says it is. */
@@ -76,19 +70,15 @@ export async function fetchModule(
   location: string,
   token?: GitToken,
 ): Promise<FetchedModule> {
-  const [staged, written] = await stageLocation(scratch, remote, location, token);
-  try {
+  const [staging, written] = stageLocation(scratch, remote, location, token);
+  return withStaged(staging, async (staged) => {
     const archive = await readModuleArchive(await staged.stream(), nodeHasher);
     const [first = ""] = archive.files.keys();
-    const folder = resolveWithin(
-      "",
-      written.replace(/^\*/, () => first.split("/")[0] ?? ""),
-    );
+    const path = written.replace(/^\*/, () => first.split("/")[0] ?? "");
+    const folder = resolveWithin("", path);
     if (folder === undefined)
       throw new RegistryError("invalid-file", `Its folder ${quoted(written)} is outside its archive.`);
     await staged.keep();
     return { sha256: staged.sha256, archive, folder };
-  } finally {
-    await staged.discard();
-  }
+  });
 }

@@ -4,8 +4,7 @@ import { promisify } from "node:util";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { withoutUserInfo } from "../../registry/domain/urls.ts";
-import type { LocalFile } from "../archives/folder-walk.ts";
-import { FolderWalk } from "../archives/folder-walk.ts";
+import { FolderWalk, type LocalFile } from "../archives/folder-walk.ts";
 import { sourcesOf } from "../sources.ts";
 
 export interface GitSource {

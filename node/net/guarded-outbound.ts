@@ -16,7 +16,9 @@ function responseOf({ statusCode: status, headers: fields, body }: Dispatcher.Re
     name,
     ([values].flat()[0] ?? "").replace(/\P{ASCII}+/gu, encodeURIComponent),
   ]);
-  return new Response([204, 205, 304].includes(status) ? null : streamFrom(body), { status, headers });
+  const hasContent = status >= 400 || (status < 300 && status !== 204 && status !== 205);
+  if (!hasContent) body.dump().catch(() => undefined);
+  return new Response(hasContent ? streamFrom(body) : null, { status, headers });
 }
 
 /** The server's way to upstreams. Node's `fetch` cannot be told which addresses to refuse. */

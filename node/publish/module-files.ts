@@ -14,8 +14,7 @@ import {
   resolveWithin,
 } from "../../registry/domain/modules/module-paths.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
-import type { LocalFile } from "../archives/folder-walk.ts";
-import { FolderWalk } from "../archives/folder-walk.ts";
+import { FolderWalk, type LocalFile } from "../archives/folder-walk.ts";
 import { isFolder, pathWithin } from "../paths.ts";
 
 export interface ModuleFiles {

@@ -1,9 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { ApiClient } from "../../registry/client/api-client.ts";
-import type { PackageUpload } from "../../registry/client/upload.ts";
-import { uploadModule, uploadProvider } from "../../registry/client/upload.ts";
-import type { Name } from "../../registry/domain/address.ts";
-import { type ModuleAddress, type ProviderAddress, parseName } from "../../registry/domain/address.ts";
+import { type PackageUpload, uploadModule, uploadProvider } from "../../registry/client/upload.ts";
+import { type ModuleAddress, type Name, type ProviderAddress, parseName } from "../../registry/domain/address.ts";
 import { readAll, streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";

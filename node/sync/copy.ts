@@ -5,8 +5,7 @@ import { ApiError } from "../../registry/client/api-client.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { FileDigest } from "../../registry/ports/tree-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { isOutage } from "./endpoint.ts";
+import { type Endpoint, isOutage } from "./endpoint.ts";
 import type { KeptCopy } from "./kept-copy.ts";
 import type { Baseline, Change } from "./plan.ts";
 

@@ -18,15 +18,13 @@ import {
   replaceFiles,
 } from "../../registry/admin/receive-files.ts";
 import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
-import type { Bytes } from "../../registry/domain/bytes.ts";
-import { readAll } from "../../registry/domain/bytes.ts";
+import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import type { FilePage } from "../../registry/ports/tree-files.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import type { Workspace } from "../workspace.ts";
-import { commandActor } from "../workspace.ts";
+import { commandActor, type Workspace } from "../workspace.ts";
 
 /** One end of a copy: a folder here, or a registry behind its admin API. */
 export interface Endpoint {

@@ -1,24 +1,16 @@
 import { BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
-import { textIn } from "../../registry/domain/bytes.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { chunksOf } from "../../registry/domain/lists.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { isOutage } from "./endpoint.ts";
-
-/** The text is searched, not parsed, so that a file with a flaw still takes its kept files along. */
-const KEPT_FIELD = /"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g;
-
-function hashesIn(file: BundledFile | undefined): string[] {
-  return Array.from((file?.bytes && textIn(file.bytes)?.matchAll(KEPT_FIELD)) ?? [], ([, hash = ""]) => hash);
-}
+import { keptHashesIn } from "../../registry/domain/package-file.ts";
+import { type Endpoint, isOutage } from "./endpoint.ts";
 
 /** The hashes of the kept files that an endpoint's packages name. */
-export async function keptHashesIn(endpoint: Endpoint, paths: Iterable<string>): Promise<string[]> {
+export async function keptHashesAt(endpoint: Endpoint, paths: Iterable<string>): Promise<string[]> {
   const hashes = new Set<string>();
   for (const path of paths) {
     const [file] = await endpoint.read([path]).catch(() => []);
-    for (const hash of hashesIn(file)) hashes.add(hash);
+    for (const hash of keptHashesIn(file?.bytes)) hashes.add(hash);
   }
   return [...hashes];
 }
@@ -57,7 +49,7 @@ export class KeptCopy {
 
   /** Copies what these files name. Returns those that must wait, since they would list what cannot be installed. */
   async copyFor(files: readonly BundledFile[]): Promise<Rejections> {
-    const named = files.map((file) => ({ path: file.path, hashes: hashesIn(file) }));
+    const named = files.map((file) => ({ path: file.path, hashes: keptHashesIn(file.bytes) }));
     await this.copy([...new Set(named.flatMap(({ hashes }) => hashes))]);
     const heldBack: Rejections = [];
     for (const { path, hashes } of named) {

@@ -8,7 +8,7 @@ import { output } from "../output.ts";
 import type { LocalOptions, Workspace } from "../workspace.ts";
 import { type Copy, copyFiles, listFiles } from "./copy.ts";
 import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
-import { KeptCopy, keptHashesIn } from "./kept-copy.ts";
+import { KeptCopy, keptHashesAt } from "./kept-copy.ts";
 import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
 
 export interface SyncFlags extends LocalOptions, PlanOptions {
@@ -71,7 +71,7 @@ export async function syncTree(workspace: Workspace, { isPush, flags, api, signa
   const copyTree = (): Promise<void> =>
     counting("Copying files", plan.changes.length, (onDone) => copyFiles(copy, plan.changes, onDone));
   async function copyKeptFiles(): Promise<void> {
-    const hashes = await keptHashesIn(local, new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]));
+    const hashes = await keptHashesAt(local, new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]));
     await counting("Copying kept files", hashes.length, (onDone) => kept.copy(hashes, onDone));
   }
 

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { Bytes } from "../domain/bytes.ts";
-import { encodeText, readAll, streamOf } from "../domain/bytes.ts";
+import { type Bytes, encodeText, readAll, streamOf } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";

@@ -1,10 +1,8 @@
-import type { Address, ModuleAddress, ProviderAddress } from "../domain/address.ts";
-import { formatAddress } from "../domain/address.ts";
+import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import type { Bytes } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
-import type { Publication } from "../domain/publication.ts";
-import { publicationSchema } from "../domain/publication.ts";
+import { type Publication, publicationSchema } from "../domain/publication.ts";
 import type { ByteRange } from "../ports/blobs.ts";
 import type { Hasher, Progress } from "../ports/runtime.ts";
 import type { ApiClient, RequestBody } from "./api-client.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isSha256Hex } from "./bytes.ts";
+import { isSha256Hex, textIn } from "./bytes.ts";
 import { addFlaws, checked, checkedEntries, type Flaw, listOf } from "./json-file.ts";
 import { LIMITS } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
@@ -209,4 +209,10 @@ export function keptReference(sha256: string): string {
 
 export function keptHash(reference: string): string {
   return reference.slice("sha256:".length);
+}
+
+/** The kept files that a package's file names. It is searched, not parsed, so that a flaw hides none. */
+export function keptHashesIn(file: Uint8Array | undefined): string[] {
+  const fields = file && textIn(file)?.matchAll(/"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g);
+  return Array.from(fields ?? [], ([, hash = ""]) => hash);
 }

@@ -1,13 +1,13 @@
-import { type Bytes, readAll } from "../domain/bytes.ts";
+import { type Bytes, readAll, streamOf } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { formatDuration, SECOND } from "../domain/time.ts";
 import { type Outbound, plainOutbound } from "../ports/outbound.ts";
 import { whyNotPublic } from "./public-address.ts";
+import { MOST_REDIRECTS, type Transfer, type TransferFault, transfer, USER_AGENT } from "./transfer.ts";
 
 const SILENCE = 20 * SECOND;
 /** A fetch goes on after its client has left, so one that trickles must end by itself. */
 const DEADLINE_IN_SILENCES = 360;
-const MOST_REDIRECTS = 5;
 
 export interface RemoteOptions {
   outbound?: Outbound;
@@ -43,13 +43,9 @@ export function internalLink(place: string, reason: string): RemoteError {
   );
 }
 
-export function isMissingThere(error: unknown): boolean {
-  return error instanceof RemoteError && error.failure === "missing";
-}
-
 /** For `catch`: a 404 becomes undefined. */
 export function unlessMissingThere(error: unknown): undefined {
-  if (!isMissingThere(error)) throw error;
+  if (!(error instanceof RemoteError) || error.failure !== "missing") throw error;
 }
 
 export function withoutQuery(url: string | URL): string {
@@ -60,7 +56,6 @@ export function withoutQuery(url: string | URL): string {
 export interface Reply {
   /** After redirects. Relative links start from here. */
   url: URL;
-  status: number;
   headers: Headers;
   body: ReadableStream<Uint8Array>;
 }
@@ -73,6 +68,21 @@ function statusError(url: URL, httpStatus: number, tokenVariable?: string): Remo
   return new RemoteError(failure, `${withoutQuery(url)} answered ${httpStatus}.${remedy}`, { httpStatus });
 }
 
+function transferError(fault: TransferFault, url: URL, timeout: number, error: unknown): RemoteError {
+  if (error instanceof RemoteError) return error;
+  const place = withoutQuery(url);
+  if (fault === "redirects") return new RemoteError("status", `${place} redirects more than ${MOST_REDIRECTS} times.`);
+  if (fault === "slow") {
+    const longest = formatDuration(DEADLINE_IN_SILENCES * timeout);
+    return new RemoteError("unreachable", `${place} took longer than ${longest}, and was given up.`);
+  }
+  // fetch says only "fetch failed", and keeps the reason in `cause`.
+  const cause = fault === "silent" ? new Error(`silent for ${timeout / SECOND} s`) : ((error as Error)?.cause ?? error);
+  const reason = messageOf(cause) || (cause as { code?: string }).code;
+  const message = `${place} could not be read (${reason}). Check the network, and try again.`;
+  return new RemoteError("unreachable", message, { cause });
+}
+
 /** Requests to another registry and to wherever it points. Every hop of a redirect is judged afresh. */
 export class Remote {
   readonly #options: RemoteOptions;
@@ -83,29 +93,22 @@ export class Remote {
 
   /** Hands a 2xx reply to `consume`, and closes the connection afterwards. */
   async get<T>(start: string | URL, consume: (reply: Reply) => Promise<T>, withToken = false): Promise<T> {
-    const { outbound = plainOutbound, credentials } = this.#options;
-    const abort = new AbortController();
-    try {
-      let url = new URL(start);
-      for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
-        const publicOnly = this.#guard(url);
-        const headers: Record<string, string> = { "user-agent": "tofu-registry" };
+    const { outbound = plainOutbound, credentials, timeout = SILENCE, tokenVariable } = this.#options;
+    const hops: Transfer = {
+      url: new URL(start),
+      timeout,
+      send: async (url, signal) => {
+        const headers: Record<string, string> = { "user-agent": USER_AGENT };
         if (withToken && credentials?.origin === url.origin) headers.authorization = `Bearer ${credentials.token}`;
-        const response = await this.#await(url, () => outbound(url, { headers, publicOnly, signal: abort.signal }));
-        const { status } = response;
-        if (response.ok)
-          return await consume({ url, status, headers: response.headers, body: this.#body(url, response) });
-        // A status that `Response` does not allow can throw as late as here.
-        await this.#await(url, async () => response.body?.cancel()).catch(() => undefined);
-        const location = [301, 302, 303, 307, 308].includes(status) ? response.headers.get("location") : null;
-        if (location === null || !URL.canParse(location, url))
-          throw statusError(url, status, withToken ? this.#options.tokenVariable : undefined);
-        url = new URL(location, url);
-      }
-      throw new RemoteError("status", `${withoutQuery(start)} redirects more than ${MOST_REDIRECTS} times.`);
-    } finally {
-      abort.abort();
-    }
+        return outbound(url, { headers, publicOnly: this.#guard(url), signal });
+      },
+      allowance: () => DEADLINE_IN_SILENCES * timeout,
+      errorFor: (fault, url, cause) => transferError(fault, url, timeout, cause),
+    };
+    return transfer(hops, async ({ ok, status, headers }, url, body) => {
+      if (!ok) throw statusError(url, status, withToken ? tokenVariable : undefined);
+      return consume({ url, headers, body: body() ?? streamOf(new Uint8Array()) });
+    });
   }
 
   bytes(url: string | URL, limit: number, withToken = false): Promise<Bytes> {
@@ -122,46 +125,5 @@ export class Remote {
     const reason = whyNotPublic(url);
     if (!reason) return true;
     throw internalLink(url.origin, reason);
-  }
-
-  async #await<T>(url: URL, step: () => Promise<T>): Promise<T> {
-    const { timeout = SILENCE } = this.#options;
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const silence = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`silent for ${timeout / SECOND} s`)), timeout);
-    });
-    try {
-      return await Promise.race([step(), silence]);
-    } catch (error) {
-      if (error instanceof RemoteError) throw error;
-      // fetch says only "fetch failed", and keeps the reason in `cause`.
-      const cause = (error as Error | undefined)?.cause ?? error;
-      const reason = messageOf(cause) || (cause as { code?: string }).code;
-      const message = `${withoutQuery(url)} could not be read (${reason}). Check the network, and try again.`;
-      throw new RemoteError("unreachable", message, { cause });
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
-  #body(url: URL, response: Response): ReadableStream<Uint8Array> {
-    const reader = response.body?.getReader();
-    const [start, longest] = [Date.now(), DEADLINE_IN_SILENCES * (this.#options.timeout ?? SILENCE)];
-    return new ReadableStream(
-      {
-        pull: async (controller): Promise<void> => {
-          if (Date.now() - start > longest) {
-            throw new RemoteError(
-              "unreachable",
-              `${withoutQuery(url)} took longer than ${formatDuration(longest)}, and was given up.`,
-            );
-          }
-          const chunk = reader && (await this.#await(url, () => reader.read()));
-          if (!chunk || chunk.done) controller.close();
-          else controller.enqueue(chunk.value);
-        },
-      },
-      { highWaterMark: 0 },
-    );
   }
 }

@@ -62,6 +62,18 @@ test("an upstream and its files are reached through the proxy, and what is held 
   expect(registry.logged.join()).not.toContain("secret");
 });
 
+test("a header in UTF-8 keeps its bytes through the proxy", async () => {
+  const site = await startSite();
+  const location = "git::ssh://git@git.example.test/é模块";
+  site.module("acme/net/aws", "1.0.0", "unused");
+  site.files.set("/m/acme/net/aws/1.0.0/download", (response) =>
+    response.writeHead(204, { "x-terraform-get": Buffer.from(location).toString("latin1") }).end(),
+  );
+  setVariables((await startProxy({ [UP]: site.url })).env);
+  const registry = await openRegistry(named());
+  expect(await registry.json("/v1/modules/acme/net/aws/1.0.0/download")).toEqual({ location: encodeURI(location) });
+});
+
 test("the proxy is not asked for a link that is internal by its text, or by what it resolves to here", async () => {
   const [site, inside] = [await startSite(), await startSite()];
   const { answer, zip } = site.provider("acme/net", "1.0.0");

@@ -104,7 +104,7 @@ describe("packing a module", () => {
     expect(() => listModuleFiles(join(outer, "repo"))).toThrow(/"\.\.\/secret", which is no folder within/);
   });
 
-  test.each(["../../secret", "missing", ".", "../.git/HEAD", "../terraform.tfstate"])(
+  test.each(["../../secret", "missing", ".", "link", "../.git/HEAD", "../terraform.tfstate"])(
     "refuses a link to %s, and follows a sound one",
     (target) => {
       const outer = folderWith({
