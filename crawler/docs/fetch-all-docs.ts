@@ -3,7 +3,7 @@ import { formatAddress } from "../../registry/domain/address.ts";
 import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
 import { MAX_DOCS_REQUESTS } from "../../registry/ports/docs-store.ts";
-import { stampsUnder } from "../../registry/search/walk-index.ts";
+import { stampsUnder } from "../../registry/tree/read-index.ts";
 import type { SweepFilter } from "../schedule/sweep-plan.ts";
 import type { Sources } from "../sources/source.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";

@@ -1,3 +1,4 @@
+import { basenameOf } from "../../registry/domain/checksums.ts";
 import { hasKeyFiles, type Keyring } from "../../registry/domain/keyring.ts";
 import { keptReference, type ProviderVersion, type Target } from "../../registry/domain/package-file.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
@@ -132,7 +133,7 @@ async function compare(
   });
 
   const targets: Target[] = entry.targets.map((target) => {
-    const basename = target.filename.replace(/^\*/, "").replace(/^.*[/\\]/, "");
+    const basename = basenameOf(target.filename);
     const line = attestation.checksums.lines.find((candidate) => candidate.basename === basename);
     if (line?.sha256 === target.shasum.toLowerCase()) return { ...target, filename: line.filename };
     throw new Drifted(

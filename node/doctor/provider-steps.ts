@@ -3,6 +3,7 @@ import { encodeText } from "../../registry/domain/bytes.ts";
 import { parseChecksums } from "../../registry/domain/checksums.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { RegisteredKey } from "../../registry/domain/keyring.ts";
+import { keyringOf } from "../../registry/domain/keyring.ts";
 import { describeBytes, LIMITS } from "../../registry/domain/limits.ts";
 import { hasUsableProtocol } from "../../registry/domain/manifest.ts";
 import { readKeyFacts } from "../../registry/domain/pgp/public-keys.ts";
@@ -44,7 +45,7 @@ async function checkChecksums(session: Session, { remote }: RegistryClient, foun
 async function keysOf(session: Session, { keys }: RemotePackage): Promise<RegisteredKey[]> {
   try {
     const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
-    return facts.flat().map((key) => ({ ...key, path: "", retired: false }));
+    return keyringOf(facts.flat()).keys;
   } catch (error) {
     session.fail(
       "signature",

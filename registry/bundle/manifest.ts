@@ -3,6 +3,7 @@ import { type Address, addressOf } from "../domain/address.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 import { MIB } from "../domain/limits.ts";
 import { isPlainFolder } from "../domain/modules/module-location.ts";
+import { protocolVersion } from "../domain/package-file.ts";
 import { sha256Text } from "../domain/publication.ts";
 import { canonicalVersion } from "../domain/version.ts";
 
@@ -27,7 +28,7 @@ const provider = z.object({
   host,
   address: address("provider"),
   version,
-  protocols: z.array(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/)),
+  protocols: z.array(protocolVersion),
   keys: z.array(z.string()),
   checksums: file,
   signature: file.optional(),

@@ -1,10 +1,12 @@
 import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { fromBase64 } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
 import { latestOf } from "../domain/version.ts";
 import { type Document, jsonDocument } from "../http/answer.ts";
 import { type Catalog, MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
 import type { ProviderListing } from "./list-provider.ts";
 import type { ModuleListing } from "./resolve-module.ts";
-import { authorSignature, countersignature, countersignedChecksums, type ServedRelease } from "./resolve-provider.ts";
+import { countersignature, countersignedChecksums, type ServedRelease } from "./resolve-provider.ts";
 
 // The bodies of the protocol routes. The live server and the static export both use these.
 
@@ -98,6 +100,9 @@ export async function countersignatureDocument(catalog: Catalog, release: Served
   return { body: await countersignature(catalog, release), contentType: "application/octet-stream" };
 }
 
-export function authorSignatureDocument(release: ServedRelease): Document {
-  return { body: authorSignature(release), contentType: "application/octet-stream" };
+/** The binary form of a signature that its author published with armor. */
+export function authorSignatureDocument({ record }: ServedRelease): Document {
+  if (record.signature_base64)
+    return { body: fromBase64(record.signature_base64), contentType: "application/octet-stream" };
+  throw new RegistryError("not-found", "This signature is not served here. The download response says where it is.");
 }

@@ -1,5 +1,5 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
-import { type Bytes, encodeText, fromBase64 } from "../domain/bytes.ts";
+import { type Bytes, encodeText } from "../domain/bytes.ts";
 import { formatChecksums } from "../domain/checksums.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { type ProviderVersion, platformOf, type Target, UPLOAD_SCHEME } from "../domain/package-file.ts";
@@ -131,10 +131,4 @@ export function countersignedChecksums({ address, record, standing }: ServedRele
 export async function countersignature(catalog: Catalog, release: ServedRelease): Promise<Bytes> {
   const checksums = countersignedChecksums(release);
   return (await catalog.countersigner()).sign(checksums);
-}
-
-/** The binary form of a signature that its author published with armor. */
-export function authorSignature({ record }: ServedRelease): Bytes {
-  if (record.signature_base64) return fromBase64(record.signature_base64);
-  throw new RegistryError("not-found", "This signature is not served here. The download response says where it is.");
 }

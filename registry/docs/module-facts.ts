@@ -1,21 +1,9 @@
 import { messageOf, RegistryError } from "../domain/errors.ts";
-import { parseHclJson } from "../domain/hcl/json-syntax.ts";
-import { type Block, type Expression, parseHcl } from "../domain/hcl/parser.ts";
+import type { Block, Expression } from "../domain/hcl/parser.ts";
+import { parseConfiguration, providersNeededBy, RESOURCE_MODES } from "../domain/modules/module-needs.ts";
+import { inLoadOrder, isOverride } from "../domain/modules/module-paths.ts";
+import { isBuiltIn } from "../domain/modules/sources.ts";
 import type { ModuleFacts } from "./model.ts";
-
-const RESOURCE_MODES = ["resource", "data", "ephemeral"];
-const BUILT_IN_PROVIDER = "terraform";
-
-const isOverride = (path: string): boolean => /(^|[/_])override\.(tf|tofu)(\.json)?$/.test(path);
-
-/** As OpenTofu loads a folder: `x.tofu` hides `x.tf`, and override files come last. */
-function inLoadOrder(paths: string[]): string[] {
-  const all = new Set(paths);
-  const isHidden = (path: string): boolean =>
-    /\.tf(\.json)?$/.test(path) && all.has(path.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
-  const loaded = paths.filter((path) => !isHidden(path)).sort();
-  return [...loaded.filter((path) => !isOverride(path)), ...loaded.filter(isOverride)];
-}
 
 /** Blocks with the same labels become one, with the later attributes winning. */
 function merged(blocks: Block[], type: string): Block[] {
@@ -43,29 +31,10 @@ function describe({ labels, attributes }: Block): ModuleFacts["outputs"][number]
 }
 
 /** Those that are named in `required_providers`, and those that a resource or a `provider` block implies. */
-function providersOf(settings: Block[], users: Block[]): ModuleFacts["providers"] {
+function providersOf(blocks: Block[]): ModuleFacts["providers"] {
   const providers = new Map<string, ModuleFacts["providers"][number]>();
-  for (const {
-    type,
-    labels: [label = ""],
-    attributes,
-  } of users) {
-    const isOwnBlock = type === "provider";
-    const name = isOwnBlock
-      ? label
-      : (textOf(attributes.get("provider"))?.split(/[.[]/)[0] ?? label.split("_")[0] ?? "");
-    const version = isOwnBlock ? textOf(attributes.get("version")) : undefined;
-    if (name !== BUILT_IN_PROVIDER) providers.set(name, { name, source: `hashicorp/${name}`, version });
-  }
-  for (const block of settings.flatMap(({ blocks }) => blocks).filter(({ type }) => type === "required_providers")) {
-    for (const [name, { text, fields }] of block.attributes) {
-      const source = textOf(fields?.get("source")) ?? `hashicorp/${name}`;
-      providers.set(name, {
-        name,
-        source,
-        version: text ?? textOf(fields?.get("version")) ?? providers.get(name)?.version,
-      });
-    }
+  for (const { name, source, version = providers.get(name)?.version } of blocks.flatMap(providersNeededBy)) {
+    if (source || !isBuiltIn({ name })) providers.set(name, { name, source: source ?? `hashicorp/${name}`, version });
   }
   return [...providers.keys()].sort().flatMap((name) => providers.get(name) ?? []);
 }
@@ -76,7 +45,7 @@ export function readModuleFacts(files: ReadonlyMap<string, string>): { facts: Mo
   const constraints = new Set<string>();
   const blocks = inLoadOrder([...files.keys()]).flatMap((path) => {
     try {
-      const found = (path.endsWith(".json") ? parseHclJson : parseHcl)(files.get(path) ?? "").blocks;
+      const found = parseConfiguration(path, files.get(path) ?? "").blocks;
       const required = found.flatMap(
         ({ type, attributes }) => (type === "terraform" && textOf(attributes.get("required_version"))) || [],
       );
@@ -98,7 +67,7 @@ export function readModuleFacts(files: ReadonlyMap<string, string>): { facts: Mo
       default: codeOf(block.attributes.get("default")),
     })),
     outputs: merged(blocks, "output").map(describe),
-    providers: providersOf(settings, [...resources, ...merged(blocks, "provider")]),
+    providers: providersOf([...resources, ...merged(blocks, "provider"), ...settings]),
     calls: merged(blocks, "module").map(({ labels: [name = ""], attributes }) => ({
       name,
       source: textOf(attributes.get("source")) ?? "",

@@ -2,7 +2,7 @@ import type { Address } from "../domain/address.ts";
 import { encodeText, limitedTo, readAll, streamOf, textIn } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
-import { isConfiguration } from "../domain/modules/module-paths.ts";
+import { fileNameOf, isConfiguration } from "../domain/modules/module-paths.ts";
 import { tarGzEntries } from "../domain/tar.ts";
 import { sleep } from "../domain/time.ts";
 import type { Blobs } from "../ports/blobs.ts";
@@ -88,8 +88,7 @@ async function moduleContent(files: SourceFiles, bundle: Bundle, notes: string[]
     const folderPath = moduleFolderOf(path) ?? "";
     const folder = found.get(folderPath) ?? { readme: undefined, code: new Map<string, string>() };
     found.set(folderPath, folder);
-    if (isReadme(path.slice(path.lastIndexOf("/") + 1)))
-      folder.readme = await bundle.add(path, splitFrontMatter(text).body);
+    if (isReadme(fileNameOf(path))) folder.readme = await bundle.add(path, splitFrontMatter(text).body);
     else if (codeSize + text.length > DOCS_LIMITS.codeBytes) {
       notes.push(`${path} was left out: the module's code is over ${describeBytes(DOCS_LIMITS.codeBytes)}.`);
     } else {

@@ -5,6 +5,7 @@ import type { DocsStore } from "../ports/docs-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { SearchIndex } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
+import { indexedPackage } from "../tree/read-index.ts";
 
 /** What the website and its background work read of one registry. The first three are the app's own. */
 export interface SiteSources {
@@ -34,5 +35,5 @@ export async function siteFor(
 ): Promise<SiteSources> {
   if (!view || !isWithin(formatAddress(address), view.within)) return site;
   const { index } = await view.site.catalog();
-  return (await (address.kind === "provider" ? index.provider(address) : index.module(address))) ? view.site : site;
+  return (await indexedPackage(index, address)) ? view.site : site;
 }

@@ -79,6 +79,10 @@ export function limitedTo(limit: number, what: string): TransformStream<Uint8Arr
 export async function readAll(stream: ReadableStream<Uint8Array>, limit: number, what: string): Promise<Bytes> {
   const chunks: Uint8Array[] = [];
   for await (const chunk of stream.pipeThrough(limitedTo(limit, what))) chunks.push(chunk);
+  return concatBytes(chunks);
+}
+
+export function concatBytes(chunks: readonly Uint8Array[]): Bytes {
   const bytes = new Uint8Array(chunks.reduce((total, chunk) => total + chunk.length, 0));
   let offset = 0;
   for (const chunk of chunks) {

@@ -20,6 +20,11 @@ export interface Checksums {
 /** White space as the clients' Go sees it. JavaScript's also takes in a byte order mark. */
 const FIELDS = /[^\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+/g;
 
+/** A name in SHA256SUMS without its folder, or the `*` of binary mode. */
+export function basenameOf(filename: string): string {
+  return filename.replace(/^\*/, "").replace(/^.*[/\\]/, "");
+}
+
 export function parseChecksums(bytes: Uint8Array): Checksums {
   const rows = textIn(bytes)?.split("\n");
   if (!rows) throw new Refusal("not-utf8", "SHA256SUMS is not valid UTF-8. Save it as UTF-8, and sign it again.");
@@ -40,11 +45,7 @@ export function parseChecksums(bytes: Uint8Array): Checksums {
       if (strayNames.has(filename)) {
         checksums.defect ??= `names ${quoted(filename)} in line ${strayNames.get(filename)}, which is no checksum`;
       }
-      const line = {
-        sha256: hash.toLowerCase(),
-        filename,
-        basename: filename.replace(/^\*/, "").replace(/^.*[/\\]/, ""),
-      };
+      const line = { sha256: hash.toLowerCase(), filename, basename: basenameOf(filename) };
       const earlier = seen.get(line.basename);
       if (earlier === undefined) checksums.lines.push(line);
       else if (earlier !== line.sha256) {

@@ -1,3 +1,4 @@
+import { encodeText } from "./bytes.ts";
 import { quoted, RegistryError } from "./errors.ts";
 import { TREE_ROOTS } from "./tree-paths.ts";
 
@@ -16,7 +17,7 @@ export function isCopiedPath(path: string): boolean {
     isFolder === rest.length > 0 &&
     rest.every((segment) => !["", ".", ".."].includes(segment) && !NEVER_COPIED.test(segment)) &&
     !/[\\\p{Cc}\p{Cs}]/u.test(path) &&
-    new TextEncoder().encode(path).length <= LONGEST_PATH_BYTES
+    encodeText(path).length <= LONGEST_PATH_BYTES
   );
 }
 

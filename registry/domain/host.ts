@@ -1,4 +1,5 @@
 import { quoted, RegistryError } from "./errors.ts";
+import { BASE_URL } from "./value-types.ts";
 
 declare const checked: unique symbol;
 
@@ -38,10 +39,8 @@ export function parseUpstream(text: string): UpstreamAddress {
     throw new RegistryError("invalid-input", `Write an upstream as HOST or HOST=URL, such as ${examples}.`);
   }
   if (where === undefined) return { host, url: `https://${host}` };
-  const url = URL.canParse(where) ? new URL(where) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash) {
-    return { host, url: url.href.replace(/\/+$/, "") };
-  }
+  const url = BASE_URL.parse(where);
+  if (url) return { host, url };
   throw new RegistryError(
     "invalid-input",
     `The URL of ${host} must be http or https, with no query and no credentials. Put a token in ${tokenVariable(host)}.`,

@@ -1,4 +1,5 @@
 import { type Node, parseTree } from "jsonc-parser";
+import { groupBy } from "./lists.ts";
 
 /** How a JSON file is written, apart from what it says. */
 export interface JsonStyle {
@@ -34,13 +35,7 @@ export function laidOutLike(value: unknown, before: string, style: JsonStyle): s
 
   /** For each item the old one that equals it, or else the next of those that none equals. */
   function counterparts(items: unknown[], old: Node[]): (Node | undefined)[] {
-    const byMeaning = new Map<string, Node[]>();
-    for (const node of old.toReversed()) {
-      const meaning = meaningOf(node);
-      const equals = byMeaning.get(meaning) ?? [];
-      equals.push(node);
-      byMeaning.set(meaning, equals);
-    }
+    const byMeaning = groupBy(old.toReversed(), meaningOf);
     const equal = items.map((item) => byMeaning.get(JSON.stringify(item))?.pop());
     const taken = new Set(equal);
     const spare = old.filter((node) => !taken.has(node)).reverse();

@@ -1,5 +1,6 @@
 import type { Name } from "./address.ts";
 import type { KeyDecision } from "./namespace-file.ts";
+import { DAY } from "./time.ts";
 
 /** What is known about a public key without opening it again. Times are in milliseconds. */
 export interface KeyFacts {
@@ -42,6 +43,17 @@ export interface Keyring {
 }
 
 export const EMPTY_KEYRING: Keyring = { keys: [], unreadable: [] };
+
+/** A keyring of keys that are not in the tree, and so have no path and no decisions. */
+export function keyringOf(keys: KeyFacts[]): Keyring {
+  return keyringFor({ files: [{ path: "", keys }], decisions: [] }, undefined);
+}
+
+const NEAR_EXPIRY = 30 * DAY;
+
+export function expiryState({ expiresAt = Infinity }: KeyFacts, now: number): "active" | "expiring" | "expired" {
+  return expiresAt <= now ? "expired" : expiresAt - now < NEAR_EXPIRY ? "expiring" : "active";
+}
 
 export function hasKeyFiles(keyring: Keyring): boolean {
   return keyring.keys.length > 0 || keyring.unreadable.length > 0;

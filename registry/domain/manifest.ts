@@ -1,16 +1,10 @@
 import * as z from "zod";
 import { parseJson } from "./json-file.ts";
+import { protocolVersion } from "./package-file.ts";
 
 export const DEFAULT_PROTOCOLS = ["5.0"];
 
-const manifest = z.object({
-  metadata: z.object({
-    protocol_versions: z
-      .array(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/))
-      .min(1)
-      .max(20),
-  }),
-});
+const manifest = z.object({ metadata: z.object({ protocol_versions: z.array(protocolVersion).min(1).max(20) }) });
 
 /** The plugin protocols that a release's manifest declares, or undefined if it is malformed. */
 export function protocolsIn(bytes: Uint8Array): string[] | undefined {

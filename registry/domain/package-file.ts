@@ -19,6 +19,7 @@ const origin = z
 const version = z.string().refine((text) => canonicalVersion(text) !== undefined, "must be a version such as 1.2.3");
 const platformPart = z.string().regex(/^[a-z0-9]{1,32}$/, "must be lower-case letters and digits");
 const keptFile = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hex digits');
+export const protocolVersion = z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/, "must be a protocol version such as 5.0");
 const githubId = z.number().int().positive();
 
 export const KEPT_ROOT = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
@@ -47,7 +48,7 @@ const target = z.object({
 
 export const providerVersionSchema = z.object({
   version,
-  protocols: listOf(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/, "must be a protocol version such as 5.0")),
+  protocols: listOf(protocolVersion),
   shasums_url: origin,
   shasums_signature_url: origin,
   targets: listOf(target),

@@ -1,27 +1,21 @@
 import type { Bytes } from "./bytes.ts";
+import { concatBytes } from "./bytes.ts";
 
 /** Cuts a stream into parts. The last is always short, and may be empty. */
 export async function* partsOf(content: ReadableStream<Uint8Array>, size: number): AsyncGenerator<Bytes> {
   let pieces: Uint8Array[] = [];
   let length = 0;
-  function take(): Bytes {
-    const part = new Uint8Array(length);
-    let offset = 0;
-    for (const piece of pieces) {
-      part.set(piece, offset);
-      offset += piece.length;
-    }
-    [pieces, length] = [[], 0];
-    return part;
-  }
   for await (let chunk of content) {
     while (chunk.length > 0) {
       const piece = chunk.subarray(0, size - length);
       pieces.push(piece);
       length += piece.length;
       chunk = chunk.subarray(piece.length);
-      if (length === size) yield take();
+      if (length < size) continue;
+      const part = concatBytes(pieces);
+      [pieces, length] = [[], 0];
+      yield part;
     }
   }
-  yield take();
+  yield concatBytes(pieces);
 }

@@ -1,6 +1,6 @@
 import { RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
-import { type KeyFacts, keyringFor } from "../domain/keyring.ts";
+import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { newestFirst } from "../domain/version.ts";
@@ -79,7 +79,7 @@ export async function verifyEngineRelease(
   if (!sums) throw new Refusal("no-checksums", `The release has no ${sumsName}.`);
   if (!gpgsig) throw new Refusal("no-signature", `The release has no ${sumsName}.gpgsig.`);
   const attestation = await readAttestation(sums, gpgsig);
-  const keyring = keyringFor({ files: [{ path: "", keys: [key] }], decisions: [] }, undefined);
+  const keyring = keyringOf([key]);
   requireFitToSign(await verifiedSigner(attestation.bytes, attestation.signature, keyring, ports.clock.now()));
 
   const small = new Map<string, Uint8Array>([[sumsName, attestation.bytes]]);

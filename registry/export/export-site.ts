@@ -9,6 +9,7 @@ import type { Log, Progress } from "../ports/runtime.ts";
 import { SITE_PRIVATE_FOLDER, type Site, type SitePart } from "../ports/site.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
+import { stampsUnder } from "../tree/read-index.ts";
 import { readSettings } from "../tree/read-tree.ts";
 import { HEADER_LINKS } from "./module-header.ts";
 import { NGINX_CONFIG_NAME, nginxConfig } from "./nginx-config.ts";
@@ -21,7 +22,7 @@ export interface ExportPorts {
   tree: Tree;
   site: Site;
   log: Log;
-  /** What the public tree says about a private address must not stand in for the private package. */
+  /** What the public tree says about a private address must not be served in place of the private package. */
   isPublic(address: Address): boolean;
 }
 
@@ -31,14 +32,11 @@ export interface ExportOptions {
   onProgress?: Progress;
 }
 
-const PATHS_PER_PAGE = 2000;
-
 async function indexedPackages(index: TreeIndex): Promise<Address[]> {
   const addresses: Address[] = [];
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: { path: string }[] = await index.stampsAfter(after, PATHS_PER_PAGE);
-    addresses.push(...page.flatMap(({ path }) => addressAt(path) ?? []));
-    after = page.at(-1)?.path;
+  for await (const { path } of stampsUnder(index, "")) {
+    const address = addressAt(path);
+    if (address) addresses.push(address);
   }
   if (addresses.length > 0) return addresses;
   throw new RegistryError("not-found", "The data folder holds no package, so nothing was exported. Check its path.");

@@ -1,7 +1,6 @@
 import { type Catalog, FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
 import {
   authorSignatureDocument,
-  countersignedChecksumsDocument,
   detailsDocument,
   moduleDownloadDocument,
   moduleVersionsDocument,
@@ -10,7 +9,13 @@ import {
 } from "../catalog/documents.ts";
 import { listProvider } from "../catalog/list-provider.ts";
 import { listModule, moduleLocation } from "../catalog/resolve-module.ts";
-import { countersignature, downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
+import {
+  countersignature,
+  countersignedChecksums,
+  downloadOf,
+  findRelease,
+  type ServedRelease,
+} from "../catalog/resolve-provider.ts";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { decodeText } from "../domain/bytes.ts";
 import { canonicalVersion, withoutV } from "../domain/version.ts";
@@ -51,8 +56,8 @@ async function signatureFiles(catalog: Catalog, release: ServedRelease): Promise
   if (release.standing.kind !== "countersigned") {
     return release.record.signature_base64 ? [["SHA256SUMS.sig", authorSignatureDocument(release).body]] : [];
   }
-  const { body } = countersignedChecksumsDocument(release);
-  const identity = (await catalog.countersigner()).publicArmor + (typeof body === "string" ? body : decodeText(body));
+  const body = countersignedChecksums(release);
+  const identity = (await catalog.countersigner()).publicArmor + decodeText(body);
   return [
     ["countersigned/SHA256SUMS", body],
     ["countersigned/SHA256SUMS.sig", { identity, produce: () => countersignature(catalog, release) }],

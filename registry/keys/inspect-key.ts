@@ -1,12 +1,11 @@
 import type { Key } from "openpgp";
 import { RegistryError } from "../domain/errors.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
+import { expiryState } from "../domain/keyring.ts";
 import { cleanKey } from "../domain/pgp/clean-key.ts";
 import { factsOf, PrivateKeyError, readPublicKeys, requireKeySize, signingParts } from "../domain/pgp/public-keys.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
-import { DAY, isoDate } from "../domain/time.ts";
-
-export const NEAR_EXPIRY = 30 * DAY;
+import { isoDate } from "../domain/time.ts";
 
 export interface ReadKeys {
   steps: Step[];
@@ -28,17 +27,13 @@ export async function readSubmittedKeys(bytes: Uint8Array): Promise<ReadKeys> {
   }
 }
 
-function expiryStep({ expiresAt }: KeyFacts, now: number): Step {
-  if (expiresAt === undefined) return passed("expiry", "It does not expire.");
-  const renew = "Renew it with gpg --quick-set-expire, and add it again.";
-  if (expiresAt <= now) {
-    return warning(
-      "expiry",
-      `It expired on ${isoDate(expiresAt)}, so it verifies only what it signed before. ${renew}`,
-    );
-  }
-  const expires = `It expires on ${isoDate(expiresAt)}.`;
-  return expiresAt - now < NEAR_EXPIRY ? warning("expiry", `${expires} ${renew}`) : passed("expiry", expires);
+function expiryStep(key: KeyFacts, now: number): Step {
+  if (key.expiresAt === undefined) return passed("expiry", "It does not expire.");
+  const [state, date] = [expiryState(key, now), isoDate(key.expiresAt)];
+  if (state === "active") return passed("expiry", `It expires on ${date}.`);
+  const when =
+    state === "expired" ? `expired on ${date}, so it verifies only what it signed before` : `expires on ${date}`;
+  return warning("expiry", `It ${when}. Renew it with gpg --quick-set-expire, and add it again.`);
 }
 
 function strengthStep(parts: readonly Pick<Key, "getAlgorithmInfo">[]): Step {

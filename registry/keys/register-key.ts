@@ -1,6 +1,6 @@
 import type { Key } from "openpgp";
 import type { ProviderAddress } from "../domain/address.ts";
-import { type KeyFacts, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { type KeyFacts, keyIdOf, keyringFor, keyringOf, type OwnerKeys } from "../domain/keyring.ts";
 import { requireKeySize } from "../domain/pgp/public-keys.ts";
 import { failed, hasFailed, type Step, warning } from "../domain/steps.ts";
 import { readNamespace, readOwnerKeys, readSettings } from "../tree/read-tree.ts";
@@ -19,8 +19,6 @@ import { copiesOf, lostSigners, withStoredCopies } from "./merge-copies.ts";
 import { protectImported, storeKey } from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
 import { type KeyPorts, type Revocation, reportRevocation } from "./withdrawn-versions.ts";
-
-export { type KeyScope, keyScopeOf, providersIn };
 
 /** Stated in docs/limits.md. Every crawl of a provider reads all of its owner's keys. */
 const KEYS_PER_SCOPE = 50;
@@ -124,8 +122,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     const unlisted: ProviderAddress[] = scope.provider
       ? [{ kind: "provider", namespace: scope.owner, name: scope.provider }]
       : [];
-    const candidates = usable.map((key) => ({ ...key, path: "", retired: false }));
-    const survey = await surveyReleases(ports, providers.length > 0 ? providers : unlisted, candidates);
+    const survey = await surveyReleases(ports, providers.length > 0 ? providers : unlisted, keyringOf(usable).keys);
     report.verifies = verifiedBy(survey, usable);
     report.blocks = blockedBy(survey, stored, usable);
     steps.push(...usable.map((key) => releasesStep(survey, key)), nextReleaseStep(report.blocks));

@@ -1,5 +1,6 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
+import { keyringOf } from "../domain/keyring.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import type { CodeHost } from "../ports/code-host.ts";
@@ -46,7 +47,7 @@ async function attributeImported(
       sums: host.file(entry.shasums_url, signal),
       signature: host.file(entry.shasums_signature_url, signal),
     };
-    const { fingerprint: signer, subkey } = await signingOf(files, [{ ...key, path: "", retired: false }]);
+    const { fingerprint: signer, subkey } = await signingOf(files, keyringOf([key]).keys);
     unchecked.delete(version);
     if (signer) found.set(address, [...(found.get(address) ?? []), [entry.version, { signer, signer_subkey: subkey }]]);
   });

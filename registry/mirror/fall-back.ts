@@ -19,6 +19,7 @@ import { packagePath } from "../domain/tree-paths.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { type Document, jsonDocument } from "../http/answer.ts";
 import type { AppContext } from "../http/app-context.ts";
+import { indexedPackage } from "../tree/read-index.ts";
 import type { Mirror } from "./mirror.ts";
 import { mirroredFilePath } from "./paths.ts";
 import { listPulledModule, pulledModuleLocation } from "./pull-module.ts";
@@ -42,7 +43,7 @@ export async function fallBackToUpstream(
   if ((await mirror.upstreams()).length === 0) return undefined;
   const { index } = await app.catalog();
   const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
-  if (await (target.kind === "provider" ? index.provider(target) : index.module(target))) return undefined;
+  if (await indexedPackage(index, target)) return undefined;
   // The index leaves out a file that was never valid, and a broken local package is still a local one.
   if (await app.ports.tree.read(packagePath(target))) return undefined;
   const { settings } = mirror;

@@ -27,7 +27,7 @@ export interface MirroredProvider {
 /** Opening keys takes far longer than the rest of a request. The cache's keys name every file that was read. */
 const keyrings = new LRUCache<string, Keyring>({ max: 200, ttl: 60 * SECOND });
 
-async function keyringOf(host: string, tree: Tree, { namespace, name }: ProviderAddress): Promise<Keyring> {
+async function cachedKeyring(host: string, tree: Tree, { namespace, name }: ProviderAddress): Promise<Keyring> {
   const files = await listAll(tree, keyFolder(namespace));
   const decisions = await tree.read(namespacePath(namespace));
   const key = JSON.stringify([host, name, files, decisions?.stamp]);
@@ -44,7 +44,7 @@ export async function readMirroredProvider(
   const file = await readProvider(store.tree, address);
   if (!file) return { releases: new Map(), refused: [] };
   const context = {
-    keyring: await keyringOf(host, store.tree, address),
+    keyring: await cachedKeyring(host, store.tree, address),
     hasSignedVersion: file.hasSignedVersion,
     policy: policy.denyUnsigned ? "hide" : "countersign",
   } as const;

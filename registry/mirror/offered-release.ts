@@ -1,4 +1,5 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import { basenameOf } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { RegistryClient, RemotePackage } from "../net/registry-client.ts";
 import { type Remote, RemoteError, unlessMissingThere, withoutQuery } from "../net/remote.ts";
@@ -28,7 +29,7 @@ export function zipOf(
   remote: Remote,
   { url, filename, shasum, platform }: RemotePackage,
 ): OfferedRelease["zips"][number] {
-  return { ...remoteAsset(remote, url, filename.replace(/^\*|^.*[/\\]/, ""), shasum), platform };
+  return { ...remoteAsset(remote, url, basenameOf(filename), shasum), platform };
 }
 
 /** Whether the key is that of another registry of this kind, which signs what no author did. */

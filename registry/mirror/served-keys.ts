@@ -1,6 +1,6 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { type KeyFacts, keyringFor } from "../domain/keyring.ts";
+import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
 import { checkSignature, readSignature } from "../domain/pgp/signatures.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { latestOf } from "../domain/version.ts";
@@ -30,8 +30,7 @@ export async function servedKeys(
 
   const keys = await readOfferedKeys(release.keys);
   const signature = release.signature && (await readSignature(release.signature.bytes));
-  const keyring = keyringFor({ files: [{ path: "", keys }], decisions: [] }, undefined);
-  const check = signature && (await checkSignature(release.checksums.bytes, signature, keyring.keys));
+  const check = signature && (await checkSignature(release.checksums.bytes, signature, keyringOf(keys).keys));
   if (check?.kind !== "valid") {
     return refuse(`None of the keys that ${client.url} serves for ${name} signed it. Try another with --version.`);
   }

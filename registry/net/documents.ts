@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { listOf } from "../domain/json-file.ts";
 import { LIMITS } from "../domain/limits.ts";
+import { protocolVersion } from "../domain/package-file.ts";
 import { canonicalVersion } from "../domain/version.ts";
 
 // What other registries answer. Fields that clients do not need are read leniently.
@@ -8,7 +9,7 @@ import { canonicalVersion } from "../domain/version.ts";
 const optionalText = z.string().optional().catch(undefined);
 const warnings = listOf(z.string()).catch([]);
 const platformPart = z.string().regex(/^[a-z0-9]{1,32}$/);
-const protocols = listOf(z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/), 20).catch([]);
+const protocols = listOf(protocolVersion, 20).catch([]);
 const entries = listOf(z.unknown(), LIMITS.tagsPerRepository).nullable();
 
 export const discoverySchema = z.record(z.string(), z.unknown());

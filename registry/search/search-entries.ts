@@ -9,8 +9,8 @@ import { latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
+import { stampsUnder } from "../tree/read-index.ts";
 import { summarize } from "./summarize.ts";
-import { stampsUnder } from "./walk-index.ts";
 
 export interface PackageInTree {
   address: Address;

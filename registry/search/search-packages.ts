@@ -4,9 +4,9 @@ import { aliasTarget } from "../domain/aliases.ts";
 import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
+import { pathsUnder } from "../tree/read-index.ts";
 import { bareQuery, matchingResources, type ResourceHit, scoreOf, telling, termsBeyond, termsOf } from "./ranking.ts";
 import { summarize } from "./summarize.ts";
-import { pathsUnder } from "./walk-index.ts";
 
 /** How many of the highest ranked matches, and of the highest ranked matches by name, are ranked against the query. */
 const RANKED = 40;

@@ -8,9 +8,9 @@ import { addressAt, packageFolder } from "../domain/tree-paths.ts";
 import { PackageList } from "../search/package-list.tsx";
 import { pageOf, type Visit } from "../search/page-request.ts";
 import { type SearchHit, summariesAt } from "../search/search-packages.ts";
-import { stampsUnder } from "../search/walk-index.ts";
 import { KeyTable, type ShownKey } from "../status/key-table.tsx";
 import { keyStatuses } from "../status/package-status.ts";
+import { stampsUnder } from "../tree/read-index.ts";
 import { renderPage } from "../web/layout.tsx";
 import { counted, Pager } from "../web/parts.tsx";
 

@@ -1,5 +1,6 @@
 import { providerAddress, whyUnaddressable } from "../domain/address.ts";
 import { quoted } from "../domain/errors.ts";
+import { keyringOf } from "../domain/keyring.ts";
 import { failed, hasFailed, passed, type Step } from "../domain/steps.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { inspectKey, readSubmittedKeys } from "../keys/inspect-key.ts";
@@ -43,7 +44,7 @@ export async function checkRelease(ports: GatePorts, assets: ReleaseAsset[], key
   const release = releaseAmong(assets);
   if ("outcome" in release) return [...steps, release];
 
-  const keyring = { keys: keys.map(({ facts }) => ({ ...facts, path: "", retired: false })), unreadable: [] };
+  const keyring = keyringOf(keys.map(({ facts }) => facts));
   const rules = { keyring, signature: "required", archives: "hash", completeUntil: Infinity } as const;
   const admission = await admitRelease(ports, release, rules);
   return [...steps, passed("release", `${release.provider} ${release.version}`), ...admission.steps];

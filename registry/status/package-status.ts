@@ -5,13 +5,12 @@ import { type Address, formatAddress } from "../domain/address.ts";
 import type { Bans } from "../domain/blacklist.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import type { Keyring } from "../domain/keyring.ts";
-import { EMPTY_KEYRING } from "../domain/keyring.ts";
+import { EMPTY_KEYRING, expiryState } from "../domain/keyring.ts";
 import { type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { isoTime } from "../domain/time.ts";
 import type { TrustContext, UnsignedPolicy } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../domain/version.ts";
-import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
@@ -26,10 +25,9 @@ export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "clock"
 }
 
 export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStatus[] {
-  const readable = keys.map(({ path, fingerprint, expiresAt, revoked, retired, reason }): KeyStatus => {
-    const left = (expiresAt ?? Infinity) - now;
-    const byAge = left <= 0 ? "expired" : left < NEAR_EXPIRY ? "expiring" : "active";
-    const state = revoked ? "revoked" : retired ? "retired" : byAge;
+  const readable = keys.map((key): KeyStatus => {
+    const { path, fingerprint, expiresAt, reason } = key;
+    const state = key.revoked ? "revoked" : key.retired ? "retired" : expiryState(key, now);
     return { path, fingerprint, state, reason, expires: expiresAt === undefined ? undefined : isoTime(expiresAt) };
   });
   return [...readable, ...unreadable.map((path): KeyStatus => ({ path, state: "unreadable" }))];

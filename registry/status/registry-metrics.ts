@@ -1,5 +1,5 @@
+import { expiryState } from "../domain/keyring.ts";
 import { SECOND } from "../domain/time.ts";
-import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
@@ -26,9 +26,8 @@ const seconds = (milliseconds: number | undefined): number | undefined =>
 
 export async function indexMetrics(index: TreeIndex, now: number): Promise<Metric[]> {
   const totals = await index.totals();
-  const left = (await index.allKeys())
-    .flatMap(({ keys }) => keys)
-    .flatMap(({ revoked, expiresAt }) => (revoked || expiresAt === undefined ? [] : [expiresAt - now]));
+  const inUse = (await index.allKeys()).flatMap(({ keys }) => keys).filter(({ revoked }) => !revoked);
+  const count = (state: string): number => inUse.filter((key) => expiryState(key, now) === state).length;
   return [
     gauges("packages", "Packages in the index.", "kind", { provider: totals.providers, module: totals.modules }),
     gauges("versions", "Versions in the index.", "kind", {
@@ -36,12 +35,8 @@ export async function indexMetrics(index: TreeIndex, now: number): Promise<Metri
       module: totals.moduleVersions,
     }),
     gauge("key_files", "Key files in the index.", totals.keyFiles),
-    gauge(
-      "keys_expiring",
-      "Keys that expire within 30 days.",
-      left.filter((time) => time > 0 && time < NEAR_EXPIRY).length,
-    ),
-    gauge("keys_expired", "Keys that have expired.", left.filter((time) => time <= 0).length),
+    gauge("keys_expiring", "Keys that expire within 30 days.", count("expiring")),
+    gauge("keys_expired", "Keys that have expired.", count("expired")),
     gauge("invalid_files", "Files of the tree that are invalid, in whole or in part.", totals.invalidFiles),
   ];
 }

@@ -37,7 +37,7 @@ export async function inFile<T>(path: string, work: () => Promise<T> | T): Promi
   }
 }
 
-function readJsonFile<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
+export function readJsonFile<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
   return inFile(path, async () => {
     const content = await tree.read(path);
     return content && read(parseJson(content.bytes));

@@ -1,10 +1,9 @@
 import { type Name, nameOf } from "../domain/address.ts";
 import { ownerOf } from "../domain/aliases.ts";
-import { hasKeyFiles, type KeyFacts, keyringFor, type RegisteredKey } from "../domain/keyring.ts";
+import { expiryState, hasKeyFiles, type KeyFacts, keyringFor, type RegisteredKey } from "../domain/keyring.ts";
 import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { isoDate } from "../domain/time.ts";
 import { keyFolder } from "../domain/tree-paths.ts";
-import { NEAR_EXPIRY } from "../keys/inspect-key.ts";
 import { errorAt, type Problem, unusableFile, warningAt } from "./finding.ts";
 import { type Outline, ownsProvider } from "./outline.ts";
 
@@ -47,11 +46,12 @@ async function folderProblems(
   ];
 }
 
-function expiryProblems({ keyId, expiresAt, retired, revoked }: RegisteredKey, now: number): Problem[] {
-  if (expiresAt === undefined || retired || revoked || expiresAt - now >= NEAR_EXPIRY) return [];
+function expiryProblems(key: RegisteredKey, now: number): Problem[] {
+  const [{ keyId, expiresAt, retired, revoked }, state] = [key, expiryState(key, now)];
+  if (expiresAt === undefined || retired || revoked || state === "active") return [];
   const remedy = "Ask its owner for the renewed key, and register that with `key add`.";
   const date = isoDate(expiresAt);
-  if (expiresAt > now) return [warningAt("expiring-key", `key ${keyId}`, `The key expires on ${date}.`, remedy)];
+  if (state === "expiring") return [warningAt("expiring-key", `key ${keyId}`, `The key expires on ${date}.`, remedy)];
   const message = `The key expired on ${date}. What it signed installs, with a warning from tofu.`;
   return [warningAt("expired-key", `key ${keyId}`, message, remedy)];
 }

@@ -1,6 +1,7 @@
 import { nameVersions } from "../catalog/catalog.ts";
 import { isUnlisted, stateOf } from "../catalog/version-state.ts";
 import type { Bans } from "../domain/blacklist.ts";
+import { basenameOf } from "../domain/checksums.ts";
 import { quoted } from "../domain/errors.ts";
 import type { Keyring } from "../domain/keyring.ts";
 import { groupBy } from "../domain/lists.ts";
@@ -81,7 +82,7 @@ function targetProblems({ version, targets, place }: Placed<ProviderVersion>): P
       const message = `${version} has ${platformOf(target)} twice, and the later one is served.`;
       return warningAt("duplicate-target", here, message, "Remove this target.");
     }
-    const name = target.filename.replace(/^.*[*/]/, "");
+    const name = basenameOf(target.filename);
     if (target.download_url.endsWith(name) || target.download_url.endsWith(encodeURIComponent(name))) return [];
     const message = `The download_url of ${version} for ${platformOf(target)} does not end in its filename ${quoted(target.filename)}.`;
     return warningAt("filename-mismatch", here, message, "Check that both name the zip that SHA256SUMS lists.");

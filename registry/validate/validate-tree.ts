@@ -2,13 +2,12 @@ import type { Name } from "../domain/address.ts";
 import { ALIAS_TABLE_PATH } from "../domain/alias-table.ts";
 import { DEFAULT_ALIASES, ownerOf, readAliases } from "../domain/aliases.ts";
 import { type Blacklist, bannedVersions, readBlacklist } from "../domain/blacklist.ts";
-import { parseJson } from "../domain/json-file.ts";
 import { keyringFor, type OwnerKeys } from "../domain/keyring.ts";
 import { readNamespaceFile } from "../domain/namespace-file.ts";
 import { ALIASES_PATH, BLACKLIST_PATH, type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Clock, Progress } from "../ports/runtime.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
-import { readOwnerKeys } from "../tree/read-tree.ts";
+import { readJsonFile, readOwnerKeys } from "../tree/read-tree.ts";
 import { keyProblems } from "./check-key.ts";
 import { moduleProblems, providerProblems } from "./check-package.ts";
 import { placeProblems } from "./check-place.ts";
@@ -25,13 +24,8 @@ export interface TreeReport {
 }
 
 /** Undefined for a file that is missing or invalid. Its own check says which. */
-async function readIfValid<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
-  try {
-    const content = await tree.read(path);
-    return content && read(parseJson(content.bytes));
-  } catch {
-    return undefined;
-  }
+function readIfValid<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
+  return readJsonFile(tree, path, read).catch(() => undefined);
 }
 
 async function outlineOf(tree: Tree, paths: Set<string>, now: number): Promise<Outline> {

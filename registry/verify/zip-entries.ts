@@ -2,6 +2,7 @@ import { type Entry, type FileEntry, Reader, ZipReader } from "@zip.js/zip.js/li
 import { byteString } from "../domain/bytes.ts";
 import { messageOf, quoted } from "../domain/errors.ts";
 import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
+import { folderOf } from "../domain/modules/module-paths.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 import type { Hasher } from "../ports/runtime.ts";
@@ -60,8 +61,8 @@ function filesOf(entries: readonly Entry[], zipName: string): [string, FileEntry
   for (const entry of entries) {
     const name = unpackedName(entry, zipName);
     // A folder that is known has known parents.
-    let folder = entry.directory ? name : parentOf(name);
-    for (; !folders.has(folder); folder = parentOf(folder)) {
+    let folder = entry.directory ? name : folderOf(name);
+    for (; !folders.has(folder); folder = folderOf(folder)) {
       if (folders.add(folder).size > LIMITS.archiveEntries) throw tooManyEntries(zipName);
     }
     if (entry.directory) continue;
@@ -73,10 +74,6 @@ function filesOf(entries: readonly Entry[], zipName: string): [string, FileEntry
   const clash = files.find(([name]) => folders.has(name));
   if (clash) throw unfit(zipName, clash[1], "is both a file and a folder. Rename one");
   return files;
-}
-
-function parentOf(name: string): string {
-  return name.slice(0, Math.max(0, name.lastIndexOf("/")));
 }
 
 function overLimit(zipName: string, what: string): Refusal {

@@ -1,8 +1,9 @@
 import { decodeText } from "../bytes.ts";
 import { messageOf, RegistryError } from "../errors.ts";
 import { parseHclJson } from "../hcl/json-syntax.ts";
+import type { Body } from "../hcl/parser.ts";
 import { type Block, parseHcl } from "../hcl/parser.ts";
-import { fileNameOf } from "./module-paths.ts";
+import { inLoadOrder, isOverride } from "./module-paths.ts";
 
 /** `source` and `version` are as written. An expression that only a client can evaluate sets `isComputed`. */
 export interface ModuleCall {
@@ -26,7 +27,7 @@ export interface Needs {
   problems: string[];
 }
 
-const RESOURCE_MODES = ["resource", "data", "ephemeral"];
+export const RESOURCE_MODES = ["resource", "data", "ephemeral"];
 
 function callIn({ labels: [name = ""], attributes }: Block): ModuleCall {
   const [source, version] = [attributes.get("source"), attributes.get("version")];
@@ -34,8 +35,8 @@ function callIn({ labels: [name = ""], attributes }: Block): ModuleCall {
   return { name, source: source?.text ?? source?.source, version: version?.text ?? version?.source, isComputed };
 }
 
-function providersIn({ type, labels: [label = ""], attributes, blocks }: Block): ProviderNeed[] {
-  if (type === "terraform" || type === "check") return blocks.flatMap(providersIn);
+export function providersNeededBy({ type, labels: [label = ""], attributes, blocks }: Block): ProviderNeed[] {
+  if (type === "terraform" || type === "check") return blocks.flatMap(providersNeededBy);
   if (type === "provider") return [{ name: label, version: attributes.get("version")?.text }];
   if (type === "required_providers") {
     return [...attributes].map(([name, { text, fields }]) => {
@@ -54,12 +55,16 @@ function callsIn(block: Block): ModuleCall[] {
   return inner.map((module) => callIn({ ...module, labels: block.labels }));
 }
 
+export function parseConfiguration(path: string, text: string): Body {
+  return path.endsWith(".json") ? parseHclJson(text) : parseHcl(text);
+}
+
 export function needsOfFile(path: string, bytes: Uint8Array): Needs {
   try {
-    const { blocks } = (path.endsWith(".json") ? parseHclJson : parseHcl)(decodeText(bytes));
+    const { blocks } = parseConfiguration(path, decodeText(bytes));
     const calls = blocks.flatMap(callsIn);
     // The copy lets go of the file's text, which every substring would otherwise keep in memory.
-    return structuredClone({ calls, providers: blocks.flatMap(providersIn), problems: [] });
+    return structuredClone({ calls, providers: blocks.flatMap(providersNeededBy), problems: [] });
   } catch (error) {
     if (!(error instanceof RegistryError)) throw error;
     return { calls: [], providers: [], problems: [`${path}: ${messageOf(error)}`] };
@@ -79,19 +84,15 @@ function mergeByName<T extends { name: string; source?: string; version?: string
   }
 }
 
-/** Joins one folder's files as OpenTofu does: `x.tofu` hides `x.tf`, and override files come last. */
+/** Joins one folder's files as OpenTofu does. */
 export function needsOfFolder(files: ReadonlyMap<string, Needs>): Needs {
-  const isHidden = (path: string): boolean =>
-    /\.tf(\.json)?$/.test(path) && files.has(path.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
-  const loaded = [...files].filter(([path]) => !isHidden(path)).sort(([a], [b]) => (a < b ? -1 : 1));
   const [calls, providers] = [new Map<string, ModuleCall>(), new Map<string, ProviderNeed>()];
-  for (const overrides of [false, true]) {
-    for (const [path, needs] of loaded) {
-      if (/(^|_)override\.(tf|tofu)(\.json)?$/.test(fileNameOf(path)) !== overrides) continue;
-      mergeByName(calls, needs.calls, overrides);
-      mergeByName(providers, needs.providers, overrides);
-    }
+  const problems: string[] = [];
+  for (const path of inLoadOrder([...files.keys()])) {
+    const needs = files.get(path) as Needs;
+    mergeByName(calls, needs.calls, isOverride(path));
+    mergeByName(providers, needs.providers, isOverride(path));
+    problems.push(...needs.problems);
   }
-  const problems = loaded.flatMap(([, needs]) => needs.problems);
   return { calls: [...calls.values()], providers: [...providers.values()], problems };
 }

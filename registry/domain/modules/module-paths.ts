@@ -40,3 +40,14 @@ export function entryFolders(folders: Iterable<string>, root: string): string[] 
   const submodules = resolveWithin(root, "modules");
   return [...folders].filter((folder) => folder === root || folderOf(folder) === submodules);
 }
+
+export const isOverride = (path: string): boolean => /(^|[/\\_])override\.(tf|tofu)(\.json)?$/.test(path);
+
+/** As OpenTofu loads a folder: `x.tofu` hides `x.tf`, and override files come last. */
+export function inLoadOrder(paths: string[]): string[] {
+  const all = new Set(paths);
+  const isHidden = (path: string): boolean =>
+    /\.tf(\.json)?$/.test(path) && all.has(path.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
+  const loaded = paths.filter((path) => !isHidden(path)).sort();
+  return [...loaded.filter((path) => !isOverride(path)), ...loaded.filter(isOverride)];
+}

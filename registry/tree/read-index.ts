@@ -1,4 +1,5 @@
-import type { TreeIndex } from "../ports/tree-index.ts";
+import type { Address } from "../domain/address.ts";
+import type { IndexedModule, IndexedProvider, IndexReader, TreeIndex } from "../ports/tree-index.ts";
 
 const PAGE = 200;
 
@@ -18,4 +19,11 @@ export async function* stampsUnder(index: TreeIndex, prefix: string): AsyncItera
 /** The first paths under a prefix that come after the given one. */
 export async function pathsUnder(index: TreeIndex, prefix: string, limit: number, after = prefix): Promise<string[]> {
   return (await index.stampsAfter(after, limit)).map(({ path }) => path).filter((path) => path.startsWith(prefix));
+}
+
+export function indexedPackage(
+  index: IndexReader,
+  address: Address,
+): Promise<IndexedProvider | IndexedModule | undefined> {
+  return address.kind === "provider" ? index.provider(address) : index.module(address);
 }
