@@ -32,7 +32,7 @@ export async function scanTree(workspace: Workspace, file: IndexFile, options: S
         throw error;
       }),
   };
-  const result = await syncIndex({ ...ports, tree, index: file.index, giveWay: setImmediate }, options);
+  const result = await syncIndex({ ...ports, tree, index: file.index, yieldToRequests: setImmediate }, options);
   await recorder?.save(file.driver, await subjectOf(workspace, file));
   return result;
 }

@@ -20,7 +20,7 @@ export const PROVIDERS_PATH = "/v1/providers";
 export const MODULES_PATH = "/v1/modules";
 export const FILES_PATH = "/v1/files";
 
-/** Where a kept file is served, if this registry holds it. A copy of the tree may name files that it does not. */
+/** Where a kept file is served, if this registry has it. A copy of the tree may name files that it does not. */
 export async function keptFileUrl(
   catalog: Catalog,
   reference: string | undefined,

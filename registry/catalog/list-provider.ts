@@ -10,7 +10,7 @@ import { type Catalog, nameVersions, unknownPackage } from "./catalog.ts";
 import type { Unlisted } from "./version-state.ts";
 import { isUnlisted, stateOf, withdrawalWarnings } from "./version-state.ts";
 
-export interface ProviderScope {
+export interface ResolvedProvider {
   /** The provider that answers for the address that was asked for. */
   target: ProviderAddress;
   keyring: Keyring;
@@ -25,10 +25,10 @@ export interface ProviderListing {
   warnings: string[];
 }
 
-export async function scopeOf(
+export async function resolveProvider(
   index: Pick<IndexReader, "settings" | "ownerKeys">,
   address: ProviderAddress,
-): Promise<ProviderScope> {
+): Promise<ResolvedProvider> {
   const { aliases, blacklist } = await index.settings();
   const target = aliasTarget(address, aliases);
   const keyring = keyringFor(await index.ownerKeys(ownerOf(target.namespace, aliases)), target.name);
@@ -48,7 +48,7 @@ function countersignatureWarning(versions: ProviderListing["versions"], keyring:
 
 /** The versions of a provider that install. */
 export async function listProvider(catalog: Catalog, address: ProviderAddress): Promise<ProviderListing> {
-  const { target, keyring, bans } = await scopeOf(catalog.index, address);
+  const { target, keyring, bans } = await resolveProvider(catalog.index, address);
   const provider = await catalog.index.provider(target);
   if (!provider) throw unknownPackage(address);
 

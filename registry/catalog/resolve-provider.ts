@@ -7,7 +7,7 @@ import { lostUpload } from "../domain/publication.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { type Catalog, keptFileUrl, PROVIDERS_PATH, unknownPackage, unknownVersion } from "./catalog.ts";
-import { scopeOf } from "./list-provider.ts";
+import { resolveProvider } from "./list-provider.ts";
 import { isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
 
 export interface ServedRelease {
@@ -40,7 +40,7 @@ export async function findRelease(
   address: ProviderAddress,
   spelling: string,
 ): Promise<ServedRelease> {
-  const { target, keyring, bans } = await scopeOf(catalog.index, address);
+  const { target, keyring, bans } = await resolveProvider(catalog.index, address);
   const version = canonicalVersion(spelling);
   const release = version === undefined ? undefined : await catalog.index.release(target, version);
   if (version === undefined || !release) {

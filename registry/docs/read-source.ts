@@ -10,7 +10,7 @@ import { keepBlob } from "../verify/staging.ts";
 import { isReadme, moduleFolderOf, placeOfFile, placeOfLooseFile, splitFrontMatter, titleOf } from "./doc-files.ts";
 import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
 import { readModuleFacts } from "./module-facts.ts";
-import { Bundle } from "./stored-docs.ts";
+import { PackedTexts } from "./stored-docs.ts";
 
 const NOTES_KEPT = 20;
 const MAX_PATH_LENGTH = 300;
@@ -61,7 +61,7 @@ async function* filesIn(
   }
 }
 
-async function providerContent(files: SourceFiles, bundle: Bundle, provider: string): Promise<Content> {
+async function providerContent(files: SourceFiles, bundle: PackedTexts, provider: string): Promise<Content> {
   let readme: StoredText | undefined;
   const pages: DocPage[] = [];
   for await (const { path, text } of files) {
@@ -81,7 +81,7 @@ async function providerContent(files: SourceFiles, bundle: Bundle, provider: str
   return { readme, pages: [...distinct.values()].sort((a, b) => (a.title < b.title ? -1 : 1)), folders: [] };
 }
 
-async function moduleContent(files: SourceFiles, bundle: Bundle, notes: string[]): Promise<Content> {
+async function moduleContent(files: SourceFiles, bundle: PackedTexts, notes: string[]): Promise<Content> {
   const found = new Map<string, { readme?: StoredText; code: Map<string, string> }>([["", { code: new Map() }]]);
   let codeSize = 0;
   for await (const { path, text } of files) {
@@ -110,7 +110,7 @@ async function moduleContent(files: SourceFiles, bundle: Bundle, notes: string[]
 
 /** Reads the docs out of a version's source archive and stores them. Returns the hash of their manifest. */
 export async function storeDocs(blobs: Blobs, address: Address, source: Source): Promise<string> {
-  const [bundle, notes] = [new Bundle(), [] as string[]];
+  const [bundle, notes] = [new PackedTexts(), [] as string[]];
   const content = await (address.kind === "provider"
     ? providerContent(
         filesIn(source, (path) => isReadme(path) || (placeOfFile(path) ?? placeOfLooseFile(path)) !== undefined, notes),

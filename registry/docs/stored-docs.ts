@@ -8,7 +8,7 @@ import { DOCS_LIMITS, type DocsManifest, type StoredText } from "./model.ts";
 type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
 
 /** One stored file for all of a version's texts. Each is compressed by itself, so a page reads only its own range. */
-export class Bundle {
+export class PackedTexts {
   readonly parts: Bytes[] = [];
   #size = 0;
 

@@ -117,8 +117,9 @@ export class PackageEdit {
 
   /** Removes every spelling of a version. */
   removeVersion(version: string): void {
-    const doomed = new Set<unknown>(this.#entriesOf(version));
-    if (doomed.size > 0) this.#json.versions = (this.#json.versions as unknown[]).filter((entry) => !doomed.has(entry));
+    const removed = new Set<unknown>(this.#entriesOf(version));
+    if (removed.size > 0)
+      this.#json.versions = (this.#json.versions as unknown[]).filter((entry) => !removed.has(entry));
   }
 
   /** Records why a version is not listed. The same reason again changes nothing. */

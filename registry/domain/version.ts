@@ -102,8 +102,8 @@ export function distinctVersions<T extends { version: string; withdrawn?: unknow
   for (const entry of entries) {
     const version = canonicalVersion(entry.version);
     if (version === undefined) continue;
-    const rival = distinct.get(version);
-    if (!rival || rank(entry, version) >= rank(rival, version)) distinct.set(version, entry);
+    const earlier = distinct.get(version);
+    if (!earlier || rank(entry, version) >= rank(earlier, version)) distinct.set(version, entry);
   }
   return distinct;
 }

@@ -95,7 +95,7 @@ export async function verifyEngineRelease(
   const record: EngineRelease = { version, signer: key.fingerprint, files, uploaded: offered.uploaded };
   const held = (await readEngine(store)).releases.find((release) => release.version === version);
   if (held && held.files[sumsName] !== files[sumsName]) {
-    throw new RegistryError("conflict", `OpenTofu ${version} is held here already, with another SHA256SUMS.`);
+    throw new RegistryError("conflict", `OpenTofu ${version} is stored here already, with another SHA256SUMS.`);
   }
   const imported = mode === "import" ? archives : [];
   for (const [file, sha256] of imported) await withDownload(store.permanent, file, sha256, async () => undefined);

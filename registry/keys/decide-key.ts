@@ -49,7 +49,7 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   const { provider } = scope;
 
   const detail = `${fingerprint}${provider ? ` for ${provider}` : ""}: ${reason}`;
-  let standing: string = status;
+  let recorded: string = status;
   const isNew = await editNamespace(ports, scope.owner, { actor, action: `key-${status}`, detail }, (file) => {
     const earlier = file.keys?.find(
       (other) =>
@@ -57,11 +57,11 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
         (other.provider === undefined || other.provider.toLowerCase() === provider) &&
         (other.status === status || other.status === "revoked"),
     );
-    standing = earlier?.status ?? status;
+    recorded = earlier?.status ?? status;
     const utc_time = isoTime(ports.clock.now());
     if (!earlier) file.keys = [...(file.keys ?? []), { fingerprint, provider, status, reason, utc_time }];
   });
-  if (!isNew) return { steps: [passed(standing, `Key ${keyId} is already ${standing}.`)], withdrawn: [] };
+  if (!isNew) return { steps: [passed(recorded, `Key ${keyId} is already ${recorded}.`)], withdrawn: [] };
 
   const providers = await providersIn(ports.tree, scope, aliases);
   const stored = await readOwnerKeys(ports.tree, scope.owner);

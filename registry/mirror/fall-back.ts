@@ -47,7 +47,7 @@ export async function fallBackToUpstream(
   // The index leaves out a file that was never valid, and a broken local package is still a local one.
   if (await app.ports.tree.read(packagePath(target))) return undefined;
   const { settings } = mirror;
-  const upstream = (await settings.isPrivate(target.namespace)) ? undefined : await mirror.standIn(address);
+  const upstream = (await settings.isPrivate(target.namespace)) ? undefined : await mirror.findFallback(address);
   // Asked last, so that neither the time taken nor an upstream's outage tells a private package from a missing one.
   return upstream && !(await settings.hasPrivatePackage?.(target)) ? upstream : undefined;
 }
@@ -150,6 +150,6 @@ export async function answerFromUpstream(
     address.kind === "module"
       ? moduleDownload(context, await pulledModuleLocation(upstream, address, version, app.baseUrl))
       : sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, [version, os ?? "", arch ?? ""])));
-  await mirror.settle(upstream, address);
+  await mirror.pinFallback(upstream, address);
   return response;
 }

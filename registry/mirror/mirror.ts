@@ -9,7 +9,7 @@ import { type PullPolicy, type PullPorts, Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
 
 export interface MirrorSettings {
-  /** In the order in which they stand in for packages that this registry lacks. */
+  /** In the order in which they are asked for packages that this registry lacks. */
   upstreams: readonly (UpstreamAddress & { token?: string })[];
   /** Where links may lead besides the public internet and the upstream that gave them. */
   trustedOrigins: readonly string[];
@@ -20,7 +20,7 @@ export interface MirrorSettings {
   hasPrivatePackage?(address: Address): Promise<boolean>;
 }
 
-/** Every upstream that is configured, or that something is held from. */
+/** Every upstream that is configured, or that something is stored from. */
 export class Mirror {
   readonly #upstreams = new Map<Host, Upstream>();
   #lookedAt = -Infinity;
@@ -68,12 +68,12 @@ export class Mirror {
    * before, or else the first that has it. One that cannot be asked is never passed over for a later one that
    * can, since the same address there may be someone else's package.
    */
-  async standIn(address: Address): Promise<Upstream | undefined> {
+  async findFallback(address: Address): Promise<Upstream | undefined> {
     const upstreams = await this.upstreams();
     if (upstreams.length === 0 || (await this.settings.isPrivate(address.namespace))) return undefined;
     const files = await Promise.all(upstreams.map(({ store }) => readMirroredJson(store, address)));
-    const settled = upstreams.find((_, position) => files[position]?.stands_in === true);
-    if (settled) return settled;
+    const pinned = upstreams.find((_, position) => files[position]?.stands_in === true);
+    if (pinned) return pinned;
     let failure: unknown;
     for (const [position, upstream] of upstreams.entries()) {
       if (!upstream.isAllowed(address) || (failure && upstream.client)) continue;
@@ -90,7 +90,7 @@ export class Mirror {
   }
 
   /** Call it once a version was handed out under this registry's own name: lock files now depend on the choice. */
-  async settle({ store }: Upstream, address: Address): Promise<void> {
+  async pinFallback({ store }: Upstream, address: Address): Promise<void> {
     if ((await readMirroredJson(store, address))?.stands_in === true) return;
     await editMirroredPackage(this.ports, store, address, PULL_ACTOR, (edit) => {
       edit.json.stands_in = true;

@@ -93,7 +93,7 @@ export function mirroredProviderRoutes(app: AppContext, mirror: Mirror): Hono {
     const upstream = isOwn ? await fallBackToUpstream(app, mirror, address) : await mirror.upstreamAt(host, address);
     if (!upstream) return sendDocument(await localDocument(app, address, name));
     const document = await pulledDocument(app, upstream, address, name);
-    if (isOwn && name !== "index") await mirror.settle(upstream, address);
+    if (isOwn && name !== "index") await mirror.pinFallback(upstream, address);
     return sendDocument(document);
   });
 

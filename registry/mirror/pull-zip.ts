@@ -30,7 +30,7 @@ export async function pullZip(upstream: Upstream, release: ServedRelease, platfo
   if (!target) throw upstream.unavailable(address, record.version, `It has no build for ${quoted(platform)}.`);
   await upstream.fetching(address, record.version, platform, async () => {
     if (!(await isMirrored(upstream.store, target.shasum)))
-      await upstream.inTurn(() => cacheZip(upstream, release, target));
+      await upstream.queueDownload(() => cacheZip(upstream, release, target));
   });
   return target.shasum;
 }

@@ -38,7 +38,7 @@ export async function editMirroredPackage(
 export function mirroredWithOtherContent({ host }: UpstreamStore, address: Address, version: string): RegistryError {
   return new RegistryError(
     "conflict",
-    `${host}/${formatAddress(address)} ${version} is held here already, with other content. A version never changes: find out which of the two is right.`,
+    `${host}/${formatAddress(address)} ${version} is stored here already, with other content. A version never changes: find out which of the two is right.`,
   );
 }
 

@@ -21,7 +21,7 @@ const LISTING_LIFETIME = 10 * SECOND;
 /** Clients give up on a list after ten seconds. */
 export const LISTING_TIMEOUT = 3 * SECOND;
 /** After a slow answer, what is stored is listed without asking for this long. */
-const REST = 15 * SECOND;
+const SLOW_UPSTREAM_PAUSE = 15 * SECOND;
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
 
@@ -40,7 +40,7 @@ export class Upstream {
     maxSize: VERSIONS_REMEMBERED,
     sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
   });
-  #restUntil = 0;
+  #pausedUntil = 0;
   #zips?: PQueue;
 
   constructor(
@@ -74,7 +74,7 @@ export class Upstream {
     throw this.unavailable(
       address,
       version,
-      `It is not held, and ${this.host} is not an upstream. Import a bundle with it.`,
+      `It is not stored here, and ${this.host} is not an upstream. Import a bundle with it.`,
     );
   }
 
@@ -90,20 +90,20 @@ export class Upstream {
       const { minAge } = this.policy;
       if (listing && minAge > 0) await dateVersions({ ports, store, client, minAge }, address, listing.versions);
       this.#listings.set(key, { listing, at: ports.clock.now() });
-      this.#restUntil = 0;
+      this.#pausedUntil = 0;
       return listing;
     });
   }
 
   /** For when something is stored: an upstream that is down or slow counts as listing nothing. */
   async listingIfUp(address: Address): Promise<RemoteListing | undefined> {
-    if (!this.client || this.ports.clock.now() < this.#restUntil) return undefined;
+    if (!this.client || this.ports.clock.now() < this.#pausedUntil) return undefined;
     const asking = this.listing(address).then(
       (listing) => ({ listing }),
       () => ({ listing: undefined }),
     );
     const answer = await within(LISTING_TIMEOUT, asking);
-    if (!answer) this.#restUntil = this.ports.clock.now() + REST;
+    if (!answer) this.#pausedUntil = this.ports.clock.now() + SLOW_UPSTREAM_PAUSE;
     return answer?.listing;
   }
 
@@ -133,7 +133,7 @@ export class Upstream {
   }
 
   /** Bounds the connections, and the disk that unchecked downloads take. */
-  async inTurn(download: () => Promise<void>): Promise<void> {
+  async queueDownload(download: () => Promise<void>): Promise<void> {
     const { default: Queue } = await import("p-queue");
     this.#zips ??= new Queue({ concurrency: ZIPS_AT_ONCE });
     await this.#zips.add(download);

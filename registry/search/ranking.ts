@@ -27,14 +27,14 @@ export function bareQuery(query: string): string {
 }
 
 /** Without the clients' names, unless nothing else is left. They are true of every package, but few spell them out. */
-export function telling(words: string[]): string[] {
+export function withoutClientNames(words: string[]): string[] {
   const rest = words.filter((word) => !/^(terraform|opentofu|tofu)$/.test(word));
   return rest.some((word) => wordsOf(word).length > 0) ? rest : words;
 }
 
 /** As a word of its own a client's name is dropped. As part of a longer name, it still counts towards the score. */
 export function termsOf(query: string): string[] {
-  const typed = telling(bareQuery(query).split(/\s+/));
+  const typed = withoutClientNames(bareQuery(query).split(/\s+/));
   return [...new Set(wordsOf(typed.join(" ")))].slice(0, MAX_TERMS);
 }
 

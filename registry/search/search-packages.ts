@@ -5,7 +5,15 @@ import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from 
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
 import { pathsUnder } from "../tree/read-index.ts";
-import { bareQuery, matchingResources, type ResourceHit, scoreOf, telling, termsBeyond, termsOf } from "./ranking.ts";
+import {
+  bareQuery,
+  matchingResources,
+  type ResourceHit,
+  scoreOf,
+  termsBeyond,
+  termsOf,
+  withoutClientNames,
+} from "./ranking.ts";
 import { summarize } from "./summarize.ts";
 
 /** How many of the highest ranked matches, and of the highest ranked matches by name, are ranked against the query. */
@@ -94,18 +102,18 @@ export async function searchPackages(
   const search = await site.search();
   const { complete } = await search.progress();
   const typed = termsOf(text);
-  const terms = telling(typed);
+  const terms = withoutClientNames(typed);
   if (terms.length === 0 && text.trim() !== "") return { hits: [], total: 0, complete };
   const match: SearchMatch = { ...filters, terms };
-  const heaviest = await search.find(match, RANKED);
-  const hasMore = heaviest.length === RANKED;
+  const highestRanked = await search.find(match, RANKED);
+  const hasMore = highestRanked.length === RANKED;
   const named = hasMore && terms.length > 0 ? await search.find({ ...match, inName: true }, RANKED) : [];
   const exact = await summariesAt(site, await pathAnswering(site, addressOf(bareQuery(text))));
   const guessed = complete ? [] : await summariesAt(site, await guessedPaths(site, terms));
 
   const candidates = [
     ...guessed.filter(({ address }) => termsBeyond(address, terms).length === 0),
-    ...heaviest,
+    ...highestRanked,
     ...named,
   ];
   const ranked = candidates

@@ -1,6 +1,6 @@
 import { unknownPackage } from "../catalog/catalog.ts";
 import { listPackage } from "../catalog/list-package.ts";
-import { scopeOf } from "../catalog/list-provider.ts";
+import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
 import type { SiteSources } from "../docs/site-sources.ts";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
@@ -30,7 +30,7 @@ type Found = Pick<PackageDescription, "address" | "versions">;
 
 async function providerVersions(site: SiteSources, address: ProviderAddress): Promise<Found> {
   const { index, policy } = await site.catalog();
-  const { target, keyring, bans } = await scopeOf(index, address);
+  const { target, keyring, bans } = await resolveProvider(index, address);
   const provider = await index.provider(target);
   if (!provider) throw unknownPackage(address);
   const trust = { keyring, policy, hasSignedVersion: provider.hasSignedVersion };

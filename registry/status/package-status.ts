@@ -1,5 +1,5 @@
 import { unknownPackage } from "../catalog/catalog.ts";
-import { scopeOf } from "../catalog/list-provider.ts";
+import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import type { Bans } from "../domain/blacklist.ts";
@@ -72,7 +72,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
   const { aliases, blacklist } = await ports.index.settings();
   const { target, keyring, bans } =
     address.kind === "provider"
-      ? await scopeOf(ports.index, address)
+      ? await resolveProvider(ports.index, address)
       : { target: address, keyring: EMPTY_KEYRING, bans: bannedVersions(blacklist, address) };
   const file = await readPackage(ports.tree, target);
   if (!file) throw unknownPackage(address);

@@ -58,9 +58,7 @@ export function Explanation({ verdict, namespace }: { verdict: Verdict; namespac
       );
     case "unsigned":
       return (
-        <>
-          Clients are given no key. Only tofu installs it, and only with this registry standing in for its default one.
-        </>
+        <>Clients are given no key. Only tofu installs it, and only with this registry in place of its default one.</>
       );
     case "pinned":
       return (

@@ -21,7 +21,7 @@ export interface IndexPorts {
   index: TreeIndex;
   log: Log;
   /** Lets waiting requests through. The default is a timer, which takes a millisecond even if there are none. */
-  giveWay?(): Promise<void>;
+  yieldToRequests?(): Promise<void>;
 }
 
 export interface SyncResult {
@@ -113,7 +113,7 @@ async function indexFiles(ports: IndexPorts, entries: readonly Pending[]): Promi
   }
   while (position < entries.length) {
     await index.put(nextWrite());
-    if (position < entries.length) await (ports.giveWay?.() ?? sleep(0));
+    if (position < entries.length) await (ports.yieldToRequests?.() ?? sleep(0));
   }
   return missing;
 }

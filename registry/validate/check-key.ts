@@ -5,7 +5,7 @@ import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { isoDate } from "../domain/time.ts";
 import { keyFolder } from "../domain/tree-paths.ts";
 import { errorAt, type Problem, unusableFile, warningAt } from "./finding.ts";
-import { type Outline, ownsProvider } from "./outline.ts";
+import { ownsProvider, type TreeContext } from "./tree-context.ts";
 
 interface KeyPlace {
   path: string;
@@ -14,24 +14,24 @@ interface KeyPlace {
 }
 
 async function folderProblems(
-  outline: Outline,
+  context: TreeContext,
   { path, owner, provider }: KeyPlace,
   inFile: KeyFacts[],
 ): Promise<Problem[]> {
-  const actualOwner = ownerOf(owner, outline.aliases);
-  if (actualOwner !== owner && !Object.values(outline.aliases.owners).includes(owner)) {
+  const actualOwner = ownerOf(owner, context.aliases);
+  if (actualOwner !== owner && !Object.values(context.aliases.owners).includes(owner)) {
     const message = `No provider uses this key: those of ${owner} take their keys from ${keyFolder(actualOwner)}.`;
     return [warningAt("unused-key", "", message, "Delete the file, or change `owners` in aliases.json.")];
   }
-  if (provider === undefined || ownsProvider(outline, owner, provider)) return [];
+  if (provider === undefined || ownsProvider(context, owner, provider)) return [];
   const meant = nameOf(provider.replace(/^(terraform|opentofu)-provider-/, ""));
   if (!meant || meant === provider) {
     const message = `No provider uses this key: there is no ${owner}/${provider}.`;
     return [warningAt("unused-key", "", message, "Add the provider, or delete the file.")];
   }
-  const keyring = keyringFor(await outline.keysOf(owner), meant);
+  const keyring = keyringFor(await context.keysOf(owner), meant);
   const isMissed =
-    ownsProvider(outline, owner, meant) &&
+    ownsProvider(context, owner, meant) &&
     inFile.some(({ fingerprint }) => !keyring.keys.some((key) => key.fingerprint === fingerprint));
   const effect = hasKeyFiles(keyring)
     ? ` ${owner}/${meant} is served with other keys, so what this one signed does not install.`
@@ -56,7 +56,7 @@ function expiryProblems(key: RegisteredKey, now: number): Problem[] {
   return [warningAt("expired-key", `key ${keyId}`, message, remedy)];
 }
 
-export async function keyProblems(outline: Outline, place: KeyPlace, bytes: Uint8Array): Promise<Problem[]> {
+export async function keyProblems(context: TreeContext, place: KeyPlace, bytes: Uint8Array): Promise<Problem[]> {
   let inFile: KeyFacts[];
   try {
     inFile = await readKeyFacts(bytes);
@@ -64,10 +64,10 @@ export async function keyProblems(outline: Outline, place: KeyPlace, bytes: Uint
     return [unusableFile("invalid-key", error)];
   }
   // The keyring has the newest copy of each key, and what was decided about it.
-  const { keys } = keyringFor(await outline.keysOf(place.owner), place.provider);
+  const { keys } = keyringFor(await context.keysOf(place.owner), place.provider);
   const registered = keys.filter((key) => inFile.some(({ fingerprint }) => fingerprint === key.fingerprint));
   return [
-    ...(await folderProblems(outline, place, inFile)),
-    ...registered.flatMap((key) => expiryProblems(key, outline.now)),
+    ...(await folderProblems(context, place, inFile)),
+    ...registered.flatMap((key) => expiryProblems(key, context.now)),
   ];
 }

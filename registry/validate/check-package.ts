@@ -19,7 +19,7 @@ import { canonicalVersion, distinctVersions, NO_VERSION } from "../domain/versio
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 
 /** What the rest of the tree says about a package. A file checked by itself has none of it. */
-export interface Surroundings {
+export interface PackageContext {
   keyring?: Keyring;
   bans?: Bans;
 }
@@ -123,7 +123,7 @@ function unservedProblems(versions: Placed<ProviderVersion>[], keyring: Keyring,
   );
 }
 
-export function providerProblems(json: unknown, { keyring, bans }: Surroundings = {}): Problem[] {
+export function providerProblems(json: unknown, { keyring, bans }: PackageContext = {}): Problem[] {
   const file = readProviderFile(json);
   const versions = placedVersions(file);
   const offered = versions.filter(

@@ -2,7 +2,7 @@ import { addressOf, formatAddress, whyUnaddressable } from "../domain/address.ts
 import { packagePath, type TreeFile } from "../domain/tree-paths.ts";
 import type { TreeEntry } from "../ports/tree.ts";
 import { errorAt, type Problem, warningAt } from "./finding.ts";
-import type { Outline } from "./outline.ts";
+import type { TreeContext } from "./tree-context.ts";
 
 const LAYOUTS: Record<string, string> = {
   providers: "providers/L/NAMESPACE/NAME.json",
@@ -19,7 +19,7 @@ function likelyPath(root: string, path: string): string | undefined {
   return address && `${address.kind}s` === root && address.namespace.length > 1 ? packagePath(address) : undefined;
 }
 
-function unreadFile({ paths }: Outline, path: string): Problem {
+function unreadFile({ paths }: TreeContext, path: string): Problem {
   const root = path.split("/", 1)[0] ?? "";
   const layout = `${LAYOUTS[root]}, where L is the namespace's first character`;
   if (!(root === "keys" ? /\.(asc|gpg|pgp|pub|key)$/ : /\.json$/).test(path)) {
@@ -35,11 +35,11 @@ function unreadFile({ paths }: Outline, path: string): Problem {
 }
 
 /** What is wrong with where a file is, or with its name. */
-export function placeProblems(outline: Outline, entry: TreeEntry, file: TreeFile | undefined): Problem[] {
+export function placeProblems(context: TreeContext, entry: TreeEntry, file: TreeFile | undefined): Problem[] {
   if (entry.unreadable) {
     return [errorAt("unreadable", "", `The folder cannot be listed: ${entry.unreadable}.`, "Check its permissions.")];
   }
-  if (!file) return [unreadFile(outline, entry.path)];
+  if (!file) return [unreadFile(context, entry.path)];
   const problems = (entry.shadows ?? []).map((other) =>
     errorAt(
       "shadowed-file",

@@ -6,7 +6,7 @@ import { textIn } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
-import { hasPackage, type Outline } from "./outline.ts";
+import { hasPackage, type TreeContext } from "./tree-context.ts";
 
 export const IMPORT_ALIASES = `In the data folder, run \`tofu-registry aliases import ${ALIAS_TABLE_PATH}\`.`;
 
@@ -24,26 +24,26 @@ function unknownFields(json: unknown, known: string[]): Problem[] {
     );
 }
 
-export function aliasProblems(outline: Outline, json: unknown): Problem[] {
+export function aliasProblems(context: TreeContext, json: unknown): Problem[] {
   const { aliases, flaws } = readAliases(json);
   const problems = Object.entries(aliases.providers).flatMap(([from, to]) => {
     const place = `providers[${JSON.stringify(from)}]`;
-    if (!hasPackage(outline, to)) {
+    if (!hasPackage(context, to)) {
       const next = from === to ? undefined : aliases.providers[to];
       const remedy = next ? `Aliases are not chained: point it at ${next}.` : `Add ${to}, or remove the alias.`;
       return errorAt("dangling-alias", place, `${from} leads to ${to}, which has no file here.`, remedy);
     }
-    if (from === to || !hasPackage(outline, from)) return [];
+    if (from === to || !hasPackage(context, from)) return [];
     const message = `${from} has a file of its own, which is not served: ${to} answers for it.`;
     return warningAt("hidden-by-alias", place, message, "Delete that file, or remove the alias.");
   });
   return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["owners", "providers"]), ...problems];
 }
 
-export function blacklistProblems(outline: Outline, json: unknown): Problem[] {
+export function blacklistProblems(context: TreeContext, json: unknown): Problem[] {
   const { blacklist, flaws } = readBlacklist(json);
   const unknown = Object.keys(blacklist)
-    .filter((address) => !hasPackage(outline, address) && !Object.hasOwn(outline.aliases.providers, address))
+    .filter((address) => !hasPackage(context, address) && !Object.hasOwn(context.aliases.providers, address))
     .map((address) =>
       warningAt(
         "unknown-package",
@@ -56,7 +56,7 @@ export function blacklistProblems(outline: Outline, json: unknown): Problem[] {
 }
 
 /** Compares the table in a checkout of the public registry with what was imported from it. */
-export function aliasTableProblems({ paths, aliases }: Outline, bytes: Uint8Array): Problem[] {
+export function aliasTableProblems({ paths, aliases }: TreeContext, bytes: Uint8Array): Problem[] {
   const source = textIn(bytes);
   if (source === undefined) return [errorAt("not-utf8", "", "The text is not valid UTF-8.", "Save it as UTF-8.")];
   const missing = Object.keys(readAliasTable(source).providers).filter(

@@ -13,7 +13,7 @@ import { moduleProblems, providerProblems } from "./check-package.ts";
 import { placeProblems } from "./check-place.ts";
 import { aliasProblems, aliasTableProblems, blacklistProblems } from "./check-settings.ts";
 import { type Finding, jsonFileProblems, type Problem, unusableFile } from "./finding.ts";
-import type { Outline } from "./outline.ts";
+import type { TreeContext } from "./tree-context.ts";
 
 export interface TreeReport {
   files: number;
@@ -28,7 +28,7 @@ function readIfValid<T>(tree: Tree, path: string, read: (json: unknown) => T): P
   return readJsonFile(tree, path, read).catch(() => undefined);
 }
 
-async function outlineOf(tree: Tree, paths: Set<string>, now: number): Promise<Outline> {
+async function contextOf(tree: Tree, paths: Set<string>, now: number): Promise<TreeContext> {
   const owners = new Set([...paths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]));
   const read = new Map<Name, OwnerKeys>();
   return {
@@ -43,14 +43,14 @@ async function outlineOf(tree: Tree, paths: Set<string>, now: number): Promise<O
 }
 
 async function contentProblems(
-  outline: Outline,
+  context: TreeContext,
   blacklist: Blacklist,
   file: TreeFile & { path: string },
   bytes: Uint8Array,
 ): Promise<Problem[]> {
-  if (file.kind === "key") return keyProblems(outline, file, bytes);
-  if (file.kind === "aliases") return jsonFileProblems(bytes, (json) => aliasProblems(outline, json));
-  if (file.kind === "blacklist") return jsonFileProblems(bytes, (json) => blacklistProblems(outline, json));
+  if (file.kind === "key") return keyProblems(context, file, bytes);
+  if (file.kind === "aliases") return jsonFileProblems(bytes, (json) => aliasProblems(context, json));
+  if (file.kind === "blacklist") return jsonFileProblems(bytes, (json) => blacklistProblems(context, json));
   if (file.kind === "namespace") {
     return jsonFileProblems(bytes, (json) => {
       readNamespaceFile(json);
@@ -59,7 +59,7 @@ async function contentProblems(
   }
   const { address } = file;
   if (address.kind === "module") return jsonFileProblems(bytes, moduleProblems);
-  const keyring = keyringFor(await outline.keysOf(ownerOf(address.namespace, outline.aliases)), address.name);
+  const keyring = keyringFor(await context.keysOf(ownerOf(address.namespace, context.aliases)), address.name);
   return jsonFileProblems(bytes, (json) =>
     providerProblems(json, { keyring, bans: bannedVersions(blacklist, address) }),
   );
@@ -71,20 +71,20 @@ export async function validateTree(
   { aliasTable, onProgress }: { aliasTable?: Uint8Array; onProgress?: Progress } = {},
 ): Promise<TreeReport> {
   const entries = await listAll(tree, "");
-  const outline = await outlineOf(tree, new Set(entries.map(({ path }) => path)), clock.now());
+  const context = await contextOf(tree, new Set(entries.map(({ path }) => path)), clock.now());
   const blacklist = (await readIfValid(tree, BLACKLIST_PATH, readBlacklist))?.blacklist ?? {};
   const found: Record<Problem["severity"], Finding[]> = { error: [], warning: [] };
   const report = (path: string, problems: Problem[]): void => {
     for (const problem of problems) found[problem.severity].push({ path, ...problem });
   };
 
-  if (aliasTable !== undefined) report(ALIAS_TABLE_PATH, aliasTableProblems(outline, aliasTable));
+  if (aliasTable !== undefined) report(ALIAS_TABLE_PATH, aliasTableProblems(context, aliasTable));
   for (const [done, entry] of entries.entries()) {
     const [path, file] = [entry.storedAs ?? entry.path, treeFileAt(entry.path)];
-    report(path, placeProblems(outline, entry, file));
+    report(path, placeProblems(context, entry, file));
     try {
       const content = file && (await tree.read(entry.path));
-      if (content) report(path, await contentProblems(outline, blacklist, { ...file, path }, content.bytes));
+      if (content) report(path, await contentProblems(context, blacklist, { ...file, path }, content.bytes));
     } catch (error) {
       report(path, [unusableFile("unreadable", error)]);
     }
