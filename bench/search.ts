@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { formatAddress } from "../registry/domain/address.ts";
-import type { SearchAnswer } from "../registry/search/operations.ts";
+import type { SearchAnswer } from "../registry/search/search-api.ts";
 import { jsonLines } from "../testkit/processes.ts";
 import { type Figure, median, rounded } from "./figures.ts";
 import { ROUNDS } from "./indexing.ts";

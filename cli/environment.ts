@@ -1,7 +1,7 @@
 import { Command, type Option } from "commander";
 import { RegistryError } from "../registry/domain/errors.ts";
-
-const PREFIX = "TOFU_REGISTRY_";
+import { variableOfFlag } from "../registry/domain/settings.ts";
+import { BOOLEAN } from "../registry/domain/value-types.ts";
 
 /** A command whose every flag, and its subcommands' too, can also be set by a TOFU_REGISTRY_* variable. */
 export class CommandWithVariables extends Command {
@@ -10,13 +10,12 @@ export class CommandWithVariables extends Command {
   }
 
   override addOption(option: Option): this {
-    const variable = PREFIX + option.name().toUpperCase().replaceAll("-", "_");
+    const variable = variableOfFlag(`--${option.name()}`);
     const value = process.env[variable]?.trim();
+    const isOn = value && option.isBoolean() ? BOOLEAN.parse(value) : true;
+    if (isOn === undefined) throw new RegistryError("invalid-input", `${variable} must be ${BOOLEAN.expected}.`);
     // commander takes a variable's mere presence for true, and an empty one for a value.
-    if (value === "" || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? ""))) delete process.env[variable];
-    else if (option.isBoolean() && value !== undefined && !/^(1|true|yes|on)$/i.test(value)) {
-      throw new RegistryError("invalid-input", `${variable} must be true or false.`);
-    }
+    if (value === "" || !isOn) delete process.env[variable];
     return super.addOption(option.env(variable));
   }
 }

@@ -1,48 +1,54 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../registry/domain/time.ts";
-import { UNSIGNED_POLICIES, type UnsignedPolicy } from "../registry/domain/trust.ts";
+import { flagOf, itemsOf, type Setting } from "../registry/domain/settings.ts";
+import { BASE_URL, DURATION, type ValueType, wholeNumber } from "../registry/domain/value-types.ts";
+import { SETTINGS } from "../registry/settings.ts";
 
-export function duration(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (milliseconds === undefined)
-    throw new InvalidArgumentError("Write a duration with its unit, such as 90s, 5m or 1h30m.");
-  return milliseconds;
-}
-
-export function integerFrom(least: number, most: number): (text: string) => number {
+export function parserOf<T>({ parse, expected }: ValueType<T>): (text: string) => T {
   return (text) => {
-    if (/^\d+$/.test(text.trim()) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Write a whole number from ${least} to ${most}.`);
+    const value = parse(text.trim());
+    if (value === undefined) throw new InvalidArgumentError(`It must be ${expected}.`);
+    return value;
   };
 }
 
-export function baseUrl(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.search && !url.hash && !url.username)
-    return url.href.replace(/\/+$/, "");
-  throw new InvalidArgumentError("Write a URL such as https://registry.example.com.");
+export const duration = parserOf(DURATION);
+export const baseUrl = parserOf(BASE_URL);
+export const integerFrom = (least: number, most: number): ((text: string) => number) =>
+  parserOf(wholeNumber(least, most));
+
+/** A flag that may be repeated, or hold a list, which is the only way for its variable. */
+export function repeatable<T>(separator: RegExp, parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, ...itemsOf(text, separator).map(parse)];
+}
+
+/** The flag of one of the server's settings. */
+export function settingOption(key: keyof typeof SETTINGS, fallback?: string): Option {
+  const { type, help, separator, ...setting }: Setting = SETTINGS[key];
+  const option = new Option(
+    flagOf(key) + (type.placeholder ? ` <${type.placeholder}>` : ""),
+    separator ? `${help}; repeatable` : help,
+  );
+  const [parse, usual] = [parserOf(type), fallback ?? setting.default];
+  if (type.placeholder)
+    option.argParser<unknown>(
+      separator ? (text, earlier) => repeatable(separator, parse)(text, earlier as unknown[]) : parse,
+    );
+  return usual === undefined ? option : option.default(parse(usual), usual);
+}
+
+export function withSettings(command: Command, ...keys: (keyof typeof SETTINGS)[]): Command {
+  for (const key of keys) command.addOption(settingOption(key));
+  return command;
 }
 
 /** A command that works on a data folder on this machine. */
 export function localCommand(parent: Command, usage: string, description: string): Command {
-  return parent
-    .command(usage)
-    .description(description)
-    .option("--data <dir>", "the data tree", ".")
-    .option("--state <dir>", "the state folder (default: .registry in the data folder)");
+  return withSettings(parent.command(usage).description(description), "data", "state");
 }
 
 /** A local command that talks to GitHub. */
 export function gitHubCommand(parent: Command, usage: string, description: string): Command {
-  return localCommand(parent, usage, description)
-    .option("--keep-archives", "store zips, checksums, signatures and module sources, and serve them from here")
-    .option("--github-timeout <duration>", "how long a request to GitHub may stay silent (default: 20s)", duration);
-}
-
-export function unsignedOption(fallback: UnsignedPolicy = "countersign"): Option {
-  return new Option("--unsigned <policy>", "what clients get for providers without a key")
-    .choices(UNSIGNED_POLICIES)
-    .default(fallback);
+  return withSettings(localCommand(parent, usage, description), "keepArchives", "githubTimeout");
 }
 
 export function reasonOption(): Option {

@@ -15,7 +15,7 @@ export async function fetchDocsOnce(
   const file = await currentIndex(workspace, options.signal);
   try {
     const counts = await fetchAllDocs(
-      { ports, isPrivate: ports.isPrivate, docs: createSqlDocsStore(database), index: async () => file.index },
+      { ports, docs: createSqlDocsStore(database), index: async () => file.index },
       sources,
       options,
     );

@@ -49,12 +49,12 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
   for (const { path, bytes, isThere } of files) {
     if (addressAt(path)) await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
     if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
-    await to.afterWrite(path);
+    to.afterWrite();
   }
   await switchOver();
   for (const { path, storedAs, bytes } of files) {
     if (!(await source.replace(storedAs, undefined, sha256(bytes)))) throw changed(path);
-    await from.afterWrite(path);
+    from.afterWrite();
     // Or a failure that the crawler remembers would go on naming it on the health page.
     const address = addressAt(path);
     if (address) await from.ports.crawlStore.put([{ address: formatAddress(address) }]);

@@ -1,5 +1,5 @@
 import type { PrivateSide } from "../registry/ports/private-side.ts";
-import { packagesOfNamespace } from "../registry/submissions/ownership.ts";
+import { packagesOfNamespace } from "../registry/tree/read-tree.ts";
 import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "./private-workspace.ts";
 import type { Workspace } from "./workspace.ts";
 

@@ -3,9 +3,8 @@ import { join } from "node:path";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
 import { belongsInPrivate } from "../registry/auth/placement.ts";
 import { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
-import { privateTreeView } from "../registry/auth/views.ts";
+import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";
-import { sharingProblems } from "../registry/status/crawl-problems.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
 
@@ -23,22 +22,17 @@ export function hasPrivateWorkspace(workspace: Workspace): boolean {
   return existsSync(foldersOf(workspace).data);
 }
 
-/** Makes it if there is none. */
-export async function openPrivateWorkspace(
-  workspace: Workspace,
-  namespaces: PrivateNamespaces = new PrivateNamespaces(accessPortsOf(workspace)),
-): Promise<Workspace> {
-  const own = await openWorkspace({ ...foldersOf(workspace), create: true });
-  const tree = privateTreeView(own.ports.tree, workspace.ports.tree, namespaces);
-  const crawlStore = sharingProblems(own.ports.crawlStore, workspace.ports.crawlStore);
-  own.ports = { ...own.ports, tree, crawlStore, isPrivate: true };
-  return own;
+/** Makes it if there is none. Its ports are its own alone, without the public keys that `privatePorts` adds. */
+export function openPrivateWorkspace(workspace: Workspace): Promise<Workspace> {
+  const { clock, log } = workspace.ports;
+  return openWorkspace({ ...foldersOf(workspace), create: true, clock, log });
 }
 
 export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {
   const own = await openPrivateWorkspace(workspace);
+  const ports = privatePorts(own.ports, workspace.ports, new PrivateNamespaces(accessPortsOf(workspace)));
   try {
-    return await work(own);
+    return await work({ ...own, ports });
   } finally {
     own.close();
   }

@@ -4,7 +4,6 @@ import { userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { RegistryError } from "../registry/domain/errors.ts";
 import type { Ports } from "../registry/ports/ports.ts";
-import type { Tree } from "../registry/ports/tree.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
 import { createFileTree, type FileTree, type RootFolders } from "../registry/storage/node/file-tree.ts";
 import { nodeHasher } from "../registry/storage/node/hasher.ts";
@@ -14,6 +13,7 @@ import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
+import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { output } from "./output.ts";
 
 /** A data folder with its state, and the Node adapters over them. */
@@ -25,8 +25,8 @@ export interface Workspace {
   /** The tree without the hook on its writes. */
   files: FileTree;
   ports: Ports;
-  /** Replaceable, for a server that indexes its own writes at once. */
-  afterWrite(path: string): void | Promise<void>;
+  /** Tells a running server to look at the tree. A write through `ports` does that by itself. */
+  afterWrite(): void;
   close(): void;
 }
 
@@ -40,7 +40,7 @@ export interface GitHubOptions extends LocalOptions {
   githubTimeout?: number;
 }
 
-export interface WorkspaceOptions extends LocalOptions {
+export interface WorkspaceOptions extends LocalOptions, Partial<Pick<Ports, "clock" | "log">> {
   roots?: RootFolders;
   /** Makes the data folder if it is missing. */
   create?: boolean;
@@ -75,32 +75,18 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   const state = openStateFolder(resolve(options.state ?? join(dataFolder, ".registry")));
   const database = await openDatabase(state.database);
   const files = createFileTree(dataFolder, options.roots);
-  const tree: Tree = {
-    ...files,
-    async write(path, bytes, expectedStamp) {
-      const written = await files.write(path, bytes, expectedStamp);
-      if (written) await workspace.afterWrite(path);
-      return written;
-    },
+  const afterWrite = (): void => writeFileSync(state.changeMarker, randomUUID());
+  const { clock = Date, log = output } = options;
+  const ports: Ports = {
+    tree: withWriteHook(files, afterWrite),
+    blobs: createFileBlobs(state.blobs),
+    auditLog: createSqlAuditLog(database),
+    crawlStore: createSqlCrawlStore(database),
+    hasher: nodeHasher,
+    clock,
+    log,
   };
-  const workspace: Workspace = {
-    dataFolder,
-    state,
-    database,
-    files,
-    ports: {
-      tree,
-      blobs: createFileBlobs(state.blobs),
-      auditLog: createSqlAuditLog(database),
-      crawlStore: createSqlCrawlStore(database),
-      hasher: nodeHasher,
-      clock: Date,
-      log: output,
-    },
-    afterWrite: () => writeFileSync(state.changeMarker, randomUUID()),
-    close: database.close,
-  };
-  return workspace;
+  return { dataFolder, state, database, files, ports, afterWrite, close: database.close };
 }
 
 export async function inWorkspace<T>(

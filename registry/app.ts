@@ -1,44 +1,123 @@
-import { Hono } from "hono";
-import type { Source } from "../crawler/sources/source.ts";
-import { webhookRoutes } from "../crawler/webhooks.ts";
-import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog/catalog.ts";
-import { DISCOVERY_PATH, discoveryDocument } from "./catalog/documents.ts";
-import { moduleRoutes } from "./catalog/module-routes.ts";
-import { providerRoutes } from "./catalog/provider-routes.ts";
-import { RegistryError } from "./domain/errors.ts";
-import type { AppContext } from "./http/app-context.ts";
-import { errorResponse, publicError } from "./http/errors.ts";
-import { fileRoutes } from "./http/files.ts";
-import { operationRoutes } from "./status/probe-routes.ts";
-import { statusRoutes } from "./status/status-api.ts";
+import { docsBudgetOf } from "../crawler/settings.ts";
+import { actionsIssuerOf, gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
+import { createSources } from "../crawler/sources/index.ts";
+import type { Sources } from "../crawler/sources/source.ts";
+import { Guard } from "./auth/guard.ts";
+import { type PartitionSources, Partitions } from "./auth/partitions.ts";
+import { PrivateNamespaces } from "./auth/private-namespaces.ts";
+import { accessSettingsOf } from "./auth/settings.ts";
+import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
+import { type Countersigner, openCountersigner } from "./domain/pgp/countersigning.ts";
+import { packagePath } from "./domain/tree-paths.ts";
+import { Engine, type EngineSource } from "./engine/engine.ts";
+import { AnswerCache, type AnswerCacheOptions } from "./http/answer-cache.ts";
+import type { Metric } from "./http/metrics.ts";
+import { answerFromUpstream } from "./mirror/fall-back.ts";
+import { Mirror, type MirrorSettings } from "./mirror/mirror.ts";
+import { mirrorSettingsOf } from "./mirror/settings.ts";
+import type { AccessStore } from "./ports/access-store.ts";
+import type { AuthorStores } from "./ports/author-stores.ts";
+import type { MirrorStores } from "./ports/mirror-stores.ts";
+import type { Outbound } from "./ports/outbound.ts";
+import type { Uploads } from "./ports/uploads.ts";
+import { Router } from "./router.ts";
+import type { RegistrySettings } from "./settings.ts";
+import { probeRoutes } from "./status/probe-routes.ts";
+import { submissionPolicyOf } from "./submissions/settings.ts";
+import type { Gzip } from "./web/compression.ts";
+/** All that differs between Node, a Worker and a test. */
+export interface Adapters extends PartitionSources {
+  accessStore: AccessStore;
+  authorStores: AuthorStores;
+  uploads: Uploads;
+  mirrorStores: MirrorStores;
+  outbound: Outbound;
+  engineSource?: EngineSource;
+  /** The armored private key that the settings name, or else the registry's own. */
+  signingKey(): Promise<string>;
+  answerCache: Pick<AnswerCacheOptions, "byteLength" | "gzip" | "maxBytes">;
+  gzipPage?: Gzip;
+  runtimeMetrics?(): Metric[];
+  /** Set where work that one request started ends with it, so that no other request may wait for that work. */
+  isolatesRequests?: boolean;
+}
 
-/** The protocols and the API. An entry point may mount more on the result. */
-export function createApp(app: AppContext, sources: readonly Source[] = []): Hono {
-  const routes = new Hono({ strict: false });
-  routes.use(async (context, next) => {
-    const start = performance.now();
-    await next();
-    app.requestMetrics.record(context.req.path, context.res.status, performance.now() - start);
-  });
-  routes.onError(async (error, context) => {
-    const refuse = (cause: unknown): Response => errorResponse(publicError(cause, context, app.ports.log));
-    const isMissing = error instanceof RegistryError && error.code === "not-found";
-    return (isMissing && (await app.whenMissing?.(context).catch(refuse))) || refuse(error);
-  });
-  routes.notFound(({ req }) =>
-    req.method !== "GET" && req.method !== "HEAD" && req.path.startsWith("/v1/")
-      ? errorResponse(new RegistryError("method-not-allowed", "The protocols are read-only. Use GET."), {
-          allow: "GET, HEAD",
-        })
-      : errorResponse(new RegistryError("not-found", `There is no such route. Clients start at ${DISCOVERY_PATH}.`)),
-  );
+/** The parts that the routes and the background jobs are built from. */
+export interface RegistryParts {
+  adapters: Adapters;
+  settings: RegistrySettings;
+  partitions: Partitions;
+  sources: Sources;
+  guard: Guard;
+  answers: AnswerCache;
+  mirror(): Mirror;
+  engine: Engine;
+}
 
-  routes.get(DISCOVERY_PATH, (context) => app.answers.respond(context, async () => discoveryDocument(app.baseUrl)));
-  routes.route(PROVIDERS_PATH, providerRoutes(app));
-  routes.route(MODULES_PATH, moduleRoutes(app));
-  routes.route(FILES_PATH, fileRoutes(app));
-  routes.route("/api/v1", statusRoutes(app));
-  routes.route("/webhooks", webhookRoutes(app.ports, sources));
-  routes.route("/", operationRoutes(app));
-  return routes;
+export interface Registry extends RegistryParts {
+  router: Router;
+}
+
+/** Apart from the rest, since `gc` needs them alone. */
+export function createMirrors(
+  { public: { ports }, mirrorStores: stores, outbound, engineSource: source, isolatesRequests }: Adapters,
+  settings: RegistrySettings,
+  privacy: Pick<MirrorSettings, "isPrivate" | "hasPrivatePackage">,
+): Pick<RegistryParts, "mirror" | "engine"> {
+  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound };
+  // A mirror shares each fetch among those who wait for it.
+  const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);
+  const shared = isolatesRequests ? undefined : newMirror();
+  const { minAge } = mirrorSettings.policy;
+  return {
+    mirror: () => shared ?? newMirror(),
+    engine: new Engine(ports, stores.engine, { source, fingerprint: settings.engineFingerprint, minAge }),
+  };
+}
+
+/** Builds the whole app. It reads no store and asks no host until a request or a job needs to. */
+export function createRegistry(adapters: Adapters, settings: RegistrySettings): Registry {
+  const { ports } = adapters.public;
+  const accessPorts = { ...ports, store: adapters.accessStore };
+  const gitHub = gitHubSettingsOf(settings);
+  const access = accessSettingsOf(settings, { ...gitHub, actionsIssuer: actionsIssuerOf(gitHub) }, ports.log);
+  submissionPolicyOf(settings);
+
+  let countersigner: Countersigner | undefined;
+  const namespaces = new PrivateNamespaces(accessPorts);
+  const partitions = new Partitions(adapters, namespaces, {
+    baseUrl: access.publicUrl,
+    policy: settings.unsigned,
+    docsBudget: docsBudgetOf(settings),
+    async countersigner() {
+      countersigner ??= await openCountersigner(await adapters.signingKey());
+      return countersigner;
+    },
+  });
+
+  const parts: RegistryParts = {
+    adapters,
+    settings,
+    partitions,
+    sources: createSources(settings, ports.log),
+    guard: new Guard(accessPorts, access, partitions),
+    answers: new AnswerCache({
+      ...adapters.answerCache,
+      hasher: ports.hasher,
+      revision: () => adapters.public.revision() + namespaces.revision,
+    }),
+    ...createMirrors(adapters, settings, {
+      isPrivate: (namespace) => namespaces.has(namespace),
+      hasPrivatePackage: async (address) =>
+        (await (await partitions.private())?.ports.tree.read(packagePath(address))) !== undefined,
+    }),
+  };
+  const fallback: Fallback = (...request) => answerFromUpstream(partitions.public, parts.mirror(), ...request);
+  const router = new Router({
+    ...parts,
+    gzipPage: adapters.gzipPage,
+    fastRoutes: [...protocolRoutes(fallback, access.signInIssuers.length > 0), ...probeRoutes(adapters.runtimeMetrics)],
+    loadRoutes: async () => (await import("./routes.ts")).featureRoutes(parts),
+  });
+  return { ...parts, router };
 }

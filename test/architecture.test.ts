@@ -80,30 +80,11 @@ function sourcesIn(...folders: string[]) {
     .map((path) => [path, readFileSync(join(ROOT, path), "utf8")]);
 }
 
-/** Imports that still point up. */
-const REMAINING = [
-  "registry/auth/access.ts imports registry/docs/site-sources.ts",
-  "registry/auth/access.ts imports registry/engine/release-names.ts",
-  "registry/auth/signed-links.ts imports registry/mirror/paths.ts",
-  "registry/auth/subject.ts imports registry/mirror/paths.ts",
-  "registry/http/app-context.ts imports registry/catalog/catalog.ts",
-  "registry/http/app-context.ts imports registry/status/registry-metrics.ts",
-  "registry/http/request-metrics.ts imports registry/status/registry-metrics.ts",
-  "registry/mirror/routes.ts imports registry/engine/engine.ts",
-  "registry/mirror/routes.ts imports registry/engine/release-names.ts",
-  "registry/ports/code-host.ts imports registry/auth/permissions.ts",
-  "registry/ports/sign-in.ts imports registry/auth/caller.ts",
-  "registry/ports/sign-in.ts imports registry/auth/permissions.ts",
-  "registry/auth/sign-in/login-routes.ts imports registry/submissions/session-cookie.ts",
-  "registry/submissions/pages/routes.ts imports registry/openapi.ts",
-  "node/server/mirror.ts imports cli/mirror-options.ts",
-];
-
 test("imports point down, and the core uses no Node API", () => {
   const sources = sourcesIn("registry", "crawler", "node", "cli", "worker");
   expect(sources.length).toBeGreaterThan(100);
   const violations = sources.flatMap(([path, source]) => violationsIn(path, source));
-  expect(violations.filter((violation) => !REMAINING.includes(violation))).toEqual([]);
+  expect(violations).toEqual([]);
 });
 
 test("the demo, the benchmark, the trial and the test kit import nothing from the tests", () => {

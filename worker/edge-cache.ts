@@ -1,8 +1,8 @@
 import type { ExecutionContext } from "@cloudflare/workers-types";
 import { FILES_PATH } from "../registry/catalog/catalog.ts";
-import { isDependabot } from "../registry/catalog/module-routes.ts";
+import { isDependabot } from "../registry/catalog/documents.ts";
 import { MIB } from "../registry/domain/limits.ts";
-import { CACHE_CONTROL } from "../registry/http/answer-cache.ts";
+import { CACHE_CONTROL } from "../registry/http/answer.ts";
 
 /** The copy for the cache is held in memory until the client has read its own. */
 const LARGEST_CACHED = 8 * MIB;

@@ -26,7 +26,8 @@ export function createHandlers(share: Share): Handlers {
         return await isolateOf(env).fetch(request, context);
       } catch (error) {
         log.error(`The registry cannot start: ${messageOf(error)}`);
-        const reason = error instanceof RegistryError ? error.message : "Try again; its log has the cause.";
+        const reason =
+          error instanceof RegistryError ? `${error.message} Then deploy again.` : "Try again; its log has the cause.";
         return errorResponse(new RegistryError("not-ready", `The registry cannot start. ${reason}`));
       }
     },

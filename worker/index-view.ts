@@ -2,7 +2,6 @@ import { RegistryError } from "../registry/domain/errors.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { IndexReader, TreeIndex } from "../registry/ports/tree-index.ts";
 import { type IndexState, indexState } from "../registry/storage/cloudflare/d1-index.ts";
-import { rememberingIndex } from "../registry/tree/remembering-index.ts";
 import { treeReader } from "../registry/tree/tree-reader.ts";
 import type { IndexedTree } from "./indexed-tree.ts";
 
@@ -12,18 +11,17 @@ const LOOK_EVERY = SECOND;
 /** What one isolate knows of an index. It holds values, never promises, which may not outlive their request. */
 export class IndexView {
   readonly #data: IndexedTree;
-  readonly #onChange: () => void;
+  /** Grows with every change that this isolate notices. */
+  revision = 0;
   #state: IndexState | undefined;
-  #reader: IndexReader | undefined;
   #lookedAt = 0;
   // Looks overlap, so each has a number: the last one started, the one in force, and the last before a write.
   #started = 0;
   #applied = 0;
   #outdated = 0;
 
-  constructor(data: IndexedTree, onChange: () => void) {
+  constructor(data: IndexedTree) {
     this.#data = data;
-    this.#onChange = onChange;
   }
 
   get isComplete(): boolean {
@@ -37,8 +35,7 @@ export class IndexView {
 
   /** Until the index is complete, the protocols are answered from the tree. */
   get reader(): IndexReader {
-    this.#reader ??= rememberingIndex(this.isComplete ? this.#data.index : treeReader(this.#data.tree));
-    return this.#reader;
+    return this.isComplete ? this.#data.index : treeReader(this.#data.tree);
   }
 
   async index(): Promise<TreeIndex> {
@@ -60,8 +57,8 @@ export class IndexView {
     if (number < this.#applied) return true;
     this.#applied = number;
     if (state.generation === this.generation && state.isComplete === this.isComplete) return true;
-    [this.#state, this.#reader] = [state, undefined];
-    this.#onChange();
+    this.#state = state;
+    this.revision++;
     return true;
   }
 }

@@ -2,12 +2,12 @@ import PQueue from "p-queue";
 import { AT_ONCE } from "../registry/admin/receive-files.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
-import type { Tree } from "../registry/ports/tree.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
 import { mappingPuts, withinD1Limits } from "../registry/storage/cloudflare/d1-index.ts";
 import type { ObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
+import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
@@ -48,15 +48,12 @@ export function indexedTree(
     onChange();
   }
 
-  const write: Tree["write"] = async (path, bytes, expectedStamp) => {
-    const written = await stored.write(path, bytes, expectedStamp);
-    if (!written) return false;
-    // The change is made, so it must reach the audit log. Making it again would write nothing, and so index nothing.
-    await refresh([path]).catch((error: unknown) => {
+  // The change is made, so it must reach the audit log. Making it again would write nothing, and so index nothing.
+  const tree = withWriteHook(stored, (path) =>
+    refresh([path]).catch((error: unknown) => {
       log.error(`${path} will be indexed later: ${messageOf(error)}`, { path });
       return refreshLater(path);
-    });
-    return true;
-  };
-  return { tree: { ...stored, write }, index, driver, refresh };
+    }),
+  );
+  return { tree, index, driver, refresh };
 }

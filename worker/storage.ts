@@ -3,13 +3,12 @@ import { announcingRequests } from "../crawler/schedule/queue.ts";
 import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
 import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
-import { privateTreeView } from "../registry/auth/views.ts";
+import { privatePorts } from "../registry/auth/views.ts";
 import { chunksOf } from "../registry/domain/lists.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ObjectStore } from "../registry/ports/object-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { SweepLedger } from "../registry/ports/sweep-ledger.ts";
-import { sharingProblems } from "../registry/status/crawl-problems.ts";
 import { createD1Driver } from "../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
 import { createR2Store } from "../registry/storage/cloudflare/r2-store.ts";
@@ -84,7 +83,5 @@ export function openPrivateStorage(
 ): Storage {
   const own = openStorage({ ...env, STATE: database, INDEX: database }, onChange, budget, true);
   const shared = openStorage(env, onChange, budget).ports;
-  const tree = privateTreeView(own.ports.tree, shared.tree, namespaces);
-  const crawlStore = sharingProblems(own.ports.crawlStore, shared.crawlStore);
-  return { ...own, ports: { ...own.ports, tree, crawlStore, isPrivate: true } };
+  return { ...own, ports: privatePorts(own.ports, shared, namespaces) };
 }

@@ -4,9 +4,10 @@ import type { ImportOptions } from "../../node/bundle/import-bundle.ts";
 import type { RegistryFlag } from "../../node/bundle/registries.ts";
 import { output } from "../../node/output.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
+import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
 import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
-import { fingerprintOption, LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
-import { baseUrl, localCommand, platform } from "../options.ts";
+import { FINGERPRINT } from "../../registry/engine/settings.ts";
+import { baseUrl, localCommand, parserOf, platform, repeatable } from "../options.ts";
 
 function registry(text: string): RegistryFlag {
   return /^https?:\/\//i.test(text) ? { url: baseUrl(text) } : parseUpstream(text);
@@ -33,7 +34,7 @@ async function importFile(file: string, flags: ImportOptions): Promise<void> {
 
 function engineFingerprintOption(): Option {
   return new Option("--engine-fingerprint <hex>", "the key that must have signed the engine")
-    .argParser(fingerprintOption)
+    .argParser(parserOf(FINGERPRINT))
     .default(OPENTOFU_FINGERPRINT, "OpenTofu's");
 }
 

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
 import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS, type Way } from "../../registry/client/client-config.ts";
 import { type Host, parseUpstream } from "../../registry/domain/host.ts";
-import { LIST_SEPARATOR, repeatable } from "../mirror-options.ts";
-import { baseUrl } from "../options.ts";
+import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
+import { baseUrl, repeatable } from "../options.ts";
 
 export function clientConfigCommand(program: Command): void {
   program

@@ -1,13 +1,12 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import type { LocalOptions } from "../../node/workspace.ts";
-import { inWorkspace } from "../../node/workspace.ts";
+import { inWorkspace, type LocalOptions } from "../../node/workspace.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
-import { type SourceFlags, sourceOptions } from "../mirror-options.ts";
-import { localCommand } from "../options.ts";
+import { type RegistrySettings, settingsOf } from "../../registry/settings.ts";
+import { localCommand, withSettings } from "../options.ts";
 
-async function gc(flags: LocalOptions & SourceFlags & { dryRun?: boolean }): Promise<void> {
+async function gc(flags: Partial<RegistrySettings> & LocalOptions & { dryRun?: boolean }): Promise<void> {
   const { cacheSize: cap, dryRun } = flags;
   if (cap === undefined) {
     throw new RegistryError(
@@ -15,9 +14,9 @@ async function gc(flags: LocalOptions & SourceFlags & { dryRun?: boolean }): Pro
       "Say how much may stay, with --cache-size: 20GiB, say, or 0 for as little as is safe.",
     );
   }
-  const { createNodeMirror } = await import("../../node/server/mirror.ts");
-  const { before, after, removed, spared } = await inWorkspace(flags, async (workspace) =>
-    (await createNodeMirror(workspace, flags)).collectGarbage({ cap, dryRun }),
+  const { collectMirrorGarbage } = await import("../../node/server/collect-garbage.ts");
+  const { before, after, removed, spared } = await inWorkspace(flags, (workspace) =>
+    collectMirrorGarbage(workspace, settingsOf(process.env, flags), { cap, dryRun }),
   );
   const verb = dryRun ? "Would remove" : "Removed";
   for (const file of removed) output.info(`${verb} ${file.name} (${describeBytes(file.size)}).`, { removed: file });
@@ -31,7 +30,8 @@ async function gc(flags: LocalOptions & SourceFlags & { dryRun?: boolean }): Pro
 }
 
 export function gcCommand(program: Command): void {
-  sourceOptions(localCommand(program, "gc", "remove the least used archives that their upstreams still offer"))
+  const command = localCommand(program, "gc", "remove the least used archives that their upstreams still offer");
+  withSettings(command, "upstream", "upstreamOrigin", "engine", "cacheSize")
     .option("--dry-run", "only report")
     .action(gc);
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { GenerateFlags } from "../../node/export/generate.ts";
 import { output } from "../../node/output.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import { baseUrl, localCommand, unsignedOption } from "../options.ts";
+import { baseUrl, localCommand, settingOption } from "../options.ts";
 
 export async function runGenerate(flags: GenerateFlags): Promise<void> {
   const { generateSite } = await import("../../node/export/generate.ts");
@@ -18,7 +18,7 @@ export async function runGenerate(flags: GenerateFlags): Promise<void> {
 
 export function withExportFlags(command: Command, unsigned?: UnsignedPolicy): Command {
   return command
-    .addOption(unsignedOption(unsigned))
+    .addOption(settingOption("unsigned", unsigned))
     .option("--signing-key <file>", "the armored private key to countersign with")
     .option("--public-url <url>", "where the site will be served (default: links relative to the host)", baseUrl);
 }

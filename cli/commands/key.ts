@@ -12,8 +12,7 @@ import type { KeyDecision } from "../../registry/domain/namespace-file.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { formatScope, parseScope } from "../../registry/keys/key-scope.ts";
 import type { KeyReport } from "../../registry/keys/register-key.ts";
-import { originOption } from "../mirror-options.ts";
-import { localCommand, reasonOption } from "../options.ts";
+import { localCommand, reasonOption, settingOption } from "../options.ts";
 
 type ScopeFlags = { namespace: string; provider?: string };
 
@@ -85,7 +84,7 @@ export function keyCommand(program: Command): void {
   localCommand(key, "import <address>", "show and register the keys that another registry serves for a provider")
     .requiredOption("--from <host[=url]>", "that registry, such as registry.opentofu.org", parseUpstream)
     .option("--version <version>", "the version whose keys to take (default: the latest)", parseVersion)
-    .addOption(originOption())
+    .addOption(settingOption("upstreamOrigin"))
     .option("--dry-run", "only show them")
     .action(importKeys);
   localCommand(key, "list", "show the registered keys and their states")

@@ -7,7 +7,7 @@ import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
 import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
-import { localCommand, unsignedOption } from "../options.ts";
+import { localCommand, settingOption } from "../options.ts";
 
 function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): string {
   const details = [expires && `expiry ${expires.slice(0, 10)}`, reason, path].filter(Boolean).join(", ");
@@ -87,7 +87,7 @@ export function statusCommand(program: Command): void {
     "status [address]",
     "say how the registry is doing, or why each tag of a package is or is not listed",
   )
-    .addOption(unsignedOption())
+    .addOption(settingOption("unsigned"))
     .option("--json", "print JSON, as on a pipe")
     .action(status);
 }

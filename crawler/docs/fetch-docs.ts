@@ -1,22 +1,20 @@
 import { attemptDocs } from "../../registry/docs/attempt-docs.ts";
 import { storeKeptDocs } from "../../registry/docs/kept-docs.ts";
 import { storeDocs } from "../../registry/docs/read-source.ts";
-import type { SiteSources } from "../../registry/docs/site-sources.ts";
 import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { isUploaded } from "../../registry/domain/package-file.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
+import type { Partition } from "../../registry/ports/partition.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { originOf } from "../locate.ts";
 import { isFailure } from "../sources/errors.ts";
-import type { Sessions } from "../sources/session.ts";
-import { openSessions, spentBy } from "../sources/session.ts";
-import type { Sources } from "../sources/source.ts";
-import { deadlineOf } from "../sources/source.ts";
+import { openSessions, type Sessions, spentBy } from "../sources/session.ts";
+import { deadlineOf, type Sources } from "../sources/source.ts";
 
-export type DocsSources = Pick<SiteSources, "ports" | "docs" | "index" | "isPrivate">;
+export type DocsSources = Pick<Partition, "ports" | "docs" | "index">;
 
 async function readDocs(
   site: DocsSources,
@@ -45,7 +43,7 @@ async function readDocs(
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
     storeDocs(blobs, address, { archive, ref, signal });
   // Without the token: that spends none of the quota that listing needs, and can publish no private text.
-  return client.archive(origin.name, target, store, { anonymously: !site.isPrivate });
+  return client.archive(origin.name, target, store, { anonymously: !site.ports.isPrivate });
 }
 
 /**
@@ -62,7 +60,7 @@ export async function fetchDocs(
   const [address, earlier] = [addressOf(key.address), await site.docs.get(key)];
   const isDue = (earlier?.retryAt ?? 0) <= clock.now() && !(await wholeManifest(blobs, earlier?.manifest));
   if (!address || !isDue) return void (await site.docs.dropRequest(key));
-  const sessions = openSessions(sources, signal, { readsPrivate: site.isPrivate });
+  const sessions = openSessions(sources, signal, { readsPrivate: site.ports.isPrivate });
   return attemptDocs(site, {
     key,
     earlier,

@@ -1,12 +1,13 @@
-import type { SiteSources } from "../../registry/docs/site-sources.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { DAY } from "../../registry/domain/time.ts";
+import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { DocsKey } from "../../registry/ports/docs-store.ts";
+import type { Partition } from "../../registry/ports/partition.ts";
 import { followTree, refreshEntry } from "../../registry/search/follow-tree.ts";
 import type { Sources } from "../sources/source.ts";
 
 /** What a reader waits for comes first, but may take only half the budget: the rest is for newest versions. */
-async function nextWanted({ docs, ports, search, docsBudget }: SiteSources): Promise<DocsKey | undefined> {
+async function nextWanted({ docs, ports, search, docsBudget }: Partition): Promise<DocsKey | undefined> {
   if (docsBudget === 0) return undefined;
   const now = ports.clock.now();
   const [asked] = await docs.requests(1);
@@ -19,7 +20,7 @@ async function nextWanted({ docs, ports, search, docsBudget }: SiteSources): Pro
 }
 
 /** Fetches the docs of one version, if any are wanted and the day's budget allows. Returns whether it did. */
-export async function fetchNextDocs(site: SiteSources, sources: Sources, signal: AbortSignal): Promise<boolean> {
+export async function fetchNextDocs(site: Partition, sources: Sources, signal: AbortSignal): Promise<boolean> {
   const key = await nextWanted(site);
   if (!key) return false;
   const { fetchDocs } = await import("./fetch-docs.ts");
@@ -32,9 +33,18 @@ export async function fetchNextDocs(site: SiteSources, sources: Sources, signal:
  * once that is current, and if `sources` are given, one version's docs. Returns whether to call it again.
  */
 export async function updateSite(
-  site: SiteSources,
+  site: Partition,
   { sources, signal }: { sources?: Sources; signal: AbortSignal },
 ): Promise<boolean> {
   if ((await followTree(site)) !== "idle") return true;
   return sources !== undefined && fetchNextDocs(site, sources, signal);
+}
+
+export function docsJob(partition: Partition, sources: Sources): BackgroundJob {
+  return {
+    failure: "Docs could not be fetched",
+    restAfterFailure: MINUTE,
+    isLowPriority: true,
+    step: async (signal) => ((await fetchNextDocs(partition, sources, signal)) ? SECOND / 4 : SECOND / 2),
+  };
 }

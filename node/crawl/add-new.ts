@@ -55,7 +55,7 @@ export function addNewPackage(
     const location = fileIn(folder, address);
     rmSync(location, { force: true });
     removeEmptyFolders(dirname(location), folder);
-    await workspace.afterWrite(packagePath(address));
+    workspace.afterWrite();
     await recordChanges(ports, commandActor(), formatAddress(address), [
       { action: "package-removed", detail: "It could not be added." },
     ]);

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { Catalog } from "../../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import { type ExportOptions, exportSite } from "../../registry/export/export-site.ts";
 import { NGINX_CONFIG_NAME } from "../../registry/export/nginx-config.ts";
+import type { Catalog } from "../../registry/ports/partition.ts";
 import { SITE_PRIVATE_FOLDER } from "../../registry/ports/site.ts";
 import type { IndexFile } from "../../registry/storage/node/index-file.ts";
 import { SiteFolder } from "../../registry/storage/node/site-folder.ts";

@@ -2,6 +2,7 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 
 const DRAIN_LIMIT = 25 * SECOND;
 /** How long a drain waits for a first request. Browsers and proxies open connections that they may never use. */
@@ -18,12 +19,16 @@ export interface ListenOptions {
 
 export interface Listening {
   url: string;
+  jobs: BackgroundJob[];
   /** Stops accepting, and waits for the requests under way. */
   drain(): Promise<void>;
 }
 
-async function serverFor({ tlsCert, tlsKey }: ListenOptions, listener: RequestListener): Promise<Server> {
-  if (!tlsCert && !tlsKey) return createServer(listener);
+async function serverFor(
+  { tlsCert, tlsKey }: ListenOptions,
+  listener: RequestListener,
+): Promise<[Server, ...BackgroundJob[]]> {
+  if (!tlsCert && !tlsKey) return [createServer(listener)];
   if (!tlsCert || !tlsKey) throw new RegistryError("invalid-input", "Give both --tls-cert and --tls-key, or neither.");
   return (await import("./tls-server.ts")).createTlsServer(tlsCert, tlsKey, listener);
 }
@@ -50,7 +55,7 @@ function cannotListen({ host, port }: ListenOptions, code: string | undefined): 
 
 export async function listen(options: ListenOptions, listener: RequestListener): Promise<Listening> {
   const { host, port } = options;
-  const server = await serverFor(options, listener);
+  const [server, ...jobs] = await serverFor(options, listener);
   const sockets = openSocketsOf(server);
   server.keepAliveTimeout = KEEP_ALIVE;
   await new Promise<void>((resolve, reject) => {
@@ -60,6 +65,7 @@ export async function listen(options: ListenOptions, listener: RequestListener):
   const shownHost = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
   return {
     url: `${options.tlsCert ? "https" : "http"}://${shownHost}:${(server.address() as AddressInfo).port}`,
+    jobs,
     async drain() {
       const start = performance.now();
       const sweeper = setInterval(() => {

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../registry/domain/errors.ts";
-import { SECOND, sleep } from "../../registry/domain/time.ts";
+import { SECOND } from "../../registry/domain/time.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { IndexReader, TreeIndex } from "../../registry/ports/tree-index.ts";
 import { deleteIndexFile } from "../../registry/storage/node/derived-file.ts";
 import { stampOf } from "../../registry/storage/node/fs-helpers.ts";
@@ -23,15 +23,16 @@ const REST_FACTOR = { routine: 12, hinted: 2 };
  */
 export class LiveIndex {
   readonly #workspace: Workspace;
-  readonly #onChange: () => void;
+  /** Grows with every change that this process notices. */
+  revision = 0;
   #file: IndexFile | undefined;
   #opening: Promise<IndexFile> | undefined;
   #generation = -1;
   #scanCost = 0;
+  #lastScan = { hints: "", at: Date.now() };
 
-  constructor(workspace: Workspace, onChange: () => void) {
+  constructor(workspace: Workspace) {
     this.#workspace = workspace;
-    this.#onChange = onChange;
   }
 
   /** Undefined while the index is being built. */
@@ -47,7 +48,7 @@ export class LiveIndex {
     this.#opening ??= currentIndex(this.#workspace, signal).then(
       (file) => {
         this.#file = file;
-        this.#onChange();
+        this.revision++;
         return file;
       },
       (error: unknown) => {
@@ -69,48 +70,36 @@ export class LiveIndex {
     };
   }
 
-  /** Indexes one of this process's own writes. */
-  async refresh(path: string): Promise<void> {
-    await refreshPaths({ ...this.#workspace.ports, index: await this.ready() }, [path]);
-    this.#onChange();
+  /** Indexes this process's own writes. */
+  async refresh(paths: readonly string[]): Promise<void> {
+    await refreshPaths({ ...this.#workspace.ports, index: await this.ready() }, paths);
+    this.revision++;
   }
 
-  /** Follows the tree until the signal aborts. */
-  async follow(signal: AbortSignal): Promise<void> {
-    let [hints, scannedAt] = ["", Date.now()];
-    let lastError: string | undefined;
-    while (
-      await sleep(TICK, signal).then(
-        () => true,
-        () => false,
-      )
-    ) {
-      try {
-        if (this.#file?.isLost()) this.#discard();
-        const file = await this.#open(signal);
-        const newHints = this.#hints();
-        const rest =
-          newHints === hints
-            ? Math.max(LEAST_REST, REST_FACTOR.routine * this.#scanCost)
-            : REST_FACTOR.hinted * this.#scanCost;
-        if (Date.now() - scannedAt >= rest) {
-          hints = newHints;
-          await this.#scan(file, signal);
-          scannedAt = Date.now();
-        }
-        // Another server, or the `index` command, may share the file.
-        const generation = await file.index.generation();
-        if (generation !== this.#generation) this.#onChange();
-        this.#generation = generation;
-        lastError = undefined;
-      } catch (error) {
-        const complaint = messageOf(error);
-        if (!signal.aborted && complaint !== lastError)
-          this.#workspace.ports.log.error(`The index could not be updated: ${complaint}`);
-        lastError = complaint;
+  /** Follows the tree. */
+  readonly job: BackgroundJob = {
+    failure: "The index could not be updated",
+    restAfterFailure: TICK,
+    step: async (signal) => {
+      if (this.#file?.isLost()) this.#discard();
+      const file = await this.#open(signal);
+      const hints = this.#hints();
+      const rest =
+        hints === this.#lastScan.hints
+          ? Math.max(LEAST_REST, REST_FACTOR.routine * this.#scanCost)
+          : REST_FACTOR.hinted * this.#scanCost;
+      if (Date.now() - this.#lastScan.at >= rest) {
+        this.#lastScan.hints = hints;
+        await this.#scan(file, signal);
+        this.#lastScan.at = Date.now();
       }
-    }
-  }
+      // Another server, or the `index` command, may share the file.
+      const generation = await file.index.generation();
+      if (generation !== this.#generation) this.revision++;
+      this.#generation = generation;
+      return TICK;
+    },
+  };
 
   close(): void {
     this.#file?.close();
@@ -130,7 +119,7 @@ export class LiveIndex {
   async #scan(file: IndexFile, signal: AbortSignal): Promise<void> {
     let updated = 0;
     const onProgress = (progress: { updated: number }): void => {
-      if (progress.updated > updated) this.#onChange();
+      if (progress.updated > updated) this.revision++;
       updated = progress.updated;
     };
     const result = await scanTree(this.#workspace, file, { signal, onProgress });
@@ -158,6 +147,6 @@ export class LiveIndex {
     this.#file?.close();
     deleteIndexFile(this.#workspace.state.index);
     [this.#file, this.#opening] = [undefined, undefined];
-    this.#onChange();
+    this.revision++;
   }
 }

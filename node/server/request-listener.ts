@@ -1,11 +1,11 @@
 import { type IncomingMessage, type RequestListener, type ServerResponse, STATUS_CODES } from "node:http";
 import { getRequestListener, RequestError } from "@hono/node-server";
-import { type Fetch, type FrontDoor, isForTheDoor } from "../../registry/auth/front-door.ts";
-import { isDependabot } from "../../registry/catalog/module-routes.ts";
+import type { Registry } from "../../registry/app.ts";
+import { isDependabot } from "../../registry/catalog/documents.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { matchesEtag, notModifiedHeaders } from "../../registry/http/answer.ts";
-import type { AppContext } from "../../registry/http/app-context.ts";
 import { ERROR_HEADERS, errorBody, publicError } from "../../registry/http/errors.ts";
+import type { Router } from "../../registry/router.ts";
 
 /** Hono's adapter lets through hosts that `URL` throws on, and credentials that `Request` throws on. */
 function requireValidUrl({ url }: Request): void {
@@ -21,39 +21,41 @@ function discardRest(request: IncomingMessage): void {
  * Answers from the cache before a Request is even built, as an edge cache would. The rest goes to the app.
  * Whatever is thrown costs only its own request.
  */
-export function requestListener(door: FrontDoor, { answers, requestMetrics, ports }: AppContext): RequestListener {
+export function requestListener({ router, guard, answers, partitions }: Registry): RequestListener {
   function fail(thrown: unknown, { method = "", url = "" }: IncomingMessage, response: ServerResponse): void {
     const error =
       thrown instanceof RequestError
         ? new RegistryError("invalid-input", "The request's URL or its Host header is malformed.")
-        : publicError(thrown, { req: { method, path: url.replace(/^\w+:\/\/[^/]*|\?.*/g, "") } }, ports.log);
+        : publicError(
+            thrown,
+            { req: { method, path: url.replace(/^\w+:\/\/[^/]*|\?.*/g, "") } },
+            partitions.public.ports.log,
+          );
     if (response.headersSent) response.destroy();
     else response.writeHead(error.status, STATUS_CODES[error.status], ERROR_HEADERS).end(errorBody(error));
   }
 
-  function listenerFor(fetch: Fetch): RequestListener {
-    const checked: Fetch = (request, environment) => {
-      requireValidUrl(request);
-      return fetch(request, environment);
-    };
-    return (request, response) => {
-      const errorHandler = (error: unknown): void => fail(error, request, response);
-      if (request.method !== "GET") response.once("finish", () => discardRest(request));
-      // A listener for each request, since the adapter does not tell its error handler which one failed.
-      getRequestListener(checked, { errorHandler })(request, response).catch(errorHandler);
-    };
-  }
-  const [toDoor, toApp] = [listenerFor(door.fetch), listenerFor(door.app)];
+  const checkedFetch: Router["fetch"] = (request, environment) => {
+    requireValidUrl(request);
+    return router.fetch(request, environment);
+  };
+
+  const toRouter: RequestListener = (request, response) => {
+    const errorHandler = (error: unknown): void => fail(error, request, response);
+    if (request.method !== "GET") response.once("finish", () => discardRest(request));
+    // A listener for each request, since the adapter does not tell its error handler which one failed.
+    getRequestListener(checkedFetch, { errorHandler })(request, response).catch(errorHandler);
+  };
 
   const respond: RequestListener = (request, response) => {
     const start = performance.now();
     const { url = "", method, headers } = request;
-    if (!door.isAnonymous(headers.authorization, headers.cookie)) return toDoor(request, response);
-    const answer = method === "GET" ? answers.find(url, headers["accept-encoding"]) : undefined;
-    if (!answer || isDependabot(headers["user-agent"])) return (isForTheDoor(url) ? toDoor : toApp)(request, response);
+    const isShared = method === "GET" && guard.isAnonymous(headers.authorization, headers.cookie);
+    const answer = isShared ? answers.find(url, headers["accept-encoding"]) : undefined;
+    if (!answer || isDependabot(headers["user-agent"])) return toRouter(request, response);
     if (matchesEtag(headers["if-none-match"], answer.etag)) response.writeHead(304, notModifiedHeaders(answer)).end();
     else response.writeHead(200, answer.headers).end(answer.body);
-    requestMetrics.record(url, response.statusCode, performance.now() - start);
+    router.metrics.public.record(url, response.statusCode, performance.now() - start);
   };
   return (request, response) => {
     try {

@@ -2,13 +2,14 @@ import type { RequestListener, Server } from "node:http";
 import { createServer } from "node:https";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import { output } from "../output.ts";
 import { readTextFile } from "../read-input.ts";
 
 const LOOK_EVERY = 2 * SECOND;
 
-/** An HTTPS server that takes up a renewed certificate by itself. */
-export function createTlsServer(certFile: string, keyFile: string, listener: RequestListener): Server {
+/** An HTTPS server, and the job that takes up a renewed certificate. */
+export function createTlsServer(certFile: string, keyFile: string, listener: RequestListener): [Server, BackgroundJob] {
   const server = createServer(listener);
   let inUse = "";
   function load(): boolean {
@@ -29,15 +30,9 @@ export function createTlsServer(certFile: string, keyFile: string, listener: Req
   }
   load();
 
-  let lastError: string | undefined;
-  const timer = setInterval(() => {
-    try {
-      if (load()) output.info("The new TLS certificate is in use.");
-      lastError = undefined;
-    } catch (error) {
-      if (messageOf(error) !== lastError) output.warn(`${messageOf(error)} The earlier ones stay in use.`);
-      lastError = messageOf(error);
-    }
-  }, LOOK_EVERY).unref();
-  return server.on("close", () => clearInterval(timer));
+  const step = async (): Promise<number> => {
+    if (load()) output.info("The new TLS certificate is in use.");
+    return LOOK_EVERY;
+  };
+  return [server, { failure: "The earlier TLS files stay in use", restAfterFailure: LOOK_EVERY, step }];
 }

@@ -53,7 +53,7 @@ export function localEndpoint(workspace: Workspace): Endpoint {
       const rejected = await replaceFiles(files, bundle);
       const replaced = bundle.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
       await auditLog.append(copyEvents(replaced, commandActor(), isoTime(clock.now())));
-      if (replaced[0]) await workspace.afterWrite(replaced[0].path);
+      if (replaced[0]) workspace.afterWrite();
       return rejected;
     },
     keptSizes: (hashes) => Promise.all(hashes.map(async (hash) => (await blobs.sizeOf(hash)) ?? null)),

@@ -1,131 +1,196 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import PQueue from "p-queue";
-import * as z from "zod";
-import { validInput } from "../auth/access-ports.ts";
-import { RegistryError } from "../domain/errors.ts";
-import { parseJson } from "../domain/json-file.ts";
+import { z } from "zod";
 import { MIB } from "../domain/limits.ts";
 import { isoTime } from "../domain/time.ts";
-import type { AppContext } from "../http/app-context.ts";
 import { blobResponse } from "../http/files.ts";
-import { readBody, streamBody } from "../http/request-body.ts";
-import type { Gatekeeper } from "../ports/access.ts";
-import type { Blobs } from "../ports/blobs.ts";
-import type { TreeFiles } from "../ports/tree-files.ts";
+import { param } from "../http/params.ts";
+import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
+import { type Operation, principalOf, type Route, route } from "../http/route.ts";
+import type { Partition } from "../ports/partition.ts";
 import { registryStatus } from "../status/registry-status.ts";
-import type { SelfService } from "../submissions/self-service.ts";
-import { submissionView } from "../submissions/submission-view.ts";
+import type { AuthorPorts } from "../submissions/author-ports.ts";
+import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
+import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
 import {
   ADMIN_PATH,
-  type BundledFile,
+  filePageSchema,
   hashListSchema,
   LARGEST_BUNDLE,
   packBundle,
   pathListSchema,
   unpackBundle,
+  writtenSchema,
 } from "./file-bundle.ts";
 import { AT_ONCE, copyEvents, fillBundle, joinedBlobs, keepVerified, replaceFiles } from "./receive-files.ts";
 
 const MOST_LISTED = 1000;
+const BYTES = "application/octet-stream";
+const BUNDLE = "A line of JSON that lists each file's `path`, `size` and the hash it `replaces`, then their bytes.";
 
-export const logQuerySchema = z.object({
+const logQuerySchema = z.object({
   subject: z.string().toLowerCase().optional(),
   before: z.coerce.number().int().positive().optional(),
   limit: z.coerce.number().int().min(1).max(MOST_LISTED).default(50),
 });
-export const rejectionSchema = z.object({ reason: z.string().trim().min(1).max(500) });
+const rejectionSchema = z.object({ reason: z.string().trim().min(1).max(500) });
 
-export interface AdminContext extends Pick<Gatekeeper, "requireAdmin"> {
-  files: TreeFiles;
-  /** Brings the index up to date with files that were just replaced. */
-  afterReplace(files: readonly BundledFile[]): Promise<void>;
-  /** Where the parts of a large file wait to be joined. */
-  parts: Blobs;
-  afterJoin?(): Promise<void>;
-  selfService?: SelfService;
-}
-
-type AdminApi = Hono<{ Variables: { actor: string } }>;
-
-async function bodyIn<T>(context: Context, schema: z.ZodType<T>, what: string): Promise<T> {
-  return validInput(schema, parseJson(await readBody(context, MIB)), what);
-}
-
-function addTreeRoutes(routes: AdminApi, { ports }: AppContext, admin: AdminContext): void {
-  routes.get("/tree", async (context) => context.json(await admin.files.page(context.req.query("cursor"))));
-  routes.post("/tree/read", async (context) => {
-    const bundle = packBundle(await fillBundle(admin.files, await bodyIn(context, pathListSchema, "list of paths")));
-    return context.body(bundle, 200, { "content-type": "application/octet-stream" });
-  });
-  routes.post("/tree/write", async (context) => {
-    const files = unpackBundle(await readBody(context, LARGEST_BUNDLE));
-    const rejected = await replaceFiles(admin.files, files);
-    const replaced = files.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
-    await ports.auditLog.append(copyEvents(replaced, context.var.actor, isoTime(ports.clock.now())));
-    if (replaced.length > 0) await admin.afterReplace(replaced);
-    return context.json({ rejected });
+/** `work` returns what to send as JSON, a whole response, or nothing for 204. */
+function adminRoute(
+  request: `${Route["method"]} /${string}`,
+  api: Operation,
+  work: (context: Context, partition: Partition, actor: string) => Promise<unknown>,
+): Route {
+  const full = request.replace(" ", ` ${ADMIN_PATH}`) as typeof request;
+  return route(full, { target: "registry", permission: "admin", isPartitioned: true, api }, async (context, call) => {
+    const result = await work(context, call.partition, principalOf(call).actor);
+    return result instanceof Response ? result : result ? context.json(result) : context.body(null, 204);
   });
 }
 
-function addFileRoutes(routes: AdminApi, blobs: Blobs, admin: AdminContext): void {
-  routes.post("/files/sizes", async (context) => {
-    const hashes = await bodyIn(context, hashListSchema, "list of hashes");
-    const sizes = await new PQueue({ concurrency: AT_ONCE }).addAll(hashes.map((hash) => () => blobs.sizeOf(hash)));
-    return context.json(sizes.map((size) => size ?? null));
-  });
-  routes.get("/files/:sha256", (context) => blobResponse(context, blobs, context.req.param("sha256"), "no-store"));
-  for (const [name, store] of Object.entries({ files: blobs, parts: admin.parts })) {
-    routes.put(`/${name}/:sha256`, async (context) => {
-      await keepVerified(store, context.req.param("sha256"), streamBody(context));
-      return context.body(null, 204);
-    });
-  }
-  routes.post("/files/:sha256/join", async (context) => {
-    const [sha256, parts] = [context.req.param("sha256"), await bodyIn(context, hashListSchema, "list of hashes")];
-    if ((await blobs.sizeOf(sha256)) === undefined) await keepVerified(blobs, sha256, joinedBlobs(admin.parts, parts));
-    await admin.afterJoin?.();
-    return context.body(null, 204);
-  });
-}
+const treeRoutes = [
+  adminRoute(
+    "GET /tree",
+    {
+      id: "listTree",
+      summary: "A page of the tree's files, with their hashes",
+      query: z.object({ cursor: z.string().optional() }),
+      answers: { 200: ["The last page has no cursor.", filePageSchema] },
+    },
+    ({ req }, { files }) => files.page(req.query("cursor")),
+  ),
+  adminRoute(
+    "POST /tree/read",
+    {
+      id: "readTree",
+      summary: "Read as many of these files as fill a bundle",
+      json: pathListSchema,
+      answers: { 200: [BUNDLE, BYTES] },
+    },
+    async (context, { files }) => {
+      const bundle = packBundle(await fillBundle(files, await readJson(context, pathListSchema, MIB)));
+      return context.body(bundle, 200, { "content-type": BYTES });
+    },
+  ),
+  adminRoute(
+    "POST /tree/write",
+    {
+      id: "writeTree",
+      summary: "Write the files of a bundle, and remove those with no size",
+      file: BYTES,
+      answers: { 200: ["The files that were not written, and why.", writtenSchema] },
+    },
+    async (context, { ports, files, refresh }, actor) => {
+      const sent = unpackBundle(await readBody(context, LARGEST_BUNDLE));
+      const rejected = await replaceFiles(files, sent);
+      const replaced = sent.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
+      await ports.auditLog.append(copyEvents(replaced, actor, isoTime(ports.clock.now())));
+      if (replaced.length > 0) await refresh(replaced.map(({ path }) => path));
+      return { rejected };
+    },
+  ),
+];
 
-function addReviewRoutes(routes: AdminApi, { selfService }: AdminContext): void {
-  function service(): SelfService {
-    if (selfService) return selfService;
-    throw new RegistryError("not-found", "Submissions are off, since sign-in is not configured.");
-  }
+const fileRoutes = [
+  adminRoute(
+    "POST /files/sizes",
+    {
+      id: "keptFileSizes",
+      summary: "Which kept files the registry has",
+      json: hashListSchema,
+      answers: { 200: ["Each one's size, or null.", z.array(z.number().nullable())] },
+    },
+    async (context, { ports }) => {
+      const hashes = await readJson(context, hashListSchema, MIB);
+      return new PQueue({ concurrency: AT_ONCE }).addAll(
+        hashes.map((hash) => async () => (await ports.blobs.sizeOf(hash)) ?? null),
+      );
+    },
+  ),
+  adminRoute(
+    "GET /files/:sha256",
+    { id: "readKeptFile", summary: "Read a kept file", answers: { 200: ["The file.", BYTES] } },
+    (context, { ports }) => blobResponse(context, ports.blobs, param(context, "sha256"), "no-store"),
+  ),
+  adminRoute(
+    "PUT /files/:sha256",
+    { id: "keepFile", summary: "Store a kept file", file: BYTES },
+    (context, { ports }) => keepVerified(ports.blobs, param(context, "sha256"), streamBody(context)),
+  ),
+  adminRoute(
+    "PUT /parts/:sha256",
+    { id: "keepPart", summary: "Upload a part of a large kept file", file: BYTES },
+    (context, { parts }) => keepVerified(parts, param(context, "sha256"), streamBody(context)),
+  ),
+  adminRoute(
+    "POST /files/:sha256/join",
+    { id: "joinParts", summary: "Store a kept file from its parts", json: hashListSchema },
+    async (context, { ports: { blobs }, parts, afterJoin }) => {
+      const [sha256, hashes] = [param(context, "sha256"), await readJson(context, hashListSchema, MIB)];
+      if ((await blobs.sizeOf(sha256)) === undefined) await keepVerified(blobs, sha256, joinedBlobs(parts, hashes));
+      await afterJoin?.();
+    },
+  ),
+];
+
+function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
+  const off = submissions ? undefined : "Submissions are off, since sign-in is not configured.";
+  const service = submissions as AuthorPorts;
   const idOf = ({ req }: Context): number => validInput(z.coerce.number().int(), req.param("id"), "submission number");
-  const review = () => import("../submissions/review-submission.ts");
-  routes.get("/submissions", async (context) => {
-    const waiting = await service().submissions.find({ state: "pending" }, MOST_LISTED);
-    return context.json({ submissions: waiting.toReversed().map(submissionView) });
-  });
-  routes.post("/submissions/:id/approve", async (context) => {
-    await (await review()).approveSubmission(service(), idOf(context), context.var.actor);
-    return context.body(null, 204);
-  });
-  routes.post("/submissions/:id/reject", async (context) => {
-    const { reason } = await bodyIn(context, rejectionSchema, "rejection");
-    await (await review()).rejectSubmission(service(), idOf(context), { actor: context.var.actor, reason });
-    return context.body(null, 204);
-  });
+  return [
+    adminRoute(
+      "GET /submissions",
+      {
+        id: "waitingSubmissions",
+        summary: "The submissions that wait for approval, oldest first",
+        answers: { 200: ["As `submissions list` prints them.", z.object({ submissions: z.array(submissionSchema) })] },
+      },
+      async () => {
+        const waiting = await service.submissions.find({ state: "pending" }, MOST_LISTED);
+        return { submissions: waiting.toReversed().map(submissionView) };
+      },
+    ),
+    adminRoute(
+      "POST /submissions/:id/approve",
+      { id: "approveSubmission", summary: "List a submitted repository, and crawl it" },
+      async (context, _, actor) => {
+        await approveSubmission(service, idOf(context), actor);
+      },
+    ),
+    adminRoute(
+      "POST /submissions/:id/reject",
+      { id: "rejectSubmission", summary: "Turn a submission down", json: rejectionSchema },
+      async (context, _, actor) => {
+        await rejectSubmission(service, idOf(context), { actor, ...(await readJson(context, rejectionSchema)) });
+      },
+    ),
+  ].map((review) => ({ ...review, off, isPartitioned: undefined }));
 }
 
-/** What `sync` talks to, and what an operator with no shell on the server needs besides. Mount it at `/`. */
-export function adminRoutes(app: AppContext, admin: AdminContext): Hono {
-  const routes: AdminApi = new Hono();
-  routes.use(async (context, next) => {
-    context.set("actor", (await admin.requireAdmin(context.req.raw)).actor);
-    context.header("cache-control", "no-store");
-    await next();
-  });
-  routes.get("/status", async (context) =>
-    context.json(await registryStatus({ ...app.ports, index: await app.index() })),
-  );
-  routes.get("/log", async (context) =>
-    context.json({ events: await app.ports.auditLog.read(validInput(logQuerySchema, context.req.query(), "query")) }),
-  );
-  addTreeRoutes(routes, app, admin);
-  addFileRoutes(routes, app.ports.blobs, admin);
-  addReviewRoutes(routes, admin);
-  return new Hono().route(ADMIN_PATH, routes);
+/** What `sync` talks to, and what an operator with no shell on the server needs besides. */
+export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
+  return [
+    adminRoute(
+      "GET /status",
+      {
+        id: "registryStatus",
+        summary: "Totals, the last sweep, and what needs attention",
+        answers: { 200: ["As `status --json` prints it.", z.looseObject({})] },
+      },
+      async (_, { ports, index }) => registryStatus({ ...ports, index: await index() }),
+    ),
+    adminRoute(
+      "GET /log",
+      {
+        id: "auditLog",
+        summary: "Who changed what, newest first",
+        query: logQuerySchema,
+        answers: { 200: ["As `log` prints them.", z.object({ events: z.array(z.looseObject({})) })] },
+      },
+      async (context, { ports }) => ({ events: await ports.auditLog.read(readQuery(context, logQuerySchema)) }),
+    ),
+    ...treeRoutes,
+    ...fileRoutes,
+    ...reviewRoutes(submissions),
+  ];
 }

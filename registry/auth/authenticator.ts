@@ -1,12 +1,12 @@
-import { EVERYTHING, type Principal } from "../domain/access/grants.ts";
+import { EVERYTHING, type Principal, type Session } from "../domain/access/grants.ts";
 import { type Identity, isJobSource, type JobSource, type TrustRule } from "../domain/access/trust-rules.ts";
-import { quoted } from "../domain/errors.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
 import { HOUR, isoTime } from "../domain/time.ts";
 import type { CredentialContent, StoredCredential } from "../ports/access-store.ts";
 import type { AccessPorts } from "./access-ports.ts";
 import { jobIdentity } from "./job-identity.ts";
 import { badToken, claimedIssuer, OidcVerifier } from "./oidc.ts";
-import { isSameSecret } from "./sessions.ts";
+import { digestOf, isSameSecret, unseal } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
 import { TOKEN_PREFIX } from "./tokens.ts";
 import { grantsOf } from "./trust.ts";
@@ -17,16 +17,25 @@ const USE_NOTED_EVERY = HOUR;
 
 const ADMIN: Principal = { actor: "admin", grants: [{ scope: "admin", targets: [EVERYTHING] }], remedy: "" };
 
-/** A credential that is not meant for this registry, such as a proxy's. A public route ignores it. */
-export interface Foreign {
-  whyForeign: string;
+/** Why a request has no principal. */
+export interface Unidentified {
+  refusal: RegistryError;
+  /** Whether it sent a token of this registry's. Any other, such as a proxy's, is ignored where none is needed. */
+  isOwn?: boolean;
 }
 
-/** Turns credentials into principals. One of this registry's own that is not valid is refused, with the reason. */
+const unidentified = (why: string): Unidentified => ({ refusal: badToken(why) });
+
+function refusedAsOwn(error: unknown): Unidentified {
+  if (error instanceof RegistryError && error.code === "unauthenticated") return { refusal: error, isOwn: true };
+  throw error;
+}
+
+/** Turns credentials into principals. */
 export class Authenticator {
   readonly #ports: AccessPorts;
   readonly #settings: AccessSettings;
-  /** Only for issuers that a rule names, so a caller cannot make the registry ask any other host. */
+  /** Only for issuers that the operator named, so a caller cannot make the registry ask any other host. */
   readonly #verifiers = new Map<string, OidcVerifier>();
 
   constructor(ports: AccessPorts, settings: AccessSettings) {
@@ -34,15 +43,24 @@ export class Authenticator {
     this.#settings = settings;
   }
 
-  async bearer(secret: string): Promise<Principal | Foreign> {
-    const { adminToken } = this.#settings;
-    if (adminToken !== undefined && (await isSameSecret(secret, adminToken))) return ADMIN;
-    if (secret.startsWith(TOKEN_PREFIX)) return this.principalOf(await this.credential(secret, ["token", "login"]));
-    const issuer = claimedIssuer(secret);
-    if (issuer !== undefined) return this.#job(secret, issuer);
-    return {
-      whyForeign: `That token is not this registry's, which start with "${TOKEN_PREFIX}". A CI job sends its OIDC token, not CI_JOB_TOKEN or GITHUB_TOKEN.`,
-    };
+  /** A bearer token wins over the cookie. */
+  async identify({ bearer, cookie }: { bearer?: string; cookie?: string }): Promise<Principal | Unidentified> {
+    if (bearer !== undefined) return this.#bearer(bearer).catch(refusedAsOwn);
+    const found = cookie === undefined ? undefined : await this.#session(cookie).catch(refusedAsOwn);
+    if (found && "actor" in found) return found;
+    return unidentified(
+      "This needs a token. Run `tofu login`, or send one that `token create` made. `doctor HOST` shows where tofu looks for it.",
+    );
+  }
+
+  /** A GitHub Actions job needs no trust rule to act as an author. */
+  async actionsJob(token: string): Promise<Principal> {
+    if (claimedIssuer(token) === undefined) {
+      throw badToken(
+        "That is not an OIDC token. This registry takes no personal access token and no GITHUB_TOKEN: give the job `id-token: write`, and send the token that it then requests.",
+      );
+    }
+    return this.#job(token, "github-actions", this.#settings.actionsIssuer, []);
   }
 
   async credential(secret: string, kinds: readonly CredentialContent["kind"][]): Promise<StoredCredential> {
@@ -63,19 +81,46 @@ export class Authenticator {
     return credential;
   }
 
-  async principalOf({ name, content, expiresAt }: StoredCredential): Promise<Principal> {
-    if (content.kind !== "token") return { ...(await this.person(content.identity)), expiresAt };
-    return { actor: `token:${name}`, grants: [content.grant], expiresAt, remedy: "Use a token that may." };
-  }
-
   async person(identity: Identity): Promise<Principal> {
     // The operator may have changed the provider since, and the new one's groups are not the old one's.
     const isCurrent = this.#settings.signInIssuers.includes(identity.issuer);
     return {
       actor: identity.actor,
+      identity,
       grants: isCurrent ? await grantsOf(this.#ports, await this.#ports.store.rules(), identity) : [],
       remedy: "Ask the operator for a trust rule. If you have just joined a group, sign in again.",
     };
+  }
+
+  async #principalOf({ name, content, expiresAt }: StoredCredential): Promise<Principal> {
+    if (content.kind !== "token") return { ...(await this.person(content.identity)), expiresAt };
+    return { actor: `token:${name}`, grants: [content.grant], expiresAt, remedy: "Use a token that may." };
+  }
+
+  async #session(secret: string): Promise<Principal> {
+    const credential = await this.credential(secret, ["session", "token", "login"]);
+    const { content, hash } = credential;
+    const session: Session = { csrfToken: await digestOf(`csrf ${secret}`) };
+    if (content.kind === "session") {
+      session.signIn = hash;
+      session.hostToken = content.sealedHostToken && (await unseal(content.sealedHostToken, secret));
+    }
+    return { ...(await this.#principalOf(credential)), session };
+  }
+
+  async #bearer(secret: string): Promise<Principal | Unidentified> {
+    const { adminToken } = this.#settings;
+    if (adminToken !== undefined && (await isSameSecret(secret, adminToken))) return ADMIN;
+    if (secret.startsWith(TOKEN_PREFIX)) return this.#principalOf(await this.credential(secret, ["token", "login"]));
+    const issuer = claimedIssuer(secret);
+    if (issuer === undefined) {
+      return unidentified(
+        `That token is not this registry's, which start with "${TOKEN_PREFIX}". A CI job sends its OIDC token, not CI_JOB_TOKEN or GITHUB_TOKEN.`,
+      );
+    }
+    const rules = (await this.#ports.store.rules()).filter((rule) => this.#issuerOf(rule) === issuer);
+    if (rules[0]) return this.#job(secret, rules[0].source as JobSource, issuer, rules);
+    return unidentified(`No trust rule names the token's issuer, ${quoted(issuer)}. Ask the operator for one.`);
   }
 
   #issuerOf({ source, issuer }: TrustRule): string | undefined {
@@ -83,21 +128,18 @@ export class Authenticator {
     return issuer ?? (source === "gitlab-ci" ? GITLAB_ISSUER : this.#settings.actionsIssuer);
   }
 
-  async #job(token: string, issuer: string): Promise<Principal | Foreign> {
-    const rules = (await this.#ports.store.rules()).filter((rule) => this.#issuerOf(rule) === issuer);
-    if (!rules[0]) {
-      return { whyForeign: `No trust rule names the token's issuer, ${quoted(issuer)}. Ask the operator for one.` };
-    }
+  async #job(token: string, source: JobSource, issuer: string, rules: readonly TrustRule[]): Promise<Principal> {
     const audience = this.#settings.publicUrl;
     // A request's Host header is the caller's to choose, so it cannot be the audience.
     if (!audience) throw badToken("This registry takes OIDC tokens only once the operator has set its --public-url.");
     const verifier = this.#verifiers.get(issuer) ?? new OidcVerifier(issuer, audience, this.#ports.clock);
     this.#verifiers.set(issuer, verifier);
     const claims = await verifier.verify(token);
-    const identity = jobIdentity(rules[0].source as JobSource, issuer, claims);
+    const identity = jobIdentity(source, issuer, claims);
     const proposal = identity.isProposal ? " A pull or merge request's job only reads, by rules that name no ref." : "";
     return {
       actor: identity.actor,
+      identity,
       grants: await grantsOf(this.#ports, rules, identity),
       expiresAt: claims.exp && claims.exp * 1000,
       remedy: `The job runs on ${identity.ref}.${proposal} Ask the operator for a trust rule that matches it.`,

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import type { Identity } from "../domain/access/trust-rules.ts";
 import { MINUTE } from "../domain/time.ts";
-import { type AccessPorts, recordAccessChange, validInput } from "./access-ports.ts";
-import { digestOf } from "./sessions.ts";
+import { validInput } from "../http/request-body.ts";
+import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { digestOf } from "./secrets.ts";
 import { issueCredential } from "./tokens.ts";
 
 // The server's side of `tofu login`: RFC 6749's authorization code grant, with RFC 7636's PKCE.

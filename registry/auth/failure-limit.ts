@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from "../domain/time.ts";
+import { MINUTE } from "../domain/time.ts";
 import type { Clock } from "../ports/runtime.ts";
-import { RateLimitError } from "./rate-limit.ts";
+import { rateLimited } from "./rate-limit.ts";
 
 /** Failures in a minute. Stated in docs/limits.md. */
 export const FAILURE_LIMITS = {
@@ -30,7 +30,7 @@ export class FailureLimit {
     const window = this.#window;
     const { what, each, all } = this.#limits;
     if (window.all >= all || (window.each.get(who) ?? 0) >= each) {
-      throw new RateLimitError(`Too many ${what} have failed.`, Math.ceil((window.end - now) / SECOND));
+      throw rateLimited(`Too many ${what} have failed.`, window.end - now);
     }
     const count = (change: number): void => {
       window.all += change;

@@ -8,7 +8,7 @@ import { isSafeUrl } from "../domain/urls.ts";
 import type { IdentityProvider } from "../ports/identity-provider.ts";
 import type { Clock } from "../ports/runtime.ts";
 import { badToken, OidcVerifier } from "./oidc.ts";
-import { digestOf } from "./sessions.ts";
+import { digestOf } from "./secrets.ts";
 import type { OidcSettings } from "./settings.ts";
 
 const LISTING_TIMEOUT = 10 * SECOND;
@@ -130,13 +130,13 @@ export function oidcPeople(settings: OidcSettings, clock: Clock): IdentityProvid
       }
       // Some providers keep the groups or the address out of the ID token.
       if ((groupsIn(claims, groupsClaim) && claims.email) || !userInfo || !accessToken)
-        return identityOf(settings, claims);
+        return { identity: identityOf(settings, claims) };
       const more = await ask(userInfo, profile, { headers: { authorization: `Bearer ${accessToken}` } });
       // An address and the word that it is verified must come from the same place.
       const address = claims.email
         ? { email_verified: claims.email_verified }
         : { email_verified: more.email_verified };
-      return identityOf(settings, more.sub === claims.sub ? { ...more, ...claims, ...address } : claims);
+      return { identity: identityOf(settings, more.sub === claims.sub ? { ...more, ...claims, ...address } : claims) };
     },
   };
 }

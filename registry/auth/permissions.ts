@@ -7,179 +7,36 @@ import {
   type Scope,
   type Target,
 } from "../domain/access/grants.ts";
-import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { formatRepository, type RepositoryName } from "../domain/repository.ts";
-import { namespacePath } from "../domain/tree-paths.ts";
-import type { Caller, Job, KnownCaller } from "./caller.ts";
-
-// Every permission is decided here, from facts that the services gather. Nothing here asks anyone anything.
-
-export const SUBMISSION_MODES = ["open", "owners", "approval", "off"] as const;
-
-export interface SubmissionPolicy {
-  mode: (typeof SUBMISSION_MODES)[number];
-  /** The only owners under `owners`, and those who skip the queue under `approval`. */
-  owners: readonly Name[];
-}
-
-export interface HostedRepository extends RepositoryName {
-  id: number;
-  ownerId: number;
-  createdAt?: number;
-}
-
-/** An account's claim to a namespace. */
-export interface Claim {
-  namespace: Name;
-  accountId: number;
-  /** The accounts that the namespace is known to belong to. Undefined when nothing is recorded. */
-  recordedIds?: readonly number[];
-  /** Why a name on GitHub is not enough. Only the operator may learn this, since it can be a private matter. */
-  reservation?: "private-namespace" | "private-package" | "no-owner";
-}
-
-export type OrganisationRole = "owner" | "member" | "none";
-export type RepositoryRole = "admin" | "maintain" | "other";
-
-export type Action =
-  /** `claim` is absent where a recorded repository id has settled whose package it is. */
-  | { kind: "submit"; repository: HostedRepository; claim?: Claim; isListed: boolean }
-  | { kind: "crawl"; repository: HostedRepository; claim?: Claim }
-  | { kind: "manage-namespace-keys"; claim: Claim; role: OrganisationRole; isListed: boolean }
-  | {
-      kind: "manage-provider-keys";
-      repository: HostedRepository;
-      claim?: Claim;
-      role: RepositoryRole;
-      isListed: boolean;
-    };
-
-const forbidden = (message: string): RegistryError => new RegistryError("forbidden", message);
-
-const ORGANISATION_HINT = "If you are, the organisation must also let this registry's OAuth app see that.";
-
-export function requireKnown(caller: Caller): asserts caller is KnownCaller {
-  if (caller.kind !== "anonymous") return;
-  throw new RegistryError("unauthenticated", "Sign in with GitHub, or send a GitHub Actions job's OIDC token.");
-}
-
-function notTheirs({ namespace, accountId }: Claim): RegistryError {
-  return forbidden(
-    `The namespace ${namespace} is not known to belong to this GitHub account (id ${accountId}), and a name alone inherits nothing. If it is rightly yours, ask the operator to set owner_id in the namespace's file.`,
-  );
-}
-
-function requireRightfulClaim(claim: Claim): void {
-  if (claim.recordedIds && !claim.recordedIds.includes(claim.accountId)) throw notTheirs(claim);
-}
-
-/** An approval lists a repository. It never hands a namespace over, or puts a public package in a private one's place. */
-export function requireApprovable(claim: Claim): void {
-  const { namespace, accountId, recordedIds, reservation } = claim;
-  if (reservation === "private-namespace" || reservation === "private-package") {
-    const taken = reservation === "private-package" ? "A private package has that address" : `${namespace} is private`;
-    throw forbidden(`${taken}, so nothing public can be listed there. Reject this submission.`);
-  }
-  if (!reservation && (recordedIds?.includes(accountId) ?? true)) return;
-  throw forbidden(
-    `The namespace ${namespace} is in use, and is not known to belong to the repository's owner. If it does, set "owner_id": ${accountId} in ${namespacePath(namespace)} and approve again.`,
-  );
-}
-
-function requireOwnRepository(job: Job, repository: HostedRepository): void {
-  if (job.repositoryId === repository.id && job.ownerId === repository.ownerId) return;
-  throw forbidden(
-    `This token is for ${job.repository} (id ${job.repositoryId}), and a job acts only for its own repository. Run it in ${formatRepository(repository)} (id ${repository.id}).`,
-  );
-}
-
-function isTrustedOwner(owner: string, { mode, owners }: SubmissionPolicy): boolean {
-  return mode === "open" || owners.includes(owner.toLowerCase() as Name);
-}
-
-/** Otherwise keys would be a way to write to the tree without the operator's consent. */
-function requireWelcome(owner: string, isListed: boolean, policy: SubmissionPolicy): void {
-  if (isListed || isTrustedOwner(owner, policy)) return;
-  throw forbidden(
-    policy.mode === "approval"
-      ? "Keys are taken only for providers that are in this registry. Submit the repository, and add its key once it is approved."
-      : `This registry takes submissions from named owners only, and ${owner} is not one. Ask the operator.`,
-  );
-}
-
-/** Throws unless the caller may do this. "held" means that the operator must agree first. */
-export function authorize(caller: Caller, action: Action, policy: SubmissionPolicy): "allowed" | "held" {
-  requireKnown(caller);
-  if (policy.mode === "off") throw forbidden("This registry takes no submissions. Ask the operator.");
-  if (action.claim) requireRightfulClaim(action.claim);
-  if (caller.kind === "job" && "repository" in action) requireOwnRepository(caller, action.repository);
-  // A reserved name gets the answers of an unused one for as long as those are refusals.
-  const reserved = action.claim?.reservation ? action.claim : undefined;
-  const isListed = action.kind !== "crawl" && action.isListed && !reserved;
-
-  switch (action.kind) {
-    case "crawl":
-      break;
-    case "submit": {
-      const { owner } = action.repository;
-      if (policy.mode === "approval" && !isListed && !isTrustedOwner(owner, policy)) return "held";
-      requireWelcome(owner, isListed, policy);
-      return reserved ? "held" : "allowed";
-    }
-    case "manage-namespace-keys": {
-      const { namespace, accountId } = action.claim;
-      if (caller.kind === "job")
-        throw forbidden("A job may register a key for its own provider only. Name the provider.");
-      if (caller.id !== accountId && action.role !== "owner") {
-        throw forbidden(
-          action.role === "member"
-            ? `You are a member of ${namespace}, and only its owners manage keys for all of it. Name a provider that you maintain, or ask an owner.`
-            : `Only the user ${namespace}, or an owner of that organisation, manages its keys. ${ORGANISATION_HINT}`,
-        );
-      }
-      requireWelcome(namespace, isListed, policy);
-      break;
-    }
-    case "manage-provider-keys": {
-      // Such a job runs code, or on behalf of code, that nobody with access has accepted yet.
-      if (caller.kind === "job" && (caller.event.startsWith("pull_request") || caller.ref.startsWith("refs/pull/"))) {
-        throw forbidden("A pull request's job may not register a key. Do it in the job that publishes a tag.");
-      }
-      if (caller.kind === "user" && action.role === "other") {
-        throw forbidden(
-          `Only an admin or maintainer of ${formatRepository(action.repository)} manages its keys. ${ORGANISATION_HINT}`,
-        );
-      }
-      requireWelcome(action.repository.owner, isListed, policy);
-      break;
-    }
-  }
-  if (reserved) throw notTheirs(reserved);
-  return "allowed";
-}
-
-/** A retirement or revocation cannot be undone, so it takes a person. */
-export function requirePerson(caller: Caller): void {
-  requireKnown(caller);
-  if (caller.kind === "job") throw forbidden("A job may not retire or revoke a key. Sign in to do that.");
-}
+import type { AccessSettings } from "./settings.ts";
 
 /** Whether a credential reaches this far. It never depends on what exists, so a refusal reveals nothing. */
 export function permits(principal: Principal | undefined, scope: Scope, target: Target): boolean {
   return principal?.grants.some((grant) => covers(grant, scope, target)) ?? false;
 }
 
-export function requireScope(principal: Principal | undefined, scope: Scope, target: Target): Principal {
-  if (!principal) {
-    throw new RegistryError(
-      "unauthenticated",
-      `This needs a token with the scope "${scope}". Run \`tofu login\`, or get one from the operator's \`token create\`.`,
-    );
-  }
+export function requireScope(principal: Principal, scope: Scope, target: Target): Principal {
   if (permits(principal, scope, target)) return principal;
   const wanted = describeGrant({ scope, targets: [formatTarget(target)] });
-  const held = principal.grants.map(describeGrant).join("; ") || "do nothing here";
+  const granted = principal.grants.map(describeGrant).join("; ") || "do nothing here";
   const refusal = scope === "admin" && target === EVERYTHING ? "is no admin" : `may not ${wanted}`;
-  throw forbidden(`${principal.actor} ${refusal}. It may ${held}. ${principal.remedy}`);
+  throw new RegistryError("forbidden", `${principal.actor} ${refusal}. It may ${granted}. ${principal.remedy}`);
+}
+
+/** Whether a browser's session may act as an author's. The GitHub that it signed in at must still be the registry's. */
+export function isAuthor({ session, identity }: Principal, { signInIssuers }: AccessSettings): boolean {
+  return session?.hostToken !== undefined && signInIssuers.includes(identity?.issuer ?? "");
+}
+
+const GROUPS_NAMED = 20;
+
+/** Refuses a person whom no trust rule gives anything. */
+export function requireTrusted({ actor, grants, identity }: Principal): void {
+  if (grants.length > 0) return;
+  const groups = identity?.affiliations.filter(({ kind }) => kind === "group").map(({ name }) => name) ?? [];
+  const named = groups.slice(0, GROUPS_NAMED).join(", ") || "none";
+  throw new RegistryError(
+    "forbidden",
+    `No trust rule gives ${actor} access. The groups that their sign-in shows this registry: ${named}. Ask the operator for a rule.`,
+  );
 }

@@ -13,14 +13,14 @@ const REMEMBERED_FOR = 5 * SECOND;
 export class PrivateNamespaces {
   readonly #store: AccessStore;
   readonly #clock: Clock;
-  readonly #onChange: (() => void) | undefined;
+  /** Grows whenever the list is found to have changed. */
+  revision = 0;
   #names: ReadonlySet<Name> = new Set();
   #readAt = Number.NEGATIVE_INFINITY;
 
-  constructor({ store, clock }: Pick<AccessPorts, "store" | "clock">, onChange?: () => void) {
+  constructor({ store, clock }: Pick<AccessPorts, "store" | "clock">) {
     this.#store = store;
     this.#clock = clock;
-    this.#onChange = onChange;
   }
 
   async has(namespace: Name): Promise<boolean> {
@@ -32,7 +32,7 @@ export class PrivateNamespaces {
   async read(): Promise<ReadonlySet<Name>> {
     const [before, names] = [this.#names, await this.#store.privateNamespaces()];
     [this.#names, this.#readAt] = [new Set(names), this.#clock.now()];
-    if (names.length !== before.size || names.some((name) => !before.has(name))) this.#onChange?.();
+    if (names.length !== before.size || names.some((name) => !before.has(name))) this.revision++;
     return this.#names;
   }
 }

@@ -8,13 +8,9 @@ const WINDOW = 10 * MINUTE;
 /** Uses in one window. Stated in docs/limits.md. */
 export const RATES = { changes: 30, "sign-ins": 60 } as const;
 
-export class RateLimitError extends RegistryError {
-  readonly retryAfterSeconds: number;
-
-  constructor(limit: string, retryAfterSeconds: number) {
-    super("rate-limited", `${limit} Try again in ${retryAfterSeconds} seconds.`);
-    this.retryAfterSeconds = retryAfterSeconds;
-  }
+export function rateLimited(limit: string, milliseconds: number): RegistryError {
+  const retryAfter = Math.ceil(milliseconds / SECOND);
+  return new RegistryError("rate-limited", `${limit} Try again in ${retryAfter} seconds.`, { retryAfter });
 }
 
 export async function spendRate(
@@ -26,5 +22,5 @@ export async function spendRate(
   const windowEnd = (Math.floor(now / WINDOW) + 1) * WINDOW;
   if ((await rates.count(`${kind} ${spender}`, windowEnd, now)) <= RATES[kind]) return;
   const limit = `At most ${RATES[kind]} ${kind} are taken in ${WINDOW / MINUTE} minutes.`;
-  throw new RateLimitError(limit, Math.ceil((windowEnd - now) / SECOND));
+  throw rateLimited(limit, windowEnd - now);
 }

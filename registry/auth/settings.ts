@@ -1,11 +1,66 @@
 import { RegistryError } from "../domain/errors.ts";
+import type { SettingsOf, SettingsTable } from "../domain/settings.ts";
 import { DAY, MINUTE, parseDuration } from "../domain/time.ts";
 import { isSafeUrl } from "../domain/urls.ts";
-import type { OAuthClient } from "../ports/sign-in.ts";
-
-type Environment = Record<string, string | undefined>;
+import { BOOLEAN, text, type ValueType } from "../domain/value-types.ts";
+import type { OAuthClient } from "../ports/identity-provider.ts";
+import type { Log } from "../ports/runtime.ts";
 
 const SHORTEST_ADMIN_TOKEN = 16;
+
+const SAFE_URL: ValueType<string> = {
+  placeholder: "url",
+  expected: "an https URL",
+  parse: (url) => (isSafeUrl(url) ? url : undefined),
+};
+
+const LIFETIME: ValueType<number> = {
+  placeholder: "duration",
+  expected: "a duration from 1m to 365d",
+  parse(given) {
+    const lifetime = parseDuration(given) ?? 0;
+    return lifetime >= MINUTE && lifetime <= 365 * DAY ? lifetime : undefined;
+  },
+};
+
+export const ACCESS_SETTINGS = {
+  private: { type: BOOLEAN, help: "answer only callers who have permission" },
+  adminToken: {
+    type: text("secret"),
+    help: `a token with the scope admin, of ${SHORTEST_ADMIN_TOKEN} characters or more`,
+    hasFlag: false,
+  },
+  githubClientId: {
+    type: text("id"),
+    help: "a GitHub OAuth app, which turns on sign-in with GitHub and submissions",
+    hasFlag: false,
+  },
+  githubClientSecret: { type: text("secret"), help: "that app's secret", hasFlag: false },
+  oidcIssuer: { type: SAFE_URL, help: "an OpenID Connect provider at which people sign in", hasFlag: false },
+  oidcClientId: { type: text("id"), help: "this registry's client there", hasFlag: false },
+  oidcClientSecret: { type: text("secret"), help: "that client's secret, unless it is a public one", hasFlag: false },
+  oidcScopes: {
+    type: text("scope"),
+    help: "what to ask it for, besides openid",
+    default: "profile email",
+    separator: /[\s,]+/,
+    hasFlag: false,
+  },
+  oidcGroupsClaim: {
+    type: text("claim"),
+    help: "the claim that lists a person's groups",
+    default: "groups",
+    hasFlag: false,
+  },
+  actionsIssuer: {
+    type: SAFE_URL,
+    help: "who signs the tokens of GitHub Actions jobs (default: by GitHub's URL)",
+    hasFlag: false,
+  },
+  loginLifetime: { type: LIFETIME, help: "how long a token from `tofu login` lasts", default: "7d", hasFlag: false },
+} satisfies SettingsTable;
+
+type Given = SettingsOf<typeof ACCESS_SETTINGS> & { publicUrl?: string };
 
 export interface OidcSettings {
   issuer: string;
@@ -21,8 +76,7 @@ export interface AccessSettings {
   /** Without a final slash, or "" when it is not known. */
   publicUrl: string;
   adminToken?: string;
-  /** For the log: what was set and is not used. */
-  warning?: string;
+  cookieName: string;
   actionsIssuer: string;
   gitHubClient?: OAuthClient;
   oidc?: OidcSettings;
@@ -32,58 +86,56 @@ export interface AccessSettings {
   loginLifetime: number;
 }
 
-export interface Deployment {
-  isClosed: boolean;
-  publicUrl: string;
-  gitHub: { serverUrl: string; actionsIssuer: string };
-}
-
 const invalid = (message: string): RegistryError => new RegistryError("invalid-input", message);
 
-type Variables = (name: string) => string | undefined;
-
-function oidcFrom(variable: Variables): OidcSettings | undefined {
-  const [issuer, id, secret = ""] = ["OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET"].map(variable);
+function oidcOf({
+  oidcIssuer: issuer,
+  oidcClientId: id,
+  oidcClientSecret: secret = "",
+  ...given
+}: Given): OidcSettings | undefined {
   if (!issuer && !id && !secret) return undefined;
   if (!issuer || !id) throw invalid("Set both TOFU_REGISTRY_OIDC_ISSUER and TOFU_REGISTRY_OIDC_CLIENT_ID, or neither.");
-  if (!isSafeUrl(issuer)) throw invalid("TOFU_REGISTRY_OIDC_ISSUER must be an https URL.");
-  const scopes = new Set(["openid", ...(variable("OIDC_SCOPES") ?? "profile email").split(/[\s,]+/)]);
   return {
     issuer: issuer.replace(/\/\.well-known\/openid-configuration$/, ""),
     client: { id, secret },
-    scopes: [...scopes].join(" "),
-    groupsClaim: variable("OIDC_GROUPS_CLAIM") ?? "groups",
+    scopes: [...new Set(["openid", ...given.oidcScopes])].join(" "),
+    groupsClaim: given.oidcGroupsClaim,
   };
 }
 
-export function accessSettingsFrom(environment: Environment, deployment: Deployment): AccessSettings {
-  const { isClosed, publicUrl, gitHub } = deployment;
-  const variable: Variables = (name) => environment[`TOFU_REGISTRY_${name}`]?.trim() || undefined;
-  const [id, secret, adminToken] = ["GITHUB_CLIENT_ID", "GITHUB_CLIENT_SECRET", "ADMIN_TOKEN"].map(variable);
-  const gitHubClient = id && secret ? { id, secret } : undefined;
-  const oidc = oidcFrom(variable);
+/** Checks the settings that depend on each other. */
+export function accessSettingsOf(
+  given: Given,
+  gitHub: { serverUrl: string; actionsIssuer: string },
+  log: Log,
+): AccessSettings {
+  const { publicUrl = "", githubClientId: id, githubClientSecret: secret, adminToken } = given;
+  if (!id !== !secret)
+    throw invalid("Set both TOFU_REGISTRY_GITHUB_CLIENT_ID and TOFU_REGISTRY_GITHUB_CLIENT_SECRET, or neither.");
+  const [gitHubClient, oidc] = [id && secret ? { id, secret } : undefined, oidcOf(given)];
+  // A request's Host header is the caller's to choose, so it cannot be the way back from a provider.
   if ((gitHubClient || oidc) && !isSafeUrl(publicUrl)) {
     throw invalid(
       "Sign-in needs the registry's public URL, which must be https unless it is on localhost. Set --public-url or TOFU_REGISTRY_PUBLIC_URL.",
     );
   }
-  const loginLifetime = parseDuration(variable("LOGIN_LIFETIME") ?? "7d") ?? 0;
-  if (loginLifetime < MINUTE || loginLifetime > 365 * DAY) {
-    throw invalid("TOFU_REGISTRY_LOGIN_LIFETIME must be a duration from 1m to 365d.");
-  }
-  // One that can be guessed opens nothing.
   const isGuessable = adminToken !== undefined && adminToken.length < SHORTEST_ADMIN_TOKEN;
+  if (isGuessable) {
+    log.warn(
+      `TOFU_REGISTRY_ADMIN_TOKEN is ignored, since it has under ${SHORTEST_ADMIN_TOKEN} characters. Make one with \`openssl rand -hex 32\`.`,
+    );
+  }
   return {
-    isClosed,
+    isClosed: given.private === true,
     publicUrl,
     adminToken: isGuessable ? undefined : adminToken,
-    warning: isGuessable
-      ? `TOFU_REGISTRY_ADMIN_TOKEN is ignored, since it has under ${SHORTEST_ADMIN_TOKEN} characters. Make one with \`openssl rand -hex 32\`.`
-      : undefined,
-    actionsIssuer: variable("ACTIONS_ISSUER") ?? gitHub.actionsIssuer,
+    // The prefix keeps a neighbouring host from setting it.
+    cookieName: `${publicUrl.startsWith("https:") ? "__Host-" : ""}registry_access`,
+    actionsIssuer: given.actionsIssuer ?? gitHub.actionsIssuer,
     gitHubClient,
     oidc,
     signInIssuers: [...(gitHubClient ? [gitHub.serverUrl] : []), ...(oidc ? [oidc.issuer] : [])],
-    loginLifetime,
+    loginLifetime: given.loginLifetime,
   };
 }

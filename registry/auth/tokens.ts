@@ -2,16 +2,17 @@ import * as z from "zod";
 import { describeGrant, EVERYTHING, SCOPES, targetsSchema } from "../domain/access/grants.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { DAY, isoTime } from "../domain/time.ts";
+import { validInput } from "../http/request-body.ts";
 import type { CredentialContent, StoredCredential } from "../ports/access-store.ts";
 import type { Hasher } from "../ports/runtime.ts";
-import { type AccessPorts, recordAccessChange, validInput } from "./access-ports.ts";
-import { randomSecret } from "./sessions.ts";
+import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { randomSecret } from "./secrets.ts";
 
 /** It tells this registry's tokens from anyone else's, for us and for secret scanners. */
 export const TOKEN_PREFIX = "tfr_";
 const HASH_PREFIX = "sha256:";
 
-/** For this long an expired credential is refused as expired, not as unknown. */
+/** For this long an expired login is refused as expired, not as unknown. */
 const KEPT_AFTER_EXPIRY = 30 * DAY;
 const LONGEST_LIFETIME = 3650 * DAY;
 
@@ -48,17 +49,23 @@ export const tokenSummarySchema = z.object({
 
 export type TokenSummary = z.infer<typeof tokenSummarySchema>;
 
-/** Returns the secret. It holds 256 random bits, so a fast hash protects it as well as a slow one would. */
+/** It holds 256 random bits, so a fast hash protects it as well as a slow one would. */
+export function newSecret(): string {
+  return TOKEN_PREFIX + randomSecret();
+}
+
+/** Returns the secret. */
 export async function issueCredential(
   { store, clock, hasher }: AccessPorts,
   content: CredentialContent,
-  { name, lifetime }: { name?: string; lifetime?: number },
+  { name, lifetime, secret = newSecret() }: { name?: string; lifetime?: number; secret?: string },
 ): Promise<string> {
-  const secret = TOKEN_PREFIX + randomSecret();
   const [hash, createdAt] = [hasher.sha256(secret), clock.now()];
-  await store.pruneCredentials(createdAt - KEPT_AFTER_EXPIRY);
+  const { kind } = content;
+  // A named token stays until it is revoked.
+  if (kind !== "token") await store.pruneCredentials(kind, createdAt - (kind === "login" ? KEPT_AFTER_EXPIRY : 0));
   const expiresAt = lifetime === undefined ? undefined : Math.round(createdAt + lifetime);
-  const credential = { hash, name: name ?? `${content.kind}:${hash.slice(0, 12)}`, content, createdAt, expiresAt };
+  const credential = { hash, name: name ?? `${kind}:${hash.slice(0, 12)}`, content, createdAt, expiresAt };
   if (await store.addCredential(credential)) return secret;
   throw new RegistryError("conflict", `A token named ${name} exists. Revoke it first, or choose another name.`);
 }

@@ -8,7 +8,8 @@ import {
   type TrustRule,
 } from "../domain/access/trust-rules.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { type AccessPorts, recordAccessChange, validInput } from "./access-ports.ts";
+import { validInput } from "../http/request-body.ts";
+import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
 
 /** Every request of a job or a person reads them all. */
 const MOST_RULES = 2000;

@@ -5,15 +5,15 @@ import type { AccessPorts } from "./access-ports.ts";
 /** A download only has to start within this time. */
 export const LINK_LIFETIME = 15 * MINUTE;
 
-export type Side = "public" | "private";
+export type PartitionName = "public" | "private";
 
 /** A proxy may escape the path anew, as nginx does, and so `+` and `%2B` must be signed alike. */
-function signedText(side: Side, expires: number | string, path: string): Bytes {
+function signedText(partition: PartitionName, expires: number | string, path: string): Bytes {
   const plain = path.replace(/%(2B|40|7E)/gi, (escaped) => decodeURIComponent(escaped));
-  return encodeText(`${side}\n${expires}\n${plain}`);
+  return encodeText(`${partition}\n${expires}\n${plain}`);
 }
 
-/** Clients send no token for files, so the URL carries the permission: for one path, on one side, for a while. */
+/** Clients send no token for files, so the URL carries the permission: for one path, in one partition, for a while. */
 export class UrlSigner {
   readonly #ports: Pick<AccessPorts, "store" | "clock">;
   #key: Awaited<ReturnType<typeof crypto.subtle.importKey>> | undefined;
@@ -23,21 +23,21 @@ export class UrlSigner {
   }
 
   /** The query to add. Clients re-sort and re-encode it, so its values are plain and its order is not signed. */
-  async sign(side: Side, path: string): Promise<string> {
+  async sign(partition: PartitionName, path: string): Promise<string> {
     const expires = Math.floor((this.#ports.clock.now() + LINK_LIFETIME) / SECOND);
-    const mac = await crypto.subtle.sign("HMAC", await this.#open(), signedText(side, expires, path));
+    const mac = await crypto.subtle.sign("HMAC", await this.#open(), signedText(partition, expires, path));
     const hex = Array.from(new Uint8Array(mac), (byte) => byte.toString(16).padStart(2, "0")).join("");
     return `expires=${expires}&signature=${hex}`;
   }
 
   /** Undefined unless this registry signed it. */
-  async verify(path: string, query: URLSearchParams): Promise<Side | "expired" | undefined> {
+  async verify(path: string, query: URLSearchParams): Promise<PartitionName | "expired" | undefined> {
     const [expires, signature] = [query.get("expires") ?? "", query.get("signature") ?? ""];
     if (!/^\d{1,12}$/.test(expires) || !/^[0-9a-f]{64}$/.test(signature)) return undefined;
-    for (const side of ["private", "public"] as const) {
-      const signed = signedText(side, expires, path);
+    for (const partition of ["private", "public"] as const) {
+      const signed = signedText(partition, expires, path);
       if (!(await crypto.subtle.verify("HMAC", await this.#open(), fromHex(signature), signed))) continue;
-      return Number(expires) * SECOND > this.#ports.clock.now() ? side : "expired";
+      return Number(expires) * SECOND > this.#ports.clock.now() ? partition : "expired";
     }
     return undefined;
   }

@@ -2,6 +2,8 @@ import { type Name, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { formatJson } from "../domain/json-file.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
+import type { CrawlStore } from "../ports/crawl-store.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { readNamespace } from "../tree/read-tree.ts";
@@ -13,7 +15,7 @@ import type { PrivateNamespaces } from "./private-namespaces.ts";
 type Namespaces = Pick<PrivateNamespaces, "has">;
 
 /** The private tree as the services see it. Listing all of it shows only its own files. */
-export function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree {
+function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree {
   async function treeOf(path: string): Promise<Tree> {
     const owner = nameOf(/^keys\/[^/]+\/([^/]+)\//.exec(path)?.[1]);
     return owner && !(await namespaces.has(owner)) ? shared : own;
@@ -72,5 +74,26 @@ export function publicIndexView(index: IndexReader, namespaces: Namespaces): Ind
     release: async (address, version) =>
       (await namespaces.has(address.namespace)) ? undefined : index.release(address, version),
     module: async (address) => ((await namespaces.has(address.namespace)) ? undefined : index.module(address)),
+  };
+}
+
+/** The private partition's ports, over its own stores and the public partition's. */
+export function privatePorts(own: Ports, shared: Ports, namespaces: Namespaces): Ports {
+  const tree = privateTreeView(own.tree, shared.tree, namespaces);
+  return { ...own, tree, crawlStore: sharingProblems(own.crawlStore, shared.crawlStore), isPrivate: true };
+}
+
+/** The private partition's store, whose problems that name no package are repeated in the public one. */
+function sharingProblems(own: CrawlStore, shared: CrawlStore): CrawlStore {
+  return {
+    ...own,
+    async reportProblem(problem) {
+      if (problem.address === undefined) await shared.reportProblem({ ...problem, isPrivate: true });
+      return own.reportProblem(problem);
+    },
+    async clearProblem(task, of) {
+      if (of?.address === undefined) await shared.clearProblem(task, { isPrivate: true });
+      await own.clearProblem(task, of);
+    },
   };
 }

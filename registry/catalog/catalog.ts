@@ -1,20 +1,7 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptHash } from "../domain/package-file.ts";
-import type { Countersigner } from "../domain/pgp/countersigning.ts";
-import type { UnsignedPolicy } from "../domain/trust.ts";
-import type { Blobs } from "../ports/blobs.ts";
-import type { IndexReader } from "../ports/tree-index.ts";
-
-/** What the protocols are answered from. */
-export interface Catalog {
-  index: IndexReader;
-  blobs: Pick<Blobs, "sizeOf" | "open">;
-  policy: UnsignedPolicy;
-  countersigner(): Promise<Countersigner>;
-  /** The public URL without a final slash, or "" for links relative to the host. */
-  baseUrl: string;
-}
+import type { Catalog } from "../ports/partition.ts";
 
 export const PROVIDERS_PATH = "/v1/providers";
 export const MODULES_PATH = "/v1/modules";

@@ -1,9 +1,12 @@
+import type { Context } from "hono";
 import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { fromBase64 } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { latestOf } from "../domain/version.ts";
-import { type Document, jsonDocument } from "../http/answer.ts";
-import { type Catalog, MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
+import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
+import type { Call } from "../http/route.ts";
+import type { Catalog } from "../ports/partition.ts";
+import { MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
 import type { ProviderListing } from "./list-provider.ts";
 import type { ModuleListing } from "./resolve-module.ts";
 import { countersignature, countersignedChecksums, type ServedRelease } from "./resolve-provider.ts";
@@ -105,4 +108,21 @@ export function authorSignatureDocument({ record }: ServedRelease): Document {
   if (record.signature_base64)
     return { body: fromBase64(record.signature_base64), contentType: "application/octet-stream" };
   throw new RegistryError("not-found", "This signature is not served here. The download response says where it is.");
+}
+
+/** Dependabot accepts only 204 for a module download, so no cache may answer it. */
+export function isDependabot(userAgent: string | undefined): boolean {
+  return userAgent !== undefined && /dependabot/i.test(userAgent);
+}
+
+export async function sendModuleLocation(
+  { req }: Context,
+  locate: () => Promise<string>,
+  send: Call["cached"] = async (produce) => sendDocument(await produce()),
+): Promise<Response> {
+  if (!isDependabot(req.header("user-agent"))) return send(async () => moduleDownloadDocument(await locate()));
+  return new Response(null, {
+    status: 204,
+    headers: { "x-terraform-get": await locate(), "cache-control": "no-store" },
+  });
 }

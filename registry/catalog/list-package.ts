@@ -1,6 +1,6 @@
 import { type Address, whyUnaddressable } from "../domain/address.ts";
 import type { ServedStanding } from "../domain/trust.ts";
-import type { Catalog } from "./catalog.ts";
+import type { Catalog } from "../ports/partition.ts";
 import { listProvider } from "./list-provider.ts";
 import { listModule } from "./resolve-module.ts";
 

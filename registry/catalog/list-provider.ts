@@ -1,14 +1,13 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { aliasTarget, ownerOf } from "../domain/aliases.ts";
-import type { Bans } from "../domain/blacklist.ts";
-import { bannedVersions } from "../domain/blacklist.ts";
+import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { hasKeyFiles, type Keyring, keyringFor } from "../domain/keyring.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import type { ServedStanding } from "../domain/trust.ts";
+import type { Catalog } from "../ports/partition.ts";
 import type { IndexedProvider, IndexedVersion, IndexReader } from "../ports/tree-index.ts";
-import { type Catalog, nameVersions, unknownPackage } from "./catalog.ts";
-import type { Unlisted } from "./version-state.ts";
-import { isUnlisted, stateOf, withdrawalWarnings } from "./version-state.ts";
+import { nameVersions, unknownPackage } from "./catalog.ts";
+import { isUnlisted, stateOf, type Unlisted, withdrawalWarnings } from "./version-state.ts";
 
 export interface ResolvedProvider {
   /** The provider that answers for the address that was asked for. */

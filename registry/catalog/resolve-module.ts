@@ -1,16 +1,15 @@
 import type { ModuleAddress } from "../domain/address.ts";
-import type { Bans } from "../domain/blacklist.ts";
-import { bannedVersions } from "../domain/blacklist.ts";
+import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { quoted } from "../domain/errors.ts";
 import { isUploaded, type ModuleVersion } from "../domain/package-file.ts";
 import { lostUpload } from "../domain/publication.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { canonicalVersion, distinctVersions, withoutV } from "../domain/version.ts";
+import type { Catalog } from "../ports/partition.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
-import { type Catalog, keptFileUrl, unknownPackage, unknownVersion } from "./catalog.ts";
-import type { Unlisted } from "./version-state.ts";
-import { isUnlisted, stateOf, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
+import { keptFileUrl, unknownPackage, unknownVersion } from "./catalog.ts";
+import { isUnlisted, stateOf, type Unlisted, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
 
 export interface ModuleListing {
   source: string;

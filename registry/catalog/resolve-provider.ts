@@ -6,7 +6,8 @@ import { type ProviderVersion, platformOf, type Target, UPLOAD_SCHEME } from "..
 import { lostUpload } from "../domain/publication.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import { canonicalVersion } from "../domain/version.ts";
-import { type Catalog, keptFileUrl, PROVIDERS_PATH, unknownPackage, unknownVersion } from "./catalog.ts";
+import type { Catalog } from "../ports/partition.ts";
+import { keptFileUrl, PROVIDERS_PATH, unknownPackage, unknownVersion } from "./catalog.ts";
 import { resolveProvider } from "./list-provider.ts";
 import { isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
 

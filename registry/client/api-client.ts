@@ -36,7 +36,7 @@ export interface ApiClientOptions {
 }
 
 /** A method, a space and a path. */
-export type Route = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
+export type ApiRequest = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
 
 /** Bytes with their media type, or a value to send as JSON. */
 export type RequestBody = { bytes: Bytes; type?: string } | { json: unknown };
@@ -93,7 +93,7 @@ export class ApiClient {
   }
 
   /** For an answer that fits the schema, whatever its status: a refused upload is described like an accepted one. */
-  json<T>(route: Route, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
+  json<T>(route: ApiRequest, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
     return this.#request(route, body, async (response) => {
       const json = await readJsonBody(response);
       const parsed = schema.safeParse(json);
@@ -103,7 +103,7 @@ export class ApiClient {
   }
 
   /** For an answer with no content. */
-  send(route: Route, body?: RequestBody): Promise<void> {
+  send(route: ApiRequest, body?: RequestBody): Promise<void> {
     return this.#request(route, body, async (response) => {
       if (response.status !== 204) throw this.#failure(response, await readJsonBody(response));
     });
@@ -111,7 +111,7 @@ export class ApiClient {
 
   /** For an answer of bytes. If the connection breaks while `consume` runs, it runs again. */
   read<T>(
-    route: Route,
+    route: ApiRequest,
     consume: (content: ReadableStream<Uint8Array>) => T | Promise<T>,
     body?: RequestBody,
   ): Promise<T> {
@@ -121,7 +121,11 @@ export class ApiClient {
     });
   }
 
-  async #request<T>(route: Route, body: RequestBody | undefined, read: (response: Response) => Promise<T>): Promise<T> {
+  async #request<T>(
+    route: ApiRequest,
+    body: RequestBody | undefined,
+    read: (response: Response) => Promise<T>,
+  ): Promise<T> {
     const { tokens, explainFault, fetch: send = fetch, attempts = 1, timeout, signal } = this.#options;
     const [method, path] = route.split(" ");
     const url = new URL(this.#options.url + path);

@@ -2,8 +2,8 @@ import { type Deadline, withDeadline } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { DAY, MINUTE } from "../domain/time.ts";
 import type { DocsKey, DocsRecord } from "../ports/docs-store.ts";
+import type { Partition } from "../ports/partition.ts";
 import { noteDocsOutcome } from "./docs-problems.ts";
-import type { SiteSources } from "./site-sources.ts";
 
 const FIRST_RETRY = 5 * MINUTE;
 const LAST_RETRY = 30 * DAY;
@@ -25,10 +25,7 @@ function pauseAfter(failures: number): number {
 }
 
 /** Reads one version's docs within a deadline, and records how that went. */
-export async function attemptDocs(
-  site: Pick<SiteSources, "ports" | "docs">,
-  attempt: DocsAttempt,
-): Promise<DocsRecord> {
+export async function attemptDocs(site: Pick<Partition, "ports" | "docs">, attempt: DocsAttempt): Promise<DocsRecord> {
   const { key, earlier, milliseconds, signal } = attempt;
   const { clock, log } = site.ports;
   const failures = (earlier?.failures ?? 0) + 1;

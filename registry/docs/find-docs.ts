@@ -3,10 +3,10 @@ import { RegistryError } from "../domain/errors.ts";
 import { isUploaded, keptHash, type ModuleVersion } from "../domain/package-file.ts";
 import { MINUTE } from "../domain/time.ts";
 import { distinctVersions } from "../domain/version.ts";
+import type { Partition } from "../ports/partition.ts";
 import { attemptDocs } from "./attempt-docs.ts";
 import { storeKeptDocs } from "./kept-docs.ts";
 import type { DocsManifest } from "./model.ts";
-import type { SiteSources } from "./site-sources.ts";
 import { wholeManifest } from "./stored-docs.ts";
 
 const READER_WAITS = MINUTE;
@@ -19,14 +19,14 @@ export type FoundDocs =
   /** `waiting` will be fetched in the background, and `absent` only by `crawl --docs`. */
   | { state: "waiting" | "absent" };
 
-async function keptEntry(site: SiteSources, address: Address, version: string): Promise<ModuleVersion | undefined> {
+async function keptEntry(site: Partition, address: Address, version: string): Promise<ModuleVersion | undefined> {
   const module = address.kind === "module" ? await (await site.catalog()).index.module(address) : undefined;
   const entry = module && distinctVersions(module.versions).get(version);
   return entry?.kept && (await site.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
 }
 
 /** The docs of a listed version. A kept archive is read at once, since that asks no other host. The rest are queued. */
-export async function findDocs(site: SiteSources, address: Address, version: string): Promise<FoundDocs> {
+export async function findDocs(site: Partition, address: Address, version: string): Promise<FoundDocs> {
   const { docs, ports } = site;
   const [key, now] = [{ address: formatAddress(address), version }, ports.clock.now()];
   let record = await docs.get(key);

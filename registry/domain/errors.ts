@@ -20,10 +20,13 @@ export type ErrorCode = keyof typeof STATUS_OF;
 /** An expected failure. Its message names the cause and the remedy, and is safe to show. */
 export class RegistryError extends Error {
   readonly code: ErrorCode;
+  /** In seconds. */
+  readonly retryAfter: number | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { retryAfter?: number }) {
     super(message, options);
     this.code = code;
+    this.retryAfter = options?.retryAfter;
   }
 
   get status(): (typeof STATUS_OF)[ErrorCode] {

@@ -47,20 +47,20 @@ export function variablesOf(key: string, setting: Setting): readonly string[] {
   return setting.variables ?? [variableOfFlag(flagOf(key))];
 }
 
-/** `name` is the flag or variable that the text came from. No message repeats the text, which may be a secret. */
-export function parseSetting(
-  { type, separator }: Pick<Setting, "type" | "separator">,
-  text: string,
-  name: string,
-): unknown {
+/** Text that holds only separators counts as one item, so that it is refused and not taken for an empty list. */
+export function itemsOf(text: string, separator: RegExp): string[] {
+  const items = text.split(separator).flatMap((item) => item.trim() || []);
+  return items.length > 0 ? items : [text];
+}
+
+/** `name` is the variable that the text came from. No message repeats the text, which may be a secret. */
+function parseSetting({ type, separator }: Pick<Setting, "type" | "separator">, text: string, name: string): unknown {
   function parse(item: string): unknown {
     const value = type.parse(item.trim());
     if (value !== undefined) return value;
     throw new RegistryError("invalid-input", `${name} must be ${type.expected}.`);
   }
-  if (!separator) return parse(text);
-  const items = text.split(separator).filter((item) => item.trim() !== "");
-  return (items.length > 0 ? items : [text]).map(parse);
+  return separator ? itemsOf(text, separator).map(parse) : parse(text);
 }
 
 /** A flag that was given wins over its variable, and that over the default. An empty variable counts as unset. */

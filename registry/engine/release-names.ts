@@ -37,10 +37,3 @@ export type EngineRecords = z.infer<typeof records>;
 export function readEngineRecords(json: unknown = {}): EngineRecords {
   return checked(records, json);
 }
-
-/** tenv can send a user and a password, but no bearer token. Only the engine's routes take a token that way. */
-export function enginePasswordOf(url: string, authorization: string): string | undefined {
-  const encoded = /^Basic +((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)$/i.exec(authorization)?.[1];
-  if (!encoded || !new URL(url).pathname.startsWith(`${ENGINE_PATH}/`)) return undefined;
-  return /^[^:]*:(.+)$/.exec(atob(encoded))?.[1];
-}

@@ -1,10 +1,11 @@
-import { type Catalog, FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
+import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
 import { DISCOVERY_PATH, discoveryDocument } from "../catalog/documents.ts";
 import { type Address, addressOf, formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { textIn } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { ALIASES_PATH, addressAt, BLACKLIST_PATH, packagePath } from "../domain/tree-paths.ts";
+import type { Catalog } from "../ports/partition.ts";
 import type { Log, Progress } from "../ports/runtime.ts";
 import { SITE_PRIVATE_FOLDER, type Site, type SitePart } from "../ports/site.ts";
 import type { Tree } from "../ports/tree.ts";

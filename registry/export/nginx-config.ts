@@ -1,6 +1,6 @@
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
 import { DISCOVERY_PATH } from "../catalog/documents.ts";
-import { CACHE_CONTROL } from "../http/answer-cache.ts";
+import { CACHE_CONTROL } from "../http/answer.ts";
 import { SITE_PRIVATE_FOLDER } from "../ports/site.ts";
 import { HEADER_LINKS, locationDirectives } from "./module-header.ts";
 import { FOLDER_DOCUMENT } from "./package-parts.ts";

@@ -1,4 +1,4 @@
-import { type Catalog, FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
+import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
 import {
   authorSignatureDocument,
   detailsDocument,
@@ -20,6 +20,7 @@ import { type Address, formatAddress, type ModuleAddress, type ProviderAddress }
 import { decodeText } from "../domain/bytes.ts";
 import { canonicalVersion, withoutV } from "../domain/version.ts";
 import { jsonDocument } from "../http/answer.ts";
+import type { Catalog } from "../ports/partition.ts";
 import type { SiteContent, SitePart } from "../ports/site.ts";
 import { HEADER_LINKS, locationAsPath } from "./module-header.ts";
 

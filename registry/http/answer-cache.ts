@@ -3,10 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { Bytes } from "../domain/bytes.ts";
 import { KIB, MIB } from "../domain/limits.ts";
 import type { Hasher } from "../ports/runtime.ts";
-import { type Answer, acceptsGzip, type Document, sendAnswer } from "./answer.ts";
-
-/** Brief, so that a new release or a withdrawal gets through any cache within a minute. */
-export const CACHE_CONTROL = "public, max-age=60";
+import { type Answer, acceptsGzip, CACHE_CONTROL, type Document, sendAnswer } from "./answer.ts";
 
 const COMPRESS_FROM = 2 * KIB;
 const ENTRY_OVERHEAD = 600;
@@ -16,46 +13,48 @@ export interface AnswerCacheOptions {
   byteLength(text: string): number;
   /** Absent where the platform compresses. */
   gzip?(body: string | Bytes): Bytes;
-  /** 0 stores nothing. */
   maxBytes?: number;
+  /** Changes whenever an answer may have. */
+  revision(): number;
 }
 
 /** Finished protocol answers by path, within a fixed amount of memory. */
 export class AnswerCache {
   readonly #options: AnswerCacheOptions;
   readonly #answers: LRUCache<string, Answer>;
-  #epoch = 0;
+  #revision = 0;
 
   constructor(options: AnswerCacheOptions) {
     this.#options = options;
     this.#answers = new LRUCache({
-      maxSize: Math.max(1, options.maxBytes ?? 32 * MIB),
+      maxSize: options.maxBytes ?? 32 * MIB,
       sizeCalculation: (answer, path) => answer.length + path.length + ENTRY_OVERHEAD,
     });
   }
 
-  /** Call it whenever the index changes. */
-  clear(): void {
-    this.#epoch++;
-    this.#answers.clear();
-  }
-
   find(path: string, acceptEncoding: string | undefined): Answer | undefined {
-    const answer = this.#answers.get(path);
+    const answer = this.#get(path);
     return answer && this.#encoded(answer, acceptEncoding);
   }
 
   /** Answers a request from the cache, or with what `produce` returns. */
   async respond(context: Context, produce: () => Promise<Document>): Promise<Response> {
     const { path } = context.req;
-    let answer = this.#answers.get(path);
+    let answer = this.#get(path);
     if (!answer) {
-      const epoch = this.#epoch;
+      const revision = this.#revision;
       answer = this.#answerOf(await produce());
       // What was read before a change must not be stored after it.
-      if (epoch === this.#epoch) this.#answers.set(path, answer);
+      if (revision === this.#options.revision()) this.#answers.set(path, answer);
     }
     return sendAnswer(context, this.#encoded(answer, context.req.header("accept-encoding")));
+  }
+
+  #get(path: string): Answer | undefined {
+    const revision = this.#options.revision();
+    if (revision !== this.#revision) this.#answers.clear();
+    this.#revision = revision;
+    return this.#answers.get(path);
   }
 
   #answerOf({ body, contentType, headers: extra, compressible }: Document): Answer {

@@ -1,6 +1,9 @@
 import type { Context } from "hono";
 import type { Bytes } from "../domain/bytes.ts";
 
+/** Brief, so that a new release or a withdrawal gets through any cache within a minute. */
+export const CACHE_CONTROL = "public, max-age=60";
+
 /** A complete 200 response that may be stored, and sent to anyone who asks for the same URL. */
 export interface Answer {
   body: string | Bytes;
@@ -42,4 +45,22 @@ export function sendAnswer(context: Context, answer: Answer): Response {
   return matchesEtag(context.req.header("if-none-match"), answer.etag)
     ? new Response(null, { status: 304, headers: notModifiedHeaders(answer) })
     : new Response(answer.body, { headers: { ...answer.headers } });
+}
+
+/** Sends a document without storing it. */
+export function sendDocument({ body, contentType, headers }: Document): Response {
+  return new Response(body, {
+    headers: {
+      "content-type": contentType,
+      "cache-control": CACHE_CONTROL,
+      "x-content-type-options": "nosniff",
+      ...headers,
+    },
+  });
+}
+
+export function unstored({ body, status, headers: given }: Response): Response {
+  const headers = new Headers(given);
+  headers.set("cache-control", "private, no-store");
+  return new Response(body, { status, headers });
 }

@@ -13,8 +13,15 @@ export function errorBody({ message, code }: RegistryError): string {
   return JSON.stringify({ errors: [message], code });
 }
 
-export function errorResponse(error: RegistryError, headers?: Record<string, string>): Response {
-  return new Response(errorBody(error), { status: error.status, headers: { ...ERROR_HEADERS, ...headers } });
+/** What an error says in its headers, as a page or as JSON. */
+export function headersOf({ status, retryAfter }: RegistryError): Record<string, string> {
+  if (status === 401) return { "www-authenticate": "Bearer" };
+  return retryAfter === undefined ? {} : { "retry-after": String(retryAfter) };
+}
+
+export function errorResponse(error: RegistryError, more?: Record<string, string>): Response {
+  const headers = { ...ERROR_HEADERS, ...headersOf(error), ...more };
+  return new Response(errorBody(error), { status: error.status, headers });
 }
 
 /** What a caller may be told about an error. An unexpected one is logged, without the query, which may hold secrets. */

@@ -1,8 +1,7 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import { RegistryError } from "../domain/errors.ts";
 import type { Blobs, ByteRange } from "../ports/blobs.ts";
 import { matchesEtag } from "./answer.ts";
-import type { AppContext } from "./app-context.ts";
 import { errorResponse } from "./errors.ts";
 
 /** RFC 9110, section 14.1.2. Anything but one well-formed range is ignored, as the RFC allows. */
@@ -43,11 +42,4 @@ export async function blobResponse(
   const body = req.method === "HEAD" ? null : await blobs.open(sha256, range);
   if (body === undefined) throw missing;
   return new Response(body, { status: range ? 206 : 200, headers });
-}
-
-/** Kept files by hash. The name is only for clients, which go by its extension. */
-export function fileRoutes(app: AppContext): Hono {
-  return new Hono().get("/:sha256/:name", (context) =>
-    blobResponse(context, app.ports.blobs, context.req.param("sha256"), "public, max-age=31536000, immutable"),
-  );
 }

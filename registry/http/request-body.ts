@@ -1,8 +1,16 @@
 import type { Context } from "hono";
-import { type Bytes, readAll } from "../domain/bytes.ts";
+import type { z } from "zod";
+import { type Bytes, decodeText, readAll } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { describeBytes } from "../domain/limits.ts";
+import { describeFlaws, flawsOf } from "../domain/json-file.ts";
+import { describeBytes, KIB } from "../domain/limits.ts";
 import { streamFrom } from "../domain/streams.ts";
+import { API_PATH } from "./route.ts";
+
+/** Stated in docs/limits.md. */
+export const SMALL_BODY = 16 * KIB;
+
+const SEE_THE_DESCRIPTION = ` See ${API_PATH}/openapi.json.`;
 
 /** A client that hangs up is no fault of the registry's. */
 async function* chunksSent(body: ReadableStream<Uint8Array> | null): AsyncGenerator<Uint8Array> {
@@ -23,4 +31,41 @@ export async function readBody(context: Context, limit: number): Promise<Bytes> 
     throw new RegistryError("too-large", `The request is over the limit of ${describeBytes(limit)}.`);
   }
   return readAll(streamBody(context), limit, "The request");
+}
+
+export function validInput<T>(schema: z.ZodType<T>, input: unknown, what: string, remedy = ""): T {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const flaws = describeFlaws(flawsOf(result.error)).slice(0, 500);
+  throw new RegistryError("invalid-input", `That is not a valid ${what}: ${flaws}.${remedy}`);
+}
+
+export function readQuery<T>({ req }: Context, schema: z.ZodType<T>): T {
+  return validInput(schema, req.query(), "query", SEE_THE_DESCRIPTION);
+}
+
+/** An empty body counts as `{}`. */
+export async function readJson<T>(context: Context, schema: z.ZodType<T>, limit = SMALL_BODY): Promise<T> {
+  const text = decodeText(await readBody(context, limit));
+  let json: unknown;
+  try {
+    json = JSON.parse(text.trim() || "{}");
+  } catch {
+    // The parser's message would quote the body, which may hold a private key.
+    throw new RegistryError("invalid-input", `The body is not JSON.${SEE_THE_DESCRIPTION}`);
+  }
+  return validInput(schema, json, "body", SEE_THE_DESCRIPTION);
+}
+
+export async function readForm(context: Context, limit = SMALL_BODY): Promise<FormData> {
+  const headers = { "content-type": context.req.header("content-type") ?? "" };
+  return new Response(await readBody(context, limit), { headers }).formData().catch(() => {
+    throw new RegistryError("invalid-input", `The request is not a form. Programs use the API under ${API_PATH}.`);
+  });
+}
+
+/** A form's text field, or "". */
+export function fieldOf(form: FormData | undefined, name: string): string {
+  const value = form?.get(name);
+  return typeof value === "string" ? value : "";
 }

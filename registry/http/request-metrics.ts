@@ -1,4 +1,4 @@
-import type { Metric } from "../status/registry-metrics.ts";
+import type { Metric } from "./metrics.ts";
 
 const BUCKET_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10];
 

@@ -1,51 +1,41 @@
 import type { Context } from "hono";
-import type { Catalog } from "../catalog/catalog.ts";
-import { detailsDocument, moduleDownloadDocument, moduleVersionsDocument } from "../catalog/documents.ts";
-import { isDependabot } from "../catalog/module-routes.ts";
+import { detailsDocument, moduleVersionsDocument, sendModuleLocation } from "../catalog/documents.ts";
 import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
+import type { Fallback } from "../catalog/routes.ts";
 import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
-import {
-  type Address,
-  type ModuleAddress,
-  moduleAddress,
-  type ProviderAddress,
-  providerAddress,
-} from "../domain/address.ts";
+import type { Address, ModuleAddress, ProviderAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { platformOf } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { asciiLocation } from "../domain/urls.ts";
-import { type Document, jsonDocument } from "../http/answer.ts";
-import type { AppContext } from "../http/app-context.ts";
+import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
+import { versionParam } from "../http/params.ts";
+import type { Catalog, Partition } from "../ports/partition.ts";
 import { indexedPackage } from "../tree/read-index.ts";
 import type { Mirror } from "./mirror.ts";
 import { mirroredFilePath } from "./paths.ts";
 import { listPulledModule, pulledModuleLocation } from "./pull-module.ts";
 import { listPulledProvider, pullPlatforms } from "./pull-provider.ts";
-import { sendDocument, versionParam } from "./responses.ts";
 import type { Upstream } from "./upstream.ts";
 
 // An upstream's packages in the registry protocols, for clients that use this registry in place of it.
-
-const PROVIDER_ROUTE = /^\/v1\/providers\/([^/]+)\/([^/]+)(?:\/([^/]+)(?:\/download\/([^/]+)\/([^/]+))?)?\/?$/;
-const MODULE_ROUTE = /^\/v1\/modules\/([^/]+)\/([^/]+)\/([^/]+)(?:\/([^/]+)(\/download)?)?\/?$/;
 
 type Filter = (entry: { version: string }) => boolean;
 
 /** A local package shadows every upstream's whole, also when it lists no version. */
 export async function fallBackToUpstream(
-  app: AppContext,
+  partition: Partition,
   mirror: Mirror,
   address: Address,
 ): Promise<Upstream | undefined> {
   if ((await mirror.upstreams()).length === 0) return undefined;
-  const { index } = await app.catalog();
+  const { index } = partition.catalog();
   const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
   if (await indexedPackage(index, target)) return undefined;
   // The index leaves out a file that was never valid, and a broken local package is still a local one.
-  if (await app.ports.tree.read(packagePath(target))) return undefined;
+  if (await partition.ports.tree.read(packagePath(target))) return undefined;
   const { settings } = mirror;
   const upstream = (await settings.isPrivate(target.namespace)) ? undefined : await mirror.findFallback(address);
   // Asked last, so that neither the time taken nor an upstream's outage tells a private package from a missing one.
@@ -116,40 +106,43 @@ export async function moduleListing(
   );
 }
 
-export function moduleDownload({ req }: Context, given: string): Response {
-  const location = asciiLocation(given);
-  if (!isDependabot(req.header("user-agent"))) return sendDocument(moduleDownloadDocument(location));
-  return new Response(null, { status: 204, headers: { "x-terraform-get": location, "cache-control": "no-store" } });
+export function moduleDownload(
+  context: Context,
+  { baseUrl }: Catalog,
+  upstream: Upstream,
+  address: ModuleAddress,
+  version: string,
+): Promise<Response> {
+  return sendModuleLocation(context, async () =>
+    asciiLocation(await pulledModuleLocation(upstream, address, version, baseUrl)),
+  );
 }
 
 /** Call it once the protocols have found nothing, so that it costs a local package no time. */
 export async function answerFromUpstream(
-  app: AppContext,
+  partition: Partition,
   mirror: Mirror,
-  context: Context,
+  ...[context, address, wanted]: Parameters<Fallback>
 ): Promise<Response | undefined> {
-  const { path } = context.req;
-  const [, namespace, name, providerVersion, os, arch] = PROVIDER_ROUTE.exec(path) ?? [];
-  const [, owner, moduleName, system, moduleVersion, isDownload] = MODULE_ROUTE.exec(path) ?? [];
-  const address = providerAddress(namespace, name) ?? moduleAddress(owner, moduleName, system);
-  const upstream = address && (await fallBackToUpstream(app, mirror, address));
-  if (!address || !upstream) return undefined;
+  const upstream = await fallBackToUpstream(partition, mirror, address);
+  if (!upstream) return undefined;
 
-  const catalog = await app.catalog();
+  const { version: named, os = "", arch = "" } = context.req.param();
+  const catalog = partition.catalog();
   const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
   const isListed: Filter = (entry) => !isUnlisted(stateOf(entry, bans));
-  if (!os && !isDownload) {
+  if (wanted === "listing") {
     return address.kind === "module"
-      ? moduleListing(upstream, address, moduleVersion, isListed)
-      : sendDocument(await providerListing(upstream, address, providerVersion, isListed));
+      ? moduleListing(upstream, address, named, isListed)
+      : sendDocument(await providerListing(upstream, address, named, isListed));
   }
-  const version = versionParam(providerVersion ?? moduleVersion);
+  const version = versionParam(named);
   const state = stateOf({ version }, bans);
   if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
   const response =
     address.kind === "module"
-      ? moduleDownload(context, await pulledModuleLocation(upstream, address, version, app.baseUrl))
-      : sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, [version, os ?? "", arch ?? ""])));
+      ? await moduleDownload(context, catalog, upstream, address, version)
+      : sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, [version, os, arch])));
   await mirror.pinFallback(upstream, address);
   return response;
 }

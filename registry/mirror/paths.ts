@@ -1,11 +1,4 @@
-import {
-  type Address,
-  formatAddress,
-  type ModuleAddress,
-  moduleAddress,
-  type ProviderAddress,
-  providerAddress,
-} from "../domain/address.ts";
+import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import type { Host } from "../domain/host.ts";
 import type { ArchiveFormat } from "../domain/modules/module-location.ts";
 
@@ -33,22 +26,4 @@ export function mirroredArchivePath(
   format: ArchiveFormat,
 ): string {
   return `${mirroredModulesPath(host)}/${formatAddress(address)}/${version}/archive.${format}`;
-}
-
-/** The answers that name files, and the files themselves, for which clients send no token. */
-export const MIRROR_DOCUMENT = /^\/v1\/mirror\/.*\/(?!index\.json)[^/]+\.json\/?$/;
-export const MIRROR_FILE = /^\/v1\/mirror\/.*\/(\w+\.zip|archive\.tar\.gz|\w*SHA256SUMS(\.sig)?)$/;
-
-/** The package that a path of the mirror is about. */
-export function mirroredAddress(path: string): Address | undefined {
-  if (!path.startsWith(`${MIRROR_PATH}/`)) return undefined;
-  const [, first, ...rest] = path
-    .slice(MIRROR_PATH.length + 1)
-    .replace(/\/$/, "")
-    .split("/");
-  // The network mirror's paths are shorter or end otherwise, so a namespace may be called "providers" or "modules".
-  if (first === "providers" && (rest.length > 3 || rest[2] === "versions")) return providerAddress(rest[0], rest[1]);
-  return first === "modules" && rest.length > 3
-    ? moduleAddress(rest[0], rest[1], rest[2])
-    : providerAddress(first, rest[0]);
 }

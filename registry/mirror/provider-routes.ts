@@ -1,4 +1,4 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import { unknownVersion } from "../catalog/catalog.ts";
 import {
   authorSignatureDocument,
@@ -11,15 +11,16 @@ import type { ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
-import { type Document, jsonDocument } from "../http/answer.ts";
-import type { AppContext } from "../http/app-context.ts";
-import { providerParam } from "../http/params.ts";
+import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
+import { addressParam, param, versionParam } from "../http/params.ts";
+import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
+import type { Catalog } from "../ports/partition.ts";
 import { fallBackToUpstream } from "./fall-back.ts";
 import type { Mirror } from "./mirror.ts";
-import { mirroredFilePath } from "./paths.ts";
+import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { listPulledProvider, pullPlatforms, pullRelease } from "./pull-provider.ts";
 import { pullZip } from "./pull-zip.ts";
-import { sendDocument, sendMirroredFile, versionParam } from "./responses.ts";
+import { sendMirroredFile } from "./responses.ts";
 import type { Upstream } from "./upstream.ts";
 
 const UNCHECKED =
@@ -49,8 +50,7 @@ async function archivesDocument(
   return jsonDocument({ archives: Object.fromEntries(archives), signer: record.signer ?? "none" });
 }
 
-async function localDocument(app: AppContext, address: ProviderAddress, name: string): Promise<Document> {
-  const catalog = await app.catalog();
+async function localDocument(catalog: Catalog, address: ProviderAddress, name: string): Promise<Document> {
   if (name === "index") {
     const { versions } = await listProvider(catalog, address);
     return indexDocument(versions.filter(({ standing }) => standing.kind !== "unchecked"));
@@ -61,7 +61,7 @@ async function localDocument(app: AppContext, address: ProviderAddress, name: st
 }
 
 async function pulledDocument(
-  app: AppContext,
+  { baseUrl }: Catalog,
   upstream: Upstream,
   address: ProviderAddress,
   name: string,
@@ -74,35 +74,36 @@ async function pulledDocument(
   const version = versionParam(name);
   return archivesDocument(
     await pullPlatforms(upstream, address, version),
-    (target) => app.baseUrl + mirroredFilePath(upstream.host, address, version, `${platformOf(target)}.zip`),
+    (target) => baseUrl + mirroredFilePath(upstream.host, address, version, `${platformOf(target)}.zip`),
   );
 }
 
 /** https://opentofu.org/docs/internals/provider-network-mirror-protocol/ */
-export function mirroredProviderRoutes(app: AppContext, mirror: Mirror): Hono {
-  const routes = new Hono();
-
-  routes.get("/:host/:namespace/:name/:document", async (context) => {
-    const [host, address] = [hostParam(context), providerParam(context)];
-    const name = /^(.+)\.json$/.exec(context.req.param("document"))?.[1];
+export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
+  const sendListing: Handler = async (context, { partition }) => {
+    const [mirror, catalog] = [openMirror(), partition.catalog()];
+    const [host, address] = [hostParam(context), addressParam(context, "provider")];
+    const name = /^(.+)\.json$/.exec(param(context, "document"))?.[1];
     if (!name) throw new RegistryError("not-found", "A mirror has index.json and VERSION.json for each provider.");
     // Anyone can send any Host header, so it never overrules an upstream's name.
     const isOwn =
-      host === hostOf(new URL(app.baseUrl || context.req.url).host) &&
+      host === hostOf(new URL(catalog.baseUrl || context.req.url).host) &&
       !(await mirror.upstreams()).some((upstream) => upstream.host === host);
-    const upstream = isOwn ? await fallBackToUpstream(app, mirror, address) : await mirror.upstreamAt(host, address);
-    if (!upstream) return sendDocument(await localDocument(app, address, name));
-    const document = await pulledDocument(app, upstream, address, name);
+    const upstream = isOwn
+      ? await fallBackToUpstream(partition, mirror, address)
+      : await mirror.upstreamAt(host, address);
+    if (!upstream) return sendDocument(await localDocument(catalog, address, name));
+    const document = await pulledDocument(catalog, upstream, address, name);
     if (isOwn && name !== "index") await mirror.pinFallback(upstream, address);
     return sendDocument(document);
-  });
+  };
 
-  routes.get("/:host/:namespace/:name/:version/:file", async (context) => {
-    const address = providerParam(context);
-    const file = context.req.param("file");
+  const sendFile: Handler = async (context, { partition }) => {
+    const address = addressParam(context, "provider");
+    const file = param(context, "file");
     const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
     if (!/^(\w+\.zip|(countersigned_)?SHA256SUMS(\.sig)?)$/.test(file)) throw missing;
-    const upstream = await mirror.upstreamAt(hostParam(context), address);
+    const upstream = await openMirror().upstreamAt(hostParam(context), address);
     const release = await pullRelease(upstream, address, versionParam(context.req.param("version")));
     const { record } = release;
     if (file.endsWith(".zip")) {
@@ -110,7 +111,7 @@ export function mirroredProviderRoutes(app: AppContext, mirror: Mirror): Hono {
     }
     const isSignature = file.endsWith(".sig");
     if (file.startsWith("countersigned")) {
-      const catalog = await app.catalog();
+      const catalog = partition.catalog();
       if (catalog.policy !== "countersign") throw missing;
       return sendDocument(
         isSignature ? await countersignatureDocument(catalog, release) : countersignedChecksumsDocument(release),
@@ -120,6 +121,13 @@ export function mirroredProviderRoutes(app: AppContext, mirror: Mirror): Hono {
     const kept = isSignature ? record.kept_signature : record.kept_shasums;
     if (!kept) throw missing;
     return sendMirroredFile(context, upstream.store, keptHash(kept));
-  });
-  return routes;
+  };
+  const [path, read] = [
+    `${MIRROR_PATH}/:host/${PACKAGE_PARAMS.provider}`,
+    { target: "provider", permission: "read" } as const,
+  ];
+  return [
+    route(`GET ${path}/:document`, { ...read, links: "names-files" }, sendListing),
+    route(`GET ${path}/:version/:file`, { ...read, links: "file" }, sendFile),
+  ];
 }

@@ -6,7 +6,7 @@ export type CredentialContent =
   /** Made by `token create`. */
   | { kind: "token"; grant: Grant }
   /** A person's, from `tofu login` or in a browser. The trust rules say what it allows, at each use. */
-  | { kind: "login" | "session"; identity: Identity }
+  | { kind: "login" | "session"; identity: Identity; sealedHostToken?: string }
   /** An OAuth authorization code. */
   | { kind: "code"; identity: Identity; challenge: string; redirectUri: string };
 
@@ -29,8 +29,8 @@ export interface AccessStore {
   markUsed(hash: string, usedAt: number): Promise<void>;
   /** Of two callers who race, one gets the credential. */
   takeCredential(hash: string): Promise<StoredCredential | undefined>;
-  /** Forgets people's credentials that expired before then. A named token stays until it is revoked. */
-  pruneCredentials(before: number): Promise<void>;
+  /** Forgets the credentials of one kind that expired before then. */
+  pruneCredentials(kind: CredentialContent["kind"], before: number): Promise<void>;
 
   addRule(rule: RuleFields): Promise<TrustRule>;
   rules(): Promise<TrustRule[]>;

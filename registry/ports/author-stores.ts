@@ -1,11 +1,3 @@
-export interface SessionStore {
-  /** Also forgets the sessions that have expired. */
-  put(session: { id: string; sealed: string; expiresAt: number }, now: number): Promise<void>;
-  /** The sealed content of a session that has not expired. */
-  get(id: string, now: number): Promise<string | undefined>;
-  remove(id: string): Promise<void>;
-}
-
 export interface RateCounters {
   /** Counts one more use in the window that ends then, and returns the count. */
   count(name: string, windowEnd: number, now: number): Promise<number>;
@@ -40,7 +32,6 @@ export interface SubmissionStore {
 }
 
 export interface AuthorStores {
-  sessions: SessionStore;
   rates: RateCounters;
   submissions: SubmissionStore;
 }

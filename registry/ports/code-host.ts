@@ -1,6 +1,11 @@
-import type { HostedRepository } from "../auth/permissions.ts";
 import type { Address, ProviderAddress } from "../domain/address.ts";
 import type { RepositoryName } from "../domain/repository.ts";
+
+export interface HostedRepository extends RepositoryName {
+  id: number;
+  ownerId: number;
+  createdAt?: number;
+}
 
 export interface HostedFile {
   name: string;
@@ -24,4 +29,13 @@ export interface CodeHost {
   watch(repository: RepositoryName, actor: string): Promise<Address>;
   /** Returns why the crawl is not complete, if it is not. What it finished is written either way. */
   crawl(address: Address, actor: string): Promise<string | undefined>;
+}
+
+export type OrganisationRole = "owner" | "member" | "none";
+export type RepositoryRole = "admin" | "maintain" | "other";
+
+/** What a user may do on the code host, asked with their own token at the moment that it matters. */
+export interface Roles {
+  inOrganisation(token: string, organisation: { login: string; id: number }): Promise<OrganisationRole>;
+  inRepository(token: string, repositoryId: number): Promise<RepositoryRole>;
 }

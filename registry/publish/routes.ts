@@ -1,32 +1,36 @@
-import { type Context, Hono } from "hono";
-import type * as z from "zod";
+import type { Context } from "hono";
+import { z } from "zod";
 import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { describeFlaws, flawsOf, parseJson } from "../domain/json-file.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
 import { KEPT_ROOT } from "../domain/package-file.ts";
-import { type Publication, providerUploadSchema, sha256Text, sourceUrl, UPLOAD_LIMITS } from "../domain/publication.ts";
+import {
+  type Publication,
+  providerUploadSchema,
+  publicationSchema,
+  sha256Text,
+  sourceUrl,
+  UPLOAD_LIMITS,
+} from "../domain/publication.ts";
 import { parseVersion, withoutV } from "../domain/version.ts";
-import { moduleParam, providerParam } from "../http/params.ts";
-import { readBody, streamBody } from "../http/request-body.ts";
+import { addressParam, param } from "../http/params.ts";
+import { readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
+import type { Call, Handler, Operation, Route } from "../http/route.ts";
+import { API_PATH, PACKAGE_PARAMS, principalOf, route } from "../http/route.ts";
 import type { Uploads } from "../ports/uploads.ts";
 import type { PublishPorts, PublishRequest } from "./record-version.ts";
 import { UploadedParts } from "./uploaded-parts.ts";
 
-/** Throws unless the caller may publish there. A private namespace has ports of its own. */
-export type AuthorizePublisher = (
-  request: Request,
-  address: Address,
-) => Promise<{ actor: string; ports: PublishPorts }>;
-
 const LARGEST_FILE_LIST = 64 * KIB;
 const STATUS_OF = { published: 201, unchanged: 200, refused: 422, incomplete: 422 } as const;
 
-function valid<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  throw new RegistryError("invalid-input", `${what}: ${describeFlaws(flawsOf(result.error))}. See docs/publishing.md.`);
-}
+const sourceQuery = z.object({ source: sourceUrl.optional().describe("Where people find the code.") });
+
+const ANSWERS: Operation["answers"] = {
+  200: ["The version was there already, with this content. Other content gets 409.", publicationSchema],
+  201: ["The version is listed.", publicationSchema],
+  422: ["It was refused, or parts are missing. Nothing is listed.", publicationSchema],
+};
 
 function bodyOf(context: Context): ReadableStream<Uint8Array> {
   if (Number(context.req.header("content-length")) > UPLOAD_LIMITS.requestBytes) {
@@ -46,44 +50,87 @@ function respond(context: Context, { isPrivate = false }: PublishPorts, result: 
   const errors = steps.filter((step) => step.outcome === "failed").map(({ detail }) => detail);
   if (outcome === "incomplete") errors.push('Upload the parts in "missing", and send this request again.');
   const body = errors.length > 0 ? { ...publication, errors, code: "invalid-file" } : publication;
-  return context.json(body, STATUS_OF[outcome], { "cache-control": "no-store" });
+  return context.json(body, STATUS_OF[outcome]);
 }
 
-export function publishRoutes(authorize: AuthorizePublisher, uploads: Uploads): Hono {
-  async function begin<A extends Address>({ req }: Context, address: A): Promise<[PublishPorts, PublishRequest<A>]> {
-    const { actor, ports } = await authorize(req.raw, address);
-    const source = valid(sourceUrl.optional(), req.query("source"), "source");
-    return [ports, { address, version: parseVersion(req.param("version") ?? ""), actor, source }];
-  }
+function begin<A extends Address>(context: Context, call: Call, address: A): [PublishPorts, PublishRequest<A>] {
+  const { ports } = call.partition;
+  const { source } = readQuery(context, sourceQuery);
+  const request = { address, version: parseVersion(param(context, "version")), actor: principalOf(call).actor, source };
+  // No code host's digest vouches for an uploaded zip, so it is checked whatever its size.
+  return [{ ...ports, hasher: { ...ports.hasher, largestArchive: undefined } }, request];
+}
 
-  return new Hono()
-    .put("/modules/:namespace/:name/:system/:version", async (context) => {
-      const [ports, request] = await begin(context, moduleParam(context));
-      const root = context.req.query("root") || undefined;
-      if (root !== undefined && (root.length > UPLOAD_LIMITS.pathLength || !KEPT_ROOT.test(root))) {
-        throw new RegistryError(
-          "invalid-input",
-          'The module\'s path may hold letters, digits, "_", and inner "-" and ".". Rename its folders.',
-        );
-      }
-      const { publishModule } = await import("./publish-module.ts");
-      return respond(context, ports, await publishModule(ports, request, bodyOf(context), root));
-    })
-    .put("/providers/:namespace/:name/:version", async (context) => {
-      const [ports, request] = await begin(context, providerParam(context));
-      const upload = valid(providerUploadSchema, parseJson(await readBody(context, LARGEST_FILE_LIST)), "The body");
-      const parts = new UploadedParts(uploads, ports.hasher, request.address);
-      const { publishProvider } = await import("./publish-provider.ts");
-      const spelling = withoutV(context.req.param("version").trim());
-      return respond(context, ports, await publishProvider(ports, request, parts, upload, spelling));
-    })
-    .put("/providers/:namespace/:name/parts/:sha256", async (context) => {
-      const address = providerParam(context);
-      const { ports } = await authorize(context.req.raw, address);
-      const sha256 = valid(sha256Text, context.req.param("sha256"), "The part's name");
-      const length = context.req.header("content-length") ?? "";
-      if (!/^\d+$/.test(length)) throw new RegistryError("invalid-input", "A part needs a Content-Length header.");
-      await new UploadedParts(uploads, ports.hasher, address).receive(sha256, bodyOf(context), Number(length));
-      return context.body(null, 204, { "cache-control": "no-store" });
-    });
+export function publishRoutes(uploads: Uploads): Route[] {
+  const publishRoute = (target: Address["kind"], path: string, api: Operation, handle: Handler): Route =>
+    route(
+      `PUT ${API_PATH}/${target}s/${PACKAGE_PARAMS[target]}${path}`,
+      { target, permission: "publish", api },
+      handle,
+    );
+
+  return [
+    publishRoute(
+      "module",
+      "/:version",
+      {
+        id: "publishModule",
+        summary: "Publish a module's tar.gz",
+        query: sourceQuery.extend({
+          root: z.string().optional().describe("The module's folder, if it is not the top one."),
+        }),
+        file: "application/gzip",
+        answers: ANSWERS,
+      },
+      async (context, call) => {
+        const [ports, request] = begin(context, call, addressParam(context, "module"));
+        const root = context.req.query("root") || undefined;
+        if (root !== undefined && (root.length > UPLOAD_LIMITS.pathLength || !KEPT_ROOT.test(root))) {
+          throw new RegistryError(
+            "invalid-input",
+            'The module\'s path may hold letters, digits, "_", and inner "-" and ".". Rename its folders.',
+          );
+        }
+        const { publishModule } = await import("./publish-module.ts");
+        return respond(context, ports, await publishModule(ports, request, bodyOf(context), root));
+      },
+    ),
+    publishRoute(
+      "provider",
+      "/:version",
+      {
+        id: "publishProvider",
+        summary: "Publish a provider's release from its uploaded parts",
+        query: sourceQuery,
+        json: providerUploadSchema,
+        answers: ANSWERS,
+      },
+      async (context, call) => {
+        const [ports, request] = begin(context, call, addressParam(context, "provider"));
+        const upload = await readJson(context, providerUploadSchema, LARGEST_FILE_LIST);
+        const parts = new UploadedParts(uploads, ports.hasher, request.address);
+        const { publishProvider } = await import("./publish-provider.ts");
+        const spelling = withoutV(param(context, "version").trim());
+        return respond(context, ports, await publishProvider(ports, request, parts, upload, spelling));
+      },
+    ),
+    publishRoute(
+      "provider",
+      "/parts/:sha256",
+      {
+        id: "uploadProviderPart",
+        summary: "Upload one file of a release, or a part of one",
+        file: "application/octet-stream",
+        answers: { 204: ["It is kept for a day."] },
+      },
+      async (context, { partition }) => {
+        const sha256 = validInput(sha256Text, context.req.param("sha256"), "name for a part");
+        const length = context.req.header("content-length") ?? "";
+        if (!/^\d+$/.test(length)) throw new RegistryError("invalid-input", "A part needs a Content-Length header.");
+        const parts = new UploadedParts(uploads, partition.ports.hasher, addressParam(context, "provider"));
+        await parts.receive(sha256, bodyOf(context), Number(length));
+        return context.body(null, 204);
+      },
+    ),
+  ];
 }

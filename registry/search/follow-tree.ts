@@ -1,8 +1,8 @@
-import type { Catalog } from "../catalog/catalog.ts";
-import type { SiteSources } from "../docs/site-sources.ts";
 import type { Address } from "../domain/address.ts";
-import { HOUR } from "../domain/time.ts";
+import { HOUR, SECOND } from "../domain/time.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
+import type { BackgroundJob } from "../ports/background-job.ts";
+import type { Catalog, Partition } from "../ports/partition.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { LARGE_NAMESPACE } from "./ranking.ts";
@@ -39,7 +39,7 @@ async function sliceAfter(
 }
 
 /** Descriptions and stars change with no change to the tree, so sweeps and the hour count too. */
-async function revisionOf(site: SiteSources, index: TreeIndex, { policy }: Catalog): Promise<string> {
+async function revisionOf(site: Partition, index: TreeIndex, { policy }: Catalog): Promise<string> {
   const { crawlStore, clock } = site.ports;
   const [sweep] = await crawlStore.recentSweeps(1);
   // A server that fetches docs refreshes each entry as they arrive.
@@ -51,7 +51,7 @@ async function revisionOf(site: SiteSources, index: TreeIndex, { policy }: Catal
  * One small step towards a search index that matches the tree. Its place is stored with the index, so any process
  * can take the next. `finished` ends a pass over the tree, and `idle` means that none is needed.
  */
-export async function followTree(site: SiteSources): Promise<"idle" | "working" | "finished"> {
+export async function followTree(site: Partition): Promise<"idle" | "working" | "finished"> {
   const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
   const progress = await search.progress();
   const revision = progress.cursor === undefined ? await revisionOf(site, index, catalog) : progress.revision;
@@ -81,7 +81,7 @@ export async function followTree(site: SiteSources): Promise<"idle" | "working" 
 }
 
 /** Brings one package's entry up to date at once. */
-export async function refreshEntry(site: SiteSources, address: Address): Promise<void> {
+export async function refreshEntry(site: Partition, address: Address): Promise<void> {
   const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
   const [path, folder] = [packagePath(address), packageFolder(address.kind, address.namespace)];
   const siblings = (await index.stampsAfter(folder, LARGE_NAMESPACE)).filter((file) => file.path.startsWith(folder));
@@ -93,4 +93,24 @@ export async function refreshEntry(site: SiteSources, address: Address): Promise
   );
   const entry = found && (await entryOf(site, catalog, found));
   await search.update(entry ? { put: [entry] } : { remove: [path] });
+}
+
+export function searchJob(partition: Partition): BackgroundJob {
+  let passCost = 0;
+  return {
+    failure: "The search index could not be updated",
+    restAfterFailure: 2 * SECOND,
+    isLowPriority: true,
+    async step() {
+      const start = performance.now();
+      const state = await followTree(partition);
+      if (state === "idle") return SECOND / 2;
+      passCost += performance.now() - start;
+      if (state === "working") return 8;
+      // A tree that never stops changing gets a small share of the time.
+      const rest = Math.min(10 * passCost, 10 * SECOND);
+      passCost = 0;
+      return rest;
+    },
+  };
 }

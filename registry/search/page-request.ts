@@ -1,23 +1,36 @@
-import type { PrivateView, SiteSources } from "../docs/site-sources.ts";
-import type { Principal } from "../domain/access/grants.ts";
+import type { Context } from "hono";
+import type { Partitions, PrivateView } from "../auth/partitions.ts";
+import type { Call, Handler } from "../http/route.ts";
+import type { Partition } from "../ports/partition.ts";
 
 /** One request for a page. */
 export interface Visit {
-  site: SiteSources;
+  site: Partition;
   view?: PrivateView;
-  /** Set in a closed registry, where even the main tree is only for those with permission. */
-  closed?: { reader: Principal | undefined };
   query: URLSearchParams;
   /** This registry as clients reach it, without a final slash. */
   registryUrl: string;
 }
 
-export function registryUrlOf(request: Request, baseUrl: string): string {
+function registryUrlOf(request: Request, baseUrl: string): string {
   if (baseUrl) return baseUrl;
   const url = new URL(request.url);
   // Clients take a module's host for a registry only if it has a dot.
   if (url.hostname === "localhost") url.hostname = "127.0.0.1";
   return request.headers.get("x-forwarded-proto") === "https" ? `https://${url.host}` : url.origin;
+}
+
+/** Makes a handler for what shows the public packages together with the private ones that its caller may see. */
+export function visiting(
+  partitions: Partitions,
+  show: (visit: Visit, context: Context, call: Call) => ReturnType<Handler>,
+): Handler {
+  return async (context, call) => {
+    const { raw, url } = context.req;
+    const [site, view] = [call.partition, await partitions.viewFor(call.principal)];
+    const registryUrl = registryUrlOf(raw, site.catalog().baseUrl);
+    return show({ site, view, query: new URL(url).searchParams, registryUrl }, context, call);
+  };
 }
 
 /** A whole number from the query, brought within bounds. */

@@ -1,5 +1,3 @@
-import type { Catalog } from "../catalog/catalog.ts";
-import type { SiteSources } from "../docs/site-sources.ts";
 import { wholeManifest } from "../docs/stored-docs.ts";
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import { ownerOf } from "../domain/aliases.ts";
@@ -7,6 +5,7 @@ import { bannedVersions } from "../domain/blacklist.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
 import { latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
+import type { Catalog, Partition } from "../ports/partition.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { stampsUnder } from "../tree/read-index.ts";
@@ -32,16 +31,16 @@ async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]>
 }
 
 /** A digest of each owner's keys and key decisions. A private registry's may be in the public tree. */
-async function keyStamps(site: SiteSources, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
+async function keyStamps(site: Partition, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
   const stamps = new Map<Name, string>();
-  for (const owner of new Set(site.isPrivate ? owners : await ownersWithKeys(await site.index(), owners))) {
+  for (const owner of new Set(site.ports.isPrivate ? owners : await ownersWithKeys(await site.index(), owners))) {
     stamps.set(owner, site.ports.hasher.sha256(JSON.stringify(await catalog.index.ownerKeys(owner))));
   }
   return stamps;
 }
 
 export async function stampPackages(
-  site: SiteSources,
+  site: Partition,
   catalog: Catalog,
   packages: PackageInTree[],
 ): Promise<StampedPackage[]> {
@@ -83,7 +82,7 @@ export async function stampPackages(
 }
 
 async function docsFields(
-  site: SiteSources,
+  site: Partition,
   summary: PackageSummary,
 ): Promise<Pick<SearchEntry, "resources" | "docsDueAt">> {
   const { address, version, kind } = summary;
@@ -105,7 +104,7 @@ async function docsFields(
 }
 
 export async function entryOf(
-  site: SiteSources,
+  site: Partition,
   catalog: Catalog,
   found: StampedPackage,
 ): Promise<SearchEntry | undefined> {

@@ -1,8 +1,8 @@
-import type { SiteSources } from "../docs/site-sources.ts";
 import { type Address, addressOf, nameOf, providerAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
+import type { Partition } from "../ports/partition.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
 import { pathsUnder } from "../tree/read-index.ts";
 import {
@@ -40,7 +40,7 @@ export interface SearchResult {
 }
 
 /** The summaries of these paths: from the search index, or worked out now for those that it lacks. */
-export async function summariesAt(site: SiteSources, paths: readonly string[]): Promise<PackageSummary[]> {
+export async function summariesAt(site: Partition, paths: readonly string[]): Promise<PackageSummary[]> {
   if (paths.length === 0) return [];
   const indexed = await (await site.search()).summaries(paths);
   const summaries: PackageSummary[] = [];
@@ -62,13 +62,13 @@ function passes(summary: PackageSummary, filters: SearchFilters): boolean {
   );
 }
 
-export async function pathAnswering(site: SiteSources, address: Address | undefined): Promise<string[]> {
+export async function pathAnswering(site: Partition, address: Address | undefined): Promise<string[]> {
   if (address?.kind !== "provider") return address ? [packagePath(address)] : [];
   return [packagePath(aliasTarget(address, (await (await site.catalog()).index.settings()).aliases))];
 }
 
 /** What the tree's own index can find while the search index is being built: namespaces, and default providers. */
-async function guessedPaths(site: SiteSources, terms: string[]): Promise<string[]> {
+async function guessedPaths(site: Partition, terms: string[]): Promise<string[]> {
   const index = await site.index();
   const { aliases } = await index.settings();
   const paths: string[] = [];
@@ -82,7 +82,7 @@ async function guessedPaths(site: SiteSources, terms: string[]): Promise<string[
   return paths;
 }
 
-async function withResources(site: SiteSources, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
+async function withResources(site: Partition, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
   const unexplained = hits.filter(({ kind, address }) => kind === "provider" && termsBeyond(address, terms).length > 0);
   if (unexplained.length === 0) return hits;
   const lists = await (await site.search()).resources(unexplained.map(({ address }) => address));
@@ -96,7 +96,7 @@ async function withResources(site: SiteSources, hits: PackageSummary[], terms: s
 
 /** Any text is a query, and none lists everything. The best matches come first, and the rest follow by weight. */
 export async function searchPackages(
-  site: SiteSources,
+  site: Partition,
   { text, limit, offset, ...filters }: SearchQuery,
 ): Promise<SearchResult> {
   const search = await site.search();

@@ -1,3 +1,4 @@
+import type { Page } from "../http/route.ts";
 import { Notice, renderPage, SearchField } from "../web/layout.tsx";
 import { counted, Empty, Pager } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
@@ -8,7 +9,7 @@ import { searchVisible } from "./search-visible.ts";
 const PAGE_SIZE = 20;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
 
-export async function searchPage({ site, view, query }: Visit): Promise<Response> {
+export async function searchPage({ site, view, query }: Visit): Promise<Page> {
   const [text, filters] = [query.get("q") ?? "", filtersIn(query)];
   const page = numberIn(query, "page", { least: 1, most: MAX_OFFSET / PAGE_SIZE });
   const { hits, total, complete } = await searchVisible(site, view, {

@@ -1,9 +1,10 @@
-import type { PrivateView, SiteSources } from "../docs/site-sources.ts";
+import type { PrivateView } from "../auth/partitions.ts";
+import type { Partition } from "../ports/partition.ts";
 import { type SearchQuery, type SearchResult, searchPackages } from "./search-packages.ts";
 
 /** Searches all that one caller may see. Their private packages come first. */
 export async function searchVisible(
-  site: SiteSources,
+  site: Partition,
   view: PrivateView | undefined,
   query: SearchQuery,
 ): Promise<SearchResult> {

@@ -1,4 +1,3 @@
-import type { Catalog } from "../catalog/catalog.ts";
 import { type ListedVersion, listPackage } from "../catalog/list-package.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { aliasTarget, ownerOf } from "../domain/aliases.ts";
@@ -6,6 +5,7 @@ import type { PackageSummary } from "../domain/package-summary.ts";
 import { isoTime } from "../domain/time.ts";
 import { latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
+import type { Catalog } from "../ports/partition.ts";
 import { weightOf } from "./ranking.ts";
 
 const DESCRIPTION_LENGTH = 350;

@@ -2,10 +2,10 @@ import { unknownPackage } from "../catalog/catalog.ts";
 import { listPackage } from "../catalog/list-package.ts";
 import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
-import type { SiteSources } from "../docs/site-sources.ts";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { distinctVersions, latestOf, newestFirst } from "../domain/version.ts";
+import type { Partition } from "../ports/partition.ts";
 import type { VersionStatus } from "../status/status-schema.ts";
 
 export interface DescribedVersion extends Omit<VersionStatus, "notes"> {
@@ -28,7 +28,7 @@ export interface PackageDescription {
 
 type Found = Pick<PackageDescription, "address" | "versions">;
 
-async function providerVersions(site: SiteSources, address: ProviderAddress): Promise<Found> {
+async function providerVersions(site: Partition, address: ProviderAddress): Promise<Found> {
   const { index, policy } = await site.catalog();
   const { target, keyring, bans } = await resolveProvider(index, address);
   const provider = await index.provider(target);
@@ -43,7 +43,7 @@ async function providerVersions(site: SiteSources, address: ProviderAddress): Pr
   return { address: target, versions };
 }
 
-async function moduleVersions(site: SiteSources, address: ModuleAddress): Promise<Found> {
+async function moduleVersions(site: Partition, address: ModuleAddress): Promise<Found> {
   const { index } = await site.catalog();
   const bans = bannedVersions((await index.settings()).blacklist, address);
   const entries = distinctVersions((await index.module(address))?.versions ?? []);
@@ -60,7 +60,7 @@ async function moduleVersions(site: SiteSources, address: ModuleAddress): Promis
 }
 
 /** What a package's pages show. It comes from the index, since a large provider's file takes long to read. */
-export async function describePackage(site: SiteSources, asked: Address): Promise<PackageDescription> {
+export async function describePackage(site: Partition, asked: Address): Promise<PackageDescription> {
   const { source, warnings } = await listPackage(await site.catalog(), asked);
   const { address, versions } = await (asked.kind === "provider"
     ? providerVersions(site, asked)

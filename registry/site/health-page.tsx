@@ -1,5 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { formatDuration } from "../domain/time.ts";
+import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { Visit } from "../search/page-request.ts";
 import { KeyTable } from "../status/key-table.tsx";
@@ -79,7 +80,7 @@ function Failing({
   );
 }
 
-export async function healthPage({ site }: Visit): Promise<Response> {
+export async function healthPage({ site }: Visit): Promise<Page> {
   const [index, { crawlStore }] = [await site.index(), site.ports];
   const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = await registryStatus({
     ...site.ports,

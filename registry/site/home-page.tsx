@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { hostBlock } from "../client/client-config.ts";
 import { isWithin } from "../domain/package-summary.ts";
+import type { Page } from "../http/route.ts";
 import type { IndexTotals } from "../ports/tree-index.ts";
 import { PackageName } from "../search/package-list.tsx";
 import type { Visit } from "../search/page-request.ts";
@@ -101,7 +102,7 @@ async function recentReleases({ site, view }: Visit): Promise<SearchHit[]> {
   return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);
 }
 
-export async function homePage(visit: Visit): Promise<Response> {
+export async function homePage(visit: Visit): Promise<Page> {
   const { site, view, registryUrl } = visit;
   const shared = await totalsOf(await site.index());
   // Even how many private packages there are is told only to those who may read them all.

@@ -1,10 +1,11 @@
-import type { SiteSources } from "../docs/site-sources.ts";
 import { formatAddress, type Name } from "../domain/address.ts";
 import { ownerOf } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keyringFor } from "../domain/keyring.ts";
 import { isWithin } from "../domain/package-summary.ts";
 import { addressAt, packageFolder } from "../domain/tree-paths.ts";
+import type { Page } from "../http/route.ts";
+import type { Partition } from "../ports/partition.ts";
 import { PackageList } from "../search/package-list.tsx";
 import { pageOf, type Visit } from "../search/page-request.ts";
 import { type SearchHit, summariesAt } from "../search/search-packages.ts";
@@ -16,7 +17,7 @@ import { counted, Pager } from "../web/parts.tsx";
 
 const PAGE_SIZE = 40;
 
-async function keysOf(site: SiteSources, namespace: Name): Promise<ShownKey[]> {
+async function keysOf(site: Partition, namespace: Name): Promise<ShownKey[]> {
   const { index } = await site.catalog();
   const ownerKeys = await index.ownerKeys(ownerOf(namespace, (await index.settings()).aliases));
   return ownerKeys.files.flatMap((file) => {
@@ -29,9 +30,9 @@ async function keysOf(site: SiteSources, namespace: Name): Promise<ShownKey[]> {
 }
 
 /** From the tree's own index, so that the page is whole even while the search index is being built. */
-export async function namespacePage({ site, view, query }: Visit, namespace: Name): Promise<Response> {
+export async function namespacePage({ site, view, query }: Visit, namespace: Name): Promise<Page> {
   const holders = [...(view ? [view] : []), { site, within: undefined }];
-  const files: { holder: SiteSources; kind: string; path: string }[] = [];
+  const files: { holder: Partition; kind: string; path: string }[] = [];
   const keys = new Map<string, ShownKey>();
   for (const { site: holder, within } of holders) {
     for (const kind of ["provider", "module"] as const) {

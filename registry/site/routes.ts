@@ -1,44 +1,57 @@
-import { type Context, Hono, type Next } from "hono";
-import type { SiteSources } from "../docs/site-sources.ts";
-import { ASSETS_ROUTE } from "../web/assets/assets.ts";
-import { assetRoutes } from "../web/assets/routes.ts";
-import { compressed, type Gzip } from "../web/compression.ts";
-import type { PageOptions } from "./page-routes.ts";
+import type { Guard } from "../auth/guard.ts";
+import { permits } from "../auth/permissions.ts";
+import { type Address, nameOf } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { addressParam, param } from "../http/params.ts";
+import { PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
+import { visiting } from "../search/page-request.ts";
+import { pathAnswering, summariesAt } from "../search/search-packages.ts";
+import { assetResponse } from "../web/assets/assets.ts";
+import { healthPage } from "./health-page.tsx";
+import { homePage } from "./home-page.tsx";
+import { namespacePage } from "./namespace-page.tsx";
+import { routePackage } from "./package/route-package.ts";
 
-export interface SiteOptions extends PageOptions {
-  /** Left out where the platform compresses, as Cloudflare does. */
-  gzip?: Gzip;
-}
+const PAGE = { permission: "read", page: "site" } as const;
 
-const PATHS = ["/", "/search", "/api/v1/search", "/health", "/providers/*", "/modules/*", "/namespaces/*"];
+export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route[] {
+  const namespaceRoute = (root: string): Route =>
+    route(
+      `GET /${root}/:namespace`,
+      { ...PAGE, target: "namespace" },
+      visiting(partitions, (visit, { req }) => {
+        const namespace = nameOf(req.param("namespace"));
+        if (!namespace) throw new RegistryError("not-found", "There is no page at this address.");
+        return namespacePage(visit, namespace);
+      }),
+    );
 
-function replaceResponse(context: Context, response: Response): void {
-  // Hono would otherwise copy the earlier answer's headers onto this one.
-  context.res = undefined;
-  context.res = response;
-}
-
-/** The website and the search API. Mount it at `/`, after the protocols. */
-export function siteRoutes(site: SiteSources, options: SiteOptions = {}): Hono {
-  let pages: Hono | undefined;
-  // Loaded on demand, so that a server that only speaks the protocols starts without them.
-  async function answer({ req }: Context): Promise<Response> {
-    pages ??= (await import("./page-routes.ts")).pageRoutes(site, options);
-    return pages.fetch(req.raw);
-  }
-  async function compress(context: Context, next: Next): Promise<void> {
-    await next();
-    if (options.gzip) replaceResponse(context, await compressed(context.req.raw, context.res, options.gzip));
-  }
-  // The forms' pages are not among these. They hold secrets, which the size of a compressed page can give away.
-  return new Hono()
-    .on("GET", [ASSETS_ROUTE, ...PATHS], compress)
-    .route("/", assetRoutes())
-    .on("GET", PATHS, answer)
-    .get("*", async (context, next) => {
-      await next();
-      const isReader = context.req.header("accept")?.includes("text/html") && !/^\/(v1|api)\//.test(context.req.path);
-      if (!isReader || context.res.status !== 404 || context.res.headers.has("content-security-policy")) return;
-      replaceResponse(context, await answer(context));
+  function packageRoutes(kind: Address["kind"]): Route[] {
+    const show = visiting(partitions, (visit, context, { principal }) => {
+      async function canSee(other: Address): Promise<boolean> {
+        if (isClosed && !permits(principal, "read", other)) return false;
+        const holder = await partitions.forReading(principal, other);
+        return (await summariesAt(holder, await pathAnswering(holder, other))).length > 0;
+      }
+      return routePackage({ ...visit, isClosed, canSee }, addressParam(context, kind), param(context, "rest"));
     });
+    const declaration = { ...PAGE, target: kind, isPartitioned: true } as const;
+    return [
+      route(`GET /${kind}s`, { ...PAGE, target: "registry" }, (context) => context.redirect(`/search?kind=${kind}`)),
+      namespaceRoute(`${kind}s`),
+      route(`GET /${kind}s/${PACKAGE_PARAMS[kind]}`, declaration, show),
+      route(`GET /${kind}s/${PACKAGE_PARAMS[kind]}/:rest{.+}`, declaration, show),
+    ];
+  }
+
+  return [
+    route("GET /", { ...PAGE, target: "registry" }, visiting(partitions, homePage)),
+    route("GET /health", { ...PAGE, target: "registry" }, visiting(partitions, healthPage)),
+    namespaceRoute("namespaces"),
+    ...packageRoutes("provider"),
+    ...packageRoutes("module"),
+    route("GET /assets/:asset", { ...PAGE, target: "registry", permission: "none" }, ({ req }) =>
+      assetResponse(req.param("asset") ?? "", req.query("v")),
+    ),
+  ];
 }

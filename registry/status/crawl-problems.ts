@@ -1,6 +1,6 @@
 import { isoTime } from "../domain/time.ts";
 import { addressAt, packagePrefix } from "../domain/tree-paths.ts";
-import type { CrawlProblem, CrawlStore } from "../ports/crawl-store.ts";
+import type { CrawlProblem } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import { readPackage } from "../tree/read-tree.ts";
@@ -62,19 +62,4 @@ export async function crawlProblems(
     .sort((a, b) => Number(stopsTheCrawl(b)) - Number(stopsTheCrawl(a)));
   if (problems.some(stopsTheCrawl) || (await store.lastSweep())) return problems;
   return address !== undefined || (await hasCrawledPackage(tree)) ? [NEVER_SWEPT, ...problems] : problems;
-}
-
-/** The private registry's store, whose problems that name no package are repeated in the public one. */
-export function sharingProblems(own: CrawlStore, shared: CrawlStore): CrawlStore {
-  return {
-    ...own,
-    async reportProblem(problem) {
-      if (problem.address === undefined) await shared.reportProblem({ ...problem, isPrivate: true });
-      return own.reportProblem(problem);
-    },
-    async clearProblem(task, of) {
-      if (of?.address === undefined) await shared.clearProblem(task, { isPrivate: true });
-      await own.clearProblem(task, of);
-    },
-  };
 }

@@ -1,20 +1,10 @@
 import { expiryState } from "../domain/keyring.ts";
 import { SECOND } from "../domain/time.ts";
+import { gauge, type Metric } from "../http/metrics.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
 import type { ProblemStatus } from "./status-schema.ts";
-
-export interface Metric {
-  name: string;
-  help: string;
-  type: "counter" | "gauge" | "histogram";
-  samples: { suffix?: string; labels?: Record<string, string>; value: number }[];
-}
-
-export function gauge(name: string, help: string, value: number | undefined): Metric {
-  return { name, help, type: "gauge", samples: value === undefined ? [] : [{ value }] };
-}
 
 function gauges(name: string, help: string, label: string, values: Record<string, number>): Metric {
   const samples = Object.entries(values).map(([key, value]) => ({ labels: { [label]: key }, value }));

@@ -1,4 +1,3 @@
-import type { Claim, HostedRepository } from "../auth/permissions.ts";
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
@@ -7,10 +6,12 @@ import { requireCrawled } from "../domain/publication.ts";
 import { defaultRepository, formatRepository, type RepositoryName, repositoryNameOf } from "../domain/repository.ts";
 import { keyFolder, packageFolder, registrationTimeOf } from "../domain/tree-paths.ts";
 import { providersIn } from "../keys/key-scope.ts";
+import type { HostedRepository } from "../ports/code-host.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { editNamespace } from "../tree/edit-tree.ts";
 import { listPackages, readNamespace, readPackage } from "../tree/read-tree.ts";
 import type { HostPorts } from "./author-ports.ts";
+import type { Claim } from "./permissions.ts";
 
 /** Stated in docs/submissions.md. */
 const REPOSITORIES_ASKED = 10;
@@ -22,11 +23,6 @@ export async function knownRepositoryId(
 ): Promise<number | undefined> {
   const key = formatAddress(address);
   return file && (file.repository_id ?? (await crawlStore.get([key])).get(key)?.repositoryId);
-}
-
-export async function packagesOfNamespace(tree: Tree, namespace: Name): Promise<Address[]> {
-  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
-  return (await Promise.all(folders.map((folder) => listPackages(tree, folder)))).flat();
 }
 
 function repositoryNameFor(address: Address, file: PackageHeader | undefined, aliases: Aliases): RepositoryName {

@@ -1,10 +1,10 @@
-import { requireApprovable } from "../auth/permissions.ts";
 import type { Decision } from "../catalog/operator-decisions.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { parseRepositoryName, sameRepository } from "../domain/repository.ts";
 import type { Submission, SubmissionStore } from "../ports/author-stores.ts";
 import { type EditPorts, recordChanges } from "../tree/edit-tree.ts";
 import type { HostPorts } from "./author-ports.ts";
+import { requireApprovable } from "./permissions.ts";
 import { admitRepository, type Crawled, crawlNow, examineRepository } from "./submit-repository.ts";
 
 interface Queue {

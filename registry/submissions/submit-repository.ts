@@ -1,5 +1,3 @@
-import { actorFor, callerId, type KnownCaller } from "../auth/caller.ts";
-import { authorize, type Claim, type HostedRepository } from "../auth/permissions.ts";
 import { unknownPackage } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
@@ -7,11 +5,14 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatRepository, installableAddressOf, type RepositoryName } from "../domain/repository.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { Submission } from "../ports/author-stores.ts";
+import type { HostedRepository } from "../ports/code-host.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
 import { requestCrawl } from "../tree/request-crawl.ts";
-import { type AuthorPorts, admitRequester, type HostPorts, type Requester } from "./author-ports.ts";
+import type { Author } from "./author.ts";
+import { type AuthorPorts, countChange, type HostPorts } from "./author-ports.ts";
 import { bindNamespace, claimOf, knownRepositoryId, sourceOf } from "./ownership.ts";
+import { authorize, type Claim } from "./permissions.ts";
 import { type SubmissionView, submissionView } from "./submission-view.ts";
 
 /** Stated in docs/limits.md. */
@@ -82,7 +83,7 @@ export async function admitRepository(ports: HostPorts, { name, claim }: Candida
   return address;
 }
 
-async function hold(ports: AuthorPorts, entry: Omit<Submission, "id" | "state">): Promise<void> {
+async function queueForApproval(ports: AuthorPorts, entry: Omit<Submission, "id" | "state">): Promise<void> {
   const { submissions } = ports;
   const pending = await submissions.find({ submitterId: entry.submitterId, state: "pending" }, PENDING_PER_SUBMITTER);
   if (pending.some(({ repositoryId }) => repositoryId === entry.repositoryId)) return;
@@ -92,32 +93,32 @@ async function hold(ports: AuthorPorts, entry: Omit<Submission, "id" | "state">)
       `${pending.length} of your submissions await the operator. Wait for those.`,
     );
   }
-  const held = await submissions.add({ ...entry, state: "pending" });
-  if (!held) return;
-  const detail = `${held.repository}, as submission ${held.id}`;
+  const added = await submissions.add({ ...entry, state: "pending" });
+  if (!added) return;
+  const detail = `${added.repository}, as submission ${added.id}`;
   await recordChanges(ports, entry.submitter, entry.address, [{ action: "submission-held", detail }]);
 }
 
-/** Checks a repository, and either lists and crawls it or holds it for the operator. */
+/** Checks a repository, and either lists and crawls it or queues it for the operator. */
 export async function submitRepository(
   ports: AuthorPorts,
-  requester: Requester,
+  author: Author,
   asked: RepositoryName,
 ): Promise<Crawled & { state: "accepted" | "pending" }> {
-  const caller = await admitRequester(ports, requester);
+  await countChange(ports, author);
   const candidate = await examineRepository(ports, asked);
   const { repository, claim, isListed } = candidate;
-  const actor = actorFor(caller);
+  const { actor } = author;
   const entry = {
     repository: formatRepository(repository),
     repositoryId: repository.id,
     address: formatAddress(candidate.address),
     submitter: actor,
-    submitterId: callerId(caller),
+    submitterId: author.key,
     submittedAt: ports.clock.now(),
   };
-  if (authorize(caller, { kind: "submit", repository, claim, isListed }, ports.policy) === "held") {
-    await hold(ports, entry);
+  if (authorize(author, { kind: "submit", repository, claim, isListed }, ports.policy) === "pending") {
+    await queueForApproval(ports, entry);
     return { state: "pending", address: candidate.address };
   }
   const address = await admitRepository(ports, candidate, actor);
@@ -126,23 +127,18 @@ export async function submitRepository(
 }
 
 /** Crawls a listed package now. With a tag that is not listed by then, the crawler keeps looking for it. */
-export async function submitCrawl(
-  ports: AuthorPorts,
-  requester: Requester,
-  asked: Address,
-  tag?: string,
-): Promise<Crawled> {
-  const caller = await admitRequester(ports, requester);
+export async function submitCrawl(ports: AuthorPorts, author: Author, asked: Address, tag?: string): Promise<Crawled> {
+  await countChange(ports, author);
   const { aliases } = await readSettings(ports.tree);
   const address = asked.kind === "provider" ? aliasTarget(asked, aliases) : asked;
   const isListed =
     !(await ports.privateSide.hasNamespace(address.namespace)) && (await readPackage(ports.tree, address));
   if (!isListed) throw unknownPackage(asked);
-  authorize(caller, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
-  return crawlNow(ports, address, actorFor(caller), tag);
+  authorize(author, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
+  return crawlNow(ports, address, author.actor, tag);
 }
 
-/** A caller's own submissions, newest first. */
-export async function submissionsOf({ submissions }: AuthorPorts, caller: KnownCaller): Promise<SubmissionView[]> {
-  return (await submissions.find({ submitterId: callerId(caller) }, SUBMISSIONS_SHOWN)).map(submissionView);
+/** An author's own submissions, newest first. */
+export async function submissionsOf({ submissions }: AuthorPorts, author: Author): Promise<SubmissionView[]> {
+  return (await submissions.find({ submitterId: author.key }, SUBMISSIONS_SHOWN)).map(submissionView);
 }

@@ -81,3 +81,13 @@ export async function editNamespace(
   if (written) await recordChanges(ports, actor, namespace, [logged]);
   return written;
 }
+
+/** A tree that calls `afterWrite` for each file that it has written. */
+export function withWriteHook<T extends Tree>(tree: T, afterWrite: (path: string) => void | Promise<void>): T {
+  const write: Tree["write"] = async (path, bytes, expectedStamp) => {
+    const written = await tree.write(path, bytes, expectedStamp);
+    if (written) await afterWrite(path);
+    return written;
+  };
+  return { ...tree, write };
+}

@@ -19,6 +19,7 @@ import {
   BLACKLIST_PATH,
   keyFolder,
   namespacePath,
+  packageFolder,
   packagePath,
   treeFileAt,
 } from "../domain/tree-paths.ts";
@@ -89,4 +90,9 @@ export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys>
 
 export async function readKeyring(tree: Tree, address: ProviderAddress, aliases: Aliases): Promise<Keyring> {
   return keyringFor(await readOwnerKeys(tree, ownerOf(address.namespace, aliases)), address.name);
+}
+
+export async function packagesOfNamespace(tree: Tree, namespace: Name): Promise<Address[]> {
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
+  return (await Promise.all(folders.map((folder) => listPackages(tree, folder)))).flat();
 }

@@ -1,7 +1,9 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Session } from "../domain/access/grants.ts";
 import { encodeText } from "../domain/bytes.ts";
 import type { Step } from "../domain/steps.ts";
+import type { Page } from "../http/route.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
 
@@ -63,7 +65,7 @@ export function SearchBox({ large }: { large?: boolean }): JSX.Element {
   );
 }
 
-function Layout({ page, children }: { page: PageOptions; children: Child }): JSX.Element {
+function Layout({ page, viewer, children }: { page: PageOptions; viewer?: string; children: Child }): JSX.Element {
   return (
     <html lang="en">
       <head>
@@ -90,6 +92,14 @@ function Layout({ page, children }: { page: PageOptions; children: Child }): JSX
               <a href="/search">Browse</a>
               <a href="/health">Health</a>
               <a href="/submit">Submit</a>
+              {viewer === undefined ? (
+                <a href="/login">Sign in</a>
+              ) : (
+                <a class="viewer" href="/account">
+                  <span class="visually-hidden">Signed in as </span>
+                  {viewer}
+                </a>
+              )}
             </nav>
           </div>
         </header>
@@ -101,7 +111,6 @@ function Layout({ page, children }: { page: PageOptions; children: Child }): JSX
             <span>Providers and modules for OpenTofu and Terraform</span>
             <a href="/#use">Use this registry</a>
             <a href="/submit">Add a package</a>
-            <a href="/account">Account</a>
           </div>
         </footer>
       </body>
@@ -109,9 +118,16 @@ function Layout({ page, children }: { page: PageOptions; children: Child }): JSX
   );
 }
 
-/** A whole page, as a response. */
-export async function renderPage(page: PageOptions, content: Child): Promise<Response> {
-  const html = await (<Layout page={page}>{content}</Layout>).toString();
+export function renderPage(page: PageOptions, content: Child): Page {
+  return (viewer) => pageResponse(page, viewer, content);
+}
+
+async function pageResponse(page: PageOptions, viewer: string | undefined, content: Child): Promise<Response> {
+  const html = await (
+    <Layout page={page} viewer={viewer}>
+      {content}
+    </Layout>
+  ).toString();
   // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
   return new Response(encodeText(`<!doctype html>${html}`), {
     status: page.status ?? 200,
@@ -153,4 +169,8 @@ export function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
       ))}
     </ol>
   );
+}
+
+export function CsrfField({ session }: { session: Pick<Session, "csrfToken"> | undefined }): JSX.Element | null {
+  return session ? <input type="hidden" name="csrf" value={session.csrfToken} /> : null;
 }

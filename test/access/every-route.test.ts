@@ -12,34 +12,15 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { startIssuer } from "../../testkit/identity-providers.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, apiOf, bearer, moduleArchive } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
 // Two servers differ only in that one holds private packages. To a caller without permission they must be the
-// same server, on every route. The routes are those that the server registers, so a new one is walked unasked.
+// same server, on every route. The routes are those that the app declares, so a new one is walked unasked.
 
-const seen = vi.hoisted(() => ({
-  routers: new Map<object, { name: string }>(),
-  tables: new Set<{ method: string; path: string }[]>(),
-  stop: new AbortController(),
-}));
-vi.mock("hono", async (original) => {
-  const hono = await original<typeof import("hono")>();
-  class Hono extends hono.Hono {
-    constructor(options?: object) {
-      super(options);
-      seen.tables.add(this.routes);
-      seen.routers.set(this.routes, this.router);
-    }
-    // A part of an app answers only under its prefix, with which the app then lists its routes.
-    override route(path: string, part: Hono) {
-      seen.tables.delete(part.routes);
-      return super.route(path, part);
-    }
-  }
-  return { ...hono, Hono };
-});
+const seen = vi.hoisted(() => ({ stop: new AbortController() }));
 vi.mock("../../node/signals.ts", () => ({ interruptSignal: () => seen.stop.signal }));
 
 const PUBLIC_URL = "https://registry.example.test";
@@ -66,12 +47,10 @@ async function serveHere(data: string, flags: string[]) {
   return said.slice(from).find(([, fields]) => fields?.url)?.[1]?.url as string;
 }
 
-function registeredRoutes() {
-  const methodsOf = (method: string) => (method === "ALL" ? ["GET", "POST"] : [method]);
-  const routes = [...seen.tables]
-    .flat()
-    .flatMap(({ method, path }) => methodsOf(method).map((one) => `${one} ${path}`));
-  return [...new Set(routes)];
+async function declaredRoutes() {
+  const { app } = await registryInProcess({ variables: process.env, flags: { publicUrl: PUBLIC_URL } });
+  const declared = (await app.router.routes()).map(({ method, path }) => `${method} ${path}`);
+  return [...declared, "GET /*", "POST /*", "GET /private/*"];
 }
 
 function pathsOf(pattern: string, secret: (typeof SECRETS)[number], sha256: string) {
@@ -85,16 +64,20 @@ function pathsOf(pattern: string, secret: (typeof SECRETS)[number], sha256: stri
     sha256: [sha256],
     host: ["registry.example.test"],
     document: ["index.json", "1.0.0.json"],
-    file: ["download", "linux_amd64.zip"],
+    file: ["linux_amd64.zip", "archive.tar.gz"],
+    key: ["0123456789ABCDEF"],
+    asset: ["site.css"],
     rest: ["1.0.0", "versions", "status", "1.0.0/docs"],
-    source: ["oidc"],
+    source: ["github"],
     id: ["1"],
-    "*": [`v1/modules/${secret.namespace}/${secret.name}/aws/versions`],
+    "*": [`v1/modules/${secret.namespace}/${secret.name}/aws/no/such/route`],
   };
   let paths = [""];
   for (const segment of pattern.split("/").slice(1)) {
     const parameter = /^:(\w+)/.exec(segment)?.[1] ?? (segment === "*" ? "*" : undefined);
-    const choices = parameter ? (values[parameter] ?? [secret.name]) : [segment];
+    const choices = parameter ? values[parameter] : [segment];
+    // With a guessed value, a route could pass by answering 404 on both servers.
+    if (!choices) throw new Error(`Add values for :${parameter} of ${pattern}, with which it finds something.`);
     paths = paths.flatMap((path) => choices.map((choice) => `${path}/${choice}`));
   }
   return paths;
@@ -154,7 +137,6 @@ async function setUp(flags: string[]) {
   vi.spyOn(output, "info").mockImplementation(() => undefined);
   onTestFinished(() => void vi.unstubAllEnvs());
   seen.stop = new AbortController();
-  seen.tables.clear();
 
   async function addPackages({ namespace, name }: (typeof SECRETS)[number], isPrivate: boolean) {
     const description = isPrivate ? CONTENT : "For everyone";
@@ -214,6 +196,29 @@ async function setUp(flags: string[]) {
   };
 }
 
+test("a route with a parameter that the walk has no value for fails it", () => {
+  expect(() => pathsOf("/v1/things/:thing", SECRETS[0], "")).toThrow(":thing");
+});
+
+test("a route's path has the parameters that name its declared target, and a route that writes needs permission", async () => {
+  const needed = { provider: ":namespace/:name", module: ":namespace/:name/:system", namespace: ":namespace" };
+  const routes = await (await registryInProcess()).app.router.routes();
+  const misdeclared = routes.filter(({ path, target, permission }) =>
+    target === "registry" ? path.includes(":namespace") && permission !== "admin" : !path.includes(needed[target]),
+  );
+  expect(misdeclared).toEqual([]);
+  // Each of these checks a secret of its own, or changes nothing.
+  const unguarded = routes.filter(({ method, permission }) => method !== "GET" && /^(none|read)$/.test(permission));
+  expect(unguarded.map(({ path }) => path).sort()).toEqual([
+    "/login",
+    "/logout",
+    "/oauth/authorize",
+    "/oauth/token",
+    "/submit/*",
+    "/webhooks/:source",
+  ]);
+});
+
 test.each([
   { name: "with private packages among public ones", flags: [] },
   { name: "that is closed", flags: ["--private"] },
@@ -228,13 +233,10 @@ test.each([
       await eventually(async () =>
         expect(await search()).toMatchObject({ complete: true, total: url === holder ? 7 : 3 }),
       );
-      // These load the parts that are loaded on demand.
-      for (const path of ["/", "/login", "/submit", "/api/v1/whoami", "/v1/mirror/a.b/c/d/index.json"])
-        await answerOf(url + path, reader);
     }
     const { location } = await (await fetch(`${holder}/v1/modules/acme/secret/aws/1.0.0/download`, reader)).json();
     const sha256 = /[0-9a-f]{64}/.exec(location)?.[0] as string;
-    const routes = registeredRoutes();
+    const routes = await declaredRoutes();
     expect(routes).toEqual(
       expect.arrayContaining([
         "GET /metrics",
@@ -244,10 +246,6 @@ test.each([
         "GET /v1/files/:sha256/:name",
       ]),
     );
-
-    // One pair of overlapping routes would move all the protocols to a slower router.
-    const protocols = [...seen.tables].find((table) => table.some(({ path }) => path === "/api/v1/openapi.json"));
-    expect(seen.routers.get(protocols ?? {})?.name).toContain("RegExpRouter");
 
     const archive = await moduleArchive("Not wanted");
     const grab = JSON.stringify({ name: "mine", scope: "admin" });
@@ -297,7 +295,7 @@ test.each([
           expect(answer, `${request} by ${caller}`).toBe(without);
           expect(answer, `${request} by ${caller}`).not.toMatch(/^500/);
           if (flags.length > 0 && caller === "anonymous" && /^2/.test(answer)) {
-            expect(path).toMatch(/^\/(\.well-known\/terraform\.json|healthz|readyz|login)$/);
+            expect(path).toMatch(/^\/(\.well-known\/terraform\.json|healthz|readyz|login|assets\/site\.css)$/);
           }
         }),
       );

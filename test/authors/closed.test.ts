@@ -18,42 +18,41 @@ test("on a closed registry, authors and jobs pass its own rules first, and then 
   giveGroups(github, { olive: ["acme"], member: ["acme"] });
   await world.ok("private", "add", "vault");
   await world.ok("trust", "add", "github", "--group", "acme", "--scope", "read", "--namespace", "*");
+  const reader = (await world.ok("token", "create", "reader", "--scope", "read")).stdout.trim();
   const server = await world.serve(["--private", "--public-url", PUBLIC_URL]);
   const get = (path: string, cookie = "") =>
     server.get(path.replace(PUBLIC_URL, ""), { headers: { cookie, accept: "text/html" }, redirect: "manual" });
   const post = (path: string, headers: Record<string, string>, body: string) =>
     server.get(`/api/v1${path}`, { method: "POST", headers, body });
 
-  /** Goes to GitHub and back, and returns the cookies that a browser then holds. */
-  async function through(path: string, login: string, held = "") {
-    const start = await get(path, held);
+  /** Goes to GitHub and back, and returns the cookies that a browser then has. */
+  async function through(path: string, login: string) {
+    const start = await get(path);
     expect(start.headers.get("location")).toContain(`${github.url}/login/oauth/`);
     const form = { method: "POST", body: new URLSearchParams({ login }), redirect: "manual" } as const;
     const callback = (await fetch(start.headers.get("location"), form)).headers.get("location");
-    const done = await get(callback, `${held}; ${cookiesOf(start)}`);
+    const done = await get(callback, cookiesOf(start));
     expect(done.status, await done.text()).toBe(303);
-    return `${held}; ${cookiesOf(done)}`;
+    return cookiesOf(done);
   }
   async function signIn(login: string) {
-    const cookie = await through("/auth/sign-in", login, await through("/login/github", login));
+    const cookie = await through("/login/github", login);
     const { csrf_token } = await (await get("/api/v1/session", cookie)).json();
     return { cookie, "x-csrf-token": csrf_token };
   }
 
-  for (const path of ["/submit", "/submit/keys", "/auth/sign-in", "/auth/callback"]) {
+  for (const path of ["/submit", "/submit/keys"]) {
     expect((await get(path)).headers.get("location")).toBe(`${PUBLIC_URL}/login?next=${encodeURIComponent(path)}`);
   }
   const submission = JSON.stringify({ repository: WIDGET });
   const [olive, member] = [await signIn("olive"), await signIn("member")];
   const job = { authorization: `Bearer ${await github.actionsToken(repo, PUBLIC_URL)}` };
-  const only = (name: RegExp) => ({
-    ...olive,
-    cookie: olive.cookie
-      .split("; ")
-      .filter((one) => name.test(one))
-      .join("; "),
-  });
-  for (const headers of [{}, job, only(/session=/), only(/access=/), { authorization: `Bearer ${ADMIN}` }]) {
+  for (const headers of [
+    {},
+    job,
+    { ...olive, cookie: `__Host-registry_access=${reader}` },
+    { authorization: `Bearer ${ADMIN}` },
+  ]) {
     expect((await post("/submissions", headers, submission)).status).toBe(401);
   }
   expect((await server.get(`/api/v1${WIDGET_KEYS}`)).status).toBe(401);

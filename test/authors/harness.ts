@@ -1,30 +1,17 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, onTestFinished } from "vitest";
-import { gitHubAccess } from "../../crawler/sources/github/access.ts";
-import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
-import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
-import { privateSideOf } from "../../node/private-side.ts";
-import { createNodeApp } from "../../node/server/node-app.ts";
-import { openWorkspace } from "../../node/workspace.ts";
-import { createApp } from "../../registry/app.ts";
-import { readSettings } from "../../registry/domain/settings.ts";
-import { openApiDocument } from "../../registry/openapi.ts";
-import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
-import { selfServiceRoutes } from "../../registry/submissions/pages/routes.ts";
-import { createSelfService } from "../../registry/submissions/self-service.ts";
-import { submissionSettingsFrom } from "../../registry/submissions/settings.ts";
+import { openSubmissions } from "../../registry/routes.ts";
 import type { Repo } from "../../testkit/github/index.ts";
-import type { Environment } from "../../testkit/processes.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { createWorld } from "../support/world.ts";
 import { cookiesOf, PUBLIC_URL, SIGN_IN_ENV } from "./fixtures.ts";
 
 export * from "./fixtures.ts";
 
 const ajv = new Ajv2020({ strict: false, validateFormats: false });
-export const described = JSON.parse(JSON.stringify(openApiDocument("")));
 
 /** Every answer that a test gets is also held to the OpenAPI document. */
-export function expectDescribed(method: string, url: string, status: number, body: unknown) {
+export function expectDescribed(described, method: string, url: string, status: number, body: unknown) {
   const matches = (template: string) => new RegExp(`^${template.replace(/\{\w+\}/g, "[^/]+")}(\\?.*)?$`).test(url);
   const template = Object.keys(described.paths).find((path) => matches(path) && described.paths[path][method]);
   expect(template, `${method} ${url} is described`).toBeDefined();
@@ -33,43 +20,22 @@ export function expectDescribed(method: string, url: string, status: number, bod
   expect(ajv.validate(response.content["application/json"].schema, body), ajv.errorsText()).toBe(true);
 }
 
-export type Registry = Awaited<ReturnType<typeof createRegistry>>;
+export type Registry = Awaited<ReturnType<typeof createAuthorsRegistry>>;
 export type Client = ReturnType<Registry["client"]>;
 
 /** A registry with sign-in that runs in this process, on a clock that the test can move forward. */
-export async function createRegistry(settings: Environment = {}) {
+export async function createAuthorsRegistry(settings: Record<string, string> = {}) {
   // The journey makes the same calls, and holds the replies to GitHub's schema.
   const world = await createWorld({ validate: false });
   const env = { ...world.env, ...SIGN_IN_ENV, ...settings };
-  const workspace = await openWorkspace({ data: world.data });
-  const logged: string[] = [];
-  const say = (...parts: unknown[]) => void logged.push(JSON.stringify(parts));
-  let skew = 0;
-  const ports = Object.assign(workspace.ports, {
-    clock: { now: () => Date.now() + skew },
-    log: { info: say, warn: say, error: say },
+  const { app, ports, workspace, partition, clock, logged, request } = await registryInProcess({
+    data: world.data,
+    variables: env,
+    flags: { publicUrl: PUBLIC_URL },
   });
-  const node = createNodeApp(workspace, { unsigned: "countersign", publicUrl: PUBLIC_URL });
-  onTestFinished(() => {
-    node.liveIndex.close();
-    workspace.close();
-    expect(logged.join("\n")).not.toMatch(/gho_|MustNeverBeLogged|PRIVATE KEY|eyJ/);
-  });
-
-  const stores = createSqlAuthorStores(workspace.database);
-  const crawler = { ports, options: {}, sources: createSources(readSettings(SOURCE_SETTINGS, env), ports.log) };
-  const parsed = submissionSettingsFrom(env, PUBLIC_URL);
-  const service =
-    parsed &&
-    createSelfService(
-      { ...ports, ...stores },
-      gitHubAccess(crawler, gitHubSettingsOf(readSettings(GITHUB_SETTINGS, env)), parsed.client),
-      parsed,
-      privateSideOf(workspace),
-    );
-  const app = createApp(node.context).route("/", selfServiceRoutes(node.context, service));
-  const request = async (path: string, init?: RequestInit, env?: object) =>
-    app.request(new URL(path, PUBLIC_URL).href, init, env);
+  onTestFinished(() => expect(logged.join("\n")).not.toMatch(/gho_|MustNeverBeLogged|PRIVATE KEY|eyJ/));
+  const [service, stores] = [await openSubmissions(app), app.adapters.authorStores];
+  const described = await (await request("/api/v1/openapi.json")).json();
 
   function client(credentials: Record<string, string> = {}) {
     async function call(method: string, path: string, content?: unknown) {
@@ -80,7 +46,7 @@ export async function createRegistry(settings: Environment = {}) {
         body: isFile ? (content as BodyInit) : JSON.stringify(content),
       });
       const body = await response.json();
-      expectDescribed(method, path, response.status, body);
+      expectDescribed(described, method, path, response.status, body);
       return { status: response.status, headers: response.headers, body };
     }
     return {
@@ -105,7 +71,7 @@ export async function createRegistry(settings: Environment = {}) {
 
   /** Goes as far as GitHub's redirect back. */
   async function authorize(fields: Record<string, string>, next?: string) {
-    const start = await request(`/auth/sign-in${next === undefined ? "" : `?${new URLSearchParams({ next })}`}`);
+    const start = await request(`/login/github${next === undefined ? "" : `?${new URLSearchParams({ next })}`}`);
     const init = { method: "POST", body: new URLSearchParams(fields), redirect: "manual" } as const;
     const back = await fetch(start.headers.get("location") as string, init);
     return { start, callback: back.headers.get("location") as string, headers: { cookie: cookiesOf(start) } };
@@ -121,6 +87,7 @@ export async function createRegistry(settings: Environment = {}) {
   const log = () => ports.auditLog.read({ limit: 1000 });
   return {
     ...world,
+    app,
     ports,
     workspace,
     service,
@@ -138,12 +105,12 @@ export async function createRegistry(settings: Environment = {}) {
       return client({ authorization: `Bearer ${await world.github.actionsToken(repo, audience, claims)}` });
     },
     advance(milliseconds: number) {
-      skew += milliseconds;
+      clock.ahead += milliseconds;
     },
     /** Writes to the tree as the registry does, so that it is indexed at once. */
     async put(path: string, content: string | object) {
       world.write(path, content);
-      await node.liveIndex.refresh(path);
+      await partition.refresh([path]);
     },
     /** Each version's trust if it is listed, and else its state. */
     async standings(address = "acme/widget") {

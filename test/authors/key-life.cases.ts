@@ -2,14 +2,14 @@ import * as openpgp from "openpgp";
 import { expect, test } from "vitest";
 import { DAY } from "../../registry/domain/time.ts";
 import { createSigner, type Signer } from "../../testkit/gpg.ts";
-import { ACME_KEYS, createRegistry, release, steadySigner, step, WIDGET, WIDGET_KEYS } from "./harness.ts";
+import { ACME_KEYS, createAuthorsRegistry, release, steadySigner, step, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const [first, second] = [steadySigner(), steadySigner()];
 const CRAWL = "/providers/acme/widget/crawl";
 const daysAgo = (days: number) => new Date(Date.now() - days * DAY);
 
 async function widget(signer: Pick<Signer, "sign">, key?: string) {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const repo = registry.github.createRepo(WIDGET);
   release(repo, "1.0.0", signer);
   const owner = await registry.owner();

@@ -1,31 +1,18 @@
 import { expect, test } from "vitest";
-import { adminRoutes } from "../../registry/admin/routes.ts";
-import { accessRoutes } from "../../registry/auth/access-api.ts";
-import { publishRoutes } from "../../registry/publish/routes.ts";
-import { pageRoutes } from "../../registry/site/page-routes.ts";
-import { statusRoutes } from "../../registry/status/status-api.ts";
-import { selfServiceRoutes } from "../../registry/submissions/pages/routes.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { createWorld, eventually } from "../support/world.ts";
-import { described, expectDescribed } from "./harness.ts";
+import { expectDescribed } from "./harness.ts";
 
-const operations = Object.entries(described.paths).flatMap(([path, methods]) =>
-  Object.entries(methods).map(([method, operation]) => ({ ...operation, route: `${method} /api/v1${path}` })),
-);
-
-test("the document describes exactly the routes under /api/v1", () => {
-  // Only the routes are read, and no handler runs.
-  const unused = { ports: {} } as never;
-  const apps = [
-    ["/api/v1", statusRoutes(unused)],
-    ["/api/v1", publishRoutes(unused, unused)],
-    ["", adminRoutes(unused, unused)],
-    ["", accessRoutes(unused)],
-    ["", pageRoutes(unused, {})],
-    ["", selfServiceRoutes(unused, undefined)],
-  ] as const;
-  const mounted = apps
-    .flatMap(([prefix, { routes }]) => routes.map(({ method, path }) => `${method.toLowerCase()} ${prefix}${path}`))
-    .filter((route) => route.includes(" /api/v1/") && !route.startsWith("all "));
+test("the document describes exactly the routes under /api/v1", async () => {
+  const { app, request } = await registryInProcess();
+  const { paths } = await (await request("/api/v1/openapi.json")).json();
+  const operations = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({ ...operation, route: `${method} /api/v1${path}` })),
+  );
+  const mounted = (await app.router.routes())
+    .map(({ method, path }) => `${method.toLowerCase()} ${path}`)
+    .filter((route) => route.includes(" /api/v1/"));
+  expect(mounted.length).toBeGreaterThan(40);
   expect(operations.map(({ route }) => route.replace(/\{(\w+)\}/g, ":$1")).sort()).toEqual(mounted.sort());
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(operations.length);
 });
@@ -36,7 +23,8 @@ test("a running server serves the document, and its answers fit it", async () =>
   world.write(world.pathOf("acme/widget/aws"), { versions: [{ version: "v1.0.0" }] });
   const token = (await world.ok("token", "create", "root", "--scope", "admin")).stdout.trim();
   const server = await world.serve();
-  expect(await server.json("/api/v1/openapi.json")).toEqual(described);
+  const described = await server.json("/api/v1/openapi.json");
+  expect(described).toEqual(await (await (await registryInProcess()).request("/api/v1/openapi.json")).json());
   await eventually(async () => expect((await server.json("/api/v1/search?q=widget")).results).toHaveLength(1));
 
   const rule = { source: "gitlab-ci", kind: "group", name: "acme", scope: "read", targets: ["acme"] };
@@ -61,6 +49,6 @@ test("a running server serves the document, and its answers fit it", async () =>
     });
     const answer = await response.json();
     expect(response.ok, JSON.stringify(answer)).toBe(true);
-    expectDescribed(method, path, response.status, answer);
+    expectDescribed(described, method, path, response.status, answer);
   }
 });

@@ -5,7 +5,7 @@ import type { Repo } from "../../testkit/github/index.ts";
 import {
   ACME_KEYS,
   type Client,
-  createRegistry,
+  createAuthorsRegistry,
   PUBLIC_URL,
   type Registry,
   release,
@@ -38,7 +38,7 @@ const FORMS: Partial<Record<Deed, [string, Record<string, string>]>> = {
 };
 
 async function acme() {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const repo = registry.github.createRepo(WIDGET);
   release(repo, "1.0.0", author);
   const owner = await registry.owner();
@@ -284,7 +284,7 @@ describe("the same requests succeed for", () => {
 });
 
 test("a user manages the namespace of their own name, which is then bound to their id", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const solo = await registry.signIn("Solo");
   await solo.ok("/namespaces/SOLO/keys?confirm=true", author.publicKey());
   const { id } = (await solo.get("/session")).body;
@@ -299,7 +299,7 @@ test("a user manages the namespace of their own name, which is then bound to the
 });
 
 test("a recycled name inherits nothing from packages that the operator added, and cannot add to them", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   release(registry.github.createRepo(WIDGET), "1.0.0", author);
   await registry.ok("add", WIDGET);
   recycle(registry);
@@ -313,7 +313,7 @@ test("a recycled name inherits nothing from packages that the operator added, an
 });
 
 test("an alias cannot be submitted, and its keys belong to its target's owner", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const { github } = registry;
   release(github.createRepo("opentofu/terraform-provider-null"), "1.0.0", author);
   release(github.createRepo("hashicorp/terraform-provider-null"), "1.0.0", stranger);
@@ -335,7 +335,7 @@ test("an alias cannot be submitted, and its keys belong to its target's owner", 
 });
 
 test("the GitHub account with the name of a namespace of uploads has no say in it", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   await registry.put(registry.pathOf("acme/widget"), { published: true, versions: [] });
   for (const name of [WIDGET, "acme/terraform-aws-network"]) registry.github.createRepo(name);
   const owner = await registry.owner();

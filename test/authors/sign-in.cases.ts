@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FAILURE_LIMITS, FailureLimit } from "../../registry/auth/failure-limit.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { submissionSettingsFrom } from "../../registry/submissions/settings.ts";
-import { ACME_KEYS, cookiesOf, createRegistry, PUBLIC_URL, SIGN_IN_ENV, WIDGET } from "./harness.ts";
+import { registryInProcess } from "../support/registry.ts";
+import { ACME_KEYS, cookiesOf, createAuthorsRegistry, PUBLIC_URL, SIGN_IN_ENV, WIDGET } from "./harness.ts";
 
 test("the session is in a secure cookie, and the state folder reveals neither it nor GitHub's token", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const { start, callback, headers } = await registry.authorize({ login: "olive" });
   const done = await registry.request(callback, { headers });
   for (const cookie of [...start.headers.getSetCookie(), ...done.headers.getSetCookie()]) {
@@ -18,13 +18,13 @@ test("the session is in a secure cookie, and the state folder reveals neither it
   const folder = join(registry.data, ".registry");
   const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
   const stored = files.map(({ name }) => readFileSync(join(folder, name), "latin1")).join();
-  expect(stored).toContain("sign-ins user:");
-  const secrets = [/session=([\w-]+)/.exec(cookiesOf(done))?.[1], ...registry.github.site.users.grants.keys()];
+  expect(stored).toContain("sign-ins github:");
+  const secrets = [/registry_access=([\w-]+)/.exec(cookiesOf(done))?.[1], ...registry.github.site.users.grants.keys()];
   expect(secrets.map((secret) => stored.includes(secret as string))).toEqual([false, false]);
 });
 
 test("a callback counts only in the browser that started it, and only once", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const [mine, theirs] = [await registry.authorize({ login: "olive" }), await registry.authorize({ login: "mallory" })];
   const cancelled = await registry.authorize({ cancel: "1" });
   const stolenCode = new URL(theirs.callback);
@@ -34,21 +34,21 @@ test("a callback counts only in the browser that started it, and only once", asy
   );
   expect((await registry.request(mine.callback, mine)).status).toBe(303);
   for (const [url, init, status] of [
-    [theirs.callback, {}, 403],
-    [theirs.callback, mine, 403],
-    [theirs.callback.replace(/state=[^&]*/, ""), theirs, 403],
+    [theirs.callback, {}, 401],
+    [theirs.callback, mine, 401],
+    [theirs.callback.replace(/state=[^&]*/, ""), theirs, 401],
     [stolenCode.href, theirs, 401],
     [mine.callback, mine, 401],
     [cancelled.callback, cancelled, 401],
   ] as const) {
     const response = await registry.request(url, init);
     expect([response.status, cookiesOf(response)]).toEqual([status, ""]);
-    expect(await response.text()).toContain("Sign in again");
+    expect(await response.text()).toMatch(/(Sign in|Start) again/);
   }
 });
 
 test("sign-in returns to a page of this registry, and nowhere else", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   async function landing(next: string) {
     const { callback, headers } = await registry.authorize({ login: "olive" }, next);
     return (await registry.request(callback, { headers })).headers.get("location");
@@ -68,31 +68,79 @@ test("sign-in returns to a page of this registry, and nowhere else", async () =>
     "",
     `/${"a".repeat(5000)}`,
   ];
-  for (const next of elsewhere) expect(await landing(next), next).toBe(`${PUBLIC_URL}/submit`);
+  for (const next of elsewhere) expect(await landing(next), next).toBe(`${PUBLIC_URL}/account`);
 });
 
 test("signing out ends the session on the server, and so does GitHub by dropping the token", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const owner = await registry.owner();
-  expect((await owner.page("/auth/sign-out", { csrf: "" })).status).toBe(403);
+  expect((await owner.page("/logout", { csrf: "" })).status).toBe(403);
   registry.github.site.users.grants.clear();
   const dropped = await owner.post(ACME_KEYS, "key");
   expect([dropped.status, dropped.body.errors]).toEqual([401, ["GitHub has ended your sign-in. Sign in again."]]);
   const page = await owner.page("/submit/keys", { namespace: "acme", key: "key" });
-  expect([page.status, page.html.includes("/auth/sign-in")]).toEqual([401, true]);
-  expect((await owner.page("/auth/sign-out", {})).status).toBe(303);
+  expect([page.status, page.html.includes("/login/github")]).toEqual([401, true]);
+  expect((await owner.page("/logout", {})).status).toBe(303);
   expect((await owner.get("/session")).status).toBe(401);
 });
 
+test("one sign-in serves the forms and the private packages, the header names it, and one sign-out ends it", async () => {
+  const registry = await createAuthorsRegistry();
+  const rule = { source: "github", kind: "user", name: "olive", scope: "read", targets: ["vault"] };
+  await registry.app.adapters.accessStore.addRule(rule);
+  const olive = await registry.owner();
+  const stateOf = async (client = olive) => [
+    (await client.get("/whoami")).body.grants?.[0]?.targets,
+    (await client.get("/session")).body.login,
+    ...(await Promise.all(
+      ["/", "/submit", "/modules/no/such/thing"].map(async (path) =>
+        /Signed in as <\/span>(\w+)|>(Sign in)<\/a><\/nav>/
+          .exec((await client.page(path)).html)
+          ?.slice(1)
+          .join(""),
+      ),
+    )),
+  ];
+  expect(await stateOf()).toEqual([["vault"], "olive", "olive", "olive", "olive"]);
+  expect((await olive.page("/logout", {})).status).toBe(303);
+  expect(await stateOf()).toEqual([undefined, undefined, "Sign in", "Sign in", "Sign in"]);
+});
+
+test("a second person who signs in at the same browser ends the first one's session", async () => {
+  const registry = await createAuthorsRegistry();
+  const olive = await registry.owner();
+  const { callback, headers } = await registry.authorize({ login: "pat" });
+  const done = await registry.request(callback, {
+    headers: { cookie: `${headers.cookie}; ${olive.credentials.cookie}` },
+  });
+  expect((await registry.client({ cookie: cookiesOf(done) }).get("/session")).body.login).toBe("pat");
+  expect((await olive.get("/session")).status).toBe(401);
+});
+
+test("an author whom no rule names gets no token from `tofu login`", async () => {
+  const registry = await createAuthorsRegistry();
+  const query = new URLSearchParams({
+    response_type: "code",
+    redirect_uri: "http://localhost:10000/login",
+    code_challenge: "a".repeat(43),
+    code_challenge_method: "S256",
+  });
+  const pat = await registry.signIn("pat");
+  for (const fields of [undefined, {}]) {
+    const { status, html } = await pat.page(`/oauth/authorize?${query}`, fields);
+    expect([status, html]).toEqual([403, expect.stringContaining("No trust rule gives github:pat")]);
+  }
+});
+
 test("a wrong client secret is named as the operator's to fix", async () => {
-  const registry = await createRegistry({ TOFU_REGISTRY_GITHUB_CLIENT_SECRET: "wrong" });
+  const registry = await createAuthorsRegistry({ TOFU_REGISTRY_GITHUB_CLIENT_SECRET: "wrong" });
   const { callback, headers } = await registry.authorize({ login: "olive" });
   const response = await registry.request(callback, { headers });
   expect([response.status, await response.text()]).toEqual([502, expect.stringContaining("client id, secret")]);
 });
 
 test("changes are limited for each caller, before GitHub is asked", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   registry.advance(10 * MINUTE - (Date.now() % (10 * MINUTE)));
   const [busy, other] = [await registry.signIn("busy"), await registry.signIn("other")];
   const submit = (client = busy) => client.post("/submissions", { repository: WIDGET });
@@ -107,7 +155,7 @@ test("changes are limited for each caller, before GitHub is asked", async () => 
 });
 
 test("failed sign-ins are limited by address, before GitHub is asked, and write nothing", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const { callback, headers } = await registry.authorize({ login: "olive" });
   const from = async (peer: string, forwarded = "", url = callback.replace(/code=[^&]*/, "code=wrong")) => {
     const init = { headers: { ...headers, "x-forwarded-for": forwarded, "cf-connecting-ip": `${Math.random()}` } };
@@ -137,7 +185,7 @@ test("many addresses together are limited too, and what succeeds does not count"
 });
 
 test.each(["openid-configuration", "jwks"])("tokens cannot make the registry keep asking for %s", async (document) => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const job = await registry.job(registry.github.createRepo(WIDGET));
   const [, ...rest] = job.credentials.authorization.split(".");
   const unknownKey = Buffer.from('{"alg":"RS256","kid":"other"}').toString("base64url");
@@ -155,7 +203,7 @@ test.each(["openid-configuration", "jwks"])("tokens cannot make the registry kee
 });
 
 test("oversized and malformed requests are refused with the reason, and never quoted", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const owner = await registry.owner();
   const asJson = registry.client({ ...owner.credentials, "content-type": "application/json" });
   const huge = "a".repeat(2 ** 21);
@@ -188,7 +236,7 @@ test.each([
   ],
   [{ TOFU_REGISTRY_SUBMISSIONS: "off" }, 403, "TOFU_REGISTRY_SUBMISSIONS"],
 ])("with %j submissions are off, and the page says how to turn them on", async (env, status, variable) => {
-  const registry = await createRegistry(env);
+  const registry = await createAuthorsRegistry(env);
   const job = await registry.job(registry.github.createRepo(WIDGET));
   for (const path of ["/submit", "/submit/keys"]) expect((await job.page(path)).html).toContain(variable);
   expect((await job.post("/submissions", { repository: WIDGET })).status).toBe(status);
@@ -202,6 +250,7 @@ test.each([
   [{ TOFU_REGISTRY_SUBMISSIONS: "yes" }, PUBLIC_URL, "open, owners, approval, off"],
   [{ TOFU_REGISTRY_SUBMISSIONS: "owners" }, PUBLIC_URL, "TOFU_REGISTRY_SUBMISSION_OWNERS"],
   [{ TOFU_REGISTRY_ACTIONS_ISSUER: "http://issuer.example.test" }, PUBLIC_URL, "https URL"],
-])("the settings %j at %j are refused", (env, url, told) => {
-  expect(() => submissionSettingsFrom({ ...SIGN_IN_ENV, ...env }, url)).toThrow(told);
+])("the settings %j at %j are refused", async (env, url, told) => {
+  const variables = { ...SIGN_IN_ENV, ...env, TOFU_REGISTRY_PUBLIC_URL: url };
+  await expect(registryInProcess({ variables })).rejects.toThrow(told);
 });

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { approveSubmission } from "../../registry/submissions/review-submission.ts";
-import { ACME_KEYS, createRegistry, release, steadySigner, WIDGET, WIDGET_KEYS } from "./harness.ts";
+import { ACME_KEYS, createAuthorsRegistry, release, steadySigner, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const author = steadySigner();
 
 test("a provider and a module are crawled at once, with a result for each version", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const provider = registry.github.createRepo("Acme/terraform-provider-widget");
   release(provider, "1.0.0", author);
   release(provider, "1.1.0", author, { binaryName: "<b>wrong" });
@@ -38,7 +38,7 @@ test("a provider and a module are crawled at once, with a result for each versio
 });
 
 test("a repository that cannot be listed is refused with the remedy, and the form keeps what was typed", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   registry.github.createRepo("acme/widget");
   registry.github.createRepo("acme/terraform-provider-secret", { private: true });
   const user = await registry.signIn("olive");
@@ -59,7 +59,7 @@ test("a repository that cannot be listed is refused with the remedy, and the for
 });
 
 test("a crawl that GitHub interrupts is queued, and the author is told", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   release(registry.github.createRepo(WIDGET), "1.0.0", author);
   const user = await registry.signIn("olive");
   registry.github.fault(({ path }) => path.includes("/releases"), { status: 422 });
@@ -69,7 +69,7 @@ test("a crawl that GitHub interrupts is queued, and the author is told", async (
 });
 
 test("a job submits its repository, registers its key and has each release crawled, with no secret", async () => {
-  const registry = await createRegistry();
+  const registry = await createAuthorsRegistry();
   const repo = registry.github.createRepo(WIDGET);
   release(repo, "1.0.0", author);
   const job = await registry.job(repo);
@@ -88,7 +88,7 @@ test("a job submits its repository, registers its key and has each release crawl
 });
 
 test("a registry that is limited to named owners takes nothing of anyone else's", async () => {
-  const registry = await createRegistry({
+  const registry = await createAuthorsRegistry({
     TOFU_REGISTRY_SUBMISSIONS: "Owners",
     TOFU_REGISTRY_SUBMISSION_OWNERS: "@Friends, more",
   });
@@ -104,7 +104,7 @@ test("a registry that is limited to named owners takes nothing of anyone else's"
 });
 
 test("by default a submission waits for `submissions approve` or `reject`", async () => {
-  const registry = await createRegistry({ TOFU_REGISTRY_SUBMISSIONS: undefined });
+  const registry = await createAuthorsRegistry({ TOFU_REGISTRY_SUBMISSIONS: undefined });
   const names = [WIDGET, "acme/terraform-provider-junk", "acme/terraform-provider-swap"];
   const repos = names.map((name) => registry.github.createRepo(name));
   release(repos[0], "1.0.0", author);
@@ -146,7 +146,7 @@ test("by default a submission waits for `submissions approve` or `reject`", asyn
 });
 
 test("one submitter cannot fill the operator's queue", async () => {
-  const registry = await createRegistry({ TOFU_REGISTRY_SUBMISSIONS: "approval" });
+  const registry = await createAuthorsRegistry({ TOFU_REGISTRY_SUBMISSIONS: "approval" });
   const user = await registry.signIn("eager");
   const statuses: number[] = [];
   for (let count = 0; count <= 20; count++) {

@@ -4,7 +4,7 @@ import type { Name } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { approveSubmission } from "../../registry/submissions/review-submission.ts";
 import { createSigner } from "../../testkit/gpg.ts";
-import { ACME_KEYS, type Client, createRegistry, type Registry, WIDGET, WIDGET_KEYS } from "./harness.ts";
+import { ACME_KEYS, type Client, createAuthorsRegistry, type Registry, WIDGET, WIDGET_KEYS } from "./harness.ts";
 
 const [key, earlierKey] = [createSigner().publicKey(), createSigner().publicKey()];
 const [NETWORK, NAMESPACE_FILE] = ["acme/terraform-aws-network", "namespaces/a/acme.json"];
@@ -18,7 +18,10 @@ function importedFile(extra: object = {}) {
 }
 
 async function scene(mode = "open") {
-  const registry = await createRegistry({ TOFU_REGISTRY_SUBMISSIONS: mode, TOFU_REGISTRY_SUBMISSION_OWNERS: "others" });
+  const registry = await createAuthorsRegistry({
+    TOFU_REGISTRY_SUBMISSIONS: mode,
+    TOFU_REGISTRY_SUBMISSION_OWNERS: "others",
+  });
   const [repo] = [WIDGET, NETWORK].map((name) => registry.github.createRepo(name));
   return { ...registry, repo, holder: await registry.owner() };
 }

@@ -191,10 +191,19 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
   });
 
   test("the authors' stores count, expire and decide atomically", async () => {
-    const { rates, sessions, submissions } = createSqlAuthorStores(it.driver);
+    const { rates, submissions } = createSqlAuthorStores(it.driver);
     expect((await atOnce(() => rates.count("alice", 100, 1))).sort()).toEqual([1, 2, 3, 4]);
-    await sessions.put({ id: "s", sealed: "x", expiresAt: 10 }, 1);
-    expect([await sessions.get("s", 5), await sessions.get("s", 11)]).toEqual(["x", undefined]);
+    const store = createSqlAccessStore(it.driver);
+    for (const kind of ["session", "login"])
+      await store.addCredential({ hash: kind, name: kind, content: { kind }, createdAt: 1, expiresAt: 10 });
+    const left = async (now: number) => {
+      await store.pruneCredentials("session", now);
+      return (await Promise.all(["session", "login"].map(store.credential))).map((found) => found?.name);
+    };
+    expect([await left(5), await left(11)]).toEqual([
+      ["session", "login"],
+      [undefined, "login"],
+    ]);
     const who = { submitter: "alice", submitterId: "1", submittedAt: 1 };
     const submission = { ...who, repository: "a/b", repositoryId: 1, address: "a/b", state: "pending" } as const;
     const added = await atOnce(() => submissions.add(submission));

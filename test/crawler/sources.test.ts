@@ -1,13 +1,14 @@
 import { createHmac } from "node:crypto";
+import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { watchRepository } from "../../crawler/add-repository.ts";
 import { parseRepository } from "../../crawler/locate.ts";
 import { startRun } from "../../crawler/run.ts";
 import { SourceError } from "../../crawler/sources/errors.ts";
 import type { Source } from "../../crawler/sources/source.ts";
-import { receiveWebhook } from "../../crawler/webhooks.ts";
+import { webhookRoute } from "../../crawler/webhooks.ts";
 import { sha256 } from "../../testkit/sha256.ts";
-import { tarGz } from "../publish/support.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { createHarness, type Harness, NETWORK } from "./harness.ts";
 
 const SERVER = "https://git.example.test";
@@ -130,10 +131,11 @@ test("a webhook queues only the packages of the source that sent it", async () =
     "x-github-event": "release",
     "x-hub-signature-256": `sha256=${createHmac("sha256", "secret").update(body).digest("hex")}`,
   };
-  const receive = (name: string) =>
-    receiveWebhook(h.ports, h.crawler.sources, name, {
-      req: { header: (header) => headers[header], raw: new Request(SERVER, { method: "POST", body }) },
-    });
+  const partitions = { public: { ports: h.ports }, private: async () => undefined };
+  const { path, handle } = webhookRoute(partitions, h.crawler.sources);
+  const app = new Hono().post(path, handle).onError((error) => Promise.reject(error));
+  const receive = async (name: string) =>
+    (await (await app.request(`/webhooks/${name}`, { method: "POST", headers, body })).json()).queued;
 
   expect(await receive("github")).toEqual([]);
   await expect(receive("plain")).rejects.toThrow("Webhooks are off");

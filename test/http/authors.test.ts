@@ -22,7 +22,7 @@ const cookieOf = ({ headers }: Response) =>
 
 /** Goes through GitHub's pages, and returns a way to call the API as that person. */
 async function signIn(registry: Registry, login: string) {
-  const start = await registry.get("/auth/sign-in", { redirect: "manual" });
+  const start = await registry.get("/login/github", { redirect: "manual" });
   const form = { method: "POST", body: new URLSearchParams({ login }), redirect: "manual" } as const;
   const callback = (await fetch(start.headers.get("location"), form)).headers.get("location").replace(PUBLIC_URL, "");
   const cookie = cookieOf(await registry.get(callback, { headers: { cookie: cookieOf(start) }, redirect: "manual" }));
@@ -70,7 +70,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     const headers = { cookie: cookieOf(start) };
     const statuses: number[] = [];
     while (statuses.length < 50 && statuses.at(-1) !== 429)
-      statuses.push((await registry.get(`/auth/callback/github?code=wrong&state=${state}`, { headers })).status);
+      statuses.push((await registry.get(`/auth/callback?code=wrong&state=${state}`, { headers })).status);
     expect([statuses[19], statuses.at(-1)]).toEqual([401, 429]);
   });
 

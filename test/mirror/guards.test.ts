@@ -1,13 +1,15 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { byteSize } from "../../cli/mirror-options.ts";
+import { parserOf } from "../../cli/options.ts";
 import { GuardedOutbound } from "../../node/net/guarded-outbound.ts";
+import { createToken } from "../../registry/auth/tokens.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { hostOf, parseHost, parseUpstream, tokenFor } from "../../registry/domain/host.ts";
-import { mirroredAddress } from "../../registry/mirror/paths.ts";
+import { SIZE } from "../../registry/domain/value-types.ts";
 import { parseRule, whyDenied } from "../../registry/mirror/rules.ts";
 import { isPublicAddress, whyNotPublic } from "../../registry/net/public-address.ts";
 import { Remote } from "../../registry/net/remote.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { from, openRegistry, setVariables, startSite, UP } from "./support.ts";
 
 const guardedOutbound = new GuardedOutbound().send;
@@ -105,9 +107,15 @@ test.each([
   ["providers/acme/index.json", "providers/acme"],
   ["modules/acme/net/aws/versions", "acme/net/aws"],
   ["modules/acme/1.0.0/SHA256SUMS", "modules/acme"],
-])("a token for %s must cover %s", (path, address) =>
-  expect(mirroredAddress(`/v1/mirror/${UP}/${path}`)).toEqual(parseAddress(address)),
-);
+])("a token for %s must cover %s", async (path, address) => {
+  const { app, request } = await registryInProcess({ flags: { private: true } });
+  async function toldWith(name: string, target: string) {
+    const token = await createToken(app.guard.ports, { name, scope: "read", targets: [target] }, "test");
+    return (await request(`/v1/mirror/${UP}/${path}`, { headers: { authorization: `Bearer ${token}` } })).text();
+  }
+  expect(await toldWith("covers", address)).toContain(`does not mirror ${UP}`);
+  expect(await toldWith("other", "other")).toContain(` ${address}. Check the address`);
+});
 
 describe("what operators write", () => {
   const denies = (rule: string, address: string, version?: string) =>
@@ -156,6 +164,7 @@ describe("what operators write", () => {
   });
 
   test("a size needs its unit", () => {
+    const byteSize = parserOf(SIZE);
     expect(["0", "5B", "1.5 KiB", "20gb", "2G"].map(byteSize)).toEqual([0, 5, 1536, 2e10, 2e9]);
     for (const text of ["20", "-1GB", "big"]) expect(() => byteSize(text)).toThrow("with its unit");
   });

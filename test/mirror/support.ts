@@ -9,15 +9,15 @@ import { gzipSync } from "node:zlib";
 import { Command } from "commander";
 import { packTar } from "modern-tar";
 import { onTestFinished, vi } from "vitest";
-import { mirrorOptions } from "../../cli/mirror-options.ts";
-import { createNodeMirror } from "../../node/server/mirror.ts";
-import { createNodeApp } from "../../node/server/node-app.ts";
-import { openWorkspace } from "../../node/workspace.ts";
-import { createApp } from "../../registry/app.ts";
-import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { settingOption } from "../../cli/options.ts";
+import { mirrorCaches } from "../../node/server/jobs.ts";
+import { ENGINE_SETTINGS } from "../../registry/engine/settings.ts";
+import { collectGarbage, type GarbageOptions } from "../../registry/mirror/collect-garbage.ts";
+import { MIRROR_SETTINGS } from "../../registry/mirror/settings.ts";
 import type { Signer } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
+import { registryInProcess } from "../support/registry.ts";
 
 export const UP = "up.example.test";
 export const sha256 = (bytes: Uint8Array) => createHash("sha256").update(bytes).digest("hex");
@@ -119,36 +119,22 @@ export async function openRegistry(
   args: string[],
   { data = temporaryFolder(), privateNamespaces = [] as string[], unsigned = "countersign" as const } = {},
 ) {
-  const flags = { ...mirrorOptions(new Command().exitOverride()).parse(args, { from: "user" }).opts(), unsigned };
-  const workspace = await openWorkspace({ data });
-  const logged: string[] = [];
-  const log = (message: string, fields?: object) => void logged.push(`${message} ${JSON.stringify(fields ?? "")}`);
-  let ahead = 0;
-  Object.assign(workspace.ports, {
-    clock: { now: () => Date.now() + ahead },
-    log: { info: log, warn: log, error: log },
-  });
-  const app = createNodeApp(workspace, flags);
-  const mirror = await createNodeMirror(workspace, flags, { isPrivate: (name) => privateNamespaces.includes(name) });
-  const routes = createApp(app.context).route("/", mirror.routes(app.context));
-  await app.liveIndex.ready();
-  onTestFinished(() => {
-    mirror.close();
-    app.liveIndex.close();
-    workspace.close();
-  });
-  const get = async (path: string, init?: RequestInit) => routes.request(path, init);
+  const command = new Command().exitOverride();
+  for (const key of Object.keys({ ...MIRROR_SETTINGS, ...ENGINE_SETTINGS })) command.addOption(settingOption(key));
+  const flags = { ...command.parse(args, { from: "user" }).opts(), unsigned };
+  const { app, ports, clock, logged, request: get } = await registryInProcess({ data, flags, variables: process.env });
+  for (const namespace of privateNamespaces) await app.adapters.accessStore.setPrivate(namespace, true);
   const json = async (path: string) => (await get(path)).json();
   return {
     data,
     logged,
     get,
     json,
-    ports: workspace.ports,
-    stores: openMirrorFolders(workspace.state.folder),
-    gc: mirror.collectGarbage,
+    ports,
+    stores: app.adapters.mirrorStores,
+    gc: async (options: GarbageOptions) => collectGarbage(ports.hasher, await mirrorCaches(app), options),
     pass(milliseconds: number) {
-      ahead += milliseconds;
+      clock.ahead += milliseconds;
     },
     mirrored: async (address: string, host = UP) =>
       Object.keys((await json(`/v1/mirror/${host}/${address}/index.json`)).versions),

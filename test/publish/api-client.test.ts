@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { networkFault } from "../../node/net/network-faults.ts";
 import { ApiClient } from "../../registry/client/api-client.ts";
-import { cli, listenOn } from "./support.ts";
+import { listenOn } from "../../testkit/servers.ts";
+import { cli } from "./support.ts";
 
 const tokens = { place: "A_VARIABLE", token: async () => "a-secret" };
 const schema = z.object({ id: z.number() });

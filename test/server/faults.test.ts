@@ -3,8 +3,6 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { requestListener } from "../../node/server/request-listener.ts";
-import type { FrontDoor } from "../../registry/auth/front-door.ts";
-import type { AppContext } from "../../registry/http/app-context.ts";
 import { RequestMetrics } from "../../registry/http/request-metrics.ts";
 import { start, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
@@ -20,13 +18,13 @@ test.each(["/cached", "/throws", "/rejects"])("a fault in %s is a logged 500 for
   };
   const unsendable = { body: "", length: 0, etag: '"a"', headers: { "x-terraform-get": "模块" } };
   const logged: string[] = [];
-  const context = {
+  const registry = {
     answers: { find: (url: string) => (url.startsWith("/cached") ? unsendable : undefined) },
-    requestMetrics: new RequestMetrics(),
-    ports: { log: { error: (message: string) => logged.push(message) } },
+    router: { fetch: app, metrics: { public: new RequestMetrics() } },
+    guard: { isAnonymous: () => true },
+    partitions: { public: { ports: { log: { error: (message: string) => logged.push(message) } } } },
   };
-  const door = { app, fetch: app, isAnonymous: () => true };
-  const server = createServer(requestListener(door as unknown as FrontDoor, context as unknown as AppContext));
+  const server = createServer(requestListener(registry as never));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

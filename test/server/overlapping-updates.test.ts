@@ -59,7 +59,7 @@ test("a scan that read a file before it was deleted does not bring it back", asy
 test("an isolate sees its own write, whichever of its overlapping looks ends first", async () => {
   const { index, driver } = await openIndex();
   const queries = delayable(driver.query);
-  const view = new IndexView({ driver: { ...driver, query: queries.call } } as never, () => {});
+  const view = new IndexView({ driver: { ...driver, query: queries.call } } as never);
   async function write() {
     await index.remove([PATH]);
     view.expire();

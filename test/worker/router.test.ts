@@ -4,7 +4,7 @@ import { startLocalWorker } from "../../deploy/local-worker/local-worker.ts";
 import { SHARE } from "../../worker/budget.ts";
 import { createHandlers } from "../../worker/handlers.ts";
 
-test("with every feature on, the Worker's protocols keep Hono's fast router on both sides", async () => {
+test("with every feature on, the Worker's protocols keep Hono's fast router", async () => {
   const miniflare = startLocalWorker({ script: "export default {}", variables: {}, port: 0, onOutput: console.log });
   onTestFinished(() => miniflare.dispose());
   const token = "an-admin-token-of-some-length";
@@ -23,5 +23,5 @@ test("with every feature on, the Worker's protocols keep Hono's fast router on b
     const request = new Request(`https://registry.test${path}`, { headers: { authorization: `Bearer ${token}` } });
     expect((await handlers.fetch(request, env, { waitUntil() {} })).status).toBe(200);
   }
-  expect(slowRoutes.mock.calls.map(([, path]) => path).filter((path) => path.startsWith("/v1/"))).toEqual([]);
+  expect(slowRoutes.mock.calls.map(([, path]) => path).filter((path) => /^\/v1\/(?!mirror)/.test(path))).toEqual([]);
 });

@@ -84,3 +84,10 @@ export function gitHubSettingsOf(values: SettingsOf<typeof GITHUB_SETTINGS>): Gi
     timeout: values.githubTimeout || DEFAULT_TIMEOUT,
   };
 }
+
+/** Who signs the OIDC tokens of GitHub Actions. */
+export function actionsIssuerOf({ serverUrl }: GitHubSettings): string {
+  if (serverUrl === PUBLIC_GITHUB) return "https://token.actions.githubusercontent.com";
+  const { hostname } = new URL(serverUrl);
+  return hostname.endsWith(".ghe.com") ? `https://token.actions.${hostname}` : `${serverUrl}/_services/token`;
+}

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { readAll, textIn } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { MIB } from "../../../registry/domain/limits.ts";
-import type { Roles } from "../../../registry/ports/sign-in.ts";
+import type { Roles } from "../../../registry/ports/code-host.ts";
 import { describeUrl, SourceError } from "../errors.ts";
 import { type Exchange, exchange, jsonIn } from "../exchange.ts";
 import type { GitHubSettings } from "./settings.ts";

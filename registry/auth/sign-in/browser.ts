@@ -1,25 +1,17 @@
 import type { Context } from "hono";
 import { generateCookie } from "hono/cookie";
-import { decodeText } from "../../domain/bytes.ts";
-import { RegistryError } from "../../domain/errors.ts";
-import { KIB } from "../../domain/limits.ts";
+import type { PersonSource } from "../../domain/access/trust-rules.ts";
 import { SECOND } from "../../domain/time.ts";
-import { readBody } from "../../http/request-body.ts";
-import type { StoredCredential } from "../../ports/access-store.ts";
-import { type Access, ignoreRefusal } from "../access.ts";
-import { digestOf, isSameSecret } from "../sessions.ts";
+import type { AccessSettings } from "../settings.ts";
 
-export interface BrowserSession {
-  credential: StoredCredential;
-  csrfToken: string;
-}
+/** Where identity providers send people back to. Each has its own, so that one's code is never sent to the other. */
+export const CALLBACK_PATHS = { github: "/auth/callback", oidc: "/auth/callback/oidc" } as const;
 
-export async function sessionOf(access: Access, { req }: Context): Promise<BrowserSession | undefined> {
-  const secret = access.sessionSecret(req.raw);
-  if (secret === undefined) return undefined;
-  const authenticator = await access.authenticator();
-  const credential = await authenticator.credential(secret, ["session", "token", "login"]).catch(ignoreRefusal);
-  return credential && { credential, csrfToken: await digestOf(`csrf ${secret}`) };
+export const SIGN_IN_PAGE = { target: "registry", permission: "none", page: "form" } as const;
+
+/** Absolute, since the cookies must be set on the host that the provider sends the browser back to. */
+export function signInUrl({ publicUrl }: AccessSettings, next: string, source?: PersonSource): string {
+  return `${publicUrl}/login${source ? `/${source}` : ""}?next=${encodeURIComponent(next)}`;
 }
 
 /** A lifetime of 0 removes it. */
@@ -30,24 +22,12 @@ export function cookie({ req }: Context, name: string, value: string, lifetime: 
 }
 
 export function redirect(location: string, ...cookies: string[]): Response {
-  const headers = new Headers({ location });
+  const headers = new Headers({ location, "referrer-policy": "no-referrer" });
   for (const value of cookies) headers.append("set-cookie", value);
   return new Response(null, { status: 303, headers });
 }
 
 /** Only a path of this registry, so that no link through here leads to another site. */
-export function nextPath(text: string | null | undefined): string {
+export function nextPath(text: string | undefined): string {
   return text && /^\/(?![/\\])[\x21-\x7e]{0,1500}$/.test(text) ? text : "/account";
-}
-
-export async function readForm(context: Context): Promise<URLSearchParams> {
-  return new URLSearchParams(decodeText(await readBody(context, 8 * KIB)));
-}
-
-/** A form that was sent from one of this registry's pages: for a session, from one shown to that session. */
-export async function readOwnForm(context: Context, session?: BrowserSession): Promise<URLSearchParams> {
-  const form = await readForm(context);
-  const isFromHere = ["same-origin", "none", undefined].includes(context.req.header("sec-fetch-site"));
-  if (isFromHere && (!session || (await isSameSecret(form.get("csrf") ?? undefined, session.csrfToken)))) return form;
-  throw new RegistryError("forbidden", "The form is out of date, or came from another site. Load its page again.");
 }

@@ -1,22 +1,29 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { describeGrant, namespacesIn, type Principal } from "../../domain/access/grants.ts";
+import { describeGrant, namespacesIn, type Principal, type Session } from "../../domain/access/grants.ts";
 import { type Address, formatAddress } from "../../domain/address.ts";
 import type { RegistryError } from "../../domain/errors.ts";
 import { isoDate } from "../../domain/time.ts";
+import type { Page } from "../../http/route.ts";
 import type { IdentityProvider } from "../../ports/identity-provider.ts";
-import { Notice, renderPage } from "../../web/layout.tsx";
-import { RateLimitError } from "../rate-limit.ts";
+import { CsrfField, Notice, renderPage } from "../../web/layout.tsx";
 
-export function signInPage(
-  providers: readonly IdentityProvider[],
-  next: string,
-  error?: RegistryError,
-): Promise<Response> {
+interface SignIn {
+  providers: readonly IdentityProvider[];
+  next: string;
+  /** The one that this sign-in would replace. */
+  session?: Session;
+  error?: RegistryError;
+}
+
+export function signInPage({ providers, next, session, error }: SignIn): Page {
   return renderPage(
     { title: "Sign in", narrow: true, status: error?.status },
     <>
       <h1>Sign in</h1>
-      <p>Sign in to see the private packages that you may read.</p>
+      <p>
+        Sign in to see the private packages that you may read
+        {providers.some(({ source }) => source === "github") && ", or to submit your own"}.
+      </p>
       {error && <Notice tone="failed">{error.message}</Notice>}
       {providers.map(({ source, label }) => (
         <p>
@@ -26,6 +33,7 @@ export function signInPage(
         </p>
       ))}
       <form method="post" action="/login">
+        <CsrfField session={session} />
         <input type="hidden" name="next" value={next} />
         <div class="field">
           <label for="token">{providers.length > 0 ? "Or use a token" : "Token"}</label>
@@ -40,8 +48,6 @@ export function signInPage(
 }
 
 function Grants({ principal }: { principal: Principal }): JSX.Element {
-  if (principal.grants.length === 0)
-    return <Notice tone="warning">No rule gives you access. {principal.remedy}</Notice>;
   return (
     <ul>
       {[...new Set(principal.grants.map(describeGrant))].map((grant) => (
@@ -51,15 +57,8 @@ function Grants({ principal }: { principal: Principal }): JSX.Element {
   );
 }
 
-export interface Consent {
-  principal: Principal;
-  csrfToken: string;
-  redirectUri: string;
-  expiresAt: number;
-}
-
 /** The form posts to the page's own URL, which holds the client's request. */
-export function consentPage({ principal, csrfToken, redirectUri, expiresAt }: Consent): Promise<Response> {
+export function consentPage(principal: Principal, redirectUri: string, expiresAt: number): Page {
   return renderPage(
     { title: "Log in from the command line", narrow: true, formTargets: [new URL(redirectUri).origin] },
     <>
@@ -73,7 +72,7 @@ export function consentPage({ principal, csrfToken, redirectUri, expiresAt }: Co
         Go on only if you have just run <code>tofu login</code> or <code>terraform login</code>.
       </p>
       <form method="post">
-        <input type="hidden" name="csrf" value={csrfToken} />
+        <CsrfField session={principal.session} />
         <button type="submit" class="button">
           Give it a token
         </button>{" "}
@@ -85,16 +84,21 @@ export function consentPage({ principal, csrfToken, redirectUri, expiresAt }: Co
 
 const PACKAGES_SHOWN = 1000;
 
-export function accountPage(principal: Principal, packages: readonly Address[], csrfToken: string): Promise<Response> {
+export function accountPage(principal: Principal, packages: readonly Address[]): Page {
   const namespaces = namespacesIn(principal.grants);
   return renderPage(
     { title: "Your access", narrow: true },
     <>
       <h1>Your access</h1>
       <p>
-        You are signed in as <strong>{principal.actor}</strong>, and may:
+        You are signed in as <strong>{principal.actor}</strong>
+        {principal.grants.length > 0 ? ", and may:" : "."}
       </p>
-      <Grants principal={principal} />
+      {principal.grants.length > 0 ? (
+        <Grants principal={principal} />
+      ) : (
+        <p>No rule gives you access to private packages. {principal.remedy}</p>
+      )}
       {namespaces.length > 0 && <h2>Namespaces</h2>}
       {namespaces.map((namespace) => (
         <p>
@@ -114,26 +118,11 @@ export function accountPage(principal: Principal, packages: readonly Address[], 
       )}
       {packages.length > PACKAGES_SHOWN && <p>Search finds the other {packages.length - PACKAGES_SHOWN}.</p>}
       <form method="post" action="/logout">
-        <input type="hidden" name="csrf" value={csrfToken} />
+        <CsrfField session={principal.session} />
         <button type="submit" class="button secondary">
           Sign out
         </button>
       </form>
     </>,
   );
-}
-
-export async function problemPage(error: RegistryError): Promise<Response> {
-  const page = await renderPage(
-    { title: "Not signed in", narrow: true, status: error.status },
-    <>
-      <h1>That did not work</h1>
-      <Notice tone="failed">{error.message}</Notice>
-      <p>
-        <a href="/login">Sign in</a>
-      </p>
-    </>,
-  );
-  if (error instanceof RateLimitError) page.headers.set("retry-after", String(error.retryAfterSeconds));
-  return page;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Address, addressOf, formatAddress, type Name, nameOf } from "../address.ts";
+import type { Identity } from "./trust-rules.ts";
 
 /** Each includes those before it. */
 export const SCOPES = ["read", "publish", "admin"] as const;
@@ -24,6 +25,18 @@ export interface Principal {
   expiresAt?: number;
   /** What to do about a permission that is missing. */
   remedy: string;
+  /** Set for a person and for a CI job. */
+  identity?: Identity;
+  /** Set when the credential came in the browser's cookie. */
+  session?: Session;
+}
+
+export interface Session {
+  csrfToken: string;
+  /** The hash of its credential, if a sign-in made that. A token that was pasted into the form has none. */
+  signIn?: string;
+  /** The person's token at GitHub, if they signed in there. */
+  hostToken?: string;
 }
 
 export function formatTarget(target: Target): string {

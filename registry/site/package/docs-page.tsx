@@ -1,5 +1,6 @@
 import { placeInDocs } from "../../docs/doc-files.ts";
 import { Prose } from "../../docs/prose.tsx";
+import type { Page } from "../../http/route.ts";
 import { encodePath } from "../../web/links.ts";
 import { Empty } from "../../web/parts.tsx";
 import { Sidebar } from "./docs-sidebar.tsx";
@@ -8,7 +9,7 @@ import { type PackageVisit, packagePage, SourceLink } from "./frame.tsx";
 import { Advice } from "./overview-parts.tsx";
 
 /** `path` is what follows `/docs/` in the URL. */
-export async function docsPage(visit: PackageVisit, path: string): Promise<Response> {
+export async function docsPage(visit: PackageVisit, path: string): Promise<Page> {
   const { subject, shown } = visit;
   const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
   const docs = await docsOf(visit);

@@ -1,6 +1,7 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Address } from "../../domain/address.ts";
+import type { Page } from "../../http/route.ts";
 import type { Visit } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
@@ -10,12 +11,14 @@ import type { DescribedVersion, PackageDescription } from "../describe-package.t
 
 const VERSIONS_IN_MENU = 12;
 
-/** A request for one of a package's pages. Its `site` is the registry that holds the package. */
+/** A request for one of a package's pages. Its `site` is the partition that holds the package. */
 export interface PackageVisit extends Visit {
   subject: PackageDescription;
   /** The version that the URL names, or else the latest. Undefined when the package has none. */
   shown?: DescribedVersion;
   isPrivate: boolean;
+  /** Whether even the public packages need permission. */
+  isClosed: boolean;
   /** Whether another package has a page for this reader. */
   canSee(address: Address): Promise<boolean>;
 }
@@ -87,11 +90,7 @@ function Tabs({ visit: { subject, shown }, current }: { visit: PackageVisit; cur
 }
 
 /** A package's heading and tabs, around one of its pages. */
-export function packagePage(
-  visit: PackageVisit,
-  { tab, within, ...page }: FrameOptions,
-  content: Child,
-): Promise<Response> {
+export function packagePage(visit: PackageVisit, { tab, within, ...page }: FrameOptions, content: Child): Page {
   const { name, address, description, source, stars } = visit.subject;
   const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
   return renderPage(

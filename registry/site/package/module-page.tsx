@@ -1,5 +1,6 @@
 import type { ModuleFolder } from "../../docs/model.ts";
 import { Prose } from "../../docs/prose.tsx";
+import type { Page } from "../../http/route.ts";
 import { packageUrl } from "../../web/links.ts";
 import { Empty, Facts, Time } from "../../web/parts.tsx";
 import { docsOf, documentOf, LeftOut, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
@@ -27,7 +28,7 @@ function moduleBlock(label: string, source: string, version: string, folder: Mod
 }
 
 /** `path` is a submodule's or an example's folder, or empty for the module itself. */
-export async function modulePage(visit: PackageVisit, path: string): Promise<Response> {
+export async function modulePage(visit: PackageVisit, path: string): Promise<Page> {
   const { subject, shown } = visit;
   const docs = await docsOf(visit);
   const folders = docs?.state === "stored" ? docs.manifest.folders : [];

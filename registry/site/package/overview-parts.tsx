@@ -81,7 +81,7 @@ export function Usage({
             <a href="/#use">a few lines of configuration</a>.{" "}
           </>
         )}
-        {(visit.isPrivate || visit.closed) && (
+        {(visit.isPrivate || visit.isClosed) && (
           <>
             It is private, so tofu needs a token for <code>{needsDefault ? "registry.opentofu.org" : host}</code>.
           </>

@@ -2,6 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
 import { Prose } from "../../docs/prose.tsx";
+import type { Page } from "../../http/route.ts";
 import { Facts, formatNumber, Time } from "../../web/parts.tsx";
 import { docsOf, documentOf, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
 import { type PackageVisit, packagePage } from "./frame.tsx";
@@ -28,7 +29,7 @@ function Contents({ pages, name, version }: { pages: DocPage[]; name: string; ve
   );
 }
 
-export async function providerPage(visit: PackageVisit): Promise<Response> {
+export async function providerPage(visit: PackageVisit): Promise<Page> {
   const { subject, shown } = visit;
   const docs = await docsOf(visit);
   const manifest = docs?.state === "stored" ? docs.manifest : undefined;

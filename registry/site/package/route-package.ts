@@ -1,13 +1,11 @@
-import { permits } from "../../auth/permissions.ts";
-import { siteFor } from "../../docs/site-sources.ts";
 import type { Address } from "../../domain/address.ts";
 import { quoted, RegistryError } from "../../domain/errors.ts";
 import { canonicalVersion } from "../../domain/version.ts";
-import type { Visit } from "../../search/page-request.ts";
-import { pathAnswering, summariesAt } from "../../search/search-packages.ts";
+import type { Page } from "../../http/route.ts";
 import { packageUrl } from "../../web/links.ts";
 import { describePackage } from "../describe-package.ts";
 import { docsPage } from "./docs-page.tsx";
+import type { PackageVisit } from "./frame.tsx";
 import { modulePage } from "./module-page.tsx";
 import { providerPage } from "./provider-page.tsx";
 import { statusPage } from "./status-page.tsx";
@@ -17,18 +15,14 @@ function redirect(location: string): Response {
   return new Response(null, { status: 302, headers: { location, "cache-control": "private, no-cache" } });
 }
 
-async function hasPage({ site, view, closed }: Visit, address: Address): Promise<boolean> {
-  if (closed && !permits(closed.reader, "read", address)) return false;
-  const holder = await siteFor(site, view, address);
-  return (await summariesAt(holder, await pathAnswering(holder, address))).length > 0;
-}
-
 /** One of a package's pages. `path` is what follows its address in the URL. */
-export async function routePackage(outer: Visit, address: Address, path: string): Promise<Response> {
-  const site = await siteFor(outer.site, outer.view, address);
-  const subject = await describePackage(site, address);
-  const canSee = (other: Address): Promise<boolean> => hasPage(outer, other);
-  const visit = { ...outer, site, subject, shown: subject.latest, isPrivate: site !== outer.site, canSee };
+export async function routePackage(
+  outer: Omit<PackageVisit, "subject" | "isPrivate">,
+  address: Address,
+  path: string,
+): Promise<Page | Response> {
+  const subject = await describePackage(outer.site, address);
+  const visit = { ...outer, subject, shown: subject.latest, isPrivate: outer.site.ports.isPrivate === true };
   if (subject.address.namespace !== address.namespace || subject.address.name !== address.name) {
     return redirect(packageUrl(subject.name, path));
   }

@@ -1,3 +1,4 @@
+import type { Page } from "../../http/route.ts";
 import { pageOf } from "../../search/page-request.ts";
 import { KeyTable } from "../../status/key-table.tsx";
 import { packageStatus } from "../../status/package-status.ts";
@@ -9,7 +10,7 @@ import { Problems, Since } from "../problems.tsx";
 import { type PackageVisit, packagePage } from "./frame.tsx";
 import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
 
-export async function statusPage(visit: PackageVisit): Promise<Response> {
+export async function statusPage(visit: PackageVisit): Promise<Page> {
   const { site, subject, query } = visit;
   const { index, policy } = await site.catalog();
   const status = await packageStatus({ ...site.ports, index, policy }, subject.address);

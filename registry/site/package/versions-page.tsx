@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Page } from "../../http/route.ts";
 import { pageOf } from "../../search/page-request.ts";
 import { Explanation, TrustBadge } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
@@ -74,7 +75,7 @@ export function VersionTable({
   );
 }
 
-export function versionsPage(visit: PackageVisit): Promise<Response> {
+export function versionsPage(visit: PackageVisit): Page {
   const { name, versions } = visit.subject;
   const { items, ...position } = pageOf(visit.query, versions, VERSIONS_PER_PAGE);
   const hint = (

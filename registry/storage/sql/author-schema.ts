@@ -2,12 +2,6 @@ import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core"
 import { SUBMISSION_STATES } from "../../ports/author-stores.ts";
 import type { Migration } from "./migrations.ts";
 
-export const sessions = sqliteTable("sessions", {
-  id: text().primaryKey(),
-  sealed: text().notNull(),
-  expiresAt: integer("expires_at").notNull(),
-});
-
 export const rateCounters = sqliteTable(
   "rate_counters",
   { windowEnd: integer("window_end").notNull(), name: text().notNull(), uses: integer().notNull() },
@@ -41,4 +35,6 @@ export const AUTHOR_MIGRATIONS: Migration[] = [
       "CREATE INDEX submissions_submitter ON submissions (submitter_id)",
     ],
   },
+  // Authors sign in as everyone else does, with a row in `credentials`.
+  { name: "authors-2", statements: ["DROP TABLE sessions"] },
 ];

@@ -1,4 +1,4 @@
-import { and, eq, lt, ne, sql } from "drizzle-orm";
+import { and, eq, lt, sql } from "drizzle-orm";
 import type { TrustRule } from "../../domain/access/trust-rules.ts";
 import type { AccessStore, StoredCredential } from "../../ports/access-store.ts";
 import { credentials, privateNamespaces, secrets, trustRules } from "./access-schema.ts";
@@ -41,8 +41,8 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
       const removal = orm.delete(credentials).where(eq(credentials.hash, hash)).toSQL();
       return found && (await changesRows(driver, removal)) ? found : undefined;
     },
-    async pruneCredentials(before) {
-      await orm.delete(credentials).where(and(ne(credentials.kind, "token"), lt(credentials.expiresAt, before)));
+    async pruneCredentials(kind, before) {
+      await orm.delete(credentials).where(and(eq(credentials.kind, kind), lt(credentials.expiresAt, before)));
     },
 
     async addRule({ subject_id: subjectId, ...rule }) {

@@ -1,33 +1,8 @@
-import { and, desc, eq, gt, lte, sql } from "drizzle-orm";
+import { and, desc, eq, lte, sql } from "drizzle-orm";
 import type { SqliteRemoteDatabase } from "drizzle-orm/sqlite-proxy";
-import type {
-  AuthorStores,
-  RateCounters,
-  SessionStore,
-  Submission,
-  SubmissionStore,
-} from "../../ports/author-stores.ts";
-import { rateCounters, sessions, submissions } from "./author-schema.ts";
+import type { AuthorStores, RateCounters, Submission, SubmissionStore } from "../../ports/author-stores.ts";
+import { rateCounters, submissions } from "./author-schema.ts";
 import { changesRows, insertedId, ormOver, type SqlDriver } from "./driver.ts";
-
-function sessionStore(orm: SqliteRemoteDatabase): SessionStore {
-  return {
-    async put(session, now) {
-      await orm.delete(sessions).where(lte(sessions.expiresAt, now));
-      await orm.insert(sessions).values(session);
-    },
-    async get(id, now) {
-      const [row] = await orm
-        .select({ sealed: sessions.sealed })
-        .from(sessions)
-        .where(and(eq(sessions.id, id), gt(sessions.expiresAt, now)));
-      return row?.sealed;
-    },
-    async remove(id) {
-      await orm.delete(sessions).where(eq(sessions.id, id));
-    },
-  };
-}
 
 function counters(driver: SqlDriver, orm: SqliteRemoteDatabase): RateCounters {
   return {
@@ -79,5 +54,5 @@ function submissionStore(driver: SqlDriver, orm: SqliteRemoteDatabase): Submissi
 
 export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
   const orm = ormOver(driver);
-  return { sessions: sessionStore(orm), rates: counters(driver, orm), submissions: submissionStore(driver, orm) };
+  return { rates: counters(driver, orm), submissions: submissionStore(driver, orm) };
 }

@@ -1,7 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Session } from "../../auth/sessions.ts";
 import type { ListedKey } from "../../status/list-keys.ts";
-import { CsrfField, Field } from "./page.tsx";
+import { CsrfField } from "../../web/layout.tsx";
+import type { User } from "../author.ts";
+import { Field } from "./page.tsx";
 
 /** A scope as it was typed. An empty provider stands for the whole namespace. */
 export interface TypedScope {
@@ -10,7 +11,7 @@ export interface TypedScope {
 }
 
 interface FormProps extends TypedScope {
-  session: Session;
+  user: User;
 }
 
 const BADGES = {
@@ -27,20 +28,20 @@ const CHOICES = [
   { status: "revoked", verb: "Revoke", effect: "every version that it signed is withdrawn." },
 ];
 
-function HiddenScope({ session, namespace, provider }: FormProps): JSX.Element {
+function HiddenScope({ user, namespace, provider }: FormProps): JSX.Element {
   return (
     <>
-      <CsrfField session={session} />
+      <CsrfField session={user} />
       <input type="hidden" name="namespace" value={namespace} />
       <input type="hidden" name="provider" value={provider} />
     </>
   );
 }
 
-export function KeyForm({ session, namespace, provider, armor }: FormProps & { armor?: string }): JSX.Element {
+export function KeyForm({ user, namespace, provider, armor }: FormProps & { armor?: string }): JSX.Element {
   return (
     <form class="card" method="post" action="/submit/keys" enctype="multipart/form-data">
-      <CsrfField session={session} />
+      <CsrfField session={user} />
       <Field name="namespace" label="Namespace" value={namespace} required hint="Your GitHub user or organisation." />
       <Field
         name="provider"
@@ -125,7 +126,7 @@ function Decision({ entry, ...form }: FormProps & { entry: ListedKey }): JSX.Ele
   );
 }
 
-export function KeyList({ keys, owner, session }: { keys: ListedKey[]; owner: string; session: Session }): JSX.Element {
+export function KeyList({ keys, owner, user }: { keys: ListedKey[]; owner: string; user: User }): JSX.Element {
   return (
     <div class="cards stacked">
       {keys.map((entry) => (
@@ -144,7 +145,7 @@ export function KeyList({ keys, owner, session }: { keys: ListedKey[]; owner: st
               .join(" · ")}
           </p>
           {entry.fingerprint && entry.state !== "revoked" && (
-            <Decision entry={entry} session={session} namespace={owner} provider={entry.provider ?? ""} />
+            <Decision entry={entry} user={user} namespace={owner} provider={entry.provider ?? ""} />
           )}
         </section>
       ))}

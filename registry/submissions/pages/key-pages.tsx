@@ -1,22 +1,21 @@
-import type { Hono } from "hono";
 import type { Child } from "hono/jsx";
-import type { Session } from "../../auth/sessions.ts";
 import { encodeText } from "../../domain/bytes.ts";
 import { RegistryError } from "../../domain/errors.ts";
-import type { AppContext } from "../../http/app-context.ts";
+import { fieldOf, SMALL_BODY } from "../../http/request-body.ts";
+import { type Page, type Route, route } from "../../http/route.ts";
 import { readSubmittedKeys } from "../../keys/inspect-key.ts";
 import { formatScope, type NamedScope, parseScope } from "../../keys/key-scope.ts";
 import type { KeyReport } from "../../keys/register-key.ts";
+import type { Partition } from "../../ports/partition.ts";
 import { keysIn } from "../../status/list-keys.ts";
 import { Notice, Steps } from "../../web/layout.tsx";
-import { DECISIONS, KEY_STATUS, REQUEST_LIMITS } from "../author-api.ts";
+import { BODY_WITH_KEY, DECISIONS, KEY_STATUS } from "../api.ts";
+import type { User } from "../author.ts";
+import type { AuthorPorts } from "../author-ports.ts";
 import { submitKey, submitKeyDecision } from "../manage-keys.ts";
-import type { SelfService } from "../self-service.ts";
-import { sessionOf } from "../session-cookie.ts";
 import { reasonSchema } from "../submission-view.ts";
 import { Confirmation, KeyForm, KeyList, type TypedScope } from "./key-forms.tsx";
-import { authorPage, expected, keysUrl, type PostedForm, pageApp, readForm, resultUrl } from "./page.tsx";
-import { welcomePage } from "./welcome.tsx";
+import { authorPage, expected, type ForUser, keysUrl, POSTED_FORM, resultUrl, SHOWN_FORM } from "./page.tsx";
 
 const VERDICTS = {
   registered: ["passed", "The key is registered."],
@@ -26,7 +25,7 @@ const VERDICTS = {
 } as const;
 
 interface View {
-  session: Session;
+  user: User;
   typed: TypedScope;
   status?: number;
   error?: RegistryError;
@@ -43,30 +42,29 @@ function typedScope(read: (name: string) => string | undefined): TypedScope {
   return { namespace: field("namespace"), provider: field("provider") };
 }
 
-export function keyPages(app: AppContext, service: SelfService): Hono {
-  async function keysPage({ session, typed, report, armor, ...page }: View): Promise<Response> {
-    const list = async (): ReturnType<typeof keysIn> =>
-      keysIn((await app.catalog()).index, scopeOf(typed), service.clock.now());
+export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, forUser: ForUser): Route[] {
+  async function keysPage({ user, typed, report, armor, ...page }: View): Promise<Page> {
+    const list = async (): ReturnType<typeof keysIn> => keysIn(catalog().index, scopeOf(typed), service.clock.now());
     const listing = typed.namespace ? await list().catch(expected) : undefined;
     const [listed, error] = listing instanceof RegistryError ? [undefined, listing] : [listing, undefined];
     return authorPage(
-      { ...page, title: "Signing keys", session, error: page.error ?? error },
+      { ...page, title: "Signing keys", error: page.error ?? error },
       <>
         {report ?? <p class="lead">A key is tried on your real releases before it is registered.</p>}
         {listed && listed.keys.length > 0 && (
           <>
             <h2>Registered for {formatScope(listed.scope)}</h2>
-            <KeyList keys={listed.keys} owner={listed.scope.owner} session={session} />
+            <KeyList keys={listed.keys} owner={listed.scope.owner} user={user} />
           </>
         )}
         {listed?.keys.length === 0 && !report && <p class="muted">{formatScope(listed.scope)} has no key yet.</p>}
         <h2>Add a key</h2>
-        <KeyForm session={session} {...typed} namespace={typed.namespace || session.user.login} armor={armor} />
+        <KeyForm user={user} {...typed} namespace={typed.namespace || user.login} armor={armor} />
       </>,
     );
   }
 
-  function reportPage(session: Session, typed: TypedScope, report: KeyReport): Promise<Response> {
+  function reportPage(user: User, typed: TypedScope, report: KeyReport): Promise<Page> {
     const { outcome, steps, keys, verifies } = report;
     const [tone, verdict] = VERDICTS[outcome];
     const armor = keys.map((key) => key.armor).join("");
@@ -82,11 +80,11 @@ export function keyPages(app: AppContext, service: SelfService): Hono {
             ))}
         </Notice>
         <Steps steps={steps} />
-        {outcome === "unconfirmed" && <Confirmation session={session} {...typed} armor={armor} />}
+        {outcome === "unconfirmed" && <Confirmation user={user} {...typed} armor={armor} />}
       </>
     );
     return keysPage({
-      session,
+      user,
       typed,
       status: KEY_STATUS[outcome],
       report: shown,
@@ -94,54 +92,64 @@ export function keyPages(app: AppContext, service: SelfService): Hono {
     });
   }
 
-  async function addKey({ session, text, file }: PostedForm, typed: TypedScope): Promise<Response> {
-    const [uploaded, pasted] = [await file("file"), text("key").trim()];
+  async function addKey(user: User, form: FormData | undefined, typed: TypedScope): Promise<Page> {
+    const [file, pasted, intent] = [form?.get("file"), fieldOf(form, "key").trim(), fieldOf(form, "intent")];
+    const uploaded = file instanceof Blob && file.size > 0 ? new Uint8Array(await file.arrayBuffer()) : undefined;
     const bytes = uploaded ?? encodeText(pasted);
     try {
       if ((uploaded !== undefined) === (pasted !== "")) {
         throw new RegistryError("invalid-input", "Either paste the public key, or choose its file.");
       }
-      const intent = { confirm: text("intent") === "confirm", dryRun: text("intent") === "check" };
-      const requester = { caller: session.user, token: session.token };
-      return reportPage(session, typed, await submitKey(service, requester, { ...scopeOf(typed), bytes, ...intent }));
+      const submission = { ...scopeOf(typed), bytes, confirm: intent === "confirm", dryRun: intent === "check" };
+      return reportPage(user, typed, await submitKey(service, user, submission));
     } catch (thrown) {
       const error = expected(thrown);
-      const isWorthReading = error.code !== "rate-limited" && bytes.length <= REQUEST_LIMITS.small;
+      const isWorthReading = error.code !== "rate-limited" && bytes.length <= SMALL_BODY;
       const { keys } = isWorthReading ? await readSubmittedKeys(bytes) : { keys: [] };
-      return keysPage({ session, typed, error, armor: keys.map(({ facts }) => facts.armor).join("") });
+      return keysPage({ user, typed, error, armor: keys.map(({ facts }) => facts.armor).join("") });
     }
   }
 
-  const routes = pageApp(app.ports.log);
-
-  routes.get("/submit/keys", async (context) => {
-    const typed = typedScope((name) => context.req.query(name));
-    const session = await sessionOf(context, service);
-    return session ? keysPage({ session, typed }) : welcomePage(service, keysUrl(typed.namespace, typed.provider));
-  });
-
-  routes.post("/submit/keys", async (context) => {
-    const form = await readForm(context, service, REQUEST_LIMITS.withKey);
-    const typed = typedScope(form.text);
-    if (form.text("intent") === "list") return context.redirect(keysUrl(typed.namespace, typed.provider), 303);
-    return addKey(form, typed);
-  });
-
-  routes.post("/submit/keys/decision", async (context) => {
-    const { session, text } = await readForm(context, service);
-    const typed = typedScope(text);
+  async function decide(user: User, form: FormData | undefined, typed: TypedScope): Promise<Page> {
     try {
-      const status = Object.values(DECISIONS).find((candidate) => candidate === text("status"));
-      const reason = reasonSchema.safeParse(text("reason")).data;
+      const status = Object.values(DECISIONS).find((candidate) => candidate === fieldOf(form, "status"));
+      const reason = reasonSchema.safeParse(fieldOf(form, "reason")).data;
       if (!status || !reason) {
         throw new RegistryError("invalid-input", "Choose to retire or revoke, and say why in at most 500 characters.");
       }
-      const request = { ...scopeOf(typed), key: text("key"), status, reason };
-      const { steps } = await submitKeyDecision(service, { caller: session.user, token: session.token }, request);
-      return keysPage({ session, typed, report: <Steps steps={steps} /> });
+      const request = { ...scopeOf(typed), key: fieldOf(form, "key"), status, reason };
+      const { steps } = await submitKeyDecision(service, user, request);
+      return keysPage({ user, typed, report: <Steps steps={steps} /> });
     } catch (error) {
-      return keysPage({ session, typed, error: expected(error) });
+      return keysPage({ user, typed, error: expected(error) });
     }
-  });
-  return routes;
+  }
+
+  return [
+    route(
+      "GET /submit/keys",
+      SHOWN_FORM,
+      forUser(({ req }, user) => keysPage({ user, typed: typedScope((name) => req.query(name)) })),
+    ),
+    route(
+      "POST /submit/keys",
+      { ...POSTED_FORM, formLimit: BODY_WITH_KEY },
+      forUser(async (context, user, form) => {
+        const typed = typedScope((name) => fieldOf(form, name));
+        if (fieldOf(form, "intent") === "list") return context.redirect(keysUrl(typed.namespace, typed.provider), 303);
+        return addKey(user, form, typed);
+      }),
+    ),
+    route(
+      "POST /submit/keys/decision",
+      POSTED_FORM,
+      forUser((_, user, form) =>
+        decide(
+          user,
+          form,
+          typedScope((name) => fieldOf(form, name)),
+        ),
+      ),
+    ),
+  ];
 }

@@ -1,19 +1,19 @@
-import type { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Session } from "../../auth/sessions.ts";
 import { formatAddress, parseAddress } from "../../domain/address.ts";
 import type { RegistryError } from "../../domain/errors.ts";
 import { parseRepositoryName } from "../../domain/repository.ts";
-import type { AppContext } from "../../http/app-context.ts";
-import { packageStatus } from "../../status/package-status.ts";
-import { Notice } from "../../web/layout.tsx";
-import type { SelfService } from "../self-service.ts";
-import { sessionOf } from "../session-cookie.ts";
+import { fieldOf } from "../../http/request-body.ts";
+import { type Page, type Route, route } from "../../http/route.ts";
+import type { Partition } from "../../ports/partition.ts";
+import { statusIn } from "../../status/routes.ts";
+import { CsrfField, Notice } from "../../web/layout.tsx";
+import type { User } from "../author.ts";
+import type { AuthorPorts } from "../author-ports.ts";
 import type { SubmissionView } from "../submission-view.ts";
 import { submissionsOf, submitRepository } from "../submit-repository.ts";
-import { authorPage, CsrfField, expected, Field, pageApp, readForm, resultUrl } from "./page.tsx";
+import { authorPage, expected, Field, type ForUser, POSTED_FORM, resultUrl, SHOWN_FORM } from "./page.tsx";
 import { CrawlResult } from "./result.tsx";
-import { PolicyNotice, TITLE, welcomePage } from "./welcome.tsx";
+import { PolicyNotice, TITLE } from "./welcome.tsx";
 
 const BADGES = { accepted: "passed", pending: "warning", rejected: "failed" };
 
@@ -49,25 +49,25 @@ function Submissions({ submissions }: { submissions: SubmissionView[] }): JSX.El
 }
 
 async function formPage(
-  service: SelfService,
-  session: Session,
-  { typed, error, held }: { typed?: string; error?: RegistryError; held?: string },
-): Promise<Response> {
-  const submissions = await submissionsOf(service, session.user);
-  const isOwn = submissions.some(({ address, state }) => address === held && state === "pending");
+  service: AuthorPorts,
+  user: User,
+  { typed, error, pending }: { typed?: string; error?: RegistryError; pending?: string },
+): Promise<Page> {
+  const submissions = await submissionsOf(service, user);
+  const isOwn = submissions.some(({ address, state }) => address === pending && state === "pending");
   return authorPage(
-    { title: TITLE, session, error, status: held ? 202 : 200 },
+    { title: TITLE, error, status: pending ? 202 : 200 },
     <>
-      {held ? (
+      {pending ? (
         <Notice tone="passed">
-          {held} is waiting for the operator's approval.{" "}
+          {pending} is waiting for the operator's approval.{" "}
           {isOwn ? "Their answer will show below." : "Someone else submitted it first, and will get their answer."}
         </Notice>
       ) : (
         <PolicyNotice policy={service.policy} />
       )}
       <form class="card" method="post" action="/submit">
-        <CsrfField session={session} />
+        <CsrfField session={user} />
         <Field
           name="repository"
           label="Repository"
@@ -95,38 +95,42 @@ async function formPage(
   );
 }
 
-export function repositoryPages(app: AppContext, service: SelfService): Hono {
-  const routes = pageApp(app.ports.log);
-
-  routes.get("/submit", async (context) => {
-    const session = await sessionOf(context, service);
-    return session ? formPage(service, session, {}) : welcomePage(service, "/submit");
-  });
-
-  routes.post("/submit", async (context) => {
-    const { session, text } = await readForm(context, service);
-    try {
-      const requester = { caller: session.user, token: session.token };
-      const name = parseRepositoryName(text("repository"), service.host.serverUrl);
-      const { state, address } = await submitRepository(service, requester, name);
-      if (state === "pending") return formPage(service, session, { held: formatAddress(address) });
-      return context.redirect(resultUrl(formatAddress(address)), 303);
-    } catch (error) {
-      return formPage(service, session, { typed: text("repository").slice(0, 500), error: expected(error) });
-    }
-  });
-
-  routes.get("/submit/result", async (context) => {
-    const address = parseAddress(context.req.query("address") ?? "");
-    const session = await sessionOf(context, service);
-    if (!session) return welcomePage(service, resultUrl(formatAddress(address)));
-    const { index, policy } = await app.catalog();
-    const status = await packageStatus({ ...app.ports, index, policy }, address);
-    const isCrawling = status.last_checked === null;
-    return authorPage(
-      { title: status.address, session, refreshSeconds: isCrawling ? 3 : undefined },
-      <CrawlResult status={status} session={session} isCrawling={isCrawling} />,
-    );
-  });
-  return routes;
+export function repositoryPageRoutes(service: AuthorPorts, partition: Partition, forUser: ForUser): Route[] {
+  return [
+    route(
+      "GET /submit",
+      SHOWN_FORM,
+      forUser((_, user) => formPage(service, user, {})),
+    ),
+    route(
+      "POST /submit",
+      POSTED_FORM,
+      forUser(async (context, user, form) => {
+        const typed = fieldOf(form, "repository");
+        try {
+          const { state, address } = await submitRepository(
+            service,
+            user,
+            parseRepositoryName(typed, service.host.serverUrl),
+          );
+          if (state === "pending") return formPage(service, user, { pending: formatAddress(address) });
+          return context.redirect(resultUrl(formatAddress(address)), 303);
+        } catch (error) {
+          return formPage(service, user, { typed: typed.slice(0, 500), error: expected(error) });
+        }
+      }),
+    ),
+    route(
+      "GET /submit/result",
+      SHOWN_FORM,
+      forUser(async ({ req }, user) => {
+        const status = await statusIn(partition, parseAddress(req.query("address") ?? ""));
+        const isCrawling = status.last_checked === null;
+        return authorPage(
+          { title: status.address, refreshSeconds: isCrawling ? 3 : undefined },
+          <CrawlResult status={status} user={user} isCrawling={isCrawling} />,
+        );
+      }),
+    ),
+  ];
 }

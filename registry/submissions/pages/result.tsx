@@ -1,10 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Session } from "../../auth/sessions.ts";
 import { keyIdOf } from "../../domain/keyring.ts";
 import type { PackageStatus, VersionStatus } from "../../status/status-schema.ts";
-import { Notice } from "../../web/layout.tsx";
+import { CsrfField, Notice } from "../../web/layout.tsx";
 import { packageUrl } from "../../web/links.ts";
-import { CsrfField, keysUrl } from "./page.tsx";
+import type { User } from "../author.ts";
+import { keysUrl } from "./page.tsx";
 
 const MOST_SHOWN = 200;
 const BADGES: Partial<Record<VersionStatus["state"], string>> = { listed: "passed", refused: "failed", ignored: "" };
@@ -66,12 +66,12 @@ function Versions({ versions }: { versions: VersionStatus[] }): JSX.Element {
 
 interface Props {
   status: PackageStatus;
-  session: Session;
+  user: User;
   isCrawling: boolean;
 }
 
 /** What became of each of a package's versions, and what its author can do next. */
-export function CrawlResult({ status, session, isCrawling }: Props): JSX.Element {
+export function CrawlResult({ status, user, isCrawling }: Props): JSX.Element {
   const { address, kind, keys, versions, repository } = status;
   const [namespace = "", name] = address.split("/");
   const lacksKey = kind === "provider" && !keys.some(({ state }) => state === "active" || state === "expiring");
@@ -84,7 +84,7 @@ export function CrawlResult({ status, session, isCrawling }: Props): JSX.Element
         </Notice>
       )}
       <form class="actions" method="post" action="/submit">
-        <CsrfField session={session} />
+        <CsrfField session={user} />
         <input type="hidden" name="repository" value={repository} />
         {kind === "provider" && (
           <a class={lacksKey ? "button" : "button secondary"} href={keysUrl(namespace, name)}>

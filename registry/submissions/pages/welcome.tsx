@@ -1,8 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { SubmissionPolicy } from "../../auth/permissions.ts";
+import { CALLBACK_PATHS } from "../../auth/sign-in/browser.ts";
+import type { Page } from "../../http/route.ts";
 import { Notice } from "../../web/layout.tsx";
-import type { SelfService } from "../self-service.ts";
-import { CALLBACK_PATH, signInUrl } from "../session-cookie.ts";
+import type { SubmissionPolicy } from "../permissions.ts";
 import { authorPage } from "./page.tsx";
 
 export const TITLE = "Submit a provider or module";
@@ -14,7 +14,7 @@ export function PolicyNotice({ policy: { mode, owners } }: { policy: SubmissionP
   return <Notice tone="info">The operator of this registry approves a new repository before it is listed.</Notice>;
 }
 
-export function welcomePage(service: SelfService, next: string): Promise<Response> {
+export function welcomePage(policy: SubmissionPolicy, signInUrl: string): Page {
   return authorPage(
     { title: TITLE },
     <>
@@ -33,9 +33,9 @@ export function welcomePage(service: SelfService, next: string): Promise<Respons
           <p class="muted small">New versions are picked up by themselves, or at once when your workflow asks.</p>
         </section>
       </div>
-      <PolicyNotice policy={service.policy} />
+      <PolicyNotice policy={policy} />
       <p>
-        <a class="button" href={signInUrl(service, next)}>
+        <a class="button" href={signInUrl}>
           Sign in with GitHub
         </a>
       </p>
@@ -46,7 +46,7 @@ export function welcomePage(service: SelfService, next: string): Promise<Respons
   );
 }
 
-export function offPage(baseUrl: string, hasSignIn: boolean, status: number): Promise<Response> {
+export function offPage(baseUrl: string, hasSignIn: boolean, status: number): Page {
   const url = baseUrl || "https://registry.example.com";
   const variables = [
     "TOFU_REGISTRY_GITHUB_CLIENT_ID=…",
@@ -65,7 +65,7 @@ export function offPage(baseUrl: string, hasSignIn: boolean, status: number): Pr
       <ol>
         {!hasSignIn && (
           <li>
-            Register an OAuth app on GitHub, with the callback URL <code>{url + CALLBACK_PATH}</code>.
+            Register an OAuth app on GitHub, with the callback URL <code>{url + CALLBACK_PATHS.github}</code>.
           </li>
         )}
         <li>

@@ -1,3 +1,4 @@
+import { RegistryError } from "../../domain/errors.ts";
 import { baseStyles } from "./base-styles.ts";
 import { controlStyles } from "./control-styles.ts";
 import { packageStyles } from "./package-styles.ts";
@@ -22,14 +23,12 @@ const ASSETS = {
   "logo.svg": asset("image/svg+xml", LOGO),
 };
 
-export const ASSETS_ROUTE = "/assets/:name";
-
 export function assetUrl(name: keyof typeof ASSETS): string {
   return `/assets/${name}?v=${ASSETS[name].version}`;
 }
 
-export function assetResponse(name: string, version: string | undefined): Response | undefined {
-  if (!Object.hasOwn(ASSETS, name)) return undefined;
+export function assetResponse(name: string, version: string | undefined): Response {
+  if (!Object.hasOwn(ASSETS, name)) throw new RegistryError("not-found", "There is no such file. Load the page again.");
   const found = ASSETS[name as keyof typeof ASSETS];
   return new Response(found.body, {
     headers: {

@@ -63,7 +63,8 @@ main:focus-visible { outline: none; }
 .brand { display: flex; align-items: center; gap: .55rem; color: inherit; font-weight: 700; text-decoration: none; white-space: nowrap; }
 .masthead .search { flex: 1; max-width: 32rem; }
 .masthead nav { margin-left: auto; display: flex; gap: clamp(.8rem, 2vw, 1.5rem); font-size: .92rem; font-weight: 500; }
-.masthead nav a { color: var(--muted); text-decoration: none; padding-block: .3rem; }
+.masthead nav a { color: var(--muted); white-space: nowrap; text-decoration: none; padding-block: .3rem; }
+.masthead nav .viewer { max-width: min(12rem, 22vw); overflow: hidden; text-overflow: ellipsis; white-space: nowrap; position: relative; color: var(--text); }
 .masthead nav a:hover { color: var(--text); }
 .colophon { border-top: 1px solid var(--line); color: var(--muted); font-size: .85rem; }
 .colophon .wrap { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem; padding-block: 1.5rem; }

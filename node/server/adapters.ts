@@ -1,0 +1,130 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { gzip, gzipSync } from "node:zlib";
+import type { Adapters } from "../../registry/app.ts";
+import type { PrivateNamespaces } from "../../registry/auth/private-namespaces.ts";
+import { privatePorts } from "../../registry/auth/views.ts";
+import type { Bytes } from "../../registry/domain/bytes.ts";
+import { KIB } from "../../registry/domain/limits.ts";
+import { gauge } from "../../registry/http/metrics.ts";
+import type { PartitionAdapters } from "../../registry/ports/partition.ts";
+import type { RegistrySettings } from "../../registry/settings.ts";
+import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
+import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
+import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
+import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { SearchFile } from "../../registry/storage/node/search-file.ts";
+import { readOrCreateSigningKey } from "../../registry/storage/node/state-folder.ts";
+import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-store.ts";
+import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
+import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
+import { withWriteHook } from "../../registry/tree/edit-tree.ts";
+import { GuardedOutbound } from "../net/guarded-outbound.ts";
+import { hasPrivateWorkspace, openPrivateWorkspace } from "../private-workspace.ts";
+import { readTextFile } from "../read-input.ts";
+import type { Workspace } from "../workspace.ts";
+import { LiveIndex } from "./live-index.ts";
+
+/** A page is compressed at every view. This level takes half the time of the usual one, for a sixth more bytes. */
+const PAGE_GZIP = { level: 2, chunkSize: 128 * KIB };
+
+export interface NodePartition extends PartitionAdapters {
+  liveIndex: LiveIndex;
+  close(): void;
+}
+
+export interface NodeAdapters extends Adapters {
+  public: NodePartition;
+  /** Ends the fetches under way too. Call it once the last request is answered. */
+  close(): Promise<void>;
+}
+
+/** Nothing is opened until it is used. */
+function partitionIn(workspace: Workspace): NodePartition {
+  const liveIndex = new LiveIndex(workspace);
+  const searchFile = new SearchFile(join(workspace.state.folder, "search.db"));
+  const parts = join(workspace.state.folder, "upload-parts");
+  return {
+    liveIndex,
+    ports: { ...workspace.ports, tree: withWriteHook(workspace.files, (path) => liveIndex.refresh([path])) },
+    reader: () => liveIndex.reader,
+    index: () => liveIndex.ready(),
+    isReady: () => liveIndex.current !== undefined,
+    revision: () => liveIndex.revision,
+    search: () => searchFile.index(),
+    docs: createSqlDocsStore(workspace.database),
+    files: createFolderFiles(workspace.dataFolder),
+    refresh: (paths) => liveIndex.refresh(paths.map((path) => path.toLowerCase())),
+    parts: createFileBlobs(parts),
+    afterJoin: () => rm(parts, { recursive: true, force: true }),
+    jobs: [liveIndex.job],
+    close() {
+      searchFile.close();
+      liveIndex.close();
+    },
+  };
+}
+
+/** The signal ends a crawl of the engine's releases. */
+export async function openAdapters(
+  workspace: Workspace,
+  settings: RegistrySettings,
+  signal?: AbortSignal,
+): Promise<NodeAdapters> {
+  const { state, database } = workspace;
+  const shared = partitionIn(workspace);
+  const mirrorStores = openMirrorFolders(state.folder);
+  const outbound = new GuardedOutbound();
+  let opening: Promise<NodePartition> | undefined;
+
+  async function openPrivate(namespaces: PrivateNamespaces): Promise<NodePartition> {
+    const own = await openPrivateWorkspace(workspace);
+    const partition = partitionIn(own);
+    return {
+      ...partition,
+      ports: privatePorts(partition.ports, shared.ports, namespaces),
+      close() {
+        partition.close();
+        own.close();
+      },
+    };
+  }
+
+  const engine = settings.engine ? await import("./engine-source.ts") : undefined;
+  return {
+    public: shared,
+    async private(namespaces, create) {
+      if (!opening && !create && !hasPrivateWorkspace(workspace)) return undefined;
+      opening ??= openPrivate(namespaces).catch((error: unknown) => {
+        opening = undefined;
+        throw error;
+      });
+      return opening;
+    },
+    accessStore: createSqlAccessStore(database),
+    authorStores: createSqlAuthorStores(database),
+    uploads: createFileUploads(join(state.folder, "uploads")),
+    mirrorStores,
+    outbound: outbound.send,
+    engineSource: await engine?.openEngineSource(
+      shared.ports,
+      { store: mirrorStores.engine, outbound: outbound.send, signal },
+      settings,
+    ),
+    signingKey: async () =>
+      settings.signingKey
+        ? readTextFile(settings.signingKey, "The signing key")
+        : readOrCreateSigningKey(state.signingKey),
+    answerCache: { byteLength: Buffer.byteLength, gzip: (body) => new Uint8Array(gzipSync(body)) as Bytes },
+    gzipPage: (body) => promisify(gzip)(body, PAGE_GZIP),
+    runtimeMetrics: () => [
+      gauge("resident_memory_bytes", "The memory that the process uses.", process.memoryUsage.rss()),
+    ],
+    async close() {
+      outbound.close();
+      (await opening?.catch(() => undefined))?.close();
+      shared.close();
+    },
+  };
+}

@@ -1,0 +1,82 @@
+import { createSources } from "../../crawler/sources/index.ts";
+import type { Sources } from "../../crawler/sources/source.ts";
+import type { Registry, RegistryParts } from "../../registry/app.ts";
+import { MIB } from "../../registry/domain/limits.ts";
+import { SECOND } from "../../registry/domain/time.ts";
+import { cacheJob } from "../../registry/mirror/cache-job.ts";
+import { type CacheSource, upstreamCache } from "../../registry/mirror/collect-garbage.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
+import type { Partition } from "../../registry/ports/partition.ts";
+import { searchJob } from "../../registry/search/follow-tree.ts";
+import type { RegistrySettings } from "../../registry/settings.ts";
+import { output } from "../output.ts";
+import { runJobs } from "../run-jobs.ts";
+
+/** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */
+async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
+  const { ports, docsBudget, jobs = [] } = partition;
+  const always = [...jobs, searchJob(partition)];
+  if (!settings.poll && !settings.webhookSecret && !settings.githubClientId) return always;
+
+  const { crawlJobs, docsJob, openLedger } = await import("../crawling.ts");
+  // Each has connections of its own, so that a limit on archives never pauses a listing.
+  const connect = (): Sources => createSources(settings, ports.log);
+  const scheduler = {
+    ports,
+    options: { keepArchives: settings.keepArchives },
+    sources: connect(),
+    ledger: await openLedger(),
+  };
+  return [
+    ...always,
+    ...crawlJobs(scheduler, { ...settings, auditBudget: settings.auditBudget * MIB }),
+    ...(docsBudget > 0 ? [docsJob(partition, connect())] : []),
+  ];
+}
+
+/** The private partition is opened once something is private. Trouble with it never stops the public one. */
+function privateJob({ partitions, settings }: Registry): BackgroundJob {
+  return {
+    failure: "The private packages could not be followed",
+    restAfterFailure: SECOND,
+    async step(signal) {
+      const partition = await partitions.private();
+      if (!partition) return SECOND / 4;
+      await runJobs(await partitionJobs(partition, settings), output, signal);
+      return Infinity;
+    },
+  };
+}
+
+export async function mirrorCaches({
+  mirror,
+  engine,
+}: Pick<RegistryParts, "mirror" | "engine">): Promise<CacheSource[]> {
+  return [...(await mirror().upstreams()).map(upstreamCache), engine.cache];
+}
+
+/** All that a server does in the background. */
+export async function serverJobs(registry: Registry): Promise<BackgroundJob[]> {
+  const {
+    partitions,
+    engine,
+    settings: { cacheSize },
+  } = registry;
+  return [
+    ...(await partitionJobs(partitions.public, registry.settings)),
+    privateJob(registry),
+    // Later crawls start when a client asks.
+    {
+      failure: "OpenTofu's releases could not be crawled",
+      restAfterFailure: Infinity,
+      step: () => engine.crawl().then(() => Infinity),
+    },
+    // A command may make a namespace private, and cached answers must then be dropped.
+    {
+      failure: "The private namespaces could not be read",
+      restAfterFailure: SECOND,
+      step: () => partitions.namespaces.read().then(() => SECOND / 4),
+    },
+    ...(cacheSize === undefined ? [] : [cacheJob(partitions.public.ports, () => mirrorCaches(registry), cacheSize)]),
+  ];
+}

@@ -1,0 +1,185 @@
+import type { Context } from "hono";
+import { auth } from "hono/utils/basic-auth";
+import { parse as parseCookies } from "hono/utils/cookie";
+import { unknownPackage } from "../catalog/catalog.ts";
+import { EVERYTHING, type Principal, type Target } from "../domain/access/grants.ts";
+import type { Address } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { unstored } from "../http/answer.ts";
+import { addressParam, targetOf } from "../http/params.ts";
+import { fieldOf, readForm } from "../http/request-body.ts";
+import type { Call, Declaration, Route } from "../http/route.ts";
+import type { Partition } from "../ports/partition.ts";
+import type { AccessPorts } from "./access-ports.ts";
+import type { Authenticator, Unidentified } from "./authenticator.ts";
+import type { Partitions } from "./partitions.ts";
+import { isAuthor, permits, requireScope } from "./permissions.ts";
+import { isSameSecret } from "./secrets.ts";
+import type { AccessSettings } from "./settings.ts";
+import { UrlSigner } from "./url-signer.ts";
+
+/** A request that may go on to its route's handler. */
+export interface Clearance extends Pick<Call, "partition" | "principal" | "form"> {
+  /** Whether the answer is only for this caller. */
+  isRestricted: boolean;
+}
+
+/** Where an admin reaches the private partition's own routes. */
+export const PRIVATE_PATH = "/private";
+
+export function isReading({ req }: Context): boolean {
+  return req.method === "GET" || req.method === "HEAD";
+}
+
+export function wantsPage(context: Context): boolean {
+  const { req } = context;
+  return isReading(context) && !/^\/(v1|api)\//.test(req.path) && /text\/html/.test(req.header("accept") ?? "");
+}
+
+function bearerOf({ req }: Context, { takesPassword }: Declaration): string | undefined {
+  const bearer = /^Bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1];
+  return bearer ?? ((takesPassword && auth(req.raw)?.password) || undefined);
+}
+
+function required(caller: Principal | Unidentified): Principal {
+  if ("actor" in caller) return caller;
+  throw caller.refusal;
+}
+
+/** Enforces what a route declares: finds out who is asking, and which partition answers them. */
+export class Guard {
+  readonly signer: UrlSigner;
+  #authenticator: Authenticator | undefined;
+
+  constructor(
+    readonly ports: AccessPorts,
+    readonly settings: AccessSettings,
+    readonly partitions: Partitions,
+  ) {
+    this.signer = new UrlSigner(ports);
+  }
+
+  /** Whether a request with these headers gets what everyone gets. No shared cache may answer any other. */
+  isAnonymous(authorization: string | undefined, cookie: string | undefined): boolean {
+    return !this.settings.isClosed && !authorization && !cookie?.includes(this.settings.cookieName);
+  }
+
+  /** Loaded on demand, since most servers never see a token. */
+  async authenticator(): Promise<Authenticator> {
+    if (this.#authenticator) return this.#authenticator;
+    const { Authenticator } = await import("./authenticator.ts");
+    this.#authenticator ??= new Authenticator(this.ports, this.settings);
+    return this.#authenticator;
+  }
+
+  /** Throws a refusal, or returns a redirect that sends a browser to sign in. */
+  async admit(route: Route, context: Context): Promise<Clearance | Response> {
+    const { partitions, settings } = this;
+    const { permission, page } = route;
+    const signedFor = route.links === "file" && permission === "read" && (await this.#signedFor(context));
+    if (signedFor) return { partition: signedFor, isRestricted: true };
+
+    const target =
+      permission === "publish"
+        ? addressParam(context, route.target as Address["kind"])
+        : (targetOf(context, route.target) ?? EVERYTHING);
+    const isClosed = settings.isClosed && (permission === "read" || permission === "author");
+    const reader = isClosed ? await this.#requireReader(route, context, target) : undefined;
+    if (reader instanceof Response) return reader;
+    if (route.off) throw new RegistryError("not-found", route.off);
+    const principal = (permission === "read" && reader) || (await this.#requirePermission(route, context, target));
+
+    const form = page === "form" && !isReading(context) ? await readForm(context, route.formLimit) : undefined;
+    if (form) await this.#requireOwnPage(context, principal, fieldOf(form, "csrf"));
+    else if (principal?.session && !isReading(context))
+      await this.#requireOwnPage(context, principal, context.req.header("x-csrf-token"));
+
+    let partition = partitions.public;
+    if (route.path.startsWith(`${PRIVATE_PATH}/`)) partition = await partitions.requirePrivate();
+    else if (permission === "publish") partition = await partitions.forPublishing(target as Address, settings.isClosed);
+    else if (route.isPartitioned && target !== EVERYTHING) partition = await partitions.forReading(principal, target);
+    return { partition, principal, form, isRestricted: isClosed || page === "form" || partition !== partitions.public };
+  }
+
+  /** For the header of a page that reports a refusal. */
+  viewer(route: Route, context: Context): Promise<Principal | undefined> {
+    return this.#requirePermission({ ...route, permission: "none" }, context, EVERYTHING).catch(() => undefined);
+  }
+
+  async #identify(route: Route, context: Context, { takesCookie = true } = {}): Promise<Principal | Unidentified> {
+    const { cookieName } = this.settings;
+    const cookie = takesCookie ? parseCookies(context.req.header("cookie") ?? "", cookieName)[cookieName] : undefined;
+    return (await this.authenticator()).identify({ bearer: bearerOf(context, route), cookie: cookie || undefined });
+  }
+
+  async #requirePermission(route: Route, context: Context, target: Target): Promise<Principal | undefined> {
+    const { permission, page, api } = route;
+    if (permission === "authenticated") return required(await this.#identify(route, context));
+    if (permission === "author") return this.#requireAuthor(route, context);
+    if (permission === "publish" || permission === "admin") {
+      // Another site can make a browser send its cookie.
+      const principal = required(await this.#identify(route, context, { takesCookie: false }));
+      return requireScope(principal, permission, permission === "admin" ? EVERYTHING : target);
+    }
+    const mayBePrivate = route.isPartitioned && target !== EVERYTHING;
+    const { req } = context;
+    if (!(mayBePrivate || page || api) || this.isAnonymous(req.header("authorization"), req.header("cookie")))
+      return undefined;
+    const caller = await this.#identify(route, context);
+    // A client with an expired token must learn that, and not that its package is missing.
+    return "actor" in caller || (caller.isOwn && mayBePrivate && !page) ? required(caller) : undefined;
+  }
+
+  async #requireAuthor(route: Route, context: Context): Promise<Principal> {
+    const authorization = route.page ? undefined : context.req.header("authorization");
+    if (authorization !== undefined)
+      return (await this.authenticator()).actionsJob(authorization.replace(/^bearer +/i, ""));
+    const caller = await this.#identify(route, context);
+    if ("actor" in caller && isAuthor(caller, this.settings)) return caller;
+    throw new RegistryError("unauthenticated", "Sign in with GitHub, or send a GitHub Actions job's OIDC token.");
+  }
+
+  /** In a closed registry. A refusal is the same whether or not the target exists. */
+  async #requireReader(route: Route, context: Context, target: Target): Promise<Principal | Response> {
+    const goTo = (path: string): Response => unstored(context.redirect(this.settings.publicUrl + path));
+    const caller = await this.#identify(route, context);
+    if (wantsPage(context) && !("actor" in caller)) {
+      const { pathname, search } = new URL(context.req.url);
+      return goTo(`/login?next=${encodeURIComponent(pathname + search)}`);
+    }
+    const principal = required(caller);
+    const isPackage = typeof target !== "string";
+    const wanted = isPackage || isReading(context) ? target : EVERYTHING;
+    if (permits(principal, "read", wanted)) return principal;
+    if (wantsPage(context)) return goTo("/account");
+    if (isPackage && isReading(context)) throw unknownPackage(target);
+    return requireScope(principal, isPackage ? "publish" : "read", wanted);
+  }
+
+  /** A change from a browser must come from one of this registry's pages: in a session, from one shown to it. */
+  async #requireOwnPage(
+    { req }: Context,
+    principal: Principal | undefined,
+    csrfToken: string | undefined,
+  ): Promise<void> {
+    const { publicUrl } = this.settings;
+    const [origin, session] = [req.header("origin"), principal?.session];
+    const isFromHere =
+      ["same-origin", "none", undefined].includes(req.header("sec-fetch-site")) &&
+      (origin === undefined || !publicUrl || origin === new URL(publicUrl).origin);
+    if (isFromHere && (!session || (await isSameSecret(csrfToken, session.csrfToken)))) return;
+    throw new RegistryError(
+      "forbidden",
+      "The request lacks this session's CSRF token, or came from another site. Load the form's page again.",
+    );
+  }
+
+  /** The partition that a link was signed for. Undefined unless this registry signed it. */
+  async #signedFor({ req }: Context): Promise<Partition | undefined> {
+    if (!req.query("signature")) return undefined;
+    const { pathname, searchParams } = new URL(req.url);
+    const signed = await this.signer.verify(pathname, searchParams);
+    if (signed === "expired") throw new RegistryError("forbidden", "This link has expired. Run `tofu init` again.");
+    return signed && (signed === "public" ? this.partitions.public : this.partitions.requirePrivate());
+  }
+}

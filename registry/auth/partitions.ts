@@ -1,0 +1,101 @@
+import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
+import type { Address, Name } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import type { Catalog, Partition, PartitionAdapters } from "../ports/partition.ts";
+import type { PrivateSide } from "../ports/private-side.ts";
+import type { IndexReader } from "../ports/tree-index.ts";
+import { indexedPackage } from "../tree/read-index.ts";
+import { packagesOfNamespace } from "../tree/read-tree.ts";
+import { currentReader } from "../tree/remembering-index.ts";
+import { permits } from "./permissions.ts";
+import { belongsInPrivate, type Placement } from "./placement.ts";
+import type { PrivateNamespaces } from "./private-namespaces.ts";
+import { privateIndexView, publicIndexView } from "./views.ts";
+/** The part of the private partition that one caller may see. */
+export interface PrivateView {
+  site: Partition;
+  /** Namespaces and packages' addresses. Undefined for all of it. */
+  within?: readonly string[];
+}
+
+export interface PartitionSources {
+  public: PartitionAdapters;
+  /** Undefined while nothing is private. Without `create`, it must not make one. */
+  private(namespaces: PrivateNamespaces, create: boolean): Promise<PartitionAdapters | undefined>;
+}
+
+type Shared = Omit<Catalog, "index" | "blobs"> & Pick<Partition, "docsBudget">;
+
+/** The two partitions, and which of them a request goes to. */
+export class Partitions implements PrivateSide {
+  readonly public: Partition;
+  readonly namespaces: PrivateNamespaces;
+  readonly #sources: PartitionSources;
+  readonly #shared: Shared;
+  /** With any packages that the public tree has under a private namespace's name. */
+  readonly #publicIndex: () => IndexReader;
+  #private: Partition | undefined;
+
+  constructor(sources: PartitionSources, namespaces: PrivateNamespaces, shared: Shared) {
+    [this.#sources, this.namespaces, this.#shared] = [sources, namespaces, shared];
+    this.#publicIndex = currentReader(sources.public);
+    this.public = this.#partitionOf(sources.public, () => publicIndexView(this.#publicIndex(), namespaces));
+  }
+
+  /** Undefined while nothing is private. */
+  async private({ create = false } = {}): Promise<Partition | undefined> {
+    const adapters = await this.#sources.private(this.namespaces, create);
+    if (!adapters || this.#private) return this.#private;
+    const own = currentReader(adapters);
+    this.#private = this.#partitionOf(adapters, () => privateIndexView(own(), this.#publicIndex(), this.namespaces));
+    return this.#private;
+  }
+
+  async requirePrivate(): Promise<Partition> {
+    const partition = await this.private({ create: true });
+    if (partition) return partition;
+    throw new RegistryError("conflict", "This deployment has no storage for private packages. See docs/private.md.");
+  }
+
+  /**
+   * Whoever may not read a private target gets the public partition, which answers as for any missing one.
+   * The permission is checked first, so that not even the time taken says whether the target exists.
+   */
+  async forReading(principal: Principal | undefined, target: Address | Name): Promise<Partition> {
+    const partition = permits(principal, "read", target) && (await this.private());
+    if (!partition) return this.public;
+    if (await this.namespaces.has(namespaceOf(target))) return partition;
+    if (typeof target === "string") return this.public;
+    return (await indexedPackage(partition.catalog().index, target)) ? partition : this.public;
+  }
+
+  async forPublishing(address: Address, isNewPrivate: boolean): Promise<Partition> {
+    const placement = { ...(await this.trees()), privateNamespaces: await this.namespaces.read(), isNewPrivate };
+    return (await belongsInPrivate(placement, address)) ? this.requirePrivate() : this.public;
+  }
+
+  async trees(): Promise<Pick<Placement, "publicTree" | "privateTree">> {
+    return { publicTree: this.public.ports.tree, privateTree: (await this.private())?.ports.tree };
+  }
+
+  async viewFor(principal: Principal | undefined): Promise<PrivateView | undefined> {
+    const site = principal?.grants.length ? await this.private() : undefined;
+    if (!principal || !site) return undefined;
+    if (permits(principal, "read", EVERYTHING)) return { site };
+    return { site, within: principal.grants.flatMap(({ targets }) => targets) };
+  }
+
+  async hasNamespace(namespace: Name): Promise<boolean> {
+    return (await this.namespaces.read()).has(namespace);
+  }
+
+  async packagesIn(namespace: Name): Promise<Address[]> {
+    const partition = await this.private();
+    return partition ? packagesOfNamespace(partition.ports.tree, namespace) : [];
+  }
+
+  #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {
+    const { docsBudget, ...shared } = this.#shared;
+    return { ...adapters, docsBudget, catalog: () => ({ ...shared, index: index(), blobs: adapters.ports.blobs }) };
+  }
+}

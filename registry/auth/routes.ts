@@ -1,0 +1,126 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { SCOPES } from "../domain/access/grants.ts";
+import { ruleSchema, storedRuleSchema } from "../domain/access/trust-rules.ts";
+import { type Name, parseName } from "../domain/address.ts";
+import { KIB } from "../domain/limits.ts";
+import { isoTime } from "../domain/time.ts";
+import { param } from "../http/params.ts";
+import { readJson } from "../http/request-body.ts";
+import { API_PATH, type Operation, principalOf, type Route, route } from "../http/route.ts";
+import { type Administration, administration } from "./administration.ts";
+import type { Guard } from "./guard.ts";
+import { tokenRequestSchema, tokenSummarySchema } from "./tokens.ts";
+
+const principalSchema = z.object({
+  actor: z.string(),
+  grants: z.array(z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) })),
+  expires: z.string().optional(),
+});
+
+/** Who a token is, and what `token`, `trust` and `private` do from another machine. */
+export function accessRoutes({ ports, partitions }: Guard): Route[] {
+  function adminRoute(
+    request: `${Route["method"]} /${string}`,
+    api: Operation,
+    work: (admin: Administration, context: Context) => Promise<unknown>,
+  ): Route {
+    const full = request.replace(" ", ` ${API_PATH}/access`) as typeof request;
+    return route(full, { target: "registry", permission: "admin", api }, async (context, call) => {
+      const result = await work(administration(ports, await partitions.trees(), principalOf(call).actor), context);
+      await partitions.namespaces.read();
+      if (result === undefined) return context.body(null, 204);
+      return context.json(result as object, context.req.method === "POST" ? 201 : 200);
+    });
+  }
+  // The administration checks what it is given, since the commands call it too.
+  const bodyOf = (context: Context): Promise<unknown> => readJson(context, z.unknown(), 64 * KIB);
+  const namespaceParam = (context: Context): Name => parseName(param(context, "namespace"), "namespace");
+
+  return [
+    route(
+      `GET ${API_PATH}/whoami`,
+      {
+        target: "registry",
+        permission: "authenticated",
+        api: {
+          id: "whoAmI",
+          summary: "Whom a token stands for, and what it may do",
+          answers: { 200: ["The token is valid.", principalSchema] },
+        },
+      },
+      (context, call) => {
+        const { actor, grants, expiresAt } = principalOf(call);
+        return context.json({ actor, grants, expires: expiresAt === undefined ? undefined : isoTime(expiresAt) });
+      },
+    ),
+    adminRoute(
+      "GET /tokens",
+      {
+        id: "listTokens",
+        summary: "The tokens and people's sign-ins",
+        answers: { 200: ["Oldest first.", z.array(tokenSummarySchema)] },
+      },
+      (admin) => admin.tokens(),
+    ),
+    adminRoute(
+      "POST /tokens",
+      {
+        id: "createToken",
+        summary: "Make a token",
+        json: tokenRequestSchema,
+        answers: { 201: ["The secret, which is never shown again.", z.object({ token: z.string() })] },
+      },
+      async (admin, context) => admin.createToken(await bodyOf(context)),
+    ),
+    adminRoute(
+      "DELETE /tokens/:name",
+      {
+        id: "revokeToken",
+        summary: "Revoke a token by its name or as sha256:HASH, or all of a person's sign-ins",
+        answers: { 200: ["How many were revoked.", z.object({ revoked: z.number() })] },
+      },
+      (admin, context) => admin.revokeToken(param(context, "name")),
+    ),
+    adminRoute(
+      "GET /rules",
+      { id: "listRules", summary: "The trust rules", answers: { 200: ["Oldest first.", z.array(storedRuleSchema)] } },
+      (admin) => admin.rules(),
+    ),
+    adminRoute(
+      "POST /rules",
+      {
+        id: "addRule",
+        summary: "Add a trust rule",
+        json: ruleSchema,
+        answers: { 201: ["The rule, or the one that already said the same.", storedRuleSchema] },
+      },
+      async (admin, context) => admin.addRule(await bodyOf(context)),
+    ),
+    adminRoute("DELETE /rules/:id", { id: "removeRule", summary: "Remove a trust rule" }, (admin, context) =>
+      admin.removeRule(Number(param(context, "id"))),
+    ),
+    adminRoute(
+      "GET /namespaces",
+      {
+        id: "listPrivateNamespaces",
+        summary: "The private namespaces",
+        answers: { 200: ["Their names.", z.array(z.string())] },
+      },
+      (admin) => admin.privateNamespaces(),
+    ),
+    adminRoute(
+      "PUT /namespaces/:namespace",
+      { id: "makePrivate", summary: "Make a namespace private that has no public file" },
+      async (admin, context) => {
+        await partitions.requirePrivate();
+        await admin.makePrivate(namespaceParam(context));
+      },
+    ),
+    adminRoute(
+      "DELETE /namespaces/:namespace",
+      { id: "makePublic", summary: "Make a namespace public that has no private file" },
+      (admin, context) => admin.makePublic(namespaceParam(context)),
+    ),
+  ];
+}

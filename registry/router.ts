@@ -1,0 +1,138 @@
+import { type Context, Hono } from "hono";
+import { RegExpRouter } from "hono/router/reg-exp-router";
+import { type Clearance, type Guard, isReading, PRIVATE_PATH, wantsPage } from "./auth/guard.ts";
+import { withSignedLinks } from "./auth/signed-links.ts";
+import { DISCOVERY_PATH } from "./catalog/documents.ts";
+import type { Principal } from "./domain/access/grants.ts";
+import { RegistryError } from "./domain/errors.ts";
+import { sendDocument, unstored } from "./http/answer.ts";
+import type { AnswerCache } from "./http/answer-cache.ts";
+import { errorResponse, publicError } from "./http/errors.ts";
+import { RequestMetrics } from "./http/request-metrics.ts";
+import { API_PATH, type Call, type Route, route } from "./http/route.ts";
+import { compressed, type Gzip } from "./web/compression.ts";
+
+export interface RouterParts {
+  guard: Guard;
+  answers: AnswerCache;
+  /** Absent where the platform compresses. */
+  gzipPage?: Gzip;
+  /** What `tofu init` and the probes use. No two of their paths may overlap, which Hono's fastest router requires. */
+  fastRoutes: Route[];
+  /** The rest, which is loaded when a request first matches none of those. */
+  loadRoutes(): Promise<Route[]>;
+}
+
+const UNKNOWN = route("GET *", { target: "registry", permission: "read" }, (context) => {
+  if (isReading(context) || !context.req.path.startsWith("/v1/")) {
+    const remedy = `Clients start at ${DISCOVERY_PATH}, and ${API_PATH}/openapi.json describes the API.`;
+    throw new RegistryError(
+      "not-found",
+      wantsPage(context) ? "There is no page at this address." : `There is no such route. ${remedy}`,
+    );
+  }
+  return errorResponse(new RegistryError("method-not-allowed", "The protocols are read-only. Use GET."), {
+    allow: "GET, HEAD",
+  });
+});
+
+/** Without the audit log's prefix and id. */
+const nameInHeader = ({ actor }: Principal): string => actor.replace(/^\w+:|#\d+$/g, "");
+
+/** Takes each request through the guard to its route's handler, and finishes the answer as the route declares. */
+export class Router {
+  /** Each partition counts its own requests, so that the public metrics say nothing of private packages. */
+  readonly metrics = { public: new RequestMetrics(), private: new RequestMetrics() };
+  readonly #parts: RouterParts;
+  readonly #fast: Hono;
+  #rest: { routes: Route[]; hono: Hono } | undefined;
+
+  constructor(parts: RouterParts) {
+    this.#parts = parts;
+    this.#fast = this.#mount(new Hono({ strict: false, router: new RegExpRouter() }), parts.fastRoutes).notFound(
+      async ({ req, env }) => (this.#rest ?? (await this.#load())).hono.fetch(req.raw, env),
+    );
+  }
+
+  readonly fetch = (request: Request, environment?: unknown): Response | Promise<Response> =>
+    this.#fast.fetch(request, environment);
+
+  async routes(): Promise<Route[]> {
+    return [...this.#parts.fastRoutes, ...(this.#rest ?? (await this.#load())).routes];
+  }
+
+  async #load(): Promise<{ routes: Route[]; hono: Hono }> {
+    const loaded = await this.#parts.loadRoutes();
+    const forAdmins = [...this.#parts.fastRoutes, ...loaded]
+      .filter(({ isPartitioned, page }) => isPartitioned && !page)
+      .map((one): Route => ({ ...one, path: PRIVATE_PATH + one.path, permission: "admin" }));
+    // That a route does not exist says nothing of any package, so a token for any part of a closed registry may learn it.
+    const permission = this.#parts.guard.settings.isClosed ? "authenticated" : "read";
+    const routes = [...loaded, ...forAdmins];
+    const hono = this.#mount(new Hono({ strict: false }), routes).notFound((context) =>
+      this.#answer(wantsPage(context) ? { ...UNKNOWN, page: "site" } : { ...UNKNOWN, permission }, context),
+    );
+    this.#rest ??= { routes, hono };
+    return this.#rest;
+  }
+
+  #mount(hono: Hono, routes: readonly Route[]): Hono {
+    for (const one of routes) hono.on(one.method, one.path, (context) => this.#answer(one, context));
+    return hono.onError((error, context) => errorResponse(this.#publicError(error, context)));
+  }
+
+  async #answer(matched: Route, context: Context): Promise<Response> {
+    const { guard, gzipPage } = this.#parts;
+    const start = performance.now();
+    let clearance: Clearance | undefined;
+    let response: Response;
+    try {
+      const admitted = await guard.admit(matched, context);
+      if (admitted instanceof Response) return admitted;
+      clearance = admitted;
+      response = await this.#handle(matched, context, admitted);
+    } catch (thrown) {
+      const error = this.#publicError(thrown, context);
+      const { errorPage } = matched.page ? await import("./web/error-page.tsx") : {};
+      const viewer = errorPage && (clearance?.principal ?? (await guard.viewer(matched, context)));
+      response = errorPage
+        ? await errorPage(error, context.req.path)(viewer && nameInHeader(viewer))
+        : errorResponse(error);
+    }
+    if (clearance?.isRestricted) response = unstored(response);
+    // A form is left alone, since the size of a compressed page can give its secret away.
+    if (matched.page === "site" && gzipPage) response = await compressed(context.req.raw, response, gzipPage);
+    this.#metricsOf(clearance).record(context.req.path, response.status, performance.now() - start);
+    return response;
+  }
+
+  async #handle({ handle, links, api }: Route, context: Context, clearance: Clearance): Promise<Response> {
+    const { guard, answers } = this.#parts;
+    const { partition, principal, form, isRestricted } = clearance;
+    const signsLinks = isRestricted && links === "names-files";
+    // The cache is shared by all callers, and its answers are too finished to have their links signed.
+    const cached: Call["cached"] = async (produce) =>
+      partition.ports.isPrivate || signsLinks ? sendDocument(await produce()) : answers.respond(context, produce);
+    if (api) {
+      context.header("cache-control", "no-store");
+      context.header("x-content-type-options", "nosniff");
+    }
+    const reply = await handle(context, {
+      partition,
+      principal,
+      form,
+      cached,
+      requestMetrics: this.#metricsOf(clearance),
+    });
+    if (typeof reply === "function") return reply(principal && nameInHeader(principal));
+    return signsLinks ? withSignedLinks(reply, guard.signer, partition) : reply;
+  }
+
+  #metricsOf(clearance: Clearance | undefined): RequestMetrics {
+    return clearance?.partition.ports.isPrivate ? this.metrics.private : this.metrics.public;
+  }
+
+  #publicError(thrown: unknown, context: Context): RegistryError {
+    return publicError(thrown, context, this.#parts.guard.partitions.public.ports.log);
+  }
+}

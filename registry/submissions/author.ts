@@ -1,0 +1,58 @@
+import type { Principal } from "../domain/access/grants.ts";
+import type { Affiliation } from "../domain/access/trust-rules.ts";
+import { type Call, principalOf } from "../http/route.ts";
+
+interface Named {
+  /** As the audit log names them. */
+  actor: string;
+  /** Stays the same when the account or repository is renamed. */
+  key: string;
+}
+
+export interface User extends Named {
+  kind: "user";
+  id: number;
+  login: string;
+  /** With which GitHub can be asked about them. */
+  token: string;
+  csrfToken: string;
+}
+
+export interface Job extends Named {
+  kind: "job";
+  repository: string;
+  repositoryId: number;
+  ownerId: number;
+  isProposal: boolean;
+}
+
+/** A principal in GitHub's terms. Names can be recycled, so the ids decide. */
+export type Author = User | Job;
+
+function affiliation({ identity }: Principal, kind: Affiliation["kind"]): { name: string; id: number } {
+  const { name = "", id } = identity?.affiliations.find((candidate) => candidate.kind === kind) ?? {};
+  return { name, id: Number(id) };
+}
+
+/** For a principal of whom `isAuthor` holds. */
+export function userOf(principal: Principal): User {
+  const { actor, session: { hostToken: token = "", csrfToken = "" } = {} } = principal;
+  const { name: login, id } = affiliation(principal, "user");
+  return { kind: "user", actor, key: `user:${id}`, id, login, token, csrfToken };
+}
+
+/** For a route with the permission `author`. */
+export function authorOf(call: Call): Author {
+  const principal = principalOf(call);
+  if (principal.session) return userOf(principal);
+  const { name: repository, id } = affiliation(principal, "project");
+  return {
+    kind: "job",
+    actor: principal.actor,
+    key: `repository:${id}`,
+    repository,
+    repositoryId: id,
+    ownerId: affiliation(principal, "group").id,
+    isProposal: principal.identity?.isProposal === true,
+  };
+}

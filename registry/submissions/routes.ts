@@ -1,0 +1,36 @@
+import type { Guard } from "../auth/guard.ts";
+import { isAuthor } from "../auth/permissions.ts";
+import { signInUrl } from "../auth/sign-in/browser.ts";
+import { type Page, type Route, route } from "../http/route.ts";
+import { authorApiRoutes } from "./api.ts";
+import { userOf } from "./author.ts";
+import type { AuthorPorts } from "./author-ports.ts";
+import { keyPageRoutes } from "./pages/key-pages.tsx";
+import { type ForUser, SHOWN_FORM } from "./pages/page.tsx";
+import { repositoryPageRoutes } from "./pages/repository-pages.tsx";
+import { offPage, welcomePage } from "./pages/welcome.tsx";
+/** The authors' API and pages. Without a service, which needs sign-in with GitHub, they say how to turn it on. */
+export function submissionRoutes(service: AuthorPorts | undefined, { settings, partitions }: Guard): Route[] {
+  const api = authorApiRoutes(service);
+  if (!service || service.policy.mode === "off") {
+    const off = (status: number) => (): Page => offPage(settings.publicUrl, service !== undefined, status);
+    return [
+      ...api,
+      route("GET /submit/*", SHOWN_FORM, off(200)),
+      route("POST /submit/*", { ...SHOWN_FORM, page: "site" }, off(404)),
+    ];
+  }
+
+  const forUser: ForUser =
+    (handle) =>
+    (context, { principal, form }) => {
+      if (principal && isAuthor(principal, settings)) return handle(context, userOf(principal), form);
+      const { pathname, search } = new URL(context.req.url);
+      return welcomePage(service.policy, signInUrl(settings, pathname + search, "github"));
+    };
+  return [
+    ...api,
+    ...repositoryPageRoutes(service, partitions.public, forUser),
+    ...keyPageRoutes(service, partitions.public, forUser),
+  ];
+}

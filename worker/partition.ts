@@ -1,0 +1,153 @@
+import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
+import { type QueuedCrawler, runPiece, runRequest, tick } from "../crawler/schedule/queue.ts";
+import type { SeenReleases } from "../crawler/schedule/requests.ts";
+import { docsBudgetOf } from "../crawler/settings.ts";
+import type { Sources } from "../crawler/sources/source.ts";
+import { MIB } from "../registry/domain/limits.ts";
+import { HOUR, SECOND } from "../registry/domain/time.ts";
+import type { Partition, PartitionAdapters } from "../registry/ports/partition.ts";
+import type { SearchIndex } from "../registry/ports/search-index.ts";
+import type { RegistrySettings } from "../registry/settings.ts";
+import { markIndexBegun, markIndexComplete } from "../registry/storage/cloudflare/d1-index.ts";
+import { STAGING_PREFIX } from "../registry/storage/object/layout.ts";
+import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
+import { removeOlder } from "../registry/storage/object/object-uploads.ts";
+import { migrate } from "../registry/storage/sql/migrations.ts";
+import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
+import { createSqlSearch, prepareSearch } from "../registry/storage/sql/sql-search.ts";
+import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
+import { resumeIndexSync } from "../registry/tree/sync-index.ts";
+import type { Budget } from "./budget.ts";
+import { runLink, startChain } from "./chains.ts";
+import type { Job } from "./env.ts";
+import { IndexView } from "./index-view.ts";
+import { log } from "./log.ts";
+import type { Storage } from "./storage.ts";
+
+/** Readers must not be able to cause a message with every page. */
+const ANNOUNCE_EVERY = 10 * SECOND;
+
+export interface PartitionOptions {
+  settings: RegistrySettings;
+  open(onChange: () => void, budget?: Budget): Storage;
+}
+
+/** The public partition or the private one, as one isolate knows it. */
+export class WorkerPartition {
+  /** For requests. A job opens its own, which is charged to its budget. */
+  readonly storage: Storage;
+  readonly adapters: PartitionAdapters;
+  readonly view: IndexView;
+  readonly #options: PartitionOptions;
+  readonly #seenReleases: SeenReleases = new Map();
+  #isMigrated = false;
+  #isSiteStale = false;
+  #announcedAt = 0;
+
+  constructor(options: PartitionOptions) {
+    this.#options = options;
+    this.storage = options.open(this.#onChange);
+    this.view = new IndexView(this.storage.data);
+    this.adapters = this.#adaptersOver(this.storage);
+  }
+
+  /** Call it before anything else in an invocation. It mostly does nothing. */
+  async prepare(): Promise<void> {
+    if (!this.#isMigrated) await migrate(this.storage.database, STATE_MIGRATIONS);
+    this.#isMigrated = true;
+    if ((await this.view.look()) && !this.view.isComplete) await startChain(this.storage, "index");
+  }
+
+  /** Call it when an invocation's work is done. */
+  async finish(): Promise<void> {
+    if (!this.#isSiteStale) return;
+    this.#isSiteStale = false;
+    await startChain(this.storage, "site");
+  }
+
+  async run(job: Job, budget: Budget, partition: Partition, hosts: Sources): Promise<void> {
+    const { settings, open } = this.#options;
+    const { keepArchives, poll: interval = 0 } = settings;
+    const [{ signal }, sources] = [budget, budget.charge(hosts)];
+    const storage = open(this.#onChange, budget);
+    const crawler: QueuedCrawler = {
+      ...storage,
+      sources,
+      options: { keepArchives },
+      signal,
+      interval,
+      auditBudget: settings.auditBudget * MIB,
+    };
+    if (job.job === "piece") return runPiece(crawler, job.id);
+    if (job.job === "request") return runRequest(crawler, job.address, this.#seenReleases);
+    if (job.job === "refresh") return storage.data.refresh([job.path]);
+    if (job.job === "chain") {
+      const charged = { ...partition, ...this.#adaptersOver(storage) };
+      return runLink(storage, job, () =>
+        job.chain === "site"
+          ? this.#updateSite(charged, sources, signal)
+          : this.#updateIndex(storage, job.from, signal),
+      );
+    }
+
+    // An invocation may have died between a write and its indexing, and objects may come by other means.
+    if (await storage.ledger.lease("hourly", job.now, job.now + HOUR)) {
+      await startChain(storage, "index");
+      await removeOlder(storage.bucket, STAGING_PREFIX, Date.now() - HOUR);
+    }
+    this.#isSiteStale = true;
+    await tick(crawler, job.now);
+  }
+
+  /** Updates the search index and fetches docs until the signal aborts. Returns "" if there is more to do. */
+  async #updateSite(partition: Partition, sources: Sources, signal: AbortSignal): Promise<string | undefined> {
+    try {
+      while (this.view.isComplete && (await updateSite(partition, { sources, signal }))) signal.throwIfAborted();
+      return undefined;
+    } catch (error) {
+      if (signal.aborted) return "";
+      throw error;
+    }
+  }
+
+  async #updateIndex({ data }: Storage, from: string, signal: AbortSignal): Promise<string | undefined> {
+    if (from === "") await markIndexBegun(data.driver);
+    const next = await resumeIndexSync({ ...data, log }, data.tree.list("", from), from, signal);
+    if (next === undefined) await markIndexComplete(data.driver).then(this.#onChange);
+    return next;
+  }
+
+  #adaptersOver({ ports, data, database, bucket }: Storage): PartitionAdapters {
+    const { view } = this;
+    const docs = createSqlDocsStore(database);
+    let search: SearchIndex | undefined;
+    return {
+      ports,
+      reader: () => view.reader,
+      index: () => view.index().then(() => data.index),
+      isReady: () => view.isComplete,
+      revision: () => view.revision,
+      // The search tables live beside the index.
+      async search() {
+        if (!search) await prepareSearch(data.driver);
+        search ??= createSqlSearch(data.driver);
+        return search;
+      },
+      docs: { ...docs, request: (key) => docs.request(key).then(this.#onDocsRequest) },
+      files: data.tree.files,
+      refresh: data.refresh,
+      parts: createObjectBlobs(bucket, ports.hasher, STAGING_PREFIX),
+    };
+  }
+
+  readonly #onDocsRequest = (): void => {
+    if (docsBudgetOf(this.#options.settings) === 0 || Date.now() - this.#announcedAt < ANNOUNCE_EVERY) return;
+    this.#announcedAt = Date.now();
+    this.#onChange();
+  };
+
+  readonly #onChange = (): void => {
+    this.view.expire();
+    this.#isSiteStale = true;
+  };
+}
