@@ -1,4 +1,4 @@
-// Measures every speed and memory target in one run: see docs/performance.md.
+// Measures every speed and memory target in one run: see docs/reference/performance.md.
 
 import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";

@@ -1,4 +1,4 @@
-// Checks that a data tree survives being read and written again: see docs/migrating.md. It changes no file.
+// Checks that a data tree survives being read and written again: see docs/operating/migrating.md. It changes no file.
 import { existsSync } from "node:fs";
 import { messageOf } from "../registry/domain/errors.ts";
 import { formatJson, parseJson } from "../registry/domain/json-file.ts";

@@ -1,5 +1,5 @@
 // Pushes a data tree to the Worker on workerd, pulls it back, and counts what requests and sweeps use.
-// See docs/cloudflare.md. Everything runs within production's limits.
+// See docs/operating/cloudflare.md. Everything runs within production's limits.
 
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";

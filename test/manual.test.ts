@@ -42,7 +42,7 @@ test("every link leads to a page and a heading, and the README to every page", (
 });
 
 test("the reference names every command and flag", () => {
-  const [reference, dropIns] = [read("docs/commands.md"), read("docs/migrating.md")];
+  const [reference, dropIns] = [read("docs/reference/commands.md"), read("docs/operating/migrating.md")];
   const missing = commandsUnder(createProgram()).flatMap(([name, command]) => [
     ...(reference.includes(`\`${name}`) ? [] : [name]),
     ...command.options
@@ -54,5 +54,5 @@ test("the reference names every command and flag", () => {
 
 test("the reference names every field of a version", () => {
   const fields = Object.keys({ ...providerVersionSchema.shape, ...moduleVersionSchema.shape });
-  expect(fields.filter((field) => !new RegExp(`\`${field}\\??\``).test(read("docs/formats.md")))).toEqual([]);
+  expect(fields.filter((field) => !new RegExp(`\`${field}\\??\``).test(read("docs/reference/formats.md")))).toEqual([]);
 });

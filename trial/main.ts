@@ -1,4 +1,4 @@
-// Runs the registry's main job on a folder of git repositories: see docs/trial.md.
+// Runs the registry's main job on a folder of git repositories: see docs/developing/trial.md.
 
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -53,7 +53,7 @@ export class Clone {
     throw new Error("Every folder calls a module from elsewhere, so tofu cannot install it on loopback alone.");
   }
 
-  /** What docs/publishing.md says that an upload holds. Git judges the patterns in .terraformignore. */
+  /** What docs/publishing/uploading.md says that an upload holds. Git judges the patterns in .terraformignore. */
   async uploadedFiles(): Promise<FileTree> {
     const listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.terraformignore"];
     const ignored = new Set((await runGit(["-C", this.location, ...listing])).toString().split("\0"));

@@ -2,7 +2,7 @@ import { MINUTE } from "../domain/time.ts";
 import type { Clock } from "../ports/runtime.ts";
 import { rateLimited } from "./rate-limit.ts";
 
-/** Failures in a minute. Stated in docs/limits.md. */
+/** Failures in a minute. Stated in docs/reference/limits.md. */
 export const FAILURE_LIMITS = {
   signIns: { what: "sign-ins", each: 20, all: 300 },
   issuerRequests: { what: "requests to the issuer", each: 30, all: 60 },

@@ -54,7 +54,10 @@ export class Partitions implements PrivateSide {
   async requirePrivate(): Promise<Partition> {
     const partition = await this.private({ create: true });
     if (partition) return partition;
-    throw new RegistryError("conflict", "This deployment has no storage for private packages. See docs/private.md.");
+    throw new RegistryError(
+      "conflict",
+      "This deployment has no storage for private packages. See docs/operating/private.md.",
+    );
   }
 
   /**

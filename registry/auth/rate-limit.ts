@@ -5,7 +5,7 @@ import type { Clock } from "../ports/runtime.ts";
 
 const WINDOW = 10 * MINUTE;
 
-/** Uses in one window. Stated in docs/limits.md. */
+/** Uses in one window. Stated in docs/reference/limits.md. */
 export const RATES = { changes: 30, "sign-ins": 60 } as const;
 
 export function rateLimited(limit: string, milliseconds: number): RegistryError {

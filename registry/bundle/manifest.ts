@@ -7,7 +7,7 @@ import { protocolVersion } from "../domain/package-file.ts";
 import { sha256Text } from "../domain/publication.ts";
 import { canonicalVersion } from "../domain/version.ts";
 
-// A bundle is a tar of its manifest, followed by each file under its SHA-256. See docs/formats.md.
+// A bundle is a tar of its manifest, followed by each file under its SHA-256. See docs/reference/formats.md.
 
 export const BUNDLE_FORMAT = 1;
 export const MANIFEST_NAME = "bundle.json";

@@ -1,6 +1,6 @@
 import { GIB, MIB } from "../domain/limits.ts";
 
-/** Stated in docs/website.md. */
+/** Stated in docs/using/website.md. */
 export const DOCS_LIMITS = {
   archiveBytes: 256 * MIB,
   unpackedBytes: 2 * GIB,

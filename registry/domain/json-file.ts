@@ -38,7 +38,10 @@ function hasTooManyValues(text: string): boolean {
 }
 
 function overLimit(limit: number, what: string): RegistryError {
-  return new RegistryError("invalid-file", `It has over ${limit.toLocaleString("en")} ${what}. See docs/limits.md.`);
+  return new RegistryError(
+    "invalid-file",
+    `It has over ${limit.toLocaleString("en")} ${what}. See docs/reference/limits.md.`,
+  );
 }
 
 export function parseJson(bytes: Uint8Array): unknown {
@@ -83,7 +86,7 @@ export function describeFlaws(flaws: readonly Flaw[]): string {
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  throw new RegistryError("invalid-file", `${describeFlaws(flawsOf(result.error))}. See docs/formats.md.`);
+  throw new RegistryError("invalid-file", `${describeFlaws(flawsOf(result.error))}. See docs/reference/formats.md.`);
 }
 
 /** Checks the entries of a list one by one, so that a bad one costs only itself. */

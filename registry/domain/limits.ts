@@ -2,7 +2,7 @@ export const KIB = 1024;
 export const MIB = 1024 * KIB;
 export const GIB = 1024 * MIB;
 
-/** Stated in docs/limits.md. Each sits well above the largest real release. */
+/** Stated in docs/reference/limits.md. Each sits well above the largest real release. */
 export const LIMITS = {
   treeFileBytes: 32 * MIB,
   valuesPerFile: 2_000_000,

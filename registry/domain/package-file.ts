@@ -4,7 +4,7 @@ import { addFlaws, checked, checkedEntries, type Flaw, listOf } from "./json-fil
 import { LIMITS } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
 
-// The schemas of docs/formats.md. Files may hold other fields: see package-edit.ts for how they survive.
+// The schemas of docs/reference/formats.md. Files may hold other fields: see package-edit.ts for how they survive.
 
 /** Searching for each is faster than a pattern that reads every character. */
 function isOneWord(text: string): boolean {

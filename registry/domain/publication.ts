@@ -5,7 +5,7 @@ import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile, PackageVersion } from "./package-file.ts";
 import { canonicalVersion, distinctVersions, withoutBuild } from "./version.ts";
 
-/** Stated in docs/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
+/** Stated in docs/reference/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
 export const UPLOAD_LIMITS = {
   requestBytes: 64 * MIB,
   moduleUnpackedBytes: 512 * MIB,

@@ -16,7 +16,7 @@ export interface TrustContext {
   policy: UnsignedPolicy;
 }
 
-/** What clients get for a provider version: the table in docs/trust.md. */
+/** What clients get for a provider version: the table in docs/reference/trust.md. */
 export type Standing =
   | { kind: "signed"; keys: RegisteredKey[] }
   | { kind: "unchecked"; keys: RegisteredKey[] }

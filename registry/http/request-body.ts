@@ -7,7 +7,7 @@ import { describeBytes, KIB } from "../domain/limits.ts";
 import { streamFrom } from "../domain/streams.ts";
 import { API_PATH } from "./route.ts";
 
-/** Stated in docs/limits.md. */
+/** Stated in docs/reference/limits.md. */
 export const SMALL_BODY = 16 * KIB;
 
 const SEE_THE_DESCRIPTION = ` See ${API_PATH}/openapi.json.`;

@@ -20,7 +20,7 @@ import { protectImported, storeKey } from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
 import { type KeyPorts, type Revocation, reportRevocation } from "./withdrawn-versions.ts";
 
-/** Stated in docs/limits.md. Every crawl of a provider reads all of its owner's keys. */
+/** Stated in docs/reference/limits.md. Every crawl of a provider reads all of its owner's keys. */
 const KEYS_PER_SCOPE = 50;
 
 export interface KeyRequest extends NamedScope {

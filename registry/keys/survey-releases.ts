@@ -14,7 +14,7 @@ import type { Tree } from "../ports/tree.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { readSmallAsset } from "../verify/release.ts";
 
-/** Stated in docs/limits.md. They keep an answer within seconds, and within a Worker's subrequests. */
+/** Stated in docs/reference/limits.md. They keep an answer within seconds, and within a Worker's subrequests. */
 export const SURVEY_LIMITS = { providers: 50, releases: 100, milliseconds: 20 * SECOND } as const;
 const CONCURRENCY = 6;
 

@@ -20,7 +20,7 @@ import * as schemas from "./schemas.ts";
 import { HOW_TO_TURN_ON } from "./settings.ts";
 import { type Crawled, submissionsOf, submitCrawl, submitRepository } from "./submit-repository.ts";
 
-/** Stated in docs/limits.md. A key grows a little inside JSON or a form. */
+/** Stated in docs/reference/limits.md. A key grows a little inside JSON or a form. */
 export const BODY_WITH_KEY = LIMITS.keyBytes + 256 * KIB;
 export const KEY_STATUS = { registered: 200, checked: 200, unconfirmed: 409, refused: 422 } as const;
 export const DECISIONS = { retire: "retired", revoke: "revoked" } as const;

@@ -13,7 +13,7 @@ import { listPackages, readNamespace, readPackage } from "../tree/read-tree.ts";
 import type { HostPorts } from "./author-ports.ts";
 import type { Claim } from "./permissions.ts";
 
-/** Stated in docs/submissions.md. */
+/** Stated in docs/operating/submissions.md. */
 const REPOSITORIES_ASKED = 10;
 
 export async function knownRepositoryId(

@@ -15,7 +15,7 @@ import { bindNamespace, claimOf, knownRepositoryId, sourceOf } from "./ownership
 import { authorize, type Claim } from "./permissions.ts";
 import { type SubmissionView, submissionView } from "./submission-view.ts";
 
-/** Stated in docs/limits.md. */
+/** Stated in docs/reference/limits.md. */
 const PENDING_PER_SUBMITTER = 20;
 const SUBMISSIONS_SHOWN = 100;
 

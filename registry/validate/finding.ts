@@ -32,7 +32,7 @@ export const errorAt: Describe = (code, place, message, remedy) => ({
 export const warningAt: Describe = (...details) => ({ ...errorAt(...details), severity: "warning" });
 
 export function invalidEntry({ place, message }: Flaw, describe = errorAt): Problem {
-  const remedy = "Correct the entry as docs/formats.md describes, or remove it.";
+  const remedy = "Correct the entry as docs/reference/formats.md describes, or remove it.";
   return describe("invalid-entry", place, `The entry is left out: ${message}.`, remedy);
 }
 
@@ -103,7 +103,7 @@ export function jsonFileProblems(bytes: Uint8Array, check: (json: unknown) => Pr
     const problem = unusableFile("invalid-file", error);
     const [, place, message] = (error instanceof RegistryError && /^([a-z_]+\S*): (.+)$/s.exec(problem.message)) || [];
     if (place && message) {
-      const remedy = "Correct it as docs/formats.md describes.";
+      const remedy = "Correct it as docs/reference/formats.md describes.";
       return withLines([errorAt(problem.code, place, `The file is not read: ${message}`, remedy)], decodeText(bytes));
     }
     const tooDeep = new RegistryError("too-large", "The file is nested too deeply. Restore it.");

@@ -21,7 +21,7 @@ const author = createSigner();
 let registry: Registry;
 let routes: [method: string, pattern: string][];
 
-/** Every field of docs/formats.md. `text` goes wherever a file is still valid with it. */
+/** Every field of docs/reference/formats.md. `text` goes wherever a file is still valid with it. */
 function filesWith(text: string) {
   const word = text.replace(/\s/g, "");
   const url = `https://git${word}.example.test/${word}`;
@@ -85,7 +85,7 @@ function pathOf(pattern: string, given: Record<string, string> = {}) {
 const PROVIDER = "providers/{namespace}/{name}";
 const MODULE = "modules/{namespace}/{name}/{system}";
 const under = (root: string, ...ends: string[]) => ends.map((end) => root + end);
-/** With those of the OpenAPI description, these are the routes of docs/routes.md. */
+/** With those of the OpenAPI description, these are the routes of docs/reference/routes.md. */
 const READ_ROUTES = [
   ...under(`/v1/${PROVIDER}`, "", "/versions", "/{version}", "/{version}/download/linux/amd64"),
   ...under(`/v1/${PROVIDER}/{version}`, "/SHA256SUMS.sig", "/countersigned/SHA256SUMS"),

@@ -2,7 +2,7 @@ import type { Key, SignaturePacket } from "openpgp";
 import { RegistryError } from "../errors.ts";
 import { ANY_TIME, clientConfig, loadOpenPgp } from "./library.ts";
 
-/** Stated in docs/limits.md. Each one is verified whenever the key is read. */
+/** Stated in docs/reference/limits.md. Each one is verified whenever the key is read. */
 const MOST_SELF_SIGNATURES = 500;
 
 /** Parts of openpgp's key that its types leave out. */

@@ -8,7 +8,7 @@ import { createObjectBlobs } from "./object-blobs.ts";
 import { createObjectTree } from "./object-tree.ts";
 
 async function unsupported(): Promise<never> {
-  throw new RegistryError("not-found", "A Worker cannot do this. See docs/cloudflare.md.");
+  throw new RegistryError("not-found", "A Worker cannot do this. See docs/operating/cloudflare.md.");
 }
 
 /** Stores what is pulled through. Imports, garbage collection and the engine's records are not supported. */

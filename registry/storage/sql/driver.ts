@@ -18,7 +18,7 @@ export interface BulkInsert {
 
 export type Batch = readonly (Statement | BulkInsert)[];
 
-/** D1 has no interactive transaction, so neither has this. docs/storage.md has the rules for queries. */
+/** D1 has no interactive transaction, so neither has this. docs/developing/storage.md has the rules for queries. */
 export interface SqlDriver {
   /** Rows as arrays of column values. A write has none: RETURNING is refused on D1, which may lose an answer. */
   query(statement: Statement): Promise<unknown[][]> | unknown[][];
