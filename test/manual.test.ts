@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
+import ignore from "ignore";
 import { expect, test } from "vitest";
 import { createProgram } from "../cli/program.ts";
 import { moduleVersionSchema, providerVersionSchema } from "../registry/domain/package-file.ts";
@@ -8,9 +9,21 @@ import { moduleVersionSchema, providerVersionSchema } from "../registry/domain/p
 const ROOT = resolve(import.meta.dirname, "..");
 const read = (path: string) => readFileSync(resolve(ROOT, path), "utf8");
 const withoutCode = (text: string) => text.replace(/^```[\s\S]*?^```/gm, "");
-const PAGES = readdirSync(join(ROOT, "docs"))
-  .filter((name) => name.endsWith(".md"))
-  .map((name) => `docs/${name}`);
+const IGNORED = ignore().add([read(".gitignore"), ".git"].join("\n"));
+const FILES = filesUnder("");
+const PAGES = FILES.filter((path) => /^docs\/.*\.md$/.test(path));
+
+/** Sample providers have a docs folder too: in the layout that the website reads, and in the website's own tests. */
+const PROVIDER_PAGE = /^docs\/(index\.md|(guides|resources|r|data-sources|functions)\/)/;
+const WEBSITE_TESTS = "test/site/";
+
+function filesUnder(folder: string): string[] {
+  return readdirSync(join(ROOT, folder), { withFileTypes: true }).flatMap((entry) => {
+    const path = folder + entry.name + (entry.isDirectory() ? "/" : "");
+    if (IGNORED.ignores(path) || entry.isSymbolicLink()) return [];
+    return entry.isDirectory() ? filesUnder(path) : [path];
+  });
+}
 
 function anchorsOf(path: string) {
   return [...withoutCode(read(path)).matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
@@ -29,7 +42,7 @@ function commandsUnder(parent: Command, prefix = ""): [string, Command][] {
 }
 
 test("every link leads to a page and a heading, and the README to every page", () => {
-  const broken = ["README.md", ...PAGES].flatMap((page) =>
+  const broken = ["README.md", "CHANGELOG.md", ...PAGES].flatMap((page) =>
     [...withoutCode(read(page)).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)]
       .filter(([, path, anchor]) => {
         const target = path ? resolve(ROOT, dirname(page), path) : resolve(ROOT, page);
@@ -39,6 +52,14 @@ test("every link leads to a page and a heading, and the README to every page", (
   );
   expect(broken).toEqual([]);
   expect(PAGES.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+test("every page that a file of the repository names exists", () => {
+  const mentions = FILES.filter((file) => !file.startsWith(WEBSITE_TESTS)).flatMap((file) =>
+    [...read(file).matchAll(/(?<![\w/])docs\/[\w/.-]+\.md\b/g)].map(([page]) => ({ file, page })),
+  );
+  expect(mentions).toContainEqual({ file: "wrangler.toml", page: "docs/operating/cloudflare.md" });
+  expect(mentions.filter(({ page }) => !PAGES.includes(page) && !PROVIDER_PAGE.test(page))).toEqual([]);
 });
 
 test("the reference names every command and flag", () => {
