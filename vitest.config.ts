@@ -1,14 +1,27 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+const QUICK_TAG = "// @module-tag quick\n";
+
+/** Chosen here because vitest's own filter by tag still loads every file. */
+function quickFiles(): string[] {
+  const paths = readdirSync(join(import.meta.dirname, "test"), { recursive: true }).map((path) => `test/${path}`);
+  return paths.filter(
+    (path) => path.endsWith(".test.ts") && readFileSync(join(import.meta.dirname, path), "utf8").startsWith(QUICK_TAG),
+  );
+}
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
-    globalSetup: ["test/support/global-setup.ts"],
+    include: mode === "quick" ? quickFiles() : ["test/**/*.test.ts"],
+    tags: [{ name: "quick", description: "Run by `npm run test:quick`." }],
+    globalSetup: [mode === "quick" ? "test/support/quick-setup.ts" : "test/support/global-setup.ts"],
     setupFiles: ["test/support/each-file.ts"],
     // Tests mostly wait for the programs that they start, so even two cores can run three files.
     maxWorkers: Math.max(3, Math.min(8, availableParallelism() - 1)),
     testTimeout: 240_000,
     hookTimeout: 240_000,
   },
-});
+}));

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { readdirSync, readFileSync } from "node:fs";
 import { builtinModules } from "node:module";
 import { join, posix } from "node:path";

@@ -16,7 +16,9 @@ export const TOOL_NAMES = [
 ] as const;
 export type Tool = (typeof TOOL_NAMES)[number];
 
-export const TOOL_PATH = [join(TOOLS, "bin"), process.env.PATH, "/usr/sbin"].join(delimiter);
+/** Where tests look for programs. The quick tests narrow it. */
+export const TOOL_PATH =
+  process.env.TEST_TOOL_PATH ?? [join(TOOLS, "bin"), process.env.PATH, "/usr/sbin"].join(delimiter);
 
 function findNullProvider() {
   const tofu = findTool("tofu");

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sweep } from "../../crawler/schedule/sweep.ts";
 import { withDeadline } from "../../registry/domain/deadline.ts";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { createHarness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";

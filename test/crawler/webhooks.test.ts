@@ -1,3 +1,4 @@
+// @module-tag quick
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
 import { serveRequest } from "../../crawler/schedule/requests.ts";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import { lacks } from "../../testkit/tools.ts";

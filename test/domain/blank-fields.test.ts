@@ -1,3 +1,4 @@
+// @module-tag quick
 import { expect, test } from "vitest";
 import { readModuleFile, readProviderFile } from "../../registry/domain/package-file.ts";
 import { importedVersion } from "../../testkit/trees.ts";

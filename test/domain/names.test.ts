@@ -1,3 +1,4 @@
+// @module-tag quick
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { addressOf, formatAddress } from "../../registry/domain/address.ts";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { expect, test } from "vitest";
 import { describeState, stateOf } from "../../registry/catalog/version-state.ts";
 import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { canonicalVersion, compareVersions, distinctVersions, latestOf } from "../../registry/domain/version.ts";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { describe, expect, test } from "vitest";
 import { THIS_PLATFORM } from "../../testkit/clients.ts";
 import { lacks } from "../../testkit/tools.ts";

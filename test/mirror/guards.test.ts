@@ -1,3 +1,4 @@
+// @module-tag quick
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parserOf } from "../../cli/options.ts";

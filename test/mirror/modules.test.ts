@@ -1,3 +1,4 @@
+// @module-tag quick
 import { expect, test } from "vitest";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { zipOf } from "../../testkit/releases.ts";

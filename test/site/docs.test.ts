@@ -1,3 +1,4 @@
+// @module-tag quick
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";

@@ -1,3 +1,4 @@
+// @module-tag quick
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";

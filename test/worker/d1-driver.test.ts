@@ -1,3 +1,4 @@
+// @module-tag quick
 import Database from "better-sqlite3";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { HOUR } from "../../registry/domain/time.ts";
