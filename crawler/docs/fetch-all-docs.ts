@@ -1,42 +1,41 @@
 import { latestVersionOf } from "../../registry/docs/docs-problems.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { addressAt, packagePrefix } from "../../registry/domain/tree-paths.ts";
-import type { DocsKey } from "../../registry/ports/docs-store.ts";
-import { MAX_DOCS_REQUESTS } from "../../registry/ports/docs-store.ts";
+import { type DocsKey, MAX_DOCS_REQUESTS } from "../../registry/ports/docs-store.ts";
 import { stampsUnder } from "../../registry/tree/read-index.ts";
 import type { SweepFilter } from "../schedule/sweep-plan.ts";
 import type { Sources } from "../sources/source.ts";
 import { type DocsSources, fetchDocs } from "./fetch-docs.ts";
 
 /** Naming one kind of namespace leaves the other kind out. */
-async function* wantedVersions(site: DocsSources, scope: SweepFilter): AsyncIterable<DocsKey> {
+async function* wantedVersions(partition: DocsSources, scope: SweepFilter): AsyncIterable<DocsKey> {
   const prefixes = { provider: scope.providerNamespace, module: scope.moduleNamespace };
   const isWhole = prefixes.provider === undefined && prefixes.module === undefined;
   for (const kind of ["provider", "module"] as const) {
     if (!isWhole && prefixes[kind] === undefined) continue;
-    for await (const { path } of stampsUnder(await site.index(), packagePrefix(kind, prefixes[kind]))) {
+    for await (const { path } of stampsUnder(await partition.index(), packagePrefix(kind, prefixes[kind]))) {
       const address = addressAt(path);
       const name = address && formatAddress(address);
-      const version = name && (await latestVersionOf(site.ports.tree, name));
+      const version = name && (await latestVersionOf(partition.ports.tree, name));
       if (name && version) yield { address: name, version };
     }
   }
-  if (isWhole) yield* await site.docs.requests(MAX_DOCS_REQUESTS);
+  if (isWhole) yield* await partition.docs.requests(MAX_DOCS_REQUESTS);
 }
 
 /** Fetches the missing docs of every package's newest version, then of the versions that readers have asked for. */
 export async function fetchAllDocs(
-  site: DocsSources,
+  partition: DocsSources,
   sources: Sources,
   { signal, ...scope }: SweepFilter & { signal: AbortSignal },
 ): Promise<{ fetched: number; failed: number }> {
   const counts = { fetched: 0, failed: 0 };
-  for await (const key of wantedVersions(site, scope)) {
+  for await (const key of wantedVersions(partition, scope)) {
     signal.throwIfAborted();
-    const record = await fetchDocs(site, sources, key, signal);
+    const record = await fetchDocs(partition, sources, key, signal);
     if (record) counts[record.problem ? "failed" : "fetched"]++;
     if (record?.problem)
-      site.ports.log.warn(`${key.address} ${key.version}: no docs. ${record.problem}`, { package: key.address });
+      partition.ports.log.warn(`${key.address} ${key.version}: no docs. ${record.problem}`, { package: key.address });
   }
   return counts;
 }

@@ -17,13 +17,13 @@ import { deadlineOf, type Sources } from "../sources/source.ts";
 export type DocsSources = Pick<Partition, "ports" | "docs" | "index">;
 
 async function readDocs(
-  site: DocsSources,
+  partition: DocsSources,
   sessions: Sessions,
   address: Address,
   version: string,
   signal: AbortSignal,
 ): Promise<string> {
-  const { tree, blobs } = site.ports;
+  const { tree, blobs } = partition.ports;
   const file = await readPackage(tree, address);
   const entry = distinctVersions(file?.versions ?? []).get(version);
   if (!file || !entry) throw new RegistryError("not-found", "The version is no longer in the package's file.");
@@ -31,7 +31,7 @@ async function readDocs(
   const kept = isProvider ? undefined : await storeKeptDocs(blobs, address, entry, signal);
   if (kept) return kept;
   if (isUploaded(entry)) throw new RegistryError("not-found", "This version was uploaded without its docs.");
-  const origin = originOf({ sessions, settings: await (await site.index()).settings() }, address, file);
+  const origin = originOf({ sessions, settings: await (await partition.index()).settings() }, address, file);
   if (!origin) throw new RegistryError("not-found", "Its repository is on a host that is not crawled.");
   if (file.replaced_by) throw new RegistryError("conflict", "The repository's name now belongs to another repository.");
 
@@ -43,7 +43,7 @@ async function readDocs(
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
     storeDocs(blobs, address, { archive, ref, signal });
   // Without the token: that spends none of the quota that listing needs, and can publish no private text.
-  return client.archive(origin.name, target, store, { anonymously: !site.ports.isPrivate });
+  return client.archive(origin.name, target, store, { anonymously: !partition.ports.isPrivate });
 }
 
 /**
@@ -51,22 +51,22 @@ async function readDocs(
  * try. Throws only when stopped or when its host cannot be reached, which says nothing about the package.
  */
 export async function fetchDocs(
-  site: DocsSources,
+  partition: DocsSources,
   sources: Sources,
   key: DocsKey,
   signal: AbortSignal,
 ): Promise<DocsRecord | undefined> {
-  const { clock, blobs } = site.ports;
-  const [address, earlier] = [addressOf(key.address), await site.docs.get(key)];
+  const { clock, blobs } = partition.ports;
+  const [address, earlier] = [addressOf(key.address), await partition.docs.get(key)];
   const isDue = (earlier?.retryAt ?? 0) <= clock.now() && !(await wholeManifest(blobs, earlier?.manifest));
-  if (!address || !isDue) return void (await site.docs.dropRequest(key));
-  const sessions = openSessions(sources, signal, { readsPrivate: site.ports.isPrivate });
-  return attemptDocs(site, {
+  if (!address || !isDue) return void (await partition.docs.dropRequest(key));
+  const sessions = openSessions(sources, signal, { readsPrivate: partition.ports.isPrivate });
+  return attemptDocs(partition, {
     key,
     earlier,
     signal,
     milliseconds: Math.max(...sources.map((source) => deadlineOf(source, "docs"))),
-    read: (stop) => readDocs(site, sessions, address, key.version, stop),
+    read: (stop) => readDocs(partition, sessions, address, key.version, stop),
     bytes: () => spentBy(sessions).bytes,
     isOutage: (error) => isFailure(error, "unreachable"),
   });

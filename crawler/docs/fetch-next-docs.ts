@@ -20,11 +20,11 @@ async function nextWanted({ docs, ports, search, docsBudget }: Partition): Promi
 }
 
 /** Fetches the docs of one version, if any are wanted and the day's budget allows. Returns whether it did. */
-export async function fetchNextDocs(site: Partition, sources: Sources, signal: AbortSignal): Promise<boolean> {
-  const key = await nextWanted(site);
+export async function fetchNextDocs(partition: Partition, sources: Sources, signal: AbortSignal): Promise<boolean> {
+  const key = await nextWanted(partition);
   if (!key) return false;
   const { fetchDocs } = await import("./fetch-docs.ts");
-  await fetchDocs(site, sources, key, signal).finally(() => refreshEntry(site, parseAddress(key.address)));
+  await fetchDocs(partition, sources, key, signal).finally(() => refreshEntry(partition, parseAddress(key.address)));
   return true;
 }
 
@@ -33,11 +33,11 @@ export async function fetchNextDocs(site: Partition, sources: Sources, signal: A
  * once that is current, and if `sources` are given, one version's docs. Returns whether to call it again.
  */
 export async function updateSite(
-  site: Partition,
+  partition: Partition,
   { sources, signal }: { sources?: Sources; signal: AbortSignal },
 ): Promise<boolean> {
-  if ((await followTree(site)) !== "idle") return true;
-  return sources !== undefined && fetchNextDocs(site, sources, signal);
+  if ((await followTree(partition)) !== "idle") return true;
+  return sources !== undefined && fetchNextDocs(partition, sources, signal);
 }
 
 export function docsJob(partition: Partition, sources: Sources): BackgroundJob {

@@ -13,7 +13,7 @@ import type { PrivateNamespaces } from "./private-namespaces.ts";
 import { privateIndexView, publicIndexView } from "./views.ts";
 /** The part of the private partition that one caller may see. */
 export interface PrivateView {
-  site: Partition;
+  partition: Partition;
   /** Namespaces and packages' addresses. Undefined for all of it. */
   within?: readonly string[];
 }
@@ -82,10 +82,10 @@ export class Partitions implements PrivateSide {
   }
 
   async viewFor(principal: Principal | undefined): Promise<PrivateView | undefined> {
-    const site = principal?.grants.length ? await this.private() : undefined;
-    if (!principal || !site) return undefined;
-    if (permits(principal, "read", EVERYTHING)) return { site };
-    return { site, within: principal.grants.flatMap(({ targets }) => targets) };
+    const partition = principal?.grants.length ? await this.private() : undefined;
+    if (!principal || !partition) return undefined;
+    if (permits(principal, "read", EVERYTHING)) return { partition };
+    return { partition, within: principal.grants.flatMap(({ targets }) => targets) };
   }
 
   async hasNamespace(namespace: Name): Promise<boolean> {

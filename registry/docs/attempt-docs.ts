@@ -25,14 +25,17 @@ function pauseAfter(failures: number): number {
 }
 
 /** Reads one version's docs within a deadline, and records how that went. */
-export async function attemptDocs(site: Pick<Partition, "ports" | "docs">, attempt: DocsAttempt): Promise<DocsRecord> {
+export async function attemptDocs(
+  partition: Pick<Partition, "ports" | "docs">,
+  attempt: DocsAttempt,
+): Promise<DocsRecord> {
   const { key, earlier, milliseconds, signal } = attempt;
-  const { clock, log } = site.ports;
+  const { clock, log } = partition.ports;
   const failures = (earlier?.failures ?? 0) + 1;
   async function record(outcome: Partial<DocsRecord>, concernsHealth = true): Promise<DocsRecord> {
     const whole = { ...key, ...outcome, attemptedAt: clock.now(), bytes: attempt.bytes?.() ?? 0 };
-    await site.docs.put(whole);
-    if (concernsHealth) await noteDocsOutcome(site.ports, whole);
+    await partition.docs.put(whole);
+    if (concernsHealth) await noteDocsOutcome(partition.ports, whole);
     return whole;
   }
 

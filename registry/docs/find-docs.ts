@@ -19,34 +19,36 @@ export type FoundDocs =
   /** `waiting` will be fetched in the background, and `absent` only by `crawl --docs`. */
   | { state: "waiting" | "absent" };
 
-async function keptEntry(site: Partition, address: Address, version: string): Promise<ModuleVersion | undefined> {
-  const module = address.kind === "module" ? await (await site.catalog()).index.module(address) : undefined;
+async function keptEntry(partition: Partition, address: Address, version: string): Promise<ModuleVersion | undefined> {
+  const module = address.kind === "module" ? await (await partition.catalog()).index.module(address) : undefined;
   const entry = module && distinctVersions(module.versions).get(version);
-  return entry?.kept && (await site.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
+  return entry?.kept && (await partition.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
 }
 
 /** The docs of a listed version. A kept archive is read at once, since that asks no other host. The rest are queued. */
-export async function findDocs(site: Partition, address: Address, version: string): Promise<FoundDocs> {
-  const { docs, ports } = site;
+export async function findDocs(partition: Partition, address: Address, version: string): Promise<FoundDocs> {
+  const { docs, ports } = partition;
   const [key, now] = [{ address: formatAddress(address), version }, ports.clock.now()];
   let record = await docs.get(key);
   let manifest = await wholeManifest(ports.blobs, record?.manifest);
   const release =
-    manifest || address.kind === "module" ? undefined : await (await site.catalog()).index.release(address, version);
+    manifest || address.kind === "module"
+      ? undefined
+      : await (await partition.catalog()).index.release(address, version);
   if (release && isUploaded(release.record)) return { state: "uploaded" };
   const isDue = !manifest && (record?.retryAt ?? 0) <= now;
-  const entry = isDue ? await keptEntry(site, address, version) : undefined;
+  const entry = isDue ? await keptEntry(partition, address, version) : undefined;
   if (entry) {
     const read = async (signal: AbortSignal): Promise<string> => {
       const hash = await storeKeptDocs(ports.blobs, address, entry, signal);
       if (hash === undefined) throw new RegistryError("not-found", "The version's archive is no longer stored here.");
       return hash;
     };
-    record = await attemptDocs(site, { key, earlier: record, milliseconds: READER_WAITS, read });
+    record = await attemptDocs(partition, { key, earlier: record, milliseconds: READER_WAITS, read });
     manifest = await wholeManifest(ports.blobs, record.manifest);
   } else if (isDue) await docs.request(key);
 
   if (manifest) return { state: "stored", manifest };
   if (record?.problem) return { state: "failed", problem: record.problem, retryAt: record.retryAt };
-  return { state: site.docsBudget > 0 || !isDue ? "waiting" : "absent" };
+  return { state: partition.docsBudget > 0 || !isDue ? "waiting" : "absent" };
 }

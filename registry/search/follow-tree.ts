@@ -39,11 +39,11 @@ async function sliceAfter(
 }
 
 /** Descriptions and stars change with no change to the tree, so sweeps and the hour count too. */
-async function revisionOf(site: Partition, index: TreeIndex, { policy }: Catalog): Promise<string> {
-  const { crawlStore, clock } = site.ports;
+async function revisionOf(partition: Partition, index: TreeIndex, { policy }: Catalog): Promise<string> {
+  const { crawlStore, clock } = partition.ports;
   const [sweep] = await crawlStore.recentSweeps(1);
   // A server that fetches docs refreshes each entry as they arrive.
-  const docs = site.docsBudget > 0 ? 0 : await site.docs.lastAttempt();
+  const docs = partition.docsBudget > 0 ? 0 : await partition.docs.lastAttempt();
   return [await index.generation(), policy, sweep?.startedAt, docs, Math.floor(clock.now() / HOUR)].join();
 }
 
@@ -51,10 +51,10 @@ async function revisionOf(site: Partition, index: TreeIndex, { policy }: Catalog
  * One small step towards a search index that matches the tree. Its place is stored with the index, so any process
  * can take the next. `finished` ends a pass over the tree, and `idle` means that none is needed.
  */
-export async function followTree(site: Partition): Promise<"idle" | "working" | "finished"> {
-  const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
+export async function followTree(partition: Partition): Promise<"idle" | "working" | "finished"> {
+  const [search, index, catalog] = [await partition.search(), await partition.index(), await partition.catalog()];
   const progress = await search.progress();
-  const revision = progress.cursor === undefined ? await revisionOf(site, index, catalog) : progress.revision;
+  const revision = progress.cursor === undefined ? await revisionOf(partition, index, catalog) : progress.revision;
   if (progress.cursor === undefined && revision === progress.revision) return "idle";
 
   const cursor = progress.cursor ?? ROOTS[0];
@@ -65,13 +65,13 @@ export async function followTree(site: Partition): Promise<"idle" | "working" | 
   const remove = [...known.keys()].filter((path) => !present.has(path));
   const put: SearchEntry[] = [];
   let isSliceDone = known.size < 2 * SLICE;
-  for (const found of await stampPackages(site, catalog, packages)) {
+  for (const found of await stampPackages(partition, catalog, packages)) {
     if (known.get(found.path) === found.stamp) continue;
     if (put.length === REWRITES) {
       isSliceDone = false;
       break;
     }
-    const entry = await entryOf(site, catalog, found);
+    const entry = await entryOf(partition, catalog, found);
     if (entry) put.push(entry);
     else if (known.has(found.path)) remove.push(found.path);
   }
@@ -81,17 +81,17 @@ export async function followTree(site: Partition): Promise<"idle" | "working" | 
 }
 
 /** Brings one package's entry up to date at once. */
-export async function refreshEntry(site: Partition, address: Address): Promise<void> {
-  const [search, index, catalog] = [await site.search(), await site.index(), await site.catalog()];
+export async function refreshEntry(partition: Partition, address: Address): Promise<void> {
+  const [search, index, catalog] = [await partition.search(), await partition.index(), await partition.catalog()];
   const [path, folder] = [packagePath(address), packageFolder(address.kind, address.namespace)];
   const siblings = (await index.stampsAfter(folder, LARGE_NAMESPACE)).filter((file) => file.path.startsWith(folder));
   const file = (await index.stampsAfter(path.slice(0, -1), 1)).filter((candidate) => candidate.path === path);
   const [found] = await stampPackages(
-    site,
+    partition,
     catalog,
     file.map(({ stamp }) => ({ address, path, stamp, namespaceSize: siblings.length })),
   );
-  const entry = found && (await entryOf(site, catalog, found));
+  const entry = found && (await entryOf(partition, catalog, found));
   await search.update(entry ? { put: [entry] } : { remove: [path] });
 }
 

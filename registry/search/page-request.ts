@@ -4,8 +4,8 @@ import type { Call, Handler } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
 
 /** One request for a page. */
-export interface Visit {
-  site: Partition;
+export interface PageRequest {
+  partition: Partition;
   view?: PrivateView;
   query: URLSearchParams;
   /** This registry as clients reach it, without a final slash. */
@@ -21,15 +21,15 @@ function registryUrlOf(request: Request, baseUrl: string): string {
 }
 
 /** Makes a handler for what shows the public packages together with the private ones that its caller may see. */
-export function visiting(
+export function withPageRequest(
   partitions: Partitions,
-  show: (visit: Visit, context: Context, call: Call) => ReturnType<Handler>,
+  show: (request: PageRequest, context: Context, call: Call) => ReturnType<Handler>,
 ): Handler {
   return async (context, call) => {
     const { raw, url } = context.req;
-    const [site, view] = [call.partition, await partitions.viewFor(call.principal)];
-    const registryUrl = registryUrlOf(raw, site.catalog().baseUrl);
-    return show({ site, view, query: new URL(url).searchParams, registryUrl }, context, call);
+    const [partition, view] = [call.partition, await partitions.viewFor(call.principal)];
+    const registryUrl = registryUrlOf(raw, partition.catalog().baseUrl);
+    return show({ partition, view, query: new URL(url).searchParams, registryUrl }, context, call);
   };
 }
 

@@ -4,7 +4,7 @@ import type { SearchFilters } from "../domain/package-summary.ts";
 import type { Operation } from "../http/route.ts";
 import { versionStatusSchema } from "../status/status-schema.ts";
 import { packageUrl } from "../web/links.ts";
-import { numberIn, type Visit } from "./page-request.ts";
+import { numberIn, type PageRequest } from "./page-request.ts";
 import { searchVisible } from "./search-visible.ts";
 
 export const MAX_OFFSET = 100_000;
@@ -62,8 +62,8 @@ export function filtersIn(query: URLSearchParams): SearchFilters {
   };
 }
 
-export async function searchApi({ site, view, query }: Visit): Promise<Response> {
-  const { hits, total, complete } = await searchVisible(site, view, {
+export async function searchApi({ partition, view, query }: PageRequest): Promise<Response> {
+  const { hits, total, complete } = await searchVisible(partition, view, {
     ...filtersIn(query),
     text: query.get("q") ?? "",
     limit: numberIn(query, "limit", { least: 1, most: 100, usual: 20 }),

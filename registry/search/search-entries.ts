@@ -31,16 +31,18 @@ async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]>
 }
 
 /** A digest of each owner's keys and key decisions. A private registry's may be in the public tree. */
-async function keyStamps(site: Partition, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
+async function keyStamps(partition: Partition, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
   const stamps = new Map<Name, string>();
-  for (const owner of new Set(site.ports.isPrivate ? owners : await ownersWithKeys(await site.index(), owners))) {
-    stamps.set(owner, site.ports.hasher.sha256(JSON.stringify(await catalog.index.ownerKeys(owner))));
+  for (const owner of new Set(
+    partition.ports.isPrivate ? owners : await ownersWithKeys(await partition.index(), owners),
+  )) {
+    stamps.set(owner, partition.ports.hasher.sha256(JSON.stringify(await catalog.index.ownerKeys(owner))));
   }
   return stamps;
 }
 
 export async function stampPackages(
-  site: Partition,
+  partition: Partition,
   catalog: Catalog,
   packages: PackageInTree[],
 ): Promise<StampedPackage[]> {
@@ -48,11 +50,14 @@ export async function stampPackages(
   const addresses = packages.map(({ address }) => formatAddress(address));
   const providers = packages.filter(({ address }) => address.kind === "provider");
   const keys = await keyStamps(
-    site,
+    partition,
     catalog,
     providers.map(({ address }) => ownerOf(address.namespace, aliases)),
   );
-  const [records, attempts] = [await site.ports.crawlStore.get(addresses), await site.docs.lastAttempts(addresses)];
+  const [records, attempts] = [
+    await partition.ports.crawlStore.get(addresses),
+    await partition.docs.lastAttempts(addresses),
+  ];
   const aliasTargets = new Set(Object.values(aliases.providers));
 
   return packages.map((found) => {
@@ -76,26 +81,26 @@ export async function stampPackages(
       bannedVersions(blacklist, address),
       trust,
     ];
-    const digest = site.ports.hasher.sha256(JSON.stringify(inputs)).slice(0, 16);
+    const digest = partition.ports.hasher.sha256(JSON.stringify(inputs)).slice(0, 16);
     return { ...found, stamp: digest, description, stars, hasDocsRecord: attempts.has(text) };
   });
 }
 
 async function docsFields(
-  site: Partition,
+  partition: Partition,
   summary: PackageSummary,
 ): Promise<Pick<SearchEntry, "resources" | "docsDueAt">> {
   const { address, version, kind } = summary;
   if (version === undefined) return { resources: "" };
-  const record = await site.docs.get({ address, version });
+  const record = await partition.docs.get({ address, version });
   const docsDueAt = record?.manifest ? undefined : (record?.retryAt ?? 0);
   if (kind === "module") return { resources: "", docsDueAt };
   // Until a new version's docs arrive, those of an older one name its resources.
   const older = record?.manifest
     ? undefined
-    : latestOf((await site.docs.storedVersions(address)).map((version) => ({ version })));
-  const source = older ? await site.docs.get({ address, version: older.version }) : record;
-  const { pages = [] } = (await wholeManifest(site.ports.blobs, source?.manifest)) ?? {};
+    : latestOf((await partition.docs.storedVersions(address)).map((version) => ({ version })));
+  const source = older ? await partition.docs.get({ address, version: older.version }) : record;
+  const { pages = [] } = (await wholeManifest(partition.ports.blobs, source?.manifest)) ?? {};
   const lines = pages
     .filter(({ category, slug }) => category !== "guides" && category !== "overview" && !/\s/.test(slug))
     .sort((a, b) => Number(b.category === "resources") - Number(a.category === "resources"))
@@ -104,7 +109,7 @@ async function docsFields(
 }
 
 export async function entryOf(
-  site: Partition,
+  partition: Partition,
   catalog: Catalog,
   found: StampedPackage,
 ): Promise<SearchEntry | undefined> {
@@ -115,6 +120,6 @@ export async function entryOf(
     path: found.path,
     stamp: found.stamp,
     summary,
-    ...(found.hasDocsRecord ? await docsFields(site, summary) : withoutDocs),
+    ...(found.hasDocsRecord ? await docsFields(partition, summary) : withoutDocs),
   };
 }

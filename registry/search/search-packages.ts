@@ -40,14 +40,14 @@ export interface SearchResult {
 }
 
 /** The summaries of these paths: from the search index, or worked out now for those that it lacks. */
-export async function summariesAt(site: Partition, paths: readonly string[]): Promise<PackageSummary[]> {
+export async function summariesAt(partition: Partition, paths: readonly string[]): Promise<PackageSummary[]> {
   if (paths.length === 0) return [];
-  const indexed = await (await site.search()).summaries(paths);
+  const indexed = await (await partition.search()).summaries(paths);
   const summaries: PackageSummary[] = [];
   for (const path of new Set(paths)) {
     const address = addressAt(path);
     const summary =
-      indexed.get(path) ?? (address && (await summarize(await site.catalog(), address, { namespaceSize: 1 })));
+      indexed.get(path) ?? (address && (await summarize(await partition.catalog(), address, { namespaceSize: 1 })));
     if (summary) summaries.push(summary);
   }
   return summaries;
@@ -62,19 +62,19 @@ function passes(summary: PackageSummary, filters: SearchFilters): boolean {
   );
 }
 
-export async function pathAnswering(site: Partition, address: Address | undefined): Promise<string[]> {
+export async function pathAnswering(partition: Partition, address: Address | undefined): Promise<string[]> {
   if (address?.kind !== "provider") return address ? [packagePath(address)] : [];
-  return [packagePath(aliasTarget(address, (await (await site.catalog()).index.settings()).aliases))];
+  return [packagePath(aliasTarget(address, (await (await partition.catalog()).index.settings()).aliases))];
 }
 
 /** What the tree's own index can find while the search index is being built: namespaces, and default providers. */
-async function guessedPaths(site: Partition, terms: string[]): Promise<string[]> {
-  const index = await site.index();
+async function guessedPaths(partition: Partition, terms: string[]): Promise<string[]> {
+  const index = await partition.index();
   const { aliases } = await index.settings();
   const paths: string[] = [];
   for (const term of terms.slice(0, 2).filter((text) => nameOf(text))) {
     for (const namespace of [term, ...Object.keys(aliases.owners).slice(0, GUESSES)]) {
-      paths.push(...(await pathAnswering(site, providerAddress(namespace, term))));
+      paths.push(...(await pathAnswering(partition, providerAddress(namespace, term))));
     }
     for (const kind of ["provider", "module"] as const)
       paths.push(...(await pathsUnder(index, packagePrefix(kind, term), GUESSES)));
@@ -82,10 +82,10 @@ async function guessedPaths(site: Partition, terms: string[]): Promise<string[]>
   return paths;
 }
 
-async function withResources(site: Partition, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
+async function withResources(partition: Partition, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
   const unexplained = hits.filter(({ kind, address }) => kind === "provider" && termsBeyond(address, terms).length > 0);
   if (unexplained.length === 0) return hits;
-  const lists = await (await site.search()).resources(unexplained.map(({ address }) => address));
+  const lists = await (await partition.search()).resources(unexplained.map(({ address }) => address));
   return hits.map((hit) => {
     const lines = lists.get(hit.address);
     return lines
@@ -96,10 +96,10 @@ async function withResources(site: Partition, hits: PackageSummary[], terms: str
 
 /** Any text is a query, and none lists everything. The best matches come first, and the rest follow by weight. */
 export async function searchPackages(
-  site: Partition,
+  partition: Partition,
   { text, limit, offset, ...filters }: SearchQuery,
 ): Promise<SearchResult> {
-  const search = await site.search();
+  const search = await partition.search();
   const { complete } = await search.progress();
   const typed = termsOf(text);
   const terms = withoutClientNames(typed);
@@ -108,8 +108,8 @@ export async function searchPackages(
   const highestRanked = await search.find(match, RANKED);
   const hasMore = highestRanked.length === RANKED;
   const named = hasMore && terms.length > 0 ? await search.find({ ...match, inName: true }, RANKED) : [];
-  const exact = await summariesAt(site, await pathAnswering(site, addressOf(bareQuery(text))));
-  const guessed = complete ? [] : await summariesAt(site, await guessedPaths(site, terms));
+  const exact = await summariesAt(partition, await pathAnswering(partition, addressOf(bareQuery(text))));
+  const guessed = complete ? [] : await summariesAt(partition, await guessedPaths(partition, terms));
 
   const candidates = [
     ...guessed.filter(({ address }) => termsBeyond(address, terms).length === 0),
@@ -129,5 +129,5 @@ export async function searchPackages(
   if (hasMore && hits.length < limit)
     hits.push(...(await search.find(rest, limit - hits.length, Math.max(0, offset - head.length))));
   const total = hasMore ? Math.max(head.length, await search.count(match)) : head.length;
-  return { hits: await withResources(site, hits, terms), total, complete };
+  return { hits: await withResources(partition, hits, terms), total, complete };
 }

@@ -2,17 +2,17 @@ import type { Page } from "../http/route.ts";
 import { Notice, renderPage, SearchField } from "../web/layout.tsx";
 import { counted, Empty, Pager } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
-import { numberIn, type Visit } from "./page-request.ts";
+import { numberIn, type PageRequest } from "./page-request.ts";
 import { filtersIn, MAX_OFFSET } from "./search-api.ts";
 import { searchVisible } from "./search-visible.ts";
 
 const PAGE_SIZE = 20;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
 
-export async function searchPage({ site, view, query }: Visit): Promise<Page> {
+export async function searchPage({ partition, view, query }: PageRequest): Promise<Page> {
   const [text, filters] = [query.get("q") ?? "", filtersIn(query)];
   const page = numberIn(query, "page", { least: 1, most: MAX_OFFSET / PAGE_SIZE });
-  const { hits, total, complete } = await searchVisible(site, view, {
+  const { hits, total, complete } = await searchVisible(partition, view, {
     ...filters,
     text,
     limit: PAGE_SIZE,

@@ -4,14 +4,14 @@ import { type SearchQuery, type SearchResult, searchPackages } from "./search-pa
 
 /** Searches all that one caller may see. Their private packages come first. */
 export async function searchVisible(
-  site: Partition,
+  partition: Partition,
   view: PrivateView | undefined,
   query: SearchQuery,
 ): Promise<SearchResult> {
-  if (!view) return searchPackages(site, query);
-  const own = await searchPackages(view.site, { ...query, within: view.within });
+  if (!view) return searchPackages(partition, query);
+  const own = await searchPackages(view.partition, { ...query, within: view.within });
   const rest = { limit: query.limit - own.hits.length, offset: Math.max(0, query.offset - own.total) };
-  const others = await searchPackages(site, { ...query, ...rest });
+  const others = await searchPackages(partition, { ...query, ...rest });
   return {
     hits: [...own.hits.map((hit) => ({ ...hit, private: true })), ...others.hits],
     total: own.total + others.total,

@@ -28,8 +28,8 @@ export interface PackageDescription {
 
 type Found = Pick<PackageDescription, "address" | "versions">;
 
-async function providerVersions(site: Partition, address: ProviderAddress): Promise<Found> {
-  const { index, policy } = await site.catalog();
+async function providerVersions(partition: Partition, address: ProviderAddress): Promise<Found> {
+  const { index, policy } = await partition.catalog();
   const { target, keyring, bans } = await resolveProvider(index, address);
   const provider = await index.provider(target);
   if (!provider) throw unknownPackage(address);
@@ -43,8 +43,8 @@ async function providerVersions(site: Partition, address: ProviderAddress): Prom
   return { address: target, versions };
 }
 
-async function moduleVersions(site: Partition, address: ModuleAddress): Promise<Found> {
-  const { index } = await site.catalog();
+async function moduleVersions(partition: Partition, address: ModuleAddress): Promise<Found> {
+  const { index } = await partition.catalog();
   const bans = bannedVersions((await index.settings()).blacklist, address);
   const entries = distinctVersions((await index.module(address))?.versions ?? []);
   const versions = [...entries].map(([version, { discovered, commit, kept, withdrawn }]) => {
@@ -60,13 +60,13 @@ async function moduleVersions(site: Partition, address: ModuleAddress): Promise<
 }
 
 /** What a package's pages show. It comes from the index, since a large provider's file takes long to read. */
-export async function describePackage(site: Partition, asked: Address): Promise<PackageDescription> {
-  const { source, warnings } = await listPackage(await site.catalog(), asked);
+export async function describePackage(partition: Partition, asked: Address): Promise<PackageDescription> {
+  const { source, warnings } = await listPackage(await partition.catalog(), asked);
   const { address, versions } = await (asked.kind === "provider"
-    ? providerVersions(site, asked)
-    : moduleVersions(site, asked));
+    ? providerVersions(partition, asked)
+    : moduleVersions(partition, asked));
   const name = formatAddress(address);
-  const { description, stars } = (await site.ports.crawlStore.get([name])).get(name) ?? {};
+  const { description, stars } = (await partition.ports.crawlStore.get([name])).get(name) ?? {};
   const latest = latestOf(versions.filter(({ state }) => state === "listed"));
   return { address, name, source, description, stars, warnings, versions: versions.sort(newestFirst), latest };
 }

@@ -2,7 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
-import type { Visit } from "../search/page-request.ts";
+import type { PageRequest } from "../search/page-request.ts";
 import { KeyTable } from "../status/key-table.tsx";
 import { registryStatus } from "../status/registry-status.ts";
 import { Notice, renderPage } from "../web/layout.tsx";
@@ -80,10 +80,10 @@ function Failing({
   );
 }
 
-export async function healthPage({ site }: Visit): Promise<Page> {
-  const [index, { crawlStore }] = [await site.index(), site.ports];
+export async function healthPage({ partition }: PageRequest): Promise<Page> {
+  const [index, { crawlStore }] = [await partition.index(), partition.ports];
   const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = await registryStatus({
-    ...site.ports,
+    ...partition.ports,
     index,
   });
   const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];

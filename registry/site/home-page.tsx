@@ -4,7 +4,7 @@ import { isWithin } from "../domain/package-summary.ts";
 import type { Page } from "../http/route.ts";
 import type { IndexTotals } from "../ports/tree-index.ts";
 import { PackageName } from "../search/package-list.tsx";
-import type { Visit } from "../search/page-request.ts";
+import type { PageRequest } from "../search/page-request.ts";
 import type { SearchHit } from "../search/search-packages.ts";
 import { searchVisible } from "../search/search-visible.ts";
 import { totalsOf } from "../status/registry-totals.ts";
@@ -92,24 +92,24 @@ function HowToUse({ registryUrl }: { registryUrl: string }): JSX.Element {
   );
 }
 
-async function recentReleases({ site, view }: Visit): Promise<SearchHit[]> {
-  const own = view ? await (await view.site.search()).recentlyReleased(PRIVATE_RELEASES_READ) : [];
+async function recentReleases({ partition, view }: PageRequest): Promise<SearchHit[]> {
+  const own = view ? await (await view.partition.search()).recentlyReleased(PRIVATE_RELEASES_READ) : [];
   const all = [
     ...own.filter(({ address }) => isWithin(address, view?.within)),
-    ...(await (await site.search()).recentlyReleased(SHOWN)),
+    ...(await (await partition.search()).recentlyReleased(SHOWN)),
   ];
   const timeOf = ({ lastRelease }: SearchHit): number => Date.parse(lastRelease?.time ?? "");
   return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);
 }
 
-export async function homePage(visit: Visit): Promise<Page> {
-  const { site, view, registryUrl } = visit;
-  const shared = await totalsOf(await site.index());
+export async function homePage(request: PageRequest): Promise<Page> {
+  const { partition, view, registryUrl } = request;
+  const shared = await totalsOf(await partition.index());
   // Even how many private packages there are is told only to those who may read them all.
-  const own = view && !view.within ? await totalsOf(await view.site.index()) : undefined;
+  const own = view && !view.within ? await totalsOf(await view.partition.index()) : undefined;
   const total = (name: keyof IndexTotals): number => shared[name] + (own?.[name] ?? 0);
   const top = async (kind: SearchHit["kind"]): Promise<SearchHit[]> =>
-    (await searchVisible(site, view, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
+    (await searchVisible(partition, view, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
   const [providers, modules] = [await top("provider"), await top("module")];
   const isEmpty = total("providers") + total("modules") + providers.length + modules.length === 0;
   return renderPage(
@@ -139,7 +139,7 @@ export async function homePage(visit: Visit): Promise<Page> {
       <div class="cards shelves">
         <Shelf title="Providers" more="/search?kind=provider" hits={providers} />
         <Shelf title="Modules" more="/search?kind=module" hits={modules} />
-        <Shelf title="Recent releases" hits={await recentReleases(visit)} />
+        <Shelf title="Recent releases" hits={await recentReleases(request)} />
       </div>
       <HowToUse registryUrl={registryUrl} />
     </>,

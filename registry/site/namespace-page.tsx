@@ -7,7 +7,7 @@ import { addressAt, packageFolder } from "../domain/tree-paths.ts";
 import type { Page } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
 import { PackageList } from "../search/package-list.tsx";
-import { pageOf, type Visit } from "../search/page-request.ts";
+import { type PageRequest, pageOf } from "../search/page-request.ts";
 import { type SearchHit, summariesAt } from "../search/search-packages.ts";
 import { KeyTable, type ShownKey } from "../status/key-table.tsx";
 import { keyStatuses } from "../status/package-status.ts";
@@ -17,11 +17,14 @@ import { counted, Pager } from "../web/parts.tsx";
 
 const PAGE_SIZE = 40;
 
-async function keysOf(site: Partition, namespace: Name): Promise<ShownKey[]> {
-  const { index } = await site.catalog();
+async function keysOf(partition: Partition, namespace: Name): Promise<ShownKey[]> {
+  const { index } = await partition.catalog();
   const ownerKeys = await index.ownerKeys(ownerOf(namespace, (await index.settings()).aliases));
   return ownerKeys.files.flatMap((file) => {
-    const statuses = keyStatuses(keyringFor({ ...ownerKeys, files: [file] }, file.provider), site.ports.clock.now());
+    const statuses = keyStatuses(
+      keyringFor({ ...ownerKeys, files: [file] }, file.provider),
+      partition.ports.clock.now(),
+    );
     return statuses.map((status) => ({
       ...file.keys.find(({ fingerprint }) => fingerprint === status.fingerprint),
       ...status,
@@ -30,11 +33,11 @@ async function keysOf(site: Partition, namespace: Name): Promise<ShownKey[]> {
 }
 
 /** From the tree's own index, so that the page is whole even while the search index is being built. */
-export async function namespacePage({ site, view, query }: Visit, namespace: Name): Promise<Page> {
-  const holders = [...(view ? [view] : []), { site, within: undefined }];
+export async function namespacePage({ partition, view, query }: PageRequest, namespace: Name): Promise<Page> {
+  const holders = [...(view ? [view] : []), { partition, within: undefined }];
   const files: { holder: Partition; kind: string; path: string }[] = [];
   const keys = new Map<string, ShownKey>();
-  for (const { site: holder, within } of holders) {
+  for (const { partition: holder, within } of holders) {
     for (const kind of ["provider", "module"] as const) {
       for await (const { path } of stampsUnder(await holder.index(), packageFolder(kind, namespace))) {
         const address = addressAt(path);
@@ -49,9 +52,9 @@ export async function namespacePage({ site, view, query }: Visit, namespace: Nam
 
   const { items, ...position } = pageOf(query, files, PAGE_SIZE);
   const hits: SearchHit[] = [];
-  for (const { site: holder } of holders) {
+  for (const { partition: holder } of holders) {
     const paths = items.filter((file) => file.holder === holder).map(({ path }) => path);
-    hits.push(...(await summariesAt(holder, paths)).map((summary) => ({ ...summary, private: holder !== site })));
+    hits.push(...(await summariesAt(holder, paths)).map((summary) => ({ ...summary, private: holder !== partition })));
   }
   return renderPage(
     { title: namespace },

@@ -4,7 +4,7 @@ import { type Address, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { addressParam, param } from "../http/params.ts";
 import { PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
-import { visiting } from "../search/page-request.ts";
+import { withPageRequest } from "../search/page-request.ts";
 import { pathAnswering, summariesAt } from "../search/search-packages.ts";
 import { assetResponse } from "../web/assets/assets.ts";
 import { healthPage } from "./health-page.tsx";
@@ -19,21 +19,21 @@ export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route
     route(
       `GET /${root}/:namespace`,
       { ...PAGE, target: "namespace" },
-      visiting(partitions, (visit, { req }) => {
+      withPageRequest(partitions, (request, { req }) => {
         const namespace = nameOf(req.param("namespace"));
         if (!namespace) throw new RegistryError("not-found", "There is no page at this address.");
-        return namespacePage(visit, namespace);
+        return namespacePage(request, namespace);
       }),
     );
 
   function packageRoutes(kind: Address["kind"]): Route[] {
-    const show = visiting(partitions, (visit, context, { principal }) => {
+    const show = withPageRequest(partitions, (request, context, { principal }) => {
       async function canSee(other: Address): Promise<boolean> {
         if (isClosed && !permits(principal, "read", other)) return false;
         const holder = await partitions.forReading(principal, other);
         return (await summariesAt(holder, await pathAnswering(holder, other))).length > 0;
       }
-      return routePackage({ ...visit, isClosed, canSee }, addressParam(context, kind), param(context, "rest"));
+      return routePackage({ ...request, isClosed, canSee }, addressParam(context, kind), param(context, "rest"));
     });
     const declaration = { ...PAGE, target: kind, isPartitioned: true } as const;
     return [
@@ -45,8 +45,8 @@ export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route
   }
 
   return [
-    route("GET /", { ...PAGE, target: "registry" }, visiting(partitions, homePage)),
-    route("GET /health", { ...PAGE, target: "registry" }, visiting(partitions, healthPage)),
+    route("GET /", { ...PAGE, target: "registry" }, withPageRequest(partitions, homePage)),
+    route("GET /health", { ...PAGE, target: "registry" }, withPageRequest(partitions, healthPage)),
     namespaceRoute("namespaces"),
     ...packageRoutes("provider"),
     ...packageRoutes("module"),

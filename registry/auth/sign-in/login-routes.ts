@@ -117,7 +117,7 @@ export function loginRoutes(guard: Guard, { providers, rates, welcomesAuthors }:
     route("GET /account", SIGN_IN_PAGE, async (_, { principal }) => {
       if (!principal?.session) return redirect(`${publicUrl}/login`);
       const view = await partitions.viewFor(principal);
-      const packages = view ? await listPackages(view.site.ports.tree, "") : [];
+      const packages = view ? await listPackages(view.partition.ports.tree, "") : [];
       return accountPage(
         principal,
         packages.filter((address) => permits(principal, "read", address)),

@@ -5,23 +5,23 @@ import { encodePath } from "../../web/links.ts";
 import { Empty } from "../../web/parts.tsx";
 import { Sidebar } from "./docs-sidebar.tsx";
 import { docsOf, documentOf, LeftOut, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
-import { type PackageVisit, packagePage, SourceLink } from "./frame.tsx";
+import { type PackageRequest, packagePage, SourceLink } from "./frame.tsx";
 import { Advice } from "./overview-parts.tsx";
 
 /** `path` is what follows `/docs/` in the URL. */
-export async function docsPage(visit: PackageVisit, path: string): Promise<Page> {
-  const { subject, shown } = visit;
+export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
+  const { subject, shown } = request;
   const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
-  const docs = await docsOf(visit);
-  if (!docs || !shown) return packagePage(visit, frame, <Advice visit={visit} />);
+  const docs = await docsOf(request);
+  if (!docs || !shown) return packagePage(request, frame, <Advice request={request} />);
   if (docs.state !== "stored" || docs.manifest.pages.length === 0) {
     const refreshSeconds = docs.state === "waiting" ? REFRESH_WHILE_WAITING : undefined;
     return packagePage(
-      visit,
+      request,
       { ...frame, refreshSeconds },
       <>
         <LeftOut docs={docs} />
-        <MissingDocs visit={visit} docs={docs} within={frame.within} />
+        <MissingDocs request={request} docs={docs} within={frame.within} />
       </>,
     );
   }
@@ -30,9 +30,9 @@ export async function docsPage(visit: PackageVisit, path: string): Promise<Page>
   const current =
     pages.find(({ category, slug }) => category === place?.category && slug === place.slug) ??
     (path === "" ? pages[0] : undefined);
-  const document = await documentOf(visit, docs, current);
+  const document = await documentOf(request, docs, current);
   return packagePage(
-    visit,
+    request,
     { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404 },
     <div class="docs">
       <Sidebar pages={pages} current={current} address={subject.name} version={shown.version} />

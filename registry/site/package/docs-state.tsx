@@ -7,39 +7,39 @@ import { latestOf } from "../../domain/version.ts";
 import { Notice } from "../../web/layout.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { Empty, Time } from "../../web/parts.tsx";
-import { type PackageVisit, SourceLink } from "./frame.tsx";
+import { type PackageRequest, SourceLink } from "./frame.tsx";
 
 export const REFRESH_WHILE_WAITING = 4;
 
 /** A version that does not install has no docs: what it says may be why it was withdrawn. */
-export async function docsOf({ site, subject, shown }: PackageVisit): Promise<FoundDocs | undefined> {
-  return shown?.state === "listed" ? findDocs(site, subject.address, shown.version) : undefined;
+export async function docsOf({ partition, subject, shown }: PackageRequest): Promise<FoundDocs | undefined> {
+  return shown?.state === "listed" ? findDocs(partition, subject.address, shown.version) : undefined;
 }
 
 export async function documentOf(
-  { site, subject, shown }: PackageVisit,
+  { partition, subject, shown }: PackageRequest,
   docs: FoundDocs | undefined,
   text: StoredText | undefined,
 ): Promise<Document | undefined> {
   if (docs?.state !== "stored" || !shown || !text) return undefined;
   const scope = { address: subject.name, version: shown.version, source: subject.source, manifest: docs.manifest };
-  return loadDocument(site.ports.blobs, scope, text);
+  return loadDocument(partition.ports.blobs, scope, text);
 }
 
 /** Why a version shows no docs, and where else to read. */
 export async function MissingDocs({
-  visit,
+  request,
   docs,
   within = "",
 }: {
-  visit: PackageVisit;
+  request: PackageRequest;
   docs: FoundDocs;
   within?: string;
 }): Promise<JSX.Element> {
-  const { name, source, versions } = visit.subject;
-  const stored = new Set(await visit.site.docs.storedVersions(name));
+  const { name, source, versions } = request.subject;
+  const stored = new Set(await request.partition.docs.storedVersions(name));
   const other = latestOf(
-    versions.filter((entry) => entry !== visit.shown && entry.state === "listed" && stored.has(entry.version)),
+    versions.filter((entry) => entry !== request.shown && entry.state === "listed" && stored.has(entry.version)),
   );
   const [title, text] = {
     stored: [

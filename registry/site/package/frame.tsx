@@ -2,7 +2,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Address } from "../../domain/address.ts";
 import type { Page } from "../../http/route.ts";
-import type { Visit } from "../../search/page-request.ts";
+import type { PageRequest } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
@@ -11,8 +11,8 @@ import type { DescribedVersion, PackageDescription } from "../describe-package.t
 
 const VERSIONS_IN_MENU = 12;
 
-/** A request for one of a package's pages. Its `site` is the partition that holds the package. */
-export interface PackageVisit extends Visit {
+/** A request for one of a package's pages. Its partition is the one that holds the package. */
+export interface PackageRequest extends PageRequest {
   subject: PackageDescription;
   /** The version that the URL names, or else the latest. Undefined when the package has none. */
   shown?: DescribedVersion;
@@ -38,10 +38,10 @@ export function SourceLink({ url, children }: { url: string; children?: Child })
 }
 
 function VersionMenu({
-  visit: { subject, shown },
+  request: { subject, shown },
   within = "",
 }: {
-  visit: PackageVisit;
+  request: PackageRequest;
   within?: string;
 }): JSX.Element {
   const listed = subject.versions.filter(({ state }) => state === "listed");
@@ -67,7 +67,7 @@ function VersionMenu({
   );
 }
 
-function Tabs({ visit: { subject, shown }, current }: { visit: PackageVisit; current: string }): JSX.Element {
+function Tabs({ request: { subject, shown }, current }: { request: PackageRequest; current: string }): JSX.Element {
   const { name, address, latest, versions } = subject;
   const tabs = {
     Overview: packageUrl(name, shown === latest ? "" : (shown?.version ?? "")),
@@ -90,8 +90,8 @@ function Tabs({ visit: { subject, shown }, current }: { visit: PackageVisit; cur
 }
 
 /** A package's heading and tabs, around one of its pages. */
-export function packagePage(visit: PackageVisit, { tab, within, ...page }: FrameOptions, content: Child): Page {
-  const { name, address, description, source, stars } = visit.subject;
+export function packagePage(request: PackageRequest, { tab, within, ...page }: FrameOptions, content: Child): Page {
+  const { name, address, description, source, stars } = request.subject;
   const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
   return renderPage(
     { ...page, title, description },
@@ -104,12 +104,12 @@ export function packagePage(visit: PackageVisit, { tab, within, ...page }: Frame
             <wbr />
             {name.slice(address.namespace.length + 1)}
           </h1>
-          {visit.shown && <VersionMenu visit={visit} within={within} />}
+          {request.shown && <VersionMenu request={request} within={within} />}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">
           <span class={`badge ${address.kind}`}>{address.kind}</span>
-          {visit.isPrivate && (
+          {request.isPrivate && (
             <span class="badge">
               <Icon name="lock" />
               private
@@ -123,7 +123,7 @@ export function packagePage(visit: PackageVisit, { tab, within, ...page }: Frame
           )}
         </p>
       </div>
-      <Tabs visit={visit} current={tab} />
+      <Tabs request={request} current={tab} />
       {content}
     </>,
   );

@@ -4,7 +4,7 @@ import type { Page } from "../../http/route.ts";
 import { packageUrl } from "../../web/links.ts";
 import { Empty, Facts, Time } from "../../web/parts.tsx";
 import { docsOf, documentOf, LeftOut, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
-import { type PackageVisit, packagePage } from "./frame.tsx";
+import { type PackageRequest, packagePage } from "./frame.tsx";
 import { moduleSections } from "./module-sections.tsx";
 import { Advice, RecentVersions, Usage } from "./overview-parts.tsx";
 import { sourceLinks } from "./source-links.ts";
@@ -28,22 +28,26 @@ function moduleBlock(label: string, source: string, version: string, folder: Mod
 }
 
 /** `path` is a submodule's or an example's folder, or empty for the module itself. */
-export async function modulePage(visit: PackageVisit, path: string): Promise<Page> {
-  const { subject, shown } = visit;
-  const docs = await docsOf(visit);
+export async function modulePage(request: PackageRequest, path: string): Promise<Page> {
+  const { subject, shown } = request;
+  const docs = await docsOf(request);
   const folders = docs?.state === "stored" ? docs.manifest.folders : [];
   const folder = folders.find((candidate) => candidate.path === path);
   const isUnknown = folders.length > 0 && !folder;
-  const readme = await documentOf(visit, docs, folder?.readme);
+  const readme = await documentOf(request, docs, folder?.readme);
   const urlOf = (to: string): string => packageUrl(subject.name, shown?.version ?? "", to);
   const sections = folder
-    ? moduleSections(folder, { folders: path ? [] : folders, links: await sourceLinks(visit, folder, folders), urlOf })
+    ? moduleSections(folder, {
+        folders: path ? [] : folders,
+        links: await sourceLinks(request, folder, folders),
+        urlOf,
+      })
     : [];
   const code = (source: string, version: string): string =>
     moduleBlock(path.split("/").at(-1) || subject.address.name, path ? `${source}//${path}` : source, version, folder);
   const refreshSeconds = docs?.state === "waiting" ? REFRESH_WHILE_WAITING : undefined;
   return packagePage(
-    visit,
+    request,
     { tab: "Overview", within: path, title: path || undefined, status: isUnknown ? 404 : 200, refreshSeconds },
     <div class="overview">
       <div class="advice">
@@ -52,18 +56,18 @@ export async function modulePage(visit: PackageVisit, path: string): Promise<Pag
             <a href={urlOf("")}>{subject.address.name}</a> / <strong>{path}</strong>
           </p>
         )}
-        <Advice visit={visit} />
+        <Advice request={request} />
         <LeftOut docs={docs} />
       </div>
       <aside aria-label="About this version">
-        {(path === "" || folder) && <Usage visit={visit} code={code} />}
+        {(path === "" || folder) && <Usage request={request} code={code} />}
         <Facts
           facts={{
             Listed: shown?.discovered && <Time at={shown.discovered} />,
             "Requires tofu": folder?.requiredVersion && <code>{folder.requiredVersion}</code>,
           }}
         />
-        {folder && <RecentVersions visit={visit} />}
+        {folder && <RecentVersions request={request} />}
       </aside>
       <div class="body">
         {sections.length > 0 && (
@@ -93,9 +97,9 @@ export async function modulePage(visit: PackageVisit, path: string): Promise<Pag
           </Empty>
         )}
         {folders.length === 0 && (
-          <VersionTable visit={visit} versions={subject.versions.slice(0, VERSIONS_WITHOUT_DOCS)} brief />
+          <VersionTable request={request} versions={subject.versions.slice(0, VERSIONS_WITHOUT_DOCS)} brief />
         )}
-        {docs && docs.state !== "stored" && <MissingDocs visit={visit} docs={docs} within={path} />}
+        {docs && docs.state !== "stored" && <MissingDocs request={request} docs={docs} within={path} />}
       </div>
     </div>,
   );

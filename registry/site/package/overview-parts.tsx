@@ -5,12 +5,12 @@ import { TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
 import { Notice } from "../../web/layout.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { Snippet, Time } from "../../web/parts.tsx";
-import type { PackageVisit } from "./frame.tsx";
+import type { PackageRequest } from "./frame.tsx";
 
 const RECENT_VERSIONS = 5;
 
 /** What a reader should know before using this version: how far it is trusted, and what clients will warn about. */
-export function Advice({ visit: { subject, shown } }: { visit: PackageVisit }): JSX.Element {
+export function Advice({ request: { subject, shown } }: { request: PackageRequest }): JSX.Element {
   const { name, address, latest, warnings } = subject;
   const problem = whyUnaddressable(address);
   if (problem) {
@@ -54,13 +54,13 @@ export function constraintFor(version: string): string {
 
 /** `code` is given this package's source address and a version constraint. */
 export function Usage({
-  visit,
+  request,
   code,
 }: {
-  visit: PackageVisit;
+  request: PackageRequest;
   code(source: string, version: string): string;
 }): JSX.Element | null {
-  const { subject, shown, registryUrl } = visit;
+  const { subject, shown, registryUrl } = request;
   if (shown?.state !== "listed" || whyUnaddressable(subject.address)) return null;
   const constraint = shown === subject.latest ? constraintFor(shown.version) : shown.version;
   const { host } = new URL(registryUrl);
@@ -81,7 +81,7 @@ export function Usage({
             <a href="/#use">a few lines of configuration</a>.{" "}
           </>
         )}
-        {(visit.isPrivate || visit.isClosed) && (
+        {(request.isPrivate || request.isClosed) && (
           <>
             It is private, so tofu needs a token for <code>{needsDefault ? "registry.opentofu.org" : host}</code>.
           </>
@@ -91,7 +91,7 @@ export function Usage({
   );
 }
 
-export function RecentVersions({ visit: { subject } }: { visit: PackageVisit }): JSX.Element | null {
+export function RecentVersions({ request: { subject } }: { request: PackageRequest }): JSX.Element | null {
   if (subject.versions.length === 0) return null;
   return (
     <section>

@@ -5,7 +5,7 @@ import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
 import { Facts, formatNumber, Time } from "../../web/parts.tsx";
 import { docsOf, documentOf, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
-import { type PackageVisit, packagePage } from "./frame.tsx";
+import { type PackageRequest, packagePage } from "./frame.tsx";
 import { Advice, RecentVersions, Usage } from "./overview-parts.tsx";
 import { Platforms, VersionTable } from "./versions-page.tsx";
 
@@ -29,12 +29,12 @@ function Contents({ pages, name, version }: { pages: DocPage[]; name: string; ve
   );
 }
 
-export async function providerPage(visit: PackageVisit): Promise<Page> {
-  const { subject, shown } = visit;
-  const docs = await docsOf(visit);
+export async function providerPage(request: PackageRequest): Promise<Page> {
+  const { subject, shown } = request;
+  const docs = await docsOf(request);
   const manifest = docs?.state === "stored" ? docs.manifest : undefined;
   const readme = await documentOf(
-    visit,
+    request,
     docs,
     manifest?.readme ?? manifest?.pages.find(({ category }) => category === "overview"),
   );
@@ -50,14 +50,14 @@ export async function providerPage(visit: PackageVisit): Promise<Page> {
       "}",
     ].join("\n");
   return packagePage(
-    visit,
+    request,
     { tab: "Overview", refreshSeconds: docs?.state === "waiting" ? REFRESH_WHILE_WAITING : undefined },
     <div class="overview">
       <div class="advice">
-        <Advice visit={visit} />
+        <Advice request={request} />
       </div>
       <aside aria-label="About this version">
-        <Usage visit={visit} code={code} />
+        <Usage request={request} code={code} />
         {shown && (
           <Facts
             facts={{
@@ -67,16 +67,16 @@ export async function providerPage(visit: PackageVisit): Promise<Page> {
             }}
           />
         )}
-        {readme && <RecentVersions visit={visit} />}
+        {readme && <RecentVersions request={request} />}
       </aside>
       <div class="body">
         {manifest && shown && <Contents pages={manifest.pages} name={subject.name} version={shown.version} />}
         {readme ? (
           <Prose document={readme} />
         ) : (
-          <VersionTable visit={visit} versions={subject.versions.slice(0, VERSIONS_WITHOUT_README)} brief />
+          <VersionTable request={request} versions={subject.versions.slice(0, VERSIONS_WITHOUT_README)} brief />
         )}
-        {docs && !manifest && <MissingDocs visit={visit} docs={docs} within="docs" />}
+        {docs && !manifest && <MissingDocs request={request} docs={docs} within="docs" />}
       </div>
     </div>,
   );

@@ -2,7 +2,7 @@ import type { ModuleFolder } from "../../docs/model.ts";
 import { type Address, addressOf, formatAddress } from "../../domain/address.ts";
 import { isLocalSource, resolveWithin } from "../../domain/modules/module-paths.ts";
 import { packageUrl } from "../../web/links.ts";
-import type { PackageVisit } from "./frame.tsx";
+import type { PackageRequest } from "./frame.tsx";
 
 /** Each costs a few queries. */
 const MOST_LOOKED_UP = 30;
@@ -18,7 +18,7 @@ function addressIn(source: string, kind: Address["kind"], host: string): Address
 
 /** The page for each source that a folder names, if this reader would find one there. */
 export async function sourceLinks(
-  { subject, shown, registryUrl, canSee }: PackageVisit,
+  { subject, shown, registryUrl, canSee }: PackageRequest,
   folder: ModuleFolder,
   folders: ModuleFolder[],
 ): Promise<Map<string, string>> {

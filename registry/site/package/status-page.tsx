@@ -7,19 +7,19 @@ import { Notice } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
 import { Facts, formatNumber, Pager, Table, Time } from "../../web/parts.tsx";
 import { Problems, Since } from "../problems.tsx";
-import { type PackageVisit, packagePage } from "./frame.tsx";
+import { type PackageRequest, packagePage } from "./frame.tsx";
 import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
 
-export async function statusPage(visit: PackageVisit): Promise<Page> {
-  const { site, subject, query } = visit;
-  const { index, policy } = await site.catalog();
-  const status = await packageStatus({ ...site.ports, index, policy }, subject.address);
+export async function statusPage(request: PackageRequest): Promise<Page> {
+  const { partition, subject, query } = request;
+  const { index, policy } = await partition.catalog();
+  const status = await packageStatus({ ...partition.ports, index, policy }, subject.address);
   const unlisted = status.versions.filter(({ state }) => state !== "listed");
   const noted = status.versions.filter(({ state, notes }) => state === "listed" && notes.length > 0);
   const { items, ...position } = pageOf(query, [...unlisted, ...noted], VERSIONS_PER_PAGE);
   const when = (time: string | null) => (time ? <Time at={time} exact /> : "Never");
   return packagePage(
-    visit,
+    request,
     { tab: "Status" },
     <>
       <Problems problems={status.crawl_problems} />

@@ -6,7 +6,7 @@ import { Explanation, TrustBadge } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { counted, Empty, Facts, Pager, Table, Time } from "../../web/parts.tsx";
 import type { DescribedVersion } from "../describe-package.ts";
-import { type PackageVisit, packagePage } from "./frame.tsx";
+import { type PackageRequest, packagePage } from "./frame.tsx";
 
 export const VERSIONS_PER_PAGE = 100;
 
@@ -19,11 +19,11 @@ export function Platforms({ platforms = [] }: { platforms?: string[] }): JSX.Ele
 }
 
 export function VersionTable({
-  visit: { subject },
+  request: { subject },
   versions,
   brief,
 }: {
-  visit: PackageVisit;
+  request: PackageRequest;
   versions: DescribedVersion[];
   brief?: boolean;
 }): JSX.Element | null {
@@ -75,23 +75,23 @@ export function VersionTable({
   );
 }
 
-export function versionsPage(visit: PackageVisit): Page {
-  const { name, versions } = visit.subject;
-  const { items, ...position } = pageOf(visit.query, versions, VERSIONS_PER_PAGE);
+export function versionsPage(request: PackageRequest): Page {
+  const { name, versions } = request.subject;
+  const { items, ...position } = pageOf(request.query, versions, VERSIONS_PER_PAGE);
   const hint = (
     <p>
       Is a tag missing? <a href={packageUrl(name, "status")}>The status tab</a> says why.
     </p>
   );
   return packagePage(
-    visit,
+    request,
     { tab: "Versions" },
     versions.length === 0 ? (
       <Empty title="No versions yet">{hint}</Empty>
     ) : (
       <>
-        <VersionTable visit={visit} versions={items} />
-        <Pager query={visit.query} {...position} />
+        <VersionTable request={request} versions={items} />
+        <Pager query={request.query} {...position} />
         <div class="muted small">{hint}</div>
       </>
     ),
