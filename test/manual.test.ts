@@ -6,6 +6,7 @@ import ignore from "ignore";
 import { expect, test } from "vitest";
 import { createProgram } from "../cli/program.ts";
 import { moduleVersionSchema, providerVersionSchema } from "../registry/domain/package-file.ts";
+import { settingsTable } from "../scripts/settings-page.ts";
 
 const ROOT = resolve(import.meta.dirname, "..");
 const read = (path: string) => readFileSync(resolve(ROOT, path), "utf8");
@@ -65,13 +66,19 @@ test("every page that a file of the repository names exists", () => {
 
 test("the reference names every command and flag", () => {
   const [reference, dropIns] = [read("docs/reference/commands.md"), read("docs/operating/migrating.md")];
+  const settings = read("docs/reference/settings.md");
   const missing = commandsUnder(createProgram()).flatMap(([name, command]) => [
     ...(reference.includes(`\`${name}`) ? [] : [name]),
     ...command.options
       .map(({ long = "" }) => long)
+      .filter((flag) => name !== "serve" || !settings.includes(flag))
       .filter((flag) => !reference.includes(flag) && !new RegExp(`[ \`]${flag.slice(1)}[ \`]`).test(dropIns)),
   ]);
   expect(missing).toEqual([]);
+});
+
+test("the page of settings is up to date", () => {
+  expect(read("docs/reference/settings.md"), "Run `npm run docs:settings`.").toContain(`-->\n${settingsTable()}<!--`);
 });
 
 test("the reference names every field of a version", () => {
