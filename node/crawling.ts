@@ -5,8 +5,7 @@ import type { CodeHost } from "../registry/ports/code-host.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { openSqlite } from "../registry/storage/node/sqlite.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
-import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
-import { SWEEP_LEDGER_MIGRATIONS } from "../registry/storage/sql/sweep-ledger-schema.ts";
+import { createSqlSweepLedger, SWEEP_LEDGER_MIGRATIONS } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import { sourcesOf } from "./sources.ts";
 import { commandActor } from "./workspace.ts";
 

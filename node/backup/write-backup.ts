@@ -11,6 +11,7 @@ import { streamFrom } from "../../registry/domain/streams.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
 import { isMissing } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
+import { sql } from "../../registry/storage/sql/driver.ts";
 import { type TarFile, tarFileOf, tarStream } from "../archives/tar.ts";
 import { type Folders, outputFile } from "../paths.ts";
 import { requireFolder } from "../workspace.ts";
@@ -50,7 +51,7 @@ function* sourcesOf(data: string, state: string, scratch: string): Generator<Sou
     const snapshot = join(scratch, "snapshot");
     const database = openSqlite(location, { durable: true });
     try {
-      database.query({ sql: "VACUUM INTO ?", params: [snapshot] });
+      database.query(sql`VACUUM INTO ${snapshot}`);
     } finally {
       database.close();
     }

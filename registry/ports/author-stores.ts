@@ -23,10 +23,7 @@ export interface SubmissionStore {
   /** A repository is pending at most once. Returns undefined if it already is. */
   add(submission: Omit<Submission, "id">): Promise<Submission | undefined>;
   /** Newest first. */
-  find(
-    filter: Partial<Pick<Submission, "id" | "repositoryId" | "submitterId" | "state">>,
-    limit: number,
-  ): Promise<Submission[]>;
+  find(filter: Partial<Pick<Submission, "id" | "submitterId" | "state">>, limit: number): Promise<Submission[]>;
   /** Returns false unless it was pending. */
   decide(id: number, state: "accepted" | "rejected", reason?: string): Promise<boolean>;
 }

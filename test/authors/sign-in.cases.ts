@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "drizzle-orm";
 import { expect, test } from "vitest";
 import { FAILURE_LIMITS, FailureLimit } from "../../registry/auth/failure-limit.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
@@ -169,7 +170,7 @@ test("failed sign-ins are limited by address, before GitHub is asked, and write 
     429, 429,
   ]);
   expect(registry.github.requests).toEqual([]);
-  expect(await registry.workspace.database.query({ sql: "SELECT * FROM rate_counters", params: [] })).toEqual([]);
+  expect(await registry.workspace.database.query(sql`SELECT * FROM rate_counters`)).toEqual([]);
   expect(await from("127.0.0.1", "198.51.100.7", callback)).toBe(303);
   registry.advance(MINUTE);
   expect(await from("2001:db8:0:1::9")).toBe(401);

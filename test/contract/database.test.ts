@@ -23,7 +23,7 @@ const atOnce = async <T>(work: (n: number) => Promise<T>) => (await Promise.all(
 
 describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
   const it = useAdapters(platform);
-  const query = (sql: string, ...params: unknown[]) => it.driver.query({ sql, params });
+  const query = (text: string) => it.driver.query(sql.raw(text));
   beforeAll(async () => {
     await Promise.all(times(2, () => migrate(it.driver, STATE_MIGRATIONS)));
     await prepareIndex(it.driver);
@@ -41,7 +41,7 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
       "UPDATE pairs SET value = 2",
       "INSERT INTO pairs VALUES (1, 3)",
     ];
-    await expect(async () => it.driver.batch(statements.map((sql) => ({ sql, params: [] })))).rejects.toThrow("UNIQUE");
+    await expect(async () => it.driver.batch(statements.map(sql.raw))).rejects.toThrow("UNIQUE");
     expect(await query("SELECT * FROM pairs")).toEqual([]);
   });
 

@@ -1,5 +1,6 @@
 // @module-tag quick
 import Database from "better-sqlite3";
+import { sql } from "drizzle-orm";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { HOUR } from "../../registry/domain/time.ts";
 import { createD1Driver } from "../../registry/storage/cloudflare/d1-driver.ts";
@@ -8,7 +9,7 @@ import { OVERLOADED, TEMPORARY } from "../../testkit/worker/d1-failures.ts";
 
 type Commit = () => unknown;
 
-const statement = (sql: string) => ({ sql, params: [] });
+const statement = sql.raw;
 const INSERT = statement("INSERT INTO events VALUES (NULL)");
 
 beforeEach(() => {
@@ -91,7 +92,7 @@ test("an overloaded database is not asked again", async () => {
 
 test("a write whose answer could not be had again is refused", async () => {
   const { driver, count } = await scriptedD1();
-  await expect(driver.query(statement(`${INSERT.sql} RETURNING id`))).rejects.toThrow("batchWithAnswer");
+  await expect(driver.query(sql`${INSERT} RETURNING id`)).rejects.toThrow("batchWithAnswer");
   expect(count("events")).toBe(0);
 });
 

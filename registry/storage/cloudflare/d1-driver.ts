@@ -1,8 +1,16 @@
 import type { D1Database, D1PreparedStatement } from "@cloudflare/workers-types";
+import type { Query } from "drizzle-orm";
 import pRetry, { type Options } from "p-retry";
 import { messageOf } from "../../domain/errors.ts";
 import type { SqlValue } from "../sql/driver.ts";
-import { type Batch, type BulkInsert, insertText, type SqlDriver, type Statement } from "../sql/driver.ts";
+import {
+  type Batch,
+  type BulkInsert,
+  compileForSqlite,
+  insertText,
+  type SqlDriver,
+  type Statement,
+} from "../sql/driver.ts";
 import { migrate } from "../sql/migrations.ts";
 import { NO_RECEIPTS_TABLE, newReceipt, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE } from "./write-receipts.ts";
 
@@ -25,11 +33,13 @@ const RETRIES: Options = {
 /** A value in D1 may have 2 MB, and a character takes up to three bytes. */
 const CHARACTERS_PER_STATEMENT = 600_000;
 
-const isSelect = ({ sql }: Statement): boolean => /^\s*select\b/i.test(sql);
+const SELECT = /^\s*select\b/i;
+const isSelect = (statement: Statement | BulkInsert): statement is Statement =>
+  !("rows" in statement) && SELECT.test(compileForSqlite(statement).sql);
 
 /** Sends many rows as one JSON parameter, since an invocation has only 1,000 queries of 100 parameters. */
-function statementsOf(statement: Statement | BulkInsert): Statement[] {
-  if (!("rows" in statement)) return [statement];
+function queriesOf(statement: Statement | BulkInsert): Query[] {
+  if (!("rows" in statement)) return [compileForSqlite(statement)];
   const chunks: SqlValue[][][] = [];
   let room = 0;
   for (const row of statement.rows) {
@@ -57,26 +67,28 @@ function statementsOf(statement: Statement | BulkInsert): Statement[] {
  * `onQueries` is told of every statement, for those who must stay within D1's limit.
  */
 export function createD1Driver(database: D1Database, onQueries?: (count: number) => void): SqlDriver {
-  function prepared({ sql, params }: Statement): D1PreparedStatement {
+  function prepared({ sql, params }: Query): D1PreparedStatement {
     onQueries?.(1);
     return database.prepare(sql).bind(...params.map((value) => value ?? null));
   }
 
-  const retriedQuery = (statement: Statement): Promise<unknown[][]> => pRetry(() => prepared(statement).raw(), RETRIES);
+  const retriedQuery = (statement: Statement): Promise<unknown[][]> =>
+    pRetry(() => prepared(compileForSqlite(statement)).raw(), RETRIES);
 
   /** A migration is safe to repeat without a receipt: its name is a key. */
   function createReceiptsTable(): Promise<void> {
     const batch: SqlDriver["batch"] = async (statements) =>
-      void (await pRetry(() => database.batch(statements.flatMap(statementsOf).map(prepared)), RETRIES));
+      void (await pRetry(() => database.batch(statements.flatMap(queriesOf).map(prepared)), RETRIES));
     return migrate({ query: retriedQuery, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
   }
 
   async function writeOnce(statements: Batch): Promise<unknown> {
     const receipt = newReceipt();
-    const batch = statements.flatMap(statementsOf);
-    const select = batch.findIndex(isSelect);
-    const position = select < 0 ? batch.length : select;
-    batch[position] = receipt.insert(batch[position]);
+    const select = statements.find(isSelect);
+    const split = select ? statements.indexOf(select) : statements.length;
+    const before = statements.slice(0, split).flatMap(queriesOf);
+    const position = before.length;
+    const batch = [...before, ...[receipt.insert(select), ...statements.slice(split + 1)].flatMap(queriesOf)];
     let mayBeCommitted = false;
 
     async function attempt(): Promise<unknown> {
@@ -85,7 +97,7 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
       } catch (error) {
         // An earlier attempt may commit late, and then fails this one with any of the write's own constraints.
         mayBeCommitted ||= isTemporary(error);
-        const [found] = mayBeCommitted ? await prepared(receipt.lookUp).raw() : [];
+        const [found] = mayBeCommitted ? await prepared(compileForSqlite(receipt.lookUp)).raw() : [];
         if (found) return found[0];
         throw error;
       }
@@ -102,8 +114,9 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
 
   return {
     async query(statement) {
-      if (isSelect(statement)) return retriedQuery(statement);
-      if (/\breturning\b/i.test(statement.sql))
+      const { sql } = compileForSqlite(statement);
+      if (SELECT.test(sql)) return retriedQuery(statement);
+      if (/\breturning\b/i.test(sql))
         throw new Error("The rows of RETURNING cannot be had again if D1's answer is lost. Use batchWithAnswer.");
       await writeOnce([statement]);
       return [];

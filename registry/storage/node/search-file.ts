@@ -1,4 +1,5 @@
 import type { SearchIndex } from "../../ports/search-index.ts";
+import { sql } from "../sql/driver.ts";
 import { createSqlSearch, prepareSearch } from "../sql/sql-search.ts";
 import { type DerivedFile, deleteIndexFile, openDerivedFile } from "./derived-file.ts";
 
@@ -32,7 +33,7 @@ export class SearchFile {
 
   async #open(): Promise<SearchIndex> {
     this.#file = await openDerivedFile(this.#path, prepareSearch);
-    this.#file.driver.query({ sql: `PRAGMA cache_size = -${CACHE_KIB}`, params: [] });
+    this.#file.driver.query(sql.raw(`PRAGMA cache_size = -${CACHE_KIB}`));
     return createSqlSearch(this.#file.driver);
   }
 }

@@ -1,7 +1,7 @@
 import Database from "better-sqlite3";
+import type { Query } from "drizzle-orm";
 import { LRUCache } from "lru-cache";
-import type { Batch, SqlDriver, Statement } from "../sql/driver.ts";
-import { insertText } from "../sql/driver.ts";
+import { type Batch, compileForSqlite, insertText, type SqlDriver, type Statement } from "../sql/driver.ts";
 
 export interface SqliteDriver extends SqlDriver {
   close(): void;
@@ -35,7 +35,7 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
   }
   const prepared = new LRUCache<string, Database.Statement>({ max: 300 });
 
-  function query({ sql, params }: Statement): unknown[][] {
+  function run({ sql, params }: Query): unknown[][] {
     let statement = prepared.get(sql);
     if (!statement) {
       statement = database.prepare(sql);
@@ -47,12 +47,14 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
     return [];
   }
 
+  const query = (statement: Statement): unknown[][] => run(compileForSqlite(statement));
+
   const transaction = database.transaction((statements: Batch): unknown => {
     let answer: unknown = null;
     for (const statement of statements) {
       if ("rows" in statement) {
         const sql = insertText(statement);
-        for (const params of statement.rows) query({ sql, params });
+        for (const params of statement.rows) run({ sql, params });
       } else answer = query(statement)[0]?.[0] ?? answer;
     }
     return answer;

@@ -1,9 +1,8 @@
-import { drizzle, type SqliteRemoteDatabase } from "drizzle-orm/sqlite-proxy";
+import { sql as drizzleSql, type Query, type SQL } from "drizzle-orm";
+import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 
-export interface Statement {
-  sql: string;
-  params: unknown[];
-}
+/** It belongs to no dialect until a driver compiles it. */
+export type Statement = SQL;
 
 export type SqlValue = string | number | null | undefined;
 
@@ -28,15 +27,16 @@ export interface SqlDriver {
   batchWithAnswer(statements: Batch): Promise<unknown> | unknown;
 }
 
-/** Binds each value as a parameter, and inlines each nested statement. */
+/** Binds each value as a parameter, and inlines each nested statement. Drizzle would leave `undefined` out. */
 export function sql(texts: TemplateStringsArray, ...values: (SqlValue | Statement)[]): Statement {
-  const statement: Statement = { sql: texts[0] ?? "", params: [] };
-  for (const [position, value] of values.entries()) {
-    const part = typeof value === "object" && value ? value : { sql: "?", params: [value ?? null] };
-    statement.sql += part.sql + texts[position + 1];
-    statement.params.push(...part.params);
-  }
-  return statement;
+  return drizzleSql(texts, ...values.map((value) => value ?? null));
+}
+sql.raw = drizzleSql.raw;
+
+const SQLITE = new SQLiteSyncDialect();
+
+export function compileForSqlite(statement: Statement): Query {
+  return SQLITE.sqlToQuery(statement);
 }
 
 /** The right side of `IN`, in one parameter. The values are an object's keys, since PostgreSQL's `json_each` takes no array. */
@@ -54,9 +54,26 @@ export async function selectRows<Row extends unknown[]>(driver: SqlDriver, selec
   return (await driver.query(select)) as Row[];
 }
 
+/** Selects the column of each field, as `checked_at` for `checkedAt`. A NULL leaves its field out. */
+export async function selectRecords<T>(
+  driver: SqlDriver,
+  fields: readonly (keyof T & string)[],
+  from: Statement,
+): Promise<T[]> {
+  const columns = fields.map((field) => field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
+  const rows = await driver.query(sql`SELECT ${sql.raw(columns.join(", "))} ${from}`);
+  return rows.map(
+    (row) => Object.fromEntries(fields.flatMap((field, at) => (row[at] === null ? [] : [[field, row[at]]]))) as T,
+  );
+}
+
 /** The first value of the first row. Undefined for no row, and for NULL. */
 export async function selectValue<T>(driver: SqlDriver, select: Statement): Promise<T | undefined> {
   return ((await driver.query(select))[0]?.[0] ?? undefined) as T | undefined;
+}
+
+export async function execute(driver: SqlDriver, write: Statement): Promise<void> {
+  await driver.query(write);
 }
 
 /** Runs a write, and returns whether it changed any row. */
@@ -68,14 +85,4 @@ export async function changesRows(driver: SqlDriver, write: Statement): Promise<
 export async function insertedId(driver: SqlDriver, insert: Statement): Promise<number | undefined> {
   const id = await driver.batchWithAnswer([insert, sql`SELECT last_insert_rowid() WHERE changes() > 0`]);
   return id === null ? undefined : Number(id);
-}
-
-/** D1 takes at most 100 parameters in a statement. */
-export const MAX_PARAMETERS = 100;
-
-export function ormOver(driver: SqlDriver): SqliteRemoteDatabase {
-  return drizzle(async (sql, params, method) => {
-    const rows = await driver.query({ sql, params });
-    return { rows: (method === "get" ? rows[0] : rows) as unknown[] };
-  });
 }

@@ -10,7 +10,7 @@ export interface Migration {
 type MigratedDriver = Pick<SqlDriver, "query" | "batch">;
 
 async function appliedMigrations(driver: MigratedDriver, table: string): Promise<string[]> {
-  const rows = await driver.query({ sql: `SELECT name FROM ${table}`, params: [] });
+  const rows = await driver.query(sql.raw(`SELECT name FROM ${table}`));
   return rows.map(([name]) => String(name));
 }
 
@@ -20,7 +20,7 @@ export async function migrate(
   migrations: readonly Migration[],
   table = "migrations",
 ): Promise<void> {
-  await driver.query({ sql: `CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY)`, params: [] });
+  await driver.query(sql.raw(`CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY)`));
   const applied = await appliedMigrations(driver, table);
   const unknown = applied.find((name) => !migrations.some((migration) => migration.name === name));
   if (unknown) {
@@ -31,10 +31,7 @@ export async function migrate(
   }
   for (const { name, statements } of migrations.filter(({ name }) => !applied.includes(name))) {
     try {
-      await driver.batch([
-        { sql: `INSERT INTO ${table} (name) VALUES (?)`, params: [name] },
-        ...statements.map((text) => ({ sql: text, params: [] })),
-      ]);
+      await driver.batch([sql`INSERT INTO ${sql.raw(table)} (name) VALUES (${name})`, ...statements.map(sql.raw)]);
     } catch (error) {
       if (!(await appliedMigrations(driver, table)).includes(name)) throw error;
     }
@@ -48,6 +45,6 @@ export async function prepareDerivedTables(
 ): Promise<void> {
   // A query that merely fails, as one to D1 may, must not be taken for a missing table.
   const exists = await selectValue(driver, sql`SELECT 1 FROM sqlite_master WHERE name = ${metaTable}`);
-  if (exists && (await selectValue(driver, { sql: `SELECT format FROM ${metaTable}`, params: [] })) === format) return;
-  await driver.batch(statements.map((text) => ({ sql: text, params: [] })));
+  if (exists && (await selectValue(driver, sql.raw(`SELECT format FROM ${metaTable}`))) === format) return;
+  await driver.batch(statements.map(sql.raw));
 }

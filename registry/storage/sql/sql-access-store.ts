@@ -1,77 +1,84 @@
-import { and, eq, lt, sql } from "drizzle-orm";
-import type { TrustRule } from "../../domain/access/trust-rules.ts";
+import type { Name } from "../../domain/address.ts";
 import type { AccessStore, StoredCredential } from "../../ports/access-store.ts";
-import { credentials, privateNamespaces, secrets, trustRules } from "./access-schema.ts";
-import { changesRows, insertedId, ormOver, type SqlDriver } from "./driver.ts";
-
-function credentialOf({ kind: _, expiresAt, usedAt, ...row }: typeof credentials.$inferSelect): StoredCredential {
-  return { ...row, expiresAt: expiresAt ?? undefined, usedAt: usedAt ?? undefined };
-}
-
-function ruleOf({ id, rule, subjectId }: typeof trustRules.$inferSelect): TrustRule {
-  return { id, ...rule, subject_id: subjectId ?? undefined };
-}
+import type { SqlDriver, Statement } from "./driver.ts";
+import { changesRows, execute, insertedId, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
+import type { Migration } from "./migrations.ts";
+export const ACCESS_MIGRATIONS: Migration[] = [
+  {
+    name: "access-1",
+    statements: [
+      `CREATE TABLE credentials (hash TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+        content TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER, used_at INTEGER)`,
+      "CREATE TABLE trust_rules (id INTEGER PRIMARY KEY AUTOINCREMENT, rule TEXT NOT NULL, subject_id TEXT)",
+      "CREATE TABLE private_namespaces (namespace TEXT PRIMARY KEY)",
+      "CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ],
+  },
+];
 
 export function createSqlAccessStore(driver: SqlDriver): AccessStore {
-  const orm = ormOver(driver);
-  const byHash = orm
-    .select()
-    .from(credentials)
-    .where(eq(credentials.hash, sql.placeholder("hash")))
-    .prepare();
-  const allRules = orm.select().from(trustRules).orderBy(trustRules.id).prepare();
-  const allNamespaces = orm.select().from(privateNamespaces).orderBy(privateNamespaces.namespace).prepare();
+  async function credentials(which: Statement): Promise<StoredCredential[]> {
+    const fields = ["hash", "name", "content", "createdAt", "expiresAt", "usedAt"] as const;
+    const rows = await selectRecords<StoredCredential>(driver, fields, sql`FROM credentials ${which}`);
+    return rows.map((row) => ({ ...row, content: JSON.parse(String(row.content)) }));
+  }
   const credential = async (hash: string): Promise<StoredCredential | undefined> =>
-    (await byHash.all({ hash })).map(credentialOf)[0];
-  const secretNamed = async (name: string): Promise<string | undefined> =>
-    (await orm.select().from(secrets).where(eq(secrets.name, name)))[0]?.value;
+    (await credentials(sql`WHERE hash = ${hash}`))[0];
+  const secretNamed = (name: string): Promise<string | undefined> =>
+    selectValue(driver, sql`SELECT value FROM secrets WHERE name = ${name}`);
 
   return {
-    async addCredential(added) {
-      const row = { ...added, kind: added.content.kind };
-      return changesRows(driver, orm.insert(credentials).values(row).onConflictDoNothing().toSQL());
-    },
+    addCredential: ({ hash, name, content, createdAt, expiresAt, usedAt }) =>
+      changesRows(
+        driver,
+        sql`INSERT INTO credentials (hash, name, kind, content, created_at, expires_at, used_at)
+          VALUES (${hash}, ${name}, ${content.kind}, ${JSON.stringify(content)}, ${createdAt}, ${expiresAt}, ${usedAt})
+          ON CONFLICT DO NOTHING`,
+      ),
     credential,
-    credentials: async () => (await orm.select().from(credentials).orderBy(credentials.createdAt)).map(credentialOf),
-    async markUsed(hash, usedAt) {
-      await orm.update(credentials).set({ usedAt }).where(eq(credentials.hash, hash));
-    },
+    credentials: () => credentials(sql`ORDER BY created_at`),
+    markUsed: (hash, usedAt) => execute(driver, sql`UPDATE credentials SET used_at = ${usedAt} WHERE hash = ${hash}`),
     async takeCredential(hash) {
       const found = await credential(hash);
-      const removal = orm.delete(credentials).where(eq(credentials.hash, hash)).toSQL();
-      return found && (await changesRows(driver, removal)) ? found : undefined;
+      return found && (await changesRows(driver, sql`DELETE FROM credentials WHERE hash = ${hash}`))
+        ? found
+        : undefined;
     },
-    async pruneCredentials(kind, before) {
-      await orm.delete(credentials).where(and(eq(credentials.kind, kind), lt(credentials.expiresAt, before)));
-    },
+    pruneCredentials: (kind, before) =>
+      execute(driver, sql`DELETE FROM credentials WHERE kind = ${kind} AND expires_at < ${before}`),
 
-    async addRule({ subject_id: subjectId, ...rule }) {
-      const id = await insertedId(driver, orm.insert(trustRules).values({ rule, subjectId }).toSQL());
-      return ruleOf({ id: id as number, rule, subjectId: subjectId ?? null });
+    async addRule({ subject_id, ...rule }) {
+      const insert = sql`INSERT INTO trust_rules (rule, subject_id) VALUES (${JSON.stringify(rule)}, ${subject_id})`;
+      return { id: (await insertedId(driver, insert)) as number, ...rule, subject_id };
     },
-    rules: async () => (await allRules.all()).map(ruleOf),
+    async rules() {
+      const rows = await selectRows<[number, string, string | null]>(
+        driver,
+        sql`SELECT id, rule, subject_id FROM trust_rules ORDER BY id`,
+      );
+      return rows.map(([id, rule, subjectId]) => ({ id, ...JSON.parse(rule), subject_id: subjectId ?? undefined }));
+    },
     async pinRule(id, subjectId) {
-      const pinned = { subjectId: sql`coalesce(${trustRules.subjectId}, ${subjectId})` };
-      const subjectNow = await driver.batchWithAnswer([
-        orm.update(trustRules).set(pinned).where(eq(trustRules.id, id)).toSQL(),
-        orm.select({ subjectId: trustRules.subjectId }).from(trustRules).where(eq(trustRules.id, id)).toSQL(),
+      const pinned = await driver.batchWithAnswer([
+        sql`UPDATE trust_rules SET subject_id = coalesce(subject_id, ${subjectId}) WHERE id = ${id}`,
+        sql`SELECT subject_id FROM trust_rules WHERE id = ${id}`,
       ]);
-      return subjectNow === null ? undefined : String(subjectNow);
+      return pinned === null ? undefined : String(pinned);
     },
-    async removeRule(id) {
-      await orm.delete(trustRules).where(eq(trustRules.id, id));
-    },
+    removeRule: (id) => execute(driver, sql`DELETE FROM trust_rules WHERE id = ${id}`),
 
-    privateNamespaces: async () => (await allNamespaces.all()).map(({ namespace }) => namespace),
+    privateNamespaces: async () =>
+      (await selectRows<[Name]>(driver, sql`SELECT namespace FROM private_namespaces ORDER BY namespace`)).flat(),
     async setPrivate(namespace, isPrivate) {
-      if (isPrivate) await orm.insert(privateNamespaces).values({ namespace }).onConflictDoNothing();
-      else await orm.delete(privateNamespaces).where(eq(privateNamespaces.namespace, namespace));
+      if (isPrivate)
+        await execute(driver, sql`INSERT INTO private_namespaces VALUES (${namespace}) ON CONFLICT DO NOTHING`);
+      else await execute(driver, sql`DELETE FROM private_namespaces WHERE namespace = ${namespace}`);
     },
 
     async secret(name, value) {
       const stored = await secretNamed(name);
       if (stored !== undefined) return stored;
-      await orm.insert(secrets).values({ name, value }).onConflictDoNothing();
+      await execute(driver, sql`INSERT INTO secrets VALUES (${name}, ${value}) ON CONFLICT DO NOTHING`);
       return (await secretNamed(name)) as string;
     },
   };

@@ -1,58 +1,76 @@
-import { and, desc, eq, lte, sql } from "drizzle-orm";
-import type { SqliteRemoteDatabase } from "drizzle-orm/sqlite-proxy";
 import type { AuthorStores, RateCounters, Submission, SubmissionStore } from "../../ports/author-stores.ts";
-import { rateCounters, submissions } from "./author-schema.ts";
-import { changesRows, insertedId, ormOver, type SqlDriver } from "./driver.ts";
+import { changesRows, execute, insertedId, type SqlDriver, type Statement, selectRecords, sql } from "./driver.ts";
+import type { Migration } from "./migrations.ts";
+export const AUTHOR_MIGRATIONS: Migration[] = [
+  {
+    name: "authors-1",
+    statements: [
+      "CREATE TABLE sessions (id TEXT PRIMARY KEY, sealed TEXT NOT NULL, expires_at INTEGER NOT NULL)",
+      "CREATE INDEX sessions_expiry ON sessions (expires_at)",
+      `CREATE TABLE rate_counters (window_end INTEGER NOT NULL, name TEXT NOT NULL, uses INTEGER NOT NULL,
+        PRIMARY KEY (window_end, name))`,
+      `CREATE TABLE submissions (id INTEGER PRIMARY KEY AUTOINCREMENT, repository TEXT NOT NULL,
+        repository_id INTEGER NOT NULL, address TEXT NOT NULL, submitter TEXT NOT NULL, submitter_id TEXT NOT NULL,
+        state TEXT NOT NULL, reason TEXT, submitted_at INTEGER NOT NULL)`,
+      "CREATE UNIQUE INDEX submissions_pending ON submissions (repository_id) WHERE state = 'pending'",
+      "CREATE INDEX submissions_submitter ON submissions (submitter_id)",
+    ],
+  },
+  // Authors sign in as everyone else does, with a row in `credentials`.
+  { name: "authors-2", statements: ["DROP TABLE sessions"] },
+];
 
-function counters(driver: SqlDriver, orm: SqliteRemoteDatabase): RateCounters {
-  return {
-    async count(name, windowEnd, now) {
-      const increment = orm
-        .insert(rateCounters)
-        .values({ name, windowEnd, uses: 1 })
-        .onConflictDoUpdate({ target: [rateCounters.windowEnd, rateCounters.name], set: { uses: sql`uses + 1` } });
-      const total = orm
-        .select({ uses: rateCounters.uses })
-        .from(rateCounters)
-        .where(and(eq(rateCounters.windowEnd, windowEnd), eq(rateCounters.name, name)));
-      const uses = Number(await driver.batchWithAnswer([increment.toSQL(), total.toSQL()]));
-      if (uses === 1) await orm.delete(rateCounters).where(lte(rateCounters.windowEnd, now));
-      return uses;
-    },
-  };
-}
-
-const submissionOf = (row: typeof submissions.$inferSelect): Submission => ({
-  ...row,
-  reason: row.reason ?? undefined,
-});
-
-function submissionStore(driver: SqlDriver, orm: SqliteRemoteDatabase): SubmissionStore {
-  return {
-    async add(submission) {
-      const id = await insertedId(driver, orm.insert(submissions).values(submission).onConflictDoNothing().toSQL());
-      return id === undefined ? undefined : { ...submission, id };
-    },
-    async find(filter, limit) {
-      const conditions = Object.entries(filter).map(([field, value]) =>
-        value === undefined ? undefined : eq(submissions[field as keyof typeof filter], value),
-      );
-      const rows = await orm
-        .select()
-        .from(submissions)
-        .where(and(...conditions))
-        .orderBy(desc(submissions.id))
-        .limit(limit);
-      return rows.map(submissionOf);
-    },
-    async decide(id, state, reason) {
-      const isPending = and(eq(submissions.id, id), eq(submissions.state, "pending"));
-      return changesRows(driver, orm.update(submissions).set({ state, reason }).where(isPending).toSQL());
-    },
-  };
-}
+const FIELDS = [
+  "id",
+  "repository",
+  "repositoryId",
+  "address",
+  "submitter",
+  "submitterId",
+  "state",
+  "reason",
+  "submittedAt",
+] as const;
 
 export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
-  const orm = ormOver(driver);
-  return { rates: counters(driver, orm), submissions: submissionStore(driver, orm) };
+  const rates: RateCounters = {
+    async count(name, windowEnd, now) {
+      const uses = await driver.batchWithAnswer([
+        sql`INSERT INTO rate_counters VALUES (${windowEnd}, ${name}, 1)
+          ON CONFLICT (window_end, name) DO UPDATE SET uses = rate_counters.uses + 1`,
+        sql`SELECT uses FROM rate_counters WHERE window_end = ${windowEnd} AND name = ${name}`,
+      ]);
+      if (uses === 1) await execute(driver, sql`DELETE FROM rate_counters WHERE window_end <= ${now}`);
+      return Number(uses);
+    },
+  };
+
+  const submissions: SubmissionStore = {
+    async add(added) {
+      const { repository, repositoryId, address, submitter, submitterId, state, reason, submittedAt } = added;
+      const id = await insertedId(
+        driver,
+        sql`INSERT INTO submissions (repository, repository_id, address, submitter, submitter_id, state, reason, submitted_at)
+          VALUES (${repository}, ${repositoryId}, ${address}, ${submitter}, ${submitterId}, ${state}, ${reason}, ${submittedAt})
+          ON CONFLICT DO NOTHING`,
+      );
+      return id === undefined ? undefined : { ...added, id };
+    },
+    find({ id, submitterId, state }, limit) {
+      const is = (column: string, value?: string | number): Statement =>
+        value === undefined ? sql`true` : sql`${sql.raw(column)} = ${value}`;
+      const where = sql`${is("id", id)} AND ${is("submitter_id", submitterId)} AND ${is("state", state)}`;
+      return selectRecords<Submission>(
+        driver,
+        FIELDS,
+        sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`,
+      );
+    },
+    decide: (id, state, reason) =>
+      changesRows(
+        driver,
+        sql`UPDATE submissions SET state = ${state}, reason = ${reason} WHERE id = ${id} AND state = 'pending'`,
+      ),
+  };
+  return { rates, submissions };
 }

@@ -1,189 +1,160 @@
-import { and, asc, desc, eq, inArray, isNotNull, lte, ne, type SQL, sql } from "drizzle-orm";
-import { chunksOf } from "../../domain/lists.ts";
-import type { CrawlProblem, CrawlRecord, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
-import { crawlProblems, crawlRecords, crawlRequests, sweeps } from "./crawl-schema.ts";
-import { MAX_PARAMETERS, ormOver, type SqlDriver } from "./driver.ts";
+import type { CrawlProblem, CrawlRequest, CrawlSchedule, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
+import { execute, type SqlDriver, type Statement, selectRecords, selectRows, setOf, sql } from "./driver.ts";
+import type { Migration } from "./migrations.ts";
+// `crawl_records.record` is the whole record as JSON, and the other columns repeat the parts that queries need.
+// `crawl_requests.tag` holds tags separated by spaces. `crawl_problems.address` is empty for the crawl as a whole.
+export const CRAWL_MIGRATIONS: Migration[] = [
+  {
+    name: "crawl-1",
+    statements: [
+      `CREATE TABLE crawl_records (address TEXT PRIMARY KEY, checked_at INTEGER, visited_at INTEGER, audited_at INTEGER,
+        active_at INTEGER, repository_id INTEGER, problem TEXT, record TEXT NOT NULL)`,
+      "CREATE INDEX crawl_records_repository ON crawl_records (repository_id)",
+      `CREATE TABLE crawl_requests (address TEXT PRIMARY KEY, due_at INTEGER NOT NULL, serial INTEGER NOT NULL,
+        tag TEXT, await_until INTEGER)`,
+      "CREATE TABLE sweeps (id INTEGER PRIMARY KEY AUTOINCREMENT, summary TEXT NOT NULL)",
+    ],
+  },
+  {
+    name: "crawl-2",
+    statements: [
+      `CREATE TABLE crawl_problems (address TEXT NOT NULL, task TEXT NOT NULL, is_private INTEGER NOT NULL, version TEXT,
+        cause TEXT NOT NULL, problem TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (address, task, is_private))`,
+    ],
+  },
+];
 
 const SWEEPS_KEPT = 500;
 const AWAITED_TAGS_LENGTH = 2000;
-const REPEATED = ["checkedAt", "visitedAt", "auditedAt", "activeAt", "repositoryId", "problem"] as const;
+const SCHEDULE = ["address", "checkedAt", "visitedAt", "auditedAt", "activeAt"] as const;
+const COLUMNS = ["checked_at", "visited_at", "audited_at", "active_at", "repository_id", "problem", "record"];
+const LAST_GOOD_SWEEP = sql`(SELECT id FROM sweeps WHERE json(summary) ->> 'problem' IS NULL ORDER BY id DESC LIMIT 1)`;
 
-type WithoutNulls<T> = { [K in keyof T]: null extends T[K] ? Exclude<T[K], null> | undefined : T[K] };
-
-function withoutNulls<T extends object>(row: T): WithoutNulls<T> {
-  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as WithoutNulls<T>;
+function isProblem(
+  task: string,
+  { address = "", isPrivate }: Pick<CrawlProblem, "address" | "isPrivate"> = {},
+): Statement {
+  return sql`address = ${address} AND task = ${task} AND is_private = ${isPrivate ? 1 : 0}`;
 }
-
-function problemOf({ address, isPrivate, ...row }: typeof crawlProblems.$inferSelect): CrawlProblem {
-  return { ...withoutNulls(row), ...(address && { address }), ...(isPrivate && { isPrivate }) };
-}
-
-function isProblem({
-  task,
-  address = "",
-  isPrivate = false,
-}: Pick<CrawlProblem, "task" | "address" | "isPrivate">): SQL | undefined {
-  return and(eq(crawlProblems.address, address), eq(crawlProblems.task, task), eq(crawlProblems.isPrivate, isPrivate));
-}
-
-const LAST_GOOD_SWEEP = sql`(SELECT id FROM sweeps WHERE json_extract(summary, '$.problem') IS NULL ORDER BY id DESC LIMIT 1)`;
 
 export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
-  const orm = ormOver(driver);
-  const columns = ([...REPEATED, "record"] as const).map((column) => crawlRecords[column].name);
+  async function sweeps(which: Statement): Promise<SweepSummary[]> {
+    return (await selectRows<[string]>(driver, sql`SELECT summary FROM sweeps ${which}`)).map(([summary]) =>
+      JSON.parse(summary),
+    );
+  }
+
+  async function problems(which: Statement): Promise<CrawlProblem[]> {
+    const fields = ["address", "task", "isPrivate", "version", "cause", "problem", "since"] as const;
+    const rows = await selectRecords<CrawlProblem>(driver, fields, sql`FROM crawl_problems WHERE ${which}`);
+    return rows.map(({ address, isPrivate, ...row }) => ({
+      ...row,
+      ...(address && { address }),
+      ...(isPrivate && { isPrivate: true }),
+    }));
+  }
 
   return {
     async get(addresses) {
-      const records = new Map<string, CrawlRecord>();
-      for (const chunk of chunksOf(addresses, MAX_PARAMETERS)) {
-        const rows = await orm
-          .select({ address: crawlRecords.address, checkedAt: crawlRecords.checkedAt, record: crawlRecords.record })
-          .from(crawlRecords)
-          .where(inArray(crawlRecords.address, chunk));
-        for (const { address, checkedAt, record } of rows) {
-          records.set(address, { ...(JSON.parse(record) as CrawlRecord), checkedAt: checkedAt ?? undefined });
-        }
-      }
-      return records;
+      const select = sql`SELECT address, checked_at, record FROM crawl_records WHERE address IN ${setOf(addresses)}`;
+      const rows = await selectRows<[string, number | null, string]>(driver, select);
+      return new Map(
+        rows.map(([address, checkedAt, record]) => [
+          address,
+          { ...JSON.parse(record), checkedAt: checkedAt ?? undefined },
+        ]),
+      );
     },
     async put(records) {
-      if (records.length === 0) return;
-      await driver.batch([
-        {
-          into: `crawl_records (address, ${columns})`,
-          rows: records.map((record) => [
-            record.address,
-            ...REPEATED.map((name) => record[name]),
-            JSON.stringify(record),
-          ]),
-          onConflict: `(address) DO UPDATE SET ${columns.map((name) => `${name} = excluded.${name}`)}`,
-        },
+      const rows = records.map((record) => [
+        ...SCHEDULE.map((field) => record[field]),
+        record.repositoryId,
+        record.problem,
+        JSON.stringify(record),
       ]);
+      const onConflict = `(address) DO UPDATE SET ${COLUMNS.map((name) => `${name} = excluded.${name}`)}`;
+      if (rows.length > 0) await driver.batch([{ into: `crawl_records (address, ${COLUMNS})`, rows, onConflict }]);
     },
     async markChecked(addresses, checkedAt) {
-      for (const chunk of chunksOf(addresses, MAX_PARAMETERS - 1)) {
-        await orm.update(crawlRecords).set({ checkedAt }).where(inArray(crawlRecords.address, chunk));
-      }
+      if (addresses.length === 0) return;
+      await execute(
+        driver,
+        sql`UPDATE crawl_records SET checked_at = ${checkedAt} WHERE address IN ${setOf(addresses)}`,
+      );
     },
     async forget(addresses) {
-      for (const chunk of chunksOf(addresses, MAX_PARAMETERS)) {
-        await orm.delete(crawlRecords).where(inArray(crawlRecords.address, chunk));
-        await orm.delete(crawlProblems).where(inArray(crawlProblems.address, chunk));
-      }
-    },
-    async schedule() {
-      const { address, checkedAt, visitedAt, auditedAt, activeAt } = crawlRecords;
-      const rows = await orm.select({ address, checkedAt, visitedAt, auditedAt, activeAt }).from(crawlRecords);
-      return rows.map(withoutNulls);
-    },
-    async addressesOfRepository(repositoryId) {
-      const rows = await orm
-        .select({ address: crawlRecords.address })
-        .from(crawlRecords)
-        .where(eq(crawlRecords.repositoryId, repositoryId));
-      return rows.map(({ address }) => address);
-    },
-
-    async request(request) {
-      await orm
-        .insert(crawlRequests)
-        .values({ ...request, serial: 1 })
-        .onConflictDoUpdate({
-          target: crawlRequests.address,
-          set: {
-            dueAt: sql`min(due_at, excluded.due_at)`,
-            serial: sql`serial + 1`,
-            tag: sql`CASE WHEN excluded.tag IS NULL OR instr(' ' || tag || ' ', ' ' || excluded.tag || ' ') THEN tag
-              WHEN tag IS NULL OR length(tag) > ${AWAITED_TAGS_LENGTH} THEN excluded.tag
-              ELSE tag || ' ' || excluded.tag END`,
-            awaitUntil: sql`coalesce(excluded.await_until, await_until)`,
-          },
-        });
-    },
-    async dueRequests(now, limit) {
-      const due = orm.select().from(crawlRequests).where(lte(crawlRequests.dueAt, now));
-      const rows = await due.orderBy(asc(crawlRequests.dueAt)).limit(limit);
-      return rows.map(({ tag, ...row }) => ({ ...withoutNulls(row), tags: tag?.split(" ") }));
-    },
-    async settle({ address, serial }, dueAt) {
-      const same = and(eq(crawlRequests.address, address), eq(crawlRequests.serial, serial));
-      await (dueAt === undefined
-        ? orm.delete(crawlRequests).where(same)
-        : orm.update(crawlRequests).set({ dueAt }).where(same));
-    },
-
-    async recordSweep(summary) {
+      if (addresses.length === 0) return;
       await driver.batch([
-        orm
-          .insert(sweeps)
-          .values({ summary: JSON.stringify(summary) })
-          .toSQL(),
-        orm
-          .delete(sweeps)
-          .where(sql`id <= (SELECT max(id) FROM sweeps) - ${SWEEPS_KEPT} AND id IS NOT ${LAST_GOOD_SWEEP}`)
-          .toSQL(),
+        sql`DELETE FROM crawl_records WHERE address IN ${setOf(addresses)}`,
+        sql`DELETE FROM crawl_problems WHERE address IN ${setOf(addresses)}`,
       ]);
     },
-    async recentSweeps(limit) {
-      const rows = await orm.select().from(sweeps).orderBy(desc(sweeps.id)).limit(limit);
-      return rows.map(({ summary }) => JSON.parse(summary) as SweepSummary);
+    schedule: () => selectRecords<CrawlSchedule>(driver, SCHEDULE, sql`FROM crawl_records`),
+    addressesOfRepository: async (id) =>
+      (await selectRows<[string]>(driver, sql`SELECT address FROM crawl_records WHERE repository_id = ${id}`)).flat(),
+
+    request: ({ address, dueAt, tag, awaitUntil }) =>
+      execute(
+        driver,
+        sql`INSERT INTO crawl_requests AS old (address, due_at, serial, tag, await_until)
+          VALUES (${address}, ${dueAt}, 1, ${tag}, ${awaitUntil})
+          ON CONFLICT (address) DO UPDATE SET serial = old.serial + 1,
+            due_at = CASE WHEN old.due_at < excluded.due_at THEN old.due_at ELSE excluded.due_at END,
+            await_until = coalesce(excluded.await_until, old.await_until),
+            tag = CASE WHEN excluded.tag IS NULL
+                OR replace(' ' || old.tag || ' ', ' ' || excluded.tag || ' ', '') != ' ' || old.tag || ' ' THEN old.tag
+              WHEN old.tag IS NULL OR length(old.tag) > ${AWAITED_TAGS_LENGTH} THEN excluded.tag
+              ELSE old.tag || ' ' || excluded.tag END`,
+      ),
+    async dueRequests(now, limit) {
+      const due = sql`FROM crawl_requests WHERE due_at <= ${now} ORDER BY due_at LIMIT ${limit}`;
+      const rows = await selectRecords<CrawlRequest & { tag?: string }>(
+        driver,
+        ["address", "dueAt", "serial", "tag", "awaitUntil"],
+        due,
+      );
+      return rows.map(({ tag, ...row }) => ({ ...row, tags: tag?.split(" ") }));
     },
-    async lastSweep() {
-      const [row] = await orm.select().from(sweeps).where(eq(sweeps.id, LAST_GOOD_SWEEP));
-      return row && (JSON.parse(row.summary) as SweepSummary);
+    settle({ address, serial }, dueAt) {
+      const change =
+        dueAt === undefined ? sql`DELETE FROM crawl_requests` : sql`UPDATE crawl_requests SET due_at = ${dueAt}`;
+      return execute(driver, sql`${change} WHERE address = ${address} AND serial = ${serial}`);
     },
 
+    recordSweep: async (summary) =>
+      driver.batch([
+        sql`INSERT INTO sweeps (summary) VALUES (${JSON.stringify(summary)})`,
+        sql`DELETE FROM sweeps WHERE id <= (SELECT max(id) FROM sweeps) - ${SWEEPS_KEPT} AND id IS DISTINCT FROM ${LAST_GOOD_SWEEP}`,
+      ]),
+    recentSweeps: (limit) => sweeps(sql`ORDER BY id DESC LIMIT ${limit}`),
+    lastSweep: async () => (await sweeps(sql`WHERE id = ${LAST_GOOD_SWEEP}`))[0],
+
     async reportProblem(reported) {
-      const { address = "", isPrivate = false, version = null, cause, problem } = reported;
-      const [earlier] = await orm.select().from(crawlProblems).where(isProblem(reported));
-      await orm
-        .insert(crawlProblems)
-        .values({ ...reported, address, isPrivate })
-        .onConflictDoUpdate({
-          target: [crawlProblems.address, crawlProblems.task, crawlProblems.isPrivate],
-          set: { version, cause, problem },
-        });
+      const { address = "", task, isPrivate, version, cause, problem, since } = reported;
+      const [earlier] = await problems(isProblem(task, reported));
+      await execute(
+        driver,
+        sql`INSERT INTO crawl_problems VALUES (${address}, ${task}, ${isPrivate ? 1 : 0}, ${version}, ${cause}, ${problem}, ${since})
+          ON CONFLICT (address, task, is_private)
+          DO UPDATE SET version = excluded.version, cause = excluded.cause, problem = excluded.problem`,
+      );
       return earlier?.problem !== problem;
     },
-    async clearProblem(task, of) {
-      await orm.delete(crawlProblems).where(isProblem({ ...of, task }));
-    },
-    async problems(address = "") {
-      const rows = orm
-        .select()
-        .from(crawlProblems)
-        .where(inArray(crawlProblems.address, ["", address]));
-      return (await rows.orderBy(asc(crawlProblems.since))).map(problemOf);
-    },
-    async failingDocs(limit) {
-      const rows = orm.select().from(crawlProblems).where(ne(crawlProblems.address, ""));
-      return (await rows.orderBy(asc(crawlProblems.since)).limit(limit)).map(problemOf);
-    },
+    clearProblem: (task, of) => execute(driver, sql`DELETE FROM crawl_problems WHERE ${isProblem(task, of)}`),
+    problems: (address = "") => problems(sql`address IN ('', ${address}) ORDER BY since`),
+    failingDocs: (limit) => problems(sql`address != '' ORDER BY since LIMIT ${limit}`),
     async failing(limit) {
-      const rows = await orm
-        .select({
-          address: crawlRecords.address,
-          problem: sql<string>`${crawlRecords.problem}`,
-          since: sql<number | null>`json_extract(record, '$.failingSince')`,
-        })
-        .from(crawlRecords)
-        .where(isNotNull(crawlRecords.problem))
-        .orderBy(asc(crawlRecords.address))
-        .limit(limit);
-      return rows.map(withoutNulls);
+      const select = sql`SELECT record FROM crawl_records WHERE problem IS NOT NULL ORDER BY address LIMIT ${limit}`;
+      const records = (await selectRows<[string]>(driver, select)).map(([record]) => JSON.parse(record));
+      return records.map(({ address, problem, failingSince: since }) => ({ address, problem, since }));
     },
     async health() {
-      const row = await orm
-        .select({
-          failing: sql<number>`count(${crawlRecords.problem})`,
-          oldestCheckAt: sql<number | null>`min(${crawlRecords.checkedAt})`,
-          failingDocs: sql<number>`(SELECT count(*) FROM ${crawlProblems} WHERE address != '')`,
-          queued: sql<number>`(SELECT count(*) FROM ${crawlRequests})`,
-        })
-        .from(crawlRecords)
-        .get();
-      const { failing = 0, failingDocs = 0, queued = 0, oldestCheckAt } = row ?? {};
-      return { failing, failingDocs, queued, oldestCheckAt: oldestCheckAt ?? undefined };
+      const select = sql`SELECT count(problem), (SELECT count(*) FROM crawl_problems WHERE address != ''),
+        (SELECT count(*) FROM crawl_requests), min(checked_at) FROM crawl_records`;
+      const [[failing, failingDocs, queued, oldest] = [0, 0, 0, null]] = await selectRows<
+        [number, number, number, number | null]
+      >(driver, select);
+      return { failing, failingDocs, queued, oldestCheckAt: oldest ?? undefined };
     },
   };
 }

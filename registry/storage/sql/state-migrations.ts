@@ -1,10 +1,10 @@
-import { ACCESS_MIGRATIONS } from "./access-schema.ts";
-import { AUTHOR_MIGRATIONS } from "./author-schema.ts";
-import { CRAWL_MIGRATIONS } from "./crawl-schema.ts";
 import type { Migration } from "./migrations.ts";
+import { ACCESS_MIGRATIONS } from "./sql-access-store.ts";
 import { AUDIT_LOG_MIGRATIONS } from "./sql-audit-log.ts";
+import { AUTHOR_MIGRATIONS } from "./sql-author-stores.ts";
+import { CRAWL_MIGRATIONS } from "./sql-crawl-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
-import { SWEEP_LEDGER_MIGRATIONS } from "./sweep-ledger-schema.ts";
+import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
 
 /** Each group of tables keeps its migrations beside its schema. */
 export const STATE_MIGRATIONS: readonly Migration[] = [
