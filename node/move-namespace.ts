@@ -62,7 +62,7 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
   return files.length;
 }
 
-/** Takes a namespace's packages, keys and kept files to the other side. Returns the number of files in the tree. */
+/** Takes a namespace's packages, keys and kept files to the other tree. Returns the number of files in the tree. */
 export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
   const ports = accessPortsOf(workspace);
   const isPrivate = (await ports.store.privateNamespaces()).includes(namespace);

@@ -10,7 +10,7 @@ import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } fro
 
 // Private packages have a workspace of their own, inside the public one's state folder.
 
-function foldersOf({ state }: Workspace): { data: string; state: string } {
+function privateFoldersOf({ state }: Workspace): { data: string; state: string } {
   return { data: join(state.folder, "private", "tree"), state: join(state.folder, "private") };
 }
 
@@ -19,13 +19,13 @@ export function accessPortsOf({ ports, database }: Workspace): AccessPorts {
 }
 
 export function hasPrivateWorkspace(workspace: Workspace): boolean {
-  return existsSync(foldersOf(workspace).data);
+  return existsSync(privateFoldersOf(workspace).data);
 }
 
 /** Makes it if there is none. Its ports are its own alone, without the public keys that `privatePorts` adds. */
 export function openPrivateWorkspace(workspace: Workspace): Promise<Workspace> {
   const { clock, log } = workspace.ports;
-  return openWorkspace({ ...foldersOf(workspace), create: true, clock, log });
+  return openWorkspace({ ...privateFoldersOf(workspace), create: true, clock, log });
 }
 
 export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import { join, resolve } from "node:path";
 import { RegistryError } from "../registry/domain/errors.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
@@ -15,6 +14,7 @@ import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts"
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { output } from "./output.ts";
+import { foldersOf, isFolder } from "./paths.ts";
 
 /** A data folder with its state, and the Node adapters over them. */
 export interface Workspace {
@@ -47,7 +47,7 @@ export interface WorkspaceOptions extends LocalOptions, Partial<Pick<Ports, "clo
 }
 
 export function requireFolder(folder: string): void {
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+  if (isFolder(folder)) return;
   throw new RegistryError(
     "not-found",
     `The data folder ${folder} does not exist. Create it, or name another with --data.`,
@@ -69,10 +69,10 @@ async function openDatabase(file: string): Promise<SqliteDriver> {
 }
 
 export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
-  const dataFolder = resolve(options.data);
+  const { data: dataFolder, state: stateFolder } = foldersOf(options);
   if (options.create) mkdirSync(dataFolder, { recursive: true });
   requireFolder(dataFolder);
-  const state = openStateFolder(resolve(options.state ?? join(dataFolder, ".registry")));
+  const state = openStateFolder(stateFolder);
   const database = await openDatabase(state.database);
   const files = createFileTree(dataFolder, options.roots);
   const afterWrite = (): void => writeFileSync(state.changeMarker, randomUUID());

@@ -43,11 +43,11 @@ async function download(
     for (const walk of configurations) await builder.addProviders(await walk(builder));
     await builder.fetchProviders();
     if (engine === undefined || !engineSource) return builder.manifest;
-    const gathered = await downloadEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
+    const bundled = await downloadEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
       builder.addMissing(`OpenTofu ${engine}. ${messageOf(error)}`),
     );
-    if (gathered) output.info(`Gathered OpenTofu ${gathered.version}`, { package: `OpenTofu ${gathered.version}` });
-    return { ...builder.manifest, engine: gathered ?? undefined };
+    if (bundled) output.info(`Gathered OpenTofu ${bundled.version}`, { package: `OpenTofu ${bundled.version}` });
+    return { ...builder.manifest, engine: bundled ?? undefined };
   });
 }
 

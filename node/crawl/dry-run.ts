@@ -3,7 +3,7 @@ import { listAll, type TreeContent } from "../../registry/ports/tree.ts";
 
 const nothing = async (): Promise<void> => undefined;
 
-/** The same ports, with writes held in memory and then forgotten. */
+/** The same ports, with writes kept in memory and then forgotten. */
 export function dryRunPorts(ports: Ports): Ports {
   const written = new Map<string, TreeContent>();
   const say = (level: "info" | "warn") => (message: string, fields?: Record<string, unknown>) =>
@@ -30,7 +30,7 @@ export function dryRunPorts(ports: Ports): Ports {
       },
       read: async (path) => written.get(path) ?? ports.tree.read(path),
       async write(path, bytes) {
-        // Only new files are held: a sweep does not come back to one that it has changed.
+        // Only new files are remembered: a sweep does not come back to one that it has changed.
         if (written.has(path) || !(await ports.tree.read(path))) written.set(path, { bytes, stamp: "dry-run" });
         return true;
       },

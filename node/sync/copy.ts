@@ -73,10 +73,10 @@ async function copyBundle(copy: Copy, changes: readonly Change[]): Promise<void>
   const { baseline, result } = copy;
   try {
     const read = await readChanges(copy, changes);
-    const heldBack = await copy.kept.copyFor(read);
-    const files = read.filter(({ path }) => !heldBack.some((file) => file.path === path));
+    const postponed = await copy.kept.copyFor(read);
+    const files = read.filter(({ path }) => !postponed.some((file) => file.path === path));
     const rejected = await copy.target.write(files);
-    result.failures.push(...heldBack, ...rejected);
+    result.failures.push(...postponed, ...rejected);
     for (const { path, bytes } of files.filter(({ path }) => !rejected.some((file) => file.path === path))) {
       if (bytes) baseline.set(path, nodeHasher.sha256(bytes));
       else baseline.delete(path);

@@ -10,17 +10,10 @@ import {
   unpackBundle,
   writtenSchema,
 } from "../../registry/admin/file-bundle.ts";
-import {
-  copyEvents,
-  fillBundle,
-  keepVerified,
-  type Rejections,
-  replaceFiles,
-} from "../../registry/admin/receive-files.ts";
+import { fillBundle, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
 import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
-import { isoTime } from "../../registry/domain/time.ts";
 import type { FilePage } from "../../registry/ports/tree-files.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -44,15 +37,13 @@ export function isOutage(error: unknown): boolean {
 }
 
 export function localEndpoint(workspace: Workspace): Endpoint {
-  const { blobs, auditLog, clock } = workspace.ports;
+  const { blobs } = workspace.ports;
   const files = createFolderFiles(workspace.dataFolder);
   return {
     page: files.page,
     read: (paths) => fillBundle(files, paths.slice(0, BUNDLE_FILES)),
     async write(bundle) {
-      const rejected = await replaceFiles(files, bundle);
-      const replaced = bundle.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
-      await auditLog.append(copyEvents(replaced, commandActor(), isoTime(clock.now())));
+      const { replaced, rejected } = await receiveFiles(workspace.ports, files, bundle, commandActor());
       if (replaced[0]) workspace.afterWrite();
       return rejected;
     },

@@ -51,12 +51,12 @@ export class KeptCopy {
   async copyFor(files: readonly BundledFile[]): Promise<Rejections> {
     const named = files.map((file) => ({ path: file.path, hashes: keptHashesIn(file.bytes) }));
     await this.copy([...new Set(named.flatMap(({ hashes }) => hashes))]);
-    const heldBack: Rejections = [];
+    const postponed: Rejections = [];
     for (const { path, hashes } of named) {
       const failed = hashes[(await Promise.all(hashes.map((hash) => this.#outcomes.get(hash)))).indexOf(false)];
-      if (failed) heldBack.push({ path, reason: `It is held back until its kept file sha256:${failed} is copied.` });
+      if (failed) postponed.push({ path, reason: `It is held back until its kept file sha256:${failed} is copied.` });
     }
-    return heldBack;
+    return postponed;
   }
 
   async #copyOne(hash: string, size: number | null, sizeAtTarget: number | null): Promise<boolean> {

@@ -16,7 +16,7 @@ export interface Plan {
   unchanged: number;
   /** Changed, added or removed on the target alone, and so left as they are. */
   leftAlone: string[];
-  /** Changed on both sides. */
+  /** Changed at both endpoints. */
   conflicts: string[];
 }
 

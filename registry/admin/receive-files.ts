@@ -4,9 +4,10 @@ import { limitedTo } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { LIMITS, MIB } from "../domain/limits.ts";
 import { streamFrom } from "../domain/streams.ts";
+import { isoTime } from "../domain/time.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
-import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
 import { withStaged } from "../verify/staging.ts";
 import { BUNDLE_BYTES, type BundledFile, LARGEST_BUNDLE } from "./file-bundle.ts";
@@ -18,7 +19,7 @@ export const AT_ONCE = 6;
 export type Rejections = { path: string; reason: string }[];
 
 /** Replaces each file that is still as expected. One that cannot be replaced does not stop the others. */
-export async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): Promise<Rejections> {
+async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): Promise<Rejections> {
   const rejections: Rejections = [];
   await new PQueue({ concurrency: AT_ONCE }).addAll(
     files.map(({ path, bytes, replaces }) => async () => {
@@ -55,10 +56,22 @@ function subjectOf(path: string): string {
   return file?.kind === "key" ? file.owner : file?.kind === "namespace" ? file.namespace : path;
 }
 
-export function copyEvents(files: readonly BundledFile[], actor: string, time: string): AuditEvent[] {
-  return files.map(({ path, bytes }) => {
-    return { time, actor, action: bytes ? "file-synced" : "file-removed", subject: subjectOf(path), detail: path };
-  });
+/** Replaces what it can, and records that in the audit log. */
+export async function receiveFiles(
+  { auditLog, clock }: Pick<Ports, "auditLog" | "clock">,
+  target: TreeFiles,
+  files: readonly BundledFile[],
+  actor: string,
+): Promise<{ replaced: BundledFile[]; rejected: Rejections }> {
+  const rejected = await replaceFiles(target, files);
+  const replaced = files.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
+  const time = isoTime(clock.now());
+  await auditLog.append(
+    replaced.map(({ path, bytes }) => {
+      return { time, actor, action: bytes ? "file-synced" : "file-removed", subject: subjectOf(path), detail: path };
+    }),
+  );
+  return { replaced, rejected };
 }
 
 /** Stores a file only if it has the hash that it is said to have. */

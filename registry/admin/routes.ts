@@ -2,7 +2,6 @@ import type { Context } from "hono";
 import PQueue from "p-queue";
 import { z } from "zod";
 import { MIB } from "../domain/limits.ts";
-import { isoTime } from "../domain/time.ts";
 import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
@@ -22,7 +21,7 @@ import {
   unpackBundle,
   writtenSchema,
 } from "./file-bundle.ts";
-import { AT_ONCE, copyEvents, fillBundle, joinedBlobs, keepVerified, replaceFiles } from "./receive-files.ts";
+import { AT_ONCE, fillBundle, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
 
 const MOST_LISTED = 1000;
 const BYTES = "application/octet-stream";
@@ -82,9 +81,7 @@ const treeRoutes = [
     },
     async (context, { ports, files, refresh }, actor) => {
       const sent = unpackBundle(await readBody(context, LARGEST_BUNDLE));
-      const rejected = await replaceFiles(files, sent);
-      const replaced = sent.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
-      await ports.auditLog.append(copyEvents(replaced, actor, isoTime(ports.clock.now())));
+      const { replaced, rejected } = await receiveFiles(ports, files, sent, actor);
       if (replaced.length > 0) await refresh(replaced.map(({ path }) => path));
       return { rejected };
     },

@@ -26,7 +26,7 @@ export type RemoteFailure = "unreachable" | "missing" | "denied" | "status" | "m
 /** Its message holds no query, since a signed URL is a secret. */
 export class RemoteError extends RegistryError {
   readonly failure: RemoteFailure;
-  /** What the other side answered, if it did. */
+  /** What the server answered, if it did. */
   readonly httpStatus?: number;
 
   constructor(failure: RemoteFailure, message: string, options: { httpStatus?: number; cause?: unknown } = {}) {
