@@ -11,8 +11,8 @@ import { permits } from "./permissions.ts";
 import { belongsInPrivate, type Placement } from "./placement.ts";
 import type { PrivateNamespaces } from "./private-namespaces.ts";
 import { privateIndexView, publicIndexView } from "./views.ts";
-/** The part of the private partition that one caller may see. */
-export interface PrivateView {
+/** The part of a partition that one caller may see. */
+export interface View {
   partition: Partition;
   /** Namespaces and packages' addresses. Undefined for all of it. */
   within?: readonly string[];
@@ -81,7 +81,7 @@ export class Partitions implements PrivateSide {
     return { publicTree: this.public.ports.tree, privateTree: (await this.private())?.ports.tree };
   }
 
-  async viewFor(principal: Principal | undefined): Promise<PrivateView | undefined> {
+  async viewFor(principal: Principal | undefined): Promise<View | undefined> {
     const partition = principal?.grants.length ? await this.private() : undefined;
     if (!principal || !partition) return undefined;
     if (permits(principal, "read", EVERYTHING)) return { partition };

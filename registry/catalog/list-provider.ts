@@ -18,9 +18,12 @@ export interface ResolvedProvider {
 }
 
 export interface ProviderListing {
+  target: ProviderAddress;
+  provider: IndexedProvider;
   source: string;
   builds: IndexedProvider["builds"];
   versions: { entry: IndexedVersion; version: string; standing: ServedStanding }[];
+  unlisted: { entry: IndexedVersion; version: string; state: Unlisted }[];
   warnings: string[];
 }
 
@@ -53,7 +56,7 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
 
   const context = { keyring, hasSignedVersion: provider.hasSignedVersion, policy: catalog.policy };
   const versions: ProviderListing["versions"] = [];
-  const unlisted: { version: string; state: Unlisted }[] = [];
+  const unlisted: ProviderListing["unlisted"] = [];
   for (const entry of provider.versions) {
     const { version, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
     const protocols = provider.builds[entry.build]?.protocols ?? [];
@@ -62,13 +65,16 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
       bans,
       context,
     );
-    if (isUnlisted(state)) unlisted.push({ version, state });
+    if (isUnlisted(state)) unlisted.push({ entry, version, state });
     else versions.push({ entry, version, standing: state });
   }
   return {
+    target,
+    provider,
     source: repositoryUrl(target, provider.repository, (await catalog.index.settings()).aliases),
     builds: provider.builds,
     versions,
+    unlisted,
     warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(unlisted)],
   };
 }

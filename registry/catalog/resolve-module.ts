@@ -9,13 +9,19 @@ import { canonicalVersion, distinctVersions, withoutV } from "../domain/version.
 import type { Catalog } from "../ports/partition.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
 import { keptFileUrl, unknownPackage, unknownVersion } from "./catalog.ts";
-import { isUnlisted, stateOf, type Unlisted, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
+import { isUnlisted, stateOf, type VersionState, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
 
 export interface ModuleListing {
   source: string;
   /** With canonical spellings. */
   versions: { version: string; discovered?: string }[];
   warnings: string[];
+}
+
+interface OwnModuleListing extends ModuleListing {
+  module: IndexedModule;
+  /** Of every version, listed or not. */
+  states: { entry: ModuleVersion; version: string; state: VersionState }[];
 }
 
 interface FoundModule {
@@ -35,16 +41,16 @@ async function findModule({ index }: Catalog, address: ModuleAddress): Promise<F
   };
 }
 
-export async function listModule(catalog: Catalog, address: ModuleAddress): Promise<ModuleListing> {
+export async function listModule(catalog: Catalog, address: ModuleAddress): Promise<OwnModuleListing> {
   const { module, source, bans } = await findModule(catalog, address);
   const versions: ModuleListing["versions"] = [];
-  const unlisted: { version: string; state: Unlisted }[] = [];
-  for (const [version, { withdrawn, discovered }] of distinctVersions(module.versions)) {
-    const state = stateOf({ version, withdrawn }, bans);
-    if (isUnlisted(state)) unlisted.push({ version, state });
-    else versions.push({ version, discovered });
+  const states: OwnModuleListing["states"] = [];
+  for (const [version, entry] of distinctVersions(module.versions)) {
+    const state = stateOf({ version, withdrawn: entry.withdrawn }, bans);
+    states.push({ entry, version, state });
+    if (!isUnlisted(state)) versions.push({ version, discovered: entry.discovered });
   }
-  return { source, versions, warnings: [...module.warnings, ...withdrawalWarnings(unlisted)] };
+  return { module, source, versions, states, warnings: [...module.warnings, ...withdrawalWarnings(states)] };
 }
 
 function entryFor(versions: readonly ModuleVersion[], spelling: string, version: string): ModuleVersion | undefined {

@@ -23,19 +23,15 @@ export function placeInDocs(path: string): DocPlace | undefined {
 }
 
 export function insideDocsFolder(path: string): string | undefined {
-  return /^(?:website\/)?docs(?:\/(.*))?$/.exec(path)?.[1] ?? (/^(website\/)?docs$/.test(path) ? "" : undefined);
+  return /^(?:website\/)?docs(?:\/|$)(.*)$/.exec(path)?.[1];
 }
 
 /** Where a file of a provider's repository belongs in its docs, if it does. */
-export function placeOfFile(path: string): DocPlace | undefined {
+export function placeOfFile(path: string, hasPageTitle: boolean): DocPlace | undefined {
   const inner = MARKDOWN_SUFFIX.test(path) ? insideDocsFolder(path) : undefined;
-  return inner === undefined ? undefined : placeInDocs(inner);
-}
-
-/** Where a file that lies beside the index would belong. Only a `page_title` tells it from notes for contributors. */
-export function placeOfLooseFile(path: string): DocPlace | undefined {
-  const inner = MARKDOWN_SUFFIX.test(path) ? insideDocsFolder(path) : undefined;
-  return inner === undefined || inner.includes("/") ? undefined : placeInDocs(`guides/${inner}`);
+  if (inner === undefined) return undefined;
+  // Beside the index, only a `page_title` tells a guide from notes for contributors.
+  return placeInDocs(inner) ?? (hasPageTitle && !inner.includes("/") ? placeInDocs(`guides/${inner}`) : undefined);
 }
 
 export function isReadme(fileName: string): boolean {

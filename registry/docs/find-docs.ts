@@ -13,14 +13,12 @@ const READER_WAITS = MINUTE;
 
 export type FoundDocs =
   | { state: "stored"; manifest: DocsManifest }
-  | { state: "failed"; problem: string; retryAt?: number }
-  /** An uploaded provider has no source to read. */
-  | { state: "uploaded" }
-  /** `waiting` will be fetched in the background, and `absent` only by `crawl --docs`. */
-  | { state: "waiting" | "absent" };
+  | { state: "failed"; manifest?: undefined; problem: string; retryAt?: number }
+  /** An `uploaded` provider has no source. `waiting` is fetched in the background, and `absent` only by `crawl --docs`. */
+  | { state: "uploaded" | "waiting" | "absent"; manifest?: undefined };
 
 async function keptEntry(partition: Partition, address: Address, version: string): Promise<ModuleVersion | undefined> {
-  const module = address.kind === "module" ? await (await partition.catalog()).index.module(address) : undefined;
+  const module = address.kind === "module" ? await partition.catalog().index.module(address) : undefined;
   const entry = module && distinctVersions(module.versions).get(version);
   return entry?.kept && (await partition.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
 }
@@ -32,9 +30,7 @@ export async function findDocs(partition: Partition, address: Address, version: 
   let record = await docs.get(key);
   let manifest = await wholeManifest(ports.blobs, record?.manifest);
   const release =
-    manifest || address.kind === "module"
-      ? undefined
-      : await (await partition.catalog()).index.release(address, version);
+    manifest || address.kind === "module" ? undefined : await partition.catalog().index.release(address, version);
   if (release && isUploaded(release.record)) return { state: "uploaded" };
   const isDue = !manifest && (record?.retryAt ?? 0) <= now;
   const entry = isDue ? await keptEntry(partition, address, version) : undefined;

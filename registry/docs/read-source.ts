@@ -7,7 +7,7 @@ import { tarGzEntries } from "../domain/tar.ts";
 import { sleep } from "../domain/time.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { keepBlob } from "../verify/staging.ts";
-import { isReadme, moduleFolderOf, placeOfFile, placeOfLooseFile, splitFrontMatter, titleOf } from "./doc-files.ts";
+import { isReadme, moduleFolderOf, placeOfFile, splitFrontMatter, titleOf } from "./doc-files.ts";
 import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
 import { readModuleFacts } from "./module-facts.ts";
 import { PackedTexts } from "./stored-docs.ts";
@@ -66,7 +66,7 @@ async function providerContent(files: SourceFiles, bundle: PackedTexts, provider
   const pages: DocPage[] = [];
   for await (const { path, text } of files) {
     const { fields, body } = splitFrontMatter(text);
-    const place = placeOfFile(path) ?? (fields.has("page_title") ? placeOfLooseFile(path) : undefined);
+    const place = placeOfFile(path, fields.has("page_title"));
     if (isReadme(path)) readme = await bundle.add(path, body);
     else if (place) {
       const stored = await bundle.add(path, body);
@@ -111,17 +111,13 @@ async function moduleContent(files: SourceFiles, bundle: PackedTexts, notes: str
 /** Reads the docs out of a version's source archive and stores them. Returns the hash of their manifest. */
 export async function storeDocs(blobs: Blobs, address: Address, source: Source): Promise<string> {
   const [bundle, notes] = [new PackedTexts(), [] as string[]];
-  const content = await (address.kind === "provider"
-    ? providerContent(
-        filesIn(source, (path) => isReadme(path) || (placeOfFile(path) ?? placeOfLooseFile(path)) !== undefined, notes),
-        bundle,
-        address.name,
-      )
-    : moduleContent(
-        filesIn(source, (path) => moduleFolderOf(path) !== undefined, notes),
-        bundle,
-        notes,
-      ));
+  const isProvider = address.kind === "provider";
+  const isWanted = (path: string): boolean =>
+    isProvider ? isReadme(path) || placeOfFile(path, true) !== undefined : moduleFolderOf(path) !== undefined;
+  const files = filesIn(source, isWanted, notes);
+  const content = await (isProvider
+    ? providerContent(files, bundle, address.name)
+    : moduleContent(files, bundle, notes));
   const more = notes.length > NOTES_KEPT ? [`${notes.length - NOTES_KEPT} more files were left out.`] : [];
   const manifest: DocsManifest = {
     ref: source.ref,

@@ -65,7 +65,7 @@ export async function readForm(context: Context, limit = SMALL_BODY): Promise<Fo
 }
 
 /** A form's text field, or "". */
-export function fieldOf(form: FormData | undefined, name: string): string {
+export function fieldOf(form: FormData | URLSearchParams | undefined, name: string): string {
   const value = form?.get(name);
   return typeof value === "string" ? value : "";
 }

@@ -2,7 +2,7 @@ import type { Address } from "../domain/address.ts";
 import { HOUR, SECOND } from "../domain/time.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
-import type { Catalog, Partition } from "../ports/partition.ts";
+import type { Partition } from "../ports/partition.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { LARGE_NAMESPACE } from "./ranking.ts";
@@ -39,8 +39,8 @@ async function sliceAfter(
 }
 
 /** Descriptions and stars change with no change to the tree, so sweeps and the hour count too. */
-async function revisionOf(partition: Partition, index: TreeIndex, { policy }: Catalog): Promise<string> {
-  const { crawlStore, clock } = partition.ports;
+async function revisionOf(partition: Partition, index: TreeIndex): Promise<string> {
+  const [{ crawlStore, clock }, { policy }] = [partition.ports, partition.catalog()];
   const [sweep] = await crawlStore.recentSweeps(1);
   // A server that fetches docs refreshes each entry as they arrive.
   const docs = partition.docsBudget > 0 ? 0 : await partition.docs.lastAttempt();
@@ -52,9 +52,9 @@ async function revisionOf(partition: Partition, index: TreeIndex, { policy }: Ca
  * can take the next. `finished` ends a pass over the tree, and `idle` means that none is needed.
  */
 export async function followTree(partition: Partition): Promise<"idle" | "working" | "finished"> {
-  const [search, index, catalog] = [await partition.search(), await partition.index(), await partition.catalog()];
+  const [search, index] = [await partition.search(), await partition.index()];
   const progress = await search.progress();
-  const revision = progress.cursor === undefined ? await revisionOf(partition, index, catalog) : progress.revision;
+  const revision = progress.cursor === undefined ? await revisionOf(partition, index) : progress.revision;
   if (progress.cursor === undefined && revision === progress.revision) return "idle";
 
   const cursor = progress.cursor ?? ROOTS[0];
@@ -65,13 +65,13 @@ export async function followTree(partition: Partition): Promise<"idle" | "workin
   const remove = [...known.keys()].filter((path) => !present.has(path));
   const put: SearchEntry[] = [];
   let isSliceDone = known.size < 2 * SLICE;
-  for (const found of await stampPackages(partition, catalog, packages)) {
+  for (const found of await stampPackages(partition, packages)) {
     if (known.get(found.path) === found.stamp) continue;
     if (put.length === REWRITES) {
       isSliceDone = false;
       break;
     }
-    const entry = await entryOf(partition, catalog, found);
+    const entry = await entryOf(partition, found);
     if (entry) put.push(entry);
     else if (known.has(found.path)) remove.push(found.path);
   }
@@ -82,16 +82,13 @@ export async function followTree(partition: Partition): Promise<"idle" | "workin
 
 /** Brings one package's entry up to date at once. */
 export async function refreshEntry(partition: Partition, address: Address): Promise<void> {
-  const [search, index, catalog] = [await partition.search(), await partition.index(), await partition.catalog()];
+  const [search, index] = [await partition.search(), await partition.index()];
   const [path, folder] = [packagePath(address), packageFolder(address.kind, address.namespace)];
   const siblings = (await index.stampsAfter(folder, LARGE_NAMESPACE)).filter((file) => file.path.startsWith(folder));
   const file = (await index.stampsAfter(path.slice(0, -1), 1)).filter((candidate) => candidate.path === path);
-  const [found] = await stampPackages(
-    partition,
-    catalog,
-    file.map(({ stamp }) => ({ address, path, stamp, namespaceSize: siblings.length })),
-  );
-  const entry = found && (await entryOf(partition, catalog, found));
+  const packages = file.map(({ stamp }) => ({ address, path, stamp, namespaceSize: siblings.length }));
+  const [found] = await stampPackages(partition, packages);
+  const entry = found && (await entryOf(partition, found));
   await search.update(entry ? { put: [entry] } : { remove: [path] });
 }
 

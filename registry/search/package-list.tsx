@@ -5,13 +5,27 @@ import { packageUrl } from "../web/links.ts";
 import { counted, Stars, Time } from "../web/parts.tsx";
 import type { SearchHit } from "./search-packages.ts";
 
-export function PackageName({ address }: { address: string }): JSX.Element {
+export function PackageLink({ address, version = "" }: { address: string; version?: string }): JSX.Element {
   const split = address.indexOf("/") + 1;
   return (
-    <>
+    <a class="name" href={packageUrl(address, version)}>
       <span class="owner">{address.slice(0, split)}</span>
       <wbr />
       {address.slice(split)}
+    </a>
+  );
+}
+
+export function KindBadges({ kind, isPrivate }: { kind: SearchHit["kind"]; isPrivate?: boolean }): JSX.Element {
+  return (
+    <>
+      <span class={`badge ${kind}`}>{kind}</span>
+      {isPrivate && (
+        <span class="badge">
+          <Icon name="lock" />
+          private
+        </span>
+      )}
     </>
   );
 }
@@ -22,16 +36,8 @@ export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
       {hits.map((hit) => (
         <li>
           <div class="title">
-            <a class="name" href={packageUrl(hit.address)}>
-              <PackageName address={hit.address} />
-            </a>
-            <span class={`badge ${hit.kind}`}>{hit.kind}</span>
-            {hit.private && (
-              <span class="badge">
-                <Icon name="lock" />
-                private
-              </span>
-            )}
+            <PackageLink address={hit.address} />
+            <KindBadges kind={hit.kind} isPrivate={hit.private} />
             {hit.trust === "signed" && <TrustBadge verdict={{ state: "listed", trust: hit.trust }} />}
           </div>
           {hit.description && <p>{hit.description}</p>}

@@ -1,17 +1,22 @@
+import type { Context } from "hono";
 import { z } from "zod";
 import { quoted, RegistryError } from "../domain/errors.ts";
-import type { SearchFilters } from "../domain/package-summary.ts";
 import type { Operation } from "../http/route.ts";
 import { versionStatusSchema } from "../status/status-schema.ts";
 import { packageUrl } from "../web/links.ts";
-import { numberIn, type PageRequest } from "./page-request.ts";
-import { searchVisible } from "./search-visible.ts";
+import { clamped, type Query } from "../web/pager.tsx";
+import type { PageRequest } from "./page-request.ts";
+import { type SearchQuery, searchViews } from "./search-packages.ts";
 
 export const MAX_OFFSET = 100_000;
 
+const kind = z.enum(["provider", "module"], {
+  error: ({ input }) => `${quoted(String(input))} is not a kind. Write kind=provider or kind=module.`,
+});
+
 const result = z.object({
   address: z.string(),
-  kind: z.enum(["provider", "module"]),
+  kind,
   url: z.string().describe("The path of its page."),
   description: z.string().optional(),
   version: z.string().optional().describe("The latest version that installs."),
@@ -33,59 +38,45 @@ export const searchAnswerSchema = z.object({
 
 export type SearchAnswer = z.infer<typeof searchAnswerSchema>;
 
+// People edit these URLs by hand, so case and spaces are forgiven, and a number is brought within its bounds.
+const tidy = (text?: string): string | undefined => text?.trim().toLowerCase().slice(0, 101) || undefined;
+const wholeNumber = (least: number, most: number, usual: number): z.ZodType<number> =>
+  z.preprocess((text?: string) => clamped(text, least, most), z.int().min(least).max(most).default(usual));
+
+const querySchema = z.object({
+  q: z.string().optional().describe("Any text. Without it, everything is listed."),
+  kind: z.preprocess(tidy, kind.optional()),
+  namespace: z.preprocess(tidy, z.string().optional()),
+  system: z.preprocess(tidy, z.string().optional()),
+  signed: z
+    .preprocess((text?: string) => /^(true|1)$/.test(tidy(text) ?? ""), z.boolean().optional())
+    .describe("Only providers whose latest version is served with an author's key."),
+  limit: wholeNumber(1, 100, 20),
+  offset: wholeNumber(0, MAX_OFFSET, 0),
+});
+
 export const SEARCH_OPERATION: Operation = {
   id: "search",
   summary: "Search addresses, descriptions and resource names",
-  query: z.object({
-    q: z.string().optional().describe("Any text. Without it, everything is listed."),
-    kind: result.shape.kind.optional(),
-    namespace: z.string().optional(),
-    system: z.string().optional(),
-    signed: z.boolean().optional().describe("Only providers whose latest version is served with an author's key."),
-    limit: z.int().min(1).max(100).default(20),
-    offset: z.int().min(0).default(0),
-  }),
+  query: querySchema,
   answers: { 200: ["The best matches first.", searchAnswerSchema] },
 };
 
-export function filtersIn(query: URLSearchParams): SearchFilters {
-  const value = (name: string): string | undefined => query.get(name)?.trim().toLowerCase().slice(0, 101) || undefined;
-  const kind = value("kind");
-  if (kind !== undefined && kind !== "provider" && kind !== "module") {
-    throw new RegistryError("invalid-input", `${quoted(kind)} is not a kind. Write kind=provider or kind=module.`);
-  }
-  return {
-    kind,
-    namespace: value("namespace"),
-    system: value("system"),
-    signed: /^(true|1)$/.test(value("signed") ?? ""),
-  };
+export function searchQueryOf(query: Query): SearchQuery {
+  const { data, error } = querySchema.safeParse(query);
+  if (error) throw new RegistryError("invalid-input", error.issues.map(({ message }) => message).join(" "));
+  const { q: text = "", ...rest } = data;
+  return { text, ...rest };
 }
 
-export async function searchApi({ partition, view, query }: PageRequest): Promise<Response> {
-  const { hits, total, complete } = await searchVisible(partition, view, {
-    ...filtersIn(query),
-    text: query.get("q") ?? "",
-    limit: numberIn(query, "limit", { least: 1, most: 100, usual: 20 }),
-    offset: numberIn(query, "offset", { least: 0, most: MAX_OFFSET }),
-  });
+export async function searchApi({ views, query }: PageRequest, context: Context): Promise<Response> {
+  const { hits, total, complete } = await searchViews(views, searchQueryOf(query));
   const results = hits.map((hit) => ({
-    address: hit.address,
-    kind: hit.kind,
+    ...hit,
     url: packageUrl(hit.address),
-    description: hit.description,
-    version: hit.version,
-    versions: hit.versions,
-    trust: hit.trust,
-    stars: hit.stars,
-    private: hit.private,
     resources: hit.resources?.map(({ name, page }) => ({ name, url: packageUrl(hit.address, "latest/docs", page) })),
   }));
-  return new Response(JSON.stringify({ results, total, complete } satisfies SearchAnswer), {
-    headers: {
-      "content-type": "application/json",
-      "cache-control": "private, no-cache",
-      "x-content-type-options": "nosniff",
-    },
-  });
+  const headers = { "cache-control": "private, no-cache", "x-content-type-options": "nosniff" };
+  // Parsing drops the fields that the schema does not declare.
+  return context.json(searchAnswerSchema.parse({ results, total, complete }), 200, headers);
 }

@@ -5,7 +5,7 @@ import { bannedVersions } from "../domain/blacklist.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
 import { latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
-import type { Catalog, Partition } from "../ports/partition.ts";
+import type { Partition } from "../ports/partition.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { stampsUnder } from "../tree/read-index.ts";
@@ -31,33 +31,24 @@ async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]>
 }
 
 /** A digest of each owner's keys and key decisions. A private registry's may be in the public tree. */
-async function keyStamps(partition: Partition, catalog: Catalog, owners: Name[]): Promise<Map<Name, string>> {
+async function keyStamps(partition: Partition, owners: Name[]): Promise<Map<Name, string>> {
   const stamps = new Map<Name, string>();
-  for (const owner of new Set(
-    partition.ports.isPrivate ? owners : await ownersWithKeys(await partition.index(), owners),
-  )) {
-    stamps.set(owner, partition.ports.hasher.sha256(JSON.stringify(await catalog.index.ownerKeys(owner))));
+  const withKeys = partition.ports.isPrivate ? owners : await ownersWithKeys(await partition.index(), owners);
+  for (const owner of new Set(withKeys)) {
+    stamps.set(owner, partition.ports.hasher.sha256(JSON.stringify(await partition.catalog().index.ownerKeys(owner))));
   }
   return stamps;
 }
 
-export async function stampPackages(
-  partition: Partition,
-  catalog: Catalog,
-  packages: PackageInTree[],
-): Promise<StampedPackage[]> {
-  const { aliases, blacklist } = await catalog.index.settings();
+export async function stampPackages(partition: Partition, packages: PackageInTree[]): Promise<StampedPackage[]> {
+  const { index, policy } = partition.catalog();
+  const { aliases, blacklist } = await index.settings();
   const addresses = packages.map(({ address }) => formatAddress(address));
-  const providers = packages.filter(({ address }) => address.kind === "provider");
-  const keys = await keyStamps(
-    partition,
-    catalog,
-    providers.map(({ address }) => ownerOf(address.namespace, aliases)),
-  );
-  const [records, attempts] = [
-    await partition.ports.crawlStore.get(addresses),
-    await partition.docs.lastAttempts(addresses),
-  ];
+  const namespaces = packages.flatMap(({ address }) => (address.kind === "provider" ? address.namespace : []));
+  const owners = namespaces.map((namespace) => ownerOf(namespace, aliases));
+  const keys = await keyStamps(partition, owners);
+  const records = await partition.ports.crawlStore.get(addresses);
+  const attempts = await partition.docs.lastAttempts(addresses);
   const aliasTargets = new Set(Object.values(aliases.providers));
 
   return packages.map((found) => {
@@ -66,21 +57,14 @@ export async function stampPackages(
     const { description, stars } = records.get(text) ?? {};
     const owner = ownerOf(address.namespace, aliases);
     const trust = address.kind === "provider" && [
-      catalog.policy,
+      policy,
       owner,
       keys.get(owner),
       aliases.providers[text],
       aliasTargets.has(text),
     ];
-    const inputs = [
-      stamp,
-      namespaceSize,
-      description,
-      stars,
-      attempts.get(text),
-      bannedVersions(blacklist, address),
-      trust,
-    ];
+    const bans = bannedVersions(blacklist, address);
+    const inputs = [stamp, namespaceSize, description, stars, attempts.get(text), bans, trust];
     const digest = partition.ports.hasher.sha256(JSON.stringify(inputs)).slice(0, 16);
     return { ...found, stamp: digest, description, stars, hasDocsRecord: attempts.has(text) };
   });
@@ -108,18 +92,10 @@ async function docsFields(
   return { resources: lines.join("\n"), docsDueAt };
 }
 
-export async function entryOf(
-  partition: Partition,
-  catalog: Catalog,
-  found: StampedPackage,
-): Promise<SearchEntry | undefined> {
-  const summary = await summarize(catalog, found.address, found);
+export async function entryOf(partition: Partition, found: StampedPackage): Promise<SearchEntry | undefined> {
+  const summary = await summarize(partition.catalog(), found.address, found);
   if (!summary) return undefined;
   const withoutDocs = { resources: "", docsDueAt: summary.version === undefined ? undefined : 0 };
-  return {
-    path: found.path,
-    stamp: found.stamp,
-    summary,
-    ...(found.hasDocsRecord ? await docsFields(partition, summary) : withoutDocs),
-  };
+  const docs = found.hasDocsRecord ? await docsFields(partition, summary) : withoutDocs;
+  return { path: found.path, stamp: found.stamp, summary, ...docs };
 }

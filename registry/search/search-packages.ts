@@ -1,3 +1,4 @@
+import type { View } from "../auth/partitions.ts";
 import { type Address, addressOf, nameOf, providerAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
@@ -39,6 +40,9 @@ export interface SearchResult {
   complete: boolean;
 }
 
+export const hitIn = ({ ports }: Partition, hit: SearchHit): SearchHit =>
+  ports.isPrivate ? { ...hit, private: true } : hit;
+
 /** The summaries of these paths: from the search index, or worked out now for those that it lacks. */
 export async function summariesAt(partition: Partition, paths: readonly string[]): Promise<PackageSummary[]> {
   if (paths.length === 0) return [];
@@ -47,7 +51,7 @@ export async function summariesAt(partition: Partition, paths: readonly string[]
   for (const path of new Set(paths)) {
     const address = addressAt(path);
     const summary =
-      indexed.get(path) ?? (address && (await summarize(await partition.catalog(), address, { namespaceSize: 1 })));
+      indexed.get(path) ?? (address && (await summarize(partition.catalog(), address, { namespaceSize: 1 })));
     if (summary) summaries.push(summary);
   }
   return summaries;
@@ -64,7 +68,7 @@ function passes(summary: PackageSummary, filters: SearchFilters): boolean {
 
 export async function pathAnswering(partition: Partition, address: Address | undefined): Promise<string[]> {
   if (address?.kind !== "provider") return address ? [packagePath(address)] : [];
-  return [packagePath(aliasTarget(address, (await (await partition.catalog()).index.settings()).aliases))];
+  return [packagePath(aliasTarget(address, (await partition.catalog().index.settings()).aliases))];
 }
 
 /** What the tree's own index can find while the search index is being built: namespaces, and default providers. */
@@ -130,4 +134,17 @@ export async function searchPackages(
     hits.push(...(await search.find(rest, limit - hits.length, Math.max(0, offset - head.length))));
   const total = hasMore ? Math.max(head.length, await search.count(match)) : head.length;
   return { hits: await withResources(partition, hits, terms), total, complete };
+}
+
+/** Searches each view, and lists the hits in the order of the views. */
+export async function searchViews(views: readonly View[], query: SearchQuery): Promise<SearchResult> {
+  const all: SearchResult = { hits: [], total: 0, complete: true };
+  for (const { partition, within } of views) {
+    const rest = { limit: query.limit - all.hits.length, offset: Math.max(0, query.offset - all.total) };
+    const { hits, total, complete } = await searchPackages(partition, { ...query, ...rest, within });
+    all.hits.push(...hits.map((hit) => hitIn(partition, hit)));
+    all.total += total;
+    all.complete &&= complete;
+  }
+  return all;
 }

@@ -1,23 +1,21 @@
 import type { Page } from "../http/route.ts";
-import { Notice, renderPage, SearchField } from "../web/layout.tsx";
-import { counted, Empty, Pager } from "../web/parts.tsx";
+import { Button, Field } from "../web/forms.tsx";
+import { renderPage, SearchField } from "../web/layout.tsx";
+import { clamped, Pager } from "../web/pager.tsx";
+import { counted, Empty, Notice } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
-import { numberIn, type PageRequest } from "./page-request.ts";
-import { filtersIn, MAX_OFFSET } from "./search-api.ts";
-import { searchVisible } from "./search-visible.ts";
+import type { PageRequest } from "./page-request.ts";
+import { MAX_OFFSET, searchQueryOf } from "./search-api.ts";
+import { searchViews } from "./search-packages.ts";
 
 const PAGE_SIZE = 20;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
 
-export async function searchPage({ partition, view, query }: PageRequest): Promise<Page> {
-  const [text, filters] = [query.get("q") ?? "", filtersIn(query)];
-  const page = numberIn(query, "page", { least: 1, most: MAX_OFFSET / PAGE_SIZE });
-  const { hits, total, complete } = await searchVisible(partition, view, {
-    ...filters,
-    text,
-    limit: PAGE_SIZE,
-    offset: (page - 1) * PAGE_SIZE,
-  });
+export async function searchPage({ views, query }: PageRequest): Promise<Page> {
+  const page = clamped(query.page, 1, MAX_OFFSET / PAGE_SIZE) ?? 1;
+  const search = { ...searchQueryOf(query), limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
+  const { text, kind = "", signed, namespace, system } = search;
+  const { hits, total, complete } = await searchViews(views, search);
   return renderPage(
     { title: text.trim() ? `Search for ${text.slice(0, 80)}` : "Browse", hideSearch: true },
     <form class="finder" action="/search" data-live>
@@ -31,33 +29,19 @@ export async function searchPage({ partition, view, query }: PageRequest): Promi
           <legend>Kind</legend>
           {Object.entries(KINDS).map(([value, label]) => (
             <label class="choice">
-              <input type="radio" name="kind" value={value} checked={value === (filters.kind ?? "")} /> {label}
+              <input type="radio" name="kind" value={value} checked={value === kind} /> {label}
             </label>
           ))}
         </fieldset>
         <fieldset>
           <legend>Trust</legend>
           <label class="choice">
-            <input type="checkbox" name="signed" value="true" checked={filters.signed} /> Has an author's key
+            <input type="checkbox" name="signed" value="true" checked={signed} /> Has an author's key
           </label>
         </fieldset>
-        <div class="field">
-          <label for="namespace">Namespace</label>
-          <input id="namespace" name="namespace" value={filters.namespace} autocapitalize="none" />
-        </div>
-        <div class="field">
-          <label for="system">Modules for</label>
-          <input
-            id="system"
-            name="system"
-            value={filters.system}
-            placeholder="aws, azurerm, google"
-            autocapitalize="none"
-          />
-        </div>
-        <button type="submit" class="button secondary">
-          Search
-        </button>
+        <Field name="namespace" label="Namespace" value={namespace} />
+        <Field name="system" label="Modules for" value={system} placeholder="aws, azurerm, google" />
+        <Button secondary label="Search" />
       </details>
       <div class="body">
         <p id="count" class="muted small" role="status">

@@ -1,6 +1,7 @@
-import { type ListedVersion, listPackage } from "../catalog/list-package.ts";
-import { type Address, formatAddress } from "../domain/address.ts";
+import { type DescribedVersion, describePackage, isListed } from "../catalog/describe-package.ts";
+import { type Address, formatAddress, whyUnaddressable } from "../domain/address.ts";
 import { aliasTarget, ownerOf } from "../domain/aliases.ts";
+import { RegistryError } from "../domain/errors.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
 import { isoTime } from "../domain/time.ts";
 import { latestOf } from "../domain/version.ts";
@@ -11,8 +12,8 @@ import { weightOf } from "./ranking.ts";
 const DESCRIPTION_LENGTH = 350;
 
 /** Of versions that were listed together, as at a first crawl, the newest counts. */
-function lastReleaseOf(versions: ListedVersion[]): PackageSummary["lastRelease"] {
-  const timeOf = ({ discovered }: ListedVersion): number => Date.parse(discovered ?? "") || 0;
+function lastReleaseOf(versions: DescribedVersion[]): PackageSummary["lastRelease"] {
+  const timeOf = ({ discovered }: DescribedVersion): number => Date.parse(discovered ?? "") || 0;
   const time = versions.reduce((latest, entry) => Math.max(latest, timeOf(entry)), 0);
   const last = time > 0 ? latestOf(versions.filter((entry) => time - timeOf(entry) < 60_000)) : undefined;
   return last && { version: last.version, time: isoTime(time) };
@@ -27,16 +28,14 @@ export async function summarize(
   const { aliases } = await catalog.index.settings();
   const text = formatAddress(address);
   if (address.kind === "provider" && formatAddress(aliasTarget(address, aliases)) !== text) return undefined;
-  const { index } = catalog;
-  const provider = address.kind === "provider" ? await index.provider(address) : undefined;
-  const module = address.kind === "module" ? await index.module(address) : undefined;
-  const file = provider ?? module;
-  if (!file) return undefined;
-  const alreadyRead = { ...index, provider: async () => provider, module: async () => module };
-  const listing = await listPackage({ ...catalog, index: alreadyRead }, address);
+  const found = await describePackage(catalog, address).catch((error) => {
+    if (!(error instanceof RegistryError && error.code === "not-found")) throw error;
+  });
+  if (!found) return undefined;
 
-  const latest = latestOf(listing.versions);
-  const facts = { kind: address.kind, versions: listing.versions.length, trust: latest?.trust, stars: known.stars };
+  const versions = whyUnaddressable(address) ? [] : found.versions.filter(isListed);
+  const latest = latestOf(versions);
+  const facts = { kind: address.kind, versions: versions.length, trust: latest?.trust, stars: known.stars };
   const isAliased =
     address.kind === "provider" &&
     (ownerOf(address.namespace, aliases) !== address.namespace || Object.values(aliases.providers).includes(text));
@@ -45,7 +44,7 @@ export async function summarize(
     ...facts,
     description: known.description?.slice(0, DESCRIPTION_LENGTH) || undefined,
     version: latest?.version,
-    lastRelease: lastReleaseOf(listing.versions),
-    weight: weightOf({ ...facts, namespaceSize: known.namespaceSize, isAliased, hasWarning: file.warnings.length > 0 }),
+    lastRelease: lastReleaseOf(versions),
+    weight: weightOf({ ...facts, namespaceSize: known.namespaceSize, isAliased, hasWarning: found.hasWarning }),
   };
 }

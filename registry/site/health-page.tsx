@@ -1,91 +1,47 @@
-import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Child } from "hono/jsx";
 import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { PageRequest } from "../search/page-request.ts";
 import { KeyTable } from "../status/key-table.tsx";
 import { registryStatus } from "../status/registry-status.ts";
-import { Notice, renderPage } from "../web/layout.tsx";
+import type { ProblemStatus } from "../status/status-schema.ts";
+import { renderPage } from "../web/layout.tsx";
 import { packageUrl } from "../web/links.ts";
-import { counted, Empty, Facts, formatNumber, Table, Time } from "../web/parts.tsx";
-import { BARS, Chart, type ChartProps } from "./chart.tsx";
-import { Problems } from "./problems.tsx";
+import { counted, Empty, Facts, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
+import { BARS, Chart } from "./chart.tsx";
+import { crawlFailure } from "./problems.tsx";
 
 const SWEEPS_IN_TABLE = 10;
 const FILES_SHOWN = 100;
+const SWEEP_COLUMNS = ["Started", "Took", "Packages", "Listed", "Refused", "Withdrawn", "Failed", "Requests", "Lag"];
+const FAILURE_COLUMNS = ["Package", "Since", "Problem"];
 
-function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
-  const points = (field: "milliseconds" | "lagMilliseconds" | "added" | "refused"): ChartProps["points"] =>
-    sweeps.toReversed().map((sweep) => ({ time: sweep.startedAt, value: sweep[field] }));
-  return (
+function sweepRow(sweep: SweepSummary): Child[] {
+  const { packages, skipped, added, refused, withdrawn, failed, requests } = sweep;
+  return [
     <>
-      <div class="cards pair">
-        <Chart title="Sweep time" tone="info" points={points("milliseconds")} format={formatDuration} />
-        <Chart
-          title="Lag from release to listing"
-          tone="info"
-          points={points("lagMilliseconds")}
-          format={formatDuration}
-        />
-        <Chart title="Versions listed" tone="passed" points={points("added")} format={formatNumber} />
-        <Chart title="Refusals" tone="failed" points={points("refused")} format={formatNumber} />
-      </div>
-      <Table
-        head={["Started", "Took", "Packages", "Listed", "Refused", "Withdrawn", "Failed", "Requests", "Lag"]}
-        rows={sweeps.slice(0, SWEEPS_IN_TABLE).map((sweep) => [
-          <>
-            <Time at={sweep.startedAt} exact />{" "}
-            {sweep.problem && (
-              <span class="badge failed" title={sweep.problem}>
-                failed
-              </span>
-            )}
-          </>,
-          formatDuration(sweep.milliseconds),
-          ...[
-            sweep.packages - sweep.skipped,
-            sweep.added,
-            sweep.refused,
-            sweep.withdrawn,
-            sweep.failed,
-            sweep.requests,
-          ].map(formatNumber),
-          sweep.lagMilliseconds === undefined ? "–" : formatDuration(sweep.lagMilliseconds),
-        ])}
-      />
-    </>
-  );
+      <Time at={sweep.startedAt} exact />{" "}
+      {sweep.problem && (
+        <span class="badge failed" title={sweep.problem}>
+          failed
+        </span>
+      )}
+    </>,
+    formatDuration(sweep.milliseconds),
+    ...[packages - skipped, added, refused, withdrawn, failed, requests].map(formatNumber),
+    sweep.lagMilliseconds === undefined ? "–" : formatDuration(sweep.lagMilliseconds),
+  ];
 }
 
-function Failing({
-  title,
-  rows,
-}: {
-  title: string;
-  rows: { address?: string; problem: string; since?: string | null }[];
-}): JSX.Element | null {
-  if (rows.length === 0) return null;
-  return (
-    <>
-      <h2>{title}</h2>
-      <Table
-        head={["Package", "Since", "Problem"]}
-        rows={rows.map(({ address = "", problem, since }) => [
-          <a href={packageUrl(address, "status")}>{address}</a>,
-          <Time at={since} exact />,
-          problem,
-        ])}
-      />
-    </>
-  );
+function failureRow({ address = "", since, problem }: Partial<ProblemStatus>): Child[] {
+  return [<a href={packageUrl(address, "status")}>{address}</a>, <Time at={since} exact />, problem];
 }
 
 export async function healthPage({ partition }: PageRequest): Promise<Page> {
-  const [index, { crawlStore }] = [await partition.index(), partition.ports];
-  const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = await registryStatus({
-    ...partition.ports,
-    index,
-  });
+  const { crawlStore } = partition.ports;
+  const status = await registryStatus({ ...partition.ports, index: await partition.index() });
+  const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = status;
   const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];
   const troubles = [
     health.failing > 0 && `${counted(health.failing, "package")} could not be checked.`,
@@ -96,7 +52,7 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
     { title: "Health" },
     <>
       <h1>Health</h1>
-      <Problems problems={crawl_problems} />
+      {crawl_problems.map(crawlFailure)}
       {troubles.length > 0 && <Notice tone="warning">{troubles.join(" ")}</Notice>}
       {troubles.length + crawl_problems.length === 0 && (
         <Notice tone="passed">Every file in the data tree is valid, and no package's last check failed.</Notice>
@@ -112,7 +68,12 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
       />
       <h2>Recent sweeps</h2>
       {sweeps.length > 0 ? (
-        <Sweeps sweeps={sweeps} />
+        <div class="cards pair">
+          <Chart title="Sweep time" tone="info" sweeps={sweeps} field="milliseconds" />
+          <Chart title="Lag from release to listing" tone="info" sweeps={sweeps} field="lagMilliseconds" />
+          <Chart title="Versions listed" tone="passed" sweeps={sweeps} field="added" />
+          <Chart title="Refusals" tone="failed" sweeps={sweeps} field="refused" />
+        </div>
       ) : (
         <Empty title="No sweep has run yet">
           <p>
@@ -120,17 +81,14 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
           </p>
         </Empty>
       )}
-      <Failing title="Packages that could not be checked" rows={failing} />
-      <Failing title="Docs that could not be read" rows={failing_docs} />
-      {invalid_files.length > 0 && (
-        <>
-          <h2>Invalid files</h2>
-          <Table
-            head={["File", "Problem"]}
-            rows={invalid_files.slice(0, FILES_SHOWN).map(({ path, problem }) => [<code>{path}</code>, problem])}
-          />
-        </>
-      )}
+      <Table head={SWEEP_COLUMNS} rows={sweeps.slice(0, SWEEPS_IN_TABLE).map(sweepRow)} />
+      <Table title="Packages that could not be checked" head={FAILURE_COLUMNS} rows={failing.map(failureRow)} />
+      <Table title="Docs that could not be read" head={FAILURE_COLUMNS} rows={failing_docs.map(failureRow)} />
+      <Table
+        title="Invalid files"
+        head={["File", "Problem"]}
+        rows={invalid_files.slice(0, FILES_SHOWN).map(({ path, problem }) => [<code>{path}</code>, problem])}
+      />
       {keys.length > 0 && (
         <>
           <h2>Keys that have expired, or soon will</h2>

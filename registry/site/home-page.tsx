@@ -1,48 +1,38 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { View } from "../auth/partitions.ts";
 import { hostBlock } from "../client/client-config.ts";
 import { isWithin } from "../domain/package-summary.ts";
 import type { Page } from "../http/route.ts";
 import type { IndexTotals } from "../ports/tree-index.ts";
-import { PackageName } from "../search/package-list.tsx";
+import { PackageLink } from "../search/package-list.tsx";
 import type { PageRequest } from "../search/page-request.ts";
-import type { SearchHit } from "../search/search-packages.ts";
-import { searchVisible } from "../search/search-visible.ts";
+import { type SearchHit, searchViews } from "../search/search-packages.ts";
 import { totalsOf } from "../status/registry-totals.ts";
 import { renderPage, SearchBox, SITE_NAME } from "../web/layout.tsx";
-import { packageUrl } from "../web/links.ts";
 import { counted, Snippet, Time } from "../web/parts.tsx";
 
 const SHOWN = 6;
 const PRIVATE_RELEASES_READ = 200;
 const FIRST_STEPS = "tofu-registry key add KEY.asc --namespace OWNER\ntofu-registry add OWNER/terraform-provider-NAME";
 
-function Shelf({ title, more, hits }: { title: string; more?: string; hits: SearchHit[] }): JSX.Element | null {
+/** The top packages of a kind, or without a kind the latest releases. */
+function TopList({ title, kind, hits }: { title: string; kind?: string; hits: SearchHit[] }): JSX.Element | null {
   if (hits.length === 0) return null;
   return (
-    <section class="card shelf">
+    <section class="card top-list">
       <h2>
         {title}{" "}
-        {more && (
-          <a href={more}>
-            See all<span class="visually-hidden"> {title.toLowerCase()}</span>
+        {kind && (
+          <a href={`/search?kind=${kind}`}>
+            See all<span class="visually-hidden"> {kind}s</span>
           </a>
         )}
       </h2>
       <ul>
         {hits.map(({ address, version, lastRelease }) => (
           <li>
-            <a class="name" href={packageUrl(address, more ? "" : (lastRelease?.version ?? ""))}>
-              <PackageName address={address} />
-            </a>
-            <span>
-              {more ? (
-                version
-              ) : (
-                <>
-                  {lastRelease?.version} · <Time at={lastRelease?.time} />
-                </>
-              )}
-            </span>
+            <PackageLink address={address} version={kind ? undefined : lastRelease?.version} />
+            <span>{kind ? version : [lastRelease?.version, " · ", <Time at={lastRelease?.time} />]}</span>
           </li>
         ))}
       </ul>
@@ -92,24 +82,23 @@ function HowToUse({ registryUrl }: { registryUrl: string }): JSX.Element {
   );
 }
 
-async function recentReleases({ partition, view }: PageRequest): Promise<SearchHit[]> {
-  const own = view ? await (await view.partition.search()).recentlyReleased(PRIVATE_RELEASES_READ) : [];
-  const all = [
-    ...own.filter(({ address }) => isWithin(address, view?.within)),
-    ...(await (await partition.search()).recentlyReleased(SHOWN)),
-  ];
+async function recentReleases(views: View[]): Promise<SearchHit[]> {
+  const all: SearchHit[] = [];
+  for (const { partition, within } of views) {
+    const hits = await (await partition.search()).recentlyReleased(within ? PRIVATE_RELEASES_READ : SHOWN);
+    all.push(...hits.filter(({ address }) => isWithin(address, within)));
+  }
   const timeOf = ({ lastRelease }: SearchHit): number => Date.parse(lastRelease?.time ?? "");
   return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);
 }
 
-export async function homePage(request: PageRequest): Promise<Page> {
-  const { partition, view, registryUrl } = request;
-  const shared = await totalsOf(await partition.index());
+export async function homePage({ views, registryUrl }: PageRequest): Promise<Page> {
+  const totals: IndexTotals[] = [];
   // Even how many private packages there are is told only to those who may read them all.
-  const own = view && !view.within ? await totalsOf(await view.partition.index()) : undefined;
-  const total = (name: keyof IndexTotals): number => shared[name] + (own?.[name] ?? 0);
+  for (const { partition, within } of views) if (!within) totals.push(await totalsOf(await partition.index()));
+  const total = (name: keyof IndexTotals): number => totals.reduce((sum, counts) => sum + counts[name], 0);
   const top = async (kind: SearchHit["kind"]): Promise<SearchHit[]> =>
-    (await searchVisible(partition, view, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
+    (await searchViews(views, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
   const [providers, modules] = [await top("provider"), await top("module")];
   const isEmpty = total("providers") + total("modules") + providers.length + modules.length === 0;
   return renderPage(
@@ -136,10 +125,10 @@ export async function homePage(request: PageRequest): Promise<Page> {
           <Snippet plain label="the commands" code={FIRST_STEPS} />
         </section>
       )}
-      <div class="cards shelves">
-        <Shelf title="Providers" more="/search?kind=provider" hits={providers} />
-        <Shelf title="Modules" more="/search?kind=module" hits={modules} />
-        <Shelf title="Recent releases" hits={await recentReleases(request)} />
+      <div class="cards top-lists">
+        <TopList title="Providers" kind="provider" hits={providers} />
+        <TopList title="Modules" kind="module" hits={modules} />
+        <TopList title="Recent releases" hits={await recentReleases(views)} />
       </div>
       <HowToUse registryUrl={registryUrl} />
     </>,

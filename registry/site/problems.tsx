@@ -1,35 +1,23 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { headingOf, stopsTheCrawl } from "../status/crawl-problems.ts";
 import type { ProblemStatus } from "../status/status-schema.ts";
-import { Notice } from "../web/layout.tsx";
-import { Time } from "../web/parts.tsx";
+import { Notice, Time, type Tone } from "../web/parts.tsx";
 
-/** The end of a sentence that says what is failing. */
-export function Since({ time }: { time: string | null | undefined }): JSX.Element {
+type FailureProps = { tone: Tone; heading: string; since?: string | null; problem: string };
+
+export function Failure({ tone, heading, since, problem }: FailureProps): JSX.Element {
   return (
-    <>
-      {time && (
-        <>
-          , since <Time at={time} exact />
-        </>
-      )}
-      .
-    </>
+    <Notice tone={tone}>
+      <strong>
+        {heading}
+        {since && [", since ", <Time at={since} exact />]}.
+      </strong>{" "}
+      {problem}
+    </Notice>
   );
 }
 
-export function Problems({ problems }: { problems: readonly ProblemStatus[] }): JSX.Element {
-  return (
-    <>
-      {problems.map((status) => (
-        <Notice tone={stopsTheCrawl(status) && status.since ? "failed" : "warning"}>
-          <strong>
-            {headingOf(status)}
-            <Since time={status.since} />
-          </strong>{" "}
-          {status.problem}
-        </Notice>
-      ))}
-    </>
-  );
+export function crawlFailure(status: ProblemStatus): JSX.Element {
+  const tone = stopsTheCrawl(status) && status.since ? "failed" : "warning";
+  return <Failure {...status} tone={tone} heading={headingOf(status)} />;
 }

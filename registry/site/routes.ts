@@ -1,7 +1,6 @@
 import type { Guard } from "../auth/guard.ts";
 import { permits } from "../auth/permissions.ts";
-import { type Address, nameOf } from "../domain/address.ts";
-import { RegistryError } from "../domain/errors.ts";
+import type { Address } from "../domain/address.ts";
 import { addressParam, param } from "../http/params.ts";
 import { PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import { withPageRequest } from "../search/page-request.ts";
@@ -16,22 +15,14 @@ const PAGE = { permission: "read", page: "site" } as const;
 
 export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route[] {
   const namespaceRoute = (root: string): Route =>
-    route(
-      `GET /${root}/:namespace`,
-      { ...PAGE, target: "namespace" },
-      withPageRequest(partitions, (request, { req }) => {
-        const namespace = nameOf(req.param("namespace"));
-        if (!namespace) throw new RegistryError("not-found", "There is no page at this address.");
-        return namespacePage(request, namespace);
-      }),
-    );
+    route(`GET /${root}/:namespace`, { ...PAGE, target: "namespace" }, withPageRequest(partitions, namespacePage));
 
   function packageRoutes(kind: Address["kind"]): Route[] {
     const show = withPageRequest(partitions, (request, context, { principal }) => {
       async function canSee(other: Address): Promise<boolean> {
         if (isClosed && !permits(principal, "read", other)) return false;
-        const holder = await partitions.forReading(principal, other);
-        return (await summariesAt(holder, await pathAnswering(holder, other))).length > 0;
+        const partition = await partitions.forReading(principal, other);
+        return (await summariesAt(partition, await pathAnswering(partition, other))).length > 0;
       }
       return routePackage({ ...request, isClosed, canSee }, addressParam(context, kind), param(context, "rest"));
     });

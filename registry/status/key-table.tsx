@@ -1,19 +1,9 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { treeFileAt } from "../domain/tree-paths.ts";
-import type { Tone } from "../web/layout.tsx";
-import { Snippet, Table, Time } from "../web/parts.tsx";
+import { Snippet, StateBadge, Table, Time } from "../web/parts.tsx";
 import type { KeyStatus } from "./status-schema.ts";
 
-export type ShownKey = KeyStatus & { userIds?: string[]; armor?: string };
-
-const TONES: Record<KeyStatus["state"], Tone> = {
-  active: "passed",
-  expiring: "warning",
-  expired: "warning",
-  retired: "info",
-  revoked: "failed",
-  unreadable: "failed",
-};
+export type ShownKey = KeyStatus & { user_ids?: string[]; armor?: string };
 
 function scopeOf(path: string): string {
   const file = treeFileAt(path);
@@ -25,10 +15,10 @@ export function KeyTable({ keys }: { keys: ShownKey[] }): JSX.Element {
   return (
     <Table
       head={["Key", "State", "Signs for", "Expires"]}
-      rows={keys.map(({ fingerprint, path, userIds, armor, state, reason, expires }) => [
+      rows={keys.map(({ fingerprint, path, user_ids, armor, state, reason, expires }) => [
         <>
           <span class="fingerprint">{fingerprint?.replace(/.{4}(?=.)/g, "$& ") ?? path}</span>
-          {userIds?.map((userId) => (
+          {user_ids?.map((userId) => (
             <p class="hint">{userId}</p>
           ))}
           {armor && (
@@ -39,7 +29,7 @@ export function KeyTable({ keys }: { keys: ShownKey[] }): JSX.Element {
           )}
         </>,
         <>
-          <span class={`badge ${TONES[state]}`}>{state}</span>
+          <StateBadge state={state} />
           {reason && <p class="hint">{reason}</p>}
         </>,
         scopeOf(path),

@@ -1,8 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { keyIdOf } from "../domain/keyring.ts";
 import { Icon } from "../web/icons.tsx";
-import { Notice, type Tone } from "../web/layout.tsx";
 import { namespaceUrl } from "../web/links.ts";
+import { Notice, type Tone } from "../web/parts.tsx";
 import type { VersionStatus } from "./status-schema.ts";
 
 export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept">;

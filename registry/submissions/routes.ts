@@ -6,9 +6,12 @@ import { authorApiRoutes } from "./api.ts";
 import { userOf } from "./author.ts";
 import type { AuthorPorts } from "./author-ports.ts";
 import { keyPageRoutes } from "./pages/key-pages.tsx";
-import { type ForUser, SHOWN_FORM } from "./pages/page.tsx";
+import type { AuthorRoute } from "./pages/page.tsx";
 import { repositoryPageRoutes } from "./pages/repository-pages.tsx";
 import { offPage, welcomePage } from "./pages/welcome.tsx";
+
+const FORM = { target: "registry", permission: "read", page: "form" } as const;
+
 /** The authors' API and pages. Without a service, which needs sign-in with GitHub, they say how to turn it on. */
 export function submissionRoutes(service: AuthorPorts | undefined, { settings, partitions }: Guard): Route[] {
   const api = authorApiRoutes(service);
@@ -16,21 +19,22 @@ export function submissionRoutes(service: AuthorPorts | undefined, { settings, p
     const off = (status: number) => (): Page => offPage(settings.publicUrl, service !== undefined, status);
     return [
       ...api,
-      route("GET /submit/*", SHOWN_FORM, off(200)),
-      route("POST /submit/*", { ...SHOWN_FORM, page: "site" }, off(404)),
+      route("GET /submit/*", FORM, off(200)),
+      route("POST /submit/*", { ...FORM, page: "site" }, off(404)),
     ];
   }
 
-  const forUser: ForUser =
-    (handle) =>
-    (context, { principal, form }) => {
+  const authorRoute: AuthorRoute = (request, handle, formLimit) => {
+    const permission = request.startsWith("POST") ? "author" : "read";
+    return route(request, { ...FORM, permission, formLimit }, (context, { principal, form }) => {
       if (principal && isAuthor(principal, settings)) return handle(context, userOf(principal), form);
       const { pathname, search } = new URL(context.req.url);
       return welcomePage(service.policy, signInUrl(settings, pathname + search, "github"));
-    };
+    });
+  };
   return [
     ...api,
-    ...repositoryPageRoutes(service, partitions.public, forUser),
-    ...keyPageRoutes(service, partitions.public, forUser),
+    ...repositoryPageRoutes(service, partitions.public, authorRoute),
+    ...keyPageRoutes(service, partitions.public, authorRoute),
   ];
 }

@@ -2,6 +2,7 @@ import { addressOf } from "../domain/address.ts";
 import type { RegistryError } from "../domain/errors.ts";
 import { headersOf } from "../http/errors.ts";
 import type { Page } from "../http/route.ts";
+import { Button } from "./forms.tsx";
 import { renderPage } from "./layout.tsx";
 
 /** The words are the same whether a package is missing or private. */
@@ -18,15 +19,10 @@ export function errorPage(error: RegistryError, path: string): Page {
   return renderPage(
     { title, status: error.status, narrow: true, headers: { "cache-control": "no-store", ...headersOf(error) } },
     <>
-      <h1>{title}</h1>
       <p class="lead">{error.message}</p>
       <p class="actions">
-        <a class="button" href={href}>
-          {label}
-        </a>
-        <a class="button secondary" href="/">
-          Home
-        </a>
+        <Button href={href} label={label} />
+        <Button secondary href="/" label="Home" />
       </p>
     </>,
   );

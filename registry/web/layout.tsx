@@ -1,8 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Session } from "../domain/access/grants.ts";
 import { encodeText } from "../domain/bytes.ts";
-import type { Step } from "../domain/steps.ts";
 import type { Page } from "../http/route.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
@@ -13,7 +11,7 @@ export interface PageOptions {
   title: string;
   description?: string;
   status?: number;
-  /** One column of text, as for a form. */
+  /** One column of text, as for a form, with the title as its heading. */
   narrow?: boolean;
   /** For a page that has a search box of its own. */
   hideSearch?: boolean;
@@ -65,7 +63,7 @@ export function SearchBox({ large }: { large?: boolean }): JSX.Element {
   );
 }
 
-function Layout({ page, viewer, children }: { page: PageOptions; viewer?: string; children: Child }): JSX.Element {
+function layout(page: PageOptions, viewer: string | undefined, content: Child): JSX.Element {
   return (
     <html lang="en">
       <head>
@@ -104,7 +102,8 @@ function Layout({ page, viewer, children }: { page: PageOptions; viewer?: string
           </div>
         </header>
         <main id="main" class={page.narrow ? "wrap narrow" : "wrap"} tabindex={-1}>
-          {children}
+          {page.narrow && <h1>{page.title}</h1>}
+          {content}
         </main>
         <footer class="colophon">
           <div class="wrap">
@@ -119,58 +118,20 @@ function Layout({ page, viewer, children }: { page: PageOptions; viewer?: string
 }
 
 export function renderPage(page: PageOptions, content: Child): Page {
-  return (viewer) => pageResponse(page, viewer, content);
-}
-
-async function pageResponse(page: PageOptions, viewer: string | undefined, content: Child): Promise<Response> {
-  const html = await (
-    <Layout page={page} viewer={viewer}>
-      {content}
-    </Layout>
-  ).toString();
-  // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
-  return new Response(encodeText(`<!doctype html>${html}`), {
-    status: page.status ?? 200,
-    headers: {
-      "content-type": "text/html; charset=utf-8",
-      "content-security-policy": contentSecurityPolicy(page.formTargets ?? []),
-      "x-content-type-options": "nosniff",
-      "referrer-policy": "same-origin",
-      // What a page shows may depend on who asks.
-      "cache-control": "private, no-cache",
-      ...page.headers,
-    },
-  });
-}
-
-export type Tone = "info" | Step["outcome"];
-
-export function Notice({ tone, children }: { tone: Tone; children: Child }): JSX.Element {
-  return (
-    <div class={`notice ${tone}`}>
-      <Icon name={tone} />
-      <div>{children}</div>
-    </div>
-  );
-}
-
-export function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
-  return (
-    <ol class="steps">
-      {steps.map(({ name, outcome, detail }) => (
-        <li class={outcome}>
-          <Icon name={outcome} />
-          <div>
-            <strong>{name}</strong>
-            <span class="visually-hidden">: {outcome}</span>
-            <p>{detail}</p>
-          </div>
-        </li>
-      ))}
-    </ol>
-  );
-}
-
-export function CsrfField({ session }: { session: Pick<Session, "csrfToken"> | undefined }): JSX.Element | null {
-  return session ? <input type="hidden" name="csrf" value={session.csrfToken} /> : null;
+  return async (viewer) => {
+    const html = await layout(page, viewer, content).toString();
+    // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
+    return new Response(encodeText(`<!doctype html>${html}`), {
+      status: page.status ?? 200,
+      headers: {
+        "content-type": "text/html; charset=utf-8",
+        "content-security-policy": contentSecurityPolicy(page.formTargets ?? []),
+        "x-content-type-options": "nosniff",
+        "referrer-policy": "same-origin",
+        // What a page shows may depend on who asks.
+        "cache-control": "private, no-cache",
+        ...page.headers,
+      },
+    });
+  };
 }

@@ -1,6 +1,7 @@
 import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Step } from "../domain/steps.ts";
 import { isoDate, isoTime } from "../domain/time.ts";
 import { highlightHcl } from "./highlight.ts";
 import { Icon } from "./icons.tsx";
@@ -10,14 +11,42 @@ export const formatNumber = (value: number): string => String(Math.round(value))
 export const counted = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+export const formatMinute = (time: number): string => `${isoTime(time).slice(0, 16).replace("T", " ")} UTC`;
+
 export function Time({ at, exact }: { at: string | number | null | undefined; exact?: boolean }): JSX.Element {
   const time = typeof at === "number" ? at : Date.parse(at ?? "");
   if (Number.isNaN(new Date(time).getTime())) return <span class="muted">unknown</span>;
+  return <time datetime={isoTime(time)}>{exact ? formatMinute(time) : isoDate(time)}</time>;
+}
+
+export const lines = (texts: readonly Child[]): Child => texts.map((text) => text && <div>{text}</div>);
+
+export type Tone = "info" | Step["outcome"];
+
+export function Notice({ tone, children }: { tone: Tone; children: Child }): JSX.Element {
   return (
-    <time datetime={isoTime(time)}>
-      {exact ? `${isoDate(time)} ${isoTime(time).slice(11, 16)} UTC` : isoDate(time)}
-    </time>
+    <div class={`notice ${tone}`}>
+      <Icon name={tone} />
+      <div>{children}</div>
+    </div>
   );
+}
+
+/** The states of keys, submissions and versions. The rest, such as `expiring` and `pending`, are warnings. */
+const STATE_TONES: Record<string, Tone | ""> = {
+  active: "passed",
+  accepted: "passed",
+  listed: "passed",
+  retired: "info",
+  ignored: "",
+  revoked: "failed",
+  unreadable: "failed",
+  rejected: "failed",
+  refused: "failed",
+};
+
+export function StateBadge({ state }: { state: string }): JSX.Element {
+  return <span class={`badge ${STATE_TONES[state] ?? "warning"}`}>{state}</span>;
 }
 
 /** Code to copy. The button appears where scripts run. */
@@ -35,27 +64,31 @@ export function Snippet({ code, label, plain }: { code: string; label: string; p
   );
 }
 
-/** On a narrow screen, each row is laid out as a block. */
-export function Table({ head, rows }: { head: string[]; rows: Child[][] }): JSX.Element {
+/** Without rows, not even its title is shown. On a narrow screen, each row is laid out as a block. */
+export function Table({ title, head, rows }: { title?: string; head: string[]; rows: Child[][] }): JSX.Element | null {
+  if (rows.length === 0) return null;
   return (
-    <table class="rows">
-      <thead>
-        <tr>
-          {head.map((name) => (
-            <th scope="col">{name}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((cells) => (
+    <>
+      {title && <h2>{title}</h2>}
+      <table class="rows">
+        <thead>
           <tr>
-            {cells.map((cell, at) => (
-              <td data-label={head[at]}>{cell}</td>
+            {head.map((name) => (
+              <th scope="col">{name}</th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {rows.map((cells) => (
+            <tr>
+              {cells.map((cell, at) => (
+                <td data-label={head[at]}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </>
   );
 }
 
@@ -70,37 +103,6 @@ export function Facts({ facts, tiles }: { facts: Record<string, Child>; tiles?: 
         </div>
       ))}
     </dl>
-  );
-}
-
-/** Links to the neighbouring pages, which keep the rest of the query. */
-export function Pager({
-  query,
-  page,
-  pages,
-}: {
-  query: URLSearchParams;
-  page: number;
-  pages: number;
-}): JSX.Element | null {
-  const link = (to: number, label: string, rel: string): JSX.Element => {
-    const changed = new URLSearchParams(query);
-    changed.set("page", String(to));
-    return (
-      <a class="button secondary" href={`?${changed}`} rel={rel}>
-        {label}
-      </a>
-    );
-  };
-  if (pages <= 1 && page === 1) return null;
-  return (
-    <nav class="pager" aria-label="Pages">
-      {page > 1 && link(Math.max(1, Math.min(page - 1, pages)), "Previous", "prev")}
-      <span class="muted small">
-        Page {formatNumber(page)} of {formatNumber(Math.max(1, pages))}
-      </span>
-      {page < pages && link(page + 1, "Next", "next")}
-    </nav>
   );
 }
 

@@ -5,7 +5,10 @@ import type { RegistryError } from "../../domain/errors.ts";
 import { isoDate } from "../../domain/time.ts";
 import type { Page } from "../../http/route.ts";
 import type { IdentityProvider } from "../../ports/identity-provider.ts";
-import { CsrfField, Notice, renderPage } from "../../web/layout.tsx";
+import { Button, Field, PostForm } from "../../web/forms.tsx";
+import { renderPage } from "../../web/layout.tsx";
+import { namespaceUrl, packageUrl } from "../../web/links.ts";
+import { Notice } from "../../web/parts.tsx";
 
 interface SignIn {
   providers: readonly IdentityProvider[];
@@ -16,10 +19,10 @@ interface SignIn {
 }
 
 export function signInPage({ providers, next, session, error }: SignIn): Page {
+  const tokenLabel = providers.length > 0 ? "Or use a token" : "Token";
   return renderPage(
     { title: "Sign in", narrow: true, status: error?.status },
     <>
-      <h1>Sign in</h1>
       <p>
         Sign in to see the private packages that you may read
         {providers.some(({ source }) => source === "github") && ", or to submit your own"}.
@@ -27,22 +30,13 @@ export function signInPage({ providers, next, session, error }: SignIn): Page {
       {error && <Notice tone="failed">{error.message}</Notice>}
       {providers.map(({ source, label }) => (
         <p>
-          <a class="button" href={`/login/${source}?next=${encodeURIComponent(next)}`}>
-            Sign in with {label}
-          </a>
+          <Button href={`/login/${source}?next=${encodeURIComponent(next)}`} label={`Sign in with ${label}`} />
         </p>
       ))}
-      <form method="post" action="/login">
-        <CsrfField session={session} />
-        <input type="hidden" name="next" value={next} />
-        <div class="field">
-          <label for="token">{providers.length > 0 ? "Or use a token" : "Token"}</label>
-          <input id="token" name="token" type="password" autocomplete="off" required />
-        </div>
-        <button type="submit" class="button secondary">
-          Sign in with the token
-        </button>
-      </form>
+      <PostForm action="/login" session={session} values={{ next }}>
+        <Field name="token" label={tokenLabel} type="password" autocomplete="off" required />
+        <Button secondary label="Sign in with the token" />
+      </PostForm>
     </>,
   );
 }
@@ -62,7 +56,6 @@ export function consentPage(principal: Principal, redirectUri: string, expiresAt
   return renderPage(
     { title: "Log in from the command line", narrow: true, formTargets: [new URL(redirectUri).origin] },
     <>
-      <h1>Log in from the command line</h1>
       <p>
         A program on this computer asks for a token for <strong>{principal.actor}</strong>. Until {isoDate(expiresAt)}{" "}
         it could:
@@ -71,13 +64,9 @@ export function consentPage(principal: Principal, redirectUri: string, expiresAt
       <p>
         Go on only if you have just run <code>tofu login</code> or <code>terraform login</code>.
       </p>
-      <form method="post">
-        <CsrfField session={principal.session} />
-        <button type="submit" class="button">
-          Give it a token
-        </button>{" "}
-        <a href="/account">Cancel</a>
-      </form>
+      <PostForm session={principal.session}>
+        <Button label="Give it a token" /> <a href="/account">Cancel</a>
+      </PostForm>
     </>,
   );
 }
@@ -89,7 +78,6 @@ export function accountPage(principal: Principal, packages: readonly Address[]):
   return renderPage(
     { title: "Your access", narrow: true },
     <>
-      <h1>Your access</h1>
       <p>
         You are signed in as <strong>{principal.actor}</strong>
         {principal.grants.length > 0 ? ", and may:" : "."}
@@ -102,7 +90,7 @@ export function accountPage(principal: Principal, packages: readonly Address[]):
       {namespaces.length > 0 && <h2>Namespaces</h2>}
       {namespaces.map((namespace) => (
         <p>
-          <a href={`/namespaces/${namespace}`}>{namespace}</a>
+          <a href={namespaceUrl(namespace)}>{namespace}</a>
         </p>
       ))}
       <h2>Private packages</h2>
@@ -111,18 +99,15 @@ export function accountPage(principal: Principal, packages: readonly Address[]):
         <ul>
           {packages.slice(0, PACKAGES_SHOWN).map((address) => (
             <li>
-              <a href={`/${address.kind}s/${formatAddress(address)}`}>{formatAddress(address)}</a> ({address.kind})
+              <a href={packageUrl(formatAddress(address))}>{formatAddress(address)}</a> ({address.kind})
             </li>
           ))}
         </ul>
       )}
       {packages.length > PACKAGES_SHOWN && <p>Search finds the other {packages.length - PACKAGES_SHOWN}.</p>}
-      <form method="post" action="/logout">
-        <CsrfField session={principal.session} />
-        <button type="submit" class="button secondary">
-          Sign out
-        </button>
-      </form>
+      <PostForm action="/logout" session={principal.session}>
+        <Button secondary label="Sign out" />
+      </PostForm>
     </>,
   );
 }

@@ -1,3 +1,4 @@
+import { tryDecode } from "hono/utils/url";
 import { encodePath, packageUrl } from "../../web/links.ts";
 import { categoryOf, type DocPlace, docUrl, insideDocsFolder, isReadme, placeInDocs } from "../doc-files.ts";
 import type { DocsManifest } from "../model.ts";
@@ -15,13 +16,7 @@ export interface LinkScope {
 const ROOT = "https://repository.invalid";
 const PUBLIC_REGISTRIES = /^https?:\/\/(registry\.terraform\.io|(www\.)?terraform\.io)(?=\/)/i;
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
+const decoded = (text: string): string => tryDecode(text, decodeURIComponent);
 
 /** Sections of terraform.io, where providers' docs used to be published, and so linked to without a host. */
 const OLD_SITE = /^\/(docs|language|cli|internals|plugin)\/(?!.*\.(md|markdown|png|jpe?g|gif|svg)$)/i;

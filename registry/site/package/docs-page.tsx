@@ -3,41 +3,32 @@ import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
 import { encodePath } from "../../web/links.ts";
 import { Empty } from "../../web/parts.tsx";
-import { Sidebar } from "./docs-sidebar.tsx";
-import { docsOf, documentOf, LeftOut, MissingDocs, REFRESH_WHILE_WAITING } from "./docs-state.tsx";
+import { docsSidebar } from "./docs-sidebar.tsx";
+import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
 import { type PackageRequest, packagePage, SourceLink } from "./frame.tsx";
-import { Advice } from "./overview-parts.tsx";
+import { Advice } from "./overview.tsx";
 
 /** `path` is what follows `/docs/` in the URL. */
 export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
-  const { subject, shown } = request;
+  const { name, source, shown, docs } = request;
   const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
-  const docs = await docsOf(request);
-  if (!docs || !shown) return packagePage(request, frame, <Advice request={request} />);
-  if (docs.state !== "stored" || docs.manifest.pages.length === 0) {
-    const refreshSeconds = docs.state === "waiting" ? REFRESH_WHILE_WAITING : undefined;
-    return packagePage(
-      request,
-      { ...frame, refreshSeconds },
-      <>
-        <LeftOut docs={docs} />
-        <MissingDocs request={request} docs={docs} within={frame.within} />
-      </>,
-    );
+  if (!docs || !shown) return packagePage(request, frame, <Advice {...request} />);
+  if (!docs.manifest?.pages.length) {
+    return packagePage(request, frame, [<LeftOut {...request} />, await missingDocs(request, docs, frame.within)]);
   }
   const { pages, ref } = docs.manifest;
   const place = placeInDocs(path);
   const current =
     pages.find(({ category, slug }) => category === place?.category && slug === place.slug) ??
     (path === "" ? pages[0] : undefined);
-  const document = await documentOf(request, docs, current);
+  const document = await documentOf(request, current);
   return packagePage(
     request,
     { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404 },
     <div class="docs">
-      <Sidebar pages={pages} current={current} address={subject.name} version={shown.version} />
+      {docsSidebar(pages, current, name, shown.version)}
       <div class="body">
-        {path === "" && <LeftOut docs={docs} />}
+        {path === "" && <LeftOut {...request} />}
         {document ? (
           <Prose document={document} />
         ) : (
@@ -45,12 +36,10 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
             <p>Version {shown.version} has no page at this address. The contents list those it has.</p>
           </Empty>
         )}
-        {current && subject.source && (
+        {current && (
           <p class="origin">
-            <SourceLink url={`${subject.source}/blob/${encodePath(`${ref}/${current.path}`)}`}>
-              {current.path}
-            </SourceLink>{" "}
-            at {ref}
+            <SourceLink url={`${source}/blob/${encodePath(`${ref}/${current.path}`)}`}>{current.path}</SourceLink> at{" "}
+            {ref}
           </p>
         )}
       </div>

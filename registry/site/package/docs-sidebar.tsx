@@ -2,6 +2,7 @@ import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
+import { groupBy } from "../../domain/lists.ts";
 import { escapeHtml } from "../../web/highlight.ts";
 import { packageUrl } from "../../web/links.ts";
 
@@ -11,29 +12,21 @@ const OPEN_UP_TO = 40;
 /** A large provider has thousands of items, and every one of its pages lists them all. */
 const writtenItems = new WeakMap<DocPage, { base: string; html: string }>();
 
-export function Sidebar({
-  pages,
-  current,
-  address,
-  version,
-}: {
-  pages: DocPage[];
-  current?: DocPage;
-  address: string;
-  version: string;
-}): JSX.Element {
+export function docsSidebar(
+  pages: DocPage[],
+  current: DocPage | undefined,
+  address: string,
+  version: string,
+): JSX.Element {
   const base = packageUrl(address, version);
   function item(page: DocPage): string {
     const written = writtenItems.get(page);
     if (written?.base === base && page !== current) return written.html;
-    const [href, title] = [
-      escapeHtml(docUrl(address, version, page)),
-      escapeHtml(page.title).replaceAll("_", "_<wbr>"),
-    ];
+    const href = escapeHtml(docUrl(address, version, page));
+    const title = escapeHtml(page.title).replaceAll("_", "_<wbr>");
+    const mark = page === current ? ' aria-current="page"' : "";
     // Joined, since a string made by concatenation is put together from its parts again at every use.
-    const html = ['<li><a href="', href, page === current ? '" aria-current="page">' : '">', title, "</a></li>"].join(
-      "",
-    );
+    const html = ['<li><a href="', href, '"', mark, ">", title, "</a></li>"].join("");
     if (page !== current) writtenItems.set(page, { base, html });
     return html;
   }
@@ -47,17 +40,10 @@ export function Sidebar({
   function category([name, label]: [string, string]): string {
     const members = pages.filter((page) => page.category === name);
     if (name === "overview" || members.length === 0) return list(members);
-    const bySubcategory = new Map<string, DocPage[]>([["", []]]);
-    for (const page of members) {
-      const subcategory = page.subcategory ?? "";
-      if (!bySubcategory.get(subcategory)?.push(page)) bySubcategory.set(subcategory, [page]);
-    }
+    const bySubcategory = groupBy(members, ({ subcategory = "" }) => subcategory);
     const sorted = [...bySubcategory].sort(([a], [b]) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
-    return group(
-      label,
-      members,
-      sorted.map(([title, some]) => (title ? group(title, some, list(some)) : list(some))).join(""),
-    );
+    const lists = sorted.map(([title, some]) => (title ? group(title, some, list(some)) : list(some)));
+    return group(label, members, lists.join(""));
   }
   return (
     <details class="sidebar" open data-sidebar>

@@ -1,88 +1,72 @@
+import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { type FoundDocs, findDocs } from "../../docs/find-docs.ts";
+import { isListed } from "../../catalog/describe-package.ts";
+import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { Document } from "../../docs/markdown/render.ts";
 import type { StoredText } from "../../docs/model.ts";
 import { loadDocument } from "../../docs/prose.tsx";
 import { latestOf } from "../../domain/version.ts";
-import { Notice } from "../../web/layout.tsx";
 import { packageUrl } from "../../web/links.ts";
-import { Empty, Time } from "../../web/parts.tsx";
+import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
 import { type PackageRequest, SourceLink } from "./frame.tsx";
 
-export const REFRESH_WHILE_WAITING = 4;
-
-/** A version that does not install has no docs: what it says may be why it was withdrawn. */
-export async function docsOf({ partition, subject, shown }: PackageRequest): Promise<FoundDocs | undefined> {
-  return shown?.state === "listed" ? findDocs(partition, subject.address, shown.version) : undefined;
-}
-
-export async function documentOf(
-  { partition, subject, shown }: PackageRequest,
-  docs: FoundDocs | undefined,
-  text: StoredText | undefined,
-): Promise<Document | undefined> {
-  if (docs?.state !== "stored" || !shown || !text) return undefined;
-  const scope = { address: subject.name, version: shown.version, source: subject.source, manifest: docs.manifest };
-  return loadDocument(partition.ports.blobs, scope, text);
-}
-
-/** Why a version shows no docs, and where else to read. */
-export async function MissingDocs({
-  request,
-  docs,
-  within = "",
-}: {
-  request: PackageRequest;
-  docs: FoundDocs;
-  within?: string;
-}): Promise<JSX.Element> {
-  const { name, source, versions } = request.subject;
-  const stored = new Set(await request.partition.docs.storedVersions(name));
-  const other = latestOf(
-    versions.filter((entry) => entry !== request.shown && entry.state === "listed" && stored.has(entry.version)),
+export async function documentOf(request: PackageRequest, text: StoredText | undefined): Promise<Document | undefined> {
+  const { partition, name: address, source, shown, docs } = request;
+  if (!docs?.manifest || !shown || !text) return undefined;
+  return loadDocument(
+    partition.ports.blobs,
+    { address, version: shown.version, source, manifest: docs.manifest },
+    text,
   );
-  const [title, text] = {
-    stored: [
-      "This version has no docs",
-      <>
-        Its source has no Markdown in <code>docs/</code> or <code>website/docs/</code>.
-      </>,
-    ],
-    uploaded: ["This version has no docs", "It was uploaded as a release, without its source."],
-    waiting: ["The docs are on their way", <>They are fetched in the background. The version installs meanwhile.</>],
-    absent: [
-      "The docs have not been fetched",
-      <>
-        They arrive when the operator runs <code>crawl --docs</code> or <code>serve --poll</code>.
-      </>,
-    ],
-    failed: [
-      "The docs could not be fetched",
-      docs.state === "failed" && (
+}
+
+function whyMissing(docs: FoundDocs): [title: string, text: Child] {
+  switch (docs.state) {
+    case "stored":
+      return [
+        "This version has no docs",
+        <>
+          Its source has no Markdown in <code>docs/</code> or <code>website/docs/</code>.
+        </>,
+      ];
+    case "uploaded":
+      return ["This version has no docs", "It was uploaded as a release, without its source."];
+    case "waiting":
+      return ["The docs are on their way", "They are fetched in the background. The version installs meanwhile."];
+    case "absent":
+      return [
+        "The docs have not been fetched",
+        <>
+          They arrive when the operator runs <code>crawl --docs</code> or <code>serve --poll</code>.
+        </>,
+      ];
+    case "failed":
+      return [
+        "The docs could not be fetched",
         <>
           {docs.problem} The next try is after <Time at={docs.retryAt} exact />.
-        </>
-      ),
-    ],
-  }[docs.state];
+        </>,
+      ];
+  }
+}
+
+/** Why a version shows no docs, and where else to read. `within` is the page to read of another version. */
+export async function missingDocs(request: PackageRequest, docs: FoundDocs, within: string): Promise<JSX.Element> {
+  const { partition, name, source, versions, shown } = request;
+  const stored = new Set(await partition.docs.storedVersions(name));
+  const other = latestOf(versions.filter((entry) => entry !== shown && isListed(entry) && stored.has(entry.version)));
+  const [title, text] = whyMissing(docs);
   return (
-    <Empty title={String(title)}>
+    <Empty title={title}>
       <p>{text}</p>
       <p class="actions">
         {other && <a href={packageUrl(name, other.version, within)}>Read the docs of {other.version}</a>}
-        {source && <SourceLink url={source}>Read them in the repository</SourceLink>}
+        <SourceLink url={source}>Read them in the repository</SourceLink>
       </p>
     </Empty>
   );
 }
 
-export function LeftOut({ docs }: { docs: FoundDocs | undefined }): JSX.Element | null {
-  if (docs?.state !== "stored" || docs.manifest.notes.length === 0) return null;
-  return (
-    <Notice tone="info">
-      {docs.manifest.notes.map((note) => (
-        <div>{note}</div>
-      ))}
-    </Notice>
-  );
+export function LeftOut({ docs }: PackageRequest): JSX.Element | null {
+  return docs?.manifest?.notes.length ? <Notice tone="info">{lines(docs.manifest.notes)}</Notice> : null;
 }

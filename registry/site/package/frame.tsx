@@ -1,29 +1,37 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { type DescribedVersion, isListed, type PackageDescription } from "../../catalog/describe-package.ts";
+import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { Address } from "../../domain/address.ts";
 import type { Page } from "../../http/route.ts";
+import { KindBadges } from "../../search/package-list.tsx";
 import type { PageRequest } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
 import { formatNumber, Stars } from "../../web/parts.tsx";
-import type { DescribedVersion, PackageDescription } from "../describe-package.ts";
 
 const VERSIONS_IN_MENU = 12;
+const REFRESH_WHILE_WAITING = 4;
 
-/** A request for one of a package's pages. Its partition is the one that holds the package. */
-export interface PackageRequest extends PageRequest {
-  subject: PackageDescription;
+/** A request for one of a package's pages. `partition` holds the package, and `versions` has the newest first. */
+export interface PackageRequest extends PageRequest, PackageDescription {
+  /** The address, as text. */
+  name: string;
+  description?: string;
+  stars?: number;
+  latest?: DescribedVersion;
   /** The version that the URL names, or else the latest. Undefined when the package has none. */
   shown?: DescribedVersion;
-  isPrivate: boolean;
+  /** Those of the version shown, if it installs and the page shows any. */
+  docs?: FoundDocs;
   /** Whether even the public packages need permission. */
   isClosed: boolean;
   /** Whether another package has a page for this reader. */
   canSee(address: Address): Promise<boolean>;
 }
 
-export interface FrameOptions extends Partial<PageOptions> {
+export interface FrameOptions extends Partial<Pick<PageOptions, "title" | "status">> {
   tab: "Overview" | "Docs" | "Versions" | "Status";
   /** This page's path under a version, so that the menu of versions leads to the same page. */
   within?: string;
@@ -38,28 +46,28 @@ export function SourceLink({ url, children }: { url: string; children?: Child })
 }
 
 function VersionMenu({
-  request: { subject, shown },
+  name,
+  versions,
+  latest,
+  shown,
   within = "",
-}: {
-  request: PackageRequest;
-  within?: string;
-}): JSX.Element {
-  const listed = subject.versions.filter(({ state }) => state === "listed");
+}: PackageRequest & { within?: string }): JSX.Element {
+  const listed = versions.filter(isListed);
   return (
     <details class="menu">
       <summary>
         <span class="visually-hidden">Version </span>
         {shown?.version}
-        {shown === subject.latest && <span class="badge latest">latest</span>}
+        {shown === latest && <span class="badge latest">latest</span>}
       </summary>
       <div class="suggestions">
         {listed.slice(0, VERSIONS_IN_MENU).map((entry) => (
-          <a href={packageUrl(subject.name, entry.version, within)} aria-current={entry === shown ? "true" : undefined}>
+          <a href={packageUrl(name, entry.version, within)} aria-current={entry === shown ? "true" : undefined}>
             <span>{entry.version}</span>
-            {entry === subject.latest && <span class="badge latest">latest</span>}
+            {entry === latest && <span class="badge latest">latest</span>}
           </a>
         ))}
-        <a href={packageUrl(subject.name, "versions")}>
+        <a href={packageUrl(name, "versions")}>
           <span class="muted">All versions</span>
         </a>
       </div>
@@ -67,8 +75,7 @@ function VersionMenu({
   );
 }
 
-function Tabs({ request: { subject, shown }, current }: { request: PackageRequest; current: string }): JSX.Element {
-  const { name, address, latest, versions } = subject;
+function Tabs({ name, address, versions, latest, shown, current }: PackageRequest & { current: string }): JSX.Element {
   const tabs = {
     Overview: packageUrl(name, shown === latest ? "" : (shown?.version ?? "")),
     Docs: address.kind === "provider" && shown && packageUrl(name, shown.version, "docs"),
@@ -91,10 +98,11 @@ function Tabs({ request: { subject, shown }, current }: { request: PackageReques
 
 /** A package's heading and tabs, around one of its pages. */
 export function packagePage(request: PackageRequest, { tab, within, ...page }: FrameOptions, content: Child): Page {
-  const { name, address, description, source, stars } = request.subject;
+  const { name, address, description, source, stars, docs } = request;
   const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
+  const refreshSeconds = docs?.state === "waiting" ? REFRESH_WHILE_WAITING : undefined;
   return renderPage(
-    { ...page, title, description },
+    { ...page, title, description, refreshSeconds },
     <>
       <div class="package-head">
         <div class="title">
@@ -104,26 +112,18 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
             <wbr />
             {name.slice(address.namespace.length + 1)}
           </h1>
-          {request.shown && <VersionMenu request={request} within={within} />}
+          {request.shown && <VersionMenu {...request} within={within} />}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">
-          <span class={`badge ${address.kind}`}>{address.kind}</span>
-          {request.isPrivate && (
-            <span class="badge">
-              <Icon name="lock" />
-              private
-            </span>
-          )}
+          <KindBadges kind={address.kind} isPrivate={request.partition.ports.isPrivate} />
           <Stars count={stars} />
-          {source && (
-            <span class="source">
-              <Icon name="source" /> <SourceLink url={source} />
-            </span>
-          )}
+          <span class="source">
+            <Icon name="source" /> <SourceLink url={source} />
+          </span>
         </p>
       </div>
-      <Tabs request={request} current={tab} />
+      <Tabs {...request} current={tab} />
       {content}
     </>,
   );

@@ -8,16 +8,22 @@ import { Table } from "../../web/parts.tsx";
 /** A module may declare far more than anyone reads. */
 const ROWS_SHOWN = 1000;
 
-export interface Section {
+interface Section {
   id: string;
   title: string;
   count: number;
   content: Child;
 }
 
-function Code({ code }: { code: string }): JSX.Element {
+function Detail({ label, code }: { label: string; code?: string }): JSX.Element | null {
+  if (!code) return null;
   const highlighted = <code>{raw(highlightHcl(code))}</code>;
-  return code.includes("\n") ? <pre tabindex={0}>{highlighted}</pre> : highlighted;
+  return (
+    <div class="detail">
+      <span>{label}</span>
+      {code.includes("\n") ? <pre tabindex={0}>{highlighted}</pre> : highlighted}
+    </div>
+  );
 }
 
 /** Descriptions are plain text, in which authors mark code with backticks. */
@@ -27,13 +33,7 @@ function Description({ text = "" }: { text?: string }): JSX.Element | null {
   ) : null;
 }
 
-function Declaration({
-  kind,
-  entry,
-}: {
-  kind: "input" | "output";
-  entry: ModuleFolder["inputs"][number];
-}): JSX.Element {
+function declaration(kind: "input" | "output", entry: ModuleFolder["inputs"][number]): JSX.Element {
   const id = `${kind}-${entry.name}`;
   return (
     <li id={id}>
@@ -45,32 +45,23 @@ function Declaration({
         {entry.sensitive && <span class="badge">sensitive</span>}
       </div>
       <Description text={entry.description} />
-      {entry.type && (
-        <div class="detail">
-          <span>Type</span>
-          <Code code={entry.type} />
-        </div>
-      )}
-      {entry.default && (
-        <div class="detail">
-          <span>Default</span>
-          <Code code={entry.default} />
-        </div>
-      )}
+      <Detail label="Type" code={entry.type} />
+      <Detail label="Default" code={entry.default} />
     </li>
   );
 }
 
 function section<T>(title: string, entries: T[], render: (shown: T[]) => Child): Section[] {
+  if (entries.length === 0) return [];
+  const id = title.toLowerCase().replace(" ", "-");
   const content = (
-    <>
+    <section id={id}>
+      <h2>{title}</h2>
       {render(entries.slice(0, ROWS_SHOWN))}
       {entries.length > ROWS_SHOWN && <p class="hint">The first {ROWS_SHOWN} are shown.</p>}
-    </>
+    </section>
   );
-  return entries.length > 0
-    ? [{ id: title.toLowerCase().replace(" ", "-"), title, count: entries.length, content }]
-    : [];
+  return [{ id, title, count: entries.length, content }];
 }
 
 /** What one folder declares, and for the root, which other folders there are. */
@@ -79,37 +70,24 @@ export function moduleSections(
   { folders, links, urlOf }: { folders: ModuleFolder[]; links: Map<string, string>; urlOf(path: string): string },
 ): Section[] {
   const name = (text: string): JSX.Element => <span class="version">{text}</span>;
-  const constraint = (version: string | undefined): Child =>
-    version ? <code>{version}</code> : <span class="muted">any</span>;
   const dependencies = (entries: ModuleFolder["calls"]): JSX.Element => (
     <Table
       head={["Name", "Source", "Version"]}
       rows={entries.map(({ name: label, source, version }) => [
         name(label),
         links.has(source) ? <a href={links.get(source)}>{source}</a> : <code>{source}</code>,
-        constraint(version),
+        version ? <code>{version}</code> : <span class="muted">any</span>,
       ])}
     />
   );
   const declarations = (kind: "input" | "output") => (entries: ModuleFolder["inputs"]) => (
-    <ul class="declarations">
-      {entries.map((entry) => (
-        <Declaration kind={kind} entry={entry} />
-      ))}
-    </ul>
+    <ul class="declarations">{entries.map((entry) => declaration(kind, entry))}</ul>
   );
-  const under = (title: string, prefix: string): Section[] =>
-    section(
-      title,
-      folders.filter(({ path }) => `${path}/`.startsWith(prefix)),
-      (entries) => (
-        <div class="contents">
-          {entries.map(({ path }) => (
-            <a href={urlOf(path)}>{path.slice(prefix.length) || path}</a>
-          ))}
-        </div>
-      ),
-    );
+  function under(title: string, prefix: string): Section[] {
+    const paths = folders.map(({ path }) => path).filter((path) => `${path}/`.startsWith(prefix));
+    const link = (path: string): JSX.Element => <a href={urlOf(path)}>{path.slice(prefix.length) || path}</a>;
+    return section(title, paths, (shown) => <div class="contents">{shown.map(link)}</div>);
+  }
   const requiredFirst = folder.inputs.toSorted(
     (a, b) => Number(a.default !== undefined) - Number(b.default !== undefined),
   );

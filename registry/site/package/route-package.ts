@@ -1,9 +1,11 @@
-import type { Address } from "../../domain/address.ts";
+import { describePackage, isListed } from "../../catalog/describe-package.ts";
+import { findDocs } from "../../docs/find-docs.ts";
+import { type Address, formatAddress } from "../../domain/address.ts";
 import { quoted, RegistryError } from "../../domain/errors.ts";
-import { canonicalVersion } from "../../domain/version.ts";
+import { canonicalVersion, latestOf, newestFirst } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
+import type { PageRequest } from "../../search/page-request.ts";
 import { packageUrl } from "../../web/links.ts";
-import { describePackage } from "../describe-package.ts";
 import { docsPage } from "./docs-page.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { modulePage } from "./module-page.tsx";
@@ -17,32 +19,38 @@ function redirect(location: string): Response {
 
 /** One of a package's pages. `path` is what follows its address in the URL. */
 export async function routePackage(
-  outer: Omit<PackageRequest, "subject" | "isPrivate">,
-  address: Address,
+  outer: PageRequest & Pick<PackageRequest, "isClosed" | "canSee">,
+  asked: Address,
   path: string,
 ): Promise<Page | Response> {
-  const subject = await describePackage(outer.partition, address);
-  const request = { ...outer, subject, shown: subject.latest, isPrivate: outer.partition.ports.isPrivate === true };
-  if (subject.address.namespace !== address.namespace || subject.address.name !== address.name) {
-    return redirect(packageUrl(subject.name, path));
-  }
+  const { partition } = outer;
+  const found = await describePackage(partition.catalog(), asked);
+  const name = formatAddress(found.address);
+  if (name !== formatAddress(asked)) return redirect(packageUrl(name, path));
+  const { description, stars } = (await partition.ports.crawlStore.get([name])).get(name) ?? {};
+  const latest = latestOf(found.versions.filter(isListed));
+  const versions = found.versions.toSorted(newestFirst);
+  const request: PackageRequest = { ...outer, ...found, name, description, stars, versions, latest, shown: latest };
   if (path === "versions") return versionsPage(request);
   if (path === "status") return statusPage(request);
 
   const [first = "", ...rest] = path.split("/");
-  if (first === "docs") return redirect(packageUrl(subject.name, "latest", path));
+  if (first === "docs") return redirect(packageUrl(name, "latest", path));
   if (first !== "" && first !== "latest") {
     const version = canonicalVersion(first);
-    request.shown = subject.versions.find((entry) => entry.version === version);
+    request.shown = versions.find((entry) => entry.version === version);
     if (!request.shown) {
       throw new RegistryError(
         "not-found",
-        `${subject.name} has no version ${quoted(first)}. Its status tab says why a tag is not listed.`,
+        `${name} has no version ${quoted(first)}. Its status tab says why a tag is not listed.`,
       );
     }
   }
-  if (address.kind === "module") return modulePage(request, rest.join("/"));
-  if (rest[0] === "docs") return docsPage(request, rest.slice(1).join("/"));
-  if (rest.length === 0) return providerPage(request);
-  throw new RegistryError("not-found", `${subject.name} has no such page.`);
+  if (asked.kind === "provider" && rest.length > 0 && rest[0] !== "docs") {
+    throw new RegistryError("not-found", `${name} has no such page.`);
+  }
+  // A version that does not install has no docs: what it says may be why it was withdrawn.
+  if (request.shown?.state === "listed") request.docs = await findDocs(partition, asked, request.shown.version);
+  if (asked.kind === "module") return modulePage(request, rest.join("/"));
+  return rest.length > 0 ? docsPage(request, rest.slice(1).join("/")) : providerPage(request);
 }

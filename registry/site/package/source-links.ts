@@ -7,7 +7,7 @@ import type { PackageRequest } from "./frame.tsx";
 /** Each costs a few queries. */
 const MOST_LOOKED_UP = 30;
 
-/** A source without a host is one of this registry's addresses, wherever it stands in for the default. */
+/** A source without a host is one of this registry's addresses, wherever it replaces the default registry. */
 function addressIn(source: string, kind: Address["kind"], host: string): Address | undefined {
   const hosts = [host, "registry.opentofu.org", "registry.terraform.io"];
   const parts = (source.toLowerCase().split("//")[0] ?? "").split("/");
@@ -18,7 +18,7 @@ function addressIn(source: string, kind: Address["kind"], host: string): Address
 
 /** The page for each source that a folder names, if this reader would find one there. */
 export async function sourceLinks(
-  { subject, shown, registryUrl, canSee }: PackageRequest,
+  { name, shown, registryUrl, canSee }: PackageRequest,
   folder: ModuleFolder,
   folders: ModuleFolder[],
 ): Promise<Map<string, string>> {
@@ -28,8 +28,7 @@ export async function sourceLinks(
   for (const kind of ["provider", "module"] as const) {
     for (const { source } of kind === "provider" ? folder.providers : folder.calls) {
       const path = isLocalSource(source) ? resolveWithin(folder.path, source) : undefined;
-      if (path !== undefined && paths.has(path))
-        links.set(source, packageUrl(subject.name, shown?.version ?? "", path));
+      if (path !== undefined && paths.has(path)) links.set(source, packageUrl(name, shown?.version ?? "", path));
       const address = addresses.size < MOST_LOOKED_UP && addressIn(source, kind, host);
       if (address) addresses.set(source, address);
     }

@@ -1,36 +1,29 @@
+import type { Child } from "hono/jsx";
 import type { Page } from "../../http/route.ts";
-import { pageOf } from "../../search/page-request.ts";
 import { KeyTable } from "../../status/key-table.tsx";
-import { packageStatus } from "../../status/package-status.ts";
+import { statusIn } from "../../status/routes.ts";
 import { TrustBadge } from "../../status/trust-badge.tsx";
-import { Notice } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
-import { Facts, formatNumber, Pager, Table, Time } from "../../web/parts.tsx";
-import { Problems, Since } from "../problems.tsx";
+import { paginate } from "../../web/pager.tsx";
+import { Facts, formatNumber, lines, Table, Time } from "../../web/parts.tsx";
+import { crawlFailure, Failure } from "../problems.tsx";
 import { type PackageRequest, packagePage } from "./frame.tsx";
 import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
 
 export async function statusPage(request: PackageRequest): Promise<Page> {
-  const { partition, subject, query } = request;
-  const { index, policy } = await partition.catalog();
-  const status = await packageStatus({ ...partition.ports, index, policy }, subject.address);
+  const { partition, name, address, query } = request;
+  const status = await statusIn(partition, address);
   const unlisted = status.versions.filter(({ state }) => state !== "listed");
   const noted = status.versions.filter(({ state, notes }) => state === "listed" && notes.length > 0);
-  const { items, ...position } = pageOf(query, [...unlisted, ...noted], VERSIONS_PER_PAGE);
-  const when = (time: string | null) => (time ? <Time at={time} exact /> : "Never");
+  const { items, pager } = paginate(query, [...unlisted, ...noted], VERSIONS_PER_PAGE);
+  const when = (time: string | null): Child => (time ? <Time at={time} exact /> : "Never");
   return packagePage(
     request,
     { tab: "Status" },
     <>
-      <Problems problems={status.crawl_problems} />
+      {status.crawl_problems.map(crawlFailure)}
       {status.problem && (
-        <Notice tone="failed">
-          <strong>
-            Its checks are failing
-            <Since time={status.failing_since} />
-          </strong>{" "}
-          {status.problem}
-        </Notice>
+        <Failure tone="failed" heading="Its checks are failing" since={status.failing_since} problem={status.problem} />
       )}
       <Facts
         tiles
@@ -57,7 +50,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
             <span class="version">{entry.version}</span>,
             <TrustBadge verdict={entry} />,
             <>
-              {[entry.reason, ...entry.notes].map((text) => text && <div>{text}</div>)}
+              {lines([entry.reason, ...entry.notes])}
               {entry.next_attempt && (
                 <p class="hint">
                   It is tried again after <Time at={entry.next_attempt} exact />, or when its files or the keys change.
@@ -67,18 +60,18 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
           ])}
         />
       )}
-      <Pager query={query} {...position} />
+      {pager}
       {status.kind === "provider" && (
         <>
           <h2>Keys that apply</h2>
           <KeyTable keys={status.keys} />
           <p class="small">
-            <a href={`${namespaceUrl(subject.address.namespace)}#keys`}>All keys of {subject.address.namespace}</a>
+            <a href={`${namespaceUrl(address.namespace)}#keys`}>All keys of {address.namespace}</a>
           </p>
         </>
       )}
       <p class="small">
-        <a href={`/api/v1${packageUrl(subject.name, "status")}`}>This status as JSON</a>
+        <a href={`/api/v1${packageUrl(name, "status")}`}>This status as JSON</a>
       </p>
     </>,
   );

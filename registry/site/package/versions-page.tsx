@@ -1,11 +1,11 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { DescribedVersion } from "../../catalog/describe-package.ts";
 import type { Page } from "../../http/route.ts";
-import { pageOf } from "../../search/page-request.ts";
 import { Explanation, TrustBadge } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
-import { counted, Empty, Facts, Pager, Table, Time } from "../../web/parts.tsx";
-import type { DescribedVersion } from "../describe-package.ts";
+import { paginate } from "../../web/pager.tsx";
+import { counted, Empty, Facts, Table, Time } from "../../web/parts.tsx";
 import { type PackageRequest, packagePage } from "./frame.tsx";
 
 export const VERSIONS_PER_PAGE = 100;
@@ -19,22 +19,19 @@ export function Platforms({ platforms = [] }: { platforms?: string[] }): JSX.Ele
 }
 
 export function VersionTable({
-  request: { subject },
+  name,
+  address,
   versions,
+  latest,
   brief,
-}: {
-  request: PackageRequest;
-  versions: DescribedVersion[];
-  brief?: boolean;
-}): JSX.Element | null {
-  if (versions.length === 0) return null;
+}: PackageRequest & { brief?: boolean }): JSX.Element {
   const columns: Record<string, (entry: DescribedVersion) => Child> = {
     Version: (entry) => (
       <>
-        <a class="version" href={packageUrl(subject.name, entry.version)}>
+        <a class="version" href={packageUrl(name, entry.version)}>
           {entry.version}
         </a>{" "}
-        {entry === subject.latest && <span class="badge latest">latest</span>}
+        {entry === latest && <span class="badge latest">latest</span>}
       </>
     ),
     Trust: (entry) => (
@@ -42,7 +39,7 @@ export function VersionTable({
         <TrustBadge verdict={entry} />
         {(entry.reason || (!brief && (entry.trust === "signed" || entry.commit))) && (
           <p class="hint">
-            <Explanation verdict={entry} namespace={subject.address.namespace} />
+            <Explanation verdict={entry} namespace={address.namespace} />
           </p>
         )}
       </>
@@ -50,7 +47,7 @@ export function VersionTable({
   };
   // Imported versions have no dates.
   if (versions.some(({ discovered }) => discovered)) columns.Listed = ({ discovered }) => <Time at={discovered} />;
-  if (subject.address.kind === "provider") {
+  if (address.kind === "provider") {
     columns.Protocols = ({ protocols }) => protocols?.join(", ");
     columns.Platforms = ({ platforms = [] }) => (
       <details>
@@ -59,25 +56,13 @@ export function VersionTable({
       </details>
     );
   }
-  return (
-    <>
-      {brief && <h2>Recent versions</h2>}
-      <Table
-        head={Object.keys(columns)}
-        rows={versions.map((entry) => Object.values(columns).map((cell) => cell(entry)))}
-      />
-      {brief && versions.length < subject.versions.length && (
-        <p class="small">
-          <a href={packageUrl(subject.name, "versions")}>All {counted(subject.versions.length, "version")}</a>
-        </p>
-      )}
-    </>
-  );
+  const rows = versions.map((entry) => Object.values(columns).map((cell) => cell(entry)));
+  return <Table title={brief ? "Recent versions" : undefined} head={Object.keys(columns)} rows={rows} />;
 }
 
 export function versionsPage(request: PackageRequest): Page {
-  const { name, versions } = request.subject;
-  const { items, ...position } = pageOf(request.query, versions, VERSIONS_PER_PAGE);
+  const { name, versions } = request;
+  const { items, pager } = paginate(request.query, versions, VERSIONS_PER_PAGE);
   const hint = (
     <p>
       Is a tag missing? <a href={packageUrl(name, "status")}>The status tab</a> says why.
@@ -90,8 +75,8 @@ export function versionsPage(request: PackageRequest): Page {
       <Empty title="No versions yet">{hint}</Empty>
     ) : (
       <>
-        <VersionTable request={request} versions={items} />
-        <Pager query={request.query} {...position} />
+        <VersionTable {...request} versions={items} />
+        {pager}
         <div class="muted small">{hint}</div>
       </>
     ),

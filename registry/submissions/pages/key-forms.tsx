@@ -1,8 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ListedKey } from "../../status/list-keys.ts";
-import { CsrfField } from "../../web/layout.tsx";
+import { Button, Field, PostForm } from "../../web/forms.tsx";
+import { StateBadge } from "../../web/parts.tsx";
 import type { User } from "../author.ts";
-import { Field } from "./page.tsx";
 
 /** A scope as it was typed. An empty provider stands for the whole namespace. */
 export interface TypedScope {
@@ -12,36 +12,17 @@ export interface TypedScope {
 
 interface FormProps extends TypedScope {
   user: User;
+  armor?: string;
 }
-
-const BADGES = {
-  active: "passed",
-  expiring: "warning",
-  expired: "warning",
-  retired: "",
-  revoked: "failed",
-  unreadable: "failed",
-};
 
 const CHOICES = [
   { status: "retired", verb: "Retire", effect: "it signs nothing new, and what it signed stays." },
   { status: "revoked", verb: "Revoke", effect: "every version that it signed is withdrawn." },
 ];
 
-function HiddenScope({ user, namespace, provider }: FormProps): JSX.Element {
+export function KeyForm({ user, namespace, provider, armor }: FormProps): JSX.Element {
   return (
-    <>
-      <CsrfField session={user} />
-      <input type="hidden" name="namespace" value={namespace} />
-      <input type="hidden" name="provider" value={provider} />
-    </>
-  );
-}
-
-export function KeyForm({ user, namespace, provider, armor }: FormProps & { armor?: string }): JSX.Element {
-  return (
-    <form class="card" method="post" action="/submit/keys" enctype="multipart/form-data">
-      <CsrfField session={user} />
+    <PostForm class="card" action="/submit/keys" enctype="multipart/form-data" session={user}>
       <Field name="namespace" label="Namespace" value={namespace} required hint="Your GitHub user or organisation." />
       <Field
         name="provider"
@@ -64,48 +45,34 @@ export function KeyForm({ user, namespace, provider, armor }: FormProps & { armo
           Paste what <code>gpg --armor --export KEY_ID</code> prints. To renew a key or add a subkey, paste it again.
         </p>
       </div>
-      <div class="field">
-        <label for="file">Or its file</label>
-        <input id="file" name="file" type="file" />
-      </div>
+      <Field name="file" label="Or its file" type="file" />
       <div class="actions">
-        <button class="button" type="submit">
-          Check and register
-        </button>
-        <button class="button secondary" type="submit" name="intent" value="check">
-          Only check
-        </button>
-        <button class="button secondary" type="submit" name="intent" value="list">
-          Show registered keys
-        </button>
+        <Button label="Check and register" />
+        <Button secondary intent="check" label="Only check" />
+        <Button secondary intent="list" label="Show registered keys" />
       </div>
-    </form>
+    </PostForm>
   );
 }
 
-export function Confirmation({ armor, ...form }: FormProps & { armor: string }): JSX.Element {
+export function Confirmation({ user, namespace, provider, armor }: FormProps): JSX.Element {
+  const values = { namespace, provider, key: armor };
   return (
-    <form class="actions" method="post" action="/submit/keys" enctype="multipart/form-data">
-      <HiddenScope {...form} />
-      <input type="hidden" name="key" value={armor} />
-      <button class="button" type="submit" name="intent" value="confirm">
-        Register it for future releases
-      </button>
-    </form>
+    <PostForm class="actions" action="/submit/keys" enctype="multipart/form-data" session={user} values={values}>
+      <Button intent="confirm" label="Register it for future releases" />
+    </PostForm>
   );
 }
 
-function Decision({ entry, ...form }: FormProps & { entry: ListedKey }): JSX.Element {
-  const id = `reason-${entry.fingerprint}-${form.provider}`;
+function Decision({ entry, owner, user }: { entry: ListedKey; owner: string; user: User }): JSX.Element {
+  const { state, fingerprint: key, provider = "" } = entry;
   return (
     <details>
-      <summary class="small">{entry.state === "retired" ? "Revoke" : "Retire or revoke"}</summary>
-      <form method="post" action="/submit/keys/decision">
-        <HiddenScope {...form} />
-        <input type="hidden" name="key" value={entry.fingerprint} />
+      <summary class="small">{state === "retired" ? "Revoke" : "Retire or revoke"}</summary>
+      <PostForm action="/submit/keys/decision" session={user} values={{ namespace: owner, provider, key }}>
         <fieldset>
           <legend class="visually-hidden">What to do</legend>
-          {CHOICES.filter(({ status }) => status !== entry.state).map(({ status, verb, effect }) => (
+          {CHOICES.filter(({ status }) => status !== state).map(({ status, verb, effect }) => (
             <div class="small">
               <label>
                 <input type="radio" name="status" value={status} required /> <strong>{verb}:</strong> {effect}
@@ -114,14 +81,12 @@ function Decision({ entry, ...form }: FormProps & { entry: ListedKey }): JSX.Ele
           ))}
         </fieldset>
         <div class="field">
-          <label for={id}>Reason</label>
-          <input id={id} name="reason" maxlength={500} required />
+          <label for={`reason-${key}-${provider}`}>Reason</label>
+          <input id={`reason-${key}-${provider}`} name="reason" maxlength={500} required />
           <p class="hint">The reason is public. Neither step can be undone.</p>
         </div>
-        <button class="button" type="submit">
-          Apply for good
-        </button>
-      </form>
+        <Button label="Apply for good" />
+      </PostForm>
     </details>
   );
 }
@@ -132,7 +97,7 @@ export function KeyList({ keys, owner, user }: { keys: ListedKey[]; owner: strin
       {keys.map((entry) => (
         <section class="card breaking">
           <h3>
-            {entry.key_id ?? entry.path} <span class={`badge ${BADGES[entry.state]}`}>{entry.state}</span>
+            {entry.key_id ?? entry.path} <StateBadge state={entry.state} />
           </h3>
           <p class="muted small">
             {[
@@ -144,9 +109,7 @@ export function KeyList({ keys, owner, user }: { keys: ListedKey[]; owner: strin
               .filter(Boolean)
               .join(" · ")}
           </p>
-          {entry.fingerprint && entry.state !== "revoked" && (
-            <Decision entry={entry} user={user} namespace={owner} provider={entry.provider ?? ""} />
-          )}
+          {entry.fingerprint && entry.state !== "revoked" && <Decision entry={entry} owner={owner} user={user} />}
         </section>
       ))}
     </div>

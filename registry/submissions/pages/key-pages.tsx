@@ -1,21 +1,25 @@
+import type { Context } from "hono";
 import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { encodeText } from "../../domain/bytes.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import type { Step } from "../../domain/steps.ts";
 import { fieldOf, SMALL_BODY } from "../../http/request-body.ts";
-import { type Page, type Route, route } from "../../http/route.ts";
+import type { Page, Route } from "../../http/route.ts";
 import { readSubmittedKeys } from "../../keys/inspect-key.ts";
 import { formatScope, type NamedScope, parseScope } from "../../keys/key-scope.ts";
 import type { KeyReport } from "../../keys/register-key.ts";
 import type { Partition } from "../../ports/partition.ts";
 import { keysIn } from "../../status/list-keys.ts";
-import { Notice, Steps } from "../../web/layout.tsx";
+import { Icon } from "../../web/icons.tsx";
+import { lines, Notice } from "../../web/parts.tsx";
 import { BODY_WITH_KEY, DECISIONS, KEY_STATUS } from "../api.ts";
 import type { User } from "../author.ts";
 import type { AuthorPorts } from "../author-ports.ts";
 import { submitKey, submitKeyDecision } from "../manage-keys.ts";
 import { reasonSchema } from "../submission-view.ts";
 import { Confirmation, KeyForm, KeyList, type TypedScope } from "./key-forms.tsx";
-import { authorPage, expected, type ForUser, keysUrl, POSTED_FORM, resultUrl, SHOWN_FORM } from "./page.tsx";
+import { type AuthorRoute, authorPage, expected, keysUrl, resultUrl } from "./page.tsx";
 
 const VERDICTS = {
   registered: ["passed", "The key is registered."],
@@ -24,7 +28,24 @@ const VERDICTS = {
   refused: ["failed", "The key was refused, and nothing was stored."],
 } as const;
 
-interface View {
+function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
+  return (
+    <ol class="steps">
+      {steps.map(({ name, outcome, detail }) => (
+        <li class={outcome}>
+          <Icon name={outcome} />
+          <div>
+            <strong>{name}</strong>
+            <span class="visually-hidden">: {outcome}</span>
+            <p>{detail}</p>
+          </div>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+interface KeysPage {
   user: User;
   typed: TypedScope;
   status?: number;
@@ -37,13 +58,13 @@ interface View {
 const scopeOf = ({ namespace, provider }: TypedScope): NamedScope =>
   parseScope({ namespace, provider: provider || undefined });
 
-function typedScope(read: (name: string) => string | undefined): TypedScope {
-  const field = (name: string): string => (read(name) ?? "").trim().slice(0, 200);
+function typedScope(fields: FormData | URLSearchParams | undefined): TypedScope {
+  const field = (name: string): string => fieldOf(fields, name).trim().slice(0, 200);
   return { namespace: field("namespace"), provider: field("provider") };
 }
 
-export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, forUser: ForUser): Route[] {
-  async function keysPage({ user, typed, report, armor, ...page }: View): Promise<Page> {
+export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, route: AuthorRoute): Route[] {
+  async function keysPage({ user, typed, report, armor, ...page }: KeysPage): Promise<Page> {
     const list = async (): ReturnType<typeof keysIn> => keysIn(catalog().index, scopeOf(typed), service.clock.now());
     const listing = typed.namespace ? await list().catch(expected) : undefined;
     const [listed, error] = listing instanceof RegistryError ? [undefined, listing] : [listing, undefined];
@@ -68,32 +89,27 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, forU
     const { outcome, steps, keys, verifies } = report;
     const [tone, verdict] = VERDICTS[outcome];
     const armor = keys.map((key) => key.armor).join("");
+    const links = verifies
+      .slice(0, 5)
+      .map(({ address }) => <a href={resultUrl(address)}>See the versions of {address}</a>);
     const shown = (
       <>
         <Notice tone={tone}>
           {outcome === "registered" && keys.every(({ revoked }) => revoked) ? "The revocation is recorded." : verdict}
-          {outcome === "registered" &&
-            verifies.slice(0, 5).map(({ address }) => (
-              <div>
-                <a href={resultUrl(address)}>See the versions of {address}</a>
-              </div>
-            ))}
+          {outcome === "registered" && lines(links)}
         </Notice>
         <Steps steps={steps} />
         {outcome === "unconfirmed" && <Confirmation user={user} {...typed} armor={armor} />}
       </>
     );
-    return keysPage({
-      user,
-      typed,
-      status: KEY_STATUS[outcome],
-      report: shown,
-      armor: outcome === "checked" ? armor : undefined,
-    });
+    const status = KEY_STATUS[outcome];
+    return keysPage({ user, typed, status, report: shown, armor: outcome === "checked" ? armor : undefined });
   }
 
-  async function addKey(user: User, form: FormData | undefined, typed: TypedScope): Promise<Page> {
+  async function addKey(context: Context, user: User, form?: FormData): Promise<Page | Response> {
+    const typed = typedScope(form);
     const [file, pasted, intent] = [form?.get("file"), fieldOf(form, "key").trim(), fieldOf(form, "intent")];
+    if (intent === "list") return context.redirect(keysUrl(typed.namespace, typed.provider), 303);
     const uploaded = file instanceof Blob && file.size > 0 ? new Uint8Array(await file.arrayBuffer()) : undefined;
     const bytes = uploaded ?? encodeText(pasted);
     try {
@@ -110,7 +126,8 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, forU
     }
   }
 
-  async function decide(user: User, form: FormData | undefined, typed: TypedScope): Promise<Page> {
+  async function decide(_: Context, user: User, form?: FormData): Promise<Page> {
+    const typed = typedScope(form);
     try {
       const status = Object.values(DECISIONS).find((candidate) => candidate === fieldOf(form, "status"));
       const reason = reasonSchema.safeParse(fieldOf(form, "reason")).data;
@@ -126,30 +143,8 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, forU
   }
 
   return [
-    route(
-      "GET /submit/keys",
-      SHOWN_FORM,
-      forUser(({ req }, user) => keysPage({ user, typed: typedScope((name) => req.query(name)) })),
-    ),
-    route(
-      "POST /submit/keys",
-      { ...POSTED_FORM, formLimit: BODY_WITH_KEY },
-      forUser(async (context, user, form) => {
-        const typed = typedScope((name) => fieldOf(form, name));
-        if (fieldOf(form, "intent") === "list") return context.redirect(keysUrl(typed.namespace, typed.provider), 303);
-        return addKey(user, form, typed);
-      }),
-    ),
-    route(
-      "POST /submit/keys/decision",
-      POSTED_FORM,
-      forUser((_, user, form) =>
-        decide(
-          user,
-          form,
-          typedScope((name) => fieldOf(form, name)),
-        ),
-      ),
-    ),
+    route("GET /submit/keys", ({ req }, user) => keysPage({ user, typed: typedScope(new URL(req.url).searchParams) })),
+    route("POST /submit/keys", addKey, BODY_WITH_KEY),
+    route("POST /submit/keys/decision", decide),
   ];
 }

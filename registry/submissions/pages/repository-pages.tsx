@@ -1,51 +1,32 @@
-import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Child } from "hono/jsx";
 import { formatAddress, parseAddress } from "../../domain/address.ts";
 import type { RegistryError } from "../../domain/errors.ts";
 import { parseRepositoryName } from "../../domain/repository.ts";
 import { fieldOf } from "../../http/request-body.ts";
-import { type Page, type Route, route } from "../../http/route.ts";
+import type { Page, Route } from "../../http/route.ts";
 import type { Partition } from "../../ports/partition.ts";
 import { statusIn } from "../../status/routes.ts";
-import { CsrfField, Notice } from "../../web/layout.tsx";
+import { Button, Field, PostForm } from "../../web/forms.tsx";
+import { Notice, StateBadge, Table } from "../../web/parts.tsx";
 import type { User } from "../author.ts";
 import type { AuthorPorts } from "../author-ports.ts";
 import type { SubmissionView } from "../submission-view.ts";
 import { submissionsOf, submitRepository } from "../submit-repository.ts";
-import { authorPage, expected, Field, type ForUser, POSTED_FORM, resultUrl, SHOWN_FORM } from "./page.tsx";
-import { CrawlResult } from "./result.tsx";
+import { type AuthorRoute, authorPage, expected, resultUrl } from "./page.tsx";
+import { resultPage } from "./result.tsx";
 import { PolicyNotice, TITLE } from "./welcome.tsx";
 
-const BADGES = { accepted: "passed", pending: "warning", rejected: "failed" };
-
-function Submissions({ submissions }: { submissions: SubmissionView[] }): JSX.Element | null {
-  if (submissions.length === 0) return null;
-  return (
+function submissionRow({ address, state, reason, submitted }: SubmissionView): Child[] {
+  return [
     <>
-      <h2>Your submissions</h2>
-      <table>
-        <thead>
-          <tr>
-            <th>Package</th>
-            <th>State</th>
-          </tr>
-        </thead>
-        <tbody>
-          {submissions.map(({ address, state, reason, submitted }) => (
-            <tr>
-              <td>
-                {state === "accepted" ? <a href={resultUrl(address)}>{address}</a> : address}
-                <div class="hint">{submitted.slice(0, 10)}</div>
-              </td>
-              <td>
-                <span class={`badge ${BADGES[state]}`}>{state}</span>
-                {reason && <div class="hint">{reason}</div>}
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </>
-  );
+      {state === "accepted" ? <a href={resultUrl(address)}>{address}</a> : address}
+      <div class="hint">{submitted.slice(0, 10)}</div>
+    </>,
+    <>
+      <StateBadge state={state} />
+      {reason && <div class="hint">{reason}</div>}
+    </>,
+  ];
 }
 
 async function formPage(
@@ -66,8 +47,7 @@ async function formPage(
       ) : (
         <PolicyNotice policy={service.policy} />
       )}
-      <form class="card" method="post" action="/submit">
-        <CsrfField session={user} />
+      <PostForm class="card" action="/submit" session={user}>
         <Field
           name="repository"
           label="Repository"
@@ -82,55 +62,31 @@ async function formPage(
           }
         />
         <div class="actions">
-          <button class="button" type="submit">
-            Submit repository
-          </button>
-          <a class="button secondary" href="/submit/keys">
-            Manage signing keys
-          </a>
+          <Button label="Submit repository" />
+          <Button secondary href="/submit/keys" label="Manage signing keys" />
         </div>
-      </form>
-      <Submissions submissions={submissions} />
+      </PostForm>
+      <Table title="Your submissions" head={["Package", "State"]} rows={submissions.map(submissionRow)} />
     </>,
   );
 }
 
-export function repositoryPageRoutes(service: AuthorPorts, partition: Partition, forUser: ForUser): Route[] {
+export function repositoryPageRoutes(service: AuthorPorts, partition: Partition, route: AuthorRoute): Route[] {
   return [
-    route(
-      "GET /submit",
-      SHOWN_FORM,
-      forUser((_, user) => formPage(service, user, {})),
-    ),
-    route(
-      "POST /submit",
-      POSTED_FORM,
-      forUser(async (context, user, form) => {
-        const typed = fieldOf(form, "repository");
-        try {
-          const { state, address } = await submitRepository(
-            service,
-            user,
-            parseRepositoryName(typed, service.host.serverUrl),
-          );
-          if (state === "pending") return formPage(service, user, { pending: formatAddress(address) });
-          return context.redirect(resultUrl(formatAddress(address)), 303);
-        } catch (error) {
-          return formPage(service, user, { typed: typed.slice(0, 500), error: expected(error) });
-        }
-      }),
-    ),
-    route(
-      "GET /submit/result",
-      SHOWN_FORM,
-      forUser(async ({ req }, user) => {
-        const status = await statusIn(partition, parseAddress(req.query("address") ?? ""));
-        const isCrawling = status.last_checked === null;
-        return authorPage(
-          { title: status.address, refreshSeconds: isCrawling ? 3 : undefined },
-          <CrawlResult status={status} user={user} isCrawling={isCrawling} />,
-        );
-      }),
+    route("GET /submit", (_, user) => formPage(service, user, {})),
+    route("POST /submit", async (context, user, form) => {
+      const typed = fieldOf(form, "repository");
+      try {
+        const repository = parseRepositoryName(typed, service.host.serverUrl);
+        const { state, address } = await submitRepository(service, user, repository);
+        if (state === "pending") return formPage(service, user, { pending: formatAddress(address) });
+        return context.redirect(resultUrl(formatAddress(address)), 303);
+      } catch (error) {
+        return formPage(service, user, { typed: typed.slice(0, 500), error: expected(error) });
+      }
+    }),
+    route("GET /submit/result", async ({ req }, user) =>
+      resultPage(await statusIn(partition, parseAddress(req.query("address") ?? "")), user),
     ),
   ];
 }

@@ -1,7 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { CALLBACK_PATHS } from "../../auth/sign-in/browser.ts";
 import type { Page } from "../../http/route.ts";
-import { Notice } from "../../web/layout.tsx";
+import { Button } from "../../web/forms.tsx";
+import { Notice } from "../../web/parts.tsx";
 import type { SubmissionPolicy } from "../permissions.ts";
 import { authorPage } from "./page.tsx";
 
@@ -35,9 +36,7 @@ export function welcomePage(policy: SubmissionPolicy, signInUrl: string): Page {
       </div>
       <PolicyNotice policy={policy} />
       <p>
-        <a class="button" href={signInUrl}>
-          Sign in with GitHub
-        </a>
+        <Button href={signInUrl} label="Sign in with GitHub" />
       </p>
       <p class="hint">
         The registry learns who you are and which organisations you belong to. It can change nothing on GitHub.

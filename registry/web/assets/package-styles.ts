@@ -39,7 +39,6 @@ export const packageStyles = `
 .recent li { display: flex; align-items: center; gap: .75rem; padding: .45rem 0; border-top: 1px solid var(--line); font-size: .9rem; }
 .recent a { margin-right: auto; font-weight: 600; overflow-wrap: anywhere; }
 .recent time { color: var(--muted); font-size: .82rem; }
-.crumbs { overflow-wrap: anywhere; }
 .contents { display: flex; flex-wrap: wrap; gap: .5rem; margin: .25rem 0 1.75rem; }
 .contents a { padding: .3rem .8rem; color: inherit; font-size: .88rem; text-decoration: none; border: 1px solid var(--line); border-radius: 9px; overflow-wrap: anywhere; }
 .contents a:hover { border-color: var(--link); color: var(--link); }

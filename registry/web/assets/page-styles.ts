@@ -38,15 +38,15 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
 .hero .search { margin: 1.75rem 0 1.25rem; border-radius: 12px; box-shadow: var(--shadow); }
 .hero .meta { justify-content: center; font-size: .92rem; }
 .cards.pair { grid-template-columns: repeat(auto-fit, minmax(min(100%, 26rem), 1fr)); }
-.cards.shelves { grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr)); }
-.shelf { padding-bottom: .6rem; }
-.shelf h2 { display: flex; justify-content: space-between; align-items: baseline; font-size: 1.05rem; }
-.shelf h2 a { font-size: .85rem; font-weight: 400; text-decoration: none; }
-.shelf ul, .packages, .recent, .declarations { list-style: none; margin: 0; padding: 0; }
-.shelf li { display: flex; justify-content: space-between; align-items: baseline; gap: 1rem; padding: .55rem 0; border-top: 1px solid var(--line); font-size: .92rem; }
-.shelf li > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.shelf wbr { display: none; }
-.shelf li > span { flex: none; max-width: 50%; color: var(--muted); font-size: .82rem; }
+.cards.top-lists { grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr)); }
+.top-list { padding-bottom: .6rem; }
+.top-list h2 { display: flex; justify-content: space-between; align-items: baseline; font-size: 1.05rem; }
+.top-list h2 a { font-size: .85rem; font-weight: 400; text-decoration: none; }
+.top-list ul, .packages, .recent, .declarations { list-style: none; margin: 0; padding: 0; }
+.top-list li { display: flex; justify-content: space-between; align-items: baseline; gap: 1rem; padding: .55rem 0; border-top: 1px solid var(--line); font-size: .92rem; }
+.top-list li > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.top-list wbr { display: none; }
+.top-list li > span { flex: none; max-width: 50%; color: var(--muted); font-size: .82rem; }
 
 .finder { display: grid; gap: 1.5rem 2.5rem; grid-template-columns: 13rem minmax(0, 1fr); align-items: start; }
 .finder > .search { display: block; grid-column: 1 / -1; }
@@ -75,8 +75,8 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
   .sidebar > summary { display: list-item; padding: .55rem 0; font-weight: 600; }
 }
 @media (max-width: 46rem) {
-  .shelf .name { white-space: normal; }
-  .shelf wbr { display: inline; }
+  .top-list .name { white-space: normal; }
+  .top-list wbr { display: inline; }
   .rows thead { display: none; }
   .rows tr { display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; padding: .75rem 0; border-bottom: 1px solid var(--line); }
   .rows td { padding: 0; border: 0; max-width: 100%; }

@@ -1,0 +1,46 @@
+import type { Address } from "../domain/address.ts";
+import type { Catalog } from "../ports/partition.ts";
+import { listProvider } from "./list-provider.ts";
+import { listModule } from "./resolve-module.ts";
+import { describeState } from "./version-state.ts";
+
+export interface DescribedVersion extends ReturnType<typeof describeState> {
+  version: string;
+  discovered?: string;
+  signer?: string;
+  protocols?: string[];
+  platforms?: string[];
+  commit?: string;
+  kept?: boolean;
+}
+
+export interface PackageDescription {
+  /** The package that answers for the address that was asked for. */
+  address: Address;
+  source: string;
+  /** With those that do not install, and in no order. */
+  versions: DescribedVersion[];
+  /** All that clients are warned of. */
+  warnings: string[];
+  /** Whether its own file carries a warning, as deprecated and moved packages' do. */
+  hasWarning: boolean;
+}
+
+/** A provider or a module, in one shape. It comes from the index, since a large provider's file takes long to read. */
+export async function describePackage(catalog: Catalog, address: Address): Promise<PackageDescription> {
+  if (address.kind === "module") {
+    const { module, source, states, warnings } = await listModule(catalog, address);
+    const versions = states.map(({ version, entry: { discovered, commit, kept }, state }) => {
+      return { version, discovered, commit, kept: kept !== undefined, ...describeState(state) };
+    });
+    return { address, source, versions, warnings, hasWarning: module.warnings.length > 0 };
+  }
+  const { target, provider, source, versions: listed, unlisted, warnings } = await listProvider(catalog, address);
+  const states = [...listed.map(({ entry, standing }) => ({ entry, state: standing })), ...unlisted];
+  const versions = states.map(({ entry: { version, discovered, signer, build }, state }) => {
+    return { version, discovered, signer, ...provider.builds[build], ...describeState(state) };
+  });
+  return { address: target, source, versions, warnings, hasWarning: provider.warnings.length > 0 };
+}
+
+export const isListed = ({ state }: { state: string }): boolean => state === "listed";

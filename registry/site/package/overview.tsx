@@ -1,0 +1,150 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { whyUnaddressable } from "../../domain/address.ts";
+import { isPrerelease } from "../../domain/version.ts";
+import type { Page } from "../../http/route.ts";
+import { TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
+import { packageUrl } from "../../web/links.ts";
+import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../../web/parts.tsx";
+import { missingDocs } from "./docs-state.tsx";
+import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
+import { VersionTable } from "./versions-page.tsx";
+
+const RECENT_VERSIONS = 5;
+const VERSIONS_WITHOUT_DOCS = 10;
+
+/** The configuration that uses a package, given its source address and a version constraint. */
+type Code = (source: string, version: string) => string;
+
+interface Overview extends Omit<FrameOptions, "tab"> {
+  notices: Child;
+  code?: Code;
+  facts: Record<string, Child>;
+  /** Links that count what the docs hold. Their titles are in the plural. */
+  contents: { href: string; title: string; count: number }[];
+  /** Without it, the newest versions are listed instead. */
+  body: Child;
+}
+
+/** What a reader should know before using this version: how far it is trusted, and what clients will warn about. */
+export function Advice({ name, address, latest, shown, warnings }: PackageRequest): JSX.Element {
+  const problem = whyUnaddressable(address);
+  if (problem) {
+    return (
+      <Notice tone="failed">
+        <strong>No client can install this address:</strong> {problem}.
+      </Notice>
+    );
+  }
+  return (
+    <>
+      {!latest && (
+        <Notice tone="warning">
+          No version can be installed yet. <a href={packageUrl(name, "status")}>The status tab</a> says why.
+        </Notice>
+      )}
+      {shown && <TrustStatement verdict={shown} namespace={address.namespace} />}
+      {latest && shown !== latest && (
+        <Notice tone="info">
+          The latest version is <a href={packageUrl(name)}>{latest.version}</a>.
+        </Notice>
+      )}
+      {warnings.length > 0 && (
+        <Notice tone="warning">
+          <strong>Clients are warned:</strong>
+          {lines(warnings)}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+/** Allows later releases that promise to be compatible. A pre-release is only ever chosen by its exact number. */
+function constraintFor(version: string): string {
+  const [major, minor] = version.split(".");
+  if (isPrerelease(version) || version.includes("+")) return version;
+  return major === "0" ? `~> ${version}` : `~> ${major}.${minor}`;
+}
+
+function Usage({ code, ...request }: PackageRequest & { code: Code }): JSX.Element | null {
+  const { name, address, latest, shown, registryUrl } = request;
+  if (shown?.state !== "listed" || whyUnaddressable(address)) return null;
+  const constraint = shown === latest ? constraintFor(shown.version) : shown.version;
+  const { host } = new URL(registryUrl);
+  // Under any other name than the default registry's, tofu refuses a provider that has no key.
+  const needsDefault = shown.trust === "unsigned";
+  return (
+    <section class="usage">
+      <h2>Use this {address.kind}</h2>
+      <Snippet label="the configuration" code={code(needsDefault ? name : `${host}/${name}`, constraint)} />
+      <p class="hint">
+        Then run <code>tofu init</code>.{" "}
+        {(needsDefault || !registryUrl.startsWith("https:")) && (
+          <>
+            {needsDefault ? "To use this registry in place of its default one" : "Without HTTPS"}, tofu first needs{" "}
+            <a href="/#use">a few lines of configuration</a>.{" "}
+          </>
+        )}
+        {(request.partition.ports.isPrivate || request.isClosed) && (
+          <>
+            It is private, so tofu needs a token for <code>{needsDefault ? "registry.opentofu.org" : host}</code>.
+          </>
+        )}
+      </p>
+    </section>
+  );
+}
+
+function RecentVersions({ name, versions }: PackageRequest): JSX.Element {
+  return (
+    <section>
+      <h2>Recent versions</h2>
+      <ul class="recent">
+        {versions.slice(0, RECENT_VERSIONS).map((entry) => (
+          <li>
+            <a href={packageUrl(name, entry.version)}>{entry.version}</a>
+            {entry.discovered && <Time at={entry.discovered} />}
+            <TrustBadge verdict={entry} />
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+/** The first tab, of a provider or a module. */
+export async function overviewPage(request: PackageRequest, overview: Overview): Promise<Page> {
+  const { notices, code, facts, contents, body, ...frame } = overview;
+  const { name, address, versions, shown, docs } = request;
+  const docsPath = address.kind === "provider" ? "docs" : (frame.within ?? "");
+  return packagePage(
+    request,
+    { ...frame, tab: "Overview" },
+    <div class="overview">
+      <div class="advice">{notices}</div>
+      <aside aria-label="About this version">
+        {code && <Usage {...request} code={code} />}
+        {shown && <Facts facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...facts }} />}
+        {body && code && <RecentVersions {...request} />}
+      </aside>
+      <div class="body">
+        {contents.length > 0 && (
+          <nav class="contents" aria-label="Contents">
+            {contents.map(({ href, title, count }) => (
+              <a href={href}>
+                <strong>{formatNumber(count)}</strong> {count === 1 ? title.slice(0, -1) : title}
+              </a>
+            ))}
+          </nav>
+        )}
+        {body || <VersionTable {...request} versions={versions.slice(0, VERSIONS_WITHOUT_DOCS)} brief />}
+        {!body && versions.length > VERSIONS_WITHOUT_DOCS && (
+          <p class="small">
+            <a href={packageUrl(name, "versions")}>All {counted(versions.length, "version")}</a>
+          </p>
+        )}
+        {docs && !docs.manifest && (await missingDocs(request, docs, docsPath))}
+      </div>
+    </div>,
+  );
+}
