@@ -29,18 +29,18 @@ export interface PackageDescription {
 /** A provider or a module, in one shape. It comes from the index, since a large provider's file takes long to read. */
 export async function describePackage(catalog: Catalog, address: Address): Promise<PackageDescription> {
   if (address.kind === "module") {
-    const { module, source, states, warnings } = await listModule(catalog, address);
+    const { states, ...listing } = await listModule(catalog, address);
     const versions = states.map(({ version, entry: { discovered, commit, kept }, state }) => {
       return { version, discovered, commit, kept: kept !== undefined, ...describeState(state) };
     });
-    return { address, source, versions, warnings, hasWarning: module.warnings.length > 0 };
+    return { ...listing, address, versions };
   }
-  const { target, provider, source, versions: listed, unlisted, warnings } = await listProvider(catalog, address);
+  const { target, builds, versions: listed, unlisted, ...listing } = await listProvider(catalog, address);
   const states = [...listed.map(({ entry, standing }) => ({ entry, state: standing })), ...unlisted];
   const versions = states.map(({ entry: { version, discovered, signer, build }, state }) => {
-    return { version, discovered, signer, ...provider.builds[build], ...describeState(state) };
+    return { version, discovered, signer, ...builds[build], ...describeState(state) };
   });
-  return { address: target, source, versions, warnings, hasWarning: provider.warnings.length > 0 };
+  return { ...listing, address: target, versions };
 }
 
 export const isListed = ({ state }: { state: string }): boolean => state === "listed";

@@ -19,12 +19,13 @@ export interface ResolvedProvider {
 
 export interface ProviderListing {
   target: ProviderAddress;
-  provider: IndexedProvider;
   source: string;
   builds: IndexedProvider["builds"];
   versions: { entry: IndexedVersion; version: string; standing: ServedStanding }[];
   unlisted: { entry: IndexedVersion; version: string; state: Unlisted }[];
   warnings: string[];
+  /** Whether its own file carries one of them. */
+  hasWarning: boolean;
 }
 
 export async function resolveProvider(
@@ -70,11 +71,11 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
   }
   return {
     target,
-    provider,
     source: repositoryUrl(target, provider.repository, (await catalog.index.settings()).aliases),
     builds: provider.builds,
     versions,
     unlisted,
     warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(unlisted)],
+    hasWarning: provider.warnings.length > 0,
   };
 }

@@ -19,7 +19,7 @@ export interface ModuleListing {
 }
 
 interface OwnModuleListing extends ModuleListing {
-  module: IndexedModule;
+  hasWarning: boolean;
   /** Of every version, listed or not. */
   states: { entry: ModuleVersion; version: string; state: VersionState }[];
 }
@@ -50,7 +50,8 @@ export async function listModule(catalog: Catalog, address: ModuleAddress): Prom
     states.push({ entry, version, state });
     if (!isUnlisted(state)) versions.push({ version, discovered: entry.discovered });
   }
-  return { module, source, versions, states, warnings: [...module.warnings, ...withdrawalWarnings(states)] };
+  const warnings = [...module.warnings, ...withdrawalWarnings(states)];
+  return { source, versions, states, warnings, hasWarning: module.warnings.length > 0 };
 }
 
 function entryFor(versions: readonly ModuleVersion[], spelling: string, version: string): ModuleVersion | undefined {

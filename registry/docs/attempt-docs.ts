@@ -9,7 +9,7 @@ const FIRST_RETRY = 5 * MINUTE;
 const LAST_RETRY = 30 * DAY;
 const UNFINISHED = "The last attempt was stopped before it had finished.";
 
-export interface DocsAttempt extends Pick<Deadline, "milliseconds" | "signal"> {
+interface DocsAttempt extends Pick<Deadline, "milliseconds" | "signal"> {
   key: DocsKey;
   earlier: DocsRecord | undefined;
   /** Returns the hash of the manifest. */

@@ -1,6 +1,6 @@
 import { hasAuthorKey, type PackageSummary, wordsOf } from "../domain/package-summary.ts";
 
-export const MAX_QUERY_LENGTH = 200;
+const MAX_QUERY_LENGTH = 200;
 const MAX_TERMS = 8;
 /** Beyond this many packages, a namespace is no more prominent. */
 export const LARGE_NAMESPACE = 64;

@@ -3,6 +3,7 @@ import { API_PATH, type Route, route } from "../http/route.ts";
 import { withPageRequest } from "./page-request.ts";
 import { SEARCH_OPERATION, searchApi } from "./search-api.ts";
 import { searchPage } from "./search-page.tsx";
+
 export function searchRoutes(partitions: Partitions): Route[] {
   const read = { target: "registry", permission: "read" } as const;
   return [

@@ -19,7 +19,7 @@ export interface PackageInTree {
 }
 
 /** A package whose `stamp` covers all that its entry is derived from. */
-export type StampedPackage = PackageInTree & Pick<CrawlRecord, "description" | "stars"> & { hasDocsRecord: boolean };
+type StampedPackage = PackageInTree & Pick<CrawlRecord, "description" | "stars"> & { hasDocsRecord: boolean };
 
 /** Few owners have keys, and listing the key files finds them in fewer queries than asking about each. */
 async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]> {

@@ -33,7 +33,7 @@ export interface SearchHit extends PackageSummary {
   private?: boolean;
 }
 
-export interface SearchResult {
+interface SearchResult {
   hits: SearchHit[];
   total: number;
   /** False until the index has been through the whole tree once. */

@@ -18,7 +18,7 @@ export async function searchPage({ views, query }: PageRequest): Promise<Page> {
   const { hits, total, complete } = await searchViews(views, search);
   return renderPage(
     { title: text.trim() ? `Search for ${text.slice(0, 80)}` : "Browse", hideSearch: true },
-    <form class="finder" action="/search" data-live>
+    <form class="search-page" action="/search" data-live>
       <h1 class="visually-hidden">Search</h1>
       <search class="search large">
         <SearchField value={text} />

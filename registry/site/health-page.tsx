@@ -43,7 +43,7 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
   const status = await registryStatus({ ...partition.ports, index: await partition.index() });
   const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = status;
   const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];
-  const troubles = [
+  const warnings = [
     health.failing > 0 && `${counted(health.failing, "package")} could not be checked.`,
     health.failingDocs > 0 && `Reading the docs is failing for ${counted(health.failingDocs, "package")}.`,
     totals.invalidFiles > 0 && `${counted(totals.invalidFiles, "file")} in the data tree could not be read in full.`,
@@ -53,8 +53,8 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
     <>
       <h1>Health</h1>
       {crawl_problems.map(crawlFailure)}
-      {troubles.length > 0 && <Notice tone="warning">{troubles.join(" ")}</Notice>}
-      {troubles.length + crawl_problems.length === 0 && (
+      {warnings.length > 0 && <Notice tone="warning">{warnings.join(" ")}</Notice>}
+      {warnings.length + crawl_problems.length === 0 && (
         <Notice tone="passed">Every file in the data tree is valid, and no package's last check failed.</Notice>
       )}
       <Facts

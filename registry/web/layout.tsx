@@ -76,7 +76,7 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
         <script type="module" src={assetUrl("site.js")} />
       </head>
       <body data-refresh={page.refreshSeconds}>
-        <header class="masthead">
+        <header class="site-header">
           <a class="skip" href="#main">
             Skip to content
           </a>
@@ -105,7 +105,7 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
           {page.narrow && <h1>{page.title}</h1>}
           {content}
         </main>
-        <footer class="colophon">
+        <footer class="site-footer">
           <div class="wrap">
             <span>Providers and modules for OpenTofu and Terraform</span>
             <a href="/#use">Use this registry</a>

@@ -51,6 +51,15 @@ test("each version has a plain statement of trust, and only one that installs ha
   );
 });
 
+test("a key that is revoked for its namespace is not shown as active for one provider", async () => {
+  const [signer, site] = [createSigner(), await createSite({})];
+  site.write("keys/a/acme/dns/provider.asc", signer.publicKey());
+  signer.revoke();
+  site.write("keys/a/acme/provider.asc", signer.publicKey());
+  await site.settle();
+  expect((await site.text("/namespaces/acme")).match(/active|revoked/g)).toEqual(["revoked", "revoked"]);
+});
+
 test("no page offers what a client would refuse", async () => {
   const site = await createSite(
     { "acme/dns": importedProvider("acme/dns", "1.0.0"), "acme/a.b/aws": importedModule("1.0.0") },

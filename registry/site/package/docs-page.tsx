@@ -6,13 +6,13 @@ import { Empty } from "../../web/parts.tsx";
 import { docsSidebar } from "./docs-sidebar.tsx";
 import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
 import { type PackageRequest, packagePage, SourceLink } from "./frame.tsx";
-import { Advice } from "./overview.tsx";
+import { VersionNotices } from "./overview.tsx";
 
 /** `path` is what follows `/docs/` in the URL. */
 export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
   const { name, source, shown, docs } = request;
   const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
-  if (!docs || !shown) return packagePage(request, frame, <Advice {...request} />);
+  if (!docs || !shown) return packagePage(request, frame, <VersionNotices {...request} />);
   if (!docs.manifest?.pages.length) {
     return packagePage(request, frame, [<LeftOut {...request} />, await missingDocs(request, docs, frame.within)]);
   }

@@ -11,13 +11,10 @@ import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
 import { type PackageRequest, SourceLink } from "./frame.tsx";
 
 export async function documentOf(request: PackageRequest, text: StoredText | undefined): Promise<Document | undefined> {
-  const { partition, name: address, source, shown, docs } = request;
+  const { partition, name, source, shown, docs } = request;
   if (!docs?.manifest || !shown || !text) return undefined;
-  return loadDocument(
-    partition.ports.blobs,
-    { address, version: shown.version, source, manifest: docs.manifest },
-    text,
-  );
+  const scope = { address: name, version: shown.version, source, manifest: docs.manifest };
+  return loadDocument(partition.ports.blobs, scope, text);
 }
 
 function whyMissing(docs: FoundDocs): [title: string, text: Child] {

@@ -45,13 +45,7 @@ export function SourceLink({ url, children }: { url: string; children?: Child })
   );
 }
 
-function VersionMenu({
-  name,
-  versions,
-  latest,
-  shown,
-  within = "",
-}: PackageRequest & { within?: string }): JSX.Element {
+function versionMenu({ name, versions, latest, shown }: PackageRequest, within = ""): JSX.Element {
   const listed = versions.filter(isListed);
   return (
     <details class="menu">
@@ -112,7 +106,7 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
             <wbr />
             {name.slice(address.namespace.length + 1)}
           </h1>
-          {request.shown && <VersionMenu {...request} within={within} />}
+          {request.shown && versionMenu(request, within)}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">

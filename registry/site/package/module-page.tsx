@@ -6,7 +6,7 @@ import { Empty } from "../../web/parts.tsx";
 import { documentOf, LeftOut } from "./docs-state.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { moduleSections } from "./module-sections.tsx";
-import { Advice, overviewPage } from "./overview.tsx";
+import { overviewPage, VersionNotices } from "./overview.tsx";
 import { sourceLinks } from "./source-links.ts";
 
 const INPUTS_IN_SNIPPET = 12;
@@ -53,7 +53,7 @@ export async function modulePage(request: PackageRequest, path: string): Promise
             <a href={urlOf("")}>{address.name}</a> / <strong>{path}</strong>
           </p>
         )}
-        <Advice {...request} />
+        <VersionNotices {...request} />
         <LeftOut {...request} />
       </>
     ),

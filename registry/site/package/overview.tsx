@@ -27,7 +27,7 @@ interface Overview extends Omit<FrameOptions, "tab"> {
 }
 
 /** What a reader should know before using this version: how far it is trusted, and what clients will warn about. */
-export function Advice({ name, address, latest, shown, warnings }: PackageRequest): JSX.Element {
+export function VersionNotices({ name, address, latest, shown, warnings }: PackageRequest): JSX.Element {
   const problem = whyUnaddressable(address);
   if (problem) {
     return (
@@ -121,7 +121,7 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
     request,
     { ...frame, tab: "Overview" },
     <div class="overview">
-      <div class="advice">{notices}</div>
+      <div class="notices">{notices}</div>
       <aside aria-label="About this version">
         {code && <Usage {...request} code={code} />}
         {shown && <Facts facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...facts }} />}

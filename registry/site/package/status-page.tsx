@@ -1,4 +1,5 @@
 import type { Child } from "hono/jsx";
+import { isListed } from "../../catalog/describe-package.ts";
 import type { Page } from "../../http/route.ts";
 import { KeyTable } from "../../status/key-table.tsx";
 import { statusIn } from "../../status/routes.ts";
@@ -13,7 +14,7 @@ import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
 export async function statusPage(request: PackageRequest): Promise<Page> {
   const { partition, name, address, query } = request;
   const status = await statusIn(partition, address);
-  const unlisted = status.versions.filter(({ state }) => state !== "listed");
+  const unlisted = status.versions.filter((entry) => !isListed(entry));
   const noted = status.versions.filter(({ state, notes }) => state === "listed" && notes.length > 0);
   const { items, pager } = paginate(query, [...unlisted, ...noted], VERSIONS_PER_PAGE);
   const when = (time: string | null): Child => (time ? <Time at={time} exact /> : "Never");

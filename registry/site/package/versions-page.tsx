@@ -1,6 +1,7 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { DescribedVersion } from "../../catalog/describe-package.ts";
+import { groupBy } from "../../domain/lists.ts";
 import type { Page } from "../../http/route.ts";
 import { Explanation, TrustBadge } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
@@ -11,11 +12,9 @@ import { type PackageRequest, packagePage } from "./frame.tsx";
 export const VERSIONS_PER_PAGE = 100;
 
 export function Platforms({ platforms = [] }: { platforms?: string[] }): JSX.Element {
-  const bySystem = new Map<string, string[]>();
-  for (const [system = "", architecture = ""] of platforms.toSorted().map((platform) => platform.split("_"))) {
-    bySystem.set(system, [...(bySystem.get(system) ?? []), architecture]);
-  }
-  return <Facts facts={Object.fromEntries([...bySystem].map(([system, all]) => [system, all.join(", ")]))} />;
+  const bySystem = groupBy(platforms.toSorted(), (platform) => platform.split("_")[0]);
+  const facts = [...bySystem].map(([system, all]) => [system, all.map((one) => one.split("_")[1]).join(", ")]);
+  return <Facts facts={Object.fromEntries(facts)} />;
 }
 
 export function VersionTable({

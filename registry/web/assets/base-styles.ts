@@ -52,24 +52,25 @@ main:focus-visible { outline: none; }
 .muted { color: var(--muted); }
 .small { font-size: .875rem; }
 .lead { color: var(--muted); font-size: 1.08rem; }
+.viewer, .source, .top-list li > *, .suggestions a > :first-child { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .visually-hidden, .skip:not(:focus) {
   position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap;
 }
 .skip:focus { position: absolute; z-index: 9; margin: .5rem; padding: .5rem 1rem; background: var(--raised); }
 .icon { width: 1.1em; height: 1.1em; flex: none; vertical-align: -.18em; }
 
-.masthead { border-bottom: 1px solid var(--line); }
-.masthead .wrap { display: flex; align-items: center; gap: .6rem 2rem; min-height: 4rem; padding-block: .6rem; }
+.site-header { border-bottom: 1px solid var(--line); }
+.site-header .wrap { display: flex; align-items: center; gap: .6rem 2rem; min-height: 4rem; padding-block: .6rem; }
 .brand { display: flex; align-items: center; gap: .55rem; color: inherit; font-weight: 700; text-decoration: none; white-space: nowrap; }
-.masthead .search { flex: 1; max-width: 32rem; }
-.masthead nav { margin-left: auto; display: flex; gap: clamp(.8rem, 2vw, 1.5rem); font-size: .92rem; font-weight: 500; }
-.masthead nav a { color: var(--muted); white-space: nowrap; text-decoration: none; padding-block: .3rem; }
-.masthead nav .viewer { max-width: min(12rem, 22vw); overflow: hidden; text-overflow: ellipsis; white-space: nowrap; position: relative; color: var(--text); }
-.masthead nav a:hover { color: var(--text); }
-.colophon { border-top: 1px solid var(--line); color: var(--muted); font-size: .85rem; }
-.colophon .wrap { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem; padding-block: 1.5rem; }
-.colophon span { margin-right: auto; }
-.colophon a { color: inherit; }
+.site-header .search { flex: 1; max-width: 32rem; }
+.site-header nav { margin-left: auto; display: flex; gap: clamp(.8rem, 2vw, 1.5rem); font-size: .92rem; font-weight: 500; }
+.site-header nav a { color: var(--muted); white-space: nowrap; text-decoration: none; padding-block: .3rem; }
+.site-header nav .viewer { max-width: min(12rem, 22vw); position: relative; color: var(--text); }
+.site-header nav a:hover { color: var(--text); }
+.site-footer { border-top: 1px solid var(--line); color: var(--muted); font-size: .85rem; }
+.site-footer .wrap { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem; padding-block: 1.5rem; }
+.site-footer span { margin-right: auto; }
+.site-footer a { color: inherit; }
 
 .search { position: relative; }
 .search > .icon { position: absolute; left: .8rem; top: 50%; translate: 0 -50%; color: var(--muted); pointer-events: none; }
@@ -83,12 +84,12 @@ main:focus-visible { outline: none; }
   background: var(--raised); border: 1px solid var(--line); border-radius: 12px; box-shadow: var(--shadow);
 }
 .suggestions a { display: flex; align-items: center; gap: .75rem; padding: .5rem .7rem; border-radius: 8px; color: inherit; text-decoration: none; }
-.suggestions a > :first-child { flex: 1; min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.suggestions a > :first-child { flex: 1; }
 .suggestions a:hover, .suggestions [aria-selected=true] { background: var(--info-wash); }
 @media (max-width: 46rem) {
-  .masthead .wrap { flex-wrap: wrap; column-gap: .75rem; }
-  .masthead .search { order: 3; flex-basis: 100%; max-width: none; }
-  .masthead nav { font-size: .85rem; }
+  .site-header .wrap { flex-wrap: wrap; column-gap: .75rem; }
+  .site-header .search { order: 3; flex-basis: 100%; max-width: none; }
+  .site-header nav { font-size: .85rem; }
   main.wrap { padding-top: 1.5rem; }
 }
 `;

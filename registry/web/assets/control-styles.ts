@@ -1,14 +1,13 @@
 /** Forms, buttons, notices, badges, cards and lists of steps. */
 export const controlStyles = `
-input, textarea, select, button { font: inherit; color: inherit; }
-input:not([type=checkbox], [type=radio], [type=hidden]), textarea, select {
+input, textarea, button { font: inherit; color: inherit; }
+input:not([type=checkbox], [type=radio], [type=hidden]), textarea {
   width: 100%; padding: .5rem .75rem; background: var(--raised); border: 1px solid var(--strong-line); border-radius: 9px;
 }
 textarea { font-family: var(--mono); font-size: .85rem; min-height: 10rem; resize: vertical; }
 input[type=checkbox], input[type=radio] { accent-color: var(--link); width: 1.05rem; height: 1.05rem; }
-:is(input, textarea, select):focus-visible { outline-offset: -1px; }
+:is(input, textarea):focus-visible { outline-offset: -1px; }
 ::placeholder { color: var(--muted); opacity: 1; }
-[aria-invalid=true] { border-color: var(--bad) !important; }
 fieldset { border: 0; margin: 0 0 1.25rem; padding: 0; min-width: 0; }
 .field { display: grid; gap: .35rem; margin-bottom: 1.25rem; }
 .field > label, legend { font-weight: 600; font-size: .92rem; padding: 0; }
@@ -22,7 +21,6 @@ fieldset { border: 0; margin: 0 0 1.25rem; padding: 0; min-width: 0; }
 .button:hover { filter: brightness(.96); }
 .button.secondary { background: var(--raised); color: var(--text); border-color: var(--line); }
 .button.secondary:hover { border-color: var(--strong-line); filter: none; }
-.button:disabled { opacity: .6; cursor: default; }
 
 .notice, .badge, .steps > li { --tone: var(--muted); --wash: var(--sunken); }
 :is(.notice, .badge, .steps > li):is(.info, .provider) { --tone: var(--info); --wash: var(--info-wash); }

@@ -5,7 +5,6 @@ export const packageStyles = `
 .package-head .title { column-gap: 1rem; position: relative; }
 .package-head h1 a { color: var(--muted); font-weight: 500; text-decoration: none; }
 .package-head h1 a:hover { color: var(--link); }
-.source { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .source a { outline-offset: -2px; }
 .usage pre { white-space: pre-wrap; word-break: break-all; }
 .slash { color: var(--muted); font-weight: 400; margin-inline: .08em; }
@@ -24,13 +23,13 @@ export const packageStyles = `
 .tabs a:hover { color: var(--text); }
 .tabs [aria-current] { color: var(--text); border-color: #f0b400; }
 
-.overview { display: grid; column-gap: 3rem; grid-template: "advice aside" auto "body aside" 1fr / minmax(0, 1fr) 25rem; }
-.overview > .advice { grid-area: advice; }
+.overview { display: grid; column-gap: 3rem; grid-template: "notices aside" auto "body aside" 1fr / minmax(0, 1fr) 25rem; }
+.overview > .notices { grid-area: notices; }
 .overview > .body { grid-area: body; }
 .overview > aside { grid-area: aside; display: flex; flex-direction: column; gap: 1.5rem; margin-bottom: 1.5rem; }
 .overview > aside h2, .outline h2 { margin: 0 0 .6rem; font-size: .92rem; }
 .facts { margin: 0; font-size: .9rem; }
-.facts:empty, .contents:empty { display: none; }
+.facts:empty { display: none; }
 .facts > div { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); padding: .5rem 0; border-top: 1px solid var(--line); }
 .facts dt { color: var(--muted); }
 .facts dd { margin: 0; overflow-wrap: anywhere; }
@@ -72,7 +71,7 @@ export const packageStyles = `
   .overview { column-gap: 2rem; grid-template-columns: minmax(0, 1fr) 21rem; }
 }
 @media (max-width: 56rem) {
-  .overview { grid-template: "advice" "aside" "body" / minmax(0, 1fr); }
+  .overview { grid-template: "notices" "aside" "body" / minmax(0, 1fr); }
   .overview > aside > section:has(.recent) { display: none; }
   .docs { grid-template-columns: minmax(0, 1fr); }
   .docs > .sidebar { position: relative; top: 0; max-height: 70vh; }

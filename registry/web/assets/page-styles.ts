@@ -44,13 +44,12 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
 .top-list h2 a { font-size: .85rem; font-weight: 400; text-decoration: none; }
 .top-list ul, .packages, .recent, .declarations { list-style: none; margin: 0; padding: 0; }
 .top-list li { display: flex; justify-content: space-between; align-items: baseline; gap: 1rem; padding: .55rem 0; border-top: 1px solid var(--line); font-size: .92rem; }
-.top-list li > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .top-list wbr { display: none; }
 .top-list li > span { flex: none; max-width: 50%; color: var(--muted); font-size: .82rem; }
 
-.finder { display: grid; gap: 1.5rem 2.5rem; grid-template-columns: 13rem minmax(0, 1fr); align-items: start; }
-.finder > .search { display: block; grid-column: 1 / -1; }
-.finder .body > p { margin-bottom: .5rem; }
+.search-page { display: grid; gap: 1.5rem 2.5rem; grid-template-columns: 13rem minmax(0, 1fr); align-items: start; }
+.search-page > .search { display: block; grid-column: 1 / -1; }
+.search-page .body > p { margin-bottom: .5rem; }
 .choice { display: flex; align-items: center; gap: .4rem; padding: .2rem 0; font-size: .92rem; }
 .choice input { margin-left: 0; }
 .packages > li { padding: .9rem 0; border-top: 1px solid var(--line); min-width: 0; }
@@ -69,7 +68,7 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
 
 .sidebar > summary { display: none; }
 @media (max-width: 56rem) {
-  .finder { grid-template-columns: minmax(0, 1fr); gap: 1rem; }
+  .search-page { grid-template-columns: minmax(0, 1fr); gap: 1rem; }
   .sidebar { padding: 0 1rem; border: 1px solid var(--line); border-radius: 10px; }
   .sidebar[open] { padding-bottom: 1rem; }
   .sidebar > summary { display: list-item; padding: .55rem 0; font-weight: 600; }
