@@ -151,6 +151,11 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
       await phone.page.goto(path);
       await expectSound(phone.page);
     }
+    const signIn = await link(phone.page, "Sign in").boundingBox();
+    expect(signIn?.y, "The header's links are beside its logo").toBeLessThan(30);
+    await phone.page.setViewportSize({ width: 760, height: 740 });
+    await phone.page.goto("/health");
+    await expectSound(phone.page);
 
     const plain = await openPage(browser, { baseURL, javaScriptEnabled: false });
     await plain.page.goto("/");

@@ -92,4 +92,6 @@ main:focus-visible { outline: none; }
   .site-header nav { font-size: .85rem; }
   main.wrap { padding-top: 1.5rem; }
 }
+/* Only the logo fits beside the links. Screen readers still read the name. */
+@media (max-width: 32rem) { .brand { font-size: 0; gap: 0; } }
 `;

@@ -72,10 +72,6 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
   .sidebar { padding: 0 1rem; border: 1px solid var(--line); border-radius: 10px; }
   .sidebar[open] { padding-bottom: 1rem; }
   .sidebar > summary { display: list-item; padding: .55rem 0; font-weight: 600; }
-}
-@media (max-width: 46rem) {
-  .top-list .name { white-space: normal; }
-  .top-list wbr { display: inline; }
   .rows thead { display: none; }
   .rows tr { display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; padding: .75rem 0; border-bottom: 1px solid var(--line); }
   .rows td { padding: 0; border: 0; max-width: 100%; }
@@ -83,5 +79,9 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
   .rows td:first-child:nth-last-child(2) { flex: 1; }
   .rows td:nth-child(2):last-child::before { display: none; }
   .rows td + td::before { content: attr(data-label); display: block; color: var(--muted); font-size: .76rem; }
+}
+@media (max-width: 46rem) {
+  .top-list .name { white-space: normal; }
+  .top-list wbr { display: inline; }
 }
 `;
