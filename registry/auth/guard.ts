@@ -86,6 +86,8 @@ export class Guard {
     const isClosed = settings.isClosed && (permission === "read" || permission === "author");
     const reader = isClosed ? await this.#requireReader(route, context, target) : undefined;
     if (reader instanceof Response) return reader;
+    // Whoever may not administer the registry need not learn how it is set up.
+    if (permission === "admin" && route.off) await this.#requirePermission(route, context, target);
     if (route.off) throw new RegistryError("not-found", route.off);
     const principal = (permission === "read" && reader) || (await this.#requirePermission(route, context, target));
 
