@@ -29,9 +29,7 @@ const BARRED: Record<string, (folder: string) => boolean> = {
 };
 const MAY_USE_NODE = ["cli", "node", "registry/storage/node"];
 const NODE_PACKAGES = [...builtinModules, "better-sqlite3", "@hono/node-server"];
-const ASSEMBLY =
-  /^(registry\/(app|routes)|node\/server\/(access|submissions)|worker\/(isolate|routes|submissions))\.ts$/;
-const GITHUB_SIGN_IN = /^crawler\/sources\/github\/(access|oauth|people|settings|user-api)\.ts$/;
+const GITHUB_SIGN_IN = /^crawler\/sources\/github\/(oauth|settings|user-api)\.ts$/;
 const IMPORT = /(?:^(?:import|export|\})[^\n"]*from |^import |\bimport\(\s*)"([^"]+)"/gm;
 
 function folderOf(path: string) {
@@ -50,7 +48,7 @@ function mayImport(folder: string, target: string) {
 function reachesIntoSource(path: string, target: string) {
   const folder = /^crawler\/sources\/(?!git\/)[^/]+\//.exec(target)?.[0];
   if (!folder || path.startsWith(folder) || path === "crawler/sources/index.ts") return false;
-  return !(ASSEMBLY.test(path) && GITHUB_SIGN_IN.test(target));
+  return !(folderOf(path) === "registry" && GITHUB_SIGN_IN.test(target));
 }
 
 function violationsIn(path: string, source: string) {
