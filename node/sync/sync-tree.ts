@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ApiClient } from "../../registry/client/api-client.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -26,7 +27,7 @@ export interface Sync {
 /** Losing this record costs no data: files that differ are then reported as conflicts. */
 function readBaseline(file: string): Baseline {
   try {
-    return new Map(existsSync(file) ? Object.entries(JSON.parse(readFileSync(file, "utf8"))) : []);
+    return new Map(existsSync(file) ? Object.entries(JSON.parse(decodeText(readFileSync(file), file))) : []);
   } catch {
     return new Map();
   }

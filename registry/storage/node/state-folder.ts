@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { decodeText } from "../../domain/bytes.ts";
 import { messageOf, RegistryError } from "../../domain/errors.ts";
 import { generateSigningKey } from "../../domain/pgp/countersigning.ts";
 import { TREE_ROOTS } from "../../domain/tree-paths.ts";
@@ -86,5 +87,5 @@ export async function readOrCreateSigningKey(file: string): Promise<string> {
       rmSync(draft);
     }
   }
-  return readFileSync(file, "utf8");
+  return decodeText(readFileSync(file), file);
 }
