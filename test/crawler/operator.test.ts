@@ -236,6 +236,19 @@ describe("--keep-archives", () => {
     expect(await h.ports.blobs.sizeOf(h.entry("1.1.0").targets[0].shasum)).toBeGreaterThan(0);
   });
 
+  test("a module whose archive clients would refuse is cloned, and no copy is kept", async () => {
+    const h = await createHarness({ keepArchives: true });
+    const network = h.module();
+    network.repo.commit({ "a\\..\\b.txt": "" });
+    network.publish("1.0.0");
+    await h.sweep();
+    expect(await h.versionStatus("1.0.0", NETWORK)).toMatchObject({
+      state: "listed",
+      kept: false,
+      notes: [expect.stringMatching(/holds the path .* No copy is kept\.$/)],
+    });
+  });
+
   test("a module whose archive would differ from a clone is cloned for as long as it can be", async () => {
     const h = await createHarness({ keepArchives: true });
     const network = h.module();
