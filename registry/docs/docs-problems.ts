@@ -1,9 +1,11 @@
+import { isUnlisted, stateOf } from "../catalog/version-state.ts";
 import { addressOf } from "../domain/address.ts";
-import { canonicalVersion, latestOf } from "../domain/version.ts";
+import { bannedVersions } from "../domain/blacklist.ts";
+import { distinctVersions, latestOf } from "../domain/version.ts";
 import type { DocsRecord } from "../ports/docs-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
-import { readPackage } from "../tree/read-tree.ts";
+import { readPackage, readSettings } from "../tree/read-tree.ts";
 
 // Only a latest version's docs are tried again by themselves, so only their failure counts against the health.
 
@@ -12,9 +14,15 @@ const LOOKED_AT_PER_SWEEP = 100;
 /** The version whose docs are fetched without anyone asking. Undefined for an invalid file, which a sweep reports. */
 export async function latestVersionOf(tree: Tree, name: string): Promise<string | undefined> {
   const address = addressOf(name);
-  const file = address && (await readPackage(tree, address).catch(() => undefined));
-  const latest = latestOf(file?.versions.filter(({ withdrawn }) => !withdrawn) ?? []);
-  return latest && canonicalVersion(latest.version);
+  if (!address) return undefined;
+  const file = await readPackage(tree, address).catch(() => undefined);
+  const settings = await readSettings(tree).catch(() => undefined);
+  const bans = bannedVersions(settings?.blacklist ?? {}, address);
+  const entries = Array.from(distinctVersions(file?.versions ?? []), ([version, { withdrawn }]) => ({
+    version,
+    withdrawn,
+  }));
+  return latestOf(entries.filter((entry) => !isUnlisted(stateOf(entry, bans))))?.version;
 }
 
 export async function noteDocsOutcome({ tree, crawlStore }: Ports, record: DocsRecord): Promise<void> {
