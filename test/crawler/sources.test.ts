@@ -1,3 +1,4 @@
+// @module-tag quick
 import { createHmac } from "node:crypto";
 import { Hono } from "hono";
 import { expect, test } from "vitest";

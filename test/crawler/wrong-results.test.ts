@@ -1,4 +1,3 @@
-// @module-tag quick
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import { lacks } from "../../testkit/tools.ts";

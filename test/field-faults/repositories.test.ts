@@ -1,4 +1,3 @@
-// @module-tag quick
 import { describe, expect, test } from "vitest";
 import { THIS_PLATFORM } from "../../testkit/clients.ts";
 import { lacks } from "../../testkit/tools.ts";

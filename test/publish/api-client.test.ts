@@ -1,3 +1,4 @@
+// @module-tag quick
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { networkFault } from "../../node/net/network-faults.ts";

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, onTestFailed } from "vitest";
-import { type Environment, type Finished, jsonLines, temporaryFolder } from "../../testkit/processes.ts";
+import { type Environment, type Finished, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
 import { TOOL_PATH } from "../../testkit/tools.ts";
-import { createWorld, TOKEN, type World } from "./world.ts";
+import { commandsOf, createWorld, type World } from "./world.ts";
 
 // Loading the program costs several times what a command does. Here a test file's commands take turns in one child
 // process. A test of signals, standard input, concurrent commands or the program's exit needs a process of its own.
@@ -47,17 +47,11 @@ export function runWarm(args: string[], { cwd, env }: { cwd: string; env?: Envir
 /** A world whose commands run warm. `serve` and `spawn` still start a process. */
 export async function createWarmWorld(options?: Parameters<typeof createWorld>[0]): Promise<World> {
   const world = await createWorld(options);
-  const run: World["run"] = async (args, extra) => {
-    if (extra?.input !== undefined) return world.run(args, extra);
-    const result = await runWarm(args, { cwd: extra?.cwd ?? world.data, env: { ...world.env, ...extra?.env } });
-    expect(result.output).not.toContain(TOKEN);
-    return { ...result, lines: jsonLines(result.output) };
-  };
-  async function ok(...args: string[]) {
-    const result = await run(args);
-    expect(result.code, result.output).toBe(0);
-    return result;
-  }
+  const { run, ok } = commandsOf((args, extra) =>
+    extra?.input === undefined
+      ? runWarm(args, { cwd: extra?.cwd ?? world.data, env: { ...world.env, ...extra?.env } })
+      : world.run(args, extra),
+  );
   const addKey: World["addKey"] = (armor, namespace, ...flags) => {
     const file = join(temporaryFolder(), "key.asc");
     writeFileSync(file, armor);

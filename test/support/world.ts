@@ -5,13 +5,37 @@ import { parseAddress } from "../../registry/domain/address.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import { type Content, filesIn, folderWith } from "../../testkit/files.ts";
 import { type GitHubOptions, startGitHub } from "../../testkit/github/index.ts";
-import { type Environment, jsonLines, type StartOptions, start, temporaryFolder } from "../../testkit/processes.ts";
+import {
+  type Environment,
+  type Finished,
+  jsonLines,
+  type StartOptions,
+  start,
+  temporaryFolder,
+} from "../../testkit/processes.ts";
 import { PROGRAM, urlWhenReady } from "../../testkit/program.ts";
 
 export const TOKEN = "ghp_tokenThatMustNeverBeLogged";
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
 export type Server = Awaited<ReturnType<World["serve"]>>;
+
+/** A world's `run` and `ok`, over one way of executing a command in its data folder. */
+export function commandsOf(execute: (args: string[], extra?: StartOptions) => Promise<Finished>) {
+  async function run(args: string[], extra?: StartOptions) {
+    const result = await execute(args, extra);
+    expect(result.output).not.toContain(TOKEN);
+    return { ...result, lines: jsonLines(result.output) };
+  }
+
+  /** Runs a command that must succeed. */
+  async function ok(...args: string[]) {
+    const result = await run(args);
+    expect(result.code, result.output).toBe(0);
+    return result;
+  }
+  return { run, ok };
+}
 
 /** A GitHub stand-in, an empty data folder, and the built program pointed at both. All end with the test. */
 export async function createWorld(options: GitHubOptions & { token?: boolean; env?: Environment } = {}) {
@@ -23,20 +47,7 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
   const spawn = (args: string[], extra: StartOptions = {}) =>
     start(process.execPath, [PROGRAM, ...args], { cwd: data, ...extra, env: { ...env, ...extra.env } });
 
-  /** Runs a command in the data folder. */
-  async function run(args: string[], extra?: StartOptions) {
-    const result = await spawn(args, extra).finished;
-    expect(result.output).not.toContain(TOKEN);
-    return { ...result, lines: jsonLines(result.output) };
-  }
-
-  /** Runs a command that must succeed. */
-  async function ok(...args: string[]) {
-    const result = await run(args);
-    expect(result.code, result.output).toBe(0);
-    return result;
-  }
-
+  const { run, ok } = commandsOf((args, extra) => spawn(args, extra).finished);
   const write = (path: string, content: Content) => void folderWith({ [path]: content }, data);
 
   /** Starts `serve` on a free port, and waits until it is ready. */

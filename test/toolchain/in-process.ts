@@ -1,14 +1,14 @@
 import { vi } from "vitest";
 import { runProgram } from "../../cli/program.ts";
 import { output } from "../../node/output.ts";
-import { jsonLines, type StartOptions } from "../../testkit/processes.ts";
-import { createWorld } from "../support/world.ts";
+import type { StartOptions } from "../../testkit/processes.ts";
+import { commandsOf, createWorld } from "../support/world.ts";
 
 /** A world whose `run` and `ok` call the program in this process, since starting one costs more than most commands. */
 export async function createQuickWorld() {
   const world = await createWorld();
 
-  async function run(args: string[], { cwd = world.data }: Pick<StartOptions, "cwd"> = {}) {
+  async function execute(args: string[], { cwd = world.data }: Pick<StartOptions, "cwd"> = {}) {
     const text = { stdout: "", stderr: "", output: "" };
     const spies = (["stdout", "stderr"] as const).map((stream) =>
       vi.spyOn(process[stream], "write").mockImplementation((chunk) => {
@@ -24,7 +24,7 @@ export async function createQuickWorld() {
     process.chdir(cwd);
     try {
       await runProgram(args);
-      return { code: Number(process.exitCode ?? 0), ...text, lines: jsonLines(text.output) };
+      return { code: Number(process.exitCode ?? 0), ...text };
     } finally {
       process.exitCode = 0;
       output.errorStream = process.stderr;
@@ -34,11 +34,5 @@ export async function createQuickWorld() {
     }
   }
 
-  async function ok(...args: string[]) {
-    const result = await run(args);
-    if (result.code !== 0) throw new Error(result.output);
-    return result;
-  }
-
-  return { ...world, run, ok, runBuilt: world.run };
+  return { ...world, ...commandsOf(execute), runBuilt: world.run };
 }
