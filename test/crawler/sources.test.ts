@@ -1,4 +1,5 @@
 // @module-tag quick
+
 import { createHmac } from "node:crypto";
 import { Hono } from "hono";
 import { expect, test } from "vitest";
@@ -10,6 +11,7 @@ import type { Source } from "../../crawler/sources/source.ts";
 import { webhookRoute } from "../../crawler/webhooks.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { tarGz } from "../../testkit/tar.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { createHarness, type Harness, NETWORK } from "./harness.ts";
 
 const SERVER = "https://git.example.test";
@@ -84,7 +86,7 @@ test("a module is crawled from a source that has only tags, beside one on GitHub
   expect(await h.listed(NETWORK)).toEqual(["1.1.0"]);
 });
 
-test("its archives are kept, and tofu installs from them", async () => {
+test.skipIf(lacks("tofu"))("its archives are kept, and tofu installs from them", async () => {
   const { h } = await withPlainGit({ [NESTED]: ["v1.0.0"] }, { keepArchives: true });
   await add(h, `${SERVER}/${NESTED}`);
   await h.sweep();

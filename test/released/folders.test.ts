@@ -1,4 +1,5 @@
 // @module-tag quick
+
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -8,9 +9,10 @@ import { createProject, HOST, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { clockShiftEnv } from "../../testkit/clock.ts";
 import { filesIn } from "../../testkit/files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
-import { LOOPBACK_ORIGIN } from "../../testkit/released/answers.ts";
+import { LOOPBACK_ORIGIN, PUBLIC_URL } from "../../testkit/released/answers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { lacks } from "../../testkit/tools.ts";
+import { createVisitor } from "../access/visitor.ts";
 import { createWorld, type World } from "../support/world.ts";
 import { AS_RECORDED, expectSameAnswers, fixture, recorded, unpack } from "./support.ts";
 
@@ -77,9 +79,18 @@ test.each([
   expect(hashesOf(world)).toMatchObject(files);
 });
 
-test("its sessions stay signed in", async () => {
-  const server = await (await releasedWorld()).serve([], { env: AS_RECORDED });
-  await expectSameAnswers(server.url, callers, sessions);
+test("a visitor stays signed in, and an author who signs in again has the same submissions", async () => {
+  const world = await releasedWorld();
+  const server = await world.serve([], { env: AS_RECORDED });
+  const sessionsOf = (name: string) => sessions.filter(({ caller }) => caller === name);
+  await expectSameAnswers(server.url, callers, sessionsOf("visitor"));
+  expect((await server.get("/api/v1/session", { headers: callers.author })).status).toBe(401);
+
+  const { login, id } = sessionsOf("author")[0].body;
+  world.github.site.model.ensureOwner(login, "User").id = id;
+  const author = createVisitor((url, init) => fetch(String(url).replace(PUBLIC_URL, server.url), init));
+  await author.signIn(`${PUBLIC_URL}/login/github`, login);
+  await expectSameAnswers(server.url, { author: { cookie: author.cookie() } }, sessionsOf("author"));
 });
 
 test("its tokens expire when they were to, and publish where they could", async () => {
