@@ -18,6 +18,13 @@ export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
 }
 
+/** The median of the rounds' ratios, with the two figures of that very round. */
+export function medianRatio(rounds: readonly [number, number][], unit: string): Pick<Figure, "value" | "from"> {
+  const value = median(rounds.map(([a, b]) => a / b));
+  const pair = rounds.find(([a, b]) => a / b === value) ?? [];
+  return { value, from: `${pair.map(rounded).join(" and ")} ${unit}` };
+}
+
 export function rounded(value: number): string {
   return value >= 100 || Number.isInteger(value) ? Math.round(value).toLocaleString("en") : value.toFixed(2);
 }

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Figure, median, rounded } from "./figures.ts";
+import { type Figure, medianRatio } from "./figures.ts";
 import { ON_SERVER_CORE, startServer, timed } from "./pinned.ts";
 
 export const ROUNDS = 3;
@@ -35,17 +35,18 @@ export async function measureIndexing(data: string, state: string): Promise<Figu
       megabytes: cold.megabytes,
     });
   }
-  const seconds = (field: "floor" | "cold" | "restart"): string =>
-    `${rounded(median(rounds.map((round) => round[field])))} s`;
-  const ratio = (field: "cold" | "restart"): number => median(rounds.map((round) => round[field] / round.floor));
+  const ratio = (field: "cold" | "restart"): Pick<Figure, "value" | "from"> =>
+    medianRatio(
+      rounds.map((round) => [round[field], round.floor]),
+      "s",
+    );
   return [
     {
       measure: "Cold index ÷ reading and parsing every file",
-      value: ratio("cold"),
+      ...ratio("cold"),
       atMost: 3,
-      from: `${seconds("cold")}, ${seconds("floor")}`,
     },
-    { measure: "Restart to ready ÷ the same floor", value: ratio("restart"), atMost: 0.5, from: seconds("restart") },
+    { measure: "Restart to ready ÷ the same floor", ...ratio("restart"), atMost: 0.5 },
     {
       measure: "Peak memory while indexing, MB",
       value: Math.max(...rounds.map(({ megabytes }) => megabytes)),

@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { formatAddress } from "../registry/domain/address.ts";
 import type { SearchAnswer } from "../registry/search/search-api.ts";
 import { jsonLines } from "../testkit/processes.ts";
-import { type Figure, median, rounded } from "./figures.ts";
+import { type Figure, medianRatio, rounded } from "./figures.ts";
 import { ROUNDS } from "./indexing.ts";
 import { ON_CLIENT_CORE, startServer, timed } from "./pinned.ts";
 import type { Bench } from "./serving.ts";
@@ -62,9 +62,8 @@ export async function measureSearch({ folder, data, state, samples }: Bench): Pr
     const figures: Figure[] = [
       {
         measure: "Search's 95th percentile ÷ a protocol request's",
-        value: median(rounds.map(([a, b]) => a / b)),
+        ...medianRatio(rounds, "ms, one connection"),
         atMost: 20,
-        from: `${[0, 1].map((side) => rounded(median(rounds.map((pair) => pair[side] ?? 0)))).join(" and ")} ms, one connection`,
       },
       { measure: "Peak memory while searching, MB", value: server.peakMegabytes(), atMost: 300, from: "" },
     ];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { startNginx } from "../testkit/nginx.ts";
 import { PROGRAM } from "../testkit/program.ts";
-import { type Figure, median, rounded } from "./figures.ts";
+import { type Figure, medianRatio, rounded } from "./figures.ts";
 import { megabytesOfIndexes, ROUNDS } from "./indexing.ts";
 import { ON_SERVER_CORE, type PinnedServer, startSettledServer, timed } from "./pinned.ts";
 import { largeListPaths, popularPaths, type Sample, uniformPaths, writePaths } from "./workloads.ts";
@@ -32,8 +32,7 @@ async function compare(
     if (a.errors + b.errors > 0) throw new Error(`Requests failed: ${a.errors} of ours and ${b.errors} of nginx's.`);
     if (round > 0) pairs.push([a.requestsPerSecond, b.requestsPerSecond]);
   }
-  const rates = [0, 1].map((side) => rounded(median(pairs.map((pair) => pair[side] ?? 0))));
-  return { value: median(pairs.map(([a, b]) => a / b)), from: `${rates.join(" and ")} a second` };
+  return medianRatio(pairs, "a second");
 }
 
 /** Replaces every tenth package's file, and keeps the load on until the server has indexed them all. */

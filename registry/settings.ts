@@ -14,7 +14,7 @@ const NODE_SETTINGS = {
   host: { type: text("host"), help: "the address to listen on", default: "127.0.0.1", nodeOnly: true },
   port: { type: wholeNumber(0, 65535), help: "the port; 0 picks a free one", default: "8080", nodeOnly: true },
   tlsCert: { type: text("file"), help: "a PEM certificate chain, to serve HTTPS", nodeOnly: true },
-  tlsKey: { type: text("file"), help: "its private key", nodeOnly: true },
+  tlsKey: { type: text("file"), help: "the certificate's private key", nodeOnly: true },
 } satisfies SettingsTable;
 
 /** Every setting of a server. The flags of `serve`, their variables, a Worker's variables and the reference page come from it. */

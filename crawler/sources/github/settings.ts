@@ -26,27 +26,31 @@ const DEFAULT_TIMEOUT = 20 * SECOND;
 export const GITHUB_SETTINGS = {
   githubServerUrl: {
     type: BASE_URL,
-    help: "a GitHub Enterprise Server",
+    help: "the URL of GitHub, or of a GitHub Enterprise Server",
     default: PUBLIC_GITHUB,
     hasFlag: false,
     variables: ["GITHUB_SERVER_URL"],
   },
   githubApiUrl: {
     type: BASE_URL,
-    help: "its REST API, if not the usual",
+    help: "the URL of GitHub's REST API, if not the server's usual one",
     hasFlag: false,
     variables: ["GITHUB_API_URL"],
   },
   githubGraphqlUrl: {
     type: BASE_URL,
-    help: "its GraphQL API, likewise",
+    help: "the URL of GitHub's GraphQL API, if not the server's usual one",
     hasFlag: false,
     variables: ["GITHUB_GRAPHQL_URL"],
   },
   githubToken: { type: text("token"), help: "a GitHub token", hasFlag: false, variables: ["GH_TOKEN", "GITHUB_TOKEN"] },
   githubAppId: { type: text("id"), help: "a GitHub App, in place of a token", hasFlag: false },
-  githubAppPrivateKey: { type: text("pem"), help: "the App's private key", hasFlag: false },
-  githubAppInstallationId: { type: text("id"), help: "the App's installation (default: the first)", hasFlag: false },
+  githubAppPrivateKey: { type: text("pem"), help: "the GitHub App's private key", hasFlag: false },
+  githubAppInstallationId: {
+    type: text("id"),
+    help: "the GitHub App's installation (default: the first)",
+    hasFlag: false,
+  },
   githubTimeout: { type: DURATION, help: "how long a request to GitHub may stay silent (default: 20s)" },
   webhookSecret: {
     type: text("secret"),
