@@ -88,6 +88,7 @@ test.skipIf(lacks("chromium", "tofu"))(
     await card.getByText("retired").waitFor();
     await page.goto(`${url}/submit`);
     await expectPage("Your submissions");
+    await press("Signed in as olive");
     await press("Sign out");
     await page.getByText("Sign in with GitHub").waitFor();
     expect(errors).toEqual([]);
