@@ -83,5 +83,6 @@ body:has(.hero) { background: radial-gradient(60rem 24rem at 50% 2rem, var(--glo
 @media (max-width: 46rem) {
   .top-list .name { white-space: normal; }
   .top-list wbr { display: inline; }
+  .card .snippet pre { padding-top: 2.25rem; }
 }
 `;
