@@ -4,20 +4,16 @@ import { remoteAdministration } from "../registry/client/remote-administration.t
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MINUTE } from "../registry/domain/time.ts";
 import { isSafeUrl } from "../registry/domain/urls.ts";
-import type { Tree } from "../registry/ports/tree.ts";
 import { nodeHasher } from "../registry/storage/node/hasher.ts";
 import { adminToken } from "./net/api-tokens.ts";
 import { networkFault } from "./net/network-faults.ts";
-import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "./private-workspace.ts";
+import { accessPortsOf, placementOf } from "./private-workspace.ts";
 import { commandActor, inWorkspace, type LocalOptions, type Workspace } from "./workspace.ts";
 
 type Work<T> = (admin: Administration) => Promise<T>;
 
-export function administerWorkspace<T>(workspace: Workspace, work: Work<T>): Promise<T> {
-  const publicTree = workspace.ports.tree;
-  const run = (privateTree?: Tree): Promise<T> =>
-    work(administration(accessPortsOf(workspace), { publicTree, privateTree }, commandActor()));
-  return hasPrivateWorkspace(workspace) ? inPrivateWorkspace(workspace, ({ files }) => run(files)) : run();
+export async function administerWorkspace<T>(workspace: Workspace, work: Work<T>): Promise<T> {
+  return work(administration(accessPortsOf(workspace), await placementOf(workspace), commandActor()));
 }
 
 /** Works on this machine's state, or with `registry` on a running registry. */

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
-import { belongsInPrivate } from "../registry/auth/placement.ts";
+import { belongsInPrivate, type Placement } from "../registry/auth/placement.ts";
 import { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";
+import { createFileTree } from "../registry/storage/node/file-tree.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
 
@@ -38,13 +39,12 @@ export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Wo
   }
 }
 
-export async function isPrivateTarget(workspace: Workspace, target: Address | Name): Promise<boolean> {
-  const privateNamespaces = new Set(await accessPortsOf(workspace).store.privateNamespaces());
-  const placement = { publicTree: workspace.ports.tree, privateNamespaces, isNewPrivate: false };
-  if (!hasPrivateWorkspace(workspace)) return belongsInPrivate({ ...placement, privateTree: undefined }, target);
-  return inPrivateWorkspace(workspace, ({ ports }) =>
-    belongsInPrivate({ ...placement, privateTree: ports.tree }, target),
-  );
+export async function placementOf(workspace: Workspace): Promise<Placement> {
+  return {
+    publicTree: workspace.ports.tree,
+    privateTree: hasPrivateWorkspace(workspace) ? createFileTree(privateFoldersOf(workspace).data) : undefined,
+    privateNamespaces: new Set(await accessPortsOf(workspace).store.privateNamespaces()),
+  };
 }
 
 /** Works in the workspace, public or private, that a package or namespace belongs in. */
@@ -54,7 +54,9 @@ export function inWorkspaceOf<T>(
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
   return inWorkspace(options, async (workspace) =>
-    (await isPrivateTarget(workspace, target)) ? inPrivateWorkspace(workspace, work) : work(workspace),
+    (await belongsInPrivate(await placementOf(workspace), target))
+      ? inPrivateWorkspace(workspace, work)
+      : work(workspace),
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Placement } from "../registry/auth/placement.ts";
 import { formatAddress } from "../registry/domain/address.ts";
 import type { Submission } from "../registry/ports/author-stores.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
@@ -5,7 +6,7 @@ import { approveSubmission, rejectSubmission } from "../registry/submissions/rev
 import { type SubmissionView, submissionView } from "../registry/submissions/submission-view.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { openCodeHost } from "./crawling.ts";
-import { privateSideOf } from "./private-side.ts";
+import { placementOf } from "./private-workspace.ts";
 import { commandActor, type GitHubOptions, inWorkspace, type LocalOptions } from "./workspace.ts";
 
 const MOST_LISTED = 10_000;
@@ -25,8 +26,8 @@ export function approveAndCrawl(
 ): Promise<{ package: string; listed?: number; refused?: number; unfinished?: string }> {
   return inWorkspace(options, async (workspace) => {
     const { ports, database } = workspace;
-    const [host, privateSide] = [openCodeHost(ports, options), privateSideOf(workspace)];
-    const wired = { ...ports, ...createSqlAuthorStores(database), host, privateSide };
+    const [host, placement] = [openCodeHost(ports, options), (): Promise<Placement> => placementOf(workspace)];
+    const wired = { ...ports, ...createSqlAuthorStores(database), host, placement };
     const { address, unfinished } = await approveSubmission(wired, id, commandActor());
     const file = await readPackage(ports.tree, address);
     const [listed, refused] = [file?.versions.length, file?.versions_errors.length];

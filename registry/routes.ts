@@ -51,7 +51,7 @@ export async function openSubmissions({
     ...adapters.authorStores,
     host: createCodeHost(crawler, { crawlTimeout: CRAWL_TIMEOUT }),
     roles: gitHubRoles(gitHubSettingsOf(settings)),
-    privateSide: partitions,
+    placement: () => partitions.placement(),
     policy: submissionPolicyOf(settings),
   };
 }

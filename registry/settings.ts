@@ -2,7 +2,7 @@ import { CRAWL_SETTINGS } from "../crawler/settings.ts";
 import { SOURCE_SETTINGS } from "../crawler/sources/index.ts";
 import { ACCESS_SETTINGS } from "./auth/settings.ts";
 import { CATALOG_SETTINGS } from "./catalog/settings.ts";
-import { readSettings, type SettingsOf, type SettingsTable, type Variables } from "./domain/settings.ts";
+import { parseSettings, type SettingsOf, type SettingsTable, type Variables } from "./domain/settings.ts";
 import { text, wholeNumber } from "./domain/value-types.ts";
 import { ENGINE_SETTINGS } from "./engine/settings.ts";
 import { MIRROR_SETTINGS } from "./mirror/settings.ts";
@@ -35,5 +35,5 @@ export interface RegistrySettings extends SettingsOf<typeof SETTINGS> {
 }
 
 export function settingsOf(variables: Variables, flags?: Partial<RegistrySettings>): RegistrySettings {
-  return { ...readSettings(SETTINGS, variables, flags), variables };
+  return { ...parseSettings(SETTINGS, variables, flags), variables };
 }

@@ -4,6 +4,7 @@ import { watchRepository } from "../../crawler/add-repository.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
+import { belongsInPrivate } from "../../registry/auth/placement.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf } from "../../registry/domain/repository.ts";
@@ -12,7 +13,7 @@ import { removeEmptyFolders } from "../../registry/storage/node/fs-helpers.ts";
 import { recordChanges } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { startCommandRun } from "../crawling.ts";
-import { isPrivateTarget } from "../private-workspace.ts";
+import { placementOf } from "../private-workspace.ts";
 import { commandActor, inWorkspace, type WorkspaceOptions } from "../workspace.ts";
 
 export class AlreadyListed extends RegistryError {
@@ -38,7 +39,7 @@ export function addNewPackage(
   return inWorkspace(options, async (workspace) => {
     const { ports } = workspace;
     if (await ports.tree.read(packagePath(asked))) throw new AlreadyListed(asked);
-    if (await isPrivateTarget(workspace, asked)) {
+    if (await belongsInPrivate(await placementOf(workspace), asked)) {
       throw new RegistryError(
         "conflict",
         `${formatAddress(asked)} is reserved here. The operator can add it with \`add\`.`,

@@ -14,7 +14,7 @@ import { rememberingIndex } from "../../registry/tree/remembering-index.ts";
 import { withCurrentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
 import { foldersOf } from "../paths.ts";
-import { accessPortsOf, hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
+import { placementOf } from "../private-workspace.ts";
 import { readTextFile } from "../read-input.ts";
 import { inWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
 import { checkedDestination } from "./destination.ts";
@@ -50,13 +50,9 @@ function withOwnIndex(workspace: Workspace, { roots = {} }: GenerateFlags): Work
 }
 
 async function publicAddresses(workspace: Workspace): Promise<(address: Address) => boolean> {
-  const packages = hasPrivateWorkspace(workspace)
-    ? await inPrivateWorkspace(workspace, ({ ports }) => listPackages(ports.tree, ""))
-    : [];
-  const names = new Set([
-    ...(await accessPortsOf(workspace).store.privateNamespaces()),
-    ...packages.map(formatAddress),
-  ]);
+  const { privateTree, privateNamespaces } = await placementOf(workspace);
+  const packages = privateTree ? await listPackages(privateTree, "") : [];
+  const names = new Set([...privateNamespaces, ...packages.map(formatAddress)]);
   return (address) => !names.has(address.namespace) && !names.has(formatAddress(address));
 }
 

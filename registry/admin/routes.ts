@@ -5,8 +5,7 @@ import { MIB } from "../domain/limits.ts";
 import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
-import { type Operation, principalOf, type Route, route } from "../http/route.ts";
-import type { Partition } from "../ports/partition.ts";
+import { adminRoutesUnder, type Route } from "../http/route.ts";
 import { registryStatus } from "../status/registry-status.ts";
 import type { AuthorPorts } from "../submissions/author-ports.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
@@ -34,18 +33,7 @@ const logQuerySchema = z.object({
 });
 const rejectionSchema = z.object({ reason: z.string().trim().min(1).max(500) });
 
-/** `work` returns what to send as JSON, a whole response, or nothing for 204. */
-function adminRoute(
-  request: `${Route["method"]} /${string}`,
-  api: Operation,
-  work: (context: Context, partition: Partition, actor: string) => Promise<unknown>,
-): Route {
-  const full = request.replace(" ", ` ${ADMIN_PATH}`) as typeof request;
-  return route(full, { target: "registry", permission: "admin", isPartitioned: true, api }, async (context, call) => {
-    const result = await work(context, call.partition, principalOf(call).actor);
-    return result instanceof Response ? result : result ? context.json(result) : context.body(null, 204);
-  });
-}
+const adminRoute = adminRoutesUnder(ADMIN_PATH, { isPartitioned: true });
 
 const treeRoutes = [
   adminRoute(
@@ -132,6 +120,7 @@ const fileRoutes = [
 
 function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
   const off = submissions ? undefined : "Submissions are off, since sign-in is not configured.";
+  const adminRoute = adminRoutesUnder(ADMIN_PATH, { off });
   const service = submissions as AuthorPorts;
   const idOf = ({ req }: Context): number => validInput(z.coerce.number().int(), req.param("id"), "submission number");
   return [
@@ -161,7 +150,7 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
         await rejectSubmission(service, idOf(context), { actor, ...(await readJson(context, rejectionSchema)) });
       },
     ),
-  ].map((review) => ({ ...review, off, isPartitioned: undefined }));
+  ];
 }
 
 /** What `sync` talks to, and what an operator with no shell on the server needs besides. */

@@ -21,7 +21,7 @@ export interface Administration {
 
 export function administration(
   ports: AccessPorts,
-  { publicTree, privateTree }: Pick<Placement, "publicTree" | "privateTree">,
+  { publicTree, privateTree }: Placement,
   actor: string,
 ): Administration {
   return {

@@ -2,10 +2,8 @@ import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants
 import type { Address, Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { Catalog, Partition, PartitionAdapters } from "../ports/partition.ts";
-import type { PrivateSide } from "../ports/private-side.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { indexedPackage } from "../tree/read-index.ts";
-import { packagesOfNamespace } from "../tree/read-tree.ts";
 import { currentReader } from "../tree/remembering-index.ts";
 import { permits } from "./permissions.ts";
 import { belongsInPrivate, type Placement } from "./placement.ts";
@@ -27,7 +25,7 @@ export interface PartitionSources {
 type Shared = Omit<Catalog, "index" | "blobs"> & Pick<Partition, "docsBudget">;
 
 /** The two partitions, and which of them a request goes to. */
-export class Partitions implements PrivateSide {
+export class Partitions {
   readonly public: Partition;
   readonly namespaces: PrivateNamespaces;
   readonly #sources: PartitionSources;
@@ -73,12 +71,14 @@ export class Partitions implements PrivateSide {
   }
 
   async forPublishing(address: Address, isNewPrivate: boolean): Promise<Partition> {
-    const placement = { ...(await this.trees()), privateNamespaces: await this.namespaces.read(), isNewPrivate };
-    return (await belongsInPrivate(placement, address)) ? this.requirePrivate() : this.public;
+    return (await belongsInPrivate(await this.placement(), address, isNewPrivate))
+      ? this.requirePrivate()
+      : this.public;
   }
 
-  async trees(): Promise<Pick<Placement, "publicTree" | "privateTree">> {
-    return { publicTree: this.public.ports.tree, privateTree: (await this.private())?.ports.tree };
+  async placement(): Promise<Placement> {
+    const privateTree = (await this.private())?.ports.tree;
+    return { publicTree: this.public.ports.tree, privateTree, privateNamespaces: await this.namespaces.read() };
   }
 
   async viewFor(principal: Principal | undefined): Promise<View | undefined> {
@@ -86,15 +86,6 @@ export class Partitions implements PrivateSide {
     if (!principal || !partition) return undefined;
     if (permits(principal, "read", EVERYTHING)) return { partition };
     return { partition, within: principal.grants.flatMap(({ targets }) => targets) };
-  }
-
-  async hasNamespace(namespace: Name): Promise<boolean> {
-    return (await this.namespaces.read()).has(namespace);
-  }
-
-  async packagesIn(namespace: Name): Promise<Address[]> {
-    const partition = await this.private();
-    return partition ? packagesOfNamespace(partition.ports.tree, namespace) : [];
   }
 
   #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {

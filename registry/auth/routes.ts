@@ -7,7 +7,8 @@ import { KIB } from "../domain/limits.ts";
 import { isoTime } from "../domain/time.ts";
 import { param } from "../http/params.ts";
 import { readJson } from "../http/request-body.ts";
-import { API_PATH, type Operation, principalOf, type Route, route } from "../http/route.ts";
+import type { RequestLine } from "../http/route.ts";
+import { API_PATH, adminRoutesUnder, type Operation, principalOf, type Route, route } from "../http/route.ts";
 import { type Administration, administration } from "./administration.ts";
 import type { Guard } from "./guard.ts";
 import { tokenRequestSchema, tokenSummarySchema } from "./tokens.ts";
@@ -20,19 +21,16 @@ const principalSchema = z.object({
 
 /** Who a token is, and what `token`, `trust` and `private` do from another machine. */
 export function accessRoutes({ ports, partitions }: Guard): Route[] {
-  function adminRoute(
-    request: `${Route["method"]} /${string}`,
+  const adminRoute = (
+    request: RequestLine,
     api: Operation,
     work: (admin: Administration, context: Context) => Promise<unknown>,
-  ): Route {
-    const full = request.replace(" ", ` ${API_PATH}/access`) as typeof request;
-    return route(full, { target: "registry", permission: "admin", api }, async (context, call) => {
-      const result = await work(administration(ports, await partitions.trees(), principalOf(call).actor), context);
+  ): Route =>
+    adminRoutesUnder(`${API_PATH}/access`)(request, api, async (context, _, actor) => {
+      const result = await work(administration(ports, await partitions.placement(), actor), context);
       await partitions.namespaces.read();
-      if (result === undefined) return context.body(null, 204);
-      return context.json(result as object, context.req.method === "POST" ? 201 : 200);
+      return result;
     });
-  }
   // The administration checks what it is given, since the commands call it too.
   const bodyOf = (context: Context): Promise<unknown> => readJson(context, z.unknown(), 64 * KIB);
   const namespaceParam = (context: Context): Name => parseName(param(context, "namespace"), "namespace");

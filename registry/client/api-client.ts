@@ -4,6 +4,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
 import { MINUTE, SECOND, sleep } from "../domain/time.ts";
+import type { RequestLine } from "../http/route.ts";
 
 const FIRST_PAUSE = SECOND / 4;
 const LONGEST_PAUSE = MINUTE;
@@ -36,7 +37,6 @@ export interface ApiClientOptions {
 }
 
 /** A method, a space and a path. */
-export type ApiRequest = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
 
 /** Bytes with their media type, or a value to send as JSON. */
 export type RequestBody = { bytes: Bytes; type?: string } | { json: unknown };
@@ -93,7 +93,7 @@ export class ApiClient {
   }
 
   /** For an answer that fits the schema, whatever its status: a refused upload is described like an accepted one. */
-  json<T>(route: ApiRequest, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
+  json<T>(route: RequestLine, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
     return this.#request(route, body, async (response) => {
       const json = await readJsonBody(response);
       const parsed = schema.safeParse(json);
@@ -103,7 +103,7 @@ export class ApiClient {
   }
 
   /** For an answer with no content. */
-  send(route: ApiRequest, body?: RequestBody): Promise<void> {
+  send(route: RequestLine, body?: RequestBody): Promise<void> {
     return this.#request(route, body, async (response) => {
       if (response.status !== 204) throw this.#failure(response, await readJsonBody(response));
     });
@@ -111,7 +111,7 @@ export class ApiClient {
 
   /** For an answer of bytes. If the connection breaks while `consume` runs, it runs again. */
   read<T>(
-    route: ApiRequest,
+    route: RequestLine,
     consume: (content: ReadableStream<Uint8Array>) => T | Promise<T>,
     body?: RequestBody,
   ): Promise<T> {
@@ -122,7 +122,7 @@ export class ApiClient {
   }
 
   async #request<T>(
-    route: ApiRequest,
+    route: RequestLine,
     body: RequestBody | undefined,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {

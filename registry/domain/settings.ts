@@ -64,7 +64,7 @@ function parseSetting({ type, separator }: Pick<Setting, "type" | "separator">, 
 }
 
 /** A flag that was given wins over its variable, and that over the default. An empty variable counts as unset. */
-export function readSettings<Table extends SettingsTable>(
+export function parseSettings<Table extends SettingsTable>(
   table: Table,
   variables: Variables,
   flags: Partial<SettingsOf<Table>> = {},

@@ -46,13 +46,13 @@ export function readQuery<T>({ req }: Context, schema: z.ZodType<T>): T {
 
 /** An empty body counts as `{}`. */
 export async function readJson<T>(context: Context, schema: z.ZodType<T>, limit = SMALL_BODY): Promise<T> {
-  const text = decodeText(await readBody(context, limit));
+  const bytes = await readBody(context, limit);
   let json: unknown;
   try {
-    json = JSON.parse(text.trim() || "{}");
+    json = JSON.parse(decodeText(bytes).trim() || "{}");
   } catch {
     // The parser's message would quote the body, which may hold a private key.
-    throw new RegistryError("invalid-input", `The body is not JSON.${SEE_THE_DESCRIPTION}`);
+    throw new RegistryError("invalid-input", `The body is not JSON in UTF-8.${SEE_THE_DESCRIPTION}`);
   }
   return validInput(schema, json, "body", SEE_THE_DESCRIPTION);
 }

@@ -81,13 +81,14 @@ export interface Route extends Declaration {
 }
 
 type Method = "GET" | "POST" | "PUT" | "DELETE";
+export type RequestLine = `${Method} ${string}`;
 
 export const API_PATH = "/api/v1";
 
 /** The parameters that name a package. */
 export const PACKAGE_PARAMS = { provider: ":namespace/:name", module: ":namespace/:name/:system" } as const;
 
-export function route(request: `${Method} ${string}`, declaration: Declaration, handle: Handler): Route {
+export function route(request: RequestLine, declaration: Declaration, handle: Handler): Route {
   const [method, path] = request.split(" ") as [Method, string];
   return { ...declaration, method, path, handle };
 }
@@ -96,4 +97,25 @@ export function route(request: `${Method} ${string}`, declaration: Declaration, 
 export function principalOf({ principal }: Call): Principal {
   if (principal) return principal;
   throw new Error("The route needs a principal, and declares no permission that requires one.");
+}
+
+/** `work` returns what to send as JSON, a whole response, or nothing for 204. */
+type AdminRoute = (
+  request: RequestLine,
+  api: Operation,
+  work: (context: Context, partition: Partition, actor: string) => Promise<unknown>,
+) => Route;
+
+/** Declares routes for admins whose paths start with `prefix`. */
+export function adminRoutesUnder(prefix: string, declaration?: Partial<Declaration>): AdminRoute {
+  return (request, api, work) =>
+    route(
+      request.replace(" ", ` ${prefix}`) as RequestLine,
+      { target: "registry", permission: "admin", api, ...declaration },
+      async (context, call) => {
+        const result = await work(context, call.partition, principalOf(call).actor);
+        if (result instanceof Response) return result;
+        return result ? context.json(result, api.answers?.[201] ? 201 : 200) : context.body(null, 204);
+      },
+    );
 }

@@ -7,6 +7,7 @@ import { KIB, LIMITS } from "../domain/limits.ts";
 import { parseRepositoryName } from "../domain/repository.ts";
 import { addressParam, param } from "../http/params.ts";
 import { readBody, readJson, readQuery } from "../http/request-body.ts";
+import type { RequestLine } from "../http/route.ts";
 import { API_PATH, type Declaration, type Operation, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import { type NamedScope, parseScope } from "../keys/key-scope.ts";
 import type { KeyReport } from "../keys/register-key.ts";
@@ -32,7 +33,7 @@ const DECISION_SUMMARIES = {
 
 /** Declares a route for authors. Without a service, it says how to turn submissions on. */
 type AuthorRoute = (
-  request: Parameters<typeof route>[0],
+  request: RequestLine,
   target: Declaration["target"],
   api: Operation,
   handle: (context: Context, service: AuthorPorts, author: Author, partition: Partition) => Promise<Response>,

@@ -1,14 +1,14 @@
+import type { Placement } from "../auth/placement.ts";
 import { spendRate } from "../auth/rate-limit.ts";
 import type { AuthorStores } from "../ports/author-stores.ts";
 import type { CodeHost, Roles } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
-import type { PrivateSide } from "../ports/private-side.ts";
 import type { Author } from "./author.ts";
 import type { SubmissionPolicy } from "./permissions.ts";
 
 export type HostPorts = Pick<Ports, "tree" | "auditLog" | "crawlStore" | "clock"> & {
   host: CodeHost;
-  privateSide: PrivateSide;
+  placement(): Promise<Placement>;
 };
 
 /** What the services that act for authors need. */

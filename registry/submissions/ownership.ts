@@ -9,7 +9,7 @@ import { providersIn } from "../keys/key-scope.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { editNamespace } from "../tree/edit-tree.ts";
-import { listPackages, readNamespace, readPackage } from "../tree/read-tree.ts";
+import { listPackages, packagesOfNamespace, readNamespace, readPackage } from "../tree/read-tree.ts";
 import type { HostPorts } from "./author-ports.ts";
 import type { Claim } from "./permissions.ts";
 
@@ -72,11 +72,11 @@ export async function claimOf(
   { namespace, accountId, address }: Pick<Claim, "namespace" | "accountId"> & { address?: Address },
   aliases: Aliases,
 ): Promise<Claim> {
-  const { tree, privateSide } = ports;
+  const [{ tree }, { privateTree, privateNamespaces }] = [ports, await ports.placement()];
   const claim: Claim = { namespace, accountId };
-  if (await privateSide.hasNamespace(namespace)) return { ...claim, reservation: "private-namespace" };
+  if (privateNamespaces.has(namespace)) return { ...claim, reservation: "private-namespace" };
   const isAtStake = (other: Address): boolean => !!address && formatAddress(other) === formatAddress(address);
-  const privatePackages = await privateSide.packagesIn(namespace);
+  const privatePackages = privateTree ? await packagesOfNamespace(privateTree, namespace) : [];
   if (privatePackages.some(isAtStake)) claim.reservation = "private-package";
 
   const { owner_id } = await readNamespace(tree, namespace);
@@ -132,7 +132,7 @@ export async function sourceOf(ports: HostPorts, address: Address, aliases: Alia
   const firstKey = isOwners ? await firstKeyTime(ports.tree, namespace) : Infinity;
   const restsOnName = (isOwners && id === undefined) || isSuccessor(repository, file, firstKey);
   const claim =
-    restsOnName || (await ports.privateSide.hasNamespace(namespace))
+    restsOnName || (await ports.placement()).privateNamespaces.has(namespace)
       ? await claimOf(ports, { namespace, accountId: repository.ownerId, address }, aliases)
       : undefined;
   return { repository, isListed: file !== undefined, claim };

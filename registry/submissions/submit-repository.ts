@@ -62,7 +62,7 @@ export async function examineRepository(ports: HostPorts, asked: RepositoryName)
   const { namespace } = address;
   const restsOnName = !isPinned && repository.owner.toLowerCase() === namespace;
   const claim =
-    restsOnName || (await ports.privateSide.hasNamespace(namespace))
+    restsOnName || (await ports.placement()).privateNamespaces.has(namespace)
       ? await claimOf(ports, { namespace, accountId: repository.ownerId, address }, aliases)
       : undefined;
   return { address, name, repository, claim, isListed: file !== undefined };
@@ -132,7 +132,7 @@ export async function submitCrawl(ports: AuthorPorts, author: Author, asked: Add
   const { aliases } = await readSettings(ports.tree);
   const address = asked.kind === "provider" ? aliasTarget(asked, aliases) : asked;
   const isListed =
-    !(await ports.privateSide.hasNamespace(address.namespace)) && (await readPackage(ports.tree, address));
+    !(await ports.placement()).privateNamespaces.has(address.namespace) && (await readPackage(ports.tree, address));
   if (!isListed) throw unknownPackage(asked);
   authorize(author, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
   return crawlNow(ports, address, author.actor, tag);

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { packet, parseTagListing } from "../../crawler/sources/git/packets.ts";
 import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
-import { readSettings } from "../../registry/domain/settings.ts";
+import { parseSettings } from "../../registry/domain/settings.ts";
 import type { Fault } from "../../testkit/github/index.ts";
 import { TOKEN } from "../support/world.ts";
 import { createHarness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
@@ -194,7 +194,7 @@ describe("credentials", () => {
   });
 
   test("an Enterprise Server needs only its URL, and a mangled token is refused without being shown", () => {
-    const settingsFrom = (variables) => gitHubSettingsOf(readSettings(GITHUB_SETTINGS, variables));
+    const settingsFrom = (variables) => gitHubSettingsOf(parseSettings(GITHUB_SETTINGS, variables));
     expect(settingsFrom({ GITHUB_SERVER_URL: "https://git.example.test/", GITHUB_TOKEN: " abc\n" })).toMatchObject({
       apiUrl: "https://git.example.test/api/v3",
       graphqlUrl: "https://git.example.test/api/graphql",

@@ -5,7 +5,7 @@ import { sweepPeriod } from "../../crawler/schedule/scheduler.ts";
 import { planSweep, ROTATION_SWEEPS } from "../../crawler/schedule/sweep-plan.ts";
 import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
-import { readSettings } from "../../registry/domain/settings.ts";
+import { parseSettings } from "../../registry/domain/settings.ts";
 import { DAY, HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { importedModule } from "../../testkit/trees.ts";
@@ -181,7 +181,7 @@ describe("scheduling", () => {
   });
 
   test("--poll is a minimum, and sweeps stretch to stay within 70% of either quota", () => {
-    const sources = createSources(readSettings(SOURCE_SETTINGS, {}), console);
+    const sources = createSources(parseSettings(SOURCE_SETTINGS, {}), console);
     const hourly = (limit: number) => ({ limit, remaining: limit, resetAt: 0 });
     const quota = { graphql: hourly(5000), core: hourly(1000) };
     expect(sweepPeriod(sources, 5 * MINUTE, { points: 10, restRequests: 10, quota })).toBe(5 * MINUTE);

@@ -1,5 +1,5 @@
 import { LOGIN } from "../../catalog/documents.ts";
-import { decodeText } from "../../domain/bytes.ts";
+import { textIn } from "../../domain/bytes.ts";
 import { SECOND } from "../../domain/time.ts";
 import { readBody, SMALL_BODY } from "../../http/request-body.ts";
 import { type Handler, type Route, route } from "../../http/route.ts";
@@ -32,7 +32,7 @@ export function oauthRoutes({ ports, settings }: Guard, providers: readonly Iden
     // RFC 6749, sections 5.1 and 5.2.
     route(`POST ${LOGIN.token}`, { target: "registry", permission: "none" }, async (context) => {
       context.header("cache-control", "no-store");
-      const form = new URLSearchParams(decodeText(await readBody(context, SMALL_BODY)));
+      const form = new URLSearchParams(textIn(await readBody(context, SMALL_BODY)));
       if (form.get("grant_type") !== "authorization_code")
         return context.json({ error: "unsupported_grant_type" }, 400);
       const token = await redeemLogin(ports, form, settings.loginLifetime);
