@@ -10,10 +10,12 @@ import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
 import { type Countersigner, openCountersigner } from "./domain/pgp/countersigning.ts";
 import { packagePath } from "./domain/tree-paths.ts";
 import { Engine, type EngineSource } from "./engine/engine.ts";
+import { engineRoutes } from "./engine/routes.ts";
 import { AnswerCache, type AnswerCacheOptions } from "./http/answer-cache.ts";
 import type { Metric } from "./http/metrics.ts";
 import { answerFromUpstream } from "./mirror/fall-back.ts";
 import { Mirror, type MirrorSettings } from "./mirror/mirror.ts";
+import { mirrorRoutes } from "./mirror/routes.ts";
 import { mirrorSettingsOf } from "./mirror/settings.ts";
 import type { AccessStore } from "./ports/access-store.ts";
 import type { AuthorStores } from "./ports/author-stores.ts";
@@ -81,7 +83,8 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
   const accessPorts = { ...ports, store: adapters.accessStore };
   const gitHub = gitHubSettingsOf(settings);
   const access = accessSettingsOf(settings, { ...gitHub, actionsIssuer: actionsIssuerOf(gitHub) }, ports.log);
-  submissionPolicyOf(settings);
+  // A policy that cannot work stops the start, and not the first submission.
+  if (access.gitHubClient) submissionPolicyOf(settings);
 
   let countersigner: Countersigner | undefined;
   const namespaces = new PrivateNamespaces(accessPorts);
@@ -117,6 +120,7 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     ...parts,
     gzipPage: adapters.gzipPage,
     fastRoutes: [...protocolRoutes(fallback, access.signInIssuers.length > 0), ...probeRoutes(adapters.runtimeMetrics)],
+    clientRoutes: [...mirrorRoutes(parts.mirror), ...engineRoutes(parts.engine)],
     loadRoutes: async () => (await import("./routes.ts")).featureRoutes(parts),
   });
   return { ...parts, router };

@@ -17,8 +17,10 @@ export interface RouterParts {
   answers: AnswerCache;
   /** Absent where the platform compresses. */
   gzipPage?: Gzip;
-  /** What `tofu init` and the probes use. No two of their paths may overlap, which Hono's fastest router requires. */
+  /** The registry protocols and the probes. No two of their paths may overlap, which Hono's fastest router requires. */
   fastRoutes: Route[];
+  /** What else a client asks for, which must not wait for the rest to load. */
+  clientRoutes: Route[];
   /** The rest, which is loaded when a request first matches none of those. */
   loadRoutes(): Promise<Route[]>;
 }
@@ -49,16 +51,18 @@ export class Router {
 
   constructor(parts: RouterParts) {
     this.#parts = parts;
-    this.#fast = this.#mount(new Hono({ strict: false, router: new RegExpRouter() }), parts.fastRoutes).notFound(
-      async ({ req, env }) => (this.#rest ?? (await this.#load())).hono.fetch(req.raw, env),
+    const clients = this.#mount(new Hono({ strict: false }), parts.clientRoutes).notFound(async ({ req, env }) =>
+      (this.#rest ?? (await this.#load())).hono.fetch(req.raw, env),
     );
+    const fast = new Hono({ strict: false, router: new RegExpRouter() });
+    this.#fast = this.#mount(fast, parts.fastRoutes).notFound(({ req, env }) => clients.fetch(req.raw, env));
   }
 
   readonly fetch = (request: Request, environment?: unknown): Response | Promise<Response> =>
     this.#fast.fetch(request, environment);
 
   async routes(): Promise<Route[]> {
-    return [...this.#parts.fastRoutes, ...(this.#rest ?? (await this.#load())).routes];
+    return [...this.#parts.fastRoutes, ...this.#parts.clientRoutes, ...(this.#rest ?? (await this.#load())).routes];
   }
 
   async #load(): Promise<{ routes: Route[]; hono: Hono }> {
@@ -101,8 +105,13 @@ export class Router {
     }
     if (clearance?.isRestricted) response = unstored(response);
     // A form is left alone, since the size of a compressed page can give its secret away.
-    if (matched.page === "site" && gzipPage) response = await compressed(context.req.raw, response, gzipPage);
-    this.#metricsOf(clearance).record(context.req.path, response.status, performance.now() - start);
+    if ((matched.page === "site" || matched.isCompressed) && gzipPage)
+      response = await compressed(context.req.raw, response, gzipPage);
+    this.#metricsOf(clearance).record(
+      context.req.path.replace(/^\/private\b/, ""),
+      response.status,
+      performance.now() - start,
+    );
     return response;
   }
 

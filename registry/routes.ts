@@ -11,10 +11,8 @@ import { accessRoutes } from "./auth/routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
 import { SECOND } from "./domain/time.ts";
-import { engineRoutes } from "./engine/routes.ts";
 import { openApiRoute } from "./http/openapi.ts";
 import type { Route } from "./http/route.ts";
-import { mirrorRoutes } from "./mirror/routes.ts";
 import type { Ports } from "./ports/ports.ts";
 import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
@@ -56,9 +54,9 @@ export async function openSubmissions({
   };
 }
 
-/** Every route but those of the protocols and the probes. A new feature adds its routes to this list. */
+/** Every route but the probes' and those that `tofu init` uses. A new feature adds its routes to this list. */
 export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
-  const { adapters, settings, partitions, guard, mirror, engine } = parts;
+  const { adapters, settings, partitions, guard } = parts;
   const { oidc, gitHubClient, isClosed, publicUrl } = guard.settings;
   const authors = await openSubmissions(parts);
   const signIn = gitHubClient && gitHubSignIn(gitHubSettingsOf(settings), gitHubClient);
@@ -70,12 +68,10 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
     access: accessRoutes(guard),
     admin: adminRoutes(authors),
     authors: submissionRoutes(authors, guard),
-    engine: engineRoutes(engine),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
       ...oauthRoutes(guard, providers),
     ],
-    mirror: mirrorRoutes(mirror),
     publishing: publishRoutes(adapters.uploads),
     search: searchRoutes(partitions),
     site: siteRoutes(guard),

@@ -47,3 +47,5 @@ export function createCertificate(names = "IP:127.0.0.1"): { cert: string; key: 
 export function tlsOf({ cert, key }: { cert: string; key: string }): { cert: Buffer; key: Buffer } {
   return { cert: readFileSync(cert), key: readFileSync(key) };
 }
+
+export const bearer = (token: string) => ({ headers: { authorization: `Bearer ${token}` } });

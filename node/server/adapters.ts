@@ -8,6 +8,7 @@ import { privatePorts } from "../../registry/auth/views.ts";
 import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
 import { gauge } from "../../registry/http/metrics.ts";
+import { SingleFlight } from "../../registry/mirror/single-flight.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
@@ -76,6 +77,8 @@ export async function openAdapters(
   const shared = partitionIn(workspace);
   const mirrorStores = openMirrorFolders(state.folder);
   const outbound = new GuardedOutbound();
+  // Making a key takes seconds, and the first downloads come together.
+  const flights = new SingleFlight();
   let opening: Promise<NodePartition> | undefined;
 
   async function openPrivate(namespaces: PrivateNamespaces): Promise<NodePartition> {
@@ -115,7 +118,7 @@ export async function openAdapters(
     signingKey: async () =>
       settings.signingKey
         ? readTextFile(settings.signingKey, "The signing key")
-        : readOrCreateSigningKey(state.signingKey),
+        : flights.run("signing key", () => readOrCreateSigningKey(state.signingKey)),
     answerCache: { byteLength: Buffer.byteLength, gzip: (body) => new Uint8Array(gzipSync(body)) as Bytes },
     gzipPage: (body) => promisify(gzip)(body, PAGE_GZIP),
     runtimeMetrics: () => [

@@ -111,7 +111,9 @@ export class Guard {
   async #identify(route: Route, context: Context, { takesCookie = true } = {}): Promise<Principal | Unidentified> {
     const { cookieName } = this.settings;
     const cookie = takesCookie ? parseCookies(context.req.header("cookie") ?? "", cookieName)[cookieName] : undefined;
-    return (await this.authenticator()).identify({ bearer: bearerOf(context, route), cookie: cookie || undefined });
+    // A proxy may add a token of its own, which must not keep a person from signing out.
+    const bearer = route.page === "form" && cookie ? undefined : bearerOf(context, route);
+    return (await this.authenticator()).identify({ bearer, cookie: cookie || undefined });
   }
 
   async #requirePermission(route: Route, context: Context, target: Target): Promise<Principal | undefined> {
@@ -125,7 +127,7 @@ export class Guard {
     }
     const mayBePrivate = route.isPartitioned && target !== EVERYTHING;
     const { req } = context;
-    if (!(mayBePrivate || page || api) || this.isAnonymous(req.header("authorization"), req.header("cookie")))
+    if (!(mayBePrivate || api || page) || this.isAnonymous(req.header("authorization"), req.header("cookie")))
       return undefined;
     const caller = await this.#identify(route, context);
     // A client with an expired token must learn that, and not that its package is missing.
@@ -172,7 +174,7 @@ export class Guard {
     if (isFromHere && (!session || (await isSameSecret(csrfToken, session.csrfToken)))) return;
     throw new RegistryError(
       "forbidden",
-      "The request lacks this session's CSRF token, or came from another site. Load the form's page again.",
+      `The request lacks this session's CSRF token, or came from another site. Start again at ${publicUrl}/.`,
     );
   }
 

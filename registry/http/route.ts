@@ -46,6 +46,8 @@ export interface Declaration {
   links?: "names-files" | "file";
   /** Its errors are pages. A `form` page holds a CSRF token, so it is neither stored nor compressed. */
   page?: "site" | "form";
+  /** Its text is compressed, as a `site` page's is. */
+  isCompressed?: true;
   /** The largest form that may be posted to it, in bytes. */
   formLimit?: number;
   /** Takes a token as the password of Basic authentication too. */

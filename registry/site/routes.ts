@@ -41,7 +41,7 @@ export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route
     namespaceRoute("namespaces"),
     ...packageRoutes("provider"),
     ...packageRoutes("module"),
-    route("GET /assets/:asset", { ...PAGE, target: "registry", permission: "none" }, ({ req }) =>
+    route("GET /assets/:asset", { target: "registry", permission: "none", isCompressed: true }, ({ req }) =>
       assetResponse(req.param("asset") ?? "", req.query("v")),
     ),
   ];

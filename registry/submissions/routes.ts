@@ -17,11 +17,7 @@ export function submissionRoutes(service: AuthorPorts | undefined, { settings, p
   const api = authorApiRoutes(service);
   if (!service || service.policy.mode === "off") {
     const off = (status: number) => (): Page => offPage(settings.publicUrl, service !== undefined, status);
-    return [
-      ...api,
-      route("GET /submit/*", FORM, off(200)),
-      route("POST /submit/*", { ...FORM, page: "site" }, off(404)),
-    ];
+    return [...api, route("GET /submit/*", FORM, off(200)), route("POST /submit/*", FORM, off(404))];
   }
 
   const authorRoute: AuthorRoute = (request, handle, formLimit) => {

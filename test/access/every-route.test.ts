@@ -12,9 +12,10 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { startIssuer } from "../../testkit/identity-providers.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { registryInProcess } from "../support/registry.ts";
 import { createWorld, eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, apiOf, bearer, moduleArchive } from "./support.ts";
+import { ADMIN_TOKEN, apiOf, moduleArchive } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
 // Two servers differ only in that one holds private packages. To a caller without permission they must be the

@@ -5,10 +5,11 @@ import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually } from "../support/world.ts";
-import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "./support.ts";
+import { createToken, privateFile, TOKEN_VARIABLE } from "./support.ts";
 
 const repository = "terraform-provider-vault";
 

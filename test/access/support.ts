@@ -1,17 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { listModuleFiles } from "../../node/publish/module-files.ts";
 import { packModule } from "../../node/publish/pack-module.ts";
 import { HOST } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
+import { bearer } from "../../testkit/servers.ts";
 import type { World } from "../support/world.ts";
 
 export const TOKEN_VARIABLE = `TF_TOKEN_${HOST.replaceAll(".", "_")}`;
 export const ADMIN_TOKEN = "an-admin-token-from-the-environment";
-
-export const bearer = (token: string) => ({ headers: { authorization: `Bearer ${token}` } });
 
 export async function createToken(world: World, scope: string, ...flags: string[]) {
   return (await world.ok("token", "create", randomUUID(), "--scope", scope, ...flags)).stdout.trim();
@@ -22,13 +20,6 @@ export function privateFile(world: World, address: string) {
 }
 
 /** For a server that must know its URL before it starts. */
-export async function freePort() {
-  const server = createServer();
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address() as { port: number };
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 export async function serveAtKnownUrl(world: World, flags: string[] = []) {
   const port = await freePort();

@@ -4,11 +4,11 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
-import { listenOn } from "../../testkit/servers.ts";
+import { bearer, listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, apiOf, bearer } from "./support.ts";
+import { ADMIN_TOKEN, apiOf } from "./support.ts";
 
 const withAdmin = { env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } };
 

@@ -1,21 +1,13 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { createProject, HOST, requireProvider, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { createSigner } from "../../testkit/gpg.ts";
+import { freePort } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { release, SIGN_IN_ENV, WIDGET } from "./fixtures.ts";
 
 /** The public URL must be known before the server starts. */
-async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
-}
 
 test.skipIf(lacks("chromium", "tofu"))(
   "an author signs in and submits, and tofu goes from the registry's key to theirs",

@@ -107,6 +107,15 @@ test("one sign-in serves the forms and the private packages, the header names it
   expect(await stateOf()).toEqual([undefined, undefined, "Sign in", "Sign in", "Sign in"]);
 });
 
+test("a token that a proxy adds keeps nobody from signing out", async () => {
+  const registry = await createAuthorsRegistry();
+  const olive = await registry.owner();
+  const proxied = registry.client({ ...olive.credentials, authorization: "Bearer from-the-proxy" });
+  expect((await proxied.page("/account")).status).toBe(200);
+  expect((await proxied.page("/logout", {})).status).toBe(303);
+  expect((await olive.get("/session")).status).toBe(401);
+});
+
 test("a second person who signs in at the same browser ends the first one's session", async () => {
   const registry = await createAuthorsRegistry();
   const olive = await registry.owner();

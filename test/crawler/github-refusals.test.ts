@@ -7,9 +7,9 @@ import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
 import { folderWith } from "../../testkit/files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
-import { listenOn } from "../../testkit/servers.ts";
+import { bearer, listenOn } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { bearer, createToken, privateFile, TOKEN_VARIABLE } from "../access/support.ts";
+import { createToken, privateFile, TOKEN_VARIABLE } from "../access/support.ts";
 import { eventually, TOKEN } from "../support/world.ts";
 import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "./harness.ts";
 

@@ -2,8 +2,10 @@ import { describe, expect, test } from "vitest";
 import { OAUTH_APP } from "../../testkit/github/oauth.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { bearer } from "../../testkit/servers.ts";
+import { cookiesOf } from "../authors/fixtures.ts";
 import { eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryWithGitHub } from "./runtimes.ts";
+import { ADMIN_TOKEN, type Registry, RUNTIMES, refusal, registryWithGitHub } from "./runtimes.ts";
 
 const PUBLIC_URL = "https://registry.example.test";
 const SIGN_IN = {
@@ -14,18 +16,12 @@ const SIGN_IN = {
 // Each runtime verifies this curve with other code.
 const author = createSigner({ algorithm: "brainpoolP256r1" as never });
 
-const cookieOf = ({ headers }: Response) =>
-  headers
-    .getSetCookie()
-    .map((cookie) => cookie.split(";")[0])
-    .join("; ");
-
 /** Goes through GitHub's pages, and returns a way to call the API as that person. */
 async function signIn(registry: Registry, login: string) {
   const start = await registry.get("/login/github", { redirect: "manual" });
   const form = { method: "POST", body: new URLSearchParams({ login }), redirect: "manual" } as const;
   const callback = (await fetch(start.headers.get("location"), form)).headers.get("location").replace(PUBLIC_URL, "");
-  const cookie = cookieOf(await registry.get(callback, { headers: { cookie: cookieOf(start) }, redirect: "manual" }));
+  const cookie = cookiesOf(await registry.get(callback, { headers: { cookie: cookiesOf(start) }, redirect: "manual" }));
   const { csrf_token } = await registry.json("/api/v1/session", { headers: { cookie } });
   return (path: string, content: string | object) => {
     const type = typeof content === "string" ? "text/plain" : "application/json";
@@ -67,7 +63,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
 
     const start = await registry.get("/login/github", { redirect: "manual" });
     const state = new URL(start.headers.get("location")).searchParams.get("state");
-    const headers = { cookie: cookieOf(start) };
+    const headers = { cookie: cookiesOf(start) };
     const statuses: number[] = [];
     while (statuses.length < 50 && statuses.at(-1) !== 429)
       statuses.push((await registry.get(`/auth/callback?code=wrong&state=${state}`, { headers })).status);

@@ -6,12 +6,12 @@ import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { eventually } from "../support/world.ts";
 import {
   ADMIN_TOKEN,
-  bearer,
   type Registry,
   RUNTIMES,
   refusal,

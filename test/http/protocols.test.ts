@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { headOf, statusesOf } from "../server/raw-http.ts";
-import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryForTest, startRegistry } from "./runtimes.ts";
+import { ADMIN_TOKEN, type Registry, RUNTIMES, refusal, registryForTest, startRegistry } from "./runtimes.ts";
 
 const COMMIT = "0123456789abcdef0123456789abcdef01234567";
 const h1 = (seed: string) => `h1:${Buffer.from(sha256(seed), "hex").toString("base64")}`;

@@ -8,6 +8,7 @@ import { bytesOfContent, type Content } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { type Environment, jsonLines, launch, run } from "../../testkit/processes.ts";
 import { PROGRAM, urlWhenReady } from "../../testkit/program.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { type LimitedWorker, NO_REUSE, startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
 import { TOKEN } from "../support/world.ts";
@@ -20,7 +21,6 @@ export type Variables = Record<string, string>;
 export type Files = Record<string, Content | undefined>;
 
 export const ADMIN_TOKEN = "admin-token-that-must-never-be-logged";
-export const bearer = (token: string) => ({ headers: { authorization: `Bearer ${token}` } });
 
 /** Nothing listens there, so a registry that was given no stand-in reaches nobody. */
 const NO_GITHUB = { GITHUB_SERVER_URL: "http://127.0.0.1:1" };

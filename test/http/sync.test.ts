@@ -10,10 +10,10 @@ import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { filesIn, folderWith } from "../../testkit/files.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
-import { listenOn } from "../../testkit/servers.ts";
+import { bearer, listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule } from "../../testkit/trees.ts";
-import { ADMIN_TOKEN, bearer, type Registry, RUNTIMES, refusal, registryForTest } from "./runtimes.ts";
+import { ADMIN_TOKEN, type Registry, RUNTIMES, refusal, registryForTest } from "./runtimes.ts";
 
 const moduleFile = (...versions: string[]) => JSON.stringify(importedModule(...versions));
 const pathOf = (name: string) => `modules/a/acme/${name}/aws.json`;

@@ -46,7 +46,7 @@ test("key import takes neither a key that did not sign, nor a registry's counter
 test.each([
   [["client-config", "mirror"], "HTTPS only"],
   [["gc"], "--cache-size"],
-  [["gc", "--upstream", "a.test=http://127.0.0.1:1,A.test=http://127.0.0.1:2"], "twice"],
+  [["gc", "--cache-size", "0", "--upstream", "a.test=http://127.0.0.1:1,A.test=http://127.0.0.1:2"], "twice"],
 ])("%j is wrong usage", async (args, message) => {
   expect(await (await quickWorld()).run(args)).toMatchObject({ code: 2, output: expect.stringContaining(message) });
 });

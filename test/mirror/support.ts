@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer, type IncomingHttpHeaders, type RequestListener, type ServerResponse } from "node:http";
@@ -17,10 +16,10 @@ import { MIRROR_SETTINGS } from "../../registry/mirror/settings.ts";
 import type { Signer } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { registryInProcess } from "../support/registry.ts";
 
 export const UP = "up.example.test";
-export const sha256 = (bytes: Uint8Array) => createHash("sha256").update(bytes).digest("hex");
 export const bytesOf = async (response: Response) => Buffer.from(await response.arrayBuffer());
 
 /** Sets environment variables until the test ends. */

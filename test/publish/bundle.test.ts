@@ -13,11 +13,10 @@ import { canIsolate, ISOLATED } from "../../testkit/isolation.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
 import { providerAssets, zipOf } from "../../testkit/releases.ts";
-import { createCertificate, listenOn } from "../../testkit/servers.ts";
+import { createCertificate, freePort, listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { freePort } from "../access/support.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { cli, startRegistry } from "./support.ts";
 

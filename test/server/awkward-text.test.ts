@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule, importedVersion } from "../../testkit/trees.ts";
-import { ADMIN_TOKEN, bearer, type Registry, startRegistry } from "../http/runtimes.ts";
+import { ADMIN_TOKEN, type Registry, startRegistry } from "../http/runtimes.ts";
 import { faultsIn, headOf, statusesOf } from "./raw-http.ts";
 
 const SEED = 1;

@@ -6,9 +6,10 @@ import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { packBundle } from "../../registry/admin/file-bundle.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
-import { ADMIN_TOKEN, bearer } from "../http/runtimes.ts";
+import { ADMIN_TOKEN } from "../http/runtimes.ts";
 import { createWorld } from "../support/world.ts";
 
 const DOWNLOAD = "/v1/providers/acme/tool/1.0.0/download/linux/amd64";

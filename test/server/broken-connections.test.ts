@@ -4,9 +4,10 @@ import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KIB, MIB } from "../../registry/domain/limits.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule } from "../../testkit/trees.ts";
-import { ADMIN_TOKEN, bearer, type Registry, startRegistry } from "../http/runtimes.ts";
+import { ADMIN_TOKEN, type Registry, startRegistry } from "../http/runtimes.ts";
 import { eventually } from "../support/world.ts";
 import { faultsIn, headOf, openConnection, statusesOf } from "./raw-http.ts";
 

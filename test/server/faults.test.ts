@@ -6,7 +6,7 @@ import { requestListener } from "../../node/server/request-listener.ts";
 import { RequestMetrics } from "../../registry/http/request-metrics.ts";
 import { start, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
-import { freePort } from "../access/support.ts";
+import { freePort } from "../../testkit/servers.ts";
 import { refusal, registryForTest } from "../http/runtimes.ts";
 import { startSite } from "../mirror/support.ts";
 import { createWorld, eventually } from "../support/world.ts";

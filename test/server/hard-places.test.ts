@@ -14,6 +14,7 @@ import { connect } from "node:net";
 import { dirname, join } from "node:path";
 import { connect as connectTls } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { runJobs } from "../../node/run-jobs.ts";
 import { listen } from "../../node/server/listen.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
@@ -39,12 +40,15 @@ test("a renewed certificate is taken up, and a half-renewed one is not", async (
   const [files, renewed] = [createCertificate(), createCertificate()];
   const first = join(temporaryFolder(), "first.pem");
   copyFileSync(files.cert, first);
-  const stdout = vi.spyOn(process.stdout, "write").mockReturnValue(true);
-  onTestFinished(() => stdout.mockRestore());
-  const { port, drain } = await listening(files);
-  onTestFinished(drain);
+  const { port, drain, jobs } = await listening(files);
+  const [error, stop] = [vi.fn(), new AbortController()];
+  const running = runJobs(jobs, { error }, stop.signal);
+  onTestFinished(async () => {
+    stop.abort();
+    await Promise.all([running, drain()]);
+  });
   copyFileSync(renewed.cert, files.cert);
-  await eventually(() => expect(stdout.mock.calls.join()).toContain("The earlier ones stay in use"));
+  await eventually(() => expect(error.mock.calls.join()).toContain("The earlier TLS files stay in use"));
   (await handshake(port, first)).destroy();
   copyFileSync(renewed.key, files.key);
   await eventually(async () => (await handshake(port, renewed.cert)).destroy());

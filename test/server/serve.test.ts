@@ -108,7 +108,7 @@ test("wrong usage exits with 2, and what cannot be done with 1, each with its re
     ["serve --port 99999", 2, "from 0 to 65535"],
     ["serve --poll 5", 2, "with its unit"],
     ["serve --unsigned yes", 2, "countersign, as-is, hide"],
-    ["serve --public-url example.com", 2, "Write a URL"],
+    ["serve --public-url example.com", 2, "URL without credentials, such as"],
     ["serve --port 0 --tls-cert junk.pem", 2, "both --tls-cert and --tls-key"],
     ["sevre", 2, "Did you mean serve"],
     ["serve --port 0 --tls-cert junk.pem --tls-key junk.pem", 1, "Give a PEM certificate"],

@@ -5,9 +5,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { PLATFORM, startLocalWorker } from "../../deploy/local-worker/local-worker.ts";
 import { gpgVerify } from "../../testkit/gpg.ts";
 import { run, start, temporaryFolder } from "../../testkit/processes.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { ROOT } from "../../testkit/tools.ts";
 import { importedProvider } from "../../testkit/trees.ts";
-import { ADMIN_TOKEN, bearer } from "../http/runtimes.ts";
+import { ADMIN_TOKEN } from "../http/runtimes.ts";
 import { eventually } from "../support/world.ts";
 
 /** The banner looks for a newer version. */

@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { MIB } from "../../registry/domain/limits.ts";
 import { HOUR } from "../../registry/domain/time.ts";
+import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { tarGz } from "../../testkit/tar.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
 import { checkStatement, violations } from "../../testkit/worker/limits.ts";
-import { ADMIN_TOKEN, bearer, refusal, registryForTest } from "../http/runtimes.ts";
+import { ADMIN_TOKEN, refusal, registryForTest } from "../http/runtimes.ts";
 import { eventually } from "../support/world.ts";
 
 const PATH = "/v1/modules/acme/vpc/aws/versions";
