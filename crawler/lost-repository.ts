@@ -1,3 +1,4 @@
+import { once } from "es-toolkit";
 import { RegistryError } from "../registry/domain/errors.ts";
 import type { PackageVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
@@ -63,11 +64,7 @@ export async function withdrawLostRepository(visit: Visit, location: Lost): Prom
 
   // Whatever comes back is checked afresh.
   visit.memory.assets = undefined;
-  let isGone: Promise<boolean> | undefined;
-  const cannotBeCloned = (): Promise<boolean> => {
-    isGone ??= isGoneForGit(visit, location);
-    return isGone;
-  };
+  const cannotBeCloned = once(() => isGoneForGit(visit, location));
   for (const entry of visit.maintained.filter(({ withdrawn }) => !withdrawn)) {
     await visit.attempt(async () => {
       if (await isGoneForClients(visit, location, entry, cannotBeCloned)) await visit.withdrawUnlessKept(entry, reason);

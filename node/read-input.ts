@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
-import { decodeText, readAll } from "../registry/domain/bytes.ts";
+import { decodeText, readAll, streamFrom } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
-import { streamFrom } from "../registry/domain/streams.ts";
 import { streamFile } from "../registry/storage/node/stream-file.ts";
 
 /** The message leaves out the path, in case a secret was given in its place. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import { RegistryError } from "../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../registry/domain/errors.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
 import { createFileTree, type FileTree, type RootFolders } from "../registry/storage/node/file-tree.ts";
@@ -103,10 +103,6 @@ export async function inWorkspace<T>(
 
 /** Who the audit log names for a command. */
 export function commandActor(): string {
-  try {
-    return `cli:${process.env.SUDO_USER ?? userInfo().username}`;
-  } catch {
-    // A container may run as a user with no name.
-    return "cli";
-  }
+  // A container may run as a user with no name.
+  return unlessThrown(() => `cli:${process.env.SUDO_USER ?? userInfo().username}`) ?? "cli";
 }

@@ -4,7 +4,18 @@ import { chmodSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { build } from "esbuild";
 
-const BUNDLED = ["commander", "drizzle-orm", "hono", "@hono/node-server", "jsonc-parser", "lru-cache", "zod"];
+const BUNDLED = [
+  "commander",
+  "drizzle-orm",
+  "es-toolkit",
+  "hono",
+  "@hono/node-server",
+  "jsonc-parser",
+  "lru-cache",
+  "p-timeout",
+  "uint8array-extras",
+  "zod",
+];
 
 const root = resolve(import.meta.dirname, "..");
 const outdir = join(root, "dist");

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { packTar } from "modern-tar";
-import { streamFrom } from "../registry/domain/streams.ts";
+import { streamFrom } from "../registry/domain/bytes.ts";
 
 /** The same text for the same seed. Compression shrinks it by a quarter at most. */
 export function incompressibleText(length: number, seed = "") {

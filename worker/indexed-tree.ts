@@ -1,4 +1,4 @@
-import PQueue from "p-queue";
+import { mapAsync } from "es-toolkit";
 import { AT_ONCE } from "../registry/admin/receive-files.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
@@ -38,7 +38,7 @@ export function indexedTree(
       return file;
     });
     await refreshPaths({ tree: stored, index: noting, log }, paths);
-    const current = await new PQueue({ concurrency: AT_ONCE }).addAll(paths.map((path) => () => stored.stampOf(path)));
+    const current = await mapAsync(paths, stored.stampOf, { concurrency: AT_ONCE });
     return paths.filter((path, position) => current[position] !== stamps.get(path));
   }
 

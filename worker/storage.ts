@@ -1,10 +1,10 @@
 import type { D1Database } from "@cloudflare/workers-types";
+import { chunk } from "es-toolkit";
 import { announcingRequests } from "../crawler/schedule/queue.ts";
 import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
 import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privatePorts } from "../registry/auth/views.ts";
-import { chunksOf } from "../registry/domain/lists.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ObjectStore } from "../registry/ports/object-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
@@ -48,9 +48,9 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
   );
 
   async function send(jobs: readonly Job[], delay = 0): Promise<void> {
-    for (const chunk of chunksOf(jobs, MESSAGES_PER_SEND)) {
+    for (const batch of chunk(jobs, MESSAGES_PER_SEND)) {
       budget?.spend({ calls: 1 });
-      const messages = chunk.map((job) => ({ body: { ...job, isPrivate } }));
+      const messages = batch.map((job) => ({ body: { ...job, isPrivate } }));
       await env.JOBS.sendBatch(messages, { delaySeconds: Math.ceil(delay / SECOND) });
     }
   }

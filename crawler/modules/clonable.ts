@@ -1,6 +1,7 @@
+import { once } from "es-toolkit";
 import { isFailure } from "../sources/errors.ts";
 import type { Repository, Tag } from "../sources/model.ts";
-import type { Git, GitListing } from "../sources/source.ts";
+import type { Git } from "../sources/source.ts";
 
 /** Undefined when git cannot tell. */
 export type ClonableCheck = (commit: string) => Promise<boolean | undefined>;
@@ -16,13 +17,12 @@ export function clonableCheck(
   likely: readonly string[],
 ): ClonableCheck {
   const tagged = new Set(tags.flatMap(({ commit, object }) => (object ? [commit, object] : [commit])));
-  let branches: Promise<GitListing> | undefined;
-  let allLikely: Promise<boolean | undefined> | undefined;
+  const branches = once(() => git.branches(repository));
+  const allLikely = once(() => areInHistory(likely));
 
   async function areInHistory(commits: readonly string[]): Promise<boolean | undefined> {
     try {
-      branches ??= git.branches(repository);
-      const heads = await branches;
+      const heads = await branches();
       if (!Array.isArray(heads)) return undefined;
       const tips = new Set([...tagged, ...heads.map(({ commit }) => commit)]);
       return await git.areInHistory(repository, commits, [...tips]);
@@ -34,10 +34,7 @@ export function clonableCheck(
 
   return async (commit) => {
     if (tagged.has(commit)) return true;
-    if (likely.length > 1 && likely.includes(commit)) {
-      allLikely ??= areInHistory(likely);
-      if (await allLikely) return true;
-    }
+    if (likely.length > 1 && likely.includes(commit) && (await allLikely())) return true;
     return areInHistory([commit]);
   };
 }

@@ -1,5 +1,5 @@
+import { chunk } from "es-toolkit";
 import { formatAddress } from "../../registry/domain/address.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
 import type { RepositoryName } from "../../registry/domain/repository.ts";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import type { ProbeLimit } from "../../registry/ports/crawl-store.ts";
@@ -57,7 +57,7 @@ export async function probeSubjects(
       limits.set(subject, limitAfterTimeout(subject.record?.probeLimit, size, now));
   }
   try {
-    for (const names of [...bySize].flatMap(([size, all]) => chunksOf(all, Math.min(size, all.length)))) {
+    for (const names of [...bySize].flatMap(([size, all]) => chunk(all, Math.min(size, all.length)))) {
       const results = await prober.probe(kind, names, onTooHeavy);
       for (const [at, subject] of names.flatMap((name) => subjectOf.get(name) ?? []).entries()) {
         probes.set(subject, results[at]);

@@ -1,17 +1,14 @@
+import { chunk } from "es-toolkit";
 import type { Name } from "../../registry/domain/address.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
-import type { Crawler } from "../run.ts";
-import { QUOTA_SHARE } from "../run.ts";
+import { type Crawler, QUOTA_SHARE } from "../run.ts";
 import type { Sources, SweepCost } from "../sources/source.ts";
 import { internalFailure, mergeNotes, recordSweep } from "./sweep-outcome.ts";
-import type { Batch, SweepFilter } from "./sweep-plan.ts";
-import { namespacesIn, planSweep } from "./sweep-plan.ts";
-import type { Tally } from "./tally.ts";
-import { emptyTally, summaryOf } from "./tally.ts";
+import { type Batch, namespacesIn, planSweep, type SweepFilter } from "./sweep-plan.ts";
+import { emptyTally, summaryOf, type Tally } from "./tally.ts";
 // A sweep is planned as pieces, which a ledger holds. A consumer claims a piece under a lease, and gives it back with
 // its tally. A Worker's consumers are invocations (queue.ts). On Node one consumer runs every piece (sweep.ts).
 
@@ -56,7 +53,7 @@ export async function openSweep(
 ): Promise<number[] | undefined> {
   const isFiltered = filter.providerNamespace !== undefined || filter.moduleNamespace !== undefined;
   const tally = { ...emptyTally(ports.clock.now()), notes: { isFiltered } };
-  const owners = chunksOf(await namespacesIn(ports.tree, filter), NAMESPACES_PER_PIECE);
+  const owners = chunk(await namespacesIn(ports.tree, filter), NAMESPACES_PER_PIECE);
   const hasCredentials = sources.every((source) => source.hasCredentials);
   const batches = await planSweep(ports, filter, hasCredentials);
   const works: Work[] = [

@@ -1,6 +1,5 @@
-import type { Address } from "../../registry/domain/address.ts";
-import { formatAddress } from "../../registry/domain/address.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
+import { chunk } from "es-toolkit";
+import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { applyEdits, crawlPackage, factsOf, type PackageOutcome, pinIdentity, visitFields } from "../crawl-package.ts";
@@ -154,7 +153,7 @@ export async function sweepBatch(
       subjects.push(await subjectOf(run, planned, records.get(formatAddress(planned.address))));
     const probes = await probeAll(run, kind, subjects, tally);
     const tasks: (() => Promise<void>)[] = [];
-    for (const group of chunksOf(subjects, COMPARED_AT_ONCE))
+    for (const group of chunk(subjects, COMPARED_AT_ONCE))
       tasks.push(...(await Promise.all(group.map((subject) => tasksFor(subject, probes.get(subject))))).flat());
     await save();
     return tasks;

@@ -1,7 +1,7 @@
 import { readAll } from "../../registry/domain/bytes.ts";
+import { unlessThrown } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
-import type { Transfer } from "../../registry/net/transfer.ts";
-import { MOST_REDIRECTS, transfer, USER_AGENT } from "../../registry/net/transfer.ts";
+import { MOST_REDIRECTS, type Transfer, transfer, USER_AGENT } from "../../registry/net/transfer.ts";
 import { describeUrl, networkFailure, SourceError } from "./errors.ts";
 import type { Spending } from "./session.ts";
 
@@ -31,11 +31,7 @@ export async function bodyOf(response: Response): Promise<Uint8Array<ArrayBuffer
 
 /** Undefined for text that is not JSON. The parser's error would quote the text, which may hold a token. */
 export function jsonIn(text = ""): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => JSON.parse(text));
 }
 
 /** One request to a code host with its redirects, for as long as `consume` runs. */

@@ -1,8 +1,7 @@
 import { pipeline } from "node:stream";
 import { createGzip } from "node:zlib";
 import { createTarPacker } from "modern-tar";
-import { streamOf } from "../../registry/domain/bytes.ts";
-import { streamFrom } from "../../registry/domain/streams.ts";
+import { streamFrom, streamOf } from "../../registry/domain/bytes.ts";
 
 export interface TarFile {
   name: string;

@@ -1,12 +1,11 @@
 import { createReadStream, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
-import { decodeText, readAll } from "../../registry/domain/bytes.ts";
+import { decodeText, readAll, streamFrom } from "../../registry/domain/bytes.ts";
 import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { gunzip } from "../../registry/domain/gunzip.ts";
 import { KIB } from "../../registry/domain/limits.ts";
-import { streamFrom } from "../../registry/domain/streams.ts";
 import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
 import type { Folders } from "../paths.ts";

@@ -3,11 +3,10 @@ import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { encodeText } from "../../registry/domain/bytes.ts";
+import { encodeText, streamFrom } from "../../registry/domain/bytes.ts";
 import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
-import { streamFrom } from "../../registry/domain/streams.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
 import { isMissing } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
@@ -64,7 +63,7 @@ function* sourcesOf(data: string, state: string, scratch: string): Generator<Sou
   yield* inState(isStoredByHash);
 }
 
-async function* chunksOf(file: FileHandle, size: number, location: string): AsyncGenerator<Uint8Array> {
+async function* contentOf(file: FileHandle, size: number, location: string): AsyncGenerator<Uint8Array> {
   for (let left = size; left > 0; ) {
     const { buffer, bytesRead } = await file.read(new Uint8Array(Math.min(left, MIB)));
     if (bytesRead === 0) throw new Error(`${location} shrank while it was read. Run the command again.`);
@@ -84,7 +83,7 @@ async function* entriesOf(sources: Iterable<Source>, totals: Totals): AsyncGener
     try {
       const { size, mtime, mode } = await file.stat();
       const permissions = name.startsWith("state/") ? 0o600 : mode & 0o777;
-      yield { name, size, mtime, mode: permissions, open: () => streamFrom(chunksOf(file, size, location)) };
+      yield { name, size, mtime, mode: permissions, open: () => streamFrom(contentOf(file, size, location)) };
       totals.files++;
       totals.bytes += size;
     } finally {

@@ -9,11 +9,10 @@ import {
   type Manifest,
   manifestSchema,
 } from "../../registry/bundle/manifest.ts";
-import { encodeText, readAll } from "../../registry/domain/bytes.ts";
+import { encodeText, readAll, streamFrom } from "../../registry/domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS, MIB } from "../../registry/domain/limits.ts";
-import { streamFrom } from "../../registry/domain/streams.ts";
 import { tarEntries } from "../../registry/domain/tar.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";

@@ -1,5 +1,6 @@
 import type { Address } from "../../registry/domain/address.ts";
 import { readAll } from "../../registry/domain/bytes.ts";
+import { unlessThrown } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { discoverySchema } from "../../registry/net/documents.ts";
@@ -20,11 +21,10 @@ async function documentIn(session: Session, { url, headers, body }: Reply): Prom
     session.fail("discovery", `${where} is served as ${type}, and clients insist on application/json. ${remedy}`);
   }
   const bytes = await readAll(body, MIB, where);
-  try {
-    return { url, services: checked(discoverySchema, parseJson(bytes)) };
-  } catch {
-    session.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
-  }
+  const services = unlessThrown(() => checked(discoverySchema, parseJson(bytes)));
+  if (services) return { url, services };
+
+  session.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
 }
 
 async function fetchDocument(session: Session, url: URL, token: string | undefined): Promise<Document> {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { once } from "es-toolkit";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Countersigner, openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
@@ -61,8 +62,7 @@ type Generated = SiteFolder["counts"] & { packages: number; failed: number; ngin
 
 export async function generateSite(flags: GenerateFlags): Promise<Generated> {
   const destination = checkedDestination(flags);
-  let signer: Promise<Countersigner> | undefined;
-  const countersigner = (): Promise<Countersigner> => (signer ??= namedCountersigner(flags));
+  const countersigner = once(() => namedCountersigner(flags));
   if (flags.unsigned === "countersign") await countersigner();
   const serving = { policy: flags.unsigned, countersigner, baseUrl: flags.publicUrl ?? "" };
 

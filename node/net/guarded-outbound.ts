@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { streamFrom } from "../../registry/domain/streams.ts";
+import { streamFrom } from "../../registry/domain/bytes.ts";
 import { RemoteError } from "../../registry/net/remote.ts";
 import type { Outbound } from "../../registry/ports/outbound.ts";
 import { hasCode } from "../../registry/storage/node/fs-helpers.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { BlockList, isIP } from "node:net";
 import { delimiter, join } from "node:path";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { isLoopback } from "../../registry/domain/urls.ts";
 
 // Whom tofu trusts and which proxy it takes, neither of which Node reads by itself.
@@ -14,21 +14,15 @@ const SYSTEM_BUNDLES = [
   "/etc/ssl/cert.pem",
 ];
 
-function contentOf(file: string | undefined): Buffer[] {
-  try {
-    return file ? [readFileSync(file)] : [];
-  } catch {
-    return [];
-  }
-}
-
 /** Trusts the system's authorities, those of SSL_CERT_FILE and SSL_CERT_DIR, and those in one more file. */
 export function clientTrust(extraAuthorities?: string): SecureContext {
   const { SSL_CERT_FILE, SSL_CERT_DIR = "" } = process.env;
   const folders = SSL_CERT_DIR.split(delimiter).filter(existsSync);
   const files = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const [system] = SYSTEM_BUNDLES.filter(existsSync);
-  const named = [system, SSL_CERT_FILE, extraAuthorities, ...files].flatMap(contentOf);
+  const named = [system, SSL_CERT_FILE, extraAuthorities, ...files].flatMap(
+    (file) => unlessThrown(() => readFileSync(file ?? "")) ?? [],
+  );
   return createSecureContext({ ca: [...(system ? [] : rootCertificates), ...named] });
 }
 

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { memoize } from "es-toolkit";
 import ignore, { type Ignore } from "ignore";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
@@ -39,18 +40,16 @@ function boundaryOf(folder: string): string {
 
 /** As with .gitignore, the nearest file that has a rule for a path decides. */
 function ignoreRules(boundary: string): (path: string) => boolean {
-  const known = new Map<string, Ignore | undefined>();
-  function rulesIn(folder: string): Ignore | undefined {
+  const rulesIn = memoize((folder: string): Ignore | undefined => {
     const file = join(boundary, folder, IGNORE_FILE);
     if (!existsSync(file)) return undefined;
     // Terraform trims each line, where git keeps leading spaces.
     const lines = decodeText(readFileSync(file), file).split(/[\r\n]+/);
     return ignore({ ignorecase: false, allowRelativePaths: true }).add(lines.map((line) => line.trim()));
-  }
+  });
   return (path) => {
     for (let folder = folderOf(path.replace(/\/$/, "")); ; folder = folderOf(folder)) {
-      if (!known.has(folder)) known.set(folder, rulesIn(folder));
-      const verdict = known.get(folder)?.test(folder === "" ? path : path.slice(folder.length + 1));
+      const verdict = rulesIn(folder)?.test(folder === "" ? path : path.slice(folder.length + 1));
       if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
       if (folder === "") return false;
     }

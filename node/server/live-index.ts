@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessThrown } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { IndexReader, TreeIndex } from "../../registry/ports/tree-index.ts";
@@ -132,13 +133,7 @@ export class LiveIndex {
   #hints(): string {
     const { dataFolder, state } = this.#workspace;
     return [state.changeMarker, join(dataFolder, ".git", "index")]
-      .map((file) => {
-        try {
-          return stampOf(statSync(file));
-        } catch {
-          return "none";
-        }
-      })
+      .map((file) => unlessThrown(() => stampOf(statSync(file))))
       .join();
   }
 

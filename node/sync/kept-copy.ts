@@ -1,7 +1,7 @@
+import { chunk } from "es-toolkit";
 import { BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
 import { keptHashesIn } from "../../registry/domain/package-file.ts";
 import { type Endpoint, isOutage } from "./endpoint.ts";
 
@@ -34,9 +34,9 @@ export class KeptCopy {
   async copy(hashes: readonly string[], onDone?: (count: number) => void): Promise<void> {
     const untried = hashes.filter((hash) => !this.#outcomes.has(hash));
     onDone?.(hashes.length - untried.length);
-    for (const chunk of chunksOf(untried, BUNDLE_FILES)) {
-      const [sizes, present] = await Promise.all([this.source.keptSizes(chunk), this.target.keptSizes(chunk)]);
-      for (const [position, hash] of chunk.entries()) {
+    for (const batch of chunk(untried, BUNDLE_FILES)) {
+      const [sizes, present] = await Promise.all([this.source.keptSizes(batch), this.target.keptSizes(batch)]);
+      for (const [position, hash] of batch.entries()) {
         this.signal.throwIfAborted();
         const outcome =
           this.#outcomes.get(hash) ?? this.#copyOne(hash, sizes[position] ?? null, present[position] ?? null);

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ApiClient } from "../../registry/client/api-client.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { output } from "../output.ts";
@@ -26,11 +26,7 @@ export interface Sync {
 
 /** Losing this record costs no data: files that differ are then reported as conflicts. */
 function readBaseline(file: string): Baseline {
-  try {
-    return new Map(existsSync(file) ? Object.entries(JSON.parse(decodeText(readFileSync(file), file))) : []);
-  } catch {
-    return new Map();
-  }
+  return new Map(Object.entries(unlessThrown(() => JSON.parse(decodeText(readFileSync(file)))) ?? {}));
 }
 
 function saveBaseline(file: string, baseline: Baseline): void {

@@ -1,6 +1,7 @@
+import { concatUint8Arrays } from "uint8array-extras";
 import * as z from "zod";
 import { type Bytes, decodeText, encodeText } from "../domain/bytes.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { LIMITS, MIB } from "../domain/limits.ts";
 import { sha256Text } from "../domain/publication.ts";
 
@@ -37,14 +38,7 @@ const listSchema = z
 
 export function packBundle(files: readonly BundledFile[]): Bytes {
   const list = files.map(({ path, bytes, replaces }) => ({ path, size: bytes?.length, replaces }));
-  const parts = [encodeText(`${JSON.stringify(list)}\n`), ...files.flatMap(({ bytes }) => bytes ?? [])];
-  const bundle = new Uint8Array(parts.reduce((total, part) => total + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    bundle.set(part, offset);
-    offset += part.length;
-  }
-  return bundle;
+  return concatUint8Arrays([encodeText(`${JSON.stringify(list)}\n`), ...files.flatMap(({ bytes }) => bytes ?? [])]);
 }
 
 export function unpackBundle(bundle: Uint8Array): BundledFile[] {
@@ -53,12 +47,8 @@ export function unpackBundle(bundle: Uint8Array): BundledFile[] {
     `This is not a whole bundle of at most ${BUNDLE_FILES} files. Use \`tofu-registry sync\`, of the registry's version.`,
   );
   let offset = bundle.indexOf(0x0a) + 1;
-  let list: z.infer<typeof listSchema>;
-  try {
-    list = listSchema.parse(JSON.parse(decodeText(bundle.subarray(0, offset))));
-  } catch {
-    throw damaged;
-  }
+  const list = unlessThrown(() => listSchema.parse(JSON.parse(decodeText(bundle.subarray(0, offset)))));
+  if (!list) throw damaged;
   const files = list.map(({ path, size, replaces }) => {
     offset += size ?? 0;
     return { path, replaces, bytes: size === undefined ? undefined : bundle.subarray(offset - size, offset) };

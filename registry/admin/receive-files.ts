@@ -1,9 +1,8 @@
-import PQueue from "p-queue";
+import { limitAsync } from "es-toolkit";
 import { formatAddress } from "../domain/address.ts";
-import { limitedTo } from "../domain/bytes.ts";
+import { limitedTo, streamFrom } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { LIMITS, MIB } from "../domain/limits.ts";
-import { streamFrom } from "../domain/streams.ts";
 import { isoTime } from "../domain/time.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
 import type { Blobs } from "../ports/blobs.ts";
@@ -21,16 +20,15 @@ export type Rejections = { path: string; reason: string }[];
 /** Replaces each file that is still as expected. One that cannot be replaced does not stop the others. */
 async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): Promise<Rejections> {
   const rejections: Rejections = [];
-  await new PQueue({ concurrency: AT_ONCE }).addAll(
-    files.map(({ path, bytes, replaces }) => async () => {
-      try {
-        if (await target.replace(path, bytes, replaces)) return;
-        rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
-      } catch (error) {
-        rejections.push({ path, reason: messageOf(error) });
-      }
-    }),
-  );
+  const replace = limitAsync(async ({ path, bytes, replaces }: BundledFile) => {
+    try {
+      if (await target.replace(path, bytes, replaces)) return;
+      rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
+    } catch (error) {
+      rejections.push({ path, reason: messageOf(error) });
+    }
+  }, AT_ONCE);
+  await Promise.all(files.map(replace));
   return rejections;
 }
 
@@ -38,15 +36,14 @@ async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): P
 export async function fillBundle(source: TreeFiles, paths: readonly string[]): Promise<BundledFile[]> {
   const files: BundledFile[] = [];
   let size = 0;
-  await new PQueue({ concurrency: AT_ONCE }).addAll(
-    paths.map((path) => async () => {
-      if (size >= BUNDLE_BYTES) return;
-      const bytes = await source.read(path);
-      if (files.length > 0 && size + (bytes?.length ?? 0) > LARGEST_BUNDLE - MIB) return;
-      size += bytes?.length ?? 0;
-      files.push({ path, bytes });
-    }),
-  );
+  const read = limitAsync(async (path: string) => {
+    if (size >= BUNDLE_BYTES) return;
+    const bytes = await source.read(path);
+    if (files.length > 0 && size + (bytes?.length ?? 0) > LARGEST_BUNDLE - MIB) return;
+    size += bytes?.length ?? 0;
+    files.push({ path, bytes });
+  }, AT_ONCE);
+  await Promise.all(paths.map(read));
   return files;
 }
 

@@ -1,5 +1,5 @@
+import { mapAsync } from "es-toolkit";
 import type { Context } from "hono";
-import PQueue from "p-queue";
 import { z } from "zod";
 import { MIB } from "../domain/limits.ts";
 import { blobResponse } from "../http/files.ts";
@@ -87,9 +87,7 @@ const fileRoutes = [
     },
     async (context, { ports }) => {
       const hashes = await readJson(context, hashListSchema, MIB);
-      return new PQueue({ concurrency: AT_ONCE }).addAll(
-        hashes.map((hash) => async () => (await ports.blobs.sizeOf(hash)) ?? null),
-      );
+      return mapAsync(hashes, async (hash) => (await ports.blobs.sizeOf(hash)) ?? null, { concurrency: AT_ONCE });
     },
   ),
   adminRoute(

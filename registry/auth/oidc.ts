@@ -8,7 +8,7 @@ import {
   jwtVerify,
 } from "jose";
 import * as z from "zod";
-import { RegistryError } from "../domain/errors.ts";
+import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { SECOND } from "../domain/time.ts";
 import type { Clock } from "../ports/runtime.ts";
 import { FAILURE_LIMITS, FailureLimit } from "./failure-limit.ts";
@@ -22,11 +22,7 @@ export const badToken = (why: string): RegistryError => new RegistryError("unaut
 
 /** The issuer that a token names, unchecked: good only for choosing its verifier. Undefined if it is no JWT. */
 export function claimedIssuer(token: string): string | undefined {
-  try {
-    return String(decodeJwt(token).iss);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => String(decodeJwt(token).iss));
 }
 
 /** Verifies the ID tokens of one OpenID Connect issuer, with the keys that it publishes. */

@@ -1,4 +1,5 @@
-import { type Bytes, encodeText, fromHex } from "../domain/bytes.ts";
+import { hexToUint8Array, uint8ArrayToHex } from "uint8array-extras";
+import { type Bytes, encodeText } from "../domain/bytes.ts";
 import { MINUTE, SECOND } from "../domain/time.ts";
 import type { AccessPorts } from "./access-ports.ts";
 
@@ -26,8 +27,7 @@ export class UrlSigner {
   async sign(partition: PartitionName, path: string): Promise<string> {
     const expires = Math.floor((this.#ports.clock.now() + LINK_LIFETIME) / SECOND);
     const mac = await crypto.subtle.sign("HMAC", await this.#open(), signedText(partition, expires, path));
-    const hex = Array.from(new Uint8Array(mac), (byte) => byte.toString(16).padStart(2, "0")).join("");
-    return `expires=${expires}&signature=${hex}`;
+    return `expires=${expires}&signature=${uint8ArrayToHex(mac)}`;
   }
 
   /** Undefined unless this registry signed it. */
@@ -36,7 +36,7 @@ export class UrlSigner {
     if (!/^\d{1,12}$/.test(expires) || !/^[0-9a-f]{64}$/.test(signature)) return undefined;
     for (const partition of ["private", "public"] as const) {
       const signed = signedText(partition, expires, path);
-      if (!(await crypto.subtle.verify("HMAC", await this.#open(), fromHex(signature), signed))) continue;
+      if (!(await crypto.subtle.verify("HMAC", await this.#open(), hexToUint8Array(signature), signed))) continue;
       return Number(expires) * SECOND > this.#ports.clock.now() ? partition : "expired";
     }
     return undefined;

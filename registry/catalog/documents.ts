@@ -1,6 +1,6 @@
 import type { Context } from "hono";
+import { decodeBase64 } from "hono/utils/encode";
 import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
-import { fromBase64 } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { latestOf } from "../domain/version.ts";
 import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
@@ -106,7 +106,7 @@ export async function countersignatureDocument(catalog: Catalog, release: Served
 /** The binary form of a signature that its author published with armor. */
 export function authorSignatureDocument({ record }: ServedRelease): Document {
   if (record.signature_base64)
-    return { body: fromBase64(record.signature_base64), contentType: "application/octet-stream" };
+    return { body: decodeBase64(record.signature_base64), contentType: "application/octet-stream" };
   throw new RegistryError("not-found", "This signature is not served here. The download response says where it is.");
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Bytes, encodeText, readAll, streamOf } from "../domain/bytes.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
 import { MINUTE, SECOND, sleep } from "../domain/time.ts";
@@ -58,11 +58,7 @@ export class ApiError extends RegistryError {
 /** Undefined if the body is not JSON. */
 export async function readJsonBody({ body }: Response): Promise<unknown> {
   const bytes = body ? await readAll(body, LARGEST_JSON, "The answer") : new Uint8Array();
-  try {
-    return parseJson(bytes);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => parseJson(bytes));
 }
 
 /** What a registry's error body says. */

@@ -2,6 +2,7 @@ import { parse as parseLeniently } from "jsonc-parser";
 import * as z from "zod";
 import { type Address, formatAddress, nameOf } from "./address.ts";
 import { byteString, textIn } from "./bytes.ts";
+import { unlessThrown } from "./errors.ts";
 import { checked, checkedEntries, type Flaw } from "./json-file.ts";
 import { MIB } from "./limits.ts";
 import { canonicalVersion } from "./version.ts";
@@ -50,12 +51,8 @@ export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
   const source = textIn(bytes) ?? byteString(bytes.filter((byte) => byte > 0 && byte < 0x80));
   const bans = { ...earlier };
   for (const field of ["providers", "modules"]) {
-    try {
-      const { blacklist } = readBlacklist({ [field]: parseLeniently(source)[field] });
-      for (const [address, versions] of Object.entries(blacklist)) bans[address] = { ...bans[address], ...versions };
-    } catch {
-      // Nothing of this list can be read.
-    }
+    const blacklist = unlessThrown(() => readBlacklist({ [field]: parseLeniently(source)[field] }).blacklist) ?? {};
+    for (const [address, versions] of Object.entries(blacklist)) bans[address] = { ...bans[address], ...versions };
   }
   return bans;
 }

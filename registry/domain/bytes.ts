@@ -1,4 +1,5 @@
-import { RegistryError } from "./errors.ts";
+import { concatUint8Arrays } from "uint8array-extras";
+import { RegistryError, unlessThrown } from "./errors.ts";
 import { describeBytes } from "./limits.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
@@ -12,11 +13,7 @@ export function encodeText(text: string): Bytes {
 
 /** The text without its byte order mark, or undefined if the bytes are not UTF-8. */
 export function textIn(bytes: Uint8Array): string | undefined {
-  try {
-    return decoder.decode(bytes);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => decoder.decode(bytes));
 }
 
 /** As `textIn`, but refuses what is not UTF-8. `what` names it in the error. */
@@ -35,21 +32,6 @@ export function hasUtf8Bom(bytes: Uint8Array): boolean {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
 }
 
-export function toBase64(bytes: Uint8Array): string {
-  return btoa(byteString(bytes));
-}
-
-export function fromBase64(text: string): Bytes {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let position = 0; position < bytes.length; position++) bytes[position] = binary.charCodeAt(position);
-  return bytes;
-}
-
-export function fromHex(hex: string): Bytes {
-  return Uint8Array.from(hex.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
-}
-
 const IS_HEX_DIGIT = Uint8Array.from({ length: 128 }, (_, code) => Number(/[0-9a-f]/i.test(String.fromCharCode(code))));
 
 /** A regular expression branches on each random digit, which makes it several times slower. */
@@ -62,6 +44,11 @@ export function isSha256Hex(text: string): boolean {
 
 export function streamOf(bytes: Uint8Array): ReadableStream<Uint8Array> {
   return new Blob([bytes as Bytes]).stream();
+}
+
+/** Takes a chunk from its source only when one is asked for. TypeScript does not declare `from` yet. */
+export function streamFrom(source: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> {
+  return (ReadableStream as unknown as { from: typeof streamFrom }).from(source);
 }
 
 /** Fails a stream as soon as more than `limit` bytes have passed. */
@@ -79,15 +66,5 @@ export function limitedTo(limit: number, what: string): TransformStream<Uint8Arr
 export async function readAll(stream: ReadableStream<Uint8Array>, limit: number, what: string): Promise<Bytes> {
   const chunks: Uint8Array[] = [];
   for await (const chunk of stream.pipeThrough(limitedTo(limit, what))) chunks.push(chunk);
-  return concatBytes(chunks);
-}
-
-export function concatBytes(chunks: readonly Uint8Array[]): Bytes {
-  const bytes = new Uint8Array(chunks.reduce((total, chunk) => total + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return bytes;
+  return concatUint8Arrays(chunks);
 }

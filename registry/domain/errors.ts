@@ -42,3 +42,12 @@ export function messageOf(error: unknown): string {
 export function quoted(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
 }
+
+/** The result, or undefined if the work throws. For errors that say nothing of use, or that may quote a secret. */
+export function unlessThrown<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

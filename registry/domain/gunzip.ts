@@ -1,6 +1,6 @@
 import { Inflate } from "pako";
+import { streamFrom } from "./bytes.ts";
 import { KIB } from "./limits.ts";
-import { streamFrom } from "./streams.ts";
 
 /** Deflate expands up to a thousand times, and all that a slice yields is in memory at once. */
 const SLICE = 16 * KIB;

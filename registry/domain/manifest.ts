@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { unlessThrown } from "./errors.ts";
 import { parseJson } from "./json-file.ts";
 import { protocolVersion } from "./package-file.ts";
 
@@ -8,11 +9,7 @@ const manifest = z.object({ metadata: z.object({ protocol_versions: z.array(prot
 
 /** The plugin protocols that a release's manifest declares, or undefined if it is malformed. */
 export function protocolsIn(bytes: Uint8Array): string[] | undefined {
-  try {
-    return manifest.parse(parseJson(bytes)).metadata.protocol_versions;
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => manifest.parse(parseJson(bytes)).metadata.protocol_versions);
 }
 
 /** Clients speak protocols 5 and 6, and take an empty list on trust. */

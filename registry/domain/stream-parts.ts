@@ -1,5 +1,5 @@
+import { concatUint8Arrays } from "uint8array-extras";
 import type { Bytes } from "./bytes.ts";
-import { concatBytes } from "./bytes.ts";
 
 /** Cuts a stream into parts. The last is always short, and may be empty. */
 export async function* partsOf(content: ReadableStream<Uint8Array>, size: number): AsyncGenerator<Bytes> {
@@ -12,10 +12,10 @@ export async function* partsOf(content: ReadableStream<Uint8Array>, size: number
       length += piece.length;
       chunk = chunk.subarray(piece.length);
       if (length < size) continue;
-      const part = concatBytes(pieces);
+      const part = concatUint8Arrays(pieces);
       [pieces, length] = [[], 0];
       yield part;
     }
   }
-  yield concatBytes(pieces);
+  yield concatUint8Arrays(pieces);
 }

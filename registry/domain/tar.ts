@@ -1,7 +1,6 @@
 import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
-import { limitedTo } from "./bytes.ts";
+import { limitedTo, streamFrom } from "./bytes.ts";
 import { gunzip } from "./gunzip.ts";
-import { streamFrom } from "./streams.ts";
 
 export type TarEntry = ParsedTarEntry;
 

@@ -1,4 +1,5 @@
 import { encodeText } from "./bytes.ts";
+import { unlessThrown } from "./errors.ts";
 
 export function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
@@ -20,13 +21,7 @@ function percentEncoded(text: string): string {
   return Array.from(encodeText(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
 }
 
-function asciiHost(host: string): string {
-  try {
-    return new URL(`https://${host}`).hostname;
-  } catch {
-    return host;
-  }
-}
+const asciiHost = (host: string): string => unlessThrown(() => new URL(`https://${host}`).hostname) ?? host;
 
 /**
  * A module's location in printable ASCII, which is all that a header can carry: the host in Punycode, and the rest

@@ -1,3 +1,4 @@
+import { limitAsync } from "es-toolkit";
 import { nameVersions } from "../catalog/catalog.ts";
 import { withDeadline } from "../domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
@@ -5,7 +6,7 @@ import type { KeyFacts } from "../domain/keyring.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { MINUTE } from "../domain/time.ts";
 import { addOrigin, type CacheSource, type Origin } from "../mirror/collect-garbage.ts";
-import { isMirrored, keepFile } from "../mirror/mirrored-files.ts";
+import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import { SingleFlight, within } from "../mirror/single-flight.ts";
 import { LISTING_TIMEOUT, type PullPorts } from "../mirror/upstream.ts";
 import { PULL_ACTOR } from "../mirror/upstream-tree.ts";
@@ -151,15 +152,12 @@ export class Engine {
       const isKnown = held.get(version)?.uploaded === uploaded && held.get(version)?.signer === key.fingerprint;
       return !isKnown && this.#refused.get(version) !== uploaded && isOldEnough;
     });
-    const { default: PQueue } = await import("p-queue");
-    const queue = new PQueue({ concurrency: RELEASES_AT_ONCE });
     // They all change one file.
-    const writes = new PQueue({ concurrency: 1 });
+    const write = limitAsync((verified: Verified) => verified.store(PULL_ACTOR), 1);
     const unsigned: string[] = [];
     const admit = async (offer: Required<OfferedEngine>): Promise<void> => {
       try {
-        const verified = await verifyEngineRelease(ports, store, offer, { key, archives: "later" });
-        await writes.add(() => verified.store(PULL_ACTOR));
+        await write(await verifyEngineRelease(ports, store, offer, { key, archives: "later" }));
       } catch (error) {
         if (!(error instanceof Refusal) && !(error instanceof RegistryError && error.code === "conflict")) throw error;
         this.#refused.set(offer.version, offer.uploaded);
@@ -167,7 +165,7 @@ export class Engine {
         else ports.log.warn(`OpenTofu ${offer.version} was refused: ${error.message}`);
       }
     };
-    const results = await Promise.allSettled(due.map((offer) => queue.add(() => admit(offer))));
+    const results = await Promise.allSettled(due.map(limitAsync(admit, RELEASES_AT_ONCE)));
     if (unsigned.length > 0)
       ports.log.info(`Not offered, for lack of a GPG signature: OpenTofu ${nameVersions(unsigned)}.`);
     const failure = results.find((result) => result.status === "rejected");

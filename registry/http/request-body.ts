@@ -1,10 +1,9 @@
 import type { Context } from "hono";
 import type { z } from "zod";
-import { type Bytes, decodeText, readAll } from "../domain/bytes.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { type Bytes, decodeText, readAll, streamFrom } from "../domain/bytes.ts";
+import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { describeFlaws, flawsOf } from "../domain/json-file.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
-import { streamFrom } from "../domain/streams.ts";
 import { API_PATH } from "./route.ts";
 
 /** Stated in docs/reference/limits.md. */
@@ -47,13 +46,10 @@ export function readQuery<T>({ req }: Context, schema: z.ZodType<T>): T {
 /** An empty body counts as `{}`. */
 export async function readJson<T>(context: Context, schema: z.ZodType<T>, limit = SMALL_BODY): Promise<T> {
   const bytes = await readBody(context, limit);
-  let json: unknown;
-  try {
-    json = JSON.parse(decodeText(bytes).trim() || "{}");
-  } catch {
-    // The parser's message would quote the body, which may hold a private key.
+  // The parser's message would quote the body, which may hold a private key.
+  const json: unknown = unlessThrown(() => JSON.parse(decodeText(bytes).trim() || "{}"));
+  if (json === undefined)
     throw new RegistryError("invalid-input", `The body is not JSON in UTF-8.${SEE_THE_DESCRIPTION}`);
-  }
   return validInput(schema, json, "body", SEE_THE_DESCRIPTION);
 }
 

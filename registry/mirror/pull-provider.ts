@@ -1,4 +1,3 @@
-import { LRUCache } from "lru-cache";
 import { nameVersions } from "../catalog/catalog.ts";
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
 import { isUnlisted, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
@@ -28,19 +27,10 @@ export interface PulledListing {
   warnings: string[];
 }
 
-/** When each release was last fetched, so that one that keeps failing is not fetched for every request. */
-const attempts = new WeakMap<Upstream, LRUCache<string, number>>();
-
-function attemptsOf(upstream: Upstream): LRUCache<string, number> {
-  const times = attempts.get(upstream) ?? new LRUCache<string, number>({ max: 1000 });
-  attempts.set(upstream, times);
-  return times;
-}
-
 function admit(upstream: Upstream, address: ProviderAddress, { version, platforms }: RemoteVersion): Promise<void> {
   const { ports, store, policy } = upstream;
   return upstream.fetching(address, version, "release", async () => {
-    attemptsOf(upstream).set(upstream.nameOf(address, version), ports.clock.now());
+    upstream.fetchedAt.set(upstream.nameOf(address, version), ports.clock.now());
     const client = upstream.requireClient(address, version);
     const offered = withoutCountersignature(await fetchOfferedRelease(client, address, version, platforms));
     try {
@@ -59,7 +49,7 @@ function admit(upstream: Upstream, address: ProviderAddress, { version, platform
 async function retry(upstream: Upstream, address: ProviderAddress, entries: RemoteVersion[]): Promise<boolean> {
   const since = upstream.ports.clock.now() - MINUTE;
   const due = entries.filter(
-    ({ version }) => (attemptsOf(upstream).get(upstream.nameOf(address, version)) ?? 0) <= since,
+    ({ version }) => (upstream.fetchedAt.get(upstream.nameOf(address, version)) ?? 0) <= since,
   );
   const tries = due.toSorted(newestFirst).slice(0, RETRIED_AT_ONCE);
   if (tries.length > 0)

@@ -1,3 +1,5 @@
+import pTimeout from "p-timeout";
+
 /** Callers that want the same thing at the same time share one run of the work. */
 export class SingleFlight {
   readonly #running = new Map<string, Promise<unknown>>();
@@ -10,14 +12,6 @@ export class SingleFlight {
 }
 
 /** The result, or undefined if it takes too long. The work goes on. */
-export async function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), milliseconds);
-  });
-  try {
-    return await Promise.race([work, late]);
-  } finally {
-    clearTimeout(timer);
-  }
+export function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
+  return pTimeout(work, { milliseconds, message: false });
 }

@@ -1,5 +1,5 @@
+import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import type PQueue from "p-queue";
 import { nameVersions } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
@@ -36,12 +36,15 @@ export type PullPorts = MirrorPorts & { log: Log };
 export class Upstream {
   readonly host: Host;
   readonly flights = new SingleFlight();
+  /** When each release was last fetched, so that one that keeps failing is not fetched for every request. */
+  readonly fetchedAt = new LRUCache<string, number>({ max: 1000 });
   readonly #listings = new LRUCache<string, { listing?: RemoteListing; at: number }>({
     maxSize: VERSIONS_REMEMBERED,
     sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
   });
   #pausedUntil = 0;
-  #zips?: PQueue;
+  /** Bounds the connections, and the disk that unchecked downloads take. */
+  readonly queueDownload = limitAsync((download: () => Promise<void>) => download(), ZIPS_AT_ONCE);
 
   constructor(
     readonly ports: PullPorts,
@@ -130,13 +133,6 @@ export class Upstream {
     if (this.isOldEnough(entry)) return entry;
     const until = isoTime((entry.time ?? 0) + this.policy.minAge);
     throw this.unavailable(address, version, `This registry holds new releases back, and this one until ${until}.`);
-  }
-
-  /** Bounds the connections, and the disk that unchecked downloads take. */
-  async queueDownload(download: () => Promise<void>): Promise<void> {
-    const { default: Queue } = await import("p-queue");
-    this.#zips ??= new Queue({ concurrency: ZIPS_AT_ONCE });
-    await this.#zips.add(download);
   }
 
   /** Runs a fetch once for all who wait for it. A failure is logged, since clients seldom show an answer's text. */

@@ -1,8 +1,8 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import { streamFrom } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { UPLOAD_SCHEME } from "../domain/package-file.ts";
 import type { ProviderUpload } from "../domain/publication.ts";
-import { streamFrom } from "../domain/streams.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import type { Uploads } from "../ports/uploads.ts";
 import type { ReleaseAsset } from "../verify/release.ts";

@@ -1,8 +1,8 @@
+import { chunk } from "es-toolkit";
 import { salvageBans } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { describeFlaws } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
-import { chunksOf } from "../domain/lists.ts";
 import { sleep } from "../domain/time.ts";
 import { type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Log } from "../ports/runtime.ts";
@@ -224,7 +224,7 @@ export async function resumeIndexSync(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   for await (const { changed, gone, last } of differences(ports, listing, from)) {
-    for (const paths of chunksOf([...changed.map(({ path }) => path), ...gone].sort(), FILES_PER_STEP)) {
+    for (const paths of chunk([...changed.map(({ path }) => path), ...gone].sort(), FILES_PER_STEP)) {
       await ports.refresh(paths);
       if (signal.aborted) return paths.at(-1);
     }

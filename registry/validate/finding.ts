@@ -1,3 +1,4 @@
+import sortedIndex from "es-toolkit/compat/sortedIndex";
 import { findNodeAtLocation, parseTree, visit } from "jsonc-parser";
 import { decodeText, textIn } from "../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
@@ -65,15 +66,7 @@ function withLines(problems: Problem[], text: string): Problem[] {
   const root = problems.some(({ place }) => place !== "") ? parseTree(text) : undefined;
   if (!root) return problems;
   const lineEnds = Array.from(text.matchAll(/\r\n?|\n/g), ({ index }) => index);
-  const lineAt = (offset: number): number => {
-    let [low, high] = [0, lineEnds.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((lineEnds[middle] ?? 0) < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low + 1;
-  };
+
   return problems.map((problem) => {
     const path = Array.from(problem.place.matchAll(/\[(\d+|".*")\]|\w+/g), ([name, key]) =>
       key ? JSON.parse(key) : name,
@@ -81,7 +74,7 @@ function withLines(problems: Problem[], text: string): Problem[] {
     // A missing field is shown at the entry that lacks it.
     while (path.length > 0 && !findNodeAtLocation(root, path)) path.pop();
     const node = path.length > 0 ? findNodeAtLocation(root, path) : undefined;
-    return { ...problem, line: node && lineAt(node.offset) };
+    return { ...problem, line: node && sortedIndex(lineEnds, node.offset) + 1 };
   });
 }
 

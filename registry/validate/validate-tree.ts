@@ -1,8 +1,9 @@
+import { memoize } from "es-toolkit";
 import type { Name } from "../domain/address.ts";
 import { ALIAS_TABLE_PATH } from "../domain/alias-table.ts";
 import { DEFAULT_ALIASES, ownerOf, readAliases } from "../domain/aliases.ts";
 import { type Blacklist, bannedVersions, readBlacklist } from "../domain/blacklist.ts";
-import { keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { keyringFor } from "../domain/keyring.ts";
 import { readNamespaceFile } from "../domain/namespace-file.ts";
 import { ALIASES_PATH, BLACKLIST_PATH, type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Clock, Progress } from "../ports/runtime.ts";
@@ -30,15 +31,14 @@ function readIfValid<T>(tree: Tree, path: string, read: (json: unknown) => T): P
 
 async function contextOf(tree: Tree, paths: Set<string>, now: number): Promise<TreeContext> {
   const owners = new Set([...paths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]));
-  const read = new Map<Name, OwnerKeys>();
+
   return {
     paths,
     now,
     aliases: (await readIfValid(tree, ALIASES_PATH, readAliases))?.aliases ?? DEFAULT_ALIASES,
-    async keysOf(owner) {
-      if (owners.has(owner) && !read.has(owner)) read.set(owner, await readOwnerKeys(tree, owner));
-      return read.get(owner) ?? { files: [], decisions: [] };
-    },
+    keysOf: memoize(async (owner: Name) =>
+      owners.has(owner) ? readOwnerKeys(tree, owner) : { files: [], decisions: [] },
+    ),
   };
 }
 

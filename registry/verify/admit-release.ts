@@ -1,6 +1,6 @@
+import { chunk } from "es-toolkit";
 import type { Keyring } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { chunksOf } from "../domain/lists.ts";
 import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
 import type { ValidSignature } from "../domain/pgp/signatures.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -142,7 +142,7 @@ async function checkRelease(
   const misnamed = uploads.find(({ line }) => !line.basename.startsWith(`terraform-provider-${provider}_`));
   if (misnamed && rules.archives === "skip") await checkUpload(ports, provider, misnamed, "hash");
   const targets: Target[] = [];
-  for (const group of chunksOf(uploads, ports.hasher.archivesAtOnce ?? 1)) {
+  for (const group of chunk(uploads, ports.hasher.archivesAtOnce ?? 1)) {
     const checks = group.map((upload) => checkUpload(ports, provider, upload, rules.archives));
     // All end first, and the verdict is that of the first zip in order, not of the quickest.
     await Promise.allSettled(checks);

@@ -1,4 +1,5 @@
-import { type Bytes, toBase64 } from "../domain/bytes.ts";
+import { uint8ArrayToBase64 } from "uint8array-extras";
+import type { Bytes } from "../domain/bytes.ts";
 import { type Checksums, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
@@ -31,7 +32,7 @@ export function signerFields({ checksums, signature }: Attestation, signer: Vali
   return {
     signer: signer?.key.fingerprint ?? "none",
     signer_subkey: signer?.subkey,
-    signature_base64: signature?.wasArmored ? toBase64(signature.binary) : undefined,
+    signature_base64: signature?.wasArmored ? uint8ArrayToBase64(signature.binary) : undefined,
     needs_countersignature: checksums.defect !== undefined || !signature || undefined,
   };
 }

@@ -1,4 +1,4 @@
-import { fromHex, toBase64 } from "../domain/bytes.ts";
+import { hexToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
 import { Refusal } from "../domain/refusal.ts";
 import { isProviderExecutable } from "../domain/release-files.ts";
 import type { GatePorts, ReleaseAsset } from "./release.ts";
@@ -20,7 +20,7 @@ function dirhash(ports: GatePorts, files: ReadonlyMap<string, string>): string {
   const listing = [...files.keys()].sort().map((name) => `${files.get(name)}  ${name}\n`);
   const hash = ports.hasher.startSha256();
   for (const line of listing) hash.update(Uint8Array.from(line, (byte) => byte.charCodeAt(0)));
-  return `h1:${toBase64(fromHex(hash.hex()))}`;
+  return `h1:${uint8ArrayToBase64(hexToUint8Array(hash.hex()))}`;
 }
 
 /** Downloads a zip in constant memory, checks it as a client would, and returns what to record. */

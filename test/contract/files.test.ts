@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { decodeText, encodeText, readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { decodeText, encodeText, readAll, streamFrom, streamOf } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";
-import { streamFrom } from "../../registry/domain/streams.ts";
 import { listAll } from "../../registry/ports/tree.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { PLATFORMS, useAdapters } from "./adapters.ts";

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { chunk } from "es-toolkit";
 import { expect, onTestFinished, vi } from "vitest";
 import { packBundle, unpackBundle } from "../../registry/admin/file-bundle.ts";
-import { chunksOf } from "../../registry/domain/lists.ts";
 import { bytesOfContent, type Content } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { type Environment, jsonLines, launch, run } from "../../testkit/processes.ts";
@@ -65,7 +65,7 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
 
   /** `side` is "/private" for the private tree. */
   async function write(files: Files, side?: string) {
-    for (const paths of chunksOf(Object.keys(files), 100)) {
+    for (const paths of chunk(Object.keys(files), 100)) {
       const before = await read(paths, side);
       const bundle = paths.map((path) => {
         const old = before.get(path);

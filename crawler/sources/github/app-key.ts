@@ -1,5 +1,7 @@
 import { Integer, Null, ObjectIdentifier, OctetString, Sequence } from "asn1js";
-import { type Bytes, fromBase64, toBase64 } from "../../../registry/domain/bytes.ts";
+import { decodeBase64 } from "hono/utils/encode";
+import { uint8ArrayToBase64 } from "uint8array-extras";
+import type { Bytes } from "../../../registry/domain/bytes.ts";
 
 const PEM = /-----BEGIN (RSA )?PRIVATE KEY-----([^-]+)-----END /;
 /** A pasted key's line breaks may have become CRLF, spaces, or a backslash and a letter. */
@@ -17,6 +19,6 @@ function pkcs8Around(pkcs1: Bytes): Bytes {
 export function asPkcs8(text: string): string {
   const [, isPkcs1, body] = PEM.exec(text) ?? [];
   if (!body) throw new Error("No private key in PEM form.");
-  const key = fromBase64(body.replace(LINE_BREAKS, ""));
-  return `-----BEGIN PRIVATE KEY-----\n${toBase64(isPkcs1 ? pkcs8Around(key) : key)}\n-----END PRIVATE KEY-----`;
+  const key = decodeBase64(body.replace(LINE_BREAKS, ""));
+  return `-----BEGIN PRIVATE KEY-----\n${uint8ArrayToBase64(isPkcs1 ? pkcs8Around(key) : key)}\n-----END PRIVATE KEY-----`;
 }

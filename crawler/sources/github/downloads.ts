@@ -1,8 +1,8 @@
+import { unlessThrown } from "../../../registry/domain/errors.ts";
 import { findNamed } from "../../../registry/domain/release-files.ts";
 import { formatRepository, type RepositoryName, repositoryNameOf } from "../../../registry/domain/repository.ts";
 import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
-import type { Reader, SourceClient } from "../source.ts";
-import { isOn, urlOf } from "../source.ts";
+import { isOn, type Reader, type SourceClient, urlOf } from "../source.ts";
 import { signInRequired } from "./forbidden.ts";
 import type { RestApi } from "./rest.ts";
 import type { GitHubRequest, Transport } from "./transport.ts";
@@ -49,11 +49,9 @@ export function downloadsOf(transport: Transport, rest: RestApi): Pick<SourceCli
 
   function assetAt(url: string): { tag: string; name: string } | undefined {
     const [, tag, name] = (isOn(server, url) && /\/releases\/download\/(.+)\/([^/]+)$/.exec(url)) || [];
-    try {
-      return tag && name ? { tag: decodeURIComponent(tag), name: decodeURIComponent(name) } : undefined;
-    } catch {
-      return undefined;
-    }
+    return unlessThrown(() =>
+      tag && name ? { tag: decodeURIComponent(tag), name: decodeURIComponent(name) } : undefined,
+    );
   }
 
   async function assetRequest(url: string): Promise<GitHubRequest> {

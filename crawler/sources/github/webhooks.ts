@@ -1,5 +1,6 @@
+import { hexToUint8Array } from "uint8array-extras";
 import * as z from "zod";
-import { type Bytes, decodeText, encodeText, fromHex } from "../../../registry/domain/bytes.ts";
+import { type Bytes, decodeText, encodeText } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { repositoryNameOf } from "../../../registry/domain/repository.ts";
 import type { RepositoryEvent, WebhookRequest } from "../source.ts";
@@ -42,7 +43,7 @@ async function isSignedWith(secret: string, signature: string, body: Bytes): Pro
   const key = await crypto.subtle.importKey("raw", encodeText(secret), { name: "HMAC", hash: "SHA-256" }, false, [
     "verify",
   ]);
-  return crypto.subtle.verify("HMAC", key, fromHex(signature), body);
+  return crypto.subtle.verify("HMAC", key, hexToUint8Array(signature), body);
 }
 
 export async function readWebhook(secret: string, request: WebhookRequest): Promise<RepositoryEvent | undefined> {

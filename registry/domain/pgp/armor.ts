@@ -1,4 +1,6 @@
-import { type Bytes, fromBase64 } from "../bytes.ts";
+import { decodeBase64 } from "hono/utils/encode";
+import type { Bytes } from "../bytes.ts";
+import { unlessThrown } from "../errors.ts";
 
 export const SIGNATURE_TAG = 2;
 
@@ -33,11 +35,7 @@ function decodeBody(body: string): Bytes | undefined {
     .replace(/[\s>#]/g, "")
     // The optional checksum adds nothing to the signatures inside.
     .replace(/=[A-Za-z0-9+/]{4}$/, "");
-  try {
-    return fromBase64(digits);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => decodeBase64(digits));
 }
 
 /**

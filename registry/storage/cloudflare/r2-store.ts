@@ -1,6 +1,6 @@
 import type { R2Bucket, R2ListOptions, R2Object, R2UploadedPart } from "@cloudflare/workers-types";
+import { chunk } from "es-toolkit";
 import pRetry, { type Options } from "p-retry";
-import { chunksOf } from "../../domain/lists.ts";
 import type { ObjectInfo, ObjectStore } from "../../ports/object-store.ts";
 
 const KEYS_PER_DELETE = 1000;
@@ -58,7 +58,7 @@ export function createR2Store(bucket: R2Bucket, onCall?: () => void): ObjectStor
       }
     },
     async remove(keys) {
-      for (const chunk of chunksOf(keys, KEYS_PER_DELETE)) await send(() => bucket.delete(chunk));
+      for (const batch of chunk(keys, KEYS_PER_DELETE)) await send(() => bucket.delete(batch));
     },
     async list(prefix, { after, withMetadata } = {}) {
       const options = { prefix, include: withMetadata ? ["customMetadata"] : [] } as R2ListOptions;

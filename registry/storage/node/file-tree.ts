@@ -2,7 +2,7 @@ import { isAscii } from "node:buffer";
 import { closeSync, constants, existsSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { RegistryError } from "../../domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../domain/errors.ts";
 import { describeBytes, LIMITS, MIB } from "../../domain/limits.ts";
 import { TREE_ROOTS } from "../../domain/tree-paths.ts";
 import type { Tree, TreeContent, TreeEntry } from "../../ports/tree.ts";
@@ -63,11 +63,7 @@ export function readTreeFile(location: string): TreeContent | undefined {
 }
 
 function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
+  return unlessThrown(() => readdirSync(folder)) ?? [];
 }
 
 /** Where each part of the tree is, whatever the case of its name. A folder's `storedAs` ends in `/`. */

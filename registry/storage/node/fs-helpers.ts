@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, rmdirSync, type Stats, statSync } from "node:fs";
 import { mkdir, open, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { unlessThrown } from "../../domain/errors.ts";
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes(String((error as { code?: unknown } | undefined)?.code));
@@ -20,11 +21,11 @@ export function statOf(location: string): Stats | undefined {
 
 /** The target of such a link is unreadable, not absent: a key behind it still counts. */
 export function isBrokenLink(location: string): boolean {
-  try {
-    return lstatSync(location, { throwIfNoEntry: false })?.isSymbolicLink() === true && !existsSync(location);
-  } catch {
-    return false;
-  }
+  return (
+    unlessThrown(
+      () => lstatSync(location, { throwIfNoEntry: false })?.isSymbolicLink() === true && !existsSync(location),
+    ) ?? false
+  );
 }
 
 /** The change time catches an edit whose modification time was put back. */

@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { limitAsync } from "es-toolkit";
 import { SECOND } from "../../domain/time.ts";
 import type { TreeIndex } from "../../ports/tree-index.ts";
 import { createSqlIndex, prepareIndex } from "../sql/sql-index.ts";
-import type { DerivedFile } from "./derived-file.ts";
-import { deleteIndexFile, openDerivedFile } from "./derived-file.ts";
+import { type DerivedFile, deleteIndexFile, openDerivedFile } from "./derived-file.ts";
 
 export interface IndexFile extends DerivedFile {
   index: TreeIndex;
@@ -16,12 +16,7 @@ export async function openIndexFile(path: string, isDraft = false): Promise<Inde
   const file = await openDerivedFile(path, prepareIndex, isDraft);
   const stored = createSqlIndex(file.driver);
   // Files are read during their write. Taking turns keeps a scan's older reading from landing on a newer one.
-  let lastWrite: Promise<unknown> = Promise.resolve();
-  function inTurn(write: () => Promise<void>): Promise<void> {
-    const done = lastWrite.then(write);
-    lastWrite = done.catch(() => undefined);
-    return done;
-  }
+  const inTurn = limitAsync((write: () => Promise<void>) => write(), 1);
   const index: TreeIndex = {
     ...stored,
     put: (files) => inTurn(() => stored.put(files)),

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { streamFrom } from "../../domain/streams.ts";
+import { streamFrom } from "../../domain/bytes.ts";
 import type { ByteRange } from "../../ports/blobs.ts";
 
 async function* readChunks(file: string, range?: ByteRange): AsyncGenerator<Uint8Array> {

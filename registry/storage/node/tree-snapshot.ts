@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { unlessThrown } from "../../domain/errors.ts";
 import { SECOND } from "../../domain/time.ts";
 import { type SqlDriver, selectRows, selectValue, sql } from "../sql/driver.ts";
 import { INDEX_FORMAT } from "../sql/sql-index.ts";
@@ -49,12 +50,8 @@ export async function matchesSnapshot(driver: SqlDriver, subject: string): Promi
     const [row] = await selectRows<[string, string, string, number]>(driver, select);
     if (!row) return true;
     const [pageSubject, locations, digest, since] = row;
-    try {
-      const stamps = locations.split("\0").map((location) => currentStamp(location, since));
-      if (pageSubject !== subject || digestOf(stamps) !== digest) return false;
-    } catch {
-      return false;
-    }
+    const stamps = unlessThrown(() => locations.split("\0").map((location) => currentStamp(location, since)));
+    if (!stamps || pageSubject !== subject || digestOf(stamps) !== digest) return false;
     await setImmediate();
   }
 }

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
-import { messageOf } from "../../domain/errors.ts";
+import { messageOf, unlessThrown } from "../../domain/errors.ts";
 import type { TreeEntry } from "../../ports/tree.ts";
 import { isBrokenLink, isMissing, stampOf, statOf } from "./fs-helpers.ts";
 
@@ -21,11 +21,7 @@ export interface WalkObserver {
 
 function isFolder(entry: Dirent, location: string): boolean {
   if (!entry.isSymbolicLink()) return entry.isDirectory();
-  try {
-    return statSync(location).isDirectory();
-  } catch {
-    return !/\.(json|asc)$/i.test(entry.name);
-  }
+  return unlessThrown(() => statSync(location).isDirectory()) ?? !/\.(json|asc)$/i.test(entry.name);
 }
 
 /** The children of folders whose names differ only in case, by lower-case name. A folder's name ends in `/`. */
