@@ -11,13 +11,13 @@ import {
 } from "../registry/domain/repository.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
-import { hostNameIn, identityOf, knownIdOf, originOf } from "./locate.ts";
+import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
+import { hostNameIn, identityOf, originOf } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
 import { requireReleases } from "./sources/assets.ts";
 import type { Repository, RepositoryRef } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
-import type { Source } from "./sources/source.ts";
-import { sourceHost } from "./sources/source.ts";
+import { type Source, sourceHost } from "./sources/source.ts";
 
 export interface Watched {
   address: Address;
@@ -79,7 +79,7 @@ export async function watchRepository(
 
   requireCrawled(address, file);
   const current = originOf(run, address, file);
-  const knownId = await knownIdOf(run, address, file);
+  const knownId = await knownRepositoryId(run.ports, address, file);
   const isSameHost = current?.session === session;
   const isSameName = current && (sameRepository(current.name, name) || sameRepository(current.name, repository));
   if (isSameHost && (knownId === undefined ? isSameName : knownId === repository.id))

@@ -1,5 +1,4 @@
 import type { Address, Name } from "../registry/domain/address.ts";
-import { formatAddress } from "../registry/domain/address.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
 import {
   defaultRepository,
@@ -13,8 +12,7 @@ import {
 import { mayList, type Run } from "./run.ts";
 import type { Repository, RepositoryLookup, RepositoryRef } from "./sources/model.ts";
 import type { Sessions, SourceSession } from "./sources/session.ts";
-import type { Source, SourceClient, Sources } from "./sources/source.ts";
-import { sourceHost, urlOf } from "./sources/source.ts";
+import { type Source, type SourceClient, type Sources, sourceHost, urlOf } from "./sources/source.ts";
 
 /** Where a package's file says that its repository is. */
 export interface Origin {
@@ -68,11 +66,6 @@ export function parseRepository(sources: Sources, text: string): RepositoryRef {
 export function parseOwnerOrRepository(sources: Sources, text: string): Name | RepositoryRef {
   const { url } = sources[0];
   return (otherHostIn(text, url) ? undefined : ownerNameOf(text, url)) ?? parseRepository(sources, text);
-}
-
-export async function knownIdOf({ ports }: Run, address: Address, header: PackageHeader): Promise<number | undefined> {
-  const key = formatAddress(address);
-  return header.repository_id ?? (await ports.crawlStore.get([key])).get(key)?.repositoryId;
 }
 
 /** Finds a package's repository. Names can be recycled, so once its id is known, the id decides. */

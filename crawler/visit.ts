@@ -46,34 +46,26 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   foreign = 0;
   /** Set if the repository is gone or replaced. */
   lost?: RegistryError;
-  readonly run: Run;
   readonly source: Source;
   /** Stops with the run's signal. */
   readonly client: SourceClient;
   /** The repository's name as recorded, which may be out of date. */
   readonly name: RepositoryName;
-  readonly address: Address;
-  readonly file: PackageFile<V>;
   readonly memory: CrawlMemory;
-  readonly mode: VisitMode;
   #checks = 0;
 
   constructor(
-    run: Run,
+    readonly run: Run,
     origin: Origin,
-    address: Address,
-    file: PackageFile<V>,
+    readonly address: Address,
+    readonly file: PackageFile<V>,
     memory: CrawlMemory = {},
-    mode: VisitMode = {},
+    readonly mode: VisitMode = {},
   ) {
-    this.run = run;
     this.source = origin.session.source;
     this.client = this.source.connect(origin.session, run.signal);
     this.name = origin.name;
-    this.address = address;
-    this.file = file;
     this.memory = structuredClone(memory);
-    this.mode = mode;
   }
 
   get now(): number {

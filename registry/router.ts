@@ -45,12 +45,10 @@ const nameInHeader = ({ actor }: Principal): string => actor.replace(/^\w+:|#\d+
 export class Router {
   /** Each partition counts its own requests, so that the public metrics say nothing of private packages. */
   readonly metrics = { public: new RequestMetrics(), private: new RequestMetrics() };
-  readonly #parts: RouterParts;
   readonly #fast: Hono;
   #rest: { routes: Route[]; hono: Hono } | undefined;
 
-  constructor(parts: RouterParts) {
-    this.#parts = parts;
+  constructor(private readonly parts: RouterParts) {
     const clients = this.#mount(new Hono({ strict: false }), parts.clientRoutes).notFound(async ({ req, env }) =>
       (this.#rest ?? (await this.#load())).hono.fetch(req.raw, env),
     );
@@ -62,16 +60,16 @@ export class Router {
     this.#fast.fetch(request, environment);
 
   async routes(): Promise<Route[]> {
-    return [...this.#parts.fastRoutes, ...this.#parts.clientRoutes, ...(this.#rest ?? (await this.#load())).routes];
+    return [...this.parts.fastRoutes, ...this.parts.clientRoutes, ...(this.#rest ?? (await this.#load())).routes];
   }
 
   async #load(): Promise<{ routes: Route[]; hono: Hono }> {
-    const loaded = await this.#parts.loadRoutes();
-    const forAdmins = [...this.#parts.fastRoutes, ...loaded]
+    const loaded = await this.parts.loadRoutes();
+    const forAdmins = [...this.parts.fastRoutes, ...loaded]
       .filter(({ isPartitioned, page }) => isPartitioned && !page)
       .map((one): Route => ({ ...one, path: PRIVATE_PATH + one.path, permission: "admin" }));
     // That a route does not exist says nothing of any package, so a token for any part of a closed registry may learn it.
-    const permission = this.#parts.guard.settings.isClosed ? "authenticated" : "read";
+    const permission = this.parts.guard.settings.isClosed ? "authenticated" : "read";
     const routes = [...loaded, ...forAdmins];
     const hono = this.#mount(new Hono({ strict: false }), routes).notFound((context) =>
       this.#answer(wantsPage(context) ? { ...UNKNOWN, page: "site" } : { ...UNKNOWN, permission }, context),
@@ -86,7 +84,7 @@ export class Router {
   }
 
   async #answer(matched: Route, context: Context): Promise<Response> {
-    const { guard, gzipPage } = this.#parts;
+    const { guard, gzipPage } = this.parts;
     const start = performance.now();
     let clearance: Clearance | undefined;
     let response: Response;
@@ -116,7 +114,7 @@ export class Router {
   }
 
   async #handle({ handle, links, api }: Route, context: Context, clearance: Clearance): Promise<Response> {
-    const { guard, answers } = this.#parts;
+    const { guard, answers } = this.parts;
     const { partition, principal, form, isRestricted } = clearance;
     const signsLinks = isRestricted && links === "names-files";
     // The cache is shared by all callers, and its answers are too finished to have their links signed.
@@ -142,6 +140,6 @@ export class Router {
   }
 
   #publicError(thrown: unknown, context: Context): RegistryError {
-    return publicError(thrown, context, this.#parts.guard.partitions.public.ports.log);
+    return publicError(thrown, context, this.parts.guard.partitions.public.ports.log);
   }
 }

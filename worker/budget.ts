@@ -19,24 +19,21 @@ export class Budget {
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
   readonly #sessions = new Set<SourceSession>();
-  readonly #share: Share;
   readonly #start = Date.now();
   readonly #timer = setInterval(() => this.spend({}), CHECK_EVERY);
   #queries = 0;
   #calls = 0;
 
-  constructor(share: Share) {
-    this.#share = share;
-  }
+  constructor(private readonly share: Share) {}
 
   spend({ queries = 0, calls = 0 }: { queries?: number; calls?: number }): void {
     this.#queries += queries;
     this.#calls += calls;
     const fetches = spentBy(this.#sessions).requests;
     const isSpent =
-      this.#queries >= this.#share.queries ||
-      this.#queries + this.#calls + fetches >= this.#share.subrequests ||
-      Date.now() - this.#start >= this.#share.milliseconds;
+      this.#queries >= this.share.queries ||
+      this.#queries + this.#calls + fetches >= this.share.subrequests ||
+      Date.now() - this.#start >= this.share.milliseconds;
     if (isSpent) this.#controller.abort(new RegistryError("not-ready", "The work goes on in another invocation."));
   }
 

@@ -10,7 +10,6 @@ const LOOK_EVERY = SECOND;
 
 /** What one isolate knows of an index. It holds values, never promises, which may not outlive their request. */
 export class IndexView {
-  readonly #data: IndexedTree;
   /** Grows with every change that this isolate notices. */
   revision = 0;
   #state: IndexState | undefined;
@@ -20,9 +19,7 @@ export class IndexView {
   #applied = 0;
   #outdated = 0;
 
-  constructor(data: IndexedTree) {
-    this.#data = data;
-  }
+  constructor(private readonly data: IndexedTree) {}
 
   get isComplete(): boolean {
     return this.#state?.isComplete === true;
@@ -35,11 +32,11 @@ export class IndexView {
 
   /** Until the index is complete, the protocols are answered from the tree. */
   get reader(): IndexReader {
-    return this.isComplete ? this.#data.index : treeReader(this.#data.tree);
+    return this.isComplete ? this.data.index : treeReader(this.data.tree);
   }
 
   async index(): Promise<TreeIndex> {
-    if (this.isComplete) return this.#data.index;
+    if (this.isComplete) return this.data.index;
     throw new RegistryError("not-ready", "The index is being built. Try again in a moment.");
   }
 
@@ -53,7 +50,7 @@ export class IndexView {
     if (this.#applied > this.#outdated && Date.now() - this.#lookedAt < LOOK_EVERY) return false;
     this.#lookedAt = Date.now();
     const number = ++this.#started;
-    const state = await indexState(this.#data.driver);
+    const state = await indexState(this.data.driver);
     if (number < this.#applied) return true;
     this.#applied = number;
     if (state.generation === this.generation && state.isComplete === this.isComplete) return true;

@@ -3,7 +3,7 @@ import { AT_ONCE } from "../registry/admin/receive-files.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
-import { mappingPuts, withinD1Limits } from "../registry/storage/cloudflare/d1-index.ts";
+import { mappingPuts, withinRowLimit } from "../registry/storage/cloudflare/d1-index.ts";
 import type { ObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
@@ -28,7 +28,7 @@ export function indexedTree(
   onChange: () => void,
   refreshLater: (path: string) => Promise<void>,
 ): IndexedTree {
-  const index = withinD1Limits(createSqlIndex(driver));
+  const index = mappingPuts(createSqlIndex(driver), withinRowLimit);
 
   /** Returns the paths that changed meanwhile: a slower invocation may have indexed over a faster one's newer rows. */
   async function refreshOnce(paths: readonly string[]): Promise<string[]> {

@@ -21,14 +21,14 @@ const ANSWER_CACHE_BYTES = 4 * MIB;
 
 /** What lasts from one invocation to the next. Any number of isolates may run at once. */
 export class Isolate {
-  readonly #env: Env;
-  readonly #share: Share;
   readonly #public: WorkerPartition;
   readonly #private: WorkerPartition | undefined;
   readonly #registry: Registry;
 
-  constructor(env: Env, share: Share) {
-    [this.#env, this.#share] = [env, share];
+  constructor(
+    private readonly env: Env,
+    private readonly share: Share,
+  ) {
     const settings = workerSettingsOf(env);
     this.#public = new WorkerPartition({ settings, open: (onChange, budget) => openStorage(env, onChange, budget) });
     this.#registry = createRegistry(this.#adapters(settings), settings);
@@ -48,7 +48,7 @@ export class Isolate {
       if (view.generation === undefined) throw error;
       log.error(`The index cannot be read: ${messageOf(error)}`);
     });
-    const respond = async (): Promise<Response> => this.#registry.router.fetch(request, this.#env);
+    const respond = async (): Promise<Response> => this.#registry.router.fetch(request, this.env);
     const generation = view.isComplete && !this.#registry.settings.private ? view.generation : undefined;
     const response = generation === undefined ? respond() : throughEdgeCache(request, generation, context, respond);
     // This also lets a write finish when its sender hangs up.
@@ -68,7 +68,7 @@ export class Isolate {
       ? [this.#private, await partitions.private()]
       : [this.#public, partitions.public];
     if (!runner || !partition) return;
-    const budget = new Budget(this.#share);
+    const budget = new Budget(this.share);
     await runner.run(job, budget, partition, this.#registry.sources).finally(() => budget.end());
     await this.#finish();
   }

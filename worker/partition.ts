@@ -38,14 +38,12 @@ export class WorkerPartition {
   readonly storage: Storage;
   readonly adapters: PartitionAdapters;
   readonly view: IndexView;
-  readonly #options: PartitionOptions;
   readonly #seenReleases: SeenReleases = new Map();
   #isMigrated = false;
   #isSiteStale = false;
   #announcedAt = 0;
 
-  constructor(options: PartitionOptions) {
-    this.#options = options;
+  constructor(private readonly options: PartitionOptions) {
     this.storage = options.open(this.#onChange);
     this.view = new IndexView(this.storage.data);
     this.adapters = this.#adaptersOver(this.storage);
@@ -66,7 +64,7 @@ export class WorkerPartition {
   }
 
   async run(job: Job, budget: Budget, partition: Partition, hosts: Sources): Promise<void> {
-    const { settings, open } = this.#options;
+    const { settings, open } = this.options;
     const { keepArchives, poll: interval = 0 } = settings;
     const [{ signal }, sources] = [budget, budget.charge(hosts)];
     const storage = open(this.#onChange, budget);
@@ -141,7 +139,7 @@ export class WorkerPartition {
   }
 
   readonly #onDocsRequest = (): void => {
-    if (docsBudgetOf(this.#options.settings) === 0 || Date.now() - this.#announcedAt < ANNOUNCE_EVERY) return;
+    if (docsBudgetOf(this.options.settings) === 0 || Date.now() - this.#announcedAt < ANNOUNCE_EVERY) return;
     this.#announcedAt = Date.now();
     this.#onChange();
   };

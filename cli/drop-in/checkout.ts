@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
+import type { SweepFilter } from "../../crawler/schedule/sweep-plan.ts";
 import { output } from "../../node/output.ts";
 import { isFolder } from "../../node/paths.ts";
 import type { WorkspaceOptions } from "../../node/workspace.ts";
@@ -71,10 +72,7 @@ export function workspaceOf(flags: CheckoutFlags): WorkspaceOptions {
 }
 
 /** A kind whose folder is missing is left out, so that a mistyped path removes nothing from an export. */
-export function namespaceFilters(flags: CheckoutFlags & { providerNamespace?: string; moduleNamespace?: string }): {
-  providerNamespace?: string;
-  moduleNamespace?: string;
-} {
+export function namespaceFilters(flags: CheckoutFlags & SweepFilter): SweepFilter {
   const { providerData, moduleData, providerNamespace, moduleNamespace } = flags;
   if (![providerData, moduleData].some(isFolder)) {
     throw new RegistryError(

@@ -15,15 +15,12 @@ const LONGEST_PAUSE = 6 * HOUR;
 export class FailedDownloads {
   /** Why a release was left alone at this visit, which therefore still counts as failed. */
   postponed?: SourceError;
-  readonly #visit: Visit;
 
-  constructor(visit: Visit) {
-    this.#visit = visit;
-  }
+  constructor(private readonly visit: Visit) {}
 
   /** Runs the work, unless it has kept failing on the same inputs. */
   async attempt(version: string, inputs: string, work: () => Promise<void>): Promise<void> {
-    const visit = this.#visit;
+    const visit = this.visit;
     const { [version]: remembered, ...others } = visit.memory.failures ?? {};
     const earlier = remembered?.inputs === inputs && !visit.mode.reindex ? remembered : undefined;
     if (earlier && visit.now < earlier.retryAt) {

@@ -4,10 +4,10 @@ import { keptReference, type ProviderVersion, type Target } from "../../registry
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
+import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "../../registry/verify/attestation.ts";
 import { checkArchive, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
-import type { ReleaseAsset } from "../../registry/verify/release.ts";
 import { listedAsset, releaseAsset } from "../sources/assets.ts";
 import { isFailure } from "../sources/errors.ts";
 import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";

@@ -1,11 +1,9 @@
 import PQueue from "p-queue";
 import type { Address } from "../../registry/domain/address.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
-import type { PackageOutcome } from "../crawl-package.ts";
-import { crawlPackage } from "../crawl-package.ts";
+import { crawlPackage, type PackageOutcome } from "../crawl-package.ts";
 import { reportOutcome } from "../report.ts";
-import type { Run } from "../run.ts";
-import { hasStopped } from "../run.ts";
+import { hasStopped, type Run } from "../run.ts";
 import type { VisitMode } from "../visit.ts";
 export const DEFAULT_CONCURRENCY = 8;
 const PROBES_AT_ONCE = 2;
@@ -14,12 +12,13 @@ const MOST_WAITING_VISITS = 100;
 
 /** Reads repositories for one run, a few at a time. */
 export class Consumer {
-  readonly run: Run;
   readonly #probes = new PQueue({ concurrency: PROBES_AT_ONCE });
   readonly #visits: PQueue;
 
-  constructor(run: Run, concurrency = DEFAULT_CONCURRENCY) {
-    this.run = run;
+  constructor(
+    readonly run: Run,
+    concurrency = DEFAULT_CONCURRENCY,
+  ) {
     this.#visits = new PQueue({ concurrency });
   }
 

@@ -7,11 +7,9 @@ import { reportOutcome } from "../report.ts";
 import { type Run, startRun } from "../run.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { Consumer } from "./consumer.ts";
-import type { Scheduler, Work } from "./scheduler.ts";
-import { LEASE_TIME } from "./scheduler.ts";
+import { LEASE_TIME, type Scheduler, type Work } from "./scheduler.ts";
 import { sweepBatch } from "./sweep-batch.ts";
-import type { Batch, SweepFilter } from "./sweep-plan.ts";
-import { batchesOf } from "./sweep-plan.ts";
+import { type Batch, batchesOf, type SweepFilter } from "./sweep-plan.ts";
 import { countOutcome, countRun, countSpending, emptyTally, type Tally } from "./tally.ts";
 
 export interface PieceOptions extends SweepFilter {
@@ -30,9 +28,6 @@ export interface PieceOptions extends SweepFilter {
 
 /** Runs pieces of the open sweep. Each kind of work returns what another consumer should go on with. */
 export class PieceRunner {
-  readonly run: Run;
-  readonly #scheduler: Scheduler;
-  readonly #options: PieceOptions;
   readonly #consumer: Consumer;
   readonly #progress = { done: 0, total: 0 };
   #active = 0;
@@ -48,16 +43,17 @@ export class PieceRunner {
     return new PieceRunner(scheduler, run, options);
   }
 
-  constructor(scheduler: Scheduler, run: Run, options: PieceOptions) {
-    this.run = run;
-    this.#scheduler = scheduler;
-    this.#options = options;
+  constructor(
+    private readonly scheduler: Scheduler,
+    readonly run: Run,
+    private readonly options: PieceOptions,
+  ) {
     this.#consumer = new Consumer(run, options.concurrency);
   }
 
   /** Does nothing if the piece is done or under way. */
   async runPiece(id: number): Promise<void> {
-    const { ledger, ports } = this.#scheduler;
+    const { ledger, ports } = this.scheduler;
     this.#active++;
     const piece = await ledger.claim(id, ports.clock.now(), ports.clock.now() + LEASE_TIME);
     if (!piece) return void this.#active--;
@@ -69,21 +65,21 @@ export class PieceRunner {
     // The pieces share one run, so the last of them accounts for it.
     if (--this.#active === 0) countRun(tally, this.run, left !== undefined);
     await ledger.release(id, tally, left);
-    if (left) await this.#options.send([id]);
+    if (left) await this.options.send([id]);
   }
 
   async #runWork(work: Work, tally: Tally): Promise<Work | undefined> {
     if (work.work === "batch") return this.#runBatch(work.batch, tally);
     if (work.work === "discover") return this.#runDiscovery(work.namespaces, tally);
-    const { auditBudget, signal } = this.#options;
-    const spent = auditBudget && (await auditIfDue(this.#scheduler, auditBudget, work.allowance, signal));
+    const { auditBudget, signal } = this.options;
+    const spent = auditBudget && (await auditIfDue(this.scheduler, auditBudget, work.allowance, signal));
     if (spent) countSpending(tally, spent);
     return undefined;
   }
 
   /** Without progress, as while a quota is spent, the rest waits for the next sweep. */
   #goesOn(hasProgress: boolean): boolean {
-    return hasProgress && this.run.signal.aborted && this.#options.isResumed === true;
+    return hasProgress && this.run.signal.aborted && this.options.isResumed === true;
   }
 
   async #runBatch(batch: Batch, tally: Tally): Promise<Work | undefined> {
@@ -104,7 +100,7 @@ export class PieceRunner {
       hasProgress ||= !isCutShort || !!outcome?.changes.length;
       if (isCutShort) return;
       unfinished.delete(address);
-      this.#options.onProgress?.(++this.#progress.done, this.#progress.total);
+      this.options.onProgress?.(++this.#progress.done, this.#progress.total);
     };
 
     await sweepBatch(this.#consumer, batch, tally, onDone).catch((error: unknown) => {
@@ -126,7 +122,7 @@ export class PieceRunner {
     const found: Address[] = [];
     await this.#consumer.process(async () => {
       for (const namespace of namespaces) {
-        await discover(this.run, namespace, this.#options, found).catch((error: unknown) => {
+        await discover(this.run, namespace, this.options, found).catch((error: unknown) => {
           session.noteError(error);
           if (session.signal.aborted) return;
           tally.failed++;
@@ -163,9 +159,9 @@ export class PieceRunner {
 
   async #add(works: readonly Work[], { startedAt }: Tally): Promise<void> {
     if (works.length === 0) return;
-    const { ledger, ports } = this.#scheduler;
+    const { ledger, ports } = this.scheduler;
     await ledger.add(works, emptyTally(startedAt));
     // Added pieces are overdue from time zero, and no others are.
-    await this.#options.send(await ledger.takeOverdue(0, ports.clock.now() + LEASE_TIME));
+    await this.options.send(await ledger.takeOverdue(0, ports.clock.now() + LEASE_TIME));
   }
 }

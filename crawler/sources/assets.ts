@@ -1,7 +1,7 @@
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { findNamed } from "../../registry/domain/release-files.ts";
 import type { RepositoryName } from "../../registry/domain/repository.ts";
-import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import type { HostedAsset, HostedRelease } from "./model.ts";
 import type { Releases, Source, SourceClient } from "./source.ts";
 export function requireReleases({ label }: Source, { releases }: SourceClient): Releases {

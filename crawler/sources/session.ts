@@ -23,8 +23,6 @@ export interface SessionOptions {
 
 /** The use of one source by one piece of work: what its requests have cost, and how they have fared. */
 export class SourceSession {
-  readonly source: Source;
-  readonly options: SessionOptions;
   /** Aborts with the work's signal, and at an outage. */
   readonly signal: AbortSignal;
   readonly client: SourceClient;
@@ -39,9 +37,11 @@ export class SourceSession {
   readonly #stop = new AbortController();
   readonly #limits = new Map<string, string>();
 
-  constructor(source: Source, signal?: AbortSignal, options: SessionOptions = {}) {
-    this.source = source;
-    this.options = options;
+  constructor(
+    readonly source: Source,
+    signal?: AbortSignal,
+    readonly options: SessionOptions = {},
+  ) {
     this.signal = signal ? AbortSignal.any([signal, this.#stop.signal]) : this.#stop.signal;
     this.client = source.connect(this, this.signal);
   }

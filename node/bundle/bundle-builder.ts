@@ -42,14 +42,11 @@ const keyOf = ({ host, address }: { host: Host; address: Address }): string => `
 /** Fills a manifest and the scratch store. What fails is named, and stops nothing else. */
 export class BundleBuilder implements ModuleResolver {
   readonly #manifest: Manifest = { format: BUNDLE_FORMAT, providers: [], modules: [], missing: [] };
-  readonly #options: BuilderOptions;
   readonly #modules = new Map<string, Promise<NamedModule>>();
   readonly #providers = new Map<string, NeededProvider>();
   #done = 0;
 
-  constructor(options: BuilderOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: BuilderOptions) {}
 
   /** In an order that does not depend on which download ended first. */
   get manifest(): Manifest {
@@ -126,7 +123,7 @@ export class BundleBuilder implements ModuleResolver {
   }
 
   async #choose(host: Host, address: Address, constraint: string): Promise<string> {
-    const { versions } = await this.#options.registries.find(host, address);
+    const { versions } = await this.options.registries.find(host, address);
     const chosen = newestAllowed(versions, constraint, address.kind);
     if (chosen) return chosen.version;
     throw new RegistryError("not-found", `No listed version fits ${quoted(constraint)}. Check the constraint.`);
@@ -134,9 +131,9 @@ export class BundleBuilder implements ModuleResolver {
 
   async #fetchModule(host: Host, address: ModuleAddress, version: string): Promise<NamedModule> {
     const name = `${keyOf({ host, address })} ${version}`;
-    const { client } = await this.#options.registries.find(host, address);
+    const { client } = await this.options.registries.find(host, address);
     const location = await client.moduleLocation(address, version);
-    const module = await fetchModule(this.#options.scratch, client.remote, location, gitHubToken());
+    const module = await fetchModule(this.options.scratch, client.remote, location, gitHubToken());
     const { sha256, folder, archive } = module;
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
     if (!hasContent || !isPlainFolder(folder))
@@ -149,7 +146,7 @@ export class BundleBuilder implements ModuleResolver {
   }
 
   async #fetchProvider(name: string, wanted: NeededProvider): Promise<void> {
-    const { checks, registries, platforms } = this.#options;
+    const { checks, registries, platforms } = this.options;
     const { client } = await registries.find(wanted.host, wanted.address);
     const { provider, record } = await downloadProvider(checks, client, wanted, platforms);
     for (const [file, entry] of wanted.locks) requireLocked(record, entry, file);
@@ -160,6 +157,6 @@ export class BundleBuilder implements ModuleResolver {
   }
 
   #advance(): void {
-    this.#options.progress(++this.#done, this.#modules.size + this.#providers.size);
+    this.options.progress(++this.#done, this.#modules.size + this.#providers.size);
   }
 }

@@ -14,7 +14,7 @@ import {
   engineFilePath,
 } from "../../registry/engine/release-names.ts";
 import { DOCUMENT_BYTES, type RegistryClient } from "../../registry/net/registry-client.ts";
-import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { keepAsset } from "./download-provider.ts";
 
 const listSchema = z.object({ versions: z.array(z.object({ id: z.string(), files: z.array(z.string()) })) });

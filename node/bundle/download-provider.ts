@@ -8,7 +8,7 @@ import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
 import { fetchOfferedRelease, withoutCountersignature, zipOf } from "../../registry/mirror/offered-release.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
-import type { ReleaseAsset } from "../../registry/verify/release.ts";
+import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { withDownload } from "../../registry/verify/staging.ts";
 
 export function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {

@@ -28,12 +28,11 @@ export interface Found extends RemoteListing {
  * the default ones, and never for a third: the same name on another registry may be a stranger's package.
  */
 export class Registries {
-  readonly #flags: readonly RegistryFlag[];
   readonly #main: string | undefined;
   readonly #settings = readClientSettings();
   readonly #found = new Map<string, Promise<Found>>();
 
-  constructor(flags: readonly RegistryFlag[]) {
+  constructor(private readonly flags: readonly RegistryFlag[]) {
     if (new Set(flags.map(({ host }) => host)).size < flags.length) {
       throw new RegistryError(
         "invalid-input",
@@ -44,7 +43,6 @@ export class Registries {
     // Its host blocks may be what keeps a private name from being looked up in public.
     if (unreadable)
       throw new RegistryError("invalid-file", `The CLI configuration ${unreadable.place} cannot be read. Correct it.`);
-    this.#flags = flags;
     this.#main = flags.find(({ host }) => host === undefined)?.url;
   }
 
@@ -65,7 +63,7 @@ export class Registries {
 
   async #list(host: Host, address: Address): Promise<Found> {
     const listed = async (client: RegistryClient): Promise<Found> => ({ ...(await client.versions(address)), client });
-    const named = this.#flags.find((flag) => flag.host === host)?.url;
+    const named = this.flags.find((flag) => flag.host === host)?.url;
     if (named) return listed(clientAt(named, this.#tokenFor(host) ?? this.#tokenFor(new URL(named).host)));
     const main = this.#main;
     const service = this.#settings.hosts.find((block) => block.host === host)?.services[SERVICE_IDS[address.kind]];

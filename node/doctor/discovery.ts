@@ -23,7 +23,6 @@ async function documentIn(session: Session, { url, headers, body }: Reply): Prom
   const bytes = await readAll(body, MIB, where);
   const services = unlessThrown(() => checked(discoverySchema, parseJson(bytes)));
   if (services) return { url, services };
-
   session.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
 }
 

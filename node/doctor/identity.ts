@@ -1,6 +1,5 @@
-import * as z from "zod";
 import { ApiClient, ApiError } from "../../registry/client/api-client.ts";
-import { describeGrant, type Grant, SCOPES } from "../../registry/domain/access/grants.ts";
+import { describeGrant, type Grant, principalSchema } from "../../registry/domain/access/grants.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { fixedToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
@@ -11,11 +10,6 @@ export interface TokenIdentity {
   grants: Grant[];
   detail: string;
 }
-
-const whoamiSchema = z.object({
-  actor: z.string(),
-  grants: z.array(z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) })),
-});
 
 /**
  * What the registry makes of the token. The protocols cannot say: they ignore a stranger's token, and answer 404 to
@@ -28,7 +22,7 @@ export async function identify(session: Session, service: URL, token: string): P
   const api = new ApiClient({ url, tokens, explainFault: networkFault, fetch: session.fetch, timeout: 20 * SECOND });
   const subject = `The token in ${tokens.place}`;
   try {
-    const { actor, grants } = await api.json("GET /api/v1/whoami", whoamiSchema);
+    const { actor, grants } = await api.json("GET /api/v1/whoami", principalSchema);
     const may = [...new Set(grants.map(describeGrant))].join("; ") || "do nothing, since no trust rule matches";
     return { isKnown: true, grants, detail: `${subject} is that of ${actor}, which may ${may}.` };
   } catch (error) {

@@ -9,12 +9,13 @@ import { findNamed, findReleaseFile, platformLines } from "../../registry/domain
 import { isSafeUrl } from "../../registry/domain/urls.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import type { ByteRange } from "../../registry/ports/blobs.ts";
+import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { releaseAmong } from "../../registry/status/check-release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { admitModule } from "../../registry/verify/admit-module.ts";
 import { readAttestation } from "../../registry/verify/attestation.ts";
-import type { Release, ReleaseAsset } from "../../registry/verify/release.ts";
+import type { Release } from "../../registry/verify/release.ts";
 import { publisherToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
 import { output } from "../output.ts";

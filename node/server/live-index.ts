@@ -23,7 +23,6 @@ const REST_FACTOR = { routine: 12, hinted: 2 };
  * tree is scanned in a small share of the time, and at once when git or one of our commands has written.
  */
 export class LiveIndex {
-  readonly #workspace: Workspace;
   /** Grows with every change that this process notices. */
   revision = 0;
   #file: IndexFile | undefined;
@@ -32,9 +31,7 @@ export class LiveIndex {
   #scanCost = 0;
   #lastScan = { hints: "", at: Date.now() };
 
-  constructor(workspace: Workspace) {
-    this.#workspace = workspace;
-  }
+  constructor(private readonly workspace: Workspace) {}
 
   /** Undefined while the index is being built. */
   get current(): TreeIndex | undefined {
@@ -46,7 +43,7 @@ export class LiveIndex {
   }
 
   #open(signal?: AbortSignal): Promise<IndexFile> {
-    this.#opening ??= currentIndex(this.#workspace, signal).then(
+    this.#opening ??= currentIndex(this.workspace, signal).then(
       (file) => {
         this.#file = file;
         this.revision++;
@@ -73,7 +70,7 @@ export class LiveIndex {
 
   /** Indexes this process's own writes. */
   async refresh(paths: readonly string[]): Promise<void> {
-    await refreshPaths({ ...this.#workspace.ports, index: await this.ready() }, paths);
+    await refreshPaths({ ...this.workspace.ports, index: await this.ready() }, paths);
     this.revision++;
   }
 
@@ -123,24 +120,24 @@ export class LiveIndex {
       if (progress.updated > updated) this.revision++;
       updated = progress.updated;
     };
-    const result = await scanTree(this.#workspace, file, { signal, onProgress });
+    const result = await scanTree(this.workspace, file, { signal, onProgress });
     this.#scanCost = result.files * MILLISECONDS_PER_FILE;
     if (result.updated + result.removed > 0) {
-      this.#workspace.ports.log.info(`Reindexed ${result.updated} files, removed ${result.removed}.`, { ...result });
+      this.workspace.ports.log.info(`Reindexed ${result.updated} files, removed ${result.removed}.`, { ...result });
     }
   }
 
   #hints(): string {
-    const { dataFolder, state } = this.#workspace;
+    const { dataFolder, state } = this.workspace;
     return [state.changeMarker, join(dataFolder, ".git", "index")]
       .map((file) => unlessThrown(() => stampOf(statSync(file))))
       .join();
   }
 
   #discard(): void {
-    this.#workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
+    this.workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
     this.#file?.close();
-    deleteIndexFile(this.#workspace.state.index);
+    deleteIndexFile(this.workspace.state.index);
     [this.#file, this.#opening] = [undefined, undefined];
     this.revision++;
   }

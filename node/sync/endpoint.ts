@@ -3,7 +3,6 @@ import {
   ADMIN_PATH,
   BUNDLE_FILES,
   type BundledFile,
-  filePageSchema,
   LARGEST_BUNDLE,
   packBundle,
   UPLOAD_PART_BYTES,
@@ -14,7 +13,7 @@ import { fillBundle, keepVerified, type Rejections, receiveFiles } from "../../r
 import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
-import type { FilePage } from "../../registry/ports/tree-files.ts";
+import { type FilePage, filePageSchema } from "../../registry/ports/tree-files.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { commandActor, type Workspace } from "../workspace.ts";

@@ -18,10 +18,6 @@ export const UPLOAD_PART_BYTES = 32 * MIB;
 
 export const pathListSchema = z.array(z.string()).max(BUNDLE_FILES);
 export const hashListSchema = z.array(sha256Text).max(BUNDLE_FILES);
-export const filePageSchema = z.object({
-  files: z.array(z.object({ path: z.string(), sha256: sha256Text, size: z.number() })),
-  cursor: z.string().optional(),
-});
 export const writtenSchema = z.object({ rejected: z.array(z.object({ path: z.string(), reason: z.string() })) });
 
 export interface BundledFile {

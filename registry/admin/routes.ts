@@ -6,13 +6,13 @@ import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
 import { adminRoutesUnder, type Route } from "../http/route.ts";
+import { filePageSchema } from "../ports/tree-files.ts";
 import { registryStatus } from "../status/registry-status.ts";
 import type { AuthorPorts } from "../submissions/author-ports.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
 import {
   ADMIN_PATH,
-  filePageSchema,
   hashListSchema,
   LARGEST_BUNDLE,
   packBundle,

@@ -33,15 +33,13 @@ function refusedAsOwn(error: unknown): Unidentified {
 
 /** Turns credentials into principals. */
 export class Authenticator {
-  readonly #ports: AccessPorts;
-  readonly #settings: AccessSettings;
   /** Only for issuers that the operator named, so a caller cannot make the registry ask any other host. */
   readonly #verifiers = new Map<string, OidcVerifier>();
 
-  constructor(ports: AccessPorts, settings: AccessSettings) {
-    this.#ports = ports;
-    this.#settings = settings;
-  }
+  constructor(
+    private readonly ports: AccessPorts,
+    private readonly settings: AccessSettings,
+  ) {}
 
   /** A bearer token wins over the cookie. */
   async identify({ bearer, cookie }: { bearer?: string; cookie?: string }): Promise<Principal | Unidentified> {
@@ -60,11 +58,11 @@ export class Authenticator {
         "That is not an OIDC token. This registry takes no personal access token and no GITHUB_TOKEN: give the job `id-token: write`, and send the token that it then requests.",
       );
     }
-    return this.#job(token, "github-actions", this.#settings.actionsIssuer, []);
+    return this.#job(token, "github-actions", this.settings.actionsIssuer, []);
   }
 
   async credential(secret: string, kinds: readonly CredentialContent["kind"][]): Promise<StoredCredential> {
-    const { store, hasher, clock } = this.#ports;
+    const { store, hasher, clock } = this.ports;
     const credential = await store.credential(hasher.sha256(secret));
     if (!credential || !kinds.includes(credential.content.kind)) {
       throw badToken(
@@ -83,11 +81,11 @@ export class Authenticator {
 
   async person(identity: Identity): Promise<Principal> {
     // The operator may have changed the provider since, and the new one's groups are not the old one's.
-    const isCurrent = this.#settings.signInIssuers.includes(identity.issuer);
+    const isCurrent = this.settings.signInIssuers.includes(identity.issuer);
     return {
       actor: identity.actor,
       identity,
-      grants: isCurrent ? await grantsOf(this.#ports, await this.#ports.store.rules(), identity) : [],
+      grants: isCurrent ? await grantsOf(this.ports, await this.ports.store.rules(), identity) : [],
       remedy: "Ask the operator for a trust rule. If you have just joined a group, sign in again.",
     };
   }
@@ -109,7 +107,7 @@ export class Authenticator {
   }
 
   async #bearer(secret: string): Promise<Principal | Unidentified> {
-    const { adminToken } = this.#settings;
+    const { adminToken } = this.settings;
     if (adminToken !== undefined && (await isSameSecret(secret, adminToken))) return ADMIN;
     if (secret.startsWith(TOKEN_PREFIX)) return this.#principalOf(await this.credential(secret, ["token", "login"]));
     const issuer = claimedIssuer(secret);
@@ -118,21 +116,21 @@ export class Authenticator {
         `That token is not this registry's, which start with "${TOKEN_PREFIX}". A CI job sends its OIDC token, not CI_JOB_TOKEN or GITHUB_TOKEN.`,
       );
     }
-    const rules = (await this.#ports.store.rules()).filter((rule) => this.#issuerOf(rule) === issuer);
+    const rules = (await this.ports.store.rules()).filter((rule) => this.#issuerOf(rule) === issuer);
     if (rules[0]) return this.#job(secret, rules[0].source as JobSource, issuer, rules);
     return unidentified(`No trust rule names the token's issuer, ${quoted(issuer)}. Ask the operator for one.`);
   }
 
   #issuerOf({ source, issuer }: TrustRule): string | undefined {
     if (!isJobSource(source)) return undefined;
-    return issuer ?? (source === "gitlab-ci" ? GITLAB_ISSUER : this.#settings.actionsIssuer);
+    return issuer ?? (source === "gitlab-ci" ? GITLAB_ISSUER : this.settings.actionsIssuer);
   }
 
   async #job(token: string, source: JobSource, issuer: string, rules: readonly TrustRule[]): Promise<Principal> {
-    const audience = this.#settings.publicUrl;
+    const audience = this.settings.publicUrl;
     // A request's Host header is the caller's to choose, so it cannot be the audience.
     if (!audience) throw badToken("This registry takes OIDC tokens only once the operator has set its --public-url.");
-    const verifier = this.#verifiers.get(issuer) ?? new OidcVerifier(issuer, audience, this.#ports.clock);
+    const verifier = this.#verifiers.get(issuer) ?? new OidcVerifier(issuer, audience, this.ports.clock);
     this.#verifiers.set(issuer, verifier);
     const claims = await verifier.verify(token);
     const identity = jobIdentity(source, issuer, claims);
@@ -140,7 +138,7 @@ export class Authenticator {
     return {
       actor: identity.actor,
       identity,
-      grants: await grantsOf(this.#ports, rules, identity),
+      grants: await grantsOf(this.ports, rules, identity),
       expiresAt: claims.exp && claims.exp * 1000,
       remedy: `The job runs on ${identity.ref}.${proposal} Ask the operator for a trust rule that matches it.`,
     };

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import type { Identity } from "../domain/access/trust-rules.ts";
 import { MINUTE } from "../domain/time.ts";
-import { validInput } from "../http/request-body.ts";
 import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
 import { digestOf } from "./secrets.ts";
 import { issueCredential } from "./tokens.ts";
@@ -10,7 +9,7 @@ import { issueCredential } from "./tokens.ts";
 
 const CODE_LIFETIME = 2 * MINUTE;
 
-const loginRequest = z.object({
+export const loginRequest = z.object({
   response_type: z.literal("code"),
   // A code that went anywhere else would be a stranger's way in.
   redirect_uri: z
@@ -26,10 +25,6 @@ const loginRequest = z.object({
 });
 
 export type LoginRequest = z.infer<typeof loginRequest>;
-
-export function readLoginRequest(query: Record<string, string>): LoginRequest {
-  return validInput(loginRequest, query, "request of `tofu login`");
-}
 
 /** Where the browser goes once the person has agreed. */
 export async function approveLogin(ports: AccessPorts, request: LoginRequest, identity: Identity): Promise<string> {

@@ -15,20 +15,18 @@ type Limits = (typeof FAILURE_LIMITS)[keyof typeof FAILURE_LIMITS];
  * The counts are in memory, since otherwise a stranger would cause writes instead.
  */
 export class FailureLimit {
-  readonly #limits: Limits;
-  readonly #clock: Clock;
   #window = { end: 0, all: 0, each: new Map<string, number>() };
 
-  constructor(limits: Limits, clock: Clock) {
-    this.#limits = limits;
-    this.#clock = clock;
-  }
+  constructor(
+    private readonly limits: Limits,
+    private readonly clock: Clock,
+  ) {}
 
   async attempt<T>(who: string, work: () => Promise<T>): Promise<T> {
-    const now = this.#clock.now();
+    const now = this.clock.now();
     if (now >= this.#window.end) this.#window = { end: now + MINUTE, all: 0, each: new Map() };
     const window = this.#window;
-    const { what, each, all } = this.#limits;
+    const { what, each, all } = this.limits;
     if (window.all >= all || (window.each.get(who) ?? 0) >= each) {
       throw rateLimited(`Too many ${what} have failed.`, window.end - now);
     }

@@ -27,16 +27,14 @@ export function claimedIssuer(token: string): string | undefined {
 
 /** Verifies the ID tokens of one OpenID Connect issuer, with the keys that it publishes. */
 export class OidcVerifier {
-  readonly issuer: string;
-  readonly #audience: string;
-  readonly #clock: Clock;
   readonly #failures: FailureLimit;
   #keys: JWTVerifyGetKey | undefined;
 
-  constructor(issuer: string, audience: string, clock: Clock) {
-    this.issuer = issuer;
-    this.#audience = audience;
-    this.#clock = clock;
+  constructor(
+    readonly issuer: string,
+    private readonly audience: string,
+    private readonly clock: Clock,
+  ) {
     this.#failures = new FailureLimit(FAILURE_LIMITS.issuerRequests, clock);
   }
 
@@ -48,11 +46,11 @@ export class OidcVerifier {
       this.#keys ??= keys;
       const { payload } = await jwtVerify(token, this.#keys, {
         issuer: this.issuer,
-        audience: this.#audience,
+        audience: this.audience,
         algorithms: ["RS256", "ES256"],
         requiredClaims: ["exp"],
         clockTolerance: CLOCK_TOLERANCE_SECONDS,
-        currentDate: new Date(this.#clock.now()),
+        currentDate: new Date(this.clock.now()),
       });
       return payload;
     } catch (error) {
@@ -82,7 +80,7 @@ export class OidcVerifier {
     if (error instanceof errors.JWTClaimValidationFailed) {
       return badToken(
         error.claim === "aud"
-          ? `The token is for another audience. Request it with audience=${this.#audience}.`
+          ? `The token is for another audience. Request it with audience=${this.audience}.`
           : `The token's claim "${error.claim}" is not acceptable. Request a new token.`,
       );
     }

@@ -27,22 +27,22 @@ type Shared = Omit<Catalog, "index" | "blobs"> & Pick<Partition, "docsBudget">;
 /** The two partitions, and which of them a request goes to. */
 export class Partitions {
   readonly public: Partition;
-  readonly namespaces: PrivateNamespaces;
-  readonly #sources: PartitionSources;
-  readonly #shared: Shared;
   /** With any packages that the public tree has under a private namespace's name. */
   readonly #publicIndex: () => IndexReader;
   #private: Partition | undefined;
 
-  constructor(sources: PartitionSources, namespaces: PrivateNamespaces, shared: Shared) {
-    [this.#sources, this.namespaces, this.#shared] = [sources, namespaces, shared];
+  constructor(
+    private readonly sources: PartitionSources,
+    readonly namespaces: PrivateNamespaces,
+    private readonly shared: Shared,
+  ) {
     this.#publicIndex = currentReader(sources.public);
     this.public = this.#partitionOf(sources.public, () => publicIndexView(this.#publicIndex(), namespaces));
   }
 
   /** Undefined while nothing is private. */
   async private({ create = false } = {}): Promise<Partition | undefined> {
-    const adapters = await this.#sources.private(this.namespaces, create);
+    const adapters = await this.sources.private(this.namespaces, create);
     if (!adapters || this.#private) return this.#private;
     const own = currentReader(adapters);
     this.#private = this.#partitionOf(adapters, () => privateIndexView(own(), this.#publicIndex(), this.namespaces));
@@ -89,7 +89,7 @@ export class Partitions {
   }
 
   #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {
-    const { docsBudget, ...shared } = this.#shared;
+    const { docsBudget, ...shared } = this.shared;
     return { ...adapters, docsBudget, catalog: () => ({ ...shared, index: index(), blobs: adapters.ports.blobs }) };
   }
 }

@@ -2,8 +2,6 @@ import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
-import type { AccessStore } from "../ports/access-store.ts";
-import type { Clock } from "../ports/runtime.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
 import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
 
@@ -11,27 +9,22 @@ const REMEMBERED_FOR = 5 * SECOND;
 
 /** The namespaces that are private as a whole. Readers ask often, so the list is remembered briefly. */
 export class PrivateNamespaces {
-  readonly #store: AccessStore;
-  readonly #clock: Clock;
   /** Grows whenever the list is found to have changed. */
   revision = 0;
   #names: ReadonlySet<Name> = new Set();
   #readAt = Number.NEGATIVE_INFINITY;
 
-  constructor({ store, clock }: Pick<AccessPorts, "store" | "clock">) {
-    this.#store = store;
-    this.#clock = clock;
-  }
+  constructor(private readonly ports: Pick<AccessPorts, "store" | "clock">) {}
 
   async has(namespace: Name): Promise<boolean> {
-    const isRecent = Math.abs(this.#clock.now() - this.#readAt) < REMEMBERED_FOR;
+    const isRecent = Math.abs(this.ports.clock.now() - this.#readAt) < REMEMBERED_FOR;
     return (isRecent ? this.#names : await this.read()).has(namespace);
   }
 
   /** The list as it is now, for whatever decides a write. */
   async read(): Promise<ReadonlySet<Name>> {
-    const [before, names] = [this.#names, await this.#store.privateNamespaces()];
-    [this.#names, this.#readAt] = [new Set(names), this.#clock.now()];
+    const [before, names] = [this.#names, await this.ports.store.privateNamespaces()];
+    [this.#names, this.#readAt] = [new Set(names), this.ports.clock.now()];
     if (names.length !== before.size || names.some((name) => !before.has(name))) this.revision++;
     return this.#names;
   }

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { SCOPES } from "../domain/access/grants.ts";
+import { principalSchema } from "../domain/access/grants.ts";
 import { ruleSchema, storedRuleSchema } from "../domain/access/trust-rules.ts";
 import { type Name, parseName } from "../domain/address.ts";
 import { KIB } from "../domain/limits.ts";
@@ -12,12 +12,6 @@ import { API_PATH, adminRoutesUnder, type Operation, principalOf, type Route, ro
 import { type Administration, administration } from "./administration.ts";
 import type { Guard } from "./guard.ts";
 import { tokenRequestSchema, tokenSummarySchema } from "./tokens.ts";
-
-const principalSchema = z.object({
-  actor: z.string(),
-  grants: z.array(z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) })),
-  expires: z.string().optional(),
-});
 
 /** Who a token is, and what `token`, `trust` and `private` do from another machine. */
 export function accessRoutes({ ports, partitions }: Guard): Route[] {

@@ -1,5 +1,5 @@
 import { hexToUint8Array, uint8ArrayToHex } from "uint8array-extras";
-import { type Bytes, encodeText } from "../domain/bytes.ts";
+import { type Bytes, encodeText, hmacKey } from "../domain/bytes.ts";
 import { MINUTE, SECOND } from "../domain/time.ts";
 import type { AccessPorts } from "./access-ports.ts";
 
@@ -16,16 +16,13 @@ function signedText(partition: PartitionName, expires: number | string, path: st
 
 /** Clients send no token for files, so the URL carries the permission: for one path, in one partition, for a while. */
 export class UrlSigner {
-  readonly #ports: Pick<AccessPorts, "store" | "clock">;
-  #key: Awaited<ReturnType<typeof crypto.subtle.importKey>> | undefined;
+  #key: CryptoKey | undefined;
 
-  constructor(ports: Pick<AccessPorts, "store" | "clock">) {
-    this.#ports = ports;
-  }
+  constructor(private readonly ports: Pick<AccessPorts, "store" | "clock">) {}
 
   /** The query to add. Clients re-sort and re-encode it, so its values are plain and its order is not signed. */
   async sign(partition: PartitionName, path: string): Promise<string> {
-    const expires = Math.floor((this.#ports.clock.now() + LINK_LIFETIME) / SECOND);
+    const expires = Math.floor((this.ports.clock.now() + LINK_LIFETIME) / SECOND);
     const mac = await crypto.subtle.sign("HMAC", await this.#open(), signedText(partition, expires, path));
     return `expires=${expires}&signature=${uint8ArrayToHex(mac)}`;
   }
@@ -37,18 +34,15 @@ export class UrlSigner {
     for (const partition of ["private", "public"] as const) {
       const signed = signedText(partition, expires, path);
       if (!(await crypto.subtle.verify("HMAC", await this.#open(), hexToUint8Array(signature), signed))) continue;
-      return Number(expires) * SECOND > this.#ports.clock.now() ? partition : "expired";
+      return Number(expires) * SECOND > this.ports.clock.now() ? partition : "expired";
     }
     return undefined;
   }
 
-  async #open(): ReturnType<typeof crypto.subtle.importKey> {
-    if (this.#key) return this.#key;
-    const secret = encodeText(await this.#ports.store.secret("url-signing", crypto.randomUUID() + crypto.randomUUID()));
-    this.#key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, [
-      "sign",
-      "verify",
-    ]);
+  async #open(): Promise<CryptoKey> {
+    this.#key ??= await hmacKey(
+      await this.ports.store.secret("url-signing", crypto.randomUUID() + crypto.randomUUID()),
+    );
     return this.#key;
   }
 }

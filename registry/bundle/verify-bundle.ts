@@ -7,8 +7,9 @@ import { pinnedKey, verifyEngineRelease } from "../engine/admit-engine.ts";
 import { verifyProviderRelease } from "../mirror/admit-provider.ts";
 import type { MirrorPorts } from "../mirror/upstream-tree.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
-import { type ReleaseAsset, readSmallAsset } from "../verify/release.ts";
+import { readSmallAsset } from "../verify/release.ts";
 import type { BundledEngine, BundledFile, BundledProvider } from "./manifest.ts";
 
 /** Both ends of an air gap check a bundle's content alike, so that what is made can be imported. */

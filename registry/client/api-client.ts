@@ -82,11 +82,7 @@ function encode(body: RequestBody | undefined): { bytes?: Bytes; type: string } 
 
 /** The client of this program's own API. It follows no redirect, so the token goes nowhere else. */
 export class ApiClient {
-  readonly #options: ApiClientOptions;
-
-  constructor(options: ApiClientOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: ApiClientOptions) {}
 
   /** For an answer that fits the schema, whatever its status: a refused upload is described like an accepted one. */
   json<T>(route: RequestLine, schema: z.ZodType<T>, body?: RequestBody): Promise<T> {
@@ -122,9 +118,9 @@ export class ApiClient {
     body: RequestBody | undefined,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {
-    const { tokens, explainFault, fetch: send = fetch, attempts = 1, timeout, signal } = this.#options;
+    const { tokens, explainFault, fetch: send = fetch, attempts = 1, timeout, signal } = this.options;
     const [method, path] = route.split(" ");
-    const url = new URL(this.#options.url + path);
+    const url = new URL(this.options.url + path);
     const { bytes, type } = encode(body);
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
@@ -147,7 +143,7 @@ export class ApiClient {
   }
 
   #failure(response: Response, json: unknown): ApiError {
-    const { url, tokens } = this.#options;
+    const { url, tokens } = this.options;
     const { status } = response;
     const refusal = refusalIn(json);
     const sent = status === 401 || status === 403 ? ` Sent: ${tokens.place}.` : "";

@@ -68,3 +68,10 @@ export async function readAll(stream: ReadableStream<Uint8Array>, limit: number,
   for await (const chunk of stream.pipeThrough(limitedTo(limit, what))) chunks.push(chunk);
   return concatUint8Arrays(chunks);
 }
+
+export function hmacKey(secret: string): Promise<CryptoKey> {
+  return crypto.subtle.importKey("raw", encodeText(secret), { name: "HMAC", hash: "SHA-256" }, false, [
+    "sign",
+    "verify",
+  ]);
+}

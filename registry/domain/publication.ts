@@ -3,6 +3,7 @@ import { type Address, formatAddress, whyUnaddressable } from "./address.ts";
 import { RegistryError } from "./errors.ts";
 import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile, PackageVersion } from "./package-file.ts";
+import { stepSchema } from "./steps.ts";
 import { canonicalVersion, distinctVersions, withoutBuild } from "./version.ts";
 
 /** Stated in docs/reference/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
@@ -41,7 +42,7 @@ export const providerUploadSchema = z.object({
 
 export const publicationSchema = z.object({
   outcome: z.enum(["published", "unchanged", "refused", "incomplete"]),
-  steps: z.array(z.object({ name: z.string(), outcome: z.enum(["passed", "warning", "failed"]), detail: z.string() })),
+  steps: z.array(stepSchema),
   private: z.boolean().optional().describe("Whether the package is a private one."),
   missing: z.array(sha256Text).optional().describe("The parts to upload before asking again."),
 });

@@ -6,12 +6,13 @@ import { Refusal } from "../domain/refusal.ts";
 import { newestFirst } from "../domain/version.ts";
 import { keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import type { MirrorPorts } from "../mirror/upstream-tree.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
 import { editJsonFile, recordChanges } from "../tree/edit-tree.ts";
 import { inFile } from "../tree/read-tree.ts";
 import { type Attestation, readAttestation } from "../verify/attestation.ts";
 import { requireFitToSign, verifiedSigner } from "../verify/check-signature.ts";
-import { type ReleaseAsset, readSmallAsset } from "../verify/release.ts";
+import { readSmallAsset } from "../verify/release.ts";
 import { keepBytes, withDownload } from "../verify/staging.ts";
 import { type EngineRecords, type EngineRelease, engineChecksumsName, readEngineRecords } from "./release-names.ts";
 

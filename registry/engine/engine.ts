@@ -10,9 +10,9 @@ import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts
 import { SingleFlight, within } from "../mirror/single-flight.ts";
 import { LISTING_TIMEOUT, type PullPorts } from "../mirror/upstream.ts";
 import { PULL_ACTOR } from "../mirror/upstream-tree.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
-import type { ReleaseAsset } from "../verify/release.ts";
 import { type OfferedEngine, readEngine, verifyEngineRelease } from "./admit-engine.ts";
 import { type EngineRecords, type EngineRelease, engineChecksumsName } from "./release-names.ts";
 

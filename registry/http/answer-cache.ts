@@ -20,12 +20,10 @@ export interface AnswerCacheOptions {
 
 /** Finished protocol answers by path, within a fixed amount of memory. */
 export class AnswerCache {
-  readonly #options: AnswerCacheOptions;
   readonly #answers: LRUCache<string, Answer>;
   #revision = 0;
 
-  constructor(options: AnswerCacheOptions) {
-    this.#options = options;
+  constructor(private readonly options: AnswerCacheOptions) {
     this.#answers = new LRUCache({
       maxSize: options.maxBytes ?? 32 * MIB,
       sizeCalculation: (answer, path) => answer.length + path.length + ENTRY_OVERHEAD,
@@ -45,21 +43,21 @@ export class AnswerCache {
       const revision = this.#revision;
       answer = this.#answerOf(await produce());
       // What was read before a change must not be stored after it.
-      if (revision === this.#options.revision()) this.#answers.set(path, answer);
+      if (revision === this.options.revision()) this.#answers.set(path, answer);
     }
     return sendAnswer(context, this.#encoded(answer, context.req.header("accept-encoding")));
   }
 
   #get(path: string): Answer | undefined {
-    const revision = this.#options.revision();
+    const revision = this.options.revision();
     if (revision !== this.#revision) this.#answers.clear();
     this.#revision = revision;
     return this.#answers.get(path);
   }
 
   #answerOf({ body, contentType, headers: extra, compressible }: Document): Answer {
-    const length = typeof body === "string" ? this.#options.byteLength(body) : body.length;
-    const etag = `"${this.#options.hasher.sha256(body).slice(0, 24)}"`;
+    const length = typeof body === "string" ? this.options.byteLength(body) : body.length;
+    const etag = `"${this.options.hasher.sha256(body).slice(0, 24)}"`;
     const headers: Record<string, string> = {
       "content-type": contentType,
       "content-length": String(length),
@@ -73,7 +71,7 @@ export class AnswerCache {
   }
 
   #encoded(answer: Answer, acceptEncoding: string | undefined): Answer {
-    const { gzip } = this.#options;
+    const { gzip } = this.options;
     if (!gzip || answer.headers.vary === undefined || !acceptsGzip(acceptEncoding)) return answer;
     if (!answer.gzipped) {
       const body = gzip(answer.body);

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { nameVersions } from "../catalog/catalog.ts";
 import { formatAddress } from "../domain/address.ts";
 import { type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
@@ -5,15 +6,11 @@ import { passed, type Step, warning } from "../domain/steps.ts";
 import { requiresSignature } from "../domain/trust.ts";
 import type { Survey, SurveyedProvider } from "./survey-releases.ts";
 
-export interface PackageVersions {
-  address: string;
-  versions: string[];
-}
+export const packageVersionsSchema = z.object({ address: z.string(), versions: z.array(z.string()) });
+export type PackageVersions = z.infer<typeof packageVersionsSchema>;
 
-export interface BlockedProvider {
-  address: string;
-  reason: string;
-}
+export const blockedProviderSchema = z.object({ address: z.string(), reason: z.string() });
+export type BlockedProvider = z.infer<typeof blockedProviderSchema>;
 
 export function describeVersions(packages: readonly PackageVersions[]): string {
   return packages.map(({ address, versions }) => `${address} ${nameVersions(versions)}`).join("; ");

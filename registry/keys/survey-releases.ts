@@ -1,4 +1,4 @@
-import PQueue from "p-queue";
+import { limitAsync } from "es-toolkit";
 import type { ProviderAddress } from "../domain/address.ts";
 import { messageOf } from "../domain/errors.ts";
 import { keyIdOf, type RegisteredKey } from "../domain/keyring.ts";
@@ -9,7 +9,7 @@ import { Refusal } from "../domain/refusal.ts";
 import { findNamed, findReleaseFile } from "../domain/release-files.ts";
 import { SECOND } from "../domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst, withoutV } from "../domain/version.ts";
-import type { CodeHost, HostedFile } from "../ports/code-host.ts";
+import type { CodeHost, ReleaseAsset } from "../ports/code-host.ts";
 import type { Tree } from "../ports/tree.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { readSmallAsset } from "../verify/release.ts";
@@ -30,7 +30,7 @@ export interface SurveyedRelease {
   version: string;
   /** Absent when it was not checked. */
   signing?: Signing;
-  files?: { sums: HostedFile; signature?: HostedFile };
+  files?: { sums: ReleaseAsset; signature?: ReleaseAsset };
 }
 
 export interface SurveyedProvider {
@@ -75,16 +75,15 @@ export async function runLookups(
 ): Promise<string | undefined> {
   const MOST_FAILURES = 3;
   const problems: string[] = [];
-  await new PQueue({ concurrency: CONCURRENCY }).addAll(
-    tasks.map((task) => async () => {
-      if (problems.length >= MOST_FAILURES) return;
-      await task().catch((error: unknown) => {
-        problems.push(
-          signal.aborted ? `It took longer than ${SURVEY_LIMITS.milliseconds / SECOND} s.` : messageOf(error),
-        );
-      });
-    }),
-  );
+  const run = limitAsync(async (task: () => Promise<void>) => {
+    if (problems.length >= MOST_FAILURES) return;
+    await task().catch((error: unknown) => {
+      problems.push(
+        signal.aborted ? `It took longer than ${SURVEY_LIMITS.milliseconds / SECOND} s.` : messageOf(error),
+      );
+    });
+  }, CONCURRENCY);
+  await Promise.all(tasks.map(run));
   return problems[0];
 }
 
@@ -101,7 +100,7 @@ async function addHostedReleases(host: CodeHost, provider: SurveyedProvider, sig
   const releases = new Map(provider.releases.map((release) => [release.version, release]));
   for (const { tag, assets } of await host.releases(provider.address, signal)) {
     const version = canonicalVersion(tag);
-    const find = (spelling: string): HostedFile | undefined =>
+    const find = (spelling: string): ReleaseAsset | undefined =>
       findReleaseFile(assets, provider.address.name, spelling, "SHA256SUMS");
     const sums = version && (find(withoutV(tag)) ?? find(version));
     if (!version || !sums) continue;

@@ -2,8 +2,8 @@ import { type Bytes, readAll, streamOf } from "../domain/bytes.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { keptHash } from "../domain/package-file.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
-import type { ReleaseAsset } from "../verify/release.ts";
 import { withDownload } from "../verify/staging.ts";
 
 /** Something that passed its checks, with nothing changed yet. Storing it reads its files again, and can be repeated. */

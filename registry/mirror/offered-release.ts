@@ -3,7 +3,7 @@ import { basenameOf } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { RegistryClient, RemotePackage } from "../net/registry-client.ts";
 import { type Remote, RemoteError, unlessMissingThere, withoutQuery } from "../net/remote.ts";
-import type { ReleaseAsset } from "../verify/release.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 
 const REQUESTS_AT_ONCE = 8;
 

@@ -7,7 +7,7 @@ import { platformOf } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE } from "../domain/time.ts";
 import { newestFirst } from "../domain/version.ts";
-import type { RemoteVersion } from "../net/documents.ts";
+import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
 import {
   type MirroredProvider,
@@ -21,11 +21,6 @@ import { LISTING_TIMEOUT, type Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
 
 const RETRIED_AT_ONCE = 3;
-
-export interface PulledListing {
-  versions: RemoteVersion[];
-  warnings: string[];
-}
 
 function admit(upstream: Upstream, address: ProviderAddress, { version, platforms }: RemoteVersion): Promise<void> {
   const { ports, store, policy } = upstream;
@@ -75,7 +70,7 @@ function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider)
 export async function listPulledProvider(
   upstream: Upstream,
   address: ProviderAddress,
-): Promise<PulledListing | undefined> {
+): Promise<Pick<RemoteListing, "versions" | "warnings"> | undefined> {
   upstream.requireAllowed(address);
   let stored = await readMirroredProvider(upstream, address);
   const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));

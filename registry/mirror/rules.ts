@@ -1,6 +1,6 @@
+import { matchesPattern } from "../domain/access/trust-rules.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
-import type { Bound } from "../domain/constraints.ts";
-import { allows, parseConstraint } from "../domain/constraints.ts";
+import { allows, type Bound, parseConstraint } from "../domain/constraints.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 
@@ -36,25 +36,16 @@ export function parseRule(written: string): Rule {
   return { text, host, parts, bounds };
 }
 
-function fits(pattern: string, name: string): boolean {
-  const [first = "", ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return name === first;
-  let position = first.length;
-  for (const piece of rest) {
-    position = name.indexOf(piece, position);
-    if (position < 0) return false;
-    position += piece.length;
-  }
-  return name.startsWith(first) && name.endsWith(last) && position <= name.length - last.length;
-}
-
 /** `acme/net` is the provider alone. `acme` and `acme/*` are everything in the namespace. */
 function names({ host: only, parts }: Rule, host: Host, address: Address): boolean {
   const actual = formatAddress(address).split("/");
   const isOpen = parts.length <= 1 || parts.at(-1) === "*";
   const isSameKind = parts.length === actual.length || (isOpen && parts.length < actual.length);
-  return (only ?? host) === host && isSameKind && parts.every((part, position) => fits(part, actual[position] ?? ""));
+  return (
+    (only ?? host) === host &&
+    isSameKind &&
+    parts.every((part, position) => matchesPattern(part, actual[position] ?? ""))
+  );
 }
 
 /** Why the rules keep a version out, or with no version the whole package. A denial beats an allowance. */

@@ -25,13 +25,15 @@ export type RemoteFailure = "unreachable" | "missing" | "denied" | "status" | "m
 
 /** Its message holds no query, since a signed URL is a secret. */
 export class RemoteError extends RegistryError {
-  readonly failure: RemoteFailure;
   /** What the server answered, if it did. */
   readonly httpStatus?: number;
 
-  constructor(failure: RemoteFailure, message: string, options: { httpStatus?: number; cause?: unknown } = {}) {
+  constructor(
+    readonly failure: RemoteFailure,
+    message: string,
+    options: { httpStatus?: number; cause?: unknown } = {},
+  ) {
     super(failure === "missing" ? "not-found" : "upstream-unavailable", message, { cause: options.cause });
-    this.failure = failure;
     this.httpStatus = options.httpStatus;
   }
 }
@@ -85,15 +87,11 @@ function transferError(fault: TransferFault, url: URL, timeout: number, error: u
 
 /** Requests to another registry and to wherever it points. Every hop of a redirect is judged afresh. */
 export class Remote {
-  readonly #options: RemoteOptions;
-
-  constructor(options: RemoteOptions = {}) {
-    this.#options = options;
-  }
+  constructor(private readonly options: RemoteOptions = {}) {}
 
   /** Hands a 2xx reply to `consume`, and closes the connection afterwards. */
   async get<T>(start: string | URL, consume: (reply: Reply) => Promise<T>, withToken = false): Promise<T> {
-    const { outbound = plainOutbound, credentials, timeout = SILENCE, tokenVariable } = this.#options;
+    const { outbound = plainOutbound, credentials, timeout = SILENCE, tokenVariable } = this.options;
     const hops: Transfer = {
       url: new URL(start),
       timeout,
@@ -120,7 +118,7 @@ export class Remote {
     if (!/^https?:$/.test(url.protocol) || url.username || url.password) {
       throw new RemoteError("blocked", "A link that holds credentials, or is neither http nor https, is not followed.");
     }
-    const { trustedOrigins } = this.#options;
+    const { trustedOrigins } = this.options;
     if (!trustedOrigins || trustedOrigins.includes(url.origin)) return false;
     const reason = whyNotPublic(url);
     if (!reason) return true;

@@ -7,10 +7,15 @@ export interface HostedRepository extends RepositoryName {
   createdAt?: number;
 }
 
-export interface HostedFile {
+/** One file of a release, wherever it comes from. */
+export interface ReleaseAsset {
   name: string;
+  /** Where clients will fetch it. */
   url: string;
   size?: number;
+  /** In hex, if the host states it. */
+  sha256?: string;
+  /** Streams the whole file. A download that is cut short must fail. It may call `consume` again to retry. */
   read<T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T>;
 }
 
@@ -22,9 +27,9 @@ export interface CodeHost {
   /** Public repositories only. Follows a rename or a transfer. */
   repository(which: RepositoryName | number): Promise<HostedRepository | undefined>;
   /** A provider's newest releases, whether or not it is in the registry. The signal also ends reading their files. */
-  releases(address: ProviderAddress, signal: AbortSignal): Promise<{ tag: string; assets: HostedFile[] }[]>;
+  releases(address: ProviderAddress, signal: AbortSignal): Promise<{ tag: string; assets: ReleaseAsset[] }[]>;
   /** The file at a URL that the tree records. */
-  file(url: string, signal: AbortSignal): HostedFile;
+  file(url: string, signal: AbortSignal): ReleaseAsset;
   /** Puts a repository into the tree, unless it is there. */
   watch(repository: RepositoryName, actor: string): Promise<Address>;
   /** Returns why the crawl is not complete, if it is not. What it finished is written either way. */

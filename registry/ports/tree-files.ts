@@ -1,18 +1,15 @@
+import { z } from "zod";
+import { sha256Text } from "../domain/publication.ts";
 /** An unreadable file is listed with this hash, so that it is not taken for deleted. Reading it says what is wrong. */
 export const UNREADABLE_SHA256 = "0".repeat(64);
 
 /** One file of a copy of the tree. Its path keeps its letter case. */
-export interface FileDigest {
-  path: string;
-  sha256: string;
-  size: number;
-}
+const fileDigest = z.object({ path: z.string(), sha256: sha256Text, size: z.number() });
+export type FileDigest = z.infer<typeof fileDigest>;
 
-export interface FilePage {
-  files: FileDigest[];
-  /** Absent on the last page. */
-  cursor?: string;
-}
+/** The last page has no cursor. */
+export const filePageSchema = z.object({ files: z.array(fileDigest), cursor: z.string().optional() });
+export type FilePage = z.infer<typeof filePageSchema>;
 
 /**
  * The tree as plain files, including those that the registry does not read. Copies are compared by

@@ -4,8 +4,9 @@ import { keyringOf } from "../domain/keyring.ts";
 import { failed, hasFailed, passed, type Step } from "../domain/steps.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { inspectKey, readSubmittedKeys } from "../keys/inspect-key.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import { admitRelease } from "../verify/admit-release.ts";
-import type { GatePorts, Release, ReleaseAsset } from "../verify/release.ts";
+import type { GatePorts, Release } from "../verify/release.ts";
 
 const CHECKSUMS_NAME = /^(?:terraform|opentofu)-provider-(.+?)_v?(\d.*)_SHA256SUMS$/i;
 const NAME_TEMPLATE = "{{ .ProjectName }}_{{ .Version }}_SHA256SUMS";

@@ -10,20 +10,12 @@ import type { HostedRepository } from "../ports/code-host.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { editNamespace } from "../tree/edit-tree.ts";
 import { listPackages, packagesOfNamespace, readNamespace, readPackage } from "../tree/read-tree.ts";
+import { knownRepositoryId } from "../tree/request-crawl.ts";
 import type { HostPorts } from "./author-ports.ts";
 import type { Claim } from "./permissions.ts";
 
 /** Stated in docs/operating/submissions.md. */
 const REPOSITORIES_ASKED = 10;
-
-export async function knownRepositoryId(
-  { crawlStore }: HostPorts,
-  address: Address,
-  file: PackageHeader | undefined,
-): Promise<number | undefined> {
-  const key = formatAddress(address);
-  return file && (file.repository_id ?? (await crawlStore.get([key])).get(key)?.repositoryId);
-}
 
 function repositoryNameFor(address: Address, file: PackageHeader | undefined, aliases: Aliases): RepositoryName {
   return (file?.repository && repositoryNameOf(file.repository)) || defaultRepository(address, aliases);

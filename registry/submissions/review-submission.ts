@@ -1,15 +1,13 @@
 import type { Decision } from "../catalog/operator-decisions.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { parseRepositoryName, sameRepository } from "../domain/repository.ts";
-import type { Submission, SubmissionStore } from "../ports/author-stores.ts";
+import type { AuthorStores, Submission } from "../ports/author-stores.ts";
 import { type EditPorts, recordChanges } from "../tree/edit-tree.ts";
 import type { HostPorts } from "./author-ports.ts";
 import { requireApprovable } from "./permissions.ts";
 import { admitRepository, type Crawled, crawlNow, examineRepository } from "./submit-repository.ts";
 
-interface Queue {
-  submissions: SubmissionStore;
-}
+type Queue = Pick<AuthorStores, "submissions">;
 
 async function pendingSubmission({ submissions }: Queue, id: number): Promise<Submission> {
   const [submission] = await submissions.find({ id }, 1);

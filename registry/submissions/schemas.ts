@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { stepSchema } from "../domain/steps.ts";
+import { blockedProviderSchema, packageVersionsSchema } from "../keys/judge-survey.ts";
 import { KEY_OUTCOMES } from "../keys/register-key.ts";
 import { listedKeySchema } from "../status/list-keys.ts";
 import { packageStatusSchema } from "../status/status-schema.ts";
@@ -30,10 +32,7 @@ export const keyQuery = z.strictObject({
 
 export const decisionRequest = z.strictObject({ reason: reasonSchema.describe("Users see it, for a revocation.") });
 
-const steps = z.array(
-  z.object({ name: z.string(), outcome: z.enum(["passed", "warning", "failed"]), detail: z.string() }),
-);
-const packageVersions = z.array(z.object({ address: z.string(), versions: z.array(z.string()) }));
+const packageVersions = z.array(packageVersionsSchema);
 
 export const sessionAnswer = z.object({
   id: z.number().int(),
@@ -51,15 +50,13 @@ export const acceptedAnswer = crawlAnswer.extend({ state: z.literal("accepted") 
 export const pendingAnswer = z.object({ state: z.literal("pending"), address: z.string() });
 export const submissionsAnswer = z.object({ submissions: z.array(submissionSchema) });
 export const keysAnswer = z.object({ namespace: z.string(), keys: z.array(listedKeySchema) });
-export const decisionAnswer = z.object({ steps, withdrawn: packageVersions });
+export const decisionAnswer = z.object({ steps: z.array(stepSchema), withdrawn: packageVersions });
 
 export const keyAnswer = decisionAnswer.extend({
   outcome: z.enum(KEY_OUTCOMES),
   fingerprints: z.array(z.string()),
   verifies: packageVersions.describe("The existing releases that the keys verify."),
-  blocks: z
-    .array(z.object({ address: z.string(), reason: z.string() }))
-    .describe("The providers whose next release would be refused."),
+  blocks: z.array(blockedProviderSchema).describe("The providers whose next release would be refused."),
   listed: packageVersions.describe("What is listed as signed now, and was not before."),
   errors: z.array(z.string()).optional(),
   code: z.string().optional(),

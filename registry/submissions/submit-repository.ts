@@ -8,10 +8,10 @@ import type { Submission } from "../ports/author-stores.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
-import { requestCrawl } from "../tree/request-crawl.ts";
+import { knownRepositoryId, requestCrawl } from "../tree/request-crawl.ts";
 import type { Author } from "./author.ts";
 import { type AuthorPorts, countChange, type HostPorts } from "./author-ports.ts";
-import { bindNamespace, claimOf, knownRepositoryId, sourceOf } from "./ownership.ts";
+import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
 import { authorize, type Claim } from "./permissions.ts";
 import { type SubmissionView, submissionView } from "./submission-view.ts";
 

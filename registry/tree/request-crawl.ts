@@ -1,5 +1,6 @@
 import { type Address, addressOf, formatAddress } from "../domain/address.ts";
 import { namespacesOf } from "../domain/aliases.ts";
+import type { PackageHeader } from "../domain/package-file.ts";
 import { addressOfRepository, type RepositoryName } from "../domain/repository.ts";
 import { MINUTE } from "../domain/time.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -43,4 +44,14 @@ export async function packagesOfRepository(
     if ((await readNamespace(ports.tree, named.namespace)).watch_all) addresses.add(formatAddress(named));
   }
   return [...addresses].flatMap((address) => addressOf(address) ?? []);
+}
+
+/** The id in a package's file, or else the one that the crawler remembers. */
+export async function knownRepositoryId(
+  { crawlStore }: RequestPorts,
+  address: Address,
+  file: PackageHeader | undefined,
+): Promise<number | undefined> {
+  const key = formatAddress(address);
+  return file && (file.repository_id ?? (await crawlStore.get([key])).get(key)?.repositoryId);
 }

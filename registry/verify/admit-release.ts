@@ -7,11 +7,12 @@ import { Refusal } from "../domain/refusal.ts";
 import { findNamed, findReleaseFile, type PlatformLine, platformLines } from "../domain/release-files.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { isoTime } from "../domain/time.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "./attestation.ts";
 import { checkArchive, checksumMismatch, isTooLargeToHash } from "./check-archive.ts";
 import { checkProtocols } from "./check-protocols.ts";
 import { missingSignature, requireFitToSign, verifiedSigner } from "./check-signature.ts";
-import { type GatePorts, type Release, type ReleaseAsset, withinLimit } from "./release.ts";
+import { type GatePorts, type Release, withinLimit } from "./release.ts";
 
 export interface AdmissionRules {
   keyring: Keyring;

@@ -5,7 +5,8 @@ import { LIMITS } from "../domain/limits.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
 import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
 import type { Blobs } from "../ports/blobs.ts";
-import { type ReleaseAsset, readSmallAsset } from "./release.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
+import { readSmallAsset } from "./release.ts";
 import { keepBytes } from "./staging.ts";
 
 /** A release's SHA256SUMS with its signature, read but not yet judged. */

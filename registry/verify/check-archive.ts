@@ -1,7 +1,8 @@
 import { hexToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
 import { Refusal } from "../domain/refusal.ts";
 import { isProviderExecutable } from "../domain/release-files.ts";
-import type { GatePorts, ReleaseAsset } from "./release.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
+import type { GatePorts } from "./release.ts";
 import { stageAsset, withStaged } from "./staging.ts";
 
 export function checksumMismatch(name: string, actual: string, expected: string): Refusal {

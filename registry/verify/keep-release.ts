@@ -1,7 +1,7 @@
 import { keptReference, type ProviderVersion, type Target } from "../domain/package-file.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import { keepAttestation, readAttestation } from "./attestation.ts";
-import type { ReleaseAsset } from "./release.ts";
 import { withDownload } from "./staging.ts";
 
 function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {

@@ -2,19 +2,8 @@ import { type Bytes, readAll } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
-
-/** One file of a release, wherever it comes from. */
-export interface ReleaseAsset {
-  name: string;
-  /** Where clients will fetch it. */
-  url: string;
-  size?: number;
-  /** In hex, if the host states it. */
-  sha256?: string;
-  /** Streams the whole file. A download that is cut short must fail. It may call `consume` again to retry. */
-  read<T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T>;
-}
 
 export interface Release {
   /** The provider's name, without its namespace. */

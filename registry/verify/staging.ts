@@ -3,7 +3,7 @@ import { LIMITS } from "../domain/limits.ts";
 import { keptReference } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { Blobs, StagedBlob } from "../ports/blobs.ts";
-import type { ReleaseAsset } from "./release.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
 import { withinLimit } from "./release.ts";
 
 /** Stages content for as long as `use` runs. It stays only if `use` keeps it. */

@@ -16,11 +16,9 @@ const MAX_SEGMENT_LENGTH = 255;
 class BlobRangeReader extends Reader<StagedBlob> {
   /** A failure of our own storage, which says nothing about the zip. */
   storageError: unknown;
-  readonly #blob: StagedBlob;
 
-  constructor(blob: StagedBlob) {
+  constructor(private readonly blob: StagedBlob) {
     super(blob);
-    this.#blob = blob;
     this.size = blob.size;
   }
 
@@ -28,7 +26,7 @@ class BlobRangeReader extends Reader<StagedBlob> {
     const length = Math.min(wanted, this.size - offset);
     if (length > MAX_READ) throw new Error(`its directory is over the limit of ${describeBytes(MAX_READ)}`);
     if (offset < 0 || length <= 0) return new Uint8Array();
-    return this.#blob.read({ offset, length }).catch((error: unknown) => {
+    return this.blob.read({ offset, length }).catch((error: unknown) => {
       this.storageError = error;
       throw error;
     });

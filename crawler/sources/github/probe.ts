@@ -39,15 +39,12 @@ interface Attempt {
 /** Asks about many repositories with one GraphQL query. */
 export class GraphqlProber implements Prober {
   lastFailure?: string;
-  readonly #transport: Transport;
   /** Older Enterprise Servers do not know the field. */
   #withDigests = true;
   /** Queries that have given no result since the last one that did, whatever their status. */
   #failedQueries = 0;
 
-  constructor(transport: Transport) {
-    this.#transport = transport;
-  }
+  constructor(private readonly transport: Transport) {}
 
   async probe(
     kind: PackageKind,
@@ -116,16 +113,16 @@ export class GraphqlProber implements Prober {
 
   /** Undefined for a failure that git may not share. */
   async #ask(query: string): Promise<Reply | "too-heavy" | undefined> {
-    const url = this.#transport.connection.settings.graphqlUrl;
+    const url = this.transport.connection.settings.graphqlUrl;
     const headers = { "content-type": "application/json" };
     const request = { url, method: "POST", headers, body: JSON.stringify({ query }), attempts: 2 };
     try {
-      return await this.#transport.send({ ...request, resource: "graphql", auth: "bearer" }, async (response) => {
+      return await this.transport.send({ ...request, resource: "graphql", auth: "bearer" }, async (response) => {
         if (!response.ok) throw new SourceError("refused", `GraphQL answered ${response.status}.`);
         const answer = reply.safeParse(jsonIn(textIn(await bodyOf(response)))).data;
         if (!answer) throw new SourceError("flaky", "GraphQL's answer is not whole.");
         if (answer.errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw new RateLimited();
-        this.#transport.session.spent.points += (answer.data?.rateLimit as { cost?: number } | undefined)?.cost ?? 1;
+        this.transport.session.spent.points += (answer.data?.rateLimit as { cost?: number } | undefined)?.cost ?? 1;
         return answer;
       });
     } catch (error) {

@@ -27,16 +27,13 @@ export interface WaitOptions {
 export class Quota implements SourceQuota {
   readonly state: SweepSummary["quota"] = {};
   readonly #queryTime = new QueryTime();
-  readonly #log: Log;
   readonly #pausedUntil = new Map<Resource, number>();
   /** The last pause of our own choosing, until a request is let through again. */
   readonly #lastPause = new Map<Resource, number>();
   #announcedUntil = 0;
   #recentRequests: number[] = [];
 
-  constructor(log: Log) {
-    this.#log = log;
-  }
+  constructor(private readonly log: Log) {}
 
   isScarce(): boolean {
     const { remaining = 1, limit = 1 } = this.state.core ?? {};
@@ -100,7 +97,7 @@ export class Quota implements SourceQuota {
     const reason = `Waiting for GitHub's rate limit until ${isoTime(until)}. ${why}${hint}`;
     if (until - Date.now() > 5 * SECOND && until > this.#announcedUntil + 5 * SECOND) {
       this.#announcedUntil = until;
-      this.#log.warn(reason);
+      this.log.warn(reason);
     }
     return reason;
   }

@@ -1,10 +1,8 @@
 import type { Octokit } from "@octokit/rest";
 import type { LRUCache } from "lru-cache";
-import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { formatRepository } from "../../../registry/domain/repository.ts";
+import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
 import { GatewayTimeout, GONE_STATUSES, SourceError } from "../errors.ts";
-import type { Exchange } from "../exchange.ts";
-import { bodyOf } from "../exchange.ts";
+import { bodyOf, type Exchange } from "../exchange.ts";
 import {
   type Account,
   type HostedRelease,
@@ -94,14 +92,12 @@ function pathOf(repository: RepositoryName): string {
 
 /** The REST calls that the crawler makes. Octokit builds them, and the transport sends them. */
 export class RestApi implements GitApi, Accounts {
-  readonly #transport: Transport;
-  readonly #cache: ConditionalCache;
   #octokit?: Octokit;
 
-  constructor(transport: Transport, cache: ConditionalCache) {
-    this.#transport = transport;
-    this.#cache = cache;
-  }
+  constructor(
+    private readonly transport: Transport,
+    private readonly cache: ConditionalCache,
+  ) {}
 
   async repository(which: RepositoryName | number): Promise<RepositoryLookup> {
     const path = typeof which === "number" ? `/repositories/${which}` : pathOf(which);
@@ -169,17 +165,17 @@ export class RestApi implements GitApi, Accounts {
 
   /** Undefined for one of the `absent` statuses. */
   async #get<D, T>(path: string, map: (data: D) => T, absent: readonly number[]): Promise<Page<T> | undefined> {
-    this.#octokit ??= await octokitOver(this.#transport);
-    const cached = this.#cache.get(path) as Page<T> | undefined;
+    this.#octokit ??= await octokitOver(this.transport);
+    const cached = this.cache.get(path) as Page<T> | undefined;
     try {
       const conditional = cached?.etag ? { "if-none-match": cached.etag } : {};
       const { data, headers } = await this.#octokit.request(`GET ${path}`, { headers: conditional });
       const isFull = Array.isArray(data) && [PER_PAGE, PER_SMALL_PAGE].includes(data.length);
       const page = { value: map(data), etag: headers.etag, hasNext: /rel="next"/.test(headers.link ?? ""), isFull };
-      this.#cache.set(path, page);
+      this.cache.set(path, page);
       return page;
     } catch (error) {
-      this.#transport.signal.throwIfAborted();
+      this.transport.signal.throwIfAborted();
       // Octokit throws on 304, and wraps whatever the transport threw.
       const { status, cause, response } = error as {
         status?: number;

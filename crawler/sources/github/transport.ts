@@ -32,15 +32,11 @@ export class RateLimited extends Error {}
 
 /** Sends requests with retries, within GitHub's limits, and counts what they cost. */
 export class Transport {
-  readonly connection: Connection;
-  readonly session: SourceSession;
-  readonly signal: AbortSignal;
-
-  constructor(connection: Connection, session: SourceSession, signal: AbortSignal) {
-    this.connection = connection;
-    this.session = session;
-    this.signal = signal;
-  }
+  constructor(
+    readonly connection: Connection,
+    readonly session: SourceSession,
+    readonly signal: AbortSignal,
+  ) {}
 
   /**
    * `consume` sees every answer but a 5xx, a 403 and a limit, and a blocked repository always as 451. It runs again

@@ -1,6 +1,6 @@
 import { hexToUint8Array } from "uint8array-extras";
 import * as z from "zod";
-import { type Bytes, decodeText, encodeText } from "../../../registry/domain/bytes.ts";
+import { type Bytes, decodeText, hmacKey } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { repositoryNameOf } from "../../../registry/domain/repository.ts";
 import type { RepositoryEvent, WebhookRequest } from "../source.ts";
@@ -39,17 +39,11 @@ function announcedTag(event: string, payload: Payload): string | undefined {
   return payload.release?.tag_name ?? payload.ref?.replace(/^refs\/tags\//, "");
 }
 
-async function isSignedWith(secret: string, signature: string, body: Bytes): Promise<boolean> {
-  const key = await crypto.subtle.importKey("raw", encodeText(secret), { name: "HMAC", hash: "SHA-256" }, false, [
-    "verify",
-  ]);
-  return crypto.subtle.verify("HMAC", key, hexToUint8Array(signature), body);
-}
-
 export async function readWebhook(secret: string, request: WebhookRequest): Promise<RepositoryEvent | undefined> {
   const signature = /^sha256=([0-9a-f]{64})$/i.exec(request.header("x-hub-signature-256") ?? "")?.[1];
   const body = signature && (await request.body());
-  if (!signature || !body || !(await isSignedWith(secret, signature, body))) {
+  const key = await hmacKey(secret);
+  if (!signature || !body || !(await crypto.subtle.verify("HMAC", key, hexToUint8Array(signature), body))) {
     throw new RegistryError(
       "unauthenticated",
       "X-Hub-Signature-256 does not match. Give the webhook this registry's secret.",

@@ -1,10 +1,10 @@
 import { LOGIN } from "../../catalog/documents.ts";
 import { textIn } from "../../domain/bytes.ts";
 import { SECOND } from "../../domain/time.ts";
-import { readBody, SMALL_BODY } from "../../http/request-body.ts";
+import { readBody, SMALL_BODY, validInput } from "../../http/request-body.ts";
 import { type Handler, type Route, route } from "../../http/route.ts";
 import type { IdentityProvider } from "../../ports/identity-provider.ts";
-import { approveLogin, readLoginRequest, redeemLogin } from "../cli-login.ts";
+import { approveLogin, loginRequest, redeemLogin } from "../cli-login.ts";
 import type { Guard } from "../guard.ts";
 import { requireTrusted } from "../permissions.ts";
 import { redirect, SIGN_IN_PAGE, signInUrl } from "./browser.ts";
@@ -15,7 +15,7 @@ export function oauthRoutes({ ports, settings }: Guard, providers: readonly Iden
     providers.length > 0 ? undefined : "The operator has not set up sign-in. Ask for a token from `token create`.";
 
   const authorize: Handler = async ({ req }, { principal, form }) => {
-    const request = readLoginRequest(req.query());
+    const request = validInput(loginRequest, req.query(), "request of `tofu login`");
     // Only a sign-in at the provider counts, or one token could renew itself for ever.
     if (!principal?.session?.signIn || !principal.identity) {
       const next = `${LOGIN.authz}?${new URLSearchParams(request as Record<string, string>)}`;

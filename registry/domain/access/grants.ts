@@ -11,11 +11,16 @@ export const EVERYTHING = "*";
 /** What a request is about. */
 export type Target = Address | Name | typeof EVERYTHING;
 
-export interface Grant {
-  scope: Scope;
-  /** Namespaces, package addresses, or `*`. */
-  targets: string[];
-}
+/** `targets` are namespaces, package addresses, or `*`. */
+const grantSchema = z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) });
+export type Grant = z.infer<typeof grantSchema>;
+
+/** A principal as the API shows it. */
+export const principalSchema = z.object({
+  actor: z.string(),
+  grants: z.array(grantSchema),
+  expires: z.string().optional(),
+});
 
 /** Whoever a credential stands for, with all that they may do. */
 export interface Principal {

@@ -24,14 +24,11 @@ type Value = Omit<Expression, "source">;
 const OPERATORS = new Set(["||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%"]);
 
 class Parser {
-  readonly #source: string;
   #at = 0;
   /** One entry for each open bracket: whether a line break ends an expression inside it. */
   readonly #linesCount = [true];
 
-  constructor(source: string) {
-    this.#source = source;
-  }
+  constructor(private readonly source: string) {}
 
   body(closer: "}" | ""): Body {
     const body: Body = { attributes: new Map(), blocks: [] };
@@ -60,7 +57,7 @@ class Parser {
       this.#term();
       value = {};
     }
-    return { source: this.#source.slice(start, this.#at), ...value };
+    return { source: this.source.slice(start, this.#at), ...value };
   }
 
   #term(): Value {
@@ -139,9 +136,9 @@ class Parser {
   }
 
   #peek(): Token {
-    let token = tokenAt(this.#source, this.#at);
+    let token = tokenAt(this.source, this.#at);
     while (token.kind === "comment" || (token.kind === "newline" && !this.#linesCount.at(-1))) {
-      token = tokenAt(this.#source, token.end);
+      token = tokenAt(this.source, token.end);
     }
     return token;
   }
@@ -149,13 +146,13 @@ class Parser {
   /** The next token's text, which is empty at the end. */
   #next(): string {
     const { start, end } = this.#peek();
-    return this.#source.slice(start, end);
+    return this.source.slice(start, end);
   }
 
   #take(): string {
     const { start, end } = this.#peek();
     this.#at = end;
-    return this.#source.slice(start, end);
+    return this.source.slice(start, end);
   }
 
   #accept(text: string): boolean {
@@ -176,7 +173,7 @@ class Parser {
   }
 
   #fail(expected: string): never {
-    const line = this.#source.slice(0, this.#peek().start).split("\n").length;
+    const line = this.source.slice(0, this.#peek().start).split("\n").length;
     const found = this.#next() === "" ? "the end of the file" : quoted(this.#next());
     throw new RegistryError("invalid-file", `line ${line}: expected ${expected}, but found ${found}.`);
   }

@@ -5,7 +5,8 @@ import { INDEX_FORMAT, prepareIndex } from "../sql/sql-index.ts";
 
 const LARGEST_ROW_BYTES = 1_900_000;
 
-function withinRowLimit(file: IndexedFile): IndexedFile {
+/** A file whose row D1 would refuse is recorded as invalid, so that it does not fail the rest of its batch. */
+export function withinRowLimit(file: IndexedFile): IndexedFile {
   if (encodeText(JSON.stringify(file.content ?? null)).length <= LARGEST_ROW_BYTES) return file;
   const problem = "Its list of versions is over D1's limit of 2 MB for a row. Remove old versions.";
   return { path: file.path, stamp: file.stamp, problem };
@@ -17,11 +18,6 @@ export function mappingPuts(index: TreeIndex, map: (file: IndexedFile) => Indexe
     for await (const file of files) yield map(file);
   }
   return { ...index, put: (files) => index.put(mapped(files)) };
-}
-
-/** A file whose row D1 would refuse is recorded as invalid, so that it does not fail the rest of its batch. */
-export function withinD1Limits(index: TreeIndex): TreeIndex {
-  return mappingPuts(index, withinRowLimit);
 }
 
 export interface IndexState {

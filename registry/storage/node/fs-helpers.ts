@@ -22,9 +22,8 @@ export function statOf(location: string): Stats | undefined {
 /** The target of such a link is unreadable, not absent: a key behind it still counts. */
 export function isBrokenLink(location: string): boolean {
   return (
-    unlessThrown(
-      () => lstatSync(location, { throwIfNoEntry: false })?.isSymbolicLink() === true && !existsSync(location),
-    ) ?? false
+    unlessThrown(() => lstatSync(location, { throwIfNoEntry: false }))?.isSymbolicLink() === true &&
+    !existsSync(location)
   );
 }
 

@@ -7,18 +7,15 @@ const CACHE_KIB = 6000;
 
 /** The search index, in a file of its own. It is opened on first use, and started afresh when damaged or deleted. */
 export class SearchFile {
-  readonly #path: string;
   #opening: Promise<SearchIndex> | undefined;
   #file: DerivedFile | undefined;
 
-  constructor(path: string) {
-    this.#path = path;
-  }
+  constructor(private readonly path: string) {}
 
   index(): Promise<SearchIndex> {
     const isDamaged = this.#file?.isDamaged();
     if (this.#file?.isLost()) this.close();
-    if (isDamaged) deleteIndexFile(this.#path);
+    if (isDamaged) deleteIndexFile(this.path);
     this.#opening ??= this.#open().catch((error: unknown) => {
       this.close();
       throw error;
@@ -32,7 +29,7 @@ export class SearchFile {
   }
 
   async #open(): Promise<SearchIndex> {
-    this.#file = await openDerivedFile(this.#path, prepareSearch);
+    this.#file = await openDerivedFile(this.path, prepareSearch);
     this.#file.driver.query(sql.raw(`PRAGMA cache_size = -${CACHE_KIB}`));
     return createSqlSearch(this.#file.driver);
   }
