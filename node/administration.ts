@@ -8,7 +8,7 @@ import { nodeHasher } from "../registry/storage/node/hasher.ts";
 import { adminToken } from "./net/api-tokens.ts";
 import { networkFault } from "./net/network-faults.ts";
 import { accessPortsOf, placementOf } from "./private-workspace.ts";
-import { commandActor, inWorkspace, type LocalOptions, type Workspace } from "./workspace.ts";
+import { commandActor, type LocalOptions, openWorkspace, type Workspace } from "./workspace.ts";
 
 type Work<T> = (admin: Administration) => Promise<T>;
 
@@ -19,7 +19,10 @@ export async function administerWorkspace<T>(workspace: Workspace, work: Work<T>
 /** Works on this machine's state, or with `registry` on a running registry. */
 export async function administer<T>(options: LocalOptions & { registry?: string }, work: Work<T>): Promise<T> {
   const url = options.registry;
-  if (!url) return inWorkspace(options, (workspace) => administerWorkspace(workspace, work));
+  if (!url) {
+    using workspace = await openWorkspace(options);
+    return await administerWorkspace(workspace, work);
+  }
   const tokens = adminToken("TOFU_REGISTRY_TOKEN");
   if (!isSafeUrl(url)) throw new RegistryError("invalid-input", "An admin token travels only over https. Use that.");
   const api = new ApiClient({ url, tokens, explainFault: networkFault, timeout: MINUTE });

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { RegistryError } from "../registry/domain/errors.ts";
 
@@ -31,4 +31,10 @@ export interface Folders {
 /** What --data and --state name, as absolute paths. */
 export function foldersOf({ data, state = join(data, ".registry") }: { data: string; state?: string }): Folders {
   return { data: resolve(data), state: resolve(state) };
+}
+
+/** Hold it with `using`, which removes it. */
+export function temporaryFolder(prefix: string): Disposable & { path: string } {
+  const path = mkdtempSync(prefix);
+  return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true, maxRetries: 3 }) };
 }

@@ -7,7 +7,7 @@ import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
-import { inWorkspace, openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
 
 // Private packages have a workspace of their own, inside the public one's state folder.
 
@@ -30,13 +30,9 @@ export function openPrivateWorkspace(workspace: Workspace): Promise<Workspace> {
 }
 
 export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {
-  const own = await openPrivateWorkspace(workspace);
+  using own = await openPrivateWorkspace(workspace);
   const ports = privatePorts(own.ports, workspace.ports, new PrivateNamespaces(accessPortsOf(workspace)));
-  try {
-    return await work({ ...own, ports });
-  } finally {
-    own.close();
-  }
+  return await work({ ...own, ports });
 }
 
 export async function placementOf(workspace: Workspace): Promise<Placement> {
@@ -48,27 +44,24 @@ export async function placementOf(workspace: Workspace): Promise<Placement> {
 }
 
 /** Works in the workspace, public or private, that a package or namespace belongs in. */
-export function inWorkspaceOf<T>(
+export async function inWorkspaceOf<T>(
   options: WorkspaceOptions,
   target: Address | Name,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  return inWorkspace(options, async (workspace) =>
-    (await belongsInPrivate(await placementOf(workspace), target))
-      ? inPrivateWorkspace(workspace, work)
-      : work(workspace),
-  );
+  using workspace = await openWorkspace(options);
+  const isPrivate = await belongsInPrivate(await placementOf(workspace), target);
+  return await (isPrivate ? inPrivateWorkspace(workspace, work) : work(workspace));
 }
 
 /** As `inWorkspaceOf`. Without a target it works in the public workspace, and then in the private one if there is one. */
-export function inWorkspacesOf(
+export async function inWorkspacesOf(
   options: WorkspaceOptions,
   target: Address | Name | undefined,
   work: (workspace: Workspace) => Promise<void>,
 ): Promise<void> {
   if (target) return inWorkspaceOf(options, target, work);
-  return inWorkspace(options, async (workspace) => {
-    await work(workspace);
-    if (hasPrivateWorkspace(workspace)) await inPrivateWorkspace(workspace, work);
-  });
+  using workspace = await openWorkspace(options);
+  await work(workspace);
+  if (hasPrivateWorkspace(workspace)) await inPrivateWorkspace(workspace, work);
 }

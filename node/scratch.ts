@@ -12,7 +12,7 @@ export interface Scratch {
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Room for downloads that is cleared afterwards, even on Ctrl-C: it may hold gigabytes. */
-export async function withScratch<T>(work: (scratch: Scratch) => Promise<T>, parent = tmpdir()): Promise<T> {
+export function openScratch(parent = tmpdir()): Scratch & Disposable {
   const folder = mkdtempSync(join(parent, ".tofu-registry-"));
   function clear(): void {
     for (const signal of SIGNALS) process.off(signal, interrupted);
@@ -23,9 +23,5 @@ export async function withScratch<T>(work: (scratch: Scratch) => Promise<T>, par
     process.kill(process.pid, signal);
   }
   for (const signal of SIGNALS) process.on(signal, interrupted);
-  try {
-    return await work({ folder, blobs: createFileBlobs(folder) });
-  } finally {
-    clear();
-  }
+  return { folder, blobs: createFileBlobs(folder), [Symbol.dispose]: clear };
 }

@@ -17,7 +17,7 @@ import { output } from "./output.ts";
 import { foldersOf, isFolder } from "./paths.ts";
 
 /** A data folder with its state, and the Node adapters over them. */
-export interface Workspace {
+export interface Workspace extends Disposable {
   dataFolder: string;
   state: StateFolder;
   /** The state's database. */
@@ -27,7 +27,6 @@ export interface Workspace {
   ports: Ports;
   /** Tells a running server to look at the tree. A write through `ports` does that by itself. */
   afterWrite(): void;
-  close(): void;
 }
 
 export interface LocalOptions {
@@ -86,19 +85,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     clock,
     log,
   };
-  return { dataFolder, state, database, files, ports, afterWrite, close: database.close };
-}
-
-export async function inWorkspace<T>(
-  options: WorkspaceOptions,
-  work: (workspace: Workspace) => Promise<T>,
-): Promise<T> {
-  const workspace = await openWorkspace(options);
-  try {
-    return await work(workspace);
-  } finally {
-    workspace.close();
-  }
+  return { dataFolder, state, database, files, ports, afterWrite, [Symbol.dispose]: database.close };
 }
 
 /** Who the audit log names for a command. */

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
-import { commandActor, inWorkspace, type LocalOptions } from "../../node/workspace.ts";
+import { commandActor, type LocalOptions, openWorkspace } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";
@@ -10,7 +10,8 @@ import { localCommand } from "../options.ts";
 
 async function importTable(file: string, flags: LocalOptions): Promise<void> {
   const source = decodeText(await readInput(file, MIB, "The table of aliases"), file);
-  const { total, changed } = await inWorkspace(flags, ({ ports }) => importAliases(ports, source, commandActor()));
+  using workspace = await openWorkspace(flags);
+  const { total, changed } = await importAliases(workspace.ports, source, commandActor());
   output.info(`The table's ${total} aliases are in aliases.json. ${changed} are new or changed.`, { total, changed });
 }
 

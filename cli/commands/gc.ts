@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { inWorkspace, type LocalOptions } from "../../node/workspace.ts";
+import { type LocalOptions, openWorkspace } from "../../node/workspace.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { type RegistrySettings, settingsOf } from "../../registry/settings.ts";
@@ -15,9 +15,9 @@ async function gc(flags: Partial<RegistrySettings> & LocalOptions & { dryRun?: b
     );
   }
   const { collectMirrorGarbage } = await import("../../node/server/collect-garbage.ts");
-  const { before, after, removed, spared } = await inWorkspace(flags, (workspace) =>
-    collectMirrorGarbage(workspace, settingsOf(process.env, flags), { cap, dryRun }),
-  );
+  using workspace = await openWorkspace(flags);
+  const settings = settingsOf(process.env, flags);
+  const { before, after, removed, spared } = await collectMirrorGarbage(workspace, settings, { cap, dryRun });
   const verb = dryRun ? "Would remove" : "Removed";
   for (const file of removed) output.info(`${verb} ${file.name} (${describeBytes(file.size)}).`, { removed: file });
   for (const file of spared)

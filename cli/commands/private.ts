@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { inWorkspace } from "../../node/workspace.ts";
+import { openWorkspace } from "../../node/workspace.ts";
 import { parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type AdminFlags, adminCommand, administer } from "../administer.ts";
@@ -13,7 +13,8 @@ async function change(isPrivate: boolean, text: string, flags: AdminFlags & { mo
   }
   if (flags.move) {
     const { moveNamespace } = await import("../../node/move-namespace.ts");
-    moved = await inWorkspace(flags, (workspace) => moveNamespace(workspace, namespace, isPrivate));
+    using workspace = await openWorkspace(flags);
+    moved = await moveNamespace(workspace, namespace, isPrivate);
   } else {
     await administer(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
   }

@@ -3,11 +3,9 @@ import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { KEPT_ROOT, keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
-import type { StagedBlob } from "../../registry/ports/blobs.ts";
-import type { Hasher } from "../../registry/ports/runtime.ts";
+import type { Ports } from "../../registry/ports/ports.ts";
 import { admitModule } from "../../registry/verify/admit-module.ts";
 import { badArchive, DamagedArchive } from "../../registry/verify/module-archive.ts";
-import { withStaged } from "../../registry/verify/staging.ts";
 import { SourceError } from "../sources/errors.ts";
 import type { Repository } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
@@ -15,11 +13,12 @@ import type { Visit } from "../visit.ts";
 type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
 
 async function keepAdmitted(
-  hasher: Hasher,
-  staged: StagedBlob,
+  { blobs, hasher }: Ports,
+  content: ReadableStream<Uint8Array>,
   repository: Repository,
   commit: string,
 ): Promise<KeptFields> {
+  await using staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
   const admission = await admitModule(hasher, { content: { tar: await staged.stream() }, folder: "*" });
   if ("refusal" in admission) {
     const { refusal } = admission;
@@ -38,13 +37,8 @@ async function keepAdmitted(
 
 /** Stores a commit's files, and returns what to record. A source that the gate refuses is noted instead. */
 export async function keepSource({ run, client }: Visit, repository: Repository, commit: string): Promise<KeptFields> {
-  const { blobs, hasher } = run.ports;
   try {
-    return await client.archive(repository, commit, (content) =>
-      withStaged(blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))), (staged) =>
-        keepAdmitted(hasher, staged, repository, commit),
-      ),
-    );
+    return await client.archive(repository, commit, (content) => keepAdmitted(run.ports, content, repository, commit));
   } catch (error) {
     if (!(error instanceof Refusal || (error instanceof RegistryError && error.code === "too-large"))) throw error;
     return { notes: [`${error.message} No copy is kept.`] };

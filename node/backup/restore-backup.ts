@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { decodeText, readAll, streamFrom } from "../../registry/domain/bytes.ts";
@@ -8,7 +8,7 @@ import { gunzip } from "../../registry/domain/gunzip.ts";
 import { KIB } from "../../registry/domain/limits.ts";
 import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
-import type { Folders } from "../paths.ts";
+import { type Folders, temporaryFolder } from "../paths.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 
 function requireEmpty({ data, state }: Folders): void {
@@ -66,19 +66,14 @@ export async function restoreBackup(file: string, folders: Folders, signal: Abor
   mkdirSync(folders.data, { recursive: true });
   openStateFolder(folders.state);
   // Inside each, since either may be a mount of its own.
-  const drafts = {
-    data: mkdtempSync(join(folders.data, ".restore-")),
-    state: mkdtempSync(join(folders.state, ".restore-")),
-  };
-  try {
-    const totals = await unpack(file, drafts, signal).catch((error: unknown) => {
-      if (error instanceof RegistryError || signal.aborted || "syscall" in Object(error)) throw error;
-      throw new RegistryError("invalid-file", `${file} is not a whole backup: ${messageOf(error)}. Use another.`);
-    });
-    for (const part of ["state", "data"] as const)
-      for (const name of readdirSync(drafts[part])) renameSync(join(drafts[part], name), join(folders[part], name));
-    return totals;
-  } finally {
-    for (const draft of Object.values(drafts)) rmSync(draft, { recursive: true, force: true, maxRetries: 3 });
-  }
+  using data = temporaryFolder(join(folders.data, ".restore-"));
+  using state = temporaryFolder(join(folders.state, ".restore-"));
+  const drafts = { data: data.path, state: state.path };
+  const totals = await unpack(file, drafts, signal).catch((error: unknown) => {
+    if (error instanceof RegistryError || signal.aborted || "syscall" in Object(error)) throw error;
+    throw new RegistryError("invalid-file", `${file} is not a whole backup: ${messageOf(error)}. Use another.`);
+  });
+  for (const part of ["state", "data"] as const)
+    for (const name of readdirSync(drafts[part])) renameSync(join(drafts[part], name), join(folders[part], name));
+  return totals;
 }

@@ -1,4 +1,4 @@
-import { createWriteStream, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -8,11 +8,11 @@ import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
-import { isMissing } from "../../registry/storage/node/fs-helpers.ts";
+import { ignoreMissing } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
 import { sql } from "../../registry/storage/sql/driver.ts";
 import { type TarFile, tarFileOf, tarStream } from "../archives/tar.ts";
-import { type Folders, outputFile } from "../paths.ts";
+import { type Folders, outputFile, temporaryFolder } from "../paths.ts";
 import { requireFolder } from "../workspace.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 
@@ -76,19 +76,13 @@ async function* contentOf(file: FileHandle, size: number, location: string): Asy
 async function* entriesOf(sources: Iterable<Source>, totals: Totals): AsyncGenerator<TarFile> {
   yield tarFileOf(LABEL, encodeText(`${JSON.stringify({ format: FORMAT, utc_time: new Date().toISOString() })}\n`));
   for (const { name, location } of sources) {
-    const file = await open(location).catch((error: unknown) => {
-      if (!isMissing(error)) throw error;
-    });
+    await using file = await open(location).catch(ignoreMissing);
     if (!file) continue;
-    try {
-      const { size, mtime, mode } = await file.stat();
-      const permissions = name.startsWith("state/") ? 0o600 : mode & 0o777;
-      yield { name, size, mtime, mode: permissions, open: () => streamFrom(contentOf(file, size, location)) };
-      totals.files++;
-      totals.bytes += size;
-    } finally {
-      await file.close();
-    }
+    const { size, mtime, mode } = await file.stat();
+    const permissions = name.startsWith("state/") ? 0o600 : mode & 0o777;
+    yield { name, size, mtime, mode: permissions, open: () => streamFrom(contentOf(file, size, location)) };
+    totals.files++;
+    totals.bytes += size;
   }
 }
 
@@ -99,15 +93,11 @@ export async function writeBackup({ data, state }: Folders, name: string, signal
   if (!existsSync(join(state, "state.db")))
     throw new RegistryError("not-found", `${state} holds no registry's state. Name the server's --data and --state.`);
   const file = outputFile(name);
-  const scratch = mkdtempSync(join(dirname(file), `.${basename(file)}-`));
+  using scratch = temporaryFolder(join(dirname(file), `.${basename(file)}-`));
   const totals: Totals = { files: 0, bytes: 0 };
-  try {
-    const draft = join(scratch, "draft");
-    const tar = tarStream(entriesOf(sourcesOf(data, state, scratch), totals));
-    await pipeline(tar, createGzip({ level: 1 }), createWriteStream(draft, { mode: 0o600, flush: true }), { signal });
-    renameSync(draft, file);
-    return totals;
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  const draft = join(scratch.path, "draft");
+  const tar = tarStream(entriesOf(sourcesOf(data, state, scratch.path), totals));
+  await pipeline(tar, createGzip({ level: 1 }), createWriteStream(draft, { mode: 0o600, flush: true }), { signal });
+  renameSync(draft, file);
+  return totals;
 }

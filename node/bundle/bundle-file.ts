@@ -18,7 +18,6 @@ import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { inFile } from "../../registry/tree/read-tree.ts";
-import { withStaged } from "../../registry/verify/staging.ts";
 import { tarFileOf, tarStream } from "../archives/tar.ts";
 import { isFolder } from "../paths.ts";
 import type { Scratch } from "../scratch.ts";
@@ -76,10 +75,9 @@ async function unpack(content: ReadableStream<Uint8Array>, blobs: Blobs): Promis
     const sha256 = header.name.slice(FILES_FOLDER.length);
     if (!awaited.delete(sha256)) throw new Error(`${quoted(header.name)} is not in its manifest`);
     if (header.size > LIMITS.archiveBytes) throw new Error(`${header.name} is over the limit for a file`);
-    await withStaged(blobs.stage(body), (staged) => {
-      if (staged.sha256 === sha256) return staged.keep();
-      throw new Error(`${header.name} does not match its checksum`);
-    });
+    await using staged = await blobs.stage(body);
+    if (staged.sha256 !== sha256) throw new Error(`${header.name} does not match its checksum`);
+    await staged.keep();
   }
   if (!manifest) throw new Error(`it does not start with ${MANIFEST_NAME}`);
   if (awaited.size > 0) throw new Error(`it lacks ${awaited.size} of its files`);

@@ -8,7 +8,7 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { output } from "../output.ts";
 import { outputFile } from "../paths.ts";
-import { type Scratch, withScratch } from "../scratch.ts";
+import { openScratch, type Scratch } from "../scratch.ts";
 import { BundleBuilder } from "./bundle-builder.ts";
 import { writeBundle } from "./bundle-file.ts";
 import { downloadEngine } from "./download-engine.ts";
@@ -55,25 +55,22 @@ async function download(
 export async function createBundle(folders: string[], flags: CreateFlags): Promise<boolean> {
   const file = outputFile(flags.output);
   const registries = new Registries(flags.registry ?? []);
-  return withScratch(async (scratch) => {
-    const manifest = await download(folders, flags, registries, scratch);
-    const { providers, modules, engine, missing } = manifest;
-    for (const what of missing) output.error(`Not gathered: ${what}`, { missing: true });
-    if (missing.length > 0 && providers.length + modules.length === 0 && !engine) {
-      throw new RegistryError("not-found", `Nothing could be gathered, so ${flags.output} was not written.`);
-    }
-    const sha256 = await output.withProgress("Writing MiB", (progress) =>
-      writeBundle(scratch, manifest, file, progress),
-    );
-    const { size } = statSync(file);
-    const content = `${providers.length} providers, ${modules.length} modules${engine ? ", the engine" : ""}`;
-    const lack = missing.length > 0 ? ` It lacks the ${missing.length} named above.` : "";
-    const counts = { providers: providers.length, modules: modules.length, missing: missing.length };
-    output.info(`Wrote ${flags.output} (${content}, ${describeBytes(size)}).${lack} Its SHA-256 is ${sha256}`, {
-      ...counts,
-      bytes: size,
-      sha256,
-    });
-    return missing.length === 0;
-  }, dirname(file));
+  using scratch = openScratch(dirname(file));
+  const manifest = await download(folders, flags, registries, scratch);
+  const { providers, modules, engine, missing } = manifest;
+  for (const what of missing) output.error(`Not gathered: ${what}`, { missing: true });
+  if (missing.length > 0 && providers.length + modules.length === 0 && !engine) {
+    throw new RegistryError("not-found", `Nothing could be gathered, so ${flags.output} was not written.`);
+  }
+  const sha256 = await output.withProgress("Writing MiB", (progress) => writeBundle(scratch, manifest, file, progress));
+  const { size } = statSync(file);
+  const content = `${providers.length} providers, ${modules.length} modules${engine ? ", the engine" : ""}`;
+  const lack = missing.length > 0 ? ` It lacks the ${missing.length} named above.` : "";
+  const counts = { providers: providers.length, modules: modules.length, missing: missing.length };
+  output.info(`Wrote ${flags.output} (${content}, ${describeBytes(size)}).${lack} Its SHA-256 is ${sha256}`, {
+    ...counts,
+    bytes: size,
+    sha256,
+  });
+  return missing.length === 0;
 }

@@ -9,13 +9,12 @@ import { fetchOfferedRelease, withoutCountersignature, zipOf } from "../../regis
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
-import { withDownload } from "../../registry/verify/staging.ts";
+import { stageChecked } from "../../registry/verify/staging.ts";
 
-export function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
-  return withDownload(files, asset, asset.sha256, async ({ sha256, keep }) => {
-    await keep();
-    return { name: asset.name, url: asset.url, sha256 };
-  });
+export async function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
+  await using staged = await stageChecked(files, asset, asset.sha256);
+  await staged.keep();
+  return { name: asset.name, url: asset.url, sha256: staged.sha256 };
 }
 
 /** Downloads one version for the platforms that it has, and puts it through the gate. */

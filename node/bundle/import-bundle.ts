@@ -14,11 +14,11 @@ import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mi
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
-import { stageAsset, withStaged } from "../../registry/verify/staging.ts";
+import { stageAsset } from "../../registry/verify/staging.ts";
 import { restageAsTar } from "../net/fetch-module.ts";
 import { output } from "../output.ts";
-import { withScratch } from "../scratch.ts";
-import { commandActor, inWorkspace, type LocalOptions } from "../workspace.ts";
+import { openScratch } from "../scratch.ts";
+import { commandActor, type LocalOptions, openWorkspace } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
 import { describeSigner } from "./download-provider.ts";
 
@@ -53,10 +53,8 @@ async function sameAsMirrored(
   const bundled = bundledAsset(checks.files, { ...module, name: module.address, url: "" });
   const offered = await bundled.read((content) => contentOf(checks, content, module.folder));
   const original = stageAsset(checks.files, asset);
-  const known = await withStaged(
-    stored.kept_format === "zip" ? restageAsTar(checks.files, original) : original,
-    async (tar) => contentOf(checks, await tar.stream(), stored.kept_folder),
-  );
+  await using tar = await (stored.kept_format === "zip" ? restageAsTar(checks.files, original) : original);
+  const known = await contentOf(checks, await tar.stream(), stored.kept_folder);
   return offered === known ? { store: () => keepFile(store.permanent, asset, sha256) } : undefined;
 }
 
@@ -123,25 +121,25 @@ export interface ImportOptions extends LocalOptions {
 }
 
 /** Imports all of a bundle or nothing. */
-export function importBundle(
+export async function importBundle(
   file: string,
   options: ImportOptions,
 ): Promise<{ manifest: Manifest; verified: number; added: number }> {
-  return inWorkspace({ ...options, create: true }, ({ ports, state }) =>
-    withScratch(async ({ blobs: files }) => {
-      const { manifest, sha256 } = await output.withProgress("Reading MiB", (progress) =>
-        readBundle(file, files, progress),
-      );
-      if (options.sha256 && options.sha256 !== sha256) {
-        throw new RegistryError(
-          "invalid-file",
-          `${file} has the SHA-256 ${sha256}, so it is another bundle or was changed. Nothing was imported.`,
-        );
-      }
-      const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
-      const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
-      const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
-      return { manifest, verified: packages.length, added };
-    }, state.folder),
+  using workspace = await openWorkspace({ ...options, create: true });
+  const { ports, state } = workspace;
+  using scratch = openScratch(state.folder);
+  const files = scratch.blobs;
+  const { manifest, sha256 } = await output.withProgress("Reading MiB", (progress) =>
+    readBundle(file, files, progress),
   );
+  if (options.sha256 && options.sha256 !== sha256) {
+    throw new RegistryError(
+      "invalid-file",
+      `${file} has the SHA-256 ${sha256}, so it is another bundle or was changed. Nothing was imported.`,
+    );
+  }
+  const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
+  const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
+  const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
+  return { manifest, verified: packages.length, added };
 }

@@ -14,7 +14,7 @@ import { recordChanges } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { startCommandRun } from "../crawling.ts";
 import { placementOf } from "../private-workspace.ts";
-import { commandActor, inWorkspace, type WorkspaceOptions } from "../workspace.ts";
+import { commandActor, openWorkspace, type WorkspaceOptions } from "../workspace.ts";
 
 export class AlreadyListed extends RegistryError {
   constructor(address: Address) {
@@ -30,39 +30,38 @@ export function fileIn(folder: string, address: Address): string {
 }
 
 /** Adds a repository only if it is new and has a version. `folder` is that of its kind, as an absolute path. */
-export function addNewPackage(
+export async function addNewPackage(
   name: RepositoryRef,
   folder: string,
   options: WorkspaceOptions & CrawlOptions,
 ): Promise<Address> {
   const asked = installableAddressOf(name);
-  return inWorkspace(options, async (workspace) => {
-    const { ports } = workspace;
-    if (await ports.tree.read(packagePath(asked))) throw new AlreadyListed(asked);
-    if (await belongsInPrivate(await placementOf(workspace), asked)) {
-      throw new RegistryError(
-        "conflict",
-        `${formatAddress(asked)} is reserved here. The operator can add it with \`add\`.`,
-      );
-    }
-    const run = await startCommandRun(ports, { addOnly: true, withoutKeys: options.withoutKeys });
-    const { address, isNew } = await watchRepository(run, name);
-    if (!isNew) throw new AlreadyListed(address);
-    const [outcome] = await visitEach(run, [address]);
-    const file = await readPackage(ports.tree, address);
-    if (outcome?.error === undefined && file?.versions.length) return address;
+  using workspace = await openWorkspace(options);
+  const { ports } = workspace;
+  if (await ports.tree.read(packagePath(asked))) throw new AlreadyListed(asked);
+  if (await belongsInPrivate(await placementOf(workspace), asked)) {
+    throw new RegistryError(
+      "conflict",
+      `${formatAddress(asked)} is reserved here. The operator can add it with \`add\`.`,
+    );
+  }
+  const run = await startCommandRun(ports, { addOnly: true, withoutKeys: options.withoutKeys });
+  const { address, isNew } = await watchRepository(run, name);
+  if (!isNew) throw new AlreadyListed(address);
+  const [outcome] = await visitEach(run, [address]);
+  const file = await readPackage(ports.tree, address);
+  if (outcome?.error === undefined && file?.versions.length) return address;
 
-    // Left in place, the file would turn away the next attempt.
-    const location = fileIn(folder, address);
-    rmSync(location, { force: true });
-    removeEmptyFolders(dirname(location), folder);
-    workspace.afterWrite();
-    await recordChanges(ports, commandActor(), formatAddress(address), [
-      { action: "package-removed", detail: "It could not be added." },
-    ]);
-    if (outcome?.error !== undefined) throw outcome.error;
-    const [refused] = file?.versions_errors ?? [];
-    const why = refused ? `${refused.version} was refused: ${refused.message}` : "Tag a release such as v1.0.0.";
-    throw new RegistryError("not-found", `${formatRepository(name)} has no version that can be listed. ${why}`);
-  });
+  // Left in place, the file would turn away the next attempt.
+  const location = fileIn(folder, address);
+  rmSync(location, { force: true });
+  removeEmptyFolders(dirname(location), folder);
+  workspace.afterWrite();
+  await recordChanges(ports, commandActor(), formatAddress(address), [
+    { action: "package-removed", detail: "It could not be added." },
+  ]);
+  if (outcome?.error !== undefined) throw outcome.error;
+  const [refused] = file?.versions_errors ?? [];
+  const why = refused ? `${refused.version} was refused: ${refused.message}` : "Tag a release such as v1.0.0.";
+  throw new RegistryError("not-found", `${formatRepository(name)} has no version that can be listed. ${why}`);
 }

@@ -4,11 +4,12 @@ import { entryFolders } from "../../registry/domain/modules/module-paths.ts";
 import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import { fetchModule, UnsupportedLocation } from "../net/fetch-module.ts";
-import { withScratch } from "../scratch.ts";
+import { openScratch } from "../scratch.ts";
 import type { Session } from "./session.ts";
 
 async function checkContent(session: Session, { remote }: RegistryClient, location: string): Promise<void> {
-  const { archive, folder } = await withScratch((scratch) => fetchModule(scratch, remote, location));
+  using scratch = openScratch();
+  const { archive, folder } = await fetchModule(scratch, remote, location);
   if (entryFolders(archive.folders.keys(), folder).length === 0) {
     const [other] = [...archive.folders.keys()].sort();
     const remedy =

@@ -14,7 +14,7 @@ import type { RegistryClient, RemotePackage } from "../../registry/net/registry-
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { checkArchive } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
-import { withScratch } from "../scratch.ts";
+import { openScratch } from "../scratch.ts";
 import type { Session } from "./session.ts";
 
 const EXEMPT_HOST = "registry.opentofu.org";
@@ -108,7 +108,8 @@ export async function checkProviderSteps(
   await session.download("signature", checkSigning(session, client, found, checksums));
   const wanted = { provider: address.name, sha256: found.shasum, keep: false };
   const zip = zipOf(client.remote, found);
-  const checking = withScratch(({ blobs }) => checkArchive({ blobs, hasher: nodeHasher, clock: Date }, zip, wanted));
+  using scratch = openScratch();
+  const checking = checkArchive({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, zip, wanted);
   const { h1, size } = await session.download("download", checking);
   session.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
 }

@@ -17,7 +17,7 @@ import { output } from "../output.ts";
 import { foldersOf } from "../paths.ts";
 import { placementOf } from "../private-workspace.ts";
 import { readTextFile } from "../read-input.ts";
-import { inWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
 import { checkedDestination } from "./destination.ts";
 
 export interface GenerateFlags extends WorkspaceOptions, ExportOptions {
@@ -70,19 +70,14 @@ export async function generateSite(flags: GenerateFlags): Promise<Generated> {
     const { blobs, tree, log } = workspace.ports;
     const catalog: Catalog = { ...serving, index: rememberingIndex(index), blobs };
     const isPublic = await publicAddresses(workspace);
-    const site = new SiteFolder(destination, flags);
-    try {
-      const ports = { catalog, index, isIndexLost: isLost, tree, site, log, isPublic };
-      const { packages, failed } = await output.withProgress("Exporting", (onProgress) =>
-        exportSite(ports, { ...flags, onProgress }),
-      );
-      return { packages, ...site.counts, failed, nginx: join(destination, SITE_PRIVATE_FOLDER, NGINX_CONFIG_NAME) };
-    } finally {
-      site.close();
-    }
+    using site = new SiteFolder(destination, flags);
+    const ports = { catalog, index, isIndexLost: isLost, tree, site, log, isPublic };
+    const { packages, failed } = await output.withProgress("Exporting", (onProgress) =>
+      exportSite(ports, { ...flags, onProgress }),
+    );
+    return { packages, ...site.counts, failed, nginx: join(destination, SITE_PRIVATE_FOLDER, NGINX_CONFIG_NAME) };
   }
 
-  return inWorkspace(flags, (workspace) =>
-    withCurrentIndex(withOwnIndex(workspace, flags), (file) => exportFrom(workspace, file)),
-  );
+  using workspace = await openWorkspace(flags);
+  return await withCurrentIndex(withOwnIndex(workspace, flags), (file) => exportFrom(workspace, file));
 }

@@ -9,7 +9,7 @@ import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts
 import { openCodeHost } from "../crawling.ts";
 import { readInput } from "../read-input.ts";
 import { sourcesOf } from "../sources.ts";
-import { commandActor, inWorkspace, type WorkspaceOptions } from "../workspace.ts";
+import { commandActor, openWorkspace, type WorkspaceOptions } from "../workspace.ts";
 
 /** `key add` takes an expired or revoked key, for what it says about old releases. This command does not. */
 function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
@@ -39,18 +39,18 @@ function orFailure(name: string, work: () => Promise<Step | Step[]>): Promise<St
 }
 
 /** The public registry's checks of a key and of who submits it. Nothing is stored. */
-export function verifySubmittedKey(
+export async function verifySubmittedKey(
   keyFile: string,
   scope: NamedScope,
   user: Name,
   options: WorkspaceOptions,
 ): Promise<Step[]> {
-  return inWorkspace(options, async ({ ports }) => {
-    const key = await orFailure("key", async () => {
-      const bytes = await readInput(keyFile, LIMITS.keyBytes, "The key file");
-      const request = { ...scope, bytes, actor: commandActor(), dryRun: true };
-      return strictSteps(await registerKey({ ...ports, host: openCodeHost(ports, {}) }, request), ports.clock.now());
-    });
-    return [key, await orFailure("membership", () => membershipStep(user, scope.namespace))].flat();
+  using workspace = await openWorkspace(options);
+  const { ports } = workspace;
+  const key = await orFailure("key", async () => {
+    const bytes = await readInput(keyFile, LIMITS.keyBytes, "The key file");
+    const request = { ...scope, bytes, actor: commandActor(), dryRun: true };
+    return strictSteps(await registerKey({ ...ports, host: openCodeHost(ports, {}) }, request), ports.clock.now());
   });
+  return [key, await orFailure("membership", () => membershipStep(user, scope.namespace))].flat();
 }

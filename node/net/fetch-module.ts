@@ -1,4 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { archiveSourceOf } from "../../registry/domain/modules/module-location.ts";
@@ -8,10 +7,11 @@ import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { type ModuleArchive, readModuleArchive } from "../../registry/verify/module-archive.ts";
-import { stageAsset, withStaged } from "../../registry/verify/staging.ts";
+import { stageAsset } from "../../registry/verify/staging.ts";
 import { packFiles } from "../archives/folder-walk.ts";
 import { gzipped } from "../archives/tar.ts";
 import { zipAsTar } from "../archives/zip-as-tar.ts";
+import { temporaryFolder } from "../paths.ts";
 import type { Scratch } from "../scratch.ts";
 import { cloneInto, filesOfClone, type GitSource, type GitToken, gitSourceOf } from "./git-source.ts";
 
@@ -26,18 +26,15 @@ export interface FetchedModule {
 export class UnsupportedLocation extends RegistryError {}
 
 async function stageClone({ folder, blobs }: Scratch, source: GitSource, token?: GitToken): Promise<StagedBlob> {
-  const clone = mkdtempSync(join(folder, "clone-"));
-  try {
-    await cloneInto(clone, source, token);
-    return await blobs.stage(packFiles(filesOfClone(clone)));
-  } finally {
-    rmSync(clone, { recursive: true, force: true });
-  }
+  using clone = temporaryFolder(join(folder, "clone-"));
+  await cloneInto(clone.path, source, token);
+  return await blobs.stage(packFiles(filesOfClone(clone.path)));
 }
 
 /** Takes over a staged zip. */
-export function restageAsTar(blobs: Blobs, staging: Promise<StagedBlob>): Promise<StagedBlob> {
-  return withStaged(staging, async (zip) => blobs.stage(gzipped(await zipAsTar(zip))));
+export async function restageAsTar(blobs: Blobs, staging: Promise<StagedBlob>): Promise<StagedBlob> {
+  await using zip = await staging;
+  return await blobs.stage(gzipped(await zipAsTar(zip)));
 }
 
 function stageLocation(
@@ -71,14 +68,13 @@ export async function fetchModule(
   token?: GitToken,
 ): Promise<FetchedModule> {
   const [staging, written] = stageLocation(scratch, remote, location, token);
-  return withStaged(staging, async (staged) => {
-    const archive = await readModuleArchive(await staged.stream(), nodeHasher);
-    const [first = ""] = archive.files.keys();
-    const path = written.replace(/^\*/, () => first.split("/")[0] ?? "");
-    const folder = resolveWithin("", path);
-    if (folder === undefined)
-      throw new RegistryError("invalid-file", `Its folder ${quoted(written)} is outside its archive.`);
-    await staged.keep();
-    return { sha256: staged.sha256, archive, folder };
-  });
+  await using staged = await staging;
+  const archive = await readModuleArchive(await staged.stream(), nodeHasher);
+  const [first = ""] = archive.files.keys();
+  const path = written.replace(/^\*/, () => first.split("/")[0] ?? "");
+  const folder = resolveWithin("", path);
+  if (folder === undefined)
+    throw new RegistryError("invalid-file", `Its folder ${quoted(written)} is outside its archive.`);
+  await staged.keep();
+  return { sha256: staged.sha256, archive, folder };
 }

@@ -10,7 +10,7 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { isFolder } from "../paths.ts";
 import { readInput } from "../read-input.ts";
-import { withScratch } from "../scratch.ts";
+import { openScratch } from "../scratch.ts";
 
 function assetAt(path: string, name: string): ReleaseAsset[] {
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -36,5 +36,6 @@ export function releaseAssetsIn(folder: string): ReleaseAsset[] {
 export async function checkReleaseFolder(folder: string, keyFile: string): Promise<Step[]> {
   const assets = releaseAssetsIn(folder);
   const key = await readInput(keyFile, LIMITS.keyBytes, "The key file");
-  return withScratch(({ blobs }) => checkRelease({ blobs, hasher: nodeHasher, clock: Date }, assets, key));
+  using scratch = openScratch();
+  return await checkRelease({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, assets, key);
 }

@@ -37,8 +37,8 @@ export interface NodePartition extends PartitionAdapters {
 
 export interface NodeAdapters extends Adapters {
   public: NodePartition;
-  /** Ends the fetches under way too. Call it once the last request is answered. */
-  close(): Promise<void>;
+  /** Ends the fetches under way too, so the last request must be answered first. */
+  [Symbol.asyncDispose](): Promise<void>;
 }
 
 /** Nothing is opened until it is used. */
@@ -89,7 +89,7 @@ export async function openAdapters(
       ports: privatePorts(partition.ports, shared.ports, namespaces),
       close() {
         partition.close();
-        own.close();
+        own[Symbol.dispose]();
       },
     };
   }
@@ -124,7 +124,7 @@ export async function openAdapters(
     runtimeMetrics: () => [
       gauge("resident_memory_bytes", "The memory that the process uses.", process.memoryUsage.rss()),
     ],
-    async close() {
+    async [Symbol.asyncDispose]() {
       outbound.close();
       (await opening?.catch(() => undefined))?.close();
       shared.close();

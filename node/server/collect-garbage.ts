@@ -10,11 +10,7 @@ export async function collectMirrorGarbage(
   settings: RegistrySettings,
   options: GarbageOptions,
 ): Promise<GarbageReport> {
-  const adapters = await openAdapters(workspace, settings);
-  try {
-    const caches = await mirrorCaches(createMirrors(adapters, settings, { isPrivate: () => false }));
-    return await collectGarbage(workspace.ports.hasher, caches, options);
-  } finally {
-    await adapters.close();
-  }
+  await using adapters = await openAdapters(workspace, settings);
+  const caches = await mirrorCaches(createMirrors(adapters, settings, { isPrivate: () => false }));
+  return await collectGarbage(workspace.ports.hasher, caches, options);
 }

@@ -4,7 +4,7 @@ import { remarkOn } from "../current-index.ts";
 import { output } from "../output.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
-import { inWorkspace } from "../workspace.ts";
+import { openWorkspace } from "../workspace.ts";
 import { openAdapters } from "./adapters.ts";
 import { greet } from "./greeting.ts";
 import { serverJobs } from "./jobs.ts";
@@ -13,23 +13,21 @@ import { requestListener } from "./request-listener.ts";
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
 export async function runServer(settings: RegistrySettings): Promise<void> {
   const signal = interruptSignal();
-  await inWorkspace(settings, async (workspace) => {
-    const adapters = await openAdapters(workspace, settings, signal);
-    const registry = createRegistry(adapters, settings);
-    // A key that was named must work. The registry's own is made when it is first needed.
-    if (settings.signingKey) await registry.partitions.public.catalog().countersigner();
-    const server = await listen(settings, requestListener(registry));
-    try {
-      greet(server.url, settings.publicUrl);
-      const totals = await (await adapters.public.liveIndex.ready(signal)).totals();
-      const counts = `${totals.providers} providers and ${totals.modules} modules`;
-      output.info(`Ready, with ${counts}.${remarkOn(totals, workspace)}`, { ...totals });
-      await runJobs([...(await serverJobs(registry)), ...server.jobs], output, signal);
-    } catch (error) {
-      if (!signal.aborted) throw error;
-    } finally {
-      await server.drain();
-      await adapters.close();
-    }
-  });
+  using workspace = await openWorkspace(settings);
+  await using adapters = await openAdapters(workspace, settings, signal);
+  const registry = createRegistry(adapters, settings);
+  // A key that was named must work. The registry's own is made when it is first needed.
+  if (settings.signingKey) await registry.partitions.public.catalog().countersigner();
+  const server = await listen(settings, requestListener(registry));
+  try {
+    greet(server.url, settings.publicUrl);
+    const totals = await (await adapters.public.liveIndex.ready(signal)).totals();
+    const counts = `${totals.providers} providers and ${totals.modules} modules`;
+    output.info(`Ready, with ${counts}.${remarkOn(totals, workspace)}`, { ...totals });
+    await runJobs([...(await serverJobs(registry)), ...server.jobs], output, signal);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    await server.drain();
+  }
 }

@@ -9,7 +9,7 @@ import { adminToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
 import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
-import { inWorkspace, type Workspace } from "../workspace.ts";
+import { openWorkspace, type Workspace } from "../workspace.ts";
 import { remoteEndpoint } from "./endpoint.ts";
 import { type Sync, type SyncFlags, syncTree } from "./sync-tree.ts";
 
@@ -33,21 +33,20 @@ async function hasPrivateTree(workspace: Workspace, { isPush, api }: Sync): Prom
 }
 
 /** Returns whether everything arrived. */
-export function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<boolean> {
+export async function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<boolean> {
   const [isPush, signal] = [direction === "push", interruptSignal()];
   const tokens = adminToken("TOFU_REGISTRY_ADMIN_TOKEN");
   const retrying = { attempts: 5, timeout: 10 * MINUTE, signal };
   const api = new ApiClient({ url: flags.registry, tokens, explainFault: networkFault, ...retrying });
   const sync: Sync = { isPush, flags, signal, api };
-  return inWorkspace({ ...flags, create: !isPush }, async (workspace) => {
-    const isWhole = await syncTree(workspace, sync);
-    if (!flags.dryRun) {
-      const remote = remoteAdministration(api, nodeHasher);
-      await administerWorkspace(workspace, (local) =>
-        isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local),
-      );
-    }
-    if (!(await hasPrivateTree(workspace, sync))) return isWhole;
-    return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;
-  });
+  using workspace = await openWorkspace({ ...flags, create: !isPush });
+  const isWhole = await syncTree(workspace, sync);
+  if (!flags.dryRun) {
+    const remote = remoteAdministration(api, nodeHasher);
+    await administerWorkspace(workspace, (local) =>
+      isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local),
+    );
+  }
+  if (!(await hasPrivateTree(workspace, sync))) return isWhole;
+  return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;
 }

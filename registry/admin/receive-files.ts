@@ -8,7 +8,6 @@ import { treeFileAt } from "../domain/tree-paths.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
-import { withStaged } from "../verify/staging.ts";
 import { BUNDLE_BYTES, type BundledFile, LARGEST_BUNDLE } from "./file-bundle.ts";
 
 /** A Worker may have six connections open. */
@@ -73,10 +72,10 @@ export async function receiveFiles(
 
 /** Stores a file only if it has the hash that it is said to have. */
 export async function keepVerified(blobs: Blobs, sha256: string, content: ReadableStream<Uint8Array>): Promise<void> {
-  await withStaged(blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The file"))), (staged) => {
-    if (staged.sha256 === sha256) return staged.keep();
+  await using staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The file")));
+  if (staged.sha256 !== sha256)
     throw new RegistryError("invalid-file", `The content has the hash ${staged.sha256}, not ${sha256}. Send it again.`);
-  });
+  await staged.keep();
 }
 
 /** Stored files, one after another. */

@@ -13,7 +13,7 @@ import { inFile } from "../tree/read-tree.ts";
 import { type Attestation, readAttestation } from "../verify/attestation.ts";
 import { requireFitToSign, verifiedSigner } from "../verify/check-signature.ts";
 import { readSmallAsset } from "../verify/release.ts";
-import { keepBytes, withDownload } from "../verify/staging.ts";
+import { keepBytes, stageChecked } from "../verify/staging.ts";
 import { type EngineRecords, type EngineRelease, engineChecksumsName, readEngineRecords } from "./release-names.ts";
 
 const RECORDS = "releases.json";
@@ -99,7 +99,9 @@ export async function verifyEngineRelease(
     throw new RegistryError("conflict", `OpenTofu ${version} is stored here already, with another SHA256SUMS.`);
   }
   const imported = mode === "import" ? archives : [];
-  for (const [file, sha256] of imported) await withDownload(store.permanent, file, sha256, async () => undefined);
+  for (const [file, sha256] of imported) {
+    await using _checked = await stageChecked(store.permanent, file, sha256);
+  }
 
   return {
     record,

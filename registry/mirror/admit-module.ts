@@ -6,7 +6,7 @@ import { isoTime } from "../domain/time.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
-import { withDownload } from "../verify/staging.ts";
+import { stageChecked } from "../verify/staging.ts";
 import { keepFile, type Verified } from "./mirrored-files.ts";
 import { type MirroredModuleVersion, readMirroredModule } from "./mirrored-module.ts";
 import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent, readMirroredJson } from "./upstream-tree.ts";
@@ -68,14 +68,12 @@ export async function verifyModule(
   offered: OfferedModule,
 ): Promise<Verified & { record: MirroredModuleVersion }> {
   const { archive, address } = offered;
-  const { record, sha256 } = await withDownload(store.permanent, archive, archive.sha256, async (staged) => ({
-    record: await entryOf(ports, store, offered, staged),
-    sha256: staged.sha256,
-  }));
+  await using staged = await stageChecked(store.permanent, archive, archive.sha256);
+  const record = await entryOf(ports, store, offered, staged);
   return {
     record,
     async store(actor) {
-      const isNew = await keepFile(store.permanent, archive, sha256);
+      const isNew = await keepFile(store.permanent, archive, staged.sha256);
       return (
         (await editMirroredPackage(ports, store, address, actor, (edit) => edit.addVersion(record))).length > 0 || isNew
       );
@@ -84,15 +82,14 @@ export async function verifyModule(
 }
 
 /** The same checks with one download, into the cache. */
-export function cacheModule(
+export async function cacheModule(
   ports: MirrorPorts,
   store: UpstreamStore,
   offered: OfferedModule,
   actor: string,
 ): Promise<void> {
-  return withDownload(store.cache, offered.archive, offered.archive.sha256, async (staged) => {
-    const entry = await entryOf(ports, store, offered, staged);
-    await staged.keep();
-    await editMirroredPackage(ports, store, offered.address, actor, (edit) => edit.addVersion(entry));
-  });
+  await using staged = await stageChecked(store.cache, offered.archive, offered.archive.sha256);
+  const entry = await entryOf(ports, store, offered, staged);
+  await staged.keep();
+  await editMirroredPackage(ports, store, offered.address, actor, (edit) => edit.addVersion(entry));
 }

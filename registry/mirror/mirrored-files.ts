@@ -4,7 +4,7 @@ import { keptHash } from "../domain/package-file.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
-import { withDownload } from "../verify/staging.ts";
+import { stageChecked } from "../verify/staging.ts";
 
 /** Something that passed its checks, with nothing changed yet. Storing it reads its files again, and can be repeated. */
 export interface Verified {
@@ -36,6 +36,7 @@ export function assetOfBytes(name: string, url: string, bytes: Uint8Array): Rele
 /** Stores a file with a known checksum, unless it is there. Returns whether it was new. */
 export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string): Promise<boolean> {
   if ((await blobs.sizeOf(sha256)) !== undefined) return false;
-  await withDownload(blobs, asset, sha256, (staged) => staged.keep());
+  await using staged = await stageChecked(blobs, asset, sha256);
+  await staged.keep();
   return true;
 }

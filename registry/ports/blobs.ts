@@ -3,14 +3,13 @@ export interface ByteRange {
   length: number;
 }
 
-/** A download that is hashed and readable, but not yet stored. Always discard it, also after keeping it. */
-export interface StagedBlob {
+/** A download that is hashed and readable, but not yet stored. Hold it with `await using`, also to keep it. */
+export interface StagedBlob extends AsyncDisposable {
   sha256: string;
   size: number;
   read(range: ByteRange): Promise<Uint8Array>;
   stream(): Promise<ReadableStream<Uint8Array>>;
   keep(): Promise<void>;
-  discard(): Promise<void>;
 }
 
 /** Checks a hash before it becomes part of a path or key. */

@@ -5,7 +5,6 @@ import { claimVersion, type Publication, UPLOAD_LIMITS } from "../domain/publica
 import { isoTime } from "../domain/time.ts";
 import { readModule } from "../tree/read-tree.ts";
 import { admitModule } from "../verify/admit-module.ts";
-import { withStaged } from "../verify/staging.ts";
 import {
   hasEveryFile,
   type PublishPorts,
@@ -23,22 +22,22 @@ export async function publishModule(
 ): Promise<Publication> {
   const { address, version } = request;
   await requirePublishable(ports, request);
-  const staging = ports.blobs.stage(content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")));
-  return withStaged(staging, async (staged): Promise<Publication> => {
-    const offered = { content: { tar: await staged.stream() }, folder: root, isUpload: true };
-    const { steps, ...verdict } = await admitModule(ports.hasher, offered);
-    if ("refusal" in verdict) return { outcome: "refused", steps };
-    const entry: ModuleVersion = {
-      version,
-      discovered: isoTime(ports.clock.now()),
-      kept: keptReference(staged.sha256),
-      kept_root: root || undefined,
-      uploaded_content: keptReference(verdict.module.contentHash as string),
-    };
-    const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
-    const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
-    if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps };
-    await staged.keep();
-    return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps };
-  });
+  await using staged = await ports.blobs.stage(
+    content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")),
+  );
+  const offered = { content: { tar: await staged.stream() }, folder: root, isUpload: true };
+  const { steps, ...verdict } = await admitModule(ports.hasher, offered);
+  if ("refusal" in verdict) return { outcome: "refused", steps };
+  const entry: ModuleVersion = {
+    version,
+    discovered: isoTime(ports.clock.now()),
+    kept: keptReference(staged.sha256),
+    kept_root: root || undefined,
+    uploaded_content: keptReference(verdict.module.contentHash as string),
+  };
+  const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
+  const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
+  if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps };
+  await staged.keep();
+  return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps };
 }

@@ -3,7 +3,7 @@ import { Refusal } from "../domain/refusal.ts";
 import { isProviderExecutable } from "../domain/release-files.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { GatePorts } from "./release.ts";
-import { stageAsset, withStaged } from "./staging.ts";
+import { stageAsset } from "./staging.ts";
 
 export function checksumMismatch(name: string, actual: string, expected: string): Refusal {
   return new Refusal(
@@ -25,22 +25,21 @@ function dirhash(ports: GatePorts, files: ReadonlyMap<string, string>): string {
 }
 
 /** Downloads a zip in constant memory, checks it as a client would, and returns what to record. */
-export function checkArchive(
+export async function checkArchive(
   ports: GatePorts,
   asset: ReleaseAsset,
   { provider, sha256, keep }: { provider: string; sha256: string; keep: boolean },
 ): Promise<{ h1: string; size: number }> {
-  return withStaged(stageAsset(ports.blobs, asset), async (staged) => {
-    if (staged.sha256 !== sha256) throw checksumMismatch(asset.name, staged.sha256, sha256);
-    const { hashZipEntries } = await import("./zip-entries.ts");
-    const files = await hashZipEntries(staged, asset.name, ports.hasher);
-    if (![...files.keys()].some((name) => isProviderExecutable(name, provider))) {
-      throw new Refusal(
-        "bad-archive",
-        `${asset.name} has no program named terraform-provider-${provider} or terraform-provider-${provider}_v<version> at its top level, so it would not install. Rename the binary.`,
-      );
-    }
-    if (keep) await staged.keep();
-    return { h1: dirhash(ports, files), size: staged.size };
-  });
+  await using staged = await stageAsset(ports.blobs, asset);
+  if (staged.sha256 !== sha256) throw checksumMismatch(asset.name, staged.sha256, sha256);
+  const { hashZipEntries } = await import("./zip-entries.ts");
+  const files = await hashZipEntries(staged, asset.name, ports.hasher);
+  if (![...files.keys()].some((name) => isProviderExecutable(name, provider))) {
+    throw new Refusal(
+      "bad-archive",
+      `${asset.name} has no program named terraform-provider-${provider} or terraform-provider-${provider}_v<version> at its top level, so it would not install. Rename the binary.`,
+    );
+  }
+  if (keep) await staged.keep();
+  return { h1: dirhash(ports, files), size: staged.size };
 }

@@ -2,13 +2,12 @@ import { keptReference, type ProviderVersion, type Target } from "../domain/pack
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import { keepAttestation, readAttestation } from "./attestation.ts";
-import { withDownload } from "./staging.ts";
+import { stageChecked } from "./staging.ts";
 
-function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {
-  return withDownload(blobs, asset, target.shasum, async (staged) => {
-    await staged.keep();
-    return { ...target, size: staged.size, kept: keptReference(staged.sha256) };
-  });
+async function keepZip(blobs: Blobs, asset: ReleaseAsset, target: Target): Promise<Target> {
+  await using staged = await stageChecked(blobs, asset, target.shasum);
+  await staged.keep();
+  return { ...target, size: staged.size, kept: keptReference(staged.sha256) };
 }
 
 /**

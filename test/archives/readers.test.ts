@@ -116,7 +116,7 @@ test("a zip, hashed and turned into a tar", () =>
       const repacked = [];
       for await (const { header, body } of tarEntries(await zipAsTar(staged)))
         repacked.push([header.name, await new Response(body).text()]);
-      await staged.discard();
+      await staged[Symbol.asyncDispose]();
       expect(repacked).toEqual(files);
     }),
   ));

@@ -115,7 +115,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
         expect(Buffer.from(await staged.read({ offset, length: 20 }))).toEqual(content.subarray(offset, offset + 20));
       expect(await hashOf(staged.stream())).toBe(staged.sha256);
       await staged.keep();
-      await staged.discard();
+      await staged[Symbol.asyncDispose]();
       expect(await it.blobs.sizeOf(staged.sha256)).toBe(size);
       expect(await hashOf(it.blobs.open(staged.sha256))).toBe(staged.sha256);
       if (size > 0)
@@ -126,7 +126,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
     test("leave nothing when discarded or cut short, and take only hashes for names", async () => {
       const staged = await it.blobs.stage(streamOf(encodeText("discarded")));
-      await staged.discard();
+      await staged[Symbol.asyncDispose]();
       expect(await it.blobs.open(staged.sha256)).toBeUndefined();
       await expect(it.blobs.stage(failingAfter(new Uint8Array(6 * MIB)))).rejects.toThrow("cut short");
       await expect(it.blobs.sizeOf("../state.db")).rejects.toThrow("64 hex digits");

@@ -169,7 +169,7 @@ test.each(["Node's", "web"])("a large file is hashed and its damage found with %
     const bytes = Buffer.from(zip);
     change(bytes);
     const staged = await blobs.stage(streamOf(bytes));
-    return hashZipEntries(staged, "a.zip", hasher).finally(staged.discard);
+    return hashZipEntries(staged, "a.zip", hasher).finally(staged[Symbol.asyncDispose]);
   }
   expect((await hashed()).get(PROGRAM)).toBe(sha256(content));
   const [crc, storedSize, size, offset] = [16, 20, 24, 42].map((field) => directory + field);

@@ -10,7 +10,7 @@ import { openLedger } from "../../node/crawling.ts";
 import { openWorkspace } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { packageStatus } from "../../registry/status/package-status.ts";
-import { readOwnerKeys, readSettings, readSettings as readVariables } from "../../registry/tree/read-tree.ts";
+import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { type Client, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
 import type { Release, ReleaseOptions, RequestKind } from "../../testkit/github/index.ts";
 import { createSigner, type Signer } from "../../testkit/gpg.ts";
@@ -30,7 +30,7 @@ type HarnessOptions = Parameters<typeof createWorld>[0] & CrawlOptions & { timeo
 export async function createHarness(options: HarnessOptions = {}) {
   const world = await createWorld(options);
   const workspace = await openWorkspace({ data: world.data });
-  onTestFinished(() => workspace.close());
+  onTestFinished(() => workspace[Symbol.dispose]());
   let skew = 0;
   const logged: string[] = [];
   const say = (message: string) => void logged.push(message);
@@ -39,7 +39,7 @@ export async function createHarness(options: HarnessOptions = {}) {
     clock: { now: () => Date.now() + skew },
     log: { info: say, warn: say, error: say },
   };
-  const settings = readVariables(SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
+  const settings = (SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
   const [sources, ledger] = [createSources(settings, ports.log), await openLedger()];
   const crawler = { ports, sources, ledger, options: { keepArchives: options.keepArchives } };
 

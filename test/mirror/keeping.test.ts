@@ -82,7 +82,7 @@ describe("gc", () => {
     const { site, registry, releases } = await filled();
     const kept = await registry.ports.blobs.stage(streamOf(releases[2].bytes));
     await kept.keep();
-    await kept.discard();
+    await kept[Symbol.asyncDispose]();
     for (const version of ["1.0.0", "2.0.0"]) {
       site.module("acme/net/aws", version, `/${version}.tgz`);
       site.files.set(`/${version}.tgz`, await tarball({ "main.tf": version }));

@@ -18,8 +18,8 @@ export async function registryInProcess({
   const workspace = await openWorkspace({ data, clock, log: { info: say, warn: say, error: say } });
   const adapters = await openAdapters(workspace, settings);
   onTestFinished(async () => {
-    await adapters.close();
-    workspace.close();
+    await adapters[Symbol.asyncDispose]();
+    workspace[Symbol.dispose]();
   });
   const app = createRegistry(adapters, settings);
   const partition = app.partitions.public;

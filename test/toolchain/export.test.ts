@@ -220,7 +220,7 @@ describe("the site's folder", () => {
   });
   function open(root: string) {
     const site = new SiteFolder(root);
-    onTestFinished(() => site.close());
+    onTestFinished(() => site[Symbol.dispose]());
     return site;
   }
 

@@ -54,7 +54,7 @@ export function createFileBlobs(folder: string): Blobs {
       read: (range) => readRange(handle, range),
       stream: async () => streamFile(file),
       keep,
-      discard,
+      [Symbol.asyncDispose]: discard,
     };
   }
 

@@ -82,7 +82,7 @@ export class SiteFolder implements Site {
     }
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     rmSync(this.#staging, { recursive: true, force: true });
     this.#written.close();
   }

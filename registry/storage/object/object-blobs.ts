@@ -12,7 +12,7 @@ function stagedInMemory(store: ObjectStore, root: string, sha256: string, bytes:
     read: async ({ offset, length }) => bytes.slice(offset, offset + length),
     stream: async () => streamOf(bytes),
     keep: async () => void (await store.put(blobKey(root, sha256), bytes)),
-    discard: async () => undefined,
+    [Symbol.asyncDispose]: async () => undefined,
   };
 }
 
@@ -40,7 +40,7 @@ function stagedInStore(store: ObjectStore, root: string, key: string, sha256: st
     },
     stream: async () => (await open()).stream(),
     keep: async () => store.putParts(blobKey(root, sha256), partsOf((await open()).stream(), PART_BYTES)),
-    discard: () => store.remove([key]),
+    [Symbol.asyncDispose]: () => store.remove([key]),
   };
 }
 
