@@ -9,6 +9,7 @@ import { SourceSession } from "../../crawler/sources/session.ts";
 import { openLedger } from "../../node/crawling.ts";
 import { openWorkspace } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { parseSettings } from "../../registry/domain/settings.ts";
 import { packageStatus } from "../../registry/status/package-status.ts";
 import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { type Client, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
@@ -39,7 +40,7 @@ export async function createHarness(options: HarnessOptions = {}) {
     clock: { now: () => Date.now() + skew },
     log: { info: say, warn: say, error: say },
   };
-  const settings = (SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
+  const settings = parseSettings(SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
   const [sources, ledger] = [createSources(settings, ports.log), await openLedger()];
   const crawler = { ports, sources, ledger, options: { keepArchives: options.keepArchives } };
 
