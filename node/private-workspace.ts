@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
-import { belongsInPrivate, type Placement } from "../registry/auth/placement.ts";
+import { belongsInPrivate, type Placement } from "../registry/auth/partitions.ts";
 import { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";

@@ -1,4 +1,4 @@
-import type { Placement } from "../registry/auth/placement.ts";
+import type { Placement } from "../registry/auth/partitions.ts";
 import { formatAddress } from "../registry/domain/address.ts";
 import type { Submission } from "../registry/ports/author-stores.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";

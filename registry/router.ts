@@ -8,7 +8,7 @@ import { RegistryError } from "./domain/errors.ts";
 import { sendDocument, unstored } from "./http/answer.ts";
 import type { AnswerCache } from "./http/answer-cache.ts";
 import { errorResponse, publicError } from "./http/errors.ts";
-import { RequestMetrics } from "./http/request-metrics.ts";
+import { RequestMetrics } from "./http/metrics.ts";
 import { API_PATH, type Call, type Route, route } from "./http/route.ts";
 import { compressed, type Gzip } from "./web/compression.ts";
 

@@ -18,7 +18,7 @@ import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
 import { siteRoutes } from "./site/routes.ts";
 import { STATUS_ROUTES } from "./status/routes.ts";
-import type { AuthorPorts } from "./submissions/author-ports.ts";
+import type { AuthorPorts } from "./submissions/author.ts";
 import { submissionRoutes } from "./submissions/routes.ts";
 import { submissionPolicyOf } from "./submissions/settings.ts";
 

@@ -4,7 +4,7 @@ import { watchRepository } from "../../crawler/add-repository.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
-import { belongsInPrivate } from "../../registry/auth/placement.ts";
+import { belongsInPrivate } from "../../registry/auth/partitions.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { formatRepository, installableAddressOf } from "../../registry/domain/repository.ts";

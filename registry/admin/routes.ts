@@ -1,6 +1,6 @@
 import { mapAsync } from "es-toolkit";
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { MIB } from "../domain/limits.ts";
 import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
@@ -8,7 +8,7 @@ import { readBody, readJson, readQuery, streamBody, validInput } from "../http/r
 import { adminRoutesUnder, type Route } from "../http/route.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
 import { registryStatus } from "../status/registry-status.ts";
-import type { AuthorPorts } from "../submissions/author-ports.ts";
+import type { AuthorPorts } from "../submissions/author.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
 import {

@@ -1,7 +1,7 @@
 import type { TrustRule } from "../domain/access/trust-rules.ts";
 import type { Name } from "../domain/address.ts";
 import type { AccessPorts } from "./access-ports.ts";
-import type { Placement } from "./placement.ts";
+import type { Placement } from "./partitions.ts";
 import { makePrivate, makePublic } from "./private-namespaces.ts";
 import { createToken, listTokens, revokeToken, type TokenSummary } from "./tokens.ts";
 import { addRule, removeRule } from "./trust.ts";

@@ -16,7 +16,7 @@ import type { Partitions } from "./partitions.ts";
 import { isAuthor, permits, requireScope } from "./permissions.ts";
 import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
-import { UrlSigner } from "./url-signer.ts";
+import { UrlSigner } from "./signed-links.ts";
 
 /** A request that may go on to its route's handler. */
 export interface Clearance extends Pick<Call, "partition" | "principal" | "form"> {

@@ -11,7 +11,7 @@ import * as z from "zod";
 import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { SECOND } from "../domain/time.ts";
 import type { Clock } from "../ports/runtime.ts";
-import { FAILURE_LIMITS, FailureLimit } from "./failure-limit.ts";
+import { FAILURE_LIMITS, FailureLimit } from "./rate-limit.ts";
 
 const ISSUER_TIMEOUT = 10 * SECOND;
 const CLOCK_TOLERANCE_SECONDS = 30;

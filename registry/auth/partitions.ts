@@ -1,14 +1,36 @@
 import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
 import type { Address, Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import type { Catalog, Partition, PartitionAdapters } from "../ports/partition.ts";
+import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { indexedPackage } from "../tree/read-index.ts";
 import { currentReader } from "../tree/remembering-index.ts";
 import { permits } from "./permissions.ts";
-import { belongsInPrivate, type Placement } from "./placement.ts";
 import type { PrivateNamespaces } from "./private-namespaces.ts";
 import { privateIndexView, publicIndexView } from "./views.ts";
+
+/** What decides which partition a write goes to. It is read afresh for each write. */
+export interface Placement {
+  publicTree: Tree;
+  /** Undefined while nothing is private. */
+  privateTree: Tree | undefined;
+  privateNamespaces: ReadonlySet<Name>;
+}
+
+/** Whether a package, or a namespace's keys and settings, belong in the private tree. `isNewPrivate` decides for a package in neither. */
+export async function belongsInPrivate(
+  placement: Placement,
+  target: Address | Name,
+  isNewPrivate = false,
+): Promise<boolean> {
+  if (placement.privateNamespaces.has(namespaceOf(target))) return true;
+  if (typeof target === "string") return false;
+  if (await placement.privateTree?.read(packagePath(target))) return true;
+  return isNewPrivate && !(await placement.publicTree.read(packagePath(target)));
+}
+
 /** The part of a partition that one caller may see. */
 export interface View {
   partition: Partition;

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { principalSchema } from "../domain/access/grants.ts";
 import { ruleSchema, storedRuleSchema } from "../domain/access/trust-rules.ts";
 import { type Name, parseName } from "../domain/address.ts";

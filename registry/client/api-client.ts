@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Bytes, encodeText, readAll, streamOf } from "../domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";

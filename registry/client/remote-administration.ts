@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Administration } from "../auth/administration.ts";
 import { withoutSecret } from "../auth/tokens.ts";
 import type { TrustRule } from "../domain/access/trust-rules.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 /** One named step of a check. The command line, the API and the pages each render the same list. */
 export const stepSchema = z.object({
   name: z.string(),

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type { z } from "zod";
+import type * as z from "zod";
 import { type Bytes, decodeText, readAll, streamFrom } from "../domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { describeFlaws, flawsOf } from "../domain/json-file.ts";

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Principal } from "../domain/access/grants.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Document } from "./answer.ts";
-import type { RequestMetrics } from "./request-metrics.ts";
+import type { RequestMetrics } from "./metrics.ts";
 
 /** Who may call a route. */
 export type Permission =

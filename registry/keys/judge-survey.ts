@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { nameVersions } from "../catalog/catalog.ts";
 import { formatAddress } from "../domain/address.ts";
 import { type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";

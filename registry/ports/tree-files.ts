@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { sha256Text } from "../domain/publication.ts";
 /** An unreadable file is listed with this hash, so that it is not taken for deleted. Reading it says what is wrong. */
 export const UNREADABLE_SHA256 = "0".repeat(64);

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import type { Operation } from "../http/route.ts";
 import { versionStatusSchema } from "../status/status-schema.ts";

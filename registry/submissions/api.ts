@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type { z } from "zod";
+import type * as z from "zod";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
@@ -14,8 +14,7 @@ import type { KeyReport } from "../keys/register-key.ts";
 import type { Partition } from "../ports/partition.ts";
 import { keysIn } from "../status/list-keys.ts";
 import { statusIn } from "../status/routes.ts";
-import { type Author, authorOf } from "./author.ts";
-import type { AuthorPorts } from "./author-ports.ts";
+import { type Author, type AuthorPorts, authorOf } from "./author.ts";
 import { type KeySubmission, submitKey, submitKeyDecision } from "./manage-keys.ts";
 import * as schemas from "./schemas.ts";
 import { HOW_TO_TURN_ON } from "./settings.ts";

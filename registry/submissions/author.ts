@@ -1,6 +1,12 @@
+import type { Placement } from "../auth/partitions.ts";
+import { spendRate } from "../auth/rate-limit.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import type { Affiliation } from "../domain/access/trust-rules.ts";
 import { type Call, principalOf } from "../http/route.ts";
+import type { AuthorStores } from "../ports/author-stores.ts";
+import type { CodeHost, Roles } from "../ports/code-host.ts";
+import type { Ports } from "../ports/ports.ts";
+import type { SubmissionPolicy } from "./permissions.ts";
 
 interface Named {
   /** As the audit log names them. */
@@ -55,4 +61,20 @@ export function authorOf(call: Call): Author {
     ownerId: affiliation(principal, "group").id,
     isProposal: principal.identity?.isProposal === true,
   };
+}
+
+export type HostPorts = Pick<Ports, "tree" | "auditLog" | "crawlStore" | "clock"> & {
+  host: CodeHost;
+  placement(): Promise<Placement>;
+};
+
+/** What the services that act for authors need. */
+export interface AuthorPorts extends HostPorts, AuthorStores {
+  roles: Roles;
+  policy: SubmissionPolicy;
+}
+
+/** Every change starts here, before anything is read or asked. */
+export function countChange(ports: AuthorPorts, author: Author): Promise<void> {
+  return spendRate(ports, "changes", author.key);
 }

@@ -5,8 +5,7 @@ import { type DecisionReport, decideKey, type KeyDecisionRequest } from "../keys
 import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "../keys/key-scope.ts";
 import { type KeyReport, registerKey } from "../keys/register-key.ts";
 import { readSettings } from "../tree/read-tree.ts";
-import type { Author } from "./author.ts";
-import { type AuthorPorts, countChange } from "./author-ports.ts";
+import { type Author, type AuthorPorts, countChange } from "./author.ts";
 import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
 import { authorize, type Claim, requirePerson } from "./permissions.ts";
 

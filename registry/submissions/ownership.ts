@@ -11,7 +11,7 @@ import { listAll, type Tree } from "../ports/tree.ts";
 import { editNamespace } from "../tree/edit-tree.ts";
 import { listPackages, packagesOfNamespace, readNamespace, readPackage } from "../tree/read-tree.ts";
 import { knownRepositoryId } from "../tree/request-crawl.ts";
-import type { HostPorts } from "./author-ports.ts";
+import type { HostPorts } from "./author.ts";
 import type { Claim } from "./permissions.ts";
 
 /** Stated in docs/operating/submissions.md. */

@@ -3,7 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { parseRepositoryName, sameRepository } from "../domain/repository.ts";
 import type { AuthorStores, Submission } from "../ports/author-stores.ts";
 import { type EditPorts, recordChanges } from "../tree/edit-tree.ts";
-import type { HostPorts } from "./author-ports.ts";
+import type { HostPorts } from "./author.ts";
 import { requireApprovable } from "./permissions.ts";
 import { admitRepository, type Crawled, crawlNow, examineRepository } from "./submit-repository.ts";
 

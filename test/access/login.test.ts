@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { FAILURE_LIMITS } from "../../registry/auth/failure-limit.ts";
+import { FAILURE_LIMITS } from "../../registry/auth/rate-limit.ts";
 import { type Client, createProject, useModule } from "../../testkit/clients.ts";
 import { OAUTH_APP } from "../../testkit/github/oauth.ts";
 import { giveGroups, startIssuer } from "../../testkit/identity-providers.ts";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sql } from "drizzle-orm";
 import { expect, test } from "vitest";
-import { FAILURE_LIMITS, FailureLimit } from "../../registry/auth/failure-limit.ts";
+import { FAILURE_LIMITS, FailureLimit } from "../../registry/auth/rate-limit.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { registryInProcess } from "../support/registry.ts";
 import { ACME_KEYS, cookiesOf, createAuthorsRegistry, PUBLIC_URL, SIGN_IN_ENV, WIDGET } from "./harness.ts";

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { requestListener } from "../../node/server/request-listener.ts";
-import { RequestMetrics } from "../../registry/http/request-metrics.ts";
+import { RequestMetrics } from "../../registry/http/metrics.ts";
 import { start, temporaryFolder } from "../../testkit/processes.ts";
 import { PROGRAM } from "../../testkit/program.ts";
 import { freePort } from "../../testkit/servers.ts";
