@@ -69,6 +69,8 @@ function violationsIn(path: string, source: string) {
   }
   if (!MAY_USE_NODE.includes(folder) && /\b(Buffer\.|process\.[a-z])/.test(source))
     violations.push(`${path} uses a Node global`);
+  // With `{ z }` the bundler keeps all of zod, and every command starts more slowly.
+  if (/\bz\b.* \} from "zod"/.test(source)) violations.push(`${path} must import * as z from "zod"`);
   return violations;
 }
 
@@ -109,6 +111,7 @@ test.each([
   ["cli/a.ts", 'import { gitHubSignIn } from "../crawler/sources/github/oauth.ts";'],
   ["node/a.ts", 'import { duration } from "../cli/options.ts";'],
   ["worker/a.ts", 'export * from "../node/output.ts";'],
+  ["registry/web/a.ts", 'import { z } from "zod";'],
   ["registry/web/a.ts", "const token = process.env.TOKEN;"],
 ])("the rule catches %s with %j", (path, source) => {
   expect(violationsIn(path, source)).toHaveLength(1);
