@@ -1,4 +1,4 @@
-import { readAll } from "../../registry/domain/bytes.ts";
+import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { unlessThrown } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { MOST_REDIRECTS, type Transfer, transfer, USER_AGENT } from "../../registry/net/transfer.ts";
@@ -25,8 +25,8 @@ export interface Exchange {
   spent?: Spending;
 }
 
-export async function bodyOf(response: Response): Promise<Uint8Array<ArrayBuffer>> {
-  return response.body ? readAll(response.body, MAX_API_BODY, "The code host's answer") : new Uint8Array();
+export function bodyOf({ body }: Response): Promise<Bytes> {
+  return readAll(body, MAX_API_BODY, "The code host's answer");
 }
 
 /** Undefined for text that is not JSON. The parser's error would quote the text, which may hold a token. */

@@ -36,7 +36,7 @@ const misconfigured = (what: string): RegistryError => new RegistryError("upstre
 async function ask<T>(url: string, schema: z.ZodType<T>, init?: RequestInit): Promise<T> {
   try {
     const { body } = await fetch(url, { ...init, redirect: "manual", signal: AbortSignal.timeout(LISTING_TIMEOUT) });
-    return schema.parse(JSON.parse(decodeText(await readAll(body as ReadableStream<Uint8Array>, MIB, "The answer"))));
+    return schema.parse(JSON.parse(decodeText(await readAll(body, MIB, "The answer"))));
   } catch {
     // The cause may quote the body, which may hold a token.
     throw misconfigured(

@@ -57,7 +57,7 @@ export class ApiError extends RegistryError {
 
 /** Undefined if the body is not JSON. */
 export async function readJsonBody({ body }: Response): Promise<unknown> {
-  const bytes = body ? await readAll(body, LARGEST_JSON, "The answer") : new Uint8Array();
+  const bytes = await readAll(body, LARGEST_JSON, "The answer");
   return unlessThrown(() => parseJson(bytes));
 }
 

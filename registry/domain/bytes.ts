@@ -63,9 +63,10 @@ export function limitedTo(limit: number, what: string): TransformStream<Uint8Arr
   });
 }
 
-export async function readAll(stream: ReadableStream<Uint8Array>, limit: number, what: string): Promise<Bytes> {
+/** A response without a body has null for a stream. */
+export async function readAll(stream: ReadableStream<Uint8Array> | null, limit: number, what: string): Promise<Bytes> {
   const chunks: Uint8Array[] = [];
-  for await (const chunk of stream.pipeThrough(limitedTo(limit, what))) chunks.push(chunk);
+  for await (const chunk of stream?.pipeThrough(limitedTo(limit, what)) ?? []) chunks.push(chunk);
   return concatUint8Arrays(chunks);
 }
 

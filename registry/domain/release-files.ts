@@ -1,3 +1,4 @@
+import { maxBy } from "es-toolkit";
 import type { ChecksumLine } from "./checksums.ts";
 
 // How goreleaser names the files of a provider's release: <project>_<version>_<rest>.
@@ -28,13 +29,11 @@ export function findReleaseFile<T extends Named>(
   version: string,
   rest: "SHA256SUMS" | "manifest.json",
 ): T | undefined {
-  let best: { file: T; rank: number } | undefined;
-  for (const file of files) {
-    const parts = splitName(file.name, version);
-    const rank = parts?.rest === rest.toLowerCase() ? rankOf(parts.project, provider) : 0;
-    if (rank > (best?.rank ?? 0)) best = { file, rank };
-  }
-  return best?.file;
+  const rankOfFile = ({ name }: T): number => {
+    const parts = splitName(name, version);
+    return parts?.rest === rest.toLowerCase() ? rankOf(parts.project, provider) : 0;
+  };
+  return maxBy(files.filter(rankOfFile), rankOfFile);
 }
 
 export function findNamed<T extends Named>(files: readonly T[], name: string): T | undefined {

@@ -1,3 +1,5 @@
+import { delay } from "es-toolkit";
+
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
@@ -39,18 +41,7 @@ export function isoDate(milliseconds: number): string {
   return isoTime(milliseconds).slice(0, 10);
 }
 
-/** Resolves after the delay, or rejects as soon as the signal aborts. */
+/** Resolves after the delay, or rejects with the signal's reason as soon as it aborts. */
 export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = (): void => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener("abort", abort);
-      resolve();
-    }, milliseconds);
-    signal?.addEventListener("abort", abort, { once: true });
-  });
+  return delay(milliseconds, { signal }).catch(() => signal?.throwIfAborted());
 }

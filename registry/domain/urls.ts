@@ -1,4 +1,3 @@
-import { encodeText } from "./bytes.ts";
 import { unlessThrown } from "./errors.ts";
 
 export function isLoopback({ hostname }: URL): boolean {
@@ -16,11 +15,6 @@ export function withoutUserInfo(text: string): string {
   return text.replace(/\/\/[^/]*@/g, "//");
 }
 
-/** A lone surrogate, on which `encodeURIComponent` throws, becomes U+FFFD. */
-function percentEncoded(text: string): string {
-  return Array.from(encodeText(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
-}
-
 const asciiHost = (host: string): string => unlessThrown(() => new URL(`https://${host}`).hostname) ?? host;
 
 /**
@@ -31,5 +25,5 @@ export function asciiLocation(location: string): string {
   if (!/[^!-~]/.test(location)) return location;
   return location
     .replace(/^([\w:]+\/\/(?:[^/?#]*@)?)([^/?#:\\]+)/, (_, start: string, host: string) => start + asciiHost(host))
-    .replace(/[^!-~]+/g, percentEncoded);
+    .replace(/[^!-~]+/g, (text) => encodeURIComponent(text.toWellFormed()));
 }

@@ -19,7 +19,7 @@ export function askGitHub<T>(
     if (status === 401) throw new RegistryError("unauthenticated", "GitHub has ended your sign-in. Sign in again.");
     const isLimited = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
     if (status === 404 || (status === 403 && !isLimited)) return undefined;
-    const text = status === 200 && body ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
+    const text = status === 200 ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
     const answer = schema.safeParse(jsonIn(text));
     if (answer.success) return answer.data;
     throw new SourceError(

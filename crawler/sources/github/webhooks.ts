@@ -1,8 +1,9 @@
 import { hexToUint8Array } from "uint8array-extras";
 import * as z from "zod";
-import { type Bytes, decodeText, hmacKey } from "../../../registry/domain/bytes.ts";
+import { type Bytes, hmacKey, textIn } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { repositoryNameOf } from "../../../registry/domain/repository.ts";
+import { jsonIn } from "../exchange.ts";
 import type { RepositoryEvent, WebhookRequest } from "../source.ts";
 
 const EVENTS = ["release", "create", "delete", "push", "repository", "public"];
@@ -19,15 +20,12 @@ const payloadSchema = z.object({
 type Payload = z.infer<typeof payloadSchema>;
 
 function parsePayload(body: Bytes): Payload {
-  try {
-    const text = decodeText(body);
-    // A webhook's content type is JSON or, by default, a form.
-    return payloadSchema.parse(
-      JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text),
-    );
-  } catch {
-    throw new RegistryError("invalid-input", "The payload is not a GitHub event about a repository.");
-  }
+  const text = textIn(body) ?? "";
+  // A webhook's content type is JSON or, by default, a form.
+  const json = text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text;
+  const { data } = payloadSchema.safeParse(jsonIn(json));
+  if (data) return data;
+  throw new RegistryError("invalid-input", "The payload is not a GitHub event about a repository.");
 }
 
 function isAboutBranch(event: string, payload: Payload): boolean {
