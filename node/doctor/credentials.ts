@@ -1,12 +1,12 @@
 import { tokenVariable } from "../../registry/domain/host.ts";
 import { credentialFor, readConfigurationFiles, usualConfigurationFiles } from "../net/client-settings.ts";
+import type { Diagnosis } from "./diagnosis.ts";
 import type { TokenIdentity } from "./identity.ts";
-import type { Session } from "./session.ts";
 
 const lettersOf = (host: string): string => host.toLowerCase().replace(/^https?:\/\/|[^a-z0-9]/g, "");
 
 /** A token that was meant for this host, and that clients do not find. */
-function misplacedToken({ host, settings }: Session): string | undefined {
+function misplacedToken({ host, settings }: Diagnosis): string | undefined {
   const meant = [lettersOf(host), lettersOf(host.replace(/:\d+$/, ""))];
   const variable = Object.keys(process.env).find((name) =>
     meant.includes(lettersOf(/^tf_token_(.+)/i.exec(name)?.[1] ?? "")),
@@ -24,20 +24,20 @@ function misplacedToken({ host, settings }: Session): string | undefined {
   );
 }
 
-export function howToGiveToken(session: Session): string {
-  const { host } = session;
+export function howToGiveToken(diagnosis: Diagnosis): string {
+  const { host } = diagnosis;
   const variable = tokenVariable(host);
   const set = host.includes(":")
     ? `Run \`env '${variable}=TOKEN' tofu init\` (a shell cannot export a name with a colon)`
     : `Set ${variable}`;
   const block = `add a credentials "${host}" block`;
-  const others = session.offersLogin === false ? `or ${block}` : `${block}, or run \`tofu login ${host}\``;
-  return [misplacedToken(session), `${set}, ${others}.`].filter(Boolean).join(" ");
+  const others = diagnosis.offersLogin === false ? `or ${block}` : `${block}, or run \`tofu login ${host}\``;
+  return [misplacedToken(diagnosis), `${set}, ${others}.`].filter(Boolean).join(" ");
 }
 
 /** Finds the token that a client would send. Clients send it exactly as it is. */
-export function findToken(session: Session): string | undefined {
-  const credential = credentialFor(session.settings, session.host);
+export function findToken(diagnosis: Diagnosis): string | undefined {
+  const credential = credentialFor(diagnosis.settings, diagnosis.host);
   if (!credential) return undefined;
   const { token, place } = credential;
   const flaw = /^bearer\s/i.test(token)
@@ -45,15 +45,15 @@ export function findToken(session: Session): string | undefined {
     : /^(["']).*\1$|^\$[{\w]/.test(token)
       ? "has quotes around it, or is a variable that was not expanded"
       : /[^\x20-\x7e]/.test(token) && "has a line break or another stray character";
-  if (flaw) session.fail("credentials", `The token in ${place} ${flaw}. Set it to the token alone.`);
-  session.credential = credential;
+  if (flaw) diagnosis.fail("credentials", `The token in ${place} ${flaw}. Set it to the token alone.`);
+  diagnosis.credential = credential;
   return token.trim() || undefined;
 }
 
 /** Why the registry turned a request away. */
-export function explainDenial(session: Session): string {
-  const { credential, settings, host } = session;
-  if (!credential) return `No token is set for ${host}. ${howToGiveToken(session)}`;
+export function explainDenial(diagnosis: Diagnosis): string {
+  const { credential, settings, host } = diagnosis;
+  if (!credential) return `No token is set for ${host}. ${howToGiveToken(diagnosis)}`;
   const other = settings.credentials.find(
     (candidate) => candidate.host === host && candidate.token !== credential.token,
   );
@@ -65,12 +65,12 @@ export function explainDenial(session: Session): string {
   return `The token in ${credential.place} ${remedy}${shadowed}`;
 }
 
-export function reportCredentials(session: Session, identity: TokenIdentity | undefined): void {
-  const { credential, host } = session;
-  if (identity) session[identity.isKnown ? "pass" : "warn"]("credentials", identity.detail);
+export function reportCredentials(diagnosis: Diagnosis, identity: TokenIdentity | undefined): void {
+  const { credential, host } = diagnosis;
+  if (identity) diagnosis[identity.isKnown ? "pass" : "warn"]("credentials", identity.detail);
   else if (credential?.token.trim())
-    session.pass("credentials", `The token in ${credential.place} is sent, and is not refused.`);
-  else if (credential) session.warn("credentials", `${credential.place} is empty, so only public packages install.`);
-  else if (misplacedToken(session)) session.warn("credentials", `No token is sent. ${howToGiveToken(session)}`);
-  else session.pass("credentials", `None is set or asked for. Private packages need one in ${tokenVariable(host)}.`);
+    diagnosis.pass("credentials", `The token in ${credential.place} is sent, and is not refused.`);
+  else if (credential) diagnosis.warn("credentials", `${credential.place} is empty, so only public packages install.`);
+  else if (misplacedToken(diagnosis)) diagnosis.warn("credentials", `No token is sent. ${howToGiveToken(diagnosis)}`);
+  else diagnosis.pass("credentials", `None is set or asked for. Private packages need one in ${tokenVariable(host)}.`);
 }

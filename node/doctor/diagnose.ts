@@ -9,11 +9,11 @@ import { RegistryClient } from "../../registry/net/registry-client.ts";
 import { unlessMissingThere } from "../../registry/net/remote.ts";
 import { readClientSettings } from "../net/client-settings.ts";
 import { findToken, howToGiveToken, reportCredentials } from "./credentials.ts";
+import { Diagnosis, StepFailure } from "./diagnosis.ts";
 import { discoverService } from "./discovery.ts";
 import { identify, type TokenIdentity } from "./identity.ts";
 import { checkModuleSteps } from "./module-steps.ts";
 import { checkProviderSteps } from "./provider-steps.ts";
-import { Session, StepFailure } from "./session.ts";
 
 export interface Wanted {
   address?: Address;
@@ -24,48 +24,48 @@ export interface Wanted {
 /** With no address, asking for one that is not there still shows whether the token is refused. */
 const PROBES = { provider: "doctor/probe", module: "doctor/probe/none" };
 
-function checkSource(session: Session, address: Address): void {
-  const { host } = session;
+function checkSource(diagnosis: Diagnosis, address: Address): void {
+  const { host } = diagnosis;
   const problem = whyUnaddressable(address);
-  if (problem) session.fail("address", `${formatAddress(address)} cannot be a source: ${problem}.`);
+  if (problem) diagnosis.fail("address", `${formatAddress(address)} cannot be a source: ${problem}.`);
   if (address.kind === "module" && !host.includes(".")) {
-    session.fail(
+    diagnosis.fail(
       "address",
       `Clients take ${host} for no registry, since a module's host needs a dot. Use its full name, or 127.0.0.1 for localhost.`,
     );
   }
 }
 
-function failNotListed(session: Session, address: Address, identity: TokenIdentity | undefined): never {
-  const { credential, host } = session;
+function failNotListed(diagnosis: Diagnosis, address: Address, identity: TokenIdentity | undefined): never {
+  const { credential, host } = diagnosis;
   const lack = `${host} does not list ${formatAddress(address)}.`;
-  if (identity?.isKnown === false) session.fail("credentials", `${lack} ${identity.detail}`);
+  if (identity?.isKnown === false) diagnosis.fail("credentials", `${lack} ${identity.detail}`);
   if (identity) {
     const remedy = identity.grants.some((grant) => covers(grant, "read", address))
       ? "That covers it, so check the address, and that it was published."
       : `If it is private, the token may not read it: ask for a token or a trust rule that covers ${formatAddress(address)}.`;
-    session.fail("listing", `${lack} ${identity.detail} ${remedy}`);
+    diagnosis.fail("listing", `${lack} ${identity.detail} ${remedy}`);
   }
   const privately =
     credential?.token.trim() === ""
       ? `If it is private: ${credential.place} is empty. In CI, check that the secret reaches this job.`
       : credential
         ? `If it is private, the token in ${credential.place} may not read it: ask for one that covers ${address.namespace}.`
-        : `A private one looks the same without a token. ${howToGiveToken(session)}`;
-  session.fail("listing", `${lack} Check the address. ${privately}`);
+        : `A private one looks the same without a token. ${howToGiveToken(diagnosis)}`;
+  diagnosis.fail("listing", `${lack} Check the address. ${privately}`);
 }
 
 function chooseVersion(
-  session: Session,
+  diagnosis: Diagnosis,
   address: Address,
   listing: RemoteListing,
   version: string | undefined,
 ): RemoteVersion {
   const { versions, warnings } = listing;
   const malformed = listing.malformed + versions.filter(({ listedAs }) => listedAs?.startsWith("v")).length;
-  for (const text of warnings) session.warn("listing", `The registry warns: ${text}`);
+  for (const text of warnings) diagnosis.warn("listing", `The registry warns: ${text}`);
   if (malformed > 0 && address.kind === "provider") {
-    session.fail(
+    diagnosis.fail(
       "listing",
       `The list has entries that are not written like 1.2.3 (${malformed}), and tofu then rejects all of it. The registry must leave them out.`,
     );
@@ -74,43 +74,43 @@ function chooseVersion(
   if (!chosen) {
     const listed = nameVersions(versions.map((entry) => entry.version));
     const lack = listed ? `${version} is not listed, only ${listed}.` : "No version is listed.";
-    session.fail("listing", `${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
+    diagnosis.fail("listing", `${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
   }
-  session.pass("listing", `Versions listed: ${versions.length}. Trying ${chosen.version}.`);
+  diagnosis.pass("listing", `Versions listed: ${versions.length}. Trying ${chosen.version}.`);
   return chosen;
 }
 
 /** Does what `init` does, in its order, and stops where that would fail. */
-async function runSteps(session: Session, { address, version, platform }: Wanted): Promise<void> {
-  for (const { place, cause } of session.settings.unreadable)
-    session.warn(
+async function runSteps(diagnosis: Diagnosis, { address, version, platform }: Wanted): Promise<void> {
+  for (const { place, cause } of diagnosis.settings.unreadable)
+    diagnosis.warn(
       "configuration",
       `${place} cannot be read (${cause}), so its tokens and host blocks are not used. Correct it.`,
     );
-  if (address) checkSource(session, address);
-  const token = findToken(session);
-  const service = await discoverService(session, token, address?.kind);
+  if (address) checkSource(diagnosis, address);
+  const token = findToken(diagnosis);
+  const service = await discoverService(diagnosis, token, address?.kind);
   const client = new RegistryClient({
     url: service.url.origin,
     service: service.url,
     token,
-    outbound: session.outbound,
+    outbound: diagnosis.outbound,
   });
   const asked = address ?? parseAddress(PROBES[service.kind]);
-  const listing = await session.ask("listing", client.versions(asked).catch(unlessMissingThere));
-  const identity = token && !listing ? await identify(session, service.url, token) : undefined;
-  if (address && !listing) failNotListed(session, address, identity);
-  reportCredentials(session, identity);
+  const listing = await diagnosis.ask("listing", client.versions(asked).catch(unlessMissingThere));
+  const identity = token && !listing ? await identify(diagnosis, service.url, token) : undefined;
+  if (address && !listing) failNotListed(diagnosis, address, identity);
+  reportCredentials(diagnosis, identity);
   if (!address || !listing) return;
-  const chosen = chooseVersion(session, address, listing, version);
-  if (address.kind === "provider") await checkProviderSteps(session, client, address, chosen, platform);
-  else await checkModuleSteps(session, client, address, chosen.version);
+  const chosen = chooseVersion(diagnosis, address, listing, version);
+  if (address.kind === "provider") await checkProviderSteps(diagnosis, client, address, chosen, platform);
+  else await checkModuleSteps(diagnosis, client, address, chosen.version);
 }
 
 /** Shows each step. Returns whether `init` would succeed. */
 export async function diagnose(host: Host, wanted: Wanted, show: (step: Step) => void): Promise<boolean> {
   try {
-    await runSteps(new Session(host, readClientSettings(), show), wanted);
+    await runSteps(new Diagnosis(host, readClientSettings(), show), wanted);
     return true;
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;

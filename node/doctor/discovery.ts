@@ -6,41 +6,41 @@ import { MIB } from "../../registry/domain/limits.ts";
 import { discoverySchema } from "../../registry/net/documents.ts";
 import { SERVICE_IDS } from "../../registry/net/registry-client.ts";
 import { Remote, type Reply, unlessMissingThere } from "../../registry/net/remote.ts";
-import { OTHER_SITE, type Session } from "./session.ts";
+import { type Diagnosis, OTHER_SITE } from "./diagnosis.ts";
 
 interface Document {
   url: URL;
   services: Record<string, unknown>;
 }
 
-async function documentIn(session: Session, { url, headers, body }: Reply): Promise<Document> {
+async function documentIn(diagnosis: Diagnosis, { url, headers, body }: Reply): Promise<Document> {
   const type = headers.get("content-type")?.split(";")[0]?.trim() ?? "no type";
   const where = url.origin + url.pathname;
   if (type !== "application/json") {
     const remedy = type === "text/html" ? OTHER_SITE : "Set that type in the web server.";
-    session.fail("discovery", `${where} is served as ${type}, and clients insist on application/json. ${remedy}`);
+    diagnosis.fail("discovery", `${where} is served as ${type}, and clients insist on application/json. ${remedy}`);
   }
   const bytes = await readAll(body, MIB, where);
   const services = unlessThrown(() => checked(discoverySchema, parseJson(bytes)));
   if (services) return { url, services };
-  session.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
+  diagnosis.fail("discovery", `${where} is not a JSON object. It should look like {"providers.v1": "/v1/providers/"}.`);
 }
 
-async function fetchDocument(session: Session, url: URL, token: string | undefined): Promise<Document> {
-  const { host, outbound } = session;
+async function fetchDocument(diagnosis: Diagnosis, url: URL, token: string | undefined): Promise<Document> {
+  const { host, outbound } = diagnosis;
   let isConnected = false;
   const remote = new Remote({
     credentials: token === undefined ? undefined : { origin: url.origin, token },
     async outbound(hop, request) {
       const response = await outbound(hop, request);
-      if (!isConnected) session.pass("tls", `${host} answers, with a certificate that is trusted here.`);
+      if (!isConnected) diagnosis.pass("tls", `${host} answers, with a certificate that is trusted here.`);
       isConnected = true;
       return response;
     },
   });
-  const document = await remote.get(url, (reply) => documentIn(session, reply), true).catch(unlessMissingThere);
+  const document = await remote.get(url, (reply) => documentIn(diagnosis, reply), true).catch(unlessMissingThere);
   if (document) return document;
-  session.fail(
+  diagnosis.fail(
     "discovery",
     `${url} answered 404. Check the host name, and that a proxy passes this path on to the registry.`,
   );
@@ -48,17 +48,17 @@ async function fetchDocument(session: Session, url: URL, token: string | undefin
 
 /** The URL of the service for that kind of package, or with none of whichever the host has. */
 export async function discoverService(
-  session: Session,
+  diagnosis: Diagnosis,
   token: string | undefined,
   wanted: Address["kind"] | undefined,
 ): Promise<{ kind: Address["kind"]; url: URL }> {
-  const { host, settings } = session;
+  const { host, settings } = diagnosis;
   const block = settings.hosts.find((candidate) => candidate.host === host);
   const usual = new URL(`https://${host}/.well-known/terraform.json`);
   const { url: base, services } = block
     ? { ...block, url: usual }
-    : await session.ask("discovery", fetchDocument(session, usual, token));
-  session.offersLogin = "login.v1" in services;
+    : await diagnosis.ask("discovery", fetchDocument(diagnosis, usual, token));
+  diagnosis.offersLogin = "login.v1" in services;
   const source = block ? `The host block in ${block.place}, which replaces discovery,` : "The discovery document";
   const kinds = wanted ? [wanted] : (["provider", "module"] as const);
   const offered = kinds.flatMap((kind) => {
@@ -67,17 +67,17 @@ export async function discoverService(
   });
   const [first] = offered;
   const ids = kinds.map((kind) => SERVICE_IDS[kind]).join(" or ");
-  if (!first) session.fail("discovery", `${source} names no ${ids}. Add it, or use the host that serves them.`);
+  if (!first) diagnosis.fail("discovery", `${source} names no ${ids}. Add it, or use the host that serves them.`);
   for (const { kind, url } of offered) {
-    if (url.username) session.fail("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
+    if (url.username) diagnosis.fail("discovery", `${source} has a user name in ${SERVICE_IDS[kind]}. Remove it.`);
     // Module requests add the slash themselves.
     if (kind === "provider" && !url.pathname.endsWith("/")) {
-      session.fail(
+      diagnosis.fail(
         "discovery",
         `${source} gives ${url} for providers, so clients drop its last segment. End it with "/".`,
       );
     }
   }
-  session.pass("discovery", `${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
+  diagnosis.pass("discovery", `${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
   return first;
 }

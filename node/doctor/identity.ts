@@ -3,7 +3,7 @@ import { describeGrant, type Grant, principalSchema } from "../../registry/domai
 import { SECOND } from "../../registry/domain/time.ts";
 import { fixedToken } from "../net/api-tokens.ts";
 import { networkFault } from "../net/network-faults.ts";
-import { quoteRefusal, type Session } from "./session.ts";
+import { type Diagnosis, quoteRefusal } from "./diagnosis.ts";
 
 export interface TokenIdentity {
   isKnown: boolean;
@@ -15,11 +15,11 @@ export interface TokenIdentity {
  * What the registry makes of the token. The protocols cannot say: they ignore a stranger's token, and answer 404 to
  * one without permission. Undefined if the registry is not a tofu-registry.
  */
-export async function identify(session: Session, service: URL, token: string): Promise<TokenIdentity | undefined> {
+export async function identify(diagnosis: Diagnosis, service: URL, token: string): Promise<TokenIdentity | undefined> {
   if (!/\/v1\/(provider|module)s\/?$/.test(service.pathname)) return undefined;
   const url = service.origin + service.pathname.replace(/\/v1\/\w+\/?$/, "");
-  const tokens = fixedToken(session.credential?.place ?? "", token);
-  const api = new ApiClient({ url, tokens, explainFault: networkFault, fetch: session.fetch, timeout: 20 * SECOND });
+  const tokens = fixedToken(diagnosis.credential?.place ?? "", token);
+  const api = new ApiClient({ url, tokens, explainFault: networkFault, fetch: diagnosis.fetch, timeout: 20 * SECOND });
   const subject = `The token in ${tokens.place}`;
   try {
     const { actor, grants } = await api.json("GET /api/v1/whoami", principalSchema);

@@ -5,45 +5,45 @@ import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import { fetchModule, UnsupportedLocation } from "../net/fetch-module.ts";
 import { openScratch } from "../scratch.ts";
-import type { Session } from "./session.ts";
+import type { Diagnosis } from "./diagnosis.ts";
 
-async function checkContent(session: Session, { remote }: RegistryClient, location: string): Promise<void> {
+async function checkContent(diagnosis: Diagnosis, { remote }: RegistryClient, location: string): Promise<void> {
   using scratch = openScratch();
   const { archive, folder } = await fetchModule(scratch, remote, location);
   if (entryFolders(archive.folders.keys(), folder).length === 0) {
     const [other] = [...archive.folders.keys()].sort();
     const remedy =
       other === undefined ? "Publish it again, with its files." : `The location must end in ${quoted(`//${other}`)}.`;
-    session.fail(
+    diagnosis.fail(
       "download",
       `It has no configuration in ${quoted(folder || ".")}, so clients silently get an empty module. ${remedy}`,
     );
   }
   const [link] = archive.links;
-  if (link) session.warn("download", `${quoted(link)} is a link, which clients unpack as an empty file.`);
-  else session.pass("download", `The module came down whole, with ${archive.files.size} files.`);
+  if (link) diagnosis.warn("download", `${quoted(link)} is a link, which clients unpack as an empty file.`);
+  else diagnosis.pass("download", `The module came down whole, with ${archive.files.size} files.`);
 }
 
 export async function checkModuleSteps(
-  session: Session,
+  diagnosis: Diagnosis,
   client: RegistryClient,
   address: ModuleAddress,
   version: string,
 ): Promise<void> {
-  const location = await session.ask("location", client.moduleLocation(address, version));
+  const location = await diagnosis.ask("location", client.moduleLocation(address, version));
   // Its query may be a signature, and its user a token.
   const shown = withoutUserInfo(location.replace(/\?.*/s, ""));
   if (/^[^./:]+(\.(tar\.gz|tgz|zip))?$/.test(shown)) {
-    session.fail(
+    diagnosis.fail(
       "location",
       `The registry gives ${quoted(shown)}, which clients take for no URL. Start it with "./" or "/".`,
     );
   }
-  if (session.latest.headers?.has("x-terraform-get")) session.pass("location", `${version} is at ${shown}`);
-  else session.warn("location", "The answer has no X-Terraform-Get header. tofu does without, but terraform fails.");
-  const content = checkContent(session, client, location).catch((error: unknown) => {
+  if (diagnosis.latest.headers?.has("x-terraform-get")) diagnosis.pass("location", `${version} is at ${shown}`);
+  else diagnosis.warn("location", "The answer has no X-Terraform-Get header. tofu does without, but terraform fails.");
+  const content = checkContent(diagnosis, client, location).catch((error: unknown) => {
     if (!(error instanceof UnsupportedLocation)) throw error;
-    session.warn("download", `Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
+    diagnosis.warn("download", `Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
   });
-  await session.download("download", content);
+  await diagnosis.download("download", content);
 }

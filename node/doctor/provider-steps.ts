@@ -15,38 +15,42 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { checkArchive } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
 import { openScratch } from "../scratch.ts";
-import type { Session } from "./session.ts";
+import type { Diagnosis } from "./diagnosis.ts";
 
 const EXEMPT_HOST = "registry.opentofu.org";
 
-async function checkChecksums(session: Session, { remote }: RegistryClient, found: RemotePackage): Promise<Uint8Array> {
+async function checkChecksums(
+  diagnosis: Diagnosis,
+  { remote }: RegistryClient,
+  found: RemotePackage,
+): Promise<Uint8Array> {
   const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
   const { defect, lines, strayLine } = parseChecksums(bytes);
   const remedy = "The author must publish a corrected release.";
-  if (defect) session.fail("checksums", `SHA256SUMS ${defect}. ${remedy}`);
+  if (defect) diagnosis.fail("checksums", `SHA256SUMS ${defect}. ${remedy}`);
   const line = lines.find(({ filename }) => filename === found.filename);
-  if (!line) session.fail("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
+  if (!line) diagnosis.fail("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
   if (line.sha256 !== found.shasum) {
-    session.fail(
+    diagnosis.fail(
       "checksums",
       `SHA256SUMS and the registry disagree about ${found.filename}, so the release changed after it was listed. Ask the operator to run \`audit\`.`,
     );
   }
   if (strayLine)
-    session.warn(
+    diagnosis.warn(
       "checksums",
       `Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform.`,
     );
-  else session.pass("checksums", "SHA256SUMS agrees with the registry.");
+  else diagnosis.pass("checksums", "SHA256SUMS agrees with the registry.");
   return bytes;
 }
 
-async function keysOf(session: Session, { keys }: RemotePackage): Promise<RegisteredKey[]> {
+async function keysOf(diagnosis: Diagnosis, { keys }: RemotePackage): Promise<RegisteredKey[]> {
   try {
     const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
     return keyringOf(facts.flat()).keys;
   } catch (error) {
-    session.fail(
+    diagnosis.fail(
       "signature",
       `A key that the registry serves cannot be read, which can stop clients before they reach the right one: ${messageOf(error)}`,
     );
@@ -54,62 +58,62 @@ async function keysOf(session: Session, { keys }: RemotePackage): Promise<Regist
 }
 
 async function checkSigning(
-  session: Session,
+  diagnosis: Diagnosis,
   { remote }: RegistryClient,
   found: RemotePackage,
   checksums: Uint8Array,
 ): Promise<void> {
   if (!found.signatureUrl)
-    session.fail("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
+    diagnosis.fail("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
   const signature = await readSignature(await remote.bytes(found.signatureUrl, LIMITS.signatureBytes));
   if (found.keys.length === 0) {
     const remedy = "The operator can register the author's key with `key add`, or serve with --unsigned countersign.";
-    if (session.host === EXEMPT_HOST)
-      return session.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
-    session.fail(
+    if (diagnosis.host === EXEMPT_HOST)
+      return diagnosis.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
+    diagnosis.fail(
       "signature",
       `The registry serves no key, so clients say "authentication signature from unknown issuer". ${remedy}`,
     );
   }
   if (signature?.wasArmored)
-    session.fail("signature", "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.");
-  const keyring = { keys: await keysOf(session, found), unreadable: [] };
+    diagnosis.fail("signature", "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.");
+  const keyring = { keys: await keysOf(diagnosis, found), unreadable: [] };
   const { key, revoked } = await verifiedSigner(checksums, signature, keyring, Date.now());
-  if (revoked) session.fail("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
+  if (revoked) diagnosis.fail("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
   if (key.expiresAt === undefined || key.expiresAt > Date.now())
-    return session.pass("signature", `Signed with the key ${key.keyId}.`);
+    return diagnosis.pass("signature", `Signed with the key ${key.keyId}.`);
   const expired = `The key ${key.keyId} expired on ${isoDate(key.expiresAt)}, which tofu refuses under OPENTOFU_ENFORCE_GPG_EXPIRATION. Its owner can renew it and register it again.`;
-  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") session.fail("signature", expired);
-  session.warn("signature", expired);
+  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") diagnosis.fail("signature", expired);
+  diagnosis.warn("signature", expired);
 }
 
 export async function checkProviderSteps(
-  session: Session,
+  diagnosis: Diagnosis,
   client: RegistryClient,
   address: ProviderAddress,
   { version, platforms }: RemoteVersion,
   platform: string,
 ): Promise<void> {
   if (platforms.length > 0 && !platforms.includes(platform)) {
-    session.fail(
+    diagnosis.fail(
       "package",
       `${version} has no build for ${platform}, and clients do not try an older version. It has: ${platforms.join(", ")}. Pin a version that has one.`,
     );
   }
-  const found = await session.ask("package", client.providerPackage(address, version, platform));
+  const found = await diagnosis.ask("package", client.providerPackage(address, version, platform));
   if (!hasUsableProtocol(found.protocols)) {
-    session.fail(
+    diagnosis.fail(
       "package",
       `${version} declares plugin protocol ${found.protocols.join(", ")}, and clients speak 5 and 6. Use a newer version.`,
     );
   }
-  session.pass("package", `${version} has a build for ${platform}.`);
-  const checksums = await session.download("checksums", checkChecksums(session, client, found));
-  await session.download("signature", checkSigning(session, client, found, checksums));
+  diagnosis.pass("package", `${version} has a build for ${platform}.`);
+  const checksums = await diagnosis.download("checksums", checkChecksums(diagnosis, client, found));
+  await diagnosis.download("signature", checkSigning(diagnosis, client, found, checksums));
   const wanted = { provider: address.name, sha256: found.shasum, keep: false };
   const zip = zipOf(client.remote, found);
   using scratch = openScratch();
   const checking = checkArchive({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, zip, wanted);
-  const { h1, size } = await session.download("download", checking);
-  session.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
+  const { h1, size } = await diagnosis.download("download", checking);
+  diagnosis.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
 }

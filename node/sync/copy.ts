@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { BUNDLE_BYTES, BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
+import { BATCH_BYTES, BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { ApiError } from "../../registry/client/api-client.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
@@ -10,7 +10,7 @@ import type { KeptCopy } from "./kept-copy.ts";
 import type { Baseline, Change } from "./plan.ts";
 
 /** Requests at once may share one isolate, and its 128 MB. */
-const BUNDLES_AT_ONCE = 2;
+const BATCHS_AT_ONCE = 2;
 
 export interface Copy {
   source: Endpoint;
@@ -33,19 +33,19 @@ export async function listFiles(endpoint: Endpoint): Promise<Map<string, FileDig
   return files;
 }
 
-function bundlesOf(changes: readonly Change[]): Change[][] {
-  const bundles: Change[][] = [];
+function batchesOf(changes: readonly Change[]): Change[][] {
+  const batches: Change[][] = [];
   let bytes = 0;
   for (const step of changes) {
-    const last = bundles.at(-1);
+    const last = batches.at(-1);
     bytes += step.source?.size ?? 0;
-    if (last && last.length < BUNDLE_FILES && bytes <= BUNDLE_BYTES) last.push(step);
+    if (last && last.length < BATCH_FILES && bytes <= BATCH_BYTES) last.push(step);
     else {
-      bundles.push([step]);
+      batches.push([step]);
       bytes = step.source?.size ?? 0;
     }
   }
-  return bundles;
+  return batches;
 }
 
 /** Records a failure that concerns one file. Any other ends the copy. */
@@ -54,8 +54,8 @@ function noteFailure({ signal, result }: Copy, path: string, error: unknown): vo
   result.failures.push({ path, reason: messageOf(error) });
 }
 
-async function readChanges(copy: Copy, changes: readonly Change[]): Promise<BundledFile[]> {
-  const files: BundledFile[] = changes.filter(({ source }) => !source);
+async function readChanges(copy: Copy, changes: readonly Change[]): Promise<BatchFile[]> {
+  const files: BatchFile[] = changes.filter(({ source }) => !source);
   const wanted = new Map(changes.flatMap((step) => (step.source ? [[step.path, step]] : [])));
   while (wanted.size > 0) {
     const before = wanted.size;
@@ -69,7 +69,7 @@ async function readChanges(copy: Copy, changes: readonly Change[]): Promise<Bund
   return files;
 }
 
-async function copyBundle(copy: Copy, changes: readonly Change[]): Promise<void> {
+async function copyBatch(copy: Copy, changes: readonly Change[]): Promise<void> {
   const { baseline, result } = copy;
   try {
     const read = await readChanges(copy, changes);
@@ -85,7 +85,7 @@ async function copyBundle(copy: Copy, changes: readonly Change[]): Promise<void>
     }
   } catch (error) {
     if (changes.length === 1 || isOutage(error)) return noteFailure(copy, changes[0]?.path ?? "", error);
-    for (const step of changes) await copyBundle(copy, [step]);
+    for (const step of changes) await copyBatch(copy, [step]);
   }
 }
 
@@ -101,12 +101,12 @@ export async function copyFiles(
   onDone: (count: number) => void,
 ): Promise<void> {
   const written = new Set(changes.flatMap(({ path, source }) => (source ? path.toLowerCase() : [])));
-  const queue = new PQueue({ concurrency: BUNDLES_AT_ONCE });
+  const queue = new PQueue({ concurrency: BATCHS_AT_ONCE });
   for (const stage of [0, 1, 2, 3]) {
-    const tasks = bundlesOf(changes.filter((step) => stageOf(step, written) === stage)).map((bundle) => async () => {
+    const tasks = batchesOf(changes.filter((step) => stageOf(step, written) === stage)).map((batch) => async () => {
       copy.signal.throwIfAborted();
-      await copyBundle(copy, bundle);
-      onDone(bundle.length);
+      await copyBatch(copy, batch);
+      onDone(batch.length);
     });
     await queue.addAll(tasks).finally(() => {
       queue.clear();

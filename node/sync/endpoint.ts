@@ -1,15 +1,15 @@
 import * as z from "zod";
 import {
   ADMIN_PATH,
-  BUNDLE_FILES,
-  type BundledFile,
-  LARGEST_BUNDLE,
-  packBundle,
+  BATCH_FILES,
+  type BatchFile,
+  LARGEST_BATCH,
+  packBatch,
   UPLOAD_PART_BYTES,
-  unpackBundle,
+  unpackBatch,
   writtenSchema,
-} from "../../registry/admin/file-bundle.ts";
-import { fillBundle, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
+} from "../../registry/admin/file-batch.ts";
+import { fillBatch, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
 import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
@@ -21,9 +21,9 @@ import { commandActor, type Workspace } from "../workspace.ts";
 /** One end of a copy: a folder here, or a registry behind its admin API. */
 export interface Endpoint {
   page(cursor?: string): Promise<FilePage>;
-  /** Reads at least one of the files, and at most a bundle. */
-  read(paths: readonly string[]): Promise<BundledFile[]>;
-  write(files: readonly BundledFile[]): Promise<Rejections>;
+  /** Reads at least one of the files, and at most a batch. */
+  read(paths: readonly string[]): Promise<BatchFile[]>;
+  write(files: readonly BatchFile[]): Promise<Rejections>;
   /** Null for a file that is not stored. */
   keptSizes(hashes: readonly string[]): Promise<(number | null)[]>;
   openKept(sha256: string): Promise<ReadableStream<Uint8Array>>;
@@ -40,9 +40,9 @@ export function localEndpoint(workspace: Workspace): Endpoint {
   const files = createFolderFiles(workspace.dataFolder);
   return {
     page: files.page,
-    read: (paths) => fillBundle(files, paths.slice(0, BUNDLE_FILES)),
-    async write(bundle) {
-      const { replaced, rejected } = await receiveFiles(workspace.ports, files, bundle, commandActor());
+    read: (paths) => fillBatch(files, paths.slice(0, BATCH_FILES)),
+    async write(batch) {
+      const { replaced, rejected } = await receiveFiles(workspace.ports, files, batch, commandActor());
       if (replaced[0]) workspace.afterWrite();
       return rejected;
     },
@@ -58,14 +58,14 @@ export function localEndpoint(workspace: Workspace): Endpoint {
 
 export function remoteEndpoint(api: ApiClient, isPrivate?: boolean): Endpoint {
   const admin = isPrivate ? (`/private${ADMIN_PATH}` as const) : ADMIN_PATH;
-  const readBundle = (content: ReadableStream<Uint8Array>): Promise<Bytes> =>
-    readAll(content, LARGEST_BUNDLE, "The answer");
+  const readBatch = (content: ReadableStream<Uint8Array>): Promise<Bytes> =>
+    readAll(content, LARGEST_BATCH, "The answer");
   return {
     page: (cursor) =>
       api.json(`GET ${admin}/tree${cursor ? `?cursor=${encodeURIComponent(cursor)}` : ""}`, filePageSchema),
-    read: async (json) => unpackBundle(await api.read(`POST ${admin}/tree/read`, readBundle, { json })),
+    read: async (json) => unpackBatch(await api.read(`POST ${admin}/tree/read`, readBatch, { json })),
     write: async (files) =>
-      (await api.json(`POST ${admin}/tree/write`, writtenSchema, { bytes: packBundle(files) })).rejected,
+      (await api.json(`POST ${admin}/tree/write`, writtenSchema, { bytes: packBatch(files) })).rejected,
     keptSizes: (json) => api.json(`POST ${admin}/files/sizes`, z.array(z.number().nullable()), { json }),
     openKept: (sha256) => api.read(`GET ${admin}/files/${sha256}`, (content) => content),
     async keep(sha256, content) {

@@ -1,5 +1,5 @@
 import { chunk } from "es-toolkit";
-import { BUNDLE_FILES, type BundledFile } from "../../registry/admin/file-bundle.ts";
+import { BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { keptHashesIn } from "../../registry/domain/package-file.ts";
@@ -34,7 +34,7 @@ export class KeptCopy {
   async copy(hashes: readonly string[], onDone?: (count: number) => void): Promise<void> {
     const untried = hashes.filter((hash) => !this.#outcomes.has(hash));
     onDone?.(hashes.length - untried.length);
-    for (const batch of chunk(untried, BUNDLE_FILES)) {
+    for (const batch of chunk(untried, BATCH_FILES)) {
       const [sizes, present] = await Promise.all([this.source.keptSizes(batch), this.target.keptSizes(batch)]);
       for (const [position, hash] of batch.entries()) {
         this.signal.throwIfAborted();
@@ -48,7 +48,7 @@ export class KeptCopy {
   }
 
   /** Copies what these files name. Returns those that must wait, since they would list what cannot be installed. */
-  async copyFor(files: readonly BundledFile[]): Promise<Rejections> {
+  async copyFor(files: readonly BatchFile[]): Promise<Rejections> {
     const named = files.map((file) => ({ path: file.path, hashes: keptHashesIn(file.bytes) }));
     await this.copy([...new Set(named.flatMap(({ hashes }) => hashes))]);
     const postponed: Rejections = [];

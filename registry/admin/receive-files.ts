@@ -8,7 +8,7 @@ import { treeFileAt } from "../domain/tree-paths.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
-import { BUNDLE_BYTES, type BundledFile, LARGEST_BUNDLE } from "./file-bundle.ts";
+import { BATCH_BYTES, type BatchFile, LARGEST_BATCH } from "./file-batch.ts";
 
 /** A Worker may have six connections open. */
 export const AT_ONCE = 6;
@@ -17,9 +17,9 @@ export const AT_ONCE = 6;
 export type Rejections = { path: string; reason: string }[];
 
 /** Replaces each file that is still as expected. One that cannot be replaced does not stop the others. */
-async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): Promise<Rejections> {
+async function replaceFiles(target: TreeFiles, files: readonly BatchFile[]): Promise<Rejections> {
   const rejections: Rejections = [];
-  const replace = limitAsync(async ({ path, bytes, replaces }: BundledFile) => {
+  const replace = limitAsync(async ({ path, bytes, replaces }: BatchFile) => {
     try {
       if (await target.replace(path, bytes, replaces)) return;
       rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
@@ -31,14 +31,14 @@ async function replaceFiles(target: TreeFiles, files: readonly BundledFile[]): P
   return rejections;
 }
 
-/** Reads the first of the files, as many as fill a bundle. */
-export async function fillBundle(source: TreeFiles, paths: readonly string[]): Promise<BundledFile[]> {
-  const files: BundledFile[] = [];
+/** Reads the first of the files, as many as fill a batch. */
+export async function fillBatch(source: TreeFiles, paths: readonly string[]): Promise<BatchFile[]> {
+  const files: BatchFile[] = [];
   let size = 0;
   const read = limitAsync(async (path: string) => {
-    if (size >= BUNDLE_BYTES) return;
+    if (size >= BATCH_BYTES) return;
     const bytes = await source.read(path);
-    if (files.length > 0 && size + (bytes?.length ?? 0) > LARGEST_BUNDLE - MIB) return;
+    if (files.length > 0 && size + (bytes?.length ?? 0) > LARGEST_BATCH - MIB) return;
     size += bytes?.length ?? 0;
     files.push({ path, bytes });
   }, AT_ONCE);
@@ -56,9 +56,9 @@ function subjectOf(path: string): string {
 export async function receiveFiles(
   { auditLog, clock }: Pick<Ports, "auditLog" | "clock">,
   target: TreeFiles,
-  files: readonly BundledFile[],
+  files: readonly BatchFile[],
   actor: string,
-): Promise<{ replaced: BundledFile[]; rejected: Rejections }> {
+): Promise<{ replaced: BatchFile[]; rejected: Rejections }> {
   const rejected = await replaceFiles(target, files);
   const replaced = files.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
   const time = isoTime(clock.now());

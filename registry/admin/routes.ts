@@ -14,17 +14,17 @@ import { submissionSchema, submissionView } from "../submissions/submission-view
 import {
   ADMIN_PATH,
   hashListSchema,
-  LARGEST_BUNDLE,
-  packBundle,
+  LARGEST_BATCH,
+  packBatch,
   pathListSchema,
-  unpackBundle,
+  unpackBatch,
   writtenSchema,
-} from "./file-bundle.ts";
-import { AT_ONCE, fillBundle, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
+} from "./file-batch.ts";
+import { AT_ONCE, fillBatch, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
 
 const MOST_LISTED = 1000;
 const BYTES = "application/octet-stream";
-const BUNDLE = "A line of JSON that lists each file's `path`, `size` and the hash it `replaces`, then their bytes.";
+const BATCH = "A line of JSON that lists each file's `path`, `size` and the hash it `replaces`, then their bytes.";
 
 const logQuerySchema = z.object({
   subject: z.string().toLowerCase().optional(),
@@ -50,25 +50,25 @@ const treeRoutes = [
     "POST /tree/read",
     {
       id: "readTree",
-      summary: "Read as many of these files as fill a bundle",
+      summary: "Read as many of these files as fill a batch",
       json: pathListSchema,
-      answers: { 200: [BUNDLE, BYTES] },
+      answers: { 200: [BATCH, BYTES] },
     },
     async (context, { files }) => {
-      const bundle = packBundle(await fillBundle(files, await readJson(context, pathListSchema, MIB)));
-      return context.body(bundle, 200, { "content-type": BYTES });
+      const batch = packBatch(await fillBatch(files, await readJson(context, pathListSchema, MIB)));
+      return context.body(batch, 200, { "content-type": BYTES });
     },
   ),
   adminRoute(
     "POST /tree/write",
     {
       id: "writeTree",
-      summary: "Write the files of a bundle, and remove those with no size",
+      summary: "Write the files of a batch, and remove those with no size",
       file: BYTES,
       answers: { 200: ["The files that were not written, and why.", writtenSchema] },
     },
     async (context, { ports, files, refresh }, actor) => {
-      const sent = unpackBundle(await readBody(context, LARGEST_BUNDLE));
+      const sent = unpackBatch(await readBody(context, LARGEST_BATCH));
       const { replaced, rejected } = await receiveFiles(ports, files, sent, actor);
       if (replaced.length > 0) await refresh(replaced.map(({ path }) => path));
       return { rejected };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chunk } from "es-toolkit";
 import { expect, onTestFinished, vi } from "vitest";
-import { packBundle, unpackBundle } from "../../registry/admin/file-bundle.ts";
+import { packBatch, unpackBatch } from "../../registry/admin/file-batch.ts";
 import { bytesOfContent, type Content } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { type Environment, jsonLines, launch, run } from "../../testkit/processes.ts";
@@ -60,14 +60,14 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
 
   async function read(paths: string[], side?: string) {
     const response = await admin("/tree/read", { method: "POST", body: JSON.stringify(paths) }, side);
-    return new Map(unpackBundle(new Uint8Array(await response.arrayBuffer())).map(({ path, bytes }) => [path, bytes]));
+    return new Map(unpackBatch(new Uint8Array(await response.arrayBuffer())).map(({ path, bytes }) => [path, bytes]));
   }
 
   /** `side` is "/private" for the private tree. */
   async function write(files: Files, side?: string) {
     for (const paths of chunk(Object.keys(files), 100)) {
       const before = await read(paths, side);
-      const bundle = paths.map((path) => {
+      const batch = paths.map((path) => {
         const old = before.get(path);
         return {
           path,
@@ -75,7 +75,7 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
           replaces: old && sha256(old),
         };
       });
-      const response = await admin("/tree/write", { method: "POST", body: packBundle(bundle) }, side);
+      const response = await admin("/tree/write", { method: "POST", body: packBatch(batch) }, side);
       expect(await response.json()).toEqual({ rejected: [] });
     }
   }

@@ -3,7 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { UPLOAD_PART_BYTES } from "../../registry/admin/file-bundle.ts";
+import { UPLOAD_PART_BYTES } from "../../registry/admin/file-batch.ts";
 import { keepVerified } from "../../registry/admin/receive-files.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
-import { packBundle } from "../../registry/admin/file-bundle.ts";
+import { packBatch } from "../../registry/admin/file-batch.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
@@ -32,7 +32,7 @@ test("a server that is being written to is backed up, and the restored one answe
   async function addKeptModule(n: number) {
     await admin(`/files/${sha256(`${n}`)}`, "PUT", `${n}`);
     const bytes = Buffer.from(JSON.stringify({ versions: [{ version: "1.0.0", kept: `sha256:${sha256(`${n}`)}` }] }));
-    await admin("/tree/write", "POST", packBundle([{ path: `modules/a/acme/m${n}/aws.json`, bytes }]));
+    await admin("/tree/write", "POST", packBatch([{ path: `modules/a/acme/m${n}/aws.json`, bytes }]));
   }
   await addKeptModule(0);
   const file = join(temporaryFolder(), "backup.tar.gz");

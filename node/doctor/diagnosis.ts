@@ -29,7 +29,7 @@ export function quoteRefusal(refusal: ApiError["refusal"]): string {
 }
 
 /** One run of `doctor`. It remembers the latest exchange, which says more than a client's error does. */
-export class Session {
+export class Diagnosis {
   /** Without NODE_EXTRA_CA_CERTS, which tofu does not read. */
   readonly fetch = new Connections().fetch;
   credential?: Credential;
