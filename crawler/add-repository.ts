@@ -5,6 +5,7 @@ import { requireCrawled } from "../registry/domain/publication.ts";
 import {
   formatRepository,
   installableAddressOf,
+  otherHostOf,
   type RepositoryName,
   repositoryNameOf,
   sameRepository,
@@ -12,7 +13,7 @@ import {
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
-import { hostNameIn, identityOf, originOf } from "./locate.ts";
+import { identityOf, originOf } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
 import { requireReleases } from "./sources/assets.ts";
 import type { Repository, RepositoryRef } from "./sources/model.ts";
@@ -86,7 +87,7 @@ export async function watchRepository(
     return { address, repository, isNew: false };
   if (!acceptReplacement && (knownId !== undefined || file.repository_host || file.versions.length > 0)) {
     const recorded = current?.name ?? repositoryNameOf(file.repository ?? "") ?? name;
-    const host = current ? sourceHost(current.session.source) : hostNameIn(file);
+    const host = current ? sourceHost(current.session.source) : otherHostOf(file, run.sources[0].url);
     throw new RegistryError(
       "conflict",
       `${formatAddress(address)} comes from another repository (${formatRepository(recorded)}${isSameHost ? "" : ` on ${host}`}${knownId ? `, id ${knownId}` : ""}). If this one is its rightful successor, the operator can add it with --accept-replacement.`,

@@ -6,12 +6,12 @@ import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
 import { LIMITS } from "../registry/domain/limits.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
 import type { ModuleVersion, PackageFile, PackageHeader, ProviderVersion } from "../registry/domain/package-file.ts";
-import { formatRepository, sameRepository } from "../registry/domain/repository.ts";
+import { formatRepository, otherHostOf, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
-import { hostNameIn, identityOf, locate, originOf } from "./locate.ts";
+import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { updateModule } from "./modules/update-module.ts";
 import { updateProvider } from "./providers/update-provider.ts";
@@ -135,8 +135,9 @@ function whyNotReindexed(run: Run, address: Address, file: PackageFile, version:
   return file.published ? "It is published by upload, and a version never changes." : undefined;
 }
 
-function notCrawledError(file: PackageFile): RegistryError | undefined {
-  const message = `Its repository is on ${quoted(hostNameIn(file))}, which is not crawled. Its versions are served as recorded.`;
+function notCrawledError({ sources }: Run, file: PackageFile): RegistryError | undefined {
+  const host = otherHostOf(file, sources[0].url) ?? "";
+  const message = `Its repository is on ${quoted(host)}, which is not crawled. Its versions are served as recorded.`;
   return file.published ? undefined : new RegistryError("invalid-file", message);
 }
 
@@ -170,7 +171,7 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
       if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     }
 
-    const lost = visit ? visit.lost : notCrawledError(file);
+    const lost = visit ? visit.lost : notCrawledError(run, file);
     Object.assign(outcome, { error: lost, lost: lost !== undefined });
     const now = clock.now();
     Object.assign(record, { checkedAt: now }, visitFields(record, lost, now));

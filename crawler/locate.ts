@@ -3,15 +3,15 @@ import type { PackageHeader } from "../registry/domain/package-file.ts";
 import {
   defaultRepository,
   otherHostIn,
+  otherHostOf,
   ownerNameOf,
-  PUBLIC_GITHUB,
   parseRepositoryName,
   type RepositoryName,
   repositoryUrl,
 } from "../registry/domain/repository.ts";
 import { mayList, type Run } from "./run.ts";
 import type { Repository, RepositoryLookup, RepositoryRef } from "./sources/model.ts";
-import type { Sessions, SourceSession } from "./sources/session.ts";
+import type { SourceSession } from "./sources/session.ts";
 import { type Source, type SourceClient, type Sources, sourceHost, urlOf } from "./sources/source.ts";
 
 /** Where a package's file says that its repository is. */
@@ -28,26 +28,18 @@ export type Location =
   | { kind: "replaced"; replacement: RepositoryName & { id: number } };
 
 /** Undefined if the repository is on a host that is not crawled. Which hosts are is never a file's decision. */
-export function sourceOf(sources: readonly Source[], header: PackageHeader): Source | undefined {
-  const { repository, repository_host, repository_id } = header;
+export function sourceOf(sources: Sources, header: PackageHeader): Source | undefined {
+  const { repository = "", repository_host } = header;
   if (repository_host !== undefined) return sources.find((source) => sourceHost(source) === repository_host);
-  // An id without a host shows that the crawler wrote the URL, perhaps before the server was given another name.
-  const isDefault = repository === undefined || repository_id !== undefined || !otherHostIn(repository, PUBLIC_GITHUB);
-  return isDefault ? sources[0] : sources.find(({ url }) => !otherHostIn(repository, url));
-}
-
-/** For a message about a package that has no source. */
-export function hostNameIn({ repository_host, repository = "" }: PackageHeader): string {
-  return repository_host ?? otherHostIn(repository, PUBLIC_GITHUB) ?? repository;
+  return otherHostOf(header, sources[0].url) ? sources.find(({ url }) => !otherHostIn(repository, url)) : sources[0];
 }
 
 /** Undefined for a package that is uploaded, or whose host is not crawled. */
 export function originOf(
-  { sessions, settings }: { sessions: Sessions; settings: Pick<Run["settings"], "aliases"> },
+  { sources, sessions, settings }: Pick<Run, "sources" | "sessions" | "settings">,
   address: Address,
   header: PackageHeader,
 ): Origin | undefined {
-  const sources = sessions.map(({ source }) => source);
   const source = sourceOf(sources, header);
   const session = sessions.find((candidate) => candidate.source === source);
   if (!session || header.published) return undefined;

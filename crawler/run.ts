@@ -2,8 +2,7 @@ import type { Ports } from "../registry/ports/ports.ts";
 import type { Settings } from "../registry/ports/tree-index.ts";
 import { readSettings } from "../registry/tree/read-tree.ts";
 import type { Repository, RepositoryLookup } from "./sources/model.ts";
-import type { SessionOptions, Sessions } from "./sources/session.ts";
-import { openSessions } from "./sources/session.ts";
+import { openSessions, type SessionOptions, type Sessions } from "./sources/session.ts";
 import type { Sources } from "./sources/source.ts";
 
 export interface CrawlOptions {
@@ -26,10 +25,8 @@ export interface Crawler {
 }
 
 /** One piece of crawling: a sweep, or a visit to one package. */
-export interface Run {
-  ports: Ports;
+export interface Run extends Crawler {
   sessions: Sessions;
-  options: CrawlOptions;
   settings: Settings;
   signal: AbortSignal;
 }
@@ -39,13 +36,14 @@ export async function startRun(
   signal: AbortSignal = new AbortController().signal,
   quotaUse: SessionOptions = {},
 ): Promise<Run> {
-  const { ports, options } = crawler;
+  const { ports, sources, options } = crawler;
   return {
     ports,
+    sources,
     // Those who may read a private package need not be able to read its repository.
     options: ports.isPrivate ? { ...options, keepArchives: true } : options,
     signal,
-    sessions: openSessions(crawler.sources, signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
+    sessions: openSessions(sources, signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
     settings: await readSettings(ports.tree),
   };
 }

@@ -10,15 +10,16 @@ import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { originOf } from "../locate.ts";
+import type { Run } from "../run.ts";
 import { isFailure } from "../sources/errors.ts";
-import { openSessions, type Sessions, spentBy } from "../sources/session.ts";
+import { openSessions, spentBy } from "../sources/session.ts";
 import { deadlineOf, type Sources } from "../sources/source.ts";
 
 export type DocsSources = Pick<Partition, "ports" | "docs" | "index">;
 
 async function readDocs(
   partition: DocsSources,
-  sessions: Sessions,
+  hosts: Pick<Run, "sources" | "sessions">,
   address: Address,
   version: string,
   signal: AbortSignal,
@@ -31,7 +32,7 @@ async function readDocs(
   const kept = isProvider ? undefined : await storeKeptDocs(blobs, address, entry, signal);
   if (kept) return kept;
   if (isUploaded(entry)) throw new RegistryError("not-found", "This version was uploaded without its docs.");
-  const origin = originOf({ sessions, settings: await (await partition.index()).settings() }, address, file);
+  const origin = originOf({ ...hosts, settings: await (await partition.index()).settings() }, address, file);
   if (!origin) throw new RegistryError("not-found", "Its repository is on a host that is not crawled.");
   if (file.replaced_by) throw new RegistryError("conflict", "The repository's name now belongs to another repository.");
 
@@ -66,7 +67,7 @@ export async function fetchDocs(
     earlier,
     signal,
     milliseconds: Math.max(...sources.map((source) => deadlineOf(source, "docs"))),
-    read: (stop) => readDocs(partition, sessions, address, key.version, stop),
+    read: (stop) => readDocs(partition, { sources, sessions }, address, key.version, stop),
     bytes: () => spentBy(sessions).bytes,
     isOutage: (error) => isFailure(error, "unreachable"),
   });

@@ -1,6 +1,7 @@
 import { type Address, moduleAddress, type Name, nameOf, providerAddress, whyUnaddressable } from "./address.ts";
 import { type Aliases, ownerOf } from "./aliases.ts";
 import { quoted, RegistryError } from "./errors.ts";
+import type { PackageHeader } from "./package-file.ts";
 
 export const PUBLIC_GITHUB = "https://github.com";
 
@@ -33,6 +34,14 @@ export function otherHostIn(text: string, serverUrl: string): string | undefined
   const isSamePort = !protocol.startsWith("http") || port === server.port;
   const isSameName = [hostname, hostname.replace(/^(www|ssh)\./, "")].includes(server.hostname);
   return isSamePort && isSameName ? undefined : host;
+}
+
+/** The host of a package's repository, unless that is the default source, which is at `serverUrl`. */
+export function otherHostOf(header: PackageHeader | undefined, serverUrl: string): string | undefined {
+  const { repository = "", repository_host, repository_id } = header ?? {};
+  // An id without a host shows that the crawler wrote the URL, perhaps before the server was given another name.
+  if (repository_host !== undefined || repository_id !== undefined) return repository_host;
+  return otherHostIn(repository, PUBLIC_GITHUB) && otherHostIn(repository, serverUrl);
 }
 
 /** A URL on another host must not be read as GitHub's repository of that name. */

@@ -1,9 +1,15 @@
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
 import type { PackageFile, PackageHeader } from "../domain/package-file.ts";
 import { requireCrawled } from "../domain/publication.ts";
-import { defaultRepository, formatRepository, type RepositoryName, repositoryNameOf } from "../domain/repository.ts";
+import {
+  defaultRepository,
+  formatRepository,
+  otherHostOf,
+  type RepositoryName,
+  repositoryNameOf,
+} from "../domain/repository.ts";
 import { keyFolder, packageFolder, registrationTimeOf } from "../domain/tree-paths.ts";
 import { providersIn } from "../keys/key-scope.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
@@ -47,8 +53,9 @@ async function isSourceOfAny(
   for (const address of packages) {
     const file = await readPackage(ports.tree, address).catch(() => undefined);
     const id = await knownRepositoryId(ports, address, file);
-    // An upload has nothing to do with whoever has its name on GitHub.
-    const isAnothers = !file || file.published === true || (file.owner_id ?? accountId) !== accountId;
+    // An upload, or a repository on another host, has nothing to do with whoever has its name or id on GitHub.
+    const isElsewhere = file?.published === true || otherHostOf(file, ports.host.serverUrl) !== undefined;
+    const isAnothers = !file || isElsewhere || (file.owner_id ?? accountId) !== accountId;
     isInUse ||= isAnothers || id !== undefined || file.versions.length > 0;
     if (isAnothers) continue;
     if (++asked > REPOSITORIES_ASKED) return false;
@@ -103,6 +110,13 @@ export interface Source {
 export async function sourceOf(ports: HostPorts, address: Address, aliases: Aliases): Promise<Source> {
   const file = await readPackage(ports.tree, address);
   requireCrawled(address, file);
+  const host = otherHostOf(file, ports.host.serverUrl);
+  if (host !== undefined) {
+    throw new RegistryError(
+      "forbidden",
+      `${formatAddress(address)} comes from ${quoted(host)}, so no repository on GitHub speaks for it. Ask the operator.`,
+    );
+  }
   const id = await knownRepositoryId(ports, address, file);
   const usual = defaultRepository(address, aliases);
   const name = repositoryNameFor(address, file, aliases);

@@ -2,7 +2,7 @@ import { unknownPackage } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { formatRepository, installableAddressOf, type RepositoryName } from "../domain/repository.ts";
+import { formatRepository, installableAddressOf, otherHostOf, type RepositoryName } from "../domain/repository.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { Submission } from "../ports/author-stores.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
@@ -57,7 +57,9 @@ export async function examineRepository(ports: HostPorts, asked: RepositoryName)
   const name = isInUse ? asked : repository;
   const address = submittableAddress(name, aliases);
   const file = await readPackage(ports.tree, address);
-  const isPinned = (await knownRepositoryId(ports, address, file)) === repository.id;
+  const isPinned =
+    otherHostOf(file, ports.host.serverUrl) === undefined &&
+    (await knownRepositoryId(ports, address, file)) === repository.id;
   const { namespace } = address;
   const restsOnName = !isPinned && repository.owner.toLowerCase() === namespace;
   const claim =

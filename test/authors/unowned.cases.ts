@@ -77,6 +77,25 @@ describe("an imported namespace", () => {
   });
 });
 
+test.each<[string, (id: number) => object]>([
+  ["id", (id) => ({ repository_host: "git.example.test", repository_id: id })],
+  ["name", () => ({ repository_host: "git.example.test" })],
+  ["name in its URL", () => ({ repository: `https://git.example.test/${WIDGET}` })],
+])("a package on another host does not belong to the GitHub repository of the same %s", async (_, headerFor) => {
+  const registry = await scene();
+  const { holder, repo } = registry;
+  await registry.put(registry.pathOf("acme/widget"), { ...importedFile(), ...headerFor(repo.id) });
+  const before = await registry.written();
+  expect(await statuses(holder)).toEqual([403, 403, 403]);
+  expect((await holder.post("/submissions", { repository: WIDGET })).status).toBe(403);
+  expect(await registry.written()).toEqual(before);
+
+  await registry.put(NAMESPACE_FILE, { owner_id: repo.owner.id });
+  const refused = await holder.post("/providers/acme/widget/crawl");
+  expect([refused.status, JSON.stringify(refused.body)]).toEqual([403, expect.stringContaining("git.example.test")]);
+  expect((await holder.post("/submissions", { repository: WIDGET })).status).toBe(409);
+});
+
 test.each<[string, (registry: Registry) => Promise<unknown>]>([
   ["keys", (registry) => registry.put("keys/a/acme/provider.asc", earlierKey)],
   ["a private package", (registry) => addPrivatePackage(registry, "acme/secret")],
