@@ -1,5 +1,5 @@
 import type { AuditLog } from "../../ports/audit-log.ts";
-import { type SqlDriver, selectRecords, sql } from "./driver.ts";
+import { type SqlDriver, selectRows, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 
 export const AUDIT_LOG_MIGRATIONS: Migration[] = [
@@ -26,9 +26,15 @@ export function createSqlAuditLog(driver: SqlDriver): AuditLog {
     },
     async read({ subject, before, limit }) {
       const about = sql`(subject = ${subject} OR (subject > ${`${subject}/`} AND subject < ${`${subject}/~`}))`;
-      const isOlder = before === undefined ? sql`true` : sql`id < ${before}`;
-      const from = sql`FROM audit_events WHERE ${subject ? about : sql`true`} AND ${isOlder} ORDER BY id DESC LIMIT ${limit}`;
-      return selectRecords(driver, ["id", "time", "actor", "action", "subject", "version", "detail"], from);
+      const rows = await selectRows<[number, string, string, string, string, string | null, string | null]>(
+        driver,
+        sql`SELECT id, time, actor, action, subject, version, detail FROM audit_events
+          WHERE ${subject ? about : sql`true`} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
+          ORDER BY id DESC LIMIT ${limit}`,
+      );
+      return rows.map(([id, time, actor, action, subject, version, detail]) => {
+        return { id, time, actor, action, subject, version: version ?? undefined, detail: detail ?? undefined };
+      });
     },
   };
 }
