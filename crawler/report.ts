@@ -1,6 +1,5 @@
 import { formatAddress } from "../registry/domain/address.ts";
 import { messageOf } from "../registry/domain/errors.ts";
-import type { PackageChange } from "../registry/domain/package-edit.ts";
 import { compareVersions } from "../registry/domain/version.ts";
 import type { Log } from "../registry/ports/runtime.ts";
 import type { PackageOutcome } from "./crawl-package.ts";
@@ -16,10 +15,6 @@ const WORDS: Record<string, { level: "info" | "warn"; verb: string }> = {
   "version-updated": { level: "info", verb: "record completed" },
   "repository-moved": { level: "info", verb: "repository moved" },
 };
-
-export function countOf(changes: readonly PackageChange[], action: string): number {
-  return changes.filter((change) => change.action === action).length;
-}
 
 export function reportOutcome(log: Log, { address, changes, error, isInterrupted }: PackageOutcome): void {
   const name = formatAddress(address);

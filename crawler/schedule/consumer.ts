@@ -22,6 +22,11 @@ export class Consumer {
     this.#visits = new PQueue({ concurrency });
   }
 
+  /** This many calls of `process` at once keep it busy, even if each has only one hung repository left. */
+  get capacity(): number {
+    return this.#visits.concurrency + PROBES_AT_ONCE;
+  }
+
   /**
    * Runs `prepare` when there is room, and then the visits that it returns. The next may start as soon as these are
    * queued, so a hung repository holds up nothing. Once the run has stopped, neither is begun.

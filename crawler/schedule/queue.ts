@@ -1,11 +1,10 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import type { CrawlStore } from "../../registry/ports/crawl-store.ts";
 import { QUOTA_SHARE } from "../run.ts";
-import type { SeenReleases } from "./requests.ts";
-import { requestFor, serveIfDue } from "./requests.ts";
+import { requestFor, type SeenReleases, serveIfDue } from "./requests.ts";
 import { PieceRunner } from "./run-piece.ts";
-import type { Scheduler } from "./scheduler.ts";
-import { closeSweep, LEASE_TIME, openSweep, recordingFailure, sweepPeriod } from "./scheduler.ts";
+import { closeSweep, LEASE_TIME, openSweep, type Scheduler, sweepPeriod } from "./scheduler.ts";
+import { recordingFailure } from "./sweep-outcome.ts";
 // Crawling for a runtime that has no long-lived process, only short invocations and a queue. A message
 // merely says where to look: what is left to do is in the ledger and the crawl store.
 
@@ -51,7 +50,7 @@ export async function tick(crawler: QueuedCrawler, now: number): Promise<void> {
   const [last] = await ports.crawlStore.recentSweeps(1);
   if (last && now + NEARLY_DUE < last.startedAt + sweepPeriod(sources, interval, last)) return;
   const allowance = (auditBudget * Math.min(last ? now - last.startedAt : 0, HOUR)) / DAY;
-  await sendPieces(crawler, (await recordingFailure(ports, () => openSweep(crawler, {}, allowance))) ?? []);
+  await sendPieces(crawler, (await recordingFailure(ports, () => openSweep(crawler, {}, allowance))).ids);
 }
 
 /** Does one piece of the open sweep. Whoever finishes the last one ends the sweep. */

@@ -10,7 +10,7 @@ import { Consumer } from "./consumer.ts";
 import { LEASE_TIME, type Scheduler, type Work } from "./scheduler.ts";
 import { sweepBatch } from "./sweep-batch.ts";
 import { type Batch, batchesOf, type SweepFilter } from "./sweep-plan.ts";
-import { countOutcome, countRun, countSpending, emptyTally, type Tally } from "./tally.ts";
+import { addTo, countOutcome, countRun, emptyTally, type Tally } from "./tally.ts";
 
 export interface PieceOptions extends SweepFilter {
   signal: AbortSignal;
@@ -19,7 +19,7 @@ export interface PieceOptions extends SweepFilter {
   quotaShare?: number;
   /** Bytes a day, for the background audit. */
   auditBudget?: number;
-  /** Whether the signal ends only this consumer, so that another goes on with what is left. */
+  /** The runner does one piece, and another goes on with what the signal cuts short. */
   isResumed?: boolean;
   /** Has these pieces run, here or elsewhere. */
   send(ids: readonly number[]): Promise<void>;
@@ -28,9 +28,8 @@ export interface PieceOptions extends SweepFilter {
 
 /** Runs pieces of the open sweep. Each kind of work returns what another consumer should go on with. */
 export class PieceRunner {
-  readonly #consumer: Consumer;
-  readonly #progress = { done: 0, total: 0 };
-  #active = 0;
+  readonly consumer: Consumer;
+  readonly progress = { done: 0, total: 0 };
 
   /** Its waits for a rate limit show in the registry's health while they last. */
   static async start(scheduler: Scheduler, options: PieceOptions): Promise<PieceRunner> {
@@ -48,22 +47,21 @@ export class PieceRunner {
     readonly run: Run,
     private readonly options: PieceOptions,
   ) {
-    this.#consumer = new Consumer(run, options.concurrency);
+    this.consumer = new Consumer(run, options.concurrency);
   }
 
   /** Does nothing if the piece is done or under way. */
   async runPiece(id: number): Promise<void> {
     const { ledger, ports } = this.scheduler;
-    this.#active++;
     const piece = await ledger.claim(id, ports.clock.now(), ports.clock.now() + LEASE_TIME);
-    if (!piece) return void this.#active--;
+    if (!piece) return;
     const { work, tally, claims } = piece;
     const left = await (claims > 1 ? this.#split(work, tally) : this.#runWork(work, tally)).catch((error: unknown) => {
       tally.failed++;
       return void ports.log.error(`A piece of the sweep failed: ${messageOf(error)}`);
     });
-    // The pieces share one run, so the last of them accounts for it.
-    if (--this.#active === 0) countRun(tally, this.run, left !== undefined);
+    // A run that several pieces share is counted when the sweep is closed.
+    if (this.options.isResumed) countRun(tally, this.run, left !== undefined);
     await ledger.release(id, tally, left);
     if (left) await this.options.send([id]);
   }
@@ -73,7 +71,7 @@ export class PieceRunner {
     if (work.work === "discover") return this.#runDiscovery(work.namespaces, tally);
     const { auditBudget, signal } = this.options;
     const spent = auditBudget && (await auditIfDue(this.scheduler, auditBudget, work.allowance, signal));
-    if (spent) countSpending(tally, spent);
+    if (spent) addTo(tally, spent);
     return undefined;
   }
 
@@ -86,7 +84,6 @@ export class PieceRunner {
     const { run } = this;
     const unfinished = new Map(batch.packages.map((planned) => [planned.address, planned]));
     let hasProgress = false;
-    this.#progress.total += unfinished.size;
 
     const onDone = (address: Address, outcome?: PackageOutcome): void => {
       // An outage is logged once, for the whole sweep.
@@ -100,10 +97,10 @@ export class PieceRunner {
       hasProgress ||= !isCutShort || !!outcome?.changes.length;
       if (isCutShort) return;
       unfinished.delete(address);
-      this.options.onProgress?.(++this.#progress.done, this.#progress.total);
+      this.options.onProgress?.(++this.progress.done, this.progress.total);
     };
 
-    await sweepBatch(this.#consumer, batch, tally, onDone).catch((error: unknown) => {
+    await sweepBatch(this.consumer, batch, tally, onDone).catch((error: unknown) => {
       if (run.signal.aborted) return;
       tally.failed++;
       run.ports.log.error(messageOf(error));
@@ -120,7 +117,7 @@ export class PieceRunner {
     const [session] = this.run.sessions;
     const left = [...namespaces];
     const found: Address[] = [];
-    await this.#consumer.process(async () => {
+    await this.consumer.process(async () => {
       for (const namespace of namespaces) {
         await discover(this.run, namespace, this.options, found).catch((error: unknown) => {
           session.noteError(error);
@@ -134,11 +131,10 @@ export class PieceRunner {
       return [];
     });
     // The sweep was planned without them.
+    this.progress.total += found.length;
     const batches = batchesOf(found.map((address) => ({ address, rotate: false })));
-    await this.#add(
-      batches.map((batch) => ({ work: "batch", batch })),
-      tally,
-    );
+    const works = batches.map((batch): Work => ({ work: "batch", batch }));
+    await this.#add(works, tally);
     const hasProgress = found.length > 0 || left.length < namespaces.length;
     return left.length > 0 && this.#goesOn(hasProgress) ? { work: "discover", namespaces: left } : undefined;
   }

@@ -1,14 +1,13 @@
-import { chunk } from "es-toolkit";
+import { chunk, sumBy } from "es-toolkit";
 import type { Name } from "../../registry/domain/address.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
-import type { Ports } from "../../registry/ports/ports.ts";
 import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
-import { type Crawler, QUOTA_SHARE } from "../run.ts";
+import { type Crawler, QUOTA_SHARE, type Run } from "../run.ts";
 import type { Sources, SweepCost } from "../sources/source.ts";
-import { internalFailure, mergeNotes, recordSweep } from "./sweep-outcome.ts";
+import { recordSweep } from "./sweep-outcome.ts";
 import { type Batch, namespacesIn, planSweep, type SweepFilter } from "./sweep-plan.ts";
-import { emptyTally, summaryOf, type Tally } from "./tally.ts";
+import { addTo, countRun, emptyTally, type Tally } from "./tally.ts";
 // A sweep is planned as pieces, which a ledger holds. A consumer claims a piece under a lease, and gives it back with
 // its tally. A Worker's consumers are invocations (queue.ts). On Node one consumer runs every piece (sweep.ts).
 
@@ -34,23 +33,12 @@ export function sweepPeriod(sources: Sources, interval: number, cost: SweepCost)
   return Math.max(interval, ...sources.map(({ quota }) => quota?.periodFor(cost, QUOTA_SHARE) ?? 0));
 }
 
-/** Makes a failure of the sweep as a whole show in the registry's health. */
-export async function recordingFailure<T>({ crawlStore, clock }: Ports, work: () => Promise<T>): Promise<T> {
-  const since = clock.now();
-  try {
-    return await work();
-  } catch (error) {
-    await crawlStore.reportProblem({ task: "sweep", ...internalFailure(error), since });
-    throw error;
-  }
-}
-
-/** Plans a sweep, with an audit if it is given an allowance. Returns the pieces' ids, or nothing if a sweep is open. */
+/** Plans a sweep, with an audit if it is given an allowance. Returns no ids if a sweep is open. */
 export async function openSweep(
   { ports, sources, ledger }: Scheduler,
   filter: SweepFilter,
   allowance = 0,
-): Promise<number[] | undefined> {
+): Promise<{ ids: number[]; packages: number }> {
   const isFiltered = filter.providerNamespace !== undefined || filter.moduleNamespace !== undefined;
   const tally = { ...emptyTally(ports.clock.now()), notes: { isFiltered } };
   const owners = chunk(await namespacesIn(ports.tree, filter), NAMESPACES_PER_PIECE);
@@ -64,18 +52,21 @@ export async function openSweep(
     ...batches.map((batch): Work => ({ work: "batch", batch })),
   ];
   if (allowance > 0 && batches.length > 0) works.push({ work: "audit", allowance });
-  return ledger.open(works, tally, ports.clock.now() + LEASE_TIME);
+  const ids = (await ledger.open(works, tally, ports.clock.now() + LEASE_TIME)) ?? [];
+  return { ids, packages: sumBy(batches, ({ packages }) => packages.length) };
 }
 
 /** Ends and records the sweep if every piece is done. Only one caller gets the summary. */
 export async function closeSweep(
   { ledger, ports }: Scheduler,
-  isInterrupted = false,
+  { sharedRun, isInterrupted }: { sharedRun?: Run; isInterrupted?: boolean } = {},
 ): Promise<SweepSummary | undefined> {
-  const tallies = await ledger.close();
-  if (!tallies) return undefined;
-  const summary = summaryOf(tallies, ports.clock.now());
-  const notes = mergeNotes(tallies.map(({ notes = {} }) => notes));
+  const [total, ...others] = (await ledger.close()) ?? [];
+  if (!total) return undefined;
+  for (const tally of others) addTo(total, tally);
+  if (sharedRun) countRun(total, sharedRun);
+  const { notes = {}, ...counts } = total;
+  const summary = { ...counts, milliseconds: ports.clock.now() - total.startedAt };
   // A sweep that is interrupted, as by a restart, does not show that the crawl works.
   return isInterrupted && !notes.outage ? summary : recordSweep(ports, summary, notes);
 }

@@ -1,12 +1,12 @@
+import PQueue from "p-queue";
 import { withDeadline } from "../../registry/domain/deadline.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { LONGEST_TIMER } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { FailureKind } from "../sources/errors.ts";
-import type { PieceOptions } from "./run-piece.ts";
-import { PieceRunner } from "./run-piece.ts";
-import type { Scheduler } from "./scheduler.ts";
-import { closeSweep, openSweep, recordingFailure } from "./scheduler.ts";
+import { type PieceOptions, PieceRunner } from "./run-piece.ts";
+import { closeSweep, openSweep, type Scheduler } from "./scheduler.ts";
+import { recordingFailure } from "./sweep-outcome.ts";
 
 export interface SweepOptions extends Partial<Omit<PieceOptions, "send" | "isResumed" | "auditBudget">> {
   /** In milliseconds. What is not reached by then comes first in the next sweep. */
@@ -21,11 +21,19 @@ export interface SweepResult extends SweepSummary {
 /** Checks every watched package once, running all the pieces in this process. */
 export function sweep(scheduler: Scheduler, options: SweepOptions = {}): Promise<SweepResult> {
   async function runAll(signal: AbortSignal): Promise<SweepResult> {
-    const send = async (ids: readonly number[]): Promise<void> =>
-      void (await Promise.all(ids.map((id) => runner.runPiece(id))));
     const runner = await PieceRunner.start(scheduler, { ...options, signal, send });
-    await send((await openSweep(scheduler, options)) ?? []);
-    const summary = await closeSweep(scheduler, options.signal?.aborted);
+    // A claimed piece takes memory, so they are claimed only as there is room.
+    const pieces = new PQueue({ concurrency: runner.consumer.capacity });
+    const errors: unknown[] = [];
+    async function send(ids: readonly number[]): Promise<void> {
+      for (const id of ids) void pieces.add(() => runner.runPiece(id).catch((error: unknown) => errors.push(error)));
+    }
+    const { ids, packages } = await openSweep(scheduler, options);
+    runner.progress.total = packages;
+    await send(ids);
+    await pieces.onIdle();
+    if (errors.length > 0) throw errors[0];
+    const summary = await closeSweep(scheduler, { sharedRun: runner.run, isInterrupted: options.signal?.aborted });
     if (!summary) throw new RegistryError("conflict", "Another sweep is under way. Try again when it has ended.");
     const { source, outage } = runner.run.sessions.find((session) => session.outage) ?? {};
     return {

@@ -1,11 +1,9 @@
-import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
+import { mapKeys, pickBy } from "es-toolkit";
+import type { Failure, SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
-import { countOf } from "../report.ts";
 import type { Run } from "../run.ts";
-import type { Spending } from "../sources/session.ts";
-import { spentBy } from "../sources/session.ts";
-import type { SweepNotes } from "./sweep-outcome.ts";
-import { mergeNotes, notesOf } from "./sweep-outcome.ts";
+import type { SourceError } from "../sources/errors.ts";
+import { type Source, sourceHost } from "../sources/source.ts";
 
 const COUNTS = [
   "packages",
@@ -21,6 +19,20 @@ const COUNTS = [
   "points",
 ] as const;
 
+/** How the requests of a sweep, or of a piece of one, have fared. */
+export interface SweepNotes {
+  /** Whether each kind of request that was sent has had a usable answer. */
+  answered?: Record<string, boolean>;
+  /** What stopped it. */
+  outage?: Failure;
+  /** Why the first package failed that did so because of its source. */
+  firstFailure?: Failure;
+  /** Why a prober gave no answer. */
+  fallbackReason?: string;
+  /** It was to check only some namespaces. */
+  isFiltered?: boolean;
+}
+
 /** One piece's share of a sweep's summary. */
 export type Tally = Omit<SweepSummary, "milliseconds"> & { notes?: SweepNotes };
 
@@ -29,38 +41,49 @@ export function emptyTally(startedAt: number): Tally {
   return { ...counts, startedAt, quota: {} };
 }
 
-export function countOutcome(tally: Tally, { changes, error, lost, lag }: PackageOutcome): void {
-  tally.visited++;
-  tally.added += countOf(changes, "version-added");
-  tally.refused += countOf(changes, "version-refused");
-  tally.withdrawn += countOf(changes, "version-withdrawn");
-  if (error !== undefined && !lost) tally.failed++;
-  if (lag !== undefined) tally.lagMilliseconds = Math.max(tally.lagMilliseconds ?? 0, lag);
+export function addTo(tally: Tally, part: Partial<Tally>): void {
+  for (const name of COUNTS) tally[name] = (tally[name] ?? 0) + (part[name] ?? 0);
+  if (part.lagMilliseconds !== undefined)
+    tally.lagMilliseconds = Math.max(tally.lagMilliseconds ?? 0, part.lagMilliseconds);
+  for (const [resource, quota] of Object.entries(part.quota ?? {})) {
+    if (quota.remaining < (tally.quota[resource]?.remaining ?? Infinity)) tally.quota[resource] = quota;
+  }
+  // Of each note the first is kept, but one usable answer is enough.
+  const answered = { ...tally.notes?.answered };
+  for (const [kind, was] of Object.entries(part.notes?.answered ?? {})) answered[kind] ||= was;
+  tally.notes = { ...part.notes, ...pickBy(tally.notes ?? {}, Boolean), answered };
 }
 
-export function countSpending(tally: Tally, { requests, restRequests, points }: Spending): void {
-  tally.requests += requests;
-  tally.restRequests += restRequests;
-  tally.points += points;
+export function countOutcome(tally: Tally, { changes, error, lost, lag }: PackageOutcome): void {
+  const countOf = (action: string): number => changes.filter((change) => change.action === action).length;
+  addTo(tally, {
+    visited: 1,
+    added: countOf("version-added"),
+    refused: countOf("version-refused"),
+    withdrawn: countOf("version-withdrawn"),
+    failed: error !== undefined && !lost ? 1 : 0,
+    lagMilliseconds: lag,
+  });
+}
+
+/** Every package's status shows a sweep's failure, so the message names no repository. */
+function sourceFailure({ label }: Source, { kind: cause, message }: SourceError): Failure {
+  if (["bad-credentials", "rate-limited", "unreachable"].includes(cause)) return { cause, problem: message };
+  const what = cause === "timeout" ? "does not answer in time" : "gives no usable answers";
+  return { cause, problem: `${label} ${what}. The status of a failing package has the details.` };
 }
 
 /** Adds what a run has cost and met. Work that another consumer goes on with may yet succeed, so its failures do not count. */
-export function countRun(tally: Tally, { sessions }: Run, goesOn: boolean): void {
-  const notes = mergeNotes(sessions.map(notesOf));
-  tally.notes = mergeNotes([tally.notes ?? {}, goesOn ? { answered: notes.answered } : notes]);
-  tally.quota = Object.assign({}, ...sessions.map(({ source }) => source.quota?.state));
-  countSpending(tally, spentBy(sessions));
-}
-
-export function summaryOf(tallies: readonly Tally[], now: number): SweepSummary {
-  const total = emptyTally(tallies[0]?.startedAt ?? now);
-  for (const tally of tallies) {
-    for (const name of COUNTS) total[name] = (total[name] ?? 0) + (tally[name] ?? 0);
-    if (tally.lagMilliseconds !== undefined)
-      total.lagMilliseconds = Math.max(total.lagMilliseconds ?? 0, tally.lagMilliseconds);
-    for (const [resource, quota] of Object.entries(tally.quota)) {
-      if (quota.remaining < (total.quota[resource]?.remaining ?? Infinity)) total.quota[resource] = quota;
-    }
+export function countRun(tally: Tally, { sessions }: Run, goesOn = false): void {
+  for (const { source, client, spent, outage, firstError, awaitedLimit, answered } of sessions) {
+    const notes = { answered: mapKeys(answered, (_, kind) => `${sourceHost(source)} ${kind}`) };
+    addTo(tally, { ...spent, quota: source.quota?.state, notes });
+    const limit = awaitedLimit === undefined ? undefined : { cause: "rate-limited", problem: awaitedLimit };
+    const failures = {
+      outage: outage ? sourceFailure(source, outage) : limit,
+      firstFailure: firstError && sourceFailure(source, firstError),
+      fallbackReason: client.prober?.lastFailure,
+    };
+    if (!goesOn) addTo(tally, { notes: failures });
   }
-  return { ...total, milliseconds: now - total.startedAt };
 }

@@ -21,6 +21,27 @@ function importModules(h: Harness, count: number) {
 }
 
 describe("the cost of a sweep", () => {
+  test("pieces are claimed a few at a time, and the summary and the progress still cover them all", async () => {
+    const h = await createHarness({ rotation: true });
+    for (let at = 0; at < 120; at++) h.watch(`acme/p${at}`);
+    const { ledger } = h.crawler;
+    let [claimed, most] = [0, 0];
+    h.crawler.ledger = {
+      ...ledger,
+      claim(...args) {
+        most = Math.max(most, ++claimed);
+        return ledger.claim(...args);
+      },
+      release(...args) {
+        claimed--;
+        return ledger.release(...args);
+      },
+    };
+    const totals = new Set();
+    const { packages, requests } = await h.sweep({ concurrency: 1, onProgress: (_, total) => totals.add(total) });
+    expect([most, packages, [...totals], requests]).toEqual([3, 120, [120], h.github.requests.length]);
+  });
+
   test.each([true, false])("a second crawl touches no file (token: %s)", async (token) => {
     const h = await createHarness({ token, rotation: true });
     const [widget, network] = [h.provider(), h.module()];
