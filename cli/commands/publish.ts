@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { output } from "../../node/output.ts";
 import type { PublishOptions } from "../../node/publish/publish.ts";
-import { type Address, formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
+import { formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Publication, sourceUrl } from "../../registry/domain/publication.ts";
+import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { baseUrl } from "../options.ts";
@@ -11,17 +11,6 @@ import { baseUrl } from "../options.ts";
 function source(text: string): string {
   if (sourceUrl.safeParse(text).success) return text;
   throw new InvalidArgumentError("Write the URL of the repository's page, without a user name or query.");
-}
-
-function report({ outcome, steps, private: isPrivate }: Publication, address: Address, version: string): void {
-  output.steps(steps);
-  const name = `${formatAddress(address)} ${version}`;
-  const fields = { package: formatAddress(address), version, outcome, private: isPrivate };
-  const visibility = `The package is ${isPrivate ? "private" : "public"}.`;
-  if (outcome === "published") output.info(`Published ${name}. ${visibility}`, fields);
-  else if (outcome === "unchanged")
-    output.info(`${name} is already published, with this content. ${visibility}`, fields);
-  else throw new RegistryError("invalid-file", `${name} was refused, and nothing was published.`);
 }
 
 async function publishModule(
@@ -38,15 +27,13 @@ async function publishModule(
   // A monorepo's tags name the module first, as in vpc/v1.2.0.
   const version = parseVersion(flags.version.replace(/^.*\//, ""));
   const { publishModuleFolder } = await import("../../node/publish/publish.ts");
-  const publication = await publishModuleFolder(folder, { address, version }, flags);
-  if (publication) report(publication, address, version);
+  await publishModuleFolder(folder, { address, version }, flags);
 }
 
 async function publishProvider(folder: string, flags: PublishOptions & { namespace: string }): Promise<void> {
   const namespace = parseName(flags.namespace, "namespace");
   const { publishReleaseFolder } = await import("../../node/publish/publish.ts");
-  const { address, version, publication } = await publishReleaseFolder(folder, namespace, flags);
-  report(publication, address, version);
+  await publishReleaseFolder(folder, namespace, flags);
 }
 
 async function check(folder: string, flags: { key: string }): Promise<void> {

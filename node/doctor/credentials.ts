@@ -37,6 +37,7 @@ export function howToGiveToken(diagnosis: Diagnosis): string {
 
 /** Finds the token that a client would send. Clients send it exactly as it is. */
 export function findToken(diagnosis: Diagnosis): string | undefined {
+  diagnosis.step = "credentials";
   const credential = credentialFor(diagnosis.settings, diagnosis.host);
   if (!credential) return undefined;
   const { token, place } = credential;
@@ -45,7 +46,7 @@ export function findToken(diagnosis: Diagnosis): string | undefined {
     : /^(["']).*\1$|^\$[{\w]/.test(token)
       ? "has quotes around it, or is a variable that was not expanded"
       : /[^\x20-\x7e]/.test(token) && "has a line break or another stray character";
-  if (flaw) diagnosis.fail("credentials", `The token in ${place} ${flaw}. Set it to the token alone.`);
+  if (flaw) throw new Error(`The token in ${place} ${flaw}. Set it to the token alone.`);
   diagnosis.credential = credential;
   return token.trim() || undefined;
 }
@@ -66,11 +67,11 @@ export function explainDenial(diagnosis: Diagnosis): string {
 }
 
 export function reportCredentials(diagnosis: Diagnosis, identity: TokenIdentity | undefined): void {
+  diagnosis.step = "credentials";
   const { credential, host } = diagnosis;
-  if (identity) diagnosis[identity.isKnown ? "pass" : "warn"]("credentials", identity.detail);
-  else if (credential?.token.trim())
-    diagnosis.pass("credentials", `The token in ${credential.place} is sent, and is not refused.`);
-  else if (credential) diagnosis.warn("credentials", `${credential.place} is empty, so only public packages install.`);
-  else if (misplacedToken(diagnosis)) diagnosis.warn("credentials", `No token is sent. ${howToGiveToken(diagnosis)}`);
-  else diagnosis.pass("credentials", `None is set or asked for. Private packages need one in ${tokenVariable(host)}.`);
+  if (identity) diagnosis[identity.isKnown ? "pass" : "warn"](identity.detail);
+  else if (credential?.token.trim()) diagnosis.pass(`The token in ${credential.place} is sent, and is not refused.`);
+  else if (credential) diagnosis.warn(`${credential.place} is empty, so only public packages install.`);
+  else if (misplacedToken(diagnosis)) diagnosis.warn(`No token is sent. ${howToGiveToken(diagnosis)}`);
+  else diagnosis.pass(`None is set or asked for. Private packages need one in ${tokenVariable(host)}.`);
 }

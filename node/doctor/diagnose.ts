@@ -9,7 +9,7 @@ import { RegistryClient } from "../../registry/net/registry-client.ts";
 import { unlessMissingThere } from "../../registry/net/remote.ts";
 import { readClientSettings } from "../net/client-settings.ts";
 import { findToken, howToGiveToken, reportCredentials } from "./credentials.ts";
-import { Diagnosis, StepFailure } from "./diagnosis.ts";
+import { Diagnosis } from "./diagnosis.ts";
 import { discoverService } from "./discovery.ts";
 import { identify, type TokenIdentity } from "./identity.ts";
 import { checkModuleSteps } from "./module-steps.ts";
@@ -25,12 +25,12 @@ export interface Wanted {
 const PROBES = { provider: "doctor/probe", module: "doctor/probe/none" };
 
 function checkSource(diagnosis: Diagnosis, address: Address): void {
+  diagnosis.step = "address";
   const { host } = diagnosis;
   const problem = whyUnaddressable(address);
-  if (problem) diagnosis.fail("address", `${formatAddress(address)} cannot be a source: ${problem}.`);
+  if (problem) throw new Error(`${formatAddress(address)} cannot be a source: ${problem}.`);
   if (address.kind === "module" && !host.includes(".")) {
-    diagnosis.fail(
-      "address",
+    throw new Error(
       `Clients take ${host} for no registry, since a module's host needs a dot. Use its full name, or 127.0.0.1 for localhost.`,
     );
   }
@@ -39,12 +39,15 @@ function checkSource(diagnosis: Diagnosis, address: Address): void {
 function failNotListed(diagnosis: Diagnosis, address: Address, identity: TokenIdentity | undefined): never {
   const { credential, host } = diagnosis;
   const lack = `${host} does not list ${formatAddress(address)}.`;
-  if (identity?.isKnown === false) diagnosis.fail("credentials", `${lack} ${identity.detail}`);
+  if (identity?.isKnown === false) {
+    diagnosis.step = "credentials";
+    throw new Error(`${lack} ${identity.detail}`);
+  }
   if (identity) {
     const remedy = identity.grants.some((grant) => covers(grant, "read", address))
       ? "That covers it, so check the address, and that it was published."
       : `If it is private, the token may not read it: ask for a token or a trust rule that covers ${formatAddress(address)}.`;
-    diagnosis.fail("listing", `${lack} ${identity.detail} ${remedy}`);
+    throw new Error(`${lack} ${identity.detail} ${remedy}`);
   }
   const privately =
     credential?.token.trim() === ""
@@ -52,7 +55,7 @@ function failNotListed(diagnosis: Diagnosis, address: Address, identity: TokenId
       : credential
         ? `If it is private, the token in ${credential.place} may not read it: ask for one that covers ${address.namespace}.`
         : `A private one looks the same without a token. ${howToGiveToken(diagnosis)}`;
-  diagnosis.fail("listing", `${lack} Check the address. ${privately}`);
+  throw new Error(`${lack} Check the address. ${privately}`);
 }
 
 function chooseVersion(
@@ -61,12 +64,12 @@ function chooseVersion(
   listing: RemoteListing,
   version: string | undefined,
 ): RemoteVersion {
+  diagnosis.step = "listing";
   const { versions, warnings } = listing;
   const malformed = listing.malformed + versions.filter(({ listedAs }) => listedAs?.startsWith("v")).length;
-  for (const text of warnings) diagnosis.warn("listing", `The registry warns: ${text}`);
+  for (const text of warnings) diagnosis.warn(`The registry warns: ${text}`);
   if (malformed > 0 && address.kind === "provider") {
-    diagnosis.fail(
-      "listing",
+    throw new Error(
       `The list has entries that are not written like 1.2.3 (${malformed}), and tofu then rejects all of it. The registry must leave them out.`,
     );
   }
@@ -74,19 +77,16 @@ function chooseVersion(
   if (!chosen) {
     const listed = nameVersions(versions.map((entry) => entry.version));
     const lack = listed ? `${version} is not listed, only ${listed}.` : "No version is listed.";
-    diagnosis.fail("listing", `${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
+    throw new Error(`${lack} On the registry, \`status ${formatAddress(address)}\` says why.`);
   }
-  diagnosis.pass("listing", `Versions listed: ${versions.length}. Trying ${chosen.version}.`);
+  diagnosis.pass(`Versions listed: ${versions.length}. Trying ${chosen.version}.`);
   return chosen;
 }
 
 /** Does what `init` does, in its order, and stops where that would fail. */
 async function runSteps(diagnosis: Diagnosis, { address, version, platform }: Wanted): Promise<void> {
   for (const { place, cause } of diagnosis.settings.unreadable)
-    diagnosis.warn(
-      "configuration",
-      `${place} cannot be read (${cause}), so its tokens and host blocks are not used. Correct it.`,
-    );
+    diagnosis.warn(`${place} cannot be read (${cause}), so its tokens and host blocks are not used. Correct it.`);
   if (address) checkSource(diagnosis, address);
   const token = findToken(diagnosis);
   const service = await discoverService(diagnosis, token, address?.kind);
@@ -97,7 +97,8 @@ async function runSteps(diagnosis: Diagnosis, { address, version, platform }: Wa
     outbound: diagnosis.outbound,
   });
   const asked = address ?? parseAddress(PROBES[service.kind]);
-  const listing = await diagnosis.ask("listing", client.versions(asked).catch(unlessMissingThere));
+  diagnosis.step = "listing";
+  const listing = await client.versions(asked).catch(unlessMissingThere);
   const identity = token && !listing ? await identify(diagnosis, service.url, token) : undefined;
   if (address && !listing) failNotListed(diagnosis, address, identity);
   reportCredentials(diagnosis, identity);
@@ -109,12 +110,12 @@ async function runSteps(diagnosis: Diagnosis, { address, version, platform }: Wa
 
 /** Shows each step. Returns whether `init` would succeed. */
 export async function diagnose(host: Host, wanted: Wanted, show: (step: Step) => void): Promise<boolean> {
+  const diagnosis = new Diagnosis(host, readClientSettings(), show);
   try {
-    await runSteps(new Diagnosis(host, readClientSettings(), show), wanted);
+    await runSteps(diagnosis, wanted);
     return true;
   } catch (error) {
-    if (!(error instanceof StepFailure)) throw error;
-    show(error.step);
+    show(diagnosis.explain(error));
     return false;
   }
 }

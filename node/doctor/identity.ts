@@ -1,8 +1,7 @@
-import { ApiClient, ApiError } from "../../registry/client/api-client.ts";
 import { describeGrant, type Grant, principalSchema } from "../../registry/domain/access/grants.ts";
 import { SECOND } from "../../registry/domain/time.ts";
+import { ApiClient, ApiError } from "../net/api-client.ts";
 import { fixedToken } from "../net/api-tokens.ts";
-import { networkFault } from "../net/network-faults.ts";
 import { type Diagnosis, quoteRefusal } from "./diagnosis.ts";
 
 export interface TokenIdentity {
@@ -19,7 +18,7 @@ export async function identify(diagnosis: Diagnosis, service: URL, token: string
   if (!/\/v1\/(provider|module)s\/?$/.test(service.pathname)) return undefined;
   const url = service.origin + service.pathname.replace(/\/v1\/\w+\/?$/, "");
   const tokens = fixedToken(diagnosis.credential?.place ?? "", token);
-  const api = new ApiClient({ url, tokens, explainFault: networkFault, fetch: diagnosis.fetch, timeout: 20 * SECOND });
+  const api = new ApiClient({ url, tokens, fetch: diagnosis.fetch, timeout: 20 * SECOND });
   const subject = `The token in ${tokens.place}`;
   try {
     const { actor, grants } = await api.json("GET /api/v1/whoami", principalSchema);

@@ -14,14 +14,13 @@ async function checkContent(diagnosis: Diagnosis, { remote }: RegistryClient, lo
     const [other] = [...archive.folders.keys()].sort();
     const remedy =
       other === undefined ? "Publish it again, with its files." : `The location must end in ${quoted(`//${other}`)}.`;
-    diagnosis.fail(
-      "download",
+    throw new Error(
       `It has no configuration in ${quoted(folder || ".")}, so clients silently get an empty module. ${remedy}`,
     );
   }
   const [link] = archive.links;
-  if (link) diagnosis.warn("download", `${quoted(link)} is a link, which clients unpack as an empty file.`);
-  else diagnosis.pass("download", `The module came down whole, with ${archive.files.size} files.`);
+  if (link) diagnosis.warn(`${quoted(link)} is a link, which clients unpack as an empty file.`);
+  else diagnosis.pass(`The module came down whole, with ${archive.files.size} files.`);
 }
 
 export async function checkModuleSteps(
@@ -30,20 +29,18 @@ export async function checkModuleSteps(
   address: ModuleAddress,
   version: string,
 ): Promise<void> {
-  const location = await diagnosis.ask("location", client.moduleLocation(address, version));
+  diagnosis.step = "location";
+  const location = await client.moduleLocation(address, version);
   // Its query may be a signature, and its user a token.
   const shown = withoutUserInfo(location.replace(/\?.*/s, ""));
   if (/^[^./:]+(\.(tar\.gz|tgz|zip))?$/.test(shown)) {
-    diagnosis.fail(
-      "location",
-      `The registry gives ${quoted(shown)}, which clients take for no URL. Start it with "./" or "/".`,
-    );
+    throw new Error(`The registry gives ${quoted(shown)}, which clients take for no URL. Start it with "./" or "/".`);
   }
-  if (diagnosis.latest.headers?.has("x-terraform-get")) diagnosis.pass("location", `${version} is at ${shown}`);
-  else diagnosis.warn("location", "The answer has no X-Terraform-Get header. tofu does without, but terraform fails.");
-  const content = checkContent(diagnosis, client, location).catch((error: unknown) => {
+  if (diagnosis.latest.headers?.has("x-terraform-get")) diagnosis.pass(`${version} is at ${shown}`);
+  else diagnosis.warn("The answer has no X-Terraform-Get header. tofu does without, but terraform fails.");
+  diagnosis.step = "download";
+  await checkContent(diagnosis, client, location).catch((error: unknown) => {
     if (!(error instanceof UnsupportedLocation)) throw error;
-    diagnosis.warn("download", `Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
+    diagnosis.warn(`Not tried. ${error.message} An archive needs its extension, or ?archive=tar.gz.`);
   });
-  await diagnosis.download("download", content);
 }

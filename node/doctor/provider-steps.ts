@@ -24,34 +24,30 @@ async function checkChecksums(
   { remote }: RegistryClient,
   found: RemotePackage,
 ): Promise<Uint8Array> {
+  diagnosis.step = "checksums";
   const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
   const { defect, lines, strayLine } = parseChecksums(bytes);
   const remedy = "The author must publish a corrected release.";
-  if (defect) diagnosis.fail("checksums", `SHA256SUMS ${defect}. ${remedy}`);
+  if (defect) throw new Error(`SHA256SUMS ${defect}. ${remedy}`);
   const line = lines.find(({ filename }) => filename === found.filename);
-  if (!line) diagnosis.fail("checksums", `SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
+  if (!line) throw new Error(`SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
   if (line.sha256 !== found.shasum) {
-    diagnosis.fail(
-      "checksums",
+    throw new Error(
       `SHA256SUMS and the registry disagree about ${found.filename}, so the release changed after it was listed. Ask the operator to run \`audit\`.`,
     );
   }
   if (strayLine)
-    diagnosis.warn(
-      "checksums",
-      `Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform.`,
-    );
-  else diagnosis.pass("checksums", "SHA256SUMS agrees with the registry.");
+    diagnosis.warn(`Line ${strayLine} of SHA256SUMS is no checksum, so clients lock only their own platform.`);
+  else diagnosis.pass("SHA256SUMS agrees with the registry.");
   return bytes;
 }
 
-async function keysOf(diagnosis: Diagnosis, { keys }: RemotePackage): Promise<RegisteredKey[]> {
+async function keysOf({ keys }: RemotePackage): Promise<RegisteredKey[]> {
   try {
     const facts = await Promise.all(keys.map((armor) => readKeyFacts(encodeText(armor))));
     return keyringOf(facts.flat()).keys;
   } catch (error) {
-    diagnosis.fail(
-      "signature",
+    throw new Error(
       `A key that the registry serves cannot be read, which can stop clients before they reach the right one: ${messageOf(error)}`,
     );
   }
@@ -63,28 +59,27 @@ async function checkSigning(
   found: RemotePackage,
   checksums: Uint8Array,
 ): Promise<void> {
-  if (!found.signatureUrl)
-    diagnosis.fail("signature", "The registry gives no shasums_signature_url, which clients need. Add it.");
+  diagnosis.step = "signature";
+  if (!found.signatureUrl) throw new Error("The registry gives no shasums_signature_url, which clients need. Add it.");
   const signature = await readSignature(await remote.bytes(found.signatureUrl, LIMITS.signatureBytes));
   if (found.keys.length === 0) {
     const remedy = "The operator can register the author's key with `key add`, or serve with --unsigned countersign.";
     if (diagnosis.host === EXEMPT_HOST)
-      return diagnosis.warn("signature", "There is no key. tofu installs it unverified, and terraform refuses it.");
-    diagnosis.fail(
-      "signature",
+      return diagnosis.warn("There is no key. tofu installs it unverified, and terraform refuses it.");
+    throw new Error(
       `The registry serves no key, so clients say "authentication signature from unknown issuer". ${remedy}`,
     );
   }
   if (signature?.wasArmored)
-    diagnosis.fail("signature", "SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.");
-  const keyring = { keys: await keysOf(diagnosis, found), unreadable: [] };
+    throw new Error("SHA256SUMS.sig is ASCII-armored, and clients need it binary. Sign without --armor.");
+  const keyring = { keys: await keysOf(found), unreadable: [] };
   const { key, revoked } = await verifiedSigner(checksums, signature, keyring, Date.now());
-  if (revoked) diagnosis.fail("signature", `The key ${key.keyId} is revoked. Use a version that a current key signed.`);
+  if (revoked) throw new Error(`The key ${key.keyId} is revoked. Use a version that a current key signed.`);
   if (key.expiresAt === undefined || key.expiresAt > Date.now())
-    return diagnosis.pass("signature", `Signed with the key ${key.keyId}.`);
+    return diagnosis.pass(`Signed with the key ${key.keyId}.`);
   const expired = `The key ${key.keyId} expired on ${isoDate(key.expiresAt)}, which tofu refuses under OPENTOFU_ENFORCE_GPG_EXPIRATION. Its owner can renew it and register it again.`;
-  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") diagnosis.fail("signature", expired);
-  diagnosis.warn("signature", expired);
+  if (process.env.OPENTOFU_ENFORCE_GPG_EXPIRATION === "true") throw new Error(expired);
+  diagnosis.warn(expired);
 }
 
 export async function checkProviderSteps(
@@ -94,26 +89,25 @@ export async function checkProviderSteps(
   { version, platforms }: RemoteVersion,
   platform: string,
 ): Promise<void> {
+  diagnosis.step = "package";
   if (platforms.length > 0 && !platforms.includes(platform)) {
-    diagnosis.fail(
-      "package",
+    throw new Error(
       `${version} has no build for ${platform}, and clients do not try an older version. It has: ${platforms.join(", ")}. Pin a version that has one.`,
     );
   }
-  const found = await diagnosis.ask("package", client.providerPackage(address, version, platform));
+  const found = await client.providerPackage(address, version, platform);
   if (!hasUsableProtocol(found.protocols)) {
-    diagnosis.fail(
-      "package",
+    throw new Error(
       `${version} declares plugin protocol ${found.protocols.join(", ")}, and clients speak 5 and 6. Use a newer version.`,
     );
   }
-  diagnosis.pass("package", `${version} has a build for ${platform}.`);
-  const checksums = await diagnosis.download("checksums", checkChecksums(diagnosis, client, found));
-  await diagnosis.download("signature", checkSigning(diagnosis, client, found, checksums));
+  diagnosis.pass(`${version} has a build for ${platform}.`);
+  const checksums = await checkChecksums(diagnosis, client, found);
+  await checkSigning(diagnosis, client, found, checksums);
+  diagnosis.step = "download";
   const wanted = { provider: address.name, sha256: found.shasum, keep: false };
   const zip = zipOf(client.remote, found);
   using scratch = openScratch();
-  const checking = checkArchive({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, zip, wanted);
-  const { h1, size } = await diagnosis.download("download", checking);
-  diagnosis.pass("download", `The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
+  const { h1, size } = await checkArchive({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, zip, wanted);
+  diagnosis.pass(`The zip (${describeBytes(size)}) matches its checksum and holds the provider: ${h1}`);
 }

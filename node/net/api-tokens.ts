@@ -1,7 +1,7 @@
-import type { TokenSource } from "../../registry/client/api-client.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Host, tokenVariable } from "../../registry/domain/host.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
+import type { TokenSource } from "./api-client.ts";
 import { type Credential, credentialFor, readClientSettings } from "./client-settings.ts";
 import { networkFault } from "./network-faults.ts";
 

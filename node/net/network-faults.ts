@@ -1,5 +1,10 @@
-import type { NetworkFault } from "../../registry/client/api-client.ts";
 import { proxyFor } from "./network-settings.ts";
+
+/** Why a request got no answer, and what to do about it. */
+export interface NetworkFault {
+  step: "connection" | "tls";
+  detail: string;
+}
 
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_GET_ISSUER|UNABLE_TO_VERIFY_LEAF|CERT_UNTRUSTED|INVALID_CA|CERT_SIGNATURE/;
 

@@ -1,9 +1,113 @@
-import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { memoize } from "es-toolkit";
+import ignore, { type Ignore } from "ignore";
+import { type Bytes, decodeText, readAll } from "../../registry/domain/bytes.ts";
+import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
+import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module-needs.ts";
+import {
+  entryFolders,
+  folderOf,
+  isConfiguration,
+  isLocalSource,
+  isNeverPublished,
+  resolveWithin,
+} from "../../registry/domain/modules/module-paths.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
-import { packFiles } from "../archives/folder-walk.ts";
-import type { ModuleFiles } from "./module-files.ts";
+import { FolderWalk, type LocalFile, packFiles } from "../archives/folder-walk.ts";
+import { isFolder, pathWithin } from "../paths.ts";
+
+interface ModuleFiles {
+  /** By path in the archive, in order. */
+  files: Map<string, LocalFile>;
+  /** The module's folder in the archive. It is the top one, unless the module calls others beside it. */
+  root: string;
+}
+
+const IGNORE_FILE = ".terraformignore";
+const refused = (message: string): RegistryError => new RegistryError("invalid-file", message);
+const isInside = (path: string, folder: string): boolean => folder === "" || `${path}/`.startsWith(`${folder}/`);
+
+/** Nothing outside it is ever packed: the git repository, or without one the current folder. */
+function boundaryOf(folder: string): string {
+  for (let above = folder; above !== dirname(above); above = dirname(above)) {
+    if (existsSync(join(above, ".git"))) return above;
+  }
+  const current = realpathSync(".");
+  return current !== dirname(current) && pathWithin(current, folder) !== undefined ? current : folder;
+}
+
+/** As with .gitignore, the nearest file that has a rule for a path decides. */
+function ignoreRules(boundary: string): (path: string) => boolean {
+  const rulesIn = memoize((folder: string): Ignore | undefined => {
+    const file = join(boundary, folder, IGNORE_FILE);
+    if (!existsSync(file)) return undefined;
+    // Terraform trims each line, where git keeps leading spaces.
+    const lines = decodeText(readFileSync(file), file).split(/[\r\n]+/);
+    return ignore({ ignorecase: false, allowRelativePaths: true }).add(lines.map((line) => line.trim()));
+  });
+  return (path) => {
+    for (let folder = folderOf(path.replace(/\/$/, "")); ; folder = folderOf(folder)) {
+      const verdict = rulesIn(folder)?.test(folder === "" ? path : path.slice(folder.length + 1));
+      if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
+      if (folder === "") return false;
+    }
+  };
+}
+
+/** The folders that a folder's configuration calls by a local path. */
+function calledFrom({ files, boundary }: FolderWalk, folder: string): string[] {
+  const configuration = [...files].filter(([path]) => folderOf(path) === folder && isConfiguration(path));
+  const needs = configuration.map(([path, { location, size }]) => {
+    if (size > UPLOAD_LIMITS.configurationFileBytes) {
+      const limit = describeBytes(UPLOAD_LIMITS.configurationFileBytes);
+      throw new RegistryError("too-large", `${path} is over ${limit}. Split it.`);
+    }
+    const bytes = readFileSync(location);
+    // Otherwise the modules that it calls would be missing from the archive.
+    decodeText(bytes, path);
+    return [path, needsOfFile(path, bytes)] as const;
+  });
+  return needsOfFolder(new Map(needs)).calls.flatMap(({ name, source = "", isComputed }) => {
+    if (isComputed || !isLocalSource(source)) return [];
+    const target = resolveWithin(folder, source);
+    if (target !== undefined && existsSync(join(boundary, target))) return [target];
+    throw refused(
+      `The module ${quoted(name)} comes from ${quoted(source)}, which is no folder within ${boundary}. Correct the path, or run this in a folder that holds both.`,
+    );
+  });
+}
+
+/** What `publish module` packs: a folder, and the local modules that it calls. */
+export function listModuleFiles(folder: string): ModuleFiles {
+  if (!isFolder(folder)) {
+    throw new RegistryError("not-found", `${folder} is not a folder. Name the one that holds the module's .tf files.`);
+  }
+  const boundary = boundaryOf(realpathSync(folder));
+  const root = pathWithin(boundary, realpathSync(folder)) ?? "";
+  const walk = new FolderWalk(boundary, {
+    isForbidden: isNeverPublished,
+    isIgnored: ignoreRules(boundary),
+    remedy: `Leave some out with ${IGNORE_FILE}.`,
+    onBadLink(path) {
+      throw refused(
+        `${path} is a link that loops, is broken, or leads to state or out of ${boundary}. Remove it, or name it in ${IGNORE_FILE}.`,
+      );
+    },
+  });
+  walk.add(root);
+  const reached = new Set(entryFolders([...walk.files.keys()].map(folderOf), root));
+  let top = root;
+  for (const caller of reached) {
+    for (const called of calledFrom(walk, caller)) {
+      if (!reached.has(called) && !isInside(called, root)) walk.add(called);
+      while (!isInside(called, top)) top = folderOf(top);
+      reached.add(called);
+    }
+  }
+  return { files: walk.filesFrom(top), root: root.slice(top ? top.length + 1 : 0) };
+}
 
 const GZIP_SYSTEM_BYTE = 9;
 const UNKNOWN_SYSTEM = 255;

@@ -1,27 +1,22 @@
-import { fileURLToPath } from "node:url";
-import { ApiClient } from "../../registry/client/api-client.ts";
-import { type PackageUpload, uploadModule, uploadProvider } from "../../registry/client/upload.ts";
-import { type ModuleAddress, type Name, type ProviderAddress, parseName } from "../../registry/domain/address.ts";
-import { readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { formatAddress, type Name, parseName } from "../../registry/domain/address.ts";
+import { streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";
 import { findNamed, findReleaseFile, platformLines } from "../../registry/domain/release-files.ts";
 import { isSafeUrl } from "../../registry/domain/urls.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import type { ByteRange } from "../../registry/ports/blobs.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { releaseAmong } from "../../registry/status/check-release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { admitModule } from "../../registry/verify/admit-module.ts";
 import { readAttestation } from "../../registry/verify/attestation.ts";
 import type { Release } from "../../registry/verify/release.ts";
+import { ApiClient } from "../net/api-client.ts";
 import { publisherToken } from "../net/api-tokens.ts";
-import { networkFault } from "../net/network-faults.ts";
 import { output } from "../output.ts";
-import { listModuleFiles } from "./module-files.ts";
-import { packModule } from "./pack-module.ts";
+import { listModuleFiles, packModule } from "./pack-module.ts";
 import { releaseAssetsIn } from "./release-folder.ts";
+import { putVersion, type Upload, uploadProvider } from "./upload.ts";
 
 export interface PublishOptions {
   registry: string;
@@ -37,15 +32,26 @@ function sourceInCi(): string | undefined {
 function connect(url: string): ApiClient {
   const tokens = publisherToken(url);
   if (!isSafeUrl(url)) output.warn("The token is sent unencrypted. Use https.");
-  return new ApiClient({ url, tokens, explainFault: networkFault, attempts: 5 });
+  return new ApiClient({ url, tokens, attempts: 5 });
 }
 
-/** Returns nothing for a dry run, which lists and checks the files. */
+function report({ outcome, steps, private: isPrivate }: Publication, { address, version }: Upload): void {
+  output.steps(steps);
+  const name = `${formatAddress(address)} ${version}`;
+  const fields = { package: formatAddress(address), version, outcome, private: isPrivate };
+  const visibility = `The package is ${isPrivate ? "private" : "public"}.`;
+  if (outcome === "published") output.info(`Published ${name}. ${visibility}`, fields);
+  else if (outcome === "unchanged")
+    output.info(`${name} is already published, with this content. ${visibility}`, fields);
+  else throw new RegistryError("invalid-file", `${name} was refused, and nothing was published.`);
+}
+
+/** A dry run lists and checks the files. */
 export async function publishModuleFolder(
   folder: string,
-  upload: PackageUpload<ModuleAddress>,
+  upload: Upload,
   { registry, source = sourceInCi(), dryRun }: PublishOptions & { dryRun?: boolean },
-): Promise<Publication | undefined> {
+): Promise<void> {
   requireAddressable(upload.address);
   const module = listModuleFiles(folder);
   const archive = await packModule(module);
@@ -53,7 +59,8 @@ export async function publishModuleFolder(
   const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
-  if (!dryRun) return uploadModule(connect(registry), { ...upload, source }, archive, module.root);
+  const body = { bytes: archive, type: "application/gzip" };
+  if (!dryRun) return report(await putVersion(connect(registry), { ...upload, source }, body, module.root), upload);
   const admission = await admitModule(nodeHasher, {
     content: { tar: streamOf(archive) },
     folder: module.root,
@@ -76,19 +83,16 @@ export async function publishReleaseFolder(
   folder: string,
   namespace: Name,
   { registry, source = sourceInCi() }: PublishOptions,
-): Promise<PackageUpload<ProviderAddress> & { publication: Publication }> {
+): Promise<void> {
   const release = releaseAmong(releaseAssetsIn(folder));
   if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
   const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
   requireAddressable(address);
-  const files = (await filesOf(release)).map(({ name, size = 0, url }) => ({
-    name,
-    size,
-    read: (range: ByteRange) => readAll(streamFile(fileURLToPath(url), range), range.length, name),
-  }));
+  const files = await filesOf(release);
   const api = connect(registry);
+  const upload = { address, version: release.version, source };
   const publication = await output.withProgress("Uploading", (progress) =>
-    uploadProvider(api, { address, version: release.version, source, files }, nodeHasher, progress),
+    uploadProvider(api, upload, files, progress),
   );
-  return { address, version: parseVersion(release.version), publication };
+  report(publication, { address, version: parseVersion(release.version) });
 }

@@ -1,10 +1,10 @@
 import PQueue from "p-queue";
 import { BATCH_BYTES, BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
-import { ApiError } from "../../registry/client/api-client.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { FileDigest } from "../../registry/ports/tree-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { ApiError } from "../net/api-client.ts";
 import { type Endpoint, isOutage } from "./endpoint.ts";
 import type { KeptCopy } from "./kept-copy.ts";
 import type { Baseline, Change } from "./plan.ts";

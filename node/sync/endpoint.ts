@@ -10,12 +10,12 @@ import {
   writtenSchema,
 } from "../../registry/admin/file-batch.ts";
 import { fillBatch, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
-import { type ApiClient, ApiError } from "../../registry/client/api-client.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
 import { type FilePage, filePageSchema } from "../../registry/ports/tree-files.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { type ApiClient, ApiError } from "../net/api-client.ts";
 import { commandActor, type Workspace } from "../workspace.ts";
 
 /** One end of a copy: a folder here, or a registry behind its admin API. */

@@ -1,12 +1,9 @@
 import type { Administration } from "../../registry/auth/administration.ts";
-import { ApiClient, ApiError } from "../../registry/client/api-client.ts";
-import { remoteAdministration } from "../../registry/client/remote-administration.ts";
 import { parseName } from "../../registry/domain/address.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { administerWorkspace } from "../administration.ts";
+import { administerWorkspace, remoteAdministration } from "../administration.ts";
+import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
-import { networkFault } from "../net/network-faults.ts";
 import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace, type Workspace } from "../workspace.ts";
@@ -37,12 +34,12 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const [isPush, signal] = [direction === "push", interruptSignal()];
   const tokens = adminToken("TOFU_REGISTRY_ADMIN_TOKEN");
   const retrying = { attempts: 5, timeout: 10 * MINUTE, signal };
-  const api = new ApiClient({ url: flags.registry, tokens, explainFault: networkFault, ...retrying });
+  const api = new ApiClient({ url: flags.registry, tokens, ...retrying });
   const sync: Sync = { isPush, flags, signal, api };
   using workspace = await openWorkspace({ ...flags, create: !isPush });
   const isWhole = await syncTree(workspace, sync);
   if (!flags.dryRun) {
-    const remote = remoteAdministration(api, nodeHasher);
+    const remote = remoteAdministration(api);
     await administerWorkspace(workspace, (local) =>
       isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local),
     );

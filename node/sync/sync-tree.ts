@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { ApiClient } from "../../registry/client/api-client.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import type { ApiClient } from "../net/api-client.ts";
 import { output } from "../output.ts";
 import type { LocalOptions, Workspace } from "../workspace.ts";
 import { type Copy, copyFiles, listFiles } from "./copy.ts";

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { listModuleFiles } from "../../node/publish/module-files.ts";
-import { packModule } from "../../node/publish/pack-module.ts";
+import { listModuleFiles, packModule } from "../../node/publish/pack-module.ts";
 import { HOST } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { bearer } from "../../testkit/servers.ts";

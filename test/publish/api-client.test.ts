@@ -1,8 +1,7 @@
 // @module-tag quick
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { networkFault } from "../../node/net/network-faults.ts";
-import { ApiClient } from "../../registry/client/api-client.ts";
+import { ApiClient } from "../../node/net/api-client.ts";
 import { listenOn } from "../../testkit/servers.ts";
 import { cli } from "./support.ts";
 
@@ -16,7 +15,7 @@ async function answering(...answers: [status: number, body?: unknown][]) {
     const [status, body] = answers[Math.min(requests.push(`${request.method} ${request.url}`), answers.length) - 1];
     response.writeHead(status, { "retry-after": "0.001" }).end(JSON.stringify(body));
   });
-  return { url, requests, api: new ApiClient({ url, tokens, explainFault: networkFault, attempts: 3 }) };
+  return { url, requests, api: new ApiClient({ url, tokens, attempts: 3 }) };
 }
 
 test("a request is repeated after an overload or a server's failure, up to its attempts", async () => {

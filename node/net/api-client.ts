@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { type Bytes, encodeText, readAll, streamOf } from "../domain/bytes.ts";
-import { RegistryError, unlessThrown } from "../domain/errors.ts";
-import { parseJson } from "../domain/json-file.ts";
-import { MIB } from "../domain/limits.ts";
-import { MINUTE, SECOND, sleep } from "../domain/time.ts";
-import type { RequestLine } from "../http/route.ts";
+import { type Bytes, encodeText, readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
+import { parseJson } from "../../registry/domain/json-file.ts";
+import { MIB } from "../../registry/domain/limits.ts";
+import { MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
+import type { RequestLine } from "../../registry/http/route.ts";
+import { networkFault } from "./network-faults.ts";
 
 const FIRST_PAUSE = SECOND / 4;
 const LONGEST_PAUSE = MINUTE;
@@ -16,17 +17,10 @@ export interface TokenSource {
   token(): Promise<string>;
 }
 
-/** Why a request got no answer, and what to do about it. */
-export interface NetworkFault {
-  step: "connection" | "tls";
-  detail: string;
-}
-
 export interface ApiClientOptions {
   /** The registry's URL, without a final slash. */
   url: string;
   tokens: TokenSource;
-  explainFault(error: unknown, url: URL): NetworkFault;
   fetch?: typeof fetch;
   /** More than the default of 1 only if every request is safe to repeat. */
   attempts?: number;
@@ -35,8 +29,6 @@ export interface ApiClientOptions {
   /** Stops further attempts. A request under way is finished, so that its outcome is known. */
   signal?: AbortSignal;
 }
-
-/** A method, a space and a path. */
 
 /** Bytes with their media type, or a value to send as JSON. */
 export type RequestBody = { bytes: Bytes; type?: string } | { json: unknown };
@@ -118,7 +110,7 @@ export class ApiClient {
     body: RequestBody | undefined,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {
-    const { tokens, explainFault, fetch: send = fetch, attempts = 1, timeout, signal } = this.options;
+    const { tokens, fetch: send = fetch, attempts = 1, timeout, signal } = this.options;
     const [method, path] = route.split(" ");
     const url = new URL(this.options.url + path);
     const { bytes, type } = encode(body);
@@ -134,7 +126,7 @@ export class ApiClient {
         await response.body?.cancel();
       } catch (error) {
         if (error instanceof RegistryError) throw error;
-        const { step, detail } = explainFault(error, url);
+        const { step, detail } = networkFault(error, url);
         if (step === "tls") throw new ApiError(detail);
         if (attempt === attempts) throw new ApiError(attempts > 1 ? `${detail} Run the command again.` : detail);
       }
