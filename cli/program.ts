@@ -2,53 +2,37 @@ import { type Command, CommanderError } from "commander";
 import { output } from "../node/output.ts";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
-import { aliasesCommand } from "./commands/aliases.ts";
-import { backupCommands } from "./commands/backup.ts";
+import { accessCommands } from "./commands/access.ts";
 import { bundleCommand } from "./commands/bundle.ts";
-import { clientConfigCommand } from "./commands/client-config.ts";
+import { clientCommands } from "./commands/clients.ts";
 import { crawlCommands } from "./commands/crawl.ts";
 import { decisionCommands } from "./commands/decisions.ts";
-import { doctorCommand } from "./commands/doctor.ts";
-import { gcCommand } from "./commands/gc.ts";
 import { generateCommand } from "./commands/generate.ts";
-import { indexCommand } from "./commands/index.ts";
 import { keyCommand } from "./commands/key.ts";
-import { logCommand } from "./commands/log.ts";
-import { privateCommand } from "./commands/private.ts";
+import { maintenanceCommands } from "./commands/maintenance.ts";
 import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
-import { statusCommand } from "./commands/status.ts";
+import { statusCommands } from "./commands/status.ts";
 import { submissionsCommand } from "./commands/submissions.ts";
-import { syncCommand } from "./commands/sync.ts";
-import { tokenCommand } from "./commands/token.ts";
-import { trustCommand } from "./commands/trust.ts";
 import { validateCommand } from "./commands/validate.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
 import { CommandWithVariables } from "./environment.ts";
 
-/** Each adds its command to the program, in the order of the help. */
+/** Each adds its commands to the program, in the order of the help. */
 const COMMANDS: ((program: Command) => void)[] = [
   serveCommand,
-  clientConfigCommand,
+  clientCommands,
   crawlCommands,
   keyCommand,
   submissionsCommand,
   publishCommands,
-  doctorCommand,
   bundleCommand,
-  tokenCommand,
-  trustCommand,
-  privateCommand,
-  statusCommand,
-  logCommand,
+  accessCommands,
+  statusCommands,
   decisionCommands,
-  gcCommand,
-  indexCommand,
   validateCommand,
   generateCommand,
-  aliasesCommand,
-  syncCommand,
-  backupCommands,
+  maintenanceCommands,
   dropInCommands,
 ];
 
@@ -73,7 +57,8 @@ export function createProgram(): Command {
 
 export async function runProgram(args: string[]): Promise<void> {
   try {
-    await createProgram().parseAsync(respelledArguments(args), { from: "user" });
+    const program = createProgram();
+    await program.parseAsync(respelledArguments(program, args), { from: "user" });
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;

@@ -7,7 +7,7 @@ import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
-import { accessPortsOf, inPrivateWorkspace } from "./private-workspace.ts";
+import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
@@ -17,14 +17,15 @@ async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<
   }
 }
 
-interface Steps {
-  /** False where only an interrupted move may be finished. */
-  mayCopy: boolean;
-  switchOver(): Promise<void>;
-}
-
-/** Copies everything, switches, and only then removes: run again after an interruption, it finishes. */
-async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, switchOver }: Steps): Promise<number> {
+/**
+ * Takes a namespace's packages, keys and kept files to the other tree, and returns the number of files in the tree.
+ * It copies everything, switches, and only then removes: run again after an interruption, it finishes.
+ */
+export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
+  const access = accessPortsOf(workspace);
+  const isPrivate = (await access.store.privateNamespaces()).includes(namespace);
+  using own = await openPrivateWorkspace(workspace);
+  const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
   const source = createFolderFiles(from.dataFolder);
   const { sha256 } = from.ports.hasher;
   const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
@@ -36,7 +37,8 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
     if (there && sha256(there.bytes) !== sha256(bytes)) {
       throw new RegistryError("conflict", `${path} is in both trees, and differs. Remove one. Nothing was moved.`);
     }
-    if (!there && !mayCopy) {
+    // For a namespace that is public already, only an interrupted move may be finished.
+    if (!there && !toPrivate && !isPrivate) {
       throw new RegistryError(
         "conflict",
         `${namespace} is not a private namespace, and ${path} is private for a reason of its own. Nothing was moved. To make all of it public, first run \`private add ${namespace} --move\`.`,
@@ -51,7 +53,7 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
     if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
     to.afterWrite();
   }
-  await switchOver();
+  if (isPrivate !== toPrivate) await markNamespace(access, namespace, toPrivate, commandActor());
   for (const { path, storedAs, bytes } of files) {
     if (!(await source.replace(storedAs, undefined, sha256(bytes)))) throw changed(path);
     from.afterWrite();
@@ -60,19 +62,4 @@ async function move(from: Workspace, to: Workspace, namespace: Name, { mayCopy, 
     if (address) await from.ports.crawlStore.put([{ address: formatAddress(address) }]);
   }
   return files.length;
-}
-
-/** Takes a namespace's packages, keys and kept files to the other tree. Returns the number of files in the tree. */
-export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
-  const ports = accessPortsOf(workspace);
-  const isPrivate = (await ports.store.privateNamespaces()).includes(namespace);
-  const steps: Steps = {
-    mayCopy: toPrivate || isPrivate,
-    async switchOver() {
-      if (isPrivate !== toPrivate) await markNamespace(ports, namespace, toPrivate, commandActor());
-    },
-  };
-  return inPrivateWorkspace(workspace, (own) =>
-    toPrivate ? move(workspace, own, namespace, steps) : move(own, workspace, namespace, steps),
-  );
 }

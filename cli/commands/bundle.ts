@@ -2,7 +2,6 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { CreateFlags } from "../../node/bundle/create-bundle.ts";
 import type { ImportOptions } from "../../node/bundle/import-bundle.ts";
 import type { RegistryFlag } from "../../node/bundle/registries.ts";
-import { output } from "../../node/output.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
 import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
@@ -25,11 +24,7 @@ async function create(folders: string[], flags: CreateFlags): Promise<void> {
 
 async function importFile(file: string, flags: ImportOptions): Promise<void> {
   const { importBundle } = await import("../../node/bundle/import-bundle.ts");
-  const { manifest, verified, added } = await importBundle(file, flags);
-  for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
-  const hosts = [...new Set([...manifest.providers, ...manifest.modules].map(({ host }) => host))];
-  const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
-  output.info(`Verified ${verified} packages, of which ${added} are new.${next}`, { verified, added, hosts });
+  await importBundle(file, flags);
 }
 
 function engineFingerprintOption(): Option {

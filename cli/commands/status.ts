@@ -1,13 +1,18 @@
 import type { Command } from "commander";
+import { noop } from "es-toolkit";
+import { withCurrentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
-import { inWorkspacesOf } from "../../node/private-workspace.ts";
+import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
-import { parseAddress } from "../../registry/domain/address.ts";
+import { formatTarget } from "../../registry/domain/access/grants.ts";
+import { type Address, parseAddress, parseName } from "../../registry/domain/address.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
+import type { AuditEvent } from "../../registry/ports/audit-log.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
 import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
-import { localCommand, settingOption } from "../options.ts";
+import { treeReader } from "../../registry/tree/tree-reader.ts";
+import { integerFrom, localCommand, settingOption } from "../options.ts";
 
 function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): string {
   const details = [expires && `expiry ${expires.slice(0, 10)}`, reason, path].filter(Boolean).join(", ");
@@ -65,23 +70,49 @@ function describeRegistry(status: RegistryStatus): string {
   ].join("\n");
 }
 
-async function status(
-  addressText: string | undefined,
-  flags: LocalOptions & { unsigned: UnsignedPolicy; json?: boolean },
-): Promise<void> {
-  const address = addressText === undefined ? undefined : parseAddress(addressText);
-  const { statusOfPackage, statusOfRegistry } = await import("../../node/status.ts");
-  await inWorkspacesOf(flags, address, async (workspace) => {
-    if (address) {
-      const found = await statusOfPackage(workspace, address, flags.unsigned);
-      return output.result(found, () => describePackage(found), flags.json);
-    }
-    const found = { ...(await statusOfRegistry(workspace)), private: workspace.ports.isPrivate };
-    output.result(found, () => (found.private ? "\nPrivate: " : "") + describeRegistry(found), flags.json);
+type StatusFlags = LocalOptions & { unsigned: UnsignedPolicy; json?: boolean };
+
+async function showPackage(address: Address, flags: StatusFlags): Promise<void> {
+  const { packageStatus } = await import("../../registry/status/package-status.ts");
+  // From the tree itself, which for one package is quicker than bringing the index up to date.
+  const status = await inWorkspaceOf(flags, address, ({ ports }) =>
+    packageStatus({ ...ports, index: treeReader(ports.tree), policy: flags.unsigned }, address),
+  );
+  output.result(status, () => describePackage(status), flags.json);
+}
+
+async function showRegistry(flags: StatusFlags): Promise<void> {
+  const { registryStatus } = await import("../../registry/status/registry-status.ts");
+  await inWorkspacesOf(flags, undefined, async (workspace) => {
+    const { ports } = workspace;
+    // The status names the invalid files that indexing would log.
+    const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
+    const status = await withCurrentIndex(quiet, ({ index }) => registryStatus({ ...ports, index }));
+    const text = (): string => (ports.isPrivate ? "\nPrivate: " : "") + describeRegistry(status);
+    output.result({ ...status, private: ports.isPrivate }, text, flags.json);
   });
 }
 
-export function statusCommand(program: Command): void {
+function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id: number }): string {
+  const what = `${action} ${subject}${version ? ` ${version}` : ""}${detail ? `: ${detail}` : ""}`;
+  // One line for each event, so that no text in one can pass for another.
+  return `${String(id).padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`.replaceAll("\n", " ");
+}
+
+async function log(text: string | undefined, flags: LocalOptions & { limit: number; before?: number }): Promise<void> {
+  const target = text ? (text.includes("/") ? parseAddress(text) : parseName(text, "namespace")) : undefined;
+  const { limit, before } = flags;
+  await inWorkspacesOf(flags, target, async ({ ports }) => {
+    const events = await ports.auditLog.read({ subject: target && formatTarget(target), limit, before });
+    if (output.isTerminal && ports.isPrivate) output.info("Of the private packages:");
+    for (const event of events) output.result({ ...event, private: ports.isPrivate }, () => describeEvent(event));
+    if (!output.isTerminal) return;
+    if (events.length === 0) output.info("Nothing is recorded.");
+    if (events.length === limit) output.info(`For older events, add --before ${events.at(-1)?.id}.`);
+  });
+}
+
+export function statusCommands(program: Command): void {
   localCommand(
     program,
     "status [address]",
@@ -89,5 +120,9 @@ export function statusCommand(program: Command): void {
   )
     .addOption(settingOption("unsigned"))
     .option("--json", "print JSON, as on a pipe")
-    .action(status);
+    .action((text, flags) => (text === undefined ? showRegistry(flags) : showPackage(parseAddress(text), flags)));
+  localCommand(program, "log [subject]", "show who changed what and when, newest first, for a namespace or an address")
+    .option("--limit <n>", "how many events", integerFrom(1, 1_000_000), 50)
+    .option("--before <id>", "only events older than this one", integerFrom(1, Number.MAX_SAFE_INTEGER))
+    .action(log);
 }

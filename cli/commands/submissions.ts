@@ -1,9 +1,16 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import type { GitHubOptions, LocalOptions } from "../../node/workspace.ts";
+import { placementOf } from "../../node/private-workspace.ts";
+import { commandActor, type GitHubOptions, type LocalOptions, openWorkspace } from "../../node/workspace.ts";
+import type { Placement } from "../../registry/auth/partitions.ts";
+import { formatAddress } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
-import type { SubmissionView } from "../../registry/submissions/submission-view.ts";
+import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
+import { type SubmissionView, submissionView } from "../../registry/submissions/submission-view.ts";
+import { readPackage } from "../../registry/tree/read-tree.ts";
 import { gitHubCommand, localCommand, reasonOption } from "../options.ts";
+
+const MOST_LISTED = 10_000;
 
 function parseId(text: string): number {
   if (/^#?\d{1,15}$/.test(text)) return Number(text.replace("#", ""));
@@ -19,20 +26,37 @@ function describeSubmission({ id, state, submitted, repository, submitter, reaso
 }
 
 async function list(flags: LocalOptions & { all?: boolean }): Promise<void> {
-  const { listSubmissions } = await import("../../node/submissions.ts");
-  output.list(await listSubmissions(flags), describeSubmission, "No submission is waiting.");
+  using workspace = await openWorkspace(flags);
+  const { submissions } = createSqlAuthorStores(workspace.database);
+  const found = await submissions.find(flags.all ? {} : { state: "pending" }, MOST_LISTED);
+  output.list(found.toReversed().map(submissionView), describeSubmission, "No submission is waiting.");
 }
 
 async function approve(text: string, flags: GitHubOptions): Promise<void> {
-  const { approveAndCrawl } = await import("../../node/submissions.ts");
-  const { unfinished, ...fields } = await approveAndCrawl(parseId(text), flags);
-  output.info(`${fields.package} is approved: ${fields.listed} versions listed, ${fields.refused} refused.`, fields);
+  const id = parseId(text);
+  const { openCodeHost } = await import("../../node/crawling.ts");
+  const { approveSubmission } = await import("../../registry/submissions/review-submission.ts");
+  using workspace = await openWorkspace(flags);
+  const { ports, database } = workspace;
+  const [host, placement] = [openCodeHost(ports, flags), (): Promise<Placement> => placementOf(workspace)];
+  const wired = { ...ports, ...createSqlAuthorStores(database), host, placement };
+  const { address, unfinished } = await approveSubmission(wired, id, commandActor());
+  const file = await readPackage(ports.tree, address);
+  const [name, listed, refused] = [formatAddress(address), file?.versions.length, file?.versions_errors.length];
+  output.info(`${name} is approved: ${listed} versions listed, ${refused} refused.`, {
+    package: name,
+    listed,
+    refused,
+  });
   if (unfinished) throw new RegistryError("upstream-unavailable", `${unfinished} The next crawl finishes it.`);
 }
 
 async function reject(text: string, flags: LocalOptions & { reason: string }): Promise<void> {
-  const { rejectWithReason } = await import("../../node/submissions.ts");
-  const { id, repository } = await rejectWithReason(parseId(text), flags);
+  const id = parseId(text);
+  const { rejectSubmission } = await import("../../registry/submissions/review-submission.ts");
+  using workspace = await openWorkspace(flags);
+  const ports = { ...workspace.ports, ...createSqlAuthorStores(workspace.database) };
+  const { repository } = await rejectSubmission(ports, id, { actor: commandActor(), reason: flags.reason });
   output.info(`${repository} is rejected. Its submitter sees the reason.`, { id, repository });
 }
 

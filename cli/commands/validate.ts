@@ -2,18 +2,57 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
+import { readInput } from "../../node/read-input.ts";
 import { type LocalOptions, requireFolder } from "../../node/workspace.ts";
+import type { Address } from "../../registry/domain/address.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { LIMITS } from "../../registry/domain/limits.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
-import type { Finding } from "../../registry/validate/finding.ts";
+import { moduleProblems, providerProblems } from "../../registry/validate/check-package.ts";
+import { type Finding, jsonFileProblems, type Problem, unusableFile } from "../../registry/validate/finding.ts";
 import { validateTree } from "../../registry/validate/validate-tree.ts";
-import { validateFileCommands } from "../drop-in/validate-file.ts";
-import { reportFinding } from "../findings.ts";
 import { localCommand } from "../options.ts";
 
 /** On a terminal, so that hundreds of one kind do not bury the others. */
 const WARNINGS_OF_A_KIND = 10;
+
+/** Scripts merge a change or not by this verdict, so where the public registry's differs from ours, it stands. */
+const PUBLIC_SEVERITY: Record<string, Problem["severity"]> = {
+  "no-versions": "error",
+  "no-protocols": "error",
+  "filename-mismatch": "error",
+  "obsolete-protocol": "warning",
+  "zero-version": "warning",
+};
+const NOT_PARSED = ["unreadable", "invalid-json", "invalid-file"];
+
+/** One line on standard output, which starts with the place in the form that editors can open. */
+function reportFinding(finding: Finding, fields?: object): void {
+  const { path, line, place, severity, message, remedy } = finding;
+  const text = `${path}${line ? `:${line}` : ""}: ${place ? `${place}: ` : ""}${message} ${remedy}`;
+  output.errorStream = process.stdout;
+  output[severity === "error" ? "error" : "warn"](text, { ...finding, message: undefined, ...fields });
+}
+
+async function validateFiles(kind: Address["kind"], paths: string[]): Promise<void> {
+  // The public registry's workflow passes all changed files as one argument.
+  const files = paths.flatMap((path) => (existsSync(path) ? path : (path.match(/\S+/g) ?? path)));
+  for (const path of files) {
+    const problems = await readInput(path, LIMITS.treeFileBytes, "The file").then(
+      (bytes) => jsonFileProblems(bytes, kind === "provider" ? providerProblems : moduleProblems),
+      (error) => [unusableFile("unreadable", error)],
+    );
+    for (const problem of problems) {
+      const severity = PUBLIC_SEVERITY[problem.code] ?? problem.severity;
+      reportFinding(
+        { path, ...problem, severity },
+        { type: NOT_PARSED.includes(problem.code) ? "parsing" : "validation" },
+      );
+      if (severity === "error") process.exitCode = 1;
+    }
+  }
+}
 
 function reportFindings(findings: readonly Finding[]): void {
   const counts = new Map<string, number>();
@@ -60,5 +99,10 @@ export function validateCommand(program: Command): void {
     .option("--json", "print the report as one JSON object")
     .helpCommand(true)
     .action(validate);
-  validateFileCommands(command);
+  for (const kind of ["provider", "module"] as const) {
+    command
+      .command(`${kind} <path...>`)
+      .description(`check ${kind} files by themselves, as the public registry's command does`)
+      .action((paths: string[]) => validateFiles(kind, paths));
+  }
 }

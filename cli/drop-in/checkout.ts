@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Command } from "commander";
 import type { SweepFilter } from "../../crawler/schedule/sweep-plan.ts";
 import { output } from "../../node/output.ts";
 import { isFolder } from "../../node/paths.ts";
@@ -20,26 +19,6 @@ export interface CheckoutFlags {
 
 /** No namespace starts with this. */
 const NO_NAMESPACE = "/";
-
-export function dropInCommand(program: Command, name: string, description: string): Command {
-  return program
-    .command(name)
-    .helpGroup("The public registry's commands, whose flags also take one dash:")
-    .description(description)
-    .option("--state <dir>", "the state folder (default: .registry beside the data's folders)")
-    .hook("preAction", () => {
-      output.errorStream = process.stdout;
-    });
-}
-
-export function withFolderFlags(command: Command, ...kinds: ("provider" | "module")[]): Command {
-  for (const kind of kinds) {
-    command.option(`--${kind}-data <dir>`, `the folder of ${kind}s`, `../${kind}s`);
-    if (kinds.length > 1)
-      command.option(`--${kind}-namespace <prefix>`, `only ${kind}s whose namespace starts with this`);
-  }
-  return command;
-}
 
 /** Keys, aliases, blacklist and state are beside the providers, or beside the modules where there are none. */
 export function dataFolderOf({ providerData, moduleData }: CheckoutFlags): string {

@@ -7,17 +7,12 @@ import { runCrawl } from "../commands/crawl.ts";
 import { runGenerate, withExportFlags } from "../commands/generate.ts";
 import { duration } from "../options.ts";
 import { type AddFlags, addPackage } from "./add-package.ts";
-import {
-  type CheckoutFlags,
-  dataFolderOf,
-  dropInCommand,
-  lacksKeys,
-  namespaceFilters,
-  withFolderFlags,
-  workspaceOf,
-} from "./checkout.ts";
+import { type CheckoutFlags, dataFolderOf, lacksKeys, namespaceFilters, workspaceOf } from "./checkout.ts";
 import { withTwoDashes } from "./go-flags.ts";
 import { verifyGpgKey } from "./verify-gpg-key.ts";
+
+const HELP_GROUP = "The public registry's commands, whose flags also take one dash:";
+const KINDS = ["provider", "module"] as const;
 
 function bumpVersions(flags: CheckoutFlags & { targetDuration?: number }): Promise<void> {
   const filters = namespaceFilters(flags);
@@ -37,52 +32,51 @@ function generateV1(flags: CheckoutFlags & GenerateFlags): Promise<void> {
   return runGenerate({ ...flags, ...workspace, ...filters, takesOver: true });
 }
 
-function addCommand(kind: "provider" | "module"): (command: Command) => void {
-  return (command) =>
-    withFolderFlags(command, kind)
+/** Each kind's folder is a flag, and so is its namespace if the command takes both kinds. */
+function dropInCommand(program: Command, name: string, description: string, kinds: readonly string[]): Command {
+  const command = program
+    .command(name)
+    .helpGroup(HELP_GROUP)
+    .description(description)
+    .option("--state <dir>", "the state folder (default: .registry beside the data's folders)")
+    .hook("preAction", () => {
+      output.errorStream = process.stdout;
+    });
+  for (const kind of kinds) {
+    command.option(`--${kind}-data <dir>`, `the folder of ${kind}s`, `../${kind}s`);
+    if (kinds.length > 1)
+      command.option(`--${kind}-namespace <prefix>`, `only ${kind}s whose namespace starts with this`);
+  }
+  return command;
+}
+
+export function dropInCommands(program: Command): void {
+  dropInCommand(program, "bump-versions", "crawl, and only add versions", KINDS)
+    .option("--target-duration <duration>", "stop after this long; the next run goes on from there", duration)
+    .action(bumpVersions);
+  const generate = dropInCommand(program, "generate-v1", "generate, with unsigned providers as they are", KINDS);
+  withExportFlags(generate, "as-is")
+    .option("--key-data <dir>", "the folder of keys (default: keys beside the providers, or else ../keys)")
+    .option("--destination <dir>", "the site's folder", "../generated")
+    .action(generateV1);
+  for (const kind of KINDS) {
+    dropInCommand(program, `add-${kind}`, `add a ${kind} that is new and has a version`, [kind])
       .option("--repository <owner/repo>", `the ${kind}'s repository`)
       .option("--output <file>", "where to write the result as JSON")
       .action((flags: AddFlags) => addPackage(kind, flags));
-}
-
-const DROP_INS: Record<string, [description: string, define: (command: Command) => void]> = {
-  "bump-versions": [
-    "crawl, and only add versions",
-    (command) =>
-      withFolderFlags(command, "provider", "module")
-        .option("--target-duration <duration>", "stop after this long; the next run goes on from there", duration)
-        .action(bumpVersions),
-  ],
-  "generate-v1": [
-    "generate, with unsigned providers as they are",
-    (command) =>
-      withExportFlags(withFolderFlags(command, "provider", "module"), "as-is")
-        .option("--key-data <dir>", "the folder of keys (default: keys beside the providers, or else ../keys)")
-        .option("--destination <dir>", "the site's folder", "../generated")
-        .action(generateV1),
-  ],
-  "add-provider": ["add a provider that is new and has a version", addCommand("provider")],
-  "add-module": ["add a module that is new and has a version", addCommand("module")],
-  "verify-gpg-key": [
-    "check a key and who submits it, and store nothing",
-    (command) =>
-      withFolderFlags(command, "provider")
-        .requiredOption("--key-file <file>", "the public key")
-        .requiredOption("--username <login>", "the GitHub user who submits it")
-        .requiredOption("--org <namespace>", "the namespace that it is for")
-        .option("--provider-name <name>", "the one provider that it signs (default: all in the namespace)")
-        .option("--output <file>", "where to write the report, as a JSON string of Markdown")
-        .action(verifyGpgKey),
-  ],
-};
-
-export function dropInCommands(program: Command): void {
-  for (const [name, [description, define]] of Object.entries(DROP_INS))
-    define(dropInCommand(program, name, description));
+  }
+  dropInCommand(program, "verify-gpg-key", "check a key and who submits it, and store nothing", ["provider"])
+    .requiredOption("--key-file <file>", "the public key")
+    .requiredOption("--username <login>", "the GitHub user who submits it")
+    .requiredOption("--org <namespace>", "the namespace that it is for")
+    .option("--provider-name <name>", "the one provider that it signs (default: all in the namespace)")
+    .option("--output <file>", "where to write the report, as a JSON string of Markdown")
+    .action(verifyGpgKey);
 }
 
 /** The program's arguments, with a drop-in command's flags in the spelling of all others. */
-export function respelledArguments(args: string[]): string[] {
+export function respelledArguments(program: Command, args: string[]): string[] {
   const [name = "", ...flags] = args;
-  return Object.hasOwn(DROP_INS, name) ? [name, ...withTwoDashes(flags)] : args;
+  const isDropIn = program.commands.find((command) => command.name() === name)?.helpGroup() === HELP_GROUP;
+  return isDropIn ? [name, ...withTwoDashes(flags)] : args;
 }

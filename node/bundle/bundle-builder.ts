@@ -18,9 +18,9 @@ import { fetchModule } from "../net/fetch-module.ts";
 import { gitHubToken } from "../net/git-source.ts";
 import { output } from "../output.ts";
 import type { Scratch } from "../scratch.ts";
-import { describeSigner, downloadProvider, requireLocked } from "./download-provider.ts";
+import { describeSigner, downloadProvider, requireLocked } from "./downloads.ts";
 import type { Registries } from "./registries.ts";
-import { type ConfigurationNeeds, LOCK_FILE, type ModuleResolver, type NamedModule } from "./walk-configuration.ts";
+import { type ConfigurationNeeds, LOCK_FILE, type NamedModule } from "./walk-configuration.ts";
 
 const DOWNLOADS_AT_ONCE = 4;
 
@@ -40,7 +40,7 @@ export interface BuilderOptions {
 const keyOf = ({ host, address }: { host: Host; address: Address }): string => `${host}/${formatAddress(address)}`;
 
 /** Fills a manifest and the scratch store. What fails is named, and stops nothing else. */
-export class BundleBuilder implements ModuleResolver {
+export class BundleBuilder {
   readonly #manifest: Manifest = { format: BUNDLE_FORMAT, providers: [], modules: [], missing: [] };
   readonly #modules = new Map<string, Promise<NamedModule>>();
   readonly #providers = new Map<string, NeededProvider>();
@@ -56,10 +56,12 @@ export class BundleBuilder implements ModuleResolver {
     return this.#manifest;
   }
 
+  /** Notes something that the bundle will lack. */
   addMissing(what: string): void {
     if (!this.#manifest.missing.includes(what)) this.#manifest.missing.push(what);
   }
 
+  /** The newest version that fits, which then is part of the bundle. */
   async module(host: Host, address: ModuleAddress, constraint = ""): Promise<NamedModule> {
     const version = await this.#choose(host, address, constraint);
     const name = `${keyOf({ host, address })} ${version}`;

@@ -11,7 +11,7 @@ import { outputFile } from "../paths.ts";
 import { openScratch, type Scratch } from "../scratch.ts";
 import { BundleBuilder } from "./bundle-builder.ts";
 import { writeBundle } from "./bundle-file.ts";
-import { downloadEngine } from "./download-engine.ts";
+import { downloadEngine } from "./downloads.ts";
 import { Registries, type RegistryFlag } from "./registries.ts";
 import { openConfiguration } from "./walk-configuration.ts";
 

@@ -20,12 +20,11 @@ import { output } from "../output.ts";
 import { openScratch } from "../scratch.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
-import { describeSigner } from "./download-provider.ts";
+import { describeSigner } from "./downloads.ts";
 
-interface Checked extends Verified {
-  name: string;
-  trust: string;
-}
+/** `record` names the signer of a provider or the engine. */
+type Checked = Verified & { record?: { signer?: string } };
+type Named = Checked & { name: string };
 
 /** A module's files and their hashes, whatever packed them and whatever wraps them. */
 async function contentOf({ ports }: BundleChecks, content: ReadableStream<Uint8Array>, folder = ""): Promise<string> {
@@ -58,33 +57,25 @@ async function sameAsMirrored(
   return offered === known ? { store: () => keepFile(store.permanent, asset, sha256) } : undefined;
 }
 
-async function verifyBundledModule(checks: BundleChecks, module: BundledModule): Promise<Omit<Checked, "name">> {
+async function verifyBundledModule(checks: BundleChecks, module: BundledModule): Promise<Verified> {
   const address = parseAddress(module.address) as ModuleAddress;
   const archive = bundledAsset(checks.files, { name: module.address, url: "", sha256: module.sha256 });
   const offered = { address, version: module.version, archive, format: "tar.gz", folder: module.folder } as const;
   const { store } =
     (await sameAsMirrored(checks, module, address)) ??
     (await verifyModule(checks.ports, checks.stores.upstream(module.host), offered));
-  return { store, trust: "a module" };
-}
-
-type Check = [name: string, run: () => Promise<Omit<Checked, "name">>];
-
-function withSigner({ record, store }: Verified & { record: { signer?: string } }): Omit<Checked, "name"> {
-  return { store, trust: describeSigner(record) };
+  return { store };
 }
 
 /** Checks everything, and names every failure. It returns only if there is none, and has then changed nothing. */
-async function verifyBundle(checks: BundleChecks, manifest: Manifest, progress: Progress): Promise<Checked[]> {
+async function verifyBundle(checks: BundleChecks, manifest: Manifest, progress: Progress): Promise<Named[]> {
   const { providers, modules, engine } = manifest;
-  const all = [
-    ...providers.map(
-      (item): Check => [nameOfBundled(item), () => verifyBundledProvider(checks, item).then(withSigner)],
-    ),
-    ...modules.map((item): Check => [nameOfBundled(item), () => verifyBundledModule(checks, item)]),
+  const all: (readonly [name: string, check: () => Promise<Checked>])[] = [
+    ...providers.map((item) => [nameOfBundled(item), () => verifyBundledProvider(checks, item)] as const),
+    ...modules.map((item) => [nameOfBundled(item), () => verifyBundledModule(checks, item)] as const),
   ];
-  if (engine) all.push([`OpenTofu ${engine.version}`, () => verifyBundledEngine(checks, engine).then(withSigner)]);
-  const passed = new Map<string, Checked>();
+  if (engine) all.push([`OpenTofu ${engine.version}`, () => verifyBundledEngine(checks, engine)]);
+  const passed = new Map<string, Named>();
   for (const [done, [name, check]] of all.entries()) {
     try {
       if (passed.has(name.toLowerCase()))
@@ -104,11 +95,12 @@ async function verifyBundle(checks: BundleChecks, manifest: Manifest, progress: 
 }
 
 /** Returns how many were new. Each is stored whole, so an import that is cut short is finished by the next. */
-async function storeBundle(packages: readonly Checked[], progress: Progress): Promise<number> {
+async function storeBundle(packages: readonly Named[], progress: Progress): Promise<number> {
   let added = 0;
-  for (const [done, { name, trust, store }] of packages.entries()) {
+  for (const [done, { name, record, store }] of packages.entries()) {
     const isNew = await store(commandActor());
     if (isNew) added++;
+    const trust = record ? describeSigner(record) : "a module";
     output.info(`${isNew ? "Imported" : "Already here:"} ${name} (${trust})`, { package: name, new: isNew });
     progress(done + 1, packages.length);
   }
@@ -121,10 +113,7 @@ export interface ImportOptions extends LocalOptions {
 }
 
 /** Imports all of a bundle or nothing. */
-export async function importBundle(
-  file: string,
-  options: ImportOptions,
-): Promise<{ manifest: Manifest; verified: number; added: number }> {
+export async function importBundle(file: string, options: ImportOptions): Promise<void> {
   using workspace = await openWorkspace({ ...options, create: true });
   const { ports, state } = workspace;
   using scratch = openScratch(state.folder);
@@ -141,5 +130,9 @@ export async function importBundle(
   const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
   const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
-  return { manifest, verified: packages.length, added };
+  const verified = packages.length;
+  for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
+  const hosts = [...new Set([...manifest.providers, ...manifest.modules].map(({ host }) => host))];
+  const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
+  output.info(`Verified ${verified} packages, of which ${added} are new.${next}`, { verified, added, hosts });
 }

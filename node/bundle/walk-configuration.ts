@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import type { Host } from "../../registry/domain/host.ts";
 import {
@@ -21,6 +20,7 @@ import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import { inFile } from "../../registry/tree/read-tree.ts";
 import type { FetchedModule } from "../net/fetch-module.ts";
 import { isFile, isFolder } from "../paths.ts";
+import type { BundleBuilder } from "./bundle-builder.ts";
 
 export const LOCK_FILE = ".terraform.lock.hcl";
 
@@ -32,13 +32,6 @@ interface ModuleFolder {
 }
 
 export type NamedModule = FetchedModule & { name: string };
-
-export interface ModuleResolver {
-  /** The newest version that fits, which then is part of the bundle. */
-  module(host: Host, address: ModuleAddress, constraint: string | undefined): Promise<NamedModule>;
-  /** Notes something that the bundle will lack. */
-  addMissing(what: string): void;
-}
 
 export interface ConfigurationNeeds {
   folder: string;
@@ -81,7 +74,7 @@ function rootFolder(folder: string): ModuleFolder {
 }
 
 async function follow(
-  resolver: ModuleResolver,
+  builder: BundleBuilder,
   from: ModuleFolder,
   call: ModuleCall,
   defaultHost: Host,
@@ -95,7 +88,7 @@ async function follow(
   if (!isLocalSource(source)) {
     const named = registryModuleOf(source, defaultHost);
     if (!named) throw new Error("It comes from no registry. Publish it to one, or copy it beside the configuration.");
-    const module = await resolver.module(named.host, named.address, version);
+    const module = await builder.module(named.host, named.address, version);
     place = archiveFolder(module, resolveWithin(module.folder, named.folder));
   }
   if (place) return place;
@@ -105,25 +98,25 @@ async function follow(
 /** Checks that a folder is a configuration, before anything is downloaded for any. */
 export async function openConfiguration(
   folder: string,
-): Promise<(resolver: ModuleResolver) => Promise<ConfigurationNeeds>> {
+): Promise<(builder: BundleBuilder) => Promise<ConfigurationNeeds>> {
   const root = rootFolder(folder);
   const lockFile = join(folder, LOCK_FILE);
   const locked = existsSync(lockFile) ? await inFile(lockFile, () => readLockFile(readFileSync(lockFile))) : [];
   const defaultHost = defaultHostOf(locked);
 
-  return async (resolver) => {
+  return async (builder) => {
     const places = new Map([[root.name, root]]);
     for (const place of places.values()) {
       for (const problem of place.needs.problems)
-        resolver.addMissing(`Whatever an unreadable file of ${place.name} needs. ${problem}`);
+        builder.addMissing(`Whatever an unreadable file of ${place.name} needs. ${problem}`);
       for (const call of place.needs.calls) {
         try {
-          const called = await follow(resolver, place, call, defaultHost);
+          const called = await follow(builder, place, call, defaultHost);
           if (!places.has(called.name)) places.set(called.name, called);
         } catch (error) {
           // A raw source may hold a password or a key.
           const source = withoutUserInfo(call.source ?? "").replace(/([?&](?!ref=)[^=&]*=)[^&]*/g, "$1…");
-          resolver.addMissing(
+          builder.addMissing(
             `The module ${quoted(call.name)} of ${place.name}, from ${quoted(source)}. ${messageOf(error)}`,
           );
         }

@@ -2,24 +2,29 @@ import PQueue from "p-queue";
 import { BATCH_BYTES, BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
+import type { Progress } from "../../registry/ports/runtime.ts";
 import type { FileDigest } from "../../registry/ports/tree-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { ApiError } from "../net/api-client.ts";
 import { type Endpoint, isOutage } from "./endpoint.ts";
-import type { KeptCopy } from "./kept-copy.ts";
+import { copyKeptFor } from "./kept-copy.ts";
 import type { Baseline, Change } from "./plan.ts";
 
 /** Requests at once may share one isolate, and its 128 MB. */
-const BATCHS_AT_ONCE = 2;
+const BATCHES_AT_ONCE = 2;
 
 export interface Copy {
   source: Endpoint;
   target: Endpoint;
   baseline: Baseline;
-  kept: KeptCopy;
   signal: AbortSignal;
   /** Filled as the copy goes on, so that it is known how far an interrupted one came. */
-  result: { copied: number; removed: number; bytes: number; failures: Rejections };
+  totals: { copied: number; removed: number; keptFiles: number; bytes: number };
+  failures: Rejections;
+  /** The outcome for each kept file so far, by its hash. */
+  tried: Map<string, Promise<boolean>>;
+  /** The hashes of the kept files that neither endpoint has. */
+  missing: string[];
 }
 
 export async function listFiles(endpoint: Endpoint): Promise<Map<string, FileDigest>> {
@@ -48,12 +53,6 @@ function batchesOf(changes: readonly Change[]): Change[][] {
   return batches;
 }
 
-/** Records a failure that concerns one file. Any other ends the copy. */
-function noteFailure({ signal, result }: Copy, path: string, error: unknown): void {
-  if (isOutage(error) || signal.aborted) throw error;
-  result.failures.push({ path, reason: messageOf(error) });
-}
-
 async function readChanges(copy: Copy, changes: readonly Change[]): Promise<BatchFile[]> {
   const files: BatchFile[] = changes.filter(({ source }) => !source);
   const wanted = new Map(changes.flatMap((step) => (step.source ? [[step.path, step]] : [])));
@@ -70,22 +69,24 @@ async function readChanges(copy: Copy, changes: readonly Change[]): Promise<Batc
 }
 
 async function copyBatch(copy: Copy, changes: readonly Change[]): Promise<void> {
-  const { baseline, result } = copy;
+  const { baseline, totals, failures } = copy;
   try {
     const read = await readChanges(copy, changes);
-    const postponed = await copy.kept.copyFor(read);
+    const postponed = await copyKeptFor(copy, read);
     const files = read.filter(({ path }) => !postponed.some((file) => file.path === path));
     const rejected = await copy.target.write(files);
-    result.failures.push(...postponed, ...rejected);
+    failures.push(...postponed, ...rejected);
     for (const { path, bytes } of files.filter(({ path }) => !rejected.some((file) => file.path === path))) {
       if (bytes) baseline.set(path, nodeHasher.sha256(bytes));
       else baseline.delete(path);
-      result[bytes ? "copied" : "removed"]++;
-      result.bytes += bytes?.length ?? 0;
+      totals[bytes ? "copied" : "removed"]++;
+      totals.bytes += bytes?.length ?? 0;
     }
   } catch (error) {
-    if (changes.length === 1 || isOutage(error)) return noteFailure(copy, changes[0]?.path ?? "", error);
-    for (const step of changes) await copyBatch(copy, [step]);
+    if (isOutage(error) || copy.signal.aborted) throw error;
+    // One by one, so that only the file at fault fails.
+    if (changes.length > 1) for (const step of changes) await copyBatch(copy, [step]);
+    else failures.push({ path: changes[0]?.path ?? "", reason: messageOf(error) });
   }
 }
 
@@ -95,18 +96,16 @@ function stageOf({ path, source }: Change, renamed: ReadonlySet<string>): number
   return /^(providers|modules)\//.test(path) ? 2 : source ? 1 : 3;
 }
 
-export async function copyFiles(
-  copy: Copy,
-  changes: readonly Change[],
-  onDone: (count: number) => void,
-): Promise<void> {
+export async function copyFiles(copy: Copy, changes: readonly Change[], progress: Progress): Promise<void> {
   const written = new Set(changes.flatMap(({ path, source }) => (source ? path.toLowerCase() : [])));
-  const queue = new PQueue({ concurrency: BATCHS_AT_ONCE });
+  let done = 0;
+  const queue = new PQueue({ concurrency: BATCHES_AT_ONCE });
   for (const stage of [0, 1, 2, 3]) {
     const tasks = batchesOf(changes.filter((step) => stageOf(step, written) === stage)).map((batch) => async () => {
       copy.signal.throwIfAborted();
       await copyBatch(copy, batch);
-      onDone(batch.length);
+      done += batch.length;
+      progress(done, changes.length);
     });
     await queue.addAll(tasks).finally(() => {
       queue.clear();

@@ -15,7 +15,7 @@ export interface Plan {
   changes: Change[];
   unchanged: number;
   /** Changed, added or removed on the target alone, and so left as they are. */
-  leftAlone: string[];
+  leftAlone: number;
   /** Changed at both endpoints. */
   conflicts: string[];
 }
@@ -34,7 +34,7 @@ export function planCopy(
   baseline: Baseline,
   options: PlanOptions,
 ): Plan {
-  const plan: Plan = { changes: [], unchanged: 0, leftAlone: [], conflicts: [] };
+  const plan: Plan = { changes: [], unchanged: 0, leftAlone: 0, conflicts: [] };
   // A target with nothing left of its baseline is a new one at the same address, and is filled again.
   if (![...baseline.keys()].some((path) => target.has(path))) baseline.clear();
   for (const path of new Set([...source.keys(), ...target.keys(), ...baseline.keys()])) {
@@ -43,10 +43,11 @@ export function planCopy(
       if (ours === undefined) baseline.delete(path);
       else baseline.set(path, ours);
       if (ours !== undefined) plan.unchanged++;
-    } else if (ours === undefined && !options.delete) plan.leftAlone.push(path);
+    } else if (ours === undefined && !options.delete) plan.leftAlone++;
     else if (options.force || theirs === before)
       plan.changes.push({ path, source: source.get(path), replaces: theirs });
-    else (ours === before ? plan.leftAlone : plan.conflicts).push(path);
+    else if (ours === before) plan.leftAlone++;
+    else plan.conflicts.push(path);
   }
   return plan;
 }

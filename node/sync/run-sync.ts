@@ -1,14 +1,96 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Administration } from "../../registry/auth/administration.ts";
 import { parseName } from "../../registry/domain/address.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
+import { describeBytes } from "../../registry/domain/limits.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
+import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { administerWorkspace, remoteAdministration } from "../administration.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
+import { output } from "../output.ts";
 import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
-import { openWorkspace, type Workspace } from "../workspace.ts";
-import { remoteEndpoint } from "./endpoint.ts";
-import { type Sync, type SyncFlags, syncTree } from "./sync-tree.ts";
+import { type LocalOptions, openWorkspace, type Workspace } from "../workspace.ts";
+import { type Copy, copyFiles, listFiles } from "./copy.ts";
+import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
+import { copyKept, keptHashesAt } from "./kept-copy.ts";
+import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
+
+export interface SyncFlags extends LocalOptions, PlanOptions {
+  registry: string;
+  dryRun?: boolean;
+}
+
+interface Sync {
+  isPush: boolean;
+  flags: SyncFlags;
+  api: ApiClient;
+  signal: AbortSignal;
+}
+
+/** Losing this record costs no data: files that differ are then reported as conflicts. */
+function readBaseline(file: string): Baseline {
+  return new Map(Object.entries(unlessThrown(() => JSON.parse(decodeText(readFileSync(file)))) ?? {}));
+}
+
+function saveBaseline(file: string, baseline: Baseline): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(`${file}.new`, JSON.stringify(Object.fromEntries(baseline)));
+  renameSync(`${file}.new`, file);
+}
+
+/** Copies one tree, public or private, and its kept files. Returns whether all of it arrived. */
+async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sync): Promise<boolean> {
+  const [local, remote] = [localEndpoint(workspace), remoteEndpoint(api, workspace.ports.isPrivate)];
+  const [remoteFiles, localFiles] = [await listFiles(remote), await listFiles(local)];
+  const record = join(workspace.state.folder, "sync", `${nodeHasher.sha256(flags.registry).slice(0, 16)}.json`);
+  const baseline = readBaseline(record);
+  const plan = isPush
+    ? planCopy(localFiles, remoteFiles, baseline, flags)
+    : planCopy(remoteFiles, localFiles, baseline, flags);
+
+  const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
+  const failures = plan.conflicts.map((path) => ({ path, reason }));
+  const totals = { copied: 0, removed: 0, keptFiles: 0, bytes: 0 };
+  const [source, target] = isPush ? [local, remote] : [remote, local];
+  const copy: Copy = { source, target, baseline, signal, totals, failures, tried: new Map(), missing: [] };
+  const copyTree = (): Promise<void> =>
+    output.withProgress("Copying files", (progress) => copyFiles(copy, plan.changes, progress));
+  async function copyKeptFiles(): Promise<void> {
+    const hashes = await keptHashesAt(local, new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]));
+    await output.withProgress("Copying kept files", (progress) => copyKept(copy, hashes, progress));
+  }
+  try {
+    if (flags.dryRun)
+      for (const { path, source } of plan.changes) output.info(`Would ${source ? "copy" : "remove"} ${path}`);
+    // The kept files of packages that need no copying are found by reading the local tree.
+    else for (const step of isPush ? [copyKeptFiles, copyTree] : [copyTree, copyKeptFiles]) await step();
+  } catch (error) {
+    throw signal.aborted ? new RegistryError("conflict", "Interrupted. Run the command again to go on.") : error;
+  } finally {
+    if (!flags.dryRun) saveBaseline(record, baseline);
+    if (copy.missing.length > 0) {
+      const remedy = isPush
+        ? "Check that --state names the state folder that has them."
+        : "Push them from a copy that has them.";
+      output.warn(
+        `Neither side has ${copy.missing.length} of the kept files that packages name, such as sha256:${copy.missing[0]}. ${remedy}`,
+      );
+    }
+    for (const { path, reason } of failures) output.error(`${path}: ${reason}`, { path });
+    const { copied, removed, keptFiles, bytes } = totals;
+    const { unchanged, leftAlone } = plan;
+    output.info(
+      `Copied ${copied} ${workspace.ports.isPrivate ? "private " : ""}files and ${keptFiles} kept files (${describeBytes(bytes)}), and removed ${removed}. ` +
+        `${unchanged} were the same, and ${leftAlone} were changed, added or removed ${isPush ? "there" : "here"}, and are left so.`,
+      { ...totals, unchanged, leftAlone, failed: failures.length },
+    );
+  }
+  return failures.length === 0;
+}
 
 /** A namespace that is private at the source becomes so at the destination. None is ever made public. */
 async function copyPrivateNamespaces(source: Administration, target: Administration): Promise<void> {
@@ -33,8 +115,7 @@ async function hasPrivateTree(workspace: Workspace, { isPush, api }: Sync): Prom
 export async function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<boolean> {
   const [isPush, signal] = [direction === "push", interruptSignal()];
   const tokens = adminToken("TOFU_REGISTRY_ADMIN_TOKEN");
-  const retrying = { attempts: 5, timeout: 10 * MINUTE, signal };
-  const api = new ApiClient({ url: flags.registry, tokens, ...retrying });
+  const api = new ApiClient({ url: flags.registry, tokens, attempts: 5, timeout: 10 * MINUTE, signal });
   const sync: Sync = { isPush, flags, signal, api };
   using workspace = await openWorkspace({ ...flags, create: !isPush });
   const isWhole = await syncTree(workspace, sync);

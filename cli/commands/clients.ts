@@ -1,9 +1,17 @@
-import type { Command } from "commander";
+import { Argument, type Command } from "commander";
 import { output } from "../../node/output.ts";
+import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS, type Way } from "../../registry/client/client-config.ts";
 import { addressOf, formatAddress, parseAddress } from "../../registry/domain/address.ts";
-import { parseHost } from "../../registry/domain/host.ts";
+import { type Host, parseHost, parseUpstream } from "../../registry/domain/host.ts";
+import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { platform, THIS_PLATFORM } from "../options.ts";
+import { baseUrl, platform, repeatable, THIS_PLATFORM } from "../options.ts";
+
+function printConfig(way: Way | undefined, { registry, upstream }: { registry: string; upstream?: Host[] }): void {
+  const hosts = [...new Set(upstream ?? DEFAULT_REGISTRIES)];
+  // Text also on a pipe, which leads to the configuration file.
+  process.stdout.write(`${way ? configFor(way, registry, hosts) : configOverview(registry, hosts)}\n`);
+}
 
 async function doctor(
   where: string,
@@ -30,7 +38,19 @@ async function doctor(
   else output.info(`${host} answers. Add an address to try a download.`);
 }
 
-export function doctorCommand(program: Command): void {
+/** The commands that help on a machine that runs tofu. */
+export function clientCommands(program: Command): void {
+  program
+    .command("client-config")
+    .description("print the CLI configuration for a way of using a registry, or with none an overview")
+    .addArgument(new Argument("[way]", "engine prints shell lines for tenv").choices(WAYS))
+    .option("--registry <url>", "the URL that clients reach it at", baseUrl, "http://127.0.0.1:8080")
+    .option(
+      "--upstream <host>",
+      "a host that it answers for; repeatable (default: tofu's and terraform's default registries)",
+      repeatable(LIST_SEPARATOR, (text) => parseUpstream(text).host),
+    )
+    .action(printConfig);
   program
     .command("doctor <host> [address]")
     .description("walk the steps of `tofu init` against any registry, and name the one that fails")

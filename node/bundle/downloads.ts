@@ -1,17 +1,29 @@
-import type { BundledFile, BundledProvider } from "../../registry/bundle/manifest.ts";
-import { type BundleChecks, verifyBundledProvider } from "../../registry/bundle/verify-bundle.ts";
+import * as z from "zod";
+import type { BundledEngine, BundledFile, BundledProvider } from "../../registry/bundle/manifest.ts";
+import { type BundleChecks, verifyBundledEngine, verifyBundledProvider } from "../../registry/bundle/verify-bundle.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
+import { decodeText } from "../../registry/domain/bytes.ts";
+import { newestAllowed } from "../../registry/domain/constraints.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { checked, parseJson } from "../../registry/domain/json-file.ts";
+import { LIMITS } from "../../registry/domain/limits.ts";
 import type { LockedProvider, ProviderSource } from "../../registry/domain/modules/sources.ts";
 import { type ProviderVersion, platformOf } from "../../registry/domain/package-file.ts";
+import { canonicalVersion } from "../../registry/domain/version.ts";
+import {
+  ENGINE_KEY_NAME,
+  ENGINE_PATH,
+  engineChecksumsName,
+  engineFilePath,
+} from "../../registry/engine/release-names.ts";
 import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
 import { fetchOfferedRelease, withoutCountersignature, zipOf } from "../../registry/mirror/offered-release.ts";
-import type { RegistryClient } from "../../registry/net/registry-client.ts";
+import { DOCUMENT_BYTES, type RegistryClient } from "../../registry/net/registry-client.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { stageChecked } from "../../registry/verify/staging.ts";
 
-export async function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
+async function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
   await using staged = await stageChecked(files, asset, asset.sha256);
   await staged.keep();
   return { name: asset.name, url: asset.url, sha256: staged.sha256 };
@@ -64,4 +76,41 @@ export function requireLocked({ targets }: ProviderVersion, { hashes }: LockedPr
 
 export function describeSigner({ signer }: { signer?: string }): string {
   return signer === "none" ? "unsigned" : `signed by ${signer}`;
+}
+
+const listSchema = z.object({ versions: z.array(z.object({ id: z.string(), files: z.array(z.string()) })) });
+
+/** Takes one release of OpenTofu from a registry's /engine/. `wanted` is `latest` or a version constraint. */
+export async function downloadEngine(
+  checks: BundleChecks,
+  { url, remote }: RegistryClient,
+  wanted: string,
+  platforms: readonly string[],
+): Promise<BundledEngine> {
+  const base = `${url}${ENGINE_PATH}`;
+  const { versions } = checked(listSchema, parseJson(await remote.bytes(`${base}/api.json`, DOCUMENT_BYTES, true)));
+  const listed = versions
+    .filter(({ id }) => canonicalVersion(id) === id)
+    .map(({ id, files }) => ({ version: id, files }));
+  const release = newestAllowed(listed, wanted === "latest" ? "" : wanted, "provider");
+  if (!release) throw new RegistryError("not-found", `${base}/api.json lists no such version.`);
+  const { version } = release;
+  const archives = platforms.map((platform) => {
+    const name = [".tar.gz", ".zip"]
+      .map((ending) => `tofu_${version}_${platform}${ending}`)
+      .find((file) => release.files.includes(file));
+    if (name) return name;
+    throw new RegistryError("not-found", `${version} has no build for ${platform}.`);
+  });
+  const attestations = ["", ".gpgsig", ".sig", ".pem"].map((ending) => engineChecksumsName(version) + ending);
+  const files: BundledFile[] = [];
+  for (const name of [...attestations.filter((file) => release.files.includes(file)), ...archives]) {
+    const link = `${base}/${engineFilePath(version, name)}`;
+    const read: ReleaseAsset["read"] = (consume) => remote.get(link, ({ body }) => consume(body), true);
+    files.push(await keepAsset(checks.files, { name, url: link, read }));
+  }
+  const key = decodeText(await remote.bytes(`${base}/${ENGINE_KEY_NAME}`, LIMITS.keyBytes, true), ENGINE_KEY_NAME);
+  const engine = { version, key, files };
+  await verifyBundledEngine(checks, engine);
+  return engine;
 }
