@@ -19,14 +19,10 @@ async function keepAdmitted(
   commit: string,
 ): Promise<KeptFields> {
   await using staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
-  const admission = await admitModule(hasher, { content: { tar: await staged.stream() }, folder: "*" });
-  if ("refusal" in admission) {
-    const { refusal } = admission;
-    throw refusal instanceof DamagedArchive
-      ? new SourceError("flaky", `The archive of ${commit} is damaged.`)
-      : refusal;
-  }
-  const { folder, differences } = admission.module;
+  const offered = { content: { tar: await staged.stream() }, folder: "*" };
+  const { folder, differences } = await admitModule(hasher, offered).catch((error: unknown) => {
+    throw error instanceof DamagedArchive ? new SourceError("flaky", `The archive of ${commit} is damaged.`) : error;
+  });
   if (!KEPT_ROOT.test(folder)) throw badArchive(`The archive's top folder ${quoted(folder)} has no plain name.`);
   await staged.keep();
   const copy = { kept: keptReference(staged.sha256), kept_root: folder };

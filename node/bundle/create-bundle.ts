@@ -34,7 +34,7 @@ async function download(
 ): Promise<Manifest> {
   const { engineVersion: engine, engineFingerprint } = flags;
   const platforms = [...new Set(flags.platform)].sort();
-  const ports = { hasher: nodeHasher, clock: Date, auditLog: NO_LOG };
+  const ports = { hasher: nodeHasher, clock: Date, log: output, auditLog: NO_LOG };
   const checks = { ports, files: scratch.blobs, stores: openMirrorFolders(scratch.folder), engineFingerprint };
   const engineSource = engine === undefined ? undefined : registries.engineSource();
   const configurations = await Promise.all(folders.map(openConfiguration));

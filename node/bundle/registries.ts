@@ -3,7 +3,7 @@ import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { type Host, tokenVariable } from "../../registry/domain/host.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { mirroredModulesPath, mirroredProvidersPath } from "../../registry/mirror/paths.ts";
+import { mirroredServicePath } from "../../registry/mirror/paths.ts";
 import type { RemoteListing } from "../../registry/net/documents.ts";
 import { RegistryClient, SERVICE_IDS } from "../../registry/net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../../registry/net/remote.ts";
@@ -71,7 +71,7 @@ export class Registries {
       const token = this.#mainToken(main);
       // That host's own package comes before a local one that shadows it, unless `init` here gets the local one.
       const replacesHost = service?.replace(/\/$/, "") === `${main}/v1/${address.kind}s`;
-      const path = address.kind === "module" ? mirroredModulesPath(host) : mirroredProvidersPath(host);
+      const path = mirroredServicePath(host, address.kind);
       const mirrored = serviceAt(new URL(main + path), token);
       const exact = replacesHost ? undefined : await listed(mirrored).catch(unlessMissingThere);
       return exact ?? listed(clientAt(main, token));

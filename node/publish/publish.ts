@@ -59,15 +59,12 @@ export async function publishModuleFolder(
   const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
+
   const body = { bytes: archive, type: "application/gzip" };
   if (!dryRun) return report(await putVersion(connect(registry), { ...upload, source }, body, module.root), upload);
-  const admission = await admitModule(nodeHasher, {
-    content: { tar: streamOf(archive) },
-    folder: module.root,
-    isUpload: true,
-  });
-  if ("refusal" in admission) throw admission.refusal;
-  output.steps(admission.steps);
+
+  const offered = { content: { tar: streamOf(archive) }, folder: module.root, isUpload: true };
+  output.steps((await admitModule(nodeHasher, offered)).steps);
 }
 
 /** goreleaser's folder also holds its own notes, and maybe other programs. */

@@ -1,7 +1,7 @@
 import { RegistryError } from "../domain/errors.ts";
 import { type Host, parseHost, tokenVariable } from "../domain/host.ts";
 import { ENGINE_KEY_NAME, ENGINE_PATH, engineFilePath } from "../engine/release-names.ts";
-import { MIRROR_PATH, mirroredModulesPath, mirroredProvidersPath } from "../mirror/paths.ts";
+import { MIRROR_PATH, mirroredServicePath } from "../mirror/paths.ts";
 
 /** A CLI configuration block that points a host name at a registry. It skips discovery, and so needs no TLS. */
 export function hostBlock(host: string, registryUrl: string): string {
@@ -46,7 +46,7 @@ function mirrorConfig(url: string, own: Host, hosts: readonly Host[]): string {
   const patterns = `[${hosts.map((host) => `"${host}/*/*"`).join(", ")}]`;
   // Modules and `providers lock` know no network mirror.
   const blocks = hosts.map((host) =>
-    servicesBlock(host, url + mirroredProvidersPath(host), url + mirroredModulesPath(host)),
+    servicesBlock(host, url + mirroredServicePath(host, "provider"), url + mirroredServicePath(host, "module")),
   );
   return [
     `# Providers and modules of ${hosts.join(" and ")} come through the mirror at ${url}.`,

@@ -1,5 +1,4 @@
 import { RegistryError } from "../domain/errors.ts";
-import { parseJson } from "../domain/json-file.ts";
 import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -9,7 +8,7 @@ import type { MirrorPorts } from "../mirror/upstream-tree.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
 import { editJsonFile, recordChanges } from "../tree/edit-tree.ts";
-import { inFile } from "../tree/read-tree.ts";
+import { readJsonFile } from "../tree/read-tree.ts";
 import { type Attestation, readAttestation } from "../verify/attestation.ts";
 import { requireFitToSign, verifiedSigner } from "../verify/check-signature.ts";
 import { readSmallAsset } from "../verify/release.ts";
@@ -36,21 +35,8 @@ export interface EngineAdmission {
   archives: "import" | "later";
 }
 
-export function pinnedKey(keys: readonly KeyFacts[], fingerprint: string): KeyFacts {
-  const key = keys.find((candidate) => candidate.fingerprint === fingerprint);
-  if (key) return key;
-  const found = keys.map((other) => other.fingerprint).join(", ") || "none";
-  throw new RegistryError(
-    "invalid-file",
-    `The engine's key must have the fingerprint ${fingerprint} (found: ${found}). For builds of your own, pin their key with --engine-fingerprint.`,
-  );
-}
-
-export function readEngine({ records }: EngineStore): Promise<EngineRecords> {
-  return inFile(`engine/${RECORDS}`, async () => {
-    const content = await records.read(RECORDS);
-    return readEngineRecords(content && parseJson(content.bytes));
-  });
+export async function readEngine({ records }: EngineStore): Promise<EngineRecords> {
+  return (await readJsonFile(records, RECORDS, readEngineRecords, `engine/${RECORDS}`)) ?? readEngineRecords();
 }
 
 /** The uploaded files that SHA256SUMS lists. Their names hold the version, so no old release passes for a new one. */
@@ -65,7 +51,7 @@ function archivesOf({ version, files }: OfferedEngine, { checksums }: Attestatio
   throw new Refusal("no-platforms", `SHA256SUMS matches no file like tofu_${version}_linux_amd64.tar.gz.`);
 }
 
-/** Throws a `Refusal` unless the pinned key signed the release, and a conflict if it is held with other content. */
+/** Throws a `Refusal` unless the pinned key signed the release, and a conflict if it is stored with other content. */
 export async function verifyEngineRelease(
   ports: MirrorPorts,
   store: EngineStore,
@@ -94,8 +80,8 @@ export async function verifyEngineRelease(
     ...[...small].map(([name, bytes]) => [name, ports.hasher.sha256(bytes)]),
   ]);
   const record: EngineRelease = { version, signer: key.fingerprint, files, uploaded: offered.uploaded };
-  const held = (await readEngine(store)).releases.find((release) => release.version === version);
-  if (held && held.files[sumsName] !== files[sumsName]) {
+  const stored = (await readEngine(store)).releases.find((release) => release.version === version);
+  if (stored && stored.files[sumsName] !== files[sumsName]) {
     throw new RegistryError("conflict", `OpenTofu ${version} is stored here already, with another SHA256SUMS.`);
   }
   const imported = mode === "import" ? archives : [];
@@ -125,7 +111,7 @@ export async function verifyEngineRelease(
         };
       });
       const added = { action: "version-added", version, detail: `signed by ${key.fingerprint}` };
-      if (!held) await recordChanges(ports, actor, "engine", [added]);
+      if (!stored) await recordChanges(ports, actor, "engine", [added]);
       return written || isNew;
     },
   };

@@ -1,15 +1,15 @@
-import { limitAsync } from "es-toolkit";
+import { filterAsync, limitAsync } from "es-toolkit";
 import { nameVersions } from "../catalog/catalog.ts";
 import { withDeadline } from "../domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { MINUTE } from "../domain/time.ts";
-import { addOrigin, type CacheSource, type Origin } from "../mirror/collect-garbage.ts";
+import type { CacheSource, Origin } from "../mirror/collect-garbage.ts";
 import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import { SingleFlight, within } from "../mirror/single-flight.ts";
-import { LISTING_TIMEOUT, type PullPorts } from "../mirror/upstream.ts";
-import { PULL_ACTOR } from "../mirror/upstream-tree.ts";
+import { LISTING_TIMEOUT } from "../mirror/upstream.ts";
+import { type MirrorPorts, PULL_ACTOR } from "../mirror/upstream-tree.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
@@ -31,7 +31,7 @@ export interface EngineSource {
 }
 
 export interface EngineSettings {
-  /** Without it, only what is held is served. */
+  /** Without it, only what is stored is served. */
   source?: EngineSource;
   /** Serves only what this key signed. Without it, whatever was verified when it came in. */
   fingerprint?: string;
@@ -49,7 +49,7 @@ export class Engine {
   #failure: unknown;
 
   constructor(
-    readonly ports: PullPorts,
+    readonly ports: MirrorPorts,
     readonly store: EngineStore,
     readonly settings: EngineSettings,
   ) {}
@@ -88,7 +88,7 @@ export class Engine {
     return offered.filter(({ version, files }) => files.some((name) => !name.startsWith(engineChecksumsName(version))));
   }
 
-  /** Makes sure that a file is held, and returns its checksum. */
+  /** Makes sure that a file is stored, and returns its checksum. */
   async file(version: string, name: string): Promise<string> {
     const find = async (): Promise<string | undefined> => {
       const files = (await this.#records()).releases.find((release) => release.version === version)?.files ?? {};
@@ -116,15 +116,14 @@ export class Engine {
 
   get cache(): CacheSource {
     const { source } = this.settings;
-    const origins = async (): Promise<Map<string, Origin[]>> => {
-      const found = new Map<string, Origin[]>();
-      for (const { version, files } of (await readEngine(this.store)).releases) {
-        for (const [name, sha256] of Object.entries(files)) {
-          addOrigin(found, sha256, { name, locate: async () => source?.file(version, name) });
-        }
-      }
-      return found;
-    };
+    const origins = async (): Promise<Origin[]> =>
+      (await readEngine(this.store)).releases.flatMap(({ version, files }) =>
+        Object.entries(files).map(([name, sha256]) => ({
+          sha256,
+          name,
+          locate: async () => source?.file(version, name),
+        })),
+      );
     return { stores: this.store, origins, offline: source ? undefined : "--engine is not given." };
   }
 
@@ -135,8 +134,7 @@ export class Engine {
 
   async #available({ version, files }: EngineRelease): Promise<string[]> {
     if (this.#listed.has(version)) return Object.keys(files);
-    const held = await Promise.all(Object.values(files).map((sha256) => isMirrored(this.store, sha256)));
-    return Object.keys(files).filter((_, position) => held[position]);
+    return filterAsync(Object.keys(files), (name) => isMirrored(this.store, files[name] as string));
   }
 
   async #admitNew(source: EngineSource, signal: AbortSignal): Promise<void> {
@@ -146,10 +144,10 @@ export class Engine {
       throw error;
     });
     this.#listed = new Set(offers.map(({ version }) => version));
-    const held = new Map((await readEngine(store)).releases.map((release) => [release.version, release]));
+    const stored = new Map((await readEngine(store)).releases.map((release) => [release.version, release]));
     const due = offers.filter(({ version, uploaded }) => {
       const isOldEnough = this.settings.minAge === 0 || uploaded + this.settings.minAge <= ports.clock.now();
-      const isKnown = held.get(version)?.uploaded === uploaded && held.get(version)?.signer === key.fingerprint;
+      const isKnown = stored.get(version)?.uploaded === uploaded && stored.get(version)?.signer === key.fingerprint;
       return !isKnown && this.#refused.get(version) !== uploaded && isOldEnough;
     });
     // They all change one file.
@@ -179,9 +177,8 @@ export class Engine {
       const message = `${asset.name} ${error instanceof Refusal ? "was refused" : "could not be fetched"}: ${messageOf(error)}`;
       this.ports.log.warn(message);
       if (error instanceof Refusal) {
-        await recordChanges(this.ports, PULL_ACTOR, "engine", [
-          { action: "download-refused", version, detail: error.message },
-        ]);
+        const refusal = { action: "download-refused", version, detail: error.message };
+        await recordChanges(this.ports, PULL_ACTOR, "engine", [refusal]);
       }
       throw new RegistryError("upstream-unavailable", message, { cause: error });
     }

@@ -2,7 +2,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { jsonDocument, sendDocument } from "../http/answer.ts";
 import { param, versionParam } from "../http/params.ts";
 import { type Route, route } from "../http/route.ts";
-import { sendMirroredFile } from "../mirror/responses.ts";
+import { sendMirroredFile } from "../mirror/mirrored-files.ts";
 import type { Engine } from "./engine.ts";
 import { ENGINE_KEY_NAME, ENGINE_PATH } from "./release-names.ts";
 

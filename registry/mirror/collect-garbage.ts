@@ -1,9 +1,10 @@
-import type { Address } from "../domain/address.ts";
+import type { Address, ModuleAddress, ProviderAddress } from "../domain/address.ts";
 import { limitedTo } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { LIMITS } from "../domain/limits.ts";
+import { groupBy } from "../domain/lists.ts";
 import { archiveSourceOf } from "../domain/modules/module-location.ts";
-import { keptHash, platformOf } from "../domain/package-file.ts";
+import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
 import { RemoteError } from "../net/remote.ts";
 import type { CachedFile } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
@@ -18,6 +19,7 @@ const NOT_OFFERED = "Its source no longer offers the same file.";
 
 /** What a cached file is, and where it would come from again. */
 export interface Origin {
+  sha256: string;
   name: string;
   /** Undefined if its source no longer offers it. `sha256` is set if the source states one. */
   locate(): Promise<ReleaseAsset | undefined>;
@@ -27,8 +29,8 @@ export interface CacheSource {
   stores: FileStores;
   /** Why nothing can be fetched again, if so. */
   offline?: string;
-  /** By checksum. One file may serve several versions. */
-  origins(): Promise<Map<string, Origin[]>>;
+  /** One file may serve several versions. */
+  origins(): Promise<Origin[]>;
 }
 
 export interface GarbageReport {
@@ -50,39 +52,41 @@ export interface GarbageOptions {
   signal?: AbortSignal;
 }
 
-export function addOrigin(origins: Map<string, Origin[]>, sha256: string, origin: Origin): void {
-  origins.set(sha256, [...(origins.get(sha256) ?? []), origin]);
-}
-
 export function upstreamCache(upstream: Upstream): CacheSource {
   const { store, client, host } = upstream;
   /** A version that is neither listed nor stored is not offered to clients, even if its link still works. */
   const isListed = async (address: Address, version: string): Promise<boolean> =>
     (await upstream.listing(address))?.versions.some((entry) => entry.version === version) === true;
-  async function origins(): Promise<Map<string, Origin[]>> {
-    const found = new Map<string, Origin[]>();
+
+  const zipOrigin = (address: ProviderAddress, version: string, target: Target): Origin => ({
+    sha256: target.shasum,
+    name: `${upstream.nameOf(address, version)} ${platformOf(target)}`,
+    async locate() {
+      if (!client || !(await isListed(address, version))) return undefined;
+      return zipOf(client.remote, await client.providerPackage(address, version, platformOf(target)));
+    },
+  });
+  const archiveOrigin = (address: ModuleAddress, version: string, kept: string): Origin => ({
+    sha256: keptHash(kept),
+    name: upstream.nameOf(address, version),
+    async locate() {
+      if (!client || !(await isListed(address, version))) return undefined;
+      const source = archiveSourceOf(await client.moduleLocation(address, version));
+      return source && remoteAsset(client.remote, source.url, "The module's archive");
+    },
+  });
+
+  async function origins(): Promise<Origin[]> {
+    const found: Origin[] = [];
     for (const address of await listPackages(store.tree, "")) {
       if (address.kind === "provider") {
         for (const { version, targets } of (await readProvider(store.tree, address))?.versions ?? []) {
-          for (const target of targets) {
-            addOrigin(found, target.shasum, {
-              name: `${upstream.nameOf(address, version)} ${platformOf(target)}`,
-              locate: async () =>
-                client && (await isListed(address, version))
-                  ? zipOf(client.remote, await client.providerPackage(address, version, platformOf(target)))
-                  : undefined,
-            });
-          }
+          found.push(...targets.map((target) => zipOrigin(address, version, target)));
         }
-        continue;
-      }
-      for (const { version, kept } of await readMirroredVersions(store, address)) {
-        const locate = async (): Promise<ReleaseAsset | undefined> => {
-          if (!client || !(await isListed(address, version))) return undefined;
-          const source = archiveSourceOf(await client.moduleLocation(address, version));
-          return source && remoteAsset(client.remote, source.url, "The module's archive");
-        };
-        if (kept) addOrigin(found, keptHash(kept), { name: upstream.nameOf(address, version), locate });
+      } else {
+        for (const { version, kept } of await readMirroredVersions(store, address)) {
+          if (kept) found.push(archiveOrigin(address, version, kept));
+        }
       }
     }
     return found;
@@ -147,7 +151,11 @@ export async function collectGarbage(
     if (!origins.has(source)) {
       // With a file of records unreadable, nobody knows what is in use.
       const read = await source.origins().catch((error: unknown) => void offline.set(source, messageOf(error)));
-      if (read) origins.set(source, read);
+      if (read)
+        origins.set(
+          source,
+          groupBy(read, (origin) => origin.sha256),
+        );
     }
     const uses = origins.get(source)?.get(sha256) ?? [];
     const name = uses[0]?.name ?? `sha256:${sha256}`;

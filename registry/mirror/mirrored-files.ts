@@ -1,6 +1,9 @@
+import type { Context } from "hono";
 import { type Bytes, readAll, streamOf } from "../domain/bytes.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { keptHash } from "../domain/package-file.ts";
+import { CACHE_CONTROL } from "../http/answer.ts";
+import { blobResponse } from "../http/files.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
@@ -39,4 +42,10 @@ export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string
   await using staged = await stageChecked(blobs, asset, sha256);
   await staged.keep();
   return true;
+}
+
+/** A rule may deny the file later, so no cache keeps it for long. */
+export async function sendMirroredFile(context: Context, stores: FileStores, sha256: string): Promise<Response> {
+  await stores.cache.markUsed(sha256);
+  return blobResponse(context, mirroredFiles(stores), sha256, CACHE_CONTROL);
 }

@@ -1,6 +1,6 @@
+import { filterAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import type { Unlisted } from "../catalog/version-state.ts";
-import { stateOf } from "../catalog/version-state.ts";
+import { stateOf, type Unlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { type Keyring, keyringFor } from "../domain/keyring.ts";
 import type { ProviderVersion, Target, VersionError } from "../domain/package-file.ts";
@@ -57,7 +57,6 @@ export async function readMirroredProvider(
 }
 
 /** The platforms that install with no help from the upstream. */
-export async function mirroredTargets({ store }: Upstream, { targets }: ProviderVersion): Promise<Target[]> {
-  const stored = await Promise.all(targets.map(({ shasum }) => isMirrored(store, shasum)));
-  return targets.filter((_, position) => stored[position]);
+export function mirroredTargets({ store }: Upstream, { targets }: ProviderVersion): Promise<Target[]> {
+  return filterAsync(targets, ({ shasum }) => isMirrored(store, shasum));
 }

@@ -15,12 +15,10 @@ import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
-import { fallBackToUpstream } from "./fall-back.ts";
 import type { Mirror } from "./mirror.ts";
+import { sendMirroredFile } from "./mirrored-files.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
-import { listPulledProvider, pullPlatforms, pullRelease } from "./pull-provider.ts";
-import { pullZip } from "./pull-zip.ts";
-import { sendMirroredFile } from "./responses.ts";
+import { listPulledProvider, pullPlatforms, pullRelease, pullZip } from "./pull-provider.ts";
 import type { Upstream } from "./upstream.ts";
 
 const UNCHECKED =
@@ -66,11 +64,7 @@ async function pulledDocument(
   address: ProviderAddress,
   name: string,
 ): Promise<Document> {
-  if (name === "index") {
-    const listing = await listPulledProvider(upstream, address);
-    if (!listing) throw upstream.unavailable(address);
-    return indexDocument(listing.versions);
-  }
+  if (name === "index") return indexDocument((await listPulledProvider(upstream, address)).versions);
   const version = versionParam(name);
   return archivesDocument(
     await pullPlatforms(upstream, address, version),
@@ -89,9 +83,7 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     const isOwn =
       host === hostOf(new URL(catalog.baseUrl || context.req.url).host) &&
       !(await mirror.upstreams()).some((upstream) => upstream.host === host);
-    const upstream = isOwn
-      ? await fallBackToUpstream(partition, mirror, address)
-      : await mirror.upstreamAt(host, address);
+    const upstream = isOwn ? await mirror.fallbackFor(partition, address) : await mirror.upstreamAt(host, address);
     if (!upstream) return sendDocument(await localDocument(catalog, address, name));
     const document = await pulledDocument(catalog, upstream, address, name);
     if (isOwn && name !== "index") await mirror.pinFallback(upstream, address);
@@ -122,10 +114,8 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     if (!kept) throw missing;
     return sendMirroredFile(context, upstream.store, keptHash(kept));
   };
-  const [path, read] = [
-    `${MIRROR_PATH}/:host/${PACKAGE_PARAMS.provider}`,
-    { target: "provider", permission: "read" } as const,
-  ];
+  const path = `${MIRROR_PATH}/:host/${PACKAGE_PARAMS.provider}`;
+  const read = { target: "provider", permission: "read" } as const;
   return [
     route(`GET ${path}/:document`, { ...read, links: "names-files" }, sendListing),
     route(`GET ${path}/:version/:file`, { ...read, links: "file" }, sendFile),

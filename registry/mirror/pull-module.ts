@@ -1,68 +1,51 @@
-import type { ModuleListing } from "../catalog/resolve-module.ts";
 import { isUnlisted, stateOf, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
-import type { ModuleAddress } from "../domain/address.ts";
+import { formatAddress, type ModuleAddress } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { archiveSourceOf } from "../domain/modules/module-location.ts";
 import { keptHash } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { isoTime } from "../domain/time.ts";
-import { newestFirst } from "../domain/version.ts";
+import type { RemoteVersion } from "../net/documents.ts";
 import { RemoteError } from "../net/remote.ts";
-import { cacheModule, readMirroredVersions } from "./admit-module.ts";
+import { cacheModule, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
 import { isMirrored } from "./mirrored-files.ts";
-import type { MirroredModuleVersion } from "./mirrored-module.ts";
 import { remoteAsset } from "./offered-release.ts";
-import { mirroredArchivePath } from "./paths.ts";
+import { mirroredServicePath } from "./paths.ts";
 import { within } from "./single-flight.ts";
-import { LISTING_TIMEOUT, type Upstream } from "./upstream.ts";
-import { PULL_ACTOR } from "./upstream-tree.ts";
+import { LISTING_TIMEOUT, type PulledListing, type Upstream } from "./upstream.ts";
 
 /** Addresses that make a client use its own means and credentials. A local path is never passed on. */
 const CLIENT_ONLY = /^((git|hg|s3|gcs)::(https?|ssh):\/\/|(git::)?git@|https?:\/\/|(github\.com|bitbucket\.org)\/)/;
 
-async function isUsable({ store }: Upstream, entry: MirroredModuleVersion | undefined): Promise<boolean> {
-  return entry?.kept !== undefined && isMirrored(store, keptHash(entry.kept));
+async function isUsable({ store }: Upstream, kept: string | undefined): Promise<boolean> {
+  return kept !== undefined && isMirrored(store, keptHash(kept));
 }
 
-/** Undefined when neither the upstream nor its store knows the module. */
-export async function listPulledModule(upstream: Upstream, address: ModuleAddress): Promise<ModuleListing | undefined> {
+/** What the upstream lists and the rules let in, and what is stored. */
+export async function listPulledModule(upstream: Upstream, address: ModuleAddress): Promise<PulledListing> {
   upstream.requireAllowed(address);
   const stored = await readMirroredVersions(upstream.store, address);
   const listing = await (stored.length > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
-  if (!listing && stored.length === 0) return undefined;
-  const times = new Map<string, number | undefined>();
-  for (const entry of stored) if (await isUsable(upstream, entry)) times.set(entry.version, undefined);
-  for (const entry of listing?.versions ?? []) {
-    const isKnown = stored.some(({ version }) => version === entry.version);
-    if (isKnown || upstream.isOldEnough(entry)) times.set(entry.version, entry.time);
+  if (!listing && stored.length === 0) throw upstream.unavailable(address);
+
+  const listed = (listing?.versions ?? []).filter(({ version }) => upstream.isAllowed(address, version));
+  const states = stored.map((entry) => ({ ...entry, state: stateOf(entry, undefined) }));
+  const versions: RemoteVersion[] = [];
+  for (const { version, kept, state } of states) {
+    if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
+    const there = listed.find((entry) => entry.version === version);
+    if (there || (await isUsable(upstream, kept))) versions.push(there ?? { version, protocols: [], platforms: [] });
   }
-  const young = (listing?.versions ?? []).filter(({ version }) => !times.has(version));
-  const states = stored.map((entry) => ({ version: entry.version, state: stateOf(entry, undefined) }));
-  for (const { version, state } of states) if (isUnlisted(state)) times.delete(version);
-  const versions = [...times]
-    .filter(([version]) => upstream.isAllowed(address, version))
-    .map(([version, time]) => ({ version, discovered: time === undefined ? undefined : isoTime(time) }));
-  return {
-    source: listing?.source ?? "",
-    versions: versions.sort(newestFirst),
-    warnings: [
-      ...(listing?.warnings ?? []),
-      ...withdrawalWarnings(states),
-      ...upstream.minAgeWarnings(address, young, versions),
-    ],
-  };
+  const warnings = [...(listing?.warnings ?? []), ...withdrawalWarnings(states)];
+  const fresh = listed.filter((entry) => !stored.some(({ version }) => version === entry.version));
+  return upstream.withFresh(address, { source: listing?.source, versions, warnings }, fresh);
 }
 
-function passOn(upstream: Upstream, address: ModuleAddress, version: string, location: string, why: string): string {
-  const name = upstream.nameOf(address, version);
-  if (!CLIENT_ONLY.test(location)) {
-    throw new RemoteError(
-      "blocked",
-      `${name} is at a kind of address that is neither fetched nor passed on to clients.`,
-    );
+function passOn({ ports }: Upstream, name: string, location: string, why: string): string {
+  if (CLIENT_ONLY.test(location)) {
+    ports.log.warn(`${name} is not kept, since ${why}. Clients fetch it from its source.`);
+    return location;
   }
-  upstream.ports.log.warn(`${name} is not kept, since ${why}. Clients fetch it from its source.`);
-  return location;
+  throw new RemoteError("blocked", `${name} is at a kind of address that is neither fetched nor passed on to clients.`);
 }
 
 /** The archive's URL is a guess, which a git host may answer with any refusal, or with its sign-in page. */
@@ -89,6 +72,7 @@ async function pullModule(
   version: string,
 ): Promise<MirroredModuleVersion | string> {
   const { ports, store } = upstream;
+  const name = upstream.nameOf(address, version);
   const find = async (): Promise<MirroredModuleVersion | undefined> =>
     (await readMirroredVersions(store, address)).find((entry) => entry.version === version);
   upstream.requireAllowed(address, version);
@@ -96,35 +80,25 @@ async function pullModule(
     const stored = await find();
     const state = stateOf(stored ?? { version }, undefined);
     if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
-    if (stored && (await isUsable(upstream, stored))) return stored;
+    if (stored && (await isUsable(upstream, stored.kept))) return stored;
     if (!stored) await upstream.requireListed(address, version);
     const client = upstream.requireClient(address, version);
     const location = await client.moduleLocation(address, version);
     const source = archiveSourceOf(location);
     if (!source) {
       if (stored) throw upstream.unavailable(address, version, `${upstream.host} no longer offers the same archive.`);
-      return passOn(upstream, address, version, location, "only a client can fetch from there");
+      return passOn(upstream, name, location, "only a client can fetch from there");
     }
-    const archive = remoteAsset(
-      client.remote,
-      source.url,
-      "The module's archive",
-      stored?.kept && keptHash(stored.kept),
-    );
+    const sha256 = stored?.kept && keptHash(stored.kept);
+    const archive = remoteAsset(client.remote, source.url, "The module's archive", sha256);
     const gitLocation = source.isGit ? location : undefined;
     try {
-      await cacheModule(ports, store, { ...source, address, version, archive, gitLocation }, PULL_ACTOR);
+      await cacheModule(ports, store, { ...source, address, version, archive, gitLocation });
     } catch (error) {
       if (stored || !source.isGit || !meansNoArchive(error)) throw error;
-      return passOn(
-        upstream,
-        address,
-        version,
-        location,
-        `its git host gives out no usable archive of it (${messageOf(error)})`,
-      );
+      return passOn(upstream, name, location, `its git host gives out no usable archive of it (${messageOf(error)})`);
     }
-    ports.log.info(`Fetched ${upstream.nameOf(address, version)}.`);
+    ports.log.info(`Fetched ${name}.`);
     const entry = await find();
     if (entry) return entry;
     throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
@@ -144,8 +118,8 @@ export async function pulledModuleLocation(
     const asking = canClone(upstream, address, entry).catch(() => false);
     if (await within(LISTING_TIMEOUT, asking)) return entry.location;
   }
-  const path = mirroredArchivePath(upstream.host, address, version, entry.kept_format);
-  return `${baseUrl}${path}${entry.kept_folder ? `//${entry.kept_folder}` : ""}`;
+  const path = `${mirroredServicePath(upstream.host, "module")}/${formatAddress(address)}/${version}`;
+  return `${baseUrl}${path}/archive.${entry.kept_format}${entry.kept_folder ? `//${entry.kept_folder}` : ""}`;
 }
 
 /** Makes sure that a module's archive is stored, and returns its checksum. */

@@ -2,22 +2,25 @@ import { nameVersions } from "../catalog/catalog.ts";
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
 import { isUnlisted, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
+import { quoted } from "../domain/errors.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
-import { platformOf } from "../domain/package-file.ts";
+import { keptReference, platformOf, type Target } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE } from "../domain/time.ts";
 import { newestFirst } from "../domain/version.ts";
-import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
+import type { RemoteVersion } from "../net/documents.ts";
+import { checkArchive } from "../verify/check-archive.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
+import { isMirrored } from "./mirrored-files.ts";
 import {
   type MirroredProvider,
   type MirroredRelease,
   mirroredTargets,
   readMirroredProvider,
 } from "./mirrored-provider.ts";
-import { fetchOfferedRelease, withoutCountersignature } from "./offered-release.ts";
+import { fetchOfferedRelease, withoutCountersignature, zipOf } from "./offered-release.ts";
 import { within } from "./single-flight.ts";
-import { LISTING_TIMEOUT, type Upstream } from "./upstream.ts";
+import { LISTING_TIMEOUT, type PulledListing, type Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
 
 const RETRIED_AT_ONCE = 3;
@@ -66,15 +69,12 @@ function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider)
   return warnings;
 }
 
-/** What the upstream lists and the rules let in, and what is stored. Undefined when neither knows the provider. */
-export async function listPulledProvider(
-  upstream: Upstream,
-  address: ProviderAddress,
-): Promise<Pick<RemoteListing, "versions" | "warnings"> | undefined> {
+/** What the upstream lists and the rules let in, and what is stored. */
+export async function listPulledProvider(upstream: Upstream, address: ProviderAddress): Promise<PulledListing> {
   upstream.requireAllowed(address);
   let stored = await readMirroredProvider(upstream, address);
   const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
-  if (!listing && stored.releases.size === 0) return undefined;
+  if (!listing && stored.releases.size === 0) throw upstream.unavailable(address);
   const listed = (listing?.versions ?? []).filter(
     ({ version, platforms, protocols }) =>
       upstream.isAllowed(address, version) && platforms.length > 0 && hasUsableProtocol(protocols),
@@ -83,8 +83,7 @@ export async function listPulledProvider(
   if (await retry(upstream, address, listed.filter(isRefused))) stored = await readMirroredProvider(upstream, address);
 
   const fresh = listed.filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
-  const versions = fresh.filter((entry) => upstream.isOldEnough(entry));
-  const young = fresh.filter((entry) => !upstream.isOldEnough(entry));
+  const versions: RemoteVersion[] = [];
   for (const [version, { record, state }] of stored.releases) {
     if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
     const there = listed.find((entry) => entry.version === version);
@@ -93,14 +92,8 @@ export async function listPulledProvider(
     const all = [...new Set([...platforms, ...(there?.platforms ?? [])])];
     versions.push({ version, protocols: record.protocols, platforms: all, time: there?.time });
   }
-  return {
-    versions: versions.sort(newestFirst),
-    warnings: [
-      ...(listing?.warnings ?? []),
-      ...warningsOf(upstream, stored),
-      ...upstream.minAgeWarnings(address, young, versions),
-    ],
-  };
+  const warnings = [...(listing?.warnings ?? []), ...warningsOf(upstream, stored)];
+  return upstream.withFresh(address, { versions, warnings }, fresh);
 }
 
 /** A release whose checksums are verified, fetched now if it is not stored. */
@@ -141,4 +134,31 @@ export async function pullPlatforms(
   return there && hasMore && (await retry(upstream, address, [there]))
     ? pullRelease(upstream, address, version)
     : release;
+}
+
+async function cacheZip(upstream: Upstream, { address, record }: ServedRelease, target: Target): Promise<void> {
+  const { ports, store } = upstream;
+  const client = upstream.requireClient(address, record.version);
+  // The link is asked for again, since it may be signed for a short time. The checksum is the one on record.
+  const zip = zipOf(client.remote, await client.providerPackage(address, record.version, platformOf(target)));
+  const wanted = { provider: address.name, sha256: target.shasum, keep: true };
+  const measured = await checkArchive({ ...ports, blobs: store.cache }, zip, wanted);
+  const targets = [{ ...target, ...measured, kept: keptReference(target.shasum) }];
+  await editMirroredPackage(ports, store, address, PULL_ACTOR, (edit) =>
+    edit.amendVersion(record.version, { targets }),
+  );
+  const name = upstream.nameOf(address, record.version);
+  ports.log.info(`Fetched ${name} for ${platformOf(target)}.`, { bytes: measured.size });
+}
+
+/** Makes sure that a zip is stored, and returns its checksum. Not a byte of it is served before all of it is checked. */
+export async function pullZip(upstream: Upstream, release: ServedRelease, platform: string): Promise<string> {
+  const { address, record } = release;
+  const target = record.targets.find((candidate) => platformOf(candidate) === platform);
+  if (!target) throw upstream.unavailable(address, record.version, `It has no build for ${quoted(platform)}.`);
+  await upstream.fetching(address, record.version, platform, async () => {
+    if (!(await isMirrored(upstream.store, target.shasum)))
+      await upstream.queueDownload(() => cacheZip(upstream, release, target));
+  });
+  return target.shasum;
 }

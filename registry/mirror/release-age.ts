@@ -3,29 +3,17 @@ import type { Address } from "../domain/address.ts";
 import { isoTime } from "../domain/time.ts";
 import { newestFirst } from "../domain/version.ts";
 import { type RemoteVersion, timeOf } from "../net/documents.ts";
-import type { RegistryClient } from "../net/registry-client.ts";
-import type { UpstreamStore } from "../ports/mirror-stores.ts";
-import { editMirroredPackage, type MirrorPorts, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
+import type { Upstream } from "./upstream.ts";
+import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
 
 const MOST_LOOKUPS = 10;
 const seenSchema = z.record(z.string(), z.string()).optional().catch(undefined);
 
-interface AgeSources {
-  ports: MirrorPorts;
-  store: UpstreamStore;
-  client: RegistryClient;
-  minAge: number;
-}
-
 /** Asks for the dates that the list lacks, newest first, until one is old enough or the upstream gives none. */
-async function lookUpDates(
-  { client, ports, minAge }: AgeSources,
-  address: Address,
-  sorted: RemoteVersion[],
-): Promise<void> {
+async function lookUpDates(upstream: Upstream, address: Address, sorted: RemoteVersion[]): Promise<void> {
   for (const entry of sorted.slice(0, MOST_LOOKUPS)) {
-    entry.time ??= await client.publishedAt(address, entry.version).catch(() => undefined);
-    if (entry.time === undefined || entry.time <= ports.clock.now() - minAge) return;
+    entry.time ??= await upstream.client?.publishedAt(address, entry.version).catch(() => undefined);
+    if (entry.time === undefined || upstream.isOldEnough(entry)) return;
   }
 }
 
@@ -33,12 +21,12 @@ async function lookUpDates(
  * Gives every version a time: the upstream's date, or else when it was first listed here, which is recorded.
  * When a package is first seen, its undated history is as old as the dated versions above it.
  */
-export async function dateVersions(sources: AgeSources, address: Address, versions: RemoteVersion[]): Promise<void> {
-  const { ports, store } = sources;
+export async function dateVersions(upstream: Upstream, address: Address, versions: RemoteVersion[]): Promise<void> {
+  const { ports, store } = upstream;
   const sorted = versions.toSorted(newestFirst);
   const undated = sorted.filter(({ time }) => time === undefined);
   const seen = seenSchema.parse((await readMirroredJson(store, address))?.first_seen);
-  if (!seen) await lookUpDates(sources, address, sorted);
+  if (!seen) await lookUpDates(upstream, address, sorted);
   let oldest = ports.clock.now();
   for (const entry of sorted) {
     entry.time ??= timeOf(seen?.[entry.version]) ?? (seen ? ports.clock.now() : oldest);

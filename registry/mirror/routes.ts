@@ -1,16 +1,105 @@
 import type { Context } from "hono";
-import type { Address } from "../domain/address.ts";
-import { jsonDocument, sendDocument } from "../http/answer.ts";
+import { detailsDocument, moduleVersionsDocument, sendModuleLocation } from "../catalog/documents.ts";
+import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
+import type { Fallback } from "../catalog/routes.ts";
+import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
+import type { Address, ProviderAddress } from "../domain/address.ts";
+import { type Bans, bannedVersions } from "../domain/blacklist.ts";
+import { platformOf } from "../domain/package-file.ts";
+import { isoTime } from "../domain/time.ts";
+import { asciiLocation } from "../domain/urls.ts";
+import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
-import type { Catalog } from "../ports/partition.ts";
-import { moduleDownload, moduleListing, providerDownload, providerListing } from "./fall-back.ts";
+import type { Catalog, Partition } from "../ports/partition.ts";
 import type { Mirror } from "./mirror.ts";
-import { MIRROR_PATH } from "./paths.ts";
+import { sendMirroredFile } from "./mirrored-files.ts";
+import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { hostParam, networkMirrorRoutes } from "./provider-routes.ts";
-import { pullArchive } from "./pull-module.ts";
-import { sendMirroredFile } from "./responses.ts";
+import { listPulledModule, pullArchive, pulledModuleLocation } from "./pull-module.ts";
+import { listPulledProvider, pullPlatforms } from "./pull-provider.ts";
 import type { Upstream } from "./upstream.ts";
+
+// An upstream's packages in the registry protocols: under its host's name, and under this registry's own.
+
+/** `wanted` is "versions", one version, or undefined for the latest. */
+async function listingDocument(upstream: Upstream, address: Address, wanted?: string, bans?: Bans): Promise<Document> {
+  const isModule = address.kind === "module";
+  const listing = await (isModule ? listPulledModule(upstream, address) : listPulledProvider(upstream, address));
+  const { source = "", warnings } = listing;
+  const versions = listing.versions
+    .filter((entry) => !isUnlisted(stateOf(entry, bans)))
+    .map(({ version, protocols, platforms, time }) => {
+      const builds = platforms.map((platform) => platform.split("_")).map(([os, arch]) => ({ os, arch }));
+      const discovered = time === undefined ? undefined : isoTime(time);
+      return isModule ? { version, discovered } : { version, protocols, platforms: builds, discovered };
+    });
+  if (wanted !== "versions") return detailsDocument(address, source, versions, wanted && versionParam(wanted));
+  if (isModule) return moduleVersionsDocument({ source, versions, warnings });
+  return jsonDocument({ versions, warnings: warnings.length > 0 ? warnings : undefined });
+}
+
+async function providerDownload(
+  catalog: Catalog,
+  upstream: Upstream,
+  address: ProviderAddress,
+  { version, os, arch }: { version: string; os: string; arch: string },
+): Promise<ProviderDownload> {
+  let release = await pullPlatforms(upstream, address, version);
+  if (release.standing.kind === "countersigned" && catalog.policy === "as-is") {
+    const reason = "It has no usable signature, and this registry does not countersign.";
+    if (release.record.needs_countersignature) throw upstream.unavailable(address, version, reason);
+    release = { ...release, standing: { kind: "unsigned" } };
+  }
+  const download = await downloadOf(catalog, release, os, arch);
+  const urlOf = (name: string): string => catalog.baseUrl + mirroredFilePath(upstream.host, address, version, name);
+  const checksums = release.standing.kind === "countersigned" ? "countersigned_SHA256SUMS" : "SHA256SUMS";
+  return {
+    ...download,
+    download_url: urlOf(`${platformOf(download)}.zip`),
+    shasums_url: urlOf(checksums),
+    shasums_signature_url: urlOf(`${checksums}.sig`),
+    // tofu locks exactly these, and a bundle may have brought only some platforms.
+    packages: undefined,
+  };
+}
+
+async function sendDownload(
+  context: Context,
+  upstream: Upstream,
+  address: Address,
+  catalog: Catalog,
+  bans?: Bans,
+): Promise<Response> {
+  const { version: named, os = "", arch = "" } = context.req.param();
+  const version = versionParam(named);
+  const state = stateOf({ version }, bans);
+  if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
+  if (address.kind === "provider") {
+    return sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, { version, os, arch })));
+  }
+  return sendModuleLocation(context, async () =>
+    asciiLocation(await pulledModuleLocation(upstream, address, version, catalog.baseUrl)),
+  );
+}
+
+/** Call it once the protocols have found nothing, so that it costs a local package no time. */
+export async function answerFromUpstream(
+  partition: Partition,
+  mirror: Mirror,
+  ...[context, address, wanted]: Parameters<Fallback>
+): Promise<Response | undefined> {
+  const upstream = await mirror.fallbackFor(partition, address);
+  if (!upstream) return undefined;
+  const catalog = partition.catalog();
+  const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
+  if (wanted === "listing")
+    return sendDocument(await listingDocument(upstream, address, context.req.param("version"), bans));
+  const response = await sendDownload(context, upstream, address, catalog, bans);
+  await mirror.pinFallback(upstream, address);
+  return response;
+}
+
 /** The two registry protocols for one host, which a `host` block, `providers lock` and bundles use, and the network mirror. */
 export function mirrorRoutes(openMirror: () => Mirror): Route[] {
   function hostRoute<Kind extends Address["kind"]>(
@@ -30,30 +119,19 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
       return handle(context, await openMirror().upstreamAt(host, address), address, partition.catalog());
     });
   }
-  const versionOf = ({ req }: Context): string => versionParam(req.param("version"));
+  const sendVersions = async (_: Context, upstream: Upstream, address: Address): Promise<Response> =>
+    sendDocument(await listingDocument(upstream, address, "versions"));
 
   // Where two match, the first answers.
   return [
-    hostRoute("module", "/versions", undefined, (_, upstream, address) => moduleListing(upstream, address, "versions")),
-    hostRoute("module", "/:version/download", "names-files", (context, upstream, address, catalog) =>
-      moduleDownload(context, catalog, upstream, address, versionOf(context)),
-    ),
+    hostRoute("module", "/versions", undefined, sendVersions),
+    hostRoute("module", "/:version/download", "names-files", sendDownload),
     hostRoute("module", "/:version/:file{archive\\.[a-z.]+}", "file", async (context, upstream, address) => {
-      const sha256 = await pullArchive(upstream, address, versionOf(context), param(context, "file"));
-      return sendMirroredFile(context, upstream.store, sha256);
+      const [version, file] = [versionParam(context.req.param("version")), param(context, "file")];
+      return sendMirroredFile(context, upstream.store, await pullArchive(upstream, address, version, file));
     }),
-    hostRoute("provider", "/versions", undefined, async (_, upstream, address) =>
-      sendDocument(await providerListing(upstream, address, "versions")),
-    ),
-    hostRoute(
-      "provider",
-      "/:version/download/:os/:arch",
-      "names-files",
-      async (context, upstream, address, catalog) => {
-        const build: [string, string, string] = [versionOf(context), param(context, "os"), param(context, "arch")];
-        return sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, build)));
-      },
-    ),
+    hostRoute("provider", "/versions", undefined, sendVersions),
+    hostRoute("provider", "/:version/download/:os/:arch", "names-files", sendDownload),
     ...networkMirrorRoutes(openMirror),
   ];
 }

@@ -1,16 +1,15 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { parseJson } from "../domain/json-file.ts";
 import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import { ALIASES_PATH, packagePath } from "../domain/tree-paths.ts";
 import type { AuditLog } from "../ports/audit-log.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { Ports } from "../ports/ports.ts";
 import { editPackage } from "../tree/edit-tree.ts";
-import { inFile } from "../tree/read-tree.ts";
+import { readJsonFile } from "../tree/read-tree.ts";
 
-export type MirrorPorts = Pick<Ports, "auditLog" | "clock" | "hasher">;
+export type MirrorPorts = Pick<Ports, "auditLog" | "clock" | "hasher" | "log">;
 
 /** Who the audit log names for what a request pulled through. */
 export const PULL_ACTOR = "mirror";
@@ -48,8 +47,5 @@ export function readMirroredJson(
   address: Address,
 ): Promise<Record<string, unknown> | undefined> {
   const path = packagePath(address);
-  return inFile(`${host}/${path}`, async () => {
-    const content = await tree.read(path);
-    return content && (parseJson(content.bytes) as Record<string, unknown>);
-  });
+  return readJsonFile(tree, path, (json) => json as Record<string, unknown>, `${host}/${path}`);
 }

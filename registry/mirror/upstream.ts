@@ -6,11 +6,11 @@ import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, SECOND } from "../domain/time.ts";
+import { newestFirst } from "../domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
-import type { Log } from "../ports/runtime.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { dateVersions } from "./release-age.ts";
 import { type Rules, whyDenied } from "./rules.ts";
@@ -30,7 +30,7 @@ export interface PullPolicy extends Rules {
   minAge: number;
 }
 
-export type PullPorts = MirrorPorts & { log: Log };
+export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings">;
 
 /** One other registry: what is stored from it and, if it is configured, the way to ask it. */
 export class Upstream {
@@ -47,7 +47,7 @@ export class Upstream {
   readonly queueDownload = limitAsync((download: () => Promise<void>) => download(), ZIPS_AT_ONCE);
 
   constructor(
-    readonly ports: PullPorts,
+    readonly ports: MirrorPorts,
     readonly store: UpstreamStore,
     readonly policy: PullPolicy,
     readonly client?: RegistryClient,
@@ -83,15 +83,14 @@ export class Upstream {
 
   /** What the upstream lists, or undefined if it lacks the package or is not configured. */
   async listing(address: Address): Promise<RemoteListing | undefined> {
-    const { client, ports, store } = this;
+    const { client, ports } = this;
     if (!client) return undefined;
     const key = formatAddress(address);
     const known = this.#listings.get(key);
     if (known && ports.clock.now() - known.at < LISTING_LIFETIME) return known.listing;
     return this.fetching(address, undefined, "list", async () => {
       const listing = await client.versions(address).catch(unlessMissingThere);
-      const { minAge } = this.policy;
-      if (listing && minAge > 0) await dateVersions({ ports, store, client, minAge }, address, listing.versions);
+      if (listing && this.policy.minAge > 0) await dateVersions(this, address, listing.versions);
       this.#listings.set(key, { listing, at: ports.clock.now() });
       this.#pausedUntil = 0;
       return listing;
@@ -114,15 +113,18 @@ export class Upstream {
     return this.policy.minAge === 0 || time + this.policy.minAge <= this.ports.clock.now();
   }
 
-  /** The warning about versions that are too young. A mirror's client shows none, so an empty list is also logged. */
-  minAgeWarnings(address: Address, young: readonly RemoteVersion[], listed: readonly unknown[]): string[] {
-    if (young.length === 0) return [];
-    const first = isoTime(
-      young.reduce((oldest, { time = 0 }) => Math.min(oldest, time), Infinity) + this.policy.minAge,
-    );
-    const warning = `Too new, and held back by --upstream-min-age until ${first} or later: ${nameVersions(young.map(({ version }) => version))}.`;
-    if (listed.length === 0) this.ports.log.warn(`${this.nameOf(address)} lists nothing. ${warning}`);
-    return [warning];
+  /**
+   * Adds the versions that are not stored yet to a listing, and a warning about those that are too young.
+   * A mirror's client shows no warning, so an empty list is also logged.
+   */
+  withFresh(address: Address, stored: PulledListing, fresh: readonly RemoteVersion[]): PulledListing {
+    const young = fresh.filter((entry) => !this.isOldEnough(entry));
+    const versions = [...fresh.filter((entry) => this.isOldEnough(entry)), ...stored.versions].sort(newestFirst);
+    if (young.length === 0) return { ...stored, versions };
+    const oldest = young.reduce((earliest, { time = 0 }) => Math.min(earliest, time), Infinity);
+    const warning = `Too new, and held back by --upstream-min-age until ${isoTime(oldest + this.policy.minAge)} or later: ${nameVersions(young.map(({ version }) => version))}.`;
+    if (versions.length === 0) this.ports.log.warn(`${this.nameOf(address)} lists nothing. ${warning}`);
+    return { ...stored, versions, warnings: [...stored.warnings, warning] };
   }
 
   /** The upstream's entry for a version that is not stored yet, if it may be fetched. */

@@ -3,19 +3,14 @@ import { limitedTo } from "../domain/bytes.ts";
 import { keptReference, type ModuleVersion } from "../domain/package-file.ts";
 import { claimVersion, type Publication, UPLOAD_LIMITS } from "../domain/publication.ts";
 import { isoTime } from "../domain/time.ts";
+import type { Ports } from "../ports/ports.ts";
 import { readModule } from "../tree/read-tree.ts";
 import { admitModule } from "../verify/admit-module.ts";
-import {
-  hasEveryFile,
-  type PublishPorts,
-  type PublishRequest,
-  recordVersion,
-  requirePublishable,
-} from "./record-version.ts";
+import { hasEveryFile, type PublishRequest, recordVersion, requirePublishable } from "./record-version.ts";
 
-/** Publishes a tar.gz whose folder `root` is the module. Nothing is stored unless it passes. */
+/** Publishes a tar.gz whose folder `root` is the module. Nothing is stored if it throws a `Refusal`. */
 export async function publishModule(
-  ports: PublishPorts,
+  ports: Ports,
   request: PublishRequest<ModuleAddress>,
   content: ReadableStream<Uint8Array>,
   root = "",
@@ -26,14 +21,13 @@ export async function publishModule(
     content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")),
   );
   const offered = { content: { tar: await staged.stream() }, folder: root, isUpload: true };
-  const { steps, ...verdict } = await admitModule(ports.hasher, offered);
-  if ("refusal" in verdict) return { outcome: "refused", steps };
+  const { steps, contentHash } = await admitModule(ports.hasher, offered);
   const entry: ModuleVersion = {
     version,
     discovered: isoTime(ports.clock.now()),
     kept: keptReference(staged.sha256),
     kept_root: root || undefined,
-    uploaded_content: keptReference(verdict.module.contentHash as string),
+    uploaded_content: keptReference(contentHash as string),
   };
   const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
   const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);

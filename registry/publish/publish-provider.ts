@@ -1,27 +1,47 @@
 import type { ProviderAddress } from "../domain/address.ts";
-import type { ProviderVersion } from "../domain/package-file.ts";
+import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
-import { Refusal } from "../domain/refusal.ts";
-import { failed } from "../domain/steps.ts";
 import { requiresSignature } from "../domain/trust.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import type { ReleaseAsset } from "../ports/code-host.ts";
+import type { Ports } from "../ports/ports.ts";
 import { readKeyring, readProvider } from "../tree/read-tree.ts";
 import { type AdmissionRules, admitRelease } from "../verify/admit-release.ts";
-import { hasSameZips, keepRelease } from "../verify/keep-release.ts";
+import { keepAttestation, readAttestation } from "../verify/attestation.ts";
 import type { Release } from "../verify/release.ts";
+import { stageChecked } from "../verify/staging.ts";
 import {
   hasEveryFile,
-  type PublishPorts,
   type PublishRequest,
   recordVersion,
+  refusedPublication,
   requirePublishable,
 } from "./record-version.ts";
 import { MissingPart, type UploadedParts } from "./uploaded-parts.ts";
 
-async function admit(
-  ports: PublishPorts,
-  request: PublishRequest<ProviderAddress>,
-  release: Release,
-): Promise<Publication> {
+/** Unlike the gate's own `keep`, storing afterwards leaves nothing behind of a release whose last zip is bad. */
+async function keepRelease(blobs: Blobs, assets: ReleaseAsset[], record: ProviderVersion): Promise<ProviderVersion> {
+  const byUrl = new Map(assets.map((asset) => [asset.url, asset]));
+  const targets: Target[] = [];
+  for (const target of record.targets) {
+    await using staged = await stageChecked(blobs, byUrl.get(target.download_url) as ReleaseAsset, target.shasum);
+    await staged.keep();
+    targets.push({ ...target, kept: keptReference(target.shasum) });
+  }
+  const attestation = await readAttestation(
+    byUrl.get(record.shasums_url) as ReleaseAsset,
+    byUrl.get(record.shasums_signature_url),
+  );
+  return { ...record, targets, ...(await keepAttestation(blobs, attestation)) };
+}
+
+/** What makes two uploads of a version the same. */
+function contentOf({ targets, protocols }: ProviderVersion): string {
+  const zips = targets.map((target) => `${platformOf(target)} ${target.shasum.toLowerCase()}`);
+  return `${zips.sort()} ${protocols}`;
+}
+
+async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, release: Release): Promise<Publication> {
   const { address, version } = request;
   const { aliases } = await requirePublishable(ports, request);
   const file = await readProvider(ports.tree, address);
@@ -32,8 +52,7 @@ async function admit(
   // Judging without the zips first spares their upload when the answer does not depend on them.
   const preview = await admitRelease(ports, release, rules);
   if ("refusal" in preview) return { outcome: "refused", steps: preview.steps };
-  const hasSameContent = (other: ProviderVersion): boolean =>
-    hasSameZips(other, preview.record) && other.protocols.join() === preview.record.protocols.join();
+  const hasSameContent = (other: ProviderVersion): boolean => contentOf(other) === contentOf(preview.record);
   const existing = claimVersion(address, file, version, hasSameContent);
   if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps: [] };
 
@@ -48,7 +67,7 @@ async function admit(
  * and names those that it needs next: the small files first, then the zips.
  */
 export async function publishProvider(
-  ports: PublishPorts,
+  ports: Ports,
   request: PublishRequest<ProviderAddress>,
   parts: UploadedParts,
   upload: ProviderUpload,
@@ -66,8 +85,7 @@ export async function publishProvider(
       const missing = new Set((small.length > 0 ? small : lacking).flatMap((asset) => asset.missing));
       return { outcome: "incomplete", steps: [], missing: [...missing] };
     }
-    if (!(error instanceof Refusal)) throw error;
-    publication = { outcome: "refused", steps: [failed(error.step, error.message)] };
+    publication = refusedPublication(error);
   }
   await parts.remove(upload);
   return publication;

@@ -11,12 +11,12 @@ import {
   readProviderFile,
 } from "../domain/package-file.ts";
 import { claimVersion, type Publication, requireAddressable } from "../domain/publication.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { failed } from "../domain/steps.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
 import { editPackage } from "../tree/edit-tree.ts";
 import { readSettings } from "../tree/read-tree.ts";
-
-export type PublishPorts = Pick<Ports, "tree" | "blobs" | "auditLog" | "hasher" | "clock" | "isPrivate">;
 
 export interface PublishRequest<A extends Address = Address> {
   address: A;
@@ -28,7 +28,7 @@ export interface PublishRequest<A extends Address = Address> {
 }
 
 /** Refuses what would never be listed, before anything is read. */
-export async function requirePublishable(ports: PublishPorts, { address, version }: PublishRequest): Promise<Settings> {
+export async function requirePublishable(ports: Ports, { address, version }: PublishRequest): Promise<Settings> {
   requireAddressable(address);
   const settings = await readSettings(ports.tree);
   const name = formatAddress(address);
@@ -41,7 +41,7 @@ export async function requirePublishable(ports: PublishPorts, { address, version
   throw new RegistryError("conflict", `${name} ${version} is ${state.kind}: ${state.reason} Publish a new version.`);
 }
 
-export async function hasEveryFile({ blobs }: PublishPorts, entry: PackageVersion): Promise<boolean> {
+export async function hasEveryFile({ blobs }: Ports, entry: PackageVersion): Promise<boolean> {
   const references =
     "targets" in entry
       ? [entry.kept_shasums, entry.kept_signature, ...entry.targets.map(({ kept }) => kept)]
@@ -57,7 +57,7 @@ export async function hasEveryFile({ blobs }: PublishPorts, entry: PackageVersio
  * The same content takes the place of an entry whose files the state has lost.
  */
 export async function recordVersion<V extends PackageVersion>(
-  ports: PublishPorts,
+  ports: Ports,
   { address, version, actor, source }: PublishRequest,
   entry: V,
   hasSameContent: (other: V) => boolean,
@@ -66,15 +66,19 @@ export async function recordVersion<V extends PackageVersion>(
     if (edit.changes.some(({ action }) => action === "package-added")) edit.setHeader({ published: true });
     const file = (address.kind === "provider" ? readProviderFile : readModuleFile)(edit.json) as PackageFile<V>;
     const existing = claimVersion(address, file, version, hasSameContent);
-    if (existing)
-      return edit.amendVersion(existing.version, {
-        ...entry,
-        version: existing.version,
-        discovered: existing.discovered,
-      });
+    if (existing) {
+      const { version: spelling, discovered } = existing;
+      return edit.amendVersion(spelling, { ...entry, version: spelling, discovered });
+    }
     edit.addVersion(entry);
     if (source) edit.setHeader({ source });
     if ("signer" in entry && entry.signer !== "none") edit.setHeader({ allow_unsigned: undefined });
   });
   return changes.some(({ action }) => action === "version-added") ? "published" : "unchanged";
+}
+
+/** The answer to an upload that was refused. Any other error is thrown again. */
+export function refusedPublication(error: unknown): Publication {
+  if (!(error instanceof Refusal)) throw error;
+  return { outcome: "refused", steps: [failed(error.step, error.message)] };
 }

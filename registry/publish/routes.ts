@@ -17,8 +17,9 @@ import { addressParam, param } from "../http/params.ts";
 import { readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
 import type { Call, Handler, Operation, Route } from "../http/route.ts";
 import { API_PATH, PACKAGE_PARAMS, principalOf, route } from "../http/route.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { Uploads } from "../ports/uploads.ts";
-import type { PublishPorts, PublishRequest } from "./record-version.ts";
+import { type PublishRequest, refusedPublication } from "./record-version.ts";
 import { UploadedParts } from "./uploaded-parts.ts";
 
 const LARGEST_FILE_LIST = 64 * KIB;
@@ -44,7 +45,7 @@ function bodyOf(context: Context): ReadableStream<Uint8Array> {
 }
 
 /** A failure also has `errors`, like every other. */
-function respond(context: Context, { isPrivate = false }: PublishPorts, result: Publication): Response {
+function respond(context: Context, { isPrivate = false }: Ports, result: Publication): Response {
   const publication = { ...result, private: isPrivate };
   const { outcome, steps } = publication;
   const errors = steps.filter((step) => step.outcome === "failed").map(({ detail }) => detail);
@@ -53,7 +54,7 @@ function respond(context: Context, { isPrivate = false }: PublishPorts, result: 
   return context.json(body, STATUS_OF[outcome]);
 }
 
-function begin<A extends Address>(context: Context, call: Call, address: A): [PublishPorts, PublishRequest<A>] {
+function begin<A extends Address>(context: Context, call: Call, address: A): [Ports, PublishRequest<A>] {
   const { ports } = call.partition;
   const { source } = readQuery(context, sourceQuery);
   const request = { address, version: parseVersion(param(context, "version")), actor: principalOf(call).actor, source };
@@ -92,7 +93,8 @@ export function publishRoutes(uploads: Uploads): Route[] {
           );
         }
         const { publishModule } = await import("./publish-module.ts");
-        return respond(context, ports, await publishModule(ports, request, bodyOf(context), root));
+        const publication = await publishModule(ports, request, bodyOf(context), root).catch(refusedPublication);
+        return respond(context, ports, publication);
       },
     ),
     publishRoute(

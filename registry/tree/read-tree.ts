@@ -38,8 +38,13 @@ export async function inFile<T>(path: string, work: () => Promise<T> | T): Promi
   }
 }
 
-export function readJsonFile<T>(tree: Tree, path: string, read: (json: unknown) => T): Promise<T | undefined> {
-  return inFile(path, async () => {
+export function readJsonFile<T>(
+  tree: Pick<Tree, "read">,
+  path: string,
+  read: (json: unknown) => T,
+  shownPath = path,
+): Promise<T | undefined> {
+  return inFile(shownPath, async () => {
     const content = await tree.read(path);
     return content && read(parseJson(content.bytes));
   });

@@ -7,13 +7,11 @@ import {
   isNeverPublished,
   resolveWithin,
 } from "../domain/modules/module-paths.ts";
-import { Refusal } from "../domain/refusal.ts";
-import type { Step } from "../domain/steps.ts";
-import { failed, passed, warning } from "../domain/steps.ts";
+import type { Refusal } from "../domain/refusal.ts";
+import { passed, type Step, warning } from "../domain/steps.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 import type { Hasher } from "../ports/runtime.ts";
-import type { ModuleArchive } from "./module-archive.ts";
-import { badArchive, readModuleArchive } from "./module-archive.ts";
+import { badArchive, type ModuleArchive, readModuleArchive } from "./module-archive.ts";
 
 export interface OfferedArchive {
   /** A zip is read at random, so it must be staged. */
@@ -29,9 +27,8 @@ export interface AdmittedModule {
   differences: string[];
   /** For an upload: the same for the same files, whatever packed them and when. */
   contentHash?: string;
+  steps: Step[];
 }
-
-export type ModuleAdmission = { steps: Step[] } & ({ module: AdmittedModule } | { refusal: Refusal });
 
 function requirePlainFiles({ files, links }: ModuleArchive): void {
   if (links[0] !== undefined) {
@@ -105,24 +102,20 @@ function findFolder(paths: readonly string[], wanted: string): string {
   throw refuse(`has no files${folder && ` in ${quoted(folder)}`}`);
 }
 
-async function checkModule(hasher: Hasher, { content, folder, isUpload }: OfferedArchive): Promise<ModuleAdmission> {
+/** The one gate for a module's archive, whether crawled, uploaded or mirrored. Throws a `Refusal` if it fails. */
+export async function admitModule(
+  hasher: Hasher,
+  { content, folder, isUpload }: OfferedArchive,
+): Promise<AdmittedModule> {
   if ("zip" in content) {
     const { hashZipEntries } = await import("./zip-entries.ts");
     const files = await hashZipEntries(content.zip, "The module's archive", hasher);
-    return { module: { folder: findFolder([...files.keys()], folder), differences: [] }, steps: [] };
+    return { folder: findFolder([...files.keys()], folder), differences: [], steps: [] };
   }
   const archive = await readModuleArchive(content.tar, hasher, isUpload ? "content" : "names");
   const { files, links, gitExclusions } = archive;
   const differences = [...links, ...gitExclusions];
-  if (!isUpload) return { module: { folder: findFolder([...files.keys(), ...links], folder), differences }, steps: [] };
+  if (!isUpload) return { folder: findFolder([...files.keys(), ...links], folder), differences, steps: [] };
   const contentHash = hasher.sha256(JSON.stringify([folder, [...files].sort(([a], [b]) => (a < b ? -1 : 1))]));
-  return { module: { folder, differences, contentHash }, steps: checkUpload(archive, folder) };
-}
-
-/** The one gate that every module's archive passes before it is served, whether crawled, uploaded or mirrored. */
-export function admitModule(hasher: Hasher, offered: OfferedArchive): Promise<ModuleAdmission> {
-  return checkModule(hasher, offered).catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    return { refusal: error, steps: [failed(error.step, error.message)] };
-  });
+  return { folder, differences, contentHash, steps: checkUpload(archive, folder) };
 }

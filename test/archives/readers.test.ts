@@ -92,7 +92,7 @@ test("a mirrored module", () =>
   holds(
     fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
       const content = { tar: delivered(await archiveOf(files, "top/"), how).stream };
-      const { module } = await admitModule(nodeHasher, { content, folder: "*" });
+      const { steps: _, ...module } = await admitModule(nodeHasher, { content, folder: "*" });
       expect(module).toEqual({ folder: "top", differences: hasAttributes(files) ? ["top/.gitattributes"] : [] });
     }),
   ));
@@ -103,8 +103,8 @@ test.each(["symlink", "link"])("a %s is lost to clients, however the module arri
     { header: { name: "top/other.tf", size: 0, type, linkname: "top/main.tf" } },
   ]);
   const admit = (rules) => admitModule(nodeHasher, { content: { tar: streamOf(gzipSync(tar)) }, ...rules });
-  expect((await admit({ folder: "*" })).module.differences).toEqual(["top/other.tf"]);
-  expect((await admit({ folder: "top", isUpload: true })).refusal.message).toMatch(/other\.tf" is a link/);
+  expect((await admit({ folder: "*" })).differences).toEqual(["top/other.tf"]);
+  await expect(admit({ folder: "top", isUpload: true })).rejects.toThrow(/other\.tf" is a link/);
 });
 
 test("a zip, hashed and turned into a tar", () =>
