@@ -22,7 +22,6 @@ import { type Source, sourceHost } from "./sources/source.ts";
 
 export interface Watched {
   address: Address;
-  repository: Repository;
   isNew: boolean;
 }
 
@@ -75,7 +74,7 @@ export async function watchRepository(
   const file = await readPackage(run.ports.tree, address);
   if (!file) {
     await createPackage(run, source, address, repository);
-    return { address, repository, isNew: true };
+    return { address, isNew: true };
   }
 
   requireCrawled(address, file);
@@ -83,8 +82,7 @@ export async function watchRepository(
   const knownId = await knownRepositoryId(run.ports, address, file);
   const isSameHost = current?.session === session;
   const isSameName = current && (sameRepository(current.name, name) || sameRepository(current.name, repository));
-  if (isSameHost && (knownId === undefined ? isSameName : knownId === repository.id))
-    return { address, repository, isNew: false };
+  if (isSameHost && (knownId === undefined ? isSameName : knownId === repository.id)) return { address, isNew: false };
   if (!acceptReplacement && (knownId !== undefined || file.repository_host || file.versions.length > 0)) {
     const recorded = current?.name ?? repositoryNameOf(file.repository ?? "") ?? name;
     const host = current ? sourceHost(current.session.source) : otherHostOf(file, run.sources[0].url);
@@ -100,5 +98,5 @@ export async function watchRepository(
   });
   // The old repository's id would otherwise be used if the new source has no ids.
   if (!isSameHost) await run.ports.crawlStore.forget([formatAddress(address)]);
-  return { address, repository, isNew: false };
+  return { address, isNew: false };
 }

@@ -1,4 +1,3 @@
-import type { Address } from "../registry/domain/address.ts";
 import { withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-file.ts";
@@ -29,13 +28,6 @@ export function createCodeHost(
 
   function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     return withDeadline({ what: `Reading from ${source.label}`, milliseconds, grace: 0 }, work);
-  }
-
-  async function crawl(address: Address, actor: string, signal: AbortSignal): Promise<string | undefined> {
-    const outcome = await crawlPackage(await runAs(actor, signal), address);
-    // The caller reports the failure.
-    reportOutcome(crawler.ports.log, { ...outcome, error: undefined });
-    return outcome.error === undefined ? undefined : messageOf(outcome.error);
   }
 
   return {
@@ -80,6 +72,12 @@ export function createCodeHost(
         return watched.address;
       }),
 
-    crawl: (address, actor) => within(crawlTimeout, (signal) => crawl(address, actor, signal)).catch(messageOf),
+    crawl: (address, actor) =>
+      within(crawlTimeout, async (signal) => {
+        const outcome = await crawlPackage(await runAs(actor, signal), address);
+        // The caller reports the failure.
+        reportOutcome(crawler.ports.log, { ...outcome, error: undefined });
+        return outcome.error === undefined ? undefined : messageOf(outcome.error);
+      }).catch(messageOf),
   };
 }

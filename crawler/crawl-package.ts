@@ -1,13 +1,12 @@
 import { unknownPackage } from "../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
-import { bannedVersions } from "../registry/domain/blacklist.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
 import { LIMITS } from "../registry/domain/limits.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
 import type { ModuleVersion, PackageFile, PackageHeader, ProviderVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, otherHostOf, sameRepository } from "../registry/domain/repository.ts";
-import { BLACKLIST_PATH } from "../registry/domain/tree-paths.ts";
+import { BLACKLIST_PATH, packagePath } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
@@ -15,7 +14,7 @@ import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { updateModule } from "./modules/update-module.ts";
 import { updateProvider } from "./providers/update-provider.ts";
-import { actorOf, type Run } from "./run.ts";
+import { actorOf, isBanned, type Run } from "./run.ts";
 import { isFailure, SourceError } from "./sources/errors.ts";
 import type { Probe, Repository, Tag } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
@@ -39,22 +38,41 @@ export interface PackageOutcome {
 
 export interface VisitOptions extends VisitMode {
   probe?: Probe | "missing";
-  /** Gives the fingerprint to remember if the visit completes. */
-  fingerprint?(): Promise<string>;
+  /** A digest of the probe and of all else outside the package's file that could change what a visit finds. */
+  inputs?: string;
+}
+
+export async function fingerprintOf(run: Run, address: Address, inputs: string): Promise<string> {
+  return `${inputs} ${(await run.ports.tree.read(packagePath(address)))?.stamp}`;
 }
 
 export function factsOf({ id, description, stars, pushedAt }: Repository): Partial<CrawlRecord> {
   return { repositoryId: id, description: description?.slice(0, 500), stars, activeAt: pushedAt };
 }
 
-/** What a record keeps of how a visit went. */
-export function visitFields(record: CrawlRecord | undefined, error: unknown, now: number): Partial<CrawlRecord> {
-  const hasFailed = error !== undefined;
-  return {
-    visitedAt: now,
-    problem: hasFailed ? messageOf(error) : undefined,
-    failingSince: hasFailed ? (record?.failingSince ?? now) : undefined,
-  };
+function noteVisit(record: CrawlRecord, error: unknown, now: number): void {
+  record.visitedAt = now;
+  record.problem = error === undefined ? undefined : messageOf(error);
+  record.failingSince = error === undefined ? undefined : (record.failingSince ?? now);
+}
+
+export function emptyOutcome(address: Address): PackageOutcome {
+  return { address, changes: [], drift: [], lost: false, foreign: 0 };
+}
+
+/** Notes a failure in the session and the record. Returns whether the work had been stopped anyway. */
+export function noteFailure(
+  run: Run,
+  session: SourceSession | undefined,
+  record: CrawlRecord,
+  error: unknown,
+): boolean {
+  const isInterrupted = (session ?? run).signal.aborted;
+  session?.noteError(error);
+  record.retryAt = run.ports.clock.now();
+  // A failed visit counts as a visit, or packages that always fail would take up the whole rotation.
+  if (!isInterrupted) noteVisit(record, error, record.retryAt);
+  return isInterrupted;
 }
 
 /** Ties the file to its repository. The public registry's commands do so only for a package's first versions. */
@@ -93,9 +111,8 @@ async function allTags({ source, client }: Visit, repository: Repository): Promi
   throw new RegistryError("too-large", `The repository has ${LIMITS.tagsPerRepository} tags or more. Delete some.`);
 }
 
-async function readRepository(visit: Visit, record: CrawlRecord, probe: VisitOptions["probe"]): Promise<void> {
-  const { run, client, address, file, name } = visit;
-  const id = file.repository_id ?? record.repositoryId;
+async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promise<void> {
+  const { run, client, address, record, name, repositoryId: id } = visit;
   const location = await locate(run, client, { name, id }, probe === "missing" ? probe : probe?.repository);
   if (location.kind !== "found") return withdrawLostRepository(visit, location);
 
@@ -114,13 +131,8 @@ async function readRepository(visit: Visit, record: CrawlRecord, probe: VisitOpt
     tags = (await client.gitApi?.tags(repository)) ?? tags;
   pinIdentity(visit, repository);
   if (address.kind === "module") return updateModule(visit as Visit<ModuleVersion>, repository, tags);
-
-  const saveMemory = (): Promise<void> =>
-    run.ports.crawlStore.put([
-      { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: visit.memory.backlog } },
-    ]);
   const probed = isOfThis ? probe.newestReleases : [];
-  await updateProvider(visit as Visit<ProviderVersion>, address, repository, { tags, probed }, saveMemory);
+  await updateProvider(visit as Visit<ProviderVersion>, address, repository, tags, probed);
 }
 
 /** A full audit downloads every zip while someone watches, and may rightly take days. */
@@ -130,8 +142,7 @@ function visitDeadline({ source, signal }: SourceSession, { audit, maxChecks }: 
 }
 
 function whyNotReindexed(run: Run, address: Address, file: PackageFile, version: string): string | undefined {
-  if (bannedVersions(run.settings.blacklist, address)?.[version] !== undefined)
-    return `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`;
+  if (isBanned(run, address, version)) return `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`;
   return file.published ? "It is published by upload, and a version never changes." : undefined;
 }
 
@@ -145,7 +156,7 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
   const { crawlStore, clock, tree } = run.ports;
   const key = formatAddress(address);
   const record: CrawlRecord = (await crawlStore.get([key])).get(key) ?? { address: key };
-  const outcome: PackageOutcome = { address, changes: [], drift: [], lost: false, foreign: 0 };
+  const outcome = emptyOutcome(address);
   let session: SourceSession | undefined;
 
   try {
@@ -159,8 +170,8 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
     if (origin) {
       session = origin.session;
       visit = await withDeadline(visitDeadline(session, options), async (signal) => {
-        const visit = new Visit({ ...run, signal }, origin, address, file, record.memory, options);
-        await readRepository(visit, record, options.probe);
+        const visit = new Visit({ ...run, signal }, origin, address, file, record, options);
+        await readRepository(visit, options.probe);
         return visit;
       });
       // What was finished is written even when other versions failed. The memory is updated only after that.
@@ -173,17 +184,13 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
 
     const lost = visit ? visit.lost : notCrawledError(run, file);
     Object.assign(outcome, { error: lost, lost: lost !== undefined });
-    const now = clock.now();
-    Object.assign(record, { checkedAt: now }, visitFields(record, lost, now));
+    record.checkedAt = clock.now();
+    noteVisit(record, lost, record.checkedAt);
     if (!options.reindex) record.retryAt = visit?.retryAt;
     // Without a new probe the old fingerprint is kept: if it is out of date, that costs one more visit.
-    record.fingerprint = (await options.fingerprint?.()) ?? record.fingerprint;
+    if (options.inputs) record.fingerprint = await fingerprintOf(run, address, options.inputs);
   } catch (error) {
-    Object.assign(outcome, { error, isInterrupted: (session ?? run).signal.aborted });
-    session?.noteError(error);
-    record.retryAt = clock.now();
-    // A failed visit counts as a visit, or packages that always fail would take up the whole rotation.
-    if (!outcome.isInterrupted) Object.assign(record, visitFields(record, error, clock.now()));
+    Object.assign(outcome, { error, isInterrupted: noteFailure(run, session, record, error) });
   }
   if (options.audit) record.auditedAt = clock.now();
   await crawlStore.put([record]);

@@ -5,11 +5,9 @@ import { addressOfRepository } from "../registry/domain/repository.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { editNamespace } from "../registry/tree/edit-tree.ts";
 import { readNamespace } from "../registry/tree/read-tree.ts";
-import type { Watched } from "./add-repository.ts";
-import { createPackage } from "./add-repository.ts";
+import { createPackage, type Watched } from "./add-repository.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
-import type { SweepFilter } from "./schedule/sweep-plan.ts";
-import { isInFilter } from "./schedule/sweep-plan.ts";
+import { isInFilter, type SweepFilter } from "./schedule/sweep-plan.ts";
 import type { Account } from "./sources/model.ts";
 
 /** The account behind a namespace. Once its id is recorded, a recycled name is refused. */
@@ -27,11 +25,7 @@ async function accountOf(run: Run, namespace: Name): Promise<Account> {
 }
 
 /** Yields each of the account's packages, once it is watched. */
-async function* watchRepositories(
-  run: Run,
-  account: Account,
-  filter: SweepFilter,
-): AsyncIterable<Pick<Watched, "address" | "isNew">> {
+async function* watchRepositories(run: Run, account: Account, filter: SweepFilter): AsyncIterable<Watched> {
   const [{ source, client }] = run.sessions;
   for (const repository of (await client.accounts?.repositoriesOf(account)) ?? []) {
     const address = addressOfRepository(repository);

@@ -1,3 +1,7 @@
+import { stateOf } from "../registry/catalog/version-state.ts";
+import type { Address } from "../registry/domain/address.ts";
+import { bannedVersions } from "../registry/domain/blacklist.ts";
+import { canonicalVersion } from "../registry/domain/version.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { Settings } from "../registry/ports/tree-index.ts";
 import { readSettings } from "../registry/tree/read-tree.ts";
@@ -60,4 +64,13 @@ export function mayList({ ports }: Pick<Run, "ports">, repository: RepositoryLoo
 
 export function actorOf(run: Run): string {
   return run.options.actor ?? "crawler";
+}
+
+export function isBanned({ settings }: Run, address: Address, tag: string): boolean {
+  const bans = bannedVersions(settings.blacklist, address);
+  return stateOf({ version: canonicalVersion(tag) ?? "" }, bans).kind === "blacklisted";
+}
+
+export function digestOf(run: Run, value: unknown): string {
+  return run.ports.hasher.sha256(JSON.stringify(value)).slice(0, 16);
 }

@@ -1,14 +1,14 @@
 import type { Address } from "../registry/domain/address.ts";
-import { bannedVersions } from "../registry/domain/blacklist.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
+import { groupBy } from "../registry/domain/lists.ts";
 import type { PackageEdit } from "../registry/domain/package-edit.ts";
 import { keptHash, type PackageFile, type PackageVersion } from "../registry/domain/package-file.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
-import type { CrawlMemory } from "../registry/ports/crawl-store.ts";
+import type { CrawlMemory, CrawlRecord } from "../registry/ports/crawl-store.ts";
 import type { Origin } from "./locate.ts";
-import type { Run } from "./run.ts";
+import { isBanned, type Run } from "./run.ts";
 import { isFailure } from "./sources/errors.ts";
 import type { Tag } from "./sources/model.ts";
 import type { Source, SourceClient } from "./sources/source.ts";
@@ -51,6 +51,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   readonly client: SourceClient;
   /** The repository's name as recorded, which may be out of date. */
   readonly name: RepositoryName;
+  /** A copy of the record's, which replaces it once the edits are written. */
   readonly memory: CrawlMemory;
   #checks = 0;
 
@@ -59,13 +60,17 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     origin: Origin,
     readonly address: Address,
     readonly file: PackageFile<V>,
-    memory: CrawlMemory = {},
+    readonly record: CrawlRecord,
     readonly mode: VisitMode = {},
   ) {
     this.source = origin.session.source;
     this.client = this.source.connect(origin.session, run.signal);
     this.name = origin.name;
-    this.memory = structuredClone(memory);
+    this.memory = structuredClone(record.memory ?? {});
+  }
+
+  get repositoryId(): number | undefined {
+    return this.file.repository_id ?? this.record.repositoryId;
   }
 
   get now(): number {
@@ -87,25 +92,25 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   }
 
   isBanned(version: string): boolean {
-    return bannedVersions(this.run.settings.blacklist, this.address)?.[canonicalVersion(version) ?? ""] !== undefined;
+    return isBanned(this.run, this.address, version);
   }
 
   /** The tags that would be new versions, newest first, one for each version. */
   newTags(tags: readonly Tag[]): (Tag & { version: string; spellings: string[] })[] {
     const known = new Set([...distinctVersions(this.file.versions).keys(), ...this.file.invalidVersions]);
-    if (this.mode.reindex) known.delete(this.mode.reindex.version);
+    const { reindex } = this.mode;
     const ignored = tags.filter(({ name }) => !canonicalVersion(name)).map(({ name }) => name.slice(0, 200));
     this.memory.ignoredTags = ignored.length > 0 ? ignored.slice(-IGNORED_TAGS_REMEMBERED) : undefined;
-    const spellings = new Map<string, string[]>();
     const fresh = tags.flatMap((tag) => {
       const version = canonicalVersion(tag.name);
-      if (!version || known.has(version) || this.isBanned(version)) return [];
-      spellings.set(version, [...(spellings.get(version) ?? []), tag.name]);
-      return [{ ...tag, version: tag.name }];
+      const isWanted = version && (reindex ? version === reindex.version : !known.has(version));
+      return isWanted && !this.isBanned(version) ? [{ ...tag, version }] : [];
     });
-    return [...distinctVersions(fresh.sort((a, b) => (a.name < b.name ? -1 : 1)))]
-      .map(([version, tag]) => ({ ...tag, version, spellings: spellings.get(version) ?? [] }))
-      .filter(({ version }) => !this.mode.reindex || version === this.mode.reindex.version)
+    if (reindex && fresh.length === 0) this.reindexRefusal = "The repository has no tag for that version.";
+    const spellings = groupBy(fresh, ({ version }) => version);
+    const byName = fresh.map((tag) => ({ ...tag, version: tag.name })).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return [...distinctVersions(byName)]
+      .map(([version, tag]) => ({ ...tag, version, spellings: spellings.get(version)?.map(({ name }) => name) ?? [] }))
       .sort(newestFirst);
   }
 

@@ -23,19 +23,28 @@ async function* wantedVersions(partition: DocsSources, scope: SweepFilter): Asyn
   if (isWhole) yield* await partition.docs.requests(MAX_DOCS_REQUESTS);
 }
 
-/** Fetches the missing docs of every package's newest version, then of the versions that readers have asked for. */
+/**
+ * Fetches the missing docs of every package's newest version, then of the versions that readers have asked for. A
+ * package whose docs cannot be had is reported, and fails nothing.
+ */
 export async function fetchAllDocs(
   partition: DocsSources,
   sources: Sources,
-  { signal, ...scope }: SweepFilter & { signal: AbortSignal },
-): Promise<{ fetched: number; failed: number }> {
+  scope: SweepFilter,
+  signal: AbortSignal,
+): Promise<void> {
+  const { log } = partition.ports;
   const counts = { fetched: 0, failed: 0 };
-  for await (const key of wantedVersions(partition, scope)) {
-    signal.throwIfAborted();
-    const record = await fetchDocs(partition, sources, key, signal);
-    if (record) counts[record.problem ? "failed" : "fetched"]++;
-    if (record?.problem)
-      partition.ports.log.warn(`${key.address} ${key.version}: no docs. ${record.problem}`, { package: key.address });
+  try {
+    for await (const key of wantedVersions(partition, scope)) {
+      signal.throwIfAborted();
+      const record = await fetchDocs(partition, sources, key, signal);
+      if (record) counts[record.problem ? "failed" : "fetched"]++;
+      if (record?.problem)
+        log.warn(`${key.address} ${key.version}: no docs. ${record.problem}`, { package: key.address });
+    }
+    log.info(`Fetched the docs of ${counts.fetched} versions; ${counts.failed} could not be read.`, counts);
+  } catch (error) {
+    if (!signal.aborted) throw error;
   }
-  return counts;
 }

@@ -85,7 +85,6 @@ export async function updateModule(visit: ModuleVisit, repository: Repository, t
   if (repository.isPrivate) for (const entry of added) await visit.attempt(() => addKept(visit, repository, entry));
   // Oldest first, so that each is inserted at the head of the list.
   else for (const entry of added.toReversed()) visit.add(entry);
-  if (reindex && added.length === 0) visit.reindexRefusal = "The repository has no tag for that version.";
 
   const maintained = reindex ? [] : visit.maintained;
   const newest = new Set([...added, ...maintained].sort(newestFirst).slice(0, NEWEST_KEPT));

@@ -1,18 +1,23 @@
+import { messageOf } from "../../registry/domain/errors.ts";
 import { isStillUploading, Refusal } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
-import { DAY, HOUR, isoTime, MINUTE } from "../../registry/domain/time.ts";
+import { DAY, HOUR, isoTime } from "../../registry/domain/time.ts";
 import { canonicalVersion, newestFirst, withoutV } from "../../registry/domain/version.ts";
 import { type Admission, type AdmissionRules, admitRelease } from "../../registry/verify/admit-release.ts";
+import { backOff } from "../back-off.ts";
+import { digestOf } from "../run.ts";
 import { assetsOf } from "../sources/assets.ts";
+import { SourceError } from "../sources/errors.ts";
 import { lastUploadOf, type Tag } from "../sources/model.ts";
 import { PROBED_RELEASES } from "../sources/source.ts";
 import { backlogOf, type Candidate, NEWEST_HASHED } from "./history.ts";
-import { assetsDigest, digestOf, type ProviderVisit } from "./provider-visit.ts";
+import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
 
 /** How long after its last upload a release waits for its missing zips. */
 export const UPLOAD_GRACE = 6 * HOUR;
-const FIRST_BACK_OFF = 15 * MINUTE;
 const LONGEST_BACK_OFF = 30 * DAY;
+/** A transient fault is over before a release has failed this often, and so delays nothing. */
+const PROMPT_ATTEMPTS = 6;
 const ARCHIVE_REFUSALS: readonly (string | undefined)[] = ["checksum-mismatch", "bad-archive", "too-large"];
 
 async function checkCandidate(
@@ -73,12 +78,40 @@ function awaitUploads(provider: ProviderVisit, waiting: readonly Candidate[]): v
   if (awaited.some(isUnseen)) visit.retryBy(visit.now);
 }
 
-/** Puts each new version through the gate, unless it was refused before and nothing about it has changed. */
-export async function admitNew(
+/**
+ * Spaces the attempts at a release that cannot be checked because a file never downloads. Each would otherwise fetch its
+ * other zips again at every sweep, and a few of them would use up the failures that a visit tolerates.
+ */
+async function attemptDownloads(
   provider: ProviderVisit,
-  tags: readonly Tag[],
-  saveMemory: () => Promise<void>,
+  version: string,
+  inputs: string,
+  work: () => Promise<void>,
 ): Promise<void> {
+  const { visit } = provider;
+  const { [version]: remembered, ...others } = visit.memory.failures ?? {};
+  const earlier = remembered?.inputs === inputs && !visit.mode.reindex ? remembered : undefined;
+  if (earlier && visit.now < earlier.retryAt) {
+    const next = `${version} is tried again at ${isoTime(earlier.retryAt)}, or when its files change.`;
+    provider.postponed ??= new SourceError("refused", `${earlier.message} ${next}`);
+    return;
+  }
+  await visit.attempt(async () => {
+    try {
+      await work();
+      visit.memory.failures = Object.keys(others).length > 0 ? others : undefined;
+    } catch (error) {
+      if (visit.run.signal.aborted || !(error instanceof SourceError)) throw error;
+      const attempts = (earlier?.attempts ?? 0) + 1;
+      const retryAt = attempts < PROMPT_ATTEMPTS ? 0 : visit.now + backOff(attempts - PROMPT_ATTEMPTS + 1, 6 * HOUR);
+      visit.memory.failures = { ...others, [version]: { inputs, attempts, retryAt, message: messageOf(error) } };
+      throw error;
+    }
+  });
+}
+
+/** Puts each new version through the gate, unless it was refused before and nothing about it has changed. */
+export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): Promise<void> {
   const { visit, releases } = provider;
   const { run, memory, mode } = visit;
   const candidates = visit.newTags(tags).map(({ version, name, spellings }): Candidate => {
@@ -88,16 +121,16 @@ export async function admitNew(
   const errors = new Map(visit.file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
   const backlog = mode.reindex || run.ports.isPrivate ? new Set<string>() : backlogOf(provider, candidates);
   const refusals = { ...memory.refusals };
-  if (mode.reindex) {
-    if (candidates.length === 0) visit.reindexRefusal = "The repository has no tag for that version.";
-  } else {
+  if (!mode.reindex) {
     const tagged = new Set(candidates.map(({ version }) => version));
     for (const version of Object.keys(refusals)) if (!tagged.has(version)) delete refusals[version];
     for (const [version, error] of run.options.addOnly ? [] : errors) {
       if (!tagged.has(version ?? "")) visit.edits.push((edit) => edit.clearError(error.version));
     }
     memory.backlog = backlog.size > 0 ? [...backlog] : undefined;
-    if (backlog.size > 0) await saveMemory();
+    const { record } = visit;
+    const interim = { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: memory.backlog } };
+    if (backlog.size > 0) await run.ports.crawlStore.put([interim]);
   }
 
   const waiting: Candidate[] = [];
@@ -114,7 +147,7 @@ export async function admitNew(
       followsBadZip ||= error?.code === "bad-archive";
       continue;
     }
-    await provider.downloads.attempt(version, inputs, async () => {
+    await attemptDownloads(provider, version, inputs, async () => {
       const admission = await checkCandidate(
         provider,
         candidate,
@@ -146,8 +179,7 @@ export async function admitNew(
       if (code === "no-release" && provider.releasesAreComplete) return void delete refusals[version];
       const attempts = (earlier?.attempts ?? 0) + 1;
       const graceEnd = code === "incomplete" && release ? lastUploadOf(release) + UPLOAD_GRACE : 0;
-      const backOffEnd =
-        visit.now + (release ? Math.min(FIRST_BACK_OFF * 2 ** (attempts - 1), LONGEST_BACK_OFF) : LONGEST_BACK_OFF);
+      const backOffEnd = visit.now + (release ? backOff(attempts, LONGEST_BACK_OFF) : LONGEST_BACK_OFF);
       const retryAt = graceEnd > visit.now ? Math.min(graceEnd, backOffEnd) : backOffEnd;
       refusals[version] = { inputs, attempts, retryAt };
       if (release) visit.retryBy(retryAt);

@@ -20,10 +20,10 @@ export interface Candidate {
 }
 
 /** How many of these releases, newest first, are downloaded in full. */
-export function downloadedCount(releases: readonly (HostedRelease | undefined)[], keep: boolean): number {
+export function downloadedCount(releases: readonly HostedRelease[], keep: boolean): number {
   let bytes = 0;
   const fitting = releases.filter((release) => {
-    bytes += release?.assets.reduce((total, { size = 0 }) => total + size, 0) ?? 0;
+    bytes += release.assets.reduce((total, { size = 0 }) => total + size, 0);
     return keep && bytes <= HISTORY_KEPT_BYTES;
   });
   return Math.max(NEWEST_HASHED, fitting.length);

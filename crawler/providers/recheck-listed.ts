@@ -2,8 +2,7 @@ import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { listedAsset } from "../sources/assets.ts";
-import type { HostedAsset } from "../sources/model.ts";
-import { type HostedRelease, lastUploadOf } from "../sources/model.ts";
+import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";
 import type { Releases } from "../sources/source.ts";
 import { downloadedCount, NEWEST_HASHED } from "./history.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
@@ -39,15 +38,11 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, i
   const remembered = memory.assets?.[entry.version];
   const isFullAudit = mode.audit === true && mode.maxChecks === undefined;
   const mayBeBeyondList = !release && !provider.releasesAreComplete;
-  if (mayBeBeyondList) {
-    // A release that has left the list was either deleted or pushed off its end. It is asked about once.
-    const hasLeftList = remembered === undefined ? isNewest : remembered !== assetsDigest(run, undefined);
-    if (!isFullAudit && !hasLeftList) return;
-    release = await provider.host.get(provider.repository, tag);
-  } else if (!release && remembered !== undefined && remembered !== assetsDigest(run, undefined)) {
-    // A list that is short for a moment would otherwise have every zip downloaded.
-    release = await provider.host.get(provider.repository, tag);
-  }
+  const hadRelease = remembered !== undefined && remembered !== assetsDigest(run, undefined);
+  // A release that has left the list was either deleted or pushed off its end. It is asked about once.
+  if (mayBeBeyondList && !isFullAudit && !(remembered === undefined ? isNewest : hadRelease)) return;
+  // A list that is short for a moment would otherwise have every zip downloaded.
+  if (mayBeBeyondList || hadRelease) release ??= await provider.host.get(provider.repository, tag);
   const digest = assetsDigest(run, release);
   const hadDrifted = entry.withdrawn !== undefined || memory.drift?.[entry.version] !== undefined;
   const hasChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
@@ -64,8 +59,7 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, i
     if (!visit.mayCheck()) return;
     try {
       const distrustZips = hasChanged || hadDrifted || isFullAudit;
-      const depth = { distrustZips, fillHashes: mode.audit === true, keep, fault: entry.withdrawn?.reason };
-      visit.amend(entry, await recheckRelease(provider, release, entry, depth));
+      visit.amend(entry, await recheckRelease({ ...provider, entry, release, distrustZips, keep }));
       visit.confirm(entry);
     } catch (error) {
       if (error instanceof Defective) return visit.withdraw(entry, error.message, "registry");
@@ -92,12 +86,8 @@ export async function recheckListedVersions(provider: ProviderVisit): Promise<vo
     return tag === undefined ? [] : [{ entry, tag }];
   });
   // The count runs over every release, listed or not, so that it matches what a first crawl kept.
-  const tags = [...provider.releases.keys()].map((version) => ({ version })).sort(newestFirst);
-  const count = downloadedCount(
-    tags.map(({ version }) => provider.releases.get(version)),
-    true,
-  );
-  const recent = new Set(tags.slice(0, count).map(({ version }) => version));
+  const releases = [...provider.releases.values()].sort((a, b) => newestFirst({ version: a.tag }, { version: b.tag }));
+  const recent = new Set(releases.slice(0, downloadedCount(releases, true)).map(({ tag }) => tag));
   for (const [at, { entry, tag }] of hosted.entries()) {
     await visit.attempt(() =>
       recheckVersion(provider, { entry, tag, isRecent: recent.has(tag), isNewest: at < NEWEST_HASHED }),

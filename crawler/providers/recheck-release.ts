@@ -23,14 +23,13 @@ export class Drifted extends Error {}
 /** A zip is as recorded, and would not install. Its checksum is pinned, so that can never change. */
 export class Defective extends Error {}
 
-export interface RecheckDepth {
+/** One listed version, and how closely to check it. */
+export interface Recheck extends ProviderVisit {
+  entry: ProviderVersion;
+  release: HostedRelease | undefined;
   /** Also download zips that the host gives no digest for. */
   distrustZips: boolean;
-  /** Download zips that have no `h1` yet. */
-  fillHashes: boolean;
   keep: boolean;
-  /** Why the version is withdrawn. A zip that this names is downloaded, whatever the host's digest says. */
-  fault?: string;
 }
 
 const REMEDY = "Its author can restore the original files, or publish a new version.";
@@ -42,9 +41,9 @@ export function contradicts(target: Target, asset: HostedAsset): boolean {
   );
 }
 
-function recordedAsset(provider: ProviderVisit, release: HostedRelease | undefined, url: string): ReleaseAsset {
-  const hosted = listedAsset(provider.host, release, url);
-  const asset = releaseAsset(provider.host, url, hosted);
+function recordedAsset({ host, release }: Recheck, url: string): ReleaseAsset {
+  const hosted = listedAsset(host, release, url);
+  const asset = releaseAsset(host, url, hosted);
   const deleted = new Drifted(
     release ? `${asset.name} was deleted from its release. ${REMEDY}` : "Its release was deleted.",
   );
@@ -64,10 +63,8 @@ function firstKeyTime({ keys }: Keyring): number {
 
 /** The signer, "none", or undefined when the keys at hand cannot tell and the record stays as it is. */
 async function signerOf(
-  { keyring, visit }: ProviderVisit,
-  entry: ProviderVersion,
+  { keyring, visit, entry, release }: Recheck,
   attestation: Attestation,
-  release: HostedRelease | undefined,
 ): Promise<ValidSignature | "none" | undefined> {
   let problem = `Its SHA256SUMS ${attestation.checksums.defect}.`;
   try {
@@ -88,45 +85,27 @@ async function signerOf(
   throw new Drifted(`Its signature does not verify. ${problem}`);
 }
 
-async function recheckTarget(
-  provider: ProviderVisit,
-  release: HostedRelease | undefined,
-  target: Target,
-  depth: RecheckDepth,
-): Promise<Target> {
-  const hosted = listedAsset(provider.host, release, target.download_url);
+async function recheckTarget(check: Recheck, target: Target): Promise<Target> {
+  const { visit, host, release, entry, keep } = check;
+  const hosted = listedAsset(host, release, target.download_url);
+  const isAsListed = hosted && !contradicts(target, hosted);
+  // A zip that the reason for a withdrawal names is downloaded, whatever the host's digest says.
   const isDoubtful =
-    !hosted ||
-    contradicts(target, hosted) ||
-    (depth.distrustZips && !hosted.sha256) ||
-    depth.fault?.includes(hosted.name);
-  if (!isDoubtful && !depth.keep && !(depth.fillHashes && target.h1 === undefined)) return target;
-  if (hosted && !contradicts(target, hosted) && isTooLargeToHash(provider.visit.run.ports, hosted)) return target;
+    !isAsListed || (check.distrustZips && !hosted.sha256) || entry.withdrawn?.reason.includes(hosted.name);
+  if (!isDoubtful && !keep && !(visit.mode.audit && target.h1 === undefined)) return target;
+  if (isAsListed && isTooLargeToHash(visit.run.ports, hosted)) return target;
   const sha256 = target.shasum.toLowerCase();
-  const asset = recordedAsset(provider, release, target.download_url);
-  const { h1, size } = await checkArchive(provider.visit.run.ports, asset, {
-    provider: provider.address.name,
-    sha256,
-    keep: depth.keep,
-  });
-  return {
-    ...target,
-    h1: target.h1 ?? h1,
-    size: target.size ?? size,
-    ...(depth.keep && { kept: keptReference(sha256) }),
-  };
+  const asset = recordedAsset(check, target.download_url);
+  const { h1, size } = await checkArchive(visit.run.ports, asset, { provider: check.address.name, sha256, keep });
+  return { ...target, h1: target.h1 ?? h1, size: target.size ?? size, ...(keep && { kept: keptReference(sha256) }) };
 }
 
-async function compare(
-  provider: ProviderVisit,
-  release: HostedRelease | undefined,
-  entry: ProviderVersion,
-  depth: RecheckDepth,
-): Promise<Partial<ProviderVersion>> {
-  const hasSignature = entry.signer !== "none" || listedAsset(provider.host, release, entry.shasums_signature_url);
-  const signature = hasSignature ? recordedAsset(provider, release, entry.shasums_signature_url) : undefined;
-  const mayLackSignature = entry.signer === undefined && !hasKeyFiles(provider.keyring);
-  const sums = recordedAsset(provider, release, entry.shasums_url);
+async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
+  const { visit, host, release, entry } = check;
+  const hasSignature = entry.signer !== "none" || listedAsset(host, release, entry.shasums_signature_url);
+  const signature = hasSignature ? recordedAsset(check, entry.shasums_signature_url) : undefined;
+  const mayLackSignature = entry.signer === undefined && !hasKeyFiles(check.keyring);
+  const sums = recordedAsset(check, entry.shasums_url);
   const attestation = await readAttestation(sums, signature).catch((error: unknown) => {
     if (mayLackSignature && error instanceof Drifted) return readAttestation(sums);
     throw error;
@@ -140,30 +119,25 @@ async function compare(
       `Its files were replaced: SHA256SUMS no longer has the recorded checksum of ${basename}. ${REMEDY}`,
     );
   });
-  const signer = await signerOf(provider, entry, attestation, release);
-  for (const [at, target] of targets.entries()) targets[at] = await recheckTarget(provider, release, target, depth);
+  const signer = await signerOf(check, attestation);
+  for (const [at, target] of targets.entries()) targets[at] = await recheckTarget(check, target);
   // Without its key, the signature cannot be shown to be valid again. Adding the key causes another check.
   if (signer === undefined && entry.withdrawn) throw new Drifted(entry.withdrawn.reason);
   if (signer === undefined) return { targets };
 
-  const mayGrow = signer === "none" ? !provider.requiresSignature : !signer.revoked && !signer.key.retired;
+  const mayGrow = signer === "none" ? !check.requiresSignature : !signer.revoked && !signer.key.retired;
   return {
     targets,
-    ...(release && mayGrow && (await withLateFiles(provider, release, { ...entry, targets }, attestation))),
+    ...(release && mayGrow && (await withLateFiles(check, release, { ...entry, targets }, attestation))),
     ...signerFields(attestation, signer === "none" ? undefined : signer),
-    ...((depth.keep || entry.kept_shasums) && (await keepAttestation(provider.visit.run.ports.blobs, attestation))),
+    ...((check.keep || entry.kept_shasums) && (await keepAttestation(visit.run.ports.blobs, attestation))),
   };
 }
 
 /** Compares a listed version with what is on its host now. Returns what to add to its record, or throws why not. */
-export async function recheckRelease(
-  provider: ProviderVisit,
-  release: HostedRelease | undefined,
-  entry: ProviderVersion,
-  depth: RecheckDepth,
-): Promise<Partial<ProviderVersion>> {
+export async function recheckRelease(check: Recheck): Promise<Partial<ProviderVersion>> {
   try {
-    return await compare(provider, release, entry, depth);
+    return await compare(check);
   } catch (error) {
     // Our own limits are no fault of a version that installs.
     if (!(error instanceof Refusal) || error.code === "too-large" || error.code === "not-utf8") throw error;

@@ -4,19 +4,14 @@ import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { requiresSignature } from "../../registry/domain/trust.ts";
 import { readKeyring } from "../../registry/tree/read-tree.ts";
-import type { Run } from "../run.ts";
+import { digestOf, type Run } from "../run.ts";
 import { requireReleases } from "../sources/assets.ts";
 import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
 import { urlOf } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 import { admitNew } from "./admit-new.ts";
-import { FailedDownloads } from "./failed-downloads.ts";
-import { digestOf, type ProviderVisit } from "./provider-visit.ts";
+import type { ProviderVisit } from "./provider-visit.ts";
 import { recheckListedVersions } from "./recheck-listed.ts";
-
-function keyringOf(run: Run, address: ProviderAddress): Promise<Keyring> | Keyring {
-  return run.options.withoutKeys ? EMPTY_KEYRING : readKeyring(run.ports.tree, address, run.settings.aliases);
-}
 
 function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
   return digestOf(run, [keys.map(({ armor, revoked, retired }) => [armor, revoked, retired]), unreadable]);
@@ -44,13 +39,15 @@ export async function updateProvider(
   visit: Visit<ProviderVersion>,
   address: ProviderAddress,
   repository: Repository,
-  { tags, probed }: { tags: readonly Tag[]; probed: readonly HostedRelease[] },
-  saveMemory: () => Promise<void>,
+  tags: readonly Tag[],
+  probed: readonly HostedRelease[],
 ): Promise<void> {
   const { run } = visit;
   const host = requireReleases(visit.source, visit.client);
   followRename(visit, repository);
-  const keyring = await keyringOf(run, address);
+  const keyring = run.options.withoutKeys
+    ? EMPTY_KEYRING
+    : await readKeyring(run.ports.tree, address, run.settings.aliases);
   const { items, complete } = await host.list(repository);
   const provider: ProviderVisit = {
     visit,
@@ -62,14 +59,13 @@ export async function updateProvider(
     requiresSignature: requiresSignature(visit.file, keyring),
     releases: new Map(items.map((release) => [release.tag, release])),
     releasesAreComplete: complete,
-    downloads: new FailedDownloads(visit),
   };
   // The list lags behind the probe, which will not change again when it catches up.
   if (complete && probed.some(({ tag }) => !provider.releases.has(tag))) visit.retryBy(visit.now);
-  await admitNew(provider, tags, saveMemory);
+  await admitNew(provider, tags);
   if (visit.mode.reindex) return;
   await recheckListedVersions(provider);
   if (visit.errors.length === 0 && visit.mode.maxChecks === undefined && !run.options.addOnly)
     visit.memory.keys = provider.keysDigest;
-  if (provider.downloads.postponed) visit.errors.push(provider.downloads.postponed);
+  if (provider.postponed) visit.errors.push(provider.postponed);
 }

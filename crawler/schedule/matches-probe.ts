@@ -3,10 +3,14 @@ import { sameRepository } from "../../registry/domain/repository.ts";
 import { DAY } from "../../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../../registry/domain/version.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
+import { readPackage } from "../../registry/tree/read-tree.ts";
+import { applyEdits, factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
+import type { Run } from "../run.ts";
 import { isIdOf, type Probe } from "../sources/model.ts";
 import { isOn } from "../sources/source.ts";
-import type { Visit } from "../visit.ts";
+import { Visit } from "../visit.ts";
+import type { Subject } from "./sweep-subject.ts";
 
 function moduleAgrees(file: ModuleFile, probe: Probe): boolean {
   const commits = new Map(file.versions.map(({ version, commit }) => [version, commit]));
@@ -39,13 +43,13 @@ function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys:
  * Whether a file accounts for everything in a probe. With no memory of a package, as on a first sweep
  * or in a CI job, or while probes fail, this spares a visit to each repository. The rotation finds what it misses.
  */
-export function matchesProbe(visit: Visit, record: CrawlRecord | undefined, probe: Probe, hasKeys: boolean): boolean {
+function matchesProbe(visit: Visit, probe: Probe, hasKeys: boolean): boolean {
   const { run, address } = visit;
   const file: PackageFile = visit.file;
   const { repository } = probe;
   if (repository) {
     if (repository.isPrivate && !run.ports.isPrivate) return false;
-    if ((file.repository_id ?? record?.repositoryId ?? repository.id) !== repository.id) return false;
+    if ((visit.repositoryId ?? repository.id) !== repository.id) return false;
     if (!sameRepository(visit.name, repository)) return false;
   }
   if (file.versions.some(({ withdrawn }) => withdrawn?.by === "crawler")) return false;
@@ -59,4 +63,25 @@ export function matchesProbe(visit: Visit, record: CrawlRecord | undefined, prob
   return address.kind === "module"
     ? moduleAgrees(file as ModuleFile, { ...probe, tags })
     : providerAgrees(visit, file as ProviderFile, { ...probe, tags, newestReleases }, hasKeys);
+}
+
+/** The record to store if the package's file shows that it needs no visit, although no fingerprint does. */
+export async function recordIfUpToDate(
+  run: Run,
+  { address, record, origin, keys }: Subject,
+  probe: Probe,
+  inputs: string | undefined,
+): Promise<CrawlRecord | undefined> {
+  // Copies are made at a visit, which only an outage of the prober may put off.
+  if (run.options.keepArchives && inputs) return undefined;
+  const file = await readPackage(run.ports.tree, address);
+  const visit = file && origin && new Visit(run, origin, address, file, record);
+  if (!visit || !matchesProbe(visit, probe, keys !== "")) return undefined;
+
+  const checked = { ...record, checkedAt: visit.now };
+  if (!inputs) return checked;
+  if (probe.repository) pinIdentity(visit, probe.repository);
+  await applyEdits(visit);
+  const fingerprint = await fingerprintOf(run, address, inputs);
+  return { ...checked, ...(probe.repository && factsOf(probe.repository)), fingerprint, memory: visit.memory };
 }

@@ -1,15 +1,15 @@
 import { chunk } from "es-toolkit";
-import { formatAddress } from "../../registry/domain/address.ts";
-import type { RepositoryName } from "../../registry/domain/repository.ts";
-import { DAY, MINUTE } from "../../registry/domain/time.ts";
+import { groupBy } from "../../registry/domain/lists.ts";
+import { DAY } from "../../registry/domain/time.ts";
 import type { ProbeLimit } from "../../registry/ports/crawl-store.ts";
+import { backOff } from "../back-off.ts";
+import type { Origin } from "../locate.ts";
 import type { Run } from "../run.ts";
+import { isFailure } from "../sources/errors.ts";
 import type { PackageKind, ProbeResult } from "../sources/model.ts";
-import type { Prober } from "../sources/source.ts";
+import type { OnTooHeavy, Prober } from "../sources/source.ts";
 import type { Subject } from "./sweep-subject.ts";
-
-/** A query that times out costs extra points, so it is tried again after ever longer pauses. */
-const PAUSE = { first: 15 * MINUTE, longest: 7 * DAY };
+import { addTo, type Tally } from "./tally.ts";
 
 /** How many repositories may share a query with this one. When a limit ends, the next size up is tried. */
 function querySizeOf(limit: ProbeLimit | undefined, now: number): number {
@@ -17,56 +17,70 @@ function querySizeOf(limit: ProbeLimit | undefined, now: number): number {
   return now < limit.until ? limit.size : Math.max(1, 2 * limit.size);
 }
 
+/** A query that times out costs extra points, so it is tried again after ever longer pauses. */
 function limitAfterTimeout(earlier: ProbeLimit | undefined, size: number, now: number): ProbeLimit {
   const timeouts = (earlier?.timeouts ?? 0) + 1;
-  return { size, timeouts, until: now + Math.min(PAUSE.first * 2 ** (timeouts - 1), PAUSE.longest) };
+  return { size, timeouts, until: now + backOff(timeouts, 7 * DAY) };
 }
 
 async function saveLimits({ ports }: Run, limits: ReadonlyMap<Subject, ProbeLimit | undefined>): Promise<void> {
   // Read again: a webhook may have brought a visit while the queries ran.
-  const records = await ports.crawlStore.get([...limits.keys()].map(({ address }) => formatAddress(address)));
+  const records = await ports.crawlStore.get([...limits.keys()].map(({ record }) => record.address));
   for (const [subject, probeLimit] of limits) {
-    const address = formatAddress(subject.address);
+    const { address } = subject.record;
     subject.record = { ...records.get(address), address, probeLimit };
   }
-  await ports.crawlStore.put([...limits.keys()].flatMap(({ record }) => record ?? []));
+  await ports.crawlStore.put([...limits.keys()].map(({ record }) => record));
 }
 
-/** Probes a batch in as few queries as earlier timeouts allow, and remembers new ones in the subjects' records. */
-export async function probeSubjects(
-  run: Run,
-  prober: Prober,
-  kind: PackageKind,
-  subjects: readonly Subject[],
-): Promise<Map<Subject, ProbeResult>> {
-  const now = run.ports.clock.now();
-  const bySize = new Map<number, RepositoryName[]>();
-  const subjectOf = new Map<RepositoryName, Subject>();
-  for (const subject of subjects) {
-    const size = querySizeOf(subject.record?.probeLimit, now);
-    const name = subject.origin?.name;
-    if (!name) continue;
-    subjectOf.set(name, subject);
-    if (size > 0) bySize.set(size, [...(bySize.get(size) ?? []), name]);
-  }
+type Crawled = Subject & { origin: Origin };
 
-  const probes = new Map<Subject, ProbeResult>();
+/** Probes in as few queries as earlier timeouts allow, and remembers new ones in the subjects' records. */
+async function askProber(run: Run, prober: Prober, kind: PackageKind, subjects: readonly Crawled[]): Promise<void> {
+  const now = run.ports.clock.now();
+  const bySize = groupBy(subjects, ({ record }) => querySizeOf(record.probeLimit, now));
+  const groups = [...bySize].flatMap(([size, all]) => (size > 0 ? chunk(all, Math.min(size, all.length)) : []));
   const limits = new Map<Subject, ProbeLimit | undefined>();
-  function onTooHeavy(names: readonly RepositoryName[], size: number): void {
-    for (const subject of names.flatMap((name) => subjectOf.get(name) ?? []))
-      limits.set(subject, limitAfterTimeout(subject.record?.probeLimit, size, now));
-  }
+  const onTooHeavy: OnTooHeavy = (names, size) => {
+    for (const subject of subjects.filter(({ origin }) => names.includes(origin.name)))
+      limits.set(subject, limitAfterTimeout(subject.record.probeLimit, size, now));
+  };
   try {
-    for (const names of [...bySize].flatMap(([size, all]) => chunk(all, Math.min(size, all.length)))) {
+    for (const group of groups) {
+      const names = group.map(({ origin }) => origin.name);
       const results = await prober.probe(kind, names, onTooHeavy);
-      for (const [at, subject] of names.flatMap((name) => subjectOf.get(name) ?? []).entries()) {
-        probes.set(subject, results[at]);
-        const hasEnded = (subject.record?.probeLimit?.until ?? Infinity) <= now;
-        if (hasEnded && results[at] && !limits.has(subject)) limits.set(subject, undefined);
+      for (const [at, subject] of group.entries()) {
+        subject.probe = results[at];
+        const hasEnded = (subject.record.probeLimit?.until ?? Infinity) <= now;
+        if (hasEnded && subject.probe && !limits.has(subject)) limits.set(subject, undefined);
       }
     }
   } finally {
     await saveLimits(run, limits);
   }
-  return probes;
+}
+
+/** Has each source's prober fill in its subjects' `probe`, and counts those that it gave no answer for. */
+export async function probeSubjects(run: Run, kind: PackageKind, subjects: Subject[], tally: Tally): Promise<void> {
+  for (const session of run.sessions) {
+    const { prober } = session.client;
+    const own = subjects.filter((subject): subject is Crawled => subject.origin?.session === session);
+    if (!prober || own.length === 0) continue;
+    try {
+      await askProber(run, prober, kind, own);
+      addTo(tally, { fallbacks: own.filter(({ probe }) => !probe).length });
+    } catch (error) {
+      session.noteError(error);
+      if (!session.signal.aborted) throw error;
+    }
+  }
+}
+
+/** Without a prober, or when it gives no answer, git's list of tags serves as the probe. */
+export async function probeWithGit({ session, name }: Origin): Promise<ProbeResult> {
+  const tags = await session.client.git.tags(name).catch((error: unknown) => {
+    if (!isFailure(error, "refused", "flaky")) throw error;
+  });
+  if (!Array.isArray(tags)) return undefined;
+  return { tagCount: tags.length, tags, newestReleases: [], state: JSON.stringify(tags) };
 }

@@ -1,5 +1,4 @@
 import { type Address, addressOf } from "../../registry/domain/address.ts";
-import { bannedVersions } from "../../registry/domain/blacklist.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { canonicalVersion } from "../../registry/domain/version.ts";
@@ -8,11 +7,9 @@ import { readPackage } from "../../registry/tree/read-tree.ts";
 import { crawlPackage } from "../crawl-package.ts";
 import { discover } from "../discover.ts";
 import { originOf } from "../locate.ts";
-import { digestOf } from "../providers/provider-visit.ts";
 import { reportOutcome } from "../report.ts";
-import { type Crawler, type Run, startRun } from "../run.ts";
-import type { Scheduler } from "./scheduler.ts";
-import { LEASE_TIME } from "./scheduler.ts";
+import { type Crawler, digestOf, isBanned, type Run, startRun } from "../run.ts";
+import { LEASE_TIME, type Scheduler } from "./scheduler.ts";
 
 /** With a token, a check that finds nothing new is a 304 and costs no quota. */
 const CHECK_AGAIN = { often: 2 * SECOND, seldom: 2 * MINUTE };
@@ -51,8 +48,7 @@ async function visitFor(
   const listed = new Set(
     versions.filter(({ withdrawn }) => withdrawn?.by !== "crawler").map(({ version }) => canonicalVersion(version)),
   );
-  const banned = bannedVersions(run.settings.blacklist, address) ?? {};
-  return awaited.every((version) => listed.has(version) || version in banned) ? undefined : pause;
+  return awaited.every((version) => listed.has(version) || isBanned(run, address, version)) ? undefined : pause;
 }
 
 /** Serves one queued request. It stays in the queue until it is done, so a restart loses nothing. */

@@ -1,4 +1,4 @@
-import type { Address } from "../../registry/domain/address.ts";
+import { formatAddress } from "../../registry/domain/address.ts";
 import { ownerOf } from "../../registry/domain/aliases.ts";
 import { bannedVersions } from "../../registry/domain/blacklist.ts";
 import { parseJson } from "../../registry/domain/json-file.ts";
@@ -6,16 +6,15 @@ import { type PackageHeader, readPackageHeader } from "../../registry/domain/pac
 import { keyFolder, namespacePath, packagePath } from "../../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { listAll } from "../../registry/ports/tree.ts";
-import type { Origin } from "../locate.ts";
-import { originOf } from "../locate.ts";
-import { digestOf } from "../providers/provider-visit.ts";
-import type { Run } from "../run.ts";
+import { type Origin, originOf } from "../locate.ts";
+import { digestOf, type Run } from "../run.ts";
 import type { ProbeResult } from "../sources/model.ts";
 import type { PlannedPackage } from "./sweep-plan.ts";
 
-/** What a sweep knows about a package before it asks its source. */
+/** What a sweep knows about a package without visiting it. */
 export interface Subject extends PlannedPackage {
-  record?: CrawlRecord;
+  record: CrawlRecord;
+  probe?: ProbeResult;
   /** Undefined when the file is invalid, or the package is not crawled. */
   origin?: Origin;
   stamp?: string;
@@ -23,7 +22,7 @@ export interface Subject extends PlannedPackage {
   keys: string;
 }
 
-export async function subjectOf(run: Run, planned: PlannedPackage, record: CrawlRecord | undefined): Promise<Subject> {
+async function subjectOf(run: Run, planned: PlannedPackage, record: CrawlRecord): Promise<Subject> {
   const { tree } = run.ports;
   const { address } = planned;
   const owner = ownerOf(address.namespace, run.settings.aliases);
@@ -40,19 +39,24 @@ export async function subjectOf(run: Run, planned: PlannedPackage, record: Crawl
   }
 }
 
-/** Everything outside the package's own file that could change what a visit finds. */
-export function inputsDigest(run: Run, { address, keys }: Subject, probe: NonNullable<ProbeResult>): string {
-  const { keepArchives, addOnly } = run.options;
-  const banned = bannedVersions(run.settings.blacklist, address);
-  return digestOf(run, [
-    probe === "missing" ? probe : probe.state,
-    keys,
-    banned,
-    keepArchives === true,
-    addOnly === true,
-  ]);
+export async function subjectsOf(run: Run, packages: readonly PlannedPackage[]): Promise<Subject[]> {
+  const records = await run.ports.crawlStore.get(packages.map(({ address }) => formatAddress(address)));
+  const subjects: Subject[] = [];
+  for (const planned of packages) {
+    const address = formatAddress(planned.address);
+    subjects.push(await subjectOf(run, planned, records.get(address) ?? { address }));
+  }
+  return subjects;
 }
 
-export async function fingerprintOf(run: Run, address: Address, inputs: string): Promise<string> {
-  return `${inputs} ${(await run.ports.tree.read(packagePath(address)))?.stamp}`;
+/**
+ * A digest of everything outside the package's own file that could change what a visit finds. Undefined without a
+ * probe, and where git was asked in place of a prober: it sees less, so what it shows is not compared or remembered.
+ */
+export function inputsOf(run: Run, { address, keys, origin, probe }: Subject): string | undefined {
+  if (!probe || (origin?.session.client.prober && probe !== "missing" && !probe.repository)) return undefined;
+  const { keepArchives, addOnly } = run.options;
+  const state = probe === "missing" ? probe : probe.state;
+  const banned = bannedVersions(run.settings.blacklist, address);
+  return digestOf(run, [state, keys, banned, keepArchives === true, addOnly === true]);
 }

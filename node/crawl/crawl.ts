@@ -1,11 +1,13 @@
 import type { PackageOutcome } from "../../crawler/crawl-package.ts";
+import { fetchAllDocs } from "../../crawler/docs/fetch-all-docs.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
 import type { Address } from "../../registry/domain/address.ts";
+import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { listPackages } from "../../registry/tree/read-tree.ts";
 import { createCrawler, openLedger, startCommandRun } from "../crawling.ts";
-import { fetchDocsOnce } from "../docs.ts";
+import { currentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
 import { hasPrivateWorkspace, inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
@@ -41,7 +43,9 @@ export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
       { ...summary, quota: undefined },
     );
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
-      await fetchDocsOnce(workspace, crawler.sources, { ...flags, signal });
+      const file = await currentIndex(workspace, signal);
+      const partition = { ports, docs: createSqlDocsStore(workspace.database), index: async () => file.index };
+      await fetchAllDocs(partition, crawler.sources, flags, signal).finally(() => file.close());
     }
     if (summary.problem || failed > 0 || signal.aborted) isClean = false;
   });
