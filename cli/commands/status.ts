@@ -87,7 +87,7 @@ async function showRegistry(flags: StatusFlags): Promise<void> {
     const { ports } = workspace;
     // The status names the invalid files that indexing would log.
     const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
-    const status = await withCurrentIndex(quiet, ({ index }) => registryStatus({ ...ports, index }));
+    const status = await withCurrentIndex(quiet, ({ index }) => registryStatus(ports, index));
     const text = (): string => (ports.isPrivate ? "\nPrivate: " : "") + describeRegistry(status);
     output.result({ ...status, private: ports.isPrivate }, text, flags.json);
   });

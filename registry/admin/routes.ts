@@ -161,7 +161,7 @@ export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
         summary: "Totals, the last sweep, and what needs attention",
         answers: { 200: ["As `status --json` prints it.", z.looseObject({})] },
       },
-      async (_, { ports, index }) => registryStatus({ ...ports, index: await index() }),
+      async (_, { ports, index }) => registryStatus(ports, await index()),
     ),
     adminRoute(
       "GET /log",

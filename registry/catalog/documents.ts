@@ -1,6 +1,8 @@
 import type { Context } from "hono";
 import { decodeBase64 } from "hono/utils/encode";
 import { formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import { type Bytes, encodeText } from "../domain/bytes.ts";
+import { formatChecksums } from "../domain/checksums.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { latestOf } from "../domain/version.ts";
 import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
@@ -9,7 +11,7 @@ import type { Catalog } from "../ports/partition.ts";
 import { MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
 import type { ProviderListing } from "./list-provider.ts";
 import type { ModuleListing } from "./resolve-module.ts";
-import { countersignature, countersignedChecksums, type ServedRelease } from "./resolve-provider.ts";
+import type { ServedRelease } from "./resolve-provider.ts";
 
 // The bodies of the protocol routes. The live server and the static export both use these.
 
@@ -86,25 +88,22 @@ export function detailsDocument(
   });
 }
 
-export function providerDetailsDocument(
-  address: ProviderAddress,
-  listing: ProviderListing,
-  version?: string,
-): Document {
-  const versions = listing.versions.map(({ entry }) => entry);
-  return detailsDocument(address, listing.source, versions, version);
+/** The SHA256SUMS that the registry attests: every recorded checksum, and nothing from the network. */
+export function countersignedChecksums({ address, record, standing }: ServedRelease): Document & { body: Bytes } {
+  if (standing.kind === "countersigned") {
+    return { body: encodeText(formatChecksums(record.targets)), contentType: "text/plain; charset=utf-8" };
+  }
+  const name = `${formatAddress(address)} ${record.version}`;
+  throw new RegistryError("not-found", `This registry does not countersign ${name}.`);
 }
 
-export function countersignedChecksumsDocument(release: ServedRelease): Document {
-  return { body: countersignedChecksums(release), contentType: "text/plain; charset=utf-8" };
-}
-
-export async function countersignatureDocument(catalog: Catalog, release: ServedRelease): Promise<Document> {
-  return { body: await countersignature(catalog, release), contentType: "application/octet-stream" };
+export async function countersignature(release: ServedRelease, catalog: Catalog): Promise<Document & { body: Bytes }> {
+  const { body } = countersignedChecksums(release);
+  return { body: await (await catalog.countersigner()).sign(body), contentType: "application/octet-stream" };
 }
 
 /** The binary form of a signature that its author published with armor. */
-export function authorSignatureDocument({ record }: ServedRelease): Document {
+export function authorSignature({ record }: ServedRelease): Document {
   if (record.signature_base64)
     return { body: decodeBase64(record.signature_base64), contentType: "application/octet-stream" };
   throw new RegistryError("not-found", "This signature is not served here. The download response says where it is.");

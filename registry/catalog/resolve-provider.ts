@@ -1,6 +1,4 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
-import { type Bytes, encodeText } from "../domain/bytes.ts";
-import { formatChecksums } from "../domain/checksums.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { type ProviderVersion, platformOf, type Target, UPLOAD_SCHEME } from "../domain/package-file.ts";
 import { lostUpload } from "../domain/publication.ts";
@@ -34,7 +32,7 @@ export interface ProviderDownload {
   packages?: Packages;
 }
 
-type Attestation = Pick<ProviderDownload, "shasums_url" | "shasums_signature_url" | "signing_keys">;
+type SignatureLinks = Pick<ProviderDownload, "shasums_url" | "shasums_signature_url" | "signing_keys">;
 
 export async function findRelease(
   catalog: Catalog,
@@ -68,7 +66,7 @@ function packagesOf(targets: readonly Target[]): Packages | undefined {
   return new Set(targets.map(({ shasum }) => shasum.toLowerCase())).size === targets.length ? packages : undefined;
 }
 
-async function attestationOf(catalog: Catalog, { address, record, standing }: ServedRelease): Promise<Attestation> {
+async function signatureLinks(catalog: Catalog, { address, record, standing }: ServedRelease): Promise<SignatureLinks> {
   const here = `${catalog.baseUrl}${PROVIDERS_PATH}/${formatAddress(address)}/${record.version}`;
   if (standing.kind === "countersigned") {
     const { keyId, publicArmor } = await catalog.countersigner();
@@ -103,7 +101,7 @@ export async function downloadOf(
     throw new RegistryError("not-found", `${name} has no build for ${quoted(platform)}. It has: ${built}.`);
   }
   const keptName = `terraform-provider-${address.name}_${record.version}_${platform}.zip`;
-  const { shasums_url, shasums_signature_url, signing_keys } = await attestationOf(catalog, release);
+  const { shasums_url, shasums_signature_url, signing_keys } = await signatureLinks(catalog, release);
   const download_url = (await keptFileUrl(catalog, target.kept, keptName)) ?? target.download_url;
   if (download_url.startsWith(UPLOAD_SCHEME)) throw lostUpload(address, record.version);
   return {
@@ -118,18 +116,4 @@ export async function downloadOf(
     signing_keys,
     packages: packagesOf(record.targets),
   };
-}
-
-/** The SHA256SUMS that the registry attests: every recorded checksum, and nothing from the network. */
-export function countersignedChecksums({ address, record, standing }: ServedRelease): Bytes {
-  if (standing.kind === "countersigned") return encodeText(formatChecksums(record.targets));
-  throw new RegistryError(
-    "not-found",
-    `This registry does not countersign ${formatAddress(address)} ${record.version}.`,
-  );
-}
-
-export async function countersignature(catalog: Catalog, release: ServedRelease): Promise<Bytes> {
-  const checksums = countersignedChecksums(release);
-  return (await catalog.countersigner()).sign(checksums);
 }

@@ -9,14 +9,13 @@ import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.t
 import type { Catalog } from "../ports/partition.ts";
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog.ts";
 import {
-  authorSignatureDocument,
-  countersignatureDocument,
-  countersignedChecksumsDocument,
+  authorSignature,
+  countersignature,
+  countersignedChecksums,
   DISCOVERY_PATH,
   detailsDocument,
   discoveryDocument,
   moduleVersionsDocument,
-  providerDetailsDocument,
   providerVersionsDocument,
   sendModuleLocation,
 } from "./documents.ts";
@@ -44,9 +43,9 @@ const providerListing: Handler = (context, { partition, cached }) =>
   cached(async () => {
     const [address, wanted] = [addressParam(context, "provider"), wantedVersion(context)];
     const listing = await listProvider(partition.catalog(), address);
-    return wanted === "versions"
-      ? providerVersionsDocument(listing)
-      : providerDetailsDocument(address, listing, wanted);
+    if (wanted === "versions") return providerVersionsDocument(listing);
+    const entries = listing.versions.map(({ entry }) => entry);
+    return detailsDocument(address, listing.source, entries, wanted);
   });
 
 const moduleListing: Handler = (context, { partition, cached }) =>
@@ -114,13 +113,9 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
     packageRoute("provider", `${PROVIDER}/:version`, "listing", providerListing),
     packageRoute("provider", PROVIDER, "listing", providerListing),
     packageRoute("provider", `${PROVIDER}/:version/download/:os/:arch`, "download", providerDownload),
-    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS`, file, ofRelease(countersignedChecksumsDocument)),
-    route(
-      `GET ${PROVIDER}/:version/countersigned/SHA256SUMS.sig`,
-      file,
-      ofRelease((release, catalog) => countersignatureDocument(catalog, release)),
-    ),
-    route(`GET ${PROVIDER}/:version/SHA256SUMS.sig`, file, ofRelease(authorSignatureDocument)),
+    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS`, file, ofRelease(countersignedChecksums)),
+    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS.sig`, file, ofRelease(countersignature)),
+    route(`GET ${PROVIDER}/:version/SHA256SUMS.sig`, file, ofRelease(authorSignature)),
     packageRoute("module", `${MODULE}/:version`, "listing", moduleListing),
     packageRoute("module", MODULE, "listing", moduleListing),
     packageRoute("module", `${MODULE}/:version/download`, "download", moduleDownload),

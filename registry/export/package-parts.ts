@@ -1,21 +1,16 @@
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "../catalog/catalog.ts";
 import {
-  authorSignatureDocument,
+  authorSignature,
+  countersignature,
+  countersignedChecksums,
   detailsDocument,
   moduleDownloadDocument,
   moduleVersionsDocument,
-  providerDetailsDocument,
   providerVersionsDocument,
 } from "../catalog/documents.ts";
 import { listProvider } from "../catalog/list-provider.ts";
 import { listModule, moduleLocation } from "../catalog/resolve-module.ts";
-import {
-  countersignature,
-  countersignedChecksums,
-  downloadOf,
-  findRelease,
-  type ServedRelease,
-} from "../catalog/resolve-provider.ts";
+import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { decodeText } from "../domain/bytes.ts";
 import { canonicalVersion, withoutV } from "../domain/version.ts";
@@ -55,13 +50,16 @@ function keptPaths({ baseUrl }: Catalog, urls: Iterable<string>): string[] {
 
 async function signatureFiles(catalog: Catalog, release: ServedRelease): Promise<[string, SiteContent][]> {
   if (release.standing.kind !== "countersigned") {
-    return release.record.signature_base64 ? [["SHA256SUMS.sig", authorSignatureDocument(release).body]] : [];
+    return release.record.signature_base64 ? [["SHA256SUMS.sig", authorSignature(release).body]] : [];
   }
-  const body = countersignedChecksums(release);
+  const { body } = countersignedChecksums(release);
   const identity = (await catalog.countersigner()).publicArmor + decodeText(body);
   return [
     ["countersigned/SHA256SUMS", body],
-    ["countersigned/SHA256SUMS.sig", { identity, produce: () => countersignature(catalog, release) }],
+    [
+      "countersigned/SHA256SUMS.sig",
+      { identity, produce: async () => (await countersignature(release, catalog)).body },
+    ],
   ];
 }
 
@@ -73,7 +71,8 @@ export async function providerPart(catalog: Catalog, address: ProviderAddress, w
   const files: Files = new Map();
   const urls = new Set<string>();
   let answering = folder;
-  for (const { version } of listing.versions) {
+  const entries = listing.versions.map(({ entry }) => entry);
+  for (const { version } of entries) {
     const release = await findRelease(catalog, address, version);
     answering = routeFolder(release.address);
     // Downloads under an alias point at the signatures of the provider that answers.
@@ -86,10 +85,10 @@ export async function providerPart(catalog: Catalog, address: ProviderAddress, w
       const { body } = jsonDocument(download);
       for (const spelling of spellings) files.set(`${spelling}/download/${os}/${arch}`, body);
     }
-    const details = providerDetailsDocument(address, listing, version).body;
+    const details = detailsDocument(address, listing.source, entries, version).body;
     for (const spelling of spellings) files.set(`${spelling}/${FOLDER_DOCUMENT}`, details);
   }
-  if (listing.versions.length > 0) files.set(FOLDER_DOCUMENT, providerDetailsDocument(address, listing).body);
+  if (entries.length > 0) files.set(FOLDER_DOCUMENT, detailsDocument(address, listing.source, entries).body);
   files.set("versions", providerVersionsDocument(listing).body);
   const resembles = answering === folder ? undefined : answering;
   return { id: folder, folder, files, resembles, needs: keptPaths(catalog, urls) };

@@ -3,14 +3,11 @@ import type { ProviderFile } from "../domain/package-file.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { CodeHost } from "../ports/code-host.ts";
-import type { Ports } from "../ports/ports.ts";
 import { readProvider } from "../tree/read-tree.ts";
-import { requestCrawl } from "../tree/request-crawl.ts";
+import { type RequestPorts, requestCrawl } from "../tree/request-crawl.ts";
 import { describeVersions, type PackageVersions } from "./judge-survey.ts";
 
 const KEY_REFUSALS: readonly (string | undefined)[] = ["unknown-signer", "unusable-key"];
-
-type ApplyPorts = Pick<Ports, "tree" | "crawlStore" | "clock"> & { host: CodeHost };
 
 function signedVersions(file: ProviderFile | undefined): string[] {
   return (file?.versions ?? [])
@@ -28,7 +25,7 @@ function awaitsKey(file: ProviderFile, verified: readonly string[]): boolean {
 
 /** Crawls the providers that were waiting for a key, so that their releases are listed under it at once. */
 export async function applyKeys(
-  ports: ApplyPorts,
+  ports: RequestPorts & { host: CodeHost },
   providers: readonly ProviderAddress[],
   verified: readonly PackageVersions[],
   actor: string,

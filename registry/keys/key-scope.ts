@@ -42,8 +42,6 @@ export async function providersIn(
   aliases: Aliases,
 ): Promise<ProviderAddress[]> {
   const folders = namespacesOf(owner, aliases).map((namespace) => packageFolder("provider", namespace));
-  const addresses = (
-    await Promise.all(folders.map((folder) => listPackages(tree, folder)))
-  ).flat() as ProviderAddress[];
+  const addresses = (await listPackages(tree, ...folders)) as ProviderAddress[];
   return addresses.filter(({ name }) => provider === undefined || name === provider);
 }

@@ -15,8 +15,7 @@ import {
   verifiedBy,
 } from "./judge-survey.ts";
 import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
-import { copiesOf, lostSigners, withStoredCopies } from "./merge-copies.ts";
-import { protectImported, storeKey } from "./store-key.ts";
+import { copiesOf, lostSigners, protectImported, storeKey, withStoredCopies } from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
 import { type KeyPorts, type Revocation, reportRevocation } from "./withdrawn-versions.ts";
 
@@ -36,7 +35,7 @@ export const KEY_OUTCOMES = ["registered", "refused", "unconfirmed", "checked"] 
 
 export interface KeyReport {
   outcome: (typeof KEY_OUTCOMES)[number];
-  accepted: boolean;
+
   steps: Step[];
   /** The public keys that were read. */
   keys: KeyFacts[];
@@ -92,7 +91,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   const { steps, keys } = await readSubmittedKeys(request.bytes);
   const all = keys.map(({ facts }) => facts);
   const lists = { verifies: [], blocks: [], listed: [], withdrawn: [] };
-  const report: KeyReport = { outcome: "refused", accepted: false, steps, keys: all, ...lists };
+  const report: KeyReport = { outcome: "refused", steps, keys: all, ...lists };
   if (hasFailed(steps)) return report;
 
   const { aliases } = await readSettings(tree);
@@ -101,10 +100,8 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   await readNamespace(tree, scope.owner);
   const stored = await readOwnerKeys(tree, scope.owner);
   for (const { key, facts } of keys) {
-    steps.push(
-      ...(await judgeKey(key, facts, stored, scope, ports.clock.now())),
-      ...(await lostSigners(stored, facts)),
-    );
+    steps.push(...(await judgeKey(key, facts, stored, scope, ports.clock.now())));
+    steps.push(...(await lostSigners(stored, facts)));
   }
   const usable = all.filter(({ revoked }) => !revoked);
   const applying = keyringFor(stored, scope.provider).keys;
@@ -151,5 +148,5 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     report.listed = applied.listed;
     steps.push(...applied.steps);
   }
-  return { ...report, outcome: "registered", accepted: true };
+  return { ...report, outcome: "registered" };
 }

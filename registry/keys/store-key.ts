@@ -2,14 +2,55 @@ import type { Key } from "openpgp";
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { hasKeyFiles, type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
-import { fingerprintOf, mergeKeys, readPublicKeys, requireKeySize } from "../domain/pgp/public-keys.ts";
-import { passed, type Step, warning } from "../domain/steps.ts";
+import { hasKeyFiles, type KeyFacts, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import {
+  factsOf,
+  fingerprintOf,
+  mergeKeys,
+  readPublicKeys,
+  requireKeySize,
+  signingParts,
+} from "../domain/pgp/public-keys.ts";
+import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { newKeyPath } from "../domain/tree-paths.ts";
 import type { Tree } from "../ports/tree.ts";
 import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { formatScope, type KeyScope } from "./key-scope.ts";
+
+export function copiesOf({ files }: OwnerKeys, { fingerprint }: KeyFacts): KeyFacts[] {
+  return files.flatMap(({ keys }) => keys).filter((copy) => copy.fingerprint === fingerprint);
+}
+
+const open = (copies: readonly KeyFacts[]): Promise<Key[]> =>
+  Promise.all(copies.map(({ armor }) => readPublicKeys(encodeText(armor)))).then((keys) => keys.flat());
+
+/** Clients get one copy of a key, so a new one must hold every subkey that the others do. */
+export async function withStoredCopies(stored: OwnerKeys, facts: KeyFacts): Promise<{ key: Key; facts: KeyFacts }> {
+  const [first, ...others] = await open([...copiesOf(stored, facts), facts]);
+  let key = first as Key;
+  for (const other of others) key = await mergeKeys(key, other);
+  return { key, facts: await factsOf(key) };
+}
+
+/** Clients go by a key's newest usage flags, also for what it signed before they were changed. */
+export async function lostSigners(stored: OwnerKeys, facts: KeyFacts): Promise<Step[]> {
+  const copies = await open(copiesOf(stored, facts));
+  if (copies.length === 0) return [];
+  const merged = await withStoredCopies(stored, facts);
+  if (merged.facts.revoked) return [];
+  const revoked = merged.facts.subkeys.filter((subkey) => subkey.revoked).map(({ fingerprint }) => fingerprint);
+  const accountedFor = [...(await signingParts(merged.key)).map(fingerprintOf), ...revoked];
+  const before = new Set((await Promise.all(copies.map(signingParts))).flat().map(fingerprintOf));
+  const lost = [...before].filter((part) => !accountedFor.includes(part)).map(keyIdOf);
+  if (lost.length === 0) return [];
+  return [
+    failed(
+      "listed versions",
+      `In this copy ${lost.join(", ")} may no longer sign, so clients would refuse whatever it has signed. Give it back that usage (gpg --edit-key, change-usage), or add a new key and retire this one.`,
+    ),
+  ];
+}
 
 /**
  * An imported version is served with whatever keys apply, so a provider's first key would break those
@@ -80,9 +121,8 @@ export async function storeKey(
     if (await updateKeyFile(ports.tree, path, key)) updated.push(path);
   }
   if (updated.length > 0) {
-    await recordChanges(ports, actor, subject, [
-      { action: facts.revoked ? "key-revoked" : "key-updated", detail: fingerprint },
-    ]);
+    const action = facts.revoked ? "key-revoked" : "key-updated";
+    await recordChanges(ports, actor, subject, [{ action, detail: fingerprint }]);
     if (own.length > 0 || facts.revoked) return passed("stored", `Updated ${updated.join(", ")}.`);
   }
   if (own.length > 0 || facts.revoked)

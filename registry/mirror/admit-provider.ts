@@ -12,7 +12,7 @@ import type { OfferedRelease } from "./offered-release.ts";
 import { keyringWith, readOfferedKeys, storeUpstreamKey } from "./upstream-keys.ts";
 import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent } from "./upstream-tree.ts";
 
-export const UNSIGNED_NOTE = "The upstream has no key for this release, so it was admitted on its checksums alone.";
+const UNSIGNED_NOTE = "The upstream has no key for this release, so it was admitted on its checksums alone.";
 
 export interface ProviderAdmission {
   /** `import` checks every zip, and stores it for good. `later` leaves each to its first use. */

@@ -1,10 +1,6 @@
 import type { Context } from "hono";
 import { unknownVersion } from "../catalog/catalog.ts";
-import {
-  authorSignatureDocument,
-  countersignatureDocument,
-  countersignedChecksumsDocument,
-} from "../catalog/documents.ts";
+import { authorSignature, countersignature, countersignedChecksums } from "../catalog/documents.ts";
 import { listProvider } from "../catalog/list-provider.ts";
 import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
 import type { ProviderAddress } from "../domain/address.ts";
@@ -105,11 +101,9 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     if (file.startsWith("countersigned")) {
       const catalog = partition.catalog();
       if (catalog.policy !== "countersign") throw missing;
-      return sendDocument(
-        isSignature ? await countersignatureDocument(catalog, release) : countersignedChecksumsDocument(release),
-      );
+      return sendDocument(isSignature ? await countersignature(release, catalog) : countersignedChecksums(release));
     }
-    if (isSignature && record.signature_base64) return sendDocument(authorSignatureDocument(release));
+    if (isSignature && record.signature_base64) return sendDocument(authorSignature(release));
     const kept = isSignature ? record.kept_signature : record.kept_shasums;
     if (!kept) throw missing;
     return sendMirroredFile(context, upstream.store, keptHash(kept));

@@ -40,7 +40,7 @@ function failureRow({ address = "", since, problem }: Partial<ProblemStatus>): C
 
 export async function healthPage({ partition }: PageRequest): Promise<Page> {
   const { crawlStore } = partition.ports;
-  const status = await registryStatus({ ...partition.ports, index: await partition.index() });
+  const status = await registryStatus(partition.ports, await partition.index());
   const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = status;
   const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];
   const warnings = [

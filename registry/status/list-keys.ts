@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { expiryState, type Keyring, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { isoTime } from "../domain/time.ts";
 import { type KeyScope, keyScopeOf, type NamedScope } from "../keys/key-scope.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
-import { keyStatuses } from "./package-status.ts";
-import { keyStatusSchema } from "./status-schema.ts";
+import { type KeyStatus, keyStatusSchema } from "./status-schema.ts";
 
 export const listedKeySchema = keyStatusSchema.extend({
   key_id: z.string().optional(),
@@ -12,6 +12,15 @@ export const listedKeySchema = keyStatusSchema.extend({
 });
 
 export type ListedKey = z.infer<typeof listedKeySchema>;
+
+export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStatus[] {
+  const readable = keys.map((key): KeyStatus => {
+    const { path, fingerprint, expiresAt, reason } = key;
+    const state = key.revoked ? "revoked" : key.retired ? "retired" : expiryState(key, now);
+    return { path, fingerprint, state, reason, expires: expiresAt === undefined ? undefined : isoTime(expiresAt) };
+  });
+  return [...readable, ...unreadable.map((path): KeyStatus => ({ path, state: "unreadable" }))];
+}
 
 /** An owner's keys, one entry for each place that a key is registered. With a provider, those that apply to it. */
 export function listKeys(stored: OwnerKeys, scope: KeyScope, now: number): ListedKey[] {

@@ -2,10 +2,8 @@ import { unknownPackage } from "../catalog/catalog.ts";
 import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
-import type { Bans } from "../domain/blacklist.ts";
-import { bannedVersions } from "../domain/blacklist.ts";
-import type { Keyring } from "../domain/keyring.ts";
-import { EMPTY_KEYRING, expiryState } from "../domain/keyring.ts";
+import { type Bans, bannedVersions } from "../domain/blacklist.ts";
+import { EMPTY_KEYRING } from "../domain/keyring.ts";
 import { type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { isoTime } from "../domain/time.ts";
@@ -16,21 +14,13 @@ import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { readPackage } from "../tree/read-tree.ts";
 import { crawlProblems } from "./crawl-problems.ts";
-import type { KeyStatus, PackageStatus, VersionStatus } from "./status-schema.ts";
+import { keyStatuses } from "./list-keys.ts";
+import type { PackageStatus, VersionStatus } from "./status-schema.ts";
 import type { Verdict } from "./trust-badge.tsx";
 
 export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "clock"> {
   index: Pick<IndexReader, "settings" | "ownerKeys">;
   policy: UnsignedPolicy;
-}
-
-export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStatus[] {
-  const readable = keys.map((key): KeyStatus => {
-    const { path, fingerprint, expiresAt, reason } = key;
-    const state = key.revoked ? "revoked" : key.retired ? "retired" : expiryState(key, now);
-    return { path, fingerprint, state, reason, expires: expiresAt === undefined ? undefined : isoTime(expiresAt) };
-  });
-  return [...readable, ...unreadable.map((path): KeyStatus => ({ path, state: "unreadable" }))];
 }
 
 function verdictOn(entry: PackageVersion, bans: Bans, trust: TrustContext): Verdict {

@@ -5,7 +5,7 @@ import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
-import { keyStatuses } from "./package-status.ts";
+import { keyStatuses } from "./list-keys.ts";
 import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
 
 const FAILING_SHOWN = 100;
@@ -24,12 +24,7 @@ export interface RegistryStatus {
 }
 
 /** What an operator should know about the registry as a whole. */
-export async function registryStatus({
-  index,
-  crawlStore,
-  tree,
-  clock,
-}: Pick<Ports, "crawlStore" | "tree" | "clock"> & { index: TreeIndex }): Promise<RegistryStatus> {
+export async function registryStatus({ crawlStore, tree, clock }: Ports, index: TreeIndex): Promise<RegistryStatus> {
   const keys: KeyStatus[] = [];
   for (const { path, keys: facts } of await index.allKeys()) {
     const file = treeFileAt(path);

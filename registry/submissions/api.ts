@@ -51,7 +51,7 @@ const scopeParam = (context: Context): NamedScope =>
   parseScope({ namespace: param(context, "namespace"), provider: context.req.param("name") });
 
 /** A key that was not registered also has `errors` and `code`, like every other failure. */
-function keyAnswer({ accepted, keys, ...report }: KeyReport): z.infer<typeof schemas.keyAnswer> {
+function keyAnswer({ keys, ...report }: KeyReport): z.infer<typeof schemas.keyAnswer> {
   const answer = { ...report, fingerprints: keys.map(({ fingerprint }) => fingerprint) };
   if (report.outcome === "unconfirmed") {
     const error = "The key verifies no release. If it is meant for future ones, send it again with confirm=true.";

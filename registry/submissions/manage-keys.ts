@@ -57,7 +57,7 @@ export async function submitKey(ports: AuthorPorts, author: Author, submission: 
   await countChange(ports, author);
   const claim = await authorizeKeys(ports, author, submission);
   const report = await registerKey(ports, { ...submission, actor, needsConfirmation: !submission.confirm });
-  if (report.accepted) await bindNamespace(ports, claim, actor);
+  if (report.outcome === "registered") await bindNamespace(ports, claim, actor);
   return report;
 }
 

@@ -15,7 +15,7 @@ import { providersIn } from "../keys/key-scope.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { editNamespace } from "../tree/edit-tree.ts";
-import { listPackages, packagesOfNamespace, readNamespace, readPackage } from "../tree/read-tree.ts";
+import { listPackages, readNamespace, readPackage } from "../tree/read-tree.ts";
 import { knownRepositoryId } from "../tree/request-crawl.ts";
 import type { HostPorts } from "./author.ts";
 import type { Claim } from "./permissions.ts";
@@ -75,7 +75,8 @@ export async function claimOf(
   const claim: Claim = { namespace, accountId };
   if (privateNamespaces.has(namespace)) return { ...claim, reservation: "private-namespace" };
   const isAtStake = (other: Address): boolean => !!address && formatAddress(other) === formatAddress(address);
-  const privatePackages = privateTree ? await packagesOfNamespace(privateTree, namespace) : [];
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
+  const privatePackages = privateTree ? await listPackages(privateTree, ...folders) : [];
   if (privatePackages.some(isAtStake)) claim.reservation = "private-package";
 
   const { owner_id } = await readNamespace(tree, namespace);

@@ -37,7 +37,7 @@ function distinctTargets(targets: Target[]): Target[] {
   return targets.filter((target, position) => platforms.lastIndexOf(platformOf(target)) === position);
 }
 
-export function deriveProvider(file: ProviderFile): { content: IndexedProvider; releases: IndexedRelease[] } {
+function deriveProvider(file: ProviderFile): DerivedContent {
   const { warnings, hasSignedVersion } = file;
   const repository = shownRepository(file);
   const content: IndexedProvider = { repository, warnings, hasSignedVersion, builds: [], versions: [] };
@@ -60,7 +60,7 @@ export function deriveProvider(file: ProviderFile): { content: IndexedProvider; 
     const record = hasRepeats || version !== entry.version ? { ...entry, version, targets } : entry;
     releases.push({ record, hasSignedVersion });
   }
-  return { content, releases };
+  return { content, releases, flaws: file.flaws };
 }
 
 /** What the index keeps of one file. Throws if the file as a whole is invalid. */
@@ -80,12 +80,8 @@ export async function deriveContent(file: TreeFile, bytes: Uint8Array): Promise<
 }
 
 export function derivePackage({ kind }: Address, json: unknown): DerivedContent {
-  if (kind === "module") {
-    const module = readModuleFile(json);
-    const { warnings, versions, flaws } = module;
-    return { content: { repository: shownRepository(module), warnings, versions }, flaws };
-  }
-  const provider = readProviderFile(json);
-  const { content, releases } = deriveProvider(provider);
-  return { content, releases, flaws: provider.flaws };
+  if (kind === "provider") return deriveProvider(readProviderFile(json));
+  const module = readModuleFile(json);
+  const { warnings, versions, flaws } = module;
+  return { content: { repository: shownRepository(module), warnings, versions }, flaws };
 }

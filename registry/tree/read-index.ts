@@ -1,5 +1,8 @@
+import { LRUCache } from "lru-cache";
 import type { Address } from "../domain/address.ts";
-import type { IndexedModule, IndexedProvider, IndexReader, TreeIndex } from "../ports/tree-index.ts";
+import type { OwnerKeys } from "../domain/keyring.ts";
+import type { PartitionAdapters } from "../ports/partition.ts";
+import type { IndexedModule, IndexedProvider, IndexReader, Settings, TreeIndex } from "../ports/tree-index.ts";
 
 const PAGE = 200;
 
@@ -16,9 +19,9 @@ export async function* stampsUnder(index: TreeIndex, prefix: string): AsyncItera
   }
 }
 
-/** The first paths under a prefix that come after the given one. */
-export async function pathsUnder(index: TreeIndex, prefix: string, limit: number, after = prefix): Promise<string[]> {
-  return (await index.stampsAfter(after, limit)).map(({ path }) => path).filter((path) => path.startsWith(prefix));
+/** The first paths under a prefix. */
+export async function pathsUnder(index: TreeIndex, prefix: string, limit: number): Promise<string[]> {
+  return (await index.stampsAfter(prefix, limit)).map(({ path }) => path).filter((path) => path.startsWith(prefix));
 }
 
 export function indexedPackage(
@@ -26,4 +29,41 @@ export function indexedPackage(
   address: Address,
 ): Promise<IndexedProvider | IndexedModule | undefined> {
   return address.kind === "provider" ? index.provider(address) : index.module(address);
+}
+
+const OWNERS_REMEMBERED = 5000;
+
+/**
+ * Remembers settings and keys, so that a request costs one lookup.
+ * Values are kept, not promises: on Workers a promise may not outlive its request.
+ */
+export function rememberingIndex(index: IndexReader): IndexReader {
+  let settings: Settings | undefined;
+  const owners = new LRUCache<string, OwnerKeys>({ max: OWNERS_REMEMBERED });
+  return {
+    provider: index.provider,
+    release: index.release,
+    module: index.module,
+    async settings() {
+      settings ??= await index.settings();
+      return settings;
+    },
+    async ownerKeys(owner) {
+      const remembered = owners.get(owner);
+      if (remembered) return remembered;
+      const keys = await index.ownerKeys(owner);
+      owners.set(owner, keys);
+      return keys;
+    },
+  };
+}
+
+/** Returns the reader to use now. It is replaced whenever the index changes. */
+export function currentReader(source: Pick<PartitionAdapters, "reader" | "revision">): () => IndexReader {
+  let current: { revision: number; index: IndexReader } | undefined;
+  return () => {
+    const revision = source.revision();
+    if (current?.revision !== revision) current = { revision, index: rememberingIndex(source.reader()) };
+    return current.index;
+  };
 }

@@ -19,7 +19,6 @@ import {
   BLACKLIST_PATH,
   keyFolder,
   namespacePath,
-  packageFolder,
   packagePath,
   treeFileAt,
 } from "../domain/tree-paths.ts";
@@ -73,8 +72,9 @@ export async function readSettings(tree: Tree): Promise<Settings> {
   };
 }
 
-export async function listPackages(tree: Tree, prefix: string): Promise<Address[]> {
-  return (await listAll(tree, prefix)).flatMap(({ path }) => addressAt(path) ?? []);
+export async function listPackages(tree: Tree, ...prefixes: string[]): Promise<Address[]> {
+  const entries = await Promise.all(prefixes.map((prefix) => listAll(tree, prefix)));
+  return entries.flat().flatMap(({ path }) => addressAt(path) ?? []);
 }
 
 export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys> {
@@ -95,9 +95,4 @@ export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys>
 
 export async function readKeyring(tree: Tree, address: ProviderAddress, aliases: Aliases): Promise<Keyring> {
   return keyringFor(await readOwnerKeys(tree, ownerOf(address.namespace, aliases)), address.name);
-}
-
-export async function packagesOfNamespace(tree: Tree, namespace: Name): Promise<Address[]> {
-  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
-  return (await Promise.all(folders.map((folder) => listPackages(tree, folder)))).flat();
 }

@@ -13,7 +13,7 @@ const AWAIT_ASSETS_FOR = 30 * MINUTE;
 /** One release causes several events at once. */
 const BURST_MILLISECONDS = 300;
 
-type RequestPorts = Pick<Ports, "tree" | "crawlStore" | "clock">;
+export type RequestPorts = Pick<Ports, "tree" | "crawlStore" | "clock">;
 
 /** Queues a visit. With a tag, the crawler keeps looking until that version is listed. */
 export async function requestCrawl(ports: RequestPorts, address: Address, tag?: string): Promise<void> {

@@ -18,12 +18,6 @@ import { standingOf } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, NO_VERSION } from "../domain/version.ts";
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 
-/** What the rest of the tree says about a package. A file checked by itself has none of it. */
-export interface PackageContext {
-  keyring?: Keyring;
-  bans?: Bans;
-}
-
 type Placed<V> = V & { place: string };
 
 const REMOVE = "Remove the entry, or take the version back with `withdraw`.";
@@ -123,7 +117,8 @@ function unservedProblems(versions: Placed<ProviderVersion>[], keyring: Keyring,
   );
 }
 
-export function providerProblems(json: unknown, { keyring, bans }: PackageContext = {}): Problem[] {
+/** A file that is checked by itself has no keyring and no bans. */
+export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans): Problem[] {
   const file = readProviderFile(json);
   const versions = placedVersions(file);
   const offered = versions.filter(

@@ -8,7 +8,7 @@ import { ALIASES_PATH } from "../domain/tree-paths.ts";
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 import { hasPackage, type TreeContext } from "./tree-context.ts";
 
-export const IMPORT_ALIASES = `In the data folder, run \`tofu-registry aliases import ${ALIAS_TABLE_PATH}\`.`;
+const IMPORT_ALIASES = `In the data folder, run \`tofu-registry aliases import ${ALIAS_TABLE_PATH}\`.`;
 
 /** Every field of these files is optional, so a misspelled one would go unnoticed. */
 function unknownFields(json: unknown, known: string[]): Problem[] {

@@ -1,15 +1,31 @@
+import { memoize } from "es-toolkit";
 import { addressOf, type Name } from "../domain/address.ts";
-import { type Aliases, namespacesOf } from "../domain/aliases.ts";
+import { DEFAULT_ALIASES, namespacesOf, readAliases } from "../domain/aliases.ts";
+import { readBlacklist } from "../domain/blacklist.ts";
 import type { OwnerKeys } from "../domain/keyring.ts";
-import { packagePath } from "../domain/tree-paths.ts";
+import { ALIASES_PATH, BLACKLIST_PATH, packagePath } from "../domain/tree-paths.ts";
+import type { Tree } from "../ports/tree.ts";
+import type { Settings } from "../ports/tree-index.ts";
+import { readJsonFile, readOwnerKeys } from "../tree/read-tree.ts";
 
 /** What the check of one file needs to know of the others. */
-export interface TreeContext {
+export interface TreeContext extends Settings {
   /** Every file, in lower case. */
   paths: ReadonlySet<string>;
-  aliases: Aliases;
   keysOf(owner: Name): Promise<OwnerKeys>;
   now: number;
+}
+
+export async function contextOf(tree: Tree, paths: Set<string>, now: number): Promise<TreeContext> {
+  const owners = new Set([...paths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]));
+  // An invalid file counts as missing here. Its own check says what is wrong with it.
+  const { aliases = DEFAULT_ALIASES } =
+    (await readJsonFile(tree, ALIASES_PATH, readAliases).catch(() => undefined)) ?? {};
+  const { blacklist = {} } = (await readJsonFile(tree, BLACKLIST_PATH, readBlacklist).catch(() => undefined)) ?? {};
+  const keysOf = memoize(async (owner: Name) =>
+    owners.has(owner) ? readOwnerKeys(tree, owner) : { files: [], decisions: [] },
+  );
+  return { paths, now, aliases, blacklist, keysOf };
 }
 
 export function hasPackage({ paths }: TreeContext, text: string): boolean {
