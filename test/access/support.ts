@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { listModuleFiles, packModule } from "../../node/publish/pack-module.ts";
 import { HOST } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
-import { bearer } from "../../testkit/servers.ts";
+import { bearer, freePort } from "../../testkit/servers.ts";
 import type { World } from "../support/world.ts";
 
 export const TOKEN_VARIABLE = `TF_TOKEN_${HOST.replaceAll(".", "_")}`;

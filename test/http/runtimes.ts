@@ -34,6 +34,7 @@ async function startNode({ TOFU_REGISTRY_SIGNING_KEY: key, ...variables }: Varia
   return {
     url: await urlWhenReady(server),
     data,
+    pid: server.child.pid,
     output: server.output,
     async stop() {
       await server.kill();
