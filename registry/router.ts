@@ -68,14 +68,19 @@ export class Router {
     const forAdmins = [...this.parts.fastRoutes, ...loaded]
       .filter(({ isPartitioned, page }) => isPartitioned && !page)
       .map((one): Route => ({ ...one, path: PRIVATE_PATH + one.path, permission: "admin" }));
-    // That a route does not exist says nothing of any package, so a token for any part of a closed registry may learn it.
-    const permission = this.parts.guard.settings.isClosed ? "authenticated" : "read";
     const routes = [...loaded, ...forAdmins];
     const hono = this.#mount(new Hono({ strict: false }), routes).notFound((context) =>
-      this.#answer(wantsPage(context) ? { ...UNKNOWN, page: "site" } : { ...UNKNOWN, permission }, context),
+      this.#answer(this.#unknown(context), context),
     );
     this.#rest ??= { routes, hono };
     return this.#rest;
+  }
+
+  #unknown(context: Context): Route {
+    if (context.req.path.startsWith(`${PRIVATE_PATH}/`)) return { ...UNKNOWN, permission: "admin" };
+    if (wantsPage(context)) return { ...UNKNOWN, page: "site" };
+    // That a route does not exist says nothing of any package, so any token of a closed registry may learn it.
+    return { ...UNKNOWN, permission: this.parts.guard.settings.isClosed ? "authenticated" : "read" };
   }
 
   #mount(hono: Hono, routes: readonly Route[]): Hono {

@@ -4,7 +4,7 @@ import { isDependabot } from "../registry/catalog/documents.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { CACHE_CONTROL } from "../registry/http/answer.ts";
 
-/** The copy for the cache is held in memory until the client has read its own. */
+/** The copy for the cache stays in memory until the client has read its own. */
 const LARGEST_CACHED = 8 * MIB;
 
 /** On a hit Cloudflare raises `max-age` to the zone's Browser Cache TTL, four hours by default. This keeps ours. */

@@ -48,7 +48,7 @@ async function ask<T>(url: string, schema: z.ZodType<T>, init?: RequestInit): Pr
 /** A claim's name may hold dots, as a URL does, or be a path such as `realm_access.roles`. */
 function groupsIn(claims: Claims, name: string): string[] | undefined {
   const value =
-    claims[name] ?? name.split(".").reduce<unknown>((held, key) => (held as Claims | undefined)?.[key], claims);
+    claims[name] ?? name.split(".").reduce<unknown>((inner, key) => (inner as Claims | undefined)?.[key], claims);
   return value === undefined || value === null
     ? undefined
     : [value].flat().filter((group) => typeof group === "string");
