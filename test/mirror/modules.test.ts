@@ -107,3 +107,11 @@ test.each([
   expect(await registry.json(DOWNLOAD)).toEqual({ location: `git::${site.url}/o/r//sub?ref=v1` });
   expect(registry.logged.join()).toContain("is not kept");
 });
+
+test("a version that a rule denies is not announced as held back", async () => {
+  const site = await startSite();
+  for (const version of ["1.0.0", "2.0.0"]) site.module("acme/net/aws", version, "/a.tgz");
+  const rules = ["--upstream-min-age", "7d", "--upstream-deny", "acme/net/aws@2.0.0"];
+  const registry = await openRegistry([...from(site), ...rules]);
+  expect((await registry.json(`${HERE}/versions`)).warnings).toEqual([expect.stringMatching(/or later: 1\.0\.0\.$/)]);
+});
