@@ -1,7 +1,7 @@
 import { parse as parseLeniently } from "jsonc-parser";
 import * as z from "zod";
 import { type Address, formatAddress, nameOf } from "./address.ts";
-import { byteString, textIn } from "./bytes.ts";
+import { asciiIn, textIn } from "./bytes.ts";
 import { unlessThrown } from "./errors.ts";
 import { checked, checkedEntries, type Flaw } from "./json-file.ts";
 import { MIB } from "./limits.ts";
@@ -48,7 +48,7 @@ const LARGEST_SALVAGED = 2 * MIB;
 export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
   if (bytes.length > LARGEST_SALVAGED) return earlier;
   // Addresses and versions are ASCII, so a file in a wrong encoding lifts no ban either.
-  const source = textIn(bytes) ?? byteString(bytes.filter((byte) => byte > 0 && byte < 0x80));
+  const source = textIn(bytes) ?? asciiIn(bytes);
   const bans = { ...earlier };
   for (const field of ["providers", "modules"]) {
     const blacklist = unlessThrown(() => readBlacklist({ [field]: parseLeniently(source)[field] }).blacklist) ?? {};

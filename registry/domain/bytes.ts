@@ -28,6 +28,11 @@ export function byteString(bytes: Uint8Array): string {
   return Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
 }
 
+/** The ASCII characters of a text in any common encoding. */
+export function asciiIn(bytes: Uint8Array): string {
+  return byteString(bytes.filter((byte) => byte > 0 && byte < 0x80));
+}
+
 export function hasUtf8Bom(bytes: Uint8Array): boolean {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
 }

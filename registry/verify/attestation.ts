@@ -1,9 +1,10 @@
 import { uint8ArrayToBase64 } from "uint8array-extras";
-import type { Bytes } from "../domain/bytes.ts";
+import { asciiIn, type Bytes, textIn } from "../domain/bytes.ts";
 import { type Checksums, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
 import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
+import { Refusal } from "../domain/refusal.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import { readSmallAsset } from "./release.ts";
@@ -17,13 +18,16 @@ export interface Attestation {
   signature?: DetachedSignature;
 }
 
+/** Armor in a wrong encoding must not pass for a missing signature, which would withdraw a listed version. */
+async function readSignatureAsset(asset: ReleaseAsset): Promise<DetachedSignature | undefined> {
+  const bytes = await readSmallAsset(asset, LIMITS.signatureBytes);
+  if (textIn(bytes) !== undefined || !asciiIn(bytes).includes("-BEGIN PGP SIGNATURE-")) return readSignature(bytes);
+  throw new Refusal("not-utf8", `${asset.name} is not valid UTF-8. Sign again, with gpg --detach-sign --output.`);
+}
+
 export async function readAttestation(checksums: ReleaseAsset, signature?: ReleaseAsset): Promise<Attestation> {
   const bytes = await readSmallAsset(checksums, LIMITS.checksumsBytes);
-  return {
-    bytes,
-    checksums: parseChecksums(bytes),
-    signature: signature && (await readSignature(await readSmallAsset(signature, LIMITS.signatureBytes))),
-  };
+  return { bytes, checksums: parseChecksums(bytes), signature: signature && (await readSignatureAsset(signature)) };
 }
 
 type SignerFields = Pick<ProviderVersion, "signer" | "signer_subkey" | "signature_base64" | "needs_countersignature">;

@@ -252,6 +252,23 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     });
   });
 
+  test.each(["latin1", "utf16le"])("an armored signature in %s is refused, but withdraws nothing", async (encoding) => {
+    const h = await createHarness();
+    const signer = createSigner();
+    h.putKey(signer);
+    const widget = h.provider(undefined, { signer });
+    const sign = (data) =>
+      Buffer.from(String(signer.sign(data, { armor: true })).replace("\n", "\nComment: été\n"), encoding);
+    const listed = widget.publish("1.0.0");
+    await h.sweep();
+    uploadAll(listed, widget.assets("1.0.0", { signer: { sign } }));
+    widget.publish("1.1.0", { signer: { sign } });
+    const { failed } = await h.trySweep();
+    expect(await h.listed()).toEqual(["1.0.0"]);
+    expect(failed).toBe(1);
+    expect(await h.versionStatus("1.1.0")).toMatchObject({ code: "not-utf8" });
+  });
+
   test.each([false, true])("replaced files never change the recorded hashes (kept: %s)", async (keepArchives) => {
     const h = await createHarness({ keepArchives });
     const signer = createSigner();
