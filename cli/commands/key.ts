@@ -1,49 +1,65 @@
 import type { Command } from "commander";
-import type { ImportKeyOptions, KeyOptions, OwnedKey } from "../../node/keys/manage-keys.ts";
+import type { KeyOrigin } from "../../node/keys/fetch-keys.ts";
 import { output } from "../../node/output.ts";
+import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import { readInput } from "../../node/read-input.ts";
-import type { LocalOptions } from "../../node/workspace.ts";
+import { commandActor, type GitHubOptions, type LocalOptions } from "../../node/workspace.ts";
 import { type Name, parseAddress } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import type { KeyDecision } from "../../registry/domain/namespace-file.ts";
+import { SECOND } from "../../registry/domain/time.ts";
+import { treeFileAt } from "../../registry/domain/tree-paths.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { formatScope, parseScope } from "../../registry/keys/key-scope.ts";
-import type { KeyReport } from "../../registry/keys/register-key.ts";
+import { formatScope, type KeyScope, keyScopeOf, type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
+import type { CodeHost } from "../../registry/ports/code-host.ts";
+import type { Ports } from "../../registry/ports/ports.ts";
+import { listAll, type Tree } from "../../registry/ports/tree.ts";
+import type { ListedKey } from "../../registry/status/list-keys.ts";
+import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
 import { localCommand, reasonOption, settingOption } from "../options.ts";
 
+/** These commands also work offline, so they should find out soon that they are. */
+const GITHUB_TIMEOUT = 5 * SECOND;
+
+type KeyFlags = GitHubOptions & { dryRun?: boolean };
 type ScopeFlags = { namespace: string; provider?: string };
+type OwnedKey = ListedKey & { namespace: Name };
 
-const loadKeys = (): Promise<typeof import("../../node/keys/manage-keys.ts")> =>
-  import("../../node/keys/manage-keys.ts");
+async function withHost(ports: Ports, flags: KeyFlags): Promise<Ports & { host: CodeHost }> {
+  const { openCodeHost } = await import("../../node/crawling.ts");
+  return { ...ports, host: openCodeHost(ports, { ...flags, githubTimeout: GITHUB_TIMEOUT }) };
+}
 
-function report({ steps, outcome }: KeyReport): void {
+async function register(scope: NamedScope, bytes: Uint8Array, flags: KeyFlags): Promise<void> {
+  const { registerKey } = await import("../../registry/keys/register-key.ts");
+  const { steps, outcome } = await inWorkspaceOf({ ...flags, create: true }, scope.namespace, async ({ ports }) =>
+    registerKey(await withHost(ports, flags), { ...scope, bytes, actor: commandActor(), dryRun: flags.dryRun }),
+  );
   output.steps(steps);
   if (outcome === "refused") process.exitCode = 1;
 }
 
-async function add(file: string, flags: KeyOptions & ScopeFlags): Promise<void> {
-  const scope = parseScope(flags);
-  const bytes = await readInput(file, LIMITS.keyBytes, "The key file");
-  report(await (await loadKeys()).addKey(scope, bytes, flags));
+async function add(file: string, flags: KeyFlags & ScopeFlags): Promise<void> {
+  await register(parseScope(flags), await readInput(file, LIMITS.keyBytes, "The key file"), flags);
 }
 
-async function importKeys(text: string, flags: ImportKeyOptions): Promise<void> {
+async function importKeys(text: string, flags: KeyFlags & KeyOrigin): Promise<void> {
   const address = parseAddress(text);
   if (address.kind !== "provider")
     throw new RegistryError(
       "invalid-input",
       "Only providers have keys. Write NAMESPACE/NAME, and the host after --from.",
     );
-  const { fetchServedKeys, addKey } = await loadKeys();
+  const { fetchServedKeys } = await import("../../node/keys/fetch-keys.ts");
   const { keys, steps } = await fetchServedKeys(address, flags);
   output.steps(steps);
   // For this provider alone: the other registry has said nothing about the rest of the namespace.
   const scope = { namespace: address.namespace, provider: address.name };
   if (keys.length === 0) process.exitCode = 1;
-  else report(await addKey(scope, encodeText(keys.map(({ armor }) => armor).join("\n")), flags));
+  else await register(scope, encodeText(keys.map(({ armor }) => armor).join("\n")), flags);
 }
 
 function describeKey({ namespace, key_id, provider, state, expires, user_ids, reason, path }: OwnedKey): string {
@@ -52,21 +68,38 @@ function describeKey({ namespace, key_id, provider, state, expires, user_ids, re
   return `${(key_id ?? "").padEnd(16)}  ${state.padEnd(10)} ${scope.padEnd(30)} ${facts.join(", ")}`;
 }
 
+async function scopesIn(tree: Tree, only: NamedScope | undefined): Promise<KeyScope[]> {
+  if (only) return [keyScopeOf(only.namespace, only.provider, (await readSettings(tree)).aliases)];
+  const files = (await listAll(tree, "keys/")).map(({ path }) => treeFileAt(path));
+  return [...new Set(files.flatMap((file) => (file?.kind === "key" ? [file.owner] : [])))].map((owner) => ({ owner }));
+}
+
 async function list({ namespace, provider, ...flags }: LocalOptions & Partial<ScopeFlags>): Promise<void> {
   if (namespace === undefined && provider !== undefined)
     throw new RegistryError("invalid-input", "--provider needs --namespace.");
   const only = namespace === undefined ? undefined : parseScope({ namespace, provider });
-  const keys = await (await loadKeys()).registeredKeys(only, flags);
+  const { listKeys } = await import("../../registry/status/list-keys.ts");
+  const keys: OwnedKey[] = [];
+  await inWorkspacesOf(flags, only?.namespace, async ({ ports: { tree, clock } }) => {
+    for (const scope of await scopesIn(tree, only)) {
+      const listed = listKeys(await readOwnerKeys(tree, scope.owner), scope, clock.now());
+      keys.push(...listed.map((key) => ({ namespace: scope.owner, ...key })));
+    }
+  });
   output.list(keys, describeKey, "No key is registered. `key add` registers one.");
 }
 
 async function decide(
   status: KeyDecision["status"],
   key: string,
-  flags: KeyOptions & ScopeFlags & { reason: string },
+  flags: KeyFlags & ScopeFlags & { reason: string },
 ): Promise<void> {
-  const request = { ...parseScope(flags), key, status, reason: flags.reason };
-  output.steps((await (await loadKeys()).setKeyStatus(request, flags)).steps);
+  const request = { ...parseScope(flags), key, status, reason: flags.reason, actor: commandActor() };
+  const { decideKey } = await import("../../registry/keys/decide-key.ts");
+  const { steps } = await inWorkspaceOf(flags, request.namespace, async ({ ports }) =>
+    decideKey(await withHost(ports, flags), request),
+  );
+  output.steps(steps);
 }
 
 function scoped(command: Command): Command {

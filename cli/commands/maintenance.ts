@@ -81,10 +81,12 @@ export function maintenanceCommands(program: Command): void {
     .option("--dry-run", "only report")
     .action(gc);
   localCommand(program, "index", "build the index ahead of time; `serve` also does so by itself").action(buildIndex);
+
   const aliases = program.command("aliases").description("manage the addresses that another provider answers for");
   localCommand(aliases, "import <file>", `write aliases.json from the public registry's ${ALIAS_TABLE_PATH}`).action(
     importTable,
   );
+
   const sync = program.command("sync").description("copy the data tree to or from a running registry");
   for (const [direction, description] of SYNC_DIRECTIONS) {
     localCommand(sync, direction, `${description}, with the token in TOFU_REGISTRY_ADMIN_TOKEN`)
@@ -97,6 +99,7 @@ export function maintenanceCommands(program: Command): void {
         if (!(await runSync(direction, flags))) process.exitCode = 1;
       });
   }
+
   localCommand(program, "backup <file>", "save the tree and the state in a tar.gz, also while a server runs").action(
     backUp,
   );

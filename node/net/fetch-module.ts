@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
-import { archiveSourceOf } from "../../registry/domain/modules/module-location.ts";
+import { archiveSourceOf, type ModuleArchiveSource } from "../../registry/domain/modules/module-location.ts";
 import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
 import { remoteAsset } from "../../registry/mirror/offered-release.ts";
 import type { Remote } from "../../registry/net/remote.ts";
@@ -37,27 +37,12 @@ export async function restageAsTar(blobs: Blobs, staging: Promise<StagedBlob>): 
   return await blobs.stage(gzipped(await zipAsTar(zip)));
 }
 
-function stageLocation(
-  scratch: Scratch,
-  remote: Remote,
-  location: string,
-  token?: GitToken,
-): [staging: Promise<StagedBlob>, folder: string] {
-  const git = gitSourceOf(location);
-  if (git) return [stageClone(scratch, git, token), git.folder];
-  const source = archiveSourceOf(location);
-  if (!source) {
-    const kind = /^[\w+]+::?/.exec(location)?.[0] ?? "";
-    throw new UnsupportedLocation(
-      "invalid-file",
-      `Its location (${kind}…) is neither git nor a plain tar.gz or zip over HTTP.`,
-    );
-  }
+function stageArchive(blobs: Blobs, remote: Remote, source: ModuleArchiveSource): Promise<StagedBlob> {
   // Clients sort the query, which breaks a signature that depends on its order.
   const url = new URL(source.url);
   url.searchParams.sort();
-  const staging = stageAsset(scratch.blobs, remoteAsset(remote, url.href, "The archive"));
-  return [source.format === "zip" ? restageAsTar(scratch.blobs, staging) : staging, source.folder];
+  const staging = stageAsset(blobs, remoteAsset(remote, url.href, "The archive"));
+  return source.format === "zip" ? restageAsTar(blobs, staging) : staging;
 }
 
 /** Gets a module from where a registry says it is. */
@@ -67,14 +52,22 @@ export async function fetchModule(
   location: string,
   token?: GitToken,
 ): Promise<FetchedModule> {
-  const [staging, written] = stageLocation(scratch, remote, location, token);
+  const source = gitSourceOf(location) ?? archiveSourceOf(location);
+  if (!source) {
+    const kind = /^[\w+]+::?/.exec(location)?.[0] ?? "";
+    throw new UnsupportedLocation(
+      "invalid-file",
+      `Its location (${kind}…) is neither git nor a plain tar.gz or zip over HTTP.`,
+    );
+  }
+  const staging = "format" in source ? stageArchive(scratch.blobs, remote, source) : stageClone(scratch, source, token);
   await using staged = await staging;
   const archive = await readModuleArchive(await staged.stream(), nodeHasher);
   const [first = ""] = archive.files.keys();
-  const path = written.replace(/^\*/, () => first.split("/")[0] ?? "");
+  const path = source.folder.replace(/^\*/, () => first.split("/")[0] ?? "");
   const folder = resolveWithin("", path);
   if (folder === undefined)
-    throw new RegistryError("invalid-file", `Its folder ${quoted(written)} is outside its archive.`);
+    throw new RegistryError("invalid-file", `Its folder ${quoted(source.folder)} is outside its archive.`);
   await staged.keep();
   return { sha256: staged.sha256, archive, folder };
 }
