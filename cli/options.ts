@@ -33,7 +33,7 @@ export function settingOption(key: keyof typeof SETTINGS, fallback?: string): Op
     option.argParser<unknown>(
       separator ? (text, earlier) => repeatable(separator, parse)(text, earlier as unknown[]) : parse,
     );
-  return usual === undefined ? option : option.default(parse(usual), usual);
+  return usual === undefined ? option : option.default(parse(usual), JSON.stringify(usual));
 }
 
 export function withSettings(command: Command, ...keys: (keyof typeof SETTINGS)[]): Command {

@@ -14,7 +14,10 @@ async function withdraw(address: Address, version: string, flags: Flags): Promis
   const decision = { actor: commandActor(), reason: flags.reason };
   await inWorkspaceOf(flags, address, ({ ports }) => withdrawVersion(ports, address, version, decision));
   const name = formatAddress(address);
-  output.info(`${name} ${version} is withdrawn. \`reindex\` lists it again.`, { package: name, version });
+  output.info(`${name} ${version} is withdrawn. If it was crawled, \`reindex\` lists it again.`, {
+    package: name,
+    version,
+  });
 }
 
 async function reindex(address: Address, version: string, flags: Flags): Promise<void> {

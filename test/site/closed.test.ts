@@ -20,7 +20,10 @@ test("a closed registry's page links to a dependency only for those who may read
 
   const get = (secret: string) =>
     server.get("/modules/acme/vpc/aws", { headers: { authorization: `Bearer ${secret}` } });
-  expect(await (await get(team)).text()).toContain("<code>other/secret/aws</code>");
+  const shown = await (await get(team)).text();
+  expect(shown).toContain("<code>other/secret/aws</code>");
+  // It was uploaded without a source.
+  expect(shown).not.toContain('href=""');
   const page = await get(admin);
   expect(page.headers.get("content-encoding")).toBe("gzip");
   expect(await page.text()).toContain('href="/modules/other/secret/aws"');

@@ -112,9 +112,11 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
         <p class="meta">
           <KindBadges kind={address.kind} isPrivate={request.partition.ports.isPrivate} />
           <Stars count={stars} />
-          <span class="source">
-            <Icon name="source" /> <SourceLink url={source} />
-          </span>
+          {source && (
+            <span class="source">
+              <Icon name="source" /> <SourceLink url={source} />
+            </span>
+          )}
         </p>
       </div>
       <Tabs {...request} current={tab} />
