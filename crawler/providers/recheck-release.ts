@@ -106,8 +106,8 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
   const signature = hasSignature ? recordedAsset(check, entry.shasums_signature_url) : undefined;
   const mayLackSignature = entry.signer === undefined && !hasKeyFiles(check.keyring);
   const sums = recordedAsset(check, entry.shasums_url);
-  const attestation = await readAttestation(sums, signature).catch((error: unknown) => {
-    if (mayLackSignature && error instanceof Drifted) return readAttestation(sums);
+  const attestation = await readAttestation(sums, signature, { isListed: true }).catch((error: unknown) => {
+    if (mayLackSignature && error instanceof Drifted) return readAttestation(sums, undefined, { isListed: true });
     throw error;
   });
 

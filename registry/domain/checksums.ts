@@ -1,4 +1,4 @@
-import { hasUtf8Bom, textIn } from "./bytes.ts";
+import { byteString, hasUtf8Bom, textIn } from "./bytes.ts";
 import { quoted } from "./errors.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -25,8 +25,9 @@ export function basenameOf(filename: string): string {
   return filename.replace(/^\*/, "").replace(/^.*[/\\]/, "");
 }
 
-export function parseChecksums(bytes: Uint8Array): Checksums {
-  const rows = textIn(bytes)?.split("\n");
+/** Clients read any bytes, so the file of a version that `isListed` is judged by its lines even if it is not UTF-8. */
+export function parseChecksums(bytes: Uint8Array, { isListed = false } = {}): Checksums {
+  const rows = (textIn(bytes) ?? (isListed ? byteString(bytes) : undefined))?.split("\n");
   if (!rows) throw new Refusal("not-utf8", "SHA256SUMS is not valid UTF-8. Save it as UTF-8, and sign it again.");
   const checksums: Checksums = { lines: [] };
   if (hasUtf8Bom(bytes)) checksums.defect = "starts with a byte order mark, which tofu and terraform cannot read";

@@ -25,9 +25,17 @@ async function readSignatureAsset(asset: ReleaseAsset): Promise<DetachedSignatur
   throw new Refusal("not-utf8", `${asset.name} is not valid UTF-8. Sign again, with gpg --detach-sign --output.`);
 }
 
-export async function readAttestation(checksums: ReleaseAsset, signature?: ReleaseAsset): Promise<Attestation> {
+export async function readAttestation(
+  checksums: ReleaseAsset,
+  signature?: ReleaseAsset,
+  options?: { isListed: boolean },
+): Promise<Attestation> {
   const bytes = await readSmallAsset(checksums, LIMITS.checksumsBytes);
-  return { bytes, checksums: parseChecksums(bytes), signature: signature && (await readSignatureAsset(signature)) };
+  return {
+    bytes,
+    checksums: parseChecksums(bytes, options),
+    signature: signature && (await readSignatureAsset(signature)),
+  };
 }
 
 type SignerFields = Pick<ProviderVersion, "signer" | "signer_subkey" | "signature_base64" | "needs_countersignature">;

@@ -244,7 +244,7 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     await h.sweep();
     publishInLatin1("1.0.0", listed);
     publishInLatin1("1.1.0", widget.publish("1.1.0"));
-    expect((await h.trySweep()).failed).toBe(1);
+    expect((await h.trySweep()).failed).toBe(0);
     expect(await h.listed()).toEqual(["1.0.0"]);
     expect(await h.versionStatus("1.1.0")).toMatchObject({
       code: "not-utf8",
@@ -267,6 +267,18 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     expect(await h.listed()).toEqual(["1.0.0"]);
     expect(failed).toBe(1);
     expect(await h.versionStatus("1.1.0")).toMatchObject({ code: "not-utf8" });
+  });
+
+  test("a listed version is withdrawn when its SHA256SUMS is replaced by one in UTF-16", async () => {
+    const h = await createHarness();
+    const widget = h.provider();
+    widget.publish("1.0.0");
+    const release = widget.publish("1.1.0");
+    await h.sweep();
+    const [name, sums] = Object.entries(widget.assets("1.1.0")).find(([name]) => name.endsWith("SHA256SUMS"));
+    release.upload(name, Buffer.from(`\ufeff${sums}`, "utf16le"));
+    expect(await h.trySweep()).toMatchObject({ withdrawn: 1, failed: 0 });
+    expect(await h.listed()).toEqual(["1.0.0"]);
   });
 
   test.each([false, true])("replaced files never change the recorded hashes (kept: %s)", async (keepArchives) => {
