@@ -27,6 +27,8 @@ function requestsJob(scheduler: Scheduler): BackgroundJob {
   const { crawlStore, clock, log } = scheduler.ports;
   const queue = new PQueue({ concurrency: DEFAULT_CONCURRENCY });
   const seen: SeenReleases = new Map();
+  // A visit that waits for a quota outlasts its lease, and must not be started again.
+  const underWay = new Set<string>();
   const failure = "The crawl queue failed";
   const logFailure = (error: unknown): void => log.error(`${failure}: ${messageOf(error)}`);
 
@@ -38,8 +40,11 @@ function requestsJob(scheduler: Scheduler): BackgroundJob {
       try {
         do {
           const due = queue.size > 0 ? [] : await crawlStore.dueRequests(clock.now(), 4 * DEFAULT_CONCURRENCY);
-          for (const { address } of due)
-            queue.add(() => serveIfDue(scheduler, address, seen, signal)).catch(logFailure);
+          for (const { address } of due.filter(({ address }) => !underWay.has(address))) {
+            underWay.add(address);
+            const serving = queue.add(() => serveIfDue(scheduler, address, seen, signal));
+            void serving.catch(logFailure).finally(() => underWay.delete(address));
+          }
           await sleep(CHECK_EVERY, signal);
         } while (queue.pending > 0);
         return 0;

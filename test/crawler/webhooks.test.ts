@@ -1,6 +1,7 @@
 // @module-tag quick
 import { createHmac } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { crawlJobs } from "../../crawler/schedule/jobs.ts";
 import { serveRequest } from "../../crawler/schedule/requests.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
@@ -123,4 +124,26 @@ test("neither an event that arrives during a visit nor one whose visit fails is 
   expect([await h.listed(NETWORK), await queued(h)]).toEqual([["1.0.0"], 1]);
   await serveQueue(h);
   expect(await queued(h)).toBe(0);
+});
+
+test("a server does not start a request again while its visit outlasts the lease", async () => {
+  const h = await createHarness();
+  h.module().publish("1.0.0");
+  await requestCrawl(h.ports, parseAddress(NETWORK));
+  h.advance(MINUTE);
+  let resume = () => {};
+  const waiting = new Promise<void>((resolve) => {
+    resume = resolve;
+  });
+  const { get } = h.ports.crawlStore;
+  const visits = vi.spyOn(h.ports.crawlStore, "get").mockImplementation((keys) => waiting.then(() => get(keys)));
+  const rounds = vi.spyOn(h.ports.crawlStore, "dueRequests");
+  const serving = crawlJobs(h.crawler, { auditBudget: 0 })[0].step(new AbortController().signal);
+  await eventually(() => expect(visits).toHaveBeenCalled());
+  h.advance(HOUR);
+  rounds.mockClear();
+  await eventually(() => expect(rounds.mock.calls.length).toBeGreaterThan(2));
+  resume();
+  await serving;
+  expect([await h.listed(NETWORK), h.asked("git").length]).toEqual([["1.0.0"], 1]);
 });
