@@ -31,8 +31,14 @@ export function proseProblems(html: string, source: string): string[] {
   return [`It lacks ${missing.length} words of its text, such as: ${missing.slice(0, WORDS_NAMED).join(", ")}.`];
 }
 
-/** What the page itself says that it has left out. */
-export function admittedGaps(html: string): string[] {
-  const notices = html.match(/<div class="notice .*?<\/div><\/div>/gs) ?? [];
-  return notices.map((notice) => textOf(notice, " ").trim().slice(0, 200)).filter((text) => /left out/.test(text));
+/** What the page itself says that it has left out. It must name each file that is not UTF-8, and no other. */
+export function admittedGaps(html: string, undecodable: readonly string[] = []): string[] {
+  const refusalOf = (path: string): string => `${path} was left out: it is not valid UTF-8.`;
+  const notices = (html.match(/<div class="notice .*?<\/div><\/div>/gs) ?? []).map((notice) => textOf(notice, " "));
+  const unnamed = undecodable.filter((path) => !notices.some((text) => text.includes(refusalOf(path))));
+  const others = notices.map((text) => undecodable.reduce((rest, path) => rest.replace(refusalOf(path), ""), text));
+  return [
+    ...unnamed.map((path) => `It does not say that ${path} is not UTF-8.`),
+    ...others.filter((text) => /left out/.test(text)).map((text) => text.trim().slice(0, 200)),
+  ];
 }

@@ -1,4 +1,5 @@
 // What a module holds, by git and HashiCorp's parser. Nothing here may use the registry's own code.
+import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { parse } from "@cdktn/hcl2json";
@@ -35,9 +36,12 @@ export class Clone {
     return foldersOf(paths).filter((folder) => /^(modules|examples)(\/[^./][^/]*)*$/.test(folder));
   }
 
-  readme(folder: string): string | undefined {
+  /** Without `text` if it is not UTF-8. */
+  readme(folder: string): { path: string; text?: string } | undefined {
     const name = readdirSync(join(this.location, folder)).find((entry) => /^readme\.(md|markdown)$/i.test(entry));
-    return name && readFileSync(join(this.location, folder, name), "utf8");
+    if (!name) return undefined;
+    const bytes = readFileSync(join(this.location, folder, name));
+    return { path: join(folder, name), text: isUtf8(bytes) ? bytes.toString() : undefined };
   }
 
   declared(folder: string): Promise<Declared> {

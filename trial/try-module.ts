@@ -32,10 +32,12 @@ async function checkPages({ registry, address, tag }: Subject, clone: Clone): Pr
     const links = new Set(sections.flatMap(linksIn));
     return clone.innerFolders().flatMap((folder) => (links.has(pathOf(folder)) ? [] : `It does not list ${folder}.`));
   }
-  for (const folder of [".", ...clone.innerFolders()]) {
+  const folders = [".", ...clone.innerFolders()];
+  const undecodable = folders.flatMap((folder) => clone.readme(folder) ?? []).filter(({ text }) => text === undefined).map(({ path }) => path);
+  for (const folder of folders) {
     await registry.checkPage(pathOf(folder), async (html) => [
-      ...(folder === "." ? [...admittedGaps(html), ...unlinked(html)] : []),
-      ...proseProblems(html, clone.readme(folder) ?? ""),
+      ...(folder === "." ? [...admittedGaps(html, undecodable), ...unlinked(html)] : []),
+      ...proseProblems(html, clone.readme(folder)?.text ?? ""),
       ...(await declarationProblems(html, await clone.declared(folder))),
     ]);
   }

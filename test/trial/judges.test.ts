@@ -1,4 +1,5 @@
 // @module-tag quick
+import { admittedGaps } from "../../trial/judge-prose.ts";
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -48,4 +49,13 @@ test("a row fails over 60 seconds or 400 MB", () => {
   const row = { fullName: "a/b", versions: 1, pages: 1, seconds: 60, megabytes: 400, problems: [] };
   expect(failuresOf(row)).toEqual([]);
   expect(failuresOf({ ...row, seconds: 60.1, megabytes: 401 })).toEqual(["It took over 60 s.", "It took over 400 MB."]);
+});
+
+test("a README that is not UTF-8 must be named, and excuses no other gap", () => {
+  const page = (text: string) => `<div class="notice warning"><div>${text}</div></div>`;
+  const refusal = "a/README.md was left out: it is not valid UTF-8.";
+  expect(admittedGaps(page(refusal), ["a/README.md"])).toEqual([]);
+  expect(admittedGaps(page(refusal))).toEqual([refusal]);
+  expect(admittedGaps("", ["a/README.md"])).toEqual(["It does not say that a/README.md is not UTF-8."]);
+  expect(admittedGaps(page(`${refusal} b.tf was left out.`), ["a/README.md"])).toEqual(["b.tf was left out."]);
 });
