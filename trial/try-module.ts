@@ -33,7 +33,10 @@ async function checkPages({ registry, address, tag }: Subject, clone: Clone): Pr
     return clone.innerFolders().flatMap((folder) => (links.has(pathOf(folder)) ? [] : `It does not list ${folder}.`));
   }
   const folders = [".", ...clone.innerFolders()];
-  const undecodable = folders.flatMap((folder) => clone.readme(folder) ?? []).filter(({ text }) => text === undefined).map(({ path }) => path);
+  const undecodable = folders
+    .flatMap((folder) => clone.readme(folder) ?? [])
+    .filter(({ text }) => text === undefined)
+    .map(({ path }) => path);
   for (const folder of folders) {
     await registry.checkPage(pathOf(folder), async (html) => [
       ...(folder === "." ? [...admittedGaps(html, undecodable), ...unlinked(html)] : []),

@@ -1,12 +1,12 @@
 // @module-tag quick
-import { admittedGaps } from "../../trial/judge-prose.ts";
+
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { readFileTree, treeDifferences } from "../../trial/file-tree.ts";
 import { declarationProblems } from "../../trial/judge-declarations.ts";
-import { proseProblems } from "../../trial/judge-prose.ts";
+import { admittedGaps, proseProblems } from "../../trial/judge-prose.ts";
 import { failuresOf } from "../../trial/table.ts";
 
 test("files differ by content, executable bit, kind and presence", () => {
