@@ -8,13 +8,12 @@ import type { ModuleVersion, PackageFile, PackageHeader, ProviderVersion } from 
 import { formatRepository, otherHostOf, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH, packagePath } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
-import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { updateModule } from "./modules/update-module.ts";
 import { updateProvider } from "./providers/update-provider.ts";
-import { actorOf, isBanned, type Run } from "./run.ts";
+import { isBanned, type Run } from "./run.ts";
 import { isFailure, SourceError } from "./sources/errors.ts";
 import type { Probe, Repository, Tag } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
@@ -92,13 +91,6 @@ export function pinIdentity(visit: Visit, repository: Repository): void {
   });
 }
 
-export async function applyEdits({ run, address, edits }: Visit): Promise<PackageChange[]> {
-  if (edits.length === 0) return [];
-  return editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
-    for (const apply of edits) apply(edit);
-  });
-}
-
 /** Every tag of a repository that is known to exist: from git, which costs no quota, or else from the API. */
 async function allTags({ source, client }: Visit, repository: Repository): Promise<Tag[]> {
   const listed = await client.git.tags(repository).catch((error: unknown) => {
@@ -171,11 +163,12 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
       session = origin.session;
       visit = await withDeadline(visitDeadline(session, options), async (signal) => {
         const visit = new Visit({ ...run, signal }, origin, address, file, record, options);
+        outcome.changes = visit.changes;
         await readRepository(visit, options.probe);
         return visit;
       });
       // What was finished is written even when other versions failed. The memory is updated only after that.
-      outcome.changes = await applyEdits(visit);
+      await visit.save();
       record.memory = visit.memory;
       Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
       if (visit.errors.length > 0) throw visit.errors[0];

@@ -1,25 +1,30 @@
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
 import { groupBy } from "../registry/domain/lists.ts";
-import type { PackageEdit } from "../registry/domain/package-edit.ts";
+import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
 import { keptHash, type PackageFile, type PackageVersion } from "../registry/domain/package-file.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
-import { isoTime } from "../registry/domain/time.ts";
+import { isoTime, SECOND } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
 import type { CrawlMemory, CrawlRecord } from "../registry/ports/crawl-store.ts";
+import { editPackage } from "../registry/tree/edit-tree.ts";
+import { HistoryAllowance } from "./history-allowance.ts";
 import type { Origin } from "./locate.ts";
-import { isBanned, type Run } from "./run.ts";
+import { actorOf, isBanned, type Run } from "./run.ts";
 import { isFailure } from "./sources/errors.ts";
 import type { Tag } from "./sources/model.ts";
 import type { Source, SourceClient } from "./sources/source.ts";
 
 const IGNORED_TAGS_REMEMBERED = 100;
+const SAVE_EVERY = 10 * SECOND;
 
 export interface VisitMode {
   /** Checks every listed version afresh, and fills in what imported ones lack. */
   audit?: boolean;
   /** The most listed versions whose files may be downloaded. */
   maxChecks?: number;
+  /** Listed versions, by their canonical spellings, to copy from their host if they have no whole kept copy. */
+  wished?: readonly string[];
   /** A listed version to put through the gate again, replacing its record. */
   reindex?: { version: string; reason: string };
 }
@@ -31,9 +36,12 @@ export interface Drift {
   withdrawn: boolean;
 }
 
-/** Collects what one reading of a repository finds. Its edits are then written together. */
+/** Collects what one reading of a repository finds. Its edits are written together, or in a long visit every few seconds. */
 export class Visit<V extends PackageVersion = PackageVersion> {
   readonly edits: ((edit: PackageEdit) => void)[] = [];
+  /** What the edits that are written so far have changed. */
+  readonly changes: PackageChange[] = [];
+  readonly history = new HistoryAllowance();
   readonly errors: unknown[] = [];
   readonly drift: Drift[] = [];
   /** When to come back even if nothing seems to have changed. */
@@ -54,6 +62,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** A copy of the record's, which replaces it once the edits are written. */
   readonly memory: CrawlMemory;
   #checks = 0;
+  #savedAt: number;
 
   constructor(
     readonly run: Run,
@@ -67,6 +76,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.client = this.source.connect(origin.session, run.signal);
     this.name = origin.name;
     this.memory = structuredClone(record.memory ?? {});
+    this.#savedAt = this.now;
   }
 
   get repositoryId(): number | undefined {
@@ -124,9 +134,33 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     try {
       this.run.signal.throwIfAborted();
       await work();
+      if (this.now - this.#savedAt >= SAVE_EVERY) await this.save();
     } catch (error) {
       this.errors.push(error);
     }
+  }
+
+  /** Writes the edits so far. */
+  async save(): Promise<void> {
+    const { run, address } = this;
+    const edits = [...this.edits];
+    this.#savedAt = this.now;
+    if (edits.length === 0) return;
+    const changes = await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
+      for (const apply of edits) apply(edit);
+    });
+    this.edits.length = 0;
+    for (const change of changes) this.changes.push(change);
+  }
+
+  isWished({ version }: V): boolean {
+    return this.mode.wished?.includes(canonicalVersion(version) ?? "") === true;
+  }
+
+  /** Notes the new versions that this visit had no room to check, and asks for another visit if there are any. */
+  leaveWaiting(versions: readonly string[]): void {
+    this.memory.backlog = versions.length > 0 ? [...versions] : undefined;
+    if (versions.length > 0) this.retryBy(this.now);
   }
 
   /** Whether the budget allows downloading one more listed version. */

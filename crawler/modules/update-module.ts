@@ -1,10 +1,11 @@
 import type { ModuleVersion } from "../../registry/domain/package-file.ts";
+import { Refusal } from "../../registry/domain/refusal.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { isIdOf, type Repository, type Tag } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
+import { admitSource } from "./admit-source.ts";
 import { type ClonableCheck, clonableCheck } from "./clonable.ts";
-import { keepSource } from "./keep-source.ts";
 
 /** A sweep keeps this many of the newest versions. An audit keeps the rest. */
 export const NEWEST_KEPT = 20;
@@ -58,7 +59,10 @@ async function recheck(
 
 async function keep(visit: ModuleVisit, repository: Repository, entry: ModuleVersion, commit: string): Promise<void> {
   if ((await visit.hasKeptCopy(entry)) || (entry.notes && !visit.mode.audit) || !visit.mayCheck()) return;
-  const fields = { commit: entry.commit ?? commit, ...(await keepSource(visit, repository, commit)) };
+  const fields = {
+    commit: entry.commit ?? commit,
+    ...(await admitSource(visit, repository, commit, { keep: true })).fields,
+  };
   // A new version is then added whole, and the amendment finds nothing to change.
   Object.assign(entry, fields);
   visit.amend(entry, fields);
@@ -70,10 +74,12 @@ async function addKept(
   repository: Repository,
   entry: ModuleVersion & { commit: string },
 ): Promise<void> {
-  const fields = await keepSource(visit, repository, entry.commit);
-  const reason = `${fields.notes?.join(" ")} Its repository is private, so it cannot be installed.`;
-  const withdrawn = fields.kept ? undefined : { reason, utc_time: isoTime(visit.now), by: "registry" };
-  visit.add({ ...entry, ...fields, withdrawn });
+  try {
+    visit.add({ ...entry, ...(await admitSource(visit, repository, entry.commit, { keep: true })).fields });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    visit.add({ ...entry, withdrawn: { reason: error.message, utc_time: isoTime(visit.now), by: "registry" } });
+  }
 }
 
 /** Lists a module's new tags, pinned to their commits, and rechecks the versions it has. */
@@ -89,7 +95,7 @@ export async function updateModule(visit: ModuleVisit, repository: Repository, t
   const maintained = reindex ? [] : visit.maintained;
   const newest = new Set([...added, ...maintained].sort(newestFirst).slice(0, NEWEST_KEPT));
   const wantsCopy = (entry: ModuleVersion): boolean =>
-    visit.keepsArchives && (audit === true || repository.isPrivate || newest.has(entry));
+    visit.isWished(entry) || (visit.keepsArchives && (audit === true || repository.isPrivate || newest.has(entry)));
   for (const entry of repository.isPrivate ? [] : added.filter(wantsCopy))
     await visit.attempt(() => keep(visit, repository, entry, entry.commit));
 

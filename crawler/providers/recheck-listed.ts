@@ -51,7 +51,8 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, i
   const mayVerifyNow =
     hasNewKeys && (entry.signer === "none" || hadDrifted || (entry.signer === undefined && memory.keys !== undefined));
   const keep =
-    run.options.keepArchives === true && (mode.audit === true || isRecent) && !(await visit.hasKeptCopy(entry));
+    (visit.isWished(entry) || (run.options.keepArchives === true && (mode.audit === true || isRecent))) &&
+    !(await visit.hasKeptCopy(entry));
   const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
   const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !hadDrifted);
 

@@ -4,7 +4,7 @@ import { DAY } from "../../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../../registry/domain/version.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
-import { applyEdits, factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
+import { factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
 import type { Run } from "../run.ts";
 import { isIdOf, type Probe } from "../sources/model.ts";
@@ -81,7 +81,7 @@ export async function recordIfUpToDate(
   const checked = { ...record, checkedAt: visit.now };
   if (!inputs) return checked;
   if (probe.repository) pinIdentity(visit, probe.repository);
-  await applyEdits(visit);
+  await visit.save();
   const fingerprint = await fingerprintOf(run, address, inputs);
   return { ...checked, ...(probe.repository && factsOf(probe.repository)), fingerprint, memory: visit.memory };
 }

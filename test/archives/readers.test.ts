@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { packTar } from "modern-tar";
 import { expect, test } from "vitest";
-import { keepSource } from "../../crawler/modules/keep-source.ts";
+import { admitSource } from "../../crawler/modules/admit-source.ts";
 import { zipAsTar } from "../../node/archives/zip-as-tar.ts";
 import { FORMAT, LABEL } from "../../node/backup/format.ts";
 import { restoreBackup } from "../../node/backup/restore-backup.ts";
@@ -72,7 +72,7 @@ test("a source that the crawler keeps", () =>
       const archive = await archiveOf(files, "top/");
       const client = { archive: (_repository, _commit, consume) => consume(delivered(archive, how).stream) };
       const visit = { client, run: { ports: { blobs: blobsDelivering(how) } } };
-      expect(await keepSource(visit, { isPrivate: false }, "0".repeat(40))).toEqual({
+      expect((await admitSource(visit, { isPrivate: false }, "0".repeat(40), { keep: true })).fields).toEqual({
         kept: `sha256:${sha256(archive)}`,
         kept_root: "top",
         prefer_git: hasAttributes(files) || undefined,

@@ -10,33 +10,50 @@ import { SourceError } from "../sources/errors.ts";
 import type { Repository } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
 
-type KeptFields = Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
+export interface AdmittedSource {
+  /** What to record in the version's entry. It has `kept` if a copy was stored. */
+  fields: Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
+  downloadedBytes: number;
+}
 
-async function keepAdmitted(
+async function admitArchive(
   { blobs, hasher }: Ports,
   content: ReadableStream<Uint8Array>,
   repository: Repository,
   commit: string,
-): Promise<KeptFields> {
+  keep: boolean,
+): Promise<AdmittedSource> {
   await using staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
   const offered = { content: { tar: await staged.stream() }, folder: "*" };
   const { folder, differences } = await admitModule(hasher, offered).catch((error: unknown) => {
     throw error instanceof DamagedArchive ? new SourceError("flaky", `The archive of ${commit} is damaged.`) : error;
   });
   if (!KEPT_ROOT.test(folder)) throw badArchive(`The archive's top folder ${quoted(folder)} has no plain name.`);
+  const downloadedBytes = staged.size;
+  if (!keep) return { fields: {}, downloadedBytes };
   await staged.keep();
   const copy = { kept: keptReference(staged.sha256), kept_root: folder };
-  if (differences.length === 0) return copy;
+  if (differences.length === 0) return { fields: copy, downloadedBytes };
   const note = "Its repository is private, so its host's archive is served, without submodules or export-ignore files.";
-  return repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true };
+  return { fields: repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true }, downloadedBytes };
 }
 
-/** Stores a commit's files, and returns what to record. A source that the gate refuses is noted instead. */
-export async function keepSource({ run, client }: Visit, repository: Repository, commit: string): Promise<KeptFields> {
+/**
+ * Puts a commit's files through the gate, and with `keep` stores a copy. Throws a `Refusal` if clients could not use
+ * the version. One that they can clone, but of which no copy can be made, gets a note instead.
+ */
+export async function admitSource(
+  { run, client }: Visit,
+  repository: Repository,
+  commit: string,
+  { keep }: { keep: boolean },
+): Promise<AdmittedSource> {
   try {
-    return await client.archive(repository, commit, (content) => keepAdmitted(run.ports, content, repository, commit));
+    return await client.archive(repository, commit, (tar) => admitArchive(run.ports, tar, repository, commit, keep));
   } catch (error) {
     if (!(error instanceof Refusal || (error instanceof RegistryError && error.code === "too-large"))) throw error;
-    return { notes: [`${error.message} No copy is kept.`] };
+    if (!repository.isPrivate) return { fields: { notes: [`${error.message} No copy is kept.`] }, downloadedBytes: 0 };
+    const code = error instanceof Refusal ? error.code : "too-large";
+    throw new Refusal(code, `${error.message} Its repository is private, so it cannot be installed.`);
   }
 }
