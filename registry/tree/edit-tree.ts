@@ -7,6 +7,7 @@ import { isoTime } from "../domain/time.ts";
 import { namespacePath, packagePath } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
+import { requireReadable } from "./check-edit.ts";
 import { inFile } from "./read-tree.ts";
 
 const ATTEMPTS = 20;
@@ -28,7 +29,9 @@ export async function editJsonFile(
     const before = JSON.stringify(json);
     const after = await inFile(path, () => change(json));
     if (JSON.stringify(after) === before) return false;
-    if (await tree.write(path, formatJson(after, content?.bytes), content?.stamp)) return true;
+    const bytes = formatJson(after, content?.bytes);
+    await requireReadable(path, bytes, content?.bytes);
+    if (await tree.write(path, bytes, content?.stamp)) return true;
   }
   throw new RegistryError("conflict", `${path} keeps being changed by another process. Try again.`);
 }
