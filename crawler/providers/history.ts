@@ -1,7 +1,7 @@
-import { GIB } from "../../registry/domain/limits.ts";
 import { isStillUploading } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { canonicalVersion, withoutV } from "../../registry/domain/version.ts";
+import { HISTORY_BYTES_PER_VISIT } from "../history-allowance.ts";
 import type { HostedRelease } from "../sources/model.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 
@@ -9,8 +9,6 @@ import type { ProviderVisit } from "./provider-visit.ts";
 export const NEWEST_HASHED = 3;
 /** When more new releases than this appear at once, only the newest are downloaded. */
 const MOST_DOWNLOADED_AT_ONCE = 10;
-/** With --keep-archives, a history is downloaded up to this size. */
-export const HISTORY_KEPT_BYTES = 2 * GIB;
 
 /** A tag that would be a new version. */
 export interface Candidate {
@@ -20,11 +18,11 @@ export interface Candidate {
 }
 
 /** How many of these releases, newest first, are downloaded in full. */
-export function downloadedCount(releases: readonly HostedRelease[], keep: boolean): number {
+function downloadedCount(releases: readonly HostedRelease[], keep: boolean): number {
   let bytes = 0;
   const fitting = releases.filter((release) => {
     bytes += release.assets.reduce((total, { size = 0 }) => total + size, 0);
-    return keep && bytes <= HISTORY_KEPT_BYTES;
+    return keep && bytes <= HISTORY_BYTES_PER_VISIT;
   });
   return Math.max(NEWEST_HASHED, fitting.length);
 }

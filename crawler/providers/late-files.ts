@@ -18,7 +18,7 @@ export async function withLateFiles(
   const [{ run }, { name }] = [visit, address];
   const assets = assetsOf(host, repository, release);
   const lines = platformLines(checksums.lines, name, entry.version);
-  const archives = run.options.keepArchives || entry.kept_shasums ? "keep" : "hash";
+  const archives = visit.keepsArchives || entry.kept_shasums ? "keep" : "hash";
   const targets = [...entry.targets];
   for (const line of lines) {
     const asset = findNamed(assets, line.basename);

@@ -4,7 +4,7 @@ import { newestFirst } from "../../registry/domain/version.ts";
 import { listedAsset } from "../sources/assets.ts";
 import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";
 import type { Releases } from "../sources/source.ts";
-import { downloadedCount, NEWEST_HASHED } from "./history.ts";
+import { NEWEST_HASHED } from "./history.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
 import { contradicts, Defective, Drifted, recheckRelease } from "./recheck-release.ts";
 
@@ -26,12 +26,10 @@ export function looksChanged(host: Releases, entry: ProviderVersion, release: Ho
 interface Listed {
   entry: ProviderVersion;
   tag: string;
-  /** Among the releases that a sweep keeps copies of. */
-  isRecent: boolean;
   isNewest: boolean;
 }
 
-async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, isNewest }: Listed): Promise<void> {
+async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }: Listed): Promise<void> {
   const { visit, keyring } = provider;
   const { run, memory, mode } = visit;
   let release = provider.releases.get(tag);
@@ -50,17 +48,17 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isRecent, i
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
   const mayVerifyNow =
     hasNewKeys && (entry.signer === "none" || hadDrifted || (entry.signer === undefined && memory.keys !== undefined));
-  const keep =
-    (visit.isWished(entry) || (run.options.keepArchives === true && (mode.audit === true || isRecent))) &&
-    !(await visit.hasKeptCopy(entry));
+  // A private package's users may be unable to read its repository, so they cannot wish for a copy first.
+  const wantsCopy = visit.isWished(entry) || run.ports.isPrivate === true || (isFullAudit && visit.keepsArchives);
+  const copy = wantsCopy && !(await visit.hasKeptCopy(entry));
   const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
   const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !hadDrifted);
 
-  if (hasChanged || mayVerifyNow || isAudited || (keep && !hadDrifted)) {
+  if (hasChanged || mayVerifyNow || isAudited || (copy && !hadDrifted)) {
     if (!visit.mayCheck()) return;
     try {
       const distrustZips = hasChanged || hadDrifted || isFullAudit;
-      visit.amend(entry, await recheckRelease({ ...provider, entry, release, distrustZips, keep }));
+      visit.amend(entry, await recheckRelease({ ...provider, entry, release, distrustZips, copy }));
       visit.confirm(entry);
     } catch (error) {
       if (error instanceof Defective) return visit.withdraw(entry, error.message, "registry");
@@ -86,12 +84,7 @@ export async function recheckListedVersions(provider: ProviderVisit): Promise<vo
     if (tag === undefined) visit.foreign++;
     return tag === undefined ? [] : [{ entry, tag }];
   });
-  // The count runs over every release, listed or not, so that it matches what a first crawl kept.
-  const releases = [...provider.releases.values()].sort((a, b) => newestFirst({ version: a.tag }, { version: b.tag }));
-  const recent = new Set(releases.slice(0, downloadedCount(releases, true)).map(({ tag }) => tag));
   for (const [at, { entry, tag }] of hosted.entries()) {
-    await visit.attempt(() =>
-      recheckVersion(provider, { entry, tag, isRecent: recent.has(tag), isNewest: at < NEWEST_HASHED }),
-    );
+    await visit.attempt(() => recheckVersion(provider, { entry, tag, isNewest: at < NEWEST_HASHED }));
   }
 }

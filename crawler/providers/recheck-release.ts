@@ -1,6 +1,6 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
 import { hasKeyFiles, type Keyring } from "../../registry/domain/keyring.ts";
-import { keptReference, type ProviderVersion, type Target } from "../../registry/domain/package-file.ts";
+import { keptHash, keptReference, type ProviderVersion, type Target } from "../../registry/domain/package-file.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
@@ -29,7 +29,8 @@ export interface Recheck extends ProviderVisit {
   release: HostedRelease | undefined;
   /** Also download zips that the host gives no digest for. */
   distrustZips: boolean;
-  keep: boolean;
+  /** Download the zips that have no kept copy, in order to keep them. */
+  copy: boolean;
 }
 
 const REMEDY = "Its author can restore the original files, or publish a new version.";
@@ -86,16 +87,19 @@ async function signerOf(
 }
 
 async function recheckTarget(check: Recheck, target: Target): Promise<Target> {
-  const { visit, host, release, entry, keep } = check;
+  const { visit, host, release, entry } = check;
   const hosted = listedAsset(host, release, target.download_url);
   const isAsListed = hosted && !contradicts(target, hosted);
   // A zip that the reason for a withdrawal names is downloaded, whatever the host's digest says.
   const isDoubtful =
     !isAsListed || (check.distrustZips && !hosted.sha256) || entry.withdrawn?.reason.includes(hosted.name);
-  if (!isDoubtful && !keep && !(visit.mode.audit && target.h1 === undefined)) return target;
+  const { blobs } = visit.run.ports;
+  const copy = check.copy && (!target.kept || (await blobs.sizeOf(keptHash(target.kept))) === undefined);
+  if (!isDoubtful && !copy && !(visit.mode.audit && target.h1 === undefined)) return target;
   if (isAsListed && isTooLargeToHash(visit.run.ports, hosted)) return target;
   const sha256 = target.shasum.toLowerCase();
   const asset = recordedAsset(check, target.download_url);
+  const keep = copy || visit.keepsArchives;
   const { h1, size } = await checkArchive(visit.run.ports, asset, { provider: check.address.name, sha256, keep });
   return { ...target, h1: target.h1 ?? h1, size: target.size ?? size, ...(keep && { kept: keptReference(sha256) }) };
 }
@@ -126,11 +130,12 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
   if (signer === undefined) return { targets };
 
   const mayGrow = signer === "none" ? !check.requiresSignature : !signer.revoked && !signer.key.retired;
+  const isKept = entry.kept_shasums !== undefined || targets.some(({ kept }) => kept);
   return {
     targets,
     ...(release && mayGrow && (await withLateFiles(check, release, { ...entry, targets }, attestation))),
     ...signerFields(attestation, signer === "none" ? undefined : signer),
-    ...((check.keep || entry.kept_shasums) && (await keepAttestation(visit.run.ports.blobs, attestation))),
+    ...(isKept && (await keepAttestation(visit.run.ports.blobs, attestation))),
   };
 }
 

@@ -202,7 +202,7 @@ describe("--keep-archives", () => {
     const assets = widget.assets("1.0.0");
     widget.repo.release("v1.0.0", assets);
     await h.sweep();
-    await h.ok("crawl", "--keep-archives");
+    await h.ok("audit", "--keep-archives");
     expect(JSON.stringify(h.entry("1.0.0"))).toContain(`"kept":"sha256:${h.entry("1.0.0").targets[0].shasum}"`);
     widget.repo.delete();
     expect((await h.sweep()).withdrawn).toBe(0);
