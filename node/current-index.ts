@@ -1,7 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Tree } from "../registry/ports/tree.ts";
 import type { IndexTotals } from "../registry/ports/tree-index.ts";
-import { deleteIndexFile } from "../registry/storage/node/derived-file.ts";
 import { buildMissingIndex, type IndexFile, openIndexFile } from "../registry/storage/node/index-file.ts";
 import {
   hasSnapshot,
@@ -51,7 +50,6 @@ export async function currentIndex(workspace: Workspace, signal?: AbortSignal): 
       const isLost = file.isLost();
       file.close();
       if (!isLost || attempt > 1) throw error;
-      deleteIndexFile(state.index);
     }
   }
 }
@@ -68,7 +66,6 @@ export async function withCurrentIndex<T>(workspace: Workspace, work: (file: Ind
       file.close();
     }
     workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
-    deleteIndexFile(workspace.state.index);
   }
 }
 

@@ -54,11 +54,12 @@ export function requireFolder(folder: string): void {
 }
 
 async function openDatabase(file: string): Promise<SqliteDriver> {
+  const database = openSqlite(file, { durable: true });
   try {
-    const database = openSqlite(file, { durable: true });
     await migrate(database, STATE_MIGRATIONS);
     return database;
   } catch (error) {
+    database.close();
     if (!isCorruption(error)) throw error;
     throw new RegistryError(
       "invalid-file",

@@ -38,7 +38,7 @@ interface Source {
  * The files in an order that suits a live server. Each names only what was complete before it was written,
  * so databases come first, then trees, and last the files stored by hash, which are listed only then.
  */
-function* sourcesOf(data: string, state: string, scratch: string): Generator<Source> {
+async function* sourcesOf(data: string, state: string, scratch: string): AsyncGenerator<Source> {
   function* inState(matches: (path: string) => boolean): Generator<Source> {
     for (const path of filesBelow(state, readdirSync(state))) {
       const location = join(state, path);
@@ -50,7 +50,7 @@ function* sourcesOf(data: string, state: string, scratch: string): Generator<Sou
     const snapshot = join(scratch, "snapshot");
     const database = openSqlite(location, { durable: true });
     try {
-      database.query(sql`VACUUM INTO ${snapshot}`);
+      await database.query(sql`VACUUM INTO ${snapshot}`);
     } finally {
       database.close();
     }
@@ -73,9 +73,9 @@ async function* contentOf(file: FileHandle, size: number, location: string): Asy
 }
 
 /** A file that has gone is left out. Files are replaced by renaming, so an open one stays whole. */
-async function* entriesOf(sources: Iterable<Source>, totals: Totals): AsyncGenerator<TarFile> {
+async function* entriesOf(sources: AsyncIterable<Source>, totals: Totals): AsyncGenerator<TarFile> {
   yield tarFileOf(LABEL, encodeText(`${JSON.stringify({ format: FORMAT, utc_time: new Date().toISOString() })}\n`));
-  for (const { name, location } of sources) {
+  for await (const { name, location } of sources) {
     await using file = await open(location).catch(ignoreMissing);
     if (!file) continue;
     const { size, mtime, mode } = await file.stat();

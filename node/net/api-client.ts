@@ -1,14 +1,16 @@
 import * as z from "zod";
-import { type Bytes, encodeText, readAll, streamOf } from "../../registry/domain/bytes.ts";
+import { type Bytes, encodeText, readAll, streamFrom, streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { parseJson } from "../../registry/domain/json-file.ts";
-import { MIB } from "../../registry/domain/limits.ts";
+import { KIB, MIB } from "../../registry/domain/limits.ts";
 import { MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { RequestLine } from "../../registry/http/route.ts";
 import { networkFault } from "./network-faults.ts";
 
 const FIRST_PAUSE = SECOND / 4;
 const LONGEST_PAUSE = MINUTE;
+const LONGEST_SILENCE = 10 * MINUTE;
+const SENT_AT_ONCE = 16 * KIB;
 const LARGEST_JSON = 64 * MIB;
 
 export interface TokenSource {
@@ -24,7 +26,7 @@ export interface ApiClientOptions {
   fetch?: typeof fetch;
   /** More than the default of 1 only if every request is safe to repeat. */
   attempts?: number;
-  /** For each attempt. */
+  /** How long an attempt may go without sending or receiving anything. */
   timeout?: number;
   /** Stops further attempts. A request under way is finished, so that its outcome is known. */
   signal?: AbortSignal;
@@ -72,6 +74,34 @@ function encode(body: RequestBody | undefined): { bytes?: Bytes; type: string } 
   return { bytes: body?.bytes, type: body?.type ?? "application/octet-stream" };
 }
 
+interface SilenceLimit {
+  signal: AbortSignal;
+  /** Each chunk that passes starts the time afresh. */
+  watch(): TransformStream<Uint8Array, Uint8Array>;
+}
+
+function silenceLimit(milliseconds: number): SilenceLimit {
+  const controller = new AbortController();
+  const expire = (): void => controller.abort(new DOMException("Nothing was sent or received.", "TimeoutError"));
+  const timer = setTimeout(expire, milliseconds).unref();
+  const transform: TransformerTransformCallback<Uint8Array, Uint8Array> = (chunk, next) => {
+    timer.refresh();
+    next.enqueue(chunk);
+  };
+  return { signal: controller.signal, watch: () => new TransformStream({ transform }) };
+}
+
+/** Sends the bytes as a stream. Given them whole, `fetch` allows five minutes for all of them and the answer. */
+function withBody(init: RequestInit & { headers: object }, bytes: Bytes, silence: SilenceLimit): RequestInit {
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    for (let at = 0; at < bytes.length; at += SENT_AT_ONCE) yield bytes.subarray(at, at + SENT_AT_ONCE);
+  }
+  const headers = { ...init.headers, "content-length": String(bytes.length) };
+  const body = streamFrom(chunks()).pipeThrough(silence.watch());
+  // With credentials, `fetch` answers a 401 by sending the body again, which a stream does not allow.
+  return { ...init, headers, body, duplex: "half", credentials: "omit" } as RequestInit;
+}
+
 /** The client of this program's own API. It follows no redirect, so the token goes nowhere else. */
 export class ApiClient {
   constructor(private readonly options: ApiClientOptions) {}
@@ -110,18 +140,21 @@ export class ApiClient {
     body: RequestBody | undefined,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {
-    const { tokens, fetch: send = fetch, attempts = 1, timeout, signal } = this.options;
+    const { tokens, fetch: send = fetch, attempts = 1, timeout = LONGEST_SILENCE, signal } = this.options;
     const [method, path] = route.split(" ");
     const url = new URL(this.options.url + path);
     const { bytes, type } = encode(body);
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
       const headers = { authorization: `Bearer ${await tokens.token()}`, "content-type": type };
-      const deadline = timeout === undefined ? undefined : AbortSignal.timeout(timeout);
+      const silence = silenceLimit(timeout);
       let pause = FIRST_PAUSE * 2 ** (attempt - 1);
       try {
-        const response = await send(url, { method, headers, body: bytes, redirect: "manual", signal: deadline });
-        if (attempt === attempts || (response.status < 500 && response.status !== 429)) return await read(response);
+        const init = { method, headers, redirect: "manual", signal: silence.signal } as const;
+        const answer = await send(url, bytes ? withBody(init, bytes, silence) : init);
+        const response = new Response(answer.body?.pipeThrough(silence.watch()), answer);
+        const mayPass = response.status >= 500 || response.status === 408 || response.status === 429;
+        if (attempt === attempts || !mayPass) return await read(response);
         pause = Math.min(Number(response.headers.get("retry-after")) * SECOND, LONGEST_PAUSE) || pause;
         await response.body?.cancel();
       } catch (error) {

@@ -1,7 +1,7 @@
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { SECOND } from "../../registry/domain/time.ts";
+import { DAY, SECOND } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 
 const DRAIN_LIMIT = 25 * SECOND;
@@ -9,6 +9,8 @@ const DRAIN_LIMIT = 25 * SECOND;
 const SILENCE_LIMIT = SECOND;
 /** Longer than the idle time of the usual proxies, so that they close first and never hit a closed socket. */
 const KEEP_ALIVE = 65 * SECOND;
+/** Node's five minutes would cut a steady upload. One that stalls is ended where its body is read. */
+const LONGEST_REQUEST = DAY;
 
 export interface ListenOptions {
   host: string;
@@ -58,6 +60,7 @@ export async function listen(options: ListenOptions, listener: RequestListener):
   const [server, ...jobs] = await serverFor(options, listener);
   const sockets = openSocketsOf(server);
   server.keepAliveTimeout = KEEP_ALIVE;
+  server.requestTimeout = LONGEST_REQUEST;
   await new Promise<void>((resolve, reject) => {
     server.once("error", ({ code }: NodeJS.ErrnoException) => reject(cannotListen(options, code)));
     server.listen(port, host, resolve);

@@ -4,7 +4,6 @@ import { unlessThrown } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { IndexReader, TreeIndex } from "../../registry/ports/tree-index.ts";
-import { deleteIndexFile } from "../../registry/storage/node/derived-file.ts";
 import { stampOf } from "../../registry/storage/node/fs-helpers.ts";
 import type { IndexFile } from "../../registry/storage/node/index-file.ts";
 import { refreshPaths } from "../../registry/tree/sync-index.ts";
@@ -137,7 +136,6 @@ export class LiveIndex {
   #discard(): void {
     this.workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
     this.#file?.close();
-    deleteIndexFile(this.workspace.state.index);
     [this.#file, this.#opening] = [undefined, undefined];
     this.revision++;
   }

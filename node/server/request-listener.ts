@@ -3,6 +3,7 @@ import { getRequestListener, RequestError } from "@hono/node-server";
 import type { Registry } from "../../registry/app.ts";
 import { isDependabot } from "../../registry/catalog/documents.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { MINUTE } from "../../registry/domain/time.ts";
 import { matchesEtag, notModifiedHeaders } from "../../registry/http/answer.ts";
 import { ERROR_HEADERS, errorBody, publicError } from "../../registry/http/errors.ts";
 import type { Router } from "../../registry/router.ts";
@@ -12,9 +13,14 @@ function requireValidUrl({ url }: Request): void {
   if (!URL.canParse(url) || /^\w+:\/\/[^/]*@/.test(url)) throw new RequestError("Invalid URL");
 }
 
+const DISCARD_FOR = 5 * MINUTE;
+
 /** A reader that stopped halfway keeps the connection paused, and the next request on it would be lost. */
 function discardRest(request: IncomingMessage): void {
   request.removeAllListeners("data").resume();
+  if (request.complete) return;
+  const timer = setTimeout(() => request.complete || request.socket.destroy(), DISCARD_FOR).unref();
+  request.once("close", () => clearTimeout(timer));
 }
 
 /**

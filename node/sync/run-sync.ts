@@ -5,7 +5,6 @@ import { parseName } from "../../registry/domain/address.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
-import { MINUTE } from "../../registry/domain/time.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { administerWorkspace, remoteAdministration } from "../administration.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
@@ -115,7 +114,7 @@ async function hasPrivateTree(workspace: Workspace, { isPush, api }: Sync): Prom
 export async function runSync(direction: "push" | "pull", flags: SyncFlags): Promise<boolean> {
   const [isPush, signal] = [direction === "push", interruptSignal()];
   const tokens = adminToken("TOFU_REGISTRY_ADMIN_TOKEN");
-  const api = new ApiClient({ url: flags.registry, tokens, attempts: 5, timeout: 10 * MINUTE, signal });
+  const api = new ApiClient({ url: flags.registry, tokens, attempts: 5, signal });
   const sync: Sync = { isPush, flags, signal, api };
   using workspace = await openWorkspace({ ...flags, create: !isPush });
   const isWhole = await syncTree(workspace, sync);

@@ -1,7 +1,9 @@
+import { LRUCache } from "lru-cache";
 import { EVERYTHING, type Principal, type Session } from "../domain/access/grants.ts";
 import { type Identity, isJobSource, type JobSource, type TrustRule } from "../domain/access/trust-rules.ts";
+import { noteForReader } from "../domain/deadline.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
-import { HOUR, isoTime } from "../domain/time.ts";
+import { HOUR, isoTime, MINUTE } from "../domain/time.ts";
 import type { CredentialContent, StoredCredential } from "../ports/access-store.ts";
 import type { AccessPorts } from "./access-ports.ts";
 import { jobIdentity } from "./job-identity.ts";
@@ -33,6 +35,8 @@ function refusedAsOwn(error: unknown): Unidentified {
 
 /** Turns credentials into principals. */
 export class Authenticator {
+  /** The credentials whose use is being written. Entries expire, since a Worker may drop a write that is under way. */
+  readonly #beingNoted = new LRUCache<string, true>({ max: 1000, ttl: MINUTE });
   /** Only for issuers that the operator named, so a caller cannot make the registry ask any other host. */
   readonly #verifiers = new Map<string, OidcVerifier>();
 
@@ -74,8 +78,10 @@ export class Authenticator {
       const remedy = content.kind === "token" ? "Ask the operator for a new one." : "Run `tofu login` again.";
       throw badToken(`The token expired at ${isoTime(expiresAt)}. ${remedy}`);
     }
-    // A full disk must not stop installs.
-    if (clock.now() - usedAt >= USE_NOTED_EVERY) await store.markUsed(hash, clock.now()).catch(() => undefined);
+    if (clock.now() - usedAt >= USE_NOTED_EVERY && !this.#beingNoted.has(hash)) {
+      this.#beingNoted.set(hash, true);
+      await noteForReader(store.markUsed(hash, clock.now()).finally(() => this.#beingNoted.delete(hash)));
+    }
     return credential;
   }
 

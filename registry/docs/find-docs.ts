@@ -1,4 +1,5 @@
 import { type Address, formatAddress } from "../domain/address.ts";
+import { noteForReader } from "../domain/deadline.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { isUploaded, keptHash, type ModuleVersion } from "../domain/package-file.ts";
 import { MINUTE } from "../domain/time.ts";
@@ -42,7 +43,7 @@ export async function findDocs(partition: Partition, address: Address, version: 
     };
     record = await attemptDocs(partition, { key, earlier: record, milliseconds: READER_WAITS, read });
     manifest = await wholeManifest(ports.blobs, record.manifest);
-  } else if (isDue) await docs.request(key);
+  } else if (isDue) await noteForReader(docs.request(key));
 
   if (manifest) return { state: "stored", manifest };
   if (record?.problem) return { state: "failed", problem: record.problem, retryAt: record.retryAt };

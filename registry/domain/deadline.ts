@@ -1,3 +1,4 @@
+import { withTimeout } from "es-toolkit";
 import { RegistryError } from "./errors.ts";
 import { formatDuration, LONGEST_TIMER, SECOND } from "./time.ts";
 
@@ -40,4 +41,11 @@ export async function withDeadline<T>(
     signal.removeEventListener("abort", abandon);
     for (const timer of timers) clearTimeout(timer);
   }
+}
+
+const READER_WAITS = SECOND / 2;
+
+/** For a write that only notes a read. A full disk or a locked database must not fail the reader, or hold it for long. */
+export async function noteForReader(write: Promise<unknown>): Promise<void> {
+  await withTimeout(() => write, READER_WAITS).catch(() => undefined);
 }

@@ -5,6 +5,7 @@ const STATUS_OF = {
   forbidden: 403,
   "not-found": 404,
   "method-not-allowed": 405,
+  "request-timeout": 408,
   conflict: 409,
   "too-large": 413,
   "range-not-satisfiable": 416,

@@ -16,6 +16,7 @@ export function errorBody({ message, code }: RegistryError): string {
 /** What an error says in its headers, as a page or as JSON. */
 export function headersOf({ status, retryAfter }: RegistryError): Record<string, string> {
   if (status === 401) return { "www-authenticate": "Bearer" };
+  if (status === 408) return { connection: "close" };
   return retryAfter === undefined ? {} : { "retry-after": String(retryAfter) };
 }
 

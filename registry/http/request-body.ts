@@ -1,9 +1,11 @@
+import { TimeoutError, withTimeout } from "es-toolkit";
 import type { Context } from "hono";
 import type * as z from "zod";
 import { type Bytes, decodeText, readAll, streamFrom } from "../domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../domain/errors.ts";
 import { describeFlaws, flawsOf } from "../domain/json-file.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
+import { formatDuration, MINUTE } from "../domain/time.ts";
 import { API_PATH } from "./route.ts";
 
 /** Stated in docs/reference/limits.md. */
@@ -11,12 +13,30 @@ export const SMALL_BODY = 16 * KIB;
 
 const SEE_THE_DESCRIPTION = ` See ${API_PATH}/openapi.json.`;
 
-/** A client that hangs up is no fault of the registry's. */
+/** Stated in docs/reference/limits.md. */
+const LONGEST_SILENCE = MINUTE;
+
+/** A client that hangs up or stalls is no fault of the registry's. */
 async function* chunksSent(body: ReadableStream<Uint8Array> | null): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  const reader = body.getReader();
+  let isStalled = false;
   try {
-    yield* body ?? [];
-  } catch {
-    throw new RegistryError("invalid-input", "The request was cut short. Send it again.");
+    for (;;) {
+      const { done, value } = await withTimeout(() => reader.read(), LONGEST_SILENCE);
+      if (done) return;
+      yield value;
+    }
+  } catch (error) {
+    isStalled = error instanceof TimeoutError;
+    if (!isStalled) throw new RegistryError("invalid-input", "The request was cut short. Send it again.");
+    throw new RegistryError(
+      "request-timeout",
+      `No more of the request arrived for ${formatDuration(LONGEST_SILENCE)}. Check the connection, and send it again.`,
+    );
+  } finally {
+    // Cancelling a read that is under way could close the connection before the answer is sent.
+    if (!isStalled) await reader.cancel().catch(() => undefined);
   }
 }
 

@@ -72,14 +72,14 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
     return database.prepare(sql).bind(...params.map((value) => value ?? null));
   }
 
-  const retriedQuery = (statement: Statement): Promise<unknown[][]> =>
-    pRetry(() => prepared(compileForSqlite(statement)).raw(), RETRIES);
+  const retriedQuery = (query: Query): Promise<unknown[][]> => pRetry(() => prepared(query).raw(), RETRIES);
 
   /** A migration is safe to repeat without a receipt: its name is a key. */
   function createReceiptsTable(): Promise<void> {
     const batch: SqlDriver["batch"] = async (statements) =>
       void (await pRetry(() => database.batch(statements.flatMap(queriesOf).map(prepared)), RETRIES));
-    return migrate({ query: retriedQuery, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
+    const query: SqlDriver["query"] = (statement) => retriedQuery(compileForSqlite(statement));
+    return migrate({ query, batch }, RECEIPT_MIGRATIONS, RECEIPT_MIGRATIONS_TABLE);
   }
 
   async function writeOnce(statements: Batch): Promise<unknown> {
@@ -114,9 +114,9 @@ export function createD1Driver(database: D1Database, onQueries?: (count: number)
 
   return {
     async query(statement) {
-      const { sql } = compileForSqlite(statement);
-      if (SELECT.test(sql)) return retriedQuery(statement);
-      if (/\breturning\b/i.test(sql))
+      const query = compileForSqlite(statement);
+      if (SELECT.test(query.sql)) return retriedQuery(query);
+      if (/\breturning\b/i.test(query.sql))
         throw new Error("The rows of RETURNING cannot be had again if D1's answer is lost. Use batchWithAnswer.");
       await writeOnce([statement]);
       return [];

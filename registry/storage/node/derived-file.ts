@@ -1,4 +1,5 @@
-import { rmSync, statSync } from "node:fs";
+import { rmSync } from "node:fs";
+import { once } from "es-toolkit";
 import type { SqlDriver } from "../sql/driver.ts";
 import { statOf } from "./fs-helpers.ts";
 import { isCorruption, openSqlite, type SqliteDriver } from "./sqlite.ts";
@@ -8,9 +9,9 @@ export interface DerivedFile {
   driver: SqliteDriver;
   /** Notes whether the error shows damage, and throws it. The driver does so for its own errors. */
   rethrow(error: unknown): never;
-  isDamaged(): boolean;
   /** Whether the file was found damaged, deleted or replaced since it was opened. */
   isLost(): boolean;
+  /** Also deletes the file if it was found damaged, unless another process has replaced it already. */
   close(): void;
 }
 
@@ -33,13 +34,19 @@ async function open(file: string, prepare: Prepare, isDraft: boolean): Promise<D
     throw error;
   }
   const driver = openSqlite(file, { durable: false, isDraft, rethrow });
-  await prepare(driver).catch((error: unknown) => {
+  const ino = statOf(file)?.ino;
+  const isReplaced = (): boolean => statOf(file)?.ino !== ino;
+  const close = once(() => {
+    // Asked while the file is open, since a new file may get the inode of a closed one.
+    const isToDelete = isDamaged && !isReplaced();
     driver.close();
+    if (isToDelete) deleteIndexFile(file);
+  });
+  await prepare(driver).catch((error: unknown) => {
+    close();
     throw error;
   });
-  const { ino } = statSync(file);
-  const isLost = (): boolean => isDamaged || statOf(file)?.ino !== ino;
-  return { driver, rethrow, isDamaged: () => isDamaged, isLost, close: driver.close };
+  return { driver, rethrow, isLost: () => isDamaged || isReplaced(), close };
 }
 
 /** Starts afresh if the file is not a usable database. */
@@ -48,7 +55,6 @@ export async function openDerivedFile(file: string, prepare: Prepare, isDraft = 
   if (!statOf(file)) deleteIndexFile(file);
   return open(file, prepare, isDraft).catch((error: unknown) => {
     if (!isDamage(error)) throw error;
-    deleteIndexFile(file);
     return open(file, prepare, isDraft);
   });
 }

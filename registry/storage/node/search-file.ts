@@ -1,7 +1,7 @@
 import type { SearchIndex } from "../../ports/search-index.ts";
 import { sql } from "../sql/driver.ts";
 import { createSqlSearch, prepareSearch } from "../sql/sql-search.ts";
-import { type DerivedFile, deleteIndexFile, openDerivedFile } from "./derived-file.ts";
+import { type DerivedFile, openDerivedFile } from "./derived-file.ts";
 
 const CACHE_KIB = 6000;
 
@@ -13,9 +13,7 @@ export class SearchFile {
   constructor(private readonly path: string) {}
 
   index(): Promise<SearchIndex> {
-    const isDamaged = this.#file?.isDamaged();
     if (this.#file?.isLost()) this.close();
-    if (isDamaged) deleteIndexFile(this.path);
     this.#opening ??= this.#open().catch((error: unknown) => {
       this.close();
       throw error;
@@ -30,7 +28,8 @@ export class SearchFile {
 
   async #open(): Promise<SearchIndex> {
     this.#file = await openDerivedFile(this.path, prepareSearch);
-    this.#file.driver.query(sql.raw(`PRAGMA cache_size = -${CACHE_KIB}`));
-    return createSqlSearch(this.#file.driver);
+    const { driver } = this.#file;
+    await driver.query(sql.raw(`PRAGMA cache_size = -${CACHE_KIB}`));
+    return createSqlSearch(driver);
   }
 }

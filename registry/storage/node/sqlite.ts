@@ -1,6 +1,9 @@
 import Database from "better-sqlite3";
 import type { Query } from "drizzle-orm";
+import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
+import { RegistryError } from "../../domain/errors.ts";
+import { formatDuration, SECOND, sleep } from "../../domain/time.ts";
 import { type Batch, compileForSqlite, insertText, type SqlDriver, type Statement } from "../sql/driver.ts";
 
 export interface SqliteDriver extends SqlDriver {
@@ -21,18 +24,44 @@ export interface SqliteOptions {
   rethrow?(error: unknown): never;
 }
 
+/** Stated in docs/reference/limits.md. */
+const LOCK_WAIT = 30 * SECOND;
+const LONGEST_PAUSE = 50;
+
+const isLocked = (error: unknown): boolean => String((error as { code?: unknown }).code).startsWith("SQLITE_BUSY");
+
+/**
+ * Repeats work that meets another process's lock. SQLite's own busy timeout would block the event loop, and it does
+ * not apply when two processes switch a new database to WAL at once.
+ */
+async function whenUnlocked<T>(work: () => T, deadline: number): Promise<T> {
+  for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isLocked(error)) throw error;
+      if (Date.now() >= deadline) {
+        const message = `Another process has kept the registry's database locked for ${formatDuration(LOCK_WAIT)}. Try again once it has ended.`;
+        throw new RegistryError("not-ready", message, { cause: error });
+      }
+    }
+    await sleep(pause);
+  }
+}
+
+/** The file is first read by the first statement, which is therefore the one to report a damaged file. */
 export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOptions): SqliteDriver {
-  const database = new Database(file, { timeout: 30_000 });
-  try {
+  const database = new Database(file, { timeout: 0 });
+  let isConfigured = false;
+  function configure(): void {
     // The index is written in bulk, which larger pages make cheaper.
     if (!durable) database.pragma("page_size = 16384");
     database.pragma(`journal_mode = ${isDraft ? "MEMORY" : "WAL"}`);
     database.pragma(`synchronous = ${durable ? "FULL" : isDraft ? "OFF" : "NORMAL"}`);
     database.pragma("journal_size_limit = 8000000");
-  } catch (error) {
-    database.close();
-    throw error;
+    isConfigured = true;
   }
+
   const prepared = new LRUCache<string, Database.Statement>({ max: 300 });
 
   function run({ sql, params }: Query): unknown[][] {
@@ -60,22 +89,34 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
     return answer;
   });
 
-  function observed<A, R>(call: (argument: A) => R): (argument: A) => R {
-    if (!rethrow) return call;
-    return (argument) => {
-      try {
-        return call(argument);
-      } catch (error) {
-        return rethrow(error);
-      }
-    };
+  function attempt<T>(work: () => T): T {
+    try {
+      if (!isConfigured) configure();
+      return work();
+    } catch (error) {
+      if (rethrow) return rethrow(error);
+      throw error;
+    }
   }
 
-  const batch = observed((statements: Batch) => transaction.immediate(statements));
+  // Only the first of the statements that wait asks for the lock, so a long queue costs no more than a short one.
+  const inTurn = limitAsync((wait: () => Promise<unknown>) => wait(), 1);
+
+  /** Answers at once unless the database is locked. In WAL mode a writer's lock holds up no read. */
+  function perform<T>(work: () => T): T | Promise<T> {
+    try {
+      return attempt(work);
+    } catch (error) {
+      if (!isLocked(error)) throw error;
+      const deadline = Date.now() + LOCK_WAIT;
+      return inTurn(() => whenUnlocked(() => attempt(work), deadline)) as Promise<T>;
+    }
+  }
+
   return {
-    query: observed(query),
-    batch: (statements) => void batch(statements),
-    batchWithAnswer: batch,
+    query: (statement) => perform(() => query(statement)),
+    batch: (statements) => perform(() => void transaction.immediate(statements)),
+    batchWithAnswer: (statements) => perform(() => transaction.immediate(statements)),
     close: () => void database.close(),
   };
 }
