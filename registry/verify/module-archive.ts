@@ -1,11 +1,12 @@
 import { byteString, readAll } from "../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import { describeBytes, LIMITS } from "../domain/limits.ts";
-import { type Needs, needsOfFile, needsOfFolder } from "../domain/modules/module-needs.ts";
+import { type Needs, needsOfFolder, readNeeds } from "../domain/modules/module-needs.ts";
 import { fileNameOf, folderOf, isConfiguration, resolveWithin } from "../domain/modules/module-paths.ts";
 import { UPLOAD_LIMITS } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { type TarEntry, tarGzEntries } from "../domain/tar.ts";
+import { inTurns } from "../domain/turns.ts";
 import type { Hasher } from "../ports/runtime.ts";
 
 export interface ModuleArchive {
@@ -76,7 +77,7 @@ async function readEntries(entries: AsyncIterable<TarEntry>, hasher: Hasher, dep
         throw tooLarge(`The configuration is over ${describeBytes(UPLOAD_LIMITS.configurationBytes)}.`);
       const bytes = await readAll(body, UPLOAD_LIMITS.configurationFileBytes, quoted(path));
       const folder = configurations.get(folderOf(path)) ?? new Map<string, Needs>();
-      configurations.set(folderOf(path), folder.set(path, needsOfFile(path, bytes)));
+      configurations.set(folderOf(path), folder.set(path, await inTurns(readNeeds(path, bytes))));
       hash.update(bytes);
     } else for await (const chunk of body) hash.update(chunk);
     return `${hash.hex()} ${(header.mode ?? 0) & 0o100 ? "x" : "-"}`;

@@ -1,12 +1,14 @@
 // @module-tag quick
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: HCL writes its interpolations so.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readModuleFacts } from "../../registry/docs/module-facts.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { parseHcl } from "../../registry/domain/hcl/parser.ts";
+import { needsOfFile, readConfiguration } from "../../registry/domain/modules/module-needs.ts";
 import { highlightHcl } from "../../registry/web/highlight.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { findTool, lacks } from "../../testkit/tools.ts";
@@ -99,6 +101,15 @@ test.skipIf(lacks("tofu"))("tofu agrees on which files are valid", async () => {
     "a ? b",
     "/* 1",
     "[for a in b]",
+    '"${1 +}"',
+    '"\\d"',
+    '"%{ if true }"',
+    '"%{ endfor }"',
+    "<<E\n${(}\nE",
+    "a.0.0",
+    "1\n  first = 2",
+    "1 }\nlocals {",
+    "1\n}\na { b {} }\nlocals {",
   ];
   const sources = [...fc.sample(expression, { ...SEEDED, numRuns: 150 }), ...broken].map(fileWith);
   const folder = temporaryFolder();
@@ -109,6 +120,46 @@ test.skipIf(lacks("tofu"))("tofu agrees on which files are valid", async () => {
   });
   expect(sources.filter((source, at) => parses(source) === stderr.includes(`case${at}.tf`))).toEqual([]);
   expect(sources.filter((source) => !parses(source))).toHaveLength(broken.length);
+});
+
+test("a heredoc's word ends it only outside its interpolations", () => {
+  expect(parses(fileWith("<<E\n${<<E\nx\nE\n}\nE"))).toBe(true);
+});
+
+test.each([
+  ["a.tf", "# caf\xe9\n/* \xff */", true],
+  ["a.tf", 'a { b = "\xed\xa0\x80" }', true],
+  ["a.tf.json", '{ "locals": { "a": "caf\xe9" } }', true],
+  ["a.tf", 'a { b = "caf\xe9" }', false],
+  ["a.tf", "a {\n b = <<E\n\xe9\nE\n}", false],
+  ["a.tf", "\xff\xfea\0", false],
+  ["a.tf.json", "\xef\xbb\xbf{}", false],
+])("as for clients, %s with the bytes %j loads: %s", (path, text, loads) => {
+  expect(needsOfFile(path, Buffer.from(text, "latin1")).fault).toEqual(
+    loads ? undefined : expect.stringMatching(/Save it/),
+  );
+});
+
+test("the JSON syntax takes what JSON.parse does", () => {
+  const noisy = fc.string({ unit: fc.constantFrom(...'{}[]",:\\01.e-u \n\t', "null", '"a"'), maxLength: 12 });
+  fc.assert(
+    fc.property(fc.oneof(fc.json(), noisy), (value) => {
+      const json = `{ "a": ${value} }`;
+      const isValid = unlessThrown(() => JSON.parse(json)) !== undefined;
+      expect(needsOfFile("a.tf.json", Buffer.from(json)).fault === undefined).toBe(isValid);
+    }),
+    { ...SEEDED, numRuns: 2000 },
+  );
+});
+
+test.each([
+  ["a.tf", `a = [${"1,".repeat(100_000)}]`],
+  ["a.tf", `a = "${"${1}".repeat(100_000)}"`],
+  ["a.tf", `a = <<E\n${"x\n".repeat(100_000)}E\n`],
+  ["a.tf", "a {}\n".repeat(100_000)],
+  ["a.tf.json", `{ "a": [${"1,".repeat(100_000)}1] }`],
+])("a large %s is read in many turns (%#)", (path, text) => {
+  expect([...readConfiguration(path, text)].length).toBeGreaterThan(10);
 });
 
 test.each(["[", "(", "{a=", '"${', "f(", "a?"])("nesting %s without end is refused", (opening) => {

@@ -1,8 +1,8 @@
 // HCL's JSON syntax: https://github.com/hashicorp/hcl/blob/main/json/spec.md
-import { type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
-import { RegistryError } from "../errors.ts";
+import { quoted, RegistryError } from "../errors.ts";
+import { isTurnOver, type Work } from "../turns.ts";
 import type { Block, Body, Expression } from "./parser.ts";
-import { MAX_HCL_NESTING } from "./tokens.ts";
+import { lineNumberAt, MAX_HCL_ITEMS, MAX_HCL_NESTING, matchEnd } from "./tokens.ts";
 
 /** JSON does not tell a block from an attribute. These are the blocks that are read, with their number of labels. */
 const BLOCKS_IN: Record<string, Record<string, number>> = {
@@ -23,74 +23,140 @@ const BLOCKS_IN: Record<string, Record<string, number>> = {
   run: { module: 0 },
 };
 
-/** Runs first, since building the tree would follow any depth of nesting and mend any error. */
-function checkSyntax(source: string): void {
-  let depth = 0;
-  function fail(offset: number, problem: string): never {
-    throw new RegistryError("invalid-file", `line ${source.slice(0, offset).split("\n").length}: ${problem}.`);
+/** A JSON value. Of a list, only the objects are kept. */
+interface Value {
+  source: string;
+  /** In order, and with repeated names. */
+  properties?: [string, Value][];
+  objects?: Value[];
+}
+
+const SPACE = /[ \t\r\n]*/y;
+const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const TEXT = /[ !#-[\]-\uffff]+|\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+
+/** `JSON.parse` and jsonc-parser cannot pause, and the first also drops repeated names. */
+class JsonParser {
+  #at = 0;
+  #items = 0;
+
+  constructor(private readonly json: string) {}
+
+  *file(): Work<Value> {
+    const value = /^[[{]/.test(this.#next()) ? yield* this.#value(1) : this.#fail("an object");
+    return this.#next() === "" ? value : this.#fail("the end of the file");
   }
-  function enter(offset: number): void {
-    if (++depth > MAX_HCL_NESTING) fail(offset, `expected at most ${MAX_HCL_NESTING} levels of nesting`);
+
+  *#value(depth: number): Work<Value> {
+    if (isTurnOver()) yield;
+    if (depth > MAX_HCL_NESTING) this.#exceed(`${MAX_HCL_NESTING} levels of nesting`);
+    const [first, start] = [this.#next(), this.#at];
+    const value: Value = { source: "" };
+    if (first === '"') yield* this.#string();
+    else if (this.#accept("{")) value.properties = yield* this.#properties(depth + 1);
+    else if (this.#accept("[")) value.objects = yield* this.#objects(depth + 1);
+    else this.#at = matchEnd(SCALAR, this.json, start) || this.#fail("a value");
+    value.source = this.json.slice(start, this.#at);
+    return value;
   }
-  const leave = (): void => void depth--;
-  const words = (name: string): string => name.replace(/\B[A-Z]/g, " $&").toLowerCase();
-  visit(
-    source,
-    {
-      onObjectBegin: enter,
-      onArrayBegin: enter,
-      onObjectEnd: leave,
-      onArrayEnd: leave,
-      onError: (code, offset) => fail(offset, `not valid JSON (${words(printParseErrorCode(code))})`),
-    },
-    { disallowComments: true },
-  );
+
+  *#properties(depth: number): Work<[string, Value][]> {
+    const properties: [string, Value][] = [];
+    if (this.#accept("}")) return properties;
+    do {
+      const name: string = JSON.parse(yield* this.#string());
+      this.#expect(":");
+      const value = yield* this.#value(depth);
+      this.#count();
+      // This name marks a comment.
+      if (name !== "//") properties.push([name, value]);
+    } while (this.#accept(","));
+    this.#expect("}");
+    return properties;
+  }
+
+  *#objects(depth: number): Work<Value[]> {
+    const objects: Value[] = [];
+    if (this.#accept("]")) return objects;
+    do {
+      const value = yield* this.#value(depth);
+      if (!value.properties) continue;
+      this.#count();
+      objects.push(value);
+    } while (this.#accept(","));
+    this.#expect("]");
+    return objects;
+  }
+
+  *#string(): Work<string> {
+    this.#expect('"');
+    const start = this.#at - 1;
+    while (this.json[this.#at] !== '"') {
+      this.#at = matchEnd(TEXT, this.json, this.#at) || this.#fail("the end of the text");
+      if (isTurnOver()) yield;
+    }
+    return this.json.slice(start, ++this.#at);
+  }
+
+  #next(): string {
+    this.#at = matchEnd(SPACE, this.json, this.#at);
+    return this.json[this.#at] ?? "";
+  }
+
+  #accept(sign: string): boolean {
+    return this.#next() === sign && ++this.#at > 0;
+  }
+
+  #expect(sign: string): void {
+    if (!this.#accept(sign)) this.#fail(quoted(sign));
+  }
+
+  #count(): void {
+    if (++this.#items > MAX_HCL_ITEMS) this.#exceed(`${MAX_HCL_ITEMS} objects and properties`);
+  }
+
+  #exceed(limit: string): never {
+    throw new RegistryError("too-large", `line ${lineNumberAt(this.json, this.#at)}: expected at most ${limit}.`);
+  }
+
+  #fail(expected: string): never {
+    const line = lineNumberAt(this.json, this.#at);
+    throw new RegistryError("invalid-file", `line ${line}: not valid JSON (expected ${expected}).`);
+  }
 }
 
 /** Wherever an object may stand, so may a list of them. */
-function objectsIn(node: Node | undefined): Node[] {
-  return (node?.type === "array" ? (node.children ?? []) : [node]).filter(
-    (item): item is Node => item?.type === "object",
-  );
+function propertyListsIn({ properties, objects = [] }: Value): [string, Value][][] {
+  return properties ? [properties] : objects.map((object) => object.properties ?? []);
 }
 
-/** In order, and with repeated names. `//` is a comment. */
-function propertiesOf(object: Node): [string, Node][] {
-  return (object.children ?? []).flatMap(({ children: [name, value] = [] }): [string, Node][] =>
-    name && value && name.value !== "//" ? [[name.value, value]] : [],
-  );
+function expressionOf({ source, properties }: Value, keepsFields: boolean): Expression {
+  if (source.startsWith('"')) return { source, text: JSON.parse(source) };
+  if (!properties || !keepsFields) return { source };
+  return { source, fields: new Map(properties.map(([name, value]) => [name, expressionOf(value, false)])) };
 }
 
-/** Reads a `.tf.json` or `.tofu.json` file. Throws a `RegistryError` that names the line of the first fault. */
-export function parseHclJson(json: string): Body {
-  function expressionOf(node: Node): Expression {
-    const source = json.slice(node.offset, node.offset + node.length);
-    if (node.type === "string") return { source, text: node.value };
-    if (node.type === "array") return { source, items: node.children?.map(expressionOf) };
-    if (node.type !== "object") return { source };
-    return { source, fields: new Map(propertiesOf(node).map(([name, value]) => [name, expressionOf(value)])) };
+/** Each label is one more level of objects. */
+function* addBlocks(blocks: Block[], type: string, labels: string[], count: number, value: Value): Work<void> {
+  for (const properties of propertyListsIn(value)) {
+    if (isTurnOver()) yield;
+    if (labels.length === count) blocks.push({ type, labels, ...(yield* bodyOf(type, properties)) });
+    else for (const [label, inner] of properties) yield* addBlocks(blocks, type, [...labels, label], count, inner);
   }
+}
 
-  /** Each label is one more level of objects. */
-  function blocksOf(type: string, labels: string[], count: number, node: Node): Block[] {
-    return objectsIn(node).flatMap((object) =>
-      labels.length < count
-        ? propertiesOf(object).flatMap(([label, inner]) => blocksOf(type, [...labels, label], count, inner))
-        : [{ type, labels, ...bodyOf(type, propertiesOf(object)) }],
-    );
+function* bodyOf(type: string, properties: [string, Value][]): Work<Body> {
+  const counts = BLOCKS_IN[type] ?? {};
+  const body: Body = { attributes: new Map(), blocks: [] };
+  for (const [name, value] of properties) {
+    if (isTurnOver()) yield;
+    if (Object.hasOwn(counts, name)) yield* addBlocks(body.blocks, name, [], counts[name] ?? 0, value);
+    else body.attributes.set(name, expressionOf(value, true));
   }
+  return body;
+}
 
-  function bodyOf(type: string, properties: [string, Node][]): Body {
-    const counts = BLOCKS_IN[type] ?? {};
-    const isBlock = (name: string): boolean => Object.hasOwn(counts, name);
-    return {
-      attributes: new Map(properties.flatMap(([name, value]) => (isBlock(name) ? [] : [[name, expressionOf(value)]]))),
-      blocks: properties.flatMap(([name, value]) =>
-        isBlock(name) ? blocksOf(name, [], counts[name] ?? 0, value) : [],
-      ),
-    };
-  }
-
-  checkSyntax(json);
-  return bodyOf("", objectsIn(parseTree(json)).flatMap(propertiesOf));
+/** Reads a `.tf.json` or `.tofu.json` file. It throws as `readHcl` does. */
+export function* readHclJson(json: string): Work<Body> {
+  return yield* bodyOf("", propertyListsIn(yield* new JsonParser(json).file()).flat());
 }

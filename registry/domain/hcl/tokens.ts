@@ -3,6 +3,8 @@
 // forbid. hcl2-parser is 3.8 MB of compiled Go from 2021, and codemirror-lang-hcl depends on the editor.
 
 export const MAX_HCL_NESTING = 64;
+/** The most blocks, attributes and fields that are kept of one file, which bounds the memory that it takes. */
+export const MAX_HCL_ITEMS = 200_000;
 
 export interface Token {
   kind: "comment" | "newline" | "name" | "number" | "string" | "heredoc" | "symbol" | "invalid" | "end";
@@ -10,19 +12,56 @@ export interface Token {
   end: number;
 }
 
-const SPACE = /[ \t\r]*/y;
-const HEREDOC_START = /<<-?([\p{ID_Start}_][\p{ID_Continue}-]*)\r?\n/uy;
-const PATTERNS: [Token["kind"], RegExp][] = [
-  ["newline", /\n/y],
-  ["comment", /(?:#|\/\/)[^\n]*/y],
-  ["name", /[\p{ID_Start}_][\p{ID_Continue}-]*/uy],
-  ["number", /\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y],
-  ["symbol", /\.\.\.|::|=>|[=!<>]=|&&|\|\||[-+*/%<>!?:=.,~()[\]{}]/y],
-];
+const HEREDOC_START = /<<-?[\p{ID_Start}_][\p{ID_Continue}-]*\r?\n/uy;
+const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
+const NUMBER = /\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const SYMBOL = /\.\.\.|::|=>|[=!<>]=|&&|\|\||[-+*/%<>!?:=.,~()[\]{}]/y;
 
-function matchAt(pattern: RegExp, source: string, at: number): RegExpExecArray | null {
+/** Where a sticky pattern's match ends, or 0 if there is none. */
+export function matchEnd(pattern: RegExp, source: string, at: number): number {
   pattern.lastIndex = at;
-  return pattern.exec(source);
+  return pattern.test(source) ? pattern.lastIndex : 0;
+}
+
+export function lineEnd(source: string, from: number): number {
+  const newline = source.indexOf("\n", from);
+  return newline < 0 ? source.length : newline;
+}
+
+export function lineNumberAt(source: string, offset: number): number {
+  let line = 1;
+  for (let at = 0; at < offset; at++) if (source[at] === "\n") line++;
+  return line;
+}
+
+/** The word that ends a heredoc, from its first line. */
+export const heredocMarker = (opening: string): string => opening.replace(/^<<-?/, "").trimEnd();
+
+/** As `tokenAt`, but a string or a heredoc is only its opening. */
+export function shortTokenAt(source: string, from: number): Token {
+  let start = from;
+  while (source[start] === " " || source[start] === "\t" || (source[start] === "\r" && source[start + 1] === "\n"))
+    start++;
+  if (start >= source.length) return { kind: "end", start: source.length, end: source.length };
+  const first = source[start];
+  if (first === "\n") return { kind: "newline", start, end: start + 1 };
+  if (first === '"') return { kind: "string", start, end: start + 1 };
+  if (first === "#" || (first === "/" && source[start + 1] === "/")) {
+    return { kind: "comment", start, end: lineEnd(source, start) };
+  }
+  if (first === "/" && source[start + 1] === "*") {
+    const close = source.indexOf("*/", start + 2);
+    return close < 0 ? { kind: "invalid", start, end: source.length } : { kind: "comment", start, end: close + 2 };
+  }
+  let end = first === "<" ? matchEnd(HEREDOC_START, source, start) : 0;
+  if (end) return { kind: "heredoc", start, end };
+  end = matchEnd(SYMBOL, source, start);
+  if (end) return { kind: "symbol", start, end };
+  end = matchEnd(NAME, source, start);
+  if (end) return { kind: "name", start, end };
+  end = matchEnd(NUMBER, source, start);
+  if (end) return { kind: "number", start, end };
+  return { kind: "invalid", start, end: start + ((source.codePointAt(start) ?? 0) > 0xffff ? 2 : 1) };
 }
 
 /** Just past the `}` that closes an interpolation or a directive. */
@@ -51,10 +90,10 @@ function quotedAt(source: string, start: number, depth: number): Token {
   return { kind: "invalid", start, end: Math.min(at, source.length) };
 }
 
-function heredocAt(source: string, start: number, [opening, marker]: RegExpExecArray): Token {
-  for (let at = start + opening.length; at < source.length; ) {
-    const newline = source.indexOf("\n", at);
-    const end = newline < 0 ? source.length : newline;
+function heredocAt(source: string, { start, end: from }: Token): Token {
+  const marker = heredocMarker(source.slice(start, from));
+  for (let at = from; at < source.length; ) {
+    const end = lineEnd(source, at);
     if (source.slice(at, end).trim() === marker) return { kind: "heredoc", start, end };
     at = end + 1;
   }
@@ -63,20 +102,9 @@ function heredocAt(source: string, start: number, [opening, marker]: RegExpExecA
 
 /** The next token. It never throws and always advances, so that broken code can still be highlighted. */
 export function tokenAt(source: string, from: number, depth = 0): Token {
-  const start = from + (matchAt(SPACE, source, from)?.[0].length ?? 0);
-  if (start >= source.length) return { kind: "end", start: source.length, end: source.length };
-  if (source[start] === '"') return quotedAt(source, start, depth);
-  if (source.startsWith("/*", start)) {
-    const close = source.indexOf("*/", start + 2);
-    return close < 0 ? { kind: "invalid", start, end: source.length } : { kind: "comment", start, end: close + 2 };
-  }
-  const heredoc = source[start] === "<" && matchAt(HEREDOC_START, source, start);
-  if (heredoc) return heredocAt(source, start, heredoc);
-  for (const [kind, pattern] of PATTERNS) {
-    const match = matchAt(pattern, source, start);
-    if (match) return { kind, start, end: start + match[0].length };
-  }
-  return { kind: "invalid", start, end: start + 1 };
+  const token = shortTokenAt(source, from);
+  if (token.kind === "string") return quotedAt(source, token.start, depth);
+  return token.kind === "heredoc" ? heredocAt(source, token) : token;
 }
 
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };

@@ -1,8 +1,9 @@
-import { decodeText } from "../bytes.ts";
+import { hasUtf8Bom, textIn } from "../bytes.ts";
 import { messageOf, RegistryError } from "../errors.ts";
-import { parseHclJson } from "../hcl/json-syntax.ts";
-import type { Body } from "../hcl/parser.ts";
-import { type Block, parseHcl } from "../hcl/parser.ts";
+import { configurationText } from "../hcl/encoding.ts";
+import { readHclJson } from "../hcl/json-syntax.ts";
+import { type Block, type Body, readHcl } from "../hcl/parser.ts";
+import { atOnce, isTurnOver, type Work } from "../turns.ts";
 import { inLoadOrder, isOverride } from "./module-paths.ts";
 
 /** `source` and `version` are as written. An expression that only a client can evaluate sets `isComputed`. */
@@ -25,6 +26,8 @@ export interface Needs {
   providers: ProviderNeed[];
   /** Files that could not be read, each with the reason. */
   problems: string[];
+  /** The first problem at which clients stop too. The others may come from our own limits. */
+  fault?: string;
 }
 
 export const RESOURCE_MODES = ["resource", "data", "ephemeral"];
@@ -55,20 +58,43 @@ function callsIn(block: Block): ModuleCall[] {
   return inner.map((module) => callIn({ ...module, labels: block.labels }));
 }
 
+/** A server runs this with `inTurns`. */
+export function readConfiguration(path: string, text: string): Work<Body> {
+  return path.endsWith(".json") ? readHclJson(text) : readHcl(text);
+}
+
 export function parseConfiguration(path: string, text: string): Body {
-  return path.endsWith(".json") ? parseHclJson(text) : parseHcl(text);
+  return atOnce(readConfiguration(path, text));
+}
+
+/** The needs of a file that could not be read. */
+export function unreadable(problem: string, isBroken: boolean): Needs {
+  return { calls: [], providers: [], problems: [problem], ...(isBroken && { fault: problem }) };
+}
+
+export function* readNeeds(path: string, bytes: Uint8Array): Work<Needs> {
+  if (path.endsWith(".json") && hasUtf8Bom(bytes)) {
+    return unreadable(`${path}: clients refuse JSON that starts with a byte order mark. Save it without.`, true);
+  }
+  try {
+    const [calls, providers] = [[] as ModuleCall[], new Map<string, ProviderNeed>()];
+    for (const block of (yield* readConfiguration(path, configurationText(bytes))).blocks) {
+      if (isTurnOver(5)) yield;
+      for (const call of callsIn(block)) calls.push(call);
+      for (const need of providersNeededBy(block)) providers.set(JSON.stringify(need), need);
+    }
+    // The copy lets go of the file's text, which every substring would otherwise keep in memory.
+    return structuredClone({ calls, providers: [...providers.values()], problems: [] });
+  } catch (error) {
+    if (!(error instanceof RegistryError)) throw error;
+    const remedy =
+      textIn(bytes) === undefined ? " It is not valid UTF-8. Save it as UTF-8, not as UTF-16 or Latin-1." : "";
+    return unreadable(`${path}: ${messageOf(error)}${remedy}`, error.code === "invalid-file");
+  }
 }
 
 export function needsOfFile(path: string, bytes: Uint8Array): Needs {
-  try {
-    const { blocks } = parseConfiguration(path, decodeText(bytes));
-    const calls = blocks.flatMap(callsIn);
-    // The copy lets go of the file's text, which every substring would otherwise keep in memory.
-    return structuredClone({ calls, providers: blocks.flatMap(providersNeededBy), problems: [] });
-  } catch (error) {
-    if (!(error instanceof RegistryError)) throw error;
-    return { calls: [], providers: [], problems: [`${path}: ${messageOf(error)}`] };
-  }
+  return atOnce(readNeeds(path, bytes));
 }
 
 function mergeByName<T extends { name: string; source?: string; version?: string }>(
@@ -88,11 +114,13 @@ function mergeByName<T extends { name: string; source?: string; version?: string
 export function needsOfFolder(files: ReadonlyMap<string, Needs>): Needs {
   const [calls, providers] = [new Map<string, ModuleCall>(), new Map<string, ProviderNeed>()];
   const problems: string[] = [];
+  let fault: string | undefined;
   for (const path of inLoadOrder([...files.keys()])) {
     const needs = files.get(path) as Needs;
     mergeByName(calls, needs.calls, isOverride(path));
     mergeByName(providers, needs.providers, isOverride(path));
     problems.push(...needs.problems);
+    fault ??= needs.fault;
   }
-  return { calls: [...calls.values()], providers: [...providers.values()], problems };
+  return { calls: [...calls.values()], providers: [...providers.values()], problems, fault };
 }
