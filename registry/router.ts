@@ -5,7 +5,7 @@ import { withSignedLinks } from "./auth/signed-links.ts";
 import { DISCOVERY_PATH } from "./catalog/documents.ts";
 import type { Principal } from "./domain/access/grants.ts";
 import { RegistryError } from "./domain/errors.ts";
-import { sendDocument, unstored } from "./http/answer.ts";
+import { sendFormOf, unstored } from "./http/answer.ts";
 import type { AnswerCache } from "./http/answer-cache.ts";
 import { errorResponse, publicError } from "./http/errors.ts";
 import { RequestMetrics } from "./http/metrics.ts";
@@ -110,8 +110,9 @@ export class Router {
     // A form is left alone, since the size of a compressed page can give its secret away.
     if ((matched.page === "site" || matched.isCompressed) && gzipPage)
       response = await compressed(context.req.raw, response, gzipPage);
+    const { path } = context.req;
     this.#metricsOf(clearance).record(
-      context.req.path.replace(/^\/private\b/, ""),
+      path.startsWith(`${PRIVATE_PATH}/`) ? path.slice(PRIVATE_PATH.length) : path,
       response.status,
       performance.now() - start,
     );
@@ -124,7 +125,9 @@ export class Router {
     const signsLinks = isRestricted && links === "names-files";
     // The cache is shared by all callers, and its answers are too finished to have their links signed.
     const cached: Call["cached"] = async (produce) =>
-      partition.ports.isPrivate || signsLinks ? sendDocument(await produce()) : answers.respond(context, produce);
+      partition.ports.isPrivate || signsLinks
+        ? sendFormOf(context, await produce())
+        : answers.respond(context, produce);
     if (api) {
       context.header("cache-control", "no-store");
       context.header("x-content-type-options", "nosniff");

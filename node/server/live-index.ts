@@ -64,6 +64,7 @@ export class LiveIndex {
       provider: (address) => this.#read((index) => index.provider(address)),
       release: (address, version) => this.#read((index) => index.release(address, version)),
       module: (address) => this.#read((index) => index.module(address)),
+      problem: (address) => this.#read((index) => index.problem(address)),
     };
   }
 

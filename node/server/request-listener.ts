@@ -4,7 +4,7 @@ import type { Registry } from "../../registry/app.ts";
 import { isDependabot } from "../../registry/catalog/documents.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { matchesEtag, notModifiedHeaders } from "../../registry/http/answer.ts";
+import { CLIENT_HEADER, matchesEtag, notModifiedHeaders } from "../../registry/http/answer.ts";
 import { ERROR_HEADERS, errorBody, publicError } from "../../registry/http/errors.ts";
 import type { Router } from "../../registry/router.ts";
 
@@ -57,7 +57,7 @@ export function requestListener({ router, guard, answers, partitions }: Registry
     const start = performance.now();
     const { url = "", method, headers } = request;
     const isShared = method === "GET" && guard.isAnonymous(headers.authorization, headers.cookie);
-    const answer = isShared ? answers.find(url, headers["accept-encoding"]) : undefined;
+    const answer = isShared ? answers.find(url, headers["accept-encoding"], CLIENT_HEADER in headers) : undefined;
     if (!answer || isDependabot(headers["user-agent"])) return toRouter(request, response);
     if (matchesEtag(headers["if-none-match"], answer.etag)) response.writeHead(304, notModifiedHeaders(answer)).end();
     else response.writeHead(200, answer.headers).end(answer.body);

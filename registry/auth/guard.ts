@@ -16,6 +16,7 @@ import type { Partitions } from "./partitions.ts";
 import { isAuthor, permits, requireScope } from "./permissions.ts";
 import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
+import { signInUrl } from "./sign-in/browser.ts";
 import { UrlSigner } from "./signed-links.ts";
 
 /** A request that may go on to its route's handler. */
@@ -145,17 +146,17 @@ export class Guard {
 
   /** In a closed registry. A refusal is the same whether or not the target exists. */
   async #requireReader(route: Route, context: Context, target: Target): Promise<Principal | Response> {
-    const goTo = (path: string): Response => unstored(context.redirect(this.settings.publicUrl + path));
+    const goTo = (url: string): Response => unstored(context.redirect(url));
     const caller = await this.#identify(route, context);
     if (wantsPage(context) && !("actor" in caller)) {
       const { pathname, search } = new URL(context.req.url);
-      return goTo(`/login?next=${encodeURIComponent(pathname + search)}`);
+      return goTo(signInUrl(this.settings, pathname + search));
     }
     const principal = required(caller);
     const isPackage = typeof target !== "string";
     const wanted = isPackage || isReading(context) ? target : EVERYTHING;
     if (permits(principal, "read", wanted)) return principal;
-    if (wantsPage(context)) return goTo("/account");
+    if (wantsPage(context)) return goTo(`${this.settings.publicUrl}/account`);
     if (isPackage && isReading(context)) throw unknownPackage(target);
     return requireScope(principal, isPackage ? "publish" : "read", wanted);
   }

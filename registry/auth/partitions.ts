@@ -88,7 +88,9 @@ export class Partitions {
     if (!partition) return this.public;
     if (await this.namespaces.has(namespaceOf(target))) return partition;
     if (typeof target === "string") return this.public;
-    return (await indexedPackage(partition.catalog().index, target)) ? partition : this.public;
+    const { index } = partition.catalog();
+    // A private package whose file is invalid must not give way to a public one of its name.
+    return (await indexedPackage(index, target)) || (await index.problem(target)) ? partition : this.public;
   }
 
   async forPublishing(address: Address, isNewPrivate: boolean): Promise<Partition> {

@@ -6,7 +6,7 @@ import type { CrawlStore } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
-import { readNamespace } from "../tree/read-tree.ts";
+import { readDecisions } from "../tree/read-tree.ts";
 import type { PrivateNamespaces } from "./private-namespaces.ts";
 
 // A package is private when its file is in the private tree. Its namespace may still be a public one, and
@@ -33,7 +33,7 @@ function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree 
       const namespace = await sharedNamespaceAt(path);
       if (!namespace) return (await treeOf(path)).read(path);
       // Without `watch_all`, or every public repository would get a private twin.
-      const { keys } = await readNamespace(shared, namespace);
+      const keys = await readDecisions(shared, namespace);
       return keys && { bytes: formatJson({ keys }), stamp: JSON.stringify(keys) };
     },
     async write(path, bytes, expectedStamp) {
@@ -59,6 +59,7 @@ export function privateIndexView(own: IndexReader, shared: IndexReader, namespac
     provider: (address) => own.provider(address),
     release: (address, version) => own.release(address, version),
     module: (address) => own.module(address),
+    problem: (address) => own.problem(address),
   };
 }
 
@@ -74,6 +75,7 @@ export function publicIndexView(index: IndexReader, namespaces: Namespaces): Ind
     release: async (address, version) =>
       (await namespaces.has(address.namespace)) ? undefined : index.release(address, version),
     module: async (address) => ((await namespaces.has(address.namespace)) ? undefined : index.module(address)),
+    problem: async (address) => ((await namespaces.has(address.namespace)) ? undefined : index.problem(address)),
   };
 }
 

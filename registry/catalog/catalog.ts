@@ -1,6 +1,7 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptHash } from "../domain/package-file.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import type { Catalog } from "../ports/partition.ts";
 
 export const PROVIDERS_PATH = "/v1/providers";
@@ -22,6 +23,14 @@ export function unknownPackage(address: Address): RegistryError {
     "not-found",
     `This registry has no ${address.kind} ${formatAddress(address)}. Check the address, or ask the operator to add it.`,
   );
+}
+
+/** Why the index has nothing for a package. `target` is the one that answers for the address. */
+export async function missingPackage({ index }: Catalog, address: Address, target = address): Promise<RegistryError> {
+  const problem = await index.problem(target);
+  if (problem === undefined) return unknownPackage(address);
+  const what = `The registry's file for ${formatAddress(address)} is invalid, and its operator must correct it.`;
+  return new RegistryError("invalid-file", `${what} ${packagePath(target)}: ${problem}`);
 }
 
 export function unknownVersion(address: Address, version: string, reason?: string): RegistryError {

@@ -9,6 +9,7 @@ import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
 import type { Call } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { MODULES_PATH, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
+import { moduleListWithNotices, placeholderList } from "./client-notices.ts";
 import type { ProviderListing } from "./list-provider.ts";
 import type { ModuleListing } from "./resolve-module.ts";
 import type { ServedRelease } from "./resolve-provider.ts";
@@ -38,7 +39,16 @@ export function discoveryDocument(baseUrl: string, { hasLogin = false } = {}): D
   });
 }
 
-export function providerVersionsDocument({ builds, versions, warnings }: ProviderListing): Document {
+export function providerVersionsDocument(listing: ProviderListing): Document {
+  const { versions, unlisted, notices } = listing;
+  const document = providerList(listing);
+  const warnings = [...listing.warnings, ...notices];
+  if (versions.length === 0 && unlisted.length + notices.length > 0)
+    return { ...document, forClients: placeholderList(warnings) };
+  return notices.length > 0 ? { ...document, forClients: providerList({ ...listing, warnings }) } : document;
+}
+
+function providerList({ builds, versions, warnings }: ProviderListing): Document {
   // Versions share a few builds, and platforms are most of the text, so each build is serialised once.
   const buildText = builds.map(({ protocols, platforms }) => {
     const objects = platforms.map((platform) => `{"os":"${platform.replace("_", '","arch":"')}"}`);
@@ -53,12 +63,13 @@ export function providerVersionsDocument({ builds, versions, warnings }: Provide
 }
 
 /** Renovate builds its changelog link from `source`. */
-export function moduleVersionsDocument({ source, versions, warnings }: ModuleListing): Document {
+export function moduleVersionsDocument(listing: ModuleListing): Document {
+  const { source, versions, warnings, notices } = listing;
   const document = jsonDocument({
     modules: [{ source, versions }],
     warnings: warnings.length > 0 ? warnings : undefined,
   });
-  return { ...document, compressible: true };
+  return { ...document, compressible: true, forClients: notices?.length ? moduleListWithNotices(listing) : undefined };
 }
 
 /** tofu reads the body and terraform the header. Terragrunt fails on any value that is not a string. */

@@ -6,8 +6,8 @@ import { repositoryUrl } from "../domain/repository.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import type { Catalog } from "../ports/partition.ts";
 import type { IndexedProvider, IndexedVersion, IndexReader } from "../ports/tree-index.ts";
-import { nameVersions, unknownPackage } from "./catalog.ts";
-import { isUnlisted, stateOf, type Unlisted, withdrawalWarnings } from "./version-state.ts";
+import { missingPackage, nameVersions } from "./catalog.ts";
+import { isUnlisted, stateOf, type Unlisted, unlistedNotices, withdrawalWarnings } from "./version-state.ts";
 
 export interface ResolvedProvider {
   /** The provider that answers for the address that was asked for. */
@@ -26,6 +26,8 @@ export interface ProviderListing {
   warnings: string[];
   /** Whether its own file carries one of them. */
   hasWarning: boolean;
+  /** What tofu and terraform are told beside the warnings. */
+  notices: string[];
 }
 
 export async function resolveProvider(
@@ -49,11 +51,17 @@ function countersignatureWarning(versions: ProviderListing["versions"], keyring:
   return [`No author key is registered for ${which}: the checksums are attested by this registry, not by the author.`];
 }
 
+/** A version whose key cannot be read counts as withdrawn, which does not name the cause. */
+function keyNotices({ unreadable: [file] }: Keyring, unlisted: ProviderListing["unlisted"]): string[] {
+  const mayBeCause = unlisted.some(({ entry, state }) => state.kind === "withdrawn" && !entry.withdrawn);
+  return file && mayBeCause ? [`The key file ${file.path} cannot be used. ${file.reason}`] : [];
+}
+
 /** The versions of a provider that install. */
 export async function listProvider(catalog: Catalog, address: ProviderAddress): Promise<ProviderListing> {
   const { target, keyring, bans } = await resolveProvider(catalog.index, address);
   const provider = await catalog.index.provider(target);
-  if (!provider) throw unknownPackage(address);
+  if (!provider) throw await missingPackage(catalog, address, target);
 
   const context = { keyring, hasSignedVersion: provider.hasSignedVersion, policy: catalog.policy };
   const versions: ProviderListing["versions"] = [];
@@ -77,5 +85,6 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
     unlisted,
     warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(unlisted)],
     hasWarning: provider.warnings.length > 0,
+    notices: [...unlistedNotices(unlisted, provider.invalid, versions.length), ...keyNotices(keyring, unlisted)],
   };
 }

@@ -8,14 +8,23 @@ import { asciiLocation } from "../domain/urls.ts";
 import { canonicalVersion, distinctVersions, withoutV } from "../domain/version.ts";
 import type { Catalog } from "../ports/partition.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
-import { keptFileUrl, unknownPackage, unknownVersion } from "./catalog.ts";
-import { isUnlisted, stateOf, type VersionState, whyUnlisted, withdrawalWarnings } from "./version-state.ts";
+import { keptFileUrl, missingPackage, unknownVersion } from "./catalog.ts";
+import {
+  isUnlisted,
+  stateOf,
+  unlistedNotices,
+  type VersionState,
+  whyUnlisted,
+  withdrawalWarnings,
+} from "./version-state.ts";
 
 export interface ModuleListing {
   source: string;
   /** With canonical spellings. */
   versions: { version: string; discovered?: string }[];
   warnings: string[];
+  /** Why versions are not listed, for tofu and terraform, which print no warning about a module. */
+  notices?: string[];
 }
 
 interface OwnModuleListing extends ModuleListing {
@@ -30,9 +39,10 @@ interface FoundModule {
   bans: Bans;
 }
 
-async function findModule({ index }: Catalog, address: ModuleAddress): Promise<FoundModule> {
+async function findModule(catalog: Catalog, address: ModuleAddress): Promise<FoundModule> {
+  const { index } = catalog;
   const module = await index.module(address);
-  if (!module) throw unknownPackage(address);
+  if (!module) throw await missingPackage(catalog, address);
   const { aliases, blacklist } = await index.settings();
   return {
     module,
@@ -50,8 +60,10 @@ export async function listModule(catalog: Catalog, address: ModuleAddress): Prom
     states.push({ entry, version, state });
     if (!isUnlisted(state)) versions.push({ version, discovered: entry.discovered });
   }
-  const warnings = [...module.warnings, ...withdrawalWarnings(states)];
-  return { source, versions, states, warnings, hasWarning: module.warnings.length > 0 };
+  const withdrawals = withdrawalWarnings(states);
+  const warnings = [...module.warnings, ...withdrawals];
+  const notices = [...withdrawals, ...unlistedNotices(states, module.invalid, versions.length)];
+  return { source, versions, states, warnings, notices, hasWarning: module.warnings.length > 0 };
 }
 
 function entryFor(versions: readonly ModuleVersion[], spelling: string, version: string): ModuleVersion | undefined {

@@ -5,7 +5,7 @@ import { lostUpload } from "../domain/publication.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { Catalog } from "../ports/partition.ts";
-import { keptFileUrl, PROVIDERS_PATH, unknownPackage, unknownVersion } from "./catalog.ts";
+import { keptFileUrl, missingPackage, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
 import { resolveProvider } from "./list-provider.ts";
 import { isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
 
@@ -45,7 +45,7 @@ export async function findRelease(
   if (version === undefined || !release) {
     throw (await catalog.index.provider(target))
       ? unknownVersion(address, version ?? quoted(spelling))
-      : unknownPackage(address);
+      : await missingPackage(catalog, address, target);
   }
   const { record, hasSignedVersion } = release;
   const state = stateOf(record, bans, { keyring, hasSignedVersion, policy: catalog.policy });

@@ -8,6 +8,7 @@ import { addressParam, param } from "../http/params.ts";
 import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog.ts";
+import { explainInvalidFile } from "./client-notices.ts";
 import {
   authorSignature,
   countersignature,
@@ -96,6 +97,7 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
             error instanceof RegistryError && error.code === "not-found" && !call.partition.ports.isPrivate;
           const answer = isMissing && (await fallback(context, addressParam(context, kind), wanted));
           if (answer) return answer;
+          if (context.req.param("version") === "versions") return explainInvalidFile(context, kind, error);
           throw error;
         }
       },

@@ -1,11 +1,11 @@
 import type { Bans } from "../domain/blacklist.ts";
+import { clipped } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
 import type { Withdrawal } from "../domain/package-file.ts";
-import type { ServedStanding, TrustContext, TrustFacts } from "../domain/trust.ts";
-import { standingOf } from "../domain/trust.ts";
+import { type ServedStanding, standingOf, type TrustContext, type TrustFacts } from "../domain/trust.ts";
 import { nameVersions } from "./catalog.ts";
 
-/** Why clients are not offered a version. They are warned of one that is withdrawn, and not of the others. */
+/** Why clients are not offered a version. */
 export interface Unlisted {
   kind: "blacklisted" | "withdrawn" | "hidden";
   reason: string;
@@ -51,22 +51,42 @@ export function describeState(state: VersionState): {
   return { state: "listed", trust: state.kind === "listed" ? undefined : state.kind };
 }
 
-const WITHDRAWALS_SHOWN = 5;
+const REASONS_SHOWN = 5;
+const REASON_LENGTH = 1000;
+
+type Explained = { version: string; reason: string };
+type States = readonly { version: string; state: VersionState }[];
+
+function ofKind(states: States, kind: Unlisted["kind"]): Explained[] {
+  return states.flatMap(({ version, state }) => (state.kind === kind ? { version, reason: state.reason } : []));
+}
 
 /** Clients print every warning at each `init`, so versions are grouped by reason and their number is bounded. */
-export function withdrawalWarnings(states: readonly { version: string; state: VersionState }[]): string[] {
-  const withdrawn = states.flatMap(({ version, state }) => (state.kind === "withdrawn" ? { version, ...state } : []));
+function sentencesOn(entries: readonly Explained[], participle: string): string[] {
   const groups = Array.from(
-    groupBy(withdrawn, ({ reason }) => reason),
-    ([reason, entries]) => ({ reason, versions: entries.map(({ version }) => version) }),
+    groupBy(entries, ({ reason }) => reason),
+    ([reason, alike]) => ({ reason: clipped(reason, REASON_LENGTH), versions: alike.map(({ version }) => version) }),
   );
-  const warnings = groups
-    .slice(0, WITHDRAWALS_SHOWN)
+  const sentences = groups
+    .slice(0, REASONS_SHOWN)
     .map(({ reason, versions }) =>
       versions.length === 1
-        ? `Version ${versions[0]} was withdrawn. ${reason}`
-        : `Versions ${nameVersions(versions)} were withdrawn. ${reason}`,
+        ? `Version ${versions[0]} was ${participle}. ${reason}`
+        : `Versions ${nameVersions(versions)} were ${participle}. ${reason}`,
     );
-  const others = groups.slice(WITHDRAWALS_SHOWN).flatMap(({ versions }) => versions);
-  return others.length > 0 ? [...warnings, `Also withdrawn: ${nameVersions(others)}.`] : warnings;
+  const others = groups.slice(REASONS_SHOWN).flatMap(({ versions }) => versions);
+  if (others.length === 0) return sentences;
+  return [...sentences, `Also ${participle}: ${nameVersions(others)}. The package's status page says why.`];
+}
+
+export function withdrawalWarnings(states: States): string[] {
+  return sentencesOn(ofKind(states, "withdrawn"), "withdrawn");
+}
+
+/** Why versions are not listed, other than by a withdrawal. A policy is named only when it leaves none. */
+export function unlistedNotices(states: States, invalid: readonly Explained[] = [], listed: number): string[] {
+  return [
+    ...sentencesOn(ofKind(states, "blacklisted"), "blacklisted"),
+    ...sentencesOn([...invalid, ...(listed === 0 ? ofKind(states, "hidden") : [])], "left out"),
+  ];
 }

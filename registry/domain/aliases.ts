@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { addressOf, formatAddress, type Name, nameOf, type ProviderAddress } from "./address.ts";
 import { checked, type Flaw } from "./json-file.ts";
+import { respeller } from "./spelling.ts";
 
 export interface Aliases {
   /** From a namespace to the GitHub owner that holds its provider repositories and keys. */
@@ -14,13 +15,17 @@ export const DEFAULT_ALIASES: Aliases = { owners: { hashicorp: "opentofu" }, pro
 const table = z.record(z.string(), z.unknown()).nullish();
 const outline = z.object({ owners: table, providers: table });
 
+export const ALIASES_FIELDS = Object.keys(outline.shape);
+
+export const respellAliases = respeller(outline);
+
 function providerText(text: string): string | undefined {
   const address = addressOf(text);
   return address?.kind === "provider" ? formatAddress(address) : undefined;
 }
 
 export function readAliases(json: unknown): { aliases: Aliases; flaws: Flaw[] } {
-  const file = checked(outline, json);
+  const file = checked(outline, respellAliases(json));
   const flaws: Flaw[] = [];
   const read = (field: keyof Aliases, parse: (text: string) => string | undefined, form: string): Aliases["owners"] =>
     Object.fromEntries(

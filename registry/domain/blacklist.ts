@@ -5,6 +5,7 @@ import { asciiIn, textIn } from "./bytes.ts";
 import { unlessThrown } from "./errors.ts";
 import { checked, checkedEntries, type Flaw } from "./json-file.ts";
 import { MIB } from "./limits.ts";
+import { respeller } from "./spelling.ts";
 import { canonicalVersion } from "./version.ts";
 
 /** Reasons by address, then by canonical version. */
@@ -21,8 +22,14 @@ const providerEntry = z.object({
 const moduleEntry = providerEntry.extend({ target_system: name });
 const outline = z.object({ providers: z.array(z.unknown()).nullish(), modules: z.array(z.unknown()).nullish() });
 
+export const BLACKLIST_FIELDS = Object.keys(outline.shape);
+
+export const respellBlacklist = respeller(
+  z.object({ providers: z.array(providerEntry).optional(), modules: z.array(moduleEntry).optional() }),
+);
+
 export function readBlacklist(json: unknown): { blacklist: Blacklist; flaws: Flaw[] } {
-  const file = checked(outline, json);
+  const file = checked(outline, respellBlacklist(json));
   const flaws: Flaw[] = [];
   const blacklist: Blacklist = {};
   const add = (parts: string[], { version, reason }: z.infer<typeof providerEntry>): void => {
@@ -50,8 +57,9 @@ export function salvageBans(bytes: Uint8Array, earlier: Blacklist): Blacklist {
   // Addresses and versions are ASCII, so a file in a wrong encoding lifts no ban either.
   const source = textIn(bytes) ?? asciiIn(bytes);
   const bans = { ...earlier };
-  for (const field of ["providers", "modules"]) {
-    const blacklist = unlessThrown(() => readBlacklist({ [field]: parseLeniently(source)[field] }).blacklist) ?? {};
+  const json = unlessThrown(() => respellBlacklist(parseLeniently(source))) as Record<string, unknown> | undefined;
+  for (const field of BLACKLIST_FIELDS) {
+    const blacklist = unlessThrown(() => readBlacklist({ [field]: json?.[field] }).blacklist) ?? {};
     for (const [address, versions] of Object.entries(blacklist)) bans[address] = { ...bans[address], ...versions };
   }
   return bans;

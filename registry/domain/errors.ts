@@ -39,9 +39,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** A text of at most `length` characters, and an ellipsis if it had more. */
+export function clipped(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
 /** Quotes someone else's text for a message: one line, of bounded length. */
 export function quoted(text: string): string {
-  return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
+  return JSON.stringify(clipped(text, 120));
 }
 
 /** The result, or undefined if the work throws. For errors that say nothing of use, or that may quote a secret. */

@@ -9,6 +9,8 @@ import { LIMITS } from "./limits.ts";
 export interface Flaw {
   place: string;
   message: string;
+  /** The canonical version whose entry it is in. */
+  version?: string;
 }
 
 function describeSyntaxError(text: string): string {
@@ -87,6 +89,34 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw new RegistryError("invalid-file", `${describeFlaws(flawsOf(result.error))}. See docs/reference/formats.md.`);
+}
+
+/** The object without those of the given fields that are invalid, so that each costs only itself. */
+export function withoutInvalid(json: unknown, fields: Record<string, z.ZodType>, flaws: Flaw[]): unknown {
+  if (typeof json !== "object" || json === null) return json;
+  let rest = json as Record<string, unknown>;
+  for (const name in rest) {
+    const error = Object.hasOwn(fields, name) && fields[name]?.safeParse(rest[name]).error;
+    if (!error) continue;
+    addFlaws(flaws, error, [name]);
+    rest = { ...rest, [name]: undefined };
+  }
+  return rest;
+}
+
+/** Each field that appears again in one object, where parsing keeps only the last. Lines count from 1. */
+export function repeatedFields(text: string): { field: string; line: number }[] {
+  const repeated: { field: string; line: number }[] = [];
+  const open: Set<string>[] = [];
+  visit(text, {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(field, _offset, _length, line) {
+      if (open.at(-1)?.has(field)) repeated.push({ field, line: line + 1 });
+      open.at(-1)?.add(field);
+    },
+  });
+  return repeated;
 }
 
 /** Checks the entries of a list one by one, so that a bad one costs only itself. */

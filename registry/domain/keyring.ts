@@ -20,6 +20,8 @@ export interface KeyFile {
   path: string;
   provider?: Name;
   keys: KeyFacts[];
+  /** Why it cannot be read. */
+  problem?: string;
 }
 
 /** Everything in the tree that bears on one owner's keys. */
@@ -27,6 +29,8 @@ export interface OwnerKeys {
   files: KeyFile[];
   /** Undefined when the namespace's file cannot be read, so that no key's status is known. */
   decisions: KeyDecision[] | undefined;
+  /** The path of that file, and why it cannot be read. */
+  problem?: string;
 }
 
 export interface RegisteredKey extends KeyFacts {
@@ -39,7 +43,7 @@ export interface RegisteredKey extends KeyFacts {
 /** The keys that apply to one provider. */
 export interface Keyring {
   keys: RegisteredKey[];
-  unreadable: string[];
+  unreadable: { path: string; reason: string }[];
 }
 
 export const EMPTY_KEYRING: Keyring = { keys: [], unreadable: [] };
@@ -77,15 +81,19 @@ function mergeCopies(a: RegisteredKey, b: RegisteredKey): RegisteredKey {
 }
 
 /** The keyring of one provider, or with no provider that of the namespace alone. */
-export function keyringFor({ files, decisions }: OwnerKeys, provider: Name | undefined): Keyring {
+export function keyringFor({ files, decisions, problem }: OwnerKeys, provider: Name | undefined): Keyring {
   if (files.length === 0) return EMPTY_KEYRING;
   const applies = (scope: { provider?: string }): boolean =>
     scope.provider === undefined || scope.provider === provider;
   const keys = new Map<string, RegisteredKey>();
-  const unreadable: string[] = [];
+  const unreadable: Keyring["unreadable"] = [];
   for (const file of files.filter(applies)) {
     if (file.keys.length === 0 || decisions === undefined) {
-      unreadable.push(file.path);
+      const reason =
+        file.keys.length === 0
+          ? (file.problem ?? "It holds no key.")
+          : `No key of the namespace is used while its file is invalid. ${problem}`;
+      unreadable.push({ path: file.path, reason });
       continue;
     }
     for (const facts of file.keys) {

@@ -1,13 +1,18 @@
 import * as z from "zod";
-import { checked, listOf } from "./json-file.ts";
+import { checked, type Flaw, listOf, withoutInvalid } from "./json-file.ts";
 import { LIMITS } from "./limits.ts";
 import { fingerprint } from "./package-file.ts";
+import { respeller } from "./spelling.ts";
 
 const keyDecision = z.object({
-  fingerprint,
+  // As gpg prints it, with spaces, or in lower case.
+  fingerprint: z
+    .string()
+    .overwrite((text) => text.replace(/\s/g, "").toUpperCase())
+    .pipe(fingerprint),
   provider: z.string().toLowerCase().optional(),
   status: z.enum(["retired", "revoked"]),
-  reason: z.string(),
+  reason: z.string().optional(),
   utc_time: z.string().optional(),
 });
 
@@ -20,7 +25,20 @@ const namespaceFile = z.object({
 export type KeyDecision = z.infer<typeof keyDecision>;
 export type NamespaceFile = z.infer<typeof namespaceFile>;
 
-/** All or nothing: skipping an invalid entry could undo a revocation. */
+export const NAMESPACE_FIELDS = Object.keys(namespaceFile.shape);
+
+export const respellNamespace = respeller(namespaceFile);
+
 export function readNamespaceFile(json: unknown): NamespaceFile {
-  return checked(namespaceFile, json);
+  return checked(namespaceFile, respellNamespace(json));
+}
+
+/**
+ * What clients depend on, so that a flaw in another field stops no install. The decisions are all or nothing:
+ * skipping an invalid entry could undo a revocation.
+ */
+export function readKeyDecisions(json: unknown): { keys?: KeyDecision[]; flaws: Flaw[] } {
+  const { keys, ...others } = namespaceFile.shape;
+  const flaws: Flaw[] = [];
+  return { keys: checked(namespaceFile, withoutInvalid(respellNamespace(json), others, flaws)).keys, flaws };
 }

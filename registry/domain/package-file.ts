@@ -1,7 +1,11 @@
+import { omit } from "es-toolkit";
 import * as z from "zod";
+import type { Address } from "./address.ts";
 import { isSha256Hex, textIn } from "./bytes.ts";
-import { addFlaws, checked, checkedEntries, type Flaw, listOf } from "./json-file.ts";
+import { addFlaws, checked, checkedEntries, describeFlaws, type Flaw, listOf, withoutInvalid } from "./json-file.ts";
 import { LIMITS } from "./limits.ts";
+import { groupBy } from "./lists.ts";
+import { type Misspelling, misspelledFields, respeller } from "./spelling.ts";
 import { canonicalVersion } from "./version.ts";
 
 // The schemas of docs/reference/formats.md. Files may hold other fields: see package-edit.ts for how they survive.
@@ -140,22 +144,53 @@ const compiled = {
   module: z.compile(moduleVersionSchema),
 };
 
-/** Go reads null or "" as a field that is not there, and people write them so. */
-function withoutBlanks(json: unknown): unknown {
-  if (typeof json !== "object" || json === null || Array.isArray(json)) return json;
-  const isSet = ([field, value]: [string, unknown]): boolean =>
-    field === "versions" || (value !== null && value !== "");
-  return Object.fromEntries(Object.entries(json).filter(isSet));
+const whole = (entry: z.ZodType): z.ZodType =>
+  header.extend({
+    versions: z.array(entry),
+    versions_errors: z.array(versionError).optional(),
+    warnings: z.array(warning).optional(),
+  });
+
+const WHOLE = { provider: whole(providerVersionSchema), module: whole(moduleVersionSchema) };
+const RESPELL = { provider: respeller(WHOLE.provider), module: respeller(WHOLE.module) };
+const respellOutline = respeller(outline);
+
+/** A package's JSON as an edit expects it. Blanks stay, since the public registry writes some. */
+export function respellPackage(kind: Address["kind"], json: unknown): unknown {
+  return respeller(WHOLE[kind], { keepsBlanks: true })(json);
 }
 
-function entryWithoutBlanks(entry: unknown): unknown {
-  const plain = withoutBlanks(entry) as { targets?: unknown } | null;
-  return Array.isArray(plain?.targets) ? { ...plain, targets: plain.targets.map(withoutBlanks) } : plain;
+const HAND_WRITTEN_FIELDS = ["repository", "repository_id", "owner_id", "warnings", "versions", "allow_unsigned"];
+
+export function misspelledInPackage(json: unknown): Misspelling[] {
+  return misspelledFields(respellOutline(json), HAND_WRITTEN_FIELDS);
 }
 
-function readPackageFile<V extends PackageVersion>(schema: z.ZodType<V>, json: unknown): PackageFile<V> {
-  const file = compiled.outline.safeParse(json).data ?? checked(outline, withoutBlanks(json));
+/** Nothing is decided by these, so a flaw in one costs only that field. */
+const ONLY_SHOWN = { source: header.shape.source, warnings: list };
+
+/** Only a crawl or an edit needs these right. Clients clone from a module's `repository`, so it is not among them. */
+const NOT_SERVED = {
+  provider: { ...header.shape, ...ONLY_SHOWN, versions_errors: list },
+  module: { ...omit(header.shape, ["repository"]), ...ONLY_SHOWN, versions_errors: list },
+};
+
+/** With `toServe`, a flaw in a field that clients do not depend on costs only that field. */
+export interface ReadOptions {
+  toServe?: boolean;
+}
+
+function readPackageFile<V extends PackageVersion>(
+  kind: Address["kind"],
+  schema: z.ZodType<V>,
+  written: unknown,
+  { toServe }: ReadOptions,
+): PackageFile<V> {
+  const json = RESPELL[kind](written);
   const flaws: Flaw[] = [];
+  const file =
+    compiled.outline.safeParse(json).data ??
+    checked(outline, withoutInvalid(json, toServe ? NOT_SERVED[kind] : ONLY_SHOWN, flaws));
   const versions: V[] = [];
   const invalidVersions: string[] = [];
   let hasSignedVersion = false;
@@ -164,15 +199,16 @@ function readPackageFile<V extends PackageVersion>(schema: z.ZodType<V>, json: u
     const entry = entries[position];
     const raw = entry as { version?: unknown; signer?: unknown } | null;
     hasSignedVersion ||= typeof raw?.signer === "string" && raw.signer !== "none";
-    let result = schema.safeParse(entry);
-    if (!result.success) result = schema.safeParse(entryWithoutBlanks(entry));
+    const result = schema.safeParse(entry);
     if (result.success) {
       versions.push(result.data);
       continue;
     }
+    const earlier = flaws.length;
     addFlaws(flaws, result.error, ["versions", position]);
     const invalid = typeof raw?.version === "string" ? canonicalVersion(raw.version) : undefined;
     if (invalid) invalidVersions.push(invalid);
+    for (const flaw of flaws.slice(earlier)) flaw.version = invalid;
   }
   const versions_errors = checkedEntries(versionError, file.versions_errors, "versions_errors", flaws);
   const warnings = checkedEntries(warning, file.warnings, "warnings", flaws);
@@ -180,15 +216,27 @@ function readPackageFile<V extends PackageVersion>(schema: z.ZodType<V>, json: u
 }
 
 export function readPackageHeader(json: unknown): PackageHeader {
-  return checked(header, withoutBlanks(json));
+  return checked(header, withoutInvalid(respellOutline(json), ONLY_SHOWN, []));
 }
 
-export function readProviderFile(json: unknown): ProviderFile {
-  return readPackageFile(compiled.provider, json);
+export function readProviderFile(json: unknown, options: ReadOptions = {}): ProviderFile {
+  return readPackageFile("provider", compiled.provider, json, options);
 }
 
-export function readModuleFile(json: unknown): ModuleFile {
-  return readPackageFile(compiled.module, json);
+export function readModuleFile(json: unknown, options: ReadOptions = {}): ModuleFile {
+  return readPackageFile("module", compiled.module, json, options);
+}
+
+export interface InvalidVersion {
+  /** Canonical. */
+  version: string;
+  reason: string;
+}
+
+export function invalidVersionsOf({ flaws }: PackageFile): InvalidVersion[] {
+  return [...groupBy(flaws, ({ version }) => version)].flatMap(([version, own]) =>
+    version === undefined ? [] : { version, reason: `Its entry is invalid: ${describeFlaws(own)}.` },
+  );
 }
 
 export function isUploaded(entry: PackageVersion): boolean {
@@ -214,6 +262,6 @@ export function keptHash(reference: string): string {
 
 /** The kept files that a package's file names. It is searched, not parsed, so that a flaw hides none. */
 export function keptHashesIn(file: Uint8Array | undefined): string[] {
-  const fields = file && textIn(file)?.matchAll(/"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/g);
+  const fields = file && textIn(file)?.matchAll(/"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/gi);
   return Array.from(fields ?? [], ([, hash = ""]) => hash);
 }

@@ -14,7 +14,15 @@ import { stampsUnder } from "../tree/read-index.ts";
 import { readSettings } from "../tree/read-tree.ts";
 import { HEADER_LINKS } from "./module-header.ts";
 import { NGINX_CONFIG_NAME, nginxConfig } from "./nginx-config.ts";
-import { headerFolder, keptFilePart, moduleParts, providerPart, routeFolder } from "./package-parts.ts";
+import {
+  CLIENT_LISTS,
+  clientListFolder,
+  headerFolder,
+  keptFilePart,
+  moduleParts,
+  providerParts,
+  routeFolder,
+} from "./package-parts.ts";
 
 export interface ExportPorts {
   catalog: Catalog;
@@ -66,9 +74,9 @@ async function partsOf({ catalog, index, tree }: ExportPorts, address: Address):
   try {
     if (address.kind === "module") return await moduleParts(catalog, address);
     const file = await tree.read(path).catch(() => undefined);
-    const versions = (file && textIn(file.bytes)?.matchAll(/"version"\s*:\s*"([^"]+)"/g)) ?? [];
+    const versions = (file && textIn(file.bytes)?.matchAll(/"version"\s*:\s*"([^"]+)"/gi)) ?? [];
     const written = Array.from(versions, ([, version = ""]) => version);
-    return [await providerPart(catalog, address, written)];
+    return await providerParts(catalog, address, written);
   } catch (error) {
     const invalid = (await index.problems()).find((file) => file.path === path);
     throw invalid ? new RegistryError("invalid-file", `${path}: ${invalid.problem}`) : error;
@@ -91,6 +99,8 @@ export async function exportSite(
     `${MODULES_PATH.slice(1)}/${moduleNamespace}`,
     `${HEADER_LINKS}/${moduleNamespace}`,
     `${FILES_PATH.slice(1)}/`,
+    `${CLIENT_LISTS}${PROVIDERS_PATH}/${providerNamespace}`,
+    `${CLIENT_LISTS}${MODULES_PATH}/${moduleNamespace}`,
   ].map((prefix) => prefix.toLowerCase());
   const isChosen = (id: string): boolean => prefixes.some((prefix) => id.startsWith(prefix));
   // Without the aliases or the blacklist, an export would drop addresses or bring back banned versions.
@@ -123,11 +133,15 @@ export async function exportSite(
   const [config, discovery] = [`${SITE_PRIVATE_FOLDER}/${NGINX_CONFIG_NAME}`, DISCOVERY_PATH.slice(1)];
   await publish(config, async () => [singleFile(config, nginxConfig())]);
   await publish(discovery, async () => [singleFile(discovery, discoveryDocument(catalog.baseUrl).body)]);
+  const current = new Set(addresses.flatMap((one) => [routeFolder(one), headerFolder(one), clientListFolder(one)]));
   for (const [done, address] of addresses.entries()) {
-    await publish(formatAddress(address), () => partsOf(ports, address));
+    await publish(formatAddress(address), async () => {
+      const parts = await partsOf(ports, address);
+      if (!parts.some(({ id }) => id === clientListFolder(address))) current.delete(clientListFolder(address));
+      return parts;
+    });
     onProgress?.(done + 1, addresses.length);
   }
-  const current = new Set(addresses.flatMap((address) => [routeFolder(address), headerFolder(address)]));
   await site.removeLeftovers((id) => isChosen(id) && !current.has(id));
   return { packages: addresses.length, failed };
 }

@@ -3,7 +3,7 @@ import { DISCOVERY_PATH } from "../catalog/documents.ts";
 import { CACHE_CONTROL } from "../http/answer.ts";
 import { SITE_PRIVATE_FOLDER } from "../ports/site.ts";
 import { HEADER_LINKS, locationDirectives } from "./module-header.ts";
-import { FOLDER_DOCUMENT } from "./package-parts.ts";
+import { CLIENT_LISTS, FOLDER_DOCUMENT } from "./package-parts.ts";
 
 export const NGINX_CONFIG_NAME = "nginx.conf";
 
@@ -62,7 +62,20 @@ location ^~ /v1/ {
         rewrite ^ $uri$tofu_rest last;
     }
 
-    location ~ "^${PACKAGE}/versions$" { }
+    # Where a list lacks versions, tofu and terraform get a form of it from which they print why.
+    location ~ "^${PACKAGE}/versions$" {
+        set $tofu_form "";
+        if (-f $document_root/${CLIENT_LISTS}$uri) { set $tofu_form two; }
+        if ($http_x_terraform_version) { set $tofu_form $tofu_form-client; }
+        if ($tofu_form = two-client) {
+            add_header Cache-Control "private, no-cache";
+            rewrite ^ /${CLIENT_LISTS}$uri break;
+        }
+        if ($tofu_form = two) {
+            add_header Vary X-Terraform-Version;
+            ${CACHE_BRIEFLY}
+        }
+    }
     location ~ "^${PROVIDERS_PATH}/${NAME}/${NAME}/${VERSION}/download/\\w+/\\w+$" { }
 
     location ~ "^${MODULES_PATH}/(?<tofu_version>${NAME}/${NAME}/${NAME}/${VERSION})/download$" {

@@ -14,13 +14,16 @@ import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
 import { decodeText } from "../domain/bytes.ts";
 import { canonicalVersion, withoutV } from "../domain/version.ts";
-import { jsonDocument } from "../http/answer.ts";
+import { type Document, jsonDocument } from "../http/answer.ts";
 import type { Catalog } from "../ports/partition.ts";
-import type { SiteContent, SitePart } from "../ports/site.ts";
+import { SITE_PRIVATE_FOLDER, type SiteContent, type SitePart } from "../ports/site.ts";
 import { HEADER_LINKS, locationAsPath } from "./module-header.ts";
 
 /** Where a route is stored when it is also the folder of other routes. */
 export const FOLDER_DOCUMENT = "index.json";
+
+/** Has, under its route's path, each version list that nginx gives to tofu and terraform in place of the plain one. */
+export const CLIENT_LISTS = `${SITE_PRIVATE_FOLDER}/for-clients`;
 
 type Files = SitePart["files"];
 
@@ -36,6 +39,15 @@ export function headerFolder(address: Address): string {
 function spellingsBy(written: readonly string[]): (version: string) => string[] {
   const unusual = [...new Set(written.map(withoutV))].filter((spelling) => canonicalVersion(spelling) !== spelling);
   return (version) => [version, ...unusual.filter((spelling) => canonicalVersion(spelling) === version)];
+}
+
+export function clientListFolder(address: Address): string {
+  return `${CLIENT_LISTS}/${routeFolder(address)}`;
+}
+
+function clientListParts(address: Address, { forClients }: Document): SitePart[] {
+  const folder = clientListFolder(address);
+  return forClients ? [{ id: folder, folder, files: new Map([["versions", forClients.body]]) }] : [];
 }
 
 /** The paths in the site of those URLs that name a kept file. */
@@ -64,7 +76,11 @@ async function signatureFiles(catalog: Catalog, release: ServedRelease): Promise
 }
 
 /** `written` has the versions as the provider's file spells them, which the index does not keep. */
-export async function providerPart(catalog: Catalog, address: ProviderAddress, written: string[]): Promise<SitePart> {
+export async function providerParts(
+  catalog: Catalog,
+  address: ProviderAddress,
+  written: string[],
+): Promise<SitePart[]> {
   const listing = await listProvider(catalog, address);
   const spellingsOf = spellingsBy(written);
   const folder = routeFolder(address);
@@ -89,9 +105,10 @@ export async function providerPart(catalog: Catalog, address: ProviderAddress, w
     for (const spelling of spellings) files.set(`${spelling}/${FOLDER_DOCUMENT}`, details);
   }
   if (entries.length > 0) files.set(FOLDER_DOCUMENT, detailsDocument(address, listing.source, entries).body);
-  files.set("versions", providerVersionsDocument(listing).body);
+  const list = providerVersionsDocument(listing);
+  files.set("versions", list.body);
   const resembles = answering === folder ? undefined : answering;
-  return { id: folder, folder, files, resembles, needs: keptPaths(catalog, urls) };
+  return [{ id: folder, folder, files, resembles, needs: keptPaths(catalog, urls) }, ...clientListParts(address, list)];
 }
 
 /** What nginx needs for the download header, and then the routes. */
@@ -114,11 +131,13 @@ export async function moduleParts(source: Catalog, address: ModuleAddress): Prom
     }
   }
   if (files.size > 0) files.set(FOLDER_DOCUMENT, detailsDocument(address, listing.source, listing.versions).body);
-  files.set("versions", moduleVersionsDocument(listing).body);
+  const list = moduleVersionsDocument(listing);
+  files.set("versions", list.body);
   const [folder, links] = [routeFolder(address), headerFolder(address)];
   return [
     { id: links, folder: links, files: headers },
     { id: folder, folder, files, resembles: links, needs: keptPaths(catalog, locations) },
+    ...clientListParts(address, list),
   ];
 }
 

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { Bytes } from "../domain/bytes.ts";
 import { KIB, MIB } from "../domain/limits.ts";
 import type { Hasher } from "../ports/runtime.ts";
-import { type Answer, acceptsGzip, CACHE_CONTROL, type Document, sendAnswer } from "./answer.ts";
+import { type Answer, acceptsGzip, CACHE_CONTROL, type Document, formOf, isClient, sendAnswer } from "./answer.ts";
 
 const COMPRESS_FROM = 2 * KIB;
 const ENTRY_OVERHEAD = 600;
@@ -26,13 +26,14 @@ export class AnswerCache {
   constructor(private readonly options: AnswerCacheOptions) {
     this.#answers = new LRUCache({
       maxSize: options.maxBytes ?? 32 * MIB,
-      sizeCalculation: (answer, path) => answer.length + path.length + ENTRY_OVERHEAD,
+      sizeCalculation: (answer, path) =>
+        answer.length + (answer.forClients?.length ?? 0) + path.length + ENTRY_OVERHEAD,
     });
   }
 
-  find(path: string, acceptEncoding: string | undefined): Answer | undefined {
+  find(path: string, acceptEncoding: string | undefined, toClient: boolean): Answer | undefined {
     const answer = this.#get(path);
-    return answer && this.#encoded(answer, acceptEncoding);
+    return answer && this.#encoded((toClient && answer.forClients) || answer, acceptEncoding);
   }
 
   /** Answers a request from the cache, or with what `produce` returns. */
@@ -41,10 +42,13 @@ export class AnswerCache {
     let answer = this.#get(path);
     if (!answer) {
       const revision = this.#revision;
-      answer = this.#answerOf(await produce());
+      const document = await produce();
+      answer = this.#answerOf(formOf(document, false));
+      if (document.forClients) answer.forClients = this.#answerOf(formOf(document, true));
       // What was read before a change must not be stored after it.
       if (revision === this.options.revision()) this.#answers.set(path, answer);
     }
+    if (answer.forClients && isClient(context)) answer = answer.forClients;
     return sendAnswer(context, this.#encoded(answer, context.req.header("accept-encoding")));
   }
 
@@ -66,7 +70,7 @@ export class AnswerCache {
       etag,
       ...extra,
     };
-    if (compressible && length >= COMPRESS_FROM) headers.vary = "Accept-Encoding";
+    if (compressible && length >= COMPRESS_FROM) headers.vary ??= "Accept-Encoding";
     return { body, length, etag, headers };
   }
 

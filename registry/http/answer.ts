@@ -13,6 +13,7 @@ export interface Answer {
   headers: Record<string, string>;
   /** The compressed form, made when it is first asked for. */
   gzipped?: Answer;
+  forClients?: Answer;
 }
 
 /** What a route produces. */
@@ -22,6 +23,30 @@ export interface Document {
   headers?: Record<string, string>;
   /** Whether it is worth compressing when large. */
   compressible?: boolean;
+  /** What tofu and terraform get in its place. */
+  forClients?: Document;
+}
+
+/** tofu and terraform send it with every request of the protocols, and other tools do not. */
+export const CLIENT_HEADER = "x-terraform-version";
+
+export function isClient({ req }: Context): boolean {
+  return req.header(CLIENT_HEADER) !== undefined;
+}
+
+/** A document with headers that keep a cache from giving one caller's form to the other. */
+export function formOf(document: Document, toClient: boolean): Document {
+  const { forClients, ...plain } = document;
+  if (!forClients) return document;
+  const vary = "Accept-Encoding, X-Terraform-Version";
+  // Some shared caches ignore Vary.
+  if (toClient) return { ...forClients, headers: { vary, "cache-control": "private, no-cache" } };
+  return { ...plain, headers: { vary } };
+}
+
+/** Sends the form of a document that is for this caller, without storing it. */
+export function sendFormOf(context: Context, document: Document): Response {
+  return sendDocument(formOf(document, isClient(context)));
 }
 
 export function jsonDocument(value: unknown, headers?: Record<string, string>): Document {

@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { unknownVersion } from "../catalog/catalog.ts";
+import { mirrorRefusal } from "../catalog/client-notices.ts";
 import { authorSignature, countersignature, countersignedChecksums } from "../catalog/documents.ts";
 import { listProvider } from "../catalog/list-provider.ts";
 import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
@@ -7,7 +8,7 @@ import type { ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
-import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
+import { type Document, isClient, jsonDocument, sendDocument, sendFormOf, unstored } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
@@ -44,14 +45,35 @@ async function archivesDocument(
   return jsonDocument({ archives: Object.fromEntries(archives), signer: record.signer ?? "none" });
 }
 
-async function localDocument(catalog: Catalog, address: ProviderAddress, name: string): Promise<Document> {
-  if (name === "index") {
-    const { versions } = await listProvider(catalog, address);
-    return indexDocument(versions.filter(({ standing }) => standing.kind !== "unchecked"));
-  }
-  const release = await findRelease(catalog, address, name);
+/** With no version to offer, tofu and terraform get those that there are, so that they ask for one and learn why not. */
+async function localIndex(catalog: Catalog, address: ProviderAddress): Promise<Document> {
+  const { versions, unlisted } = await listProvider(catalog, address);
+  const offered = versions.filter(({ standing }) => standing.kind !== "unchecked");
+  const forClients = offered.length === 0 ? indexDocument([...versions, ...unlisted]) : undefined;
+  return { ...indexDocument(offered), forClients };
+}
+
+async function localArchives(catalog: Catalog, address: ProviderAddress, version: string): Promise<Document> {
+  const release = await findRelease(catalog, address, version);
   if (release.standing.kind === "unchecked") throw unknownVersion(address, release.record.version, UNCHECKED);
   return archivesDocument(release, async ({ os, arch }) => (await downloadOf(catalog, release, os, arch)).download_url);
+}
+
+async function sendLocal(
+  context: Context,
+  catalog: Catalog,
+  address: ProviderAddress,
+  name: string,
+): Promise<Response> {
+  if (name === "index") return sendFormOf(context, await localIndex(catalog, address));
+  try {
+    return sendDocument(await localArchives(catalog, address, name));
+  } catch (error) {
+    if (!(error instanceof RegistryError && isClient(context))) throw error;
+    const { builds } = await listProvider(catalog, address);
+    const platforms = builds.flatMap((build) => build.platforms);
+    return unstored(sendDocument(mirrorRefusal(platforms, error.message)));
+  }
 }
 
 async function pulledDocument(
@@ -80,7 +102,7 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
       host === hostOf(new URL(catalog.baseUrl || context.req.url).host) &&
       !(await mirror.upstreams()).some((upstream) => upstream.host === host);
     const upstream = isOwn ? await mirror.fallbackFor(partition, address) : await mirror.upstreamAt(host, address);
-    if (!upstream) return sendDocument(await localDocument(catalog, address, name));
+    if (!upstream) return sendLocal(context, catalog, address, name);
     const document = await pulledDocument(catalog, upstream, address, name);
     if (isOwn && name !== "index") await mirror.pinFallback(upstream, address);
     return sendDocument(document);

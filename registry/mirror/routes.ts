@@ -1,14 +1,15 @@
 import type { Context } from "hono";
+import { placeholderList } from "../catalog/client-notices.ts";
 import { detailsDocument, moduleVersionsDocument, sendModuleLocation } from "../catalog/documents.ts";
 import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
 import type { Fallback } from "../catalog/routes.ts";
-import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
+import { isUnlisted, stateOf, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
 import type { Address, ProviderAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { platformOf } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
 import { asciiLocation } from "../domain/urls.ts";
-import { type Document, jsonDocument, sendDocument } from "../http/answer.ts";
+import { type Document, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog, Partition } from "../ports/partition.ts";
@@ -35,8 +36,16 @@ async function listingDocument(upstream: Upstream, address: Address, wanted?: st
       return isModule ? { version, discovered } : { version, protocols, platforms: builds, discovered };
     });
   if (wanted !== "versions") return detailsDocument(address, source, versions, wanted && versionParam(wanted));
-  if (isModule) return moduleVersionsDocument({ source, versions, warnings });
-  return jsonDocument({ versions, warnings: warnings.length > 0 ? warnings : undefined });
+  const states = listing.versions.map((entry) => ({ version: entry.version, state: stateOf(entry, bans) }));
+  const notices = [
+    ...(isModule && versions.length === 0 ? warnings : []),
+    ...unlistedNotices(states, [], versions.length),
+  ];
+  if (isModule) return moduleVersionsDocument({ source, versions, warnings, notices });
+  const plain = jsonDocument({ versions, warnings: warnings.length > 0 ? warnings : undefined });
+  const told = [...warnings, ...notices];
+  if (versions.length === 0 && told.length > 0) return { ...plain, forClients: placeholderList(told) };
+  return notices.length > 0 ? { ...plain, forClients: jsonDocument({ versions, warnings: told }) } : plain;
 }
 
 async function providerDownload(
@@ -94,7 +103,7 @@ export async function answerFromUpstream(
   const catalog = partition.catalog();
   const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
   if (wanted === "listing")
-    return sendDocument(await listingDocument(upstream, address, context.req.param("version"), bans));
+    return sendFormOf(context, await listingDocument(upstream, address, context.req.param("version"), bans));
   const response = await sendDownload(context, upstream, address, catalog, bans);
   await mirror.pinFallback(upstream, address);
   return response;
@@ -119,8 +128,8 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
       return handle(context, await openMirror().upstreamAt(host, address), address, partition.catalog());
     });
   }
-  const sendVersions = async (_: Context, upstream: Upstream, address: Address): Promise<Response> =>
-    sendDocument(await listingDocument(upstream, address, "versions"));
+  const sendVersions = async (context: Context, upstream: Upstream, address: Address): Promise<Response> =>
+    sendFormOf(context, await listingDocument(upstream, address, "versions"));
 
   // Where two match, the first answers.
   return [

@@ -1,9 +1,9 @@
-import type { ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
+import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import type { Blacklist } from "../domain/blacklist.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
-import type { ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
+import type { InvalidVersion, ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
 import type { TrustFacts } from "../domain/trust.ts";
 
 // The index holds facts from one file each. Keys, blacklist and policy are applied when a request is
@@ -21,6 +21,7 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
 export interface IndexedProvider {
   repository?: string;
   warnings: string[];
+  invalid?: InvalidVersion[];
   hasSignedVersion: boolean;
   /** The few combinations of protocols and `os_arch` platforms that a provider's versions share. */
   builds: { protocols: string[]; platforms: string[] }[];
@@ -36,6 +37,7 @@ export interface IndexedRelease {
 export interface IndexedModule {
   repository?: string;
   warnings: string[];
+  invalid?: InvalidVersion[];
   versions: ModuleVersion[];
 }
 
@@ -75,6 +77,8 @@ export interface IndexReader {
   provider(address: ProviderAddress): Promise<IndexedProvider | undefined>;
   release(address: ProviderAddress, version: string): Promise<IndexedRelease | undefined>;
   module(address: ModuleAddress): Promise<IndexedModule | undefined>;
+  /** What is wrong with a package's file, if it has one and anything is. */
+  problem(address: Address): Promise<string | undefined>;
 }
 
 export interface TreeIndex extends IndexReader {

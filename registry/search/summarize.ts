@@ -29,7 +29,7 @@ export async function summarize(
   const text = formatAddress(address);
   if (address.kind === "provider" && formatAddress(aliasTarget(address, aliases)) !== text) return undefined;
   const found = await describePackage(catalog, address).catch((error) => {
-    if (!(error instanceof RegistryError && error.code === "not-found")) throw error;
+    if (!(error instanceof RegistryError && ["not-found", "invalid-file"].includes(error.code))) throw error;
   });
   if (!found) return undefined;
 

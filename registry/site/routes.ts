@@ -41,8 +41,8 @@ export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route
     namespaceRoute("namespaces"),
     ...packageRoutes("provider"),
     ...packageRoutes("module"),
-    route("GET /assets/:asset", { target: "registry", permission: "none", isCompressed: true }, ({ req }) =>
-      assetResponse(req.param("asset") ?? "", req.query("v")),
+    route("GET /assets/:asset", { target: "registry", permission: "none", isCompressed: true }, (context) =>
+      assetResponse(param(context, "asset"), context.req.query("v")),
     ),
   ];
 }

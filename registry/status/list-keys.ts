@@ -19,7 +19,7 @@ export function keyStatuses({ keys, unreadable }: Keyring, now: number): KeyStat
     const state = key.revoked ? "revoked" : key.retired ? "retired" : expiryState(key, now);
     return { path, fingerprint, state, reason, expires: expiresAt === undefined ? undefined : isoTime(expiresAt) };
   });
-  return [...readable, ...unreadable.map((path): KeyStatus => ({ path, state: "unreadable" }))];
+  return [...readable, ...unreadable.map((file): KeyStatus => ({ ...file, state: "unreadable" }))];
 }
 
 /** An owner's keys, one entry for each place that a key is registered. With a provider, those that apply to it. */
@@ -30,7 +30,7 @@ export function listKeys(stored: OwnerKeys, scope: KeyScope, now: number): Liste
     const keys = keyring.keys
       .filter(({ fingerprint }) => file.keys.some((key) => key.fingerprint === fingerprint))
       .map((key) => ({ ...key, path: file.path }));
-    const unreadable = keyring.unreadable.filter((path) => path === file.path);
+    const unreadable = keyring.unreadable.filter(({ path }) => path === file.path);
     return keyStatuses({ keys, unreadable }, now).map((status) => ({
       ...status,
       key_id: status.fingerprint && keyIdOf(status.fingerprint),

@@ -4,7 +4,7 @@ import { describeState, stateOf } from "../catalog/version-state.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { EMPTY_KEYRING } from "../domain/keyring.ts";
-import { type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
+import { invalidVersionsOf, type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { isoTime } from "../domain/time.ts";
 import type { TrustContext, UnsignedPolicy } from "../domain/trust.ts";
@@ -12,9 +12,9 @@ import { canonicalVersion, distinctVersions, newestFirst } from "../domain/versi
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
-import { readPackage } from "../tree/read-tree.ts";
 import { crawlProblems } from "./crawl-problems.ts";
 import { keyStatuses } from "./list-keys.ts";
+import { readPackageToShow } from "./shown-files.ts";
 import type { PackageStatus, VersionStatus } from "./status-schema.ts";
 import type { Verdict } from "./trust-badge.tsx";
 
@@ -38,8 +38,7 @@ function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, rec
     const next_attempt = retryAt === undefined ? undefined : isoTime(retryAt);
     statuses.set(version, { version, state: "refused", reason: message, code, next_attempt, notes: [] });
   }
-  for (const version of file.invalidVersions) {
-    const reason = "Its entry is invalid. `validate` says why.";
+  for (const { version, reason } of invalidVersionsOf(file)) {
     statuses.set(version, { version, state: "invalid", reason, notes: [] });
   }
   for (const [version, entry] of distinctVersions(file.versions)) {
@@ -64,7 +63,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     address.kind === "provider"
       ? await resolveProvider(ports.index, address)
       : { target: address, keyring: EMPTY_KEYRING, bans: bannedVersions(blacklist, address) };
-  const file = await readPackage(ports.tree, target);
+  const file = await readPackageToShow(ports.tree, target);
   if (!file) throw unknownPackage(address);
   const trust = { keyring, hasSignedVersion: file.hasSignedVersion, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));

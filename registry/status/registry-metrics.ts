@@ -4,6 +4,7 @@ import { gauge, type Metric } from "../http/metrics.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
+import { totalsOf } from "./registry-totals.ts";
 import type { ProblemStatus } from "./status-schema.ts";
 
 function gauges(name: string, help: string, label: string, values: Record<string, number>): Metric {
@@ -15,7 +16,7 @@ const seconds = (milliseconds: number | undefined): number | undefined =>
   milliseconds === undefined ? undefined : milliseconds / SECOND;
 
 export async function indexMetrics(index: TreeIndex, now: number): Promise<Metric[]> {
-  const totals = await index.totals();
+  const totals = await totalsOf(index);
   const inUse = (await index.allKeys()).flatMap(({ keys }) => keys).filter(({ revoked }) => !revoked);
   const count = (state: string): number => inUse.filter((key) => expiryState(key, now) === state).length;
   return [

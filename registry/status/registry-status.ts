@@ -6,6 +6,7 @@ import type { Ports } from "../ports/ports.ts";
 import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
 import { keyStatuses } from "./list-keys.ts";
+import { totalsOf } from "./registry-totals.ts";
 import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
 
 const FAILING_SHOWN = 100;
@@ -33,7 +34,7 @@ export async function registryStatus({ crawlStore, tree, clock }: Ports, index: 
     keys.push(...statuses.filter((key) => key.path === path && (key.state === "expiring" || key.state === "expired")));
   }
   return {
-    totals: await index.totals(),
+    totals: await totalsOf(index),
     last_sweep: await crawlStore.lastSweep(),
     crawl_problems: await crawlProblems({ crawlStore, tree }),
     queued: (await crawlStore.health()).queued,

@@ -31,7 +31,7 @@ const DECISION_SUMMARIES = {
 };
 
 /** Declares a route for authors. Without a service, it says how to turn submissions on. */
-type AuthorRoute = (
+type AuthorApiRoute = (
   request: RequestLine,
   target: Declaration["target"],
   api: Operation,
@@ -68,7 +68,7 @@ async function crawlAnswer(
   return { address: formatAddress(address), unfinished, status: await statusIn(partition, address) };
 }
 
-function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorRoute): Route[] {
+function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorApiRoute): Route[] {
   const [noun, path] =
     target === "namespace"
       ? ["Namespace", `${API_PATH}/namespaces/:namespace/keys`]
@@ -137,7 +137,7 @@ function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorRoute): 
 /** Without a service, keys can be read and nothing can be changed. */
 export function authorApiRoutes(service: AuthorPorts | undefined): Route[] {
   const off = service ? undefined : `Submissions are off. ${HOW_TO_TURN_ON}`;
-  const authorRoute: AuthorRoute = (request, target, api, handle) =>
+  const authorRoute: AuthorApiRoute = (request, target, api, handle) =>
     route(request, { target, permission: "author", off, api }, (context, call) =>
       handle(context, service as AuthorPorts, authorOf(call), call.partition),
     );

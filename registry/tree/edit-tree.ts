@@ -4,7 +4,8 @@ import { formatJson, parseJson } from "../domain/json-file.ts";
 import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import { isoTime } from "../domain/time.ts";
-import { namespacePath, packagePath } from "../domain/tree-paths.ts";
+import { namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
+import { respellFile } from "../domain/tree-spelling.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import { requireReadable } from "./check-edit.ts";
@@ -25,7 +26,7 @@ export async function editJsonFile(
 ): Promise<boolean> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const content = await inFile(path, () => tree.read(path));
-    const json = content && (await inFile(path, () => parseJson(content.bytes)));
+    const json = content && (await inFile(path, () => respellFile(treeFileAt(path), parseJson(content.bytes))));
     const before = JSON.stringify(json);
     const after = await inFile(path, () => change(json));
     if (JSON.stringify(after) === before) return false;

@@ -1,9 +1,14 @@
 import type { Address } from "../domain/address.ts";
 import { readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
-import { type Flaw, parseJson } from "../domain/json-file.ts";
-import { readNamespaceFile } from "../domain/namespace-file.ts";
+import { decodeText } from "../domain/bytes.ts";
+import { quoted } from "../domain/errors.ts";
+import { describeFlaws, type Flaw, parseJson, repeatedFields } from "../domain/json-file.ts";
+import { readKeyDecisions } from "../domain/namespace-file.ts";
+import type { InvalidVersion, ModuleFile, PackageFile } from "../domain/package-file.ts";
 import {
+  invalidVersionsOf,
+  misspelledInPackage,
   type ProviderFile,
   type ProviderVersion,
   platformOf,
@@ -13,7 +18,9 @@ import {
   type Target,
 } from "../domain/package-file.ts";
 import { readKeyFacts } from "../domain/pgp/public-keys.ts";
+import { misspellingFlaw } from "../domain/spelling.ts";
 import type { TreeFile } from "../domain/tree-paths.ts";
+import { misspelledIn } from "../domain/tree-spelling.ts";
 import { distinctVersions } from "../domain/version.ts";
 import type { IndexedContent, IndexedProvider, IndexedRelease } from "../ports/tree-index.ts";
 
@@ -37,10 +44,21 @@ function distinctTargets(targets: Target[]): Target[] {
   return targets.filter((target, position) => platforms.lastIndexOf(platformOf(target)) === position);
 }
 
+function invalidOf(file: PackageFile): InvalidVersion[] | undefined {
+  return file.invalidVersions.length > 0 ? invalidVersionsOf(file) : undefined;
+}
+
 function deriveProvider(file: ProviderFile): DerivedContent {
   const { warnings, hasSignedVersion } = file;
   const repository = shownRepository(file);
-  const content: IndexedProvider = { repository, warnings, hasSignedVersion, builds: [], versions: [] };
+  const content: IndexedProvider = {
+    repository,
+    warnings,
+    invalid: invalidOf(file),
+    hasSignedVersion,
+    builds: [],
+    versions: [],
+  };
   const releases: IndexedRelease[] = [];
   const builds = new Map<string, number>();
   let previous: ProviderVersion | undefined;
@@ -67,21 +85,43 @@ function deriveProvider(file: ProviderFile): DerivedContent {
 export async function deriveContent(file: TreeFile, bytes: Uint8Array): Promise<DerivedContent> {
   if (file.kind === "key") return { content: await readKeyFacts(bytes), flaws: [] };
   const json = parseJson(bytes);
-  if (file.kind === "namespace") return { content: readNamespaceFile(json), flaws: [] };
-  if (file.kind === "aliases") {
+  if (file.kind === "package") return derivePackage(file.address, json);
+  const { content, flaws } = deriveSettings(file.kind, json);
+  // Every field of these files is optional, so a ban or a revocation could be lost without a word.
+  const repeated = repeatedFields(decodeText(bytes)).map(({ field, line }) => ({
+    place: `line ${line}`,
+    message: `${quoted(field)} appears twice in one object, and only the last counts`,
+  }));
+  return { content, flaws: [...misspelledIn(file, json).map(misspellingFlaw), ...repeated, ...flaws] };
+}
+
+function deriveSettings(kind: "namespace" | "aliases" | "blacklist", json: unknown): DerivedContent {
+  if (kind === "namespace") {
+    const { keys, flaws } = readKeyDecisions(json);
+    return { content: { keys }, flaws };
+  }
+  if (kind === "aliases") {
     const { aliases, flaws } = readAliases(json);
     return { content: aliases, flaws };
   }
-  if (file.kind === "blacklist") {
-    const { blacklist, flaws } = readBlacklist(json);
-    return { content: blacklist, flaws };
-  }
-  return derivePackage(file.address, json);
+  const { blacklist, flaws } = readBlacklist(json);
+  return { content: blacklist, flaws };
+}
+
+function deriveModule(file: ModuleFile): DerivedContent {
+  const { warnings, versions, flaws } = file;
+  return { content: { repository: shownRepository(file), warnings, invalid: invalidOf(file), versions }, flaws };
 }
 
 export function derivePackage({ kind }: Address, json: unknown): DerivedContent {
-  if (kind === "provider") return deriveProvider(readProviderFile(json));
-  const module = readModuleFile(json);
-  const { warnings, versions, flaws } = module;
-  return { content: { repository: shownRepository(module), warnings, versions }, flaws };
+  const derived =
+    kind === "provider"
+      ? deriveProvider(readProviderFile(json, { toServe: true }))
+      : deriveModule(readModuleFile(json, { toServe: true }));
+  derived.flaws.push(...misspelledInPackage(json).map(misspellingFlaw));
+  return derived;
+}
+
+export function problemOf({ flaws }: DerivedContent): string | undefined {
+  return flaws.length > 0 ? `Entries are left out: ${describeFlaws(flaws)}.` : undefined;
 }

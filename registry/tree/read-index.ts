@@ -44,6 +44,7 @@ export function rememberingIndex(index: IndexReader): IndexReader {
     provider: index.provider,
     release: index.release,
     module: index.module,
+    problem: index.problem,
     async settings() {
       settings ??= await index.settings();
       return settings;

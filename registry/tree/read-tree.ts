@@ -4,7 +4,7 @@ import { readBlacklist } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { type KeyFile, type Keyring, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
-import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
+import { type KeyDecision, type NamespaceFile, readKeyDecisions, readNamespaceFile } from "../domain/namespace-file.ts";
 import {
   type ModuleFile,
   type PackageFile,
@@ -65,6 +65,10 @@ export async function readNamespace(tree: Tree, namespace: Name): Promise<Namesp
   return (await readJsonFile(tree, namespacePath(namespace), readNamespaceFile)) ?? {};
 }
 
+export async function readDecisions(tree: Tree, namespace: Name): Promise<KeyDecision[] | undefined> {
+  return (await readJsonFile(tree, namespacePath(namespace), readKeyDecisions))?.keys;
+}
+
 export async function readSettings(tree: Tree): Promise<Settings> {
   return {
     aliases: (await readJsonFile(tree, ALIASES_PATH, readAliases))?.aliases ?? DEFAULT_ALIASES,
@@ -81,16 +85,19 @@ export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys>
   const files: KeyFile[] = [];
   for (const { path, unreadable } of await listAll(tree, keyFolder(owner))) {
     const file = treeFileAt(path);
-    if (unreadable) files.push({ path, keys: [] });
+    if (unreadable) files.push({ path, keys: [], problem: `The folder cannot be listed (${unreadable}).` });
     if (file?.kind !== "key") continue;
-    const keys = await tree
+    const read = await tree
       .read(path)
-      .then((content) => (content ? readKeyFacts(content.bytes) : []))
-      .catch(() => []);
-    files.push({ path, provider: file.provider, keys });
+      .then(async (content) => ({ keys: content ? await readKeyFacts(content.bytes) : [] }))
+      .catch((error: unknown) => ({ keys: [], problem: messageOf(error) }));
+    files.push({ path, provider: file.provider, ...read });
   }
-  const namespace = files.length > 0 ? await readNamespace(tree, owner).catch(() => undefined) : {};
-  return { files, decisions: namespace && (namespace.keys ?? []) };
+  try {
+    return { files, decisions: (files.length > 0 && (await readDecisions(tree, owner))) || [] };
+  } catch (error) {
+    return { files, decisions: undefined, problem: messageOf(error) };
+  }
 }
 
 export async function readKeyring(tree: Tree, address: ProviderAddress, aliases: Aliases): Promise<Keyring> {

@@ -1,14 +1,13 @@
 import { chunk } from "es-toolkit";
 import { salvageBans } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
-import { describeFlaws } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
 import { sleep } from "../domain/time.ts";
 import { type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Log } from "../ports/runtime.ts";
 import type { Tree, TreeContent, TreeEntry } from "../ports/tree.ts";
 import type { IndexedFile, TreeIndex } from "../ports/tree-index.ts";
-import { deriveContent, derivePackage } from "./index-content.ts";
+import { deriveContent, derivePackage, problemOf } from "./index-content.ts";
 
 const STAMPS_PER_PAGE = 2000;
 const FILES_PER_STEP = 25;
@@ -62,9 +61,9 @@ async function indexFile(
     read = file && (await tree.read(path));
     if (!file || !read) return undefined;
     stamp = read.stamp;
-    const { content, releases, flaws } = await deriveContent(file, read.bytes);
-    const problem = flaws.length > 0 ? `Entries are left out: ${describeFlaws(flaws)}.` : undefined;
-    return { path, stamp, content, releases, problem, size: read.bytes.length };
+    const derived = await deriveContent(file, read.bytes);
+    const { content, releases } = derived;
+    return { path, stamp, content, releases, problem: problemOf(derived), size: read.bytes.length };
   } catch (error) {
     const invalid = { path, stamp, problem: messageOf(error), size: 0 };
     if (!read) return error instanceof RegistryError ? invalid : { ...invalid, stamp: unreadStamp(stamp) };

@@ -7,6 +7,7 @@ import type { Keyring } from "../domain/keyring.ts";
 import { groupBy } from "../domain/lists.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
 import {
+  misspelledInPackage,
   type PackageFile,
   type PackageVersion,
   type ProviderVersion,
@@ -16,7 +17,7 @@ import {
 } from "../domain/package-file.ts";
 import { standingOf } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, NO_VERSION } from "../domain/version.ts";
-import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
+import { errorAt, invalidEntry, misspellingProblem, type Problem, warningAt } from "./finding.ts";
 
 type Placed<V> = V & { place: string };
 
@@ -40,17 +41,6 @@ function duplicates(versions: Placed<PackageVersion>[]): Problem[] {
     if (!winner || winner === entry) return [];
     const message = `${quoted(entry.version)} is the same version as ${quoted(winner.version)} at ${winner.place}, which is the one served.`;
     return warningAt("duplicate-version", entry.place, message, "Remove this entry.");
-  });
-}
-
-const HAND_WRITTEN_FIELDS = ["repository", "warnings", "versions", "allow_unsigned"];
-
-/** Fields of the operator's own are welcome. One that is nearly ours was meant to have an effect. */
-function misspelledFields(json: unknown): Problem[] {
-  const stem = (field: string): string => field.toLowerCase().replace(/[\s_-]|s$/g, "");
-  return Object.keys(json as object).flatMap((field) => {
-    const meant = HAND_WRITTEN_FIELDS.find((known) => known !== field && stem(known) === stem(field));
-    return meant ? warningAt("unknown-field", field, `${quoted(field)} has no effect.`, `Write "${meant}".`) : [];
   });
 }
 
@@ -125,7 +115,7 @@ export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans):
     ({ version, withdrawn }) => !isUnlisted(stateOf({ version: canonicalVersion(version) ?? "", withdrawn }, bans)),
   );
   return [
-    ...misspelledFields(json),
+    ...misspelledInPackage(json).map(misspellingProblem),
     ...commonProblems(file, versions),
     ...offered.flatMap((entry) => [...versionProblems(entry), ...protocolProblems(entry), ...targetProblems(entry)]),
     ...(keyring ? unservedProblems(offered, keyring, file.hasSignedVersion) : []),
@@ -134,5 +124,5 @@ export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans):
 
 export function moduleProblems(json: unknown): Problem[] {
   const file = readModuleFile(json);
-  return [...misspelledFields(json), ...commonProblems(file, placedVersions(file))];
+  return [...misspelledInPackage(json).map(misspellingProblem), ...commonProblems(file, placedVersions(file))];
 }

@@ -1,7 +1,7 @@
 import { nameVersions } from "../catalog/catalog.ts";
 import { ALIAS_TABLE_PATH, readAliasTable } from "../domain/alias-table.ts";
-import { readAliases } from "../domain/aliases.ts";
-import { readBlacklist } from "../domain/blacklist.ts";
+import { ALIASES_FIELDS, readAliases, respellAliases } from "../domain/aliases.ts";
+import { BLACKLIST_FIELDS, readBlacklist, respellBlacklist } from "../domain/blacklist.ts";
 import { textIn } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
@@ -37,7 +37,11 @@ export function aliasProblems(context: TreeContext, json: unknown): Problem[] {
     const message = `${from} has a file of its own, which is not served: ${to} answers for it.`;
     return warningAt("hidden-by-alias", place, message, "Delete that file, or remove the alias.");
   });
-  return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["owners", "providers"]), ...problems];
+  return [
+    ...flaws.map((flaw) => invalidEntry(flaw)),
+    ...unknownFields(respellAliases(json), ALIASES_FIELDS),
+    ...problems,
+  ];
 }
 
 export function blacklistProblems(context: TreeContext, json: unknown): Problem[] {
@@ -52,7 +56,11 @@ export function blacklistProblems(context: TreeContext, json: unknown): Problem[
         "Check its spelling, or remove the entry.",
       ),
     );
-  return [...flaws.map((flaw) => invalidEntry(flaw)), ...unknownFields(json, ["providers", "modules"]), ...unknown];
+  return [
+    ...flaws.map((flaw) => invalidEntry(flaw)),
+    ...unknownFields(respellBlacklist(json), BLACKLIST_FIELDS),
+    ...unknown,
+  ];
 }
 
 /** Compares the table in a checkout of the public registry with what was imported from it. */

@@ -1,9 +1,10 @@
 import sortedIndex from "es-toolkit/compat/sortedIndex";
-import { findNodeAtLocation, parseTree, visit } from "jsonc-parser";
+import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import { decodeText, textIn } from "../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
-import { type Flaw, parseJson } from "../domain/json-file.ts";
+import { type Flaw, parseJson, repeatedFields } from "../domain/json-file.ts";
 import { laidOut, styleOf } from "../domain/json-layout.ts";
+import type { Misspelling } from "../domain/spelling.ts";
 
 /** Something to put right in one file. */
 export interface Problem {
@@ -46,20 +47,15 @@ export function unusableFile(code: string, error: unknown): Problem {
   return { ...errorAt(code, "", message, remedy), line: line === undefined ? undefined : Number(line) };
 }
 
-function repeatedFields(text: string): Problem[] {
-  const problems: Problem[] = [];
-  const open: Set<string>[] = [];
-  visit(text, {
-    onObjectBegin: () => void open.push(new Set()),
-    onObjectEnd: () => void open.pop(),
-    onObjectProperty(field, _offset, _length, line) {
-      const message = `${quoted(field)} appears twice in one object, and only the last counts.`;
-      const problem = errorAt("repeated-field", field, message, "Merge the two.");
-      if (open.at(-1)?.has(field)) problems.push({ ...problem, line: line + 1 });
-      open.at(-1)?.add(field);
-    },
+function repeatProblems(text: string): Problem[] {
+  return repeatedFields(text).map(({ field, line }) => {
+    const message = `${quoted(field)} appears twice in one object, and only the last counts.`;
+    return { ...errorAt("repeated-field", field, message, "Merge the two."), line };
   });
-  return problems;
+}
+
+export function misspellingProblem({ written, meant }: Misspelling): Problem {
+  return warningAt("unknown-field", written, `${quoted(written)} has no effect.`, `Write "${meant}".`);
 }
 
 function withLines(problems: Problem[], text: string): Problem[] {
@@ -90,14 +86,14 @@ export function jsonFileProblems(bytes: Uint8Array, check: (json: unknown) => Pr
     const text = decodeText(bytes);
     const problems = withLines(check(json), text);
     // No program repeats a field, so the slow look is only for files that none wrote.
-    if (laidOut(json, styleOf(text)) !== text.trim()) problems.push(...repeatedFields(text));
+    if (laidOut(json, styleOf(text)) !== text.trim()) problems.push(...repeatProblems(text));
     return problems;
   } catch (error) {
     const problem = unusableFile("invalid-file", error);
     const [, place, message] = (error instanceof RegistryError && /^([a-z_]+\S*): (.+)$/s.exec(problem.message)) || [];
     if (place && message) {
       const remedy = "Correct it as docs/reference/formats.md describes.";
-      return withLines([errorAt(problem.code, place, `The file is not read: ${message}`, remedy)], decodeText(bytes));
+      return withLines([errorAt(problem.code, place, `The file is invalid: ${message}`, remedy)], decodeText(bytes));
     }
     const tooDeep = new RegistryError("too-large", "The file is nested too deeply. Restore it.");
     return [error instanceof RangeError ? unusableFile(problem.code, tooDeep) : problem];

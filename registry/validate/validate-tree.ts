@@ -4,13 +4,14 @@ import { bannedVersions } from "../domain/blacklist.ts";
 import { keyringFor } from "../domain/keyring.ts";
 import { readNamespaceFile } from "../domain/namespace-file.ts";
 import { type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
+import { misspelledIn } from "../domain/tree-spelling.ts";
 import type { Clock, Progress } from "../ports/runtime.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
 import { keyProblems } from "./check-key.ts";
 import { moduleProblems, providerProblems } from "./check-package.ts";
 import { placeProblems } from "./check-place.ts";
 import { aliasProblems, aliasTableProblems, blacklistProblems } from "./check-settings.ts";
-import { type Finding, jsonFileProblems, type Problem, unusableFile } from "./finding.ts";
+import { type Finding, jsonFileProblems, misspellingProblem, type Problem, unusableFile } from "./finding.ts";
 import { contextOf, type TreeContext } from "./tree-context.ts";
 
 export interface TreeReport {
@@ -33,7 +34,7 @@ async function contentProblems(
   if (file.kind === "namespace") {
     return jsonFileProblems(bytes, (json) => {
       readNamespaceFile(json);
-      return [];
+      return misspelledIn(file, json).map(misspellingProblem);
     });
   }
   const { address } = file;

@@ -257,7 +257,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     expect(await registry.versions("acme/mixed")).toEqual(["2.0.0", "1.0.0"]);
     expect(await registry.versions("acme/mixed/aws")).toEqual(["1.0.0"]);
     expect(await registry.versions("acme/windows")).toEqual(["1.0.0"]);
-    await refusal(registry.get("/v1/providers/acme/garbled/versions"), 404);
+    await refusal(registry.get("/v1/providers/acme/garbled/versions"), 422);
 
     await registry.write({ "providers/a/acme/mixed.json": '{"versions": [' });
     expect(await registry.versions("acme/mixed")).toEqual(["2.0.0", "1.0.0"]);

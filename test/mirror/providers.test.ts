@@ -217,8 +217,11 @@ describe("whose package answers", () => {
     await editPackage(registry.ports, parseAddress("acme/net"), { actor: "test", create: true }, () => undefined);
     await registry.ports.tree.write("providers/a/acme/broken.json", Buffer.from("{"), undefined);
     expect(await own(registry)).toEqual([]);
-    for (const name of ["net", "broken"]) {
-      expect(await registry.failure(`/v1/providers/acme/${name}/1.0.0/download/linux/amd64`)).toMatch(/^404/);
+    for (const [name, status] of [
+      ["net", /^404/],
+      ["broken", /^422 .*Not valid JSON/],
+    ] as const) {
+      expect(await registry.failure(`/v1/providers/acme/${name}/1.0.0/download/linux/amd64`)).toMatch(status);
     }
     expect(await registry.mirrored("acme/net", "localhost")).toEqual([]);
     expect(await registry.mirrored("acme/net")).toEqual(["1.0.0"]);

@@ -1,5 +1,5 @@
 import { type DocsKey, type DocsRecord, type DocsStore, MAX_DOCS_REQUESTS } from "../../ports/docs-store.ts";
-import { type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } from "./driver.ts";
+import { execute, type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 
 /** `record` is the whole record as JSON. The other columns repeat the parts that queries need. */
@@ -50,13 +50,16 @@ export function createSqlDocsStore(driver: SqlDriver): DocsStore {
     async request(key) {
       // Asking first keeps a repeated page view from taking the write lock.
       if (await number(sql`SELECT 1 FROM docs_requests WHERE ${hasKey(key)}`)) return;
-      await driver.query(sql`INSERT INTO docs_requests (address, version) SELECT ${key.address}, ${key.version}
-        WHERE (SELECT count(*) FROM docs_requests) < ${MAX_DOCS_REQUESTS} ON CONFLICT DO NOTHING`);
+      await execute(
+        driver,
+        sql`INSERT INTO docs_requests (address, version) SELECT ${key.address}, ${key.version}
+        WHERE (SELECT count(*) FROM docs_requests) < ${MAX_DOCS_REQUESTS} ON CONFLICT DO NOTHING`,
+      );
     },
     async requests(limit) {
       const select = sql`SELECT address, version FROM docs_requests ORDER BY rowid LIMIT ${limit}`;
       return (await selectRows<[string, string]>(driver, select)).map(([address, version]) => ({ address, version }));
     },
-    dropRequest: async (key) => driver.batch([sql`DELETE FROM docs_requests WHERE ${hasKey(key)}`]),
+    dropRequest: (key) => execute(driver, sql`DELETE FROM docs_requests WHERE ${hasKey(key)}`),
   };
 }

@@ -15,7 +15,7 @@ import { prepareDerivedTables } from "./migrations.ts";
 import { packRelease, unpackRelease } from "./packed-release.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
-export const INDEX_FORMAT = 2;
+export const INDEX_FORMAT = 3;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
 // provider version, so that a download never parses a whole provider.
@@ -89,12 +89,19 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
   }
 
   async function keyFilesIn(folder: string): Promise<KeyFile[]> {
-    const select = sql`SELECT path, content FROM index_files WHERE ${under(folder)} OR ${atOrAbove("keys", folder)}`;
-    return (await selectRows<[string, string | null]>(driver, select)).map(([path, content]) => {
-      const file = treeFileAt(path);
-      const keys = JSON.parse(content ?? "[]") as KeyFacts[];
-      return { path, provider: file?.kind === "key" ? file.provider : undefined, keys };
-    });
+    const select = sql`SELECT path, content, problem FROM index_files WHERE ${under(folder)} OR ${atOrAbove("keys", folder)}`;
+    return (await selectRows<[string, string | null, string | null]>(driver, select)).map(
+      ([path, content, problem]) => {
+        const file = treeFileAt(path);
+        const keys = JSON.parse(content ?? "[]") as KeyFacts[];
+        return {
+          path,
+          provider: file?.kind === "key" ? file.provider : undefined,
+          keys,
+          problem: problem ?? undefined,
+        };
+      },
+    );
   }
 
   async function count(where: Statement): Promise<[files: number, versions: number]> {
@@ -106,6 +113,8 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
     ...indexWriter(driver),
     provider: (address) => contentAt(packagePath(address)),
     module: (address) => contentAt(packagePath(address)),
+    problem: (address) =>
+      selectValue(driver, sql`SELECT problem FROM index_files WHERE path = ${packagePath(address)}`),
     async release(address, version) {
       const select = sql`SELECT packed FROM index_releases WHERE path = ${packagePath(address)} AND version = ${version}`;
       const packed = await selectValue<string>(driver, select);
@@ -118,11 +127,12 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
     async ownerKeys(owner): Promise<OwnerKeys> {
       const files = await keyFilesIn(keyFolder(owner));
       const where = atOrAbove("namespaces", namespacePath(owner));
-      const select = sql`SELECT content FROM index_files WHERE ${where} ORDER BY path DESC`;
-      const [row] = files.length > 0 ? await selectRows<[string | null]>(driver, select) : [];
+      const select = sql`SELECT path, content, problem FROM index_files WHERE ${where} ORDER BY path DESC`;
+      const [row] = files.length > 0 ? await selectRows<[string, string | null, string]>(driver, select) : [];
       if (row === undefined) return { files, decisions: [] };
-      const namespace = row[0] === null ? undefined : (JSON.parse(row[0]) as NamespaceFile);
-      return { files, decisions: namespace && (namespace.keys ?? []) };
+      const [path, content, problem] = row;
+      if (content === null) return { files, decisions: undefined, problem: `${path}: ${problem}` };
+      return { files, decisions: (JSON.parse(content) as NamespaceFile).keys ?? [] };
     },
     allKeys: () => keyFilesIn("keys/"),
     async stampsAfter(after, limit) {
