@@ -7,7 +7,7 @@ import { type PartitionSources, Partitions } from "./auth/partitions.ts";
 import { PrivateNamespaces } from "./auth/private-namespaces.ts";
 import { accessSettingsOf } from "./auth/settings.ts";
 import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
-import { type Countersigner, openCountersigner } from "./domain/pgp/countersigning.ts";
+import type { Countersigner } from "./domain/pgp/countersigning.ts";
 import { packagePath } from "./domain/tree-paths.ts";
 import { Engine, type EngineSource } from "./engine/engine.ts";
 import { engineRoutes } from "./engine/routes.ts";
@@ -20,6 +20,7 @@ import type { AccessStore } from "./ports/access-store.ts";
 import type { AuthorStores } from "./ports/author-stores.ts";
 import type { MirrorStores } from "./ports/mirror-stores.ts";
 import type { Outbound } from "./ports/outbound.ts";
+import type { SigningKeyFile } from "./ports/signing-key-file.ts";
 import type { Uploads } from "./ports/uploads.ts";
 import { Router } from "./router.ts";
 import type { RegistrySettings } from "./settings.ts";
@@ -34,8 +35,9 @@ export interface Adapters extends PartitionSources {
   mirrorStores: MirrorStores;
   outbound: Outbound;
   engineSource?: EngineSource;
-  /** The armored private key that the settings name, or else the registry's own. */
-  signingKey(): Promise<string>;
+  signingKey: SigningKeyFile;
+  /** With the key that the settings name, or else the registry's own. */
+  openCountersigner(): Promise<Countersigner>;
   answerCache: Pick<AnswerCacheOptions, "byteLength" | "gzip" | "maxBytes">;
   gzipPage?: Gzip;
   runtimeMetrics?(): Metric[];
@@ -92,7 +94,7 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     policy: settings.unsigned,
     docsBudget: docsBudgetOf(settings),
     async countersigner() {
-      countersigner ??= await openCountersigner(await adapters.signingKey());
+      countersigner ??= await adapters.openCountersigner();
       return countersigner;
     },
   });

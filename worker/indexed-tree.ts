@@ -1,6 +1,7 @@
 import { mapAsync } from "es-toolkit";
 import { AT_ONCE } from "../registry/admin/receive-files.ts";
-import { messageOf } from "../registry/domain/errors.ts";
+import { messageOf, RegistryError } from "../registry/domain/errors.ts";
+import { MIB } from "../registry/domain/limits.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
 import { mappingPuts, withinRowLimit } from "../registry/storage/cloudflare/d1-index.ts";
@@ -8,6 +9,7 @@ import type { ObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
+import { deriveContent } from "../registry/tree/index-content.ts";
 import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
@@ -19,6 +21,14 @@ export interface IndexedTree {
   index: TreeIndex;
   driver: SqlDriver;
   refresh(paths: readonly string[]): Promise<void>;
+}
+
+/** Refuses a file that D1 could not hold. A row is at most a few times as long as its file. */
+async function requireIndexable(path: string, bytes: Uint8Array): Promise<void> {
+  const file = bytes.length > MIB / 4 && treeFileAt(path);
+  if (!file) return;
+  const { problem } = withinRowLimit({ path, stamp: "", content: (await deriveContent(file, bytes)).content });
+  if (problem) throw new RegistryError("conflict", `Nothing was changed, since ${path} would be too large. ${problem}`);
 }
 
 /** `refreshLater` is given a file that was written and could not be indexed. */
@@ -48,8 +58,13 @@ export function indexedTree(
     onChange();
   }
 
+  const write: ObjectTree["write"] = async (path, bytes, expectedStamp) => {
+    await requireIndexable(path, bytes);
+    return stored.write(path, bytes, expectedStamp);
+  };
+
   // The change is made, so it must reach the audit log. Making it again would write nothing, and so index nothing.
-  const tree = withWriteHook(stored, (path) =>
+  const tree = withWriteHook({ ...stored, write }, (path) =>
     refresh([path]).catch((error: unknown) => {
       log.error(`${path} will be indexed later: ${messageOf(error)}`, { path });
       return refreshLater(path);

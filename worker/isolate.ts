@@ -4,10 +4,11 @@ import { encodeText } from "../registry/domain/bytes.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { plainOutbound } from "../registry/ports/outbound.ts";
+import { ownCountersigner, usableCountersigner } from "../registry/repair/signing-key.ts";
 import type { RegistrySettings } from "../registry/settings.ts";
 import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
 import { createObjectUploads } from "../registry/storage/object/object-uploads.ts";
-import { readOrCreateSigningKey } from "../registry/storage/object/signing-key.ts";
+import { createObjectSigningKey } from "../registry/storage/object/signing-key.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
 import { Budget, type Share } from "./budget.ts";
@@ -77,8 +78,9 @@ export class Isolate {
     for (const partition of [this.#public, this.#private]) await partition?.finish();
   }
 
-  #adapters({ signingKey }: RegistrySettings): Adapters {
+  #adapters({ signingKey: namedKey }: RegistrySettings): Adapters {
     const { bucket, database, ports } = this.#public.storage;
+    const signingKey = createObjectSigningKey(bucket);
     return {
       public: this.#public.adapters,
       private: async () => this.#private?.prepare().then(() => this.#private?.adapters),
@@ -88,7 +90,14 @@ export class Isolate {
       mirrorStores: createObjectMirrorStores(bucket, ports.hasher),
       // A Worker has no internal network to be led into.
       outbound: plainOutbound,
-      signingKey: async () => signingKey ?? readOrCreateSigningKey(bucket),
+      signingKey,
+      // A Worker has no start that a bad key could stop. Clients accept any key, so its own stands in.
+      async openCountersigner() {
+        const named = namedKey && (await usableCountersigner(namedKey));
+        if (namedKey && !named)
+          log.error("TOFU_REGISTRY_SIGNING_KEY cannot sign, so the Worker's own key is used. Set it again.");
+        return named || ownCountersigner(ports, signingKey);
+      },
       answerCache: { byteLength: (text) => encodeText(text).length, maxBytes: ANSWER_CACHE_BYTES },
       isolatesRequests: true,
     };

@@ -14,10 +14,15 @@ async function withdraw(address: Address, version: string, flags: Flags): Promis
   const decision = { actor: commandActor(), reason: flags.reason };
   await inWorkspaceOf(flags, address, ({ ports }) => withdrawVersion(ports, address, version, decision));
   const name = formatAddress(address);
-  output.info(`${name} ${version} is withdrawn. If it was crawled, \`reindex\` lists it again.`, {
+  output.info(`${name} ${version} is withdrawn. \`reinstate\` lists it again.`, {
     package: name,
     version,
   });
+}
+
+async function reinstate(address: Address, version: string, flags: Flags): Promise<void> {
+  const { reinstateAndCheck } = await import("../../node/repair/reinstate.ts");
+  if (!(await reinstateAndCheck(address, version, flags))) process.exitCode = 1;
 }
 
 async function reindex(address: Address, version: string, flags: Flags): Promise<void> {
@@ -39,6 +44,9 @@ export function decisionCommands(program: Command): void {
   localCommand(program, "withdraw <address> <version>", "stop serving one version, and tell its users why")
     .addOption(reasonOption())
     .action((address, version, flags) => withdraw(parseAddress(address), parseVersion(version), flags));
+  gitHubCommand(program, "reinstate <address> <version>", "undo `withdraw`, with the content that the version had")
+    .addOption(reasonOption())
+    .action((address, version, flags) => reinstate(parseAddress(address), parseVersion(version), flags));
   const description = "replace a version's record with what GitHub has now, if that passes the gate";
   gitHubCommand(program, "reindex <address> <version>", description)
     .addOption(reasonOption())

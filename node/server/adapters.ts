@@ -7,16 +7,18 @@ import type { PrivateNamespaces } from "../../registry/auth/private-namespaces.t
 import { privatePorts } from "../../registry/auth/views.ts";
 import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
+import { openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
 import { gauge } from "../../registry/http/metrics.ts";
 import { SingleFlight } from "../../registry/mirror/single-flight.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
+import { ownCountersigner } from "../../registry/repair/signing-key.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
 import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { SearchFile } from "../../registry/storage/node/search-file.ts";
-import { readOrCreateSigningKey } from "../../registry/storage/node/state-folder.ts";
+import { createFileSigningKey } from "../../registry/storage/node/signing-key.ts";
 import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
@@ -76,6 +78,7 @@ export async function openAdapters(
   const { state, database } = workspace;
   const shared = partitionIn(workspace);
   const mirrorStores = openMirrorFolders(state.folder);
+  const signingKey = createFileSigningKey(state.signingKey);
   const outbound = new GuardedOutbound();
   // Making a key takes seconds, and the first downloads come together.
   const flights = new SingleFlight();
@@ -115,10 +118,11 @@ export async function openAdapters(
       { store: mirrorStores.engine, outbound: outbound.send, signal },
       settings,
     ),
-    signingKey: async () =>
+    signingKey,
+    openCountersigner: async () =>
       settings.signingKey
-        ? readTextFile(settings.signingKey, "The signing key")
-        : flights.run("signing key", () => readOrCreateSigningKey(state.signingKey)),
+        ? openCountersigner(readTextFile(settings.signingKey, "The signing key"))
+        : flights.run("signing key", () => ownCountersigner(workspace.ports, signingKey)),
     answerCache: { byteLength: Buffer.byteLength, gzip: (body) => new Uint8Array(gzipSync(body)) as Bytes },
     gzipPage: (body) => promisify(gzip)(body, PAGE_GZIP),
     runtimeMetrics: () => [

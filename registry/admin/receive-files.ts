@@ -2,7 +2,7 @@ import { limitAsync } from "es-toolkit";
 import { formatAddress } from "../domain/address.ts";
 import { limitedTo, streamFrom } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
-import { LIMITS, MIB } from "../domain/limits.ts";
+import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
 import { isoTime } from "../domain/time.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
 import type { Blobs } from "../ports/blobs.ts";
@@ -21,6 +21,8 @@ async function replaceFiles(target: TreeFiles, files: readonly BatchFile[]): Pro
   const rejections: Rejections = [];
   const replace = limitAsync(async ({ path, bytes, replaces }: BatchFile) => {
     try {
+      if (bytes && bytes.length > LIMITS.treeFileBytes)
+        throw new RegistryError("too-large", `It is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
       if (await target.replace(path, bytes, replaces)) return;
       rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
     } catch (error) {

@@ -110,7 +110,7 @@ const fileRoutes = [
     { id: "joinParts", summary: "Store a kept file from its parts", json: hashListSchema },
     async (context, { ports: { blobs }, parts, afterJoin }) => {
       const [sha256, hashes] = [param(context, "sha256"), await readJson(context, hashListSchema, MIB)];
-      if ((await blobs.sizeOf(sha256)) === undefined) await keepVerified(blobs, sha256, joinedBlobs(parts, hashes));
+      if ((await blobs.check(sha256)) !== "whole") await keepVerified(blobs, sha256, joinedBlobs(parts, hashes));
       await afterJoin?.();
     },
   ),

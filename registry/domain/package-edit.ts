@@ -1,6 +1,7 @@
 import type { Address } from "./address.ts";
 import { checked } from "./json-file.ts";
 import {
+  isWithdrawnByPerson,
   moduleVersionSchema,
   type PackageHeader,
   type PackageVersion,
@@ -95,21 +96,31 @@ export class PackageEdit {
     }
   }
 
-  /** Withdraws the entry with exactly this spelling. The crawler never overrides a person's decision. */
+  /** Withdraws the entry with exactly this spelling. The crawler never overrides another's withdrawal, nor `verify` any. */
   withdraw(spelling: string, withdrawal: Withdrawal): void {
     for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
       const current = entry.withdrawn as Withdrawal | undefined;
       if (current && withdrawal.by === "crawler" && current.by !== "crawler") continue;
+      if (current && withdrawal.by === "verify") continue;
       if (current?.reason === withdrawal.reason && current.by === withdrawal.by) continue;
       entry.withdrawn = withdrawal;
       this.record({ action: "version-withdrawn", version: spelling, detail: withdrawal.reason });
     }
   }
 
-  /** Takes back a withdrawal that the crawler made. */
-  restore(spelling: string): void {
+  /** Takes back a person's withdrawal, in every spelling of the version. */
+  reinstate(version: string, reason: string): void {
+    for (const entry of this.#entriesOf(version)) {
+      if (!isWithdrawnByPerson(entry as PackageVersion)) continue;
+      delete entry.withdrawn;
+      this.record({ action: "version-reinstated", version: String(entry.version), detail: reason });
+    }
+  }
+
+  /** Takes back a withdrawal that the crawler made, or one that `verify` made for damage. */
+  restore(spelling: string, by: "crawler" | "verify" = "crawler"): void {
     for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
-      if ((entry.withdrawn as Withdrawal | undefined)?.by !== "crawler") continue;
+      if ((entry.withdrawn as Withdrawal | undefined)?.by !== by) continue;
       delete entry.withdrawn;
       this.record({ action: "version-restored", version: spelling });
     }

@@ -243,6 +243,11 @@ export function isUploaded(entry: PackageVersion): boolean {
   return "targets" in entry ? entry.shasums_url.startsWith(UPLOAD_SCHEME) : entry.uploaded_content !== undefined;
 }
 
+/** Any withdrawal that the registry did not make by itself, so also one that was written by hand. */
+export function isWithdrawnByPerson({ withdrawn }: { withdrawn?: Withdrawal }): boolean {
+  return !!withdrawn && !["crawler", "registry", "verify"].includes(withdrawn.by ?? "");
+}
+
 /** The repository to name: undefined for the usual one on GitHub, and "" for uploads that named none. */
 export function shownRepository(file: PackageFile): string | undefined {
   return file.published && file.versions.every(isUploaded) ? (file.source ?? "") : file.repository;

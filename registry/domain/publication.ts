@@ -73,6 +73,12 @@ export function lostUpload(address: Address, version: string): RegistryError {
   );
 }
 
+export function withdrawnUpload(address: Address, version: string): RegistryError {
+  return conflict(
+    `${formatAddress(address)} ${version} was withdrawn. Publish a new version, or ask the operator to \`reinstate\` this one.`,
+  );
+}
+
 /**
  * The entry that already holds this content, or undefined if the version is free. Anything else is a conflict:
  * a version never changes, and a package has one origin.
@@ -96,8 +102,8 @@ export function claimVersion<V extends PackageVersion>(
     );
   }
   const entry = distinctVersions(file.versions).get(version);
-  if (entry?.withdrawn) throw conflict(`${name} ${version} was withdrawn. Publish a new version.`);
   if (entry && hasSameContent(entry)) return entry;
+  if (entry?.withdrawn && entry.withdrawn.by !== "verify") throw withdrawnUpload(address, version);
   if (entry)
     throw conflict(`${name} ${version} exists with other content, and a version never changes. Publish a new one.`);
   const twin = file.versions.find(

@@ -6,7 +6,7 @@ import { groupBy } from "../domain/lists.ts";
 import { archiveSourceOf } from "../domain/modules/module-location.ts";
 import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
 import { RemoteError } from "../net/remote.ts";
-import type { CachedFile } from "../ports/blobs.ts";
+import type { StoredFile } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
 import type { Hasher } from "../ports/runtime.ts";
@@ -109,15 +109,15 @@ async function hasContent(asset: ReleaseAsset, sha256: string, hasher: Hasher, s
 
 /**
  * Brings the caches under the cap, least recently used first. A file goes only if its source is seen to offer
- * it still. What was published, kept or imported lives in other stores, which this cannot remove from.
+ * it still. What was published, kept or imported lives in other stores.
  */
 export async function collectGarbage(
   hasher: Hasher,
   sources: readonly CacheSource[],
   { cap, usedBefore = Infinity, dryRun, verdicts, signal }: GarbageOptions,
 ): Promise<GarbageReport> {
-  const files: (CachedFile & { source: CacheSource })[] = [];
-  for (const source of sources) for (const file of await source.stores.cache.list()) files.push({ ...file, source });
+  const files: (StoredFile & { source: CacheSource })[] = [];
+  for (const source of sources) for await (const file of source.stores.cache.list()) files.push({ ...file, source });
   const before = files.reduce((total, { size }) => total + size, 0);
   const report: GarbageReport = { before, after: before, removed: [], spared: [] };
   const origins = new Map<CacheSource, Map<string, Origin[]>>();
@@ -133,7 +133,7 @@ export async function collectGarbage(
   }
 
   async function whyNeeded({ source, sha256 }: (typeof files)[number], uses: Origin[]): Promise<string | undefined> {
-    if ((await source.stores.permanent.sizeOf(sha256)) !== undefined) return undefined;
+    if ((await source.stores.permanent.check(sha256)) === "whole") return undefined;
     if (uses.length === 0) return "No valid record says where it came from.";
     if (verdicts?.get(sha256)) return verdicts.get(sha256);
     for (const { locate } of uses) {

@@ -36,9 +36,9 @@ export function assetOfBytes(name: string, url: string, bytes: Uint8Array): Rele
   return { name, url, size: bytes.length, read: (consume) => consume(streamOf(bytes)) };
 }
 
-/** Stores a file with a known checksum, unless it is there. Returns whether it was new. */
+/** Stores a file with a known checksum, unless it is there and whole. Returns whether it was new. */
 export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string): Promise<boolean> {
-  if ((await blobs.sizeOf(sha256)) !== undefined) return false;
+  if ((await blobs.check(sha256)) === "whole") return false;
   await using staged = await stageChecked(blobs, asset, sha256);
   await staged.keep();
   return true;

@@ -18,6 +18,23 @@ export function blobName(sha256: string): string {
   return sha256;
 }
 
+export interface StoredFile {
+  sha256: string;
+  size: number;
+  /** When it was stored or last marked, in milliseconds. */
+  usedAt: number;
+}
+
+/** A damaged file has other content than its name says, or cannot be read. */
+export type FileCondition = "whole" | "damaged" | "missing";
+
+export interface CheckOptions {
+  /** Moves a damaged file out of the store, to where the operator can still find its bytes. */
+  setAside?: boolean;
+  /** Called with the size of each piece that is read. It may wait, or throw. */
+  onRead?(bytes: number): Promise<void> | void;
+}
+
 /** Files stored by their SHA-256, in lower-case hex. */
 export interface Blobs {
   /** Consumes the stream in constant memory. */
@@ -25,18 +42,11 @@ export interface Blobs {
   /** Undefined when the file is not stored. */
   sizeOf(sha256: string): Promise<number | undefined>;
   open(sha256: string, range?: ByteRange): Promise<ReadableStream<Uint8Array> | undefined>;
-}
-
-export interface CachedFile {
-  sha256: string;
-  size: number;
-  /** When it was stored or last marked, in milliseconds. */
-  usedAt: number;
-}
-
-/** Files that can be fetched again, and so may be removed. */
-export interface BlobCache extends Blobs {
-  list(): Promise<CachedFile[]>;
+  /** In order of hash. With `after`, only the hashes that follow it. */
+  list(after?: string): AsyncIterable<StoredFile>;
+  /** Hashes a file. One that is replaced meanwhile is never set aside. */
+  check(sha256: string, options?: CheckOptions): Promise<FileCondition>;
+  /** A bucket cannot, and goes by the time of storing. */
   markUsed(sha256: string): Promise<void>;
   remove(sha256: string): Promise<void>;
 }

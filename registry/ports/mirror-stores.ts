@@ -1,11 +1,11 @@
 import type { Host } from "../domain/host.ts";
-import type { BlobCache, Blobs } from "./blobs.ts";
+import type { Blobs } from "./blobs.ts";
 import type { Tree } from "./tree.ts";
 
 export interface FileStores {
   /** Archives that were pulled through. `gc` removes those that can be fetched again. */
-  cache: BlobCache;
-  /** Checksums, signatures and everything imported. It has no way to remove a file. */
+  cache: Blobs;
+  /** Checksums, signatures and everything imported. `gc` leaves it alone. */
   permanent: Blobs;
 }
 

@@ -6,7 +6,7 @@ import { isoTime } from "../domain/time.ts";
 import type { Ports } from "../ports/ports.ts";
 import { readModule } from "../tree/read-tree.ts";
 import { admitModule } from "../verify/admit-module.ts";
-import { hasEveryFile, type PublishRequest, recordVersion, requirePublishable } from "./record-version.ts";
+import { FILES_REPAIRED, isInOrder, type PublishRequest, recordVersion, requirePublishable } from "./record-version.ts";
 
 /** Publishes a tar.gz whose folder `root` is the module. Nothing is stored if it throws a `Refusal`. */
 export async function publishModule(
@@ -31,7 +31,7 @@ export async function publishModule(
   };
   const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
   const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
-  if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps };
+  if (existing && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps };
   await staged.keep();
-  return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps };
+  return await recordVersion(ports, request, entry, hasSameContent, { steps, repair: existing && FILES_REPAIRED });
 }

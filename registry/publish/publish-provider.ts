@@ -1,7 +1,8 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
-import { requiresSignature } from "../domain/trust.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { requiresSignature, standingOf } from "../domain/trust.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -11,7 +12,8 @@ import { keepAttestation, readAttestation } from "../verify/attestation.ts";
 import type { Release } from "../verify/release.ts";
 import { stageChecked } from "../verify/staging.ts";
 import {
-  hasEveryFile,
+  FILES_REPAIRED,
+  isInOrder,
   type PublishRequest,
   recordVersion,
   refusedPublication,
@@ -54,12 +56,20 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   if ("refusal" in preview) return { outcome: "refused", steps: preview.steps };
   const hasSameContent = (other: ProviderVersion): boolean => contentOf(other) === contentOf(preview.record);
   const existing = claimVersion(address, file, version, hasSameContent);
-  if (existing && (await hasEveryFile(ports, existing))) return { outcome: "unchanged", steps: [] };
+  const trust = { keyring, hasSignedVersion: file?.hasSignedVersion ?? false, policy: "countersign" } as const;
+  const standing = existing && standingOf(existing, trust);
+  const lostTrust = standing?.kind === "withdrawn" ? standing.reason : undefined;
+  if (existing && !lostTrust && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps: [] };
+  if ((existing?.signer ?? "none") !== "none" && preview.record.signer === "none") {
+    const remedy = "Sign it with a registered key, or publish a new version.";
+    throw new Refusal("no-signature", `${version} was published signed, and cannot become unsigned. ${remedy}`);
+  }
 
   const admission = await admitRelease(ports, release, { ...rules, archives: "hash" });
   if ("refusal" in admission) return { outcome: "refused", steps: admission.steps };
   const entry = await keepRelease(ports.blobs, release.assets, { ...admission.record, version });
-  return { outcome: await recordVersion(ports, request, entry, hasSameContent), steps: admission.steps };
+  const repair = existing && (lostTrust ? `It has a new signature. Until now: ${lostTrust}` : FILES_REPAIRED);
+  return recordVersion(ports, request, entry, hasSameContent, { steps: admission.steps, repair });
 }
 
 /**

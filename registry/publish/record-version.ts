@@ -3,20 +3,18 @@ import { type Address, formatAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { RegistryError } from "../domain/errors.ts";
-import {
-  keptHash,
-  type PackageFile,
-  type PackageVersion,
-  readModuleFile,
-  readProviderFile,
-} from "../domain/package-file.ts";
-import { claimVersion, type Publication, requireAddressable } from "../domain/publication.ts";
+import { keptFilesOf } from "../domain/kept-files.ts";
+import { type PackageFile, type PackageVersion, readModuleFile, readProviderFile } from "../domain/package-file.ts";
+import { claimVersion, type Publication, requireAddressable, withdrawnUpload } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { failed } from "../domain/steps.ts";
+import { failed, passed, type Step } from "../domain/steps.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
 import { editPackage } from "../tree/edit-tree.ts";
 import { readSettings } from "../tree/read-tree.ts";
+import { checkFiles } from "../verify/staging.ts";
+
+export const FILES_REPAIRED = "Its stored files were damaged or missing, and are whole again.";
 
 export interface PublishRequest<A extends Address = Address> {
   address: A;
@@ -41,40 +39,51 @@ export async function requirePublishable(ports: Ports, { address, version }: Pub
   throw new RegistryError("conflict", `${name} ${version} is ${state.kind}: ${state.reason} Publish a new version.`);
 }
 
-export async function hasEveryFile({ blobs }: Ports, entry: PackageVersion): Promise<boolean> {
-  const references =
-    "targets" in entry
-      ? [entry.kept_shasums, entry.kept_signature, ...entry.targets.map(({ kept }) => kept)]
-      : [entry.kept];
-  for (const reference of references) {
-    if (reference && (await blobs.sizeOf(keptHash(reference))) === undefined) return false;
-  }
-  return true;
+/** Another upload neither ends such a withdrawal, nor is it acknowledged. It may still repair the files. */
+function requireNotWithdrawn({ address, version }: PublishRequest, { withdrawn }: PackageVersion): void {
+  if (withdrawn && withdrawn.by !== "verify") throw withdrawnUpload(address, version);
+}
+
+/** Whether an entry that holds the uploaded content needs nothing from the upload. */
+export async function isInOrder(ports: Ports, request: PublishRequest, entry: PackageVersion): Promise<boolean> {
+  if (!(await checkFiles(ports.blobs, keptFilesOf(entry)))) return false;
+  requireNotWithdrawn(request, entry);
+  return !entry.withdrawn;
 }
 
 /**
- * Lists a version whose files are kept. Of two uploads that race, the second meets the first here.
- * The same content takes the place of an entry whose files the state has lost.
+ * Lists a version whose files are kept. Of two uploads that race, the second meets the first here. The same content
+ * takes the place of an entry whose files or signature no longer serve, and `repair` then says what was wrong.
  */
 export async function recordVersion<V extends PackageVersion>(
   ports: Ports,
-  { address, version, actor, source }: PublishRequest,
+  request: PublishRequest,
   entry: V,
   hasSameContent: (other: V) => boolean,
-): Promise<Publication["outcome"]> {
-  const changes = await editPackage(ports, address, { actor, create: true }, (edit) => {
+  { steps, repair }: { steps: Step[]; repair?: string },
+): Promise<Publication> {
+  const { address, version, actor, source } = request;
+  let existing: V | undefined;
+  await editPackage(ports, address, { actor, create: true }, (edit) => {
     if (edit.changes.some(({ action }) => action === "package-added")) edit.setHeader({ published: true });
     const file = (address.kind === "provider" ? readProviderFile : readModuleFile)(edit.json) as PackageFile<V>;
-    const existing = claimVersion(address, file, version, hasSameContent);
+    existing = claimVersion(address, file, version, hasSameContent);
     if (existing) {
       const { version: spelling, discovered } = existing;
-      return edit.amendVersion(spelling, { ...entry, version: spelling, discovered });
+      edit.amendVersion(spelling, { ...entry, version: spelling, discovered });
+      if (repair) edit.record({ action: "version-repaired", version: spelling, detail: repair });
+      edit.restore(spelling, "verify");
+    } else {
+      edit.addVersion(entry);
+      if (source) edit.setHeader({ source });
     }
-    edit.addVersion(entry);
-    if (source) edit.setHeader({ source });
     if ("signer" in entry && entry.signer !== "none") edit.setHeader({ allow_unsigned: undefined });
   });
-  return changes.some(({ action }) => action === "version-added") ? "published" : "unchanged";
+  if (!existing) return { outcome: "published", steps };
+  requireNotWithdrawn(request, existing);
+  return repair
+    ? { outcome: "published", steps: [...steps, passed("repair", repair)] }
+    : { outcome: "unchanged", steps };
 }
 
 /** The answer to an upload that was refused. Any other error is thrown again. */

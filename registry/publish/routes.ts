@@ -29,7 +29,7 @@ const sourceQuery = z.object({ source: sourceUrl.optional().describe("Where peop
 
 const ANSWERS: Operation["answers"] = {
   200: ["The version was there already, with this content. Other content gets 409.", publicationSchema],
-  201: ["The version is listed.", publicationSchema],
+  201: ["The version is listed: it is new, or was repaired.", publicationSchema],
   422: ["It was refused, or parts are missing. Nothing is listed.", publicationSchema],
 };
 

@@ -18,6 +18,13 @@ export async function keepBytes(blobs: Blobs, bytes: Uint8Array): Promise<string
   return keptReference(await keepBlob(blobs, streamOf(bytes)));
 }
 
+/** Whether each of the files is stored and whole. Those that are damaged are set aside. */
+export async function checkFiles(blobs: Blobs, files: readonly { sha256: string }[]): Promise<boolean> {
+  let areWhole = true;
+  for (const { sha256 } of files) if ((await blobs.check(sha256, { setAside: true })) !== "whole") areWhole = false;
+  return areWhole;
+}
+
 export function stageAsset(blobs: Blobs, asset: ReleaseAsset): Promise<StagedBlob> {
   return withinLimit(asset, LIMITS.archiveBytes, () =>
     asset.read((content) => blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name)))),

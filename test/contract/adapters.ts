@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
@@ -15,6 +15,7 @@ import { openSqlite } from "../../registry/storage/node/sqlite.ts";
 import { createObjectBlobs } from "../../registry/storage/object/object-blobs.ts";
 import { createObjectTree } from "../../registry/storage/object/object-tree.ts";
 import { createObjectUploads } from "../../registry/storage/object/object-uploads.ts";
+import { filesIn } from "../../testkit/files.ts";
 import { unreliable } from "../../testkit/worker/d1-failures.ts";
 import { checkStatement, within } from "../../testkit/worker/limits.ts";
 
@@ -29,6 +30,10 @@ async function openNode() {
     tree: createFileTree(data),
     files: createFolderFiles(data),
     blobs: createFileBlobs(join(folder, "blobs")),
+    overwriteBlob: (hash: string, text: string) =>
+      writeFileSync(join(folder, "blobs/sha256", hash.slice(0, 2), hash), text),
+    setAsideTexts: () =>
+      filesIn(folder).flatMap((path) => (path.includes("damaged") ? readFileSync(join(folder, path), "utf8") : [])),
     uploads: createFileUploads(join(folder, "uploads")),
     async close() {
       driver.close();
@@ -62,6 +67,9 @@ async function openCloudflare(send: ReturnType<typeof unreliable> = (_, run) => 
     tree,
     files: tree.files,
     blobs: createObjectBlobs(store, workerHasher),
+    overwriteBlob: (hash: string, text: string) => BUCKET.put(`blobs/${hash}`, text),
+    setAsideTexts: async () =>
+      Promise.all((await store.list("damaged/")).objects.map(async ({ key }) => (await BUCKET.get(key)).text())),
     uploads: createObjectUploads(store),
     close: () => miniflare.dispose(),
   };

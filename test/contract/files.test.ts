@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { once } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { decodeText, encodeText, readAll, streamFrom, streamOf } from "../../registry/domain/bytes.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { listAll } from "../../registry/ports/tree.ts";
+import { keepBlob } from "../../registry/verify/staging.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { PLATFORMS, useAdapters } from "./adapters.ts";
 
@@ -122,6 +124,33 @@ describe.each(PLATFORMS)("on %s", (platform) => {
         expect(await hashOf(it.blobs.open(staged.sha256, { offset: 5, length: 7 }))).toBe(
           sha256(content.subarray(5, 12)),
         );
+    });
+
+    test("are listed in order from any hash, and removed", async () => {
+      const hashes = await Promise.all(["a", "b", "c"].map((text) => keepBlob(it.blobs, streamOf(encodeText(text)))));
+      const [first, second, third] = hashes.sort();
+      const listed = async (after?: string) => {
+        const files = [];
+        for await (const file of it.blobs.list(after)) if (hashes.includes(file.sha256)) files.push(file);
+        return files;
+      };
+      expect(await listed()).toEqual(hashes.map((sha256) => ({ sha256, size: 1, usedAt: expect.any(Number) })));
+      expect(await listed(first)).toMatchObject([{ sha256: second }, { sha256: third }]);
+      for (const _ of [1, 2]) await it.blobs.remove(second);
+      expect(await listed()).toMatchObject([{ sha256: first }, { sha256: third }]);
+    });
+
+    test("are checked, and set aside only while they are damaged", async () => {
+      const keep = () => keepBlob(it.blobs, streamOf(encodeText("good")));
+      const hash = await keep();
+      expect(await it.blobs.check(hash, { setAside: true })).toBe("whole");
+      await it.overwriteBlob(hash, "evil");
+      expect([await it.blobs.check(hash), await it.blobs.sizeOf(hash)]).toEqual(["damaged", 4]);
+      await it.blobs.check(hash, { setAside: true, onRead: once(async () => void (await keep())) });
+      expect([await it.blobs.check(hash), await it.setAsideTexts()]).toEqual(["whole", []]);
+      await it.overwriteBlob(hash, "evil");
+      expect(await it.blobs.check(hash, { setAside: true })).toBe("damaged");
+      expect([await it.blobs.check(hash), await it.setAsideTexts()]).toEqual(["missing", ["evil"]]);
     });
 
     test("leave nothing when discarded or cut short, and take only hashes for names", async () => {

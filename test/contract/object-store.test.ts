@@ -1,14 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { decodeText, encodeText, streamOf } from "../../registry/domain/bytes.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { PART_BYTES } from "../../registry/ports/object-store.ts";
 import { listAll } from "../../registry/ports/tree.ts";
+import { ownCountersigner } from "../../registry/repair/signing-key.ts";
 import { PRIVATE_ROOT } from "../../registry/storage/object/layout.ts";
 import { createObjectMirrorStores } from "../../registry/storage/object/object-mirror-stores.ts";
 import { createObjectTree } from "../../registry/storage/object/object-tree.ts";
 import { removeOlder } from "../../registry/storage/object/object-uploads.ts";
-import { readOrCreateSigningKey } from "../../registry/storage/object/signing-key.ts";
+import { createObjectSigningKey } from "../../registry/storage/object/signing-key.ts";
 import { OBJECT_STORE_PLATFORMS, useAdapters } from "./adapters.ts";
 
 describe.each(OBJECT_STORE_PLATFORMS)("on %s", (platform) => {
@@ -87,8 +88,13 @@ describe.each(OBJECT_STORE_PLATFORMS)("on %s", (platform) => {
     for (const blobs of [it.blobs, upstream.cache, upstream.permanent])
       await (await blobs.stage(streamOf(bytes))).keep();
     await it.uploads.put(sha256, streamOf(bytes), 2);
-    const [first, second] = await Promise.all([readOrCreateSigningKey(it.store), readOrCreateSigningKey(it.store)]);
-    expect([first, second]).toEqual([expect.stringContaining("PRIVATE KEY"), first]);
+    const ports = { auditLog: { append: vi.fn() }, clock: Date, log: { warn: vi.fn() } };
+    const keyId = async () => (await ownCountersigner(ports, createObjectSigningKey(it.store))).keyId;
+    const [first, second] = await Promise.all([keyId(), keyId()]);
+    expect([first, second]).toEqual([expect.stringMatching(/^[0-9A-F]{16}$/), first]);
+    expect(Buffer.from(await (await it.store.get("state/signing-key.asc")).bytes()).toString()).toContain(
+      "PRIVATE KEY",
+    );
     expect((await keysIn("")).filter((key) => !before.includes(key))).toEqual([
       `blobs/${sha256}`,
       "private/tree/providers/a/acme/one.json",

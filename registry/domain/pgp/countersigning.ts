@@ -1,4 +1,4 @@
-import type { PrivateKey } from "openpgp";
+import type { PrivateKey, SecretKeyPacket } from "openpgp";
 import type { Bytes } from "../bytes.ts";
 import { RegistryError } from "../errors.ts";
 import { loadOpenPgp } from "./library.ts";
@@ -24,16 +24,24 @@ export async function generateSigningKey(): Promise<string> {
   return privateKey;
 }
 
+function unusableKey(): RegistryError {
+  return new RegistryError(
+    "invalid-file",
+    "The registry's signing key must be an armored private key that is undamaged, can sign, is not expired and has no passphrase.",
+  );
+}
+
 export async function openCountersigner(armoredKey: string): Promise<Countersigner> {
   const openpgp = await loadOpenPgp();
   const key: PrivateKey | undefined = await openpgp.readPrivateKey({ armoredKey }).catch(() => undefined);
   const signingKey = await key?.getSigningKey().catch(() => undefined);
   if (!key?.isDecrypted() || !signingKey) {
-    throw new RegistryError(
-      "invalid-file",
-      "The registry's signing key must be an armored private key that can sign, is not expired and has no passphrase.",
-    );
+    throw unusableKey();
   }
+  // A key whose secret numbers are damaged may still be read, and would sign what no client accepts.
+  await (signingKey.keyPacket as SecretKeyPacket).validate().catch(() => {
+    throw unusableKey();
+  });
   const selfSignatures = [
     ...key.users.flatMap((user) => user.selfCertifications),
     ...key.subkeys.flatMap((subkey) => subkey.bindingSignatures),

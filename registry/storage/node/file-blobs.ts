@@ -1,10 +1,12 @@
 import { createHash, randomUUID } from "node:crypto";
-import { type FileHandle, mkdir, open, readdir, rename, rm, stat, utimes } from "node:fs/promises";
+import { createReadStream, mkdirSync, renameSync } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, rename, rm, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { MIB } from "../../domain/limits.ts";
 import { HOUR } from "../../domain/time.ts";
-import type { BlobCache, Blobs, ByteRange, CachedFile, StagedBlob } from "../../ports/blobs.ts";
+import type { Blobs, ByteRange, CheckOptions, FileCondition, StagedBlob, StoredFile } from "../../ports/blobs.ts";
 import { blobName } from "../../ports/blobs.ts";
-import { ignoreMissing, prepareTemporaryFolder, statOf, syncFolder } from "./fs-helpers.ts";
+import { ignoreMissing, isMissing, isUnreadable, prepareTemporaryFolder, statOf, syncFolder } from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
 
 async function readRange(handle: FileHandle, { offset, length }: ByteRange): Promise<Uint8Array> {
@@ -16,6 +18,47 @@ function locationIn(folder: string, sha256: string): string {
   return join(folder, "sha256", sha256.slice(0, 2), blobName(sha256));
 }
 
+async function* listFiles(folder: string, after: string): AsyncGenerator<StoredFile> {
+  const namesIn = async (...path: string[]): Promise<string[]> =>
+    ((await readdir(join(folder, "sha256", ...path)).catch(ignoreMissing)) ?? []).sort();
+  for (const prefix of (await namesIn()).filter((name) => /^[0-9a-f]{2}$/.test(name) && name >= after.slice(0, 2))) {
+    for (const sha256 of await namesIn(prefix)) {
+      const stats = /^[0-9a-f]{64}$/.test(sha256) && sha256 > after && statOf(locationIn(folder, sha256));
+      if (stats) yield { sha256, size: stats.size, usedAt: stats.mtimeMs };
+    }
+  }
+}
+
+async function hasHash(location: string, sha256: string, { onRead }: CheckOptions): Promise<boolean> {
+  const hash = createHash("sha256");
+  try {
+    for await (const chunk of createReadStream(location, { highWaterMark: MIB })) {
+      hash.update(chunk);
+      await onRead?.(chunk.length);
+    }
+  } catch (error) {
+    if (isMissing(error) || isUnreadable(error)) return false;
+    throw error;
+  }
+  return hash.digest("hex") === sha256;
+}
+
+async function checkFile(folder: string, sha256: string, options: CheckOptions): Promise<FileCondition> {
+  const location = locationIn(folder, sha256);
+  const before = statOf(location);
+  if (!before) return "missing";
+  if (before.isFile() && (await hasHash(location, sha256, options))) return "whole";
+  // Nothing is awaited from here on, so that a file which has just been repaired stays.
+  const now = statOf(location);
+  if (now?.ino !== before.ino || now.size !== before.size) return checkFile(folder, sha256, options);
+  if (options.setAside) {
+    mkdirSync(join(folder, "damaged"), { recursive: true });
+    renameSync(location, join(folder, "damaged", `${sha256}.${Date.now()}`));
+  }
+  return "damaged";
+}
+
+/** A file's modification time says when it was last used. */
 export function createFileBlobs(folder: string): Blobs {
   const staging = join(folder, "staging");
   const locationOf = (sha256: string): string => locationIn(folder, sha256);
@@ -62,23 +105,9 @@ export function createFileBlobs(folder: string): Blobs {
     stage,
     sizeOf: async (sha256) => statOf(locationOf(sha256))?.size,
     open: async (sha256, range) => statOf(locationOf(sha256)) && streamFile(locationOf(sha256), range),
-  };
-}
-
-/** A file's modification time says when it was last used. */
-export function createFileBlobCache(folder: string): BlobCache {
-  return {
-    ...createFileBlobs(folder),
-    async list() {
-      const files: CachedFile[] = [];
-      for (const path of (await readdir(join(folder, "sha256"), { recursive: true }).catch(ignoreMissing)) ?? []) {
-        const sha256 = /[0-9a-f]{64}$/.exec(path)?.[0];
-        const stats = sha256 && (await stat(locationIn(folder, sha256)).catch(ignoreMissing));
-        if (stats) files.push({ sha256, size: stats.size, usedAt: stats.mtimeMs });
-      }
-      return files;
-    },
-    markUsed: (sha256) => utimes(locationIn(folder, sha256), new Date(), new Date()).catch(ignoreMissing),
-    remove: (sha256) => rm(locationIn(folder, sha256), { force: true }),
+    list: (after = "") => listFiles(folder, after),
+    check: (sha256, options = {}) => checkFile(folder, sha256, options),
+    markUsed: (sha256) => utimes(locationOf(sha256), new Date(), new Date()).catch(ignoreMissing),
+    remove: (sha256) => rm(locationOf(sha256), { force: true }),
   };
 }

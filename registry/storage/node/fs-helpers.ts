@@ -11,6 +11,11 @@ export function isMissing(error: unknown): boolean {
   return hasCode(error, "ENOENT", "ENOTDIR");
 }
 
+/** A fault of the file itself, unlike a lack of memory or of descriptors. */
+export function isUnreadable(error: unknown): boolean {
+  return hasCode(error, "EIO", "EACCES", "EISDIR", "EBADMSG");
+}
+
 export function ignoreMissing(error: unknown): undefined {
   if (!isMissing(error)) throw error;
 }

@@ -2,12 +2,12 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { hostOf } from "../../domain/host.ts";
 import type { EngineStore, FileStores, MirrorStores } from "../../ports/mirror-stores.ts";
-import { createFileBlobCache, createFileBlobs } from "./file-blobs.ts";
+import { createFileBlobs } from "./file-blobs.ts";
 import { createFileTree, readTreeFile } from "./file-tree.ts";
 import { replaceFile } from "./replace-file.ts";
 
 function filesIn(folder: string): FileStores {
-  return { cache: createFileBlobCache(join(folder, "cache")), permanent: createFileBlobs(join(folder, "permanent")) };
+  return { cache: createFileBlobs(join(folder, "cache")), permanent: createFileBlobs(join(folder, "permanent")) };
 }
 
 /** `upstreams/HOST/` and `engine/` in the state folder. Windows allows no colon in a name, so a port follows a `_`. */

@@ -1,20 +1,7 @@
-import { randomUUID } from "node:crypto";
-import {
-  accessSync,
-  chmodSync,
-  constants,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { accessSync, chmodSync, constants, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { decodeText } from "../../domain/bytes.ts";
 import { messageOf, RegistryError } from "../../domain/errors.ts";
-import { generateSigningKey } from "../../domain/pgp/countersigning.ts";
 import { TREE_ROOTS } from "../../domain/tree-paths.ts";
 import { hasCode } from "./fs-helpers.ts";
 
@@ -72,20 +59,4 @@ export function openStateFolder(folder: string): StateFolder {
     signingKey: join(folder, "signing-key.asc"),
     changeMarker: join(folder, "tree-changed"),
   };
-}
-
-/** The registry's armored private key, made on first use. Of two processes that race, one key wins. */
-export async function readOrCreateSigningKey(file: string): Promise<string> {
-  if (!existsSync(file)) {
-    const draft = `${file}.${randomUUID()}`;
-    writeFileSync(draft, await generateSigningKey(), { mode: 0o600, flush: true });
-    try {
-      linkSync(draft, file);
-    } catch (error) {
-      if (!hasCode(error, "EEXIST")) throw error;
-    } finally {
-      rmSync(draft);
-    }
-  }
-  return decodeText(readFileSync(file), file);
 }

@@ -17,5 +17,14 @@ export function treeKey(root: string, path: string): string {
 }
 
 export function blobKey(root: string, sha256: string): string {
-  return `${root}blobs/${blobName(sha256)}`;
+  return blobPrefix(root) + blobName(sha256);
+}
+
+export function blobPrefix(root: string): string {
+  return `${root}blobs/`;
+}
+
+/** Where the bytes of a damaged object go. */
+export function damagedKey(key: string, time: number): string {
+  return `damaged/${key}.${time}`;
 }

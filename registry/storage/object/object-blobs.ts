@@ -1,9 +1,9 @@
 import { streamOf } from "../../domain/bytes.ts";
 import { partsOf } from "../../domain/stream-parts.ts";
 import type { Blobs, ByteRange, StagedBlob } from "../../ports/blobs.ts";
-import { type ObjectContent, type ObjectStore, PART_BYTES } from "../../ports/object-store.ts";
+import { type ObjectContent, type ObjectInfo, type ObjectStore, PART_BYTES } from "../../ports/object-store.ts";
 import type { Hasher } from "../../ports/runtime.ts";
-import { blobKey, STAGING_PREFIX } from "./layout.ts";
+import { blobKey, blobPrefix, damagedKey, STAGING_PREFIX } from "./layout.ts";
 
 function stagedInMemory(store: ObjectStore, root: string, sha256: string, bytes: Uint8Array): StagedBlob {
   return {
@@ -44,6 +44,14 @@ function stagedInStore(store: ObjectStore, root: string, key: string, sha256: st
   };
 }
 
+async function setObjectAside(store: ObjectStore, { key, etag }: ObjectInfo): Promise<void> {
+  const current = await store.get(key);
+  if (current?.etag !== etag) return current?.stream().cancel();
+  await store.putParts(damagedKey(key, Date.now()), partsOf(current.stream(), PART_BYTES));
+  // A bucket has no conditional delete. A file that is stored in the moment since this look is then found missing.
+  if ((await store.head(key))?.etag === etag) await store.remove([key]);
+}
+
 /** A small download is staged in memory, and a larger one in the store, a part at a time. */
 export function createObjectBlobs(store: ObjectStore, hasher: Hasher, root = ""): Blobs {
   return {
@@ -67,5 +75,30 @@ export function createObjectBlobs(store: ObjectStore, hasher: Hasher, root = "")
     },
     sizeOf: async (sha256) => (await store.head(blobKey(root, sha256)))?.size,
     open: async (sha256, range) => (await store.get(blobKey(root, sha256), range))?.stream(),
+    async *list(start = "") {
+      const prefix = blobPrefix(root);
+      for (let after: string | undefined = prefix + start; after !== undefined; ) {
+        const { objects, next } = await store.list(prefix, { after });
+        for (const { key, size, modifiedAt } of objects) {
+          const sha256 = key.slice(prefix.length);
+          if (/^[0-9a-f]{64}$/.test(sha256)) yield { sha256, size, usedAt: modifiedAt };
+        }
+        after = next;
+      }
+    },
+    async check(sha256, { setAside, onRead } = {}) {
+      const object = await store.get(blobKey(root, sha256));
+      if (!object) return "missing";
+      const hash = hasher.startSha256();
+      for await (const chunk of object.stream()) {
+        hash.update(chunk);
+        await onRead?.(chunk.length);
+      }
+      if (hash.hex() === sha256) return "whole";
+      if (setAside) await setObjectAside(store, object);
+      return "damaged";
+    },
+    markUsed: async () => undefined,
+    remove: (sha256) => store.remove([blobKey(root, sha256)]),
   };
 }

@@ -1,5 +1,4 @@
 import { RegistryError } from "../../domain/errors.ts";
-import type { BlobCache } from "../../ports/blobs.ts";
 import type { FileStores, MirrorStores } from "../../ports/mirror-stores.ts";
 import type { ObjectStore } from "../../ports/object-store.ts";
 import type { Hasher } from "../../ports/runtime.ts";
@@ -14,9 +13,10 @@ async function unsupported(): Promise<never> {
 /** Stores what is pulled through. Imports, garbage collection and the engine's records are not supported. */
 export function createObjectMirrorStores(store: ObjectStore, hasher: Hasher): MirrorStores {
   function filesIn(root: string): FileStores {
-    const blobs = createObjectBlobs(store, hasher, `${root}cache/`);
-    const cache: BlobCache = { ...blobs, markUsed: async () => undefined, list: unsupported, remove: unsupported };
-    return { cache, permanent: createObjectBlobs(store, hasher, root) };
+    return {
+      cache: createObjectBlobs(store, hasher, `${root}cache/`),
+      permanent: createObjectBlobs(store, hasher, root),
+    };
   }
   return {
     hosts: async () => [],

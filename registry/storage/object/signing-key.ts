@@ -1,13 +1,17 @@
-import { decodeText, encodeText } from "../../domain/bytes.ts";
-import { generateSigningKey } from "../../domain/pgp/countersigning.ts";
+import { encodeText } from "../../domain/bytes.ts";
 import type { ObjectStore } from "../../ports/object-store.ts";
-import { SIGNING_KEY } from "./layout.ts";
+import type { SigningKeyFile } from "../../ports/signing-key-file.ts";
+import { damagedKey, SIGNING_KEY } from "./layout.ts";
 
-/** The registry's armored private key, made on first use. Of two callers that race, one key wins. */
-export async function readOrCreateSigningKey(store: ObjectStore): Promise<string> {
-  for (;;) {
-    const stored = await store.get(SIGNING_KEY);
-    if (stored) return decodeText(await stored.bytes());
-    await store.put(SIGNING_KEY, encodeText(await generateSigningKey()), { ifMatch: null });
-  }
+export function createObjectSigningKey(store: ObjectStore): SigningKeyFile {
+  return {
+    async read() {
+      const stored = await store.get(SIGNING_KEY);
+      return stored && { bytes: await stored.bytes(), stamp: stored.etag };
+    },
+    async write(armoredKey, replaces) {
+      if (replaces) await store.put(damagedKey(SIGNING_KEY, Date.now()), replaces.bytes);
+      return store.put(SIGNING_KEY, encodeText(armoredKey), { ifMatch: replaces?.stamp ?? null });
+    },
+  };
 }
