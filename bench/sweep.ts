@@ -7,7 +7,7 @@ import { runCrawl } from "./crawl-run.ts";
 import { type Figure, rounded } from "./figures.ts";
 import { timed } from "./pinned.ts";
 import { measureWebhook } from "./webhook.ts";
-import { measureZipMemory } from "./zip-memory.ts";
+import { measureEntryMemory, measureZipMemory } from "./zip-memory.ts";
 
 const LS_REMOTE_SAMPLE = 200;
 
@@ -80,5 +80,6 @@ export async function measureSweep(corpus: string): Promise<Figure[]> {
     ...(await withGitHub((github, folder) => measureQuietSweep(github, folder, corpus))),
     ...(await withGitHub(measureWebhook)),
     ...(await withGitHub(measureZipMemory)),
+    ...(await withGitHub(measureEntryMemory)),
   ];
 }

@@ -158,9 +158,13 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   }
 
   /** Notes the new versions that this visit had no room to check, and asks for another visit if there are any. */
-  leaveWaiting(versions: readonly string[]): void {
+  leaveWaiting(versions: readonly string[], until = this.now): void {
     this.memory.backlog = versions.length > 0 ? [...versions] : undefined;
-    if (versions.length > 0) this.retryBy(this.now);
+    if (versions.length > 0) this.retryBy(until);
+  }
+
+  get hasChecksLeft(): boolean {
+    return this.#checks < (this.mode.maxChecks ?? Infinity);
   }
 
   /** Whether the budget allows downloading one more listed version. */

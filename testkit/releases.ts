@@ -25,12 +25,16 @@ const MODIFIED = new Date(2020, 0, 1, 12);
 
 const bytesOf = (content: Uint8Array | string) => (typeof content === "string" ? Buffer.from(content) : content);
 
-/** The same files always give the same bytes. Entries have mode 644 unless they say otherwise. */
+/** The same files always give the same bytes. Unless they say otherwise, a provider has mode 755 and others 644. */
 export function zipOf(files: Record<string, ZipEntry>): Uint8Array {
   const entries: Zippable = {};
   for (const [name, entry] of Object.entries(files)) {
-    const { content, mode } = typeof entry === "object" && "mode" in entry ? entry : { content: entry, mode: 0o644 };
-    entries[name] = [bytesOf(content), { os: UNIX, attrs: ((REGULAR_FILE | mode) << 16) >>> 0 }];
+    const usual = {
+      content: entry as Uint8Array | string,
+      mode: name.startsWith("terraform-provider-") ? 0o755 : 0o644,
+    };
+    const { content, mode } = typeof entry === "object" && "mode" in entry ? entry : usual;
+    entries[name] = [bytesOf(content), { os: UNIX, attrs: ((mode > 0o7777 ? mode : REGULAR_FILE | mode) << 16) >>> 0 }];
   }
   return zipSync(entries, { mtime: MODIFIED, level: 1 });
 }

@@ -3,14 +3,14 @@ import { isStillUploading, Refusal } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { DAY, HOUR, isoTime } from "../../registry/domain/time.ts";
 import { canonicalVersion, newestFirst, withoutV } from "../../registry/domain/version.ts";
-import { type Admission, type AdmissionRules, admitRelease } from "../../registry/verify/admit-release.ts";
+import type { Admission, AdmissionRules } from "../../registry/verify/admit-release.ts";
 import { backOff } from "../back-off.ts";
 import { digestOf } from "../run.ts";
 import { assetsOf } from "../sources/assets.ts";
 import { SourceError } from "../sources/errors.ts";
 import { lastUploadOf, type Tag } from "../sources/model.ts";
 import { PROBED_RELEASES } from "../sources/source.ts";
-import { backlogOf, type Candidate, NEWEST_HASHED } from "./history.ts";
+import { type Candidate, History } from "./history.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
 
 /** How long after its last upload a release waits for its missing zips. */
@@ -18,57 +18,49 @@ export const UPLOAD_GRACE = 6 * HOUR;
 const LONGEST_BACK_OFF = 30 * DAY;
 /** A transient fault is over before a release has failed this often, and so delays nothing. */
 const PROMPT_ATTEMPTS = 6;
-const ARCHIVE_REFUSALS: readonly (string | undefined)[] = ["checksum-mismatch", "bad-archive", "too-large"];
+const MOST_AWAITED = 3;
 
 async function checkCandidate(
   provider: ProviderVisit,
-  { tag, release }: Candidate,
-  skipArchives: boolean,
-): Promise<Admission> {
+  { version: canonical, tag, release }: Candidate,
+  history: History,
+): Promise<Admission | undefined> {
   const { visit, address, repository, host, keyring } = provider;
   const { run } = visit;
+  if (!history.hasRoomFor(canonical, release)) return undefined;
   const found = release ?? (provider.releasesAreComplete ? undefined : await host.get(repository, tag));
   if (!found) {
     const message = `Tag ${tag} has no published release. Publish one, with the zips, SHA256SUMS and its signature.`;
     return { steps: [], refusal: new Refusal("no-release", message) };
   }
-  const rules: AdmissionRules = {
+  const rules: Omit<AdmissionRules, "archives"> = {
     keyring,
     signature: provider.requiresSignature ? "required" : run.options.withoutKeys ? "unknown" : "optional",
-    archives: skipArchives ? "skip" : visit.keepsArchives ? "keep" : "hash",
     completeUntil: lastUploadOf(found) + UPLOAD_GRACE,
   };
   const assets = assetsOf(host, repository, found);
   // A tag `v1.2` may have files named for 1.2.0.
   const spellings = [withoutV(tag), canonicalVersion(tag) ?? tag];
   const version = spellings.find((spelling) => findReleaseFile(assets, address.name, spelling, "SHA256SUMS"));
-  const admission = await admitRelease(
-    run.ports,
-    { provider: address.name, version: version ?? withoutV(tag), assets },
-    rules,
-  );
-  const unkept = repository.isPrivate && "record" in admission && admission.record.targets.find(({ kept }) => !kept);
-  if (!unkept) return admission;
-  const message = `${unkept.filename} is too large to keep here, and clients cannot fetch it from a private repository. Upload the release with \`publish provider\`.`;
-  return { steps: admission.steps, refusal: new Refusal("too-large", message) };
+  return history.admit(canonical, { provider: address.name, version: version ?? withoutV(tag), assets }, rules);
 }
 
 /**
  * Asks for a visit at every sweep while assets may arrive that no probe would show: any without a prober, and with
  * one those of a backport, whose release is not among the newest.
  */
-function awaitUploads(provider: ProviderVisit, waiting: readonly Candidate[]): void {
+function awaitUploads(provider: ProviderVisit, uploading: readonly Candidate[]): void {
   const { visit, repository, releases } = provider;
   const since = new Map(
     visit.file.versions_errors.map(({ version, utc_time }) => [canonicalVersion(version), utc_time]),
   );
-  const fresh = waiting.filter(
+  const fresh = uploading.filter(
     ({ version }) => visit.now - (Date.parse(since.get(version) ?? "") || visit.now) < UPLOAD_GRACE,
   );
   const releasedAbove = (candidate: Candidate): boolean =>
     [...releases.keys()].some((tag) => canonicalVersion(tag) && newestFirst({ version: tag }, candidate) < 0);
   // Many at once are old tags that were never released.
-  const awaited = fresh.length <= NEWEST_HASHED ? fresh : fresh.slice(0, 1).filter((first) => !releasedAbove(first));
+  const awaited = fresh.length <= MOST_AWAITED ? fresh : fresh.slice(0, 1).filter((first) => !releasedAbove(first));
   const probed = [...releases.keys()].slice(0, PROBED_RELEASES);
   const isUnseen = (candidate: Candidate): boolean =>
     !visit.client.prober ||
@@ -119,7 +111,7 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     return { version, tag, release: releases.get(tag) };
   });
   const errors = new Map(visit.file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
-  const backlog = mode.reindex || run.ports.isPrivate ? new Set<string>() : backlogOf(provider, candidates);
+  const history = new History(provider);
   const refusals = { ...memory.refusals };
   if (!mode.reindex) {
     const tagged = new Set(candidates.map(({ version }) => version));
@@ -127,15 +119,9 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     for (const [version, error] of run.options.addOnly ? [] : errors) {
       if (!tagged.has(version ?? "")) visit.edits.push((edit) => edit.clearError(error.version));
     }
-    memory.backlog = backlog.size > 0 ? [...backlog] : undefined;
-    const { record } = visit;
-    const interim = { ...record, fingerprint: undefined, memory: { ...record.memory, backlog: memory.backlog } };
-    if (backlog.size > 0) await run.ports.crawlStore.put([interim]);
   }
 
-  const waiting: Candidate[] = [];
-  // A build fault usually spans releases, so after a bad zip older releases are downloaded until one passes.
-  let followsBadZip = false;
+  const uploading: Candidate[] = [];
   for (const candidate of candidates) {
     const { version, tag, release } = candidate;
     const error = errors.get(version);
@@ -143,25 +129,23 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     const earlier = refusals[version]?.inputs === inputs && error && !mode.reindex ? refusals[version] : undefined;
     if (earlier && visit.now < earlier.retryAt) {
       if (release) visit.retryBy(earlier.retryAt);
-      if (isStillUploading(error?.code)) waiting.push(candidate);
-      followsBadZip ||= error?.code === "bad-archive";
+      if (isStillUploading(error?.code)) uploading.push(candidate);
       continue;
     }
+    // A visit that is cut short from here on must not leave the next one to download the rest.
+    if (visit.history.isSpent) history.waiting.add(version);
     await attemptDownloads(provider, version, inputs, async () => {
-      const admission = await checkCandidate(
-        provider,
-        candidate,
-        backlog.has(version) && !followsBadZip && !ARCHIVE_REFUSALS.includes(error?.code),
-      );
+      const admission = await checkCandidate(provider, candidate, history);
+      if (!admission) return void history.waiting.add(version);
+      history.waiting.delete(version);
       if ("record" in admission) {
         const { record } = admission;
         visit.add(record);
-        followsBadZip = false;
         if (record.signer !== undefined && record.signer !== "none" && visit.file.allow_unsigned) {
           visit.edits.push((edit) => edit.setHeader({ allow_unsigned: undefined }));
         }
         if (release) memory.assets = { ...memory.assets, [record.version]: assetsDigest(run, release) };
-        if (release && visit.file.versions.length > 0 && !backlog.has(version) && !mode.reindex) {
+        if (release && visit.file.versions.length > 0 && !history.hasWaited(version) && !mode.reindex) {
           visit.lag = Math.max(visit.lag ?? 0, visit.now - lastUploadOf(release));
         }
         delete memory.drift?.[record.version];
@@ -169,12 +153,11 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
         return;
       }
       const { code, message } = admission.refusal;
-      followsBadZip ||= code === "bad-archive";
       if (mode.reindex) visit.reindexRefusal = message;
       const refused = { version: withoutV(tag), message, utc_time: isoTime(visit.now), code };
       // Oldest first, so that each is inserted at the head of the list.
       if (error?.message !== message) visit.edits.unshift((edit) => edit.setError(refused));
-      if (isStillUploading(code)) waiting.push(candidate);
+      if (isStillUploading(code)) uploading.push(candidate);
       // The list of releases shows when a bare tag gets one, so that needs no attempts of its own.
       if (code === "no-release" && provider.releasesAreComplete) return void delete refusals[version];
       const attempts = (earlier?.attempts ?? 0) + 1;
@@ -186,5 +169,6 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     });
   }
   memory.refusals = Object.keys(refusals).length > 0 ? refusals : undefined;
-  awaitUploads(provider, waiting);
+  awaitUploads(provider, uploading);
+  if (!mode.reindex) history.leaveWaiting(candidates);
 }

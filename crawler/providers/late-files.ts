@@ -1,4 +1,4 @@
-import { type ProviderVersion, platformOf } from "../../registry/domain/package-file.ts";
+import { type ProviderVersion, platformOf, type Target } from "../../registry/domain/package-file.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed, platformLines } from "../../registry/domain/release-files.ts";
 import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";
@@ -13,13 +13,14 @@ export async function withLateFiles(
   { visit, address, host, repository }: ProviderVisit,
   release: HostedRelease,
   entry: ProviderVersion,
+  rechecked: readonly Target[],
   { checksums, signature }: Attestation,
 ): Promise<Pick<ProviderVersion, "targets" | "protocols" | "notes">> {
   const [{ run }, { name }] = [visit, address];
   const assets = assetsOf(host, repository, release);
   const lines = platformLines(checksums.lines, name, entry.version);
   const archives = visit.keepsArchives || entry.kept_shasums ? "keep" : "hash";
-  const targets = [...entry.targets];
+  const targets = [...rechecked];
   for (const line of lines) {
     const asset = findNamed(assets, line.basename);
     if (!asset || entry.targets.some((target) => platformOf(target) === platformOf(line))) continue;

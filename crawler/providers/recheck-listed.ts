@@ -3,8 +3,7 @@ import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { listedAsset } from "../sources/assets.ts";
 import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";
-import type { Releases } from "../sources/source.ts";
-import { NEWEST_HASHED } from "./history.ts";
+import { PROBED_RELEASES, type Releases } from "../sources/source.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
 import { contradicts, Defective, Drifted, recheckRelease } from "./recheck-release.ts";
 
@@ -35,10 +34,16 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   let release = provider.releases.get(tag);
   const remembered = memory.assets?.[entry.version];
   const isFullAudit = mode.audit === true && mode.maxChecks === undefined;
+  const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
+  const isBackgroundAudit = mode.audit === true && lacksFacts && visit.hasChecksLeft;
+  // A private package's users may be unable to read its repository, so they cannot wish for a copy first.
+  const wantsCopy = visit.isWished(entry) || run.ports.isPrivate === true || (isFullAudit && visit.keepsArchives);
+  const copy = wantsCopy && !(await visit.hasKeptCopy(entry));
+  const isDue = isFullAudit || isBackgroundAudit || copy;
   const mayBeBeyondList = !release && !provider.releasesAreComplete;
   const hadRelease = remembered !== undefined && remembered !== assetsDigest(run, undefined);
   // A release that has left the list was either deleted or pushed off its end. It is asked about once.
-  if (mayBeBeyondList && !isFullAudit && !(remembered === undefined ? isNewest : hadRelease)) return;
+  if (mayBeBeyondList && !isDue && !(remembered === undefined ? isNewest : hadRelease)) return;
   // A list that is short for a moment would otherwise have every zip downloaded.
   if (mayBeBeyondList || hadRelease) release ??= await provider.host.get(provider.repository, tag);
   const digest = assetsDigest(run, release);
@@ -48,14 +53,11 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
   const mayVerifyNow =
     hasNewKeys && (entry.signer === "none" || hadDrifted || (entry.signer === undefined && memory.keys !== undefined));
-  // A private package's users may be unable to read its repository, so they cannot wish for a copy first.
-  const wantsCopy = visit.isWished(entry) || run.ports.isPrivate === true || (isFullAudit && visit.keepsArchives);
-  const copy = wantsCopy && !(await visit.hasKeptCopy(entry));
-  const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
-  const isAudited = isFullAudit || (mode.audit === true && lacksFacts && !hadDrifted);
+  const isAudited = isFullAudit || (isBackgroundAudit && !hadDrifted);
 
   if (hasChanged || mayVerifyNow || isAudited || (copy && !hadDrifted)) {
     if (!visit.mayCheck()) return;
+    if (mode.maxChecks !== undefined) memory.lastAudited = entry.version;
     try {
       const distrustZips = hasChanged || hadDrifted || isFullAudit;
       visit.amend(entry, await recheckRelease({ ...provider, entry, release, distrustZips, copy }));
@@ -84,7 +86,11 @@ export async function recheckListedVersions(provider: ProviderVisit): Promise<vo
     if (tag === undefined) visit.foreign++;
     return tag === undefined ? [] : [{ entry, tag }];
   });
-  for (const [at, { entry, tag }] of hosted.entries()) {
-    await visit.attempt(() => recheckVersion(provider, { entry, tag, isNewest: at < NEWEST_HASHED }));
+  const listed = hosted.map((version, at) => ({ ...version, isNewest: at < PROBED_RELEASES }));
+  // Versions whose checks add nothing, or always fail, would otherwise take every turn of the background audit.
+  const { lastAudited } = visit.mode.maxChecks === undefined ? {} : visit.memory;
+  const start = listed.findIndex(({ entry }) => entry.version === lastAudited) + 1;
+  for (const version of [...listed.slice(start), ...listed.slice(0, start)]) {
+    await visit.attempt(() => recheckVersion(provider, version));
   }
 }

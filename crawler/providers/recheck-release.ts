@@ -1,12 +1,18 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
 import { hasKeyFiles, type Keyring } from "../../registry/domain/keyring.ts";
-import { keptHash, keptReference, type ProviderVersion, type Target } from "../../registry/domain/package-file.ts";
+import {
+  keptHash,
+  keptReference,
+  type ProviderVersion,
+  platformOf,
+  type Target,
+} from "../../registry/domain/package-file.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "../../registry/verify/attestation.ts";
-import { checkArchive, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
+import { checkArchive, checkArchiveInPlace, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
 import { verifiedSigner } from "../../registry/verify/check-signature.ts";
 import { listedAsset, releaseAsset } from "../sources/assets.ts";
 import { isFailure } from "../sources/errors.ts";
@@ -86,7 +92,7 @@ async function signerOf(
   throw new Drifted(`Its signature does not verify. ${problem}`);
 }
 
-async function recheckTarget(check: Recheck, target: Target): Promise<Target> {
+async function recheckTarget(check: Recheck, target: Target, opensZip: boolean): Promise<Target> {
   const { visit, host, release, entry } = check;
   const hosted = listedAsset(host, release, target.download_url);
   const isAsListed = hosted && !contradicts(target, hosted);
@@ -95,13 +101,43 @@ async function recheckTarget(check: Recheck, target: Target): Promise<Target> {
     !isAsListed || (check.distrustZips && !hosted.sha256) || entry.withdrawn?.reason.includes(hosted.name);
   const { blobs } = visit.run.ports;
   const copy = check.copy && (!target.kept || (await blobs.sizeOf(keptHash(target.kept))) === undefined);
-  if (!isDoubtful && !copy && !(visit.mode.audit && target.h1 === undefined)) return target;
-  if (isAsListed && isTooLargeToHash(visit.run.ports, hosted)) return target;
-  const sha256 = target.shasum.toLowerCase();
+  if (!isDoubtful && !copy && !opensZip) return target;
+
+  const wanted = { provider: check.address.name, os: target.os, sha256: target.shasum.toLowerCase() };
   const asset = recordedAsset(check, target.download_url);
+  const lacksHash = target.h1 === undefined && !isTooLargeToHash(visit.run.ports, asset);
+  if (!isDoubtful && !copy && !lacksHash && (await checkArchiveInPlace(asset, wanted))) return target;
   const keep = copy || visit.keepsArchives;
-  const { h1, size } = await checkArchive(visit.run.ports, asset, { provider: check.address.name, sha256, keep });
-  return { ...target, h1: target.h1 ?? h1, size: target.size ?? size, ...(keep && { kept: keptReference(sha256) }) };
+  const { h1, size } = await checkArchive(visit.run.ports, asset, { ...wanted, keep });
+  const kept = keep ? keptReference(wanted.sha256) : target.kept;
+  return { ...target, h1: target.h1 ?? h1, size: target.size ?? size, kept };
+}
+
+/** A zip that no client can use costs the version that platform only, because people may be using the others. */
+async function usableTargets(check: Recheck, recorded: readonly Target[], opensZips: boolean): Promise<Target[]> {
+  const usable: Target[] = [];
+  const unusable = new Map<string, Refusal>();
+  for (const target of recorded) {
+    try {
+      usable.push(await recheckTarget(check, target, opensZips));
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code !== "bad-archive") throw error;
+      // A build fault is usually in every zip.
+      if (!opensZips) return usableTargets(check, recorded, true);
+      unusable.set(platformOf(target), error);
+    }
+  }
+  const [first] = unusable.values();
+  if (first && usable.length === 0) throw new Defective(first.message);
+  const { visit, entry } = check;
+  for (const [platform, { message }] of unusable) {
+    const reason = `It is no longer listed for ${platform}. ${message}`;
+    entry.notes = [...(entry.notes ?? []), reason];
+    visit.drift.push({ version: entry.version, reason, withdrawn: false });
+    visit.edits.push((edit) => edit.removeTarget(entry.version, platform));
+    visit.amend(entry, { notes: entry.notes });
+  }
+  return usable;
 }
 
 async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
@@ -115,7 +151,7 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
     throw error;
   });
 
-  const targets: Target[] = entry.targets.map((target) => {
+  const recorded: Target[] = entry.targets.map((target) => {
     const basename = basenameOf(target.filename);
     const line = attestation.checksums.lines.find((candidate) => candidate.basename === basename);
     if (line?.sha256 === target.shasum.toLowerCase()) return { ...target, filename: line.filename };
@@ -124,7 +160,7 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
     );
   });
   const signer = await signerOf(check, attestation);
-  for (const [at, target] of targets.entries()) targets[at] = await recheckTarget(check, target);
+  const targets = await usableTargets(check, recorded, visit.mode.audit === true);
   // Without its key, the signature cannot be shown to be valid again. Adding the key causes another check.
   if (signer === undefined && entry.withdrawn) throw new Drifted(entry.withdrawn.reason);
   if (signer === undefined) return { targets };
@@ -133,7 +169,7 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
   const isKept = entry.kept_shasums !== undefined || targets.some(({ kept }) => kept);
   return {
     targets,
-    ...(release && mayGrow && (await withLateFiles(check, release, { ...entry, targets }, attestation))),
+    ...(release && mayGrow && (await withLateFiles(check, release, entry, targets, attestation))),
     ...signerFields(attestation, signer === "none" ? undefined : signer),
     ...(isKept && (await keepAttestation(visit.run.ports.blobs, attestation))),
   };
@@ -145,8 +181,7 @@ export async function recheckRelease(check: Recheck): Promise<Partial<ProviderVe
     return await compare(check);
   } catch (error) {
     // Our own limits are no fault of a version that installs.
-    if (!(error instanceof Refusal) || error.code === "too-large" || error.code === "not-utf8") throw error;
-    if (error.code === "bad-archive") throw new Defective(error.message);
+    if (!(error instanceof Refusal) || error.code === "too-large") throw error;
     throw new Drifted(error.code === "checksum-mismatch" ? `Its files were replaced. ${error.message}` : error.message);
   }
 }

@@ -15,7 +15,15 @@ export function requireReleases({ label }: Source, { releases }: SourceClient): 
 /** The file at a URL, for the gate. What the host lists about it, if anything, says when a download is whole. */
 export function releaseAsset(releases: Releases, url: string, hosted?: HostedAsset): ReleaseAsset {
   const { name = releases.assetAt(url)?.name ?? url, size, sha256 } = hosted ?? {};
-  return { name, url, size, sha256, read: (read) => releases.download(url, size, read) };
+  const { downloadRange } = releases;
+  return {
+    name,
+    url,
+    size,
+    sha256,
+    read: (read) => releases.download(url, size, read),
+    readRange: downloadRange && size !== undefined ? (range) => downloadRange(url, size, range) : undefined,
+  };
 }
 
 export function assetsOf(

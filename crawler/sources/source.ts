@@ -1,6 +1,6 @@
 import type { Bytes } from "../../registry/domain/bytes.ts";
-import type { RepositoryName } from "../../registry/domain/repository.ts";
-import { formatRepository } from "../../registry/domain/repository.ts";
+import { formatRepository, type RepositoryName } from "../../registry/domain/repository.ts";
+import type { ByteRange } from "../../registry/ports/blobs.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Account, HostedRelease, PackageKind, ProbeResult, Repository, RepositoryLookup, Tag } from "./model.ts";
 import type { SourceSession } from "./session.ts";
@@ -105,6 +105,8 @@ export interface Releases {
   assetAt(url: string): { tag: string; name: string } | undefined;
   /** Fails if the file has another size than the one given. */
   download<T>(url: string, size: number | undefined, read: Reader<T>): Promise<T>;
+  /** A part of a file of this size. Undefined if the host will only send the whole file. */
+  downloadRange?(url: string, size: number, range: ByteRange): Promise<Uint8Array | undefined>;
 }
 
 export interface Accounts {

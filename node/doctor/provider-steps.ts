@@ -105,7 +105,7 @@ export async function checkProviderSteps(
   const checksums = await checkChecksums(diagnosis, client, found);
   await checkSigning(diagnosis, client, found, checksums);
   diagnosis.step = "download";
-  const wanted = { provider: address.name, sha256: found.shasum, keep: false };
+  const wanted = { provider: address.name, os: platform.replace(/_.*/, ""), sha256: found.shasum, keep: false };
   const zip = zipOf(client.remote, found);
   using scratch = openScratch();
   const { h1, size } = await checkArchive({ blobs: scratch.blobs, hasher: nodeHasher, clock: Date }, zip, wanted);

@@ -96,6 +96,13 @@ export class PackageEdit {
     }
   }
 
+  /** Takes one platform from the entry with exactly this spelling. */
+  removeTarget(spelling: string, platform: string): void {
+    for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
+      entry.targets = (entry.targets as Target[]).filter((target) => platformOf(target) !== platform);
+    }
+  }
+
   /** Withdraws the entry with exactly this spelling. The crawler never overrides another's withdrawal, nor `verify` any. */
   withdraw(spelling: string, withdrawal: Withdrawal): void {
     for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {

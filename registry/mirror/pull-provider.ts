@@ -141,7 +141,7 @@ async function cacheZip(upstream: Upstream, { address, record }: ServedRelease, 
   const client = upstream.requireClient(address, record.version);
   // The link is asked for again, since it may be signed for a short time. The checksum is the one on record.
   const zip = zipOf(client.remote, await client.providerPackage(address, record.version, platformOf(target)));
-  const wanted = { provider: address.name, sha256: target.shasum, keep: true };
+  const wanted = { provider: address.name, os: target.os, sha256: target.shasum, keep: true };
   const measured = await checkArchive({ ...ports, blobs: store.cache }, zip, wanted);
   const targets = [{ ...target, ...measured, kept: keptReference(target.shasum) }];
   await editMirroredPackage(ports, store, address, PULL_ACTOR, (edit) =>

@@ -1,5 +1,6 @@
 import type { Address, ProviderAddress } from "../domain/address.ts";
 import type { RepositoryName } from "../domain/repository.ts";
+import type { ByteRange } from "./blobs.ts";
 
 export interface HostedRepository extends RepositoryName {
   id: number;
@@ -17,6 +18,8 @@ export interface ReleaseAsset {
   sha256?: string;
   /** Streams the whole file. A download that is cut short must fail. It may call `consume` again to retry. */
   read<T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T>;
+  /** Gives undefined if the host will only send the whole file. */
+  readRange?(range: ByteRange): Promise<Uint8Array | undefined>;
 }
 
 /** What services need from the crawler. Every call may fail with `upstream-unavailable`. */

@@ -39,8 +39,12 @@ export interface CrawlMemory {
   refusals?: Record<string, { inputs: string; attempts: number; retryAt: number }>;
   /** The back-off of new versions whose files did not download. */
   failures?: Record<string, { inputs: string; attempts: number; retryAt: number; message: string }>;
-  /** Old releases that are admitted without downloading their archives. */
+  /** New versions that wait to be checked. */
   backlog?: string[];
+  /** When the next of a provider's waiting releases may be downloaded. */
+  backlogPausedUntil?: number;
+  /** The version that the background audit took last. It goes on below that one. */
+  lastAudited?: string;
   /** What has changed on GitHub about versions that are still served, by version. */
   drift?: Record<string, string>;
   /** The last of the tags that are no version. */

@@ -9,7 +9,13 @@ import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { isoTime } from "../domain/time.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "./attestation.ts";
-import { checkArchive, checksumMismatch, isTooLargeToHash } from "./check-archive.ts";
+import {
+  checkArchive,
+  checkArchiveInPlace,
+  checksumMismatch,
+  isTooLargeToHash,
+  NeedsDownload,
+} from "./check-archive.ts";
 import { checkProtocols } from "./check-protocols.ts";
 import { missingSignature, requireFitToSign, verifiedSigner } from "./check-signature.ts";
 import { type GatePorts, type Release, withinLimit } from "./release.ts";
@@ -18,8 +24,11 @@ export interface AdmissionRules {
   keyring: Keyring;
   /** `unknown` is for a tree without its keys: no signer is recorded. */
   signature: "required" | "optional" | "unknown";
-  /** `skip` admits zips on the signature and the host's digests. `keep` also stores every file. */
-  archives: "skip" | "hash" | "keep";
+  /**
+   * `hash` downloads and unpacks every zip, and `keep` also stores every file. `directory` downloads none, and throws
+   * `NeedsDownload` if that gives no verdict. `skip` is for a caller that checks each zip itself before serving it.
+   */
+  archives: "skip" | "directory" | "hash" | "keep";
   /** Until this time, a release that lacks some of its zips is refused as incomplete. */
   completeUntil: number;
 }
@@ -75,19 +84,23 @@ export async function checkUpload(
   archives: AdmissionRules["archives"],
 ): Promise<Target> {
   const { os, arch, filename, sha256 } = line;
-  const skip = archives === "skip" || isTooLargeToHash(ports, asset);
-  const keep = archives === "keep" && !skip;
-  const { h1, size } = skip
-    ? await withinLimit(asset, LIMITS.archiveBytes, async () => ({ h1: undefined, size: asset.size }))
-    : await checkArchive(ports, asset, { provider, sha256, keep });
-  const kept = keep ? keptReference(sha256) : undefined;
-  return { os, arch, filename, download_url: asset.url, shasum: sha256, h1, size, kept };
+  const target = { os, arch, filename, download_url: asset.url, shasum: sha256, h1: undefined, size: asset.size };
+  if (archives === "skip") return withinLimit(asset, LIMITS.archiveBytes, async () => target);
+  const wanted = { provider, os, sha256 };
+  const sparesDownload = archives === "directory" || isTooLargeToHash(ports, asset);
+  if (sparesDownload && (await checkArchiveInPlace(asset, wanted))) return target;
+  if (archives === "directory") throw new NeedsDownload();
+  const keep = archives === "keep";
+  const measured = await checkArchive(ports, asset, { ...wanted, keep });
+  return { ...target, ...measured, kept: keep ? keptReference(sha256) : undefined };
 }
 
-function unhashedNote(uploads: readonly Upload[], isSigned: boolean): string {
-  const platforms = uploads.map(({ line }) => platformOf(line)).join(", ");
-  const digest = uploads.every(({ asset }) => asset.sha256) ? "and GitHub's digest" : "alone";
-  return `Too large to hash here, and admitted on ${isSigned ? "the signature" : "SHA256SUMS"} ${digest}: ${platforms}.`;
+function archivesStep(targets: readonly Target[], archives: AdmissionRules["archives"]): Step {
+  if (archives === "skip") return passed("archives", "Not downloaded.");
+  const unhashed = archives === "directory" ? [] : targets.filter(({ h1 }) => h1 === undefined).map(platformOf);
+  return unhashed.length > 0
+    ? warning("archives", `Too large to unpack here, so checked by checksum and directory: ${unhashed.join(", ")}.`)
+    : passed("archives", "Every zip matches its checksum and holds the provider.");
 }
 
 async function checkRelease(
@@ -149,13 +162,7 @@ async function checkRelease(
     await Promise.allSettled(checks);
     for (const check of checks) targets.push(await check);
   }
-  const downloaded = rules.archives !== "skip";
-  const unhashed = downloaded ? uploads.filter(({ asset }) => isTooLargeToHash(ports, asset)) : [];
-  steps.push(
-    unhashed.length > 0
-      ? warning("archives", unhashedNote(unhashed, signer !== undefined))
-      : passed("archives", downloaded ? "Every zip matches its checksum and holds the provider." : "Not downloaded."),
-  );
+  steps.push(archivesStep(targets, rules.archives));
 
   const notes = steps.filter(({ outcome }) => outcome === "warning").map(({ detail }) => detail);
   return {

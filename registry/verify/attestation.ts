@@ -1,5 +1,5 @@
 import { uint8ArrayToBase64 } from "uint8array-extras";
-import { asciiIn, type Bytes, textIn } from "../domain/bytes.ts";
+import { asciiIn, type Bytes, encodeText, textIn } from "../domain/bytes.ts";
 import { type Checksums, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
@@ -18,10 +18,14 @@ export interface Attestation {
   signature?: DetachedSignature;
 }
 
-/** Armor in a wrong encoding must not pass for a missing signature, which would withdraw a listed version. */
-async function readSignatureAsset(asset: ReleaseAsset): Promise<DetachedSignature | undefined> {
+/** Armor in a wrong encoding is refused. A version that `isListed` is judged by the signature in it. */
+async function readSignatureAsset(
+  asset: ReleaseAsset,
+  { isListed = false } = {},
+): Promise<DetachedSignature | undefined> {
   const bytes = await readSmallAsset(asset, LIMITS.signatureBytes);
   if (textIn(bytes) !== undefined || !asciiIn(bytes).includes("-BEGIN PGP SIGNATURE-")) return readSignature(bytes);
+  if (isListed) return readSignature(encodeText(asciiIn(bytes)));
   throw new Refusal("not-utf8", `${asset.name} is not valid UTF-8. Sign again, with gpg --detach-sign --output.`);
 }
 
@@ -34,7 +38,7 @@ export async function readAttestation(
   return {
     bytes,
     checksums: parseChecksums(bytes, options),
-    signature: signature && (await readSignatureAsset(signature)),
+    signature: signature && (await readSignatureAsset(signature, options)),
   };
 }
 

@@ -1,9 +1,14 @@
 import { hexToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
+import { KIB, LIMITS } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { isProviderExecutable } from "../domain/release-files.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
-import type { GatePorts } from "./release.ts";
+import { type GatePorts, withinLimit } from "./release.ts";
 import { stageAsset } from "./staging.ts";
+import type { ZipSource } from "./zip-directory.ts";
+
+/** A sound zip takes one range, or up to four if its directory is large. */
+const MOST_RANGES = 10;
+const RANGE_BYTES = 128 * KIB;
 
 export function checksumMismatch(name: string, actual: string, expected: string): Refusal {
   return new Refusal(
@@ -24,22 +29,69 @@ function dirhash(ports: GatePorts, files: ReadonlyMap<string, string>): string {
   return `h1:${uint8ArrayToBase64(hexToUint8Array(hash.hex()))}`;
 }
 
+/** What a zip must be. */
+export interface WantedZip {
+  provider: string;
+  os: string;
+  sha256: string;
+}
+
+async function checkDirectory(zip: ZipSource, zipName: string, wanted: WantedZip): Promise<void> {
+  const [{ readZipDirectory }, { checkProgram }] = await Promise.all([
+    import("./zip-directory.ts"),
+    import("./check-program.ts"),
+  ]);
+  checkProgram(await readZipDirectory(zip, zipName), zipName, wanted);
+}
+
 /** Downloads a zip in constant memory, checks it as a client would, and returns what to record. */
 export async function checkArchive(
   ports: GatePorts,
   asset: ReleaseAsset,
-  { provider, sha256, keep }: { provider: string; sha256: string; keep: boolean },
-): Promise<{ h1: string; size: number }> {
+  wanted: WantedZip & { keep: boolean },
+): Promise<{ h1?: string; size: number }> {
   await using staged = await stageAsset(ports.blobs, asset);
-  if (staged.sha256 !== sha256) throw checksumMismatch(asset.name, staged.sha256, sha256);
-  const { hashZipEntries } = await import("./zip-entries.ts");
-  const files = await hashZipEntries(staged, asset.name, ports.hasher);
-  if (![...files.keys()].some((name) => isProviderExecutable(name, provider))) {
-    throw new Refusal(
-      "bad-archive",
-      `${asset.name} has no program named terraform-provider-${provider} or terraform-provider-${provider}_v<version> at its top level, so it would not install. Rename the binary.`,
-    );
+  if (staged.sha256 !== wanted.sha256) throw checksumMismatch(asset.name, staged.sha256, wanted.sha256);
+  await checkDirectory(staged, asset.name, wanted);
+  const { hashZipFiles } = await import("./zip-entries.ts");
+  const files = isTooLargeToHash(ports, asset) ? undefined : await hashZipFiles(staged, asset.name, ports.hasher);
+  if (wanted.keep) await staged.keep();
+  return { h1: files && dirhash(ports, files), size: staged.size };
+}
+
+/** Only a download can tell whether a zip is fit to list. */
+export class NeedsDownload extends Error {}
+
+/** zip.js asks for the same bytes several times, and each would be a request. */
+function rangesOf(readRange: NonNullable<ReleaseAsset["readRange"]>, size: number): ZipSource {
+  let last: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
+  let requests = 0;
+  return {
+    size,
+    async read({ offset, length }) {
+      if (offset < last.offset || offset + length > last.offset + last.bytes.length) {
+        const range = { offset, length: Math.min(Math.max(length, RANGE_BYTES), size - offset) };
+        const bytes = ++requests > MOST_RANGES ? undefined : await readRange(range);
+        if (!bytes) throw new NeedsDownload();
+        last = { offset, bytes };
+      }
+      return last.bytes.subarray(offset - last.offset, offset - last.offset + length);
+    },
+  };
+}
+
+/**
+ * Checks a zip by its directory alone, which is read by range: the host's digest stands in for the download.
+ * Returns false if the host states no such digest, or serves no ranges.
+ */
+export async function checkArchiveInPlace(asset: ReleaseAsset, wanted: WantedZip): Promise<boolean> {
+  const { readRange, size, sha256, name } = asset;
+  if (!readRange || size === undefined || sha256 !== wanted.sha256) return false;
+  try {
+    await withinLimit(asset, LIMITS.archiveBytes, () => checkDirectory(rangesOf(readRange, size), name, wanted));
+    return true;
+  } catch (error) {
+    if (error instanceof NeedsDownload) return false;
+    throw error;
   }
-  if (keep) await staged.keep();
-  return { h1: dirhash(ports, files), size: staged.size };
 }

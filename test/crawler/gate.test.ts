@@ -148,7 +148,7 @@ test("a release over a limit, or one that would not install, is refused and leav
   const releases = cases.map(([, assets], at) => widget.repo.release(`v1.${at}.0`, assets(`1.${at}.0`)));
   releases[4].assets[0].size = LIMITS.archiveBytes + 1;
   releases[4].assets[1].size = LIMITS.archiveBytes + 1;
-  // So many at once would be a history, of which only the newest are downloaded.
+  // The last sweep has only the files that are too large to download.
   for (const release of releases.slice(0, 5)) release.draft = true;
   await h.sweep();
   for (const release of releases.slice(0, 5)) release.publish();

@@ -17,6 +17,7 @@ import type { Release, ReleaseOptions, RequestKind } from "../../testkit/github/
 import { createSigner, type Signer } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
+import { sha256 } from "../../testkit/sha256.ts";
 import { createWorld, type Server } from "../support/world.ts";
 
 export const PLATFORMS = [THIS_PLATFORM, "freebsd_arm"];
@@ -78,6 +79,19 @@ export async function createHarness(options: HarnessOptions = {}) {
       address,
       assets,
       fileName: (version: string, rest = `${THIS_PLATFORM}.zip`) => `${repository}_${version}_${rest}`,
+      /** A published release as the public registry records it. */
+      imported(version: string) {
+        const url = `${world.github.env.GITHUB_SERVER_URL}/${fullName}/releases/download/v${version}`;
+        const files = repo.releases().find(({ tag }) => tag === `v${version}`)?.assets ?? [];
+        const targets = files.flatMap(({ name, content }) => {
+          const [, os, arch] = /_([a-z]+)_(\w+)\.zip$/.exec(name) ?? [];
+          return os
+            ? { os, arch, filename: name, download_url: `${url}/${name}`, shasum: sha256(content as Uint8Array) }
+            : [];
+        });
+        const shasums_url = `${url}/${repository}_${version}_SHA256SUMS`;
+        return { version, protocols: ["5.0"], shasums_url, shasums_signature_url: `${shasums_url}.sig`, targets };
+      },
       publish: (version: string, extra: AssetOptions & ReleaseOptions = {}) =>
         repo.release(`v${version}`, assets(version, extra), extra),
     };

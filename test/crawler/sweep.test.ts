@@ -100,19 +100,6 @@ describe("the cost of a sweep", () => {
     expect(h.asked("rest")).toEqual([]);
   });
 
-  test("a first crawl downloads only the newest zips, and still refuses an old one that differs", async () => {
-    const h = await createHarness();
-    const widget = h.provider();
-    const releases = versionsUpTo(6).map((version) => widget.publish(version));
-    releases[0].upload(widget.fileName("1.0.0"), "tampered");
-    await h.sweep();
-    const zipped = h.asked("download").flatMap((path) => /v(1\.0\.\d)\/.*zip$/.exec(path)?.[1] ?? []);
-    expect([...new Set(zipped)]).toEqual(["1.0.5", "1.0.4", "1.0.3"]);
-    expect(h.entry("1.0.1").targets[0]).toMatchObject({ size: expect.any(Number) });
-    expect(h.entry("1.0.1").targets[0].h1).toBeUndefined();
-    expect(await h.versionStatus("1.0.0")).toMatchObject({ code: "checksum-mismatch" });
-  });
-
   test("the rotation finds a change that no probe shows, and reaches every package within its period", async () => {
     const h = await createHarness({ rotation: true });
     const widget = h.provider();

@@ -64,6 +64,7 @@ describe("a release that an audit withdraws for its zip", () => {
     const widget = h.provider();
     for (const version of versionsUpTo(14))
       widget.publish(version, version === "1.0.2" ? { binaryName: "README" } : {});
+    h.write(h.pathOf(WIDGET), { versions: versionsUpTo(14).map(widget.imported).toReversed() });
     await h.sweep();
     return { h, widget };
   }

@@ -253,7 +253,7 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
   });
 
   test.each(["latin1", "utf16le"])("an armored signature in %s is refused, but withdraws nothing", async (encoding) => {
-    const h = await createHarness();
+    const h = await createHarness({ keepArchives: false });
     const signer = createSigner();
     h.putKey(signer);
     const widget = h.provider(undefined, { signer });
@@ -263,10 +263,12 @@ describe.skipIf(lacks("tofu", "terraform"))("judged by the clients", () => {
     await h.sweep();
     uploadAll(listed, widget.assets("1.0.0", { signer: { sign } }));
     widget.publish("1.1.0", { signer: { sign } });
-    const { failed } = await h.trySweep();
+    await h.sweep();
     expect(await h.listed()).toEqual(["1.0.0"]);
-    expect(failed).toBe(1);
+    expect(h.entry("1.0.0")).toMatchObject({ signer: signer.fingerprint, signature_base64: expect.any(String) });
     expect(await h.versionStatus("1.1.0")).toMatchObject({ code: "not-utf8" });
+    listed.upload(widget.fileName("1.0.0"), "replaced");
+    expect((await h.sweep()).withdrawn).toBe(1);
   });
 
   test("a listed version is withdrawn when its SHA256SUMS is replaced by one in UTF-16", async () => {

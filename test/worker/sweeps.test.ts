@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { MIB } from "../../registry/domain/limits.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { createSigner } from "../../testkit/gpg.ts";
-import { providerAssets } from "../../testkit/releases.ts";
+import { providerAssets, zipOf } from "../../testkit/releases.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { type Registry, registryWithGitHub, type Variables } from "../http/runtimes.ts";
 
@@ -142,23 +142,33 @@ describe("a sweep", () => {
   });
 });
 
-test("a zip too large to hash is admitted on its signature and GitHub's digest, and that is recorded", async () => {
+test("a zip too large to unpack is checked by its directory, and downloaded only if it has no digest", async () => {
   const { github, registry } = await sweeping();
   const repo = github.createRepo("acme/terraform-provider-big");
-  const zip = new Uint8Array(65 * MIB);
-  for (const [version, sum] of [
-    ["1.0.0", sha256(zip)],
-    ["1.1.0", sha256("another zip")],
+  // Clients read a zip from its end, whatever comes before it.
+  const padded = (name: string) => Buffer.concat([new Uint8Array(65 * MIB), zipOf({ [name]: "x" })]);
+  const [zip, noProgram] = [padded(repo.name), padded("README")];
+  for (const [version, content, sum, digests] of [
+    ["1.0.0", zip, sha256(zip), true],
+    ["1.1.0", zip, sha256("another zip"), true],
+    ["1.2.0", noProgram, sha256(noProgram), true],
+    ["1.3.0", zip, sha256(zip), false],
   ]) {
     const options = { version, platforms: ["linux_amd64"], protocols: null, signer: author };
     const assets = providerAssets({ ...options, repository: repo.name, editChecksums: (text) => sum + text.slice(64) });
-    repo.release(`v${version}`, { ...assets, [`${repo.name}_${version}_linux_amd64.zip`]: zip });
+    repo.release(`v${version}`, { ...assets, [`${repo.name}_${version}_linux_amd64.zip`]: content }, { digests });
   }
   await registry.write({ "keys/a/acme/author.asc": author.publicKey(), "providers/a/acme/big.json": WATCHED });
   await registry.worker.cron();
   const { versions, versions_errors } = await registry.file("providers/a/acme/big.json");
-  expect(versions).toMatchObject([{ version: "1.0.0", signer: author.fingerprint, targets: [{ size: zip.length }] }]);
-  expect(versions[0].notes.join()).toMatch(/Too large.*signature.*digest/);
-  expect(versions[0].targets[0].h1).toBeUndefined();
-  expect(versions_errors).toMatchObject([{ version: "1.1.0", code: "checksum-mismatch" }]);
+  const listed = { signer: author.fingerprint, targets: [{ size: zip.length }] };
+  expect(versions).toMatchObject(["1.3.0", "1.0.0"].map((version) => ({ version, ...listed })));
+  expect(versions[1].notes.join()).toMatch(/Too large.*checksum and directory/);
+  expect(versions[1].targets[0].h1).toBeUndefined();
+  expect(versions_errors).toMatchObject([
+    { version: "1.2.0", code: "bad-archive" },
+    { version: "1.1.0", code: "checksum-mismatch" },
+  ]);
+  const downloads = github.requests.filter(({ path, status }) => status === 200 && path.endsWith(".zip"));
+  expect(downloads).toMatchObject([{ path: expect.stringContaining("1.3.0") }]);
 });

@@ -46,12 +46,20 @@ export function addStorageRoutes(storage: App, site: Site): void {
   storage.get("/assets/:repo/:asset/:name", (c) => {
     const asset = site.model.repoById(Number(c.req.param("repo")))?.findAsset(Number(c.req.param("asset")))?.asset;
     if (!asset?.content) return missing();
-    if (!("path" in asset.content)) return bytes(asset.content, "application/octet-stream");
-    return new Response(Readable.toWeb(createReadStream(asset.content.path)) as ReadableStream, {
-      headers: { "content-type": "application/octet-stream", "content-length": String(asset.size) },
+    const { content, size } = asset;
+    const [, first, last] = /^bytes=(\d+)-(\d+)$/.exec(c.req.header("range") ?? "") ?? [];
+    const [start, end] = first ? [Number(first), Math.min(Number(last), size - 1)] : [0, Infinity];
+    if (start > end) return text("Range Not Satisfiable", 416);
+    const status = first ? 206 : 200;
+    const headers = first ? { "content-range": `bytes ${start}-${end}/${size}` } : undefined;
+    if (!("path" in content))
+      return bytes(content.subarray(start, end + 1), "application/octet-stream", status, headers);
+    const length = String(Math.min(end + 1, size) - start);
+    return new Response(Readable.toWeb(createReadStream(content.path, { start, end })) as ReadableStream, {
+      status,
+      headers: { "content-type": "application/octet-stream", "content-length": length, ...headers },
     });
   });
-
   storage.get("/archives/:repo/:sha/:name", async (c) => {
     const repo = site.model.repoById(Number(c.req.param("repo")));
     const commit = repo?.resolve(c.req.param("sha"));

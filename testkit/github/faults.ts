@@ -17,6 +17,8 @@ export type Fault =
   | { graphqlFails: string }
   | "hang"
   | "cut"
+  | "trickle"
+  | "ignore-range"
   | "primary-limit"
   | "secondary-limit"
   | "graphql-rate-limited"
@@ -43,6 +45,10 @@ export class Faults {
 
   startChaos(seed: number, probability: number): void {
     this.#chaos = { random: seededRandom(seed), probability };
+  }
+
+  has(fault: Fault): boolean {
+    return this.#rules.some((rule) => rule.fault === fault);
   }
 
   clear(): void {

@@ -55,6 +55,7 @@ async function serve(options: ListenerOptions, incoming: IncomingMessage, outgoi
   let response: Response | undefined;
   for (const fault of faults) {
     if (fault === "hang") return;
+    if (fault === "ignore-range") delete headers.range;
     if (typeof fault === "object" && "delayMs" in fault) await sleep(fault.delayMs, undefined, { ref: false });
     if (typeof fault === "object" && "graphqlFails" in fault)
       exchange.failingRepos.push(fault.graphqlFails.toLowerCase());
@@ -74,8 +75,19 @@ async function serve(options: ListenerOptions, incoming: IncomingMessage, outgoi
   const quotaHeaders = kind === "rest" || kind === "graphql" ? site.limits.quotaFor(exchange).headers() : {};
   outgoing.writeHead(response.status, { ...quotaHeaders, ...Object.fromEntries(response.headers) });
   if (faults.includes("cut")) await sendHalf(response, outgoing);
+  else if (faults.includes("trickle")) await sendSlowly(response, outgoing, options.faults);
   else if (response.body) await pipeline(response.body, outgoing);
   else outgoing.end();
+}
+
+/** A byte a second, and the rest at once when the faults are cleared. */
+async function sendSlowly(response: Response, outgoing: ServerResponse, faults: Faults): Promise<void> {
+  let rest = new Uint8Array(await response.arrayBuffer());
+  for (; rest.length > 1 && faults.has("trickle") && !outgoing.destroyed; rest = rest.subarray(1)) {
+    outgoing.write(rest.subarray(0, 1));
+    await sleep(1000, undefined, { ref: false });
+  }
+  outgoing.end(rest);
 }
 
 async function sendHalf(response: Response, outgoing: ServerResponse): Promise<void> {

@@ -1,7 +1,10 @@
+import type { Bytes } from "../../../registry/domain/bytes.ts";
 import { unlessThrown } from "../../../registry/domain/errors.ts";
 import { findNamed } from "../../../registry/domain/release-files.ts";
 import { formatRepository, type RepositoryName, repositoryNameOf } from "../../../registry/domain/repository.ts";
+import type { ByteRange } from "../../../registry/ports/blobs.ts";
 import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
+import { bodyOf } from "../exchange.ts";
 import { isOn, type Reader, type SourceClient, urlOf } from "../source.ts";
 import { signInRequired } from "./forbidden.ts";
 import type { RestApi } from "./rest.ts";
@@ -66,6 +69,19 @@ export function downloadsOf(transport: Transport, rest: RestApi): Pick<SourceCli
     };
   }
 
+  async function downloadRange(url: string, size: number, { offset, length }: ByteRange): Promise<Bytes | undefined> {
+    const request = await assetRequest(url);
+    const range = `${offset}-${offset + length - 1}`;
+    const headers = { ...request.headers, range: `bytes=${range}` };
+    return transport.send({ ...request, headers }, async (response) => {
+      // The download that follows any other answer says what is wrong, if anything is.
+      if (response.status !== 206 || response.headers.get("content-range") !== `bytes ${range}/${size}`)
+        return undefined;
+      const body = response.body ?? new Blob([]).stream();
+      return bodyOf(new Response(body.pipeThrough(ofSize(length, url))));
+    });
+  }
+
   return {
     releases: {
       list: (repository, maxPages) => rest.releases(repository, maxPages),
@@ -74,6 +90,7 @@ export function downloadsOf(transport: Transport, rest: RestApi): Pick<SourceCli
         `${urlOf(server, repository)}/releases/download/${encodeURIComponent(tag)}/${encodeURIComponent(name)}`,
       assetAt,
       download: async (url, size, read) => send(await assetRequest(url), size, read),
+      downloadRange,
     },
 
     async archive(repository, ref, read, options) {

@@ -10,8 +10,9 @@ const INFLATED_CHUNK = 512 * KIB;
 const digestDeflated: Hasher["digestDeflated"] = async (deflated, limit) => {
   const state = createHash("sha256");
   let [crc32, size] = [0, 0];
+  const chunkSize = Math.min(INFLATED_CHUNK, limit + zlib.constants.Z_MIN_CHUNK);
   // An error in either stream reaches the loop.
-  for await (const chunk of pipeline(deflated, zlib.createInflateRaw({ chunkSize: INFLATED_CHUNK }), () => undefined)) {
+  for await (const chunk of pipeline(deflated, zlib.createInflateRaw({ chunkSize }), () => undefined)) {
     state.update(chunk);
     crc32 = zlib.crc32(chunk, crc32);
     size += chunk.length;
