@@ -1,41 +1,64 @@
+import pRetry, { type Options } from "p-retry";
 import { limitedTo } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
+import type { GitRemote } from "../../registry/domain/git/protocol.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { KEPT_ROOT, keptReference, type ModuleVersion } from "../../registry/domain/package-file.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
-import type { Ports } from "../../registry/ports/ports.ts";
 import { admitModule } from "../../registry/verify/admit-module.ts";
-import { badArchive, DamagedArchive } from "../../registry/verify/module-archive.ts";
+import { GitUnavailable } from "../../registry/verify/git-archive.ts";
+import { DamagedArchive } from "../../registry/verify/module-archive.ts";
+import { NoFaithfulCopy } from "../../registry/verify/module-files.ts";
 import { SourceError } from "../sources/errors.ts";
 import type { Repository } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
 
 export interface AdmittedSource {
-  /** What to record in the version's entry. It has `kept` if a copy was stored. */
-  fields: Pick<ModuleVersion, "kept" | "kept_root" | "prefer_git" | "notes">;
+  /**
+   * What to record in the version's entry. It has `kept` if a copy was stored. With `keep` it has every field, so that
+   * it also clears what an earlier copy left.
+   */
+  fields: Pick<ModuleVersion, "kept" | "kept_root" | "kept_tree" | "prefer_git" | "notes">;
   downloadedBytes: number;
 }
 
-async function admitArchive(
-  { blobs, hasher }: Ports,
-  content: ReadableStream<Uint8Array>,
+type Downloader = Pick<Visit, "run" | "client">;
+
+const NO_COPY = { kept: undefined, kept_root: undefined, kept_tree: undefined, prefer_git: undefined };
+
+/** A download can be cut short without an error. */
+const RETRIES: Options = { retries: 3, minTimeout: 200, shouldRetry: ({ error }) => error instanceof DamagedArchive };
+
+async function admitCommit(
+  { run, client }: Downloader,
   repository: Repository,
   commit: string,
   keep: boolean,
-): Promise<AdmittedSource> {
-  await using staged = await blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source")));
-  const offered = { content: { tar: await staged.stream() }, folder: "*" };
-  const { folder, differences } = await admitModule(hasher, offered).catch((error: unknown) => {
-    throw error instanceof DamagedArchive ? new SourceError("flaky", `The archive of ${commit} is damaged.`) : error;
-  });
-  if (!KEPT_ROOT.test(folder)) throw badArchive(`The archive's top folder ${quoted(folder)} has no plain name.`);
-  const downloadedBytes = staged.size;
-  if (!keep) return { fields: {}, downloadedBytes };
-  await staged.keep();
-  const copy = { kept: keptReference(staged.sha256), kept_root: folder };
-  if (differences.length === 0) return { fields: copy, downloadedBytes };
-  const note = "Its repository is private, so its host's archive is served, without submodules or export-ignore files.";
-  return { fields: repository.isPrivate ? { ...copy, notes: [note] } : { ...copy, prefer_git: true }, downloadedBytes };
+  onDownload: (bytes: number) => void,
+): Promise<AdmittedSource["fields"]> {
+  await using archive = await client.archive(repository, commit, (content) =>
+    run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))),
+  );
+  onDownload(archive.size);
+  const remote: GitRemote = {
+    ...client.git.remote(repository),
+    treeOf: async (id) => client.gitApi?.treeOf(repository, id),
+  };
+  const offered = { archive, folder: "*", route: "crawl", git: { remote, commit }, checksOnly: !keep } as const;
+  await using admitted = await admitModule(run.ports, offered);
+  const { copy, folder, tree } = admitted;
+  if (!KEPT_ROOT.test(folder))
+    throw new NoFaithfulCopy(`The archive's top folder ${quoted(folder)} has no plain name.`);
+  if (!keep) return {};
+  // What a copy has beyond the archive came from git or Git LFS.
+  onDownload(Math.max(0, copy.size - archive.size));
+  await copy.keep();
+  return { ...NO_COPY, kept: keptReference(copy.sha256), kept_root: folder, kept_tree: tree, notes: undefined };
+}
+
+function rulesOutCopyOnly(error: unknown): error is Refusal | RegistryError {
+  const isVerdict = error instanceof Refusal || error instanceof RegistryError;
+  return error instanceof NoFaithfulCopy || (isVerdict && error.code === "too-large");
 }
 
 /**
@@ -43,16 +66,26 @@ async function admitArchive(
  * the version. One that they can clone, but of which no copy can be made, gets a note instead.
  */
 export async function admitSource(
-  { run, client }: Visit,
+  visit: Downloader,
   repository: Repository,
   commit: string,
   { keep }: { keep: boolean },
 ): Promise<AdmittedSource> {
+  let downloadedBytes = 0;
+  const admit = (): Promise<AdmittedSource["fields"]> =>
+    admitCommit(visit, repository, commit, keep, (bytes) => {
+      downloadedBytes += bytes;
+    });
   try {
-    return await client.archive(repository, commit, (tar) => admitArchive(run.ports, tar, repository, commit, keep));
+    const fields = await pRetry(admit, { ...RETRIES, signal: visit.run.signal });
+    return { fields, downloadedBytes };
   } catch (error) {
-    if (!(error instanceof Refusal || (error instanceof RegistryError && error.code === "too-large"))) throw error;
-    if (!repository.isPrivate) return { fields: { notes: [`${error.message} No copy is kept.`] }, downloadedBytes: 0 };
+    if (error instanceof DamagedArchive) throw new SourceError("flaky", `The archive of ${commit} is damaged.`);
+    if (!rulesOutCopyOnly(error)) throw error;
+    if (!repository.isPrivate) {
+      return { fields: { ...(keep && NO_COPY), notes: [`${error.message} No copy is kept.`] }, downloadedBytes };
+    }
+    if (error instanceof GitUnavailable) throw new SourceError("refused", error.message);
     const code = error instanceof Refusal ? error.code : "too-large";
     throw new Refusal(code, `${error.message} Its repository is private, so it cannot be installed.`);
   }

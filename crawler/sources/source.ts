@@ -1,4 +1,5 @@
 import type { Bytes } from "../../registry/domain/bytes.ts";
+import type { GitRemote } from "../../registry/domain/git/protocol.ts";
 import { formatRepository, type RepositoryName } from "../../registry/domain/repository.ts";
 import type { ByteRange } from "../../registry/ports/blobs.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
@@ -78,6 +79,8 @@ export type GitListing = Tag[] | "missing" | "denied";
 export interface Git {
   tags(repository: RepositoryName): Promise<GitListing>;
   branches(repository: RepositoryName): Promise<GitListing>;
+  /** For the files of a commit. */
+  remote(repository: RepositoryName): GitRemote;
   /** Whether all the commits are in the history of the tips. Undefined when git cannot tell. */
   areInHistory(
     repository: RepositoryName,
@@ -90,6 +93,8 @@ export interface Git {
 export interface GitApi {
   tags(repository: RepositoryName): Promise<Tag[]>;
   hasCommit(repository: RepositoryName, commit: string): Promise<boolean>;
+  /** The id of a commit's tree. */
+  treeOf(repository: RepositoryName, commit: string): Promise<string | undefined>;
   /** The commit that an annotated tag's own id stands for, even if the tag was deleted. */
   commitOfTagObject(repository: RepositoryName, id: string): Promise<string | undefined>;
 }

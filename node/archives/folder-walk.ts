@@ -2,9 +2,10 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
+import { modeOf, tarStream } from "../../registry/domain/tar.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { pathWithin } from "../paths.ts";
-import { gzipped, modeOf, tarStream } from "./tar.ts";
+import { gzipped } from "./gzip.ts";
 
 export interface LocalFile {
   location: string;

@@ -1,10 +1,10 @@
 import { type FileEntry, Uint8ArrayReader, ZipReader } from "@zip.js/zip.js/lib/zip-core.js";
 import { readAll } from "../../registry/domain/bytes.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
+import { modeOf, tarStream } from "../../registry/domain/tar.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
-import { modeOf, tarStream } from "./tar.ts";
 
 const NAME = "The module's zip";
 

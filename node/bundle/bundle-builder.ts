@@ -140,8 +140,6 @@ export class BundleBuilder {
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
     if (!hasContent || !isPlainFolder(folder))
       throw new Error(`Its archive has no configuration in ${quoted(folder || ".")}.`);
-    if (archive.links[0])
-      output.warn(`${name} holds the link ${quoted(archive.links[0])}, which clients unpack as an empty file.`);
     this.#manifest.modules.push({ host, address: formatAddress(address), version, sha256, folder });
     output.info(`Gathered ${name}`, { package: name });
     return { ...module, name };

@@ -13,12 +13,11 @@ import { encodeText, readAll, streamFrom } from "../../registry/domain/bytes.ts"
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS, MIB } from "../../registry/domain/limits.ts";
-import { tarEntries } from "../../registry/domain/tar.ts";
+import { tarEntries, tarFileOf, tarStream } from "../../registry/domain/tar.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { inFile } from "../../registry/tree/read-tree.ts";
-import { tarFileOf, tarStream } from "../archives/tar.ts";
 import { isFolder } from "../paths.ts";
 import type { Scratch } from "../scratch.ts";
 

@@ -11,6 +11,7 @@ import { keptHash } from "../../registry/domain/package-file.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { readMirroredVersions, verifyModule } from "../../registry/mirror/admit-module.ts";
 import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mirrored-files.ts";
+import type { StagedBlob } from "../../registry/ports/blobs.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
@@ -27,8 +28,8 @@ type Checked = Verified & { record?: { signer?: string } };
 type Named = Checked & { name: string };
 
 /** A module's files and their hashes, whatever packed them and whatever wraps them. */
-async function contentOf({ ports }: BundleChecks, content: ReadableStream<Uint8Array>, folder = ""): Promise<string> {
-  const { files } = await readModuleArchive(content, ports.hasher);
+async function contentOf({ ports }: BundleChecks, archive: StagedBlob, folder = ""): Promise<string> {
+  const { files } = await readModuleArchive(archive, ports.hasher);
   const prefix = folder && `${folder}/`;
   const inside = [...files].filter(([path]) => path.startsWith(prefix));
   return JSON.stringify(inside.map(([path, facts]) => path.slice(prefix.length) + facts.split(" ")[0]).sort());
@@ -42,18 +43,21 @@ async function sameAsMirrored(
 ): Promise<Verified | undefined> {
   const store = checks.stores.upstream(module.host);
   const stored = (await readMirroredVersions(store, address)).find(({ version }) => version === module.version);
-  const sha256 = stored?.kept && keptHash(stored.kept);
+  const sha256 = stored?.kept && !stored.prefer_git && keptHash(stored.kept);
   if (!sha256 || sha256 === module.sha256 || (await mirroredFiles(store).sizeOf(sha256)) === undefined)
     return undefined;
   const asset = bundledAsset(
     { ...store.permanent, ...mirroredFiles(store) },
     { name: module.address, url: "", sha256 },
   );
-  const bundled = bundledAsset(checks.files, { ...module, name: module.address, url: "" });
-  const offered = await bundled.read((content) => contentOf(checks, content, module.folder));
+  await using bundled = await stageAsset(
+    checks.files,
+    bundledAsset(checks.files, { ...module, name: module.address, url: "" }),
+  );
+  const offered = await contentOf(checks, bundled, module.folder);
   const original = stageAsset(checks.files, asset);
   await using tar = await (stored.kept_format === "zip" ? restageAsTar(checks.files, original) : original);
-  const known = await contentOf(checks, await tar.stream(), stored.kept_folder);
+  const known = await contentOf(checks, tar, stored.kept_folder);
   return offered === known ? { store: () => keepFile(store.permanent, asset, sha256) } : undefined;
 }
 

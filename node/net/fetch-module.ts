@@ -6,10 +6,11 @@ import { remoteAsset } from "../../registry/mirror/offered-release.ts";
 import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { type ModuleArchive, readModuleArchive } from "../../registry/verify/module-archive.ts";
+import { readModuleArchive } from "../../registry/verify/module-archive.ts";
+import type { ModuleFiles } from "../../registry/verify/module-files.ts";
 import { stageAsset } from "../../registry/verify/staging.ts";
 import { packFiles } from "../archives/folder-walk.ts";
-import { gzipped } from "../archives/tar.ts";
+import { gzipped } from "../archives/gzip.ts";
 import { zipAsTar } from "../archives/zip-as-tar.ts";
 import { temporaryFolder } from "../paths.ts";
 import type { Scratch } from "../scratch.ts";
@@ -18,7 +19,7 @@ import { cloneInto, filesOfClone, type GitSource, type GitToken, gitSourceOf } f
 /** A module as a tar.gz in the scratch store. */
 export interface FetchedModule {
   sha256: string;
-  archive: ModuleArchive;
+  archive: ModuleFiles;
   /** The module's folder in the archive. */
   folder: string;
 }
@@ -62,7 +63,14 @@ export async function fetchModule(
   }
   const staging = "format" in source ? stageArchive(scratch.blobs, remote, source) : stageClone(scratch, source, token);
   await using staged = await staging;
-  const archive = await readModuleArchive(await staged.stream(), nodeHasher);
+  const archive = await readModuleArchive(staged, nodeHasher);
+  const [pointer] = "format" in source ? [] : archive.lfsPointers;
+  if (pointer !== undefined) {
+    throw new RegistryError(
+      "invalid-file",
+      `${quoted(pointer)} is in Git LFS, and the clone has only its pointer. Install git-lfs.`,
+    );
+  }
   const [first = ""] = archive.files.keys();
   const path = source.folder.replace(/^\*/, () => first.split("/")[0] ?? "");
   const folder = resolveWithin("", path);

@@ -26,14 +26,15 @@ export class GuardedOutbound {
   #connections?: Connections;
   #isClosed = false;
 
-  readonly send: Outbound = async (url, { headers, signal, publicOnly }) => {
+  readonly send: Outbound = async (url, { headers, body, signal, publicOnly }) => {
     if (publicOnly && proxyFor(url)) await requireNotInternal(url.hostname);
     const { Connections } = await import("./connections.ts");
     if (this.#isClosed) throw new Error("the registry is stopping");
     this.#connections ??= new Connections(process.env.NODE_EXTRA_CA_CERTS);
     const dispatcher = this.#connections.to(url, publicOnly);
+    const method = body === undefined ? "GET" : "POST";
     const request = (): Promise<Dispatcher.ResponseData> =>
-      dispatcher.request({ method: "GET", origin: url.origin, path: url.pathname + url.search, headers, signal });
+      dispatcher.request({ method, origin: url.origin, path: url.pathname + url.search, headers, body, signal });
     try {
       // The server may close an idle connection just as it is used again.
       return await request()

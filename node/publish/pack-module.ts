@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { memoize } from "es-toolkit";
+import { memoize, uniq } from "es-toolkit";
 import ignore, { type Ignore } from "ignore";
 import { type Bytes, decodeText, readAll } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
@@ -9,6 +9,7 @@ import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module
 import {
   entryFolders,
   folderOf,
+  isAuxiliary,
   isConfiguration,
   isLocalSource,
   isNeverPublished,
@@ -23,6 +24,8 @@ interface ModuleFiles {
   files: Map<string, LocalFile>;
   /** The module's folder in the archive. It is the top one, unless the module calls others beside it. */
   root: string;
+  /** The links that were not followed, by their paths from the boundary. */
+  leftOut: string[];
 }
 
 const IGNORE_FILE = ".terraformignore";
@@ -56,8 +59,8 @@ function ignoreRules(boundary: string): (path: string) => boolean {
   };
 }
 
-/** The folders that a folder's configuration calls by a local path. */
-function calledFrom({ files, boundary }: FolderWalk, folder: string): string[] {
+/** The folders that a folder's configuration calls by a local path. The gate judges one that the root can do without. */
+function calledFrom({ files, boundary }: FolderWalk, folder: string, isNeeded: boolean): string[] {
   const configuration = [...files].filter(([path]) => folderOf(path) === folder && isConfiguration(path));
   const needs = configuration.map(([path, { location, size }]) => {
     if (size > UPLOAD_LIMITS.configurationFileBytes) {
@@ -65,14 +68,16 @@ function calledFrom({ files, boundary }: FolderWalk, folder: string): string[] {
       throw new RegistryError("too-large", `${path} is over ${limit}. Split it.`);
     }
     const bytes = readFileSync(location);
-    // Otherwise the modules that it calls would be missing from the archive.
-    decodeText(bytes, path);
-    return [path, needsOfFile(path, bytes)] as const;
+    const needs = needsOfFile(path, bytes);
+    // The most likely fault is named before anything is uploaded.
+    if (isNeeded && needs.fault) decodeText(bytes, path);
+    return [path, needs] as const;
   });
   return needsOfFolder(new Map(needs)).calls.flatMap(({ name, source = "", isComputed }) => {
     if (isComputed || !isLocalSource(source)) return [];
     const target = resolveWithin(folder, source);
     if (target !== undefined && existsSync(join(boundary, target))) return [target];
+    if (!isNeeded) return [];
     throw refused(
       `The module ${quoted(name)} comes from ${quoted(source)}, which is no folder within ${boundary}. Correct the path, or run this in a folder that holds both.`,
     );
@@ -86,27 +91,39 @@ export function listModuleFiles(folder: string): ModuleFiles {
   }
   const boundary = boundaryOf(realpathSync(folder));
   const root = pathWithin(boundary, realpathSync(folder)) ?? "";
+  const leftOut: string[] = [];
   const walk = new FolderWalk(boundary, {
     isForbidden: isNeverPublished,
     isIgnored: ignoreRules(boundary),
     remedy: `Leave some out with ${IGNORE_FILE}.`,
-    onBadLink(path) {
-      throw refused(
-        `${path} is a link that loops, is broken, or leads to state or out of ${boundary}. Remove it, or name it in ${IGNORE_FILE}.`,
-      );
-    },
+    onBadLink: (path) => void leftOut.push(path),
   });
   walk.add(root);
-  const reached = new Set(entryFolders([...walk.files.keys()].map(folderOf), root));
   let top = root;
-  for (const caller of reached) {
-    for (const called of calledFrom(walk, caller)) {
-      if (!reached.has(called) && !isInside(called, root)) walk.add(called);
-      while (!isInside(called, top)) top = folderOf(top);
-      reached.add(called);
+  function follow(entries: string[], isNeeded: boolean): Set<string> {
+    const reached = new Set(entries);
+    for (const caller of reached) {
+      for (const called of calledFrom(walk, caller, isNeeded)) {
+        if (!reached.has(called) && !isInside(called, root)) walk.add(called);
+        while (!isInside(called, top)) top = folderOf(top);
+        reached.add(called);
+      }
     }
+    return reached;
   }
-  return { files: walk.filesFrom(top), root: root.slice(top ? top.length + 1 : 0) };
+  const needed = follow([root], true);
+  follow(
+    entryFolders([...walk.files.keys()].map(folderOf), root).filter((entry) => !needed.has(entry)),
+    false,
+  );
+  const isLoaded = (path: string): boolean => needed.has(path) || (isConfiguration(path) && needed.has(folderOf(path)));
+  const link = leftOut.find((path) => isLoaded(path) || !isAuxiliary(path, root));
+  if (link !== undefined) {
+    throw refused(
+      `${link} is a link that loops, is broken, or leads to state or out of ${boundary}. Remove it, or name it in ${IGNORE_FILE}.`,
+    );
+  }
+  return { files: walk.filesFrom(top), root: root.slice(top ? top.length + 1 : 0), leftOut: uniq(leftOut) };
 }
 
 const GZIP_SYSTEM_BYTE = 9;

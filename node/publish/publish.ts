@@ -14,6 +14,7 @@ import type { Release } from "../../registry/verify/release.ts";
 import { ApiClient } from "../net/api-client.ts";
 import { publisherToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
+import { openScratch } from "../scratch.ts";
 import { listModuleFiles, packModule } from "./pack-module.ts";
 import { releaseAssetsIn } from "./release-folder.ts";
 import { putVersion, type Upload, uploadProvider } from "./upload.ts";
@@ -56,6 +57,8 @@ export async function publishModuleFolder(
   const module = listModuleFiles(folder);
   const archive = await packModule(module);
   if (dryRun) for (const [path, { size }] of module.files) output.result({ path, size }, () => path);
+  for (const path of module.leftOut)
+    output.warn(`${path} is left out: it is a link that leads to no file of the module.`);
   const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
@@ -63,8 +66,10 @@ export async function publishModuleFolder(
   const body = { bytes: archive, type: "application/gzip" };
   if (!dryRun) return report(await putVersion(connect(registry), { ...upload, source }, body, module.root), upload);
 
-  const offered = { content: { tar: streamOf(archive) }, folder: module.root, isUpload: true };
-  output.steps((await admitModule(nodeHasher, offered)).steps);
+  using scratch = openScratch();
+  await using staged = await scratch.blobs.stage(streamOf(archive));
+  const offered = { archive: staged, folder: module.root, route: "upload", checksOnly: true } as const;
+  output.steps((await admitModule({ hasher: nodeHasher, blobs: scratch.blobs }, offered)).steps);
 }
 
 /** goreleaser's folder also holds its own notes, and maybe other programs. */

@@ -4,6 +4,12 @@ import { describeBytes } from "./limits.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
+/** A hash that is under way. */
+export interface Digest {
+  update(chunk: Uint8Array): void;
+  hex(): string;
+}
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
@@ -70,9 +76,7 @@ export function limitedTo(limit: number, what: string): TransformStream<Uint8Arr
 
 /** A response without a body has null for a stream. */
 export async function readAll(stream: ReadableStream<Uint8Array> | null, limit: number, what: string): Promise<Bytes> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of stream?.pipeThrough(limitedTo(limit, what)) ?? []) chunks.push(chunk);
-  return concatUint8Arrays(chunks);
+  return stream ? bytesOf(stream.pipeThrough(limitedTo(limit, what))) : new Uint8Array();
 }
 
 export function hmacKey(secret: string): Promise<CryptoKey> {
@@ -80,4 +84,11 @@ export function hmacKey(secret: string): Promise<CryptoKey> {
     "sign",
     "verify",
   ]);
+}
+
+/** For content whose size is known, and bounded. */
+export async function bytesOf(stream: ReadableStream<Uint8Array>): Promise<Bytes> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of stream) chunks.push(chunk);
+  return concatUint8Arrays(chunks);
 }

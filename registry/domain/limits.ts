@@ -18,6 +18,10 @@ export const LIMITS = {
   archiveBytes: 2 * GIB,
   unpackedBytes: 4 * GIB,
   archiveEntries: 50_000,
+  gitObjectBytes: 32 * MIB,
+  gitAttributesBytes: 256 * KIB,
+  lfsFiles: 1000,
+  lfsBytes: 256 * MIB,
   tagsPerRepository: 100_000,
 } as const;
 

@@ -76,6 +76,10 @@ export const moduleVersionSchema = z.object({
   discovered: z.string().optional(),
   kept: keptFile.optional(),
   kept_root: z.string().regex(KEPT_ROOT, "must be the path of a folder in the archive").optional(),
+  kept_tree: z
+    .string()
+    .regex(/^[0-9a-f]{40}$/, "must be the id of a git tree")
+    .optional(),
   uploaded_content: keptFile.optional(),
   prefer_git: z.boolean().optional(),
   notes: listOf(z.string()).optional(),

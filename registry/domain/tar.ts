@@ -1,5 +1,5 @@
-import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
-import { limitedTo, streamFrom } from "./bytes.ts";
+import { createTarDecoder, createTarPacker, type ParsedTarEntry } from "modern-tar";
+import { limitedTo, streamFrom, streamOf } from "./bytes.ts";
 import { gunzip } from "./gunzip.ts";
 
 export type TarEntry = ParsedTarEntry;
@@ -36,4 +36,35 @@ export function tarGzEntries(
   what: string,
 ): AsyncGenerator<TarEntry> {
   return tarEntries(gunzip(archive).pipeThrough(limitedTo(limit, what)));
+}
+
+export interface TarFile {
+  name: string;
+  size: number;
+  type?: "file" | "directory";
+  mode?: number;
+  mtime?: Date;
+  open(): ReadableStream<Uint8Array> | Promise<ReadableStream<Uint8Array>>;
+}
+
+/** Late enough for a zip, which modules often make of their own files. */
+const MODIFIED = new Date("2000-01-01T00:00:00Z");
+
+export function tarFileOf(name: string, bytes: Uint8Array): TarFile {
+  return { name, size: bytes.length, open: () => streamOf(bytes) };
+}
+
+export const modeOf = (isExecutable: boolean | undefined): number => (isExecutable ? 0o755 : 0o644);
+
+/** The same files give the same bytes: no time, owner or umask enters unless it is given. */
+export function tarStream(files: Iterable<TarFile> | AsyncIterable<TarFile>): ReadableStream<Uint8Array> {
+  const { readable, controller } = createTarPacker();
+  async function pack(): Promise<void> {
+    for await (const { name, size, type = "file", mode = 0o644, mtime = MODIFIED, open } of files) {
+      await (await open()).pipeTo(controller.add({ name, size, type, mode, mtime }));
+    }
+    controller.finalize();
+  }
+  pack().catch(controller.error);
+  return readable;
 }

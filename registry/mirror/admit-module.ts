@@ -1,13 +1,15 @@
 import * as z from "zod";
 import type { ModuleAddress } from "../domain/address.ts";
+import type { GitRemote } from "../domain/git/protocol.ts";
 import { checked } from "../domain/json-file.ts";
 import { type ArchiveFormat, isPlainFolder } from "../domain/modules/module-location.ts";
-import { fileNameOf } from "../domain/modules/module-paths.ts";
-import { keptReference, moduleVersionSchema } from "../domain/package-file.ts";
+import type { PackageEdit } from "../domain/package-edit.ts";
+import { keptHash, keptReference, moduleVersionSchema } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
-import type { StagedBlob } from "../ports/blobs.ts";
+import type { Blobs, StagedBlob } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
+import type { AdmittedModule } from "../verify/admit-module.ts";
 import { stageChecked } from "../verify/staging.ts";
 import { keepFile, type Verified } from "./mirrored-files.ts";
 import {
@@ -18,18 +20,20 @@ import {
   readMirroredJson,
 } from "./upstream-tree.ts";
 
-/** A mirror's clients may not reach the git host, so they are not sent there for files that no configuration reads. */
-const DOCUMENT = /\.md$|^LICENSE/i;
-
 const mirroredModuleVersion = moduleVersionSchema.extend({
   kept_format: z.enum(["tar.gz", "zip"]).default("tar.gz"),
   /** Unlike `kept_root`, it may be several folders deep. */
   kept_folder: z.string().refine(isPlainFolder).optional(),
-  /** Where the upstream sends clients. Recorded only with `prefer_git`. */
-  location: z.string().optional(),
+  /** The upstream's archive, if another was packed in its place. */
+  repacked_from: moduleVersionSchema.shape.kept,
 });
 
 export type MirroredModuleVersion = z.infer<typeof mirroredModuleVersion>;
+
+/** The SHA-256 of the upstream's archive, from which a copy can be made again. */
+export function downloadHashOf({ kept, repacked_from = kept }: MirroredModuleVersion): string | undefined {
+  return repacked_from && keptHash(repacked_from);
+}
 
 const outline = z.object({ versions: z.array(z.unknown()).nullable() });
 
@@ -52,32 +56,44 @@ export interface OfferedModule {
   format: ArchiveFormat;
   /** The module's folder in the archive, or "". A leading `*` stands for the archive's one top folder. */
   folder: string;
-  /** The git address that the archive was made from, if it was. */
-  gitLocation?: string;
+  /** The repository that its host made the archive from, if it did. */
+  git?: GitRemote;
 }
 
-async function entryOf(
+async function admit(
+  { hasher }: MirrorPorts,
+  blobs: Blobs,
+  offered: OfferedModule,
+  archive: StagedBlob,
+): Promise<AdmittedModule> {
+  const { format, folder, git } = offered;
+  const { admitModule } = await import("../verify/admit-module.ts");
+  return admitModule({ hasher, blobs }, { archive, format, folder, route: "mirror", git: git && { remote: git } });
+}
+
+/** Returns the edit that records an admitted module. Throws if other content is stored under its version. */
+async function recordingOf(
   ports: MirrorPorts,
   store: UpstreamStore,
-  offered: OfferedModule,
-  staged: StagedBlob,
-): Promise<MirroredModuleVersion> {
-  const { address, version, format, gitLocation } = offered;
-  const { admitModule } = await import("../verify/admit-module.ts");
-  const content = format === "zip" ? { zip: staged } : { tar: await staged.stream() };
-  const { folder, differences } = await admitModule(ports.hasher, { content, folder: offered.folder });
-  const needsClone = differences.some((path) => !DOCUMENT.test(fileNameOf(path)));
-  const entry: MirroredModuleVersion = {
-    version,
-    discovered: isoTime(ports.clock.now()),
-    kept: keptReference(staged.sha256),
+  { address, version, format }: OfferedModule,
+  archive: StagedBlob,
+  { copy, folder }: AdmittedModule,
+): Promise<(edit: PackageEdit) => void> {
+  const fields = {
+    kept: keptReference(copy.sha256),
     kept_format: format,
     kept_folder: folder || undefined,
-    ...(gitLocation && needsClone && { prefer_git: true, location: gitLocation }),
+    repacked_from: copy === archive ? undefined : keptReference(archive.sha256),
   };
   const stored = (await readMirroredVersions(store, address)).find((other) => other.version === version);
-  if (!stored || (stored.kept === entry.kept && stored.kept_folder === entry.kept_folder)) return entry;
-  throw mirroredWithOtherContent(store, address, version);
+  if (!stored) return (edit) => edit.addVersion({ version, discovered: isoTime(ports.clock.now()), ...fields });
+  const isSame = stored.kept === fields.kept || downloadHashOf(stored) === archive.sha256;
+  // Clients were sent to git for an entry with `prefer_git`, so its archive says nothing of what they got.
+  if (!stored.prefer_git && !(isSame && stored.kept_folder === fields.kept_folder)) {
+    throw mirroredWithOtherContent(store, address, version);
+  }
+  const amendment = { ...fields, prefer_git: undefined, location: undefined };
+  return (edit) => edit.amendVersion(version, amendment);
 }
 
 /** Checks a module's archive, to be stored for good. Throws a `Refusal`, or a conflict with what is stored. */
@@ -88,11 +104,24 @@ export async function verifyModule(
 ): Promise<Verified> {
   const { archive, address } = offered;
   await using staged = await stageChecked(store.permanent, archive, archive.sha256);
-  const record = await entryOf(ports, store, offered, staged);
+  await using admitted = await admit(ports, store.permanent, offered, staged);
+  const record = await recordingOf(ports, store, offered, staged, admitted);
+  const repacked: ReleaseAsset = {
+    ...archive,
+    async read(consume) {
+      await using again = await stageChecked(store.permanent, archive, staged.sha256);
+      await using result = await admit(ports, store.permanent, offered, again);
+      return await consume(await result.copy.stream());
+    },
+  };
   return {
     async store(actor) {
-      const isNew = await keepFile(store.permanent, archive, staged.sha256);
-      const changes = await editMirroredPackage(ports, store, address, actor, (edit) => edit.addVersion(record));
+      const isNew = await keepFile(
+        store.permanent,
+        admitted.copy === staged ? archive : repacked,
+        admitted.copy.sha256,
+      );
+      const changes = await editMirroredPackage(ports, store, address, actor, record);
       return isNew || changes.length > 0;
     },
   };
@@ -101,7 +130,8 @@ export async function verifyModule(
 /** The same checks with one download, into the cache. */
 export async function cacheModule(ports: MirrorPorts, store: UpstreamStore, offered: OfferedModule): Promise<void> {
   await using staged = await stageChecked(store.cache, offered.archive, offered.archive.sha256);
-  const entry = await entryOf(ports, store, offered, staged);
-  await staged.keep();
-  await editMirroredPackage(ports, store, offered.address, PULL_ACTOR, (edit) => edit.addVersion(entry));
+  await using admitted = await admit(ports, store.cache, offered, staged);
+  const record = await recordingOf(ports, store, offered, staged, admitted);
+  await admitted.copy.keep();
+  await editMirroredPackage(ports, store, offered.address, PULL_ACTOR, record);
 }

@@ -11,7 +11,7 @@ import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import { listPackages, readProvider } from "../tree/read-tree.ts";
-import { readMirroredVersions } from "./admit-module.ts";
+import { downloadHashOf, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
 import { remoteAsset, zipOf } from "./offered-release.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -20,6 +20,8 @@ const NOT_OFFERED = "Its source no longer offers the same file.";
 /** What a cached file is, and where it would come from again. */
 export interface Origin {
   sha256: string;
+  /** Of the download that it was made from, if that is another file. */
+  downloadSha256?: string;
   name: string;
   /** Undefined if its source no longer offers it. `sha256` is set if the source states one. */
   locate(): Promise<ReleaseAsset | undefined>;
@@ -66,12 +68,13 @@ export function upstreamCache(upstream: Upstream): CacheSource {
       return zipOf(client.remote, await client.providerPackage(address, version, platformOf(target)));
     },
   });
-  const archiveOrigin = (address: ModuleAddress, version: string, kept: string): Origin => ({
+  const archiveOrigin = (address: ModuleAddress, entry: MirroredModuleVersion, kept: string): Origin => ({
     sha256: keptHash(kept),
-    name: upstream.nameOf(address, version),
+    downloadSha256: downloadHashOf(entry),
+    name: upstream.nameOf(address, entry.version),
     async locate() {
-      if (!client || !(await isListed(address, version))) return undefined;
-      const source = archiveSourceOf(await client.moduleLocation(address, version));
+      if (!client || !(await isListed(address, entry.version))) return undefined;
+      const source = archiveSourceOf(await client.moduleLocation(address, entry.version));
       return source && remoteAsset(client.remote, source.url, "The module's archive");
     },
   });
@@ -84,8 +87,8 @@ export function upstreamCache(upstream: Upstream): CacheSource {
           found.push(...targets.map((target) => zipOrigin(address, version, target)));
         }
       } else {
-        for (const { version, kept } of await readMirroredVersions(store, address)) {
-          if (kept) found.push(archiveOrigin(address, version, kept));
+        for (const entry of await readMirroredVersions(store, address)) {
+          if (entry.kept) found.push(archiveOrigin(address, entry, entry.kept));
         }
       }
     }
@@ -136,9 +139,10 @@ export async function collectGarbage(
     if ((await source.stores.permanent.check(sha256)) === "whole") return undefined;
     if (uses.length === 0) return "No valid record says where it came from.";
     if (verdicts?.get(sha256)) return verdicts.get(sha256);
-    for (const { locate } of uses) {
+    for (const { locate, downloadSha256 = sha256 } of uses) {
       const asset = await ask(source, locate);
-      if (asset && (await ask(new URL(asset.url).host, () => hasContent(asset, sha256, hasher, signal)))) continue;
+      if (asset && (await ask(new URL(asset.url).host, () => hasContent(asset, downloadSha256, hasher, signal))))
+        continue;
       verdicts?.set(sha256, NOT_OFFERED);
       return NOT_OFFERED;
     }

@@ -5,19 +5,20 @@ import { archiveSourceOf } from "../domain/modules/module-location.ts";
 import { keptHash } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { RemoteVersion } from "../net/documents.ts";
+import { gitRemoteAt } from "../net/git-remote.ts";
 import { RemoteError } from "../net/remote.ts";
-import { cacheModule, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
+import { cacheModule, downloadHashOf, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
 import { isMirrored } from "./mirrored-files.ts";
 import { remoteAsset } from "./offered-release.ts";
 import { mirroredServicePath } from "./paths.ts";
-import { within } from "./single-flight.ts";
-import { LISTING_TIMEOUT, type PulledListing, type Upstream } from "./upstream.ts";
+import type { PulledListing, Upstream } from "./upstream.ts";
 
 /** Addresses that make a client use its own means and credentials. A local path is never passed on. */
 const CLIENT_ONLY = /^((git|hg|s3|gcs)::(https?|ssh):\/\/|(git::)?git@|https?:\/\/|(github\.com|bitbucket\.org)\/)/;
 
-async function isUsable({ store }: Upstream, kept: string | undefined): Promise<boolean> {
-  return kept !== undefined && isMirrored(store, keptHash(kept));
+/** An archive that an earlier release stored with `prefer_git` differs from a clone. */
+async function isUsable({ store }: Upstream, { kept, prefer_git }: MirroredModuleVersion): Promise<boolean> {
+  return kept !== undefined && !prefer_git && isMirrored(store, keptHash(kept));
 }
 
 /** What the upstream lists and the rules let in, and what is stored. */
@@ -30,10 +31,11 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
   const listed = (listing?.versions ?? []).filter(({ version }) => upstream.isAllowed(address, version));
   const states = stored.map((entry) => ({ ...entry, state: stateOf(entry, undefined) }));
   const versions: RemoteVersion[] = [];
-  for (const { version, kept, state } of states) {
+  for (const known of states) {
+    const { version, state } = known;
     if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
     const there = listed.find((entry) => entry.version === version);
-    if (there || (await isUsable(upstream, kept))) versions.push(there ?? { version, protocols: [], platforms: [] });
+    if (there || (await isUsable(upstream, known))) versions.push(there ?? { version, protocols: [], platforms: [] });
   }
   const warnings = [...(listing?.warnings ?? []), ...withdrawalWarnings(states)];
   const fresh = listed.filter((entry) => !stored.some(({ version }) => version === entry.version));
@@ -54,17 +56,6 @@ function meansNoArchive(error: unknown): boolean {
   return error instanceof Refusal || (status >= 400 && status < 500 && status !== 429);
 }
 
-/** Whether the upstream still names that git address, and its host still has the ref. */
-async function canClone(
-  { client }: Upstream,
-  address: ModuleAddress,
-  { version, location }: MirroredModuleVersion,
-): Promise<boolean> {
-  const source = location && archiveSourceOf(location);
-  if (!client || !source || (await client.moduleLocation(address, version)) !== location) return false;
-  return client.remote.get(source.url, async () => true);
-}
-
 /** The entry of a module whose archive is stored, or else the upstream's address for one that cannot be kept. */
 async function pullModule(
   upstream: Upstream,
@@ -80,7 +71,7 @@ async function pullModule(
     const stored = await find();
     const state = stateOf(stored ?? { version }, undefined);
     if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
-    if (stored && (await isUsable(upstream, stored.kept))) return stored;
+    if (stored && (await isUsable(upstream, stored))) return stored;
     if (!stored) await upstream.requireListed(address, version);
     const client = upstream.requireClient(address, version);
     const location = await client.moduleLocation(address, version);
@@ -89,13 +80,13 @@ async function pullModule(
       if (stored) throw upstream.unavailable(address, version, `${upstream.host} no longer offers the same archive.`);
       return passOn(upstream, name, location, "only a client can fetch from there");
     }
-    const sha256 = stored?.kept && keptHash(stored.kept);
+    const sha256 = stored && !stored.prefer_git ? downloadHashOf(stored) : undefined;
     const archive = remoteAsset(client.remote, source.url, "The module's archive", sha256);
-    const gitLocation = source.isGit ? location : undefined;
+    const git = source.gitUrl === undefined ? undefined : gitRemoteAt(client.remote, source.gitUrl);
     try {
-      await cacheModule(ports, store, { ...source, address, version, archive, gitLocation });
+      await cacheModule(ports, store, { ...source, address, version, archive, git });
     } catch (error) {
-      if (stored || !source.isGit || !meansNoArchive(error)) throw error;
+      if ((stored && !stored.prefer_git) || !git || !meansNoArchive(error)) throw error;
       return passOn(upstream, name, location, `its git host gives out no usable archive of it (${messageOf(error)})`);
     }
     ports.log.info(`Fetched ${name}.`);
@@ -105,7 +96,7 @@ async function pullModule(
   });
 }
 
-/** Where a client fetches a module: from here, except while only a clone is faithful and one can be had. */
+/** Where a client fetches a module: from here, unless only a client can get its files. */
 export async function pulledModuleLocation(
   upstream: Upstream,
   address: ModuleAddress,
@@ -114,10 +105,6 @@ export async function pulledModuleLocation(
 ): Promise<string> {
   const entry = await pullModule(upstream, address, version);
   if (typeof entry === "string") return entry;
-  if (entry.prefer_git && entry.location) {
-    const asking = canClone(upstream, address, entry).catch(() => false);
-    if (await within(LISTING_TIMEOUT, asking)) return entry.location;
-  }
   const path = `${mirroredServicePath(upstream.host, "module")}/${formatAddress(address)}/${version}`;
   return `${baseUrl}${path}/archive.${entry.kept_format}${entry.kept_folder ? `//${entry.kept_folder}` : ""}`;
 }

@@ -55,6 +55,12 @@ export function withoutQuery(url: string | URL): string {
   return `${protocol}//${host}${pathname}`;
 }
 
+export interface RemoteRequest {
+  withToken?: boolean;
+  headers?: Record<string, string>;
+  body?: string;
+}
+
 export interface Reply {
   /** After redirects. Relative links start from here. */
   url: URL;
@@ -90,15 +96,22 @@ export class Remote {
   constructor(private readonly options: RemoteOptions = {}) {}
 
   /** Hands a 2xx reply to `consume`, and closes the connection afterwards. */
-  async get<T>(start: string | URL, consume: (reply: Reply) => Promise<T>, withToken = false): Promise<T> {
+  get<T>(start: string | URL, consume: (reply: Reply) => Promise<T>, withToken = false): Promise<T> {
+    return this.send(start, { withToken }, consume);
+  }
+
+  /** As `get`. With a body it is a POST, which must be safe to repeat. The headers go to the first origin alone. */
+  async send<T>(start: string | URL, request: RemoteRequest, consume: (reply: Reply) => Promise<T>): Promise<T> {
+    const { withToken, body } = request;
     const { outbound = plainOutbound, credentials, timeout = SILENCE, tokenVariable } = this.options;
     const hops: Transfer = {
       url: new URL(start),
       timeout,
       send: async (url, signal) => {
-        const headers: Record<string, string> = { "user-agent": USER_AGENT };
+        const given = url.origin === new URL(start).origin ? request.headers : undefined;
+        const headers: Record<string, string> = { ...given, "user-agent": USER_AGENT };
         if (withToken && credentials?.origin === url.origin) headers.authorization = `Bearer ${credentials.token}`;
-        return outbound(url, { headers, publicOnly: this.#guard(url), signal });
+        return outbound(url, { headers, body, publicOnly: this.#guard(url), signal });
       },
       allowance: () => DEADLINE_IN_SILENCES * timeout,
       errorFor: (fault, url, cause) => transferError(fault, url, timeout, cause),

@@ -1,3 +1,4 @@
+import type { Digest } from "../domain/bytes.ts";
 export interface Clock {
   /** Milliseconds since the epoch. */
   now(): number;
@@ -7,7 +8,9 @@ export interface Clock {
 export interface Hasher {
   /** Lower-case hex. */
   sha256(data: Uint8Array | string): string;
-  startSha256(): { update(chunk: Uint8Array): void; hex(): string };
+  startSha256(): Digest;
+  /** For git's ids only. */
+  startSha1(): Digest;
   /** The largest zip that there is time to unpack and hash, where CPU time is limited. */
   largestArchive?: number;
   /** How many zips of one release may be checked side by side. Default: one. */

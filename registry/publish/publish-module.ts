@@ -20,18 +20,20 @@ export async function publishModule(
   await using staged = await ports.blobs.stage(
     content.pipeThrough(limitedTo(UPLOAD_LIMITS.requestBytes, "The archive")),
   );
-  const offered = { content: { tar: await staged.stream() }, folder: root, isUpload: true };
-  const { steps, contentHash } = await admitModule(ports.hasher, offered);
+  await using admitted = await admitModule(ports, { archive: staged, folder: root, route: "upload" });
+  const { copy, steps, contentHash } = admitted;
   const entry: ModuleVersion = {
     version,
     discovered: isoTime(ports.clock.now()),
-    kept: keptReference(staged.sha256),
+    kept: keptReference(copy.sha256),
     kept_root: root || undefined,
     uploaded_content: keptReference(contentHash as string),
   };
   const hasSameContent = (other: ModuleVersion): boolean => other.uploaded_content === entry.uploaded_content;
   const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
-  if (existing && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps };
-  await staged.keep();
+  // Earlier releases stored an archive as it came, whatever its modes.
+  const isUnusable = copy !== staged && existing?.kept === keptReference(staged.sha256);
+  if (existing && !isUnusable && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps };
+  await copy.keep();
   return await recordVersion(ports, request, entry, hasSameContent, { steps, repair: existing && FILES_REPAIRED });
 }

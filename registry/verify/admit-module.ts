@@ -1,79 +1,110 @@
 import { quoted } from "../domain/errors.ts";
-import { isPlainFolder } from "../domain/modules/module-location.ts";
+import { faultsOf, misdirectedCall } from "../domain/modules/module-loading.ts";
+import { type ArchiveFormat, isPlainFolder } from "../domain/modules/module-location.ts";
 import {
   entryFolders,
   folderOf,
-  isLocalSource,
+  isAuxiliary,
+  isConfiguration,
   isNeverPublished,
-  resolveWithin,
+  pathIn,
 } from "../domain/modules/module-paths.ts";
+import type { FolderNode } from "../domain/modules/module-tree.ts";
 import type { Refusal } from "../domain/refusal.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
+import { inTurns } from "../domain/turns.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
-import type { Hasher } from "../ports/runtime.ts";
-import { badArchive, type ModuleArchive, readModuleArchive } from "./module-archive.ts";
+import type { Ports } from "../ports/ports.ts";
+import { type GitOrigin, readAsCloned } from "./git-archive.ts";
+import { readModuleArchive, repackModule } from "./module-archive.ts";
+import { badArchive, type ModuleFiles, NoFaithfulCopy } from "./module-files.ts";
+
+export type ModulePorts = Pick<Ports, "hasher" | "blobs">;
+
+/** An upload's author is there to act on a refusal. A mirror gives what its upstream gives, whether it loads or not. */
+export type ModuleRoute = "upload" | "crawl" | "mirror";
 
 export interface OfferedArchive {
-  /** A zip is read at random, so it must be staged. */
-  content: { tar: ReadableStream<Uint8Array> } | { zip: StagedBlob };
+  archive: StagedBlob;
+  /** Default: tar.gz. */
+  format?: ArchiveFormat;
   /** The module's folder in the archive, or "". Unless uploaded, a leading `*` stands for the one top folder. */
   folder: string;
-  isUpload?: boolean;
+  route: ModuleRoute;
+  /** For an archive that a code host made. */
+  git?: GitOrigin;
+  /** No copy will be kept, so none is made. */
+  checksOnly?: boolean;
 }
 
-export interface AdmittedModule {
+/** Hold it with `await using`. */
+export interface AdmittedModule extends AsyncDisposable {
+  /** What clients may be served: the offered archive, or one that was packed in its place. */
+  copy: StagedBlob;
+  /** The module's folder in the copy. */
   folder: string;
-  /** The paths for which clients would get something else from the archive than from a clone. */
-  differences: string[];
+  /** The id of the git tree that the copy was checked against. */
+  tree?: string;
   /** For an upload: the same for the same files, whatever packed them and when. */
   contentHash?: string;
   steps: Step[];
 }
 
-function requirePlainFiles({ files, links }: ModuleArchive): void {
-  if (links[0] !== undefined) {
+/** Each may call all the others, so their number is bounded. */
+const MOST_FOLDERS_TRIED = 100;
+
+function faultsAt(files: ModuleFiles, path: string): Promise<(string | undefined)[]> {
+  return inTurns(faultsOf(files, files.flat.folders.get(path) as FolderNode));
+}
+
+/** Refuses a module that neither client could load. If its root has no configuration, one in `modules/` must load. */
+async function requireLoadable(files: ModuleFiles, root: string): Promise<void> {
+  const folders = files.folders.has(root) ? [root] : entryFolders(files.folders.keys(), root);
+  let first: string | undefined;
+  for (const path of folders.slice(0, MOST_FOLDERS_TRIED)) {
+    const faults = await faultsAt(files, path);
+    if (faults.includes(undefined)) return;
+    first ??= faults[0];
+  }
+  if (first !== undefined && folders.length <= MOST_FOLDERS_TRIED)
+    throw badArchive(`Clients cannot load the module. ${first}`);
+}
+
+function requirePlainFiles({ files, flat, lfsPointers }: ModuleFiles, root: string): void {
+  const link = flat.leftOut.find((path) => !isAuxiliary(path, root));
+  if (link !== undefined) {
     throw badArchive(
-      `${quoted(links[0])} is a link or device, which clients unpack as an empty file. Pack its content instead.`,
+      `${quoted(link)} is a link that loops, is broken or leads out of the archive, or is a device. Pack its content instead.`,
     );
   }
-  const seen = new Set<string>();
-  for (const path of files.keys()) {
-    if (isNeverPublished(path)) {
-      throw badArchive(
-        `${quoted(path)} is state or a working file, and may hold secrets. Leave it out, as \`publish module\` does.`,
-      );
-    }
-    for (let folder = folderOf(path); folder !== "" && !seen.has(folder); folder = folderOf(folder)) {
-      if (files.has(folder)) throw badArchive(`${quoted(folder)} is both a file and a folder. Pack the archive again.`);
-      seen.add(folder);
-    }
+  const state = [...files.keys()].find(isNeverPublished);
+  if (state !== undefined) {
+    throw badArchive(
+      `${quoted(state)} is state or a working file, and may hold secrets. Leave it out, as \`publish module\` does.`,
+    );
+  }
+  if (lfsPointers[0] !== undefined) {
+    throw badArchive(
+      `${quoted(lfsPointers[0])} is a Git LFS pointer, and not the file that it stands for. Run \`git lfs pull\` first, or leave it out.`,
+    );
   }
 }
 
-/** Follows local calls as `init` would. Returns the files on the way that could not be read. */
-function requireLocalCalls({ folders }: ModuleArchive, entries: string[]): string[] {
-  const reached = new Set(entries);
-  for (const folder of reached) {
-    for (const { name, source = "", isComputed } of folders.get(folder)?.calls ?? []) {
-      if (isComputed || !isLocalSource(source)) continue;
-      const target = resolveWithin(folder, source);
-      if (target === undefined || !folders.has(target)) {
-        throw badArchive(
-          `The module ${quoted(name)} in ${quoted(folder || ".")} comes from ${quoted(source)}, which is not in the archive. Include it, or call it by its registry address.`,
-        );
-      }
-      reached.add(target);
-    }
+/** The first thing that some user of an admitted module may stumble over. */
+async function caveatOf(files: ModuleFiles, entries: string[], root: string): Promise<string | undefined> {
+  for (const path of entries.slice(0, MOST_FOLDERS_TRIED)) {
+    const problem = (await faultsAt(files, path)).find(Boolean) ?? files.folders.get(path)?.problems[0];
+    if (problem) return problem;
   }
-  return [...reached].flatMap((folder) => folders.get(folder)?.problems ?? []);
+  return entries.includes(root) ? undefined : "The root is empty, so only those in modules/ can be called.";
 }
 
-/** The checks that only an upload gets: its author is there to act on them, and no clone can take its place. */
-function checkUpload(archive: ModuleArchive, root: string): Step[] {
-  requirePlainFiles(archive);
-  const entries = entryFolders(archive.folders.keys(), root);
+/** The checks that only an upload gets, since no clone can take its place. */
+async function checkUpload(files: ModuleFiles, root: string): Promise<Step[]> {
+  requirePlainFiles(files, root);
+  const entries = entryFolders(files.folders.keys(), root);
   if (entries.length === 0) {
-    const [other] = [...archive.folders.keys()].sort();
+    const [other] = [...files.folders.keys()].sort();
     const remedy =
       other === undefined
         ? "Check the folder, and .terraformignore."
@@ -82,11 +113,11 @@ function checkUpload(archive: ModuleArchive, root: string): Step[] {
       `There is no .tf or .tofu file in ${root ? quoted(root) : "the top folder"}, so clients would get an empty module. ${remedy}`,
     );
   }
-  const [problem] = requireLocalCalls(archive, entries);
-  const caveat =
-    problem ?? (entries.includes(root) ? undefined : "The root is empty, so only those in modules/ can be called.");
+  const [[link], caveat] = [files.flat.leftOut, await caveatOf(files, entries, root)];
   return [
-    passed("archives", `${archive.files.size} files, which unpack safely.`),
+    link === undefined
+      ? passed("archives", `${files.files.size} files, which unpack safely.`)
+      : warning("archives", `${quoted(link)} is left out, as is any link that leads to no file of the module.`),
     caveat
       ? warning("configuration", caveat)
       : passed("configuration", "Every local module that it calls is included."),
@@ -95,27 +126,51 @@ function checkUpload(archive: ModuleArchive, root: string): Step[] {
 
 function findFolder(paths: readonly string[], wanted: string): string {
   const [top = "", ...others] = new Set(paths.map((path) => path.split("/", 1)[0]));
-  const refuse = (why: string): Refusal => badArchive(`The archive ${why}. Tell the module's author.`);
+  const refuse = (why: string): Refusal => new NoFaithfulCopy(`The archive ${why}. Tell the module's author.`);
   if (wanted.startsWith("*") && others.length > 0) throw refuse("has no single top folder");
   const folder = wanted.replace(/^\*/, () => top);
   if (isPlainFolder(folder) && paths.some((path) => folder === "" || path.startsWith(`${folder}/`))) return folder;
   throw refuse(`has no files${folder && ` in ${quoted(folder)}`}`);
 }
 
-/** The one gate for a module's archive, whether crawled, uploaded or mirrored. Throws a `Refusal` if it fails. */
-export async function admitModule(
-  hasher: Hasher,
-  { content, folder, isUpload }: OfferedArchive,
-): Promise<AdmittedModule> {
-  if ("zip" in content) {
+function admitted(
+  archive: StagedBlob,
+  repacked: StagedBlob | undefined,
+  facts: Omit<AdmittedModule, "copy" | typeof Symbol.asyncDispose>,
+): AdmittedModule {
+  return { ...facts, copy: repacked ?? archive, [Symbol.asyncDispose]: async () => repacked?.[Symbol.asyncDispose]() };
+}
+
+/**
+ * The one gate for a module's archive, whether crawled, uploaded or mirrored. Throws a `Refusal` if it fails: of those,
+ * `NoFaithfulCopy` and the code `too-large` say nothing against a clone.
+ */
+export async function admitModule(ports: ModulePorts, offered: OfferedArchive): Promise<AdmittedModule> {
+  const { archive, route, git } = offered;
+  if (offered.format === "zip") {
     const { hashZipEntries } = await import("./zip-entries.ts");
-    const files = await hashZipEntries(content.zip, "The module's archive", hasher);
-    return { folder: findFolder([...files.keys()], folder), differences: [], steps: [] };
+    const files = await hashZipEntries(archive, "The module's archive", ports.hasher);
+    return admitted(archive, undefined, { folder: findFolder([...files.keys()], offered.folder), steps: [] });
   }
-  const archive = await readModuleArchive(content.tar, hasher, isUpload ? "content" : "names");
-  const { files, links, gitExclusions } = archive;
-  const differences = [...links, ...gitExclusions];
-  if (!isUpload) return { folder: findFolder([...files.keys(), ...links], folder), differences, steps: [] };
-  const contentHash = hasher.sha256(JSON.stringify([folder, [...files].sort(([a], [b]) => (a < b ? -1 : 1))]));
-  return { folder, differences, contentHash, steps: checkUpload(archive, folder) };
+  const isUpload = route === "upload";
+  await using cloned = git && (await readAsCloned(ports, archive, git));
+  const files =
+    cloned?.files ?? (await readModuleArchive(archive, ports.hasher, isUpload ? undefined : { limits: "fetched" }));
+  const top = cloned?.top ?? "";
+  const paths = [...files.files.keys()].map((path) => pathIn(top, path));
+  const folder = isUpload ? offered.folder : findFolder(paths, offered.folder);
+  const root = top === "" ? folder : folder.slice(top.length + 1);
+
+  const steps = isUpload ? await checkUpload(files, root) : [];
+  // Without a broken link, the copy of a module might load where its clone does not.
+  const losesLink = git && files.flat.leftOut.some((path) => folderOf(path) === root && isConfiguration(path));
+  if (route !== "mirror" || losesLink) await requireLoadable(files, root);
+  const unfaithful =
+    cloned?.unfaithful ?? (await inTurns(misdirectedCall(files, entryFolders(files.folders.keys(), root))));
+  if (unfaithful) throw new NoFaithfulCopy(unfaithful);
+
+  const contentHash = isUpload ? ports.hasher.sha256(JSON.stringify([folder, [...files.files]])) : undefined;
+  const differs = cloned?.isCheckout || files.links.length > 0 || files.hasBadModes;
+  const repacked = differs && !offered.checksOnly ? await repackModule(files, ports.blobs, top) : undefined;
+  return admitted(archive, repacked, { folder, tree: cloned?.tree, contentHash, steps });
 }

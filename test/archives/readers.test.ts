@@ -1,9 +1,9 @@
 // @module-tag quick
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { packTar } from "modern-tar";
+import { unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { admitSource } from "../../crawler/modules/admit-source.ts";
 import { zipAsTar } from "../../node/archives/zip-as-tar.ts";
@@ -13,7 +13,7 @@ import { readBundle } from "../../node/bundle/bundle-file.ts";
 import { storeDocs } from "../../registry/docs/read-source.ts";
 import { readText, wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { streamOf } from "../../registry/domain/bytes.ts";
+import { bytesOf, streamOf } from "../../registry/domain/bytes.ts";
 import { tarEntries } from "../../registry/domain/tar.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -21,8 +21,10 @@ import { admitModule } from "../../registry/verify/admit-module.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
 import { delivered, delivery, filesNamed, holds, tarOf } from "../../testkit/archive-samples.ts";
+import { GitStore } from "../../testkit/github/git-store.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { zipOf } from "../../testkit/releases.ts";
+import { tarGz } from "../../testkit/tar.ts";
 
 // Each reader of archives, over entry sizes, orders and chunk boundaries.
 
@@ -30,7 +32,7 @@ const NAMES = [".editorconfig", ".gitattributes", "LICENSE", "README.md", "logo.
 const MAIN = ["main.tf", 'variable "name" {}\n'];
 const { sha256 } = nodeHasher;
 
-/** A module's files. Its attributes, if it has any, end in a rule that makes its archive differ from a clone. */
+/** A module's files. Its attributes, if it has any, end in a rule that may make its archive differ from a clone. */
 const moduleFiles = fc
   .tuple(filesNamed(NAMES), fc.nat())
   .map(([files, at]) =>
@@ -66,16 +68,29 @@ test("the docs of a module", () =>
     }),
   ));
 
+/** Puts an archive through the gate. Its host has no git. */
+async function admit(archive, how, rules) {
+  const blobs = blobsDelivering(how);
+  await using staged = await blobs.stage(streamOf(archive));
+  await using admitted = await admitModule({ blobs, hasher: nodeHasher }, { archive: staged, ...rules });
+  return { folder: admitted.folder, copy: Buffer.from(await bytesOf(await admitted.copy.stream())) };
+}
+
 test("a source that the crawler keeps", () =>
   holds(
-    fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
+    fc.asyncProperty(moduleFiles.map(plainFiles), delivery, async (files, how) => {
       const archive = await archiveOf(files, "top/");
-      const client = { archive: (_repository, _commit, consume) => consume(delivered(archive, how).stream) };
-      const visit = { client, run: { ports: { blobs: blobsDelivering(how) } } };
+      const tree = new GitStore("").addTree(files);
+      const client = {
+        archive: (_repository, _commit, consume) => consume(delivered(archive, how).stream),
+        git: { remote: () => ({ post: async () => undefined }) },
+        gitApi: { treeOf: async () => tree },
+      };
+      const visit = { client, run: { ports: { blobs: blobsDelivering(how), hasher: nodeHasher } } };
       expect((await admitSource(visit, { isPrivate: false }, "0".repeat(40), { keep: true })).fields).toEqual({
         kept: `sha256:${sha256(archive)}`,
         kept_root: "top",
-        prefer_git: hasAttributes(files) || undefined,
+        kept_tree: tree,
       });
     }),
   ));
@@ -83,29 +98,45 @@ test("a source that the crawler keeps", () =>
 test("an uploaded module", () =>
   holds(
     fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
-      const read = await readModuleArchive(delivered(await archiveOf(files), how).stream, nodeHasher);
-      expect([...read.files]).toEqual(plainFiles(files).map(([name, content]) => [name, `${sha256(content)} -`]));
+      const archive = await archiveOf(files);
+      const read = await readModuleArchive({ stream: async () => delivered(archive, how).stream }, nodeHasher);
+      expect(read.files).toEqual(new Map(plainFiles(files).map(([name, content]) => [name, `${sha256(content)} -`])));
     }),
   ));
 
 test("a mirrored module", () =>
   holds(
     fc.asyncProperty(moduleFiles, delivery, async (files, how) => {
-      const content = { tar: delivered(await archiveOf(files, "top/"), how).stream };
-      const { steps: _, ...module } = await admitModule(nodeHasher, { content, folder: "*" });
-      expect(module).toEqual({ folder: "top", differences: hasAttributes(files) ? ["top/.gitattributes"] : [] });
+      const archive = await archiveOf(files, "top/");
+      const admitting = admit(archive, how, { folder: "*", route: "mirror", git: {} });
+      if (hasAttributes(files)) await expect(admitting).rejects.toThrow("may differ from a clone");
+      else expect(await admitting).toEqual({ folder: "top", copy: archive });
     }),
   ));
 
-test.each(["symlink", "link"])("a %s is lost to clients, however the module arrives", async (type) => {
-  const tar = await packTar([
-    { header: { name: "top/main.tf", size: 0 }, body: "" },
-    { header: { name: "top/other.tf", size: 0, type, linkname: "top/main.tf" } },
-  ]);
-  const admit = (rules) => admitModule(nodeHasher, { content: { tar: streamOf(gzipSync(tar)) }, ...rules });
-  expect((await admit({ folder: "*" })).differences).toEqual(["top/other.tf"]);
-  await expect(admit({ folder: "top", isUpload: true })).rejects.toThrow(/other\.tf" is a link/);
-});
+test.each([
+  ["symlink", "main.tf"],
+  ["link", "top/main.tf"],
+])("a %s is replaced by its content, however the module arrives", (type, linkname) =>
+  holds(
+    fc.asyncProperty(
+      moduleFiles.map(plainFiles),
+      delivery,
+      fc.constantFrom("upload", "mirror"),
+      async (files, how, route) => {
+        const inTop = files.map(([name, content]) => [`top/${name}`, content]);
+        const archive = await tarGz(Object.fromEntries(inTop), { name: "top/other.tf", type, linkname });
+        const { copy } = await admit(archive, how, { folder: "top", route });
+        const unpacked = (await unpackTar(gunzipSync(copy))).map(({ header, data }) => [
+          header.name,
+          Buffer.from(data ?? []).toString(),
+        ]);
+        expect(new Map(unpacked)).toEqual(new Map([...inTop, ["top/other.tf", MAIN[1]]]));
+      },
+    ),
+    10,
+  ),
+);
 
 test("a zip, hashed and turned into a tar", () =>
   holds(

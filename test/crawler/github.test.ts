@@ -2,8 +2,9 @@
 import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { packet, parseTagListing } from "../../crawler/sources/git/packets.ts";
+import { parseTagListing } from "../../crawler/sources/git/packets.ts";
 import { GITHUB_SETTINGS, gitHubSettingsOf } from "../../crawler/sources/github/settings.ts";
+import { packet } from "../../registry/domain/git/protocol.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import type { Fault } from "../../testkit/github/index.ts";
 import { TOKEN } from "../support/world.ts";

@@ -249,10 +249,10 @@ describe("--keep-archives", () => {
     });
   });
 
-  test("a module whose archive would differ from a clone is cloned for as long as it can be", async () => {
+  test("a module of which no copy can be made is cloned for as long as it can be, and then withdrawn", async () => {
     const h = await createHarness({ keepArchives: true });
     const network = h.module();
-    network.repo.commit({ ".gitattributes": "examples export-ignore\n", "examples/main.tf": "" });
+    network.repo.commit({ ".gitmodules": "path = shared\n", shared: { submodule: "1".repeat(40) } });
     network.publish("1.0.0");
     await h.sweep();
     const server = await h.serve();
@@ -260,6 +260,6 @@ describe("--keep-archives", () => {
     expect(await location()).toMatch(/^git::/);
     network.repo.delete();
     await h.sweep();
-    await eventually(async () => expect(await location()).toContain(".tar.gz//"));
+    await eventually(async () => expect(await server.versions(NETWORK)).toEqual([]));
   });
 });

@@ -1,4 +1,6 @@
 // @module-tag quick
+import { gunzipSync } from "node:zlib";
+import { unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { zipOf } from "../../testkit/releases.ts";
@@ -81,14 +83,15 @@ test.each(["file:///srv/module", "git::file:///srv/module"])("%s is not passed o
   expect(await (await offer(location)).registry.failure(DOWNLOAD)).toMatch(/^502 .*neither fetched nor passed on/);
 });
 
-test("a repository whose archive differs from a clone is cloned while the upstream and its git host are up", async () => {
-  const archive = await tarball({ ...FILES, "top/link.tf": { link: "main.tf" } });
+test("a linked file is served with its content, also with the upstream and its git host gone", async () => {
+  const archive = await tarball({ ...FILES, "top/main.tf": "# main", "top/link.tf": { link: "main.tf" } });
   const { site, registry } = await offer("git::SITE/o/r?ref=v1", "/o/r/archive/v1.tar.gz", archive);
-  expect((await registry.json(DOWNLOAD)).location).toBe(`git::${site.url}/o/r?ref=v1`);
-  for (const fail of [() => site.files.delete("/o/r/archive/v1.tar.gz"), site.stop]) {
+  for (const fail of [() => undefined, () => site.files.delete("/o/r/archive/v1.tar.gz"), site.stop]) {
     fail();
     expect((await registry.json(DOWNLOAD)).location).toBe(`${HERE}/1.0.0/archive.tar.gz//top`);
   }
+  const entries = await unpackTar(gunzipSync(await bytesOf(await registry.get(`${HERE}/1.0.0/archive.tar.gz`))));
+  expect(entries.find(({ header }) => header.name === "top/link.tf")?.data).toEqual(new TextEncoder().encode("# main"));
 });
 
 test("a link among the docs is no reason to clone", async () => {

@@ -67,7 +67,7 @@ test("a bad module or request is refused, and leaves nothing", async () => {
     [await tarGz({ ...main, "..\\x": "" }), /outside its folder/],
     [await tarGz({ ...main, "C:/x": "" }), /outside its folder/],
     [await tarGz(main, { name: "l", type: "symlink", linkname: "../x" }), /is a link/],
-    [await tarGz(main, { name: "l", type: "link", linkname: "main.tf" }), /is a link/],
+    [await tarGz(main, { name: "l", type: "link", linkname: "absent.tf" }), /is a link/],
     [await tarGz({ ...main, "./main.tf": "" }), /twice/],
     [await tarGz({ ...main, a: "", "a/b/c": "" }), /both a file and a folder/],
     [await tarGz({ ...main, "terraform.tfstate": "{}" }), /may hold secrets/],

@@ -61,7 +61,7 @@ describe("packing a module", () => {
     utimesSync(join(b, "main.tf"), 1, 1);
     const archive = await packModule(listModuleFiles(a));
     expect(await packModule(listModuleFiles(b))).toEqual(archive);
-    const read = await readModuleArchive(streamOf(archive), nodeHasher);
+    const read = await readModuleArchive({ stream: async () => streamOf(archive) }, nodeHasher);
     expect([...read.files].map(([path, facts]) => path + facts.slice(64))).toEqual([
       `${long} -`,
       "main.tf -",

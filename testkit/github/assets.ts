@@ -60,6 +60,12 @@ export function addStorageRoutes(storage: App, site: Site): void {
       headers: { "content-type": "application/octet-stream", "content-length": length, ...headers },
     });
   });
+
+  storage.get("/lfs/:repo/:oid", (c) => {
+    const content = site.model.repoById(Number(c.req.param("repo")))?.lfsObjects.get(c.req.param("oid"));
+    return content === undefined ? missing() : bytes(Buffer.from(content), "application/octet-stream");
+  });
+
   storage.get("/archives/:repo/:sha/:name", async (c) => {
     const repo = site.model.repoById(Number(c.req.param("repo")));
     const commit = repo?.resolve(c.req.param("sha"));

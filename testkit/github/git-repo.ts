@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { GitStore } from "./git-store.ts";
+import { type GitEntry, GitStore } from "./git-store.ts";
 import { type AssetContent, Release, type ReleaseOptions } from "./release.ts";
 import { COMMITTER, type Commit, Repository, type Tag } from "./repository.ts";
 import { laterThan, type Seconds, secondsOf } from "./time.ts";
@@ -9,15 +9,16 @@ const identity = (date: Seconds) => `${COMMITTER.name} <${COMMITTER.email}> ${da
 /** A repository with real git objects and one branch, `main`. */
 export class Repo extends Repository {
   readonly #store = new GitStore(join(this.model.directory, `${this.id}.git`));
-  readonly #files = new Map<string, string>();
+  readonly #files = new Map<string, GitEntry>();
   readonly #commits: Commit[] = [];
   #head: Commit | undefined;
   readonly #tags = new Map<string, Tag>();
   readonly #annotatedEver: Tag[] = [];
   readonly #releases = new Map<string, Release>();
 
-  /** Adds or overwrites `files`; the rest of the tree stays. */
-  commit(files: Record<string, string>): string {
+  /** Adds or overwrites `files`; the rest of the tree stays, unless they replace all. */
+  commit(files: Record<string, GitEntry>, { replacesAll = false } = {}): string {
+    if (replacesAll) this.#files.clear();
     for (const [path, content] of Object.entries(files)) this.#files.set(path, content);
     const parent = this.head();
     const tree = this.#store.addTree(this.#files);

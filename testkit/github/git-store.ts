@@ -3,6 +3,10 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 
+/** A file's content, or an entry of another kind. `submodule` is a commit's id. */
+export type GitEntry =
+  string | Uint8Array | { executable: string | Uint8Array } | { link: string } | { submodule: string };
+
 /** A bare repository written in git's own formats, which spares a process for every commit and tag. */
 export class GitStore {
   readonly #directory: string;
@@ -13,7 +17,7 @@ export class GitStore {
     this.#directory = directory;
   }
 
-  add(type: "blob" | "tree" | "commit" | "tag", content: string | Buffer): string {
+  add(type: "blob" | "tree" | "commit" | "tag", content: string | Uint8Array): string {
     const body = Buffer.from(content);
     const object = Buffer.concat([Buffer.from(`${type} ${body.length}\0`), body]);
     const sha = createHash("sha1").update(object).digest("hex");
@@ -21,13 +25,20 @@ export class GitStore {
     return sha;
   }
 
-  addTree(files: Iterable<[path: string, content: string]>): string {
+  #addEntry(entry: GitEntry): [mode: string, sha: string] {
+    if (typeof entry === "string" || entry instanceof Uint8Array) return ["100644", this.add("blob", entry)];
+    if ("submodule" in entry) return ["160000", entry.submodule];
+    return "link" in entry ? ["120000", this.add("blob", entry.link)] : ["100755", this.add("blob", entry.executable)];
+  }
+
+  addTree(files: Iterable<[path: string, content: GitEntry]>): string {
     const entries: { sortKey: Buffer; header: string; sha: string }[] = [];
-    const folders = new Map<string, [string, string][]>();
+    const folders = new Map<string, [string, GitEntry][]>();
     for (const [path, content] of files) {
       const slash = path.indexOf("/");
       if (slash < 0) {
-        entries.push({ sortKey: Buffer.from(path), header: `100644 ${path}\0`, sha: this.add("blob", content) });
+        const [mode, sha] = this.#addEntry(content);
+        entries.push({ sortKey: Buffer.from(path), header: `${mode} ${path}\0`, sha });
         continue;
       }
       const folder = folders.get(path.slice(0, slash)) ?? [];

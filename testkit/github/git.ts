@@ -8,7 +8,7 @@ const packet = (line: string) => `${(Buffer.byteLength(line) + 5).toString(16).p
 const packets = (lines: string[]) => lines.map(packet).join("") + FLUSH;
 const unauthorized = () => text("Repository not found.", 401, { "www-authenticate": 'Basic realm="GitHub"' });
 
-/** Git's smart HTTP protocol, read-only. */
+/** Git's smart HTTP protocol and Git LFS, read-only. */
 export function addGitRoutes(app: App, site: Site): void {
   const find = (c: RouteContext) =>
     c.env.caller === "bad-credentials" || (!hasToken(c) && (site.throttlesGit || site.privateMode))
@@ -26,6 +26,17 @@ export function addGitRoutes(app: App, site: Site): void {
       : Buffer.from(advertiseFromMemory(repo, protocol));
     const body = Buffer.concat([Buffer.from(packets(["# service=git-upload-pack"])), advertisement]);
     return bytes(body, "application/x-git-upload-pack-advertisement");
+  });
+
+  app.post("/:owner/:repo/info/lfs/objects/batch", (c) => {
+    const repo = find(c);
+    if (!(repo instanceof Repository)) return repo;
+    const objects = JSON.parse(c.env.body.toString()).objects.map(({ oid, size }: { oid: string; size: number }) =>
+      repo.lfsObjects.has(oid)
+        ? { oid, size, actions: { download: { href: `${site.storageUrl}/lfs/${repo.id}/${oid}` } } }
+        : { oid, size, error: { code: 404, message: "Object does not exist on the server" } },
+    );
+    return bytes(Buffer.from(JSON.stringify({ objects })), "application/vnd.git-lfs+json");
   });
 
   app.post("/:owner/:repo/git-upload-pack", async (c) => {

@@ -44,6 +44,8 @@ export abstract class Repository {
   blocked = false;
   /** What it adds to the time of a GraphQL query. */
   querySeconds = 0;
+  /** What Git LFS gives out, by SHA-256. */
+  readonly lfsObjects = new Map<string, string>();
   protected readonly model: Model;
 
   constructor(model: Model, fullName: string, options: RepoOptions) {

@@ -1,33 +1,34 @@
-import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { formatRepository } from "../../../registry/domain/repository.ts";
-import { describeUrl, GONE_STATUSES, SourceError } from "../errors.ts";
-import type { Exchange } from "../exchange.ts";
-import { bodyOf } from "../exchange.ts";
-import type { Git, GitListing } from "../source.ts";
-import { objectsInPack, packet, parseTagListing } from "./packets.ts";
-/** Posts to a repository's git-upload-pack. The source adds its credentials, limits and retries. */
+import { objectsInPack, PACK_HEADER_BYTES } from "../../../registry/domain/git/pack.ts";
+import { type GitRequest, gitCommand, startOfPack } from "../../../registry/domain/git/protocol.ts";
+import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
+import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
+import { bodyOf, type Exchange } from "../exchange.ts";
+import type { Git, GitListing, Reader } from "../source.ts";
+import { parseTagListing } from "./packets.ts";
+
+/** Sends a request to git's host. The source adds its limits and retries, and unless told otherwise its credentials. */
 export type GitSender = <T>(
-  request: Pick<Exchange, "url" | "method" | "headers" | "body">,
+  request: Pick<Exchange, "url" | "method" | "headers" | "body"> & { isAnonymous?: boolean },
   consume: (response: Response) => Promise<T>,
 ) => Promise<T>;
 
-const HEADERS = {
-  "git-protocol": "version=2",
-  "content-type": "application/x-git-upload-pack-request",
-  accept: "application/x-git-upload-pack-result",
-};
+function readIfOk<T>(read: Reader<T>): (response: Response) => Promise<T | undefined> {
+  return async ({ ok, body }) => (ok && body ? read(body) : undefined);
+}
+
+function unlessRefused(error: unknown): undefined {
+  if (!isFailure(error, "refused", "sign-in")) throw error;
+}
 
 /** Git's protocol over HTTP, which any host speaks, and which is outside the limits of its API. */
 export function gitOverHttp(serverUrl: string, send: GitSender): Git {
-  function command(repository: RepositoryName, name: string, lines: string[]): Parameters<GitSender>[0] {
-    const body = `${packet(`command=${name}`)}0001${lines.map(packet).join("")}0000`;
-    const url = `${serverUrl}/${formatRepository(repository)}.git/git-upload-pack`;
-    return { url, method: "POST", headers: HEADERS, body };
+  function postTo(repository: RepositoryName, { path, headers, body }: GitRequest): Parameters<GitSender>[0] {
+    return { url: `${serverUrl}/${formatRepository(repository)}.git/${path}`, method: "POST", headers, body };
   }
 
   // https://git-scm.com/docs/protocol-v2#_ls_refs
   function listRefs(repository: RepositoryName, folder: string): Promise<GitListing> {
-    const request = command(repository, "ls-refs", ["peel", `ref-prefix ${folder}`]);
+    const request = postTo(repository, gitCommand("ls-refs", ["peel", `ref-prefix ${folder}`]));
     return send(request, async (response) => {
       if (response.status === 401) return "denied";
       if (GONE_STATUSES.includes(response.status)) return "missing";
@@ -41,12 +42,17 @@ export function gitOverHttp(serverUrl: string, send: GitSender): Git {
   return {
     tags: (repository) => listRefs(repository, "refs/tags/"),
     branches: (repository) => listRefs(repository, "refs/heads/"),
+    remote: (repository) => ({
+      post: (request, read) => send(postTo(repository, request), readIfOk(read)).catch(unlessRefused),
+      download: (url, headers, read) => send({ url, headers, isAnonymous: true }, readIfOk(read)).catch(unlessRefused),
+    }),
     // https://git-scm.com/docs/protocol-v2#_fetch: someone who has all that they want is sent an empty pack.
     areInHistory(repository, commits, tips) {
       const lines = ["no-progress", ...commits.map((id) => `want ${id}`), ...tips.map((id) => `have ${id}`), "done"];
-      return send(command(repository, "fetch", lines), async (response) => {
+      return send(postTo(repository, gitCommand("fetch", lines)), async (response) => {
         // Git gives no pack for a commit that it does not have at all.
-        const objects = response.ok && response.body ? await objectsInPack(response.body) : undefined;
+        const objects =
+          response.ok && response.body ? objectsInPack(await startOfPack(response.body, PACK_HEADER_BYTES)) : undefined;
         return objects === undefined ? undefined : objects === 0;
       });
     },

@@ -1,12 +1,6 @@
 import { byteString, textIn } from "../../../registry/domain/bytes.ts";
 import type { Tag } from "../model.ts";
 
-// https://git-scm.com/docs/protocol-common#_pkt_line_format
-
-export function packet(line: string): string {
-  return `${(line.length + 5).toString(16).padStart(4, "0")}${line}\n`;
-}
-
 /** Only a listing that ends in a flush packet is whole. A shorter one would look like deleted tags. */
 export function parseTagListing(bytes: Uint8Array, folder = "refs/tags/"): Tag[] | undefined {
   const tags: Tag[] = [];
@@ -26,28 +20,4 @@ export function parseTagListing(bytes: Uint8Array, folder = "refs/tags/"): Tag[]
     offset += length;
   }
   return undefined;
-}
-
-const PACK_HEADER_BYTES = 12;
-const PACK_DATA = 1;
-
-/** The number of objects in the pack that a fetch answers with. Only its header is read. */
-export async function objectsInPack(body: ReadableStream<Uint8Array>): Promise<number | undefined> {
-  const reader = body.getReader();
-  const header: number[] = [];
-  let unread = new Uint8Array();
-  while (header.length < PACK_HEADER_BYTES) {
-    const length = unread.length < 4 ? Infinity : Number.parseInt(byteString(unread.subarray(0, 4)), 16);
-    if (!(length > 4)) return undefined;
-    if (unread.length >= length) {
-      if (unread[4] === PACK_DATA) header.push(...unread.subarray(5, Math.min(length, 5 + PACK_HEADER_BYTES)));
-      unread = unread.subarray(length);
-      continue;
-    }
-    const { done, value } = await reader.read();
-    if (done) return undefined;
-    unread = Uint8Array.from([...unread, ...value]);
-  }
-  const bytes = Uint8Array.from(header);
-  return byteString(bytes.subarray(0, 4)) === "PACK" ? new DataView(bytes.buffer).getUint32(8) : undefined;
 }

@@ -47,7 +47,7 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
         repository: (which) => rest.repository(which),
         // GitHub throttles anonymous git.
         git: gitOverHttp(serverUrl, (request, read) =>
-          transport.send({ ...request, resource: "web", auth: "basic" }, read),
+          transport.send({ ...request, resource: "web", auth: request.isAnonymous ? undefined : "basic" }, read),
         ),
         prober: credentials.present ? new GraphqlProber(transport) : undefined,
         gitApi: rest,

@@ -125,8 +125,12 @@ export class RestApi implements GitApi, Accounts {
   }
 
   async hasCommit(repository: RepositoryName, commit: string): Promise<boolean> {
+    return (await this.treeOf(repository, commit)) !== undefined;
+  }
+
+  async treeOf(repository: RepositoryName, commit: string): Promise<string | undefined> {
     const path = `${pathOf(repository)}/git/commits/${encodeURIComponent(commit)}`;
-    return (await this.#get(path, Boolean, NO_SUCH_OBJECT)) !== undefined;
+    return (await this.#get(path, ({ tree }: { tree: { sha: string } }) => tree.sha, NO_SUCH_OBJECT))?.value;
   }
 
   async commitOfTagObject(repository: RepositoryName, id: string): Promise<string | undefined> {

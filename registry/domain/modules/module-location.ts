@@ -6,8 +6,8 @@ export interface ModuleArchiveSource {
   format: ArchiveFormat;
   /** The module's folder in the archive, or "". A leading `*` stands for the archive's one top folder. */
   folder: string;
-  /** An archive of a git ref can differ from a clone. */
-  isGit: boolean;
+  /** The repository, if the archive is its host's of a git ref, and so can differ from a clone. */
+  gitUrl?: string;
 }
 
 const FORMATS: Record<string, ArchiveFormat> = { "tar.gz": "tar.gz", tgz: "tar.gz", zip: "zip" };
@@ -17,8 +17,10 @@ export function isPlainFolder(folder: string): boolean {
   return folder === "" || folder.split("/").every((segment) => /^[\w.+@=-]+$/.test(segment) && !/^\.+$/.test(segment));
 }
 
+const webUrlOf = ({ origin, pathname }: URL): string => `${origin}${pathname.replace(/(\.git)?\/*$/, "")}`;
+
 function gitArchiveUrl(repository: URL, ref: string): string {
-  const base = `${repository.origin}${repository.pathname.replace(/(\.git)?\/*$/, "")}`;
+  const base = webUrlOf(repository);
   const name = encodeURIComponent(ref);
   if (repository.hostname === "bitbucket.org") return `${base}/get/${name}.tar.gz`;
   if (repository.hostname.startsWith("gitlab.")) return `${base}/-/archive/${name}/source.tar.gz`;
@@ -37,7 +39,8 @@ export function archiveSourceOf(location: string): ModuleArchiveSource | undefin
   if (getter === "git") {
     const ref = url.searchParams.get("ref");
     if (!ref || folder.startsWith("*")) return undefined;
-    return { url: gitArchiveUrl(url, ref), format: "tar.gz", folder: folder ? `*/${folder}` : "*", isGit: true };
+    const gitUrl = `${webUrlOf(url)}.git`;
+    return { url: gitArchiveUrl(url, ref), format: "tar.gz", folder: folder ? `*/${folder}` : "*", gitUrl };
   }
   const named = url.searchParams.get("archive") ?? /\.(tar\.gz|tgz|zip)$/.exec(url.pathname)?.[1] ?? "";
   const format = Object.hasOwn(FORMATS, named) ? FORMATS[named] : undefined;
@@ -48,5 +51,5 @@ export function archiveSourceOf(location: string): ModuleArchiveSource | undefin
     .split("&")
     .filter((pair) => !pair.startsWith("archive="))
     .join("&");
-  return { url: url.href, format, folder, isGit: false };
+  return { url: url.href, format, folder };
 }

@@ -4,6 +4,8 @@ export function folderOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
+export const pathIn = (folder: string, name: string): string => (folder === "" ? name : `${folder}/${name}`);
+
 export function fileNameOf(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
@@ -39,6 +41,12 @@ export function isNeverPublished(path: string): boolean {
 export function entryFolders(folders: Iterable<string>, root: string): string[] {
   const submodules = resolveWithin(root, "modules");
   return [...folders].filter((folder) => folder === root || folderOf(folder) === submodules);
+}
+
+/** Whether a path is among a module's examples, tests, docs or hidden files, which its configuration does not read. */
+export function isAuxiliary(path: string, root: string): boolean {
+  const inner = root !== "" && path.startsWith(`${root}/`) ? path.slice(root.length) : path;
+  return /(^|\/)(\.|(examples?|tests?|docs?)(\/|$))|\.md$/i.test(inner);
 }
 
 export const isOverride = (path: string): boolean => /(^|[/\\_])override\.(tf|tofu)(\.json)?$/.test(path);

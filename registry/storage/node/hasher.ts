@@ -1,6 +1,7 @@
 import { createHash, hash } from "node:crypto";
 import { pipeline } from "node:stream";
 import zlib from "node:zlib";
+import type { Digest } from "../../domain/bytes.ts";
 import { KIB } from "../../domain/limits.ts";
 import type { Hasher } from "../../ports/runtime.ts";
 
@@ -21,13 +22,16 @@ const digestDeflated: Hasher["digestDeflated"] = async (deflated, limit) => {
   return { sha256: state.digest("hex"), crc32, size };
 };
 
+function start(algorithm: string): Digest {
+  const state = createHash(algorithm);
+  return { update: (chunk) => void state.update(chunk), hex: () => state.digest("hex") };
+}
+
 export const nodeHasher: Hasher = {
   archivesAtOnce: 4,
   // Node has had crc32 since 20.15.
   digestDeflated: typeof zlib.crc32 === "function" ? digestDeflated : undefined,
   sha256: (data) => hash("sha256", data),
-  startSha256() {
-    const state = createHash("sha256");
-    return { update: (chunk) => void state.update(chunk), hex: () => state.digest("hex") };
-  },
+  startSha256: () => start("sha256"),
+  startSha1: () => start("sha1"),
 };
