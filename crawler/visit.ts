@@ -6,7 +6,7 @@ import { keptHash, type PackageFile, type PackageVersion } from "../registry/dom
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
-import type { CrawlMemory, CrawlRecord } from "../registry/ports/crawl-store.ts";
+import { type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { HistoryAllowance } from "./history-allowance.ts";
 import type { Origin } from "./locate.ts";
@@ -77,6 +77,9 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.name = origin.name;
     this.memory = structuredClone(record.memory ?? {});
     this.#savedAt = this.now;
+    // One that is unlisted for damage is copied like any other. `verify` lists it again once its files are whole.
+    for (const entry of file.versions)
+      if (entry.withdrawn?.by === "verify" && this.isWished(entry)) delete entry.withdrawn;
   }
 
   get repositoryId(): number | undefined {
@@ -208,7 +211,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   async withdrawUnlessKept(entry: V, reason: string): Promise<void> {
     if (await this.hasKeptCopy(entry)) {
       if ("prefer_git" in entry) this.edits.push((edit) => edit.amendVersion(entry.version, { prefer_git: undefined }));
-      return this.recordDrift(entry, `${reason} The kept copy is served.`);
+      return this.recordDrift(entry, `${reason} ${ONLY_KEPT}`);
     }
     this.withdraw(entry, reason, "crawler");
   }

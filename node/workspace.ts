@@ -11,6 +11,7 @@ import { openStateFolder, type StateFolder } from "../registry/storage/node/stat
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
+import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { output } from "./output.ts";
@@ -82,6 +83,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     blobs: createFileBlobs(state.blobs),
     auditLog: createSqlAuditLog(database),
     crawlStore: createSqlCrawlStore(database),
+    damage: createSqlDamageStore(database),
     hasher: nodeHasher,
     clock,
     log,

@@ -70,7 +70,8 @@ export class Isolate {
       : [this.#public, partitions.public];
     if (!runner || !partition) return;
     const budget = new Budget(this.share);
-    await runner.run(job, budget, partition, this.#registry.sources).finally(() => budget.end());
+    const mirror = isPrivate ? undefined : this.#registry.mirror();
+    await runner.run(job, budget, partition, this.#registry.sources, mirror).finally(() => budget.end());
     await this.#finish();
   }
 

@@ -4,7 +4,8 @@ import type { SeenReleases } from "../crawler/schedule/requests.ts";
 import { docsBudgetOf } from "../crawler/settings.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { MIB } from "../registry/domain/limits.ts";
-import { HOUR, SECOND } from "../registry/domain/time.ts";
+import { DAY, HOUR, SECOND } from "../registry/domain/time.ts";
+import type { Mirror } from "../registry/mirror/mirror.ts";
 import type { Partition, PartitionAdapters } from "../registry/ports/partition.ts";
 import type { SearchIndex } from "../registry/ports/search-index.ts";
 import type { RegistrySettings } from "../registry/settings.ts";
@@ -23,6 +24,7 @@ import type { Job } from "./env.ts";
 import { IndexView } from "./index-view.ts";
 import { log } from "./log.ts";
 import type { Storage } from "./storage.ts";
+import { verifyLink } from "./verify.ts";
 
 /** Readers must not be able to cause a message with every page. */
 const ANNOUNCE_EVERY = 10 * SECOND;
@@ -63,7 +65,7 @@ export class WorkerPartition {
     await startChain(this.storage, "site");
   }
 
-  async run(job: Job, budget: Budget, partition: Partition, hosts: Sources): Promise<void> {
+  async run(job: Job, budget: Budget, partition: Partition, hosts: Sources, mirror?: Mirror): Promise<void> {
     const { settings, open } = this.options;
     const { keepArchives, poll: interval = 0 } = settings;
     const [{ signal }, sources] = [budget, budget.charge(hosts)];
@@ -81,6 +83,8 @@ export class WorkerPartition {
     if (job.job === "refresh") return storage.data.refresh([job.path]);
     if (job.job === "chain") {
       const charged = { ...partition, ...this.#adaptersOver(storage) };
+      if (job.chain === "verify" || job.chain === "recheck")
+        return runLink(storage, job, async () => verifyLink(charged, (await mirror?.upstreams()) ?? [], job, signal));
       return runLink(storage, job, () =>
         job.chain === "site"
           ? this.#updateSite(charged, sources, signal)
@@ -92,6 +96,8 @@ export class WorkerPartition {
     if (await storage.ledger.lease("hourly", job.now, job.now + HOUR)) {
       await startChain(storage, "index");
       await removeOlder(storage.bucket, STAGING_PREFIX, Date.now() - HOUR);
+      if (await storage.ledger.lease("daily", job.now, job.now + DAY)) await startChain(storage, "verify");
+      else if ((await storage.ports.damage.count()) > 0) await startChain(storage, "recheck");
     }
     this.#isSiteStale = true;
     await tick(crawler, job.now);

@@ -18,6 +18,7 @@ import { createObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
+import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import type { Budget } from "./budget.ts";
 import type { Env, Job } from "./env.ts";
@@ -66,6 +67,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       blobs: createObjectBlobs(bucket, workerHasher, root),
       auditLog: createSqlAuditLog(database),
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
+      damage: createSqlDamageStore(database),
       hasher: workerHasher,
       clock: Date,
       log,

@@ -9,6 +9,7 @@ import { type Address, parseAddress, parseName } from "../../registry/domain/add
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import type { AuditEvent } from "../../registry/ports/audit-log.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
+import { describeDamage } from "../../registry/status/damage-status.ts";
 import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
 import { treeReader } from "../../registry/tree/tree-reader.ts";
@@ -66,6 +67,10 @@ function describeRegistry(status: RegistryStatus): string {
     ...failing.map((one) => `Failing${since(one.since)}: ${one.address}: ${one.problem}`),
     ...status.failing_docs.map(describeProblem),
     ...invalid_files.map(({ path, problem }) => `Invalid: ${path}: ${problem}`),
+    ...status.damage.map((one) => `Damaged${since(one.since)}: ${describeDamage(one)}`),
+    ...(status.damaged_versions > status.damage.length
+      ? [`${status.damaged_versions} versions are damaged in all.`]
+      : []),
     ...keys.map(describeKey),
   ].join("\n");
 }

@@ -12,6 +12,7 @@ import { gauge } from "../../registry/http/metrics.ts";
 import { SingleFlight } from "../../registry/mirror/single-flight.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
 import { ownCountersigner } from "../../registry/repair/signing-key.ts";
+import { SizeWatch } from "../../registry/repair/size-watch.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { createFileUploads } from "../../registry/storage/node/file-uploads.ts";
@@ -39,18 +40,24 @@ export interface NodePartition extends PartitionAdapters {
 
 export interface NodeAdapters extends Adapters {
   public: NodePartition;
+  /** Over every store of files. */
+  sizeWatch: SizeWatch;
   /** Ends the fetches under way too, so the last request must be answered first. */
   [Symbol.asyncDispose](): Promise<void>;
 }
 
 /** Nothing is opened until it is used. */
-function partitionIn(workspace: Workspace): NodePartition {
+function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition {
   const liveIndex = new LiveIndex(workspace);
   const searchFile = new SearchFile(join(workspace.state.folder, "search.db"));
   const parts = join(workspace.state.folder, "upload-parts");
   return {
     liveIndex,
-    ports: { ...workspace.ports, tree: withWriteHook(workspace.files, (path) => liveIndex.refresh([path])) },
+    ports: {
+      ...workspace.ports,
+      blobs: sizeWatch.over(workspace.state.blobs, workspace.ports.blobs),
+      tree: withWriteHook(workspace.files, (path) => liveIndex.refresh([path])),
+    },
     reader: () => liveIndex.reader,
     index: () => liveIndex.ready(),
     isReady: () => liveIndex.current !== undefined,
@@ -76,8 +83,9 @@ export async function openAdapters(
   signal?: AbortSignal,
 ): Promise<NodeAdapters> {
   const { state, database } = workspace;
-  const shared = partitionIn(workspace);
-  const mirrorStores = openMirrorFolders(state.folder);
+  const sizeWatch = new SizeWatch();
+  const shared = partitionIn(workspace, sizeWatch);
+  const mirrorStores = sizeWatch.overMirrors(openMirrorFolders(state.folder));
   const signingKey = createFileSigningKey(state.signingKey);
   const outbound = new GuardedOutbound();
   // Making a key takes seconds, and the first downloads come together.
@@ -86,7 +94,7 @@ export async function openAdapters(
 
   async function openPrivate(namespaces: PrivateNamespaces): Promise<NodePartition> {
     const own = await openPrivateWorkspace(workspace);
-    const partition = partitionIn(own);
+    const partition = partitionIn(own, sizeWatch);
     return {
       ...partition,
       ports: privatePorts(partition.ports, shared.ports, namespaces),
@@ -100,6 +108,7 @@ export async function openAdapters(
   const engine = settings.engine ? await import("./engine-source.ts") : undefined;
   return {
     public: shared,
+    sizeWatch,
     async private(namespaces, create) {
       if (!opening && !create && !hasPrivateWorkspace(workspace)) return undefined;
       opening ??= openPrivate(namespaces).catch((error: unknown) => {

@@ -2,14 +2,19 @@ import { createSources } from "../../crawler/sources/index.ts";
 import type { Sources } from "../../crawler/sources/source.ts";
 import type { Registry, RegistryParts } from "../../registry/app.ts";
 import { MIB } from "../../registry/domain/limits.ts";
-import { SECOND } from "../../registry/domain/time.ts";
+import { MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { cacheJob } from "../../registry/mirror/cache-job.ts";
 import { type CacheSource, upstreamCache } from "../../registry/mirror/collect-garbage.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
+import type { Collection } from "../../registry/repair/collection.ts";
+import { collectionsOf, SERVER_FETCHERS } from "../../registry/repair/collections.ts";
+import { repairJobs } from "../../registry/repair/jobs.ts";
+import type { SizeWatch } from "../../registry/repair/size-watch.ts";
 import { searchJob } from "../../registry/search/follow-tree.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { output } from "../output.ts";
+import { holdingsOf } from "../repair/holdings.ts";
 import { runJobs } from "../run-jobs.ts";
 
 /** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */
@@ -55,8 +60,14 @@ export async function mirrorCaches({
   return [...(await mirror().upstreams()).map(upstreamCache), engine.cache];
 }
 
+/** Asked for afresh, since a private package or a bundle may arrive at any time. `privateJob` logs its own trouble. */
+async function serverCollections(registry: Registry): Promise<Collection[]> {
+  const own = await registry.partitions.private().catch(() => undefined);
+  return collectionsOf(await holdingsOf(registry, own), SERVER_FETCHERS);
+}
+
 /** All that a server does in the background. */
-export async function serverJobs(registry: Registry): Promise<BackgroundJob[]> {
+export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Promise<BackgroundJob[]> {
   const {
     partitions,
     engine,
@@ -65,6 +76,17 @@ export async function serverJobs(registry: Registry): Promise<BackgroundJob[]> {
   return [
     ...(await partitionJobs(partitions.public, registry.settings)),
     privateJob(registry),
+    ...repairJobs(() => serverCollections(registry), sizeWatch, output),
+    // A damaged key is replaced when it is opened, which must not wait for a client.
+    {
+      failure: "The signing key could not be opened",
+      restAfterFailure: MINUTE,
+      isLowPriority: true,
+      async step() {
+        if (await registry.adapters.signingKey.read()) await partitions.public.catalog().countersigner();
+        return Infinity;
+      },
+    },
     // Later crawls start when a client asks.
     {
       failure: "OpenTofu's releases could not be crawled",

@@ -24,7 +24,7 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     const totals = await (await adapters.public.liveIndex.ready(signal)).totals();
     const counts = `${totals.providers} providers and ${totals.modules} modules`;
     output.info(`Ready, with ${counts}.${remarkOn(totals, workspace)}`, { ...totals });
-    await runJobs([...(await serverJobs(registry)), ...server.jobs], output, signal);
+    await runJobs([...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs], output, signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {

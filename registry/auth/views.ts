@@ -3,6 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatJson } from "../domain/json-file.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
 import type { CrawlStore } from "../ports/crawl-store.ts";
+import type { DamageStore } from "../ports/damage-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
@@ -82,7 +83,8 @@ export function publicIndexView(index: IndexReader, namespaces: Namespaces): Ind
 /** The private partition's ports, over its own stores and the public partition's. */
 export function privatePorts(own: Ports, shared: Ports, namespaces: Namespaces): Ports {
   const tree = privateTreeView(own.tree, shared.tree, namespaces);
-  return { ...own, tree, crawlStore: sharingProblems(own.crawlStore, shared.crawlStore), isPrivate: true };
+  const damage = sharingDamage(own.damage, shared.damage);
+  return { ...own, tree, damage, crawlStore: sharingProblems(own.crawlStore, shared.crawlStore), isPrivate: true };
 }
 
 /** The private partition's store, whose problems that name no package are repeated in the public one. */
@@ -96,6 +98,19 @@ function sharingProblems(own: CrawlStore, shared: CrawlStore): CrawlStore {
     async clearProblem(task, of) {
       if (of?.address === undefined) await shared.clearProblem(task, { isPrivate: true });
       await own.clearProblem(task, of);
+    },
+  };
+}
+
+/** The private partition's store. The public one learns that it has damage, and nothing else. */
+function sharingDamage(own: DamageStore, shared: DamageStore): DamageStore {
+  const notice = { collection: "private", subject: "Private packages", version: "", files: [], isUnlisted: false };
+  return {
+    ...own,
+    async replace(...change) {
+      await own.replace(...change);
+      const notices = (await own.list(1)).map(({ since }) => ({ ...notice, remedy: "`status` names them.", since }));
+      await shared.replace(notice.collection, notice.subject, notices);
     },
   };
 }

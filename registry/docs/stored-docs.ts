@@ -25,7 +25,7 @@ export class PackedTexts {
 /** By hash, so no entry is ever stale. A large provider's manifest takes longer to read than its page to render. */
 const manifests = new LRUCache<string, DocsManifest>({ maxSize: 4 * MIB });
 
-async function readManifest(blobs: Blobs, hash: string): Promise<DocsManifest | undefined> {
+export async function readManifest(blobs: Blobs, hash: string): Promise<DocsManifest | undefined> {
   const known = manifests.get(hash);
   if (known) return (await blobs.sizeOf(hash)) === undefined ? undefined : known;
   const stream = await blobs.open(hash);

@@ -134,7 +134,9 @@ export class Engine {
 
   async #available({ version, files }: EngineRelease): Promise<string[]> {
     if (this.#listed.has(version)) return Object.keys(files);
-    return filterAsync(Object.keys(files), (name) => isMirrored(this.store, files[name] as string));
+    const stored = await filterAsync(Object.keys(files), (name) => isMirrored(this.store, files[name] as string));
+    // Installers refuse an archive without its checksums and their signature.
+    return ["", ".gpgsig"].every((ending) => stored.includes(engineChecksumsName(version) + ending)) ? stored : [];
   }
 
   async #admitNew(source: EngineSource, signal: AbortSignal): Promise<void> {

@@ -30,6 +30,9 @@ export interface ProbeLimit {
   timeouts: number;
 }
 
+/** Ends the drift of a version that no longer installs from its host. */
+export const ONLY_KEPT = "The kept copy is served.";
+
 export interface CrawlMemory {
   /** A digest of the keys at the last complete visit. */
   keys?: string;

@@ -25,6 +25,8 @@ export interface DocsStore {
   put(record: DocsRecord): Promise<void>;
   /** The versions of a package whose docs are stored. */
   storedVersions(address: string): Promise<string[]>;
+  /** The packages that have stored docs, in order. */
+  storedAddresses(): Promise<string[]>;
   /** When each package's docs were last attempted. */
   lastAttempts(addresses: readonly string[]): Promise<Map<string, number>>;
   /** When anything was last attempted, or 0. */

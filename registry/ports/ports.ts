@@ -1,6 +1,7 @@
 import type { AuditLog } from "./audit-log.ts";
 import type { Blobs } from "./blobs.ts";
 import type { CrawlStore } from "./crawl-store.ts";
+import type { DamageStore } from "./damage-store.ts";
 import type { Clock, Hasher, Log } from "./runtime.ts";
 import type { Tree } from "./tree.ts";
 
@@ -10,6 +11,7 @@ export interface Ports {
   blobs: Blobs;
   auditLog: AuditLog;
   crawlStore: CrawlStore;
+  damage: DamageStore;
   hasher: Hasher;
   clock: Clock;
   log: Log;

@@ -47,6 +47,8 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
     health.failing > 0 && `${counted(health.failing, "package")} could not be checked.`,
     health.failingDocs > 0 && `Reading the docs is failing for ${counted(health.failingDocs, "package")}.`,
     totals.invalidFiles > 0 && `${counted(totals.invalidFiles, "file")} in the data tree could not be read in full.`,
+    status.damaged_versions > 0 &&
+      `Stored files are damaged or missing for ${counted(status.damaged_versions, "version")}.`,
   ].filter(Boolean);
   return renderPage(
     { title: "Health" },
@@ -84,6 +86,11 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
       <Table head={SWEEP_COLUMNS} rows={sweeps.slice(0, SWEEPS_IN_TABLE).map(sweepRow)} />
       <Table title="Packages that could not be checked" head={FAILURE_COLUMNS} rows={failing.map(failureRow)} />
       <Table title="Docs that could not be read" head={FAILURE_COLUMNS} rows={failing_docs.map(failureRow)} />
+      <Table
+        title="Damaged or missing files"
+        head={["Version", "Since", "Problem"]}
+        rows={status.damage.map((one) => [`${one.address} ${one.version}`, <Time at={one.since} exact />, one.problem])}
+      />
       <Table
         title="Invalid files"
         head={["File", "Problem"]}

@@ -13,12 +13,13 @@ import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { crawlProblems } from "./crawl-problems.ts";
+import { damageStatusOf } from "./damage-status.ts";
 import { keyStatuses } from "./list-keys.ts";
 import { readPackageToShow } from "./shown-files.ts";
 import type { PackageStatus, VersionStatus } from "./status-schema.ts";
 import type { Verdict } from "./trust-badge.tsx";
 
-export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "clock"> {
+export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "damage" | "clock"> {
   index: Pick<IndexReader, "settings" | "ownerKeys">;
   policy: UnsignedPolicy;
 }
@@ -68,6 +69,11 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
   const trust = { keyring, hasSignedVersion: file.hasSignedVersion, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
   const problems = await crawlProblems(ports, formatAddress(target));
+  const versions = versionStatuses(file, bans, trust, record);
+  for (const damage of await ports.damage.of("packages", formatAddress(target))) {
+    const status = versions.find(({ version }) => version === canonicalVersion(damage.version));
+    status?.notes.push(damageStatusOf(damage).problem);
+  }
   const timeOf = (milliseconds: number | undefined): string | null => (milliseconds ? isoTime(milliseconds) : null);
   return {
     address: formatAddress(target),
@@ -79,6 +85,6 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     failing_since: timeOf(record?.failingSince) ?? undefined,
     crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
     keys: keyStatuses(keyring, ports.clock.now()),
-    versions: versionStatuses(file, bans, trust, record),
+    versions,
   };
 }

@@ -21,6 +21,11 @@ export function probeRoutes(runtimeMetrics: () => Metric[] = () => []): Route[] 
         ...requestMetrics.metrics(),
         ...(isReady ? await indexMetrics(await partition.index(), now) : []),
         ...(await crawlMetrics(partition.ports, now)),
+        gauge(
+          "damaged_versions",
+          "Versions whose stored files are damaged or missing.",
+          await partition.ports.damage.count(),
+        ),
         ...runtimeMetrics(),
       ];
       const headers = { ...NO_STORE, "content-type": "text/plain; version=0.0.4; charset=utf-8" };

@@ -5,6 +5,7 @@ import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
+import { type DamageStatus, damageStatusOf } from "./damage-status.ts";
 import { keyStatuses } from "./list-keys.ts";
 import { totalsOf } from "./registry-totals.ts";
 import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
@@ -20,12 +21,18 @@ export interface RegistryStatus {
   failing: { address: string; problem: string; since?: string }[];
   failing_docs: ProblemStatus[];
   invalid_files: FileProblem[];
+  /** How many versions have damaged or missing files, and the first of them. */
+  damaged_versions: number;
+  damage: DamageStatus[];
   /** Keys that have expired or soon will. */
   keys: KeyStatus[];
 }
 
 /** What an operator should know about the registry as a whole. */
-export async function registryStatus({ crawlStore, tree, clock }: Ports, index: TreeIndex): Promise<RegistryStatus> {
+export async function registryStatus(
+  { crawlStore, damage, tree, clock }: Ports,
+  index: TreeIndex,
+): Promise<RegistryStatus> {
   const keys: KeyStatus[] = [];
   for (const { path, keys: facts } of await index.allKeys()) {
     const file = treeFileAt(path);
@@ -44,6 +51,8 @@ export async function registryStatus({ crawlStore, tree, clock }: Ports, index: 
     })),
     failing_docs: (await crawlStore.failingDocs(FAILING_SHOWN)).map(problemStatusOf),
     invalid_files: await index.problems(),
+    damaged_versions: await damage.count(),
+    damage: (await damage.list(FAILING_SHOWN)).map(damageStatusOf),
     keys,
   };
 }

@@ -4,6 +4,8 @@ import { expect } from "vitest";
 import { type Client, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
 import { filesIn } from "../../testkit/files.ts";
 import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import { TOKEN } from "../support/world.ts";
 
 export const NET = "acme/net/aws";
 export const CLOUD = "acme/cloud";
@@ -41,4 +43,24 @@ export async function installed(client: Client, registryUrl: string, address: st
   const { code, output } = await project.init();
   expect(code, output).toBe(0);
   return new RegExp(`${address} v?(\\d+\\.\\d+\\.\\d+)`).exec(output)?.[1];
+}
+
+export const VERSIONS = ["1.0.0", "1.1.0"];
+
+/** A crawled provider and module with kept copies. `files` are the archives of their newest versions. */
+export async function crawledWorld(options: { private?: boolean } = {}) {
+  const world = await createWarmWorld({ tokens: [TOKEN], env: { TOFU_REGISTRY_KEEP_ARCHIVES: "true" } });
+  const provider = world.github.createRepo("acme/terraform-provider-cloud", options);
+  const module = world.github.createRepo("acme/terraform-aws-net", options);
+  provider.commit({ "docs/index.md": "# Cloud" });
+  for (const version of VERSIONS) {
+    provider.release(`v${version}`, cloudAssets(version));
+    module.commit({ ...moduleFiles(version), "README.md": "# Net" });
+    module.tag(`v${version}`);
+  }
+  for (const { fullName } of [provider, module]) await world.ok("add", fullName);
+  const tree = join(world.data, options.private ? ".registry/private/tree" : "");
+  const fileOf = (address: string) => JSON.parse(readFileSync(join(tree, world.pathOf(address)), "utf8"));
+  const references = [fileOf(CLOUD).versions[0].targets[0].kept, fileOf(NET).versions[0].kept];
+  return { world, provider, module, fileOf, files: references.map((reference) => storedFile(world, reference)) };
 }

@@ -40,6 +40,10 @@ export function createSqlDocsStore(driver: SqlDriver): DocsStore {
       const select = sql`SELECT version FROM docs_records WHERE address = ${address} AND manifest IS NOT NULL`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
+    async storedAddresses() {
+      const select = sql`SELECT DISTINCT address FROM docs_records WHERE manifest IS NOT NULL ORDER BY address`;
+      return (await selectRows<[string]>(driver, select)).flat();
+    },
     async lastAttempts(addresses) {
       const select = sql`SELECT address, max(attempted_at) FROM docs_records WHERE address IN ${setOf(addresses)} GROUP BY address`;
       return new Map(await selectRows<[string, number]>(driver, select));

@@ -3,6 +3,7 @@ import { ACCESS_MIGRATIONS } from "./sql-access-store.ts";
 import { AUDIT_LOG_MIGRATIONS } from "./sql-audit-log.ts";
 import { AUTHOR_MIGRATIONS } from "./sql-author-stores.ts";
 import { CRAWL_MIGRATIONS } from "./sql-crawl-store.ts";
+import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
 
@@ -12,6 +13,7 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...CRAWL_MIGRATIONS,
   ...AUTHOR_MIGRATIONS,
   ...DOCS_MIGRATIONS,
+  ...DAMAGE_MIGRATIONS,
   ...ACCESS_MIGRATIONS,
   ...SWEEP_LEDGER_MIGRATIONS,
 ];

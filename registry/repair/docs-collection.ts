@@ -1,0 +1,36 @@
+import { readManifest } from "../docs/stored-docs.ts";
+import { type Address, parseAddress } from "../domain/address.ts";
+import { sha256Text } from "../domain/publication.ts";
+import type { Partition } from "../ports/partition.ts";
+import type { Collection, StoredVersion } from "./collection.ts";
+export interface DocsOptions {
+  /** Without it, missing docs are left until a reader asks for them. */
+  expectsAll?: boolean;
+  read(address: Address, version: string): Promise<unknown>;
+}
+
+/** The docs that the website shows. Each version's are a manifest, and the bundle of texts that it names. */
+export function docsCollection({ ports, docs }: Pick<Partition, "ports" | "docs">, options: DocsOptions): Collection {
+  async function storedVersion(address: string, version: string): Promise<StoredVersion> {
+    const manifest = (await docs.get({ address, version }))?.manifest;
+    const bundle = manifest && (await readManifest(ports.blobs, manifest))?.bundle;
+    const files = Object.entries({ "docs manifest": manifest, "docs bundle": bundle }).flatMap(([name, sha256]) =>
+      sha256Text.safeParse(sha256).success ? { name, sha256: sha256 as string, isOptional: !options.expectsAll } : [],
+    );
+    return { version, files, hasFallback: true, remedy: "Its docs are read again from its source." };
+  }
+  return {
+    name: "docs",
+    ports,
+    stores: [ports.blobs],
+    subjects: () => docs.storedAddresses(),
+    async versionsOf(subject) {
+      const versions: StoredVersion[] = [];
+      for (const version of await docs.storedVersions(subject)) versions.push(await storedVersion(subject, version));
+      return versions;
+    },
+    async fetch(subject, versions) {
+      for (const { version } of versions) await options.read(parseAddress(subject), version);
+    },
+  };
+}

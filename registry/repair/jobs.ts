@@ -1,0 +1,107 @@
+import { clamp } from "es-toolkit";
+import { LRUCache } from "lru-cache";
+import { messageOf, RegistryError } from "../domain/errors.ts";
+import { KIB, MIB } from "../domain/limits.ts";
+import { DAY, MINUTE, SECOND, sleep } from "../domain/time.ts";
+import type { BackgroundJob } from "../ports/background-job.ts";
+import type { Log } from "../ports/runtime.ts";
+import type { Collection } from "./collection.ts";
+import type { Suspects } from "./inspect.ts";
+import type { SizeWatch } from "./size-watch.ts";
+import { examineAll, forgetTraced, hashFiles, logDamage, storesOf, untracedFiles } from "./verify.ts";
+
+// Stated in docs/operating/monitoring.md.
+const WORK_AT_ONCE = 5;
+const REST_PER_WORK = 4;
+const LEAST_REST = 10 * SECOND;
+const LEAST_RECHECK_REST = SECOND;
+const FETCH_AGAIN_AFTER = 10 * MINUTE;
+const TICK = SECOND / 4;
+
+/** Call the result often. Its time includes the requests that are answered meanwhile, so it rests more under load. */
+function pacer(signal: AbortSignal): () => Promise<void> {
+  let restedAt = Date.now();
+  return async () => {
+    const worked = Date.now() - restedAt;
+    if (worked < WORK_AT_ONCE) return signal.throwIfAborted();
+    await sleep(Math.min(worked * REST_PER_WORK, SECOND), signal);
+    restedAt = Date.now();
+  };
+}
+
+/** Hashes every stored file. It then rests a second for each MiB, so a large store is read about once a week. */
+function hashingJob(collections: () => Promise<Collection[]>): BackgroundJob {
+  return {
+    failure: "The stored files could not be verified",
+    restAfterFailure: MINUTE,
+    isLowPriority: true,
+    async step(signal) {
+      const pace = pacer(signal);
+      let bytes = 0;
+      for (const store of storesOf(await collections())) {
+        for await (const { size } of hashFiles(store, { setAside: true, onRead: pace })) {
+          bytes += Math.max(size, 64 * KIB);
+          await pace();
+        }
+      }
+      return clamp((bytes / MIB) * SECOND, LEAST_REST, 7 * DAY);
+    },
+  };
+}
+
+/** Looks at every package now and then, and at once when a file is suspected. Known damage is looked at more often. */
+function examiningJob(collections: () => Promise<Collection[]>, watch: SizeWatch, log: Log): BackgroundJob {
+  const due = { all: 0, known: 0 };
+  const fetched = new LRUCache<string, true>({ max: 100_000, ttl: FETCH_AGAIN_AFTER });
+  const failures = new LRUCache<string, string>({ max: 10_000 });
+
+  async function look(all: Collection[], suspects: Suspects, onlyKnown: boolean, signal: AbortSignal): Promise<number> {
+    const pace = pacer(signal);
+    let count = 0;
+    for (const collection of all) {
+      const keyOf = (subject: string): string => `${collection.name} ${subject}`;
+      const mayFetch = (subject: string): boolean => {
+        if (suspects.size === 0 && fetched.has(keyOf(subject))) return false;
+        fetched.set(keyOf(subject), true);
+        return true;
+      };
+      const examination = { suspects, repairs: true, mayFetch, onRead: pace };
+      for await (const { subject, damage, news, error } of examineAll(collection, examination, { onlyKnown })) {
+        await pace();
+        count++;
+        for (const one of news) logDamage(log, one);
+        if (damage.length === 0) fetched.delete(keyOf(subject));
+        // An invalid file is reported by the index.
+        const isInvalid = error instanceof RegistryError && ["invalid-file", "too-large"].includes(error.code);
+        const failure = error === undefined || isInvalid ? undefined : messageOf(error);
+        if (failure && failure !== failures.get(keyOf(subject)))
+          log.error(`${subject} could not be verified: ${failure}`);
+        failures.set(keyOf(subject), failure);
+      }
+    }
+    return count;
+  }
+
+  return {
+    failure: "The versions' files could not be looked at",
+    restAfterFailure: MINUTE,
+    async step(signal) {
+      const all = await collections();
+      const suspects = new Map([...watch.take(), ...(await untracedFiles(all))]);
+      if (suspects.size > 0 || Date.now() >= due.all) {
+        const count = await look(all, suspects, false, signal);
+        await forgetTraced(all, suspects);
+        due.all = Date.now() + clamp(count * SECOND, LEAST_REST, DAY);
+      } else if (Date.now() >= due.known) {
+        const count = await look(all, suspects, true, signal);
+        due.known = Date.now() + Math.max(LEAST_RECHECK_REST, (count * SECOND) / 4);
+      }
+      return TICK;
+    },
+  };
+}
+
+/** `verify --repair`, for as long as a server runs. */
+export function repairJobs(collections: () => Promise<Collection[]>, watch: SizeWatch, log: Log): BackgroundJob[] {
+  return [examiningJob(collections, watch, log), hashingJob(collections)];
+}

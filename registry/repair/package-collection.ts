@@ -1,0 +1,76 @@
+import { type Address, formatAddress, parseAddress } from "../domain/address.ts";
+import { keptFilesOf } from "../domain/kept-files.ts";
+import { isUploaded, keptHashesIn, type PackageVersion } from "../domain/package-file.ts";
+import { packagePath } from "../domain/tree-paths.ts";
+import { canonicalVersion } from "../domain/version.ts";
+import { ONLY_KEPT } from "../ports/crawl-store.ts";
+import type { Partition } from "../ports/partition.ts";
+import { editPackage } from "../tree/edit-tree.ts";
+import { listPackages, readPackage } from "../tree/read-tree.ts";
+import { type Collection, type StoredVersion, VERIFY_ACTOR } from "./collection.ts";
+
+export interface PackageOptions {
+  /** Also expects the kept files of packages that were never crawled with this state. */
+  expectsAll?: boolean;
+  /** Takes canonical versions. */
+  copy(address: Address, versions: string[]): Promise<void>;
+}
+
+const REMEDIES = {
+  uploaded: "Publish the same content again, or restore the files from a backup.",
+  onlyKept: "Its repository no longer has it, so restore the files from a backup.",
+  crawled: "`verify --repair` or a server that crawls fetches the files again, if its repository still has them.",
+};
+
+/** Whether its entry names every file that a client asks for. */
+function isKeptInFull(entry: PackageVersion): boolean {
+  if (!("targets" in entry)) return !entry.prefer_git;
+  return entry.kept_shasums !== undefined && entry.targets.every(({ kept }) => kept !== undefined);
+}
+
+/** A partition's own packages, whose files were uploaded or kept by the crawler. */
+export function packageCollection(
+  { ports, refresh }: Pick<Partition, "ports" | "refresh">,
+  { expectsAll, copy }: PackageOptions,
+): Collection {
+  const { tree, crawlStore, isPrivate = false } = ports;
+  return {
+    name: "packages",
+    ports,
+    stores: [ports.blobs],
+    subjects: async () => (await listPackages(tree, "")).map(formatAddress),
+    async versionsOf(subject) {
+      const address = parseAddress(subject);
+      // Most files of a large tree name no kept file, and searching is quicker than parsing.
+      if (keptHashesIn((await tree.read(packagePath(address)))?.bytes).length === 0) return [];
+      const record = (await crawlStore.get([subject])).get(subject);
+      // A copy of the tree names the files of the state that it was crawled with.
+      const isExpected = expectsAll || isPrivate || record?.visitedAt !== undefined;
+      return ((await readPackage(tree, address))?.versions ?? []).map((entry): StoredVersion => {
+        const { version, withdrawn } = entry;
+        const isOnlyKept = record?.memory?.drift?.[version]?.endsWith(ONLY_KEPT);
+        const origin = isUploaded(entry) ? "uploaded" : isOnlyKept ? "onlyKept" : "crawled";
+        return {
+          version,
+          files: keptFilesOf(entry).map((file) => ({ ...file, isOptional: !isExpected && origin !== "uploaded" })),
+          // Those who may read a private package need not be able to read its repository.
+          hasFallback: origin === "crawled" && !isPrivate,
+          withdrawn,
+          awaitsFiles: withdrawn?.by === VERIFY_ACTOR || (withdrawn?.by === "crawler" && isKeptInFull(entry)),
+          remedy: REMEDIES[origin],
+        };
+      });
+    },
+    async fetch(subject, versions) {
+      const address = parseAddress(subject);
+      // A repository of the same name as an uploaded package is a stranger's.
+      if ((await readPackage(tree, address))?.published) return;
+      await copy(
+        address,
+        versions.flatMap(({ version }) => canonicalVersion(version) ?? []),
+      );
+    },
+    edit: (subject, change) => editPackage(ports, parseAddress(subject), { actor: VERIFY_ACTOR }, change),
+    refresh: (subject) => refresh([packagePath(parseAddress(subject))]),
+  };
+}
