@@ -9,11 +9,15 @@ export interface Load {
   errors: number;
 }
 
-/** Requests the paths in a file in turn, over 32 connections. */
-export async function runWrk(url: string, pathsFile: string, { seconds = 5, gzip = false } = {}): Promise<Load> {
+/** Requests the paths in a file in turn. */
+export async function runWrk(
+  url: string,
+  pathsFile: string,
+  { seconds = 5, gzip = false, connections = 32 } = {},
+): Promise<Load> {
   const { output } = await timed([
     ...ON_CLIENT_CORE,
-    ...["wrk", "--threads", "1", "--connections", "32", "--timeout", "10s", "--duration", `${seconds}s`],
+    ...["wrk", "--threads", "1", "--connections", String(connections), "--timeout", "10s", "--duration", `${seconds}s`],
     ...(gzip ? ["--header", "Accept-Encoding: gzip"] : []),
     ...["--script", join(import.meta.dirname, "paths.lua"), url, "--", pathsFile],
   ]);

@@ -13,6 +13,7 @@ import { Engine, type EngineSource } from "./engine/engine.ts";
 import { engineRoutes } from "./engine/routes.ts";
 import { AnswerCache, type AnswerCacheOptions } from "./http/answer-cache.ts";
 import type { Metric } from "./http/metrics.ts";
+import type { Pacer } from "./http/pacer.ts";
 import { Mirror, type MirrorSettings } from "./mirror/mirror.ts";
 import { answerFromUpstream, mirrorRoutes } from "./mirror/routes.ts";
 import { mirrorSettingsOf } from "./mirror/settings.ts";
@@ -40,6 +41,8 @@ export interface Adapters extends PartitionSources {
   openCountersigner(): Promise<Countersigner>;
   answerCache: Pick<AnswerCacheOptions, "byteLength" | "gzip" | "maxBytes">;
   gzipPage?: Gzip;
+  /** Absent where the platform spreads requests over many threads. */
+  pacer?: Pacer;
   runtimeMetrics?(): Metric[];
   /** Set where work that one request started ends with it, so that no other request may wait for that work. */
   isolatesRequests?: boolean;
@@ -120,6 +123,7 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
   const router = new Router({
     ...parts,
     gzipPage: adapters.gzipPage,
+    pacer: adapters.pacer,
     fastRoutes: [...protocolRoutes(fallback, access.signInIssuers.length > 0), ...probeRoutes(adapters.runtimeMetrics)],
     clientRoutes: [...mirrorRoutes(parts.mirror), ...engineRoutes(parts.engine)],
     loadRoutes: async () => (await import("./routes.ts")).featureRoutes(parts),

@@ -9,6 +9,7 @@ import { sendFormOf, unstored } from "./http/answer.ts";
 import type { AnswerCache } from "./http/answer-cache.ts";
 import { errorResponse, publicError } from "./http/errors.ts";
 import { RequestMetrics } from "./http/metrics.ts";
+import type { Pacer } from "./http/pacer.ts";
 import { API_PATH, type Call, type Route, route } from "./http/route.ts";
 import { compressed, type Gzip } from "./web/compression.ts";
 
@@ -17,6 +18,7 @@ export interface RouterParts {
   answers: AnswerCache;
   /** Absent where the platform compresses. */
   gzipPage?: Gzip;
+  pacer?: Pacer;
   /** The registry protocols and the probes. No two of their paths may overlap, which Hono's fastest router requires. */
   fastRoutes: Route[];
   /** What else a client asks for, which must not wait for the rest to load. */
@@ -69,8 +71,8 @@ export class Router {
       .filter(({ isPartitioned, page }) => isPartitioned && !page)
       .map((one): Route => ({ ...one, path: PRIVATE_PATH + one.path, permission: "admin" }));
     const routes = [...loaded, ...forAdmins];
-    const hono = this.#mount(new Hono({ strict: false }), routes).notFound((context) =>
-      this.#answer(this.#unknown(context), context),
+    const hono = this.#mount(new Hono({ strict: false }), routes, { isPaced: true }).notFound((context) =>
+      this.#paced(this.#unknown(context), context),
     );
     this.#rest ??= { routes, hono };
     return this.#rest;
@@ -83,9 +85,20 @@ export class Router {
     return { ...UNKNOWN, permission: this.parts.guard.settings.isClosed ? "authenticated" : "read" };
   }
 
-  #mount(hono: Hono, routes: readonly Route[]): Hono {
-    for (const one of routes) hono.on(one.method, one.path, (context) => this.#answer(one, context));
+  #mount(hono: Hono, routes: readonly Route[], defaults: Pick<Route, "isPaced"> = {}): Hono {
+    for (const one of routes) {
+      hono.on(one.method, one.path, (context) => {
+        if (one.isPaced ?? defaults.isPaced) return this.#paced(one, context);
+        this.parts.pacer?.noteProtocolRequest();
+        return this.#answer(one, context);
+      });
+    }
     return hono.onError((error, context) => errorResponse(this.#publicError(error, context)));
+  }
+
+  #paced(matched: Route, context: Context): Promise<Response> {
+    const answer = (): Promise<Response> => this.#answer(matched, context);
+    return this.parts.pacer?.pace(answer) ?? answer();
   }
 
   async #answer(matched: Route, context: Context): Promise<Response> {

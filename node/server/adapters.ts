@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { gzip, gzipSync } from "node:zlib";
 import type { Adapters } from "../../registry/app.ts";
@@ -9,6 +10,7 @@ import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
 import { openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
 import { gauge } from "../../registry/http/metrics.ts";
+import { Pacer } from "../../registry/http/pacer.ts";
 import { SingleFlight } from "../../registry/mirror/single-flight.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
 import { ownCountersigner } from "../../registry/repair/signing-key.ts";
@@ -134,6 +136,7 @@ export async function openAdapters(
         : flights.run("signing key", () => ownCountersigner(workspace.ports, signingKey)),
     answerCache: { byteLength: Buffer.byteLength, gzip: (body) => new Uint8Array(gzipSync(body)) as Bytes },
     gzipPage: (body) => promisify(gzip)(body, PAGE_GZIP),
+    pacer: new Pacer({ now: () => performance.now(), sleep: setTimeout, turn: setImmediate }),
     runtimeMetrics: () => [
       gauge("resident_memory_bytes", "The memory that the process uses.", process.memoryUsage.rss()),
     ],

@@ -27,7 +27,7 @@ function discardRest(request: IncomingMessage): void {
  * Answers from the cache before a Request is even built, as an edge cache would. The rest goes to the app.
  * Whatever is thrown costs only its own request.
  */
-export function requestListener({ router, guard, answers, partitions }: Registry): RequestListener {
+export function requestListener({ router, guard, answers, partitions, adapters }: Registry): RequestListener {
   function fail(thrown: unknown, { method = "", url = "" }: IncomingMessage, response: ServerResponse): void {
     const error =
       thrown instanceof RequestError
@@ -61,6 +61,7 @@ export function requestListener({ router, guard, answers, partitions }: Registry
     if (!answer || isDependabot(headers["user-agent"])) return toRouter(request, response);
     if (matchesEtag(headers["if-none-match"], answer.etag)) response.writeHead(304, notModifiedHeaders(answer)).end();
     else response.writeHead(200, answer.headers).end(answer.body);
+    adapters.pacer?.noteProtocolRequest(start);
     router.metrics.public.record(url, response.statusCode, performance.now() - start);
   };
   return (request, response) => {

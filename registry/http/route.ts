@@ -48,6 +48,8 @@ export interface Declaration {
   page?: "site" | "form";
   /** Its text is compressed, as a `site` page's is. */
   isCompressed?: true;
+  /** It gives way to the protocols. Every page and API route does without saying so. */
+  isPaced?: true;
   /** The largest form that may be posted to it, in bytes. */
   formLimit?: number;
   /** Takes a token as the password of Basic authentication too. */

@@ -14,22 +14,26 @@ export function probeRoutes(runtimeMetrics: () => Metric[] = () => []): Route[] 
       if (partition.isReady()) return context.json({ status: "ready" }, 200, NO_STORE);
       throw new RegistryError("not-ready", "The index is being built. Try again in a moment.", { retryAfter: 1 });
     }),
-    route("GET /metrics", { ...PROBE, permission: "read" }, async (context, { partition, requestMetrics }) => {
-      const [now, isReady] = [partition.ports.clock.now(), partition.isReady()];
-      const metrics = [
-        gauge("ready", "Whether the index is complete.", Number(isReady)),
-        ...requestMetrics.metrics(),
-        ...(isReady ? await indexMetrics(await partition.index(), now) : []),
-        ...(await crawlMetrics(partition.ports, now)),
-        gauge(
-          "damaged_versions",
-          "Versions whose stored files are damaged or missing.",
-          await partition.ports.damage.count(),
-        ),
-        ...runtimeMetrics(),
-      ];
-      const headers = { ...NO_STORE, "content-type": "text/plain; version=0.0.4; charset=utf-8" };
-      return context.body(metrics.map(exposition).join(""), 200, headers);
-    }),
+    route(
+      "GET /metrics",
+      { ...PROBE, permission: "read", isPaced: true },
+      async (context, { partition, requestMetrics }) => {
+        const [now, isReady] = [partition.ports.clock.now(), partition.isReady()];
+        const metrics = [
+          gauge("ready", "Whether the index is complete.", Number(isReady)),
+          ...requestMetrics.metrics(),
+          ...(isReady ? await indexMetrics(await partition.index(), now) : []),
+          ...(await crawlMetrics(partition.ports, now)),
+          gauge(
+            "damaged_versions",
+            "Versions whose stored files are damaged or missing.",
+            await partition.ports.damage.count(),
+          ),
+          ...runtimeMetrics(),
+        ];
+        const headers = { ...NO_STORE, "content-type": "text/plain; version=0.0.4; charset=utf-8" };
+        return context.body(metrics.map(exposition).join(""), 200, headers);
+      },
+    ),
   ];
 }
