@@ -39,3 +39,14 @@ export function declarationsIn(html: string, kind: "input" | "output"): Map<stri
     }),
   );
 }
+
+/** A page whose text goes on over further pages, with all of that text in its article. */
+export async function withWholeText(get: (page: number) => Promise<string>): Promise<string> {
+  const first = await get(1);
+  let rest = "";
+  for (let [page, html] = [2, first]; /<\/article><nav class="pager".*?rel="next"/.test(html); page++) {
+    html = await get(page);
+    rest += partOf(html, '<article class="prose">', "</article>");
+  }
+  return first.replace("</article>", () => `${rest}</article>`);
+}

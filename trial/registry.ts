@@ -5,6 +5,7 @@ import type { GitHub } from "../testkit/github/index.ts";
 import { type Environment, jsonLines, type Started } from "../testkit/processes.ts";
 import { PROGRAM, urlWhenReady } from "../testkit/program.ts";
 import { peakMegabytesOf, REPORTING_USAGE } from "../testkit/usage.ts";
+import { withWholeText } from "./read-page.ts";
 import type { Session } from "./session.ts";
 
 /** The built program, with a data folder of its own. */
@@ -57,7 +58,7 @@ export class Registry {
   checkPage(path: string, judge: (html: string) => string[] | Promise<string[]>): Promise<void> {
     return this.#session.check(path, async () => {
       this.#session.pages++;
-      return judge(await this.get(path));
+      return judge(await withWholeText((page) => this.get(page === 1 ? path : `${path}?page=${page}`)));
     });
   }
 

@@ -10,6 +10,8 @@ export const DOCS_LIMITS = {
   textBytes: 48 * MIB,
   codeBytes: 12 * MIB,
   files: 6000,
+  /** Of a type, a default or a description, in characters. */
+  valueLength: 60_000,
 } as const;
 
 export const DOC_CATEGORIES = {

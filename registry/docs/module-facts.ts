@@ -1,14 +1,18 @@
-import { messageOf, RegistryError } from "../domain/errors.ts";
+import { clipped, messageOf, RegistryError } from "../domain/errors.ts";
 import type { Block, Expression } from "../domain/hcl/parser.ts";
-import { parseConfiguration, providersNeededBy, RESOURCE_MODES } from "../domain/modules/module-needs.ts";
+import { providersNeededBy, RESOURCE_MODES, readConfiguration } from "../domain/modules/module-needs.ts";
 import { inLoadOrder, isOverride } from "../domain/modules/module-paths.ts";
 import { isBuiltIn } from "../domain/modules/sources.ts";
-import type { ModuleFacts } from "./model.ts";
+import { isTurnOver, type Work } from "../domain/turns.ts";
+import { DOCS_LIMITS, type ModuleFacts } from "./model.ts";
+
+const STEPS_PER_INPUT = 5;
 
 /** Blocks with the same labels become one, with the later attributes winning. */
-function merged(blocks: Block[], type: string): Block[] {
+function* merged(blocks: Block[], type: string): Work<Block[]> {
   const byLabels = new Map<string, Block>();
   for (const block of blocks.filter((candidate) => candidate.type === type && candidate.labels.length > 0)) {
+    if (isTurnOver()) yield;
     const first = byLabels.get(block.labels.join("."));
     if (first) for (const [name, value] of block.attributes) first.attributes.set(name, value);
     else byLabels.set(block.labels.join("."), block);
@@ -18,16 +22,18 @@ function merged(blocks: Block[], type: string): Block[] {
 
 const textOf = (value: Expression | undefined): string | undefined => (value?.text ?? value?.source)?.trim();
 
+const cut = (text: string | undefined): string | undefined => text && clipped(text, DOCS_LIMITS.valueLength);
+
 /** An expression as it is written, without the indentation of the block around it. */
 function codeOf(value: Expression | undefined): string | undefined {
-  const [first, ...rest] = value?.source.split(/\r?\n/) ?? [];
+  const [first, ...rest] = cut(value?.source)?.split(/\r?\n/) ?? [];
   const indent = rest.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
   return value && [first, ...rest.map((line) => line.slice(indent))].join("\n").trim();
 }
 
 function describe({ labels, attributes }: Block): ModuleFacts["outputs"][number] {
   const sensitive = textOf(attributes.get("sensitive")) === "true" || undefined;
-  return { name: labels[0] ?? "", description: attributes.get("description")?.text?.trim(), sensitive };
+  return { name: labels[0] ?? "", description: cut(attributes.get("description")?.text?.trim()), sensitive };
 }
 
 /** Those that are named in `required_providers`, and those that a resource or a `provider` block implies. */
@@ -40,35 +46,38 @@ function providersOf(blocks: Block[]): ModuleFacts["providers"] {
 }
 
 /** What one folder's configuration files declare. A file that does not parse is noted, and the rest are read. */
-export function readModuleFacts(files: ReadonlyMap<string, string>): { facts: ModuleFacts; notes: string[] } {
+export function* readModuleFacts(files: ReadonlyMap<string, string>): Work<{ facts: ModuleFacts; notes: string[] }> {
   const notes: string[] = [];
   const constraints = new Set<string>();
-  const blocks = inLoadOrder([...files.keys()]).flatMap((path) => {
+  const blocks: Block[] = [];
+  for (const path of inLoadOrder([...files.keys()])) {
     try {
-      const found = parseConfiguration(path, files.get(path) ?? "").blocks;
+      const found = (yield* readConfiguration(path, files.get(path) ?? "")).blocks;
       const required = found.flatMap(
         ({ type, attributes }) => (type === "terraform" && textOf(attributes.get("required_version"))) || [],
       );
       if (required.length > 0 && isOverride(path)) constraints.clear();
       for (const constraint of required) constraints.add(constraint);
-      return found;
+      for (const block of found) blocks.push(block);
     } catch (error) {
       if (!(error instanceof RegistryError)) throw error;
       notes.push(`${path} was left out, at ${messageOf(error)}`);
-      return [];
     }
-  });
+  }
   const settings = blocks.filter(({ type }) => type === "terraform");
-  const resources = RESOURCE_MODES.flatMap((mode) => merged(blocks, mode));
+  let resources: Block[] = [];
+  for (const mode of RESOURCE_MODES) resources = resources.concat(yield* merged(blocks, mode));
+  const inputs: ModuleFacts["inputs"] = [];
+  for (const block of yield* merged(blocks, "variable")) {
+    const type = cut(block.attributes.get("type")?.text) ?? codeOf(block.attributes.get("type"));
+    inputs.push({ ...describe(block), type, default: codeOf(block.attributes.get("default")) });
+    if (isTurnOver(STEPS_PER_INPUT)) yield;
+  }
   const facts: ModuleFacts = {
-    inputs: merged(blocks, "variable").map((block) => ({
-      ...describe(block),
-      type: block.attributes.get("type")?.text ?? codeOf(block.attributes.get("type")),
-      default: codeOf(block.attributes.get("default")),
-    })),
-    outputs: merged(blocks, "output").map(describe),
-    providers: providersOf([...resources, ...merged(blocks, "provider"), ...settings]),
-    calls: merged(blocks, "module").map(({ labels: [name = ""], attributes }) => ({
+    inputs,
+    outputs: (yield* merged(blocks, "output")).map(describe),
+    providers: providersOf([...resources, ...(yield* merged(blocks, "provider")), ...settings]),
+    calls: (yield* merged(blocks, "module")).map(({ labels: [name = ""], attributes }) => ({
       name,
       source: textOf(attributes.get("source")) ?? "",
       version: textOf(attributes.get("version")),

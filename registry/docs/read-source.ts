@@ -4,7 +4,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
 import { fileNameOf, isConfiguration } from "../domain/modules/module-paths.ts";
 import { tarGzEntries } from "../domain/tar.ts";
-import { sleep } from "../domain/time.ts";
+import { inTurns } from "../domain/turns.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { keepBlob } from "../verify/staging.ts";
 import { isReadme, moduleFolderOf, placeOfFile, splitFrontMatter, titleOf } from "./doc-files.ts";
@@ -99,11 +99,9 @@ async function moduleContent(files: SourceFiles, bundle: PackedTexts, notes: str
   const folders: Content["folders"] = [];
   for (const [path, { readme, code }] of [...found].sort(([a], [b]) => (a < b ? -1 : 1))) {
     if (path !== "" && code.size === 0) continue;
-    const read = readModuleFacts(code);
+    const read = await inTurns(readModuleFacts(code));
     notes.push(...read.notes);
     folders.push({ path, readme, ...read.facts });
-    // Requests are answered between folders.
-    await sleep(0);
   }
   return { pages: [], folders };
 }

@@ -17,6 +17,10 @@ export function encodeText(text: string): Bytes {
   return encoder.encode(text);
 }
 
+export function utf8Length(text: string): number {
+  return /[^\0-\x7f]/.test(text) ? encodeText(text).length : text.length;
+}
+
 /** The text without its byte order mark, or undefined if the bytes are not UTF-8. */
 export function textIn(bytes: Uint8Array): string | undefined {
   return unlessThrown(() => decoder.decode(bytes));

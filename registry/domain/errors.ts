@@ -41,7 +41,7 @@ export function messageOf(error: unknown): string {
 
 /** A text of at most `length` characters, and an ellipsis if it had more. */
 export function clipped(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length)}…` : text;
+  return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
 /** Quotes someone else's text for a message: one line, of bounded length. */

@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { headingOf, stopsTheCrawl } from "../status/crawl-problems.ts";
 import type { ProblemStatus } from "../status/status-schema.ts";
-import { Notice, Time, type Tone } from "../web/parts.tsx";
+import { Notice, shortened, Time, type Tone } from "../web/parts.tsx";
 
 type FailureProps = { tone: Tone; heading: string; since?: string | null; problem: string };
 
@@ -12,7 +12,7 @@ export function Failure({ tone, heading, since, problem }: FailureProps): JSX.El
         {heading}
         {since && [", since ", <Time at={since} exact />]}.
       </strong>{" "}
-      {problem}
+      {shortened(problem)}
     </Notice>
   );
 }

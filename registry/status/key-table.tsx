@@ -1,9 +1,12 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { treeFileAt } from "../domain/tree-paths.ts";
-import { Snippet, StateBadge, Table, Time } from "../web/parts.tsx";
+import { Snippet, StateBadge, shortened, Table, Time } from "../web/parts.tsx";
 import type { KeyStatus } from "./status-schema.ts";
 
 export type ShownKey = KeyStatus & { user_ids?: string[]; armor?: string };
+
+const USER_IDS_SHOWN = 20;
+const LONGEST_ARMOR = 100_000;
 
 function scopeOf(path: string): string {
   const file = treeFileAt(path);
@@ -18,10 +21,10 @@ export function KeyTable({ keys }: { keys: ShownKey[] }): JSX.Element {
       rows={keys.map(({ fingerprint, path, user_ids, armor, state, reason, expires }) => [
         <>
           <span class="fingerprint">{fingerprint?.replace(/.{4}(?=.)/g, "$& ") ?? path}</span>
-          {user_ids?.map((userId) => (
-            <p class="hint">{userId}</p>
+          {user_ids?.slice(0, USER_IDS_SHOWN).map((userId) => (
+            <p class="hint">{shortened(userId)}</p>
           ))}
-          {armor && (
+          {armor && armor.length <= LONGEST_ARMOR && (
             <details class="armor">
               <summary>Public key</summary>
               <Snippet plain label="the public key" code={armor} />
@@ -30,7 +33,7 @@ export function KeyTable({ keys }: { keys: ShownKey[] }): JSX.Element {
         </>,
         <>
           <StateBadge state={state} />
-          {reason && <p class="hint">{reason}</p>}
+          {reason && <p class="hint">{shortened(reason)}</p>}
         </>,
         scopeOf(path),
         expires ? <Time at={expires} /> : fingerprint ? "Never" : "",

@@ -2,7 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { keyIdOf } from "../domain/keyring.ts";
 import { Icon } from "../web/icons.tsx";
 import { namespaceUrl } from "../web/links.ts";
-import { Notice, type Tone } from "../web/parts.tsx";
+import { Notice, shortened, type Tone } from "../web/parts.tsx";
 import type { VersionStatus } from "./status-schema.ts";
 
 export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept">;
@@ -71,7 +71,7 @@ export function Explanation({ verdict, namespace }: { verdict: Verdict; namespac
     case "tagged":
       return <>It installs whatever its tag points at.</>;
     default:
-      return <>{verdict.reason}</>;
+      return <>{shortened(verdict.reason)}</>;
   }
 }
 

@@ -4,6 +4,7 @@ import { headersOf } from "../http/errors.ts";
 import type { Page } from "../http/route.ts";
 import { Button } from "./forms.tsx";
 import { renderPage } from "./layout.tsx";
+import { shortened } from "./parts.tsx";
 
 /** The words are the same whether a package is missing or private. */
 export function errorPage(error: RegistryError, path: string): Page {
@@ -19,7 +20,7 @@ export function errorPage(error: RegistryError, path: string): Page {
   return renderPage(
     { title, status: error.status, narrow: true, headers: { "cache-control": "no-store", ...headersOf(error) } },
     <>
-      <p class="lead">{error.message}</p>
+      <p class="lead">{shortened(error.message)}</p>
       <p class="actions">
         <Button href={href} label={label} />
         <Button secondary href="/" label="Home" />

@@ -1,9 +1,14 @@
+import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { encodeText } from "../domain/bytes.ts";
+import { type Bytes, encodeText } from "../domain/bytes.ts";
+import { clipped } from "../domain/errors.ts";
+import { inTurns } from "../domain/turns.ts";
 import type { Page } from "../http/route.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
+import { PAGE_BYTES, SHOWN_LENGTH, splitHtml } from "./page-size.ts";
+import { Notice } from "./parts.tsx";
 
 export const SITE_NAME = "Tofu Registry";
 
@@ -70,7 +75,7 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
         <title>{page.title === SITE_NAME ? SITE_NAME : `${page.title} · ${SITE_NAME}`}</title>
-        {page.description && <meta name="description" content={page.description} />}
+        {page.description && <meta name="description" content={clipped(page.description, SHOWN_LENGTH)} />}
         <link rel="icon" href={assetUrl("logo.svg")} type="image/svg+xml" />
         <link rel="stylesheet" href={assetUrl("site.css")} />
         <script type="module" src={assetUrl("site.js")} />
@@ -117,11 +122,22 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
   );
 }
 
+async function htmlOf(page: PageOptions, viewer: string | undefined, content: Child): Promise<Bytes> {
+  // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
+  return encodeText(`<!doctype html>${await layout(page, viewer, content).toString()}`);
+}
+
+/** Each list and text has its own limit. This holds the page's where several are at theirs. */
+async function beginningOf(content: Child): Promise<Child> {
+  const [first = ""] = await inTurns(splitHtml(String(<div>{content}</div>), PAGE_BYTES.whole / 2));
+  return [raw(first), <Notice tone="info">This page is too long, and the rest of it is left out.</Notice>];
+}
+
 export function renderPage(page: PageOptions, content: Child): Page {
   return async (viewer) => {
-    const html = await layout(page, viewer, content).toString();
-    // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
-    return new Response(encodeText(`<!doctype html>${html}`), {
+    let html = await htmlOf(page, viewer, content);
+    if (html.length > PAGE_BYTES.whole) html = await htmlOf(page, viewer, await beginningOf(content));
+    return new Response(html, {
       status: page.status ?? 200,
       headers: {
         "content-type": "text/html; charset=utf-8",

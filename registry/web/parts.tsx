@@ -1,10 +1,12 @@
 import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { clipped } from "../domain/errors.ts";
 import type { Step } from "../domain/steps.ts";
 import { isoDate, isoTime } from "../domain/time.ts";
 import { highlightHcl } from "./highlight.ts";
 import { Icon } from "./icons.tsx";
+import { fitting, PAGE_BYTES, SHOWN_LENGTH } from "./page-size.ts";
 
 export const formatNumber = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 
@@ -19,7 +21,23 @@ export function Time({ at, exact }: { at: string | number | null | undefined; ex
   return <time datetime={isoTime(time)}>{exact ? formatMinute(time) : isoDate(time)}</time>;
 }
 
-export const lines = (texts: readonly Child[]): Child => texts.map((text) => text && <div>{text}</div>);
+const LINES_SHOWN = 30;
+
+/** Other people's texts may be of any length. */
+export const shortened = (text: Child): Child => (typeof text === "string" ? clipped(text, SHOWN_LENGTH) : text);
+
+export function lines(texts: readonly Child[]): Child {
+  const more = texts.length > LINES_SHOWN && `And ${formatNumber(texts.length - LINES_SHOWN)} more.`;
+  return [...texts.slice(0, LINES_SHOWN), more].map((text) => text && <div>{shortened(text)}</div>);
+}
+
+export function FirstOf({ shown, total }: { shown: number; total: number }): JSX.Element | null {
+  return shown < total ? (
+    <p class="hint">
+      The first {formatNumber(shown)} of {formatNumber(total)} are shown.
+    </p>
+  ) : null;
+}
 
 export type Tone = "info" | Step["outcome"];
 
@@ -64,9 +82,31 @@ export function Snippet({ code, label, plain }: { code: string; label: string; p
   );
 }
 
+interface TableProps {
+  title?: string;
+  head: string[];
+  rows: Child[][];
+  /** How many there are, if `rows` has only the first. */
+  total?: number;
+  bytes?: number;
+}
+
 /** Without rows, not even its title is shown. On a narrow screen, each row is laid out as a block. */
-export function Table({ title, head, rows }: { title?: string; head: string[]; rows: Child[][] }): JSX.Element | null {
+export function Table({
+  title,
+  head,
+  rows,
+  total = rows.length,
+  bytes = PAGE_BYTES.table,
+}: TableProps): JSX.Element | null {
   if (rows.length === 0) return null;
+  const shown = fitting(rows, bytes, (cells) => (
+    <tr>
+      {cells.map((cell, at) => (
+        <td data-label={head[at]}>{shortened(cell)}</td>
+      ))}
+    </tr>
+  ));
   return (
     <>
       {title && <h2>{title}</h2>}
@@ -78,16 +118,9 @@ export function Table({ title, head, rows }: { title?: string; head: string[]; r
             ))}
           </tr>
         </thead>
-        <tbody>
-          {rows.map((cells) => (
-            <tr>
-              {cells.map((cell, at) => (
-                <td data-label={head[at]}>{cell}</td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
+        <tbody>{shown}</tbody>
       </table>
+      <FirstOf shown={shown.length} total={total} />
     </>
   );
 }

@@ -6,6 +6,7 @@ import { DOCS_LIMITS } from "../../registry/docs/model.ts";
 import { DAY, HOUR } from "../../registry/domain/time.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
+import { withWholeText } from "../../trial/read-page.ts";
 import { createWorld } from "../support/world.ts";
 import { createSite, pathOf } from "./harness.ts";
 
@@ -71,7 +72,8 @@ test("a generated page of megabytes is shown whole, and formatted", async () => 
   const source = Array.from({ length: 4000 }, (_, n) => block(n)).join("");
   const { site } = await withRepository({ "docs/resources/zone.md": source });
   await site.settle();
-  const html = await (await site.get("/providers/acme/dns/1.1.0/docs/resources/zone")).text();
+  const path = "/providers/acme/dns/1.1.0/docs/resources/zone";
+  const html = await withWholeText(async (page) => (await site.get(`${path}?page=${page}`)).text());
   expect(source.length).toBeGreaterThan(3_700_000);
   expect(html.match(/<h4 id="doc-nested-schema-\d+">/g)).toHaveLength(4000);
   expect(html).toContain('<li id="doc-field-31999">');

@@ -9,9 +9,12 @@ import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { parseHcl } from "../../registry/domain/hcl/parser.ts";
 import { needsOfFile, readConfiguration } from "../../registry/domain/modules/module-needs.ts";
+import { atOnce } from "../../registry/domain/turns.ts";
 import { highlightHcl } from "../../registry/web/highlight.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { findTool, lacks } from "../../testkit/tools.ts";
+
+const factsOf = (files: Map<string, string>) => atOnce(readModuleFacts(files));
 
 const SEEDED = { seed: 7, numRuns: 300 };
 
@@ -179,7 +182,7 @@ variable bare { default = null }
 `;
 
 test("a module's facts are read as OpenTofu loads its files", () => {
-  const { facts, notes } = readModuleFacts(
+  const { facts, notes } = factsOf(
     new Map(
       Object.entries({
         "variables.tf": VARIABLES,
@@ -234,7 +237,7 @@ test("the JSON syntax gives the same facts as the native one", () => {
     "output": { "id": { "sensitive": true } },
     "data": { "x_y": { "z": { "provider": "dns.b" } } },
     "module": { "m": { "source": "./m" } } }`;
-  const { facts, notes } = readModuleFacts(
+  const { facts, notes } = factsOf(
     new Map([
       ["main.tofu.json", decodeText(Buffer.from(json))],
       ["main.tf.json", '{ "variable": { "hidden": {} } }'],
@@ -243,12 +246,12 @@ test("the JSON syntax gives the same facts as the native one", () => {
       ["deep.tf.json", "[".repeat(100_000)],
     ]),
   );
-  expect(facts).toEqual(readModuleFacts(new Map([["main.tf", native]])).facts);
+  expect(facts).toEqual(factsOf(new Map([["main.tf", native]])).facts);
   expect(facts.providers).toContainEqual({ name: "old", source: "hashicorp/old", version: "2.0" });
   expect(notes.join()).toMatch(/^broken.* line 2: not valid JSON.*deep.* levels of nesting/);
 });
 
 test("a file saved on Windows gives the same facts", () => {
-  const read = (text: string) => readModuleFacts(new Map([["a.tf", decodeText(Buffer.from(text))]]));
+  const read = (text: string) => factsOf(new Map([["a.tf", decodeText(Buffer.from(text))]]));
   expect(read(`\uFEFF${VARIABLES.trim().replaceAll("\n", "\r\n")}`)).toEqual(read(VARIABLES));
 });

@@ -7,6 +7,7 @@ import { linkResolver } from "../../registry/docs/markdown/resolve-links.ts";
 import { MAX_HTML_NESTING } from "../../registry/docs/markdown/sanitize.ts";
 import { SECTION_LENGTH } from "../../registry/docs/markdown/sections.ts";
 import type { DocsManifest } from "../../registry/docs/model.ts";
+import { atOnce } from "../../registry/domain/turns.ts";
 
 const SOURCE = "https://github.com/acme/terraform-provider-dns";
 const DOCS = "/providers/acme/dns/1.0.0/docs";
@@ -21,7 +22,7 @@ const resolve = linkResolver(
   { address: "acme/dns", version: "1.0.0", source: SOURCE, manifest },
   "docs/resources/zone.md",
 );
-const render = (text: string) => renderMarkdown(text, resolve).html;
+const render = (text: string) => atOnce(renderMarkdown(text, resolve)).html;
 
 test.each([
   ["record.md", `${DOCS}/resources/record`],

@@ -1,4 +1,5 @@
-import MarkdownIt, { type Token } from "markdown-it";
+import MarkdownIt, { type Env, type Token } from "markdown-it";
+import type { Work } from "../../domain/turns.ts";
 import { escapeHtml, highlightHcl, isHcl } from "../../web/highlight.ts";
 import { nameAnchors, type Outline } from "./anchors.ts";
 import { endsParagraph, markCallouts } from "./callouts.ts";
@@ -53,9 +54,9 @@ function asText(source: string): string {
   return escapeHtml(source.slice(0, MAX_HTML_LENGTH)) + rest;
 }
 
-function* renderSections(source: string, outline: Outline): Generator<string> {
-  const [env, uses] = [{}, new Map<string, number>()];
-  for (const section of sectionsOf(source, markdown, env)) {
+function* renderSections(sections: string[], env: Env, outline: Outline): Generator<string> {
+  const uses = new Map<string, number>();
+  for (const section of sections) {
     const tokens = markdown.parse(section, env);
     if (expandedSize(tokens) > MAX_EXPANDED_SIZE) throw new TooComplex();
     for (const heading of nameAnchors(tokens, section, uses)) outline.push(heading);
@@ -64,12 +65,15 @@ function* renderSections(source: string, outline: Outline): Generator<string> {
 }
 
 /** Someone else's Markdown as HTML that is safe to put in a page. What is too complex is shown as it was written. */
-export function renderMarkdown(source: string, resolve: LinkResolver): Document {
+export function* renderMarkdown(source: string, resolve: LinkResolver): Work<Document> {
   try {
     const document: Document = { html: "", outline: [] };
-    for (const piece of sanitize(renderSections(source, document.outline), resolve)) {
+    const env: Env = {};
+    const sections = yield* sectionsOf(source, markdown, env);
+    for (const piece of sanitize(renderSections(sections, env, document.outline), resolve)) {
       document.html += piece;
       if (document.html.length > Math.max(MAX_HTML_LENGTH, MAX_GROWTH * source.length)) throw new TooComplex();
+      if (sections.length > 1) yield;
     }
     return document;
   } catch (error) {

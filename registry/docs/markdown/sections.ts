@@ -1,4 +1,5 @@
 import type { Env, MarkdownIt, Token } from "markdown-it";
+import type { Work } from "../../domain/turns.ts";
 
 /** A text's tokens take tens of times its size in memory, so a longer one is parsed a section at a time. */
 export const SECTION_LENGTH = 256_000;
@@ -13,7 +14,7 @@ function offsetOfLine(text: string, line: number): number {
  * Cuts a text between top-level blocks, where the parser finds them. A link may be defined after its use, so the
  * definitions of a text that is cut are gathered in `env`.
  */
-export function sectionsOf(source: string, markdown: MarkdownIt, env: Env): string[] {
+export function* sectionsOf(source: string, markdown: MarkdownIt, env: Env): Work<string[]> {
   if (source.length <= SECTION_LENGTH) return [source];
   const sections: string[] = [];
   let rest = source.replace(/\r\n?/g, "\n").replaceAll("\0", "\uFFFD");
@@ -28,6 +29,7 @@ export function sectionsOf(source: string, markdown: MarkdownIt, env: Env): stri
     if (end > 0) sections.push(rest.slice(0, end));
     rest = rest.slice(end);
     length = end > 0 ? SECTION_LENGTH : 2 * length;
+    yield;
   }
   return sections;
 }

@@ -2,6 +2,7 @@ import { placeInDocs } from "../../docs/doc-files.ts";
 import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
 import { encodePath } from "../../web/links.ts";
+import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import { Empty } from "../../web/parts.tsx";
 import { docsSidebar } from "./docs-sidebar.tsx";
 import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
@@ -30,7 +31,7 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
       <div class="body">
         {path === "" && <LeftOut {...request} />}
         {document ? (
-          <Prose document={document} />
+          <Prose document={document} query={request.query} />
         ) : (
           <Empty title="No such page">
             <p>Version {shown.version} has no page at this address. The contents list those it has.</p>
@@ -46,8 +47,8 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
       {document && document.outline.length > 1 && (
         <nav class="outline" aria-label="On this page">
           <h2>On this page</h2>
-          {document.outline.map(({ id, text }) => (
-            <a href={`#${id}`}>{text}</a>
+          {fitting(document.outline, PAGE_BYTES.outline, ({ href, text }) => (
+            <a href={href}>{text}</a>
           ))}
         </nav>
       )}

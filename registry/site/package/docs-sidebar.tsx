@@ -1,19 +1,25 @@
+import { takeWhile } from "es-toolkit";
 import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES, type DocPage } from "../../docs/model.ts";
+import { utf8Length } from "../../domain/bytes.ts";
 import { groupBy } from "../../domain/lists.ts";
 import { escapeHtml } from "../../web/highlight.ts";
 import { packageUrl } from "../../web/links.ts";
+import { PAGE_BYTES } from "../../web/page-size.ts";
+import { FirstOf } from "../../web/parts.tsx";
 
 /** With more pages than this, only the group of the current page starts open. */
 const OPEN_UP_TO = 40;
+/** The markup of a group, without its label. */
+const GROUP_BYTES = 100;
 
 /** A large provider has thousands of items, and every one of its pages lists them all. */
 const writtenItems = new WeakMap<DocPage, { base: string; html: string }>();
 
 export function docsSidebar(
-  pages: DocPage[],
+  all: DocPage[],
   current: DocPage | undefined,
   address: string,
   version: string,
@@ -30,6 +36,14 @@ export function docsSidebar(
     if (page !== current) writtenItems.set(page, { base, html });
     return html;
   }
+  let left: number = PAGE_BYTES.sidebar;
+  const groups = new Set<string | undefined>();
+  const pages = takeWhile(all, (page) => {
+    const groupBytes = groups.has(page.subcategory) ? 0 : GROUP_BYTES + utf8Length(escapeHtml(page.subcategory ?? ""));
+    groups.add(page.subcategory);
+    left -= utf8Length(item(page)) + groupBytes;
+    return left >= 0;
+  });
   // Written as text, which is much quicker for the hundreds of groups that a large provider has.
   const list = (members: DocPage[]): string => (members.length > 0 ? `<ul>${members.map(item).join("")}</ul>` : "");
   function group(label: string, members: DocPage[], content: string): string {
@@ -51,6 +65,7 @@ export function docsSidebar(
       <nav aria-label="Docs">
         <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
         {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}
+        <FirstOf shown={pages.length} total={all.length} />
       </nav>
     </details>
   );

@@ -2,7 +2,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isListed } from "../../catalog/describe-package.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
-import type { Document } from "../../docs/markdown/render.ts";
+import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import type { StoredText } from "../../docs/model.ts";
 import { loadDocument } from "../../docs/prose.tsx";
 import { latestOf } from "../../domain/version.ts";
@@ -10,7 +10,10 @@ import { packageUrl } from "../../web/links.ts";
 import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
 import { type PackageRequest, SourceLink } from "./frame.tsx";
 
-export async function documentOf(request: PackageRequest, text: StoredText | undefined): Promise<Document | undefined> {
+export async function documentOf(
+  request: PackageRequest,
+  text: StoredText | undefined,
+): Promise<PagedDocument | undefined> {
   const { partition, name, source, shown, docs } = request;
   if (!docs?.manifest || !shown || !text) return undefined;
   const scope = { address: name, version: shown.version, source, manifest: docs.manifest };

@@ -2,7 +2,7 @@ import type { ModuleFolder } from "../../docs/model.ts";
 import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
 import { packageUrl } from "../../web/links.ts";
-import { Empty } from "../../web/parts.tsx";
+import { Empty, shortened } from "../../web/parts.tsx";
 import { documentOf, LeftOut } from "./docs-state.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { moduleSections } from "./module-sections.tsx";
@@ -13,7 +13,8 @@ const INPUTS_IN_SNIPPET = 12;
 
 /** Required inputs are listed as comments, so that the block is valid as it is copied. */
 function moduleBlock(label: string, source: string, version: string, folder: ModuleFolder | undefined): string {
-  const required = folder?.inputs.filter((input) => input.default === undefined && /^[\w-]+$/.test(input.name)) ?? [];
+  const required =
+    folder?.inputs.filter((input) => input.default === undefined && /^[\w-]{1,200}$/.test(input.name)) ?? [];
   const names = required.slice(0, INPUTS_IN_SNIPPET).map(({ name }) => `  # ${name} =`);
   const more = required.length > INPUTS_IN_SNIPPET ? [`  # and ${required.length - INPUTS_IN_SNIPPET} more`] : [];
   return [
@@ -58,11 +59,11 @@ export async function modulePage(request: PackageRequest, path: string): Promise
       </>
     ),
     code: path === "" || folder ? code : undefined,
-    facts: { "Requires tofu": folder?.requiredVersion && <code>{folder.requiredVersion}</code> },
+    facts: { "Requires tofu": folder?.requiredVersion && <code>{shortened(folder.requiredVersion)}</code> },
     contents: sections.map(({ id, title, count }) => ({ href: `#${id}`, title, count })),
     body: folders.length > 0 && (
       <>
-        {readme && <Prose document={readme} />}
+        {readme && <Prose document={readme} query={request.query} />}
         {sections.map(({ content }) => content)}
         {isUnknown && (
           <Empty title="No such folder">

@@ -35,6 +35,6 @@ export async function providerPage(request: PackageRequest): Promise<Page> {
       Platforms: <Platforms platforms={shown?.platforms} />,
     },
     contents,
-    body: document && <Prose document={document} />,
+    body: document && <Prose document={document} query={request.query} />,
   });
 }

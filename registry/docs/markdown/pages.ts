@@ -1,0 +1,26 @@
+import type { Work } from "../../domain/turns.ts";
+import { PAGE_BYTES, splitHtml } from "../../web/page-size.ts";
+import type { Document } from "./render.ts";
+
+export interface PagedDocument {
+  /** The HTML of each page. */
+  pages: string[];
+  outline: { href: string; text: string }[];
+}
+
+/** Cuts a long document into pages, and makes its links to its own anchors name their page. */
+export function* inPages({ html, outline }: Document): Work<PagedDocument> {
+  const parts = yield* splitHtml(html, PAGE_BYTES.prose);
+  const pageOf = new Map<string, number>();
+  for (const [at, part] of parts.length > 1 ? parts.entries() : []) {
+    for (const [, id = ""] of part.matchAll(/<[^>]* id="([^"]*)"/g)) if (!pageOf.has(id)) pageOf.set(id, at + 1);
+    yield;
+  }
+  const linkTo = (id: string): string => `${pageOf.has(id) ? `?page=${pageOf.get(id)}` : ""}#${id}`;
+  const linked = (part: string): string =>
+    part.replace(/(<a [^>]*?href=")#([^"]*)/g, (_, start: string, id: string) => start + linkTo(id));
+  return {
+    pages: parts.length > 1 ? parts.map(linked) : parts,
+    outline: outline.map(({ id, text }) => ({ href: linkTo(id), text })),
+  };
+}
