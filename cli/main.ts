@@ -10,7 +10,10 @@ function onOutputError({ code }: NodeJS.ErrnoException): void {
   // A reader such as `head` may close the pipe early.
   if (code === "EPIPE" || isOutputLost) return;
   isOutputLost = true;
-  process.exitCode = 1;
+  // The exit status of a change says whether it was made, so a lost message about it is no failure.
+  process.once("exit", () => {
+    if (output.isEssential) process.exitCode ||= 1;
+  });
   output.error(`Some output could not be written (${code}).`);
 }
 

@@ -8,6 +8,7 @@ import type { ModuleVersion, PackageFile, PackageHeader, ProviderVersion } from 
 import { formatRepository, otherHostOf, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH, packagePath } from "../registry/domain/tree-paths.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
+import { recoverPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
@@ -152,8 +153,11 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
   let session: SourceSession | undefined;
 
   try {
+    const taken = await recoverPackage(run.ports, address);
     const file: PackageFile | undefined = await readPackage(tree, address);
     if (!file) return { ...outcome, error: unknownPackage(address) };
+    // No tag may take the number of an upload that the tree has lost.
+    file.invalidVersions = [...file.invalidVersions, ...taken];
     const refusal = options.reindex && whyNotReindexed(run, address, file, options.reindex.version);
     if (refusal) return { ...outcome, error: new RegistryError("conflict", refusal) };
 

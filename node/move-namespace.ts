@@ -1,11 +1,12 @@
 import { filesOfNamespace, markNamespace } from "../registry/auth/private-namespaces.ts";
 import { formatAddress, type Name } from "../registry/domain/address.ts";
-import { textIn } from "../registry/domain/bytes.ts";
+import { encodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/package-file.ts";
-import { addressAt } from "../registry/domain/tree-paths.ts";
+import { addressAt, packageFolder } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
+import { settleChanges } from "../registry/tree/logged-change.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
@@ -26,6 +27,7 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   const isPrivate = (await access.store.privateNamespaces()).includes(namespace);
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
+  await settleChanges(from.ports);
   const source = createFolderFiles(from.dataFolder);
   const { sha256 } = from.ports.hasher;
   const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
@@ -48,12 +50,22 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   }
   const changed = (path: string): RegistryError =>
     new RegistryError("conflict", `${path} changed during the move. Stop the server, keep one copy, and move again.`);
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
+  const remembered = (await Promise.all(folders.map(from.ports.remembered.under))).flat();
+  // A package whose file is gone is never made public, so its name stays where it is.
+  const moved = new Set(files.map(({ path }) => path));
+  const leaving = remembered.filter(({ path }) => toPrivate || moved.has(path));
+  await to.ports.remembered.add(leaving);
+  for (const { entry } of leaving)
+    await copyKeptFiles(encodeText(JSON.stringify(entry)), from.ports.blobs, to.ports.blobs);
   for (const { path, bytes, isThere } of files) {
     if (addressAt(path)) await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
     if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
     to.afterWrite();
   }
   if (isPrivate !== toPrivate) await markNamespace(access, namespace, toPrivate, commandActor());
+  // Before the files go, or the health page would name them as missing.
+  await from.ports.remembered.remove(leaving.map(({ path }) => path));
   for (const { path, storedAs, bytes } of files) {
     if (!(await source.replace(storedAs, undefined, sha256(bytes)))) throw changed(path);
     from.afterWrite();

@@ -18,6 +18,8 @@ class Output implements Log {
   readonly isTerminal = process.stdout.isTTY === true;
   /** The public registry's tools write their errors to standard output too. */
   errorStream: NodeJS.WriteStream = process.stderr;
+  /** Whether the command is run for what it prints, and so fails if that is lost. */
+  isEssential = false;
   #bars: MultiBar | undefined;
 
   info(message: string, fields?: LogFields): void {
@@ -34,7 +36,18 @@ class Output implements Log {
 
   /** A command's answer: text for a person, or one JSON line for a program. */
   result(value: unknown, text: () => string, json = !this.isTerminal): void {
+    this.isEssential = true;
+    this.report(value, text, json);
+  }
+
+  /** The same for what a command has done. */
+  report(value: unknown, text: () => string, json = !this.isTerminal): void {
     process.stdout.write(`${json ? JSON.stringify(value) : printable(text())}\n`);
+  }
+
+  /** An answer that is the same text for a person and a program. */
+  text(answer: string): void {
+    this.result(answer, () => answer, false);
   }
 
   /** An answer of one line for each item. Only a person is told that there is none. */
@@ -46,7 +59,7 @@ class Output implements Log {
   steps(steps: readonly Step[]): void {
     for (const { name, outcome, detail } of steps) {
       const line = { time: new Date().toISOString(), level: LEVELS[outcome], msg: detail, step: name, outcome };
-      this.result(line, () => `${MARKS[outcome]}  ${name.padEnd(16)} ${detail}`);
+      this.report(line, () => `${MARKS[outcome]}  ${name.padEnd(16)} ${detail}`);
     }
   }
 

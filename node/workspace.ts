@@ -12,8 +12,11 @@ import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
+import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
+import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { output } from "./output.ts";
 import { foldersOf, isFolder } from "./paths.ts";
 
@@ -76,18 +79,22 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   const state = openStateFolder(stateFolder);
   const database = await openDatabase(state.database);
   const files = createFileTree(dataFolder, options.roots);
-  const afterWrite = (): void => writeFileSync(state.changeMarker, randomUUID());
+  // If the marker cannot be written, a server finds the change at its next routine scan.
+  const afterWrite = (): void => unlessThrown(() => writeFileSync(state.changeMarker, randomUUID()));
   const { clock = Date, log = output } = options;
   const ports: Ports = {
     tree: withWriteHook(files, afterWrite),
     blobs: createFileBlobs(state.blobs),
     auditLog: createSqlAuditLog(database),
+    outbox: createSqlOutbox(database),
+    remembered: createSqlRememberedVersions(database),
     crawlStore: createSqlCrawlStore(database),
     damage: createSqlDamageStore(database),
     hasher: nodeHasher,
     clock,
     log,
   };
+  await adoptEarlierVersions(ports);
   return { dataFolder, state, database, files, ports, afterWrite, [Symbol.dispose]: database.close };
 }
 

@@ -32,7 +32,7 @@ export class IndexView {
 
   /** Until the index is complete, the protocols are answered from the tree. */
   get reader(): IndexReader {
-    return this.isComplete ? this.data.index : treeReader(this.data.tree);
+    return this.isComplete ? this.data.index : treeReader(this.data.served);
   }
 
   async index(): Promise<TreeIndex> {

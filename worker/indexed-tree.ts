@@ -1,8 +1,8 @@
 import { mapAsync } from "es-toolkit";
-import { AT_ONCE } from "../registry/admin/receive-files.ts";
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { treeFileAt } from "../registry/domain/tree-paths.ts";
+import type { Tree } from "../registry/ports/tree.ts";
 import type { TreeIndex } from "../registry/ports/tree-index.ts";
 import { mappingPuts, withinRowLimit } from "../registry/storage/cloudflare/d1-index.ts";
 import type { ObjectTree } from "../registry/storage/object/object-tree.ts";
@@ -10,6 +10,8 @@ import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { deriveContent } from "../registry/tree/index-content.ts";
+import { AT_ONCE } from "../registry/tree/logged-change.ts";
+import { type LossPorts, servedTree } from "../registry/tree/losses.ts";
 import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
@@ -21,6 +23,10 @@ export interface IndexedTree {
   index: TreeIndex;
   driver: SqlDriver;
   refresh(paths: readonly string[]): Promise<void>;
+  /** The same for files that were just written. It never fails, since the change is made. */
+  refreshWritten(paths: readonly string[]): Promise<void>;
+  /** For lookups while the index is being built. */
+  served: Tree;
 }
 
 /** Refuses a file that D1 could not hold. A row is at most a few times as long as its file. */
@@ -31,12 +37,13 @@ async function requireIndexable(path: string, bytes: Uint8Array): Promise<void> 
   if (problem) throw new RegistryError("conflict", `Nothing was changed, since ${path} would be too large. ${problem}`);
 }
 
-/** `refreshLater` is given a file that was written and could not be indexed. */
+/** `refreshLater` is given files that were written and could not be indexed. */
 export function indexedTree(
   stored: ObjectTree,
+  state: LossPorts,
   driver: SqlDriver,
   onChange: () => void,
-  refreshLater: (path: string) => Promise<void>,
+  refreshLater: (paths: readonly string[]) => Promise<void>,
 ): IndexedTree {
   const index = mappingPuts(createSqlIndex(driver), withinRowLimit);
 
@@ -47,7 +54,7 @@ export function indexedTree(
       stamps.set(file.path, file.stamp);
       return file;
     });
-    await refreshPaths({ tree: stored, index: noting, log }, paths);
+    await refreshPaths({ ...state, tree: stored, index: noting, log }, paths);
     const current = await mapAsync(paths, stored.stampOf, { concurrency: AT_ONCE });
     return paths.filter((path, position) => current[position] !== stamps.get(path));
   }
@@ -63,12 +70,16 @@ export function indexedTree(
     return stored.write(path, bytes, expectedStamp);
   };
 
-  // The change is made, so it must reach the audit log. Making it again would write nothing, and so index nothing.
-  const tree = withWriteHook({ ...stored, write }, (path) =>
-    refresh([path]).catch((error: unknown) => {
-      log.error(`${path} will be indexed later: ${messageOf(error)}`, { path });
-      return refreshLater(path);
-    }),
-  );
-  return { tree, index, driver, refresh };
+  async function refreshWritten(paths: readonly string[]): Promise<void> {
+    try {
+      await refresh(paths);
+    } catch (error) {
+      log.error(`${paths[0]} will be indexed later: ${messageOf(error)}`, { path: paths[0] });
+      // If the queue fails too, the hourly pass over the tree finds them.
+      await refreshLater(paths).catch(() => undefined);
+    }
+  }
+
+  const tree = withWriteHook({ ...stored, write }, (path) => refreshWritten([path]));
+  return { tree, index, driver, refresh, refreshWritten, served: servedTree({ ...state, tree: stored }) };
 }

@@ -12,17 +12,19 @@ import type { RegistrySettings } from "../registry/settings.ts";
 import { markIndexBegun, markIndexComplete } from "../registry/storage/cloudflare/d1-index.ts";
 import { STAGING_PREFIX } from "../registry/storage/object/layout.ts";
 import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
+import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
 import { removeOlder } from "../registry/storage/object/object-uploads.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { createSqlSearch, prepareSearch } from "../registry/storage/sql/sql-search.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
+import { settleChanges } from "../registry/tree/logged-change.ts";
+import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { resumeIndexSync } from "../registry/tree/sync-index.ts";
 import type { Budget } from "./budget.ts";
 import { runLink, startChain } from "./chains.ts";
 import type { Job } from "./env.ts";
 import { IndexView } from "./index-view.ts";
-import { log } from "./log.ts";
 import type { Storage } from "./storage.ts";
 import { verifyLink } from "./verify.ts";
 
@@ -92,6 +94,7 @@ export class WorkerPartition {
       );
     }
 
+    await settleChanges(storage.ports, { mirrors: createObjectMirrorStores(storage.bucket, storage.ports.hasher) });
     // An invocation may have died between a write and its indexing, and objects may come by other means.
     if (await storage.ledger.lease("hourly", job.now, job.now + HOUR)) {
       await startChain(storage, "index");
@@ -101,6 +104,7 @@ export class WorkerPartition {
     }
     this.#isSiteStale = true;
     await tick(crawler, job.now);
+    await adoptEarlierVersions(storage.ports, signal);
   }
 
   /** Updates the search index and fetches docs until the signal aborts. Returns "" if there is more to do. */
@@ -114,9 +118,9 @@ export class WorkerPartition {
     }
   }
 
-  async #updateIndex({ data }: Storage, from: string, signal: AbortSignal): Promise<string | undefined> {
+  async #updateIndex({ data, ports }: Storage, from: string, signal: AbortSignal): Promise<string | undefined> {
     if (from === "") await markIndexBegun(data.driver);
-    const next = await resumeIndexSync({ ...data, log }, data.tree.list("", from), from, signal);
+    const next = await resumeIndexSync({ ...ports, ...data }, data.tree.list("", from), from, signal);
     if (next === undefined) await markIndexComplete(data.driver).then(this.#onChange);
     return next;
   }
@@ -139,7 +143,7 @@ export class WorkerPartition {
       },
       docs: { ...docs, request: (key) => docs.request(key).then(this.#onDocsRequest) },
       files: data.tree.files,
-      refresh: data.refresh,
+      refresh: data.refreshWritten,
       parts: createObjectBlobs(bucket, ports.hasher, STAGING_PREFIX),
     };
   }

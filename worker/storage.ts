@@ -19,6 +19,8 @@ import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
+import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import type { Budget } from "./budget.ts";
 import type { Env, Job } from "./env.ts";
@@ -44,8 +46,21 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
   const bucket = createR2Store(env.BUCKET, () => budget?.spend({ calls: 1 }));
   const driverOf = (binding: D1Database): SqlDriver => createD1Driver(binding, (queries) => budget?.spend({ queries }));
   const database = driverOf(env.STATE);
-  const data = indexedTree(createObjectTree(bucket, workerHasher, root), driverOf(env.INDEX), onChange, (path) =>
-    send([{ job: "refresh", path }], REFRESH_AFTER),
+  const state = {
+    outbox: createSqlOutbox(database),
+    remembered: createSqlRememberedVersions(database),
+    hasher: workerHasher,
+  };
+  const data = indexedTree(
+    createObjectTree(bucket, workerHasher, root),
+    state,
+    driverOf(env.INDEX),
+    onChange,
+    (paths) =>
+      send(
+        paths.map((path) => ({ job: "refresh", path })),
+        REFRESH_AFTER,
+      ),
   );
 
   async function send(jobs: readonly Job[], delay = 0): Promise<void> {
@@ -66,6 +81,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       tree: data.tree,
       blobs: createObjectBlobs(bucket, workerHasher, root),
       auditLog: createSqlAuditLog(database),
+      ...state,
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
       damage: createSqlDamageStore(database),
       hasher: workerHasher,

@@ -65,7 +65,7 @@ async function createToken(
   const targets = targetsOf(flags);
   const request = { name, scope, targets, expires_in: expires === undefined ? undefined : expires / SECOND };
   const { token } = await administer(flags, (admin) => admin.createToken(request));
-  process.stdout.write(`${token}\n`);
+  output.text(token);
   if (output.isTerminal) process.stderr.write("Keep it now: only its hash is stored, so it cannot be shown again.\n");
 }
 
@@ -112,7 +112,7 @@ async function addRule(source: Source, flags: RuleFlags): Promise<void> {
   const subject = { source, kind, name: flags[kind], subject_id: flags.id };
   const fields = { ...subject, issuer, ref, protected: flags.protected, scope, targets };
   const rule = await administer(flags, (admin) => admin.addRule(fields));
-  output.result(rule, () => `Rule ${rule.id}: ${describeRule(rule)}`);
+  output.report(rule, () => `Rule ${rule.id}: ${describeRule(rule)}`);
 }
 
 async function listRules(flags: AdminFlags): Promise<void> {

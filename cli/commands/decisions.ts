@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { inWorkspaceOf } from "../../node/private-workspace.ts";
+import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import { commandActor, type GitHubOptions } from "../../node/workspace.ts";
-import { allowUnsigned, withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
+import { allowUnsigned, forgetMissing, withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
 import { type Address, formatAddress, parseAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { parseVersion } from "../../registry/domain/version.ts";
+import { nameVersions, parseVersion } from "../../registry/domain/version.ts";
 import { gitHubCommand, localCommand, reasonOption } from "../options.ts";
 
 type Flags = GitHubOptions & { reason: string };
@@ -23,6 +23,18 @@ async function withdraw(address: Address, version: string, flags: Flags): Promis
 async function reinstate(address: Address, version: string, flags: Flags): Promise<void> {
   const { reinstateAndCheck } = await import("../../node/repair/reinstate.ts");
   if (!(await reinstateAndCheck(address, version, flags))) process.exitCode = 1;
+}
+
+async function forget(address: Address, flags: Flags): Promise<void> {
+  const [name, decision] = [formatAddress(address), { actor: commandActor(), reason: flags.reason }];
+  const versions: string[] = [];
+  // Without its file, nothing shows whether the package was a private one.
+  await inWorkspacesOf(flags, undefined, async ({ ports }) => {
+    for (const version of await forgetMissing(ports, address, decision)) versions.push(version);
+  });
+  if (versions.length === 0) throw new RegistryError("not-found", `No version of ${name} is reported as missing.`);
+  const message = `No longer reported as missing: ${name} ${nameVersions(versions)}. The numbers stay taken.`;
+  output.info(message, { package: name, versions });
 }
 
 async function reindex(address: Address, version: string, flags: Flags): Promise<void> {
@@ -51,6 +63,9 @@ export function decisionCommands(program: Command): void {
   gitHubCommand(program, "reindex <address> <version>", description)
     .addOption(reasonOption())
     .action((address, version, flags) => reindex(parseAddress(address), parseVersion(version), flags));
+  localCommand(program, "forget <address>", "stop reporting versions that were removed from the data tree on purpose")
+    .addOption(reasonOption())
+    .action((address, flags) => forget(parseAddress(address), flags));
   localCommand(program, "allow-unsigned <provider>", "admit unsigned releases of a provider that used to sign")
     .addOption(reasonOption())
     .action((address, flags) => allow(parseAddress(address), flags));

@@ -12,6 +12,8 @@ import { headingOf } from "../../registry/status/crawl-problems.ts";
 import { describeDamage } from "../../registry/status/damage-status.ts";
 import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
+import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { readAuditLog } from "../../registry/tree/logged-change.ts";
 import { treeReader } from "../../registry/tree/tree-reader.ts";
 import { integerFrom, localCommand, settingOption } from "../options.ts";
 
@@ -71,6 +73,7 @@ function describeRegistry(status: RegistryStatus): string {
     ...(status.damaged_versions > status.damage.length
       ? [`${status.damaged_versions} versions are damaged in all.`]
       : []),
+    ...status.missing.map(({ address, problem }) => `Missing: ${address}: ${problem}`),
     ...keys.map(describeKey),
   ].join("\n");
 }
@@ -98,22 +101,24 @@ async function showRegistry(flags: StatusFlags): Promise<void> {
   });
 }
 
-function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id: number }): string {
+function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id?: number }): string {
   const what = `${action} ${subject}${version ? ` ${version}` : ""}${detail ? `: ${detail}` : ""}`;
   // One line for each event, so that no text in one can pass for another.
-  return `${String(id).padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`.replaceAll("\n", " ");
+  return `${String(id ?? "-").padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`.replaceAll("\n", " ");
 }
 
 async function log(text: string | undefined, flags: LocalOptions & { limit: number; before?: number }): Promise<void> {
   const target = text ? (text.includes("/") ? parseAddress(text) : parseName(text, "namespace")) : undefined;
   const { limit, before } = flags;
-  await inWorkspacesOf(flags, target, async ({ ports }) => {
-    const events = await ports.auditLog.read({ subject: target && formatTarget(target), limit, before });
+  await inWorkspacesOf(flags, target, async ({ ports, state }) => {
+    const query = { subject: target && formatTarget(target), limit, before };
+    const events = await readAuditLog(ports, query, openMirrorFolders(state.folder));
     if (output.isTerminal && ports.isPrivate) output.info("Of the private packages:");
     for (const event of events) output.result({ ...event, private: ports.isPrivate }, () => describeEvent(event));
     if (!output.isTerminal) return;
     if (events.length === 0) output.info("Nothing is recorded.");
-    if (events.length === limit) output.info(`For older events, add --before ${events.at(-1)?.id}.`);
+    if (events.length === limit && events.at(-1)?.id)
+      output.info(`For older events, add --before ${events.at(-1)?.id}.`);
   });
 }
 

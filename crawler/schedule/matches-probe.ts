@@ -3,6 +3,7 @@ import { sameRepository } from "../../registry/domain/repository.ts";
 import { DAY } from "../../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "../../registry/domain/version.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
+import { recoverPackage } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
@@ -74,6 +75,7 @@ export async function recordIfUpToDate(
 ): Promise<CrawlRecord | undefined> {
   // Copies are made at a visit, which only an outage of the prober may put off.
   if (run.options.keepArchives && inputs) return undefined;
+  await recoverPackage(run.ports, address);
   const file = await readPackage(run.ports.tree, address);
   const visit = file && origin && new Visit(run, origin, address, file, record);
   if (!visit || !matchesProbe(visit, probe, keys !== "")) return undefined;

@@ -4,6 +4,7 @@ import type { Manifest } from "../../registry/bundle/manifest.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import type { AuditLog } from "../../registry/ports/audit-log.ts";
+import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { output } from "../output.ts";
@@ -34,7 +35,7 @@ async function download(
 ): Promise<Manifest> {
   const { engineVersion: engine, engineFingerprint } = flags;
   const platforms = [...new Set(flags.platform)].sort();
-  const ports = { hasher: nodeHasher, clock: Date, log: output, auditLog: NO_LOG };
+  const ports = { hasher: nodeHasher, clock: Date, log: output, auditLog: NO_LOG, outbox: NO_OUTBOX };
   const checks = { ports, files: scratch.blobs, stores: openMirrorFolders(scratch.folder), engineFingerprint };
   const engineSource = engine === undefined ? undefined : registries.engineSource();
   const configurations = await Promise.all(folders.map(openConfiguration));

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { watchRepository } from "../../crawler/add-repository.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
@@ -7,14 +7,15 @@ import type { RepositoryRef } from "../../crawler/sources/model.ts";
 import { belongsInPrivate } from "../../registry/auth/partitions.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { dismissed } from "../../registry/domain/remembered.ts";
 import { formatRepository, installableAddressOf } from "../../registry/domain/repository.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import { removeEmptyFolders } from "../../registry/storage/node/fs-helpers.ts";
-import { recordChanges } from "../../registry/tree/edit-tree.ts";
+import { changeFile, eventOf, readForChange } from "../../registry/tree/logged-change.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { startCommandRun } from "../crawling.ts";
 import { placementOf } from "../private-workspace.ts";
-import { commandActor, openWorkspace, type WorkspaceOptions } from "../workspace.ts";
+import { commandActor, openWorkspace, type Workspace, type WorkspaceOptions } from "../workspace.ts";
 
 export class AlreadyListed extends RegistryError {
   constructor(address: Address) {
@@ -27,6 +28,21 @@ export class AlreadyListed extends RegistryError {
 
 export function fileIn(folder: string, address: Address): string {
   return join(folder, packagePath(address).slice(`${address.kind}s/`.length));
+}
+
+async function removePackage({ ports, afterWrite }: Workspace, address: Address, folder: string): Promise<void> {
+  const [path, location] = [packagePath(address), fileIn(folder, address)];
+  const change = { action: "package-removed", detail: "It could not be added." };
+  await readForChange(ports, path);
+  await changeFile(ports, {
+    path,
+    bytes: undefined,
+    events: [eventOf(ports.clock, commandActor(), formatAddress(address), change)],
+    remembered: dismissed(await ports.remembered.of([path])),
+    write: () => rm(location, { force: true }).then(() => true),
+  });
+  removeEmptyFolders(dirname(location), folder);
+  afterWrite();
 }
 
 /** Adds a repository only if it is new and has a version. `folder` is that of its kind, as an absolute path. */
@@ -53,13 +69,7 @@ export async function addNewPackage(
   if (outcome?.error === undefined && file?.versions.length) return address;
 
   // Left in place, the file would turn away the next attempt.
-  const location = fileIn(folder, address);
-  rmSync(location, { force: true });
-  removeEmptyFolders(dirname(location), folder);
-  workspace.afterWrite();
-  await recordChanges(ports, commandActor(), formatAddress(address), [
-    { action: "package-removed", detail: "It could not be added." },
-  ]);
+  await removePackage(workspace, address, folder);
   if (outcome?.error !== undefined) throw outcome.error;
   const [refused] = file?.versions_errors ?? [];
   const why = refused ? `${refused.version} was refused: ${refused.message}` : "Tag a release such as v1.0.0.";

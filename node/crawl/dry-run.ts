@@ -1,3 +1,4 @@
+import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { listAll, type TreeContent } from "../../registry/ports/tree.ts";
 
@@ -12,6 +13,7 @@ export function dryRunPorts(ports: Ports): Ports {
     ...ports,
     log: { info: say("info"), warn: say("warn"), error: (message, fields) => ports.log.error(message, fields) },
     auditLog: { ...ports.auditLog, append: nothing },
+    outbox: NO_OUTBOX,
     crawlStore: {
       ...ports.crawlStore,
       put: nothing,

@@ -1,9 +1,8 @@
-import { nameVersions } from "../../registry/catalog/catalog.ts";
 import { covers } from "../../registry/domain/access/grants.ts";
 import { type Address, formatAddress, parseAddress, whyUnaddressable } from "../../registry/domain/address.ts";
 import type { Host } from "../../registry/domain/host.ts";
 import type { Step } from "../../registry/domain/steps.ts";
-import { latestOf } from "../../registry/domain/version.ts";
+import { latestOf, nameVersions } from "../../registry/domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../../registry/net/documents.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
 import { unlessMissingThere } from "../../registry/net/remote.ts";

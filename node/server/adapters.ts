@@ -9,9 +9,11 @@ import { privatePorts } from "../../registry/auth/views.ts";
 import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
 import { openCountersigner } from "../../registry/domain/pgp/countersigning.ts";
+import { SECOND } from "../../registry/domain/time.ts";
 import { gauge } from "../../registry/http/metrics.ts";
 import { Pacer } from "../../registry/http/pacer.ts";
 import { SingleFlight } from "../../registry/mirror/single-flight.ts";
+import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
 import { ownCountersigner } from "../../registry/repair/signing-key.ts";
 import { SizeWatch } from "../../registry/repair/size-watch.ts";
@@ -26,6 +28,7 @@ import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-stor
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { withWriteHook } from "../../registry/tree/edit-tree.ts";
+import { settleChanges } from "../../registry/tree/logged-change.ts";
 import { GuardedOutbound } from "../net/guarded-outbound.ts";
 import { hasPrivateWorkspace, openPrivateWorkspace } from "../private-workspace.ts";
 import { readTextFile } from "../read-input.ts";
@@ -34,6 +37,8 @@ import { LiveIndex } from "./live-index.ts";
 
 /** A page is compressed at every view. This level takes half the time of the usual one, for a sixth more bytes. */
 const PAGE_GZIP = { level: 2, chunkSize: 128 * KIB };
+
+const SETTLE_EVERY = 5 * SECOND;
 
 export interface NodePartition extends PartitionAdapters {
   liveIndex: LiveIndex;
@@ -46,6 +51,15 @@ export interface NodeAdapters extends Adapters {
   sizeWatch: SizeWatch;
   /** Ends the fetches under way too, so the last request must be answered first. */
   [Symbol.asyncDispose](): Promise<void>;
+}
+
+function settlingJob({ ports, state }: Workspace): BackgroundJob {
+  const mirrors = openMirrorFolders(state.folder);
+  return {
+    failure: "Interrupted changes could not be logged",
+    restAfterFailure: SETTLE_EVERY,
+    step: () => settleChanges(ports, { mirrors }).then(() => SETTLE_EVERY),
+  };
 }
 
 /** Nothing is opened until it is used. */
@@ -70,7 +84,7 @@ function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition 
     refresh: (paths) => liveIndex.refresh(paths.map((path) => path.toLowerCase())),
     parts: createFileBlobs(parts),
     afterJoin: () => rm(parts, { recursive: true, force: true }),
-    jobs: [liveIndex.job],
+    jobs: [liveIndex.job, settlingJob(workspace)],
     close() {
       searchFile.close();
       liveIndex.close();

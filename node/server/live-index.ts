@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { unlessThrown } from "../../registry/domain/errors.ts";
+import { messageOf, unlessThrown } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { IndexReader, TreeIndex } from "../../registry/ports/tree-index.ts";
@@ -68,9 +68,14 @@ export class LiveIndex {
     };
   }
 
-  /** Indexes this process's own writes. */
+  /** Indexes this process's own writes. It never fails, since they are made, and the next scan tries again. */
   async refresh(paths: readonly string[]): Promise<void> {
-    await refreshPaths({ ...this.workspace.ports, index: await this.ready() }, paths);
+    const { ports } = this.workspace;
+    try {
+      await refreshPaths({ ...ports, index: await this.ready() }, paths);
+    } catch (error) {
+      ports.log.error(`${paths[0]} will be indexed later: ${messageOf(error)}`, { path: paths[0] });
+    }
     this.revision++;
   }
 

@@ -13,6 +13,8 @@ import { requestListener } from "./request-listener.ts";
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
 export async function runServer(settings: RegistrySettings): Promise<void> {
   const signal = interruptSignal();
+  // It serves on without its log, and says so by its exit status.
+  output.isEssential = true;
   using workspace = await openWorkspace(settings);
   await using adapters = await openAdapters(workspace, settings, signal);
   const registry = createRegistry(adapters, settings);

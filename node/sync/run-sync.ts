@@ -6,6 +6,7 @@ import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
+import { recoverTree } from "../../registry/tree/edit-tree.ts";
 import { administerWorkspace, remoteAdministration } from "../administration.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
@@ -43,6 +44,8 @@ function saveBaseline(file: string, baseline: Baseline): void {
 
 /** Copies one tree, public or private, and its kept files. Returns whether all of it arrived. */
 async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sync): Promise<boolean> {
+  // The destination would take a withdrawal that the tree has lost for one that was ended.
+  if (isPush && !flags.dryRun) await recoverTree(workspace.ports);
   const [local, remote] = [localEndpoint(workspace), remoteEndpoint(api, workspace.ports.isPrivate)];
   const [remoteFiles, localFiles] = [await listFiles(remote), await listFiles(local)];
   const record = join(workspace.state.folder, "sync", `${nodeHasher.sha256(flags.registry).slice(0, 16)}.json`);

@@ -1,37 +1,21 @@
 import { limitAsync } from "es-toolkit";
 import { formatAddress } from "../domain/address.ts";
 import { limitedTo, streamFrom } from "../domain/bytes.ts";
+import { requireCopiedPath } from "../domain/copied-paths.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
-import { isoTime } from "../domain/time.ts";
-import { treeFileAt } from "../domain/tree-paths.ts";
+import { groupBy } from "../domain/lists.ts";
+import { type RememberedVersion, rememberedAfterCopy } from "../domain/remembered.ts";
+import { addressAt, treeFileAt } from "../domain/tree-paths.ts";
 import type { Blobs } from "../ports/blobs.ts";
-import type { Ports } from "../ports/ports.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
+import type { EditPorts } from "../tree/edit-tree.ts";
+import { AT_ONCE, changeFiles, eventOf, type FileChange, settleChanges } from "../tree/logged-change.ts";
+import { packageJsonIn } from "../tree/losses.ts";
 import { BATCH_BYTES, type BatchFile, LARGEST_BATCH } from "./file-batch.ts";
-
-/** A Worker may have six connections open. */
-export const AT_ONCE = 6;
 
 /** The files that were not replaced, and why. */
 export type Rejections = { path: string; reason: string }[];
-
-/** Replaces each file that is still as expected. One that cannot be replaced does not stop the others. */
-async function replaceFiles(target: TreeFiles, files: readonly BatchFile[]): Promise<Rejections> {
-  const rejections: Rejections = [];
-  const replace = limitAsync(async ({ path, bytes, replaces }: BatchFile) => {
-    try {
-      if (bytes && bytes.length > LIMITS.treeFileBytes)
-        throw new RegistryError("too-large", `It is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
-      if (await target.replace(path, bytes, replaces)) return;
-      rejections.push({ path, reason: "It was changed while it was being copied. Run the command again." });
-    } catch (error) {
-      rejections.push({ path, reason: messageOf(error) });
-    }
-  }, AT_ONCE);
-  await Promise.all(files.map(replace));
-  return rejections;
-}
 
 /** Reads the first of the files, as many as fill a batch. */
 export async function fillBatch(source: TreeFiles, paths: readonly string[]): Promise<BatchFile[]> {
@@ -54,21 +38,66 @@ function subjectOf(path: string): string {
   return file?.kind === "key" ? file.owner : file?.kind === "namespace" ? file.namespace : path;
 }
 
-/** Replaces what it can, and records that in the audit log. */
+/** The change that puts a copied file in place. Throws if the file cannot be taken. */
+function changeFor(
+  { clock }: EditPorts,
+  target: TreeFiles,
+  { path, bytes, replaces }: BatchFile,
+  known: readonly RememberedVersion[],
+  actor: string,
+): FileChange {
+  requireCopiedPath(path);
+  if (bytes && bytes.length > LIMITS.treeFileBytes)
+    throw new RegistryError("too-large", `It is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
+  const [subject, lowerPath] = [subjectOf(path), path.toLowerCase()];
+  const json = bytes && addressAt(lowerPath) ? packageJsonIn(lowerPath, bytes) : undefined;
+  const remembered = rememberedAfterCopy(subject, lowerPath, json, known);
+  const withdrawn = new Set(known.flatMap(({ version, isWithdrawn }) => (isWithdrawn ? version : [])));
+  const changes = [
+    { action: bytes ? "file-synced" : "file-removed", detail: path },
+    ...remembered
+      .filter(({ version, isWithdrawn }) => !isWithdrawn && withdrawn.has(version))
+      .map(({ version }) => ({
+        action: "version-reinstated",
+        version,
+        detail: "The copied file does not withdraw it.",
+      })),
+  ];
+  const events = changes.map((change) => eventOf(clock, actor, subject, change));
+  return { path, bytes, events, remembered, write: () => target.replace(path, bytes, replaces) };
+}
+
+/** Replaces each file that is still as expected, and logs that. One that cannot be replaced does not stop the others. */
 export async function receiveFiles(
-  { auditLog, clock }: Pick<Ports, "auditLog" | "clock">,
+  ports: EditPorts,
   target: TreeFiles,
   files: readonly BatchFile[],
   actor: string,
-): Promise<{ replaced: BatchFile[]; rejected: Rejections }> {
-  const rejected = await replaceFiles(target, files);
-  const replaced = files.filter(({ path }) => !rejected.some((rejection) => rejection.path === path));
-  const time = isoTime(clock.now());
-  await auditLog.append(
-    replaced.map(({ path, bytes }) => {
-      return { time, actor, action: bytes ? "file-synced" : "file-removed", subject: subjectOf(path), detail: path };
-    }),
-  );
+): Promise<{ replaced: string[]; rejected: Rejections }> {
+  const paths = files.map(({ path }) => path.toLowerCase());
+  if ((await settleChanges(ports, { paths })).length > 0)
+    throw new RegistryError(
+      "not-ready",
+      "The audit log cannot be written, so nothing was copied. Check the state's disk.",
+    );
+  const known = groupBy(await ports.remembered.of(paths), ({ path }) => path);
+
+  const rejected: Rejections = [];
+  const changes = files.flatMap((file) => {
+    try {
+      return changeFor(ports, target, file, known.get(file.path.toLowerCase()) ?? [], actor);
+    } catch (error) {
+      rejected.push({ path: file.path, reason: messageOf(error) });
+      return [];
+    }
+  });
+  const results = await changeFiles(ports, changes);
+  const replaced: string[] = [];
+  for (const [at, { path }] of changes.entries()) {
+    const { isMade, error = "It was changed while it was being copied. Run the command again." } = results[at] ?? {};
+    if (isMade) replaced.push(path);
+    else rejected.push({ path, reason: messageOf(error) });
+  }
   return { replaced, rejected };
 }
 

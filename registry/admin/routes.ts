@@ -11,6 +11,7 @@ import { registryStatus } from "../status/registry-status.ts";
 import type { AuthorPorts } from "../submissions/author.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
+import { AT_ONCE, readAuditLog } from "../tree/logged-change.ts";
 import {
   ADMIN_PATH,
   hashListSchema,
@@ -20,7 +21,7 @@ import {
   unpackBatch,
   writtenSchema,
 } from "./file-batch.ts";
-import { AT_ONCE, fillBatch, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
+import { fillBatch, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
 
 const MOST_LISTED = 1000;
 const BYTES = "application/octet-stream";
@@ -70,7 +71,7 @@ const treeRoutes = [
     async (context, { ports, files, refresh }, actor) => {
       const sent = unpackBatch(await readBody(context, LARGEST_BATCH));
       const { replaced, rejected } = await receiveFiles(ports, files, sent, actor);
-      if (replaced.length > 0) await refresh(replaced.map(({ path }) => path));
+      if (replaced.length > 0) await refresh(replaced);
       return { rejected };
     },
   ),
@@ -171,7 +172,7 @@ export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
         query: logQuerySchema,
         answers: { 200: ["As `log` prints them.", z.object({ events: z.array(z.looseObject({})) })] },
       },
-      async (context, { ports }) => ({ events: await ports.auditLog.read(readQuery(context, logQuerySchema)) }),
+      async (context, { ports }) => ({ events: await readAuditLog(ports, readQuery(context, logQuerySchema)) }),
     ),
     ...treeRoutes,
     ...fileRoutes,

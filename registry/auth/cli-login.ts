@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Identity } from "../domain/access/trust-rules.ts";
 import { MINUTE } from "../domain/time.ts";
-import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import { digestOf } from "./secrets.ts";
 import { issueCredential } from "./tokens.ts";
 
@@ -46,7 +46,6 @@ export async function redeemLogin(
   if (content?.kind !== "code" || expiresAt <= ports.clock.now()) return undefined;
   const challenge = await digestOf(form.get("code_verifier") ?? "");
   if (challenge !== content.challenge || form.get("redirect_uri") !== content.redirectUri) return undefined;
-  const token = await issueCredential(ports, { kind: "login", identity: content.identity }, { lifetime });
-  await recordAccessChange(ports, content.identity.actor, "token-created", "by `tofu login`");
-  return token;
+  const event = accessEvent(ports, content.identity.actor, "token-created", "by `tofu login`");
+  return issueCredential(ports, { kind: "login", identity: content.identity }, { lifetime, event });
 }

@@ -3,7 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
-import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { type AccessPorts, accessEvent } from "./access-ports.ts";
 
 const REMEMBERED_FOR = 5 * SECOND;
 
@@ -79,6 +79,6 @@ export async function markNamespace(
   isPrivate: boolean,
   actor: string,
 ): Promise<void> {
-  await ports.store.setPrivate(namespace, isPrivate);
-  await recordAccessChange(ports, actor, isPrivate ? "namespace-made-private" : "namespace-made-public", namespace);
+  const action = isPrivate ? "namespace-made-private" : "namespace-made-public";
+  await ports.store.setPrivate(namespace, isPrivate, accessEvent(ports, actor, action, namespace));
 }

@@ -4,8 +4,9 @@ import { quoted, RegistryError } from "../domain/errors.ts";
 import { DAY, isoTime } from "../domain/time.ts";
 import { validInput } from "../http/request-body.ts";
 import type { CredentialContent, StoredCredential } from "../ports/access-store.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Hasher } from "../ports/runtime.ts";
-import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import { randomSecret } from "./secrets.ts";
 
 /** It tells this registry's tokens from anyone else's, for us and for secret scanners. */
@@ -58,7 +59,12 @@ export function newSecret(): string {
 export async function issueCredential(
   { store, clock, hasher }: AccessPorts,
   content: CredentialContent,
-  { name, lifetime, secret = newSecret() }: { name?: string; lifetime?: number; secret?: string },
+  {
+    name,
+    lifetime,
+    secret = newSecret(),
+    event,
+  }: { name?: string; lifetime?: number; secret?: string; event?: AuditEvent },
 ): Promise<string> {
   const [hash, createdAt] = [hasher.sha256(secret), clock.now()];
   const { kind } = content;
@@ -66,15 +72,14 @@ export async function issueCredential(
   if (kind !== "token") await store.pruneCredentials(kind, createdAt - (kind === "login" ? KEPT_AFTER_EXPIRY : 0));
   const expiresAt = lifetime === undefined ? undefined : Math.round(createdAt + lifetime);
   const credential = { hash, name: name ?? `${kind}:${hash.slice(0, 12)}`, content, createdAt, expiresAt };
-  if (await store.addCredential(credential)) return secret;
+  if (await store.addCredential(credential, event)) return secret;
   throw new RegistryError("conflict", `A token named ${name} exists. Revoke it first, or choose another name.`);
 }
 
 export async function createToken(ports: AccessPorts, input: unknown, actor: string): Promise<string> {
   const { name, expires_in: seconds, ...grant } = validInput(tokenRequestSchema, input, "token");
-  const secret = await issueCredential(ports, { kind: "token", grant }, { name, lifetime: seconds && seconds * 1000 });
-  await recordAccessChange(ports, actor, "token-created", `${name}: ${describeGrant(grant)}`);
-  return secret;
+  const event = accessEvent(ports, actor, "token-created", `${name}: ${describeGrant(grant)}`);
+  return issueCredential(ports, { kind: "token", grant }, { name, lifetime: seconds && seconds * 1000, event });
 }
 
 function summaryOf({ name, content, createdAt, expiresAt, usedAt }: StoredCredential): TokenSummary {
@@ -111,8 +116,7 @@ export async function revokeToken(ports: AccessPorts, given: string, actor: stri
     throw new RegistryError("not-found", `There is no ${which}. \`token list\` shows them.`);
   }
   for (const credential of named) {
-    await ports.store.takeCredential(credential.hash);
-    await recordAccessChange(ports, actor, "token-revoked", credential.name);
+    await ports.store.takeCredential(credential.hash, accessEvent(ports, actor, "token-revoked", credential.name));
   }
   return named.length;
 }

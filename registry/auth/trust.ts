@@ -9,7 +9,7 @@ import {
 } from "../domain/access/trust-rules.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { validInput } from "../http/request-body.ts";
-import { type AccessPorts, recordAccessChange } from "./access-ports.ts";
+import { type AccessPorts, accessEvent } from "./access-ports.ts";
 
 /** Every request of a job or a person reads them all. */
 const MOST_RULES = 2000;
@@ -28,16 +28,15 @@ export async function addRule(ports: AccessPorts, input: unknown, actor: string)
       `There are ${MOST_RULES} trust rules. Replace some by a rule for their group.`,
     );
   }
-  const rule = await ports.store.addRule(fields);
-  await recordAccessChange(ports, actor, "trust-added", `${rule.id}: ${describeRule(rule)}`);
-  return rule;
+  return ports.store.addRule(fields, (id) =>
+    accessEvent(ports, actor, "trust-added", `${id}: ${describeRule(fields)}`),
+  );
 }
 
 export async function removeRule(ports: AccessPorts, id: number, actor: string): Promise<void> {
   const rule = (await ports.store.rules()).find((candidate) => candidate.id === id);
   if (!rule) throw new RegistryError("not-found", "There is no trust rule with that number. `trust list` shows them.");
-  await ports.store.removeRule(id);
-  await recordAccessChange(ports, actor, "trust-removed", `${id}: ${describeRule(rule)}`);
+  await ports.store.removeRule(id, accessEvent(ports, actor, "trust-removed", `${id}: ${describeRule(rule)}`));
 }
 
 /** What the rules give an identity. A rule learns its subject's id at first use, so a recycled name inherits nothing. */
@@ -47,13 +46,13 @@ export async function grantsOf(ports: AccessPorts, rules: readonly TrustRule[], 
     const match = matchRule(rule, identity);
     if (!match) continue;
     if (match.id !== undefined && rule.subject_id === undefined) {
-      if ((await ports.store.pinRule(rule.id, match.id)) !== match.id) continue;
-      await recordAccessChange(
+      const event = accessEvent(
         ports,
         identity.actor,
         "trust-pinned",
         `${rule.id}: ${rule.name} has the id ${match.id}`,
       );
+      if ((await ports.store.pinRule(rule.id, match.id, event)) !== match.id) continue;
     }
     grants.push(grantOf(rule, identity));
   }

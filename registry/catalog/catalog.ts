@@ -37,10 +37,3 @@ export function unknownVersion(address: Address, version: string, reason?: strin
   const why = reason ?? "The version list shows what is.";
   return new RegistryError("not-found", `Version ${version} of ${formatAddress(address)} is not available. ${why}`);
 }
-
-const VERSIONS_NAMED = 5;
-
-export function nameVersions(versions: readonly string[]): string {
-  const more = versions.length - VERSIONS_NAMED;
-  return versions.slice(0, VERSIONS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}

@@ -4,9 +4,10 @@ import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { hasKeyFiles, type Keyring, keyringFor } from "../domain/keyring.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import type { ServedStanding } from "../domain/trust.ts";
+import { nameVersions } from "../domain/version.ts";
 import type { Catalog } from "../ports/partition.ts";
 import type { IndexedProvider, IndexedVersion, IndexReader } from "../ports/tree-index.ts";
-import { missingPackage, nameVersions } from "./catalog.ts";
+import { missingPackage } from "./catalog.ts";
 import { isUnlisted, stateOf, type Unlisted, unlistedNotices, withdrawalWarnings } from "./version-state.ts";
 
 export interface ResolvedProvider {

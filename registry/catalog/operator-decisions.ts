@@ -3,10 +3,14 @@ import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
 import { hasKeyInUse } from "../domain/keyring.ts";
 import { isUploaded, isWithdrawnByPerson, type PackageVersion, type Withdrawal } from "../domain/package-file.ts";
+import { dismissed, isEntryLost } from "../domain/remembered.ts";
 import { isoTime } from "../domain/time.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion, distinctVersions } from "../domain/version.ts";
 import type { Ports } from "../ports/ports.ts";
-import { type EditPorts, editPackage } from "../tree/edit-tree.ts";
+import { type EditPorts, editPackage, recoverPackage } from "../tree/edit-tree.ts";
+import { changeFile, eventOf, readForChange } from "../tree/logged-change.ts";
+import { compareWithState } from "../tree/losses.ts";
 import { readKeyring, readPackage, readSettings } from "../tree/read-tree.ts";
 import { checkFiles } from "../verify/staging.ts";
 import { unknownPackage, unknownVersion } from "./catalog.ts";
@@ -17,8 +21,9 @@ export interface Decision {
 }
 
 /** A version's entries, one for each spelling. */
-async function entriesOf({ tree }: EditPorts, address: Address, version: string): Promise<PackageVersion[]> {
-  const file = await readPackage(tree, address);
+async function entriesOf(ports: EditPorts, address: Address, version: string): Promise<PackageVersion[]> {
+  await recoverPackage(ports, address);
+  const file = await readPackage(ports.tree, address);
   if (!file) throw unknownPackage(address);
   const entries = file.versions.filter((entry) => canonicalVersion(entry.version) === version);
   if (entries.length === 0) throw unknownVersion(address, version, "`status` shows the versions there are.");
@@ -93,4 +98,28 @@ export async function allowUnsigned(
     edit.setHeader({ allow_unsigned: { reason, utc_time: isoTime(ports.clock.now()) } });
     edit.record({ action: "unsigned-allowed", detail: reason });
   });
+}
+
+/** Stops reporting a package's missing versions, and returns them. Their numbers still take no other content. */
+export async function forgetMissing(
+  ports: EditPorts,
+  address: Address,
+  { actor, reason }: Decision,
+): Promise<string[]> {
+  const path = packagePath(address);
+  const content = await readForChange(ports, path);
+  const { losses, remembered } = await compareWithState(ports, path, content?.bytes);
+  const versions = new Set(losses.filter(isEntryLost).map(({ version }) => version));
+  if (versions.size === 0) return [];
+  const isMade = await changeFile(ports, {
+    path,
+    bytes: content?.bytes,
+    events: [...versions].map((version) =>
+      eventOf(ports.clock, actor, formatAddress(address), { action: "version-forgotten", version, detail: reason }),
+    ),
+    remembered: dismissed(remembered.filter(({ version }) => versions.has(version))),
+    // The same bytes again, so that the file is indexed afresh.
+    write: async () => !content || ports.tree.write(path, content.bytes, content.stamp),
+  });
+  return isMade ? [...versions] : forgetMissing(ports, address, { actor, reason });
 }

@@ -3,7 +3,7 @@ import { clipped } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
 import type { Withdrawal } from "../domain/package-file.ts";
 import { type ServedStanding, standingOf, type TrustContext, type TrustFacts } from "../domain/trust.ts";
-import { nameVersions } from "./catalog.ts";
+import { nameVersions } from "../domain/version.ts";
 
 /** Why clients are not offered a version. */
 export interface Unlisted {

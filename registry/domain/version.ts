@@ -107,3 +107,10 @@ export function distinctVersions<T extends { version: string; withdrawn?: unknow
   }
   return distinct;
 }
+
+const VERSIONS_NAMED = 5;
+
+export function nameVersions(versions: readonly string[]): string {
+  const more = versions.length - VERSIONS_NAMED;
+  return versions.slice(0, VERSIONS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}

@@ -7,8 +7,10 @@ import { keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import type { MirrorPorts } from "../mirror/upstream-tree.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
-import { editJsonFile, recordChanges } from "../tree/edit-tree.ts";
-import { readJsonFile } from "../tree/read-tree.ts";
+import { ENGINE_TREE } from "../ports/outbox.ts";
+import { editJsonFile } from "../tree/edit-tree.ts";
+import { eventOf } from "../tree/logged-change.ts";
+import { inFile, readJsonFile } from "../tree/read-tree.ts";
 import { type Attestation, readAttestation } from "../verify/attestation.ts";
 import { requireFitToSign, verifiedSigner } from "../verify/check-signature.ts";
 import { readSmallAsset } from "../verify/release.ts";
@@ -95,8 +97,9 @@ export async function verifyEngineRelease(
       let isNew = false;
       for (const [file, sha256] of imported) isNew = (await keepFile(store.permanent, file, sha256)) || isNew;
       for (const bytes of small.values()) await keepBytes(store.permanent, bytes);
-      const written = await editJsonFile(store.records, RECORDS, (json) => {
-        const { keys, releases } = readEngineRecords(json);
+      const inRecords = { ...ports, tree: store.records, treeName: ENGINE_TREE };
+      const written = await editJsonFile(inRecords, RECORDS, async (json) => {
+        const { keys, releases } = await inFile(RECORDS, () => readEngineRecords(json));
         const earlier = releases.find((release) => release.version === version);
         const merged = {
           ...record,
@@ -104,14 +107,14 @@ export async function verifyEngineRelease(
           files: earlier?.signer === record.signer ? { ...files, ...earlier.files } : { ...earlier?.files, ...files },
           uploaded: record.uploaded ?? earlier?.uploaded,
         };
-        return {
+        const edited = {
           ...(json as object),
           keys: { ...keys, [key.fingerprint]: key.armor },
           releases: [...releases.filter((release) => release !== earlier), merged].sort(newestFirst),
         };
+        const added = { action: "version-added", version, detail: `signed by ${key.fingerprint}` };
+        return { json: edited, events: earlier ? [] : [eventOf(ports.clock, actor, "engine", added)] };
       });
-      const added = { action: "version-added", version, detail: `signed by ${key.fingerprint}` };
-      if (!stored) await recordChanges(ports, actor, "engine", [added]);
       return written || isNew;
     },
   };

@@ -1,10 +1,10 @@
 import { filterAsync, limitAsync } from "es-toolkit";
-import { nameVersions } from "../catalog/catalog.ts";
 import { withDeadline } from "../domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { MINUTE } from "../domain/time.ts";
+import { nameVersions } from "../domain/version.ts";
 import type { CacheSource, Origin } from "../mirror/collect-garbage.ts";
 import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import { SingleFlight, within } from "../mirror/single-flight.ts";

@@ -7,7 +7,7 @@ import { editNamespace } from "../tree/edit-tree.ts";
 import { readNamespace, readOwnerKeys, readSettings } from "../tree/read-tree.ts";
 import type { PackageVersions } from "./judge-survey.ts";
 import { formatScope, type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
-import { type KeyPorts, reportRevocation } from "./withdrawn-versions.ts";
+import { type KeyPorts, reportRevocation, withdrawalEvents } from "./withdrawn-versions.ts";
 
 export interface KeyDecisionRequest extends NamedScope {
   /** A fingerprint or a 16-digit key id, as gpg prints them. */
@@ -49,8 +49,11 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   const { provider } = scope;
 
   const detail = `${fingerprint}${provider ? ` for ${provider}` : ""}: ${reason}`;
+  const providers = await providersIn(ports.tree, scope, aliases);
+  const revocation = { key, reason: `Its signing key ${keyId} was revoked: ${reason}` };
+  const effects = status === "revoked" ? await withdrawalEvents(ports, providers, revocation, actor) : [];
   let recorded: string = status;
-  const isNew = await editNamespace(ports, scope.owner, { actor, action: `key-${status}`, detail }, (file) => {
+  const isNew = await editNamespace(ports, scope.owner, { actor, action: `key-${status}`, detail, effects }, (file) => {
     const earlier = file.keys?.find(
       (other) =>
         other.fingerprint === fingerprint &&
@@ -63,7 +66,6 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   });
   if (!isNew) return { steps: [passed(recorded, `Key ${keyId} is already ${recorded}.`)], withdrawn: [] };
 
-  const providers = await providersIn(ports.tree, scope, aliases);
   const stored = await readOwnerKeys(ports.tree, scope.owner);
   const steps = [
     status === "retired"
@@ -81,7 +83,6 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
     );
   }
   if (status === "retired") return { steps, withdrawn: [] };
-  const revocation = { key, reason: `Its signing key ${keyId} was revoked: ${reason}` };
   const report = await reportRevocation(ports, providers, revocation, actor);
   return { steps: [...steps, ...report.steps], withdrawn: report.withdrawn };
 }

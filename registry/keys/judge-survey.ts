@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { nameVersions } from "../catalog/catalog.ts";
 import { formatAddress } from "../domain/address.ts";
 import { type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { requiresSignature } from "../domain/trust.ts";
+import { nameVersions } from "../domain/version.ts";
 import type { Survey, SurveyedProvider } from "./survey-releases.ts";
 
 export const packageVersionsSchema = z.object({ address: z.string(), versions: z.array(z.string()) });

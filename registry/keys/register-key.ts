@@ -17,7 +17,7 @@ import {
 import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
 import { copiesOf, lostSigners, protectImported, storeKey, withStoredCopies } from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
-import { type KeyPorts, type Revocation, reportRevocation } from "./withdrawn-versions.ts";
+import { type KeyPorts, type Revocation, reportRevocation, withdrawalEvents } from "./withdrawn-versions.ts";
 
 /** Stated in docs/reference/limits.md. Every crawl of a provider reads all of its owner's keys. */
 const KEYS_PER_SCOPE = 50;
@@ -136,9 +136,14 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   for (const { facts } of merged) requireKeySize(facts.armor.length);
   if (usable.length > 0)
     steps.push(await protectImported(ports, await providersIn(tree, scope, aliases), current, actor));
-  for (const key of merged) steps.push(await storeKey(ports, scope, current, key, actor));
-  for (const revocation of all.flatMap((key) => revocationIn(key, copiesOf(current, key)) ?? [])) {
-    const everyProvider = await providersIn(tree, { owner: scope.owner }, aliases);
+  const revocations = all.map((key) => revocationIn(key, copiesOf(current, key)));
+  const everyProvider = revocations.some(Boolean) ? await providersIn(tree, { owner: scope.owner }, aliases) : [];
+  for (const [at, key] of merged.entries()) {
+    const revocation = revocations[at];
+    const withdrawals = revocation ? await withdrawalEvents(ports, everyProvider, revocation, actor) : [];
+    steps.push(await storeKey(ports, scope, current, key, actor, withdrawals));
+  }
+  for (const revocation of revocations.flatMap((one) => one ?? [])) {
     const revoked = await reportRevocation(ports, everyProvider, revocation, actor);
     report.withdrawn.push(...revoked.withdrawn);
     steps.push(...revoked.steps);

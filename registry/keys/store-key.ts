@@ -13,8 +13,9 @@ import {
 } from "../domain/pgp/public-keys.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { newKeyPath } from "../domain/tree-paths.ts";
-import type { Tree } from "../ports/tree.ts";
-import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
+import { type EditPorts, editPackage } from "../tree/edit-tree.ts";
+import { eventOf, readForChange, writeLogged } from "../tree/logged-change.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { formatScope, type KeyScope } from "./key-scope.ts";
 
@@ -84,22 +85,27 @@ export async function protectImported(
 }
 
 /** Merges a key into a file that holds a copy of it. Returns whether that changed the file. */
-async function updateKeyFile(tree: Tree, path: string, incoming: Key): Promise<boolean> {
-  const content = await tree.read(path);
+async function updateKeyFile(ports: EditPorts, path: string, incoming: Key, events: AuditEvent[]): Promise<boolean> {
+  const content = await readForChange(ports, path);
   const stored = content ? await readPublicKeys(content.bytes) : [];
   const before = stored.map((key) => key.armor()).join("");
   const merged = stored.map((key) => (fingerprintOf(key) === fingerprintOf(incoming) ? mergeKeys(key, incoming) : key));
   const after = (await Promise.all(merged)).map((key) => key.armor()).join("");
   if (after === before) return false;
   requireKeySize(after.length);
-  if (await tree.write(path, encodeText(after), content?.stamp)) return true;
+  if (await writeLogged(ports, path, encodeText(after), content?.stamp, { events })) return true;
   throw new RegistryError("conflict", `${path} was changed meanwhile. Add the key again.`);
 }
 
-async function createKeyFile(ports: EditPorts, { owner, provider }: KeyScope, facts: KeyFacts): Promise<string> {
+async function createKeyFile(
+  ports: EditPorts,
+  { owner, provider }: KeyScope,
+  facts: KeyFacts,
+  events: AuditEvent[],
+): Promise<string> {
   for (let unixTime = Math.floor(ports.clock.now() / 1000); ; unixTime++) {
     const path = newKeyPath(owner, provider, unixTime);
-    if (await ports.tree.write(path, encodeText(facts.armor), undefined)) return path;
+    if (await writeLogged(ports, path, encodeText(facts.armor), undefined, { events })) return path;
   }
 }
 
@@ -109,25 +115,25 @@ export async function storeKey(
   stored: OwnerKeys,
   { key, facts }: { key: Key; facts: KeyFacts },
   actor: string,
+  withdrawals: readonly AuditEvent[],
 ): Promise<Step> {
   const { fingerprint } = facts;
-  const subject = formatScope(scope);
+  const event = (action: string): AuditEvent =>
+    eventOf(ports.clock, actor, formatScope(scope), { action, detail: fingerprint });
   const copies = stored.files.filter(({ keys }) => keys.some((other) => other.fingerprint === fingerprint));
   const own = copies.filter(({ provider }) => provider === scope.provider);
   // A revocation applies to the key, wherever it is registered.
   const revokes = facts.revoked || facts.subkeys.some(({ revoked }) => revoked);
   const updated: string[] = [];
   for (const { path } of revokes ? copies : own) {
-    if (await updateKeyFile(ports.tree, path, key)) updated.push(path);
+    // One copy is enough for a revocation to apply, so the first carries the events.
+    const events = updated.length > 0 ? [] : [event(facts.revoked ? "key-revoked" : "key-updated"), ...withdrawals];
+    if (await updateKeyFile(ports, path, key, events)) updated.push(path);
   }
-  if (updated.length > 0) {
-    const action = facts.revoked ? "key-revoked" : "key-updated";
-    await recordChanges(ports, actor, subject, [{ action, detail: fingerprint }]);
-    if (own.length > 0 || facts.revoked) return passed("stored", `Updated ${updated.join(", ")}.`);
-  }
+  if (updated.length > 0 && (own.length > 0 || facts.revoked))
+    return passed("stored", `Updated ${updated.join(", ")}.`);
   if (own.length > 0 || facts.revoked)
     return passed("stored", `Already registered, in ${(own[0] ?? copies[0])?.path}.`);
-  const path = await createKeyFile(ports, scope, facts);
-  await recordChanges(ports, actor, subject, [{ action: "key-added", detail: fingerprint }]);
+  const path = await createKeyFile(ports, scope, facts, [event("key-added")]);
   return passed("stored", `Wrote ${path}.`);
 }

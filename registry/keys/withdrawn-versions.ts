@@ -1,11 +1,14 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
-import type { KeyFacts } from "../domain/keyring.ts";
-import { keyringOf } from "../domain/keyring.ts";
+import { messageOf } from "../domain/errors.ts";
+import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
+import type { PackageChange } from "../domain/package-edit.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { CrawlStore } from "../ports/crawl-store.ts";
-import { type EditPorts, editPackage, recordChanges } from "../tree/edit-tree.ts";
+import { type EditPorts, editPackage } from "../tree/edit-tree.ts";
+import { eventOf } from "../tree/logged-change.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { requestCrawl } from "../tree/request-crawl.ts";
 import { describeVersions, type PackageVersions } from "./judge-survey.ts";
@@ -25,13 +28,48 @@ async function versionsOf({ tree }: KeyPorts, address: ProviderAddress): Promise
   return file?.versions.filter(({ withdrawn }) => !withdrawn) ?? [];
 }
 
+function isRevoked({ signer, signer_subkey = "" }: Partial<ProviderVersion>, { key, subkeys }: Revocation): boolean {
+  return signer === key.fingerprint && (subkeys?.includes(signer_subkey) ?? true);
+}
+
+function withdrawalOf(version: string, { reason }: Revocation): PackageChange {
+  return { action: "version-withdrawn", version, detail: reason };
+}
+
+async function signedVersions(
+  ports: KeyPorts,
+  providers: readonly ProviderAddress[],
+  revocation: Revocation,
+): Promise<PackageVersions[]> {
+  const signed: PackageVersions[] = [];
+  for (const address of providers) {
+    const entries = (await versionsOf(ports, address)).filter((entry) => isRevoked(entry, revocation));
+    if (entries.length > 0)
+      signed.push({ address: formatAddress(address), versions: entries.map(({ version }) => version) });
+  }
+  return signed;
+}
+
+/** The events to log together with a revocation, for the versions that it withdraws. */
+export async function withdrawalEvents(
+  ports: KeyPorts,
+  providers: readonly ProviderAddress[],
+  revocation: Revocation,
+  actor: string,
+): Promise<AuditEvent[]> {
+  return (await signedVersions(ports, providers, revocation)).flatMap(({ address, versions }) =>
+    versions.map((version) => eventOf(ports.clock, actor, address, withdrawalOf(version, revocation))),
+  );
+}
+
 /** An imported version names no signer, so it would stay listed under another key, and fail to install. */
 async function attributeImported(
   ports: KeyPorts,
   providers: readonly ProviderAddress[],
-  key: KeyFacts,
+  revocation: Revocation,
   actor: string,
 ): Promise<Step[]> {
+  const { key } = revocation;
   const imported: { address: ProviderAddress; entry: ProviderVersion }[] = [];
   for (const address of providers) {
     for (const entry of await versionsOf(ports, address)) if (!entry.signer) imported.push({ address, entry });
@@ -54,7 +92,10 @@ async function attributeImported(
   await runLookups(tasks, signal);
   for (const [address, amendments] of found) {
     await editPackage(ports, address, { actor }, (edit) => {
-      for (const [version, fields] of amendments) edit.amendVersion(version, fields);
+      for (const [version, fields] of amendments) {
+        edit.amendVersion(version, fields);
+        if (isRevoked(fields, revocation)) edit.record(withdrawalOf(version, revocation));
+      }
     });
   }
   if (unchecked.size === 0) return [];
@@ -66,26 +107,23 @@ async function attributeImported(
   return [warning("imported", `Imported versions not checked: ${unchecked.size}. ${remedy}`)];
 }
 
-/** Names and logs what a stored revocation has withdrawn. The server derives that from the key itself. */
+/** Names what a stored revocation has withdrawn. The server derives that from the key itself. */
 export async function reportRevocation(
   ports: KeyPorts,
   providers: readonly ProviderAddress[],
-  { key, subkeys, reason }: Revocation,
+  revocation: Revocation,
   actor: string,
 ): Promise<{ withdrawn: PackageVersions[]; steps: Step[] }> {
-  const steps = await attributeImported(ports, providers, key, actor);
-  const withdrawn: PackageVersions[] = [];
-  for (const address of providers) {
-    const versions = (await versionsOf(ports, address))
-      .filter(
-        ({ signer, signer_subkey = "" }) => signer === key.fingerprint && (subkeys?.includes(signer_subkey) ?? true),
-      )
-      .map(({ version }) => version);
-    if (versions.length === 0) continue;
-    withdrawn.push({ address: formatAddress(address), versions });
-    const changes = versions.map((version) => ({ action: "version-withdrawn", version, detail: reason }));
-    await recordChanges(ports, actor, formatAddress(address), changes);
-  }
+  const steps = await attributeImported(ports, providers, revocation, actor).catch((error: unknown) => {
+    ports.log.error(`Imported versions could not be checked: ${messageOf(error)}`);
+    return [
+      warning(
+        "imported",
+        "The key is revoked, but imported versions could not be checked. Ask the operator to run `audit`.",
+      ),
+    ];
+  });
+  const withdrawn = await signedVersions(ports, providers, revocation);
   const step =
     withdrawn.length > 0
       ? warning("withdrawn", `Withdrawn: ${describeVersions(withdrawn)}. Publish new versions with another key.`)

@@ -1,4 +1,3 @@
-import { nameVersions } from "../catalog/catalog.ts";
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
 import { isUnlisted, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
@@ -7,7 +6,7 @@ import { hasUsableProtocol } from "../domain/manifest.ts";
 import { keptReference, platformOf, type Target } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE } from "../domain/time.ts";
-import { newestFirst } from "../domain/version.ts";
+import { nameVersions, newestFirst } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { checkArchive } from "../verify/check-archive.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";

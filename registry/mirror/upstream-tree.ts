@@ -3,13 +3,13 @@ import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import { ALIASES_PATH, packagePath } from "../domain/tree-paths.ts";
-import type { AuditLog } from "../ports/audit-log.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { Ports } from "../ports/ports.ts";
-import { editPackage } from "../tree/edit-tree.ts";
+import { applyEdit, editJsonFile } from "../tree/edit-tree.ts";
+import { eventOf } from "../tree/logged-change.ts";
 import { readJsonFile } from "../tree/read-tree.ts";
 
-export type MirrorPorts = Pick<Ports, "auditLog" | "clock" | "hasher" | "log">;
+export type MirrorPorts = Pick<Ports, "auditLog" | "outbox" | "clock" | "hasher" | "log">;
 
 /** Who the audit log names for what a request pulled through. */
 export const PULL_ACTOR = "mirror";
@@ -26,12 +26,14 @@ export async function editMirroredPackage(
   change: (edit: PackageEdit) => void,
 ): Promise<PackageChange[]> {
   if (!(await tree.read(ALIASES_PATH))) await tree.write(ALIASES_PATH, encodeText(NO_ALIASES), undefined);
-  const auditLog: AuditLog = {
-    read: (query) => ports.auditLog.read(query),
-    append: (events) =>
-      ports.auditLog.append(events.map((event) => ({ ...event, subject: `${host}/${event.subject}` }))),
-  };
-  return editPackage({ tree, auditLog, clock: ports.clock }, address, { actor, create: true }, change);
+  const name = `${host}/${formatAddress(address)}`;
+  let changes: PackageChange[] = [];
+  await editJsonFile({ ...ports, tree, treeName: host }, packagePath(address), async (json) => {
+    const edit = await applyEdit(address, json, change);
+    changes = edit.changes;
+    return { json: edit.json, events: changes.map((one) => eventOf(ports.clock, actor, name, one)) };
+  });
+  return changes;
 }
 
 export function mirroredWithOtherContent({ host }: UpstreamStore, address: Address, version: string): RegistryError {

@@ -1,12 +1,11 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { nameVersions } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, SECOND } from "../domain/time.ts";
-import { newestFirst } from "../domain/version.ts";
+import { nameVersions, newestFirst } from "../domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";

@@ -1,6 +1,7 @@
 import type { Grant } from "../domain/access/grants.ts";
 import type { Identity, RuleFields, TrustRule } from "../domain/access/trust-rules.ts";
 import type { Name } from "../domain/address.ts";
+import type { AuditEvent, EventFor } from "./audit-log.ts";
 
 export type CredentialContent =
   /** Made by `token create`. */
@@ -20,26 +21,27 @@ export interface StoredCredential {
   usedAt?: number;
 }
 
+/** A write logs the event that it is given in the same transaction, and only if it changes something. */
 export interface AccessStore {
   /** Returns false, and stores nothing, if the name is taken. */
-  addCredential(credential: StoredCredential): Promise<boolean>;
+  addCredential(credential: StoredCredential, event?: AuditEvent): Promise<boolean>;
   credential(hash: string): Promise<StoredCredential | undefined>;
   /** Oldest first. */
   credentials(): Promise<StoredCredential[]>;
   markUsed(hash: string, usedAt: number): Promise<void>;
   /** Of two callers who race, one gets the credential. */
-  takeCredential(hash: string): Promise<StoredCredential | undefined>;
+  takeCredential(hash: string, event?: AuditEvent): Promise<StoredCredential | undefined>;
   /** Forgets the credentials of one kind that expired before then. */
   pruneCredentials(kind: CredentialContent["kind"], before: number): Promise<void>;
 
-  addRule(rule: RuleFields): Promise<TrustRule>;
+  addRule(rule: RuleFields, eventFor?: EventFor): Promise<TrustRule>;
   rules(): Promise<TrustRule[]>;
   /** Records the id unless the rule has one. Returns the one that it then has. */
-  pinRule(id: number, subjectId: string): Promise<string | undefined>;
-  removeRule(id: number): Promise<void>;
+  pinRule(id: number, subjectId: string, event?: AuditEvent): Promise<string | undefined>;
+  removeRule(id: number, event?: AuditEvent): Promise<void>;
 
   privateNamespaces(): Promise<Name[]>;
-  setPrivate(namespace: Name, isPrivate: boolean): Promise<void>;
+  setPrivate(namespace: Name, isPrivate: boolean, event?: AuditEvent): Promise<void>;
 
   /** A named secret. The first candidate that is offered stays. */
   secret(name: string, candidate: string): Promise<string>;

@@ -9,6 +9,9 @@ export interface AuditEvent {
   detail?: string;
 }
 
+/** The event of a row that has yet to get its id. */
+export type EventFor = (id: string) => AuditEvent;
+
 export interface AuditQuery {
   /** An address, or a namespace with everything in it. */
   subject?: string;
@@ -17,7 +20,7 @@ export interface AuditQuery {
   limit: number;
 }
 
-/** Append-only. */
+/** Append-only. `append` is for events that change nothing. A change brings its own: through `Outbox`, or in its store's write. */
 export interface AuditLog {
   append(events: readonly AuditEvent[]): Promise<void>;
   /** Newest first. */

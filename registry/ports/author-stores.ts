@@ -1,3 +1,4 @@
+import type { AuditEvent, EventFor } from "./audit-log.ts";
 export interface RateCounters {
   /** Counts one more use in the window that ends then, and returns the count. */
   count(name: string, windowEnd: number, now: number): Promise<number>;
@@ -19,13 +20,14 @@ export interface Submission {
   submittedAt: number;
 }
 
+/** A write logs the event that it is given in the same transaction, and only if it changes something. */
 export interface SubmissionStore {
   /** A repository is pending at most once. Returns undefined if it already is. */
-  add(submission: Omit<Submission, "id">): Promise<Submission | undefined>;
+  add(submission: Omit<Submission, "id">, eventFor?: EventFor): Promise<Submission | undefined>;
   /** Newest first. */
   find(filter: Partial<Pick<Submission, "id" | "submitterId" | "state">>, limit: number): Promise<Submission[]>;
   /** Returns false unless it was pending. */
-  decide(id: number, state: "accepted" | "rejected", reason?: string): Promise<boolean>;
+  decide(id: number, state: "accepted" | "rejected", reason?: string, event?: AuditEvent): Promise<boolean>;
 }
 
 export interface AuthorStores {

@@ -32,7 +32,7 @@ export interface PartitionAdapters {
   docs: DocsStore;
   /** The tree's files as `sync` copies them. */
   files: TreeFiles;
-  /** Indexes files that were replaced through `files`. */
+  /** Indexes files that were replaced through `files`. If that fails it is done later. */
   refresh(paths: readonly string[]): Promise<void>;
   /** Where the parts of a large file wait to be joined. */
   parts: Blobs;

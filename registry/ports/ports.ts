@@ -2,6 +2,8 @@ import type { AuditLog } from "./audit-log.ts";
 import type { Blobs } from "./blobs.ts";
 import type { CrawlStore } from "./crawl-store.ts";
 import type { DamageStore } from "./damage-store.ts";
+import type { Outbox } from "./outbox.ts";
+import type { RememberedVersions } from "./remembered-versions.ts";
 import type { Clock, Hasher, Log } from "./runtime.ts";
 import type { Tree } from "./tree.ts";
 
@@ -10,6 +12,8 @@ export interface Ports {
   tree: Tree;
   blobs: Blobs;
   auditLog: AuditLog;
+  outbox: Outbox;
+  remembered: RememberedVersions;
   crawlStore: CrawlStore;
   damage: DamageStore;
   hasher: Hasher;

@@ -4,6 +4,7 @@ import type { Blacklist } from "../domain/blacklist.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
 import type { InvalidVersion, ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
+import type { Loss } from "../domain/remembered.ts";
 import type { TrustFacts } from "../domain/trust.ts";
 
 // The index holds facts from one file each. Keys, blacklist and policy are applied when a request is
@@ -49,6 +50,8 @@ export interface IndexedFile {
   /** Undefined when the file is invalid: what was indexed before then stays. */
   content?: IndexedContent;
   releases?: IndexedRelease[];
+  /** What the file lacks of the versions that the state remembers. */
+  losses?: Loss[];
   problem?: string;
 }
 
@@ -90,6 +93,10 @@ export interface TreeIndex extends IndexReader {
   /** Grows with every change, whichever process made it. */
   generation(): Promise<number>;
   problems(): Promise<FileProblem[]>;
+  /** The first files that have any, in path order. */
+  losses(limit: number): Promise<{ path: string; losses: Loss[] }[]>;
+  /** Those of the paths that are not indexed. */
+  absent(paths: readonly string[]): Promise<string[]>;
   totals(): Promise<IndexTotals>;
   allKeys(): Promise<{ path: string; keys: KeyFacts[] }[]>;
 }

@@ -10,7 +10,7 @@ import { Refusal } from "../domain/refusal.ts";
 import { failed, passed, type Step } from "../domain/steps.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
-import { editPackage } from "../tree/edit-tree.ts";
+import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
 import { readSettings } from "../tree/read-tree.ts";
 import { checkFiles } from "../verify/staging.ts";
 
@@ -28,6 +28,7 @@ export interface PublishRequest<A extends Address = Address> {
 /** Refuses what would never be listed, before anything is read. */
 export async function requirePublishable(ports: Ports, { address, version }: PublishRequest): Promise<Settings> {
   requireAddressable(address);
+  await recoverPackage(ports, address);
   const settings = await readSettings(ports.tree);
   const name = formatAddress(address);
   const target = address.kind === "provider" ? aliasTarget(address, settings.aliases) : address;

@@ -49,6 +49,7 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
     totals.invalidFiles > 0 && `${counted(totals.invalidFiles, "file")} in the data tree could not be read in full.`,
     status.damaged_versions > 0 &&
       `Stored files are damaged or missing for ${counted(status.damaged_versions, "version")}.`,
+    status.missing.length > 0 && "The data tree has lost something that this registry wrote there.",
   ].filter(Boolean);
   return renderPage(
     { title: "Health" },
@@ -95,6 +96,11 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
         title="Invalid files"
         head={["File", "Problem"]}
         rows={invalid_files.slice(0, FILES_SHOWN).map(({ path, problem }) => [<code>{path}</code>, problem])}
+      />
+      <Table
+        title="Missing from the data tree"
+        head={["Package", "Problem"]}
+        rows={status.missing.map(({ address, problem }) => [address, problem])}
       />
       {keys.length > 0 && (
         <>

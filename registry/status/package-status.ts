@@ -5,6 +5,7 @@ import { type Address, formatAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { EMPTY_KEYRING } from "../domain/keyring.ts";
 import { invalidVersionsOf, type PackageFile, type PackageVersion, shownRepository } from "../domain/package-file.ts";
+import { isEntryLost, type Loss } from "../domain/remembered.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { isoTime } from "../domain/time.ts";
 import type { TrustContext, UnsignedPolicy } from "../domain/trust.ts";
@@ -12,14 +13,15 @@ import { canonicalVersion, distinctVersions, newestFirst } from "../domain/versi
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
+import { describeGoneFile, LOSS_REMEDIES, type LossPorts } from "../tree/losses.ts";
 import { crawlProblems } from "./crawl-problems.ts";
 import { damageStatusOf } from "./damage-status.ts";
 import { keyStatuses } from "./list-keys.ts";
-import { readPackageToShow } from "./shown-files.ts";
+import { readCompared } from "./shown-files.ts";
 import type { PackageStatus, VersionStatus } from "./status-schema.ts";
 import type { Verdict } from "./trust-badge.tsx";
 
-export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "damage" | "clock"> {
+export interface StatusPorts extends Pick<Ports, "tree" | "crawlStore" | "damage" | "clock">, LossPorts {
   index: Pick<IndexReader, "settings" | "ownerKeys">;
   policy: UnsignedPolicy;
 }
@@ -57,6 +59,17 @@ function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, rec
   return [...[...statuses.values()].sort(newestFirst), ...ignored];
 }
 
+function withLosses(statuses: VersionStatus[], losses: readonly Loss[]): VersionStatus[] {
+  if (losses.length === 0) return statuses;
+  const byVersion = new Map(statuses.map((status) => [status.version, status]));
+  for (const loss of losses) {
+    const [{ version }, reason] = [loss, LOSS_REMEDIES[loss.kind]];
+    if (isEntryLost(loss)) byVersion.set(version, { version, state: "missing", reason, notes: [] });
+    else byVersion.get(version)?.notes.push(reason);
+  }
+  return [...byVersion.values()].sort(newestFirst);
+}
+
 /** When a package was last checked, and why each of its tags is or is not listed. */
 export async function packageStatus(ports: StatusPorts, address: Address): Promise<PackageStatus> {
   const { aliases, blacklist } = await ports.index.settings();
@@ -64,8 +77,8 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     address.kind === "provider"
       ? await resolveProvider(ports.index, address)
       : { target: address, keyring: EMPTY_KEYRING, bans: bannedVersions(blacklist, address) };
-  const file = await readPackageToShow(ports.tree, target);
-  if (!file) throw unknownPackage(address);
+  const { file, losses, isGone } = await readCompared(ports, target);
+  if (isGone && losses.length === 0) throw unknownPackage(address);
   const trust = { keyring, hasSignedVersion: file.hasSignedVersion, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
   const problems = await crawlProblems(ports, formatAddress(target));
@@ -81,10 +94,10 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     repository: repositoryUrl(target, shownRepository(file), aliases),
     last_checked: timeOf(record?.checkedAt),
     last_audited: timeOf(record?.auditedAt),
-    problem: record?.problem,
+    problem: isGone ? describeGoneFile(losses) : record?.problem,
     failing_since: timeOf(record?.failingSince) ?? undefined,
     crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
     keys: keyStatuses(keyring, ports.clock.now()),
-    versions,
+    versions: withLosses(versions, losses),
   };
 }

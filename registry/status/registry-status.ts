@@ -7,6 +7,7 @@ import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts
 import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
 import { type DamageStatus, damageStatusOf } from "./damage-status.ts";
 import { keyStatuses } from "./list-keys.ts";
+import { type MissingVersions, missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
 import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
 
@@ -24,15 +25,14 @@ export interface RegistryStatus {
   /** How many versions have damaged or missing files, and the first of them. */
   damaged_versions: number;
   damage: DamageStatus[];
+  missing: MissingVersions[];
   /** Keys that have expired or soon will. */
   keys: KeyStatus[];
 }
 
 /** What an operator should know about the registry as a whole. */
-export async function registryStatus(
-  { crawlStore, damage, tree, clock }: Ports,
-  index: TreeIndex,
-): Promise<RegistryStatus> {
+export async function registryStatus(ports: Ports, index: TreeIndex): Promise<RegistryStatus> {
+  const { crawlStore, damage, tree, clock } = ports;
   const keys: KeyStatus[] = [];
   for (const { path, keys: facts } of await index.allKeys()) {
     const file = treeFileAt(path);
@@ -53,6 +53,7 @@ export async function registryStatus(
     invalid_files: await index.problems(),
     damaged_versions: await damage.count(),
     damage: (await damage.list(FAILING_SHOWN)).map(damageStatusOf),
+    missing: await missingVersions(ports, index),
     keys,
   };
 }

@@ -10,7 +10,7 @@ export const keyStatusSchema = z.object({
 
 export const versionStatusSchema = z.object({
   version: z.string(),
-  state: z.enum(["listed", "refused", "withdrawn", "hidden", "blacklisted", "invalid", "ignored"]),
+  state: z.enum(["listed", "refused", "withdrawn", "hidden", "blacklisted", "invalid", "missing", "ignored"]),
   reason: z.string().optional().describe("Why it is not listed."),
   code: z.string().optional().describe("The kind of refusal."),
   next_attempt: z

@@ -16,6 +16,7 @@ const WORDING = {
   stored: ["passed", "Stored", "Stored by this registry."],
   tagged: ["info", "Follows its tag", "Imported, and not yet pinned."],
   withdrawn: ["failed", "Withdrawn", "Withdrawn."],
+  missing: ["failed", "Missing", "Listed once, and missing from the data tree."],
   blacklisted: ["failed", "Blacklisted", "Blacklisted by the operator."],
   refused: ["failed", "Refused", "Refused."],
   invalid: ["failed", "Invalid", "Invalid."],

@@ -6,6 +6,7 @@ import { type Call, principalOf } from "../http/route.ts";
 import type { AuthorStores } from "../ports/author-stores.ts";
 import type { CodeHost, Roles } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
+import type { EditPorts } from "../tree/edit-tree.ts";
 import type { SubmissionPolicy } from "./permissions.ts";
 
 interface Named {
@@ -63,10 +64,11 @@ export function authorOf(call: Call): Author {
   };
 }
 
-export type HostPorts = Pick<Ports, "tree" | "auditLog" | "crawlStore" | "clock"> & {
-  host: CodeHost;
-  placement(): Promise<Placement>;
-};
+export type HostPorts = EditPorts &
+  Pick<Ports, "crawlStore"> & {
+    host: CodeHost;
+    placement(): Promise<Placement>;
+  };
 
 /** What the services that act for authors need. */
 export interface AuthorPorts extends HostPorts, AuthorStores {

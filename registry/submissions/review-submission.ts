@@ -2,7 +2,8 @@ import type { Decision } from "../catalog/operator-decisions.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { parseRepositoryName, sameRepository } from "../domain/repository.ts";
 import type { AuthorStores, Submission } from "../ports/author-stores.ts";
-import { type EditPorts, recordChanges } from "../tree/edit-tree.ts";
+import type { EditPorts } from "../tree/edit-tree.ts";
+import { eventOf } from "../tree/logged-change.ts";
 import type { HostPorts } from "./author.ts";
 import { requireApprovable } from "./permissions.ts";
 import { admitRepository, type Crawled, crawlNow, examineRepository } from "./submit-repository.ts";
@@ -30,10 +31,8 @@ export async function approveSubmission(ports: HostPorts & Queue, id: number, ac
   }
   if (candidate.claim) requireApprovable(candidate.claim);
   const address = await admitRepository(ports, candidate, actor);
-  if (await ports.submissions.decide(id, "accepted")) {
-    const detail = `submission ${id}, by ${submission.submitter}`;
-    await recordChanges(ports, actor, submission.address, [{ action: "submission-approved", detail }]);
-  }
+  const change = { action: "submission-approved", detail: `submission ${id}, by ${submission.submitter}` };
+  await ports.submissions.decide(id, "accepted", undefined, eventOf(ports.clock, actor, submission.address, change));
   return crawlNow(ports, address, actor);
 }
 
@@ -43,8 +42,7 @@ export async function rejectSubmission(
   { actor, reason }: Decision,
 ): Promise<Submission> {
   const submission = await pendingSubmission(ports, id);
-  if (!(await ports.submissions.decide(id, "rejected", reason))) return pendingSubmission(ports, id);
-  const detail = `submission ${id}: ${reason}`;
-  await recordChanges(ports, actor, submission.address, [{ action: "submission-rejected", detail }]);
-  return submission;
+  const change = { action: "submission-rejected", detail: `submission ${id}: ${reason}` };
+  const event = eventOf(ports.clock, actor, submission.address, change);
+  return (await ports.submissions.decide(id, "rejected", reason, event)) ? submission : pendingSubmission(ports, id);
 }

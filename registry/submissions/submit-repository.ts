@@ -6,7 +6,7 @@ import { formatRepository, installableAddressOf, otherHostOf, type RepositoryNam
 import { canonicalVersion } from "../domain/version.ts";
 import type { Submission } from "../ports/author-stores.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
-import { recordChanges } from "../tree/edit-tree.ts";
+import { eventOf } from "../tree/logged-change.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
 import { knownRepositoryId, requestCrawl } from "../tree/request-crawl.ts";
 import { type Author, type AuthorPorts, countChange, type HostPorts } from "./author.ts";
@@ -94,10 +94,10 @@ async function queueForApproval(ports: AuthorPorts, entry: Omit<Submission, "id"
       `${pending.length} of your submissions await the operator. Wait for those.`,
     );
   }
-  const added = await submissions.add({ ...entry, state: "pending" });
-  if (!added) return;
-  const detail = `${added.repository}, as submission ${added.id}`;
-  await recordChanges(ports, entry.submitter, entry.address, [{ action: "submission-held", detail }]);
+  await submissions.add({ ...entry, state: "pending" }, (id) => {
+    const detail = `${entry.repository}, as submission ${id}`;
+    return eventOf(ports.clock, entry.submitter, entry.address, { action: "submission-held", detail });
+  });
 }
 
 /** Checks a repository, and either lists and crawls it or queues it for the operator. */

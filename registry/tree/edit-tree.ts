@@ -1,92 +1,185 @@
+import { noop } from "es-toolkit";
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { formatJson, parseJson } from "../domain/json-file.ts";
 import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
-import { isoTime } from "../domain/time.ts";
-import { namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
+import type { Loss } from "../domain/remembered.ts";
+import {
+  lossesIn,
+  putBack,
+  recoverable,
+  rememberedAfterEdit,
+  requireSameContent,
+  servedEntries,
+} from "../domain/remembered.ts";
+import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
+import { canonicalVersion } from "../domain/version.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import { requireReadable } from "./check-edit.ts";
-import { inFile } from "./read-tree.ts";
+import { type ChangePorts, eventOf, type Logged, readForChange, writeLogged } from "./logged-change.ts";
+import { rememberedPaths } from "./losses.ts";
+import { inFile, readJsonFile } from "./read-tree.ts";
 
 const ATTEMPTS = 20;
 
-export type EditPorts = Pick<Ports, "tree" | "auditLog" | "clock">;
+export type EditPorts = Pick<Ports, "tree" | "auditLog" | "outbox" | "remembered" | "hasher" | "clock" | "log">;
+
+/** A file's new JSON, and what the state records of the change. */
+export type Edited = Logged & { json: unknown };
 
 /**
- * Reads, changes and writes a JSON file, starting over if someone else wrote in between.
- * An unchanged file is left untouched. Returns whether it was written.
+ * Reads, changes and writes a JSON file, starting over if someone else wrote in between. An unchanged file with nothing
+ * to record is left untouched. Returns whether it was written. If it throws, nothing has changed.
  */
 export async function editJsonFile(
-  tree: Pick<Tree, "read" | "write">,
+  ports: ChangePorts,
   path: string,
-  change: (json: unknown) => unknown,
+  change: (json: unknown) => Edited | Promise<Edited>,
 ): Promise<boolean> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const content = await inFile(path, () => tree.read(path));
+    const content = await readForChange(ports, path);
     const json = content && (await inFile(path, () => respellFile(treeFileAt(path), parseJson(content.bytes))));
     const before = JSON.stringify(json);
-    const after = await inFile(path, () => change(json));
-    if (JSON.stringify(after) === before) return false;
+    const { json: after, events, remembered = [] } = await change(json);
+    if (JSON.stringify(after) === before && events.length + remembered.length === 0) return false;
     const bytes = formatJson(after, content?.bytes);
     await requireReadable(path, bytes, content?.bytes);
-    if (await tree.write(path, bytes, content?.stamp)) return true;
+    if (await writeLogged(ports, path, bytes, content?.stamp, { events, remembered })) return true;
   }
   throw new RegistryError("conflict", `${path} keeps being changed by another process. Try again.`);
 }
 
+/** Logs events that change nothing, such as refusals. */
 export async function recordChanges(
-  ports: Pick<Ports, "auditLog" | "clock">,
+  { auditLog, clock }: Pick<Ports, "auditLog" | "clock">,
   actor: string,
   subject: string,
   changes: readonly PackageChange[],
 ): Promise<void> {
-  const time = isoTime(ports.clock.now());
-  await ports.auditLog.append(changes.map((change) => ({ time, actor, subject, ...change })));
+  await auditLog.append(changes.map((change) => eventOf(clock, actor, subject, change)));
 }
 
-/** The one way to change a package. It returns what changed, which also goes to the audit log. */
+/** Applies a change to a package's JSON, which is undefined for a new package. */
+export function applyEdit(address: Address, json: unknown, change: (edit: PackageEdit) => void): Promise<PackageEdit> {
+  return inFile(packagePath(address), () => {
+    const edit = new PackageEdit(address.kind, json === undefined ? { versions: [] } : json);
+    if (json === undefined) edit.record({ action: "package-added" });
+    change(edit);
+    return edit;
+  });
+}
+
+/** Who the audit log names for what is put back from the state. */
+const RECOVERY_ACTOR = "registry";
+const RECOVERED: Record<Loss["kind"], string> = {
+  upload: "its entry",
+  crawled: "its entry",
+  content: "its pin or checksums",
+  withdrawal: "its withdrawal",
+};
+
+/**
+ * The one way to change a package. It returns what changed, which also goes to the audit log. What the file has lost
+ * since an earlier edit is put back first, and only `reindex` gives a number other content.
+ */
 export async function editPackage(
   ports: EditPorts,
   address: Address,
   { actor, create = false }: { actor: string; create?: boolean },
   change: (edit: PackageEdit) => void,
 ): Promise<PackageChange[]> {
+  const [path, name] = [packagePath(address), formatAddress(address)];
   let changes: PackageChange[] = [];
-  await editJsonFile(ports.tree, packagePath(address), (json) => {
-    if (json === undefined && !create) {
-      throw new RegistryError("not-found", `${formatAddress(address)} is not in this registry.`);
+  await editJsonFile(ports, path, async (json) => {
+    if (json === undefined && !create)
+      throw new RegistryError("not-found", `${path}: ${name} is not in this registry.`);
+    const remembered = await ports.remembered.of([path]);
+    const losses = lossesIn(json, remembered);
+    const recovered = recoverable(json, losses, remembered);
+    if (recovered.length > 0) {
+      // An invalid file is refused as it stands.
+      await applyEdit(address, json, noop);
+      putBack(json, recovered, await ports.remembered.of([path], { withEntries: true }));
     }
-    const edit = new PackageEdit(address.kind, json === undefined ? { versions: [] } : json);
-    if (json === undefined) edit.record({ action: "package-added" });
-    change(edit);
+
+    const before = structuredClone(servedEntries(json));
+    const edit = await applyEdit(address, json, change);
+    const after = servedEntries(edit.json);
     changes = edit.changes;
-    return edit.json;
+
+    const lost = new Set(losses.flatMap(({ version, kind }) => (kind === "withdrawal" ? [] : version)));
+    for (const { action, version = "" } of changes)
+      if (action === "version-reindexed") lost.delete(canonicalVersion(version) ?? "");
+    requireSameContent(
+      name,
+      remembered.filter(({ version }) => lost.has(version)),
+      [before, after],
+    );
+
+    const events = [
+      ...recovered.map(({ version, kind }) => {
+        const detail = `The data tree had lost ${RECOVERED[kind]}.`;
+        return eventOf(ports.clock, RECOVERY_ACTOR, name, { action: "version-recovered", version, detail });
+      }),
+      ...changes.map((one) => eventOf(ports.clock, actor, name, one)),
+    ];
+    return { json: edit.json, events, remembered: rememberedAfterEdit(path, [before, after], remembered) };
   });
-  await recordChanges(ports, actor, formatAddress(address), changes);
   return changes;
 }
 
-/** Changes a namespace's file in place. The change is logged only if it made a difference. */
+/** Puts back what a package's file has lost, for whatever decides by reading it. Returns the versions still missing. */
+export async function recoverPackage(ports: EditPorts, address: Address): Promise<string[]> {
+  const path = packagePath(address);
+  const remembered = await ports.remembered.of([path]);
+  const json =
+    remembered.length > 0
+      ? await readJsonFile(ports.tree, path, (json) => respellFile(treeFileAt(path), json))
+      : undefined;
+  const losses = lossesIn(json, remembered);
+  const recovered = new Set(recoverable(json, losses, remembered));
+  if (recovered.size > 0) await editPackage(ports, address, { actor: RECOVERY_ACTOR }, noop);
+  return losses.flatMap((loss) => (recovered.has(loss) ? [] : loss.version));
+}
+
+/** The same for every package. One whose file is invalid is left as it is. */
+export async function recoverTree(ports: EditPorts): Promise<void> {
+  for await (const paths of rememberedPaths(ports)) {
+    for (const address of paths.flatMap((path) => addressAt(path) ?? [])) {
+      await recoverPackage(ports, address).catch((error: unknown) => {
+        if (!(error instanceof RegistryError && error.code === "invalid-file")) throw error;
+      });
+    }
+  }
+}
+
+/** Changes a namespace's file in place. The change, and its effects on packages, are logged only if it made a difference. */
 export async function editNamespace(
   ports: EditPorts,
   namespace: Name,
-  { actor, ...logged }: PackageChange & { actor: string },
+  { actor, effects = [], ...logged }: PackageChange & { actor: string; effects?: readonly AuditEvent[] },
   change: (file: NamespaceFile) => void,
 ): Promise<boolean> {
-  const written = await editJsonFile(ports.tree, namespacePath(namespace), (json = {}) => {
-    readNamespaceFile(json);
-    change(json as NamespaceFile);
-    readNamespaceFile(json);
-    return json;
-  });
-  if (written) await recordChanges(ports, actor, namespace, [logged]);
-  return written;
+  const path = namespacePath(namespace);
+  return editJsonFile(ports, path, (stored) =>
+    inFile(path, () => {
+      const [json, before] = [stored === undefined ? {} : stored, JSON.stringify(stored)];
+      readNamespaceFile(json);
+      change(json as NamespaceFile);
+      readNamespaceFile(json);
+      return {
+        json,
+        events: JSON.stringify(json) === before ? [] : [eventOf(ports.clock, actor, namespace, logged), ...effects],
+      };
+    }),
+  );
 }
 
-/** A tree that calls `afterWrite` for each file that it has written. */
+/** A tree that calls `afterWrite` for each file that it has written. The write stands, so that must not throw. */
 export function withWriteHook<T extends Tree>(tree: T, afterWrite: (path: string) => void | Promise<void>): T {
   const write: Tree["write"] = async (path, bytes, expectedStamp) => {
     const written = await tree.write(path, bytes, expectedStamp);

@@ -3,7 +3,9 @@ import { DEFAULT_ALIASES, readAliases } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeFlaws } from "../domain/json-file.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
-import { type EditPorts, editJsonFile, recordChanges } from "./edit-tree.ts";
+import { type EditPorts, editJsonFile } from "./edit-tree.ts";
+import { eventOf } from "./logged-change.ts";
+import { inFile } from "./read-tree.ts";
 
 export interface AliasImport {
   /** How many aliases the table has, and how many of them were new or led elsewhere. */
@@ -25,8 +27,8 @@ export async function importAliases(ports: EditPorts, source: string, actor: str
     );
   }
   let changed = 0;
-  await editJsonFile(ports.tree, ALIASES_PATH, (json = { owners: DEFAULT_ALIASES.owners }) => {
-    const current = readAliases(json).aliases.providers;
+  await editJsonFile(ports, ALIASES_PATH, async (json = { owners: DEFAULT_ALIASES.owners }) => {
+    const current = (await inFile(ALIASES_PATH, () => readAliases(json))).aliases.providers;
     const changes = Object.entries(providers).filter(([from, to]) => current[from] !== to);
     changed = changes.length;
     const file = json as { providers?: object };
@@ -35,9 +37,9 @@ export async function importAliases(ports: EditPorts, source: string, actor: str
     const kept = Object.entries(file.providers ?? {}).filter(
       ([from]) => replaced.has(from) || !replaced.has(from.trim().toLowerCase()),
     );
-    return { ...file, providers: Object.fromEntries([...kept, ...changes]) };
+    const change = { action: "aliases-imported", detail: `${changed} new or changed` };
+    const events = changed > 0 ? [eventOf(ports.clock, actor, ALIASES_PATH, change)] : [];
+    return { json: { ...file, providers: Object.fromEntries([...kept, ...changes]) }, events };
   });
-  const change = { action: "aliases-imported", detail: `${changed} new or changed` };
-  if (changed > 0) await recordChanges(ports, actor, ALIASES_PATH, [change]);
   return { total, changed };
 }

@@ -2,20 +2,24 @@ import { chunk } from "es-toolkit";
 import { salvageBans } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
+import { groupBy } from "../domain/lists.ts";
+import { lossesIn, type RememberedVersion } from "../domain/remembered.ts";
 import { sleep } from "../domain/time.ts";
 import { type TreeFile, treeFileAt } from "../domain/tree-paths.ts";
 import type { Log } from "../ports/runtime.ts";
 import type { Tree, TreeContent, TreeEntry } from "../ports/tree.ts";
 import type { IndexedFile, TreeIndex } from "../ports/tree-index.ts";
 import { deriveContent, derivePackage, problemOf } from "./index-content.ts";
+import { compareWithState, describeLosses, type LossPorts } from "./losses.ts";
 
 const STAMPS_PER_PAGE = 2000;
+const REMEMBERED_PER_QUERY = 100;
 const FILES_PER_STEP = 25;
 const BYTES_PER_WRITE = 2 * MIB;
 /** git and many editors delete a file just before they write it again. */
 const DELETION_GRACE_MILLISECONDS = 300;
 
-export interface IndexPorts {
+export interface IndexPorts extends LossPorts {
   tree: Tree;
   index: TreeIndex;
   log: Log;
@@ -39,12 +43,18 @@ function unreadStamp(stamp: string): string {
 }
 
 /** A valid package, under the stamp from its listing. That is older than the text, so it hides no change. */
-function indexQuickly(tree: Tree, { path, stamp, file }: Pending): (IndexedFile & { size: number }) | undefined {
+function indexQuickly(
+  tree: Tree,
+  { path, stamp, file }: Pending,
+  remembered: RememberedVersion[],
+): (IndexedFile & { size: number }) | undefined {
   const address = file?.kind === "package" ? file.address : undefined;
   const text = address && tree.quickText?.(path);
   if (!address || !text) return undefined;
   try {
-    const { content, releases, flaws } = derivePackage(address, JSON.parse(text));
+    const json = JSON.parse(text);
+    if (lossesIn(json, remembered).length > 0) return undefined;
+    const { content, releases, flaws } = derivePackage(address, json);
     return flaws.length === 0 ? { path, stamp, content, releases, size: text.length } : undefined;
   } catch {
     return undefined;
@@ -52,24 +62,30 @@ function indexQuickly(tree: Tree, { path, stamp, file }: Pending): (IndexedFile 
 }
 
 async function indexFile(
-  { tree, index }: IndexPorts,
+  ports: IndexPorts,
   { path, stamp }: Stamped,
+  remembered: RememberedVersion[],
 ): Promise<(IndexedFile & { size: number }) | undefined> {
   const file = treeFileAt(path);
   let read: TreeContent | undefined;
   try {
-    read = file && (await tree.read(path));
-    if (!file || !read) return undefined;
-    stamp = read.stamp;
-    const derived = await deriveContent(file, read.bytes);
+    read = file && (await ports.tree.read(path));
+  } catch (error) {
+    const problem = messageOf(error);
+    return { path, stamp: error instanceof RegistryError ? stamp : unreadStamp(stamp), problem, size: 0 };
+  }
+  if (!file || !read) return undefined;
+  stamp = read.stamp;
+  const { losses, bytes = read.bytes } = await compareWithState(ports, path, read.bytes, remembered);
+  try {
+    const derived = await deriveContent(file, bytes);
     const { content, releases } = derived;
-    return { path, stamp, content, releases, problem: problemOf(derived), size: read.bytes.length };
+    return { path, stamp, content, releases, problem: problemOf(derived), losses, size: read.bytes.length };
   } catch (error) {
     const invalid = { path, stamp, problem: messageOf(error), size: 0 };
-    if (!read) return error instanceof RegistryError ? invalid : { ...invalid, stamp: unreadStamp(stamp) };
-    if (file?.kind !== "blacklist") return invalid;
+    if (file.kind !== "blacklist") return invalid;
     // A new index has no last good answer, and a stray comma must not lift every ban.
-    return { ...invalid, content: salvageBans(read.bytes, (await index.settings()).blacklist) };
+    return { ...invalid, content: salvageBans(read.bytes, (await ports.index.settings()).blacklist) };
   }
 }
 
@@ -96,16 +112,23 @@ async function indexFiles(ports: IndexPorts, entries: readonly Pending[]): Promi
   const { index, log } = ports;
   const missing: string[] = [];
   let position = 0;
+  let remembered = new Map<string, RememberedVersion[]>();
   // Files are handed over one by one, so that what was parsed is garbage before the next is read.
   async function* nextWrite(): AsyncGenerator<IndexedFile> {
     for (let bytes = 0; bytes < BYTES_PER_WRITE && position < entries.length; ) {
+      if (position % REMEMBERED_PER_QUERY === 0) {
+        const paths = entries.slice(position, position + REMEMBERED_PER_QUERY).map(({ path }) => path);
+        remembered = groupBy(await ports.remembered.of(paths), ({ path }) => path);
+      }
       const entry = entries[position++] as Pending;
-      const file = indexQuickly(ports.tree, entry) ?? (await indexFile(ports, entry));
+      const known = remembered.get(entry.path) ?? [];
+      const file = indexQuickly(ports.tree, entry, known) ?? (await indexFile(ports, entry, known));
       if (!file) {
         missing.push(entry.path);
         continue;
       }
       if (file.problem) log.warn(`${file.path}: ${file.problem}`, { path: file.path });
+      if (file.losses?.[0]) log.warn(`${file.path}: ${describeLosses(file.losses)}`, { path: file.path });
       bytes += file.size;
       yield file;
     }

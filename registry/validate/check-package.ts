@@ -1,4 +1,3 @@
-import { nameVersions } from "../catalog/catalog.ts";
 import { isUnlisted, stateOf } from "../catalog/version-state.ts";
 import type { Bans } from "../domain/blacklist.ts";
 import { basenameOf } from "../domain/checksums.ts";
@@ -16,7 +15,7 @@ import {
   readProviderFile,
 } from "../domain/package-file.ts";
 import { standingOf } from "../domain/trust.ts";
-import { canonicalVersion, distinctVersions, NO_VERSION } from "../domain/version.ts";
+import { canonicalVersion, distinctVersions, NO_VERSION, nameVersions } from "../domain/version.ts";
 import { errorAt, invalidEntry, misspellingProblem, type Problem, warningAt } from "./finding.ts";
 
 type Placed<V> = V & { place: string };

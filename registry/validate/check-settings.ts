@@ -1,10 +1,10 @@
-import { nameVersions } from "../catalog/catalog.ts";
 import { ALIAS_TABLE_PATH, readAliasTable } from "../domain/alias-table.ts";
 import { ALIASES_FIELDS, readAliases, respellAliases } from "../domain/aliases.ts";
 import { BLACKLIST_FIELDS, readBlacklist, respellBlacklist } from "../domain/blacklist.ts";
 import { textIn } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { ALIASES_PATH } from "../domain/tree-paths.ts";
+import { nameVersions } from "../domain/version.ts";
 import { errorAt, invalidEntry, type Problem, warningAt } from "./finding.ts";
 import { hasPackage, type TreeContext } from "./tree-context.ts";
 

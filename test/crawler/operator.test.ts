@@ -13,7 +13,8 @@ const downloadPath = (version: string) =>
   `/v1/providers/${WIDGET}/${version}/download/${THIS_PLATFORM.replace("_", "/")}`;
 
 /** Leaves only what the public registry recorded in 2025. */
-function stripToImported(h: Harness, address: string) {
+async function stripToImported(h: Harness, address: string) {
+  await h.ports.remembered.remove([h.pathOf(address)]);
   const added = ["signer", "h1", "size", "commit", "discovered", "repository_id", "owner_id"];
   h.write(
     h.pathOf(address),
@@ -35,7 +36,7 @@ describe("audit", () => {
     await h.sweep();
     const facts = () => [WIDGET, NETWORK].map((address) => factsOf(h.file(address)));
     const crawled = facts();
-    for (const address of [WIDGET, NETWORK]) stripToImported(h, address);
+    for (const address of [WIDGET, NETWORK]) await stripToImported(h, address);
     expect(facts()).not.toEqual(crawled);
     await h.ok("audit");
     expect(facts()).toEqual(crawled);
@@ -59,7 +60,7 @@ describe("audit", () => {
     const widget = h.provider();
     for (const version of versionsUpTo(5)) widget.publish(version);
     await h.sweep();
-    stripToImported(h, WIDGET);
+    await stripToImported(h, WIDGET);
     const completed = () => h.file(WIDGET).versions.filter(({ signer, targets }) => signer && targets[0].h1).length;
     const round = () => auditSome(h.crawler, 1000, 1, new AbortController().signal);
     const { spent, pause } = await round();
@@ -76,7 +77,7 @@ describe("audit", () => {
     widget.publish("1.0.0");
     const commit = network.publish("1.0.0");
     await h.sweep();
-    stripToImported(h, NETWORK);
+    await stripToImported(h, NETWORK);
     widget.publish("1.1.0", { publishedAt: new Date(Date.now() - HOUR) });
     widget.repo.tag("v1.2.0");
     h.watch("acme/missing");

@@ -16,6 +16,7 @@ import { connect as connectTls } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runJobs } from "../../node/run-jobs.ts";
 import { listen } from "../../node/server/listen.ts";
+import { openWorkspace } from "../../node/workspace.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
 import { editJsonFile } from "../../registry/tree/edit-tree.ts";
@@ -87,7 +88,8 @@ test("a write keeps a file's mode, and a link to it", async () => {
   writeFileSync(shared, "{}");
   chmodSync(shared, 0o660);
   symlinkSync(shared, join(data, "aliases.json"));
-  await editJsonFile(createFileTree(data), "aliases.json", () => ({ owners: {} }));
+  using workspace = await openWorkspace({ data });
+  await editJsonFile(workspace.ports, "aliases.json", () => ({ json: { owners: {} }, events: [] }));
   expect(JSON.parse(await readFile(shared, "utf8"))).toEqual({ owners: {} });
   expect(statSync(shared).mode & 0o777).toBe(0o660);
   expect(lstatSync(join(data, "aliases.json")).isSymbolicLink()).toBe(true);

@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { openWorkspace } from "../../node/workspace.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openIndexFile } from "../../registry/storage/node/index-file.ts";
 import { refreshPaths } from "../../registry/tree/sync-index.ts";
@@ -44,7 +45,8 @@ test("a scan that read a file before it was deleted does not bring it back", asy
   writeFileSync(join(data, PATH), '{"versions": []}');
   const files = createFileTree(data);
   const reads = delayable(files.read);
-  const ports = { tree: { ...files, read: reads.call }, index, log: console };
+  using workspace = await openWorkspace({ data });
+  const ports = { ...workspace.ports, tree: { ...files, read: reads.call }, index };
 
   reads.holdNext();
   const scan = refreshPaths(ports, [PATH]);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { openWorkspace } from "../../node/workspace.ts";
 import { listProvider } from "../../registry/catalog/list-provider.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { exportSite } from "../../registry/export/export-site.ts";
@@ -34,7 +35,9 @@ async function createIndexed(...versions: string[]) {
   };
   const { index, close } = await openIndexFile(join(data, "index.db"));
   onTestFinished(close);
-  const ports = { tree, index, log: { info: vi.fn(), warn: vi.fn(), error: vi.fn() } };
+  const workspace = await openWorkspace({ data });
+  onTestFinished(workspace[Symbol.dispose]);
+  const ports = { ...workspace.ports, tree, index, log: { info: vi.fn(), warn: vi.fn(), error: vi.fn() } };
   return {
     ...ports,
     write,

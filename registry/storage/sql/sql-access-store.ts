@@ -1,8 +1,8 @@
 import type { Name } from "../../domain/address.ts";
 import type { AccessStore, StoredCredential } from "../../ports/access-store.ts";
-import type { SqlDriver, Statement } from "./driver.ts";
-import { changesRows, execute, insertedId, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
+import { execute, type SqlDriver, type Statement, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
+import { changesRowsLogged, insertedIdLogged, logIfChanged } from "./sql-audit-log.ts";
 export const ACCESS_MIGRATIONS: Migration[] = [
   {
     name: "access-1",
@@ -28,28 +28,29 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
     selectValue(driver, sql`SELECT value FROM secrets WHERE name = ${name}`);
 
   return {
-    addCredential: ({ hash, name, content, createdAt, expiresAt, usedAt }) =>
-      changesRows(
+    addCredential: ({ hash, name, content, createdAt, expiresAt, usedAt }, event) =>
+      changesRowsLogged(
         driver,
         sql`INSERT INTO credentials (hash, name, kind, content, created_at, expires_at, used_at)
           VALUES (${hash}, ${name}, ${content.kind}, ${JSON.stringify(content)}, ${createdAt}, ${expiresAt}, ${usedAt})
           ON CONFLICT DO NOTHING`,
+        event,
       ),
     credential,
     credentials: () => credentials(sql`ORDER BY created_at`),
     markUsed: (hash, usedAt) => execute(driver, sql`UPDATE credentials SET used_at = ${usedAt} WHERE hash = ${hash}`),
-    async takeCredential(hash) {
+    async takeCredential(hash, event) {
       const found = await credential(hash);
-      return found && (await changesRows(driver, sql`DELETE FROM credentials WHERE hash = ${hash}`))
+      return found && (await changesRowsLogged(driver, sql`DELETE FROM credentials WHERE hash = ${hash}`, event))
         ? found
         : undefined;
     },
     pruneCredentials: (kind, before) =>
       execute(driver, sql`DELETE FROM credentials WHERE kind = ${kind} AND expires_at < ${before}`),
 
-    async addRule({ subject_id, ...rule }) {
+    async addRule({ subject_id, ...rule }, eventFor) {
       const insert = sql`INSERT INTO trust_rules (rule, subject_id) VALUES (${JSON.stringify(rule)}, ${subject_id})`;
-      return { id: (await insertedId(driver, insert)) as number, ...rule, subject_id };
+      return { id: (await insertedIdLogged(driver, "trust_rules", insert, eventFor)) as number, ...rule, subject_id };
     },
     async rules() {
       const rows = await selectRows<[number, string, string | null]>(
@@ -58,23 +59,26 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
       );
       return rows.map(([id, rule, subjectId]) => ({ id, ...JSON.parse(rule), subject_id: subjectId ?? undefined }));
     },
-    async pinRule(id, subjectId) {
+    async pinRule(id, subjectId, event) {
       const pinned = await driver.batchWithAnswer([
-        sql`UPDATE trust_rules SET subject_id = coalesce(subject_id, ${subjectId}) WHERE id = ${id}`,
+        sql`UPDATE trust_rules SET subject_id = ${subjectId} WHERE id = ${id} AND subject_id IS NULL`,
+        ...(event ? [logIfChanged(event)] : []),
         sql`SELECT subject_id FROM trust_rules WHERE id = ${id}`,
       ]);
       return pinned === null ? undefined : String(pinned);
     },
-    removeRule: (id) => execute(driver, sql`DELETE FROM trust_rules WHERE id = ${id}`),
+    async removeRule(id, event) {
+      await changesRowsLogged(driver, sql`DELETE FROM trust_rules WHERE id = ${id}`, event);
+    },
 
     privateNamespaces: async () =>
       (await selectRows<[Name]>(driver, sql`SELECT namespace FROM private_namespaces ORDER BY namespace`)).flat(),
-    async setPrivate(namespace, isPrivate) {
-      if (isPrivate)
-        await execute(driver, sql`INSERT INTO private_namespaces VALUES (${namespace}) ON CONFLICT DO NOTHING`);
-      else await execute(driver, sql`DELETE FROM private_namespaces WHERE namespace = ${namespace}`);
+    async setPrivate(namespace, isPrivate, event) {
+      const write = isPrivate
+        ? sql`INSERT INTO private_namespaces VALUES (${namespace}) ON CONFLICT DO NOTHING`
+        : sql`DELETE FROM private_namespaces WHERE namespace = ${namespace}`;
+      await changesRowsLogged(driver, write, event);
     },
-
     async secret(name, value) {
       const stored = await secretNamed(name);
       if (stored !== undefined) return stored;

@@ -1,5 +1,5 @@
-import type { AuditLog } from "../../ports/audit-log.ts";
-import { type SqlDriver, selectRows, sql } from "./driver.ts";
+import type { AuditEvent, AuditLog, EventFor } from "../../ports/audit-log.ts";
+import { changesRows, insertedId, type SqlDriver, type Statement, selectRows, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 
 export const AUDIT_LOG_MIGRATIONS: Migration[] = [
@@ -17,12 +17,42 @@ export const AUDIT_LOG_MIGRATIONS: Migration[] = [
   },
 ];
 
+export const EVENT_COLUMNS = "time, actor, action, subject, version, detail";
+
+/** Follows a write in its batch, and logs the event if that changed a row. `changes()` then says whether it did. */
+export function logIfChanged(event: AuditEvent, detail: Statement = sql`${event.detail}`): Statement {
+  const { time, actor, action, subject, version } = event;
+  return sql`INSERT INTO audit_events (${sql.raw(EVENT_COLUMNS)})
+    SELECT ${time}, ${actor}, ${action}, ${subject}, ${version}, ${detail} WHERE changes() > 0`;
+}
+
+/** Runs a write together with its event, and returns whether it changed any row. */
+export async function changesRowsLogged(driver: SqlDriver, write: Statement, event?: AuditEvent): Promise<boolean> {
+  if (!event) return changesRows(driver, write);
+  return Number(await driver.batchWithAnswer([write, logIfChanged(event), sql`SELECT changes()`])) > 0;
+}
+
+/** Runs an insert together with an event whose detail names the new row's id, and returns that unless it added none. */
+export async function insertedIdLogged(
+  driver: SqlDriver,
+  table: string,
+  insert: Statement,
+  eventFor?: EventFor,
+): Promise<number | undefined> {
+  if (!eventFor) return insertedId(driver, insert);
+  const placeholder = crypto.randomUUID();
+  const [event, newest] = [eventFor(placeholder), sql.raw(`(SELECT max(id) FROM ${table})`)];
+  const log = logIfChanged(event, sql`replace(${event.detail}, ${placeholder}, CAST(${newest} AS TEXT))`);
+  const id = await driver.batchWithAnswer([insert, log, sql`SELECT ${newest} WHERE changes() > 0`]);
+  return id === null ? undefined : Number(id);
+}
+
 export function createSqlAuditLog(driver: SqlDriver): AuditLog {
   return {
     async append(events) {
       if (events.length === 0) return;
       const rows = events.map((it) => [it.time, it.actor, it.action, it.subject, it.version, it.detail]);
-      await driver.batch([{ into: "audit_events (time, actor, action, subject, version, detail)", rows }]);
+      await driver.batch([{ into: `audit_events (${EVENT_COLUMNS})`, rows }]);
     },
     async read({ subject, before, limit }) {
       const about = sql`(subject = ${subject} OR (subject > ${`${subject}/`} AND subject < ${`${subject}/~`}))`;

@@ -1,6 +1,7 @@
 import type { AuthorStores, RateCounters, Submission, SubmissionStore } from "../../ports/author-stores.ts";
-import { changesRows, execute, insertedId, type SqlDriver, type Statement, selectRecords, sql } from "./driver.ts";
+import { execute, type SqlDriver, type Statement, selectRecords, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
+import { changesRowsLogged, insertedIdLogged } from "./sql-audit-log.ts";
 export const AUTHOR_MIGRATIONS: Migration[] = [
   {
     name: "authors-1",
@@ -46,13 +47,15 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
   };
 
   const submissions: SubmissionStore = {
-    async add(added) {
+    async add(added, eventFor) {
       const { repository, repositoryId, address, submitter, submitterId, state, reason, submittedAt } = added;
-      const id = await insertedId(
+      const id = await insertedIdLogged(
         driver,
+        "submissions",
         sql`INSERT INTO submissions (repository, repository_id, address, submitter, submitter_id, state, reason, submitted_at)
           VALUES (${repository}, ${repositoryId}, ${address}, ${submitter}, ${submitterId}, ${state}, ${reason}, ${submittedAt})
           ON CONFLICT DO NOTHING`,
+        eventFor,
       );
       return id === undefined ? undefined : { ...added, id };
     },
@@ -66,10 +69,11 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
         sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`,
       );
     },
-    decide: (id, state, reason) =>
-      changesRows(
+    decide: (id, state, reason, event) =>
+      changesRowsLogged(
         driver,
         sql`UPDATE submissions SET state = ${state}, reason = ${reason} WHERE id = ${id} AND state = 'pending'`,
+        event,
       ),
   };
   return { rates, submissions };

@@ -15,7 +15,7 @@ import { prepareDerivedTables } from "./migrations.ts";
 import { packRelease, unpackRelease } from "./packed-release.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
-export const INDEX_FORMAT = 3;
+export const INDEX_FORMAT = 4;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
 // provider version, so that a download never parses a whole provider.
@@ -23,13 +23,17 @@ const TABLES = [
   "DROP TABLE IF EXISTS index_files",
   "DROP TABLE IF EXISTS index_releases",
   "DROP TABLE IF EXISTS index_meta",
-  "CREATE TABLE index_files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, versions INTEGER NOT NULL, problem TEXT, content TEXT)",
+  "CREATE TABLE index_files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, versions INTEGER NOT NULL, problem TEXT, losses TEXT, content TEXT)",
   "CREATE INDEX index_files_stamps ON index_files (path, stamp, versions)",
   "CREATE INDEX index_files_problems ON index_files (path) WHERE problem IS NOT NULL",
+  "CREATE INDEX index_files_losses ON index_files (path) WHERE losses IS NOT NULL",
   "CREATE TABLE index_releases (path TEXT NOT NULL, version TEXT NOT NULL, packed TEXT NOT NULL, PRIMARY KEY (path, version))",
   "CREATE TABLE index_meta (format INTEGER NOT NULL, generation INTEGER NOT NULL)",
   `INSERT INTO index_meta VALUES (${INDEX_FORMAT}, 0)`,
 ];
+
+/** Of one file, so that its row stays within D1's limit. */
+const LOSSES_KEPT = 1000;
 
 const NEXT_GENERATION = sql`UPDATE index_meta SET generation = generation + 1`;
 
@@ -52,19 +56,20 @@ function indexWriter(driver: SqlDriver): Pick<TreeIndex, "put" | "remove"> {
     async put(indexed) {
       const files: SqlValue[][] = [];
       const releases = new Map<string, string[][]>();
-      for await (const { path, stamp, problem, content, releases: ofFile } of indexed) {
+      for await (const { path, stamp, problem, losses, content, releases: ofFile } of indexed) {
         const versions = content && "versions" in content && Array.isArray(content.versions) ? content.versions : [];
-        files.push([path, stamp, problem, versions.length, content && JSON.stringify(content)]);
+        const lost = losses?.length ? JSON.stringify(losses.slice(0, LOSSES_KEPT)) : undefined;
+        files.push([path, stamp, problem, lost, versions.length, content && JSON.stringify(content)]);
         const rows = ofFile?.map((release) => [path, release.record.version, packRelease(release)]);
         if (content && rows) releases.set(path, rows);
       }
       if (files.length === 0) return;
       await driver.batch([
         {
-          into: "index_files (path, stamp, problem, versions, content)",
+          into: "index_files (path, stamp, problem, losses, versions, content)",
           rows: files,
           // An invalid file has no content, and keeps what was indexed before.
-          onConflict: `(path) DO UPDATE SET stamp = excluded.stamp, problem = excluded.problem,
+          onConflict: `(path) DO UPDATE SET stamp = excluded.stamp, problem = excluded.problem, losses = excluded.losses,
             versions = CASE WHEN excluded.content IS NULL THEN index_files.versions ELSE excluded.versions END,
             content = coalesce(excluded.content, index_files.content)`,
         },
@@ -143,6 +148,16 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
     async problems() {
       const select = sql`SELECT path, problem FROM index_files WHERE problem IS NOT NULL ORDER BY path`;
       return (await selectRows<[string, string]>(driver, select)).map(([path, problem]) => ({ path, problem }));
+    },
+    async losses(limit) {
+      const select = sql`SELECT path, losses FROM index_files WHERE losses IS NOT NULL ORDER BY path LIMIT ${limit}`;
+      const rows = await selectRows<[string, string]>(driver, select);
+      return rows.map(([path, losses]) => ({ path, losses: JSON.parse(losses) }));
+    },
+    async absent(paths) {
+      const select = sql`SELECT key FROM ${setOf(paths)} AS wanted
+        WHERE NOT EXISTS (SELECT 1 FROM index_files WHERE path = wanted.key)`;
+      return (await selectRows<[string]>(driver, select)).flat();
     },
     async totals(): Promise<IndexTotals> {
       const [providers, providerVersions] = await count(under("providers/"));

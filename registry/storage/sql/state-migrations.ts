@@ -5,6 +5,8 @@ import { AUTHOR_MIGRATIONS } from "./sql-author-stores.ts";
 import { CRAWL_MIGRATIONS } from "./sql-crawl-store.ts";
 import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
+import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
+import { REMEMBERED_MIGRATIONS } from "./sql-remembered-versions.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
 
 /** Each group of tables keeps its migrations beside its schema. */
@@ -16,4 +18,6 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...DAMAGE_MIGRATIONS,
   ...ACCESS_MIGRATIONS,
   ...SWEEP_LEDGER_MIGRATIONS,
+  ...OUTBOX_MIGRATIONS,
+  ...REMEMBERED_MIGRATIONS,
 ];
