@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { BUNDLE_FORMAT, BUNDLE_LIMITS, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
+import { BUNDLE_LIMITS, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
 import type { BundleChecks } from "../../registry/bundle/verify-bundle.ts";
 import { type Address, formatAddress, type ModuleAddress } from "../../registry/domain/address.ts";
 import { newestAllowed } from "../../registry/domain/constraints.ts";
@@ -41,7 +41,7 @@ const keyOf = ({ host, address }: { host: Host; address: Address }): string => `
 
 /** Fills a manifest and the scratch store. What fails is named, and stops nothing else. */
 export class BundleBuilder {
-  readonly #manifest: Manifest = { format: BUNDLE_FORMAT, providers: [], modules: [], missing: [] };
+  readonly #manifest: Manifest = { format: 1, providers: [], modules: [], missing: [] };
   readonly #modules = new Map<string, Promise<NamedModule>>();
   readonly #providers = new Map<string, NeededProvider>();
   #done = 0;
@@ -153,6 +153,7 @@ export class BundleBuilder {
     const absent = platforms.filter((platform) => !record.targets.map(platformOf).includes(platform));
     if (absent.length > 0) this.addMissing(`The provider ${name} for ${absent.join(", ")}. It has no such build.`);
     this.#manifest.providers.push(provider);
+    if (provider.other_parts) this.#manifest.format = 2;
     output.info(`Gathered ${name} (${describeSigner(record)})`, { package: name });
   }
 

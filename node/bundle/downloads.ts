@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { BundledEngine, BundledFile, BundledProvider } from "../../registry/bundle/manifest.ts";
+import type { BundledEngine, BundledFile, BundledPart, BundledProvider } from "../../registry/bundle/manifest.ts";
 import { type BundleChecks, verifyBundledEngine, verifyBundledProvider } from "../../registry/bundle/verify-bundle.ts";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
@@ -17,6 +17,7 @@ import {
   engineFilePath,
 } from "../../registry/engine/release-names.ts";
 import { assetOfBytes } from "../../registry/mirror/mirrored-files.ts";
+import type { ReleasePart } from "../../registry/mirror/offered-release.ts";
 import { fetchOfferedRelease, withoutCountersignature, zipOf } from "../../registry/mirror/offered-release.ts";
 import { DOCUMENT_BYTES, type RegistryClient } from "../../registry/net/registry-client.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
@@ -36,25 +37,34 @@ export async function downloadProvider(
   { host, address, version }: ProviderSource & { version: string },
   platforms: readonly string[],
 ): Promise<{ provider: BundledProvider; record: ProviderVersion }> {
-  const zips: BundledProvider["zips"] = [];
-  const offered = withoutCountersignature(await fetchOfferedRelease(client, address, version, platforms));
-  for (const [position, listed] of offered.zips.entries()) {
-    // A signed link may not outlast the downloads before it.
-    const zip =
-      position === 0 ? listed : zipOf(client.remote, await client.providerPackage(address, version, listed.platform));
-    zips.push({ ...(await keepAsset(checks.files, zip)), platform: zip.platform });
+  const { failures, ...offered } = await fetchOfferedRelease(client, address, version, platforms);
+  for (const failure of failures.values()) throw failure;
+  const keepSmall = (name: string, { url, bytes }: ReleasePart["checksums"]): Promise<BundledFile> =>
+    keepAsset(checks.files, assetOfBytes(name, url, bytes));
+  const parts: BundledPart[] = [];
+  for (const { keys, checksums, signature, zips: listed } of withoutCountersignature(offered).parts) {
+    const zips: BundledPart["zips"] = [];
+    for (const { platform, ...asset } of listed) {
+      // A signed link may not outlast the downloads before it.
+      const isFirst = parts.length + zips.length === 0;
+      const zip = isFirst ? asset : zipOf(client.remote, await client.providerPackage(address, version, platform));
+      zips.push({ ...(await keepAsset(checks.files, zip)), platform });
+    }
+    parts.push({
+      keys,
+      checksums: await keepSmall("SHA256SUMS", checksums),
+      signature: signature && (await keepSmall("SHA256SUMS.sig", signature)),
+      zips,
+    });
   }
-  const { checksums, protocols, signature, keys } = offered;
+  const [first, ...others] = parts as [BundledPart, ...BundledPart[]];
   const provider = {
     host,
     address: formatAddress(address),
     version,
-    protocols,
-    keys,
-    checksums: await keepAsset(checks.files, assetOfBytes("SHA256SUMS", checksums.url, checksums.bytes)),
-    signature:
-      signature && (await keepAsset(checks.files, assetOfBytes("SHA256SUMS.sig", signature.url, signature.bytes))),
-    zips,
+    protocols: offered.protocols,
+    ...first,
+    other_parts: others.length > 0 ? others : undefined,
   };
   return { provider, record: (await verifyBundledProvider(checks, provider)).record };
 }

@@ -39,7 +39,7 @@ async function fetchDocument(diagnosis: Diagnosis, url: URL, token: string | und
       return response;
     },
   });
-  const document = await remote.get(url, documentIn, true).catch(unlessMissingThere);
+  const document = await remote.document(url, documentIn, true).catch(unlessMissingThere);
   if (document) return document;
   throw new Error(`${url} answered 404. Check the host name, and that a proxy passes this path on to the registry.`);
 }

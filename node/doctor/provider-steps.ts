@@ -1,6 +1,6 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
-import { encodeText } from "../../registry/domain/bytes.ts";
-import { parseChecksums } from "../../registry/domain/checksums.ts";
+import { encodeText, hasUtf8Bom } from "../../registry/domain/bytes.ts";
+import { checksumsAsClientsRead } from "../../registry/domain/checksums.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { keyringOf, type RegisteredKey } from "../../registry/domain/keyring.ts";
 import { describeBytes, LIMITS } from "../../registry/domain/limits.ts";
@@ -26,10 +26,12 @@ async function checkChecksums(
 ): Promise<Uint8Array> {
   diagnosis.step = "checksums";
   const bytes = await remote.bytes(found.checksumsUrl, LIMITS.checksumsBytes);
-  const { defect, lines, strayLine } = parseChecksums(bytes);
+  const { defect, lines, strayLine } = checksumsAsClientsRead(bytes);
   const remedy = "The author must publish a corrected release.";
   if (defect) throw new Error(`SHA256SUMS ${defect}. ${remedy}`);
   const line = lines.find(({ filename }) => filename === found.filename);
+  if (!line && hasUtf8Bom(bytes))
+    throw new Error(`SHA256SUMS starts with a byte order mark, which hides its first line from clients. ${remedy}`);
   if (!line) throw new Error(`SHA256SUMS has no line for exactly ${found.filename}. ${remedy}`);
   if (line.sha256 !== found.shasum) {
     throw new Error(

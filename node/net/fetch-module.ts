@@ -3,12 +3,13 @@ import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { archiveSourceOf, type ModuleArchiveSource } from "../../registry/domain/modules/module-location.ts";
 import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
 import { remoteAsset } from "../../registry/mirror/offered-release.ts";
+import { followLocation } from "../../registry/net/module-sources.ts";
 import type { Remote } from "../../registry/net/remote.ts";
 import type { Blobs, StagedBlob } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import type { ModuleFiles } from "../../registry/verify/module-files.ts";
-import { stageAsset } from "../../registry/verify/staging.ts";
+import { stageChecked } from "../../registry/verify/staging.ts";
 import { packFiles } from "../archives/folder-walk.ts";
 import { gzipped } from "../archives/gzip.ts";
 import { zipAsTar } from "../archives/zip-as-tar.ts";
@@ -42,7 +43,7 @@ function stageArchive(blobs: Blobs, remote: Remote, source: ModuleArchiveSource)
   // Clients sort the query, which breaks a signature that depends on its order.
   const url = new URL(source.url);
   url.searchParams.sort();
-  const staging = stageAsset(blobs, remoteAsset(remote, url.href, "The archive"));
+  const staging = stageChecked(blobs, remoteAsset(remote, url.href, "The archive"), source.sha256);
   return source.format === "zip" ? restageAsTar(blobs, staging) : staging;
 }
 
@@ -50,9 +51,10 @@ function stageArchive(blobs: Blobs, remote: Remote, source: ModuleArchiveSource)
 export async function fetchModule(
   scratch: Scratch,
   remote: Remote,
-  location: string,
+  named: string,
   token?: GitToken,
 ): Promise<FetchedModule> {
+  const location = await followLocation(remote, named);
   const source = gitSourceOf(location) ?? archiveSourceOf(location);
   if (!source) {
     const kind = /^[\w+]+::?/.exec(location)?.[0] ?? "";

@@ -1,3 +1,5 @@
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { streamFrom } from "../../registry/domain/bytes.ts";
 import { RemoteError } from "../../registry/net/remote.ts";
@@ -18,7 +20,11 @@ function responseOf({ statusCode: status, headers: fields, body }: Dispatcher.Re
   ]);
   const hasContent = status >= 400 || (status < 300 && status !== 204 && status !== 205);
   if (!hasContent) body.dump().catch(() => undefined);
-  return new Response(hasContent ? streamFrom(body) : null, { status, headers });
+  if (!hasContent) return new Response(null, { status, headers });
+  // Object stores send a file in the encoding that it was uploaded in, asked or not. Clients decode gzip.
+  const isEncoded = /^gzip$/i.test(String(fields["content-encoding"]));
+  const content = isEncoded ? pipeline(body, createGunzip(), () => undefined) : body;
+  return new Response(streamFrom(content), { status, headers });
 }
 
 /** The server's way to upstreams. Node's `fetch` cannot be told which addresses to refuse. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Address, addressOf } from "../domain/address.ts";
 import { type Host, hostOf } from "../domain/host.ts";
-import { MIB } from "../domain/limits.ts";
+import { LIMITS, MIB } from "../domain/limits.ts";
 import { isPlainFolder } from "../domain/modules/module-location.ts";
 import { protocolVersion } from "../domain/package-file.ts";
 import { sha256Text } from "../domain/publication.ts";
@@ -9,7 +9,8 @@ import { canonicalVersion } from "../domain/version.ts";
 
 // A bundle is a tar of its manifest, followed by each file under its SHA-256. See docs/reference/formats.md.
 
-export const BUNDLE_FORMAT = 1;
+/** The second has `other_parts`. It is written only where they are needed, so that earlier releases import the rest. */
+export const BUNDLE_FORMATS = [1, 2] as const;
 export const MANIFEST_NAME = "bundle.json";
 export const FILES_FOLDER = "files/";
 export const BUNDLE_LIMITS = { manifestBytes: 64 * MIB, packages: 5000 } as const;
@@ -24,15 +25,21 @@ const file = z.object({
   sha256: sha256Text,
 });
 
+const part = z.object({
+  keys: z.array(z.string()),
+  checksums: file,
+  signature: file.optional(),
+  zips: z.array(file.extend({ platform: z.string().regex(/^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/) })).min(1),
+});
+
 const provider = z.object({
   host,
   address: address("provider"),
   version,
   protocols: z.array(protocolVersion),
-  keys: z.array(z.string()),
-  checksums: file,
-  signature: file.optional(),
-  zips: z.array(file.extend({ platform: z.string() })),
+  ...part.shape,
+  /** For the platforms that have another SHA256SUMS. */
+  other_parts: z.array(part).max(LIMITS.platformsPerRelease).optional(),
 });
 
 const module = z.object({
@@ -47,7 +54,7 @@ const module = z.object({
 const engine = z.object({ version, key: z.string(), files: z.array(file) });
 
 export const manifestSchema = z.object({
-  format: z.literal(BUNDLE_FORMAT, "is not one that this version reads, so upgrade tofu-registry"),
+  format: z.literal(BUNDLE_FORMATS, "is not one that this version reads, so upgrade tofu-registry"),
   providers: z.array(provider).max(BUNDLE_LIMITS.packages),
   modules: z.array(module).max(BUNDLE_LIMITS.packages),
   engine: engine.optional(),
@@ -56,6 +63,7 @@ export const manifestSchema = z.object({
 });
 
 export type BundledFile = z.infer<typeof file>;
+export type BundledPart = z.infer<typeof part>;
 export type BundledProvider = z.infer<typeof provider>;
 export type BundledModule = z.infer<typeof module>;
 export type BundledEngine = z.infer<typeof engine>;
@@ -65,11 +73,13 @@ export function nameOfBundled({ host, address, version }: Pick<BundledModule, "h
   return `${host}/${address} ${version}`;
 }
 
+export function partsOf(provider: BundledProvider): BundledPart[] {
+  return [provider, ...(provider.other_parts ?? [])];
+}
+
 export function hashesIn({ providers, modules, engine }: Manifest): Set<string> {
-  const files = providers.flatMap(({ checksums, signature, zips }) => [
-    checksums,
-    ...(signature ? [signature] : []),
-    ...zips,
-  ]);
+  const files = providers
+    .flatMap(partsOf)
+    .flatMap(({ checksums, signature, zips }) => [checksums, ...(signature ? [signature] : []), ...zips]);
   return new Set([...files, ...modules, ...(engine?.files ?? [])].map(({ sha256 }) => sha256));
 }

@@ -1,5 +1,6 @@
 import { type ProviderAddress, parseAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -11,7 +12,7 @@ import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
 import { readSmallAsset } from "../verify/release.ts";
-import type { BundledEngine, BundledFile, BundledProvider } from "./manifest.ts";
+import { type BundledEngine, type BundledFile, type BundledProvider, partsOf } from "./manifest.ts";
 
 /** Both ends of an air gap check a bundle's content alike, so that what is made can be imported. */
 export interface BundleChecks {
@@ -41,13 +42,18 @@ export async function verifyBundledProvider(
     url: file.url,
     bytes: await readSmallAsset(bundledAsset(files, file), limit),
   });
-  const offered = {
-    ...provider,
-    address: parseAddress(provider.address) as ProviderAddress,
-    checksums: await small(provider.checksums, LIMITS.checksumsBytes),
-    signature: provider.signature && (await small(provider.signature, LIMITS.signatureBytes)),
-    zips: provider.zips.map((zip) => ({ ...bundledAsset(files, zip), platform: zip.platform })),
-  };
+  const parts = await Promise.all(
+    partsOf(provider).map(async ({ keys, checksums, signature, zips }) => ({
+      keys,
+      checksums: await small(checksums, LIMITS.checksumsBytes),
+      signature: signature && (await small(signature, LIMITS.signatureBytes)),
+      zips: zips.map((zip) => ({ ...bundledAsset(files, zip), platform: zip.platform })),
+    })),
+  );
+  const platforms = parts.flatMap(({ zips }) => zips.map(({ platform }) => platform));
+  if (new Set(platforms).size < platforms.length)
+    throw new RegistryError("invalid-file", "The bundle lists one of its platforms twice. Create it again.");
+  const offered = { ...provider, address: parseAddress(provider.address) as ProviderAddress, parts };
   return verifyProviderRelease(ports, stores.upstream(provider.host), offered, { zips: "import" });
 }
 

@@ -1,4 +1,4 @@
-import { byteString, hasUtf8Bom, textIn } from "./bytes.ts";
+import { byteString, hasUtf8Bom, isSha256Hex, textIn } from "./bytes.ts";
 import { quoted } from "./errors.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -20,6 +20,9 @@ export interface Checksums {
 /** White space as the clients' Go sees it. JavaScript's also takes in a byte order mark. */
 const FIELDS = /[^\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+/g;
 
+const blankLine = (position: number): string =>
+  `has a blank line (line ${position + 1}), which crashes tofu and terraform`;
+
 /** A name in SHA256SUMS without its folder, or the `*` of binary mode. */
 export function basenameOf(filename: string): string {
   return filename.replace(/^\*/, "").replace(/^.*[/\\]/, "");
@@ -37,7 +40,7 @@ export function parseChecksums(bytes: Uint8Array, { isListed = false } = {}): Ch
   rows.forEach((row, position) => {
     const [hash = "", filename] = row.match(FIELDS) ?? [];
     if (hash === "") {
-      checksums.defect ??= `has a blank line (line ${position + 1}), which crashes tofu and terraform`;
+      checksums.defect ??= blankLine(position);
     } else if (filename === undefined || /\s/.test(filename) || !/^[0-9a-f]{64}$/i.test(hash)) {
       checksums.strayLine ??= position + 1;
       strayNames.set(filename, position + 1);
@@ -57,6 +60,27 @@ export function parseChecksums(bytes: Uint8Array, { isListed = false } = {}): Ch
       }
       seen.set(line.basename, line.sha256);
     }
+  });
+  return checksums;
+}
+
+/**
+ * The lines as clients find them, for a file that another registry serves: any bytes, and the first line for each
+ * name. Its only `defect` is what stops every client.
+ */
+export function checksumsAsClientsRead(bytes: Uint8Array): Checksums {
+  const rows = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true }).decode(bytes).split("\n");
+  if (rows.at(-1) === "") rows.pop();
+  const checksums: Checksums = { lines: [] };
+  const seen = new Set<string | undefined>();
+  rows.forEach((row, position) => {
+    const [hash = "", filename] = row.match(FIELDS) ?? [];
+    // Clients collect the hashes to lock only as far as the first stray line.
+    if (hash === "" && !checksums.strayLine) checksums.defect ??= blankLine(position);
+    else if (filename === undefined || !isSha256Hex(hash)) checksums.strayLine ??= position + 1;
+    else if (!seen.has(filename))
+      checksums.lines.push({ sha256: hash.toLowerCase(), filename, basename: basenameOf(filename) });
+    seen.add(filename);
   });
   return checksums;
 }

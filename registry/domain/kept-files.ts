@@ -1,4 +1,4 @@
-import { keptHash, type PackageVersion, platformOf } from "./package-file.ts";
+import { keptHash, type PackageVersion, platformOf, type Target } from "./package-file.ts";
 
 /** One stored file that a version's entry names. */
 export interface KeptFile {
@@ -15,12 +15,19 @@ export function keptFilesOf(entry: PackageVersion): KeptFile[] {
   const file = (name: string, reference: string | undefined, rest?: Partial<KeptFile>): KeptFile[] =>
     reference === undefined ? [] : [{ name, sha256: keptHash(reference), ...rest }];
   if (!("targets" in entry)) return file("archive", entry.kept, { isArchive: true });
-  const isUnsigned = entry.signer === "none";
+  const signingFiles = (prefix: string, signing: NonNullable<Target["signing"]>): KeptFile[] => {
+    const isUnsigned = signing.signer === "none";
+    const isSpare = isUnsigned || signing.signature_base64 !== undefined;
+    return [
+      ...file(`${prefix}SHA256SUMS`, signing.kept_shasums, { isSpare: isUnsigned }),
+      ...file(`${prefix}signature`, signing.kept_signature, { isSpare }),
+    ];
+  };
   return [
     ...entry.targets.flatMap((target) =>
       file(`${platformOf(target)} zip`, target.kept, { size: target.size, isArchive: true }),
     ),
-    ...file("SHA256SUMS", entry.kept_shasums, { isSpare: isUnsigned }),
-    ...file("signature", entry.kept_signature, { isSpare: isUnsigned || entry.signature_base64 !== undefined }),
+    ...signingFiles("", entry),
+    ...entry.targets.flatMap((target) => signingFiles(`${platformOf(target)} `, target.signing ?? {})),
   ];
 }

@@ -36,6 +36,16 @@ export const fingerprint = z
 const decision = z.object({ reason: z.string(), utc_time: z.string().optional() });
 const withdrawal = decision.extend({ by: z.string().optional() });
 
+const signing = {
+  signer: z.union([z.literal("none"), fingerprint]).optional(),
+  signer_subkey: fingerprint.optional(),
+  signature_base64: z.base64().optional(),
+  needs_countersignature: z.boolean().optional(),
+  kept_shasums: keptFile.optional(),
+  kept_signature: keptFile.optional(),
+};
+export const signingSchema = z.object(signing);
+
 const target = z.object({
   os: platformPart,
   arch: platformPart,
@@ -48,6 +58,8 @@ const target = z.object({
     .optional(),
   size: z.number().int().nonnegative().optional(),
   kept: keptFile.optional(),
+  /** In an upstream's tree, for a platform that has a SHA256SUMS of its own. */
+  signing: signingSchema.optional(),
 });
 
 export const providerVersionSchema = z.object({
@@ -57,12 +69,7 @@ export const providerVersionSchema = z.object({
   shasums_signature_url: origin,
   targets: listOf(target),
   discovered: z.string().optional(),
-  signer: z.union([z.literal("none"), fingerprint]).optional(),
-  signer_subkey: fingerprint.optional(),
-  signature_base64: z.base64().optional(),
-  needs_countersignature: z.boolean().optional(),
-  kept_shasums: keptFile.optional(),
-  kept_signature: keptFile.optional(),
+  ...signing,
   notes: listOf(z.string()).optional(),
   withdrawn: withdrawal.optional(),
 });

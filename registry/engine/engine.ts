@@ -8,7 +8,7 @@ import { nameVersions } from "../domain/version.ts";
 import type { CacheSource, Origin } from "../mirror/collect-garbage.ts";
 import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts";
 import { SingleFlight, within } from "../mirror/single-flight.ts";
-import { LISTING_TIMEOUT } from "../mirror/upstream.ts";
+import { SHORT_WAIT } from "../mirror/upstream.ts";
 import { type MirrorPorts, PULL_ACTOR } from "../mirror/upstream-tree.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { EngineStore } from "../ports/mirror-stores.ts";
@@ -74,7 +74,7 @@ export class Engine {
   /** Newest first, each with the files that can be had now. */
   async releases(): Promise<{ version: string; files: string[] }[]> {
     const isEmpty = (await this.#records()).releases.length === 0;
-    await (isEmpty ? this.crawl() : within(LISTING_TIMEOUT, this.crawl()));
+    await (isEmpty ? this.crawl() : within(SHORT_WAIT, this.crawl()));
     const { releases } = await this.#records();
     if (releases.length === 0 && this.#failure) {
       throw new RegistryError(

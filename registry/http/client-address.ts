@@ -17,3 +17,9 @@ export function clientNetworkOf(context: Context): string {
   const [prefix = ""] = plain(addressOf(context)).slice(0, 64).split("::");
   return prefix.split(":").slice(0, 4).join(":");
 }
+
+/** This registry as the request reached it, also through a proxy that ends TLS. */
+export function originOf({ url, headers }: Request): string {
+  const { host, origin } = new URL(url);
+  return headers.get("x-forwarded-proto") === "https" ? `https://${host}` : origin;
+}

@@ -1,14 +1,26 @@
-import { parseChecksums } from "../domain/checksums.ts";
-import { keptReference, type ProviderFile, type ProviderVersion, platformOf } from "../domain/package-file.ts";
+import type { ProviderAddress } from "../domain/address.ts";
+import { type ChecksumLine, checksumsAsClientsRead } from "../domain/checksums.ts";
+import { quoted } from "../domain/errors.ts";
+import type { KeyFacts } from "../domain/keyring.ts";
+import type { PackageEdit } from "../domain/package-edit.ts";
+import {
+  keptReference,
+  type ProviderFile,
+  type ProviderVersion,
+  platformOf,
+  readProviderFile,
+  signingSchema,
+  type Target,
+} from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { compareVersions } from "../domain/version.ts";
+import { canonicalVersion, compareVersions } from "../domain/version.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { admitRelease } from "../verify/admit-release.ts";
 import type { Release } from "../verify/release.ts";
 import { keepBytes } from "../verify/staging.ts";
 import { assetOfBytes, keepFile, readMirroredFile, type Verified } from "./mirrored-files.ts";
-import type { OfferedRelease } from "./offered-release.ts";
+import type { OfferedRelease, ReleasePart } from "./offered-release.ts";
 import { keyringWith, readOfferedKeys, storeUpstreamKey } from "./upstream-keys.ts";
 import { editMirroredPackage, type MirrorPorts, mirroredWithOtherContent } from "./upstream-tree.ts";
 
@@ -21,15 +33,36 @@ export interface ProviderAdmission {
   denyUnsigned?: boolean;
 }
 
-function releaseOf({ address, version, checksums, signature, zips }: OfferedRelease): Release {
-  // The files of 1.2.0 may be named for 1.2. They are never named for another version.
-  const short = [version, version.replace(/\.0$/, ""), version.replace(/\.0\.0$/, "")];
-  const spelling =
-    short.find((text) => zips.some(({ name }) => name.replace("_v", "_").includes(`_${text}_`))) ?? version;
-  const name = `terraform-provider-${address.name}_${spelling}_SHA256SUMS`;
+/** A part that has passed the gate. `record` has its platforms alone. */
+interface AdmittedPart extends ReleasePart {
+  record: ProviderVersion;
+  signer?: KeyFacts;
+}
+
+export interface VerifiedRelease extends Verified {
+  /** With every platform that passed. */
+  record: ProviderVersion;
+  /** Why each of the others did not. */
+  refusals: Map<string, Refusal>;
+}
+
+function releaseOf({ address, version }: OfferedRelease, { checksums, signature, zips }: ReleasePart): Release {
+  const name = `terraform-provider-${address.name}_${version}_SHA256SUMS`;
   const sig = signature ? [assetOfBytes(`${name}.sig`, signature.url, signature.bytes)] : [];
-  const assets = [assetOfBytes(name, checksums.url, checksums.bytes), ...sig, ...zips];
-  return { provider: address.name, version: spelling, assets };
+  const assets = [assetOfBytes(name, checksums.url, checksums.bytes), ...sig];
+  return { provider: address.name, version, assets, builds: zips };
+}
+
+/** Only a zip's name ties a signature to a version, so an old release's signed files must not pass for a new one. */
+function requireSameVersion({ version }: OfferedRelease, { zips }: ReleasePart): void {
+  for (const { name } of zips) {
+    const named = /_v?(\d+\.\d+\.\d+)([-+][^_]*)?_/.exec(name)?.[1];
+    if (named === undefined || canonicalVersion(named) === version.replace(/[-+].*/, "")) continue;
+    throw new Refusal(
+      "no-platforms",
+      `The upstream names no zip of ${version}, but ${quoted(name)}. Tell its operator.`,
+    );
+  }
 }
 
 /** Trust only ratchets up: an upstream that drops its key does not get a later release in unsigned. */
@@ -40,80 +73,126 @@ function followsSignedVersion(file: ProviderFile | undefined, version: string): 
   );
 }
 
-/** A stored version gains a platform only if the SHA256SUMS that it came with lists the same zip. */
-async function agreesWithMirrored(
-  store: UpstreamStore,
-  stored: ProviderVersion,
-  record: ProviderVersion,
-): Promise<boolean> {
-  const bytes = await readMirroredFile(store, stored.kept_shasums);
-  const lines = bytes ? parseChecksums(bytes).lines : [];
-  return record.targets.every((target) => {
-    const known = stored.targets.find((other) => platformOf(other) === platformOf(target));
-    return (known?.shasum ?? lines.find(({ filename }) => filename === target.filename)?.sha256) === target.shasum;
-  });
-}
-
-/**
- * Puts a release through the gate, for an upstream's store. Throws a `Refusal` if it fails, and a conflict
- * if that version is stored with other content.
- */
-export async function verifyProviderRelease(
+async function admitPart(
   ports: MirrorPorts,
   store: UpstreamStore,
   offered: OfferedRelease,
-  { zips, denyUnsigned }: ProviderAdmission,
-): Promise<Verified & { record: ProviderVersion }> {
-  const { address, version } = offered;
-  const file = await readProvider(store.tree, address);
-  const keys = await readOfferedKeys(offered.keys);
-  const mustBeSigned = keys.length > 0 || followsSignedVersion(file, version);
+  part: ReleasePart,
+  { zips, denyUnsigned, needsSignature }: ProviderAdmission & { needsSignature: boolean },
+): Promise<AdmittedPart> {
+  const keys = await readOfferedKeys(part.keys);
+  const mustBeSigned = keys.length > 0 || needsSignature;
   if (!mustBeSigned && denyUnsigned) {
     throw new Refusal("no-signature", "The upstream has no key for it, and this registry takes signed releases only.");
   }
-  const admission = await admitRelease({ ...ports, blobs: store.permanent }, releaseOf(offered), {
-    keyring: await keyringWith(store.tree, address, keys),
+  requireSameVersion(offered, part);
+  const admission = await admitRelease({ ...ports, blobs: store.permanent }, releaseOf(offered, part), {
+    keyring: await keyringWith(store.tree, offered.address, keys),
     signature: mustBeSigned ? "required" : "optional",
     archives: zips === "import" ? "hash" : "skip",
     completeUntil: 0,
   });
   if ("refusal" in admission) throw admission.refusal;
+  const notes = mustBeSigned ? undefined : [UNSIGNED_NOTE];
+  const record = { ...admission.record, protocols: offered.protocols, notes };
+  return { ...part, record, signer: keys.find(({ fingerprint }) => fingerprint === record.signer) };
+}
 
-  const record: ProviderVersion = {
-    ...admission.record,
-    version,
-    protocols: offered.protocols,
-    notes: mustBeSigned ? undefined : [UNSIGNED_NOTE],
-  };
-  const stored = file?.versions.find((entry) => entry.version === version);
-  if (stored && !(await agreesWithMirrored(store, stored, record)))
-    throw mirroredWithOtherContent(store, address, version);
-
-  async function keepZips(): Promise<boolean> {
-    let isNew = false;
-    for (const target of record.targets) {
-      const zip = offered.zips.find(({ name }) => target.filename.toLowerCase().endsWith(name.toLowerCase()));
-      if (!zip) continue;
-      isNew = (await keepFile(store.permanent, zip, target.shasum)) || isNew;
-      target.kept = keptReference(target.shasum);
-    }
-    return isNew;
+/** Stores a part's files and key, and notes them in its record. Returns whether a zip was new. */
+async function keepPart(
+  { tree, permanent }: UpstreamStore,
+  address: ProviderAddress,
+  { record, signer, checksums, signature, zips }: AdmittedPart,
+  withZips: boolean,
+): Promise<boolean> {
+  let isNew = false;
+  for (const target of withZips ? record.targets : []) {
+    const zip = zips.find(({ platform }) => platform === platformOf(target));
+    if (!zip) continue;
+    isNew = (await keepFile(permanent, zip, target.shasum)) || isNew;
+    target.kept = keptReference(target.shasum);
   }
+  if (signer) await storeUpstreamKey(tree, address, signer);
+  record.kept_shasums = await keepBytes(permanent, checksums.bytes);
+  record.kept_signature = signature && (await keepBytes(permanent, signature.bytes));
+  return isNew;
+}
 
+/** Whether a stored version has this zip on record, or has another one for its platform or under its name. */
+function compareWithStored(stored: ProviderVersion, lines: ChecksumLine[], target: Target): "same" | "other" | "new" {
+  const known = stored.targets.find((other) => platformOf(other) === platformOf(target))?.shasum;
+  const line = lines.find(({ filename }) => filename === target.filename)?.sha256;
+  if ((known ?? line) === target.shasum) return "same";
+  // With a SHA256SUMS for each platform, every zip may have the same name.
+  const isAnothers = stored.targets.some(({ filename }) => filename === target.filename);
+  return known || (line && !isAnothers) ? "other" : "new";
+}
+
+/** Adds the parts to the version's entry. A platform that the entry's SHA256SUMS does not cover gets its own. */
+function addParts(edit: PackageEdit, record: ProviderVersion, parts: AdmittedPart[], covered: Set<string>): void {
+  const targetsFor = (entry: ProviderVersion): Target[] =>
+    parts.flatMap((part) =>
+      part.record.targets.map((target) => {
+        const isKnown = entry.targets.some((other) => platformOf(other) === platformOf(target));
+        const isCovered = isKnown || covered.has(platformOf(target)) || part.record.kept_shasums === entry.kept_shasums;
+        return isCovered ? target : { ...target, signing: signingSchema.parse(part.record) };
+      }),
+    );
+  const stored = readProviderFile(edit.json).versions.find(({ version }) => version === record.version);
+  // An undefined field would erase what an earlier download recorded.
+  const targets = JSON.parse(JSON.stringify(targetsFor(stored ?? record))) as Target[];
+  if (stored) edit.amendVersion(record.version, { targets });
+  else edit.addVersion({ ...record, targets });
+}
+
+/**
+ * Puts a release through the gate, for an upstream's store. Throws a `Refusal` if no part passes, or for an import if
+ * any fails, and a conflict if that version is stored with other content.
+ */
+export async function verifyProviderRelease(
+  ports: MirrorPorts,
+  store: UpstreamStore,
+  offered: OfferedRelease,
+  rules: ProviderAdmission,
+): Promise<VerifiedRelease> {
+  const { address, version } = offered;
+  const file = await readProvider(store.tree, address);
+  const stored = file?.versions.find((entry) => entry.version === version);
+  const parts: AdmittedPart[] = [];
+  const refusals = new Map<string, Refusal>();
+  for (const part of offered.parts) {
+    const isSigned = ((stored ?? parts[0]?.record)?.signer ?? "none") !== "none";
+    const needsSignature = isSigned || followsSignedVersion(file, version);
+    try {
+      parts.push(await admitPart(ports, store, offered, part, { ...rules, needsSignature }));
+    } catch (error) {
+      if (!(error instanceof Refusal) || rules.zips === "import") throw error;
+      for (const { platform } of part.zips) refusals.set(platform, error);
+    }
+  }
+  const [first] = parts;
+  if (!first) throw refusals.values().next().value;
+
+  const targets = parts.flatMap(({ record }) => record.targets);
+  const covered = new Set<string>();
+  if (stored) {
+    const { lines } = checksumsAsClientsRead((await readMirroredFile(store, stored.kept_shasums)) ?? new Uint8Array());
+    for (const target of targets) {
+      const verdict = compareWithStored(stored, lines, target);
+      if (verdict === "other") throw mirroredWithOtherContent(store, address, version);
+      if (verdict === "same") covered.add(platformOf(target));
+    }
+  }
   return {
-    record,
+    record: { ...first.record, targets },
+    refusals,
     async store(actor) {
-      const hasNewZips = zips === "import" && (await keepZips());
-      const signer = keys.find(({ fingerprint }) => fingerprint === record.signer);
-      if (signer) await storeUpstreamKey(store.tree, address, signer);
-      record.kept_shasums = await keepBytes(store.permanent, offered.checksums.bytes);
-      record.kept_signature = offered.signature && (await keepBytes(store.permanent, offered.signature.bytes));
-      // An undefined field would erase what an earlier download recorded.
-      const targets = JSON.parse(JSON.stringify(record.targets)) as ProviderVersion["targets"];
+      let isNew = false;
+      for (const part of parts) isNew = (await keepPart(store, address, part, rules.zips === "import")) || isNew;
       const changes = await editMirroredPackage(ports, store, address, actor, (edit) =>
-        stored ? edit.amendVersion(version, { targets }) : edit.addVersion(record),
+        addParts(edit, first.record, parts, covered),
       );
-      return hasNewZips || changes.length > 0;
+      return isNew || changes.length > 0;
     },
   };
 }

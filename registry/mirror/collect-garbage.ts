@@ -5,6 +5,7 @@ import { LIMITS } from "../domain/limits.ts";
 import { groupBy } from "../domain/lists.ts";
 import { archiveSourceOf } from "../domain/modules/module-location.ts";
 import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
+import { followLocation } from "../net/module-sources.ts";
 import { RemoteError } from "../net/remote.ts";
 import type { StoredFile } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
@@ -74,7 +75,8 @@ export function upstreamCache(upstream: Upstream): CacheSource {
     name: upstream.nameOf(address, entry.version),
     async locate() {
       if (!client || !(await isListed(address, entry.version))) return undefined;
-      const source = archiveSourceOf(await client.moduleLocation(address, entry.version));
+      const named = await client.moduleLocation(address, entry.version);
+      const source = archiveSourceOf(await followLocation(client.remote, named));
       return source && remoteAsset(client.remote, source.url, "The module's archive");
     },
   });

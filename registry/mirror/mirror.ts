@@ -15,7 +15,7 @@ import { editMirroredPackage, type MirrorPorts, PULL_ACTOR, readMirroredJson } f
 export interface MirrorSettings {
   /** In the order in which they are asked for packages that this registry lacks. */
   upstreams: readonly (UpstreamAddress & { token?: string })[];
-  /** Where links may lead besides the public internet and the upstream that gave them. */
+  /** Where links may lead besides the public internet and the upstream that gave them. Services there get its token. */
   trustedOrigins: readonly string[];
   policy: PullPolicy;
   outbound: Outbound;
@@ -60,7 +60,8 @@ export class Mirror {
     const { policy, outbound } = settings;
     for (const { host, url, token } of settings.upstreams) {
       const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
-      const client = new RegistryClient({ url, token, tokenVariable: tokenVariable(host), outbound, trustedOrigins });
+      const access = { token, tokenVariable: tokenVariable(host), trustedOrigins };
+      const client = new RegistryClient({ url, ...access, outbound, isForClient: true });
       this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client));
     }
   }

@@ -1,9 +1,10 @@
 import { filterAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { stateOf, type Unlisted } from "../catalog/version-state.ts";
+import type { ServedRelease } from "../catalog/resolve-provider.ts";
+import { isUnlisted, stateOf, type Unlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { type Keyring, keyringFor } from "../domain/keyring.ts";
-import type { ProviderVersion, Target, VersionError } from "../domain/package-file.ts";
+import { type ProviderVersion, platformOf, type Target, type VersionError } from "../domain/package-file.ts";
 import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath } from "../domain/tree-paths.ts";
 import type { ServedStanding } from "../domain/trust.ts";
@@ -14,9 +15,14 @@ import { isMirrored } from "./mirrored-files.ts";
 import type { Upstream } from "./upstream.ts";
 
 export interface MirroredRelease {
+  /** Without the platforms whose own signature no longer counts. */
   record: ProviderVersion;
   state: ServedStanding | Unlisted;
+  /** The standing of each platform that has a SHA256SUMS of its own. */
+  standings: Map<string, ServedStanding>;
 }
+
+export type PulledRelease = ServedRelease & Pick<MirroredRelease, "standings">;
 
 export interface MirroredProvider {
   /** By canonical version. */
@@ -50,10 +56,33 @@ export async function readMirroredProvider(
   } as const;
   const releases = new Map<string, MirroredRelease>();
   for (const [version, entry] of distinctVersions(file.versions)) {
-    const record = { ...entry, version };
-    releases.set(version, { record, state: stateOf(record, undefined, context) });
+    const standings: MirroredRelease["standings"] = new Map();
+    const targets = entry.targets.filter((target) => {
+      if (!target.signing) return true;
+      const state = stateOf({ version, protocols: entry.protocols, ...target.signing }, undefined, context);
+      return !isUnlisted(state) && standings.set(platformOf(target), state);
+    });
+    const record = { ...entry, version, targets };
+    releases.set(version, { record, state: stateOf(record, undefined, context), standings });
   }
   return { releases, refused: file.versions_errors };
+}
+
+/** The release with the SHA256SUMS that covers one platform. `isOwn` if that is not the version's. */
+export function releaseFor(release: PulledRelease, platform: string): ServedRelease & { isOwn: boolean } {
+  const { address, record, standing, standings } = release;
+  if (standing.kind === "countersigned") {
+    // The registry's SHA256SUMS has every platform, whose zips may have one name.
+    const targets = record.targets.map((target) =>
+      target.signing ? { ...target, filename: `${platformOf(target)}/${target.filename}` } : target,
+    );
+    return { address, record: { ...record, targets }, standing, isOwn: false };
+  }
+  const [own, target] = [standings.get(platform), record.targets.find((other) => platformOf(other) === platform)];
+  if (!own || !target) return { ...release, isOwn: false };
+  const { version, protocols, shasums_url, shasums_signature_url } = record;
+  const entry = { version, protocols, shasums_url, shasums_signature_url, ...target.signing, targets: [target] };
+  return { address, record: entry, standing: own.kind === "countersigned" ? standing : own, isOwn: true };
 }
 
 /** The platforms that install with no help from the upstream. */

@@ -8,7 +8,7 @@ export function mirroredServicePath(host: Host, kind: Address["kind"]): string {
   return `${MIRROR_PATH}/${host}/${kind}s`;
 }
 
-/** `name` is `OS_ARCH.zip`, `SHA256SUMS` or `SHA256SUMS.sig`. */
+/** `name` is `OS_ARCH.zip`, or a `SHA256SUMS` or its `.sig`. A platform's own starts with `OS_ARCH.`. */
 export function mirroredFilePath(host: Host, address: ProviderAddress, version: string, name: string): string {
   return `${MIRROR_PATH}/${host}/${formatAddress(address)}/${version}/${name}`;
 }

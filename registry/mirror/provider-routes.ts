@@ -12,10 +12,12 @@ import { type Document, isClient, jsonDocument, sendDocument, sendFormOf, unstor
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
+import { listPulledProvider } from "./list-provider.ts";
 import type { Mirror } from "./mirror.ts";
 import { sendMirroredFile } from "./mirrored-files.ts";
+import { releaseFor } from "./mirrored-provider.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
-import { listPulledProvider, pullPlatforms, pullRelease, pullZip } from "./pull-provider.ts";
+import { pullPlatforms, pullRelease, pullZip } from "./pull-provider.ts";
 import type { Upstream } from "./upstream.ts";
 
 const UNCHECKED =
@@ -112,21 +114,21 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     const address = addressParam(context, "provider");
     const file = param(context, "file");
     const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
-    if (!/^(\w+\.zip|(countersigned_)?SHA256SUMS(\.sig)?)$/.test(file)) throw missing;
+    const [isKnown, zip, own] = /^(?:(\w+)\.zip|(?:countersigned_|(\w+)\.)?SHA256SUMS(?:\.sig)?)$/.exec(file) ?? [];
+    if (!isKnown) throw missing;
     const upstream = await openMirror().upstreamAt(hostParam(context), address);
-    const release = await pullRelease(upstream, address, versionParam(context.req.param("version")));
-    const { record } = release;
-    if (file.endsWith(".zip")) {
-      return sendMirroredFile(context, upstream.store, await pullZip(upstream, release, file.slice(0, -".zip".length)));
-    }
+    const pulled = await pullRelease(upstream, address, versionParam(context.req.param("version")), zip);
+    if (zip) return sendMirroredFile(context, upstream.store, await pullZip(upstream, pulled, zip));
     const isSignature = file.endsWith(".sig");
-    if (file.startsWith("countersigned")) {
-      const catalog = partition.catalog();
+    if (file.startsWith("countersigned_SHA")) {
+      const [catalog, release] = [partition.catalog(), releaseFor(pulled, "")];
       if (catalog.policy !== "countersign") throw missing;
       return sendDocument(isSignature ? await countersignature(release, catalog) : countersignedChecksums(release));
     }
-    if (isSignature && record.signature_base64) return sendDocument(authorSignature(release));
-    const kept = isSignature ? record.kept_signature : record.kept_shasums;
+    const signing = own ? pulled.record.targets.find((target) => platformOf(target) === own)?.signing : pulled.record;
+    if (isSignature && signing?.signature_base64)
+      return sendDocument(authorSignature({ ...pulled, record: { ...pulled.record, ...signing } }));
+    const kept = isSignature ? signing?.kept_signature : signing?.kept_shasums;
     if (!kept) throw missing;
     return sendMirroredFile(context, upstream.store, keptHash(kept));
   };

@@ -1,98 +1,73 @@
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
-import { isUnlisted, whyUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
+import { isUnlisted, whyUnlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
-import { quoted } from "../domain/errors.ts";
-import { hasUsableProtocol } from "../domain/manifest.ts";
+import { messageOf, quoted } from "../domain/errors.ts";
 import { keptReference, platformOf, type Target } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { isoTime, MINUTE } from "../domain/time.ts";
-import { nameVersions, newestFirst } from "../domain/version.ts";
+import { isoTime } from "../domain/time.ts";
 import type { RemoteVersion } from "../net/documents.ts";
+import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import { checkArchive } from "../verify/check-archive.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
 import { isMirrored } from "./mirrored-files.ts";
-import {
-  type MirroredProvider,
-  type MirroredRelease,
-  mirroredTargets,
-  readMirroredProvider,
-} from "./mirrored-provider.ts";
-import { fetchOfferedRelease, withoutCountersignature, zipOf } from "./offered-release.ts";
-import { within } from "./single-flight.ts";
-import { LISTING_TIMEOUT, type PulledListing, type Upstream } from "./upstream.ts";
+import type { PulledRelease } from "./mirrored-provider.ts";
+import { type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
+import { fetchOfferedRelease, platformsToAsk, withoutCountersignature, zipOf } from "./offered-release.ts";
+import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
+import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
 
-const RETRIED_AT_ONCE = 3;
+const PLATFORM = /^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/;
 
-function admit(upstream: Upstream, address: ProviderAddress, { version, platforms }: RemoteVersion): Promise<void> {
+/** Fetches and checks all but the zips. Returns why each platform that is left out failed. */
+async function admit(
+  upstream: Upstream,
+  address: ProviderAddress,
+  version: string,
+  platforms: readonly string[],
+): Promise<Map<string, unknown>> {
   const { ports, store, policy } = upstream;
-  return upstream.fetching(address, version, "release", async () => {
-    upstream.fetchedAt.set(upstream.nameOf(address, version), ports.clock.now());
-    const client = upstream.requireClient(address, version);
-    const offered = withoutCountersignature(await fetchOfferedRelease(client, address, version, platforms));
-    try {
-      const rules = { zips: "later", denyUnsigned: policy.denyUnsigned } as const;
-      await (await verifyProviderRelease(ports, store, offered, rules)).store(PULL_ACTOR);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      const refusal = { version, message: error.message, code: error.code, utc_time: isoTime(ports.clock.now()) };
+  const client = upstream.requireClient(address, version);
+  const offered = await fetchOfferedRelease(client, address, version, platforms, LONG_WAIT);
+  const rules = { zips: "later", denyUnsigned: policy.denyUnsigned } as const;
+  const verified = await verifyProviderRelease(ports, store, withoutCountersignature(offered), rules);
+  await verified.store(PULL_ACTOR);
+  const failures = new Map([...offered.failures, ...verified.refusals]);
+  for (const [platform, error] of failures)
+    ports.log.warn(`${upstream.nameOf(address, version)} is left without ${platform}: ${messageOf(error)}`);
+  return failures;
+}
+
+/** The same for a whole version. One that is refused, or whose files are gone, is recorded and leaves the list. */
+function admitVersion(
+  upstream: Upstream,
+  address: ProviderAddress,
+  entry: RemoteVersion,
+): Promise<Map<string, unknown>> {
+  const [{ ports, store }, { version }] = [upstream, entry];
+  return upstream.fetching(address, version, "release", () =>
+    admit(upstream, address, version, platformsToAsk(entry)).catch(async (error: unknown) => {
+      if (!isVerdict(error)) throw error;
+      const code = error instanceof Refusal ? error.code : "no-release";
+      const refusal = { version, message: error.message, code, utc_time: isoTime(ports.clock.now()) };
       await editMirroredPackage(ports, store, address, PULL_ACTOR, (edit) => edit.setError(refusal));
       throw error;
-    }
+    }),
+  );
+}
+
+/** Adds the platform that a client asks for, whether or not the upstream's list names it. */
+function admitPlatform(upstream: Upstream, address: ProviderAddress, version: string, platform: string): Promise<void> {
+  return upstream.fetching(address, version, `checksums of ${platform}`, async () => {
+    await admit(upstream, address, version, [platform]).catch(async (error: unknown) => {
+      if (error instanceof Refusal) await noteDownload(upstream, address, { version, platform }, error.message);
+      unlessMissingThere(error);
+    });
   });
 }
 
-/** Gives releases another try, without holding an answer up for long. Returns whether any was tried. */
-async function retry(upstream: Upstream, address: ProviderAddress, entries: RemoteVersion[]): Promise<boolean> {
-  const since = upstream.ports.clock.now() - MINUTE;
-  const due = entries.filter(
-    ({ version }) => (upstream.fetchedAt.get(upstream.nameOf(address, version)) ?? 0) <= since,
-  );
-  const tries = due.toSorted(newestFirst).slice(0, RETRIED_AT_ONCE);
-  if (tries.length > 0)
-    await within(LISTING_TIMEOUT, Promise.allSettled(tries.map((entry) => admit(upstream, address, entry))));
-  return tries.length > 0;
-}
-
-function warningsOf({ host }: Upstream, { releases, refused }: MirroredProvider): string[] {
-  const states = Array.from(releases, ([version, { state }]) => ({ version, state }));
-  const unsigned = states.filter(({ state }) => state.kind === "countersigned").map(({ version }) => version);
-  const warnings = withdrawalWarnings(states);
-  if (unsigned.length > 0)
-    warnings.push(`${host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
-  if (refused.length > 0) {
-    warnings.push(
-      `Refused from ${host}: ${nameVersions(refused.map(({ version }) => version))}. ${refused[0]?.message}`,
-    );
-  }
-  return warnings;
-}
-
-/** What the upstream lists and the rules let in, and what is stored. */
-export async function listPulledProvider(upstream: Upstream, address: ProviderAddress): Promise<PulledListing> {
-  upstream.requireAllowed(address);
-  let stored = await readMirroredProvider(upstream, address);
-  const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
-  if (!listing && stored.releases.size === 0) throw upstream.unavailable(address);
-  const listed = (listing?.versions ?? []).filter(
-    ({ version, platforms, protocols }) =>
-      upstream.isAllowed(address, version) && platforms.length > 0 && hasUsableProtocol(protocols),
-  );
-  const isRefused = ({ version }: RemoteVersion): boolean => stored.refused.some((error) => error.version === version);
-  if (await retry(upstream, address, listed.filter(isRefused))) stored = await readMirroredProvider(upstream, address);
-
-  const fresh = listed.filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
-  const versions: RemoteVersion[] = [];
-  for (const [version, { record, state }] of stored.releases) {
-    if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
-    const there = listed.find((entry) => entry.version === version);
-    const platforms = (there ? record.targets : await mirroredTargets(upstream, record)).map(platformOf);
-    if (platforms.length === 0) continue;
-    const all = [...new Set([...platforms, ...(there?.platforms ?? [])])];
-    versions.push({ version, protocols: record.protocols, platforms: all, time: there?.time });
-  }
-  const warnings = [...(listing?.warnings ?? []), ...warningsOf(upstream, stored)];
-  return upstream.withFresh(address, { versions, warnings }, fresh);
+export function releaseRetry(upstream: Upstream, address: ProviderAddress, entry: RemoteVersion): Retry {
+  return { version: entry.version, what: "release", run: () => admitVersion(upstream, address, entry) };
 }
 
 /** A release whose checksums are verified, fetched now if it is not stored. */
@@ -100,39 +75,57 @@ export async function pullRelease(
   upstream: Upstream,
   address: ProviderAddress,
   version: string,
-): Promise<ServedRelease> {
+  platform?: string,
+): Promise<PulledRelease> {
   upstream.requireAllowed(address, version);
   const find = async (): Promise<MirroredRelease | undefined> =>
     (await readMirroredProvider(upstream, address)).releases.get(version);
-  const stored =
-    (await find()) ??
-    (await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
+  let stored = await find();
+  if (!stored) {
+    const failures = await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
       const entry = await upstream.requireListed(address, version);
       // Another request may have finished since this one looked.
-      if (!(await find())) await admit(upstream, address, entry);
-      return find();
-    }));
+      return (await find()) ? undefined : admitVersion(upstream, address, entry);
+    });
+    const failure = failures?.get(platform ?? "");
+    if (failure instanceof RemoteError && failure.isTemporary) throw failure;
+    stored = await find();
+  }
   if (!stored) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
-  const { record, state } = stored;
+  const { record, state, standings } = stored;
   if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
-  return { address, record, standing: state };
+  const isLacking = PLATFORM.test(platform ?? "") && !record.targets.some((target) => platformOf(target) === platform);
+  if (!platform || !isLacking || !upstream.client) return { address, record, standing: state, standings };
+  const listing = await upstream.listingIfUp(address, SHORT_WAIT);
+  if (listing?.versions.some((entry) => entry.version === version))
+    await admitPlatform(upstream, address, version, platform);
+  return pullRelease(upstream, address, version);
 }
 
-/** The same with every platform that can be had: a bundle may have brought only some. */
+/**
+ * The same with the platforms that can be had. A bundle may have brought only some, and of a version that the upstream
+ * has withdrawn there are only the stored ones.
+ */
 export async function pullPlatforms(
   upstream: Upstream,
   address: ProviderAddress,
   version: string,
-): Promise<ServedRelease> {
-  const release = await pullRelease(upstream, address, version);
+  platform?: string,
+): Promise<PulledRelease> {
+  const release = await pullRelease(upstream, address, version, platform);
   const { record } = release;
-  if (!upstream.client) return { ...release, record: { ...record, targets: await mirroredTargets(upstream, record) } };
-  const there = (await upstream.listingIfUp(address))?.versions.find((entry) => entry.version === version);
+  const listing = await upstream.listingIfUp(address, SHORT_WAIT);
+  const there = listing?.versions.find((entry) => entry.version === version);
+  if (!upstream.client || (listing && !there)) {
+    const targets = await mirroredTargets(upstream, record);
+    if (targets.length > 0) return { ...release, record: { ...record, targets } };
+    throw upstream.unavailable(address, version, `No zip of it is stored, and ${upstream.host} no longer offers it.`);
+  }
   const known = record.targets.map(platformOf);
-  const hasMore = there?.platforms.some((platform) => !known.includes(platform));
-  return there && hasMore && (await retry(upstream, address, [there]))
-    ? pullRelease(upstream, address, version)
-    : release;
+  const more = (there?.platforms ?? []).filter((other) => !known.includes(other));
+  if (platform || !there || more.length === 0) return release;
+  const isTried = await upstream.retry(address, [releaseRetry(upstream, address, { ...there, platforms: more })]);
+  return isTried ? pullRelease(upstream, address, version) : release;
 }
 
 async function cacheZip(upstream: Upstream, { address, record }: ServedRelease, target: Target): Promise<void> {
@@ -156,8 +149,9 @@ export async function pullZip(upstream: Upstream, release: ServedRelease, platfo
   const target = record.targets.find((candidate) => platformOf(candidate) === platform);
   if (!target) throw upstream.unavailable(address, record.version, `It has no build for ${quoted(platform)}.`);
   await upstream.fetching(address, record.version, platform, async () => {
-    if (!(await isMirrored(upstream.store, target.shasum)))
-      await upstream.queueDownload(() => cacheZip(upstream, release, target));
+    if (await isMirrored(upstream.store, target.shasum)) return;
+    const download = (): Promise<void> => upstream.queueDownload(() => cacheZip(upstream, release, target));
+    await judged(upstream, address, { version: record.version, platform }, download);
   });
   return target.shasum;
 }

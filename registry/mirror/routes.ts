@@ -10,15 +10,17 @@ import { platformOf } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { type Document, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";
-import { addressParam, param, versionParam } from "../http/params.ts";
+import { addressParam, versionParam } from "../http/params.ts";
 import { type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog, Partition } from "../ports/partition.ts";
+import { listPulledModule } from "./list-module.ts";
+import { listPulledProvider } from "./list-provider.ts";
 import type { Mirror } from "./mirror.ts";
-import { sendMirroredFile } from "./mirrored-files.ts";
+import { releaseFor } from "./mirrored-provider.ts";
+import { MODULE_FILE, pulledModuleLocation, sendModuleFile } from "./module-downloads.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { hostParam, networkMirrorRoutes } from "./provider-routes.ts";
-import { listPulledModule, pullArchive, pulledModuleLocation } from "./pull-module.ts";
-import { listPulledProvider, pullPlatforms } from "./pull-provider.ts";
+import { pullPlatforms } from "./pull-provider.ts";
 import type { Upstream } from "./upstream.ts";
 
 // An upstream's packages in the registry protocols: under its host's name, and under this registry's own.
@@ -54,15 +56,18 @@ async function providerDownload(
   address: ProviderAddress,
   { version, os, arch }: { version: string; os: string; arch: string },
 ): Promise<ProviderDownload> {
-  let release = await pullPlatforms(upstream, address, version);
-  if (release.standing.kind === "countersigned" && catalog.policy === "as-is") {
-    const reason = "It has no usable signature, and this registry does not countersign.";
-    if (release.record.needs_countersignature) throw upstream.unavailable(address, version, reason);
-    release = { ...release, standing: { kind: "unsigned" } };
+  const platform = platformOf({ os, arch }).toLowerCase();
+  let pulled = await pullPlatforms(upstream, address, version, platform);
+  const isAsIs = pulled.standing.kind === "countersigned" && catalog.policy === "as-is";
+  if (isAsIs) pulled = { ...pulled, standing: { kind: "unsigned" } };
+  const release = releaseFor(pulled, platform);
+  if (isAsIs && release.record.needs_countersignature) {
+    throw upstream.unavailable(address, version, "It has no usable signature, and this registry does not countersign.");
   }
   const download = await downloadOf(catalog, release, os, arch);
   const urlOf = (name: string): string => catalog.baseUrl + mirroredFilePath(upstream.host, address, version, name);
-  const checksums = release.standing.kind === "countersigned" ? "countersigned_SHA256SUMS" : "SHA256SUMS";
+  const prefix = release.standing.kind === "countersigned" ? "countersigned_" : release.isOwn ? `${platform}.` : "";
+  const checksums = `${prefix}SHA256SUMS`;
   return {
     ...download,
     download_url: urlOf(`${platformOf(download)}.zip`),
@@ -88,7 +93,7 @@ async function sendDownload(
     return sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, { version, os, arch })));
   }
   return sendModuleLocation(context, async () =>
-    asciiLocation(await pulledModuleLocation(upstream, address, version, catalog.baseUrl)),
+    asciiLocation(await pulledModuleLocation({ upstream, address, version }, catalog.baseUrl)),
   );
 }
 
@@ -135,10 +140,9 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
   return [
     hostRoute("module", "/versions", undefined, sendVersions),
     hostRoute("module", "/:version/download", "names-files", sendDownload),
-    hostRoute("module", "/:version/:file{archive\\.[a-z.]+}", "file", async (context, upstream, address) => {
-      const [version, file] = [versionParam(context.req.param("version")), param(context, "file")];
-      return sendMirroredFile(context, upstream.store, await pullArchive(upstream, address, version, file));
-    }),
+    hostRoute("module", `/:version/:file{(?:${MODULE_FILE})}`, "file", (context, upstream, address, { baseUrl }) =>
+      sendModuleFile(context, { upstream, address, version: versionParam(context.req.param("version")) }, baseUrl),
+    ),
     hostRoute("provider", "/versions", undefined, sendVersions),
     hostRoute("provider", "/:version/download/:os/:arch", "names-files", sendDownload),
     ...networkMirrorRoutes(openMirror),

@@ -6,7 +6,7 @@ import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { latestOf } from "../domain/version.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import { unlessMissingThere } from "../net/remote.ts";
-import { fetchOfferedRelease, isCountersigned } from "./offered-release.ts";
+import { fetchOfferedRelease, isCountersigned, platformsToAsk } from "./offered-release.ts";
 import { readOfferedKeys } from "./upstream-keys.ts";
 
 /** The keys that another registry serves with one version of a provider, and whether they sign it. */
@@ -20,9 +20,10 @@ export async function servedKeys(
   const name = `${formatAddress(address)} ${entry?.version ?? wanted ?? ""}`.trim();
   if (!entry)
     throw new RegistryError("not-found", `${client.url} lists no ${name}. Check the address and the version.`);
-  const release = await fetchOfferedRelease(client, address, entry.version, entry.platforms.slice(0, 1));
+  const [release] = (await fetchOfferedRelease(client, address, entry.version, platformsToAsk(entry).slice(0, 1)))
+    .parts;
   const refuse = (why: string): { keys: []; steps: Step[] } => ({ keys: [], steps: [failed("served", why)] });
-  if (release.keys.length === 0) return refuse(`${client.url} serves no key for ${name}. Ask its author for one.`);
+  if (!release?.keys.length) return refuse(`${client.url} serves no key for ${name}. Ask its author for one.`);
   // Registered as the author's, a registry's own key would block every real release.
   if (isCountersigned(release)) {
     return refuse(`${client.url} countersigns ${name}, so the key is that registry's own. Ask the author for theirs.`);

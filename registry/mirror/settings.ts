@@ -17,7 +17,7 @@ export const MIRROR_SETTINGS = {
   },
   upstreamOrigin: {
     type: { ...BASE_URL, parse: (url) => BASE_URL.parse(url) && new URL(url).origin },
-    help: "an internal or plain-HTTP origin that an upstream's links may lead to",
+    help: "an internal or plain-HTTP origin that an upstream's links may lead to, or one with services that need its token",
     separator: LIST_SEPARATOR,
   },
   upstreamAllow: {

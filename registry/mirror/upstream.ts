@@ -4,7 +4,7 @@ import { type Address, formatAddress } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { isoTime, SECOND } from "../domain/time.ts";
+import { isoTime, MINUTE, SECOND } from "../domain/time.ts";
 import { nameVersions, newestFirst } from "../domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
@@ -17,10 +17,16 @@ import { SingleFlight, within } from "./single-flight.ts";
 import { type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 
 const LISTING_LIFETIME = 10 * SECOND;
-/** Clients give up on a list after ten seconds. */
-export const LISTING_TIMEOUT = 3 * SECOND;
-/** After a slow answer, what is stored is listed without asking for this long. */
-const SLOW_UPSTREAM_PAUSE = 15 * SECOND;
+/** Clients give up on a request after ten seconds. This is how long an answer waits for what it may need. */
+export const LONG_WAIT = 6.5 * SECOND;
+/** How long it waits for what it can do without. */
+export const SHORT_WAIT = 3 * SECOND;
+/** How long it waits for an upstream that has just failed. The request goes on, and notices when it is back. */
+const GLANCE = SECOND / 100;
+/** After a slow answer, what is stored is listed after a glance for this long, or until an answer comes. */
+const SLOW_UPSTREAM_PAUSE = 30 * SECOND;
+const RETRIED_AT_ONCE = 3;
+const NOTHING_LISTED: RemoteListing = { versions: [], malformed: 0, warnings: [] };
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
 
@@ -31,12 +37,21 @@ export interface PullPolicy extends Rules {
 
 export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings">;
 
+export interface Retry {
+  version: string;
+  /** As `run` names it to `fetching`. */
+  what: string;
+  run(): Promise<unknown>;
+}
+
 /** One other registry: what is stored from it and, if it is configured, the way to ask it. */
 export class Upstream {
   readonly host: Host;
   readonly flights = new SingleFlight();
-  /** When each release was last fetched, so that one that keeps failing is not fetched for every request. */
-  readonly fetchedAt = new LRUCache<string, number>({ max: 1000 });
+  /** When each thing was last tried, so that one that keeps failing is not fetched for every request. */
+  readonly #triedAt = new LRUCache<string, number>({ max: 1000 });
+  /** When each list last failed. Asking again takes a while, with its retries. */
+  readonly #failedAt = new LRUCache<string, number>({ max: 1000 });
   readonly #listings = new LRUCache<string, { listing?: RemoteListing; at: number }>({
     maxSize: VERSIONS_REMEMBERED,
     sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
@@ -96,16 +111,40 @@ export class Upstream {
     });
   }
 
-  /** For when something is stored: an upstream that is down or slow counts as listing nothing. */
-  async listingIfUp(address: Address): Promise<RemoteListing | undefined> {
-    if (!this.client || this.ports.clock.now() < this.#pausedUntil) return undefined;
+  /** For when something is stored. Undefined if the upstream is down, slow or not configured. */
+  async listingIfUp(address: Address, wait = LONG_WAIT): Promise<RemoteListing | undefined> {
+    const { client, ports } = this;
+    if (!client) return undefined;
+    const [key, now] = [formatAddress(address), ports.clock.now()];
     const asking = this.listing(address).then(
-      (listing) => ({ listing }),
-      () => ({ listing: undefined }),
+      (listing) => {
+        this.#failedAt.delete(key);
+        return { listing: listing ?? NOTHING_LISTED };
+      },
+      (error: unknown) => {
+        this.#failedAt.set(key, ports.clock.now());
+        if (error instanceof RemoteError && error.failure === "unreachable")
+          this.#pausedUntil = Math.max(this.#pausedUntil, ports.clock.now() + LISTING_LIFETIME);
+        return { listing: undefined };
+      },
     );
-    const answer = await within(LISTING_TIMEOUT, asking);
-    if (!answer) this.#pausedUntil = this.ports.clock.now() + SLOW_UPSTREAM_PAUSE;
+    const seemsDown = now < this.#pausedUntil || now - (this.#failedAt.get(key) ?? -Infinity) < LISTING_LIFETIME;
+    const answer = await within(seemsDown ? GLANCE : wait, asking);
+    if (!answer && !seemsDown && wait === LONG_WAIT) this.#pausedUntil = ports.clock.now() + SLOW_UPSTREAM_PAUSE;
     return answer?.listing;
+  }
+
+  /** Gives some fetches another try, each at most once a minute. Returns whether any was tried. */
+  async retry(address: Address, tries: readonly Retry[]): Promise<boolean> {
+    const since = this.ports.clock.now() - MINUTE;
+    const keyOf = ({ version, what }: Retry): string => `${this.nameOf(address, version)} ${what}`;
+    const due = tries
+      .filter((one) => (this.#triedAt.get(keyOf(one)) ?? 0) <= since)
+      .sort(newestFirst)
+      .slice(0, RETRIED_AT_ONCE);
+    for (const one of due) this.#triedAt.set(keyOf(one), this.ports.clock.now());
+    if (due.length > 0) await within(SHORT_WAIT, Promise.allSettled(due.map(({ run }) => run())));
+    return due.length > 0;
   }
 
   isOldEnough({ time = 0 }: RemoteVersion): boolean {
@@ -141,6 +180,7 @@ export class Upstream {
     const name = this.nameOf(address, version);
     return this.flights.run(`${name} ${what}`, async () => {
       try {
+        this.#triedAt.set(`${name} ${what}`, this.ports.clock.now());
         return await work();
       } catch (error) {
         if (error instanceof Refusal) {

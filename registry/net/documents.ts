@@ -23,6 +23,8 @@ export const detailsSchema = z.object({ published_at: optionalText });
 
 export const providerDownloadSchema = z.object({
   protocols,
+  os: optionalText,
+  arch: optionalText,
   filename: z.string().regex(/^\S{1,300}$/),
   download_url: z.string().min(1),
   shasums_url: z.string().min(1),

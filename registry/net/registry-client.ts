@@ -1,9 +1,10 @@
 import type * as z from "zod";
 import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
-import { readAll } from "../domain/bytes.ts";
+import { encodeText, readAll } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { checked, parseJson } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
+import { platformOf } from "../domain/package-file.ts";
 import { HOUR } from "../domain/time.ts";
 import {
   detailsSchema,
@@ -24,7 +25,7 @@ export const SERVICE_IDS = { provider: "providers.v1", module: "modules.v1" } as
 export interface ClientOptions extends Omit<RemoteOptions, "credentials"> {
   /** Where `/.well-known/terraform.json` is, without a final slash. */
   url: string;
-  /** Sent with discovery, lists and download metadata, to the origin of `url` alone. Never with a file. */
+  /** Sent with discovery, lists and download metadata, and never with a file. */
   token?: string;
   /** The URL of the one service that is asked, if it is known, as from a `host` block. Discovery is then skipped. */
   service?: URL;
@@ -46,9 +47,20 @@ export interface RemotePackage {
   keys: string[];
 }
 
+/** The clients' JSON decoder matches field names in any case. */
+function withLowerCaseFields(json: unknown): unknown {
+  if (Array.isArray(json)) return json.map(withLowerCaseFields);
+  if (typeof json !== "object" || json === null) return json;
+  return Object.fromEntries(
+    Object.entries(json).map(([field, value]) => [field.toLowerCase(), withLowerCaseFields(value)]),
+  );
+}
+
 async function documentIn<T>({ url, body }: Reply, schema: z.ZodType<T>): Promise<T> {
   try {
-    return checked(schema, parseJson(await readAll(body, DOCUMENT_BYTES, "It")));
+    // It also replaces bytes that are not UTF-8.
+    const text = new TextDecoder().decode(await readAll(body, DOCUMENT_BYTES, "It"));
+    return checked(schema, withLowerCaseFields(parseJson(encodeText(text))));
   } catch (error) {
     if (error instanceof RemoteError) throw error;
     throw new RemoteError("malformed", `${withoutQuery(url)} is not what the protocol describes: ${messageOf(error)}`);
@@ -60,18 +72,28 @@ function resolved(link: string, { url }: Reply): string {
   throw new RemoteError("malformed", `${withoutQuery(url)} holds a link that is no URL.`);
 }
 
+function tokenWithheld(registry: string, url: URL, { httpStatus }: RemoteError): RemoteError {
+  return new RemoteError(
+    "denied",
+    `${withoutQuery(url)} answered ${httpStatus}. It was not sent the token for ${registry}, since it is on another origin. To send it there, the operator adds --upstream-origin ${url.origin}`,
+    { httpStatus },
+  );
+}
+
 /** A client of the provider and module registry protocols. Every failure is a `RemoteError`. */
 export class RegistryClient {
   /** For the files that the answers point to. */
   readonly remote: Remote;
   readonly url: string;
   readonly #service?: string;
+  readonly #hasToken: boolean;
   #discovered?: { services: Services; at: number };
 
   constructor({ url, token, service, ...options }: ClientOptions) {
     const credentials = token ? { origin: new URL(url).origin, token } : undefined;
     this.remote = new Remote({ ...options, credentials });
     this.url = url;
+    this.#hasToken = credentials !== undefined;
     this.#service = service?.href.replace(/\/?$/, "/");
   }
 
@@ -85,7 +107,7 @@ export class RegistryClient {
       return { provider, module };
     };
     const services = await this.remote
-      .get(`${this.url}/.well-known/terraform.json`, read, true)
+      .document(`${this.url}/.well-known/terraform.json`, read, true)
       .catch(unlessMissingThere);
     if (!services) {
       const message = `${this.url} is no registry: it has no /.well-known/terraform.json. Check the URL.`;
@@ -113,7 +135,9 @@ export class RegistryClient {
 
   providerPackage(address: ProviderAddress, version: string, platform: string): Promise<RemotePackage> {
     return this.#ask(address, `${version}/download/${platform.replace("_", "/")}`, async (reply) => {
-      const download = await documentIn(reply, providerDownloadSchema);
+      const { os, arch, ...download } = await documentIn(reply, providerDownloadSchema);
+      if (os && arch && platformOf({ os, arch }) !== platform)
+        throw new RemoteError("missing", `${withoutQuery(reply.url)} describes another platform.`);
       return {
         platform,
         protocols: download.protocols,
@@ -139,6 +163,12 @@ export class RegistryClient {
   async #ask<T>(address: Address, path: string, consume: (reply: Reply) => Promise<T>): Promise<T> {
     const service = this.#service ?? (await this.discover())[address.kind];
     if (!service) throw new RemoteError("missing", `${this.url} serves no ${address.kind}s.`);
-    return this.remote.get(`${service}${formatAddress(address)}/${path}`, consume, true);
+    const url = new URL(`${service}${formatAddress(address)}/${path}`);
+    return this.remote.document(url, consume, true).catch((error: unknown) => {
+      const isWithheld = this.#hasToken && !this.remote.mayGetToken(url);
+      // Without the token, a private package may look like a missing one.
+      const isRefused = error instanceof RemoteError && ["denied", "missing"].includes(error.failure);
+      throw isWithheld && isRefused ? tokenWithheld(this.url, url, error) : error;
+    });
   }
 }

@@ -1,5 +1,5 @@
 export const USER_AGENT = "tofu-registry";
-export const MOST_REDIRECTS = 5;
+export const MOST_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** `silent`: nothing came within the timeout. `slow`: the body outlasted its allowance. */

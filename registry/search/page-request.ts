@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type { Partitions, View } from "../auth/partitions.ts";
+import { originOf } from "../http/client-address.ts";
 import type { Call, Handler } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Query } from "../web/pager.tsx";
@@ -16,10 +17,10 @@ export interface PageRequest {
 
 function registryUrlOf(request: Request, baseUrl: string): string {
   if (baseUrl) return baseUrl;
-  const url = new URL(request.url);
+  const url = new URL(originOf(request));
   // Clients take a module's host for a registry only if it has a dot.
   if (url.hostname === "localhost") url.hostname = "127.0.0.1";
-  return request.headers.get("x-forwarded-proto") === "https" ? `https://${url.host}` : url.origin;
+  return url.origin;
 }
 
 export function withPageRequest(

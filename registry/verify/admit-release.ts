@@ -1,4 +1,5 @@
 import { chunk } from "es-toolkit";
+import { quoted } from "../domain/errors.ts";
 import type { Keyring } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
@@ -43,6 +44,15 @@ export interface Upload {
   asset: ReleaseAsset;
 }
 
+/** Clients look a zip up by the name that the registry gives, and the line must have the checksum that it gives. */
+function uploadOfBuild(asset: ReleaseAsset & { platform: string }, { checksums }: Attestation): Upload {
+  const [os = "", arch = ""] = asset.platform.split("_");
+  const named = checksums.lines.filter(({ basename }) => basename.toLowerCase() === asset.name.toLowerCase());
+  const line = named.find(({ sha256 }) => sha256 === asset.sha256) ?? named[0];
+  if (line) return { line: { ...line, os, arch }, asset };
+  throw new Refusal("no-platforms", `SHA256SUMS has no line for ${quoted(asset.name)}. Tell the provider's author.`);
+}
+
 function findUploads(
   release: Release,
   attestation: Attestation,
@@ -50,6 +60,7 @@ function findUploads(
   now: number,
   steps: Step[],
 ): Upload[] {
+  if (release.builds) return release.builds.map((build) => uploadOfBuild(build, attestation));
   const lines = platformLines(attestation.checksums.lines, release.provider, release.version);
   if (lines.length === 0) {
     const example = `terraform-provider-${release.provider}_${release.version}_linux_amd64.zip`;
@@ -111,6 +122,7 @@ async function checkRelease(
 ): Promise<ProviderVersion> {
   const { provider, version, assets } = release;
   const now = ports.clock.now();
+  const isMirrored = release.builds !== undefined;
   const sums = findReleaseFile(assets, provider, version, "SHA256SUMS");
   if (!sums) {
     const expected = `terraform-provider-${provider}_${version}_SHA256SUMS`;
@@ -119,7 +131,7 @@ async function checkRelease(
   const sig = findNamed(assets, `${sums.name}.sig`);
   if (!sig && rules.signature === "required") throw missingSignature(sums.name);
 
-  const attestation = await readAttestation(sums, sig);
+  const attestation = await readAttestation(sums, sig, { isMirrored });
   const { defect, strayLine, lines } = attestation.checksums;
   // Only a version recorded as unsigned can be served with the registry's own SHA256SUMS instead.
   if (defect && rules.signature !== "optional") {
@@ -137,8 +149,9 @@ async function checkRelease(
 
   let signer: ValidSignature | undefined;
   if (rules.signature === "required") {
-    signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, now);
-    requireFitToSign(signer);
+    // Clients accept a key that has expired, and tofu a signature that has.
+    signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, isMirrored ? 0 : now);
+    requireFitToSign(isMirrored ? { ...signer, keyExpiredAt: undefined } : signer);
     steps.push(passed("signature", `Signed with the registered key ${signer.key.keyId}.`));
   } else if (!attestation.signature) {
     if (rules.signature === "unknown") throw missingSignature(sums.name);
@@ -154,7 +167,7 @@ async function checkRelease(
   }
   // Zips under another name, as from before a rename, seldom hold this provider's program. One is always opened.
   const misnamed = uploads.find(({ line }) => !line.basename.startsWith(`terraform-provider-${provider}_`));
-  if (misnamed && rules.archives === "skip") await checkUpload(ports, provider, misnamed, "hash");
+  if (misnamed && rules.archives === "skip" && !isMirrored) await checkUpload(ports, provider, misnamed, "hash");
   const targets: Target[] = [];
   for (const group of chunk(uploads, ports.hasher.archivesAtOnce ?? 1)) {
     const checks = group.map((upload) => checkUpload(ports, provider, upload, rules.archives));

@@ -1,6 +1,6 @@
 import { uint8ArrayToBase64 } from "uint8array-extras";
 import { asciiIn, type Bytes, encodeText, textIn } from "../domain/bytes.ts";
-import { type Checksums, parseChecksums } from "../domain/checksums.ts";
+import { type Checksums, checksumsAsClientsRead, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { ProviderVersion } from "../domain/package-file.ts";
 import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
@@ -32,12 +32,12 @@ async function readSignatureAsset(
 export async function readAttestation(
   checksums: ReleaseAsset,
   signature?: ReleaseAsset,
-  options?: { isListed: boolean },
+  options?: { isListed?: boolean; isMirrored?: boolean },
 ): Promise<Attestation> {
   const bytes = await readSmallAsset(checksums, LIMITS.checksumsBytes);
   return {
     bytes,
-    checksums: parseChecksums(bytes, options),
+    checksums: options?.isMirrored ? checksumsAsClientsRead(bytes) : parseChecksums(bytes, options),
     signature: signature && (await readSignatureAsset(signature, options)),
   };
 }

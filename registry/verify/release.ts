@@ -11,6 +11,11 @@ export interface Release {
   /** As the file names spell it, without a `v`. */
   version: string;
   assets: ReleaseAsset[];
+  /**
+   * Set for a release that another registry lists: the zip that it names for each platform, whatever the zip is
+   * called. Its author cannot be told to mend anything, so only what clients refuse is refused.
+   */
+  builds?: (ReleaseAsset & { platform: string })[];
 }
 
 export type GatePorts = Pick<Ports, "blobs" | "hasher" | "clock">;

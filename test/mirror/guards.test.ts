@@ -70,8 +70,8 @@ describe("an upstream's links", () => {
       const registry = await openRegistry([...from(site), "--upstream-origin", other.url]);
       expect((await registry.get(path, { headers: { authorization: "Bearer client-secret" } })).status).toBe(200);
       expect(other.requests.length).toBeGreaterThan(0);
-      expect(JSON.stringify([other.requests, registry.logged])).not.toContain("secret");
-      for (const { path, headers } of site.requests) {
+      expect(JSON.stringify([kind === "service" || other.requests, registry.logged])).not.toContain("secret");
+      for (const { path, headers } of [...site.requests, ...(kind === "service" ? other.requests : [])]) {
         expect(headers.authorization).toBe(path.startsWith("/files/") ? undefined : "Bearer upstream-secret");
       }
     },

@@ -31,6 +31,12 @@ export function setVariables(variables: Record<string, string>) {
 type Content = Uint8Array | object | ((response: ServerResponse) => void);
 export type Site = Awaited<ReturnType<typeof startSite>>;
 
+/** terraform reads a module's location from the header alone. */
+const headersOf = ({ location }: { location?: string }) => ({
+  "content-type": "application/json",
+  ...(location && /^[!-~]+$/.test(location) && { "x-terraform-get": location }),
+});
+
 /** A registry made of files on a loopback server, which records what it is asked. */
 export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
   const files = new Map<string, Content>([
@@ -42,7 +48,8 @@ export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
     const content = files.get(url.split("?")[0]);
     if (typeof content === "function") content(response);
     else if (content === undefined) response.writeHead(404).end();
-    else response.end(content instanceof Uint8Array ? content : JSON.stringify(content));
+    else if (content instanceof Uint8Array) response.end(content);
+    else response.writeHead(200, headersOf(content)).end(JSON.stringify(content));
   };
   const server = (tls ? createTlsServer(tls, respond) : createServer(respond)).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -57,8 +64,16 @@ export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
     files,
     requests,
     stop,
+    /** Answers the next request for a path in that way, and later ones as before. */
+    once(path: string, answer: (response: ServerResponse) => void) {
+      const usual = files.get(path);
+      files.set(path, (response) => {
+        files.set(path, usual);
+        answer(response);
+      });
+    },
     count: (ending: string) => requests.filter(({ path }) => path.endsWith(ending)).length,
-    /** Returns the paths of the release's files, and its download answer for linux_amd64. */
+    /** Returns the paths of the release's files, and its download answers. `answer` is the first platform's. */
     provider(
       address: string,
       version: string,
@@ -75,6 +90,8 @@ export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
         const filename = `${repository}_${version}_${os}_${arch}.zip`;
         const answer = {
           protocols: ["6.0"],
+          os,
+          arch,
           filename,
           download_url: `/files/${filename}`,
           shasums_url: `${prefix}_SHA256SUMS`,
@@ -90,6 +107,7 @@ export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
       const [answer] = answers;
       return {
         answer,
+        answers,
         zip: answer.download_url,
         sums: answer.shasums_url,
         bytes: Buffer.from(assets[answer.filename]),

@@ -1,0 +1,89 @@
+import { isUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
+import type { ProviderAddress } from "../domain/address.ts";
+import { hasUsableProtocol } from "../domain/manifest.ts";
+import { platformOf } from "../domain/package-file.ts";
+import { nameVersions } from "../domain/version.ts";
+import type { RemoteVersion } from "../net/documents.ts";
+import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
+import { pullRelease, pullZip, releaseRetry } from "./pull-provider.ts";
+import { isDue, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
+import type { PulledListing, Retry, Upstream } from "./upstream.ts";
+
+function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[] {
+  const states = Array.from(releases, ([version, { state }]) => ({ version, state }));
+  const unsigned = states.filter(({ state }) => state.kind === "countersigned").map(({ version }) => version);
+  const warnings = withdrawalWarnings(states);
+  if (unsigned.length > 0)
+    warnings.push(`${upstream.host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
+  return warnings;
+}
+
+/** What the upstream lists, without what the rules keep out and what no client could install. */
+function usableIn(upstream: Upstream, address: ProviderAddress, versions: readonly RemoteVersion[]): RemoteVersion[] {
+  const namesPlatforms = versions.some(({ platforms }) => platforms.length > 0);
+  return versions.filter(
+    ({ version, platforms, protocols }) =>
+      upstream.isAllowed(address, version) && (platforms.length > 0 || !namesPlatforms) && hasUsableProtocol(protocols),
+  );
+}
+
+function zipRetry(upstream: Upstream, address: ProviderAddress, { version, platform = "" }: RefusedDownload): Retry {
+  const run = async (): Promise<string> =>
+    pullZip(upstream, await pullRelease(upstream, address, version, platform), platform);
+  return { version, what: platform, run };
+}
+
+/**
+ * What the upstream lists and the rules let in, and what is stored. Clients pick a version before they look at its
+ * platforms, so one with a refused zip is left out. One with a stored zip never is, since it has been installed.
+ */
+export async function listPulledProvider(upstream: Upstream, address: ProviderAddress): Promise<PulledListing> {
+  upstream.requireAllowed(address);
+  const read = (): Promise<[MirroredProvider, RefusedDownload[]]> =>
+    Promise.all([readMirroredProvider(upstream, address), readRefusedDownloads(upstream, address)]);
+  let [stored, refusedZips] = await read();
+  const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
+  if (!listing && stored.releases.size === 0) throw upstream.unavailable(address);
+  const listed = new Map(usableIn(upstream, address, listing?.versions ?? []).map((entry) => [entry.version, entry]));
+  const isRefused = ({ version }: RemoteVersion): boolean => stored.refused.some((error) => error.version === version);
+  const isOffered = ({ version, platform = "" }: RefusedDownload): boolean => {
+    const platforms = listed.get(version)?.platforms;
+    return platforms !== undefined && (platforms.length === 0 || platforms.includes(platform));
+  };
+  const tries = [
+    ...[...listed.values()].filter(isRefused).map((entry) => releaseRetry(upstream, address, entry)),
+    ...refusedZips
+      .filter((zip) => isOffered(zip) && isDue(upstream, zip))
+      .map((zip) => zipRetry(upstream, address, zip)),
+  ];
+  if (await upstream.retry(address, tries)) [stored, refusedZips] = await read();
+  refusedZips = refusedZips.filter(isOffered);
+
+  const versions: RemoteVersion[] = [];
+  const onlyHere: string[] = [];
+  for (const [version, { record, state }] of stored.releases) {
+    if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
+    const there = listed.get(version);
+    const refused = refusedZips.filter((zip) => zip.version === version).map(({ platform }) => platform);
+    const held = there && refused.length === 0 ? undefined : (await mirroredTargets(upstream, record)).map(platformOf);
+    if (held?.length === 0) continue;
+    const offered = there ? [...record.targets.map(platformOf), ...there.platforms] : [];
+    const platforms = [...new Set([...offered.filter((platform) => !refused.includes(platform)), ...(held ?? [])])];
+    versions.push({ version, protocols: record.protocols, platforms, time: there?.time });
+    if (listing && !there) onlyHere.push(version);
+  }
+  const warnings = [
+    ...(listing?.warnings ?? []),
+    ...warningsOf(upstream, stored),
+    ...refusalWarnings(
+      upstream,
+      [...stored.refused, ...refusedZips].filter(({ version }) => listed.has(version)),
+    ),
+  ];
+  if (onlyHere.length > 0) {
+    const lack = `${upstream.host} no longer lists ${nameVersions(onlyHere)}`;
+    warnings.push(`${lack}. Only the platforms that were installed through this registry before still install.`);
+  }
+  const fresh = [...listed.values()].filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
+  return upstream.withFresh(address, { versions, warnings }, fresh);
+}

@@ -1,0 +1,36 @@
+import { textIn } from "../domain/bytes.ts";
+import { gitRefOf, splitFolder, withFolder } from "../domain/modules/module-location.ts";
+import { DOCUMENT_BYTES } from "./registry-client.ts";
+import type { Remote } from "./remote.ts";
+
+const MOST_PAGES = 10;
+const ARCHIVE_ENDING = /\.(zip|gz|tgz|bz2|tbz2|xz|txz)$/;
+
+/** Clients ask an HTTP address that names no archive where the module is. This asks as they do, until one names it. */
+export async function followLocation(remote: Remote, start: string): Promise<string> {
+  let location = start;
+  for (let page = 0; page < MOST_PAGES; page++) {
+    const { source, folder } = splitFolder(location);
+    const url = /^https?:\/\//.test(source) && URL.canParse(source) ? new URL(source) : undefined;
+    if (!url || url.searchParams.has("archive") || ARCHIVE_ENDING.test(url.pathname)) break;
+    url.searchParams.append("terraform-get", "1");
+    const named = await remote.get(url, async ({ headers }) => headers.get("x-terraform-get"));
+    if (!named) break;
+    const next = splitFolder(named);
+    location = withFolder(next.source, [next.folder, folder].filter(Boolean).join("/"));
+  }
+  return location;
+}
+
+/** The commit that a git address over HTTP names now. Undefined for any other, and if its host does not say. */
+export async function commitAt(remote: Remote, location: string): Promise<string | undefined> {
+  const { repository, ref } = gitRefOf(location) ?? {};
+  if (!repository) return undefined;
+  const url = `${repository.replace(/\/+$/, "")}/info/refs?service=git-upload-pack`;
+  const text = await remote.bytes(url, DOCUMENT_BYTES).then(textIn, () => undefined);
+  // A line starts with four digits of length, unless the host serves plain files.
+  const lines = text?.matchAll(/([0-9a-f]{40})[ \t]([^\s\0]+)/g) ?? [];
+  const commits = new Map(Array.from(lines, ([, commit, name]) => [name, commit]));
+  const names = [`refs/tags/${ref}^{}`, `refs/tags/${ref}`, `refs/heads/${ref}`, `${ref}^{}`, ref];
+  return names.map((name) => commits.get(name)).find(Boolean);
+}
