@@ -17,7 +17,7 @@ export interface Hasher {
   archivesAtOnce?: number;
   /** Inflates and hashes faster than web streams can. It stops once it has more than `limit` bytes. */
   digestDeflated?(
-    deflated: AsyncIterable<Uint8Array>,
+    deflated: Uint8Array | AsyncIterable<Uint8Array>,
     limit: number,
   ): Promise<{ sha256: string; crc32: number; size: number }>;
 }

@@ -1,5 +1,5 @@
 import { hexToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
-import { KIB, LIMITS } from "../domain/limits.ts";
+import { LIMITS } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import { type GatePorts, withinLimit } from "./release.ts";
@@ -8,7 +8,6 @@ import type { ZipSource } from "./zip-directory.ts";
 
 /** A sound zip takes one range, or up to four if its directory is large. */
 const MOST_RANGES = 10;
-const RANGE_BYTES = 128 * KIB;
 
 export function checksumMismatch(name: string, actual: string, expected: string): Refusal {
   return new Refusal(
@@ -62,24 +61,6 @@ export async function checkArchive(
 /** Only a download can tell whether a zip is fit to list. */
 export class NeedsDownload extends Error {}
 
-/** zip.js asks for the same bytes several times, and each would be a request. */
-function rangesOf(readRange: NonNullable<ReleaseAsset["readRange"]>, size: number): ZipSource {
-  let last: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
-  let requests = 0;
-  return {
-    size,
-    async read({ offset, length }) {
-      if (offset < last.offset || offset + length > last.offset + last.bytes.length) {
-        const range = { offset, length: Math.min(Math.max(length, RANGE_BYTES), size - offset) };
-        const bytes = ++requests > MOST_RANGES ? undefined : await readRange(range);
-        if (!bytes) throw new NeedsDownload();
-        last = { offset, bytes };
-      }
-      return last.bytes.subarray(offset - last.offset, offset - last.offset + length);
-    },
-  };
-}
-
 /**
  * Checks a zip by its directory alone, which is read by range: the host's digest stands in for the download.
  * Returns false if the host states no such digest, or serves no ranges.
@@ -87,8 +68,14 @@ function rangesOf(readRange: NonNullable<ReleaseAsset["readRange"]>, size: numbe
 export async function checkArchiveInPlace(asset: ReleaseAsset, wanted: WantedZip): Promise<boolean> {
   const { readRange, size, sha256, name } = asset;
   if (!readRange || size === undefined || sha256 !== wanted.sha256) return false;
+  let requests = 0;
+  const read: ZipSource["read"] = async (range) => {
+    const bytes = ++requests > MOST_RANGES ? undefined : await readRange(range);
+    if (!bytes) throw new NeedsDownload();
+    return bytes;
+  };
   try {
-    await withinLimit(asset, LIMITS.archiveBytes, () => checkDirectory(rangesOf(readRange, size), name, wanted));
+    await withinLimit(asset, LIMITS.archiveBytes, () => checkDirectory({ size, read }, name, wanted));
     return true;
   } catch (error) {
     if (error instanceof NeedsDownload) return false;

@@ -1,13 +1,17 @@
 import { type Entry, Reader, ZipReader } from "@zip.js/zip.js/lib/zip-core.js";
 import { byteString } from "../domain/bytes.ts";
 import { messageOf, quoted } from "../domain/errors.ts";
-import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
+import { describeBytes, KIB, LIMITS, MIB } from "../domain/limits.ts";
 import { folderOf } from "../domain/modules/module-paths.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { pauseAfter } from "../domain/turns.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 
 /** zip.js reads the central directory in one piece. This holds the most entries allowed, with long names. */
 const MAX_READ = 16 * MIB;
+/** A zip is read in many small steps, and each would otherwise be a request or a read from the disk. */
+const LEAST_READ = 128 * KIB;
+const STEPS_PER_ENTRY = 50;
 const MAX_NAME_LENGTH = 1024;
 /** What file systems allow. */
 const MAX_SEGMENT_LENGTH = 255;
@@ -31,6 +35,7 @@ export interface ZipFile {
 export class ZipRangeReader extends Reader<ZipSource> {
   /** A failure of our storage or of the host, which says nothing about the zip. */
   sourceError: unknown;
+  #last: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
 
   constructor(private readonly source: ZipSource) {
     super(source);
@@ -41,15 +46,23 @@ export class ZipRangeReader extends Reader<ZipSource> {
     const length = Math.min(wanted, this.size - offset);
     if (length > MAX_READ) throw new Error(`its directory is over the limit of ${describeBytes(MAX_READ)}`);
     if (offset < 0 || length <= 0) return new Uint8Array();
-    return this.source.read({ offset, length }).catch((error: unknown) => {
-      this.sourceError = error;
-      throw error;
-    });
+    if (offset < this.#last.offset || offset + length > this.#last.offset + this.#last.bytes.length) {
+      const range = { offset, length: Math.min(Math.max(length, LEAST_READ), this.size - offset) };
+      const bytes = await this.source.read(range).catch((error: unknown) => {
+        this.sourceError = error;
+        throw error;
+      });
+      this.#last = { offset, bytes };
+    }
+    return this.#last.bytes.subarray(offset - this.#last.offset, offset - this.#last.offset + length);
   }
 
   /** An entry takes several kilobytes, so callers must not collect them. */
-  entries(): AsyncIterable<Entry> {
-    return new ZipReader(this, { useWebWorkers: false }).getEntriesGenerator();
+  async *entries(): AsyncIterable<Entry> {
+    for await (const entry of new ZipReader(this, { useWebWorkers: false }).getEntriesGenerator()) {
+      await pauseAfter(STEPS_PER_ENTRY);
+      yield entry;
+    }
   }
 }
 

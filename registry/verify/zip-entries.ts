@@ -1,6 +1,6 @@
 import type { FileEntry } from "@zip.js/zip.js/lib/zip-core.js";
 import { quoted } from "../domain/errors.ts";
-import { MIB } from "../domain/limits.ts";
+import { KIB, MIB } from "../domain/limits.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import {
   DEFLATED,
@@ -13,9 +13,13 @@ import {
 
 const LOCAL_HEADER = { length: 30, signature: 0x04034b50 };
 const READ_CHUNK = MIB / 2;
+const SMALL_FILE = 32 * KIB;
 
 /** An entry's data as it is stored, which follows a header of its own. */
-async function* storedData(reader: ZipRangeReader, { offset, compressedSize }: FileEntry): AsyncIterable<Uint8Array> {
+async function* storedData(
+  reader: ZipRangeReader,
+  { offset, compressedSize }: FileEntry,
+): AsyncGenerator<Uint8Array, undefined> {
   const bytes = await reader.readUint8Array(offset, LOCAL_HEADER.length);
   const header = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   if (header.getUint32(0, true) !== LOCAL_HEADER.signature) throw new Error("an entry has no header");
@@ -28,8 +32,12 @@ async function* storedData(reader: ZipRangeReader, { offset, compressedSize }: F
 
 async function hashEntry(reader: ZipRangeReader, entry: FileEntry, hasher: Hasher): Promise<string> {
   const differs = (): Error => new Error(`${quoted(entry.filename)} is not what the zip's directory says`);
-  if (hasher.digestDeflated && entry.compressionMethod === DEFLATED) {
-    const { sha256, crc32, size } = await hasher.digestDeflated(storedData(reader, entry), entry.uncompressedSize);
+  // Some tools mark an empty file as deflated, and store nothing for it.
+  if (hasher.digestDeflated && entry.compressionMethod === DEFLATED && entry.compressedSize > 0) {
+    const chunks = storedData(reader, entry);
+    const isSmall = Math.max(entry.compressedSize, entry.uncompressedSize) <= SMALL_FILE;
+    const deflated = isSmall ? ((await chunks.next()).value ?? new Uint8Array()) : chunks;
+    const { sha256, crc32, size } = await hasher.digestDeflated(deflated, entry.uncompressedSize);
     if (size !== entry.uncompressedSize || crc32 !== Number(entry.signature) >>> 0) throw differs();
     return sha256;
   }

@@ -12,8 +12,13 @@ const digestDeflated: Hasher["digestDeflated"] = async (deflated, limit) => {
   const state = createHash("sha256");
   let [crc32, size] = [0, 0];
   const chunkSize = Math.min(INFLATED_CHUNK, limit + zlib.constants.Z_MIN_CHUNK);
+  // A stream costs more than inflating a small file at once.
+  const inflated =
+    deflated instanceof Uint8Array
+      ? [zlib.inflateRawSync(deflated, { chunkSize, maxOutputLength: limit + 1 })]
+      : pipeline(deflated, zlib.createInflateRaw({ chunkSize }), () => undefined);
   // An error in either stream reaches the loop.
-  for await (const chunk of pipeline(deflated, zlib.createInflateRaw({ chunkSize }), () => undefined)) {
+  for await (const chunk of inflated) {
     state.update(chunk);
     crc32 = zlib.crc32(chunk, crc32);
     size += chunk.length;
