@@ -5,12 +5,10 @@ import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import { QUOTA_SHARE } from "../run.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { DEFAULT_CONCURRENCY } from "./consumer.ts";
-import type { SeenReleases } from "./requests.ts";
-import { serveIfDue } from "./requests.ts";
-import type { Scheduler } from "./scheduler.ts";
-import { sweepPeriod } from "./scheduler.ts";
-import type { SweepResult } from "./sweep.ts";
-import { sweep } from "./sweep.ts";
+import { LongVisits } from "./long-visits.ts";
+import { type SeenReleases, serveIfDue } from "./requests.ts";
+import { type Scheduler, sweepPeriod } from "./scheduler.ts";
+import { type SweepResult, sweep } from "./sweep.ts";
 
 const CHECK_EVERY = 200;
 const OFFLINE_HINT = "To try the registry with no network, run `npm run demo` in its checkout.";
@@ -62,6 +60,7 @@ function pollingJobs(
   { targetDuration, auditBudget }: JobSettings,
 ): BackgroundJob[] {
   const { log, clock } = scheduler.ports;
+  const longVisits = new LongVisits(log);
   let lastWarning: string | undefined;
   let isAuditDue = false;
   let auditRequests = 0;
@@ -76,7 +75,8 @@ function pollingJobs(
   }
 
   async function sweepOnce(signal: AbortSignal): Promise<number> {
-    const { outage, ...summary } = await sweep(scheduler, { signal, targetDuration, quotaShare: QUOTA_SHARE });
+    const options = { signal, targetDuration, quotaShare: QUOTA_SHARE, interval: poll, longVisits };
+    const { outage, ...summary } = await sweep(scheduler, options);
     if (outage) reportOutage(outage);
     else if (lastWarning && !summary.problem) {
       log.info("Sweeps are working again.");
@@ -97,7 +97,15 @@ function pollingJobs(
     return CHECK_EVERY;
   }
 
+  /** A server that stops waits for its long visits to save what they have finished. */
+  async function awaitLongVisits(signal: AbortSignal): Promise<number> {
+    if (!signal.aborted) await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    await longVisits.wait(Infinity);
+    return Infinity;
+  }
+
   return [
+    { failure: "A long visit failed", restAfterFailure: Infinity, step: awaitLongVisits },
     { failure: "The sweep failed", restAfterFailure: poll, step: sweepOnce },
     ...(auditBudget > 0 ? [{ failure: "The background audit failed", restAfterFailure: HOUR, step: audit }] : []),
   ];

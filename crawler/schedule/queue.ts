@@ -55,9 +55,17 @@ export async function tick(crawler: QueuedCrawler, now: number): Promise<void> {
 
 /** Does one piece of the open sweep. Whoever finishes the last one ends the sweep. */
 export async function runPiece(crawler: QueuedCrawler, id: number): Promise<void> {
-  const { ports, signal, auditBudget } = crawler;
+  const { ports, signal, auditBudget, interval } = crawler;
   const send = (ids: readonly number[]): Promise<void> => sendPieces(crawler, ids);
-  const options = { signal, auditBudget, send, isResumed: true, concurrency: VISITS_AT_ONCE, quotaShare: QUOTA_SHARE };
+  const options = {
+    signal,
+    auditBudget,
+    interval,
+    send,
+    isResumed: true,
+    concurrency: VISITS_AT_ONCE,
+    quotaShare: QUOTA_SHARE,
+  };
   const runner = await recordingFailure(ports, () => PieceRunner.start(crawler, options));
   await runner.runPiece(id);
   for (const { outage } of runner.run.sessions) if (outage) ports.log.error(outage.message);

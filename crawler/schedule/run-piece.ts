@@ -7,6 +7,7 @@ import { reportOutcome } from "../report.ts";
 import { type Run, startRun } from "../run.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { Consumer } from "./consumer.ts";
+import type { LongVisits } from "./long-visits.ts";
 import { LEASE_TIME, type Scheduler, type Work } from "./scheduler.ts";
 import { sweepBatch } from "./sweep-batch.ts";
 import { type Batch, batchesOf, type SweepFilter } from "./sweep-plan.ts";
@@ -21,6 +22,10 @@ export interface PieceOptions extends SweepFilter {
   auditBudget?: number;
   /** The runner does one piece, and another goes on with what the signal cuts short. */
   isResumed?: boolean;
+  /** From the start of one sweep to when the next is due. The sweep does not wait longer for a long visit. */
+  interval?: number;
+  /** Where long visits go on, in a process that outlives the sweep. */
+  longVisits?: LongVisits;
   /** Has these pieces run, here or elsewhere. */
   send(ids: readonly number[]): Promise<void>;
   onProgress?: Progress;
@@ -75,9 +80,10 @@ export class PieceRunner {
     return undefined;
   }
 
-  /** Without progress, as while a quota is spent, the rest waits for the next sweep. */
-  #goesOn(hasProgress: boolean): boolean {
-    return hasProgress && this.run.signal.aborted && this.options.isResumed === true;
+  /** Without progress, as while a quota is spent, or once the next sweep is due, the rest waits for that sweep. */
+  #goesOn(hasProgress: boolean, { startedAt }: Tally): boolean {
+    const { isResumed = false, interval = Infinity } = this.options;
+    return hasProgress && this.run.signal.aborted && isResumed && this.run.ports.clock.now() < startedAt + interval;
   }
 
   async #runBatch(batch: Batch, tally: Tally): Promise<Work | undefined> {
@@ -100,13 +106,13 @@ export class PieceRunner {
       this.options.onProgress?.(++this.progress.done, this.progress.total);
     };
 
-    await sweepBatch(this.consumer, batch, tally, onDone).catch((error: unknown) => {
+    await sweepBatch(this.consumer, batch, tally, onDone, this.options.longVisits).catch((error: unknown) => {
       if (run.signal.aborted) return;
       tally.failed++;
       run.ports.log.error(messageOf(error));
     });
     const packages = [...unfinished.values()];
-    const goesOn = packages.length > 0 && this.#goesOn(hasProgress);
+    const goesOn = packages.length > 0 && this.#goesOn(hasProgress, tally);
     tally.packages += batch.packages.length - (goesOn ? packages.length : 0);
     if (goesOn) return { work: "batch", batch: { ...batch, packages } };
     tally.skipped += packages.length;
@@ -136,7 +142,7 @@ export class PieceRunner {
     const works = batches.map((batch): Work => ({ work: "batch", batch }));
     await this.#add(works, tally);
     const hasProgress = found.length > 0 || left.length < namespaces.length;
-    return left.length > 0 && this.#goesOn(hasProgress) ? { work: "discover", namespaces: left } : undefined;
+    return left.length > 0 && this.#goesOn(hasProgress, tally) ? { work: "discover", namespaces: left } : undefined;
   }
 
   /** Work that killed its consumer is tried again a package at a time, so that only the package that caused it is skipped. */

@@ -56,14 +56,14 @@ export async function openSweep(
   return { ids, packages: sumBy(batches, ({ packages }) => packages.length) };
 }
 
-/** Ends and records the sweep if every piece is done. Only one caller gets the summary. */
+/** Ends and records the sweep if every piece is done. Only one caller gets the summary. `ended` counts long visits. */
 export async function closeSweep(
   { ledger, ports }: Scheduler,
-  { sharedRun, isInterrupted }: { sharedRun?: Run; isInterrupted?: boolean } = {},
+  { sharedRun, ended = {}, isInterrupted }: { sharedRun?: Run; ended?: Partial<Tally>; isInterrupted?: boolean } = {},
 ): Promise<SweepSummary | undefined> {
   const [total, ...others] = (await ledger.close()) ?? [];
   if (!total) return undefined;
-  for (const tally of others) addTo(total, tally);
+  for (const tally of [...others, ended]) addTo(total, tally);
   if (sharedRun) countRun(total, sharedRun);
   const { notes = {}, ...counts } = total;
   const summary = { ...counts, milliseconds: ports.clock.now() - total.startedAt };

@@ -3,6 +3,7 @@ import type { Address } from "../../registry/domain/address.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { crawlPackage, emptyOutcome, noteFailure, type PackageOutcome } from "../crawl-package.ts";
 import type { Consumer } from "./consumer.ts";
+import type { LongVisits } from "./long-visits.ts";
 import { recordIfUpToDate } from "./matches-probe.ts";
 import { probeSubjects, probeWithGit } from "./probe-subjects.ts";
 import type { Batch } from "./sweep-plan.ts";
@@ -14,13 +15,14 @@ const COMPARED_AT_ONCE = 5;
 
 /**
  * Probes a batch of packages, and visits those that have changed or are due. `onDone` is called for each package that
- * was reached, with an outcome if it was visited.
+ * was reached, with an outcome if it was visited and not left to `longVisits`.
  */
 export async function sweepBatch(
   consumer: Consumer,
   { kind, packages }: Batch,
   tally: Tally,
   onDone: (address: Address, outcome?: PackageOutcome) => void,
+  longVisits?: LongVisits,
 ): Promise<void> {
   const { run } = consumer;
   const { crawlStore, clock } = run.ports;
@@ -50,20 +52,27 @@ export async function sweepBatch(
     return true;
   }
 
-  async function visit(subject: Subject): Promise<void> {
+  async function visit(subject: Subject): Promise<PackageOutcome | undefined> {
     const { address, record, origin } = subject;
     if (origin && !subject.probe && !isStopped(subject)) {
       try {
         subject.probe = await probeWithGit(origin);
       } catch (error) {
-        if (noteFailure(run, origin.session, record, error)) return;
+        if (noteFailure(run, origin.session, record, error)) return undefined;
         await crawlStore.put([record]);
-        return onDone(address, { ...emptyOutcome(address), error });
+        return { ...emptyOutcome(address), error };
       }
-      if (await skip(subject)) return;
+      if (await skip(subject)) return undefined;
     }
-    if (isStopped(subject)) return;
-    onDone(address, await crawlPackage(run, address, { probe: subject.probe, inputs: inputsOf(run, subject) }));
+    if (isStopped(subject)) return undefined;
+    return crawlPackage(run, address, { probe: subject.probe, inputs: inputsOf(run, subject) });
+  }
+
+  async function visitAndReport(subject: Subject): Promise<void> {
+    const visiting = visit(subject);
+    if (await longVisits?.adoptIfLong(subject.address, visiting)) return onDone(subject.address);
+    const outcome = await visiting;
+    if (outcome) onDone(subject.address, outcome);
   }
 
   await consumer.process(async () => {
@@ -75,7 +84,7 @@ export async function sweepBatch(
       left.push(...group.filter((_, at) => !areDone[at]));
     }
     await save();
-    return left.map((subject) => () => visit(subject));
+    return left.map((subject) => () => visitAndReport(subject));
   });
   await save();
 }

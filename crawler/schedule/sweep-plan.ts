@@ -1,10 +1,8 @@
-import type { Name } from "../../registry/domain/address.ts";
-import { type Address, addressOf, formatAddress } from "../../registry/domain/address.ts";
+import { type Address, addressOf, formatAddress, type Name } from "../../registry/domain/address.ts";
 import { DAY } from "../../registry/domain/time.ts";
 import { addressAt, packagePath, packagePrefix, treeFileAt } from "../../registry/domain/tree-paths.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
-import type { Tree } from "../../registry/ports/tree.ts";
-import { listAll } from "../../registry/ports/tree.ts";
+import { listAll, type Tree } from "../../registry/ports/tree.ts";
 import type { PackageKind } from "../sources/model.ts";
 import { PROBE_BATCH } from "../sources/source.ts";
 
@@ -20,6 +18,8 @@ export interface SweepFilter {
   /** Prefixes of the namespaces to sweep. */
   providerNamespace?: string;
   moduleNamespace?: string;
+  /** Packages to leave out, because an earlier sweep's visit to them is still under way. */
+  underWay?: ReadonlySet<string>;
 }
 
 export interface PlannedPackage {
@@ -113,7 +113,7 @@ export async function planSweep(ports: Ports, filter: SweepFilter, hasCredential
     packagePrefix("provider", filter.providerNamespace),
     packagePrefix("module", filter.moduleNamespace),
   ];
-  const packages = (await watchedPackages(ports, prefixes)).map((address): Ranked => {
+  const watched = (await watchedPackages(ports, prefixes)).map((address): Ranked => {
     const { checkedAt = 0, visitedAt = 0, activeAt = 0 } = schedule.get(formatAddress(address)) ?? {};
     schedule.delete(formatAddress(address));
     // A busy repository counts as having waited ten times as long.
@@ -122,6 +122,7 @@ export async function planSweep(ports: Ports, filter: SweepFilter, hasCredential
     return { address, rotate: false, rank: -waited, visitedAt };
   });
   await forgetUnwatched(ports, schedule.keys(), prefixes);
+  const packages = watched.filter(({ address }) => !filter.underWay?.has(formatAddress(address)));
   markRotation(packages);
   packages.sort((a, b) => a.rank - b.rank);
   const providers = packages.filter(({ address }) => address.kind === "provider");

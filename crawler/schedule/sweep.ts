@@ -21,6 +21,8 @@ export interface SweepResult extends SweepSummary {
 /** Checks every watched package once, running all the pieces in this process. */
 export function sweep(scheduler: Scheduler, options: SweepOptions = {}): Promise<SweepResult> {
   async function runAll(signal: AbortSignal): Promise<SweepResult> {
+    const { longVisits, interval = Infinity } = options;
+    const [startedAt, underWay] = [scheduler.ports.clock.now(), longVisits?.addresses];
     const runner = await PieceRunner.start(scheduler, { ...options, signal, send });
     // A claimed piece takes memory, so they are claimed only as there is room.
     const pieces = new PQueue({ concurrency: runner.consumer.capacity });
@@ -28,12 +30,17 @@ export function sweep(scheduler: Scheduler, options: SweepOptions = {}): Promise
     async function send(ids: readonly number[]): Promise<void> {
       for (const id of ids) void pieces.add(() => runner.runPiece(id).catch((error: unknown) => errors.push(error)));
     }
-    const { ids, packages } = await openSweep(scheduler, options);
+    const { ids, packages } = await openSweep(scheduler, { ...options, underWay });
     runner.progress.total = packages;
     await send(ids);
     await pieces.onIdle();
+    await longVisits?.wait(startedAt + interval - scheduler.ports.clock.now(), underWay);
     if (errors.length > 0) throw errors[0];
-    const summary = await closeSweep(scheduler, { sharedRun: runner.run, isInterrupted: options.signal?.aborted });
+    const summary = await closeSweep(scheduler, {
+      sharedRun: runner.run,
+      ended: longVisits?.takeTally(),
+      isInterrupted: options.signal?.aborted,
+    });
     if (!summary) throw new RegistryError("conflict", "Another sweep is under way. Try again when it has ended.");
     const { source, outage } = runner.run.sessions.find((session) => session.outage) ?? {};
     return {
