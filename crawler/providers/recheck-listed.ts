@@ -1,3 +1,4 @@
+import { predatesKeys } from "../../registry/domain/first-key.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
@@ -20,6 +21,16 @@ export function looksChanged(host: Releases, entry: ProviderVersion, release: Ho
     const asset = assetAt(target.download_url);
     return !asset || contradicts(target, asset);
   });
+}
+
+/** Whether an imported version is served with keys that were made after it, and so cannot have signed it. */
+function isServedWithLaterKeys(
+  { visit, keyring }: ProviderVisit,
+  entry: ProviderVersion,
+  release: HostedRelease | undefined,
+): boolean {
+  if (!release || predatesKeys(entry.discovered, visit.file, keyring)) return false;
+  return keyring.keys.every(({ createdAt }) => lastUploadOf(release) < createdAt);
 }
 
 interface Listed {
@@ -51,8 +62,9 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   const hasChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
   // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
-  const mayVerifyNow =
-    hasNewKeys && (entry.signer === "none" || hadDrifted || (entry.signer === undefined && memory.keys !== undefined));
+  const isSuspect =
+    entry.signer === undefined && (memory.keys !== undefined || isServedWithLaterKeys(provider, entry, release));
+  const mayVerifyNow = hasNewKeys && (entry.signer === "none" || hadDrifted || isSuspect);
   const isAudited = isFullAudit || (isBackgroundAudit && !hadDrifted);
 
   if (hasChanged || mayVerifyNow || isAudited || (copy && !hadDrifted)) {

@@ -1,5 +1,6 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
-import { hasKeyFiles, type Keyring } from "../../registry/domain/keyring.ts";
+import { firstKeyTime } from "../../registry/domain/first-key.ts";
+import { hasKeyFiles } from "../../registry/domain/keyring.ts";
 import {
   keptHash,
   keptReference,
@@ -9,7 +10,6 @@ import {
 } from "../../registry/domain/package-file.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
-import { registrationTimeOf } from "../../registry/domain/tree-paths.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { type Attestation, keepAttestation, readAttestation, signerFields } from "../../registry/verify/attestation.ts";
 import { checkArchive, checkArchiveInPlace, isTooLargeToHash } from "../../registry/verify/check-archive.ts";
@@ -63,11 +63,6 @@ function recordedAsset({ host, release }: Recheck, url: string): ReleaseAsset {
   };
 }
 
-/** When the provider first had a key: by the files' names, or else by the keys' own dates. */
-function firstKeyTime({ keys }: Keyring): number {
-  return Math.min(...keys.map(({ path, createdAt }) => registrationTimeOf(path) ?? createdAt));
-}
-
 /** The signer, "none", or undefined when the keys at hand cannot tell and the record stays as it is. */
 async function signerOf(
   { keyring, visit, entry, release }: Recheck,
@@ -87,7 +82,8 @@ async function signerOf(
   } else {
     if (!hasKeyFiles(keyring)) return visit.file.hasSignedVersion ? undefined : "none";
     if (keyring.unreadable.length > 0) return undefined;
-    if (release && lastUploadOf(release) < firstKeyTime(keyring)) return "none";
+    // A release that was signed again after the key came must be signed with it.
+    if (release && lastUploadOf(release) < firstKeyTime(visit.file, keyring)) return "none";
   }
   throw new Drifted(`Its signature does not verify. ${problem}`);
 }

@@ -1,21 +1,17 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
-import { EMPTY_KEYRING, type Keyring } from "../../registry/domain/keyring.ts";
+import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { requiresSignature } from "../../registry/domain/trust.ts";
 import { readKeyring } from "../../registry/tree/read-tree.ts";
-import { digestOf, type Run } from "../run.ts";
 import { requireReleases } from "../sources/assets.ts";
 import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
 import { urlOf } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 import { admitNew } from "./admit-new.ts";
+import { keysDigestOf, recordFirstKey } from "./first-key.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 import { recheckListedVersions } from "./recheck-listed.ts";
-
-function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
-  return digestOf(run, [keys.map(({ armor, revoked, retired }) => [armor, revoked, retired]), unreadable]);
-}
 
 /** A host redirects an old name only until someone takes it, so recorded URLs move with the repository. */
 function followRename(visit: Visit<ProviderVersion>, to: Repository): void {
@@ -48,6 +44,7 @@ export async function updateProvider(
   const keyring = run.options.withoutKeys
     ? EMPTY_KEYRING
     : await readKeyring(run.ports.tree, address, run.settings.aliases);
+  recordFirstKey(visit, keyring);
   const { items, complete } = await host.list(repository);
   const provider: ProviderVisit = {
     visit,

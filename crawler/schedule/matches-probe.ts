@@ -1,3 +1,4 @@
+import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
 import type { ModuleFile, PackageFile, ProviderFile } from "../../registry/domain/package-file.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { DAY } from "../../registry/domain/time.ts";
@@ -6,6 +7,7 @@ import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { recoverPackage } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
+import { keysDigestOf, lacksFirstKeyTime } from "../providers/first-key.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
 import type { Run } from "../run.ts";
 import { isIdOf, type Probe } from "../sources/model.ts";
@@ -20,6 +22,7 @@ function moduleAgrees(file: ModuleFile, probe: Probe): boolean {
 
 function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys: boolean): boolean {
   if (file.versions_errors.some(({ code }) => code !== "no-release")) return false;
+  if (hasKeys && !visit.run.options.addOnly && lacksFirstKeyTime(file)) return false;
   if (hasKeys && file.versions.some(({ signer }) => signer === "none")) return false;
   const listed = distinctVersions(file.versions);
   const tagged = new Set([...listed.keys(), ...file.versions_errors.map(({ version }) => canonicalVersion(version))]);
@@ -82,6 +85,8 @@ export async function recordIfUpToDate(
 
   const checked = { ...record, checkedAt: visit.now };
   if (!inputs) return checked;
+  // The versions that are listed now came before any key.
+  if (address.kind === "provider" && keys === "") visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);
   if (probe.repository) pinIdentity(visit, probe.repository);
   await visit.save();
   const fingerprint = await fingerprintOf(run, address, inputs);

@@ -64,14 +64,15 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
   const provider = await catalog.index.provider(target);
   if (!provider) throw await missingPackage(catalog, address, target);
 
-  const context = { keyring, hasSignedVersion: provider.hasSignedVersion, policy: catalog.policy };
+  const { hasSignedVersion, first_key_time } = provider;
+  const context = { keyring, hasSignedVersion, first_key_time, policy: catalog.policy };
   const versions: ProviderListing["versions"] = [];
   const unlisted: ProviderListing["unlisted"] = [];
   for (const entry of provider.versions) {
-    const { version, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
+    const { version, discovered, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
     const protocols = provider.builds[entry.build]?.protocols ?? [];
     const state = stateOf(
-      { version, protocols, signer, signer_subkey, needs_countersignature, withdrawn },
+      { version, discovered, protocols, signer, signer_subkey, needs_countersignature, withdrawn },
       bans,
       context,
     );

@@ -115,6 +115,7 @@ const header = z.object({
   owner_id: githubId.optional(),
   replaced_by: z.object({ repository_id: githubId, utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),
+  first_key_time: z.string().optional(),
 });
 
 const outline = header.extend({

@@ -1,3 +1,4 @@
+import { type KeyHistory, predatesKeys } from "./first-key.ts";
 import { hasKeyFiles, hasKeyInUse, type Keyring, keyIdOf, type RegisteredKey } from "./keyring.ts";
 import { hasUsableProtocol } from "./manifest.ts";
 import type { ProviderVersion } from "./package-file.ts";
@@ -8,11 +9,11 @@ export type UnsignedPolicy = (typeof UNSIGNED_POLICIES)[number];
 
 export type TrustFacts = Pick<ProviderVersion, "protocols" | "signer" | "signer_subkey" | "needs_countersignature"> & {
   version?: string;
+  discovered?: string;
 };
 
-export interface TrustContext {
+export interface TrustContext extends KeyHistory {
   keyring: Keyring;
-  hasSignedVersion: boolean;
   policy: UnsignedPolicy;
 }
 
@@ -53,7 +54,8 @@ function unsignedStanding(version: TrustFacts, policy: UnsignedPolicy): Standing
     : { kind: "unsigned" };
 }
 
-export function standingOf(version: TrustFacts, { keyring, hasSignedVersion, policy }: TrustContext): Standing {
+export function standingOf(version: TrustFacts, context: TrustContext): Standing {
+  const { keyring, hasSignedVersion, policy } = context;
   if (policy !== "as-is" && !hasUsableProtocol(version.protocols)) {
     return { kind: "hidden", reason: `No client speaks its plugin protocol ${version.protocols.join(", ")}.` };
   }
@@ -63,6 +65,7 @@ export function standingOf(version: TrustFacts, { keyring, hasSignedVersion, pol
   if (version.signer === "none") return unsignedStanding(version, policy);
   if (version.signer !== undefined) return signedStanding(version.signer, version.signer_subkey, keyring);
   if (!hasKeyFiles(keyring) && !hasSignedVersion) return unsignedStanding(version, policy);
+  if (policy === "countersign" && predatesKeys(version.discovered, context, keyring)) return { kind: "countersigned" };
   const keys = keyring.keys.filter(({ revoked }) => !revoked);
   return keys.length > 0
     ? { kind: "unchecked", keys }

@@ -1,6 +1,7 @@
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import type { Blacklist } from "../domain/blacklist.ts";
+import type { KeyHistory } from "../domain/first-key.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
 import type { InvalidVersion, ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
@@ -19,20 +20,18 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
   withdrawn?: Withdrawal;
 }
 
-export interface IndexedProvider {
+export interface IndexedProvider extends KeyHistory {
   repository?: string;
   warnings: string[];
   invalid?: InvalidVersion[];
-  hasSignedVersion: boolean;
   /** The few combinations of protocols and `os_arch` platforms that a provider's versions share. */
   builds: { protocols: string[]; platforms: string[] }[];
   versions: IndexedVersion[];
 }
 
-export interface IndexedRelease {
+export interface IndexedRelease extends KeyHistory {
   /** Its `version` is canonical. */
   record: ProviderVersion;
-  hasSignedVersion: boolean;
 }
 
 export interface IndexedModule {

@@ -5,14 +5,19 @@ import type { IndexedRelease } from "../../ports/tree-index.ts";
 // fraction of the size. A packed release is a line of JSON, then a line of words: each target's platform
 // and checksum. Those need no escaping, and words are cheaper to write than JSON.
 
-type Head = [record: Partial<ProviderVersion>, hasSignedVersion: boolean, rest?: (Partial<Target> | null)[]];
+type Head = [
+  record: Partial<ProviderVersion>,
+  hasSignedVersion: boolean,
+  rest?: (Partial<Target> | null)[],
+  firstKeyTime?: string,
+];
 
 function usualNames(shasumsUrl: string): { url: string; file: string } {
   const url = shasumsUrl.slice(0, -"SHA256SUMS".length);
   return { url, file: url.slice(url.lastIndexOf("/") + 1) };
 }
 
-export function packRelease({ record, hasSignedVersion }: IndexedRelease): string {
+export function packRelease({ record, hasSignedVersion, first_key_time }: IndexedRelease): string {
   const usual = usualNames(record.shasums_url);
   const words: string[] = [];
   let rest: Head[2];
@@ -30,12 +35,13 @@ export function packRelease({ record, hasSignedVersion }: IndexedRelease): strin
   const signatureUrl = record.shasums_signature_url;
   const shasums_signature_url = signatureUrl === `${record.shasums_url}.sig` ? undefined : signatureUrl;
   const head: Head = [Object.assign({}, record, { shasums_signature_url, targets: undefined }), hasSignedVersion, rest];
+  if (first_key_time !== undefined) head.push(first_key_time);
   return `${JSON.stringify(head)}\n${words.join(" ")}`;
 }
 
 export function unpackRelease(text: string): IndexedRelease {
   const [head = "", line = ""] = text.split("\n");
-  const [partial, hasSignedVersion, rest] = JSON.parse(head) as Head;
+  const [partial, hasSignedVersion, rest, first_key_time] = JSON.parse(head) as Head;
   const record = partial as ProviderVersion;
   const usual = usualNames(record.shasums_url);
   record.shasums_signature_url ??= `${record.shasums_url}.sig`;
@@ -47,5 +53,5 @@ export function unpackRelease(text: string): IndexedRelease {
     const target = { os, arch, filename: usual.file + ending, download_url: usual.url + ending, shasum };
     record.targets.push(Object.assign(target, rest?.[at / 3]));
   }
-  return { record, hasSignedVersion };
+  return { record, hasSignedVersion, first_key_time };
 }
