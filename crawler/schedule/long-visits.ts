@@ -56,10 +56,10 @@ export class LongVisits {
     }
   }
 
-  /** Waits for every visit but these, for a time at most. */
-  async wait(milliseconds: number, except: ReadonlySet<string> = new Set()): Promise<void> {
+  /** Waits for every visit but these, for a time at most. Returns whether they have ended. */
+  wait(milliseconds: number, except: ReadonlySet<string> = new Set()): Promise<boolean> {
     const awaited = [...this.#running].flatMap(([name, finished]) => (except.has(name) ? [] : [finished]));
-    await endsWithin(Promise.all(awaited), milliseconds);
+    return endsWithin(Promise.all(awaited), milliseconds);
   }
 
   /** What has ended since the last call. */

@@ -1,8 +1,9 @@
 import PQueue from "p-queue";
 import { withDeadline } from "../../registry/domain/deadline.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { LONGEST_TIMER } from "../../registry/domain/time.ts";
+import { LONGEST_TIMER, SECOND } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
+import type { Run } from "../run.ts";
 import type { FailureKind } from "../sources/errors.ts";
 import { type PieceOptions, PieceRunner } from "./run-piece.ts";
 import { closeSweep, openSweep, type Scheduler } from "./scheduler.ts";
@@ -16,6 +17,12 @@ export interface SweepOptions extends Partial<Omit<PieceOptions, "send" | "isRes
 export interface SweepResult extends SweepSummary {
   /** Why the sweep gave up on a source, if it did. `label` is the source's. */
   outage?: { label: string; kind: FailureKind; message: string };
+}
+
+/** Another sweep would get no further then, and only this one's end can tell the registry's health why. */
+function isHeldUpByHost({ sessions }: Run): boolean {
+  const hasAnswers = sessions.some(({ answered }) => Object.values(answered).includes(true));
+  return !hasAnswers || sessions.some(({ awaitedLimit }) => awaitedLimit !== undefined);
 }
 
 /** Checks every watched package once, running all the pieces in this process. */
@@ -34,7 +41,8 @@ export function sweep(scheduler: Scheduler, options: SweepOptions = {}): Promise
     runner.progress.total = packages;
     await send(ids);
     await pieces.onIdle();
-    await longVisits?.wait(startedAt + interval - scheduler.ports.clock.now(), underWay);
+    let patience = startedAt + interval - scheduler.ports.clock.now();
+    while ((await longVisits?.wait(patience, underWay)) === false && isHeldUpByHost(runner.run)) patience = SECOND;
     if (errors.length > 0) throw errors[0];
     const summary = await closeSweep(scheduler, {
       sharedRun: runner.run,

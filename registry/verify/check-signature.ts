@@ -17,7 +17,7 @@ function unknownSigner(keyId: string, { keys, unreadable }: Keyring): Refusal {
     keys.length > 0
       ? `Registered: ${keys.map((key) => key.keyId).join(", ")}.`
       : "Earlier releases were signed, or a key was registered, so an unchecked one is not accepted.";
-  const damaged = unreadable.length > 0 ? ` Cannot be read: ${unreadable.join(", ")}.` : "";
+  const damaged = unreadable.length > 0 ? ` Cannot be read: ${unreadable.map(({ path }) => path).join(", ")}.` : "";
   return new Refusal(
     "unknown-signer",
     `SHA256SUMS is signed with key ${keyId}, which is not registered for this provider. ${registered}${damaged}` +
