@@ -46,7 +46,16 @@ describe.skipIf(lacks("tofu", "terraform"))("a key file that is copied in leaves
     expect(h.asked("rest", "graphql", "download").filter((path) => !path.endsWith(".zip"))).toEqual([]);
 
     const site = temporaryFolder();
-    await h.ok("generate", "--destination", site, "--public-url", "https://registry.example.test");
+    h.write(".registry/export-key.asc", later.privateKey());
+    await h.ok(
+      "generate",
+      "--destination",
+      site,
+      "--signing-key",
+      ".registry/export-key.asc",
+      "--public-url",
+      "https://registry.example.test",
+    );
     expect(readFileSync(join(site, downloadPath("1.0.0")), "utf8")).toContain("countersigned/SHA256SUMS");
 
     widget.publish("2.0.0", { signer: current });
