@@ -12,10 +12,11 @@ export class CommandWithVariables extends Command {
   override addOption(option: Option): this {
     const variable = variableOfFlag(`--${option.name()}`);
     const value = process.env[variable]?.trim();
-    const isOn = value && option.isBoolean() ? BOOLEAN.parse(value) : true;
+    const isOn = value && (option.isBoolean() || option.negate) ? BOOLEAN.parse(value) : true;
     if (isOn === undefined) throw new RegistryError("invalid-input", `${variable} must be ${BOOLEAN.expected}.`);
     // commander takes a variable's mere presence for true, and an empty one for a value.
-    if (value === "" || !isOn) delete process.env[variable];
+    if (value === "" || (!isOn && option.defaultValue !== true)) delete process.env[variable];
+    if (!isOn && option.defaultValue === true) return super.addOption(option.default(false));
     return super.addOption(option.env(variable));
   }
 }

@@ -37,7 +37,11 @@ export function settingOption(key: keyof typeof SETTINGS, fallback?: string): Op
 }
 
 export function withSettings(command: Command, ...keys: (keyof typeof SETTINGS)[]): Command {
-  for (const key of keys) command.addOption(settingOption(key));
+  for (const key of keys) {
+    const option = settingOption(key);
+    command.addOption(option);
+    if (option.defaultValue === true) command.addOption(new Option(`--no-${option.name()}`, `turn ${option.long} off`));
+  }
   return command;
 }
 
@@ -46,9 +50,11 @@ export function localCommand(parent: Command, usage: string, description: string
   return withSettings(parent.command(usage).description(description), "data", "state");
 }
 
+export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;
+
 /** A local command that talks to GitHub. */
 export function gitHubCommand(parent: Command, usage: string, description: string): Command {
-  return withSettings(localCommand(parent, usage, description), "keepArchives", "githubTimeout");
+  return withSettings(localCommand(parent, usage, description), ...KEEP_FLAGS, "githubTimeout");
 }
 
 export function reasonOption(): Option {

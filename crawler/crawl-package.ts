@@ -12,7 +12,8 @@ import { recoverPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
-import { updateModule } from "./modules/update-module.ts";
+import { admitNewTags } from "./modules/admit-new-tags.ts";
+import { recheckModule } from "./modules/recheck-module.ts";
 import { updateProvider } from "./providers/update-provider.ts";
 import { isBanned, type Run } from "./run.ts";
 import { isFailure, SourceError } from "./sources/errors.ts";
@@ -123,7 +124,11 @@ async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promi
   if (tags.length === 0 && address.kind === "module" && visit.maintained.some(({ withdrawn }) => !withdrawn))
     tags = (await client.gitApi?.tags(repository)) ?? tags;
   pinIdentity(visit, repository);
-  if (address.kind === "module") return updateModule(visit as Visit<ModuleVersion>, repository, tags);
+  if (address.kind === "module") {
+    await admitNewTags(visit as Visit<ModuleVersion>, repository, tags);
+    if (!visit.mode.reindex) await recheckModule(visit as Visit<ModuleVersion>, repository, tags);
+    return;
+  }
   const probed = isOfThis ? probe.newestReleases : [];
   await updateProvider(visit as Visit<ProviderVersion>, address, repository, tags, probed);
 }
@@ -165,8 +170,10 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
     let visit: Visit | undefined;
     if (origin) {
       session = origin.session;
+      await run.keepBudget.open();
+      const ports = { ...run.ports, blobs: run.keepBudget.counting(run.ports.blobs) };
       visit = await withDeadline(visitDeadline(session, options), async (signal) => {
-        const visit = new Visit({ ...run, signal }, origin, address, file, record, options);
+        const visit = new Visit({ ...run, ports, signal }, origin, address, file, record, options);
         outcome.changes = visit.changes;
         await readRepository(visit, options.probe);
         return visit;
@@ -175,7 +182,7 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
       await visit.save();
       record.memory = visit.memory;
       Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
-      if (visit.errors.length > 0) throw visit.errors[0];
+      if (visit.errors.length > 0 || visit.postponed) throw visit.errors[0] ?? visit.postponed;
       if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     }
 

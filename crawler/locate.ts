@@ -25,7 +25,7 @@ export type Location =
   /** `isPrivate` when the token still shows it. */
   | { kind: "gone"; isPrivate: boolean }
   /** The name now belongs to another repository. */
-  | { kind: "replaced"; replacement: RepositoryName & { id: number } };
+  | { kind: "replaced"; replacement: Repository & { id: number } };
 
 /** Undefined if the repository is on a host that is not crawled. Which hosts are is never a file's decision. */
 export function sourceOf(sources: Sources, header: PackageHeader): Source | undefined {

@@ -1,10 +1,12 @@
 import { once } from "es-toolkit";
 import { RegistryError } from "../registry/domain/errors.ts";
-import type { PackageVersion } from "../registry/domain/package-file.ts";
+import type { ModuleVersion, PackageVersion } from "../registry/domain/package-file.ts";
 import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import type { Location } from "./locate.ts";
+import { clonableCheck } from "./modules/clonable.ts";
 import { isMissing } from "./sources/errors.ts";
+import type { Repository } from "./sources/model.ts";
 import { isOn } from "./sources/source.ts";
 import type { Visit } from "./visit.ts";
 
@@ -19,6 +21,23 @@ async function isGoneForGit({ run, client, name }: Visit, location: Lost): Promi
   return isMissing((read) => client.archive(name, "HEAD", read, { anonymously: true }));
 }
 
+/** Whether clients can still clone a pinned commit, from the repository that has taken the name. */
+function commitCheckIn(visit: Visit, replacement: Repository): (entry: ModuleVersion) => Promise<boolean> {
+  const { git, gitApi } = visit.client;
+  const likely = visit.maintained.flatMap((entry) => ("commit" in entry && entry.commit?.toLowerCase()) || []);
+  const openCheck = once(async () => {
+    const tags = await git.tags(replacement);
+    return Array.isArray(tags) ? clonableCheck(git, replacement, tags, likely) : undefined;
+  });
+  return async ({ commit, withdrawn }) => {
+    // A tag would now fetch the other repository's code. A commit id cannot, though it may fetch nothing.
+    if (commit === undefined || replacement.isPrivate) return false;
+    const isClonable = await (await openCheck())?.(commit.toLowerCase());
+    // The API has a quota, so it is asked about each version only until that is withdrawn.
+    return isClonable ?? (!withdrawn && (!gitApi || (await gitApi.hasCommit(replacement, commit))));
+  };
+}
+
 /** The API's 404 can also come from a wrong URL or a narrow token, so the download is tried as a client would. */
 async function isGoneForClients(
   visit: Visit,
@@ -26,14 +45,10 @@ async function isGoneForClients(
   entry: PackageVersion,
   cannotBeCloned: () => Promise<boolean>,
 ): Promise<boolean> {
-  const { releases, gitApi } = visit.client;
+  const { releases } = visit.client;
   if (!("targets" in entry)) {
     const url = repositoryUrl(visit.address, visit.file.repository, visit.run.settings.aliases);
-    if (location.kind === "gone") return isOn(visit.source, url) && cannotBeCloned();
-    // A tag would now fetch the other repository's code. A commit id cannot, though it may fetch nothing.
-    if (entry.commit === undefined) return true;
-    if (!visit.mode.audit || !gitApi || (await gitApi.hasCommit(location.replacement, entry.commit))) return false;
-    return (await gitApi.commitOfTagObject(location.replacement, entry.commit)) === undefined;
+    return isOn(visit.source, url) && cannotBeCloned();
   }
   if (!releases || !isOn(visit.source, entry.shasums_url)) return false;
   return location.kind === "replaced" || isMissing((read) => releases.download(entry.shasums_url, undefined, read));
@@ -65,9 +80,15 @@ export async function withdrawLostRepository(visit: Visit, location: Lost): Prom
   // Whatever comes back is checked afresh.
   visit.memory.assets = undefined;
   const cannotBeCloned = once(() => isGoneForGit(visit, location));
-  for (const entry of visit.maintained.filter(({ withdrawn }) => !withdrawn)) {
+  const hasCommit = location.kind === "replaced" ? commitCheckIn(visit, location.replacement) : undefined;
+  for (const entry of visit.maintained) {
     await visit.attempt(async () => {
-      if (await isGoneForClients(visit, location, entry, cannotBeCloned)) await visit.withdrawUnlessKept(entry, reason);
+      if (hasCommit && !("targets" in entry)) {
+        const isServed = await visit.hasKeptCopy(entry);
+        return !isServed && (await hasCommit(entry)) ? visit.confirm(entry) : visit.withdrawUnlessKept(entry, reason);
+      }
+      if (!entry.withdrawn && (await isGoneForClients(visit, location, entry, cannotBeCloned)))
+        await visit.withdrawUnlessKept(entry, reason);
     });
   }
 }

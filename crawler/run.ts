@@ -5,12 +5,13 @@ import { canonicalVersion } from "../registry/domain/version.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { Settings } from "../registry/ports/tree-index.ts";
 import { readSettings } from "../registry/tree/read-tree.ts";
+import { KeepBudget } from "./keeping/keep-budget.ts";
+import type { KeepOptions } from "./settings.ts";
 import type { Repository, RepositoryLookup } from "./sources/model.ts";
 import { openSessions, type SessionOptions, type Sessions } from "./sources/session.ts";
 import type { Sources } from "./sources/source.ts";
 
-export interface CrawlOptions {
-  keepArchives?: boolean;
+export interface CrawlOptions extends KeepOptions {
   /** As the public registry's tools do: listed versions and a file's other fields are left alone. */
   addOnly?: boolean;
   /** The tree comes without its keys, so new versions are recorded as unchecked. */
@@ -33,6 +34,7 @@ export interface Run extends Crawler {
   sessions: Sessions;
   settings: Settings;
   signal: AbortSignal;
+  keepBudget: KeepBudget;
 }
 
 export async function startRun(
@@ -44,8 +46,8 @@ export async function startRun(
   return {
     ports,
     sources,
-    // Those who may read a private package need not be able to read its repository.
-    options: ports.isPrivate ? { ...options, keepArchives: true } : options,
+    options,
+    keepBudget: new KeepBudget(ports, options),
     signal,
     sessions: openSessions(sources, signal, { ...quotaUse, readsPrivate: ports.isPrivate }),
     settings: await readSettings(ports.tree),

@@ -1,13 +1,20 @@
 import { MIB } from "../registry/domain/limits.ts";
-import type { SettingsTable } from "../registry/domain/settings.ts";
-import { BOOLEAN, DURATION, wholeNumber } from "../registry/domain/value-types.ts";
+import { parseSettings, type SettingsOf, type SettingsTable } from "../registry/domain/settings.ts";
+import { BOOLEAN, DURATION, SIZE, wholeNumber } from "../registry/domain/value-types.ts";
 
 const BUDGET = { type: wholeNumber(0, 10 ** 7, "MiB"), default: "5000" };
 
 export const CRAWL_SETTINGS = {
   keepArchives: {
     type: BOOLEAN,
-    help: "store zips, checksums, signatures and module sources, and serve them from here",
+    help: "store what the gate downloads and what clients ask for, and serve it from here",
+    default: "true",
+  },
+  keepSize: { type: SIZE, help: "the most that the crawler's copies of public packages may take", default: "100GiB" },
+  keepBudget: {
+    ...BUDGET,
+    help: "what copying the versions that clients ask for may download a day",
+    default: "20000",
   },
   poll: { type: DURATION, help: "crawl in the background, at most this often" },
   targetDuration: { type: DURATION, help: "cut each sweep short after this long", nodeOnly: true },
@@ -15,15 +22,21 @@ export const CRAWL_SETTINGS = {
   docsBudget: { ...BUDGET, help: "what fetching the website's docs may download a day; 0 turns it off" },
 } satisfies SettingsTable;
 
-/** In bytes a day. Only a server that crawls fetches docs. */
-export function docsBudgetOf({
-  poll,
-  webhookSecret,
-  docsBudget,
-}: {
-  poll?: number;
-  webhookSecret?: string;
-  docsBudget: number;
-}): number {
-  return poll || webhookSecret ? docsBudget * MIB : 0;
+type KeepSettings = Pick<SettingsOf<typeof CRAWL_SETTINGS>, "keepArchives" | "keepSize" | "keepBudget">;
+export type KeepOptions = Partial<KeepSettings>;
+
+/** These options alone, with the default of each that is not given. */
+export function keepSettingsOf(options: KeepOptions): KeepSettings {
+  const { keepArchives, keepSize, keepBudget } = parseSettings(CRAWL_SETTINGS, {}, options);
+  return { keepArchives, keepSize, keepBudget };
+}
+
+/** Only such a server fetches docs and copies. */
+export function isCrawling({ poll, webhookSecret }: { poll?: number; webhookSecret?: string }): boolean {
+  return Boolean(poll || webhookSecret);
+}
+
+/** In bytes a day. */
+export function docsBudgetOf(settings: Parameters<typeof isCrawling>[0] & { docsBudget: number }): number {
+  return isCrawling(settings) ? settings.docsBudget * MIB : 0;
 }

@@ -1,21 +1,20 @@
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
-import { groupBy } from "../registry/domain/lists.ts";
 import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
-import { keptHash, type PackageFile, type PackageVersion } from "../registry/domain/package-file.ts";
+import { keptHash, type PackageFile, type PackageVersion, type VersionError } from "../registry/domain/package-file.ts";
+import { type Refusal, sameVersion } from "../registry/domain/refusal.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
-import { canonicalVersion, distinctVersions, newestFirst } from "../registry/domain/version.ts";
+import { canonicalVersion, distinctVersions, twinAmong } from "../registry/domain/version.ts";
+import type { Blobs } from "../registry/ports/blobs.ts";
 import { type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { HistoryAllowance } from "./history-allowance.ts";
 import type { Origin } from "./locate.ts";
 import { actorOf, isBanned, type Run } from "./run.ts";
-import { isFailure } from "./sources/errors.ts";
-import type { Tag } from "./sources/model.ts";
+import { isFailure, type SourceError } from "./sources/errors.ts";
 import type { Source, SourceClient } from "./sources/source.ts";
 
-const IGNORED_TAGS_REMEMBERED = 100;
 const SAVE_EVERY = 10 * SECOND;
 
 export interface VisitMode {
@@ -38,7 +37,7 @@ export interface Drift {
 
 /** Collects what one reading of a repository finds. Its edits are written together, or in a long visit every few seconds. */
 export class Visit<V extends PackageVersion = PackageVersion> {
-  readonly edits: ((edit: PackageEdit) => void)[] = [];
+  edits: ((edit: PackageEdit) => void)[] = [];
   /** What the edits that are written so far have changed. */
   readonly changes: PackageChange[] = [];
   readonly history = new HistoryAllowance();
@@ -52,6 +51,8 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   reindexRefusal?: string;
   /** Listed versions whose files are on another host, and so were not checked. */
   foreign = 0;
+  /** Why a version whose downloads keep failing was left alone. The visit then still counts as failed. */
+  postponed?: SourceError;
   /** Set if the repository is gone or replaced. */
   lost?: RegistryError;
   readonly source: Source;
@@ -98,33 +99,14 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     );
   }
 
-  /** A reindexed version that had a kept copy gets one again. */
+  /** Whether to keep what the gate downloads. A reindexed version that had a kept copy gets one again. */
   get keepsArchives(): boolean {
     const replaced = this.mode.reindex && distinctVersions(this.file.versions).get(this.mode.reindex.version);
-    return this.run.options.keepArchives === true || (!!replaced && ("kept_shasums" in replaced || "kept" in replaced));
+    return this.run.keepBudget.keepsUnasked || (!!replaced && ("kept_shasums" in replaced || "kept" in replaced));
   }
 
   isBanned(version: string): boolean {
     return isBanned(this.run, this.address, version);
-  }
-
-  /** The tags that would be new versions, newest first, one for each version. */
-  newTags(tags: readonly Tag[]): (Tag & { version: string; spellings: string[] })[] {
-    const known = new Set([...distinctVersions(this.file.versions).keys(), ...this.file.invalidVersions]);
-    const { reindex } = this.mode;
-    const ignored = tags.filter(({ name }) => !canonicalVersion(name)).map(({ name }) => name.slice(0, 200));
-    this.memory.ignoredTags = ignored.length > 0 ? ignored.slice(-IGNORED_TAGS_REMEMBERED) : undefined;
-    const fresh = tags.flatMap((tag) => {
-      const version = canonicalVersion(tag.name);
-      const isWanted = version && (reindex ? version === reindex.version : !known.has(version));
-      return isWanted && !this.isBanned(version) ? [{ ...tag, version }] : [];
-    });
-    if (reindex && fresh.length === 0) this.reindexRefusal = "The repository has no tag for that version.";
-    const spellings = groupBy(fresh, ({ version }) => version);
-    const byName = fresh.map((tag) => ({ ...tag, version: tag.name })).sort((a, b) => (a.name < b.name ? -1 : 1));
-    return [...distinctVersions(byName)]
-      .map(([version, tag]) => ({ ...tag, version, spellings: spellings.get(version)?.map(({ name }) => name) ?? [] }))
-      .sort(newestFirst);
   }
 
   /** Runs one version's work, so that its failure spares the others. */
@@ -146,13 +128,17 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** Writes the edits so far. */
   async save(): Promise<void> {
     const { run, address } = this;
-    const edits = [...this.edits];
     this.#savedAt = this.now;
+    await run.keepBudget.save();
+    const edits = this.edits.splice(0);
     if (edits.length === 0) return;
     const changes = await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
       for (const apply of edits) apply(edit);
+    }).catch((error: unknown) => {
+      // The visit must not end as if they were written.
+      this.edits = [...edits, ...this.edits];
+      throw error;
     });
-    this.edits.length = 0;
     for (const change of changes) this.changes.push(change);
   }
 
@@ -179,9 +165,25 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.retryAt = Math.min(time, this.retryAt ?? Infinity);
   }
 
+  #errorOf(version: string, { message, code }: Refusal): VersionError {
+    return { version, message, utc_time: isoTime(this.now), code };
+  }
+
+  refuse(spelling: string, refusal: Refusal): void {
+    if (this.mode.reindex) this.reindexRefusal = refusal.message;
+    const isRecorded = ({ version, message }: VersionError): boolean =>
+      version === spelling && message === refusal.message;
+    // Versions are checked newest first. In reverse, each is inserted at the head of the list.
+    if (!this.file.versions_errors.some(isRecorded))
+      this.edits.unshift((edit) => edit.setError(this.#errorOf(spelling, refusal)));
+  }
+
+  /** Of versions that differ only in build metadata, the first to be added is listed. */
   add(entry: V): void {
     const { reindex } = this.mode;
     this.edits.push((edit) => {
+      const twin = reindex ? undefined : twinAmong(edit.spellings, canonicalVersion(entry.version) ?? "");
+      if (twin) return edit.setError(this.#errorOf(entry.version, sameVersion(twin)));
       if (reindex) {
         edit.removeVersion(entry.version);
         edit.record({ action: "version-reindexed", version: entry.version, detail: reindex.reason });
@@ -209,10 +211,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
 
   /** The version is certainly gone or changed. A kept copy goes on being served; without one it is withdrawn. */
   async withdrawUnlessKept(entry: V, reason: string): Promise<void> {
-    if (await this.hasKeptCopy(entry)) {
-      if ("prefer_git" in entry) this.edits.push((edit) => edit.amendVersion(entry.version, { prefer_git: undefined }));
-      return this.recordDrift(entry, `${reason} ${ONLY_KEPT}`);
-    }
+    if (await this.hasKeptCopy(entry)) return this.recordDrift(entry, `${reason} ${ONLY_KEPT}`);
     this.withdraw(entry, reason, "crawler");
   }
 
@@ -223,14 +222,20 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.edits.push((edit) => edit.withdraw(entry.version, withdrawal));
   }
 
-  async hasKeptCopy(entry: V): Promise<boolean> {
-    const references =
-      "targets" in entry
-        ? [entry.kept_shasums, entry.kept_signature ?? entry.kept_shasums, ...entry.targets.map(({ kept }) => kept)]
-        : [entry.kept];
-    for (const reference of references) {
-      if (!reference || (await this.run.ports.blobs.sizeOf(keptHash(reference))) === undefined) return false;
-    }
-    return true;
+  hasKeptCopy(entry: V): Promise<boolean> {
+    return hasKeptCopy(this.run.ports.blobs, entry);
   }
+}
+
+/** A copy with `prefer_git` differs from a clone, and is never served. */
+export async function hasKeptCopy(blobs: Blobs, entry: PackageVersion): Promise<boolean> {
+  if ("prefer_git" in entry && entry.prefer_git) return false;
+  const references =
+    "targets" in entry
+      ? [entry.kept_shasums, entry.kept_signature ?? entry.kept_shasums, ...entry.targets.map(({ kept }) => kept)]
+      : [entry.kept];
+  for (const reference of references) {
+    if (!reference || (await blobs.sizeOf(keptHash(reference))) === undefined) return false;
+  }
+  return true;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
+import type { KeepOptions } from "../crawler/settings.ts";
 import { RegistryError, unlessThrown } from "../registry/domain/errors.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
@@ -12,6 +13,7 @@ import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
@@ -38,8 +40,7 @@ export interface LocalOptions {
   state?: string;
 }
 
-export interface GitHubOptions extends LocalOptions {
-  keepArchives?: boolean;
+export interface GitHubOptions extends LocalOptions, KeepOptions {
   githubTimeout?: number;
 }
 
@@ -90,6 +91,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     remembered: createSqlRememberedVersions(database),
     crawlStore: createSqlCrawlStore(database),
     damage: createSqlDamageStore(database),
+    keepStore: createSqlKeepStore(database),
     hasher: nodeHasher,
     clock,
     log,

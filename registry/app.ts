@@ -96,6 +96,7 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     baseUrl: access.publicUrl,
     policy: settings.unsigned,
     docsBudget: docsBudgetOf(settings),
+    keepArchives: settings.keepArchives,
     async countersigner() {
       countersigner ??= await adapters.openCountersigner();
       return countersigner;

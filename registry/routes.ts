@@ -1,4 +1,5 @@
 import type { Crawler } from "../crawler/run.ts";
+import { keepSettingsOf } from "../crawler/settings.ts";
 import { gitHubSignIn } from "../crawler/sources/github/oauth.ts";
 import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { gitHubRoles } from "../crawler/sources/github/user-api.ts";
@@ -38,7 +39,7 @@ export async function openSubmissions({
   const crawler: Crawler = {
     // With connections of their own, so that a person never waits behind a sweep's requests.
     sources: createSources(settings, ports.log),
-    options: { keepArchives: settings.keepArchives },
+    options: keepSettingsOf(settings),
     // Crawls over the same ports take turns, and a request must not wait for one that ended with another request.
     get ports(): Ports {
       return adapters.isolatesRequests ? { ...ports } : ports;

@@ -13,7 +13,9 @@ function rowOf([key, setting]: [string, Setting]): string {
   const { type, help, separator, hasFlag, nodeOnly } = setting;
   const flag = [flagOf(key), type.placeholder?.toUpperCase()].join(" ").trim();
   const cells = [
-    hasFlag === false ? "" : code(flag),
+    hasFlag === false
+      ? ""
+      : [flag, ...(setting.default === "true" ? [`--no-${flag.slice(2)}`] : [])].map(code).join(", "),
     variablesOf(key, setting).map(code).join(", "),
     code(setting.default),
     nodeOnly ? "no" : "yes",

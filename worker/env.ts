@@ -3,7 +3,12 @@ import type { CrawlJob } from "../crawler/schedule/queue.ts";
 import { type Setting, variablesOf } from "../registry/domain/settings.ts";
 import { type RegistrySettings, SETTINGS, settingsOf } from "../registry/settings.ts";
 
-export type ChainJob = { job: "chain"; chain: "index" | "site" | "verify" | "recheck"; id: string; from: string };
+export type ChainJob = {
+  job: "chain";
+  chain: "index" | "site" | "verify" | "recheck" | "wishes";
+  id: string;
+  from: string;
+};
 export type Job = CrawlJob | ChainJob | { job: "tick"; now: number } | { job: "refresh"; path: string };
 export type Message = Job & { isPrivate?: boolean };
 

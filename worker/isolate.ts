@@ -76,7 +76,9 @@ export class Isolate {
   }
 
   async #finish(): Promise<void> {
-    for (const partition of [this.#public, this.#private]) await partition?.finish();
+    const { partitions } = this.#registry;
+    await this.#public.finish(partitions.public);
+    await this.#private?.finish(partitions.openedPrivate);
   }
 
   #adapters({ signingKey: namedKey }: RegistrySettings): Adapters {

@@ -1,7 +1,8 @@
 import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
+import { fulfilWishes } from "../crawler/keeping/fulfil-wishes.ts";
 import { type QueuedCrawler, runPiece, runRequest, tick } from "../crawler/schedule/queue.ts";
 import type { SeenReleases } from "../crawler/schedule/requests.ts";
-import { docsBudgetOf } from "../crawler/settings.ts";
+import { docsBudgetOf, isCrawling, keepSettingsOf } from "../crawler/settings.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { DAY, HOUR, SECOND } from "../registry/domain/time.ts";
@@ -61,7 +62,8 @@ export class WorkerPartition {
   }
 
   /** Call it when an invocation's work is done. */
-  async finish(): Promise<void> {
+  async finish(partition?: Partition): Promise<void> {
+    if ((await partition?.wishes.save()) && isCrawling(this.options.settings)) await startChain(this.storage, "wishes");
     if (!this.#isSiteStale) return;
     this.#isSiteStale = false;
     await startChain(this.storage, "site");
@@ -69,13 +71,13 @@ export class WorkerPartition {
 
   async run(job: Job, budget: Budget, partition: Partition, hosts: Sources, mirror?: Mirror): Promise<void> {
     const { settings, open } = this.options;
-    const { keepArchives, poll: interval = 0 } = settings;
+    const { poll: interval = 0 } = settings;
     const [{ signal }, sources] = [budget, budget.charge(hosts)];
     const storage = open(this.#onChange, budget);
     const crawler: QueuedCrawler = {
       ...storage,
       sources,
-      options: { keepArchives },
+      options: keepSettingsOf(settings),
       signal,
       interval,
       auditBudget: settings.auditBudget * MIB,
@@ -83,6 +85,11 @@ export class WorkerPartition {
     if (job.job === "piece") return runPiece(crawler, job.id);
     if (job.job === "request") return runRequest(crawler, job.address, this.#seenReleases);
     if (job.job === "refresh") return storage.data.refresh([job.path]);
+    if (job.job === "chain" && job.chain === "wishes") {
+      return runLink(storage, job, async () =>
+        (await fulfilWishes(crawler, signal, 1)) && signal.aborted ? "" : undefined,
+      );
+    }
     if (job.job === "chain") {
       const charged = { ...partition, ...this.#adaptersOver(storage) };
       if (job.chain === "verify" || job.chain === "recheck")
@@ -96,13 +103,16 @@ export class WorkerPartition {
 
     await settleChanges(storage.ports, { mirrors: createObjectMirrorStores(storage.bucket, storage.ports.hasher) });
     // An invocation may have died between a write and its indexing, and objects may come by other means.
-    if (await storage.ledger.lease("hourly", job.now, job.now + HOUR)) {
+    const isHourly = await storage.ledger.lease("hourly", job.now, job.now + HOUR);
+    if (isHourly) {
       await startChain(storage, "index");
       await removeOlder(storage.bucket, STAGING_PREFIX, Date.now() - HOUR);
       if (await storage.ledger.lease("daily", job.now, job.now + DAY)) await startChain(storage, "verify");
       else if ((await storage.ports.damage.count()) > 0) await startChain(storage, "recheck");
     }
     this.#isSiteStale = true;
+    if (isCrawling(settings) && (isHourly || (await storage.ports.keepStore.next(job.now, 1, [])).length > 0))
+      await startChain(storage, "wishes");
     await tick(crawler, job.now);
     await adoptEarlierVersions(storage.ports, signal);
   }

@@ -19,6 +19,7 @@ import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
@@ -84,6 +85,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       ...state,
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
       damage: createSqlDamageStore(database),
+      keepStore: createSqlKeepStore(database),
       hasher: workerHasher,
       clock: Date,
       log,

@@ -17,10 +17,11 @@ export async function runCrawl(flags: CrawlFlags): Promise<void> {
 async function add(target: string, flags: AddOptions): Promise<void> {
   const subject = parseOwnerOrRepository(sourcesOf(), target);
   const { addSubject } = await import("../../node/crawl/add.ts");
-  for (const { address, isPrivate, listed, refused, hasFailed } of await addSubject(subject, flags)) {
+  for (const { address, isPrivate, listed, refused, waiting, hasFailed } of await addSubject(subject, flags)) {
     const name = formatAddress(address);
     const message = `${name} is watched${isPrivate ? ", in private" : ""}: ${listed} versions listed, ${refused} refused.`;
-    output.info(message, { package: name, listed, refused });
+    const rest = waiting > 0 ? ` ${waiting} wait for their check, and the next crawls go on with them.` : "";
+    output.info(message + rest, { package: name, listed, refused, waiting });
     if (hasFailed) process.exitCode = 1;
   }
   if (typeof subject === "string")

@@ -19,7 +19,7 @@ import type { Ports } from "../../registry/ports/ports.ts";
 import { listAll, type Tree } from "../../registry/ports/tree.ts";
 import type { ListedKey } from "../../registry/status/list-keys.ts";
 import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
-import { localCommand, reasonOption, settingOption } from "../options.ts";
+import { KEEP_FLAGS, localCommand, reasonOption, settingOption, withSettings } from "../options.ts";
 
 /** These commands also work offline, so they should find out soon that they are. */
 const GITHUB_TIMEOUT = 5 * SECOND;
@@ -110,11 +110,14 @@ function scoped(command: Command): Command {
 
 export function keyCommand(program: Command): void {
   const key = program.command("key").description("manage authors' signing keys");
-  scoped(localCommand(key, "add <file>", "check a public key, and register or update it; - reads standard input"))
+  const description = "check a public key, and register or update it; - reads standard input";
+  withSettings(scoped(localCommand(key, "add <file>", description)), ...KEEP_FLAGS)
     .option("--dry-run", "only report")
-    .option("--keep-archives", "store the files of the releases that the key lets in")
     .action(add);
-  localCommand(key, "import <address>", "show and register the keys that another registry serves for a provider")
+  withSettings(
+    localCommand(key, "import <address>", "show and register the keys that another registry serves for a provider"),
+    ...KEEP_FLAGS,
+  )
     .requiredOption("--from <host[=url]>", "that registry, such as registry.opentofu.org", parseUpstream)
     .option("--version <version>", "the version whose keys to take (default: the latest)", parseVersion)
     .addOption(settingOption("upstreamOrigin"))

@@ -6,6 +6,7 @@ import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
 import { formatTarget } from "../../registry/domain/access/grants.ts";
 import { type Address, parseAddress, parseName } from "../../registry/domain/address.ts";
+import { describeBytes } from "../../registry/domain/limits.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
 import type { AuditEvent } from "../../registry/ports/audit-log.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
@@ -55,7 +56,7 @@ function describePackage(status: PackageStatus): string {
 }
 
 function describeRegistry(status: RegistryStatus): string {
-  const { totals, last_sweep: sweep, failing, invalid_files, keys, queued } = status;
+  const { totals, last_sweep: sweep, failing, invalid_files, keys, queued, kept } = status;
   return [
     `${totals.providers} providers with ${totals.providerVersions} versions, ${totals.modules} modules with ${totals.moduleVersions}`,
     sweep
@@ -65,6 +66,8 @@ function describeRegistry(status: RegistryStatus): string {
     ...Object.entries(sweep?.quota ?? {}).map(
       ([name, { remaining, limit }]) => `GitHub quota (${name}): ${remaining} of ${limit}`,
     ),
+    `Kept copies: ${describeBytes(kept.bytes)}`,
+    ...(kept.wishes > 0 ? [`${kept.wishes} versions that clients asked for wait for a crawl to copy them.`] : []),
     ...(queued > 0 ? [`${queued} visits are queued.`] : []),
     ...failing.map((one) => `Failing${since(one.since)}: ${one.address}: ${one.problem}`),
     ...status.failing_docs.map(describeProblem),

@@ -18,7 +18,14 @@ function bumpVersions(flags: CheckoutFlags & { targetDuration?: number }): Promi
   const filters = namespaceFilters(flags);
   const workspace = workspaceOf(flags);
   const withoutKeys = isFolder(flags.providerData) && lacksKeys(workspace);
-  return runCrawl({ ...workspace, ...filters, targetDuration: flags.targetDuration, addOnly: true, withoutKeys });
+  return runCrawl({
+    ...workspace,
+    ...filters,
+    targetDuration: flags.targetDuration,
+    addOnly: true,
+    keepArchives: false,
+    withoutKeys,
+  });
 }
 
 function generateV1(flags: CheckoutFlags & GenerateFlags): Promise<void> {

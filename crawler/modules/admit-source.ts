@@ -20,6 +20,8 @@ export interface AdmittedSource {
    */
   fields: Pick<ModuleVersion, "kept" | "kept_root" | "kept_tree" | "prefer_git" | "notes">;
   downloadedBytes: number;
+  /** No copy was made because git gave no answer, so another attempt may make one. */
+  isInconclusive?: boolean;
 }
 
 type Downloader = Pick<Visit, "run" | "client">;
@@ -83,7 +85,8 @@ export async function admitSource(
     if (error instanceof DamagedArchive) throw new SourceError("flaky", `The archive of ${commit} is damaged.`);
     if (!rulesOutCopyOnly(error)) throw error;
     if (!repository.isPrivate) {
-      return { fields: { ...(keep && NO_COPY), notes: [`${error.message} No copy is kept.`] }, downloadedBytes };
+      const fields = { ...(keep && NO_COPY), notes: [`${error.message} No copy is kept.`] };
+      return { fields, downloadedBytes, isInconclusive: error instanceof GitUnavailable };
     }
     if (error instanceof GitUnavailable) throw new SourceError("refused", error.message);
     const code = error instanceof Refusal ? error.code : "too-large";

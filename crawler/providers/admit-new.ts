@@ -1,13 +1,13 @@
-import { messageOf } from "../../registry/domain/errors.ts";
 import { isStillUploading, Refusal } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
-import { DAY, HOUR, isoTime } from "../../registry/domain/time.ts";
+import { DAY, HOUR } from "../../registry/domain/time.ts";
 import { canonicalVersion, newestFirst, withoutV } from "../../registry/domain/version.ts";
 import type { Admission, AdmissionRules } from "../../registry/verify/admit-release.ts";
+import { attemptDownloads } from "../attempt-downloads.ts";
 import { backOff } from "../back-off.ts";
+import { newTags } from "../new-tags.ts";
 import { digestOf } from "../run.ts";
 import { assetsOf } from "../sources/assets.ts";
-import { SourceError } from "../sources/errors.ts";
 import { lastUploadOf, type Tag } from "../sources/model.ts";
 import { PROBED_RELEASES } from "../sources/source.ts";
 import { type Candidate, History } from "./history.ts";
@@ -16,8 +16,6 @@ import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
 /** How long after its last upload a release waits for its missing zips. */
 export const UPLOAD_GRACE = 6 * HOUR;
 const LONGEST_BACK_OFF = 30 * DAY;
-/** A transient fault is over before a release has failed this often, and so delays nothing. */
-const PROMPT_ATTEMPTS = 6;
 const MOST_AWAITED = 3;
 
 async function checkCandidate(
@@ -70,56 +68,17 @@ function awaitUploads(provider: ProviderVisit, uploading: readonly Candidate[]):
   if (awaited.some(isUnseen)) visit.retryBy(visit.now);
 }
 
-/**
- * Spaces the attempts at a release that cannot be checked because a file never downloads. Each would otherwise fetch its
- * other zips again at every sweep, and a few of them would use up the failures that a visit tolerates.
- */
-async function attemptDownloads(
-  provider: ProviderVisit,
-  version: string,
-  inputs: string,
-  work: () => Promise<void>,
-): Promise<void> {
-  const { visit } = provider;
-  const { [version]: remembered, ...others } = visit.memory.failures ?? {};
-  const earlier = remembered?.inputs === inputs && !visit.mode.reindex ? remembered : undefined;
-  if (earlier && visit.now < earlier.retryAt) {
-    const next = `${version} is tried again at ${isoTime(earlier.retryAt)}, or when its files change.`;
-    provider.postponed ??= new SourceError("refused", `${earlier.message} ${next}`);
-    return;
-  }
-  await visit.attempt(async () => {
-    try {
-      await work();
-      visit.memory.failures = Object.keys(others).length > 0 ? others : undefined;
-    } catch (error) {
-      if (visit.run.signal.aborted || !(error instanceof SourceError)) throw error;
-      const attempts = (earlier?.attempts ?? 0) + 1;
-      const retryAt = attempts < PROMPT_ATTEMPTS ? 0 : visit.now + backOff(attempts - PROMPT_ATTEMPTS + 1, 6 * HOUR);
-      visit.memory.failures = { ...others, [version]: { inputs, attempts, retryAt, message: messageOf(error) } };
-      throw error;
-    }
-  });
-}
-
 /** Puts each new version through the gate, unless it was refused before and nothing about it has changed. */
 export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): Promise<void> {
   const { visit, releases } = provider;
   const { run, memory, mode } = visit;
-  const candidates = visit.newTags(tags).map(({ version, name, spellings }): Candidate => {
+  const candidates = newTags(visit, tags).map(({ version, name, spellings }): Candidate => {
     const tag = [name, ...spellings].find((spelling) => releases.has(spelling)) ?? name;
     return { version, tag, release: releases.get(tag) };
   });
   const errors = new Map(visit.file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
   const history = new History(provider);
   const refusals = { ...memory.refusals };
-  if (!mode.reindex) {
-    const tagged = new Set(candidates.map(({ version }) => version));
-    for (const version of Object.keys(refusals)) if (!tagged.has(version)) delete refusals[version];
-    for (const [version, error] of run.options.addOnly ? [] : errors) {
-      if (!tagged.has(version ?? "")) visit.edits.push((edit) => edit.clearError(error.version));
-    }
-  }
 
   const uploading: Candidate[] = [];
   for (const candidate of candidates) {
@@ -134,7 +93,7 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     }
     // A visit that is cut short from here on must not leave the next one to download the rest.
     if (visit.history.isSpent) history.waiting.add(version);
-    await attemptDownloads(provider, version, inputs, async () => {
+    await attemptDownloads(visit, version, inputs, async () => {
       const admission = await checkCandidate(provider, candidate, history);
       if (!admission) return void history.waiting.add(version);
       history.waiting.delete(version);
@@ -152,11 +111,8 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
         delete refusals[version];
         return;
       }
-      const { code, message } = admission.refusal;
-      if (mode.reindex) visit.reindexRefusal = message;
-      const refused = { version: withoutV(tag), message, utc_time: isoTime(visit.now), code };
-      // Oldest first, so that each is inserted at the head of the list.
-      if (error?.message !== message) visit.edits.unshift((edit) => edit.setError(refused));
+      const { code } = admission.refusal;
+      visit.refuse(withoutV(tag), admission.refusal);
       if (isStillUploading(code)) uploading.push(candidate);
       // The list of releases shows when a bare tag gets one, so that needs no attempts of its own.
       if (code === "no-release" && provider.releasesAreComplete) return void delete refusals[version];

@@ -2,7 +2,6 @@ import type { ProviderAddress } from "../../registry/domain/address.ts";
 import type { Keyring } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { digestOf, type Run } from "../run.ts";
-import type { SourceError } from "../sources/errors.ts";
 import type { HostedRelease, Repository } from "../sources/model.ts";
 import type { Releases } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
@@ -21,8 +20,6 @@ export interface ProviderVisit {
   /** By tag. Past the host's limit on listing, an absent release may still exist. */
   releases: Map<string, HostedRelease>;
   releasesAreComplete: boolean;
-  /** Why a release whose downloads keep failing was left alone. The visit then still counts as failed. */
-  postponed?: SourceError;
 }
 
 export function assetsDigest(run: Run, release: HostedRelease | undefined): string {

@@ -64,5 +64,4 @@ export async function updateProvider(
   await recheckListedVersions(provider);
   if (visit.errors.length === 0 && visit.mode.maxChecks === undefined && !run.options.addOnly)
     visit.memory.keys = provider.keysDigest;
-  if (provider.postponed) visit.errors.push(provider.postponed);
 }

@@ -7,6 +7,7 @@ import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { recoverPackage } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
+import { noteIgnoredTags } from "../new-tags.ts";
 import { keysDigestOf, lacksFirstKeyTime } from "../providers/first-key.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
 import type { Run } from "../run.ts";
@@ -62,11 +63,21 @@ function matchesProbe(visit: Visit, probe: Probe, hasKeys: boolean): boolean {
   const tags = probe.tags.filter(({ name }) => canonicalVersion(name) && !visit.isBanned(name));
   const accounted = [...file.versions, ...file.versions_errors].filter(({ version }) => !visit.isBanned(version));
   if (probe.tagCount - (probe.tags.length - tags.length) !== accounted.length) return false;
-  visit.newTags(probe.tags);
+  noteIgnoredTags(visit, probe.tags);
   const newestReleases = probe.newestReleases.filter(({ tag }) => canonicalVersion(tag) && !visit.isBanned(tag));
   return address.kind === "module"
     ? moduleAgrees(file as ModuleFile, { ...probe, tags })
     : providerAgrees(visit, file as ProviderFile, { ...probe, tags, newestReleases }, hasKeys);
+}
+
+/** Pins the imported versions, which a moved tag would change until then. Returns false if that takes a visit. */
+function pinFromProbe(visit: Visit, { repository, tags }: Probe): boolean {
+  // GraphQL peels an annotated tag by one level only.
+  const commits = new Map(tags.flatMap(({ name, commit, object }) => (repository && object ? [] : [[name, commit]])));
+  const unpinned = visit.maintained.filter((entry) => !("targets" in entry) && entry.commit === undefined);
+  if (!unpinned.every(({ version }) => commits.has(version))) return false;
+  for (const entry of unpinned) visit.amend(entry, { commit: commits.get(entry.version) });
+  return true;
 }
 
 /** The record to store if the package's file shows that it needs no visit, although no fingerprint does. */
@@ -76,19 +87,19 @@ export async function recordIfUpToDate(
   probe: Probe,
   inputs: string | undefined,
 ): Promise<CrawlRecord | undefined> {
-  // Copies are made at a visit, which only an outage of the prober may put off.
-  if (run.options.keepArchives && inputs) return undefined;
+  // A private package's copies are made at a visit, which only an outage of the prober may put off.
+  if (run.ports.isPrivate && inputs) return undefined;
   await recoverPackage(run.ports, address);
   const file = await readPackage(run.ports.tree, address);
   const visit = file && origin && new Visit(run, origin, address, file, record);
-  if (!visit || !matchesProbe(visit, probe, keys !== "")) return undefined;
+  if (!visit || !matchesProbe(visit, probe, keys !== "") || !pinFromProbe(visit, probe)) return undefined;
 
   const checked = { ...record, checkedAt: visit.now };
-  if (!inputs) return checked;
   // The versions that are listed now came before any key.
   if (address.kind === "provider" && keys === "") visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);
   if (probe.repository) pinIdentity(visit, probe.repository);
   await visit.save();
+  if (!inputs) return checked;
   const fingerprint = await fingerprintOf(run, address, inputs);
   return { ...checked, ...(probe.repository && factsOf(probe.repository)), fingerprint, memory: visit.memory };
 }

@@ -55,8 +55,7 @@ export async function subjectsOf(run: Run, packages: readonly PlannedPackage[]):
  */
 export function inputsOf(run: Run, { address, keys, origin, probe }: Subject): string | undefined {
   if (!probe || (origin?.session.client.prober && probe !== "missing" && !probe.repository)) return undefined;
-  const { keepArchives, addOnly } = run.options;
   const state = probe === "missing" ? probe : probe.state;
   const banned = bannedVersions(run.settings.blacklist, address);
-  return digestOf(run, [state, keys, banned, keepArchives === true, addOnly === true]);
+  return digestOf(run, [state, keys, banned, run.options.addOnly === true]);
 }

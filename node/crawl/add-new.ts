@@ -61,7 +61,7 @@ export async function addNewPackage(
       `${formatAddress(asked)} is reserved here. The operator can add it with \`add\`.`,
     );
   }
-  const run = await startCommandRun(ports, { addOnly: true, withoutKeys: options.withoutKeys });
+  const run = await startCommandRun(ports, { addOnly: true, keepArchives: false, withoutKeys: options.withoutKeys });
   const { address, isNew } = await watchRepository(run, name);
   if (!isNew) throw new AlreadyListed(address);
   const [outcome] = await visitEach(run, [address]);

@@ -4,7 +4,7 @@ import { visitEach } from "../../crawler/schedule/consumer.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
 import { SourceSession } from "../../crawler/sources/session.ts";
 import { sourceHost } from "../../crawler/sources/source.ts";
-import type { Address, Name } from "../../registry/domain/address.ts";
+import { type Address, formatAddress, type Name } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { installableAddressOf } from "../../registry/domain/repository.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
@@ -25,6 +25,8 @@ export interface Added {
   isPrivate?: boolean;
   listed: number;
   refused: number;
+  /** New versions that a later crawl checks. */
+  waiting: number;
   hasFailed: boolean;
 }
 
@@ -42,7 +44,9 @@ async function addTo({ ports }: Workspace, subject: RepositoryRef | Name, flags:
     const { versions = [], versions_errors = [] } =
       (await readPackage(ports.tree, address).catch(() => undefined)) ?? {};
     const [listed, refused] = [versions.filter(({ withdrawn }) => !withdrawn).length, versions_errors.length];
-    added.push({ address, isPrivate: ports.isPrivate, listed, refused, hasFailed: error !== undefined });
+    const name = formatAddress(address);
+    const waiting = (await ports.crawlStore.get([name])).get(name)?.memory?.backlog?.length ?? 0;
+    added.push({ address, isPrivate: ports.isPrivate, listed, refused, waiting, hasFailed: error !== undefined });
   }
   return added;
 }

@@ -1,9 +1,11 @@
 import type { PackageOutcome } from "../../crawler/crawl-package.ts";
 import { fetchAllDocs } from "../../crawler/docs/fetch-all-docs.ts";
+import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { visitEach } from "../../crawler/schedule/consumer.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
 import type { Address } from "../../registry/domain/address.ts";
+import { LONGEST_TIMER } from "../../registry/domain/time.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { listPackages } from "../../registry/tree/read-tree.ts";
 import { createCrawler, openLedger, startCommandRun } from "../crawling.ts";
@@ -42,6 +44,13 @@ export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
       `Checked ${packages - skipped} ${ports.isPrivate ? "private " : ""}packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`,
       { ...summary, quota: undefined },
     );
+    if (!flags.dryRun && !outage) {
+      const left = (flags.targetDuration || Infinity) - summary.milliseconds;
+      await fulfilWishes(
+        crawler,
+        left < LONGEST_TIMER ? AbortSignal.any([signal, AbortSignal.timeout(Math.max(0, Math.ceil(left)))]) : signal,
+      );
+    }
     if (flags.docs && !flags.dryRun && !outage && !signal.aborted) {
       const file = await currentIndex(workspace, signal);
       const partition = { ports, docs: createSqlDocsStore(workspace.database), index: async () => file.index };

@@ -23,6 +23,7 @@ export function dryRunPorts(ports: Ports): Ports {
       reportProblem: async () => true,
       clearProblem: nothing,
     },
+    keepStore: { ...ports.keepStore, addUsage: nothing },
     blobs: { ...ports.blobs, stage: async (content) => ({ ...(await ports.blobs.stage(content)), keep: nothing }) },
     tree: {
       async *list(prefix) {

@@ -1,3 +1,4 @@
+import { keepSettingsOf } from "../../crawler/settings.ts";
 import { createSources } from "../../crawler/sources/index.ts";
 import type { Sources } from "../../crawler/sources/source.ts";
 import type { Registry, RegistryParts } from "../../registry/app.ts";
@@ -20,7 +21,7 @@ import { runJobs } from "../run-jobs.ts";
 /** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */
 async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
   const { ports, docsBudget, jobs = [] } = partition;
-  const always = [...jobs, searchJob(partition)];
+  const always = [...jobs, partition.wishes.job, searchJob(partition)];
   if (!settings.poll && !settings.webhookSecret && !settings.githubClientId) return always;
 
   const { crawlJobs, docsJob, openLedger } = await import("../crawling.ts");
@@ -28,7 +29,7 @@ async function partitionJobs(partition: Partition, settings: RegistrySettings): 
   const connect = (): Sources => createSources(settings, ports.log);
   const scheduler = {
     ports,
-    options: { keepArchives: settings.keepArchives },
+    options: keepSettingsOf(settings),
     sources: connect(),
     ledger: await openLedger(),
   };

@@ -1,3 +1,4 @@
+import { WishList } from "../catalog/wish-list.ts";
 import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
 import type { Address, Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
@@ -43,7 +44,7 @@ export interface PartitionSources {
   private(namespaces: PrivateNamespaces, create: boolean): Promise<PartitionAdapters | undefined>;
 }
 
-type Shared = Omit<Catalog, "index" | "blobs"> & Pick<Partition, "docsBudget">;
+type Shared = Omit<Catalog, "index" | "blobs" | "wish"> & Pick<Partition, "docsBudget"> & { keepArchives: boolean };
 
 /** The two partitions, and which of them a request goes to. */
 export class Partitions {
@@ -59,6 +60,11 @@ export class Partitions {
   ) {
     this.#publicIndex = currentReader(sources.public);
     this.public = this.#partitionOf(sources.public, () => publicIndexView(this.#publicIndex(), namespaces));
+  }
+
+  /** The private partition, if anything has needed it yet. */
+  get openedPrivate(): Partition | undefined {
+    return this.#private;
   }
 
   /** Undefined while nothing is private. */
@@ -112,7 +118,15 @@ export class Partitions {
   }
 
   #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {
-    const { docsBudget, ...shared } = this.shared;
-    return { ...adapters, docsBudget, catalog: () => ({ ...shared, index: index(), blobs: adapters.ports.blobs }) };
+    const { docsBudget, keepArchives, ...shared } = this.shared;
+    const { ports } = adapters;
+    const wishes = new WishList(ports);
+    const wish = keepArchives ? wishes.add : undefined;
+    return {
+      ...adapters,
+      docsBudget,
+      wishes,
+      catalog: () => ({ ...shared, index: index(), blobs: ports.blobs, wish }),
+    };
   }
 }

@@ -85,5 +85,6 @@ export async function moduleLocation(catalog: Catalog, address: ModuleAddress, s
   // Unless the location names the archive's wrapper folder, clients silently get an empty module.
   if (kept) return entry.kept_root ? `${kept}//${entry.kept_root}` : kept;
   if (isUploaded(entry)) throw lostUpload(address, version);
+  catalog.wish?.(address, version);
   return asciiLocation(`git::${source}?ref=${encodeURIComponent(entry.commit ?? entry.version)}`);
 }

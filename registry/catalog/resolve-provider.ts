@@ -104,6 +104,8 @@ export async function downloadOf(
   const { shasums_url, shasums_signature_url, signing_keys } = await signatureLinks(catalog, release);
   const download_url = (await keptFileUrl(catalog, target.kept, keptName)) ?? target.download_url;
   if (download_url.startsWith(UPLOAD_SCHEME)) throw lostUpload(address, record.version);
+  if (download_url === target.download_url || shasums_url === record.shasums_url)
+    catalog.wish?.(address, record.version);
   return {
     protocols: record.protocols,
     os: target.os,

@@ -62,6 +62,13 @@ export class PackageEdit {
     assign(this.#json, fields);
   }
 
+  /** The spelling of every entry, valid or not. */
+  get spellings(): string[] {
+    return ((this.#json.versions ?? []) as (Json | null)[]).flatMap((entry) =>
+      typeof entry?.version === "string" ? entry.version : [],
+    );
+  }
+
   /** Adds a version in its place, unless some spelling of it is there already. */
   addVersion(entry: PackageVersion): void {
     checked<PackageVersion>(this.#kind === "provider" ? providerVersionSchema : moduleVersionSchema, entry);

@@ -4,7 +4,7 @@ import { RegistryError } from "./errors.ts";
 import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile, PackageVersion } from "./package-file.ts";
 import { stepSchema } from "./steps.ts";
-import { canonicalVersion, distinctVersions, withoutBuild } from "./version.ts";
+import { distinctVersions, twinAmong } from "./version.ts";
 
 /** Stated in docs/reference/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
 export const UPLOAD_LIMITS = {
@@ -106,9 +106,10 @@ export function claimVersion<V extends PackageVersion>(
   if (entry?.withdrawn && entry.withdrawn.by !== "verify") throw withdrawnUpload(address, version);
   if (entry)
     throw conflict(`${name} ${version} exists with other content, and a version never changes. Publish a new one.`);
-  const twin = file.versions.find(
-    (other) => withoutBuild(canonicalVersion(other.version) ?? "") === withoutBuild(version),
+  const twin = twinAmong(
+    file.versions.map((other) => other.version),
+    version,
   );
   if (!twin) return undefined;
-  throw conflict(`${name} has ${twin.version}, which clients cannot tell from ${version}. Publish a new version.`);
+  throw conflict(`${name} has ${twin}, which clients cannot tell from ${version}. Publish a new version.`);
 }

@@ -1,6 +1,7 @@
 /** Why a release is not listed, as `code` in `versions_errors`, with the step of the gate that finds it. */
 const STEP_OF = {
   "no-release": "release",
+  "same-version": "release",
   "no-checksums": "checksums",
   "bad-checksums": "checksums",
   "not-utf8": "checksums",
@@ -35,4 +36,12 @@ export class Refusal extends Error {
   get step(): string {
     return STEP_OF[this.code];
   }
+}
+
+/** Clients ignore build metadata, so a second such version would change what the first one installs. */
+export function sameVersion(listed: string): Refusal {
+  return new Refusal(
+    "same-version",
+    `Clients cannot tell it from ${listed}, which was listed first and keeps its content. Tag a new version.`,
+  );
 }

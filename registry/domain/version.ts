@@ -32,6 +32,15 @@ export function canonicalVersion(text: string): string | undefined {
   return [major, minor, patch].map(withoutLeadingZeros).join(".") + prerelease + build;
 }
 
+/** The first of the spellings that differs from a canonical version only in build metadata. */
+export function twinAmong(spellings: Iterable<string>, version: string): string | undefined {
+  for (const spelling of spellings) {
+    const other = canonicalVersion(spelling) ?? "";
+    if (other !== version && withoutBuild(other) === withoutBuild(version)) return spelling;
+  }
+  return undefined;
+}
+
 export function parseVersion(text: string): string {
   const version = canonicalVersion(text.trim());
   if (version) return version;

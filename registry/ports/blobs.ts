@@ -39,6 +39,8 @@ export interface CheckOptions {
 export interface Blobs {
   /** Consumes the stream in constant memory. */
   stage(content: ReadableStream<Uint8Array>): Promise<StagedBlob>;
+  /** The bytes that can still be stored and leave the disk some to spare. Absent where there is no such limit. */
+  room?(): Promise<number>;
   /** Undefined when the file is not stored. */
   sizeOf(sha256: string): Promise<number | undefined>;
   open(sha256: string, range?: ByteRange): Promise<ReadableStream<Uint8Array> | undefined>;

@@ -36,7 +36,7 @@ export const ONLY_KEPT = "The kept copy is served.";
 export interface CrawlMemory {
   /** A digest of the keys at the last complete visit. */
   keys?: string;
-  /** A digest of each listed version's assets when they were last found good, by version. */
+  /** A digest of each listed version's assets, or its commit, when they were last found good, by version. */
   assets?: Record<string, string>;
   /** The back-off of refused versions. `inputs` is a digest of what the verdict rested on. */
   refusals?: Record<string, { inputs: string; attempts: number; retryAt: number }>;
@@ -85,7 +85,7 @@ export interface Failure {
 
 /** Something that keeps going wrong: with the crawl as a whole, or with the docs of a package's latest version. */
 export interface CrawlProblem extends Failure {
-  task: "sweep" | "rate-limit" | "graphql" | "docs";
+  task: "sweep" | "rate-limit" | "graphql" | "keep" | "docs";
   since: number;
   address?: string;
   version?: string;

@@ -1,3 +1,4 @@
+import type { Address } from "../domain/address.ts";
 import type { Countersigner } from "../domain/pgp/countersigning.ts";
 import type { UnsignedPolicy } from "../domain/trust.ts";
 import type { BackgroundJob } from "./background-job.ts";
@@ -15,6 +16,8 @@ export interface Catalog {
   countersigner(): Promise<Countersigner>;
   /** The public URL without a final slash, or "" for links relative to the host. */
   baseUrl: string;
+  /** Told of each download that is sent to its origin for lack of a kept copy. It must return at once. */
+  wish?(address: Address, version: string): void;
 }
 
 /** What a runtime provides for one partition: the public packages, or the private ones. */
@@ -46,4 +49,6 @@ export interface Partition extends PartitionAdapters {
   catalog(): Catalog;
   /** The bytes a day that fetching docs in the background may download. 0 where nothing fetches them. */
   docsBudget: number;
+  /** `save` returns whether there were unsaved wishes, and `job` keeps calling it. */
+  wishes: { save(): Promise<boolean>; job: BackgroundJob };
 }

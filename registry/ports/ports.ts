@@ -2,6 +2,7 @@ import type { AuditLog } from "./audit-log.ts";
 import type { Blobs } from "./blobs.ts";
 import type { CrawlStore } from "./crawl-store.ts";
 import type { DamageStore } from "./damage-store.ts";
+import type { KeepStore } from "./keep-store.ts";
 import type { Outbox } from "./outbox.ts";
 import type { RememberedVersions } from "./remembered-versions.ts";
 import type { Clock, Hasher, Log } from "./runtime.ts";
@@ -16,6 +17,7 @@ export interface Ports {
   remembered: RememberedVersions;
   crawlStore: CrawlStore;
   damage: DamageStore;
+  keepStore: KeepStore;
   hasher: Hasher;
   clock: Clock;
   log: Log;

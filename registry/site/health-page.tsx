@@ -1,4 +1,5 @@
 import type { Child } from "hono/jsx";
+import { describeBytes } from "../domain/limits.ts";
 import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
@@ -67,6 +68,8 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
           "Last sweep": last_sweep ? <Time at={last_sweep.startedAt} exact /> : "Never",
           "Oldest check": health.oldestCheckAt ? <Time at={health.oldestCheckAt} exact /> : "None",
           "Waiting for a check": formatNumber(health.queued),
+          "Kept copies": describeBytes(status.kept.bytes),
+          "Waiting for a copy": formatNumber(status.kept.wishes),
         }}
       />
       <h2>Recent sweeps</h2>

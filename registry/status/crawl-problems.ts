@@ -19,6 +19,7 @@ const HEADINGS: Record<CrawlProblem["task"], string> = {
   sweep: "The crawl is failing",
   "rate-limit": "The crawl is failing",
   graphql: "The crawl has fallen back to git",
+  keep: "No more copies are being kept",
   docs: "Reading the docs is failing",
 };
 

@@ -33,8 +33,16 @@ function verdictOn(entry: PackageVersion, bans: Bans, trust: TrustContext): Verd
 }
 
 function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, record?: CrawlRecord): VersionStatus[] {
-  const { drift = {}, refusals = {}, ignoredTags = [] } = record?.memory ?? {};
+  const { drift = {}, refusals = {}, ignoredTags = [], backlog = [] } = record?.memory ?? {};
   const statuses = new Map<string, VersionStatus>();
+  for (const version of backlog) {
+    statuses.set(version, {
+      version,
+      state: "waiting",
+      reason: "It is listed once a crawl has checked it.",
+      notes: [],
+    });
+  }
   for (const { version: spelling, message, code } of file.versions_errors) {
     const version = canonicalVersion(spelling) ?? spelling;
     const retryAt = Object.hasOwn(refusals, version) ? refusals[version]?.retryAt : undefined;

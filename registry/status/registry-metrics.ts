@@ -43,7 +43,10 @@ function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
   ];
 }
 
-export async function crawlMetrics(ports: Pick<Ports, "crawlStore" | "tree">, now: number): Promise<Metric[]> {
+export async function crawlMetrics(
+  ports: Pick<Ports, "crawlStore" | "keepStore" | "tree">,
+  now: number,
+): Promise<Metric[]> {
   const store = ports.crawlStore;
   const { failing, failingDocs, queued, oldestCheckAt } = await store.health();
   const recent = await store.recentSweeps(50);
@@ -56,6 +59,8 @@ export async function crawlMetrics(ports: Pick<Ports, "crawlStore" | "tree">, no
     gauge("crawl_failing_packages", "Packages whose last check failed.", failing),
     gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", failingDocs),
     gauge("crawl_queued_packages", "Packages with a visit waiting.", queued),
+    gauge("kept_bytes", "What the crawler has stored.", (await ports.keepStore.usage(now)).keptBytes),
+    gauge("wishes", "Versions that clients asked for and that wait for a copy.", await ports.keepStore.countWishes()),
     gauge(
       "crawl_lag_seconds",
       "The longest time since any package was checked.",

@@ -19,6 +19,8 @@ export interface RegistryStatus {
   last_sweep?: SweepSummary;
   crawl_problems: ProblemStatus[];
   queued: number;
+  /** What the crawler has stored, and how many versions that clients asked for still wait for a copy. */
+  kept: { bytes: number; wishes: number };
   failing: { address: string; problem: string; since?: string }[];
   failing_docs: ProblemStatus[];
   invalid_files: FileProblem[];
@@ -32,7 +34,7 @@ export interface RegistryStatus {
 
 /** What an operator should know about the registry as a whole. */
 export async function registryStatus(ports: Ports, index: TreeIndex): Promise<RegistryStatus> {
-  const { crawlStore, damage, tree, clock } = ports;
+  const { crawlStore, damage, keepStore, tree, clock } = ports;
   const keys: KeyStatus[] = [];
   for (const { path, keys: facts } of await index.allKeys()) {
     const file = treeFileAt(path);
@@ -45,6 +47,7 @@ export async function registryStatus(ports: Ports, index: TreeIndex): Promise<Re
     last_sweep: await crawlStore.lastSweep(),
     crawl_problems: await crawlProblems({ crawlStore, tree }),
     queued: (await crawlStore.health()).queued,
+    kept: { bytes: (await keepStore.usage(clock.now())).keptBytes, wishes: await keepStore.countWishes() },
     failing: (await crawlStore.failing(FAILING_SHOWN)).map(({ since, ...rest }) => ({
       ...rest,
       since: since === undefined ? undefined : isoTime(since),

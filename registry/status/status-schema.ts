@@ -10,7 +10,17 @@ export const keyStatusSchema = z.object({
 
 export const versionStatusSchema = z.object({
   version: z.string(),
-  state: z.enum(["listed", "refused", "withdrawn", "hidden", "blacklisted", "invalid", "missing", "ignored"]),
+  state: z.enum([
+    "listed",
+    "waiting",
+    "refused",
+    "withdrawn",
+    "hidden",
+    "blacklisted",
+    "invalid",
+    "missing",
+    "ignored",
+  ]),
   reason: z.string().optional().describe("Why it is not listed."),
   code: z.string().optional().describe("The kind of refusal."),
   next_attempt: z
@@ -26,7 +36,7 @@ export const versionStatusSchema = z.object({
 });
 
 const problemStatusSchema = z.object({
-  task: z.enum(["sweep", "rate-limit", "graphql", "docs"]),
+  task: z.enum(["sweep", "rate-limit", "graphql", "keep", "docs"]),
   cause: z.string(),
   problem: z.string(),
   since: z.string().nullable().describe("Null when no sweep has ever run."),

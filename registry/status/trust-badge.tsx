@@ -21,6 +21,7 @@ const WORDING = {
   refused: ["failed", "Refused", "Refused."],
   invalid: ["failed", "Invalid", "Invalid."],
   hidden: ["warning", "Not offered", "Not offered."],
+  waiting: ["info", "Waiting", "Not yet checked."],
   ignored: ["info", "Ignored", "Ignored."],
 } satisfies Record<string, [tone: Tone, badge: string, statement: string]>;
 

@@ -47,8 +47,9 @@ test("a visit that never ends is given up with its reason, and the sweep and lat
   h.module().publish("1.0.0");
   h.provider().repo.tag("v1.0.0");
   const pass = movableTimers();
+  const { blobs } = h.ports;
   const stage = vi.fn(never);
-  const sweeping = sweep({ ...h.crawler, ports: Object.assign(h.ports, { blobs: { ...h.ports.blobs, stage } }) });
+  const sweeping = sweep({ ...h.crawler, ports: Object.assign(h.ports, { blobs: { ...blobs, stage } }) });
   await eventually(async () =>
     expect([stage.mock.calls.length, (await h.status()).last_checked]).toEqual([1, expect.any(String)]),
   );
@@ -56,7 +57,7 @@ test("a visit that never ends is given up with its reason, and the sweep and lat
   await pass(2 * HOUR + MINUTE);
   expect(await sweeping).toMatchObject({ failed: 1, skipped: 0 });
   expect((await h.status(NETWORK)).problem).toBe("The check took longer than 2 h, and was stopped.");
-  h.crawler.options.keepArchives = false;
+  h.ports.blobs = blobs;
   expect((await h.sweep()).added).toBe(1);
 });
 
@@ -109,9 +110,11 @@ test("SIGTERM stops a server whose docs and archives never arrive, and a restart
   const h = await createHarness({ rotation: true });
   h.module().publish("1.0.0");
   await h.sweep();
+  h.github.resetRequests();
   h.github.fault(({ kind }) => kind === "storage", "hang");
   const server = await h.serve(["--poll", "1s", "--keep-archives", "--github-timeout", "1h"]);
-  await eventually(() => expect(h.asked("storage")).toHaveLength(2));
+  await server.get(`/v1/modules/${NETWORK}/1.0.0/download`);
+  await eventually(() => expect(h.asked("storage").length).toBe(2));
   expect((await server.stop()).code).toBe(0);
   h.github.clearFaults();
   expect((await h.ok("crawl", "--docs")).output).toContain("Fetched the docs of 1 versions");

@@ -248,11 +248,11 @@ describe("an Enterprise Server in private mode", () => {
     h.github.site.privateMode = true;
     widget.publish("1.1.0");
     network.publish("1.0.0");
-    expect(await h.trySweep()).toMatchObject({ refused: 0, withdrawn: 0, failed: 2 });
+    expect(await h.trySweep()).toMatchObject({ refused: 0, withdrawn: 0, failed: 1 });
     expect((await h.audit()).drift).toEqual([]);
     expect([await h.listed(), h.entry("1.0.0", NETWORK).kept]).toEqual([["1.0.0"], undefined]);
-    for (const address of [WIDGET, NETWORK])
-      expect((await h.status(address)).problem).toMatch(/sign-in page.*private add/);
+    expect((await h.status()).problem).toMatch(/sign-in page.*private add/);
+    expect((await h.versionStatus("1.0.0", NETWORK)).notes.join()).toContain("without signing in");
     expect((await h.run(["crawl"], { env: { GH_TOKEN: undefined } })).output).toContain("Set GH_TOKEN");
   });
 

@@ -28,9 +28,14 @@ export type Harness = Awaited<ReturnType<typeof createHarness>>;
 export type AssetOptions = Partial<ProviderAssetOptions>;
 type HarnessOptions = Parameters<typeof createWorld>[0] & CrawlOptions & { timeout?: number; rotation?: boolean };
 
-/** A world whose crawler runs in this process, on a clock that the test can move forward. */
+/**
+ * A world whose crawler runs in this process, on a clock that the test can move forward. Kept copies would hide what
+ * the crawler makes of changes on GitHub, so it keeps none without `keepArchives`, which gives the program's default.
+ */
 export async function createHarness(options: HarnessOptions = {}) {
-  const world = await createWorld(options);
+  const { keepArchives = false, keepSize, keepBudget } = options;
+  const env = { TOFU_REGISTRY_KEEP_ARCHIVES: keepArchives ? undefined : "false", ...options.env };
+  const world = await createWorld({ ...options, env });
   const workspace = await openWorkspace({ data: world.data });
   onTestFinished(() => workspace[Symbol.dispose]());
   let skew = 0;
@@ -43,7 +48,12 @@ export async function createHarness(options: HarnessOptions = {}) {
   };
   const settings = parseSettings(SOURCE_SETTINGS, world.env, { githubTimeout: options.timeout });
   const [sources, ledger] = [createSources(settings, ports.log), await openLedger()];
-  const crawler = { ports, sources, ledger, options: { keepArchives: options.keepArchives } };
+  const crawler = {
+    ports,
+    sources,
+    ledger,
+    options: { keepArchives: keepArchives && undefined, keepSize, keepBudget },
+  };
 
   /**
    * A sweep always visits the package that has waited longest, which in a tree of one would hide whether

@@ -75,14 +75,14 @@ describe("audit", () => {
     const h = await createHarness({ rotation: true });
     const [widget, network] = [h.provider(), h.module()];
     widget.publish("1.0.0");
-    const commit = network.publish("1.0.0");
+    network.publish("1.0.0");
     await h.sweep();
-    await stripToImported(h, NETWORK);
+    await stripToImported(h, WIDGET);
     widget.publish("1.1.0", { publishedAt: new Date(Date.now() - HOUR) });
     widget.repo.tag("v1.2.0");
     h.watch("acme/missing");
     const server = await h.serve(["--poll", "1h"]);
-    await eventually(() => expect(h.entry("1.0.0", NETWORK).commit).toBe(commit));
+    await eventually(() => expect(h.entry("1.0.0").signer).toBe("none"));
     const text = await (await server.get("/metrics")).text();
     const metrics = Object.fromEntries(
       [...text.matchAll(/^tofu_registry_(\S+) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]),

@@ -69,7 +69,7 @@ export function addStorageRoutes(storage: App, site: Site): void {
   storage.get("/archives/:repo/:sha/:name", async (c) => {
     const repo = site.model.repoById(Number(c.req.param("repo")));
     const commit = repo?.resolve(c.req.param("sha"));
-    const directory = repo?.gitDirectory();
+    const directory = repo?.contentDirectory();
     if (!directory || !commit) return missing();
     const prefix = `--prefix=${c.req.param("name").replace(/\.tar\.gz$/, "")}/`;
     const tar = await runGit(["--git-dir", directory, "archive", "--format=tar", prefix, commit.sha]);

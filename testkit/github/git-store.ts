@@ -7,6 +7,12 @@ import { deflateSync } from "node:zlib";
 export type GitEntry =
   string | Uint8Array | { executable: string | Uint8Array } | { link: string } | { submodule: string };
 
+export function objectOf(type: string, content: string | Uint8Array): { sha: string; object: Buffer } {
+  const body = Buffer.from(content);
+  const object = Buffer.concat([Buffer.from(`${type} ${body.length}\0`), body]);
+  return { sha: createHash("sha1").update(object).digest("hex"), object };
+}
+
 /** A bare repository written in git's own formats, which spares a process for every commit and tag. */
 export class GitStore {
   readonly #directory: string;
@@ -18,9 +24,7 @@ export class GitStore {
   }
 
   add(type: "blob" | "tree" | "commit" | "tag", content: string | Uint8Array): string {
-    const body = Buffer.from(content);
-    const object = Buffer.concat([Buffer.from(`${type} ${body.length}\0`), body]);
-    const sha = createHash("sha1").update(object).digest("hex");
+    const { sha, object } = objectOf(type, content);
     this.#unwritten.set(sha, object);
     return sha;
   }

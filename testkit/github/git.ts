@@ -47,7 +47,7 @@ export function addGitRoutes(app: App, site: Site): void {
     }
     const options = { input: c.env.body, protocol: c.req.header("git-protocol") };
     try {
-      const directory = repo.gitDirectory();
+      const directory = options.input.includes("command=fetch") ? repo.contentDirectory() : repo.gitDirectory();
       const result = directory
         ? await runGit(["upload-pack", "--stateless-rpc", directory], options)
         : listRefsFromMemory(repo, options.input, options.protocol);

@@ -1,4 +1,5 @@
-import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { GitStore, objectOf } from "./git-store.ts";
 import type { Model } from "./model.ts";
 import type { Asset, ReleaseRecord } from "./release.ts";
 import { type Commit, type RepoOptions, Repository, type Tag } from "./repository.ts";
@@ -12,13 +13,15 @@ export interface LightRepoOptions extends RepoOptions {
 }
 
 const FIRST_COMMIT_DATE = secondsOf(new Date("2020-01-01T00:00:00Z"));
-const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const FILES: [string, string][] = [["main.tf", "# A module.\n"]];
+const TREE = new GitStore("").addTree(FILES);
 
-/** A repository with no content. It stores only tag names and derives the rest on each request. */
+/** A repository whose every commit has the same one file. It stores only tag names and derives the rest on each request. */
 export class LightRepo extends Repository {
   readonly #seed = this.fullName.toLowerCase();
   readonly #assetsOf: LightRepoOptions["releases"];
   #names: string[];
+  #store: GitStore | undefined;
   #chosenCommits: Map<string, string> | undefined;
 
   constructor(model: Model, fullName: string, options: LightRepoOptions) {
@@ -50,17 +53,30 @@ export class LightRepo extends Repository {
     return this.#names.flatMap((tag, index) => this.#releaseAt(tag, index) ?? []).reverse();
   }
 
+  /** Written only when a commit's files are asked for. */
+  override contentDirectory(): string {
+    this.#store ??= new GitStore(join(this.model.directory, `${this.id}.git`));
+    this.#store.addTree(FILES);
+    const store = this.#store;
+    return store.flush(this.#names.map((name) => [`refs/tags/${name}`, store.add("commit", this.#commitText(name))]));
+  }
+
   protected findCommit(sha: string): Commit | undefined {
     return this.tags().find((tag) => tag.commit.sha.startsWith(sha))?.commit;
   }
 
   #hash(tag: string): string {
-    return createHash("sha1").update(`${this.#seed}@${tag}`).digest("hex");
+    return objectOf("commit", this.#commitText(tag)).sha;
+  }
+
+  #commitText(tag: string): string {
+    const person = `A <a@example.test> ${FIRST_COMMIT_DATE} +0000`;
+    return `tree ${TREE}\nauthor ${person}\ncommitter ${person}\n\n${this.#seed}@${tag}\n`;
   }
 
   #commitAt(tag: string, index: number): Commit {
     const sha = this.#chosenCommits?.get(tag) ?? this.#hash(tag);
-    return { sha, tree: EMPTY_TREE, message: tag, date: FIRST_COMMIT_DATE + index * 3600 };
+    return { sha, tree: TREE, message: tag, date: FIRST_COMMIT_DATE + index * 3600 };
   }
 
   #releaseAt(tag: string, index: number): ReleaseRecord | undefined {

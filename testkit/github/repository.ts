@@ -72,7 +72,12 @@ export abstract class Repository {
     return `${this.owner.login}/${this.name}`;
   }
 
-  /** The git directory that holds its objects. A repository with no content has none. */
+  /** Where archives and fetches are made from. */
+  contentDirectory(): string | undefined {
+    return this.gitDirectory();
+  }
+
+  /** The git directory that holds its objects. Without one, its refs are listed from memory. */
   gitDirectory(): string | undefined {
     return undefined;
   }

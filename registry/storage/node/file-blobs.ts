@@ -1,13 +1,16 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, mkdirSync, renameSync } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, rename, rm, utimes } from "node:fs/promises";
+import { type FileHandle, mkdir, open, readdir, rename, rm, statfs, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { MIB } from "../../domain/limits.ts";
+import { GIB, MIB } from "../../domain/limits.ts";
 import { HOUR } from "../../domain/time.ts";
 import type { Blobs, ByteRange, CheckOptions, FileCondition, StagedBlob, StoredFile } from "../../ports/blobs.ts";
 import { blobName } from "../../ports/blobs.ts";
 import { ignoreMissing, isMissing, isUnreadable, prepareTemporaryFolder, statOf, syncFolder } from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
+
+/** The databases and the tree need some of the disk, and so does a download that is being checked. */
+const SPARE_BYTES = 2 * GIB;
 
 async function readRange(handle: FileHandle, { offset, length }: ByteRange): Promise<Uint8Array> {
   const bytes = new Uint8Array(length);
@@ -103,6 +106,11 @@ export function createFileBlobs(folder: string): Blobs {
 
   return {
     stage,
+    async room() {
+      await mkdir(folder, { recursive: true });
+      const { bsize, blocks, bavail } = await statfs(folder);
+      return bsize * bavail - Math.min(SPARE_BYTES, (bsize * blocks) / 10);
+    },
     sizeOf: async (sha256) => statOf(locationOf(sha256))?.size,
     open: async (sha256, range) => statOf(locationOf(sha256)) && streamFile(locationOf(sha256), range),
     list: (after = "") => listFiles(folder, after),

@@ -5,6 +5,7 @@ import { AUTHOR_MIGRATIONS } from "./sql-author-stores.ts";
 import { CRAWL_MIGRATIONS } from "./sql-crawl-store.ts";
 import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
+import { KEEP_MIGRATIONS } from "./sql-keep-store.ts";
 import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
 import { REMEMBERED_MIGRATIONS } from "./sql-remembered-versions.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
@@ -20,4 +21,5 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...SWEEP_LEDGER_MIGRATIONS,
   ...OUTBOX_MIGRATIONS,
   ...REMEMBERED_MIGRATIONS,
+  ...KEEP_MIGRATIONS,
 ];

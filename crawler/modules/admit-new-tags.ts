@@ -1,0 +1,69 @@
+import { chunk, memoize } from "es-toolkit";
+import type { ModuleVersion } from "../../registry/domain/package-file.ts";
+import { Refusal } from "../../registry/domain/refusal.ts";
+import { DAY, isoTime } from "../../registry/domain/time.ts";
+import { canonicalVersion } from "../../registry/domain/version.ts";
+import { attemptDownloads } from "../attempt-downloads.ts";
+import { type NewTag, newTags } from "../new-tags.ts";
+import type { Repository, Tag } from "../sources/model.ts";
+import type { Visit } from "../visit.ts";
+import type { AdmittedSource } from "./admit-source.ts";
+import { checkCommit, shortCommit } from "./check-commit.ts";
+
+/** A commit never changes, so only another release of the registry can judge it otherwise. */
+const REFUSAL_LASTS = 30 * DAY;
+
+function record(
+  visit: Visit<ModuleVersion>,
+  { name, version, commit }: NewTag,
+  result: AdmittedSource | Refusal,
+): void {
+  const { memory } = visit;
+  if (result instanceof Refusal) {
+    visit.refuse(name, result);
+    memory.refusals ??= {};
+    memory.refusals[version] = { inputs: commit, attempts: 1, retryAt: visit.now + REFUSAL_LASTS };
+    return;
+  }
+  visit.add({ version: name, commit, discovered: isoTime(visit.now), ...result.fields });
+  memory.assets ??= {};
+  memory.assets[name] = shortCommit(commit);
+  delete memory.refusals?.[version];
+  delete memory.drift?.[name];
+}
+
+/** Puts a module's new tags through the gate, newest first, and lists those that pass, pinned to their commits. */
+export async function admitNewTags(
+  visit: Visit<ModuleVersion>,
+  repository: Repository,
+  tags: readonly Tag[],
+): Promise<void> {
+  const { memory, mode, file, run } = visit;
+  const refused = new Set(file.versions_errors.map(({ version }) => canonicalVersion(version)));
+  const candidates = newTags(visit, tags).filter(({ version, commit }) => {
+    const earlier = refused.has(version) && !mode.reindex ? memory.refusals?.[version] : undefined;
+    return earlier?.inputs !== commit || earlier.retryAt <= visit.now;
+  });
+  // Several tags may share a commit.
+  const checkOnce = memoize(async (commit: string) => {
+    const result = await checkCommit(visit, repository, commit, visit.keepsArchives);
+    visit.history.countVersion(result instanceof Refusal ? 0 : result.downloadedBytes);
+    return result;
+  });
+  const waiting: string[] = [];
+  for (const group of chunk(candidates, run.ports.hasher.archivesAtOnce ?? 1)) {
+    const results = new Map<NewTag, AdmittedSource | Refusal>();
+    const check = (tag: NewTag): Promise<void> =>
+      attemptDownloads(visit, tag.version, tag.commit, async () => {
+        results.set(tag, await checkOnce(tag.commit));
+      });
+    if (!visit.history.isSpent) await Promise.all(group.map(check));
+    // In order, since of two versions that clients cannot tell apart the first is listed.
+    for (const tag of group) {
+      const result = results.get(tag);
+      if (result) record(visit, tag, result);
+      else waiting.push(tag.version);
+    }
+  }
+  if (!mode.reindex) visit.leaveWaiting(waiting);
+}

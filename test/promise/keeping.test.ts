@@ -1,0 +1,208 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
+import { DAY, MINUTE } from "../../registry/domain/time.ts";
+import { incompressibleText } from "../../testkit/archive-samples.ts";
+import { CLIENTS, createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
+import { createSigner } from "../../testkit/gpg.ts";
+import { lacks } from "../../testkit/tools.ts";
+import { importedModule } from "../../testkit/trees.ts";
+import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "../crawler/harness.ts";
+import { RUNTIMES, registryWithGitHub } from "../http/runtimes.ts";
+import { eventually } from "../support/world.ts";
+
+const signer = createSigner();
+const BOTH = requireProvider(`${HOST}/${WIDGET}`, "1.0.0") + useModule(`${HOST}/${NETWORK}`, "1.0.0");
+const keptOf = (h: Harness, address = NETWORK) =>
+  h.file(address).versions.flatMap((entry) => (entry.kept || entry.kept_shasums ? entry.version : []));
+const wish = (h: Harness, address: string, ...versions: string[]) =>
+  h.ports.keepStore.add(
+    versions.map((version) => ({ address, version })),
+    h.ports.clock.now(),
+  );
+const fulfil = (h: Harness) => fulfilWishes(h.crawler, new AbortController().signal);
+
+async function expectToInstall(url: string, client = "tofu") {
+  const project = createProject(client, BOTH, { registryUrl: url });
+  const { code, output } = await project.init();
+  expect(code, output).toBe(0);
+  const { Modules } = JSON.parse(readFileSync(join(project.folder, ".terraform/modules/modules.json"), "utf8"));
+  expect(readFileSync(join(project.folder, Modules.find(({ Key }) => Key).Dir, "main.tf"), "utf8")).toBe("# 1.0.0\n");
+}
+
+/** A provider and a module that are listed with no copies, as imported ones are. */
+async function listedWithoutCopies(options = {}) {
+  const h = await createHarness({ keepArchives: true, ...options });
+  const [widget, network] = [h.provider(undefined, { signer }), h.module()];
+  h.putKey(signer);
+  for (const version of ["1.0.0", "1.1.0"]) {
+    widget.publish(version);
+    network.publish(version);
+  }
+  await h.ok("crawl", "--no-keep-archives");
+  expect([keptOf(h), keptOf(h, WIDGET)]).toEqual([[], []]);
+  return { h, widget, network };
+}
+
+describe("with no option given", () => {
+  test.skipIf(lacks(...CLIENTS))(
+    "what `add` listed installs after its repository is deleted, the oldest too",
+    async () => {
+      const h = await createHarness({ keepArchives: true });
+      const [widget, network] = [h.provider(undefined, { signer }), h.module()];
+      h.putKey(signer);
+      for (const version of versionsUpTo(5)) widget.publish(version);
+      for (const version of versionsUpTo(23)) network.publish(version);
+      for (const { repo } of [widget, network]) {
+        await h.ok("add", repo.fullName);
+        repo.delete();
+      }
+      await h.ok("crawl");
+      expect([keptOf(h, WIDGET).length, keptOf(h).length, (await h.listed(NETWORK)).length]).toEqual([5, 23, 23]);
+      const server = await h.serve();
+      for (const client of CLIENTS) await expectToInstall(server.url, client);
+    },
+  );
+
+  test.skipIf(lacks("tofu"))("a polling server copies the versions that a client installs, and no others", async () => {
+    const { h, widget, network } = await listedWithoutCopies();
+    const server = await h.serve(["--poll", "1h", "--audit-budget", "0"]);
+    await expectToInstall(server.url);
+    await eventually(() => expect([keptOf(h, WIDGET), keptOf(h)]).toEqual([["1.0.0"], ["v1.0.0"]]));
+    for (const { repo } of [widget, network]) repo.delete();
+    await h.sweep();
+    expect([await h.listed(), await h.listed(NETWORK)]).toEqual([["1.0.0"], ["1.0.0"]]);
+    await expectToInstall(server.url);
+  });
+
+  test("a server that does not crawl only records the wish, and the next crawl makes the copy", async () => {
+    const { h } = await listedWithoutCopies();
+    h.github.resetRequests();
+    const server = await h.serve();
+    await server.get(`/v1/modules/${NETWORK}/1.1.0/download`);
+    await server.get(`/v1/providers/${WIDGET}/1.0.0/download/freebsd/arm`);
+    for (const path of ["1.0.0", "versions", "9.9.9/download"]) await server.get(`/v1/modules/${NETWORK}/${path}`);
+    await server.stop();
+    expect([h.github.requests, (await h.ok("status")).lines[0].kept]).toEqual([[], { bytes: 0, wishes: 2 }]);
+    await h.ok("crawl", "--dry-run");
+    expect(keptOf(h)).toEqual([]);
+    await h.ok("crawl");
+    expect([keptOf(h, WIDGET), keptOf(h)]).toEqual([["1.0.0"], ["v1.1.0"]]);
+    expect((await h.ok("status")).lines[0].kept).toEqual({
+      bytes: expect.toSatisfy((bytes) => bytes > 1000),
+      wishes: 0,
+    });
+  });
+
+  test.each(RUNTIMES)("on %s, an imported version is copied once it is asked for", async (runtime) => {
+    const variables = { TOFU_REGISTRY_POLL: "1h", TOFU_REGISTRY_AUDIT_BUDGET: "0" };
+    const { github, registry } = await registryWithGitHub(runtime, variables);
+    const repo = github.createRepo("acme/terraform-aws-network");
+    repo.commit({ "main.tf": "# 1.0.0\n" });
+    repo.tag("v1.0.0");
+    await registry.write({ "modules/a/acme/network/aws.json": importedModule("v1.0.0") });
+    const location = async () => (await registry.json(`/v1/modules/${NETWORK}/1.0.0/download`)).location;
+    expect(await location()).toMatch(/^git::/);
+    await eventually(async () => expect(await location()).toContain("/v1/files/"));
+  });
+});
+
+test.each([
+  [["--no-keep-archives"], {}],
+  [[], { TOFU_REGISTRY_KEEP_ARCHIVES: "false" }],
+])("%j and %j keep nothing, and record no wish", async (flags, env) => {
+  const h = await createHarness({ keepArchives: true, env });
+  const network = h.module();
+  network.publish("1.0.0");
+  await h.ok("add", network.repo.fullName, ...flags);
+  const server = await h.serve(flags);
+  expect((await server.json(`/v1/modules/${NETWORK}/1.0.0/download`)).location).toMatch(/^git::/);
+  await server.stop();
+  expect(await h.ports.keepStore.countWishes()).toBe(0);
+});
+
+describe("the budgets", () => {
+  function publishLarge(h: Harness, count: number) {
+    const { repo } = h.module();
+    for (const version of versionsUpTo(count)) {
+      repo.commit({ "main.tf": "", "data.txt": incompressibleText(400_000, version) });
+      repo.tag(`v${version}`);
+    }
+  }
+
+  test("a history leaves half of the disk budget to wishes, and health says when all is spent", async () => {
+    const h = await createHarness({ keepArchives: true, keepSize: 2_000_000 });
+    h.ports.hasher = { ...h.ports.hasher, archivesAtOnce: 1 };
+    publishLarge(h, 12);
+    expect((await h.sweep()).added).toBe(12);
+    const unasked = keptOf(h);
+    expect(unasked).toEqual(["v1.0.11", "v1.0.10", "v1.0.9", "v1.0.8"].slice(0, Math.max(3, unasked.length)));
+    for (const version of versionsUpTo(8)) {
+      await wish(h, NETWORK, version);
+      await fulfil(h);
+    }
+    expect(keptOf(h)).toContain("v1.0.1");
+    expect(keptOf(h)).not.toContain("v1.0.7");
+
+    const server = await h.serve();
+    expect(await (await server.get("/health")).text()).toMatch(/No more copies.*disk budget.*Raise --keep-size/s);
+    expect(await (await server.get("/metrics")).text()).toContain('task="keep",cause="disk-budget"} 1');
+    await h.ok("crawl", "--keep-size", "1GB");
+    expect([keptOf(h).length, (await h.ok("status")).lines[0].crawl_problems]).toEqual([12, []]);
+  });
+
+  test("wishes stop at the day's budget, and go on the next day", async () => {
+    const h = await createHarness({ keepArchives: true, keepBudget: 1 });
+    publishLarge(h, 7);
+    await h.ok("crawl", "--no-keep-archives");
+    await wish(h, NETWORK, ...versionsUpTo(6));
+    expect(await fulfil(h)).toBe(false);
+    await wish(h, NETWORK, "1.0.6");
+    await fulfil(h);
+    expect(keptOf(h)).toHaveLength(6);
+    expect((await h.status(NETWORK)).crawl_problems).toMatchObject([{ task: "keep", cause: "daily-budget" }]);
+    h.advance(DAY);
+    await fulfil(h);
+    expect([keptOf(h).length, (await h.status(NETWORK)).crawl_problems]).toEqual([7, []]);
+  });
+
+  test("a nearly full disk gets no more copies, and versions are still listed", async () => {
+    const h = await createHarness({ keepArchives: true });
+    h.ports.blobs = { ...h.ports.blobs, room: async () => -1 };
+    h.module().publish("1.0.0");
+    expect((await h.sweep()).added).toBe(1);
+    await wish(h, NETWORK, "1.0.0");
+    await fulfil(h);
+    expect([keptOf(h), (await h.status(NETWORK)).crawl_problems[0].cause]).toEqual([[], "disk-full"]);
+  });
+});
+
+describe("a wish that cannot be fulfilled now", () => {
+  test("is tried again after a pause that asking again does not shorten", async () => {
+    const { h } = await listedWithoutCopies();
+    h.github.fault(({ kind }) => kind === "storage", { status: 403 });
+    await wish(h, NETWORK, "1.0.0");
+    await fulfil(h);
+    h.github.clearFaults();
+    await wish(h, NETWORK, "1.0.0");
+    await fulfil(h);
+    expect([keptOf(h), await h.listed(NETWORK)]).toEqual([[], ["1.1.0", "1.0.0"]]);
+    h.advance(16 * MINUTE);
+    await fulfil(h);
+    expect([keptOf(h), await h.ports.keepStore.countWishes()]).toEqual([["v1.0.0"], 0]);
+  });
+
+  test("holds up no other package's", async () => {
+    const { h } = await listedWithoutCopies({ timeout: DAY });
+    h.github.fault(({ kind, path }) => kind === "storage" && path.includes("/assets/"), "hang");
+    await wish(h, WIDGET, "1.0.0", "1.1.0");
+    const stop = new AbortController();
+    const fulfilling = fulfilWishes(h.crawler, stop.signal);
+    await eventually(() => expect(h.asked("storage").at(-1)).toContain("/assets/"));
+    await wish(h, NETWORK, "1.0.0");
+    await eventually(() => expect(keptOf(h)).toEqual(["v1.0.0"]));
+    stop.abort();
+    await fulfilling;
+  });
+});
