@@ -86,7 +86,6 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
       damage: createSqlDamageStore(database),
       keepStore: createSqlKeepStore(database),
-      hasher: workerHasher,
       clock: Date,
       log,
     },

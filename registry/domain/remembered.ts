@@ -88,19 +88,27 @@ export function putBack(json: unknown, losses: readonly Loss[], remembered: read
   const file = json as { versions?: (Entry | null)[] | null };
   const kept = new Map(remembered.map(({ version, entry }) => [version, entry as Entry]));
   const spellings = groupBy(entriesIn(json), ({ version }) => canonicalVersion(version));
+  const replacements = new Map<Entry | null, Entry[]>();
+  const lost: Entry[] = [];
   for (const { version, kind } of losses) {
     const entry = structuredClone(kept.get(version) as Entry);
     const present = spellings.get(version) ?? [];
-    if (kind === "withdrawal") {
-      for (const other of present) other.withdrawn = entry.withdrawn;
-      continue;
-    }
-    const withdrawn = isWithdrawnByOperator(entry) ? undefined : distinctVersions(present).get(version)?.withdrawn;
-    const others = (file.versions ?? []).filter((other) => !present.includes(other as Entry));
-    const position = others.findIndex((other) => typeof other?.version === "string" && newestFirst(entry, other) < 0);
-    others.splice(position < 0 ? others.length : position, 0, withdrawn ? { ...entry, withdrawn } : entry);
-    file.versions = others;
+    if (kind === "withdrawal") for (const other of present) other.withdrawn = entry.withdrawn;
+    else if (kind === "content") {
+      const withdrawn = isWithdrawnByOperator(entry) ? undefined : distinctVersions(present).get(version)?.withdrawn;
+      for (const other of present) replacements.set(other, []);
+      replacements.set(present[0] as Entry, [withdrawn ? { ...entry, withdrawn } : entry]);
+    } else lost.push(entry);
   }
+
+  if (replacements.size + lost.length === 0) return;
+  const versions = (file.versions ?? []).flatMap((entry): (Entry | null)[] => replacements.get(entry) ?? [entry]);
+  // Oldest first, so that each finds its place near the head of the list.
+  for (const entry of lost.sort(newestFirst).reverse()) {
+    const position = versions.findIndex((other) => typeof other?.version === "string" && newestFirst(entry, other) < 0);
+    versions.splice(position < 0 ? versions.length : position, 0, entry);
+  }
+  file.versions = versions;
 }
 
 /**

@@ -4,7 +4,7 @@ import type { AuditEvent } from "./audit-log.ts";
 /** A change to one file, and what the state must record if it is made. */
 export interface PendingChange {
   id: string;
-  /** Empty for the data tree. Otherwise an upstream's host, or `ENGINE_TREE`. */
+  /** Empty for the data tree. Otherwise an upstream's host, `ENGINE_TREE` or `STATE_TREE`. */
   tree: string;
   path: string;
   /** Of the file once it is changed. Empty if it is removed. */
@@ -14,8 +14,10 @@ export interface PendingChange {
   remembered: readonly RememberedVersion[];
 }
 
-/** No host can have this name. */
+// No host can have these names.
 export const ENGINE_TREE = "(engine)";
+/** For a file of the state itself. Whoever opens that file settles its changes. */
+export const STATE_TREE = "(state)";
 
 /** A file and a database cannot be written together, so a change waits here from before its file is written. */
 export interface Outbox {

@@ -20,7 +20,8 @@ import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import { requireReadable } from "./check-edit.ts";
-import { type ChangePorts, eventOf, type Logged, readForChange, writeLogged } from "./logged-change.ts";
+import type { WritePorts } from "./logged-change.ts";
+import { eventOf, type Logged, readForChange, writeLogged } from "./logged-change.ts";
 import { rememberedPaths } from "./losses.ts";
 import { inFile, readJsonFile } from "./read-tree.ts";
 
@@ -36,7 +37,7 @@ export type Edited = Logged & { json: unknown };
  * to record is left untouched. Returns whether it was written. If it throws, nothing has changed.
  */
 export async function editJsonFile(
-  ports: ChangePorts,
+  ports: WritePorts,
   path: string,
   change: (json: unknown) => Edited | Promise<Edited>,
 ): Promise<boolean> {

@@ -5,7 +5,7 @@ import type { PackageChange } from "../domain/package-edit.ts";
 import { HOUR, isoTime } from "../domain/time.ts";
 import type { AuditEvent, AuditQuery } from "../ports/audit-log.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
-import { ENGINE_TREE, type PendingChange } from "../ports/outbox.ts";
+import { ENGINE_TREE, type PendingChange, STATE_TREE } from "../ports/outbox.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Clock } from "../ports/runtime.ts";
 import type { Tree, TreeContent } from "../ports/tree.ts";
@@ -20,10 +20,12 @@ const ABANDONED_AFTER = HOUR;
 export const AT_ONCE = 6;
 
 export type ChangePorts = Pick<Ports, "outbox" | "hasher" | "clock" | "log"> & {
-  tree: Pick<Tree, "read" | "write">;
+  tree: Pick<Tree, "read">;
   /** As in `PendingChange`. Absent for the data tree. */
   treeName?: string;
 };
+
+export type WritePorts = ChangePorts & { tree: Pick<Tree, "write"> };
 
 /** What the state records of a change. */
 export type Logged = Pick<PendingChange, "events"> & Partial<Pick<PendingChange, "remembered">>;
@@ -126,7 +128,7 @@ export async function changeFile(ports: ChangePorts, change: FileChange): Promis
 
 /** `Tree.write`, with what the state records of it. */
 export function writeLogged(
-  ports: ChangePorts,
+  ports: WritePorts,
   path: string,
   bytes: Uint8Array,
   expectedStamp: string | undefined,
@@ -148,6 +150,7 @@ export async function settleChanges(
 ): Promise<PendingChange[]> {
   function treeNamed(name: string): ChangePorts["tree"] | undefined {
     if (name === "") return ports.tree;
+    if (name === STATE_TREE) return undefined;
     return name === ENGINE_TREE ? mirrors?.engine.records : mirrors?.upstream(name as Host).tree;
   }
 

@@ -3,6 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import { decodeText, encodeText, streamOf } from "../../registry/domain/bytes.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { PART_BYTES } from "../../registry/ports/object-store.ts";
+import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import { listAll } from "../../registry/ports/tree.ts";
 import { ownCountersigner } from "../../registry/repair/signing-key.ts";
 import { PRIVATE_ROOT } from "../../registry/storage/object/layout.ts";
@@ -88,7 +89,7 @@ describe.each(OBJECT_STORE_PLATFORMS)("on %s", (platform) => {
     for (const blobs of [it.blobs, upstream.cache, upstream.permanent])
       await (await blobs.stage(streamOf(bytes))).keep();
     await it.uploads.put(sha256, streamOf(bytes), 2);
-    const ports = { auditLog: { append: vi.fn() }, clock: Date, log: { warn: vi.fn() } };
+    const ports = { outbox: NO_OUTBOX, hasher: it.hasher, clock: Date, log: { warn: vi.fn() } };
     const keyId = async () => (await ownCountersigner(ports, createObjectSigningKey(it.store))).keyId;
     const [first, second] = await Promise.all([keyId(), keyId()]);
     expect([first, second]).toEqual([expect.stringMatching(/^[0-9A-F]{16}$/), first]);
