@@ -101,7 +101,8 @@ export function respeller(schema: z.core.$ZodType, { keepsBlanks = false } = {})
   if (schema instanceof z.ZodNumber) return unquotedNumber;
   if (schema instanceof z.ZodBoolean) return unquotedBoolean;
   if (schema instanceof z.ZodEnum)
-    return (value) => schema.options.find((word) => typeof value === "string" && word === value.toLowerCase()) ?? value;
+    return (value) =>
+      schema.options.find((word) => typeof value === "string" && word === value.trim().toLowerCase()) ?? value;
   return asWritten;
 }
 

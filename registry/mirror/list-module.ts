@@ -39,7 +39,8 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     const there = listed.find((entry) => entry.version === version);
     if (there || (await isUsable(upstream, known))) versions.push(there ?? entryOf(version));
   }
-  const warnings = [...(listing?.warnings ?? []), ...withdrawalWarnings(states), ...refusalWarnings(upstream, refused)];
+  const notices = [...withdrawalWarnings(states), ...refusalWarnings(upstream, refused)];
+  const warnings = [...(listing?.warnings ?? []), ...notices];
   const fresh = listed.filter((entry) => !stored.some(({ version }) => version === entry.version));
-  return upstream.withFresh(address, { source: listing?.source, versions, warnings }, fresh);
+  return upstream.withFresh(address, { source: listing?.source, versions, warnings, notices }, fresh);
 }

@@ -40,7 +40,7 @@ async function listingDocument(upstream: Upstream, address: Address, wanted?: st
   if (wanted !== "versions") return detailsDocument(address, source, versions, wanted && versionParam(wanted));
   const states = listing.versions.map((entry) => ({ version: entry.version, state: stateOf(entry, bans) }));
   const notices = [
-    ...(isModule && versions.length === 0 ? warnings : []),
+    ...(isModule && versions.length === 0 ? warnings : (listing.notices ?? [])),
     ...unlistedNotices(states, [], versions.length),
   ];
   if (isModule) return moduleVersionsDocument({ source, versions, warnings, notices });

@@ -35,7 +35,10 @@ export interface PullPolicy extends Rules {
   minAge: number;
 }
 
-export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings">;
+export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings"> & {
+  /** Of a module: why versions were withdrawn or refused here. */
+  notices?: string[];
+};
 
 export interface Retry {
   version: string;

@@ -10,7 +10,7 @@ import type { Tree } from "../ports/tree.ts";
 import { compareWithState, type LossPorts } from "../tree/losses.ts";
 import { inFile } from "../tree/read-tree.ts";
 
-/** By the size of their text. Parsing a long history takes twenty times as long as the rest of its status. */
+/** By the size of their text. Parsing a long history takes several times as long as the rest of its status. */
 const parsed = new LRUCache<string, { tree: Tree; stamp: string; file: PackageFile }>({ maxSize: 8 * MIB });
 
 /** As `readPackage`, but a file is parsed again only when it has changed. Callers share the result. */

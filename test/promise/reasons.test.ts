@@ -2,6 +2,7 @@ import { partition } from "es-toolkit";
 import { expect, onTestFinished, test } from "vitest";
 import { MIRROR_PATH } from "../../registry/mirror/paths.ts";
 import { CLIENTS, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { startNginx } from "../../testkit/nginx.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
@@ -9,6 +10,7 @@ import { urlWhenReady } from "../../testkit/program.ts";
 import { createCertificate } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule, importedVersion } from "../../testkit/trees.ts";
+import { from, openRegistry, startSite, UP } from "../mirror/support.ts";
 import { createWorld } from "../support/world.ts";
 
 const AS_CLIENT = { headers: { "x-terraform-version": "1.11.5" } };
@@ -161,4 +163,24 @@ test("other tools get only versions that install, in whatever order the cache is
     expect(await server.versions("acme/pinned/aws")).toEqual(["2.0.0"]);
     expect(await (await server.get("/v1/providers/acme/empty/versions", AS_CLIENT)).json()).toEqual({ versions: [] });
   }
+});
+
+test("clients are told why an upstream has no version left, and why one of its versions is banned here", async () => {
+  const site = await startSite();
+  const warnings = ["Version 1.0.0 was withdrawn. It leaks."];
+  site.files.set("/p/acme/gone/versions", { versions: [], warnings });
+  site.files.set("/m/acme/gone/aws/versions", { modules: [{ versions: [] }], warnings });
+  for (const version of ["1.0.0", "2.0.0"]) site.module("acme/net/aws", version, "/a.tgz");
+  const ban = { namespace: "acme", name: "net", target_system: "aws", version: "1.0.0", reason: "It sends spam." };
+  const data = folderWith({ "versions_blacklist.json": { modules: [ban] } });
+  const registry = await openRegistry(from(site), { data });
+  const told = async (path: string) => (await registry.get(`${path}/versions`, AS_CLIENT)).json();
+  expect(await told(`${MIRROR_PATH}/${UP}/providers/acme/gone`)).toMatchObject({ versions: [{}], warnings });
+  expect((await told(`${MIRROR_PATH}/${UP}/modules/acme/gone/aws`)).modules[0].versions).toEqual([
+    { version: warnings[0] },
+  ]);
+  expect((await told("/v1/modules/acme/net/aws")).modules[0].versions).toEqual([
+    { version: "2.0.0" },
+    { version: "Version 1.0.0 was blacklisted. It sends spam." },
+  ]);
 });
