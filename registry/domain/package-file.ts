@@ -149,27 +149,31 @@ export type ModuleFile = PackageFile<ModuleVersion>;
 
 const warning = z.string();
 
+const strictWithdrawn = { withdrawn: withdrawal.strict().optional() };
+
 // Checking entries is a large share of indexing. Where code cannot be generated, these are the plain schemas.
 const compiled = {
   outline: z.compile(outline),
-  provider: z.compile(providerVersionSchema),
-  module: z.compile(moduleVersionSchema),
+  // These take only the usual spelling. An entry with any other field is respelled first, which is slower.
+  provider: z.compile(providerVersionSchema.extend({ targets: listOf(target.strict()), ...strictWithdrawn }).strict()),
+  module: z.compile(moduleVersionSchema.extend(strictWithdrawn).strict()),
 };
 
-const whole = (entry: z.ZodType): z.ZodType =>
+const ENTRY = { provider: providerVersionSchema, module: moduleVersionSchema };
+const RESPELL_ENTRY = { provider: respeller(ENTRY.provider), module: respeller(ENTRY.module) };
+
+const withLists = (entry: z.ZodType): z.ZodType =>
   header.extend({
     versions: z.array(entry),
     versions_errors: z.array(versionError).optional(),
     warnings: z.array(warning).optional(),
   });
 
-const WHOLE = { provider: whole(providerVersionSchema), module: whole(moduleVersionSchema) };
-const RESPELL = { provider: respeller(WHOLE.provider), module: respeller(WHOLE.module) };
-const respellOutline = respeller(outline);
+const respellOutline = respeller(withLists(z.unknown()));
 
 /** A package's JSON as an edit expects it. Blanks stay, since the public registry writes some. */
 export function respellPackage(kind: Address["kind"], json: unknown): unknown {
-  return respeller(WHOLE[kind], { keepsBlanks: true })(json);
+  return respeller(withLists(ENTRY[kind]), { keepsBlanks: true })(json);
 }
 
 const HAND_WRITTEN_FIELDS = ["repository", "repository_id", "owner_id", "warnings", "versions", "allow_unsigned"];
@@ -194,11 +198,10 @@ export interface ReadOptions {
 
 function readPackageFile<V extends PackageVersion>(
   kind: Address["kind"],
-  schema: z.ZodType<V>,
   written: unknown,
   { toServe }: ReadOptions,
 ): PackageFile<V> {
-  const json = RESPELL[kind](written);
+  const json = respellOutline(written);
   const flaws: Flaw[] = [];
   const file =
     compiled.outline.safeParse(json).data ??
@@ -208,12 +211,16 @@ function readPackageFile<V extends PackageVersion>(
   let hasSignedVersion = false;
   const entries = file.versions ?? [];
   for (let position = 0; position < entries.length; position++) {
-    const entry = entries[position];
+    let entry = entries[position];
+    let result: z.ZodSafeParseResult<unknown> = compiled[kind].safeParse(entry);
+    if (!result.success) {
+      entry = RESPELL_ENTRY[kind](entry);
+      result = ENTRY[kind].safeParse(entry);
+    }
     const raw = entry as { version?: unknown; signer?: unknown } | null;
     hasSignedVersion ||= typeof raw?.signer === "string" && raw.signer !== "none";
-    const result = schema.safeParse(entry);
     if (result.success) {
-      versions.push(result.data);
+      versions.push(result.data as V);
       continue;
     }
     const earlier = flaws.length;
@@ -232,11 +239,11 @@ export function readPackageHeader(json: unknown): PackageHeader {
 }
 
 export function readProviderFile(json: unknown, options: ReadOptions = {}): ProviderFile {
-  return readPackageFile("provider", compiled.provider, json, options);
+  return readPackageFile("provider", json, options);
 }
 
 export function readModuleFile(json: unknown, options: ReadOptions = {}): ModuleFile {
-  return readPackageFile("module", compiled.module, json, options);
+  return readPackageFile("module", json, options);
 }
 
 export interface InvalidVersion {
