@@ -25,7 +25,9 @@ export async function withLateFiles(
     const asset = findNamed(assets, line.basename);
     if (!asset || entry.targets.some((target) => platformOf(target) === platformOf(line))) continue;
     try {
-      targets.push(await checkUpload(run.ports, name, { line, asset }, archives));
+      // A private package's zip must be kept, however large it is.
+      const upload = { line, asset: run.ports.isPrivate ? { ...asset, readRange: undefined } : asset };
+      targets.push(await checkUpload(run.ports, name, upload, archives));
     } catch (error) {
       // A bad late zip is left out. The platforms that were listed still install.
       if (!(error instanceof Refusal)) throw error;

@@ -1,5 +1,5 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
-import { firstKeyTime } from "../../registry/domain/first-key.ts";
+import { firstKeyTime, predatesKeys } from "../../registry/domain/first-key.ts";
 import { hasKeyFiles } from "../../registry/domain/keyring.ts";
 import {
   keptHash,
@@ -82,7 +82,7 @@ async function signerOf(
   } else {
     if (!hasKeyFiles(keyring)) return visit.file.hasSignedVersion ? undefined : "none";
     if (keyring.unreadable.length > 0) return undefined;
-    // A release that was signed again after the key came must be signed with it.
+    if (predatesKeys(entry.discovered, visit.file, keyring)) return "none";
     if (release && lastUploadOf(release) < firstKeyTime(visit.file, keyring)) return "none";
   }
   throw new Drifted(`Its signature does not verify. ${problem}`);

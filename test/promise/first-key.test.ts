@@ -64,6 +64,11 @@ describe.skipIf(lacks("tofu", "terraform"))("a key file that is copied in leaves
     const older = { "1.0.0": "countersigned", "1.1.0": "countersigned" };
     expect(await standings(h)).toEqual({ ...older, "1.2.0": "countersigned", "2.0.0": "signed", "2.1.0": "refused" });
     await h.installs(WIDGET, "1.0.0");
+    // An upload after the key does not change the recorded checksums.
+    widget.repo
+      .releases()
+      .find(({ tag }) => tag === "v1.1.0")
+      .upload("notes.txt", "").updatedAt += 60;
     await h.audit();
     expect(await standings(h)).toEqual({ ...older, "1.2.0": "signed", "2.0.0": "signed", "2.1.0": "refused" });
   });
