@@ -51,7 +51,7 @@ export async function measureZipMemory(github: GitHub, folder: string): Promise<
     const assets = { [filename]: { path }, "terraform-provider-widget_1.0.0_SHA256SUMS": checksums };
     github.createRepo(`${owner}/terraform-provider-widget`).release("v1.0.0", assets, { digests: false });
     folderWith({ [`providers/s/${owner}/widget.json`]: { versions: [] } }, data);
-    const crawl = await runCrawl(github, data, "--keep-archives");
+    const crawl = await runCrawl(github, data);
     if (crawl.summary.added !== 1) throw new Error(`The zip of ${megabytes} MB was not listed.`);
     figures.push({
       measure: `Peak memory for a zip of ${rounded(megabytes)} MB, MB`,

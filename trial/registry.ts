@@ -28,7 +28,7 @@ export class Registry {
   async crawl(address: Address, repository: string): Promise<string[]> {
     // Without `repository`, hashicorp's providers are looked for among OpenTofu's forks.
     folderWith({ [packagePath(address)]: { repository, versions: [] } }, this.#data);
-    const lines = jsonLines(await this.#run(["crawl", "--keep-archives", "--docs"]));
+    const lines = jsonLines(await this.#run(["crawl", "--docs"]));
     return lines.filter(({ level }) => level === "WARN" || level === "ERROR").map(({ msg }) => msg);
   }
 
