@@ -13,7 +13,7 @@ import { commandActor, type Workspace } from "./workspace.ts";
 
 async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
   for (const sha256 of keptHashesIn(file)) {
-    const content = (await to.sizeOf(sha256)) === undefined ? await from.open(sha256) : undefined;
+    const content = (await to.check(sha256)) === "whole" ? undefined : await from.open(sha256);
     if (content) await keepBlob(to, content);
   }
 }

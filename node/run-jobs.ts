@@ -9,13 +9,13 @@ const BUSY = 0.25;
 const LONGEST_WAIT = 2 * SECOND;
 const LOOK_AGAIN = 100;
 
-async function rest(job: BackgroundJob, milliseconds: number, signal: AbortSignal): Promise<void> {
-  const deadline = Date.now() + LONGEST_WAIT;
+/** Sleeps, and goes on while requests keep the process busy, up to `longest` in all. */
+export async function restWhileBusy(milliseconds: number, longest: number, signal: AbortSignal): Promise<void> {
+  const deadline = Date.now() + longest;
   for (let pause = Math.min(milliseconds, LONGEST_TIMER); ; pause = LOOK_AGAIN) {
     const before = performance.eventLoopUtilization();
     await sleep(pause, signal);
-    if (!job.isLowPriority || Date.now() >= deadline) return;
-    if (performance.eventLoopUtilization(before).utilization < BUSY) return;
+    if (Date.now() >= deadline || performance.eventLoopUtilization(before).utilization < BUSY) return;
   }
 }
 
@@ -23,7 +23,7 @@ async function repeat(job: BackgroundJob, log: Log, signal: AbortSignal): Promis
   let lastError: string | undefined;
   for (let pause = job.isLowPriority ? SECOND / 2 : 0; pause !== Infinity; ) {
     try {
-      await rest(job, pause, signal);
+      await restWhileBusy(pause, job.isLowPriority ? LONGEST_WAIT : 0, signal);
       pause = await job.step(signal);
       lastError = undefined;
     } catch (error) {

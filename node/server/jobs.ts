@@ -16,7 +16,7 @@ import { searchJob } from "../../registry/search/follow-tree.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { output } from "../output.ts";
 import { holdingsOf } from "../repair/holdings.ts";
-import { runJobs } from "../run-jobs.ts";
+import { restWhileBusy, runJobs } from "../run-jobs.ts";
 
 /** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */
 async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
@@ -77,7 +77,7 @@ export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Prom
   return [
     ...(await partitionJobs(partitions.public, registry.settings)),
     privateJob(registry),
-    ...repairJobs(() => serverCollections(registry), sizeWatch, output),
+    ...repairJobs({ collections: () => serverCollections(registry), sizeWatch, log: output, rest: restWhileBusy }),
     // A damaged key is replaced when it is opened, which must not wait for a client.
     {
       failure: "The signing key could not be opened",

@@ -25,7 +25,7 @@ async function copyOne(copy: Copy, hash: string, size: number | null, sizeAtTarg
     await copy.target.keep(hash, await copy.source.openKept(hash));
   } catch (error) {
     if (isOutage(error) || copy.signal.aborted) throw error;
-    const remedy = "If the source's copy is damaged, restore it or remove it.";
+    const remedy = "If the source's copy is damaged, restore it or run `verify --repair`.";
     copy.failures.push({ path: `sha256:${hash}`, reason: `${messageOf(error)} ${remedy}` });
     return false;
   }

@@ -145,6 +145,8 @@ export async function moduleParts(source: Catalog, address: ModuleAddress): Prom
 export function keptFilePart({ blobs }: Catalog, path: string): SitePart {
   const [sha256 = "", name = ""] = path.split("/").slice(-2);
   async function produce(): Promise<ReadableStream<Uint8Array>> {
+    if ((await blobs.check(sha256)) === "damaged")
+      throw new Error(`The kept file ${sha256} is damaged. Run \`verify --repair\`.`);
     const content = await blobs.open(sha256);
     if (content) return content;
     throw new Error(`The kept file ${sha256} is not in the state folder. Check --state.`);

@@ -11,7 +11,7 @@ import type { IndexReader, TreeIndex } from "./tree-index.ts";
 /** What the protocols are answered from. */
 export interface Catalog {
   index: IndexReader;
-  blobs: Pick<Blobs, "sizeOf" | "open">;
+  blobs: Pick<Blobs, "sizeOf" | "open" | "check">;
   policy: UnsignedPolicy;
   countersigner(): Promise<Countersigner>;
   /** The public URL without a final slash, or "" for links relative to the host. */

@@ -13,32 +13,42 @@ import { examineAll, forgetTraced, hashFiles, logDamage, storesOf, untracedFiles
 // Stated in docs/operating/monitoring.md.
 const WORK_AT_ONCE = 5;
 const REST_PER_WORK = 4;
+const REST_WHEN_BUSY = SECOND / 5;
 const LEAST_REST = 10 * SECOND;
 const LEAST_RECHECK_REST = SECOND;
 const FETCH_AGAIN_AFTER = 10 * MINUTE;
 const TICK = SECOND / 4;
 
-/** Call the result often. Its time includes the requests that are answered meanwhile, so it rests more under load. */
-function pacer(signal: AbortSignal): () => Promise<void> {
+export interface RepairContext {
+  /** Asked for at each step. */
+  collections(): Promise<Collection[]>;
+  sizeWatch: SizeWatch;
+  log: Log;
+  /** Sleeps, and goes on while requests keep the process busy, up to `longest` in all. */
+  rest(milliseconds: number, longest: number, signal: AbortSignal): Promise<void>;
+}
+
+/** Returns a function to call often, which rests in proportion to the work since it last did. */
+function restsOf({ rest }: RepairContext, signal: AbortSignal, longest = REST_WHEN_BUSY): () => Promise<void> {
   let restedAt = Date.now();
   return async () => {
     const worked = Date.now() - restedAt;
     if (worked < WORK_AT_ONCE) return signal.throwIfAborted();
-    await sleep(Math.min(worked * REST_PER_WORK, SECOND), signal);
+    await rest(Math.min(worked * REST_PER_WORK, SECOND), longest, signal);
     restedAt = Date.now();
   };
 }
 
 /** Hashes every stored file. It then rests a second for each MiB, so a large store is read about once a week. */
-function hashingJob(collections: () => Promise<Collection[]>): BackgroundJob {
+function hashingJob(context: RepairContext): BackgroundJob {
   return {
     failure: "The stored files could not be verified",
     restAfterFailure: MINUTE,
     isLowPriority: true,
     async step(signal) {
-      const pace = pacer(signal);
+      const pace = restsOf(context, signal);
       let bytes = 0;
-      for (const store of storesOf(await collections())) {
+      for (const store of storesOf(await context.collections())) {
         for await (const { size } of hashFiles(store, { setAside: true, onRead: pace })) {
           bytes += Math.max(size, 64 * KIB);
           await pace();
@@ -50,13 +60,15 @@ function hashingJob(collections: () => Promise<Collection[]>): BackgroundJob {
 }
 
 /** Looks at every package now and then, and at once when a file is suspected. Known damage is looked at more often. */
-function examiningJob(collections: () => Promise<Collection[]>, watch: SizeWatch, log: Log): BackgroundJob {
+function examiningJob(context: RepairContext): BackgroundJob {
+  const { collections, sizeWatch, log } = context;
   const due = { all: 0, known: 0 };
   const fetched = new LRUCache<string, true>({ max: 100_000, ttl: FETCH_AGAIN_AFTER });
   const failures = new LRUCache<string, string>({ max: 10_000 });
 
   async function look(all: Collection[], suspects: Suspects, onlyKnown: boolean, signal: AbortSignal): Promise<number> {
-    const pace = pacer(signal);
+    // Clients are failing on a suspect, so a busy server does not delay that look.
+    const pace = restsOf(context, signal, suspects.size > 0 ? 0 : undefined);
     let count = 0;
     for (const collection of all) {
       const keyOf = (subject: string): string => `${collection.name} ${subject}`;
@@ -87,7 +99,7 @@ function examiningJob(collections: () => Promise<Collection[]>, watch: SizeWatch
     restAfterFailure: MINUTE,
     async step(signal) {
       const all = await collections();
-      const suspects = new Map([...watch.take(), ...(await untracedFiles(all))]);
+      const suspects = new Map([...sizeWatch.take(), ...(await untracedFiles(all))]);
       if (suspects.size > 0 || Date.now() >= due.all) {
         const count = await look(all, suspects, false, signal);
         await forgetTraced(all, suspects);
@@ -102,6 +114,6 @@ function examiningJob(collections: () => Promise<Collection[]>, watch: SizeWatch
 }
 
 /** `verify --repair`, for as long as a server runs. */
-export function repairJobs(collections: () => Promise<Collection[]>, watch: SizeWatch, log: Log): BackgroundJob[] {
-  return [examiningJob(collections, watch, log), hashingJob(collections)];
+export function repairJobs(context: RepairContext): BackgroundJob[] {
+  return [examiningJob(context), hashingJob(context)];
 }

@@ -109,6 +109,14 @@ test("a private version is unlisted while it has no copy, and comes back from it
   expect((await world.ok("status")).lines[0].damaged_versions).toBe(0);
 });
 
+test("a damaged file is not exported", async () => {
+  const [{ world, files }, site] = [await crawledWorld(), temporaryFolder()];
+  files[1].flip();
+  const { code, output } = await world.run(["generate", "--destination", site, "--unsigned", "as-is"]);
+  expect([code, output]).toEqual([1, expect.stringMatching(`${NET} was not exported.*is damaged`)]);
+  expect(filesIn(site).filter((path) => path.includes(sha256(files[1].bytes)))).toEqual([]);
+});
+
 test("damaged docs are read again", async () => {
   const { world } = await crawledWorld();
   const stored = () => filesIn(join(world.data, ".registry/blobs/sha256")).map((path) => path.slice(3));

@@ -7,6 +7,15 @@ import { tarGz } from "../../testkit/tar.ts";
 import { ADMIN_TOKEN, registryForTest } from "../http/runtimes.ts";
 import { uploader } from "./support.ts";
 
+test("a Worker refuses an upload after which D1 could not hold the package's versions", async () => {
+  const registry = await registryForTest("workerd");
+  const versions = [{ version: "1.0.0", notes: ["x".repeat(1_899_900)] }];
+  await registry.write({ "modules/a/acme/net/aws.json": { published: true, versions } });
+  const answer = await uploader(registry.get, ADMIN_TOKEN).module("acme/net/aws", "2.0.0", { "main.tf": "" });
+  expect(answer).toMatchObject({ status: 409, errors: [expect.stringContaining("D1's limit")] });
+  expect(await registry.versions("acme/net/aws")).toEqual(["1.0.0"]);
+});
+
 test("a Worker takes a zip in parts, and refuses what Node does", async () => {
   const registry = await registryForTest("workerd");
   const assets = providerAssets({
