@@ -22,14 +22,14 @@ const VERSIONS_PER_VISIT = { provider: 1, module: 20 };
 const LONGEST_BACK_OFF = 7 * DAY;
 const CHECK_EVERY = SECOND / 4;
 
-/** Those of the versions that are still listed and have no copy. */
+/** Those of the versions that have no copy, and are listed or unlisted only for that. */
 async function unkeptOf(run: Run, address: Address, versions: readonly string[]): Promise<string[]> {
   const entries = distinctVersions((await readPackage(run.ports.tree, address))?.versions ?? []);
   const unkept: string[] = [];
   for (const version of versions) {
     const entry = entries.get(version);
-    const isListed = entry && !entry.withdrawn && !isBanned(run, address, version);
-    if (isListed && !(await hasKeptCopy(run.ports.blobs, entry))) unkept.push(version);
+    const isWanted = entry && (!entry.withdrawn || entry.withdrawn.by === "verify") && !isBanned(run, address, version);
+    if (isWanted && !(await hasKeptCopy(run.ports.blobs, entry))) unkept.push(version);
   }
   return unkept;
 }

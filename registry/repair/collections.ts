@@ -24,7 +24,9 @@ export interface Fetchers {
 
 /** A server leaves the code host to its crawler, if it has one. */
 export const SERVER_FETCHERS: Fetchers = {
-  copy: async () => undefined,
+  async copy({ catalog }, address, versions) {
+    for (const version of versions) catalog().wish?.(address, version);
+  },
   readDocs: findDocs,
 };
 

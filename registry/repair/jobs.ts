@@ -2,7 +2,7 @@ import { clamp } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { KIB, MIB } from "../domain/limits.ts";
-import { DAY, MINUTE, SECOND, sleep } from "../domain/time.ts";
+import { DAY, MINUTE, SECOND } from "../domain/time.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
 import type { Log } from "../ports/runtime.ts";
 import type { Collection } from "./collection.ts";

@@ -67,15 +67,25 @@ test("a request that finds a file gone, or of another size, makes it a suspect",
   expect(await suspects()).toEqual([[hash, "missing"]]);
 });
 
-test.skipIf(lacks("tofu"))("a damaged copy gives way to its origin", async () => {
+test.skipIf(lacks("tofu"))("a damaged copy gives way to its origin, and a plain server asks no host", async () => {
   const { world, files } = await crawledWorld();
   const before = world.snapshot();
   for (const file of files) file.flip();
   world.github.resetRequests();
-  const plain = await world.serve();
-  await counts(plain, 2);
+  const server = await world.serve();
+  await counts(server, 2);
   expect([world.snapshot(), world.github.requests]).toEqual([before, []]);
-  for (const address of [NET, CLOUD]) expect(await installed("tofu", plain.url, address)).toBe("1.1.0");
+  for (const address of [NET, CLOUD]) expect(await installed("tofu", server.url, address)).toBe("1.1.0");
+});
+
+test.each([false, true])("a crawling server fetches damaged copies again (private: %s)", async (isPrivate) => {
+  const { world, files, fileOf } = await crawledWorld({ private: isPrivate });
+  for (const file of files) file.flip();
+  const server = await world.serve(["--poll", "1h"]);
+  await eventually(() => expect(files.map((file) => file.isWhole())).toEqual([true, true]));
+  await counts(server, 0);
+  const withdrawals = () => [NET, CLOUD].map((address) => fileOf(address).versions[0].withdrawn);
+  await eventually(() => expect(withdrawals()).toEqual([undefined, undefined]));
 });
 
 test("a plain server unlists a version whose damaged copy is known to be the only one", async () => {

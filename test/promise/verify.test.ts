@@ -114,7 +114,7 @@ test("a damaged file is not exported", async () => {
   files[1].flip();
   const { code, output } = await world.run(["generate", "--destination", site, "--unsigned", "as-is"]);
   expect([code, output]).toEqual([1, expect.stringMatching(`${NET} was not exported.*is damaged`)]);
-  expect(filesIn(site).filter((path) => path.includes(sha256(files[1].bytes)))).toEqual([]);
+  expect(filesIn(site).filter((path) => path.startsWith(`v1/files/${sha256(files[1].bytes)}`))).toEqual([]);
 });
 
 test("damaged docs are read again", async () => {
