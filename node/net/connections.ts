@@ -2,6 +2,7 @@ import type { SecureContext } from "node:tls";
 import { Agent, type Dispatcher, fetch as fetchWith, Pool, ProxyAgent } from "undici";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
+import { isTemporaryStatus, ProxyRefusal } from "../../registry/net/retries.ts";
 import { clientTrust, proxyFor } from "./network-settings.ts";
 import { publicLookup } from "./public-lookup.ts";
 
@@ -25,7 +26,8 @@ function tunnelsTo(proxy: URL, options: object): Dispatcher {
       const { statusCode, socket } = tunnel;
       if (statusCode === 200) return tunnel;
       socket.on("error", () => undefined).destroy();
-      throw new Error(`the proxy ${proxy.host} answered ${statusCode}${REMEDIES[statusCode] ?? ""}`);
+      const message = `the proxy ${proxy.host} answered ${statusCode}${REMEDIES[statusCode] ?? ""}`;
+      throw isTemporaryStatus(statusCode) ? new Error(message) : new ProxyRefusal(message);
     },
   });
 }

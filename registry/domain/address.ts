@@ -16,6 +16,8 @@ export interface ModuleAddress {
   readonly namespace: Name;
   readonly name: Name;
   readonly system: Name;
+  /** As a client wrote it, if that has capitals. Only another registry is asked by it. */
+  readonly written?: string;
 }
 
 export type Address = ProviderAddress | ModuleAddress;
@@ -68,6 +70,17 @@ export function parseAddress(text: string): Address {
 export function formatAddress(address: Address): string {
   const provider = `${address.namespace}/${address.name}`;
   return address.kind === "provider" ? provider : `${provider}/${address.system}`;
+}
+
+/** Clients ask for a module as its source is written, and a registry of static files knows only one spelling. */
+export function asWritten<A extends Address>(address: A, written: string): A {
+  const plain = formatAddress(address);
+  const hasCapitals = written !== plain && /^[!-~]+$/.test(written) && written.toLowerCase() === plain;
+  return address.kind === "module" && hasCapitals ? { ...address, written } : address;
+}
+
+export function spellingOf(address: Address): string {
+  return (address.kind === "module" && address.written) || formatAddress(address);
 }
 
 /** Why tofu and terraform would refuse this address in a `source` argument, if they would. */

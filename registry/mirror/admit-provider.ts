@@ -56,7 +56,7 @@ function releaseOf({ address, version }: OfferedRelease, { checksums, signature,
 /** Only a zip's name ties a signature to a version, so an old release's signed files must not pass for a new one. */
 function requireSameVersion({ version }: OfferedRelease, { zips }: ReleasePart): void {
   for (const { name } of zips) {
-    const named = /_v?(\d+\.\d+\.\d+)([-+][^_]*)?_/.exec(name)?.[1];
+    const named = /_v?(\d+\.\d+(?:\.\d+)?)([-+][^_]*)?_/.exec(name)?.[1];
     if (named === undefined || canonicalVersion(named) === version.replace(/[-+].*/, "")) continue;
     throw new Refusal(
       "no-platforms",

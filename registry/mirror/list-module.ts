@@ -4,7 +4,7 @@ import type { RemoteVersion } from "../net/documents.ts";
 import { readMirroredVersions } from "./admit-module.ts";
 import { readPassedOn } from "./passed-on.ts";
 import { isUsable, pullModule } from "./pull-module.ts";
-import { isDue, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
+import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
 import type { PulledListing, Upstream } from "./upstream.ts";
 
 /** What the upstream lists and the rules let in, and what is stored. While it is down, also what was passed on. */
@@ -25,9 +25,7 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
       offered.some((entry) => entry.version === version),
     );
   let refused = await readRefused();
-  const tries = refused
-    .filter((download) => isDue(upstream, download))
-    .map(({ version }) => ({ version, what: "archive", run: () => pullModule(upstream, address, version) }));
+  const tries = dueRetries(upstream, address, refused, ({ version }) => pullModule(upstream, address, version));
   if (await upstream.retry(address, tries)) refused = await readRefused();
   const listed = offered.filter((entry) => !refused.some(({ version }) => version === entry.version));
 

@@ -6,8 +6,8 @@ import { nameVersions } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { pullRelease, pullZip, releaseRetry } from "./pull-provider.ts";
-import { isDue, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
-import type { PulledListing, Retry, Upstream } from "./upstream.ts";
+import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
+import type { PulledListing, Upstream } from "./upstream.ts";
 
 function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[] {
   const states = Array.from(releases, ([version, { state }]) => ({ version, state }));
@@ -25,12 +25,6 @@ function usableIn(upstream: Upstream, address: ProviderAddress, versions: readon
     ({ version, platforms, protocols }) =>
       upstream.isAllowed(address, version) && (platforms.length > 0 || !namesPlatforms) && hasUsableProtocol(protocols),
   );
-}
-
-function zipRetry(upstream: Upstream, address: ProviderAddress, { version, platform = "" }: RefusedDownload): Retry {
-  const run = async (): Promise<string> =>
-    pullZip(upstream, await pullRelease(upstream, address, version, platform), platform);
-  return { version, what: platform, run };
 }
 
 /**
@@ -52,9 +46,9 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
   };
   const tries = [
     ...[...listed.values()].filter(isRefused).map((entry) => releaseRetry(upstream, address, entry)),
-    ...refusedZips
-      .filter((zip) => isOffered(zip) && isDue(upstream, zip))
-      .map((zip) => zipRetry(upstream, address, zip)),
+    ...dueRetries(upstream, address, refusedZips.filter(isOffered), async ({ version, platform = "" }) =>
+      pullZip(upstream, await pullRelease(upstream, address, version, platform), platform),
+    ),
   ];
   if (await upstream.retry(address, tries)) [stored, refusedZips] = await read();
   refusedZips = refusedZips.filter(isOffered);

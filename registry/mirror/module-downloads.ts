@@ -1,6 +1,6 @@
 import { dropRight } from "es-toolkit";
 import type { Context } from "hono";
-import { formatAddress, type ModuleAddress } from "../domain/address.ts";
+import { type ModuleAddress, spellingOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { splitFolder, withFolder } from "../domain/modules/module-location.ts";
 import { keptHash } from "../domain/package-file.ts";
@@ -25,7 +25,7 @@ interface WantedModule {
 }
 
 function pathOf({ upstream, address, version }: WantedModule, file: string): string {
-  return `${mirroredServicePath(upstream.host, "module")}/${formatAddress(address)}/${version}/${file}`;
+  return `${mirroredServicePath(upstream.host, "module")}/${spellingOf(address)}/${version}/${file}`;
 }
 
 /** The location for the registry protocol's download answer. */

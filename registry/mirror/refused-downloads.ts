@@ -6,7 +6,7 @@ import { HOUR, isoTime, MINUTE } from "../domain/time.ts";
 import { nameVersions } from "../domain/version.ts";
 import { timeOf } from "../net/documents.ts";
 import { RemoteError } from "../net/remote.ts";
-import type { Upstream } from "./upstream.ts";
+import type { Retry, Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
 
 // A version whose zip or archive was refused, or is gone, leaves the list until a later try succeeds.
@@ -71,8 +71,20 @@ export async function judged<T>(
   return result;
 }
 
-export function isDue({ ports }: Upstream, { retry_time }: RefusedDownload): boolean {
-  return (timeOf(retry_time) ?? 0) <= ports.clock.now();
+/** The tries that are due. One also succeeds if a bundle has brought the file meanwhile. */
+export function dueRetries(
+  upstream: Upstream,
+  address: Address,
+  refused: readonly RefusedDownload[],
+  pull: (download: Download) => Promise<unknown>,
+): Retry[] {
+  return refused
+    .filter(({ retry_time }) => (timeOf(retry_time) ?? 0) <= upstream.ports.clock.now())
+    .map((download) => ({
+      version: download.version,
+      what: download.platform ?? "archive",
+      run: () => pull(download).then(() => noteDownload(upstream, address, download)),
+    }));
 }
 
 export function refusalWarnings(

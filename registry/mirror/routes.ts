@@ -4,7 +4,7 @@ import { detailsDocument, moduleVersionsDocument, sendModuleLocation } from "../
 import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
 import type { Fallback } from "../catalog/routes.ts";
 import { isUnlisted, stateOf, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
-import type { Address, ProviderAddress } from "../domain/address.ts";
+import { type Address, asWritten, type ProviderAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { platformOf } from "../domain/package-file.ts";
 import { isoTime } from "../domain/time.ts";
@@ -24,6 +24,11 @@ import { pullPlatforms } from "./pull-provider.ts";
 import type { Upstream } from "./upstream.ts";
 
 // An upstream's packages in the registry protocols: under its host's name, and under this registry's own.
+
+function asRequested<A extends Address>({ req }: Context, address: A): A {
+  const { namespace, name, system } = req.param();
+  return asWritten(address, `${namespace}/${name}/${system}`);
+}
 
 /** `wanted` is "versions", one version, or undefined for the latest. */
 async function listingDocument(upstream: Upstream, address: Address, wanted?: string, bans?: Bans): Promise<Document> {
@@ -101,8 +106,9 @@ async function sendDownload(
 export async function answerFromUpstream(
   partition: Partition,
   mirror: Mirror,
-  ...[context, address, wanted]: Parameters<Fallback>
+  ...[context, asked, wanted]: Parameters<Fallback>
 ): Promise<Response | undefined> {
+  const address = asRequested(context, asked);
   const upstream = await mirror.fallbackFor(partition, address);
   if (!upstream) return undefined;
   const catalog = partition.catalog();
@@ -129,7 +135,7 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
   ): Route {
     const request = `GET ${MIRROR_PATH}/:host/${kind}s/${PACKAGE_PARAMS[kind]}${path}` as const;
     return route(request, { target: kind, permission: "read", links }, async (context, { partition }) => {
-      const [host, address] = [hostParam(context), addressParam(context, kind)];
+      const [host, address] = [hostParam(context), asRequested(context, addressParam(context, kind))];
       return handle(context, await openMirror().upstreamAt(host, address), address, partition.catalog());
     });
   }

@@ -1,6 +1,6 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { type Address, formatAddress } from "../domain/address.ts";
+import { type Address, formatAddress, spellingOf } from "../domain/address.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -102,10 +102,10 @@ export class Upstream {
   async listing(address: Address): Promise<RemoteListing | undefined> {
     const { client, ports } = this;
     if (!client) return undefined;
-    const key = formatAddress(address);
+    const key = spellingOf(address);
     const known = this.#listings.get(key);
     if (known && ports.clock.now() - known.at < LISTING_LIFETIME) return known.listing;
-    return this.fetching(address, undefined, "list", async () => {
+    return this.fetching(address, undefined, `list of ${key}`, async () => {
       const listing = await client.versions(address).catch(unlessMissingThere);
       if (listing && this.policy.minAge > 0) await dateVersions(this, address, listing.versions);
       this.#listings.set(key, { listing, at: ports.clock.now() });
@@ -118,7 +118,7 @@ export class Upstream {
   async listingIfUp(address: Address, wait = LONG_WAIT): Promise<RemoteListing | undefined> {
     const { client, ports } = this;
     if (!client) return undefined;
-    const [key, now] = [formatAddress(address), ports.clock.now()];
+    const [key, now] = [spellingOf(address), ports.clock.now()];
     const asking = this.listing(address).then(
       (listing) => {
         this.#failedAt.delete(key);
@@ -194,7 +194,7 @@ export class Upstream {
           throw new RegistryError("upstream-unavailable", `${name} was refused: ${error.message}`, { cause: error });
         }
         if (error instanceof RemoteError) {
-          this.#listings.delete(formatAddress(address));
+          this.#listings.delete(spellingOf(address));
           this.ports.log.warn(`${name} could not be fetched: ${messageOf(error)}`);
         }
         throw error;

@@ -1,5 +1,11 @@
 import type * as z from "zod";
-import { type Address, formatAddress, type ModuleAddress, type ProviderAddress } from "../domain/address.ts";
+import {
+  type Address,
+  formatAddress,
+  type ModuleAddress,
+  type ProviderAddress,
+  spellingOf,
+} from "../domain/address.ts";
 import { encodeText, readAll } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { checked, parseJson } from "../domain/json-file.ts";
@@ -164,11 +170,19 @@ export class RegistryClient {
     const service = this.#service ?? (await this.discover())[address.kind];
     if (!service) throw new RemoteError("missing", `${this.url} serves no ${address.kind}s.`);
     const url = new URL(`${service}${formatAddress(address)}/${path}`);
-    return this.remote.document(url, consume, true).catch((error: unknown) => {
-      const isWithheld = this.#hasToken && !this.remote.mayGetToken(url);
-      // Without the token, a private package may look like a missing one.
-      const isRefused = error instanceof RemoteError && ["denied", "missing"].includes(error.failure);
-      throw isWithheld && isRefused ? tokenWithheld(this.url, url, error) : error;
-    });
+    const askAsWritten = (error: unknown): Promise<T> => {
+      if (spellingOf(address) === formatAddress(address)) throw error;
+      unlessMissingThere(error);
+      return this.remote.document(`${service}${spellingOf(address)}/${path}`, consume, true);
+    };
+    return this.remote
+      .document(url, consume, true)
+      .catch(askAsWritten)
+      .catch((error: unknown) => {
+        const isWithheld = this.#hasToken && !this.remote.mayGetToken(url);
+        // Without the token, a private package may look like a missing one.
+        const isRefused = error instanceof RemoteError && ["denied", "missing"].includes(error.failure);
+        throw isWithheld && isRefused ? tokenWithheld(this.url, url, error) : error;
+      });
   }
 }

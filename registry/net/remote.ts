@@ -4,7 +4,7 @@ import { messageOf, RegistryError } from "../domain/errors.ts";
 import { formatDuration, HOUR, MINUTE, SECOND } from "../domain/time.ts";
 import { type Outbound, plainOutbound } from "../ports/outbound.ts";
 import { whyNotPublic } from "./public-address.ts";
-import { isTemporaryStatus, retryAfterIn, withRetries } from "./retries.ts";
+import { isTemporaryStatus, ProxyRefusal, retryAfterIn, withRetries } from "./retries.ts";
 import { MOST_REDIRECTS, type Transfer, type TransferFault, transfer, USER_AGENT } from "./transfer.ts";
 
 /** A fetch goes on after its client has left, so one that trickles must end by itself. */
@@ -111,7 +111,7 @@ function transferError(fault: TransferFault, url: URL, silence: number, error: u
   const cause = fault === "silent" ? new Error(`silent for ${silence / SECOND} s`) : ((error as Error)?.cause ?? error);
   const reason = messageOf(cause) || (cause as { code?: string }).code;
   const message = `${place} could not be read (${reason}). Check the network, and try again.`;
-  const isTemporary = fault === "network" || silence <= FOR_A_CLIENT.silence;
+  const isTemporary = fault === "network" ? !(cause instanceof ProxyRefusal) : silence <= FOR_A_CLIENT.silence;
   return new RemoteError("unreachable", message, { cause, isTemporary });
 }
 

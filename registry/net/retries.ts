@@ -4,6 +4,9 @@ import { SECOND, sleep } from "../domain/time.ts";
 const RETRIES = 2;
 const FIRST_PAUSE = SECOND / 4;
 
+/** A proxy turned the request down, and would again. Repeating a wrong password may lock its account. */
+export class ProxyRefusal extends Error {}
+
 /** The seconds that a Retry-After header asks for. It holds a number or a date. */
 export function retryAfterIn(headers: Headers): number | undefined {
   const text = headers.get("retry-after")?.trim() ?? "";

@@ -106,7 +106,8 @@ test("a proxy that refuses, hangs up or is misspelt is named once, without its p
     expect(failure).toContain(expected);
     expect(failure).not.toContain("secret");
   }
-  expect(proxy.tunnels).toHaveLength(4);
+  // Only the one that hung up is asked again, twice.
+  expect(proxy.tunnels).toHaveLength(6);
 });
 
 // No request is made.

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import type { ServerResponse } from "node:http";
 import { join } from "node:path";
 import { once } from "es-toolkit";
 import { describe, expect, test } from "vitest";
@@ -77,6 +78,15 @@ async function offerPlain(site: Site, name: string, signer = createSigner()) {
   return [`acme/${name}`, `acme/${name}/aws`];
 }
 
+/** Holds an answer back until the client has been told to wait for that module. */
+const whenWaiting =
+  (server: { output(): string }, address: string, answer: (response: ServerResponse) => void) =>
+  (response: ServerResponse) =>
+    void eventually(() => expect(server.output()).toContain(`${address} 1.0.0 is slow`)).then(
+      () => answer(response),
+      () => response.destroy(),
+    );
+
 function installedFile({ folder }: { folder: string }, key: string) {
   const { Modules } = JSON.parse(readFileSync(join(folder, ".terraform/modules/modules.json"), "utf8"));
   return readFileSync(join(folder, Modules.find(({ Key }) => Key === key).Dir, "main.tf"), "utf8");
@@ -113,14 +123,20 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
   });
 
   test("every request fails once, with 502 or with 429", async () => {
-    const { site, serve } = await startUpstream();
-    const signer = createSigner();
-    for (const [position, way] of WAYS.entries()) {
-      const addresses = await offerPlain(site, `flaky${position}`, signer);
-      const paths = [...site.files.keys()].filter((path) => path.includes(`flaky${position}`) || path.includes("well"));
-      for (const path of paths) site.once(path, (response) => response.writeHead([502, 429][position]).end());
-      await (await serve(await quickWorld())).through(CLIENTS[position], way, addresses);
+    const { site, host, env, serve } = await startUpstream();
+    const [signer, world] = [createSigner(), await quickWorld()];
+    async function offerFailing(name: string, status: number) {
+      const addresses = await offerPlain(site, name, signer);
+      const paths = [...site.files.keys()].filter((path) => path.includes(name) || path.includes("well-known"));
+      for (const path of paths) site.once(path, (response) => response.writeHead(status).end());
+      return addresses;
     }
+    await (await serve(world)).through("tofu", "mirror", await offerFailing("first", 502));
+    await (await serve(await quickWorld())).through("terraform", "stand-in", await offerFailing("second", 429));
+    const { folder } = createProject("tofu", configuration(host, await offerFailing("third", 502)));
+    const create = ["bundle", "create", folder, "--platform", THIS_PLATFORM, "--output", "third.bundle"];
+    const created = await world.run(create, { env });
+    expect(created.code, created.output).toBe(0);
   });
 
   test("services on another origin that need the token", async () => {
@@ -168,6 +184,10 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
     const origins = `${github.url},${github.storageUrl}`;
     const server = await serve(world, ["--upstream", `${HOST}=${site.url}`, "--upstream-origin", origins]);
     const addresses = names.map((name) => `acme/${name}/aws`);
+    site.once(
+      "/acme/unarchived/archive/v1.tar.gz",
+      whenWaiting(server, addresses[1], (response) => response.writeHead(404).end()),
+    );
     await server.through("tofu", "mirror", addresses);
 
     for (const repository of repositories) {
@@ -195,11 +215,9 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
     const install = async ([client, way, location, path, archive]: (typeof cases)[number]) => {
       const address = `acme/${client}/aws`;
       site.module(address, "1.0.0", location);
-      // The archive is held back until the client has been given an address.
-      const isWaiting = () => eventually(() => expect(server.output()).toContain(`${address} 1.0.0 is slow`));
       site.files.set(
         path,
-        (response) => void isWaiting().then(() => response.end(archive), response.destroy.bind(response)),
+        whenWaiting(server, address, (response) => response.end(archive)),
       );
       const installing = server.through(client, way, [address], { more });
       expect(installedFile(await installing, `${client}.b`)).toBe(GREETING);

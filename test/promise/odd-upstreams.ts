@@ -125,6 +125,10 @@ export const ODD_MODULES: Record<string, (site: Site, address: string) => Promis
     );
     site.module(address, "1.0.0", `/${address}//modules/a`);
   },
+  async "In-Capitals"(site, address) {
+    site.files.set(`/${address}.tgz`, await moduleArchive());
+    site.module(address, "1.0.0", `/${address}.tgz//modules/a`);
+  },
   async "with-checksum"(site, address) {
     const archive = await moduleArchive();
     site.files.set(`/${address}.tgz`, archive);

@@ -1,4 +1,5 @@
 import {
+  asWritten,
   type ModuleAddress,
   moduleAddress,
   type ProviderAddress,
@@ -37,7 +38,7 @@ export function registryModuleOf(
   const host = parts.length === 4 ? hostOf(parts.shift()) : defaultHost;
   const address = parts.length === 3 ? moduleAddress(...parts) : undefined;
   return host?.includes(".") && !CODE_HOSTS.includes(host) && address && !whyUnaddressable(address)
-    ? { host, address, folder }
+    ? { host, address: asWritten(address, parts.join("/")), folder }
     : undefined;
 }
 
