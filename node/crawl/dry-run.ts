@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+import { MIB } from "../../registry/domain/limits.ts";
 import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { listAll, type TreeContent } from "../../registry/ports/tree.ts";
@@ -7,6 +9,11 @@ const nothing = async (): Promise<void> => undefined;
 /** The same ports, with writes kept in memory and then forgotten. */
 export function dryRunPorts(ports: Ports): Ports {
   const written = new Map<string, TreeContent>();
+  // A sweep comes back to a file that it has changed only within that package's visit.
+  const changed = new LRUCache<string, TreeContent>({
+    maxSize: 64 * MIB,
+    sizeCalculation: ({ bytes }) => bytes.length,
+  });
   const say = (level: "info" | "warn") => (message: string, fields?: Record<string, unknown>) =>
     ports.log[level](`(dry run) ${message}`, { ...fields, dry_run: true });
   return {
@@ -31,10 +38,10 @@ export function dryRunPorts(ports: Ports): Ports {
         for (const [path, { stamp }] of written) if (path.startsWith(prefix)) entries.set(path, { path, stamp });
         yield [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
       },
-      read: async (path) => written.get(path) ?? ports.tree.read(path),
+      read: async (path) => written.get(path) ?? changed.get(path) ?? ports.tree.read(path),
       async write(path, bytes) {
-        // Only new files are remembered: a sweep does not come back to one that it has changed.
-        if (written.has(path) || !(await ports.tree.read(path))) written.set(path, { bytes, stamp: "dry-run" });
+        const isNew = written.has(path) || !(await ports.tree.read(path));
+        (isNew ? written : changed).set(path, { bytes, stamp: "dry-run" });
         return true;
       },
     },
