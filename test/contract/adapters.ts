@@ -19,6 +19,16 @@ import { filesIn } from "../../testkit/files.ts";
 import { unreliable } from "../../testkit/worker/d1-failures.ts";
 import { checkStatement, within } from "../../testkit/worker/limits.ts";
 
+// miniflare's synchronous proxy takes any wake-up for its answer. Under load the notice of one call arrives during the
+// next, and every call from then on fails. So a wait goes on until the value has really changed.
+const { wait } = Atomics;
+Atomics.wait = ((array: Int32Array, index: number, value: number, timeout?: number) => {
+  for (;;) {
+    const result = wait(array, index, value, timeout);
+    if (result !== "ok" || Atomics.load(array, index) !== value) return result;
+  }
+}) as typeof wait;
+
 async function openNode() {
   const folder = mkdtempSync(join(tmpdir(), "registry-test-"));
   const data = join(folder, "data");
