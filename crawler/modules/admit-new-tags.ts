@@ -27,7 +27,7 @@ function record(
   }
   visit.add({ version: name, commit, discovered: isoTime(visit.now), ...result.fields });
   memory.assets ??= {};
-  memory.assets[name] = shortCommit(commit);
+  if (!result.isInconclusive) memory.assets[name] = shortCommit(commit);
   delete memory.refusals?.[version];
   delete memory.drift?.[name];
 }

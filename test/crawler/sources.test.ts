@@ -9,18 +9,33 @@ import { startRun } from "../../crawler/run.ts";
 import { SourceError } from "../../crawler/sources/errors.ts";
 import type { Source } from "../../crawler/sources/source.ts";
 import { webhookRoute } from "../../crawler/webhooks.ts";
-import { sha256 } from "../../testkit/sha256.ts";
+import { GitStore } from "../../testkit/github/git-store.ts";
+import { runGit } from "../../testkit/github/run-git.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
 import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createHarness, type Harness, NETWORK } from "./harness.ts";
 
 const SERVER = "https://git.example.test";
 const NESTED = "platform/acme/terraform-aws-network";
-const commitOf = (text: string) => sha256(text).slice(0, 40);
+const filesOf = (tag: string): [string, string][] => [["main.tf", `# ${tag}\n`]];
 
 /** All that a source must be: this one has tags and archives, and no ids, releases, probes or accounts. */
 function plainGit(repositories: Record<string, string[]>) {
   const host = { requests: 0, isDown: false };
+  const store = new GitStore(temporaryFolder());
+  const tagOf = new Map<string, string>();
+  function commitOf(tag: string) {
+    const person = "A <a@example.test> 0 +0000";
+    const commit = store.add(
+      "commit",
+      `tree ${store.addTree(filesOf(tag))}\nauthor ${person}\ncommitter ${person}\n\n`,
+    );
+    tagOf.set(commit, tag);
+    return commit;
+  }
+  const uploadPack = (input: string) =>
+    runGit(["upload-pack", "--stateless-rpc", store.flush([])], { input: Buffer.from(input), protocol: "version=2" });
   const source: Source = {
     name: "plain",
     label: "Plain git",
@@ -45,12 +60,17 @@ function plainGit(repositories: Record<string, string[]>) {
           tags: async (name) => tagsOf(name)?.map((tag) => ({ name: tag, commit: commitOf(tag) })) ?? "missing",
           branches: async () => [],
           areInHistory: async () => false,
+          remote: () => ({
+            post: async ({ body }, read) => read(new Blob([await uploadPack(body)]).stream()),
+            download: async () => undefined,
+          }),
         },
-        archive: async (_, commit, read) => read(new Blob([await tarGz({ "top/main.tf": `# ${commit}\n` })]).stream()),
+        archive: async (_, commit, read) =>
+          read(new Blob([await tarGz({ "top/main.tf": `# ${tagOf.get(commit)}\n` })]).stream()),
       };
     },
   };
-  return { host, source };
+  return { host: Object.assign(host, { commitOf }), source };
 }
 
 async function withPlainGit(repositories: Record<string, string[]>, options?: Parameters<typeof createHarness>[0]) {
@@ -73,7 +93,7 @@ test("a module is crawled from a source that has only tags, beside one on GitHub
   expect(h.file(NETWORK)).toMatchObject({
     repository: `${SERVER}/${NESTED}`,
     repository_host: "git.example.test",
-    versions: [{ version: "v1.0.0", commit: commitOf("v1.0.0") }],
+    versions: [{ version: "v1.0.0", commit: host.commitOf("v1.0.0") }],
   });
   expect(JSON.stringify(h.github.requests)).not.toContain("network");
 
@@ -90,7 +110,7 @@ test.skipIf(lacks("tofu"))("its archives are kept, and tofu installs from them",
   const { h } = await withPlainGit({ [NESTED]: ["v1.0.0"] }, { keepArchives: true });
   await add(h, `${SERVER}/${NESTED}`);
   await h.sweep();
-  expect((await h.installs(NETWORK)).moduleText()).toBe(`# ${commitOf("v1.0.0")}\n`);
+  expect((await h.installs(NETWORK)).moduleText()).toBe("# v1.0.0\n");
 });
 
 test("a provider is refused there, and so is a URL on a host that is no source", async () => {

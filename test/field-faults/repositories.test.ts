@@ -61,7 +61,7 @@ test.each([true, false])("nothing is taken from a namesake until an operator agr
   }
   await h.sweep();
   expect(await h.listed()).toEqual([]);
-  expect(await h.listed(NETWORK)).toEqual(["1.1.0"]);
+  expect(await h.listed(NETWORK)).toEqual([]);
   expect(h.entry("1.1.0", NETWORK).commit).toBe(pinned);
   expect((await h.status()).problem).toContain("--accept-replacement");
 

@@ -1,5 +1,11 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { keepBytes } from "../../registry/verify/staging.ts";
 import { CLIENTS } from "../../testkit/clients.ts";
+import { DiskRepo } from "../../testkit/github/disk-repo.ts";
+import { runGit } from "../../testkit/github/run-git.ts";
+import { temporaryFolder } from "../../testkit/processes.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { createHarness, NETWORK, versionsUpTo } from "../crawler/harness.ts";
@@ -87,13 +93,84 @@ describe("a repository that is deleted and created again", () => {
     expect(await h.listed(NETWORK)).toEqual([]);
   });
 
+  test.skipIf(lacks("tofu"))("keeps the versions whose commits were pushed to it again", async () => {
+    const h = await createHarness();
+    const old = h.module();
+    for (const version of ["1.0.0", "1.1.0"]) old.publish(version);
+    await h.sweep();
+    const clone = join(temporaryFolder(), "again.git");
+    await runGit([
+      "clone",
+      "--bare",
+      "--single-branch",
+      "--branch",
+      "v1.0.0",
+      "--no-local",
+      old.repo.gitDirectory(),
+      clone,
+    ]);
+    old.repo.delete();
+    await DiskRepo.open(h.github.site.model, "acme/terraform-aws-network", clone);
+    await h.sweep();
+    expect([await h.listed(NETWORK), h.file(NETWORK).replaced_by]).toEqual([["1.0.0"], expect.any(Object)]);
+    expect((await h.installs(NETWORK)).moduleText()).toBe("# 1.0.0\n");
+  });
+
   test.skipIf(lacks("tofu"))("has the others served from their copies", async () => {
     const h = await recreated({ keepArchives: true });
     expect((await h.installs(NETWORK, "1.0.0")).moduleText()).toBe("# 1.0.0\n");
   });
 });
 
+describe("a listed module version that the gate has never checked", () => {
+  test("stays listed until an audit finds that no client loads it", async () => {
+    const h = await createHarness();
+    h.write(h.pathOf(NETWORK), importedModule("v1.1.0", "v1.0.0"));
+    const network = h.module();
+    network.publish("1.0.0");
+    network.publish("1.1.0", "\nvariable {{");
+    await h.sweep();
+    expect(await h.listed(NETWORK)).toEqual(["1.1.0", "1.0.0"]);
+    await h.audit(NETWORK);
+    await h.sweep();
+    expect([await h.listed(NETWORK), (await h.versionStatus("1.1.0", NETWORK)).reason]).toEqual([
+      ["1.0.0"],
+      expect.stringContaining("main.tf"),
+    ]);
+  });
+
+  test("has an earlier release's copy replaced, and is never served from one that differs from a clone", async () => {
+    const h = await createHarness({ keepArchives: true });
+    const [network, lost] = [h.module(), h.module("acme/terraform-aws-lost")];
+    const kept = await keepBytes(h.ports.blobs, await tarGz({ "top/main.tf": "" }));
+    for (const { address, publish } of [network, lost]) {
+      const versions = [{ version: "v1.0.0", commit: publish("1.0.0"), kept, kept_root: "top", prefer_git: true }];
+      h.write(h.pathOf(address), {
+        repository: `${h.github.url}/acme/terraform-aws-${address.split("/")[1]}`,
+        versions,
+      });
+    }
+    lost.repo.delete();
+    await h.audit(lost.address);
+    await h.audit(NETWORK);
+    expect(await h.listed(lost.address)).toEqual([]);
+    const { prefer_git, kept: replacement, kept_tree } = h.entry("1.0.0", NETWORK);
+    expect([prefer_git, replacement === kept, kept_tree]).toEqual([undefined, false, expect.any(String)]);
+  });
+});
+
 describe("a module's new tags", () => {
+  test("are refused if no client could load them, and checked again only when they move", async () => {
+    const h = await createHarness({ rotation: true });
+    const network = h.module();
+    network.publish("1.0.0", "\nvariable {{");
+    expect(await h.sweep()).toMatchObject({ added: 0, refused: 1 });
+    await h.sweep();
+    expect(h.asked("storage")).toEqual([]);
+    network.publish("1.0.0");
+    expect([(await h.sweep()).added, h.file(NETWORK).versions_errors]).toEqual([1, undefined]);
+  });
+
   test("wait for their check when their archives cannot be had, and status says so", async () => {
     const h = await createHarness();
     const network = h.module();

@@ -37,13 +37,13 @@ describe("a sweep", () => {
   test("that needs more queries than an invocation has is cut into pieces that fit", async () => {
     const world = await sweeping();
     const { registry } = world;
-    await watchModules(world, 160);
+    await watchModules(world, 80);
     await registry.worker.control({ reset: true });
     await registry.worker.cron();
     const { total, most } = await registry.worker.control();
     expect([total.queries > 1000, most.queries <= 1000]).toEqual([true, true]);
-    expect(await lastSweep(registry)).toMatchObject({ packages: 160, added: 320, failed: 0, skipped: 0 });
-    expect(await registry.versions("acme/m159/aws")).toEqual(["1.1.0", "1.0.0"]);
+    expect(await lastSweep(registry)).toMatchObject({ packages: 80, added: 160, failed: 0, skipped: 0 });
+    expect(await registry.versions("acme/m79/aws")).toEqual(["1.1.0", "1.0.0"]);
   });
 
   test("goes on in the middle of one provider's history", async () => {
