@@ -1,4 +1,3 @@
-import { clamp } from "es-toolkit";
 import * as z from "zod";
 import type { Address } from "../domain/address.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -48,7 +47,8 @@ export async function noteDownload(
     const [all, now] = [refusedDownloads.parse(json.refused_downloads), ports.clock.now()];
     const since = timeOf(all.find(isThis)?.utc_time) ?? now;
     // Each try is a whole download, so the pause grows with the time that it has been failing.
-    const times = { utc_time: isoTime(since), retry_time: isoTime(now + clamp(now - since, MINUTE, HOUR)) };
+    const pause = now - since < MINUTE ? 0 : Math.min(now - since, HOUR);
+    const times = { utc_time: isoTime(since), retry_time: isoTime(now + pause) };
     const entries = all.filter((other) => !isThis(other));
     if (message !== undefined) entries.push({ version, platform, message, ...times });
     if (entries.length > 0) json.refused_downloads = entries;
@@ -82,7 +82,7 @@ export function dueRetries(
     .filter(({ retry_time }) => (timeOf(retry_time) ?? 0) <= upstream.ports.clock.now())
     .map((download) => ({
       version: download.version,
-      what: download.platform ?? "archive",
+      what: `retry of ${download.platform ?? "archive"}`,
       run: () => pull(download).then(() => noteDownload(upstream, address, download)),
     }));
 }

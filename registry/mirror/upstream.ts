@@ -42,7 +42,7 @@ export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warning
 
 export interface Retry {
   version: string;
-  /** As `run` names it to `fetching`. */
+  /** A fetch of the same name counts as a try. */
   what: string;
   run(): Promise<unknown>;
 }

@@ -39,7 +39,7 @@ async function publishedWorld() {
   module.tag("v1.0.0");
   world.write("keys/a/acme/provider.asc", signer.publicKey());
   for (const address of ["acme/null", "acme/greeting/null"]) world.watch(address);
-  await world.ok("crawl");
+  await world.ok("crawl", "--no-keep-archives");
   const zipName = `${repository}_3.3.0_${THIS_PLATFORM}.zip`;
   return { ...world, signer, release, zipName, zip: assets[zipName] };
 }
