@@ -206,7 +206,11 @@ test.each(["at once", "once GitHub answers again"])(
     const { versions, ...header } = registry.file("acme/widget");
     await registry.put(registry.pathOf("acme/widget"), {
       ...header,
-      versions: versions.map(({ signer, ...rest }) => rest),
+      // Imported after both keys: older versions would be countersigned.
+      versions: versions.map(({ signer, ...rest }) => ({
+        ...rest,
+        discovered: new Date(Date.now() + 1000).toISOString(),
+      })),
     });
     expect(await registry.standings()).toEqual({ "1.0.0": "unchecked", "2.0.0": "unchecked" });
     if (when !== "at once") registry.github.fault(({ path }) => path.includes("SHA256SUMS"), { status: 422 });

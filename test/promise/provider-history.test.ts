@@ -33,7 +33,7 @@ test.each([true, false])("add checks and keeps every release of a short history 
   widget.publish("0.1.0", { ...NO_PROGRAM, digests });
   widget.publish("0.2.0", { digests }).upload(widget.fileName("0.2.0"), "tampered");
   for (const version of versionsUpTo(4)) widget.publish(version, { digests });
-  await h.ok("add", widget.repo.fullName, "--keep-archives");
+  await h.ok("add", widget.repo.fullName);
   expect(refusals(h)).toEqual(["0.2.0 checksum-mismatch", "0.1.0 bad-archive"]);
   expect(h.file(WIDGET).versions.filter(({ targets }) => targets.every(({ h1, kept }) => h1 && kept))).toHaveLength(4);
 });
