@@ -28,7 +28,7 @@ function zipsAnswered(h: Harness, status: number) {
 const refusals = (h: Harness) => h.file(WIDGET).versions_errors.map(({ version, code }) => `${version} ${code}`);
 
 test.each([true, false])("add checks and keeps every release of a short history (digests: %s)", async (digests) => {
-  const h = await createHarness();
+  const h = await createHarness({ keepArchives: true });
   const widget = h.provider();
   widget.publish("0.1.0", { ...NO_PROGRAM, digests });
   widget.publish("0.2.0", { digests }).upload(widget.fileName("0.2.0"), "tampered");
