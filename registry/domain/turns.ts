@@ -12,6 +12,11 @@ const STEPS_IN_A_TURN = 8000;
 /** Shared, so that many short computations in a row pause as one long one does. */
 let stepsTaken = 0;
 
+/** For work that cannot pause where it is. */
+export function countSteps(steps: number): void {
+  stepsTaken += steps;
+}
+
 export function isTurnOver(steps = 1): boolean {
   stepsTaken += steps;
   if (stepsTaken < STEPS_IN_A_TURN) return false;

@@ -1,6 +1,9 @@
 import { textIn } from "../bytes.ts";
+import { KIB } from "../limits.ts";
+import { isTurnOver, type Work } from "../turns.ts";
 
 const [SUBSTITUTE, SPACE] = [0x1a, 0x20];
+const PART = 16 * KIB;
 
 function sequenceLength(bytes: Uint8Array, at: number): number {
   const first = bytes[at] as number;
@@ -13,16 +16,20 @@ function sequenceLength(bytes: Uint8Array, at: number): number {
  * A configuration file's text. Clients allow any bytes in a comment and in JSON, and elsewhere check only the shape of
  * each UTF-8 sequence. So a byte that fits no sequence becomes a lone surrogate, which the parser refuses where they do.
  */
-export function configurationText(bytes: Uint8Array): string {
+export function* configurationText(bytes: Uint8Array): Work<string> {
   const text = textIn(bytes);
   if (text !== undefined) return text;
-  const marked = Uint8Array.from(bytes);
+  const [marked, decoder, parts] = [new Uint8Array(bytes), new TextDecoder(), [] as string[]];
   for (let at = 0; at < bytes.length; ) {
-    const length = sequenceLength(bytes, at);
-    if (length === 0) marked[at] = SUBSTITUTE;
-    else if (bytes[at] === SUBSTITUTE) marked[at] = SPACE;
-    at += length || 1;
+    const start = at;
+    for (const end = Math.min(at + PART, bytes.length); at < end; ) {
+      const length = sequenceLength(bytes, at);
+      if (length === 0) marked[at] = SUBSTITUTE;
+      else if (bytes[at] === SUBSTITUTE) marked[at] = SPACE;
+      at += length || 1;
+    }
+    parts.push(decoder.decode(marked.subarray(start, at), { stream: true }).replaceAll("\x1a", "\udc80"));
+    if (isTurnOver(PART / 8)) yield;
   }
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: it is the mark that was set above.
-  return new TextDecoder().decode(marked).replace(/\x1a+/g, "\udc80");
+  return parts.join("");
 }

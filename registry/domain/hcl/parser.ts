@@ -49,6 +49,7 @@ const OPERATORS = new Set(["||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-
 // A lone surrogate stands for a byte that is not UTF-8.
 const QUOTED_TEXT = /[^"\\$%\r\n\p{Cs}]{1,4096}|\\(?:[nrt"\\]|u[\da-fA-F]{4}|U[\da-fA-F]{8})|\$\$\{|%%\{|[$%](?!\{)/uy;
 const HEREDOC_TEXT = /[^$%\n\p{Cs}]{1,4096}|\n|\$\$\{|%%\{|[$%](?!\{)/uy;
+const BLANK_LINES = /(?:[ \t\n]|\r\n|(?:#|\/\/)[^\n]*){1,4096}/y;
 const SEQUENCE_START = /[$%]\{~?/y;
 
 class Parser {
@@ -267,7 +268,8 @@ class Parser {
     if (this.#peeked) return this.#peeked;
     let token = shortTokenAt(this.source, this.#at);
     while (token.kind === "comment" || (token.kind === "newline" && !this.#linesCount.at(-1))) {
-      token = shortTokenAt(this.source, token.end);
+      const skipped = token.kind === "newline" && matchEnd(BLANK_LINES, this.source, token.end);
+      token = shortTokenAt(this.source, skipped || token.end);
     }
     const { kind, start, end } = token;
     this.#peeked = { kind, start, end, text: this.source.slice(start, end) };

@@ -1,3 +1,5 @@
+import { KIB } from "../limits.ts";
+import { countSteps } from "../turns.ts";
 // HCL's native syntax: https://github.com/hashicorp/hcl/blob/main/hclsyntax/spec.md
 // It is written here because @cdktn/hcl2json and web-tree-sitter compile WebAssembly at run time, which Workers
 // forbid. hcl2-parser is 3.8 MB of compiled Go from 2021, and codemirror-lang-hcl depends on the editor.
@@ -107,6 +109,8 @@ export function tokenAt(source: string, from: number, depth = 0): Token {
   return token.kind === "heredoc" ? heredocAt(source, token) : token;
 }
 
+/** Far more than a page shows of one text. */
+const LONGEST_TEXT = 128 * KIB;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
 
 function withoutIndent(lines: string[]): string[] {
@@ -114,8 +118,10 @@ function withoutIndent(lines: string[]): string[] {
   return lines.map((line) => (line.trim() ? line.slice(indent) : line));
 }
 
-/** The text of a quoted string or a heredoc. Interpolations stay as they are written. */
-export function templateText(token: string): string {
+/** The text of a quoted string or a heredoc. Interpolations stay as they are written. A very long one is cut. */
+export function templateText(whole: string): string {
+  const token = whole.slice(0, LONGEST_TEXT);
+  countSteps(token.length / 4);
   if (token.startsWith("<<")) {
     const lines = token.split(/\r?\n/).slice(1, -1);
     const text = (token[2] === "-" ? withoutIndent(lines) : lines).map((line) => `${line}\n`).join("");

@@ -63,10 +63,6 @@ export function readConfiguration(path: string, text: string): Work<Body> {
   return path.endsWith(".json") ? readHclJson(text) : readHcl(text);
 }
 
-export function parseConfiguration(path: string, text: string): Body {
-  return atOnce(readConfiguration(path, text));
-}
-
 /** The needs of a file that could not be read. */
 export function unreadable(problem: string, isBroken: boolean): Needs {
   return { calls: [], providers: [], problems: [problem], ...(isBroken && { fault: problem }) };
@@ -78,7 +74,7 @@ export function* readNeeds(path: string, bytes: Uint8Array): Work<Needs> {
   }
   try {
     const [calls, providers] = [[] as ModuleCall[], new Map<string, ProviderNeed>()];
-    for (const block of (yield* readConfiguration(path, configurationText(bytes))).blocks) {
+    for (const block of (yield* readConfiguration(path, yield* configurationText(bytes))).blocks) {
       if (isTurnOver(5)) yield;
       for (const call of callsIn(block)) calls.push(call);
       for (const need of providersNeededBy(block)) providers.set(JSON.stringify(need), need);
