@@ -76,6 +76,8 @@ async function clone(
       () => git("fetch", "--quiet", "--tags", "origin").then(() => ref),
     );
     await git("checkout", "--quiet", commit, "--");
+    // A checkout that cannot create some file still succeeds.
+    await git("reset", "--quiet", "--hard");
     await git("submodule", "update", "--quiet", "--init", "--recursive");
   } catch (error) {
     const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
