@@ -3,8 +3,8 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { parse } from "@cdktn/hcl2json";
+import { type FileTree, readFileTree } from "../testkit/file-tree.ts";
 import { runGit } from "../testkit/github/run-git.ts";
-import { type FileTree, readFileTree } from "./file-tree.ts";
 
 /** Each block's attributes, by its name, as hcl2json gives them. */
 export type Blocks = Map<string, Record<string, unknown>>;
@@ -34,6 +34,10 @@ export class Clone {
   innerFolders(): string[] {
     const paths = [...this.files.keys()].filter((path) => isConfiguration(basename(path)));
     return foldersOf(paths).filter((folder) => /^(modules|examples)(\/[^./][^/]*)*$/.test(folder));
+  }
+
+  hasConfiguration(folder: string): boolean {
+    return readdirSync(join(this.location, folder)).some(isConfiguration);
   }
 
   /** Without `text` if it is not UTF-8. */

@@ -24,12 +24,15 @@ export class Registry {
     this.#env = { ...github.env, GH_TOKEN: "trial", TOFU_REGISTRY_DATA: this.#data };
   }
 
-  /** Returns what the crawl warned of. */
+  /** Returns what the crawl warned of, but for a module's refused versions, which tofu judges. */
   async crawl(address: Address, repository: string): Promise<string[]> {
     // Without `repository`, hashicorp's providers are looked for among OpenTofu's forks.
     folderWith({ [packagePath(address)]: { repository, versions: [] } }, this.#data);
     const lines = jsonLines(await this.#run(["crawl", "--docs"]));
-    return lines.filter(({ level }) => level === "WARN" || level === "ERROR").map(({ msg }) => msg);
+    const warnings = lines.filter(({ level }) => level === "WARN" || level === "ERROR");
+    return warnings
+      .filter(({ action }) => address.kind === "provider" || action !== "version-refused")
+      .map(({ msg }) => msg);
   }
 
   async serve(): Promise<void> {

@@ -6,14 +6,14 @@ import { HOST } from "../testkit/clients.ts";
 import { listenOnLoopback } from "../testkit/servers.ts";
 import type { Subject } from "./subject.ts";
 
-/** Runs tofu on a configuration in an empty folder. A request for any host but loopback is refused, and is an error. */
-export async function runTofu(
+/** Runs tofu on a configuration in a folder. A request for any host but loopback is refused, and added to `refused`. */
+export async function runTofuOffline(
   { session, registry }: Subject,
   folder: string,
   configuration: string,
   command: "get" | "init",
+  refused: string[] = [],
 ): Promise<void> {
-  const refused: string[] = [];
   const proxy = createServer(({ url, socket }) => {
     refused.push(String(url));
     socket.destroy();
@@ -28,6 +28,7 @@ export async function runTofu(
     TF_CLI_CONFIG_FILE: cliConfig,
     http_proxy: proxyUrl,
     https_proxy: proxyUrl,
+    TF_REGISTRY_DISCOVERY_RETRY: "0",
     no_proxy: "127.0.0.1",
     GIT_ALLOW_PROTOCOL: "http",
     GIT_CONFIG_NOSYSTEM: "1",
@@ -36,6 +37,20 @@ export async function runTofu(
     await session.run("tofu", [command, "-no-color"], { cwd: folder, env });
   } finally {
     proxy.close();
-    session.problems.push(...[...new Set(refused)].map((target) => `tofu asked for ${target}.`));
+  }
+}
+
+/** As `runTofuOffline`, where a request for another host is an error. */
+export async function runTofu(
+  subject: Subject,
+  folder: string,
+  configuration: string,
+  command: "get" | "init",
+): Promise<void> {
+  const refused: string[] = [];
+  try {
+    await runTofuOffline(subject, folder, configuration, command, refused);
+  } finally {
+    subject.session.problems.push(...[...new Set(refused)].map((target) => `tofu asked for ${target}.`));
   }
 }

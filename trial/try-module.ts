@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { HOST, useModule } from "../testkit/clients.ts";
-import { type FileTree, readFileTree, treeDifferences } from "./file-tree.ts";
+import { type FileTree, readFileTree, treeDifferences } from "../testkit/file-tree.ts";
 import { declarationProblems } from "./judge-declarations.ts";
 import { admittedGaps, proseProblems } from "./judge-prose.ts";
 import { Clone } from "./module-reference.ts";
@@ -21,7 +21,7 @@ async function install(subject: Subject, clone: Clone): Promise<FileTree> {
   ).Modules;
   const installed = records.find(({ Key }) => Key === "under_test");
   if (!installed) throw new Error("tofu recorded no module.");
-  return readFileTree(join(project, installed.Dir, posix.relative(folder, ".")));
+  return readFileTree(join(project, installed.Dir, posix.relative(folder, ".")), { followsLinks: true });
 }
 
 async function checkPages({ registry, address, tag }: Subject, clone: Clone): Promise<void> {
@@ -50,7 +50,9 @@ async function checkPages({ registry, address, tag }: Subject, clone: Clone): Pr
 export async function tryModule(crawled: Subject): Promise<void> {
   const { session, registry, repo, tag } = crawled;
   const clone = await Clone.of(repo.gitDirectory(), tag, session.folder("clone"));
-  await session.check("install", async () => treeDifferences(await install(crawled, clone), clone.files));
+  await session.check("install", async () =>
+    treeDifferences(await install(crawled, clone), readFileTree(clone.location, { followsLinks: true })),
+  );
   await checkPages(crawled, clone);
 
   const uploaded = { ...crawled, address: `uploaded-${crawled.address}` };

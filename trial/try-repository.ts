@@ -3,6 +3,7 @@ import { installableAddressOf, parseRepositoryName } from "../registry/domain/re
 import { DiskRepo } from "../testkit/github/disk-repo.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import type { FoundRepository } from "./find-repositories.ts";
+import { installsFromClone } from "./judge-refusal.ts";
 import { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";
 import { releaseTags, type Subject, versionOf } from "./subject.ts";
@@ -10,11 +11,16 @@ import type { Row } from "./table.ts";
 import { tryModule } from "./try-module.ts";
 import { attachReleases, tryProvider } from "./try-provider.ts";
 
-async function unlisted(registry: Registry, path: string, versions: string[]): Promise<string[]> {
-  const answer = JSON.parse(await registry.get(`/v1${path}/versions`));
+/** A module's version may be missing only if its clone does not install either. */
+async function unlisted(subject: Subject, path: string, tags: string[]): Promise<string[]> {
+  const answer = JSON.parse(await subject.registry.get(`/v1${path}/versions`));
   const entries: { version: string }[] = answer.versions ?? answer.modules[0].versions;
   const listed = new Set(entries.map(({ version }) => version));
-  return versions.filter((version) => !listed.has(version)).map((version) => `${version} is not listed.`);
+  const problems: string[] = [];
+  for (const tag of tags.filter((name) => !listed.has(versionOf(name)))) {
+    if (!answer.modules || (await installsFromClone(subject, tag))) problems.push(`${versionOf(tag)} is not listed.`);
+  }
+  return problems;
 }
 
 /** Never throws: whatever goes wrong is in the row. */
@@ -40,8 +46,8 @@ export async function tryRepository(
     const subject: Subject = { session, registry, repo, tag, address: formatAddress(address) };
     const path = `/${address.kind}s/${subject.address}`;
     facts.url = registry.url + path;
-    const versions = tags.map(({ name }) => versionOf(name));
-    await session.check("versions", () => unlisted(registry, path, versions));
+    const names = tags.map(({ name }) => name);
+    await session.check("versions", () => unlisted(subject, path, names));
     for (const page of [path, `${path}/versions`, `${path}/status`]) {
       await registry.checkPage(page, (html) => (html.includes(versionOf(tag)) ? [] : [`It does not name ${tag}.`]));
     }

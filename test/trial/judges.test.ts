@@ -3,8 +3,8 @@
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readFileTree, treeDifferences } from "../../testkit/file-tree.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
-import { readFileTree, treeDifferences } from "../../trial/file-tree.ts";
 import { declarationProblems } from "../../trial/judge-declarations.ts";
 import { admittedGaps, proseProblems } from "../../trial/judge-prose.ts";
 import { failuresOf } from "../../trial/table.ts";

@@ -35,13 +35,19 @@ test.skipIf(lacks("tofu"))("sound repositories pass, whatever they call and howe
   const calling = { "far.tf": 'module "far" {\n  source = "git::http://127.0.0.1:1/far.git"\n}\n' };
   const leftOut = { ".terraformignore": "notes/\n", "notes/a.txt": "a", "old.tfstate": "{}" };
   const files = { ...MODULE, ...calling, ...leftOut };
-  await createRepository(join(folder, "acme/terraform-aws-network"), files, { "GUIDE.md": "README.md" });
+  const network = await createRepository(join(folder, "acme/terraform-aws-network"), files, {
+    "GUIDE.md": "README.md",
+  });
+  folderWith({ "broken.tf": "}" }, join(folder, "acme/terraform-aws-network"));
+  await network("add", ".");
+  await network("commit", "-m", "Broken");
+  await network("tag", "v1.0.0");
   const git = await createRepository(join(folder, "dns"), { "website/docs/r/zone.html.md": "# Zone\n\nHolds names." });
   await git("remote", "add", "origin", "git@example.test:hashicorp/terraform-provider-dns.git");
   await createRepository(join(folder, "other/not-chosen"), MODULE);
 
   const { code, output } = await trial(folder, "network", "dns");
-  expect(output).toMatch(/\| acme\/terraform-aws-network \| v1\.10\.0 \| 2 \| 7 \| [\d.]+ \| [1-9]\d+ \| passed/);
+  expect(output).toMatch(/\| acme\/terraform-aws-network \| v1\.10\.0 \| 3 \| 7 \| [\d.]+ \| [1-9]\d+ \| passed/);
   expect(output).toMatch(/\| hashicorp\/terraform-provider-dns \| v1\.10\.0 \| 2 \| 6 \|.* passed/);
   expect(code, output).toBe(0);
 });
