@@ -4,7 +4,7 @@ import { unlessThrown } from "../errors.ts";
 import { KIB } from "../limits.ts";
 import type { GitRemote } from "./protocol.ts";
 
-// Git LFS: https://github.com/git-lfs/git-lfs/blob/main/docs/spec.md and docs/api/batch.md beside it.
+// Git LFS, its pointers and its batch API: https://github.com/git-lfs/git-lfs
 
 /** What git holds in place of a large file. */
 export interface LfsPointer {
