@@ -3,9 +3,10 @@ import { formatAddress, type Name } from "../registry/domain/address.ts";
 import { encodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/package-file.ts";
-import { addressAt, packageFolder } from "../registry/domain/tree-paths.ts";
+import { addressAt, keyFolder, namespacePath, packageFolder } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
+import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
@@ -28,6 +29,7 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
   await settleChanges(from.ports);
+  await recoverKeys(from.ports, namespace);
   const source = createFolderFiles(from.dataFolder);
   const { sha256 } = from.ports.hasher;
   const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
@@ -50,11 +52,14 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   }
   const changed = (path: string): RegistryError =>
     new RegistryError("conflict", `${path} changed during the move. Stop the server, keep one copy, and move again.`);
-  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace)];
-  const remembered = (await Promise.all(folders.map(from.ports.remembered.under))).flat();
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace), keyFolder(namespace)];
+  const remembered = [
+    ...(await Promise.all(folders.map(from.ports.remembered.under))).flat(),
+    ...(await from.ports.remembered.of([namespacePath(namespace)], { withEntries: true })),
+  ];
   // A package whose file is gone is never made public, so its name stays where it is.
   const moved = new Set(files.map(({ path }) => path));
-  const leaving = remembered.filter(({ path }) => toPrivate || moved.has(path));
+  const leaving = remembered.filter(({ path }) => toPrivate || moved.has(path) || !addressAt(path));
   await to.ports.remembered.add(leaving);
   for (const { entry } of leaving)
     await copyKeptFiles(encodeText(JSON.stringify(entry)), from.ports.blobs, to.ports.blobs);

@@ -11,7 +11,7 @@ import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { deriveContent } from "../registry/tree/index-content.ts";
 import { AT_ONCE } from "../registry/tree/logged-change.ts";
-import { type LossPorts, servedTree } from "../registry/tree/losses.ts";
+import { GONE_STAMP, type LossPorts, servedTree } from "../registry/tree/losses.ts";
 import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
@@ -51,7 +51,7 @@ export function indexedTree(
   async function refreshOnce(paths: readonly string[]): Promise<string[]> {
     const stamps = new Map<string, string>();
     const noting = mappingPuts(index, (file) => {
-      stamps.set(file.path, file.stamp);
+      if (!file.stamp.startsWith(GONE_STAMP)) stamps.set(file.path, file.stamp);
       return file;
     });
     await refreshPaths({ ...state, tree: stored, index: noting, log }, paths);

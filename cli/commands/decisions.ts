@@ -3,7 +3,7 @@ import { output } from "../../node/output.ts";
 import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
 import { commandActor, type GitHubOptions } from "../../node/workspace.ts";
 import { allowUnsigned, forgetMissing, withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
-import { type Address, formatAddress, parseAddress } from "../../registry/domain/address.ts";
+import { type Address, formatAddress, type Name, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { nameVersions, parseVersion } from "../../registry/domain/version.ts";
 import { gitHubCommand, localCommand, reasonOption } from "../options.ts";
@@ -37,6 +37,21 @@ async function forget(address: Address, flags: Flags): Promise<void> {
   output.info(message, { package: name, versions });
 }
 
+async function forgetKeys(owner: Name, flags: Flags): Promise<void> {
+  const { forgetKeyFiles } = await import("../../registry/keys/forget-keys.ts");
+  const paths = await inWorkspaceOf(flags, owner, ({ ports }) =>
+    forgetKeyFiles(ports, owner, { actor: commandActor(), reason: flags.reason }),
+  );
+  if (paths.length === 0)
+    throw new RegistryError(
+      "not-found",
+      `No key file of ${owner} is reported as missing. For a package, give its whole address.`,
+    );
+  output.info(`No longer reported as missing: ${paths.join(", ")}. Revocations and retirements stay in force.`, {
+    paths,
+  });
+}
+
 async function reindex(address: Address, version: string, flags: Flags): Promise<void> {
   const { reindexVersion } = await import("../../node/crawl/crawl.ts");
   if (!(await reindexVersion(address, version, flags))) process.exitCode = 1;
@@ -63,9 +78,15 @@ export function decisionCommands(program: Command): void {
   gitHubCommand(program, "reindex <address> <version>", description)
     .addOption(reasonOption())
     .action((address, version, flags) => reindex(parseAddress(address), parseVersion(version), flags));
-  localCommand(program, "forget <address>", "stop reporting versions that were removed from the data tree on purpose")
+  localCommand(
+    program,
+    "forget <address>",
+    "stop reporting a package's versions, or a namespace's key files, that were removed on purpose",
+  )
     .addOption(reasonOption())
-    .action((address, flags) => forget(parseAddress(address), flags));
+    .action((text, flags) =>
+      text.includes("/") ? forget(parseAddress(text), flags) : forgetKeys(parseName(text, "namespace"), flags),
+    );
   localCommand(program, "allow-unsigned <provider>", "admit unsigned releases of a provider that used to sign")
     .addOption(reasonOption())
     .action((address, flags) => allow(parseAddress(address), flags));

@@ -18,7 +18,8 @@ import type { CodeHost } from "../../registry/ports/code-host.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { listAll, type Tree } from "../../registry/ports/tree.ts";
 import type { ListedKey } from "../../registry/status/list-keys.ts";
-import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
+import { keysInForce } from "../../registry/tree/keys-in-force.ts";
+import { readSettings } from "../../registry/tree/read-tree.ts";
 import { KEEP_FLAGS, localCommand, reasonOption, settingOption, withSettings } from "../options.ts";
 
 /** These commands also work offline, so they should find out soon that they are. */
@@ -80,9 +81,10 @@ async function list({ namespace, provider, ...flags }: LocalOptions & Partial<Sc
   const only = namespace === undefined ? undefined : parseScope({ namespace, provider });
   const { listKeys } = await import("../../registry/status/list-keys.ts");
   const keys: OwnedKey[] = [];
-  await inWorkspacesOf(flags, only?.namespace, async ({ ports: { tree, clock } }) => {
+  await inWorkspacesOf(flags, only?.namespace, async ({ ports }) => {
+    const { tree, clock } = ports;
     for (const scope of await scopesIn(tree, only)) {
-      const listed = listKeys(await readOwnerKeys(tree, scope.owner), scope, clock.now());
+      const listed = listKeys(await keysInForce(ports, scope.owner), scope, clock.now());
       keys.push(...listed.map((key) => ({ namespace: scope.owner, ...key })));
     }
   });

@@ -15,6 +15,7 @@ import type { RegistryStatus } from "../../registry/status/registry-status.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readAuditLog } from "../../registry/tree/logged-change.ts";
+import { servedTree } from "../../registry/tree/losses.ts";
 import { treeReader } from "../../registry/tree/tree-reader.ts";
 import { integerFrom, localCommand, settingOption } from "../options.ts";
 
@@ -87,7 +88,7 @@ async function showPackage(address: Address, flags: StatusFlags): Promise<void> 
   const { packageStatus } = await import("../../registry/status/package-status.ts");
   // From the tree itself, which for one package is quicker than bringing the index up to date.
   const status = await inWorkspaceOf(flags, address, ({ ports }) =>
-    packageStatus({ ...ports, index: treeReader(ports.tree), policy: flags.unsigned }, address),
+    packageStatus({ ...ports, index: treeReader(servedTree(ports)), policy: flags.unsigned }, address),
   );
   output.result(status, () => describePackage(status), flags.json);
 }

@@ -3,7 +3,7 @@ import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-file.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { requiresSignature } from "../../registry/domain/trust.ts";
-import { readKeyring } from "../../registry/tree/read-tree.ts";
+import { readKeyring } from "../../registry/tree/keys-in-force.ts";
 import { requireReleases } from "../sources/assets.ts";
 import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
 import { urlOf } from "../sources/source.ts";
@@ -41,9 +41,7 @@ export async function updateProvider(
   const { run } = visit;
   const host = requireReleases(visit.source, visit.client);
   followRename(visit, repository);
-  const keyring = run.options.withoutKeys
-    ? EMPTY_KEYRING
-    : await readKeyring(run.ports.tree, address, run.settings.aliases);
+  const keyring = run.options.withoutKeys ? EMPTY_KEYRING : await readKeyring(run.ports, address, run.settings.aliases);
   recordFirstKey(visit, keyring);
   const { items, complete } = await host.list(repository);
   const provider: ProviderVisit = {

@@ -3,6 +3,7 @@ import { reinstateVersion } from "../../registry/catalog/operator-decisions.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { packageStatus } from "../../registry/status/package-status.ts";
+import { servedTree } from "../../registry/tree/losses.ts";
 import { treeReader } from "../../registry/tree/tree-reader.ts";
 import { startCommandRun } from "../crawling.ts";
 import { output } from "../output.ts";
@@ -26,7 +27,7 @@ export function reinstateAndCheck(
       if (error && !lost) output.warn(`The origin of ${name} could not be checked: ${messageOf(error)}`, fields);
     }
     const { versions } = await packageStatus(
-      { ...ports, index: treeReader(ports.tree), policy: "countersign" },
+      { ...ports, index: treeReader(servedTree(ports)), policy: "countersign" },
       address,
     );
     const reason = versions.find((status) => status.version === version)?.reason;

@@ -51,7 +51,8 @@ function changeFor(
     throw new RegistryError("too-large", `It is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
   const [subject, lowerPath] = [subjectOf(path), path.toLowerCase()];
   const json = bytes && addressAt(lowerPath) ? packageJsonIn(lowerPath, bytes) : undefined;
-  const remembered = rememberedAfterCopy(subject, lowerPath, json, known);
+  // A copy ends no revocation or retirement. A key file that it removes is meant to be gone.
+  const remembered = bytes && !addressAt(lowerPath) ? [] : rememberedAfterCopy(subject, lowerPath, json, known);
   const withdrawn = new Set(known.flatMap(({ version, isWithdrawn }) => (isWithdrawn ? version : [])));
   const changes = [
     { action: bytes ? "file-synced" : "file-removed", detail: path },

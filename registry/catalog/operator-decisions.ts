@@ -9,9 +9,10 @@ import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion, distinctVersions } from "../domain/version.ts";
 import type { Ports } from "../ports/ports.ts";
 import { type EditPorts, editPackage, recoverPackage } from "../tree/edit-tree.ts";
+import { readKeyring } from "../tree/keys-in-force.ts";
 import { changeFile, eventOf, readForChange } from "../tree/logged-change.ts";
 import { compareWithState } from "../tree/losses.ts";
-import { readKeyring, readPackage, readSettings } from "../tree/read-tree.ts";
+import { readPackage, readSettings } from "../tree/read-tree.ts";
 import { checkFiles } from "../verify/staging.ts";
 import { unknownPackage, unknownVersion } from "./catalog.ts";
 
@@ -87,7 +88,7 @@ export async function allowUnsigned(
   address: ProviderAddress,
   { actor, reason }: Decision,
 ): Promise<void> {
-  const keyring = await readKeyring(ports.tree, address, (await readSettings(ports.tree)).aliases);
+  const keyring = await readKeyring(ports, address, (await readSettings(ports.tree)).aliases);
   if (hasKeyInUse(keyring)) {
     throw new RegistryError(
       "conflict",

@@ -11,7 +11,7 @@ import { canonicalVersion, distinctVersions, newestFirst, withoutBuild } from ".
 export type Entry = Record<string, unknown> & { version: string; withdrawn?: Withdrawal };
 
 export interface RememberedVersion {
-  /** Of the package's file. */
+  /** Of the package's file. remembered-keys.ts has the records of other files. */
   path: string;
   /** Canonical. */
   version: string;
@@ -25,13 +25,18 @@ export interface RememberedVersion {
   entry?: Entry;
 }
 
-/** What a file lacks of a remembered version: its whole entry, its pin or checksums, or its withdrawal. */
+/**
+ * What a file lacks of a remembered version: its whole entry, its pin or checksums, or its withdrawal.
+ * A namespace's file may lack a decision, and a key file a revocation.
+ */
 export interface Loss {
   version: string;
-  kind: "upload" | "crawled" | "content" | "withdrawal";
+  kind: "upload" | "crawled" | "content" | "withdrawal" | "decision" | "revocation";
 }
 
 const UPLOAD = "upload";
+/** Ends the `content` of an imported version that is withdrawn only as long as its entry names the revoked signer. */
+const SIGNED = " signed";
 
 function entriesIn(json: unknown): Entry[] {
   const versions = (json as { versions?: unknown } | null | undefined)?.versions;
@@ -55,6 +60,7 @@ const isUpload = (content: string): boolean => content.startsWith(`${UPLOAD} `);
 
 /** A crawled version may gain a pin or a platform. An upload never changes. */
 function includes(content: string, earlier: string): boolean {
+  if (earlier.endsWith(SIGNED)) return includes(content, earlier.slice(0, -SIGNED.length));
   if (content === earlier || earlier === "") return true;
   const words = content.split(" ");
   return !isUpload(earlier) && earlier.split(" ").every((word) => words.includes(word));
@@ -67,7 +73,8 @@ export const isEntryLost = ({ kind }: Loss): boolean => kind === "upload" || kin
 
 function lossOf({ version, content, isWithdrawn }: RememberedVersion, entry: Entry | undefined): Loss | undefined {
   if (!entry) return { version, kind: isUpload(content) ? "upload" : "crawled" };
-  if (!includes(contentOf(entry), content)) return { version, kind: "content" };
+  const hasLostSigner = content.endsWith(SIGNED) && (entry.signer ?? "none") === "none";
+  if (hasLostSigner || !includes(contentOf(entry), content)) return { version, kind: "content" };
   return isWithdrawn && !isWithdrawnByPerson(entry) ? { version, kind: "withdrawal" } : undefined;
 }
 
@@ -138,11 +145,15 @@ export function rememberedAfterEdit(
   path: string,
   [before, after]: [Map<string, Entry>, Map<string, Entry>],
   remembered: readonly RememberedVersion[],
+  withdrawn: ReadonlySet<string | undefined>,
 ): RememberedVersion[] {
   const known = new Map(remembered.map((one) => [one.version, one]));
   const changed = [...after].flatMap(([version, entry]) => {
     const old = before.get(version);
     if (old && isEqual(old, entry) && !known.get(version)?.isDismissed) return [];
+    const isRevoked = known.get(version)?.content.endsWith(SIGNED) || (withdrawn.has(version) && !entry.withdrawn);
+    if (isRevoked && (entry.signer ?? "none") !== "none")
+      return { ...toRemember(path, version, entry), content: contentOf(entry) + SIGNED };
     const isOurs = !old || known.has(version) || isWithdrawnByOperator(entry) || contentOf(old) !== contentOf(entry);
     return isOurs ? toRemember(path, version, entry) : [];
   });
@@ -191,7 +202,7 @@ export function rememberedAfterCopy(
   return [...servedEntries(json)].flatMap(([version, entry]) => {
     const [old, now] = [known.get(version), toRemember(path, version, entry)];
     if (!old) return isUpload(now.content) || now.isWithdrawn ? now : [];
-    const isSame = now.content === old.content;
+    const isSame = [now.content, now.content + SIGNED].includes(old.content);
     if (!isSame && isUpload(old.content)) {
       const message = `${name} ${version} was uploaded here with other content, and a version never changes. Publish a new one.`;
       throw new RegistryError("conflict", message);

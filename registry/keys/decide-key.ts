@@ -1,10 +1,12 @@
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { hasKeyInUse, type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
-import type { KeyDecision } from "../domain/namespace-file.ts";
+import { type KeyDecision, readNamespaceFile } from "../domain/namespace-file.ts";
+import { impliesDecision } from "../domain/remembered-keys.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { isoTime } from "../domain/time.ts";
-import { editNamespace } from "../tree/edit-tree.ts";
-import { readNamespace, readOwnerKeys, readSettings } from "../tree/read-tree.ts";
+import { editNamespace, recoverKeys } from "../tree/edit-tree.ts";
+import { keysInForce } from "../tree/keys-in-force.ts";
+import { readNamespace, readSettings } from "../tree/read-tree.ts";
 import type { PackageVersions } from "./judge-survey.ts";
 import { formatScope, type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
 import { type KeyPorts, reportRevocation, withdrawalEvents } from "./withdrawn-versions.ts";
@@ -44,7 +46,8 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   const { aliases } = await readSettings(ports.tree);
   const scope = keyScopeOf(request.namespace, request.provider, aliases);
   await readNamespace(ports.tree, scope.owner);
-  const key = findKey(await readOwnerKeys(ports.tree, scope.owner), scope, request.key);
+  await recoverKeys(ports, scope.owner);
+  const key = findKey(await keysInForce(ports, scope.owner), scope, request.key);
   const { fingerprint, keyId } = key;
   const { provider } = scope;
 
@@ -54,11 +57,8 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   const effects = status === "revoked" ? await withdrawalEvents(ports, providers, revocation, actor) : [];
   let recorded: string = status;
   const isNew = await editNamespace(ports, scope.owner, { actor, action: `key-${status}`, detail, effects }, (file) => {
-    const earlier = file.keys?.find(
-      (other) =>
-        other.fingerprint === fingerprint &&
-        (other.provider === undefined || other.provider.toLowerCase() === provider) &&
-        (other.status === status || other.status === "revoked"),
+    const earlier = readNamespaceFile(file).keys?.find((other) =>
+      impliesDecision(other, { fingerprint, provider, status }),
     );
     recorded = earlier?.status ?? status;
     const utc_time = isoTime(ports.clock.now());
@@ -66,7 +66,7 @@ export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): P
   });
   if (!isNew) return { steps: [passed(recorded, `Key ${keyId} is already ${recorded}.`)], withdrawn: [] };
 
-  const stored = await readOwnerKeys(ports.tree, scope.owner);
+  const stored = await keysInForce(ports, scope.owner);
   const steps = [
     status === "retired"
       ? passed("retired", `Key ${keyId} signs nothing new for ${formatScope(scope)}. What it signed stays listed.`)

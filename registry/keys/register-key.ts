@@ -3,7 +3,10 @@ import type { ProviderAddress } from "../domain/address.ts";
 import { type KeyFacts, keyIdOf, keyringFor, keyringOf, type OwnerKeys } from "../domain/keyring.ts";
 import { requireKeySize } from "../domain/pgp/public-keys.ts";
 import { failed, hasFailed, type Step, warning } from "../domain/steps.ts";
-import { readNamespace, readOwnerKeys, readSettings } from "../tree/read-tree.ts";
+import { recoverKeys } from "../tree/edit-tree.ts";
+import { rememberedRevocations } from "../tree/key-losses.ts";
+import { keysInForce } from "../tree/keys-in-force.ts";
+import { readNamespace, readSettings } from "../tree/read-tree.ts";
 import { applyKeys } from "./apply-keys.ts";
 import { inspectKey, readSubmittedKeys } from "./inspect-key.ts";
 import {
@@ -58,7 +61,14 @@ function revocationIn(key: KeyFacts, copies: readonly KeyFacts[]): Revocation | 
   return { key, subkeys, reason: `Its signing subkey was revoked (${subkeys.map(keyIdOf).join(", ")}).` };
 }
 
-async function judgeKey(key: Key, facts: KeyFacts, stored: OwnerKeys, scope: KeyScope, now: number): Promise<Step[]> {
+async function judgeKey(
+  key: Key,
+  facts: KeyFacts,
+  stored: OwnerKeys,
+  remembered: readonly KeyFacts[],
+  scope: KeyScope,
+  now: number,
+): Promise<Step[]> {
   const copies = copiesOf(stored, facts);
   if (facts.revoked && copies.length > 0) {
     return [warning("not revoked", `This revokes key ${facts.keyId}. The versions that it signed are withdrawn.`)];
@@ -68,7 +78,8 @@ async function judgeKey(key: Key, facts: KeyFacts, stored: OwnerKeys, scope: Key
   );
   // An older copy never undoes a revocation.
   const revoked =
-    [facts, ...copies].some((copy) => copy.revoked) || decisions.some(({ status }) => status === "revoked");
+    [facts, ...copies, ...remembered].some((copy) => copy.revoked && copy.fingerprint === facts.fingerprint) ||
+    decisions.some(({ status }) => status === "revoked");
   const steps = await inspectKey(key, { ...facts, revoked }, now);
   if (revoked) return steps;
   if (decisions.length > 0) steps.push(warning("retired", `Key ${facts.keyId} stays retired, and signs nothing new.`));
@@ -98,9 +109,10 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   const scope = keyScopeOf(request.namespace, request.provider, aliases);
   // An unreadable namespace file makes all of its keys unusable, so a new key would withdraw versions.
   await readNamespace(tree, scope.owner);
-  const stored = await readOwnerKeys(tree, scope.owner);
+  const stored = await keysInForce(ports, scope.owner);
+  const remembered = await rememberedRevocations(ports, scope.owner);
   for (const { key, facts } of keys) {
-    steps.push(...(await judgeKey(key, facts, stored, scope, ports.clock.now())));
+    steps.push(...(await judgeKey(key, facts, stored, remembered, scope, ports.clock.now())));
     steps.push(...(await lostSigners(stored, facts)));
   }
   const usable = all.filter(({ revoked }) => !revoked);
@@ -111,6 +123,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     const remedy = "Renew one instead, or ask the operator to delete the files of those that signed nothing.";
     steps.push(failed("stored", `At most ${KEYS_PER_SCOPE} keys can be registered here. ${remedy}`));
   }
+  if (!request.dryRun) await recoverKeys(ports, scope.owner);
   if (hasFailed(steps)) return report;
 
   const providers = await providersIn(tree, scope, aliases);
@@ -131,7 +144,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   if (request.dryRun) return { ...report, outcome: "checked" };
 
   // GitHub took its time, and the keys may have changed meanwhile.
-  const current = await readOwnerKeys(tree, scope.owner);
+  const current = await keysInForce(ports, scope.owner);
   const merged = await Promise.all(all.map((facts) => withStoredCopies(current, facts)));
   for (const { facts } of merged) requireKeySize(facts.armor.length);
   if (usable.length > 0)

@@ -11,6 +11,7 @@ import {
   requireKeySize,
   signingParts,
 } from "../domain/pgp/public-keys.ts";
+import { rememberKey } from "../domain/remembered-keys.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { newKeyPath } from "../domain/tree-paths.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
@@ -90,10 +91,13 @@ async function updateKeyFile(ports: EditPorts, path: string, incoming: Key, even
   const stored = content ? await readPublicKeys(content.bytes) : [];
   const before = stored.map((key) => key.armor()).join("");
   const merged = stored.map((key) => (fingerprintOf(key) === fingerprintOf(incoming) ? mergeKeys(key, incoming) : key));
-  const after = (await Promise.all(merged)).map((key) => key.armor()).join("");
+  const keys = await Promise.all(merged);
+  const after = keys.map((key) => key.armor()).join("");
   if (after === before) return false;
   requireKeySize(after.length);
-  if (await writeLogged(ports, path, encodeText(after), content?.stamp, { events })) return true;
+  const updated = await Promise.all(keys.filter((key) => fingerprintOf(key) === fingerprintOf(incoming)).map(factsOf));
+  const remembered = updated.map((facts) => rememberKey(path, facts));
+  if (await writeLogged(ports, path, encodeText(after), content?.stamp, { events, remembered })) return true;
   throw new RegistryError("conflict", `${path} was changed meanwhile. Add the key again.`);
 }
 
@@ -105,7 +109,10 @@ async function createKeyFile(
 ): Promise<string> {
   for (let unixTime = Math.floor(ports.clock.now() / 1000); ; unixTime++) {
     const path = newKeyPath(owner, provider, unixTime);
-    if (await writeLogged(ports, path, encodeText(facts.armor), undefined, { events })) return path;
+    // The name of a file that is gone stays taken, with what is remembered of it.
+    if ((await ports.remembered.of([path])).length > 0) continue;
+    const remembered = [rememberKey(path, facts)];
+    if (await writeLogged(ports, path, encodeText(facts.armor), undefined, { events, remembered })) return path;
   }
 }
 

@@ -2,7 +2,7 @@ import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { messageOf } from "../domain/errors.ts";
 import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
 import type { PackageChange } from "../domain/package-edit.ts";
-import type { ProviderVersion } from "../domain/package-file.ts";
+import { type ProviderVersion, UPLOAD_SCHEME } from "../domain/package-file.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { CodeHost } from "../ports/code-host.ts";
@@ -62,7 +62,10 @@ export async function withdrawalEvents(
   );
 }
 
-/** An imported version names no signer, so it would stay listed under another key, and fail to install. */
+/**
+ * An imported version names no signer, so it would stay listed under another key, and fail to install. One that was
+ * listed before the key was registered may still count as unsigned, and would go on being countersigned.
+ */
 async function attributeImported(
   ports: KeyPorts,
   providers: readonly ProviderAddress[],
@@ -72,8 +75,13 @@ async function attributeImported(
   const { key } = revocation;
   const imported: { address: ProviderAddress; entry: ProviderVersion }[] = [];
   for (const address of providers) {
-    for (const entry of await versionsOf(ports, address)) if (!entry.signer) imported.push({ address, entry });
+    for (const entry of await versionsOf(ports, address)) {
+      const isCrawled = !entry.shasums_url.startsWith(UPLOAD_SCHEME);
+      if (!entry.signer || (entry.signer === "none" && isCrawled)) imported.push({ address, entry });
+    }
   }
+  // Those that name no signer come first, in case there are too many to look up.
+  imported.sort((a, b) => Number(a.entry.signer === "none") - Number(b.entry.signer === "none"));
   const { host, crawlStore } = ports;
   const signal = AbortSignal.timeout(SURVEY_LIMITS.milliseconds);
   const found = new Map<ProviderAddress, [string, Partial<ProviderVersion>][]>();
@@ -103,7 +111,7 @@ async function attributeImported(
     if (crawlStore) await requestCrawl({ ...ports, crawlStore }, address);
   }
   const remedy =
-    "Those that the key signed fail to install until they are withdrawn. The next crawl does that, and for a provider that was never crawled the operator's `audit`.";
+    "Those that the key signed stay listed until they are withdrawn. The next crawl does that, and for a provider that was never crawled the operator's `audit`.";
   return [warning("imported", `Imported versions not checked: ${unchecked.size}. ${remedy}`)];
 }
 

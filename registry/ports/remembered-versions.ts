@@ -1,5 +1,5 @@
 import type { RememberedVersion } from "../domain/remembered.ts";
-/** The versions that this registry has written into its tree. An edit adds to them through the outbox. */
+/** The versions and keys that this registry has written into its tree. An edit adds to them through the outbox. */
 export interface RememberedVersions {
   of(paths: readonly string[], options?: { withEntries?: boolean }): Promise<RememberedVersion[]>;
   /** The next files after this path that have a version which is not dismissed, in path order. */
@@ -9,7 +9,7 @@ export interface RememberedVersions {
   /** Adds those that are not remembered yet. */
   add(versions: readonly RememberedVersion[]): Promise<void>;
   remove(paths: readonly string[]): Promise<void>;
-  /** Packages that were changed before versions were remembered, as the audit log names them. */
+  /** Packages that were changed before versions were remembered, as the audit log names them, and `keys:SCOPE`. */
   earlierSubjects(limit: number): Promise<string[]>;
   /** Adds the versions found in those packages' files, and takes the packages off that list. */
   adopt(subjects: readonly string[], versions: readonly RememberedVersion[]): Promise<void>;

@@ -6,7 +6,8 @@ import { requiresSignature, standingOf } from "../domain/trust.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
-import { readKeyring, readProvider } from "../tree/read-tree.ts";
+import { readKeyring } from "../tree/keys-in-force.ts";
+import { readProvider } from "../tree/read-tree.ts";
 import { type AdmissionRules, admitRelease } from "../verify/admit-release.ts";
 import { keepAttestation, readAttestation } from "../verify/attestation.ts";
 import type { Release } from "../verify/release.ts";
@@ -47,7 +48,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const { address, version } = request;
   const { aliases } = await requirePublishable(ports, request);
   const file = await readProvider(ports.tree, address);
-  const keyring = await readKeyring(ports.tree, address, aliases);
+  const keyring = await readKeyring(ports, address, aliases);
   const signature = requiresSignature(file ?? { hasSignedVersion: false }, keyring) ? "required" : "optional";
   const rules: AdmissionRules = { keyring, signature, archives: "skip", completeUntil: Infinity };
 

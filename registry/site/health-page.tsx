@@ -102,7 +102,7 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
       />
       <Table
         title="Missing from the data tree"
-        head={["Package", "Problem"]}
+        head={["Package or file", "Problem"]}
         rows={status.missing.map(({ address, problem }) => [address, problem])}
       />
       {keys.length > 0 && (

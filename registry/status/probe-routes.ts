@@ -22,7 +22,7 @@ export function probeRoutes(runtimeMetrics: () => Metric[] = () => []): Route[] 
         const metrics = [
           gauge("ready", "Whether the index is complete.", Number(isReady)),
           ...requestMetrics.metrics(),
-          ...(isReady ? await indexMetrics(await partition.index(), now) : []),
+          ...(isReady ? await indexMetrics(partition.ports, await partition.index()) : []),
           ...(await crawlMetrics(partition.ports, now)),
           gauge(
             "damaged_versions",

@@ -4,6 +4,7 @@ import { gauge, type Metric } from "../http/metrics.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
+import { missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
 import type { ProblemStatus } from "./status-schema.ts";
 
@@ -15,7 +16,8 @@ function gauges(name: string, help: string, label: string, values: Record<string
 const seconds = (milliseconds: number | undefined): number | undefined =>
   milliseconds === undefined ? undefined : milliseconds / SECOND;
 
-export async function indexMetrics(index: TreeIndex, now: number): Promise<Metric[]> {
+export async function indexMetrics(ports: Pick<Ports, "remembered" | "clock">, index: TreeIndex): Promise<Metric[]> {
+  const [now, missing] = [ports.clock.now(), await missingVersions(ports, index)];
   const totals = await totalsOf(index);
   const inUse = (await index.allKeys()).flatMap(({ keys }) => keys).filter(({ revoked }) => !revoked);
   const count = (state: string): number => inUse.filter((key) => expiryState(key, now) === state).length;
@@ -29,6 +31,16 @@ export async function indexMetrics(index: TreeIndex, now: number): Promise<Metri
     gauge("keys_expiring", "Keys that expire within 30 days.", count("expiring")),
     gauge("keys_expired", "Keys that have expired.", count("expired")),
     gauge("invalid_files", "Files of the tree that are invalid, in whole or in part.", totals.invalidFiles),
+    gauge(
+      "missing_versions",
+      "Versions whose entry, pin or withdrawal the data tree has lost.",
+      missing.flatMap(({ versions }) => versions).length,
+    ),
+    gauge(
+      "missing_key_files",
+      "Key files and namespaces' files that are gone or have lost a revocation or retirement.",
+      missing.filter(({ versions }) => versions.length === 0).length,
+    ),
   ];
 }
 

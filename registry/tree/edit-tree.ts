@@ -13,6 +13,7 @@ import {
   requireSameContent,
   servedEntries,
 } from "../domain/remembered.ts";
+import { nameDecision, rememberDecision } from "../domain/remembered-keys.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { canonicalVersion } from "../domain/version.ts";
@@ -20,10 +21,10 @@ import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import { requireReadable } from "./check-edit.ts";
-import type { WritePorts } from "./logged-change.ts";
-import { eventOf, type Logged, readForChange, writeLogged } from "./logged-change.ts";
-import { rememberedPaths } from "./losses.ts";
-import { inFile, readJsonFile } from "./read-tree.ts";
+import { rememberedRevocations } from "./key-losses.ts";
+import { eventOf, type Logged, readForChange, type WritePorts, writeLogged } from "./logged-change.ts";
+import { compareWithState, rememberedPaths } from "./losses.ts";
+import { inFile, readJsonFile, readOwnerKeys } from "./read-tree.ts";
 
 const ATTEMPTS = 20;
 
@@ -81,6 +82,8 @@ const RECOVERED: Record<Loss["kind"], string> = {
   crawled: "its entry",
   content: "its pin or checksums",
   withdrawal: "its withdrawal",
+  decision: "that decision",
+  revocation: "its revocation",
 };
 
 /**
@@ -128,7 +131,10 @@ export async function editPackage(
       }),
       ...changes.map((one) => eventOf(ports.clock, actor, name, one)),
     ];
-    return { json: edit.json, events, remembered: rememberedAfterEdit(path, [before, after], remembered) };
+    const withdrawn = new Set(
+      changes.flatMap(({ action, version = "" }) => (action === "version-withdrawn" ? canonicalVersion(version) : [])),
+    );
+    return { json: edit.json, events, remembered: rememberedAfterEdit(path, [before, after], remembered, withdrawn) };
   });
   return changes;
 }
@@ -147,13 +153,44 @@ export async function recoverPackage(ports: EditPorts, address: Address): Promis
   return losses.flatMap((loss) => (recovered.has(loss) ? [] : loss.version));
 }
 
-/** The same for every package. One whose file is invalid is left as it is. */
+/** Puts back what a key file or a namespace's file has lost. Returns whether there was anything. */
+async function recoverKeyFile(ports: EditPorts, owner: Name, path: string): Promise<boolean> {
+  const content = await readForChange(ports, path);
+  const { losses, bytes } = await compareWithState(ports, path, content?.bytes);
+  if (losses.length === 0 || !bytes) return false;
+  const events = losses.map(({ version, kind }) => {
+    const detail = `${version}: ${path} had lost ${RECOVERED[kind]}.`;
+    return eventOf(ports.clock, RECOVERY_ACTOR, owner, { action: "key-recovered", detail });
+  });
+  return (await writeLogged(ports, path, bytes, content?.stamp, { events })) || recoverKeyFile(ports, owner, path);
+}
+
+/** Puts back an owner's lost revocations and retirements. Returns the files that it wrote. */
+export async function recoverKeys(ports: EditPorts, owner: Name): Promise<string[]> {
+  const paths = [namespacePath(owner)];
+  if ((await rememberedRevocations(ports, owner)).length > 0) {
+    const { files } = await readOwnerKeys(ports.tree, owner);
+    paths.push(...files.flatMap(({ path, problem }) => (problem ? [] : path)));
+  }
+  const written: string[] = [];
+  for (const path of paths) if (await recoverKeyFile(ports, owner, path)) written.push(path);
+  return written;
+}
+
+/** Puts back what every package and owner has lost. A file that is invalid is left as it is. */
 export async function recoverTree(ports: EditPorts): Promise<void> {
+  const unlessInvalid = (error: unknown): void => {
+    if (!(error instanceof RegistryError && error.code === "invalid-file")) throw error;
+  };
+  const records = [...(await ports.remembered.under("keys/")), ...(await ports.remembered.under("namespaces/"))];
+  const owners = records.flatMap(({ path, isWithdrawn }) => {
+    const file = isWithdrawn ? treeFileAt(path) : undefined;
+    return file?.kind === "key" ? file.owner : file?.kind === "namespace" ? file.namespace : [];
+  });
+  for (const owner of new Set(owners)) await recoverKeys(ports, owner).catch(unlessInvalid);
   for await (const paths of rememberedPaths(ports)) {
     for (const address of paths.flatMap((path) => addressAt(path) ?? [])) {
-      await recoverPackage(ports, address).catch((error: unknown) => {
-        if (!(error instanceof RegistryError && error.code === "invalid-file")) throw error;
-      });
+      await recoverPackage(ports, address).catch(unlessInvalid);
     }
   }
 }
@@ -169,11 +206,12 @@ export async function editNamespace(
   return editJsonFile(ports, path, (stored) =>
     inFile(path, () => {
       const [json, before] = [stored === undefined ? {} : stored, JSON.stringify(stored)];
-      readNamespaceFile(json);
+      const earlier = new Set(readNamespaceFile(json).keys?.map(nameDecision));
       change(json as NamespaceFile);
-      readNamespaceFile(json);
+      const decisions = readNamespaceFile(json).keys?.filter((decision) => !earlier.has(nameDecision(decision)));
       return {
         json,
+        remembered: decisions?.map((decision) => rememberDecision(path, decision)),
         events: JSON.stringify(json) === before ? [] : [eventOf(ports.clock, actor, namespace, logged), ...effects],
       };
     }),

@@ -1,15 +1,16 @@
-import { addressOf } from "../domain/address.ts";
+import { addressOf, nameOf } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { unlessThrown } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { groupBy } from "../domain/lists.ts";
 import type { Loss, RememberedVersion } from "../domain/remembered.ts";
 import { isEntryLost, lossesIn, putBack, rememberedOfEarlier, withoutDismissed } from "../domain/remembered.ts";
-import { addressAt, packagePath, treeFileAt } from "../domain/tree-paths.ts";
+import { packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { nameVersions, newestFirst } from "../domain/version.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree, TreeContent } from "../ports/tree.ts";
+import { rememberedOfEarlierKeys, withRememberedDecisions, withRememberedRevocations } from "./key-losses.ts";
 import { pendingChangeTo } from "./logged-change.ts";
 
 const PATHS_PER_PAGE = 5000;
@@ -25,19 +26,23 @@ export function packageJsonIn(path: string, bytes: Uint8Array): unknown {
 export interface Comparison {
   /** Those to report. */
   losses: Loss[];
-  /** With their entries if anything is lost. */
+  /** A package's versions, with their entries if anything is lost. */
   remembered: RememberedVersion[];
-  /** The file as it is served: with its pins, checksums and withdrawals. */
+  /** The file as it is served: with its pins, checksums, withdrawals, revocations and retirements. */
   bytes: Uint8Array | undefined;
 }
 
-/** Compares a package's file with what the state remembers. One that cannot be parsed has a problem of its own. */
+/** Compares a file with what the state remembers. One that cannot be parsed has a problem of its own. */
 export async function compareWithState(
   ports: LossPorts,
   path: string,
   bytes: Uint8Array | undefined,
   known?: RememberedVersion[],
 ): Promise<Comparison> {
+  const file = treeFileAt(path);
+  if (file?.kind === "key") return { ...(await withRememberedRevocations(ports, file.owner, bytes)), remembered: [] };
+  if (file?.kind === "namespace" && known?.length !== 0)
+    return { ...(await withRememberedDecisions(ports, path, bytes)), remembered: [] };
   let remembered = known ?? (await ports.remembered.of([path]));
   const json = remembered.length > 0 && bytes ? packageJsonIn(path, bytes) : undefined;
   if (json === null || lossesIn(json, remembered).length === 0) return { losses: [], remembered, bytes };
@@ -55,13 +60,18 @@ export async function compareWithState(
   return { losses: withoutDismissed(losses, remembered), remembered, bytes: served };
 }
 
+/** Starts the stamp of a namespace's file that is gone, and whose decisions are served from the state. */
+export const GONE_STAMP = "gone:";
+
 /** The tree as it is served, for readers that have no index. */
 export function servedTree(ports: LossPorts & Pick<Ports, "tree">): Tree {
   const { tree } = ports;
   async function read(path: string): Promise<TreeContent | undefined> {
     const content = await tree.read(path);
-    if (!content || !addressAt(path)) return content;
-    return { ...content, bytes: (await compareWithState(ports, path, content.bytes)).bytes ?? content.bytes };
+    const kind = treeFileAt(path)?.kind;
+    if (kind !== "namespace" && !(content && (kind === "package" || kind === "key"))) return content;
+    const { bytes } = await compareWithState(ports, path, content?.bytes);
+    return bytes && { bytes, stamp: content?.stamp ?? GONE_STAMP };
   }
   return { list: tree.list, write: tree.write, read };
 }
@@ -75,7 +85,7 @@ export async function* rememberedPaths({ remembered }: Pick<Ports, "remembered">
   }
 }
 
-/** Remembers the versions that an earlier release wrote, from the files as they are now. Then it costs one query. */
+/** Remembers the versions and keys that an earlier release wrote, from the files as they are. Then it costs a query. */
 export async function adoptEarlierVersions(
   { remembered, tree }: Pick<Ports, "remembered" | "tree">,
   signal?: AbortSignal,
@@ -88,6 +98,8 @@ export async function adoptEarlierVersions(
       const content = await tree.read(path).catch(() => undefined);
       versions.push(rememberedOfEarlier(path, content && packageJsonIn(path, content.bytes)));
     }
+    for (const owner of subjects.flatMap((subject) => nameOf(/^keys:([^/]+)/.exec(subject)?.[1]) ?? []))
+      versions.push(await rememberedOfEarlierKeys(tree, owner));
     await remembered.adopt(subjects, versions.flat());
   }
 }
@@ -100,9 +112,17 @@ export const LOSS_REMEDIES: Record<Loss["kind"], string> = {
     "Its entry in the data tree has lost its pin or checksums, or has others. It is served as it was listed, and the package's next change repairs the file.",
   withdrawal:
     "Its withdrawal is missing from the data tree, and stays in force. `withdraw` writes it there again, and `reinstate` ends it.",
+  decision:
+    "That is missing from the file, and stays in force. Restore the file, or run `key revoke` or `key retire` again.",
+  revocation:
+    "Its revocation is missing from the file, and stays in force. Restore the file, or `key add` the key again.",
 };
 
+const isKeyLoss = ({ kind }: Loss): boolean => kind === "decision" || kind === "revocation";
+
 export function describeLosses(losses: readonly Loss[]): string {
+  if (losses[0] && isKeyLoss(losses[0]))
+    return `Key ${nameVersions(losses.map(({ version }) => version))}: ${LOSS_REMEDIES[losses[0].kind]}`;
   const groups = groupBy(losses.toSorted(newestFirst), ({ kind }) => kind);
   return Array.from(
     groups,

@@ -1,9 +1,9 @@
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
-import { type Aliases, DEFAULT_ALIASES, ownerOf, readAliases } from "../domain/aliases.ts";
+import { DEFAULT_ALIASES, readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
-import { type KeyFile, type Keyring, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import type { KeyFile, OwnerKeys } from "../domain/keyring.ts";
 import { type KeyDecision, type NamespaceFile, readKeyDecisions, readNamespaceFile } from "../domain/namespace-file.ts";
 import {
   type ModuleFile,
@@ -98,8 +98,4 @@ export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys>
   } catch (error) {
     return { files, decisions: undefined, problem: messageOf(error) };
   }
-}
-
-export async function readKeyring(tree: Tree, address: ProviderAddress, aliases: Aliases): Promise<Keyring> {
-  return keyringFor(await readOwnerKeys(tree, ownerOf(address.namespace, aliases)), address.name);
 }

@@ -10,7 +10,7 @@ import type { Log } from "../ports/runtime.ts";
 import type { Tree, TreeContent, TreeEntry } from "../ports/tree.ts";
 import type { IndexedFile, TreeIndex } from "../ports/tree-index.ts";
 import { deriveContent, derivePackage, problemOf } from "./index-content.ts";
-import { compareWithState, describeLosses, type LossPorts } from "./losses.ts";
+import { compareWithState, describeLosses, GONE_STAMP, type LossPorts } from "./losses.ts";
 
 const STAMPS_PER_PAGE = 2000;
 const REMEMBERED_PER_QUERY = 100;
@@ -40,6 +40,11 @@ type Pending = Stamped & { file?: TreeFile };
 /** The stamp of a file that the system failed to read. That may pass with no change to the file. */
 function unreadStamp(stamp: string): string {
   return `unread:${stamp}`;
+}
+
+/** Decisions are only ever added, so their number shows whether the row of a file that is gone is up to date. */
+function goneStamp(decisions: readonly RememberedVersion[]): string {
+  return `${GONE_STAMP}${decisions.length}`;
 }
 
 /** A valid package, under the stamp from its listing. That is older than the text, so it hides no change. */
@@ -74,18 +79,19 @@ async function indexFile(
     const problem = messageOf(error);
     return { path, stamp: error instanceof RegistryError ? stamp : unreadStamp(stamp), problem, size: 0 };
   }
-  if (!file || !read) return undefined;
-  stamp = read.stamp;
-  const { losses, bytes = read.bytes } = await compareWithState(ports, path, read.bytes, remembered);
+  if (!file || (!read && file.kind !== "namespace")) return undefined;
+  stamp = read?.stamp ?? goneStamp(remembered);
+  const { losses, bytes } = await compareWithState(ports, path, read?.bytes, remembered);
+  if (!bytes) return undefined;
   try {
     const derived = await deriveContent(file, bytes);
     const { content, releases } = derived;
-    return { path, stamp, content, releases, problem: problemOf(derived), losses, size: read.bytes.length };
+    return { path, stamp, content, releases, problem: problemOf(derived), losses, size: bytes.length };
   } catch (error) {
     const invalid = { path, stamp, problem: messageOf(error), size: 0 };
     if (file.kind !== "blacklist") return invalid;
     // A new index has no last good answer, and a stray comma must not lift every ban.
-    return { ...invalid, content: salvageBans(read.bytes, (await ports.index.settings()).blacklist) };
+    return { ...invalid, content: salvageBans(bytes, (await ports.index.settings()).blacklist) };
   }
 }
 
@@ -189,8 +195,13 @@ async function* differences(
 ): AsyncGenerator<Difference> {
   const indexedUpTo = stampCursor(ports.index, after);
   const unreadableFolders: string[] = [];
+  const decided = groupBy(await ports.remembered.under("namespaces/"), ({ path }) => path);
   const goneOf = (unlisted: Map<string, string>): string[] =>
-    [...unlisted.keys()].filter((path) => !unreadableFolders.some((folder) => path.startsWith(folder)));
+    [...unlisted.keys()].filter(
+      (path) =>
+        unlisted.get(path) !== goneStamp(decided.get(path) ?? []) &&
+        !unreadableFolders.some((folder) => path.startsWith(folder)),
+    );
 
   for await (const batch of listing) {
     const last = batch.at(-1)?.path;
@@ -211,7 +222,10 @@ async function* differences(
     }
     yield { unchanged, changed, gone: goneOf(indexed), last };
   }
-  yield { unchanged: 0, changed: [], gone: goneOf(await indexedUpTo(undefined)) };
+  const gone = goneOf(await indexedUpTo(undefined));
+  // Remembered decisions need a row even if their file went before the index saw it.
+  const unindexed = decided.size > 0 ? await ports.index.absent([...decided.keys()]) : [];
+  yield { unchanged: 0, changed: unindexed.map((path) => ({ path, stamp: "" })), gone };
 }
 
 /** Brings the index up to date with the whole tree, reading only the files that changed. */

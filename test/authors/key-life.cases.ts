@@ -197,34 +197,47 @@ test("revoking one subkey withdraws only what that subkey signed", async () => {
   expect(await registry.standings()).toEqual({ "1.0.0": "withdrawn", "2.0.0": "signed" });
 });
 
-test.each(["at once", "once GitHub answers again"])(
-  "revocation finds the imported versions that the key signed %s",
-  async (when) => {
-    const registry = await widget(first, first.publicKey());
-    release(registry.repo, "2.0.0", second);
-    await registry.owner.ok(ACME_KEYS, second.publicKey());
-    const { versions, ...header } = registry.file("acme/widget");
-    await registry.put(registry.pathOf("acme/widget"), {
-      ...header,
-      // Imported after both keys: older versions would be countersigned.
-      versions: versions.map(({ signer, ...rest }) => ({
-        ...rest,
-        discovered: new Date(Date.now() + 1000).toISOString(),
-      })),
-    });
+test.each([
+  ["at once", "unchecked"],
+  ["at once", "countersigned"],
+  ["once GitHub answers again", "unchecked"],
+  ["once GitHub answers again", "countersigned"],
+])("revocation finds the imported versions that the key signed %s, if they were %s", async (when, before) => {
+  const registry = await widget(first, first.publicKey());
+  release(registry.repo, "2.0.0", second);
+  await registry.owner.ok(ACME_KEYS, second.publicKey());
+  const { versions, ...header } = registry.file("acme/widget");
+  await registry.put(registry.pathOf("acme/widget"), {
+    ...header,
+    // One that was discovered before the first key is countersigned until it is checked.
+    versions: versions.map(({ signer, ...rest }) => ({
+      ...rest,
+      discovered: daysAgo(before === "unchecked" ? -1 : 1).toISOString(),
+    })),
+  });
+  expect(await registry.standings()).toEqual({ "1.0.0": before, "2.0.0": before });
+  if (when !== "at once") registry.github.fault(({ path }) => path.includes("SHA256SUMS"), { status: 422 });
+  const report = await registry.owner.ok(`${ACME_KEYS}/${first.keyId}/revoke`, { reason: "Leaked." });
+  if (when !== "at once") {
+    expect(step(report, "imported").detail).toContain("not checked: 2");
+    expect((await registry.written()).queue).toMatchObject([{ address: "acme/widget" }]);
     expect(await registry.standings()).toEqual({ "1.0.0": "unchecked", "2.0.0": "unchecked" });
-    if (when !== "at once") registry.github.fault(({ path }) => path.includes("SHA256SUMS"), { status: 422 });
-    const report = await registry.owner.ok(`${ACME_KEYS}/${first.keyId}/revoke`, { reason: "Leaked." });
-    if (when !== "at once") {
-      expect(step(report, "imported").detail).toContain("not checked: 2");
-      expect((await registry.written()).queue).toMatchObject([{ address: "acme/widget" }]);
-      registry.github.clearFaults();
-      await registry.owner.ok(CRAWL);
-    }
-    const other = when === "at once" ? "unchecked" : "signed";
-    expect(await registry.standings()).toEqual({ "1.0.0": "withdrawn", "2.0.0": other });
-  },
-);
+    registry.github.clearFaults();
+    await registry.owner.ok(CRAWL);
+  }
+  const other = when === "at once" ? "unchecked" : "signed";
+  expect(await registry.standings()).toEqual({ "1.0.0": "withdrawn", "2.0.0": other });
+});
+
+test("revocation finds a version that the key signed and that still counts as unsigned", async () => {
+  const registry = await widget(first, first.publicKey());
+  const { versions, ...header } = registry.file("acme/widget");
+  // As `key add` leaves an imported version when GitHub cannot be reached.
+  await registry.put(registry.pathOf("acme/widget"), { ...header, versions: [{ ...versions[0], signer: "none" }] });
+  expect(await registry.standings()).toEqual({ "1.0.0": "countersigned" });
+  await registry.owner.ok(`${ACME_KEYS}/${first.keyId}/revoke`, { reason: "Leaked." });
+  expect(await registry.standings()).toEqual({ "1.0.0": "withdrawn" });
+});
 
 test("an update that takes the right to sign from a part of a key is refused", async () => {
   const signer = createSigner();

@@ -11,7 +11,8 @@ import { openWorkspace } from "../../node/workspace.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import { packageStatus } from "../../registry/status/package-status.ts";
-import { readOwnerKeys, readSettings } from "../../registry/tree/read-tree.ts";
+import { keysInForce } from "../../registry/tree/keys-in-force.ts";
+import { readSettings } from "../../registry/tree/read-tree.ts";
 import { type Client, createProject, HOST, requireProvider, THIS_PLATFORM, useModule } from "../../testkit/clients.ts";
 import type { Release, ReleaseOptions, RequestKind } from "../../testkit/github/index.ts";
 import { createSigner, type Signer } from "../../testkit/gpg.ts";
@@ -71,7 +72,7 @@ export async function createHarness(options: HarnessOptions = {}) {
   async function status(address = WIDGET) {
     const index = {
       settings: () => readSettings(ports.tree),
-      ownerKeys: (owner) => readOwnerKeys(ports.tree, owner),
+      ownerKeys: (owner) => keysInForce(ports, owner),
     };
     return packageStatus({ ...ports, index, policy: "countersign" }, parseAddress(address));
   }

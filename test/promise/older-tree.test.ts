@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -11,22 +10,9 @@ import { createHarness, NETWORK, WIDGET } from "../crawler/harness.ts";
 import { ADMIN_TOKEN as RUNTIME_TOKEN, RUNTIMES, registryForTest } from "../http/runtimes.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually, type World } from "../support/world.ts";
+import { gitIn, missingIn } from "./git-tree.ts";
 
 const VPC = "acme/vpc/aws";
-
-function gitIn({ data }: Pick<World, "data">) {
-  const git = (...args: string[]) =>
-    void execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: data });
-  git("init", "-q");
-  return {
-    commit() {
-      git("add", "-A");
-      git("commit", "-qm", "Save");
-    },
-    checkout: () => git("checkout", "--", "."),
-    clean: () => git("clean", "-fdq"),
-  };
-}
 
 async function serving() {
   const world = await createWarmWorld({ env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } });
@@ -37,7 +23,6 @@ async function serving() {
   return { world, server, publish, lists, git: gitIn(world) };
 }
 
-const missingIn = async (world: World) => (await world.ok("status")).lines.flatMap(({ missing }) => missing);
 const statesIn = async (world: World) =>
   (await world.ok("status", VPC)).lines[0].versions.map(({ version, state }) => `${version} ${state}`);
 
@@ -53,6 +38,7 @@ test("after `git checkout` a lost upload is named and keeps its number, and a wi
   await lists("1.1.0");
   expect(await statesIn(world)).toEqual(["1.2.0 missing", "1.1.0 listed", "1.0.0 withdrawn"]);
   expect(await (await server.get("/health")).text()).toMatch(/1\.2\.0: It was uploaded.*1\.0\.0: Its withdrawal/);
+  expect(await (await server.get("/metrics")).text()).toContain("tofu_registry_missing_versions 2\n");
   rmSync(join(world.data, ".registry/index.db"));
   expect(await missingIn(world)).toMatchObject([{ address: VPC, versions: ["1.2.0", "1.0.0"] }]);
 

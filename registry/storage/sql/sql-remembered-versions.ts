@@ -14,6 +14,8 @@ export const REMEMBERED_MIGRATIONS: Migration[] = [
       "CREATE TABLE earlier_subjects (subject TEXT PRIMARY KEY)",
       `INSERT INTO earlier_subjects SELECT DISTINCT subject FROM audit_events
         WHERE action IN ('version-added', 'version-updated', 'version-withdrawn')`,
+      `INSERT INTO earlier_subjects SELECT DISTINCT 'keys:' || subject FROM audit_events
+        WHERE action IN ('key-revoked', 'key-retired', 'key-updated')`,
     ],
   },
 ];
