@@ -2,11 +2,14 @@ import type { Context } from "hono";
 import { LRUCache } from "lru-cache";
 import type { Bytes } from "../domain/bytes.ts";
 import { KIB, MIB } from "../domain/limits.ts";
+import { MINUTE } from "../domain/time.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import { type Answer, acceptsGzip, CACHE_CONTROL, type Document, formOf, isClient, sendAnswer } from "./answer.ts";
 
 const COMPRESS_FROM = 2 * KIB;
 const ENTRY_OVERHEAD = 600;
+/** A kept file can be restored with no change to the tree, and answers must then stop naming its origin. */
+const LONGEST_LIFE = 5 * MINUTE;
 
 export interface AnswerCacheOptions {
   hasher: Hasher;
@@ -22,6 +25,7 @@ export interface AnswerCacheOptions {
 export class AnswerCache {
   readonly #answers: LRUCache<string, Answer>;
   #revision = 0;
+  #expiresAt = 0;
 
   constructor(private readonly options: AnswerCacheOptions) {
     this.#answers = new LRUCache({
@@ -54,7 +58,10 @@ export class AnswerCache {
 
   #get(path: string): Answer | undefined {
     const revision = this.options.revision();
-    if (revision !== this.#revision) this.#answers.clear();
+    if (revision !== this.#revision || Date.now() >= this.#expiresAt) {
+      this.#answers.clear();
+      this.#expiresAt = Date.now() + LONGEST_LIFE;
+    }
     this.#revision = revision;
     return this.#answers.get(path);
   }
