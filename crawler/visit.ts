@@ -1,7 +1,8 @@
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
+import { isKeptInFull, keptFilesOf } from "../registry/domain/kept-files.ts";
 import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
-import { keptHash, type PackageFile, type PackageVersion, type VersionError } from "../registry/domain/package-file.ts";
+import type { PackageFile, PackageVersion, VersionError } from "../registry/domain/package-file.ts";
 import { type Refusal, sameVersion } from "../registry/domain/refusal.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
@@ -211,7 +212,8 @@ export class Visit<V extends PackageVersion = PackageVersion> {
 
   /** The version is certainly gone or changed. A kept copy goes on being served; without one it is withdrawn. */
   async withdrawUnlessKept(entry: V, reason: string): Promise<void> {
-    if (await this.hasKeptCopy(entry)) return this.recordDrift(entry, `${reason} ${ONLY_KEPT}`);
+    const isServed = await hasKeptCopy(this.run.ports.blobs, entry, { ignoresSpare: true });
+    if (isServed) return this.recordDrift(entry, `${reason} ${ONLY_KEPT}`);
     this.withdraw(entry, reason, "crawler");
   }
 
@@ -227,15 +229,15 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   }
 }
 
-/** A copy with `prefer_git` differs from a clone, and is never served. */
-export async function hasKeptCopy(blobs: Blobs, entry: PackageVersion): Promise<boolean> {
-  if ("prefer_git" in entry && entry.prefer_git) return false;
-  const references =
-    "targets" in entry
-      ? [entry.kept_shasums, entry.kept_signature ?? entry.kept_shasums, ...entry.targets.map(({ kept }) => kept)]
-      : [entry.kept];
-  for (const reference of references) {
-    if (!reference || (await blobs.sizeOf(keptHash(reference))) === undefined) return false;
+/** Whether all of a version's files are stored, or with `ignoresSpare` those that it cannot install without. */
+export async function hasKeptCopy(
+  blobs: Blobs,
+  entry: PackageVersion,
+  { ignoresSpare = false } = {},
+): Promise<boolean> {
+  if (!isKeptInFull(entry)) return false;
+  for (const { sha256, isSpare } of keptFilesOf(entry)) {
+    if (!(isSpare && ignoresSpare) && (await blobs.sizeOf(sha256)) === undefined) return false;
   }
   return true;
 }

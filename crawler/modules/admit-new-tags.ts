@@ -46,7 +46,7 @@ export async function admitNewTags(
   });
   // Several tags may share a commit.
   const checkOnce = memoize(async (commit: string) => {
-    const result = await checkCommit(visit, repository, commit, visit.keepsArchives);
+    const result = await checkCommit(visit, repository, commit, { keep: visit.keepsArchives });
     visit.history.countVersion(result instanceof Refusal ? 0 : result.downloadedBytes);
     return result;
   });

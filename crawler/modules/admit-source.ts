@@ -20,8 +20,15 @@ export interface AdmittedSource {
    */
   fields: Pick<ModuleVersion, "kept" | "kept_root" | "kept_tree" | "prefer_git" | "notes">;
   downloadedBytes: number;
-  /** No copy was made because git gave no answer, so another attempt may make one. */
+  /** No copy was made because git or the host gave no answer, so another attempt may make one. */
   isInconclusive?: boolean;
+}
+
+export interface SourceOptions {
+  /** Stores a copy. */
+  keep: boolean;
+  /** Clients may be using the version already. */
+  isListed?: boolean;
 }
 
 type Downloader = Pick<Visit, "run" | "client">;
@@ -35,11 +42,15 @@ async function admitCommit(
   { run, client }: Downloader,
   repository: Repository,
   commit: string,
-  keep: boolean,
+  { keep, isListed }: SourceOptions,
   onDownload: (bytes: number) => void,
 ): Promise<AdmittedSource["fields"]> {
-  await using archive = await client.archive(repository, commit, (content) =>
-    run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))),
+  await using archive = await client.archive(
+    repository,
+    commit,
+    (content) => run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))),
+    // A public package's copy is served to anyone.
+    { anonymously: keep && !run.ports.isPrivate },
   );
   onDownload(archive.size);
   const remote: GitRemote = {
@@ -47,7 +58,7 @@ async function admitCommit(
     treeOf: async (id) => client.gitApi?.treeOf(repository, id),
   };
   const offered = { archive, folder: "*", route: "crawl", git: { remote, commit }, checksOnly: !keep } as const;
-  await using admitted = await admitModule(run.ports, offered);
+  await using admitted = await admitModule(run.ports, { ...offered, isListed });
   const { copy, folder, tree } = admitted;
   if (!KEPT_ROOT.test(folder))
     throw new NoFaithfulCopy(`The archive's top folder ${quoted(folder)} has no plain name.`);
@@ -71,11 +82,11 @@ export async function admitSource(
   visit: Downloader,
   repository: Repository,
   commit: string,
-  { keep }: { keep: boolean },
+  options: SourceOptions,
 ): Promise<AdmittedSource> {
   let downloadedBytes = 0;
   const admit = (): Promise<AdmittedSource["fields"]> =>
-    admitCommit(visit, repository, commit, keep, (bytes) => {
+    admitCommit(visit, repository, commit, options, (bytes) => {
       downloadedBytes += bytes;
     });
   try {
@@ -85,7 +96,7 @@ export async function admitSource(
     if (error instanceof DamagedArchive) throw new SourceError("flaky", `The archive of ${commit} is damaged.`);
     if (!rulesOutCopyOnly(error)) throw error;
     if (!repository.isPrivate) {
-      const fields = { ...(keep && NO_COPY), notes: [`${error.message} No copy is kept.`] };
+      const fields = { ...(options.keep && NO_COPY), notes: [`${error.message} No copy is kept.`] };
       return { fields, downloadedBytes, isInconclusive: error instanceof GitUnavailable };
     }
     if (error instanceof GitUnavailable) throw new SourceError("refused", error.message);

@@ -74,7 +74,7 @@ async function checkFiles(
   commit: string,
 ): Promise<void> {
   const keep = visit.isWished(entry) || visit.keepsArchives || entry.kept !== undefined;
-  const result = await checkCommit(visit, repository, commit, keep);
+  const result = await checkCommit(visit, repository, commit, { keep, isListed: true });
   if (result instanceof Refusal) return visit.withdraw(entry, result.message, "registry");
   if (result.isInconclusive) return;
   visit.amend(entry, result.fields);

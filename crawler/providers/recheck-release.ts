@@ -71,7 +71,10 @@ async function signerOf(
   let problem = `Its SHA256SUMS ${attestation.checksums.defect}.`;
   try {
     const signer = await verifiedSigner(attestation.bytes, attestation.signature, keyring, visit.now);
-    if (!attestation.checksums.defect) return signer;
+    // Whoever has a revoked key must not be able to take back a version that another key signed.
+    const hasOtherSigner = ![undefined, "none", signer.key.fingerprint].includes(entry.signer);
+    if (signer.revoked && hasOtherSigner) problem = `It was replaced by one from the revoked key ${signer.key.keyId}.`;
+    else if (!attestation.checksums.defect) return signer;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     problem = error.message;

@@ -31,3 +31,9 @@ export function keptFilesOf(entry: PackageVersion): KeptFile[] {
     ...entry.targets.flatMap((target) => signingFiles(`${platformOf(target)} `, target.signing ?? {})),
   ];
 }
+
+/** Whether an entry names every file that a client asks for. A copy with `prefer_git` is never served. */
+export function isKeptInFull(entry: PackageVersion): boolean {
+  if (!("targets" in entry)) return entry.kept !== undefined && !entry.prefer_git;
+  return entry.kept_shasums !== undefined && entry.targets.every(({ kept }) => kept !== undefined);
+}

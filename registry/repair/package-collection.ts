@@ -1,6 +1,6 @@
 import { type Address, formatAddress, parseAddress } from "../domain/address.ts";
-import { keptFilesOf } from "../domain/kept-files.ts";
-import { isUploaded, keptHashesIn, type PackageVersion } from "../domain/package-file.ts";
+import { isKeptInFull, keptFilesOf } from "../domain/kept-files.ts";
+import { isUploaded, keptHashesIn } from "../domain/package-file.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { ONLY_KEPT } from "../ports/crawl-store.ts";
@@ -21,12 +21,6 @@ const REMEDIES = {
   onlyKept: "Its repository no longer has it, so restore the files from a backup.",
   crawled: "`verify --repair` or a server that crawls fetches the files again, if its repository still has them.",
 };
-
-/** Whether its entry names every file that a client asks for. */
-function isKeptInFull(entry: PackageVersion): boolean {
-  if (!("targets" in entry)) return !entry.prefer_git;
-  return entry.kept_shasums !== undefined && entry.targets.every(({ kept }) => kept !== undefined);
-}
 
 /** A partition's own packages, whose files were uploaded or kept by the crawler. */
 export function packageCollection(

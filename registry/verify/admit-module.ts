@@ -35,6 +35,8 @@ export interface OfferedArchive {
   git?: GitOrigin;
   /** No copy will be kept, so none is made. */
   checksOnly?: boolean;
+  /** Clients may be calling a folder in `modules/` already, so it is enough that one of those loads. */
+  isListed?: boolean;
 }
 
 /** Hold it with `await using`. */
@@ -58,8 +60,8 @@ function faultsAt(files: ModuleFiles, path: string): Promise<(string | undefined
 }
 
 /** Refuses a module that neither client could load. If its root has no configuration, one in `modules/` must load. */
-async function requireLoadable(files: ModuleFiles, root: string): Promise<void> {
-  const folders = files.folders.has(root) ? [root] : entryFolders(files.folders.keys(), root);
+async function requireLoadable(files: ModuleFiles, root: string, mayHaveBrokenRoot = false): Promise<void> {
+  const folders = files.folders.has(root) && !mayHaveBrokenRoot ? [root] : entryFolders(files.folders.keys(), root);
   let first: string | undefined;
   for (const path of folders.slice(0, MOST_FOLDERS_TRIED)) {
     const faults = await faultsAt(files, path);
@@ -164,7 +166,7 @@ export async function admitModule(ports: ModulePorts, offered: OfferedArchive): 
   const steps = isUpload ? await checkUpload(files, root) : [];
   // Without a broken link, the copy of a module might load where its clone does not.
   const losesLink = git && files.flat.leftOut.some((path) => folderOf(path) === root && isConfiguration(path));
-  if (route !== "mirror" || losesLink) await requireLoadable(files, root);
+  if (route !== "mirror" || losesLink) await requireLoadable(files, root, offered.isListed && !losesLink);
   const unfaithful =
     cloned?.unfaithful ?? (await inTurns(misdirectedCall(files, entryFolders(files.folders.keys(), root))));
   if (unfaithful) throw new NoFaithfulCopy(unfaithful);

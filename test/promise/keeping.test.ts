@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
+import { keptHash } from "../../registry/domain/package-file.ts";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import { incompressibleText } from "../../testkit/archive-samples.ts";
 import { CLIENTS, createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
-import { createSigner } from "../../testkit/gpg.ts";
+import { createSigner, type Signer } from "../../testkit/gpg.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { createHarness, type Harness, NETWORK, versionsUpTo, WIDGET } from "../crawler/harness.ts";
@@ -120,6 +121,70 @@ test.each([
   expect((await server.json(`/v1/modules/${NETWORK}/1.0.0/download`)).location).toMatch(/^git::/);
   await server.stop();
   expect(await h.ports.keepStore.countWishes()).toBe(0);
+});
+
+test.each([401, 403, 404])("an archive that answers %i without the token is checked, and not kept", async (status) => {
+  const h = await createHarness({ keepArchives: true });
+  h.module().publish("1.0.0");
+  h.github.fault(({ path }) => path.includes("/archive/"), { status });
+  await h.sweep();
+  await wish(h, NETWORK, "1.0.0");
+  await fulfil(h);
+  expect([await h.listed(NETWORK), keptOf(h)]).toEqual([["1.0.0"], []]);
+  h.github.clearFaults();
+  h.advance(16 * MINUTE);
+  await fulfil(h);
+  expect([keptOf(h), h.entry("1.0.0", NETWORK).notes]).toEqual([["v1.0.0"], undefined]);
+});
+
+test("an imported version whose root is broken is copied, and stays listed for the users of its submodule", async () => {
+  const h = await createHarness({ keepArchives: true });
+  h.write(h.pathOf(NETWORK), importedModule("v1.0.0"));
+  const { repo } = h.module();
+  repo.commit({ "main.tf": "variable {{", "modules/subnet/main.tf": "" });
+  for (const tag of ["v1.0.0", "v1.1.0"]) repo.tag(tag);
+  await wish(h, NETWORK, "1.0.0");
+  await fulfil(h);
+  expect([await h.listed(NETWORK), keptOf(h)]).toEqual([["1.0.0"], ["v1.0.0"]]);
+});
+
+describe("a kept release", () => {
+  test.skipIf(lacks("tofu"))(
+    "that is re-signed after its key was revoked installs, and stays with the new key",
+    async () => {
+      const h = await createHarness({ keepArchives: true });
+      const [widget, next] = [h.provider(), createSigner()];
+      h.putKey(signer);
+      const release = widget.publish("1.0.0", { signer });
+      const name = widget.fileName("1.0.0", "SHA256SUMS.sig");
+      async function signWith(key: Signer) {
+        release.upload(name, widget.assets("1.0.0", { signer: key })[name]);
+        await h.sweep();
+      }
+      await h.sweep();
+      await h.ok("key", "revoke", signer.fingerprint, "--namespace", "acme", "--reason", "It leaked.");
+      await signWith(next);
+      expect(await h.listed()).toEqual([]);
+      h.putKey(next, "next");
+      await h.sweep();
+      expect(await h.listed()).toEqual(["1.0.0"]);
+
+      await signWith(signer);
+      expect([await h.listed(), h.entry("1.0.0").signer]).toEqual([["1.0.0"], next.fingerprint]);
+      await h.installs(WIDGET, "1.0.0");
+    },
+  );
+
+  test("that is countersigned outlives its repository without the author's SHA256SUMS", async () => {
+    const h = await createHarness({ keepArchives: true });
+    const widget = h.provider();
+    widget.publish("1.0.0");
+    await h.sweep();
+    await h.ports.blobs.remove(keptHash(h.entry("1.0.0").kept_shasums));
+    widget.repo.delete();
+    await h.trySweep();
+    expect(await h.listed()).toEqual(["1.0.0"]);
+  });
 });
 
 describe("the budgets", () => {
