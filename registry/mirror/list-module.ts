@@ -3,7 +3,7 @@ import type { ModuleAddress } from "../domain/address.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { readMirroredVersions } from "./admit-module.ts";
 import { readPassedOn } from "./passed-on.ts";
-import { isUsable, pullModule } from "./pull-module.ts";
+import { hasArchive, pullModule } from "./pull-module.ts";
 import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
 import type { PulledListing, Upstream } from "./upstream.ts";
 
@@ -35,7 +35,7 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     const { version, state } = known;
     if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
     const there = listed.find((entry) => entry.version === version);
-    if (there || (await isUsable(upstream, known))) versions.push(there ?? entryOf(version));
+    if (there || (await hasArchive(upstream, known))) versions.push(there ?? entryOf(version));
   }
   const notices = [...withdrawalWarnings(states), ...refusalWarnings(upstream, refused)];
   const warnings = [...(listing?.warnings ?? []), ...notices];

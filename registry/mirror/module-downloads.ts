@@ -33,6 +33,7 @@ export async function pulledModuleLocation(wanted: WantedModule, baseUrl: string
   const { upstream, address, version } = wanted;
   const located = await locateModule(upstream, address, version);
   const pulling = pullModule(upstream, address, version, located);
+  // A copy that was removed from the cache comes back at the same address. One with `prefer_git` may be replaced.
   const pulled = (await within(SHORT_WAIT, pulling)) ?? (located.stored?.prefer_git ? undefined : located.stored);
   if (!pulled) {
     upstream.ports.log.info(`${upstream.nameOf(address, version)} is slow to fetch, so the client is told to wait.`);

@@ -21,9 +21,16 @@ export type PulledModule = MirroredModuleVersion | string;
 export type Located =
   { stored: MirroredModuleVersion; location?: undefined } | { stored?: MirroredModuleVersion; location: string };
 
-/** An archive that an earlier release stored with `prefer_git` differs from a clone. */
-export async function isUsable({ store }: Upstream, { kept, prefer_git }: MirroredModuleVersion): Promise<boolean> {
-  return kept !== undefined && !prefer_git && isMirrored(store, keptHash(kept));
+export async function hasArchive({ store }: Upstream, { kept }: MirroredModuleVersion): Promise<boolean> {
+  return kept !== undefined && isMirrored(store, keptHash(kept));
+}
+
+/** The upstream's address for a module, if its archive can be downloaded from there now. */
+async function liveLocation({ client }: Upstream, address: ModuleAddress, version: string): Promise<string | undefined> {
+  if (!client) return undefined;
+  const location = await client.moduleLocation(address, version);
+  const source = archiveSourceOf(location);
+  return source && client.remote.get(source.url, async () => location);
 }
 
 async function findStored(
@@ -41,7 +48,12 @@ export function locateModule(upstream: Upstream, address: ModuleAddress, version
     const stored = await findStored(upstream, address, version);
     const state = stateOf(stored ?? { version }, undefined);
     if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
-    if (stored && (await isUsable(upstream, stored))) return { stored };
+    if (stored && (await hasArchive(upstream, stored))) {
+      if (!stored.prefer_git) return { stored };
+      // An earlier release stored this archive, which differs from a clone. It is served only while its source is away.
+      const location = await within(SHORT_WAIT, liveLocation(upstream, address, version)).catch(() => undefined);
+      return location === undefined ? { stored } : { stored, location };
+    }
     const client = upstream.requireClient(address, version);
     const ask = async (): Promise<string> => {
       if (!stored) await upstream.requireListed(address, version);
@@ -104,7 +116,7 @@ export async function pullModule(
   return upstream.fetching(address, version, "archive", async () => {
     // Another request may have finished since this one looked.
     const stored = await findStored(upstream, address, version);
-    if (stored && (await isUsable(upstream, stored))) return stored;
+    if (stored && !stored.prefer_git && (await hasArchive(upstream, stored))) return stored;
     const fetching = (): Promise<PulledModule> => fetchModule(upstream, address, version, { ...located, stored });
     return judged(upstream, address, { version }, fetching);
   });

@@ -169,6 +169,8 @@ export async function admitModule(ports: ModulePorts, offered: OfferedArchive): 
   if (route !== "mirror" || losesLink) await requireLoadable(files, root, offered.isListed && !losesLink);
   const unfaithful =
     cloned?.unfaithful ?? (await inTurns(misdirectedCall(files, entryFolders(files.folders.keys(), root))));
+  // No clone can take the place of an upstream's own archive, so clients get it as they would from there.
+  if (unfaithful && route === "mirror" && !git) return admitted(archive, undefined, { folder, steps });
   if (unfaithful) throw new NoFaithfulCopy(unfaithful);
 
   const contentHash = isUpload ? ports.hasher.sha256(JSON.stringify([folder, [...files.files]])) : undefined;

@@ -1,11 +1,13 @@
 // @module-tag quick
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { zipOf } from "../../testkit/releases.ts";
 import { sha256 } from "../../testkit/sha256.ts";
-import { bytesOf, from, openRegistry, startSite, tarball, UP } from "./support.ts";
+import { bytesOf, from, openRegistry, type Registry, startSite, tarball, UP } from "./support.ts";
 
 const DOWNLOAD = "/v1/modules/acme/net/aws/1.0.0/download";
 const HERE = `/v1/mirror/${UP}/modules/acme/net/aws`;
@@ -92,6 +94,46 @@ test("a linked file is served with its content, also with the upstream and its g
   }
   const entries = await unpackTar(gunzipSync(await bytesOf(await registry.get(`${HERE}/1.0.0/archive.tar.gz`))));
   expect(entries.find(({ header }) => header.name === "top/link.tf")?.data).toEqual(new TextEncoder().encode("# main"));
+});
+
+test("an archive that an earlier release stored with prefer_git installs while its source is away", async () => {
+  const [old, path] = [Buffer.from(await tarball(FILES)), "/o/r/archive/v1.tar.gz"];
+  const { site, registry } = await offer("git::SITE/o/r?ref=v1", path, old);
+  await registry.get(DOWNLOAD);
+  const file = join(registry.data, ".registry/upstreams", UP, "modules/a/acme/net/aws.json");
+  const json = JSON.parse(readFileSync(file, "utf8"));
+  Object.assign(json.versions[0], { prefer_git: true, location: `git::${site.url}/o/r?ref=v1` });
+  writeFileSync(file, JSON.stringify(json));
+  async function install(from: Registry) {
+    from.pass(MINUTE);
+    expect((await from.json(`${HERE}/versions`)).modules[0].versions).toEqual([{ version: "1.0.0" }]);
+    return bytesOf(await from.get((await from.json(DOWNLOAD)).location.split("//")[0]));
+  }
+
+  site.files.delete(path);
+  expect(await install(registry)).toEqual(old);
+  site.files.delete("/m/acme/net/aws/versions");
+  site.files.delete("/m/acme/net/aws/1.0.0/download");
+  expect(await install(registry)).toEqual(old);
+  expect(await install(await openRegistry([], { data: registry.data }))).toEqual(old);
+
+  const faithful = Buffer.from(await tarball({ ...FILES, "top/more.tf": "" }));
+  site.files.set(path, faithful);
+  site.files.set("/m/acme/net/aws/1.0.0/download", { location: json.versions[0].location });
+  expect(await install(registry)).toEqual(faithful);
+  expect(readFileSync(file, "utf8")).not.toContain("prefer_git");
+});
+
+test("an upstream's own archive is served as it is if copies cannot replace its links", async () => {
+  const archive = await tarball({
+    "main.tf": "",
+    "modules/a": { link: "../lib/a" },
+    "lib/a/main.tf": 'module "b" { source = "../b" }',
+    "lib/b/main.tf": "",
+  });
+  const { registry } = await offer("/a.tgz", "/a.tgz", archive);
+  expect(await registry.json(DOWNLOAD)).toEqual({ location: `${HERE}/1.0.0/archive.tar.gz` });
+  expect(await bytesOf(await registry.get(`${HERE}/1.0.0/archive.tar.gz`))).toEqual(Buffer.from(archive));
 });
 
 test("a link among the docs is no reason to clone", async () => {
