@@ -19,6 +19,7 @@ export const LIMITS = {
   unpackedBytes: 4 * GIB,
   archiveEntries: 50_000,
   gitObjectBytes: 32 * MIB,
+  gitTreesBytes: 16 * MIB,
   gitAttributesBytes: 256 * KIB,
   lfsFiles: 1000,
   lfsBytes: 256 * MIB,

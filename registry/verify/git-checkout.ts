@@ -1,6 +1,7 @@
+import { sumBy } from "es-toolkit";
 import { byteString, limitedTo, streamFrom, streamOf } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
-import { type AttributeFile, attributesOf, readAttributeFile } from "../domain/git/attributes.ts";
+import { type AttributeFile, attributesOf, comparisonsPerByte, readAttributeFile } from "../domain/git/attributes.ts";
 import { checkedOut } from "../domain/git/conversions.ts";
 import { downloadLfsObject, type LfsPointer, lfsPointerIn } from "../domain/git/lfs.ts";
 import { entriesOfTree, MODES } from "../domain/git/objects.ts";
@@ -16,6 +17,12 @@ import { badArchive, type ModuleEntry, NoFaithfulCopy } from "./module-files.ts"
 
 const nameDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const FILE_TYPE = 0o170000;
+/** Enough for 200 rules and 20,000 files. */
+const MOST_COMPARISONS = 3e9;
+/** Reading a byte of `.gitattributes` takes as long as this many comparisons. */
+const READING_COST = 100;
+
+const sizeOf = (files: readonly AttributeFile[]): number => sumBy(files, ({ size }) => size);
 
 interface Place {
   path: string;
@@ -34,6 +41,8 @@ export class Checkout {
   /** The first file whose content in a clone we cannot give, with the reason. */
   unfaithful?: string;
   #lfs = { files: 0, bytes: 0 };
+  #treeBytes = 0;
+  #comparisons = 0;
 
   constructor(
     private readonly pack: Pack,
@@ -42,18 +51,26 @@ export class Checkout {
   ) {}
 
   async *entries(): AsyncGenerator<ModuleEntry> {
-    [this.submodules, this.#lfs] = [[], { files: 0, bytes: 0 }];
+    [this.submodules, this.#lfs, this.#treeBytes, this.#comparisons] = [[], { files: 0, bytes: 0 }, 0, 0];
     yield* this.#entriesOf(await this.pack.rootTree(), { path: "", segments: [], attributeFiles: [] });
+  }
+
+  #countComparisons(comparisons: number): void {
+    this.#comparisons += comparisons;
+    if (this.#comparisons > MOST_COMPARISONS)
+      throw new Refusal("too-large", "Its .gitattributes have too many rules for so many files.");
   }
 
   async #attributeFilesOf(tree: Uint8Array, { path, segments, attributeFiles }: Place): Promise<AttributeFile[]> {
     for (const { name, mode, id } of entriesOfTree(tree)) {
       if ((mode & FILE_TYPE) !== (MODES.file & FILE_TYPE) || nameDecoder.decode(name) !== ".gitattributes") continue;
       const content = await this.pack.content(id);
-      if (content.length > LIMITS.gitAttributesBytes) {
+      if (content.length + sizeOf(attributeFiles) > LIMITS.gitAttributesBytes) {
         const limit = describeBytes(LIMITS.gitAttributesBytes);
-        throw new Refusal("too-large", `${quoted(pathIn(path, ".gitattributes"))} is over the limit of ${limit}.`);
+        const file = quoted(pathIn(path, ".gitattributes"));
+        throw new Refusal("too-large", `${file}, with those above it, is over the limit of ${limit}.`);
       }
+      this.#countComparisons(content.length * READING_COST);
       return [await inTurns(readAttributeFile(content, segments.length)), ...attributeFiles];
     }
     return attributeFiles;
@@ -61,6 +78,10 @@ export class Checkout {
 
   async *#entriesOf(treeId: string, folder: Place): AsyncGenerator<ModuleEntry> {
     const tree = await this.pack.content(treeId);
+    // A folder's tree stays in memory while the folders in it are read.
+    this.#treeBytes += tree.length;
+    if (this.#treeBytes > LIMITS.gitTreesBytes)
+      throw new Refusal("too-large", `Its folders list over ${describeBytes(LIMITS.gitTreesBytes)} of names.`);
     const attributeFiles = await this.#attributeFilesOf(tree, folder);
     for (const { name, mode, id } of entriesOfTree(tree)) {
       const text = nameDecoder.decode(name);
@@ -84,6 +105,7 @@ export class Checkout {
   async #contentOf(id: string, { path, segments, attributeFiles }: Place): Promise<Pick<ModuleEntry, "size" | "open">> {
     const blob = await this.pack.content(id);
     if (path === ".gitmodules") this.gitmodules = nameDecoder.decode(blob);
+    this.#countComparisons(sizeOf(attributeFiles) * comparisonsPerByte(segments));
     const attributes = await inTurns(attributesOf(segments, attributeFiles));
     const pointer = attributes.get("filter") === "lfs" && lfsPointerIn(blob);
     if (pointer) {

@@ -66,24 +66,30 @@ const rules = fc
 const content = one("a\nb\n", "a\nb\n", "a\r\nb\n", "a\rb\n", "\x01\n", "a\n\x1a", "\0\n", "$Id$\n$Id$Id$");
 const PATHS = ["a", "ab", "é", "a.b", "b/a", "b/b/a", "b/b/é", "ba/ab"];
 
-/** A commit of these files as git packs it, and as git checks it out. */
-async function packAndClone(files: [string, string][]) {
-  const [store, clone] = [new GitStore(temporaryFolder()), join(temporaryFolder(), "clone")];
+/** A commit of these files as git packs it. */
+async function packOf(files: [string, string][]) {
+  const store = new GitStore(temporaryFolder());
   const person = "A <a@example.com> 0 +0000";
   const commit = store.add("commit", `tree ${store.addTree(files)}\nauthor ${person}\ncommitter ${person}\n\n`);
   const directory = store.flush([["refs/heads/main", commit]]);
-  await runGit(["clone", "--quiet", directory, clone]);
   const pack = await runGit(["--git-dir", directory, "pack-objects", "--revs", "--stdout"], {
     input: Buffer.from(commit),
   });
+  return { pack, directory };
+}
+
+/** The same, and as git checks it out. */
+async function packAndClone(files: [string, string][]) {
+  const [{ pack, directory }, clone] = [await packOf(files), join(temporaryFolder(), "clone")];
+  await runGit(["clone", "--quiet", directory, clone]);
   return { pack, cloned: filesOfFolder(clone) };
 }
 
-async function checkOut(pack: Uint8Array) {
+async function checkOut(pack: Uint8Array, deltaBytes?: number) {
   const blobs = createFileBlobs(temporaryFolder());
   await using staged = await blobs.stage(streamOf(pack));
   const files = {};
-  for await (const { name, type, open } of new Checkout(await Pack.open(staged, nodeHasher), {}, blobs).entries()) {
+  for await (const { name, type, open } of new Checkout(await Pack.open(staged, nodeHasher, deltaBytes), {}, blobs).entries()) {
     if (type === "file") files[name] = describeFile(await bytesOf(open()));
   }
   return files;
@@ -111,9 +117,23 @@ test("files that git packs as deltas come out whole, and a damaged pack gives no
   const { pack, cloned } = await packAndClone(files);
   expect(pack.length).toBeLessThan(text.length);
   expect(await checkOut(pack)).toEqual(cloned);
+  await expect(checkOut(pack, 3 * text.length)).rejects.toThrow("too large deltas");
   for (const damaged of [pack.subarray(0, 100_000), pack.with(100_000, ~pack[100_000])]) {
     await expect(checkOut(damaged)).rejects.toThrow(DamagedPack);
   }
+});
+
+const macros = (count: number) => `[attr]m ${"a".repeat(2000)}\n`.repeat(count);
+const nested = (depth: number, name: string, text: string) =>
+  Array.from({ length: depth }, (_, n): [string, string] => ["a/".repeat(n) + name, text]);
+const longPaths = Array.from({ length: 60 }, (_, n) => [`${"a".repeat(240)}/`.repeat(4) + n, ""]);
+
+test.each([
+  ["nested .gitattributes", () => nested(3, ".gitattributes", macros(50)), "with those above it"],
+  ["rules times paths", () => [[".gitattributes", macros(120)], ...longPaths], "too many rules"],
+  ["nested trees", () => nested(5, "z".repeat(4_000_000), ""), "16 MiB of names"],
+])("a commit is refused when its %s add up", async (_, files, reason) => {
+  await expect(checkOut((await packOf(files())).pack)).rejects.toThrow(reason);
 });
 
 test("a pattern with many stars ends", () => {

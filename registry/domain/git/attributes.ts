@@ -13,8 +13,10 @@ type Assignments = [name: string, state: State][];
 export interface AttributeFile {
   /** How many folders are above it. */
   depth: number;
+  /** The bytes of its rules and macros. */
+  size: number;
   /** Last first: the first word on an attribute stands. */
-  rules: { matches(path: readonly string[]): boolean; assignments: Assignments }[];
+  rules: { matches(path: readonly string[]): boolean; assignments: Assignments; size: number }[];
   macros: Map<string, Assignments>;
 }
 
@@ -40,7 +42,7 @@ function assignmentsIn(text: string): Assignments {
 }
 
 export function* readAttributeFile(content: Uint8Array, depth: number): Work<AttributeFile> {
-  const file: AttributeFile = { depth, rules: [], macros: new Map(BUILT_IN_MACROS) };
+  const file: AttributeFile = { depth, size: 0, rules: [], macros: new Map(BUILT_IN_MACROS) };
   for (const line of byteString(content).split("\n")) {
     if (isTurnOver(line.length)) yield;
     if (line.length > LONGEST_LINE) continue;
@@ -48,11 +50,17 @@ export function* readAttributeFile(content: Uint8Array, depth: number): Work<Att
     const pattern = quoted === undefined ? plain : unquoted(quoted);
     if (!pattern || pattern.startsWith("!")) continue;
     const assignments = assignmentsIn(rest);
+    file.size += line.length + 1;
     if (/^\[attr\]./.test(pattern)) file.macros.set(pattern.slice("[attr]".length), assignments);
-    else file.rules.push({ matches: wildmatch(pattern), assignments });
+    else file.rules.push({ matches: wildmatch(pattern), assignments, size: line.length });
   }
   file.rules.reverse();
   return file;
+}
+
+/** Matching takes at most about this many comparisons for each byte of rules. */
+export function comparisonsPerByte(path: readonly string[]): number {
+  return 4 + path.join("/").length / 4;
 }
 
 /** A file's attributes, by the `.gitattributes` of its folders, the nearest first. Only the top one's macros count. */
@@ -60,10 +68,11 @@ export function* attributesOf(path: readonly string[], files: readonly Attribute
   const attributes = new Map<string, State>();
   const top = files.at(-1);
   const macros = top?.depth === 0 ? top.macros : BUILT_IN_MACROS;
+  const stepsPerByte = comparisonsPerByte(path) / 100;
   for (const { depth, rules } of files) {
     const relative = path.slice(depth);
-    for (const { matches, assignments } of rules) {
-      if (isTurnOver()) yield;
+    for (const { matches, assignments, size } of rules) {
+      if (isTurnOver(size * stepsPerByte)) yield;
       const pending = matches(relative) ? [...assignments] : [];
       for (let next = pending.pop(); next; next = pending.pop()) {
         const [name, state] = next;

@@ -20,6 +20,8 @@ const DELTA_BY_ID = 7;
 const LONGEST_ENTRY_HEADER = 10 + ID_BYTES;
 const READ_AHEAD = 256 * KIB;
 const SLICE = 16 * KIB;
+/** What a delta counts for beyond its size, so that many small ones reach the limit too. */
+const DELTA_OVERHEAD = 4 * KIB;
 
 export class DamagedPack extends Error {}
 
@@ -99,10 +101,14 @@ export class Pack {
   });
   #window: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array() };
 
-  private constructor(private readonly file: PackFile) {}
+  private constructor(
+    private readonly file: PackFile,
+    private deltaBytesLeft: number,
+  ) {}
 
-  static async open(file: PackFile, hasher: Sha1): Promise<Pack> {
-    const pack = new Pack(file);
+  /** `deltaBytes` limits what its deltas yield in all. A chain counts again each time that it has left the cache. */
+  static async open(file: PackFile, hasher: Sha1, deltaBytes: number = LIMITS.unpackedBytes): Promise<Pack> {
+    const pack = new Pack(file, deltaBytes);
     const count = objectsInPack(await pack.#bytesAt(0)) ?? 0;
     if (count > LIMITS.archiveEntries) {
       throw new Refusal("too-large", `Its commit has over ${LIMITS.archiveEntries} files and folders.`);
@@ -150,7 +156,8 @@ export class Pack {
 
   /** Git writes a delta after its base. */
   async #objectAt(offset: number): Promise<{ type: ObjectType; content: Uint8Array; end: number }> {
-    const header = await this.#bytesAt(offset);
+    // A copy, or each link of a chain would hold its own window in memory.
+    const header = Uint8Array.from((await this.#bytesAt(offset)).subarray(0, LONGEST_ENTRY_HEADER));
     const { size, end: start } = readSize(header, 0, 4);
     const type = TYPES[typeAt(header, 0)];
     if (type) return { type, ...(await this.#inflate(offset + start, size)) };
@@ -159,6 +166,8 @@ export class Pack {
     const base = await this.content(baseId);
     const { content: delta, end } = await this.#inflate(offset + start + ID_BYTES, size);
     const content = applyDelta(base, delta);
+    this.deltaBytesLeft -= delta.length + content.length + DELTA_OVERHEAD;
+    if (this.deltaBytesLeft < 0) throw new Refusal("too-large", "Git sent its commit in too many or too large deltas.");
     await pauseAfter(content.length / 100);
     return { type: this.#find(baseId).type, content, end };
   }
