@@ -35,6 +35,8 @@ export interface Adapters extends PartitionSources {
   uploads: Uploads;
   mirrorStores: MirrorStores;
   outbound: Outbound;
+  /** Aborted when the server is told to stop. */
+  stopping?: AbortSignal;
   engineSource?: EngineSource;
   signingKey: SigningKeyFile;
   /** With the key that the settings name, or else the registry's own. */
@@ -66,11 +68,11 @@ export interface Registry extends RegistryParts {
 
 /** Apart from the rest, since `gc` needs them alone. */
 export function createMirrors(
-  { public: { ports }, mirrorStores: stores, outbound, engineSource: source, isolatesRequests }: Adapters,
+  { public: { ports }, mirrorStores: stores, outbound, stopping, engineSource: source, isolatesRequests }: Adapters,
   settings: RegistrySettings,
   privacy: Pick<MirrorSettings, "isPrivate" | "hasPrivatePackage">,
 ): Pick<RegistryParts, "mirror" | "engine"> {
-  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound };
+  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound, stopping };
   // A mirror shares each fetch among those who wait for it.
   const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);
   const shared = isolatesRequests ? undefined : newMirror();

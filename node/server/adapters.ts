@@ -92,7 +92,7 @@ function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition 
   };
 }
 
-/** The signal ends a crawl of the engine's releases. */
+/** The signal ends a crawl of the engine's releases, and the mirror's pauses. */
 export async function openAdapters(
   workspace: Workspace,
   settings: RegistrySettings,
@@ -138,6 +138,7 @@ export async function openAdapters(
     uploads: createFileUploads(join(state.folder, "uploads")),
     mirrorStores,
     outbound: outbound.send,
+    stopping: signal,
     engineSource: await engine?.openEngineSource(
       shared.ports,
       { store: mirrorStores.engine, outbound: outbound.send, signal },

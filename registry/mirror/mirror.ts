@@ -19,6 +19,7 @@ export interface MirrorSettings {
   trustedOrigins: readonly string[];
   policy: PullPolicy;
   outbound: Outbound;
+  stopping?: AbortSignal;
   isPrivate(namespace: Name): boolean | Promise<boolean>;
   /** A private package in a namespace that is not private as a whole. It shadows the upstream's too. */
   hasPrivatePackage?(address: Address): Promise<boolean>;
@@ -57,11 +58,11 @@ export class Mirror {
     readonly stores: MirrorStores,
     readonly settings: MirrorSettings,
   ) {
-    const { policy, outbound } = settings;
+    const { policy, outbound, stopping } = settings;
     for (const { host, url, token } of settings.upstreams) {
       const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
       const access = { token, tokenVariable: tokenVariable(host), trustedOrigins };
-      const client = new RegistryClient({ url, ...access, outbound, isForClient: true });
+      const client = new RegistryClient({ url, ...access, outbound, stopping, isForClient: true });
       this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client));
     }
   }

@@ -35,6 +35,8 @@ export interface RemoteOptions {
   timeout?: number;
   /** A client waits for what is fetched. So a document's long Retry-After is passed on to it, not waited out. */
   isForClient?: boolean;
+  /** Once it is aborted, no request is repeated. */
+  stopping?: AbortSignal;
 }
 
 export type RemoteFailure = "unreachable" | "missing" | "denied" | "status" | "malformed" | "blocked";
@@ -200,7 +202,7 @@ export class Remote {
         if (!response.ok) throw statusError(url, response, withToken ? tokenVariable : undefined);
         return consume({ url, headers: response.headers, body: open() ?? streamOf(new Uint8Array()) });
       });
-    return withRetries(attempt, pauseFor, usual.pauses).catch((error: Error) => {
+    return withRetries(attempt, pauseFor, usual.pauses, this.options.stopping).catch((error: Error) => {
       const pause = Math.min((pauseFor(error) ?? 0) * SECOND, LONGEST_PAUSE);
       if (pause > 0) this.#paused.set(start.href, Date.now() + pause);
       throw error;

@@ -21,11 +21,13 @@ export function isTemporaryStatus(status: number): boolean {
 /**
  * Repeats a request after a temporary failure. `pauseFor` gives the seconds that the other end asked for, or 0, and
  * undefined for a failure that would come again. The pauses that are asked for add up to at most `patience`.
+ * `stopping` ends a pause, and the failure then stands.
  */
 export function withRetries<T>(
   request: () => Promise<T>,
   pauseFor: (error: Error) => number | undefined,
   patience: number,
+  stopping?: AbortSignal,
 ): Promise<T> {
   let paused = 0;
   return pRetry(request, {
@@ -36,8 +38,8 @@ export function withRetries<T>(
       if (seconds === undefined) return false;
       paused += seconds * SECOND;
       if (paused > patience) return false;
-      await sleep(seconds * SECOND);
-      return true;
+      await sleep(seconds * SECOND, stopping).catch(() => undefined);
+      return !stopping?.aborted;
     },
   });
 }

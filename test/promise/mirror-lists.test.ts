@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
+import { Remote } from "../../registry/net/remote.ts";
 import { zipOf } from "../../testkit/releases.ts";
 import { from, openRegistry, type Registry, startSite, tarball, UP } from "../mirror/support.ts";
 
@@ -162,6 +163,16 @@ describe("a request that fails for the moment", () => {
     const [first, second] = [await registry.get(`${AT}/index.json`), await registry.get(`${AT}/index.json`)];
     expect([first.status, first.headers.get("retry-after"), second.status]).toEqual([503, "50", 503]);
     expect(site.count(LIST)).toBe(1);
+  });
+
+  test("is not waited for once the server stops", async () => {
+    const [site, stop] = [await startSite(), new AbortController()];
+    site.files.set("/a.zip", (response) => {
+      answering(429, { "retry-after": "50" })(response);
+      stop.abort();
+    });
+    await expect(new Remote({ stopping: stop.signal }).get(`${site.url}/a.zip`, async () => 0)).rejects.toThrow("429");
+    expect(site.count("/a.zip")).toBe(1);
   });
 
   test("does not hide the versions that are not stored, though the list then takes a while", async () => {
