@@ -21,6 +21,7 @@ import type { AccessStore } from "./ports/access-store.ts";
 import type { AuthorStores } from "./ports/author-stores.ts";
 import type { MirrorStores } from "./ports/mirror-stores.ts";
 import type { Outbound } from "./ports/outbound.ts";
+import type { WaitUntil } from "./ports/runtime.ts";
 import type { SigningKeyFile } from "./ports/signing-key-file.ts";
 import type { Uploads } from "./ports/uploads.ts";
 import { Router } from "./router.ts";
@@ -48,6 +49,7 @@ export interface Adapters extends PartitionSources {
   runtimeMetrics?(): Metric[];
   /** Set where work that one request started ends with it, so that no other request may wait for that work. */
   isolatesRequests?: boolean;
+  waitUntil?: WaitUntil;
 }
 
 /** The parts that the routes and the background jobs are built from. */
@@ -68,11 +70,13 @@ export interface Registry extends RegistryParts {
 
 /** Apart from the rest, since `gc` needs them alone. */
 export function createMirrors(
-  { public: { ports }, mirrorStores: stores, outbound, stopping, engineSource: source, isolatesRequests }: Adapters,
+  adapters: Adapters,
   settings: RegistrySettings,
   privacy: Pick<MirrorSettings, "isPrivate" | "hasPrivatePackage">,
 ): Pick<RegistryParts, "mirror" | "engine"> {
-  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound, stopping };
+  const { mirrorStores: stores, outbound, stopping, waitUntil, engineSource: source, isolatesRequests } = adapters;
+  const { ports } = adapters.public;
+  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound, stopping, waitUntil };
   // A mirror shares each fetch among those who wait for it.
   const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);
   const shared = isolatesRequests ? undefined : newMirror();

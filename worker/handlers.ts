@@ -1,6 +1,7 @@
 import type { ExecutionContext, MessageBatch, ScheduledController } from "@cloudflare/workers-types";
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import { errorResponse } from "../registry/http/errors.ts";
+import type { WaitUntil } from "../registry/ports/runtime.ts";
 import type { Share } from "./budget.ts";
 import type { Env, Message } from "./env.ts";
 import { Isolate } from "./isolate.ts";
@@ -12,11 +13,11 @@ export interface Handlers {
   queue(batch: MessageBatch<Message>, env: Env): Promise<void>;
 }
 
-export function createHandlers(share: Share): Handlers {
+export function createHandlers(share: Share, waitUntil: WaitUntil): Handlers {
   // Cloudflare may keep an isolate when only a variable or a secret changes. It then passes a new `env`.
   const isolates = new WeakMap<Env, Isolate>();
   function isolateOf(env: Env): Isolate {
-    const isolate = isolates.get(env) ?? new Isolate(env, share);
+    const isolate = isolates.get(env) ?? new Isolate(env, share, waitUntil);
     isolates.set(env, isolate);
     return isolate;
   }

@@ -4,6 +4,7 @@ import { encodeText } from "../registry/domain/bytes.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { plainOutbound } from "../registry/ports/outbound.ts";
+import type { WaitUntil } from "../registry/ports/runtime.ts";
 import { ownCountersigner, usableCountersigner } from "../registry/repair/signing-key.ts";
 import type { RegistrySettings } from "../registry/settings.ts";
 import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
@@ -29,6 +30,7 @@ export class Isolate {
   constructor(
     private readonly env: Env,
     private readonly share: Share,
+    private readonly waitUntil: WaitUntil,
   ) {
     const settings = workerSettingsOf(env);
     this.#public = new WorkerPartition({ settings, open: (onChange, budget) => openStorage(env, onChange, budget) });
@@ -103,6 +105,7 @@ export class Isolate {
       },
       answerCache: { byteLength: (text) => encodeText(text).length, maxBytes: ANSWER_CACHE_BYTES },
       isolatesRequests: true,
+      waitUntil: this.waitUntil,
     };
   }
 }

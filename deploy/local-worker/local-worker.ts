@@ -34,7 +34,7 @@ export async function bundleWorker(entry = "worker/index.ts"): Promise<string> {
     format: "esm",
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
-    external: ["node:*"],
+    external: ["node:*", "cloudflare:*"],
   });
   return outputFiles[0]?.text ?? "";
 }

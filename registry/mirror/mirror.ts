@@ -8,6 +8,7 @@ import { RegistryClient } from "../net/registry-client.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
 import type { Outbound } from "../ports/outbound.ts";
 import type { Partition } from "../ports/partition.ts";
+import type { WaitUntil } from "../ports/runtime.ts";
 import { indexedPackage } from "../tree/read-index.ts";
 import { type PullPolicy, Upstream } from "./upstream.ts";
 import { editMirroredPackage, type MirrorPorts, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
@@ -20,6 +21,7 @@ export interface MirrorSettings {
   policy: PullPolicy;
   outbound: Outbound;
   stopping?: AbortSignal;
+  waitUntil?: WaitUntil;
   isPrivate(namespace: Name): boolean | Promise<boolean>;
   /** A private package in a namespace that is not private as a whole. It shadows the upstream's too. */
   hasPrivatePackage?(address: Address): Promise<boolean>;
@@ -58,12 +60,12 @@ export class Mirror {
     readonly stores: MirrorStores,
     readonly settings: MirrorSettings,
   ) {
-    const { policy, outbound, stopping } = settings;
+    const { policy, outbound, stopping, waitUntil } = settings;
     for (const { host, url, token } of settings.upstreams) {
       const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
       const access = { token, tokenVariable: tokenVariable(host), trustedOrigins };
       const client = new RegistryClient({ url, ...access, outbound, stopping, isForClient: true });
-      this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client));
+      this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client, waitUntil));
     }
   }
 

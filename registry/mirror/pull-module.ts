@@ -26,7 +26,11 @@ export async function hasArchive({ store }: Upstream, { kept }: MirroredModuleVe
 }
 
 /** The upstream's address for a module, if its archive can be downloaded from there now. */
-async function liveLocation({ client }: Upstream, address: ModuleAddress, version: string): Promise<string | undefined> {
+async function liveLocation(
+  { client }: Upstream,
+  address: ModuleAddress,
+  version: string,
+): Promise<string | undefined> {
   if (!client) return undefined;
   const location = await client.moduleLocation(address, version);
   const source = archiveSourceOf(location);

@@ -10,6 +10,7 @@ import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
+import type { WaitUntil } from "../ports/runtime.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { dateVersions } from "./release-age.ts";
 import { type Rules, whyDenied } from "./rules.ts";
@@ -68,6 +69,7 @@ export class Upstream {
     readonly store: UpstreamStore,
     readonly policy: PullPolicy,
     readonly client?: RegistryClient,
+    private readonly waitUntil?: WaitUntil,
   ) {
     this.host = store.host;
   }
@@ -146,8 +148,12 @@ export class Upstream {
       .sort(newestFirst)
       .slice(0, RETRIED_AT_ONCE);
     for (const one of due) this.#triedAt.set(keyOf(one), this.ports.clock.now());
-    if (due.length > 0) await within(SHORT_WAIT, Promise.allSettled(due.map(({ run }) => run())));
-    return due.length > 0;
+    if (due.length === 0) return false;
+    const trying = Promise.allSettled(due.map(({ run }) => run()));
+    // No client asks for a version that is not listed, so nothing else would finish the try.
+    this.waitUntil?.(trying);
+    await within(SHORT_WAIT, trying);
+    return true;
   }
 
   isOldEnough({ time = 0 }: RemoteVersion): boolean {

@@ -32,3 +32,6 @@ export interface Log {
 
 /** Reports how far a long job is. */
 export type Progress = (done: number, total: number) => void;
+
+/** Lets work go on for a while after its request is answered, where it would end with the request. */
+export type WaitUntil = (work: Promise<unknown>) => void;

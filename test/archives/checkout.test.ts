@@ -89,7 +89,11 @@ async function checkOut(pack: Uint8Array, deltaBytes?: number) {
   const blobs = createFileBlobs(temporaryFolder());
   await using staged = await blobs.stage(streamOf(pack));
   const files = {};
-  for await (const { name, type, open } of new Checkout(await Pack.open(staged, nodeHasher, deltaBytes), {}, blobs).entries()) {
+  for await (const { name, type, open } of new Checkout(
+    await Pack.open(staged, nodeHasher, deltaBytes),
+    {},
+    blobs,
+  ).entries()) {
     if (type === "file") files[name] = describeFile(await bytesOf(open()));
   }
   return files;

@@ -18,7 +18,7 @@ test("with every feature on, the Worker's protocols keep Hono's fast router", as
     GITHUB_SERVER_URL: "http://127.0.0.1:1",
   };
   const slowRoutes = vi.spyOn(TrieRouter.prototype, "add");
-  const handlers = createHandlers(SHARE);
+  const handlers = createHandlers(SHARE, () => undefined);
   for (const path of ["/healthz", "/private/healthz"]) {
     const request = new Request(`https://registry.test${path}`, { headers: { authorization: `Bearer ${token}` } });
     expect((await handlers.fetch(request, env, { waitUntil() {} })).status).toBe(200);

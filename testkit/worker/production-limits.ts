@@ -1,4 +1,5 @@
 // The Worker inside the limits that Cloudflare enforces and miniflare does not. This file runs on workerd.
+import { waitUntil } from "cloudflare:workers";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { SHARE } from "../../worker/budget.ts";
 import { createHandlers } from "../../worker/handlers.ts";
@@ -132,7 +133,7 @@ function newIsolate(env) {
     return [name, ("prepare" in binding ? limitedDatabase : "head" in binding ? limitedBucket : limitedQueue)(binding)];
   });
   const share = { ...SHARE, ...JSON.parse(env.TEST_SHARE ?? "{}") };
-  return { env: Object.fromEntries(limited), handlers: createHandlers(share) };
+  return { env: Object.fromEntries(limited), handlers: createHandlers(share, waitUntil) };
 }
 
 function invoke(name, event, env, context) {
