@@ -5,7 +5,7 @@ import { isSha256Hex, textIn } from "./bytes.ts";
 import { addFlaws, checked, checkedEntries, describeFlaws, type Flaw, listOf, withoutInvalid } from "./json-file.ts";
 import { LIMITS } from "./limits.ts";
 import { groupBy } from "./lists.ts";
-import { type Misspelling, misspelledFields, respeller } from "./spelling.ts";
+import { isJsonObject, type Misspelling, misspelledFields, respeller } from "./spelling.ts";
 import { canonicalVersion } from "./version.ts";
 
 // The schemas of docs/reference/formats.md. Files may hold other fields: see package-edit.ts for how they survive.
@@ -178,8 +178,21 @@ export function respellPackage(kind: Address["kind"], json: unknown): unknown {
 
 const HAND_WRITTEN_FIELDS = ["repository", "repository_id", "owner_id", "warnings", "versions", "allow_unsigned"];
 
+const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "commit", "prefer_git"];
+const ENTRY_FIELDS = new Set(Object.values(ENTRY).flatMap(({ shape }) => Object.keys(shape)));
+
 export function misspelledInPackage(json: unknown): Misspelling[] {
-  return misspelledFields(respellOutline(json), HAND_WRITTEN_FIELDS);
+  const file = respellOutline(json);
+  const unknown = new Map<string, true>();
+  for (const entry of isJsonObject(file) && Array.isArray(file.versions) ? file.versions : []) {
+    if (!isJsonObject(entry)) continue;
+    for (const name in entry)
+      if (!ENTRY_FIELDS.has(name) && !ENTRY_FIELDS.has(name.toLowerCase())) unknown.set(name, true);
+  }
+  return [
+    ...misspelledFields(file, HAND_WRITTEN_FIELDS),
+    ...misspelledFields(Object.fromEntries(unknown), HAND_WRITTEN_ENTRY_FIELDS),
+  ];
 }
 
 /** Nothing is decided by these, so a flaw in one costs only that field. */

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -83,6 +83,28 @@ test("a list that is given twice is named, since only the last counts", async ()
   const world = await createWorld();
   world.write("versions_blacklist.json", `{"modules": [${JSON.stringify(ban("1.0.0"))}],\n"modules": []}`);
   expect((await world.ok("status")).stdout).toMatch(/line 2: \\"modules\\" appears twice/);
+});
+
+test("a misspelled field in a version's entry is named", async () => {
+  const world = await createWorld();
+  const entries = [{ withdraw: { reason: "Old." } }, { Withdrawn: { reason: "Old." }, team: "net" }];
+  world.write(world.pathOf("acme/vpc/aws"), { versions: entries.map((one, at) => ({ version: `1.${at}.0`, ...one })) });
+  const { invalid_files } = JSON.parse((await world.ok("status")).stdout);
+  expect(invalid_files).toMatchObject([
+    { problem: 'Entries are left out: "withdraw" has no effect, and may be meant as "withdrawn".' },
+  ]);
+});
+
+test("no answer about a file that cannot be opened has its path on the server", async () => {
+  const world = await createWorld();
+  world.write(world.pathOf("acme/vpc/other"), { versions: [] });
+  symlinkSync("nowhere", join(world.data, world.pathOf("acme/vpc/aws")));
+  const server = await world.serve();
+  for (const path of ["/v1/modules/acme/vpc/aws/versions", "/api/v1/modules/acme/vpc/aws/status", "/health"]) {
+    const text = await (await server.get(path)).text();
+    expect(text).not.toContain(world.data);
+    expect(text).toContain("ENOENT");
+  }
 });
 
 test("an unreadable key has its cause in `key list`, `status` and on the page", async () => {

@@ -46,7 +46,11 @@ export function readTreeFile(location: string): TreeContent | undefined {
     descriptor = openSync(location, constants.O_RDONLY | constants.O_NONBLOCK);
   } catch (error) {
     if (isMissing(error) && !isBrokenLink(location)) return undefined;
-    throw error;
+    // Clients are shown this, and the system's own message has the path on the server.
+    const { code } = error as NodeJS.ErrnoException;
+    throw new Error(`The file cannot be opened (${code}). Check its permissions, or where it links to.`, {
+      cause: error,
+    });
   }
   try {
     const stats = fstatSync(descriptor);
