@@ -20,7 +20,7 @@ import { canonicalVersion } from "../domain/version.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
-import { requireReadable } from "./check-edit.ts";
+import { requireReadable, requireRoomToWithdraw } from "./check-edit.ts";
 import { rememberedRevocations } from "./key-losses.ts";
 import { eventOf, type Logged, readForChange, type WritePorts, writeLogged } from "./logged-change.ts";
 import { compareWithState, rememberedPaths } from "./losses.ts";
@@ -50,6 +50,7 @@ export async function editJsonFile(
     if (JSON.stringify(after) === before && events.length + remembered.length === 0) return false;
     const bytes = formatJson(after, content?.bytes);
     await requireReadable(path, bytes, content?.bytes);
+    if (events.some(({ action }) => action === "version-added")) requireRoomToWithdraw(path, bytes);
     if (await writeLogged(ports, path, bytes, content?.stamp, { events, remembered })) return true;
   }
   throw new RegistryError("conflict", `${path} keeps being changed by another process. Try again.`);
