@@ -29,7 +29,7 @@ export interface StoredFile {
 export type FileCondition = "whole" | "damaged" | "missing";
 
 export interface CheckOptions {
-  /** Moves a damaged file out of the store, to where the operator can still find its bytes. */
+  /** Moves a damaged file to where the operator can still find its bytes. One that cannot be moved stays in the store. */
   setAside?: boolean;
   /** Called with the size of each piece that is read. It may wait, or throw. */
   onRead?(bytes: number): Promise<void> | void;

@@ -13,6 +13,8 @@ export interface StoredVersion {
   })[];
   /** Clients can get what is not stored from elsewhere, or are not offered it. */
   hasFallback: boolean;
+  /** It was uploaded with another state folder, whose server may share the tree and still have its files. */
+  isForeign?: boolean;
   withdrawn?: Withdrawal;
   /** It was withdrawn for want of its files, and is listed again when they are whole. */
   awaitsFiles?: boolean;

@@ -44,6 +44,7 @@ async function fetchLost(collection: Collection, subject: string, inspections: r
 }
 
 function mustBeUnlisted({ version, lost, isUsable }: Inspection): boolean {
+  if (version.isForeign && lost.every(({ condition }) => condition === "missing")) return false;
   return lost.length > 0 && !isUsable && !version.hasFallback && version.files.some(({ isSpare }) => !isSpare);
 }
 
@@ -51,9 +52,9 @@ function mustBeUnlisted({ version, lost, isUsable }: Inspection): boolean {
 async function updateListing({ edit, ports }: Collection, subject: string, inspections: Inspection[]): Promise<void> {
   const leaving = inspections.filter((one) => mustBeUnlisted(one) && !one.version.withdrawn);
   const returning = inspections.filter(({ version, isUsable }) => isUsable && version.awaitsFiles);
-  if (leaving.length + returning.length === 0) return;
+  if (!edit || leaving.length + returning.length === 0) return;
   const withdrawal = { reason: REASON, utc_time: isoTime(ports.clock.now()), by: VERIFY_ACTOR };
-  await edit?.(subject, (file) => {
+  await edit(subject, (file) => {
     for (const { version } of leaving) file.withdraw(version.version, withdrawal);
     for (const { version } of returning)
       for (const by of [VERIFY_ACTOR, "crawler"] as const) file.restore(version.version, by);

@@ -51,6 +51,9 @@ export async function inspect(
     const condition = size === undefined ? "missing" : isDoubted ? await checkIn(stores, sha256, options) : "whole";
     if (condition === "whole") continue;
     if (!isSpare) inspection.isUsable = false;
+    // Clients are sent to a stored file for as long as it is there.
+    if (condition === "damaged" && options.setAside && (await sizeIn(stores, sha256)) !== undefined)
+      inspection.version = { ...version, hasFallback: false };
     if (condition === "damaged") inspection.lost.push({ name, sha256, condition });
     else if (!isGivenUp && (suspected || !isOptional))
       inspection.lost.push({ name, sha256, condition: suspected ?? condition });

@@ -2,7 +2,7 @@ import { clamp } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { KIB, MIB } from "../domain/limits.ts";
-import { DAY, MINUTE, SECOND } from "../domain/time.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../domain/time.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
 import type { Log } from "../ports/runtime.ts";
 import type { Collection } from "./collection.ts";
@@ -47,14 +47,16 @@ function hashingJob(context: RepairContext): BackgroundJob {
     isLowPriority: true,
     async step(signal) {
       const pace = restsOf(context, signal);
-      let bytes = 0;
+      let [bytes, leastRest] = [0, LEAST_REST];
       for (const store of storesOf(await context.collections())) {
-        for await (const { size } of hashFiles(store, { setAside: true, onRead: pace })) {
+        for await (const { size, isUnmovable } of hashFiles(store, { setAside: true, onRead: pace })) {
           bytes += Math.max(size, 64 * KIB);
+          // Every pass finds it again, and each find is followed by a look at all packages.
+          if (isUnmovable) leastRest = HOUR;
           await pace();
         }
       }
-      return clamp((bytes / MIB) * SECOND, LEAST_REST, 7 * DAY);
+      return clamp((bytes / MIB) * SECOND, leastRest, 7 * DAY);
     },
   };
 }
@@ -66,10 +68,20 @@ function examiningJob(context: RepairContext): BackgroundJob {
   const fetched = new LRUCache<string, true>({ max: 100_000, ttl: FETCH_AGAIN_AFTER });
   const failures = new LRUCache<string, string>({ max: 10_000 });
 
-  async function look(all: Collection[], suspects: Suspects, onlyKnown: boolean, signal: AbortSignal): Promise<number> {
+  /** Returns how many packages it looked at, and how many bytes it hashed. */
+  async function look(
+    all: Collection[],
+    suspects: Suspects,
+    onlyKnown: boolean,
+    signal: AbortSignal,
+  ): Promise<{ count: number; bytes: number }> {
     // Clients are failing on a suspect, so a busy server does not delay that look.
     const pace = restsOf(context, signal, suspects.size > 0 ? 0 : undefined);
-    let count = 0;
+    let [count, bytes] = [0, 0];
+    const onRead = (length: number): Promise<void> => {
+      bytes += length;
+      return pace();
+    };
     for (const collection of all) {
       const keyOf = (subject: string): string => `${collection.name} ${subject}`;
       const mayFetch = (subject: string): boolean => {
@@ -77,7 +89,7 @@ function examiningJob(context: RepairContext): BackgroundJob {
         fetched.set(keyOf(subject), true);
         return true;
       };
-      const examination = { suspects, repairs: true, mayFetch, onRead: pace };
+      const examination = { suspects, repairs: true, mayFetch, onRead };
       for await (const { subject, damage, news, error } of examineAll(collection, examination, { onlyKnown })) {
         await pace();
         count++;
@@ -91,7 +103,7 @@ function examiningJob(context: RepairContext): BackgroundJob {
         failures.set(keyOf(subject), failure);
       }
     }
-    return count;
+    return { count, bytes };
   }
 
   return {
@@ -101,12 +113,14 @@ function examiningJob(context: RepairContext): BackgroundJob {
       const all = await collections();
       const suspects = new Map([...sizeWatch.take(), ...(await untracedFiles(all))]);
       if (suspects.size > 0 || Date.now() >= due.all) {
-        const count = await look(all, suspects, false, signal);
+        const { count } = await look(all, suspects, false, signal);
         await forgetTraced(all, suspects);
         due.all = Date.now() + clamp(count * SECOND, LEAST_REST, DAY);
       } else if (Date.now() >= due.known) {
-        const count = await look(all, suspects, true, signal);
-        due.known = Date.now() + Math.max(LEAST_RECHECK_REST, (count * SECOND) / 4);
+        const { count, bytes } = await look(all, suspects, true, signal);
+        // A damaged file that could not be set aside is hashed at each look.
+        const forHashing = Math.min((bytes / MIB) * SECOND, MINUTE);
+        due.known = Date.now() + Math.max(LEAST_RECHECK_REST, (count * SECOND) / 4, forHashing);
       }
       return TICK;
     },

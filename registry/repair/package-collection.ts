@@ -10,7 +10,7 @@ import { listPackages, readPackage } from "../tree/read-tree.ts";
 import { type Collection, type StoredVersion, VERIFY_ACTOR } from "./collection.ts";
 
 export interface PackageOptions {
-  /** Also expects the kept files of packages that were never crawled with this state. */
+  /** Also expects the files of packages that were never crawled with this state, or uploaded to it. */
   expectsAll?: boolean;
   /** Takes canonical versions. */
   copy(address: Address, versions: string[]): Promise<void>;
@@ -18,6 +18,8 @@ export interface PackageOptions {
 
 const REMEDIES = {
   uploaded: "Publish the same content again, or restore the files from a backup.",
+  foreign:
+    "It was uploaded with another state folder. Serve with that one, or publish the same content again. `verify --repair` unlists it.",
   onlyKept: "Its repository no longer has it, so restore the files from a backup.",
   crawled: "`verify --repair` or a server that crawls fetches the files again, if its repository still has them.",
 };
@@ -27,7 +29,7 @@ export function packageCollection(
   { ports, refresh }: Pick<Partition, "ports" | "refresh">,
   { expectsAll, copy }: PackageOptions,
 ): Collection {
-  const { tree, crawlStore, isPrivate = false } = ports;
+  const { tree, crawlStore, remembered, isPrivate = false } = ports;
   return {
     name: "packages",
     ports,
@@ -40,8 +42,13 @@ export function packageCollection(
       const record = (await crawlStore.get([subject])).get(subject);
       // A copy of the tree names the files of the state that it was crawled with.
       const isExpected = expectsAll || isPrivate || record?.visitedAt !== undefined;
-      return ((await readPackage(tree, address))?.versions ?? []).map((entry): StoredVersion => {
+      const entries = (await readPackage(tree, address))?.versions ?? [];
+      const mayBeForeign = !expectsAll && !isPrivate && entries.some(isUploaded);
+      const known = mayBeForeign ? await remembered.of([packagePath(address)]) : [];
+      const own = new Set<string | undefined>(known.map(({ version }) => version));
+      return entries.map((entry): StoredVersion => {
         const { version, withdrawn } = entry;
+        const isForeign = mayBeForeign && isUploaded(entry) && !own.has(canonicalVersion(version));
         const isOnlyKept = record?.memory?.drift?.[version]?.endsWith(ONLY_KEPT);
         const origin = isUploaded(entry) ? "uploaded" : isOnlyKept ? "onlyKept" : "crawled";
         return {
@@ -49,9 +56,10 @@ export function packageCollection(
           files: keptFilesOf(entry).map((file) => ({ ...file, isOptional: !isExpected && origin !== "uploaded" })),
           // Those who may read a private package need not be able to read its repository.
           hasFallback: origin === "crawled" && !isPrivate,
+          isForeign,
           withdrawn,
           awaitsFiles: withdrawn?.by === VERIFY_ACTOR || (withdrawn?.by === "crawler" && isKeptInFull(entry)),
-          remedy: REMEDIES[origin],
+          remedy: REMEDIES[isForeign && !withdrawn ? "foreign" : origin],
         };
       });
     },

@@ -18,19 +18,22 @@ export function storesOf(collections: readonly Collection[]): CheckedStore[] {
   return uniqBy(stores, ({ blobs }) => blobs);
 }
 
-/** Hashes the files of a store that follow `after`, and yields each. One that is set aside is noted as untraced. */
+/** Hashes the files of a store that follow `after`, and yields each. With `setAside`, a damaged one is noted as untraced. */
 export async function* hashFiles(
   { blobs, ports }: CheckedStore,
   options: CheckOptions,
   after?: string,
-): AsyncGenerator<StoredFile & { isDamaged: boolean }> {
+): AsyncGenerator<StoredFile & { isDamaged: boolean; isUnmovable: boolean }> {
   for await (const file of blobs.list(after)) {
     const isDamaged = (await blobs.check(file.sha256, options)) === "damaged";
+    let isUnmovable = false;
     if (isDamaged && options.setAside) {
       await ports.damage.addUntraced(file.sha256);
-      ports.log.warn(`The stored file ${file.sha256} is damaged, and was set aside.`, { sha256: file.sha256 });
+      isUnmovable = (await blobs.sizeOf(file.sha256)) !== undefined;
+      const outcome = isUnmovable ? "could not be set aside. Check that the state can be written" : "was set aside";
+      ports.log.warn(`The stored file ${file.sha256} is damaged, and ${outcome}.`, { sha256: file.sha256 });
     }
-    yield { ...file, isDamaged };
+    yield { ...file, isDamaged, isUnmovable };
   }
 }
 

@@ -96,7 +96,7 @@ test("a plain server unlists a version whose damaged copy is known to be the onl
   await lists(await world.serve(), NET, ["1.0.0"]);
 });
 
-test("with an empty state only uploads are unlisted, and they return with the state", async () => {
+test("a server with another state reports uploads and leaves the tree alone, and only `verify --repair` unlists them", async () => {
   const { world } = await crawledWorld();
   const env = { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN };
   const [first, upload] = [await world.serve([], { env }), "zeta/net/aws"];
@@ -105,15 +105,28 @@ test("with an empty state only uploads are unlisted, and they return with the st
   const before = world.snapshot();
   world.github.resetRequests();
 
-  const elsewhere = await world.serve(["--state", join(temporaryFolder(), "state")]);
+  const state = ["--state", join(temporaryFolder(), "state")];
+  const elsewhere = await world.serve(state);
   await counts(elsewhere, 1);
+  expect(await (await elsewhere.get("/health")).text()).toContain("uploaded with another state folder");
   await elsewhere.kill();
-  expect(world.file(upload).versions[0].withdrawn.by).toBe("verify");
-  expect({ ...world.snapshot(), [world.pathOf(upload)]: before[world.pathOf(upload)] }).toEqual(before);
-  expect(world.github.requests).toEqual([]);
+  expect([world.snapshot(), world.github.requests]).toEqual([before, []]);
 
+  await world.run(["verify", "--repair", ...state]);
+  expect(world.file(upload).versions[0].withdrawn.by).toBe("verify");
   await world.serve();
-  await eventually(() => expect(world.snapshot()).toEqual(before));
+  await eventually(() => expect(world.snapshot()[world.pathOf(upload)]).toEqual(before[world.pathOf(upload)]));
+});
+
+test("damaged files that cannot be set aside stop no other check, and their versions are unlisted", async () => {
+  const { world, files } = await crawledWorld();
+  for (const file of files) file.flip();
+  world.write(".registry/blobs/damaged", "Not a folder.");
+  const server = await world.serve();
+  for (const address of [NET, CLOUD]) await lists(server, address, ["1.0.0"]);
+  expect(server.output()).toContain("could not be set aside");
+  for (const file of files) file.restore();
+  for (const address of [NET, CLOUD]) await lists(server, address, VERSIONS.toReversed());
 });
 
 test.skipIf(lacks("tofu", "terraform"))("a damaged signing key is set aside and replaced", async () => {

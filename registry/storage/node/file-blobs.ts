@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, mkdirSync, renameSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, statfs, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { unlessThrown } from "../../domain/errors.ts";
 import { GIB, MIB } from "../../domain/limits.ts";
 import { HOUR } from "../../domain/time.ts";
 import type { Blobs, ByteRange, CheckOptions, FileCondition, StagedBlob, StoredFile } from "../../ports/blobs.ts";
@@ -55,8 +56,10 @@ async function checkFile(folder: string, sha256: string, options: CheckOptions):
   const now = statOf(location);
   if (now?.ino !== before.ino || now.size !== before.size) return checkFile(folder, sha256, options);
   if (options.setAside) {
-    mkdirSync(join(folder, "damaged"), { recursive: true });
-    renameSync(location, join(folder, "damaged", `${sha256}.${Date.now()}`));
+    unlessThrown(() => {
+      mkdirSync(join(folder, "damaged"), { recursive: true });
+      renameSync(location, join(folder, "damaged", `${sha256}.${Date.now()}`));
+    });
   }
   return "damaged";
 }
