@@ -112,6 +112,16 @@ async function recheckTarget(check: Recheck, target: Target, opensZip: boolean):
   return { ...target, h1: target.h1 ?? h1, size: target.size ?? size, kept };
 }
 
+/** A large release may need several attempts, as on a Worker. The next must not download these zips again. */
+function recordCopies({ visit, entry }: Recheck, checked: readonly Target[]): void {
+  const targets = entry.targets.flatMap((target) => {
+    const copied = checked.find((other) => platformOf(other) === platformOf(target));
+    // The name stays that of the SHA256SUMS which is being served.
+    return copied?.kept === undefined ? [] : { ...copied, filename: target.filename };
+  });
+  visit.amend(entry, { targets });
+}
+
 /** A zip that no client can use costs the version that platform only, because people may be using the others. */
 async function usableTargets(check: Recheck, recorded: readonly Target[], opensZips: boolean): Promise<Target[]> {
   const usable: Target[] = [];
@@ -120,7 +130,10 @@ async function usableTargets(check: Recheck, recorded: readonly Target[], opensZ
     try {
       usable.push(await recheckTarget(check, target, opensZips));
     } catch (error) {
-      if (!(error instanceof Refusal) || error.code !== "bad-archive") throw error;
+      if (!(error instanceof Refusal) || error.code !== "bad-archive") {
+        recordCopies(check, usable);
+        throw error;
+      }
       // A build fault is usually in every zip.
       if (!opensZips) return usableTargets(check, recorded, true);
       unusable.set(platformOf(target), error);

@@ -258,6 +258,20 @@ describe("a wish that cannot be fulfilled now", () => {
     expect([keptOf(h), await h.ports.keepStore.countWishes()]).toEqual([["v1.0.0"], 0]);
   });
 
+  test("goes on with the zips that it has not copied yet", async () => {
+    const { h } = await listedWithoutCopies();
+    const last = h.entry("1.0.0").targets.at(-1).filename;
+    h.github.fault(({ path }) => path.endsWith(last), { status: 403 });
+    await wish(h, WIDGET, "1.0.0");
+    await fulfil(h);
+    h.github.clearFaults();
+    h.github.resetRequests();
+    h.advance(16 * MINUTE);
+    await fulfil(h);
+    const zips = h.asked("download").filter((path) => path.endsWith(".zip"));
+    expect([zips, keptOf(h, WIDGET)]).toEqual([[expect.stringContaining(last)], ["1.0.0"]]);
+  });
+
   test("holds up no other package's", async () => {
     const { h } = await listedWithoutCopies({ timeout: DAY });
     h.github.fault(({ kind, path }) => kind === "storage" && path.includes("/assets/"), "hang");
