@@ -92,9 +92,7 @@ export class PieceRunner {
     let hasProgress = false;
 
     const onDone = (address: Address, outcome?: PackageOutcome): void => {
-      // An outage is logged once, for the whole sweep.
-      const isCutShort =
-        outcome?.isInterrupted || run.sessions.some(({ outage }) => outage && outage === outcome?.error);
+      const isCutShort = outcome?.isInterrupted;
       if (outcome) {
         const counted = isCutShort ? { ...outcome, error: undefined } : outcome;
         reportOutcome(run.ports.log, counted);

@@ -69,7 +69,11 @@ export async function sweepBatch(
   }
 
   async function visitAndReport(subject: Subject): Promise<void> {
-    const visiting = visit(subject);
+    const visiting = visit(subject).then((outcome) => {
+      // An outage is logged once, for the whole sweep.
+      const metOutage = run.sessions.some(({ outage }) => outage && outage === outcome?.error);
+      return outcome && metOutage ? { ...outcome, isInterrupted: true } : outcome;
+    });
     if (await longVisits?.adoptIfLong(subject.address, visiting)) return onDone(subject.address);
     const outcome = await visiting;
     if (outcome) onDone(subject.address, outcome);
