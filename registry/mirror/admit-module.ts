@@ -71,6 +71,20 @@ async function admit(
   return admitModule({ hasher, blobs }, { archive, format, folder, route: "mirror", git: git && { remote: git } });
 }
 
+/** The copy that the gate packs in place of the archive with that checksum. Each read makes it anew. */
+export function repackedAsset(ports: MirrorPorts, blobs: Blobs, offered: OfferedModule, sha256: string): ReleaseAsset {
+  const { name, url } = offered.archive;
+  return {
+    name,
+    url,
+    async read(consume) {
+      await using archive = await stageChecked(blobs, offered.archive, sha256);
+      await using admitted = await admit(ports, blobs, offered, archive);
+      return await consume(await admitted.copy.stream());
+    },
+  };
+}
+
 /** Returns the edit that records an admitted module. Throws if other content is stored under its version. */
 async function recordingOf(
   ports: MirrorPorts,
@@ -106,14 +120,7 @@ export async function verifyModule(
   await using staged = await stageChecked(store.permanent, archive, archive.sha256);
   await using admitted = await admit(ports, store.permanent, offered, staged);
   const record = await recordingOf(ports, store, offered, staged, admitted);
-  const repacked: ReleaseAsset = {
-    ...archive,
-    async read(consume) {
-      await using again = await stageChecked(store.permanent, archive, staged.sha256);
-      await using result = await admit(ports, store.permanent, offered, again);
-      return await consume(await result.copy.stream());
-    },
-  };
+  const repacked = repackedAsset(ports, store.permanent, offered, staged.sha256);
   return {
     async store(actor) {
       const isNew = await keepFile(

@@ -3,8 +3,8 @@ import { limitedTo } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { groupBy } from "../domain/lists.ts";
-import { archiveSourceOf } from "../domain/modules/module-location.ts";
 import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
+import { Refusal } from "../domain/refusal.ts";
 import { followLocation } from "../net/module-sources.ts";
 import { RemoteError } from "../net/remote.ts";
 import type { StoredFile } from "../ports/blobs.ts";
@@ -12,8 +12,9 @@ import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { FileStores } from "../ports/mirror-stores.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import { listPackages, readProvider } from "../tree/read-tree.ts";
-import { downloadHashOf, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
-import { remoteAsset, zipOf } from "./offered-release.ts";
+import { type MirroredModuleVersion, readMirroredVersions, repackedAsset } from "./admit-module.ts";
+import { zipOf } from "./offered-release.ts";
+import { offeredAt } from "./pull-module.ts";
 import type { Upstream } from "./upstream.ts";
 
 const NOT_OFFERED = "Its source no longer offers the same file.";
@@ -21,8 +22,6 @@ const NOT_OFFERED = "Its source no longer offers the same file.";
 /** What a cached file is, and where it would come from again. */
 export interface Origin {
   sha256: string;
-  /** Of the download that it was made from, if that is another file. */
-  downloadSha256?: string;
   name: string;
   /** Undefined if its source no longer offers it. `sha256` is set if the source states one. */
   locate(): Promise<ReleaseAsset | undefined>;
@@ -71,13 +70,13 @@ export function upstreamCache(upstream: Upstream): CacheSource {
   });
   const archiveOrigin = (address: ModuleAddress, entry: MirroredModuleVersion, kept: string): Origin => ({
     sha256: keptHash(kept),
-    downloadSha256: downloadHashOf(entry),
     name: upstream.nameOf(address, entry.version),
     async locate() {
       if (!client || !(await isListed(address, entry.version))) return undefined;
       const named = await client.moduleLocation(address, entry.version);
-      const source = archiveSourceOf(await followLocation(client.remote, named));
-      return source && remoteAsset(client.remote, source.url, "The module's archive");
+      const offered = await offeredAt(upstream, address, entry.version, await followLocation(client.remote, named));
+      if (!offered || !entry.repacked_from) return offered?.archive;
+      return repackedAsset(upstream.ports, store.cache, offered, keptHash(entry.repacked_from));
     },
   });
 
@@ -102,7 +101,7 @@ export function upstreamCache(upstream: Upstream): CacheSource {
 /** Reads all of it: a registry goes on stating the old checksum for a file that its author has replaced. */
 async function hasContent(asset: ReleaseAsset, sha256: string, hasher: Hasher, signal?: AbortSignal): Promise<boolean> {
   if ((asset.sha256 ?? sha256) !== sha256) return false;
-  return asset.read(async (content) => {
+  const reading = asset.read(async (content) => {
     const hash = hasher.startSha256();
     for await (const chunk of content.pipeThrough(limitedTo(LIMITS.archiveBytes, asset.name))) {
       signal?.throwIfAborted();
@@ -110,6 +109,7 @@ async function hasContent(asset: ReleaseAsset, sha256: string, hasher: Hasher, s
     }
     return hash.hex() === sha256;
   });
+  return reading.catch((error: unknown) => (error instanceof Refusal ? false : Promise.reject(error)));
 }
 
 /**
@@ -141,10 +141,9 @@ export async function collectGarbage(
     if ((await source.stores.permanent.check(sha256)) === "whole") return undefined;
     if (uses.length === 0) return "No valid record says where it came from.";
     if (verdicts?.get(sha256)) return verdicts.get(sha256);
-    for (const { locate, downloadSha256 = sha256 } of uses) {
+    for (const { locate } of uses) {
       const asset = await ask(source, locate);
-      if (asset && (await ask(new URL(asset.url).host, () => hasContent(asset, downloadSha256, hasher, signal))))
-        continue;
+      if (asset && (await ask(new URL(asset.url).host, () => hasContent(asset, sha256, hasher, signal)))) continue;
       verdicts?.set(sha256, NOT_OFFERED);
       return NOT_OFFERED;
     }

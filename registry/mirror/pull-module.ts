@@ -6,7 +6,13 @@ import { Refusal } from "../domain/refusal.ts";
 import { gitRemoteAt } from "../net/git-remote.ts";
 import { followLocation } from "../net/module-sources.ts";
 import { RemoteError } from "../net/remote.ts";
-import { cacheModule, downloadHashOf, type MirroredModuleVersion, readMirroredVersions } from "./admit-module.ts";
+import {
+  cacheModule,
+  downloadHashOf,
+  type MirroredModuleVersion,
+  type OfferedModule,
+  readMirroredVersions,
+} from "./admit-module.ts";
 import { isMirrored } from "./mirrored-files.ts";
 import { remoteAsset } from "./offered-release.ts";
 import { passOn, readPassedOn } from "./passed-on.ts";
@@ -76,6 +82,22 @@ export function locateModule(upstream: Upstream, address: ModuleAddress, version
   });
 }
 
+/** The archive at a module's address, at its pinned commit if it has one. Undefined if only a client can fetch it. */
+export async function offeredAt(
+  upstream: Upstream,
+  address: ModuleAddress,
+  version: string,
+  location: string,
+  sha256?: string,
+): Promise<OfferedModule | undefined> {
+  const { remote } = upstream.requireClient(address, version);
+  const source = archiveSourceOf(atCommit(location, (await readPassedOn(upstream, address))[version]?.commit));
+  if (!source) return undefined;
+  const archive = remoteAsset(remote, source.url, "The module's archive", sha256 ?? source.sha256);
+  const git = source.gitUrl === undefined ? undefined : gitRemoteAt(remote, source.gitUrl);
+  return { ...source, address, version, archive, git };
+}
+
 async function fetchModule(
   upstream: Upstream,
   address: ModuleAddress,
@@ -84,21 +106,19 @@ async function fetchModule(
 ): Promise<PulledModule> {
   const { ports, store } = upstream;
   const { remote } = upstream.requireClient(address, version);
-  const location = await followLocation(remote, named).catch(() => named);
-  const pinned = atCommit(location, (await readPassedOn(upstream, address))[version]?.commit);
-  const source = archiveSourceOf(pinned);
   const recorded = stored && !stored.prefer_git ? downloadHashOf(stored) : undefined;
-  if (!source) {
+  // A page that fails says nothing about an archive on record. Any other module is left to the client.
+  const location = await followLocation(remote, named).catch((error) => (recorded ? Promise.reject(error) : named));
+  const offered = await offeredAt(upstream, address, version, location, recorded);
+  if (!offered) {
     if (recorded) throw new Refusal("checksum-mismatch", `${upstream.host} no longer offers the same archive.`);
     return passOn(upstream, address, version, location, "only a client can fetch from there");
   }
-  const archive = remoteAsset(remote, source.url, "The module's archive", recorded ?? source.sha256);
-  const git = source.gitUrl === undefined ? undefined : gitRemoteAt(remote, source.gitUrl);
   try {
-    await cacheModule(ports, store, { ...source, address, version, archive, git });
+    await cacheModule(ports, store, offered);
   } catch (error) {
     // The archive's URL is a guess, so a clone may work whatever the answer was.
-    if (recorded || !git || !(error instanceof Refusal || error instanceof RemoteError)) throw error;
+    if (recorded || !offered.git || !(error instanceof Refusal || error instanceof RemoteError)) throw error;
     const why = `its git host gives out no usable archive of it (${error.message})`;
     return passOn(upstream, address, version, location, why);
   }
