@@ -1,6 +1,7 @@
 import { type Address, formatAddress, type Name, whyUnaddressable } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
+import { wasUploaded } from "../registry/domain/remembered.ts";
 import { addressOfRepository } from "../registry/domain/repository.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";
 import { editNamespace } from "../registry/tree/edit-tree.ts";
@@ -32,6 +33,7 @@ async function* watchRepositories(run: Run, account: Account, filter: SweepFilte
     if (!address || !mayList(run, repository) || whyUnaddressable(address) || !isInFilter(address, filter)) continue;
     if (address.kind === "provider" && aliasTarget(address, run.settings.aliases) !== address) continue;
     const isNew = !(await run.ports.tree.read(packagePath(address)).catch(() => true));
+    if (isNew && wasUploaded(await run.ports.remembered.of([packagePath(address)]))) continue;
     if (isNew) {
       // Creating packages makes no request, so nothing else would stop it.
       run.signal.throwIfAborted();

@@ -60,7 +60,7 @@ export async function withdrawLostRepository(visit: Visit, location: Lost): Prom
   let reason = `Its repository ${name} was deleted, blocked or made private.`;
   visit.lost = new RegistryError(
     "not-found",
-    `${visit.source.label} has no public repository ${name}. Restore it, or delete the package's file to stop watching it.`,
+    `${visit.source.label} has no public repository ${name}. Restore it. Versions with a kept copy are still served, until you delete the package's file.`,
   );
   if (location.kind === "replaced") {
     const { id } = location.replacement;

@@ -41,7 +41,11 @@ async function fulfil(
   wishes: readonly (Wish & { attempts: number })[],
   signal: AbortSignal,
 ): Promise<void> {
-  const { keepStore, clock, log } = crawler.ports;
+  const { keepStore, crawlStore, clock, log } = crawler.ports;
+  const onLimit = (problem: string | undefined): Promise<unknown> =>
+    problem === undefined
+      ? crawlStore.clearProblem("keep")
+      : crawlStore.reportProblem({ task: "keep", cause: "rate-limited", problem, since: clock.now() });
   const address = addressOf(name);
   const taken = wishes.slice(0, address && VERSIONS_PER_VISIT[address.kind]);
   const versions = taken.map(({ version }) => version);
@@ -50,7 +54,7 @@ async function fulfil(
   const attempts = 1 + Math.min(...taken.map((wish) => wish.attempts));
   await keepStore.postpone(name, versions, clock.now() + backOff(attempts, LONGEST_BACK_OFF));
   try {
-    const run = await startRun(crawler, signal, { quotaShare: QUOTA_SHARE });
+    const run = await startRun(crawler, signal, { quotaShare: QUOTA_SHARE, onLimit });
     let wished = await unkeptOf(run, address, versions);
     if (wished.length > 0) {
       const outcome = await crawlPackage(run, address, { wished });

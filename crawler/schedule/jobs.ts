@@ -2,7 +2,6 @@ import PQueue from "p-queue";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { DAY, HOUR, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
-import { wishesJob } from "../keeping/fulfil-wishes.ts";
 import { QUOTA_SHARE } from "../run.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { DEFAULT_CONCURRENCY } from "./consumer.ts";
@@ -112,11 +111,7 @@ function pollingJobs(
   ];
 }
 
-/** What a long-lived server runs: the requests from webhooks, the wishes, and with `poll` the sweeps and the background audit. */
+/** What a long-lived server runs: the requests from webhooks, and with `poll` the sweeps and the background audit. */
 export function crawlJobs(scheduler: Scheduler, settings: JobSettings): BackgroundJob[] {
-  return [
-    requestsJob(scheduler),
-    wishesJob(scheduler),
-    ...(settings.poll ? pollingJobs(scheduler, settings.poll, settings) : []),
-  ];
+  return [requestsJob(scheduler), ...(settings.poll ? pollingJobs(scheduler, settings.poll, settings) : [])];
 }

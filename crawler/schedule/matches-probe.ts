@@ -97,7 +97,11 @@ export async function recordIfUpToDate(
   const checked = { ...record, checkedAt: visit.now };
   // The versions that are listed now came before any key.
   if (address.kind === "provider" && keys === "") visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);
-  if (probe.repository) pinIdentity(visit, probe.repository);
+  // A commit is of use only with the URL of the repository that it was seen in.
+  const seen = visit.edits.length > 0 &&
+    !file.replaced_by && { ...visit.name, id: file.repository_id, isPrivate: false };
+  const repository = probe.repository ?? seen;
+  if (repository) pinIdentity(visit, repository);
   await visit.save();
   if (!inputs) return checked;
   const fingerprint = await fingerprintOf(run, address, inputs);

@@ -1,4 +1,4 @@
-import { keepSettingsOf } from "../../crawler/settings.ts";
+import { isCrawling, keepSettingsOf } from "../../crawler/settings.ts";
 import { createSources } from "../../crawler/sources/index.ts";
 import type { Sources } from "../../crawler/sources/source.ts";
 import type { Registry, RegistryParts } from "../../registry/app.ts";
@@ -24,7 +24,7 @@ async function partitionJobs(partition: Partition, settings: RegistrySettings): 
   const always = [...jobs, partition.wishes.job, searchJob(partition)];
   if (!settings.poll && !settings.webhookSecret && !settings.githubClientId) return always;
 
-  const { crawlJobs, docsJob, openLedger } = await import("../crawling.ts");
+  const { crawlJobs, docsJob, openLedger, wishesJob } = await import("../crawling.ts");
   // Each has connections of its own, so that a limit on archives never pauses a listing.
   const connect = (): Sources => createSources(settings, ports.log);
   const scheduler = {
@@ -36,6 +36,7 @@ async function partitionJobs(partition: Partition, settings: RegistrySettings): 
   return [
     ...always,
     ...crawlJobs(scheduler, { ...settings, auditBudget: settings.auditBudget * MIB }),
+    ...(isCrawling(settings) ? [wishesJob(scheduler)] : []),
     ...(docsBudget > 0 ? [docsJob(partition, connect())] : []),
   ];
 }

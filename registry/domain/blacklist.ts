@@ -11,7 +11,7 @@ import { canonicalVersion } from "./version.ts";
 /** Reasons by address, then by canonical version. */
 export type Blacklist = Record<string, Record<string, string>>;
 
-const text = z.string().trim();
+const text = z.string({ error: "must be given, as a string" }).trim();
 const name = text.refine((part) => nameOf(part) !== undefined, "must be one part of an address");
 const providerEntry = z.object({
   namespace: name,

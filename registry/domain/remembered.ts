@@ -15,7 +15,7 @@ export interface RememberedVersion {
   path: string;
   /** Canonical. */
   version: string;
-  /** From `contentOf`. */
+  /** From `recordOf`. */
   content: string;
   /** Whether the operator withdrew it. */
   isWithdrawn: boolean;
@@ -26,7 +26,7 @@ export interface RememberedVersion {
 }
 
 /**
- * What a file lacks of a remembered version: its whole entry, its pin or checksums, or its withdrawal.
+ * What a file lacks of a remembered version: its whole entry, what the crawler recorded in it, or its withdrawal.
  * A namespace's file may lack a decision, and a key file a revocation.
  */
 export interface Loss {
@@ -58,6 +58,25 @@ function contentOf({ targets, shasums_url, uploaded_content, commit }: Entry): s
 
 const isUpload = (content: string): boolean => content.startsWith(`${UPLOAD} `);
 
+/** Starts each word that says what the crawler has added to an entry, and not what the version installs. */
+const MARK = "+";
+
+/** `contentOf`, with a word for each kept copy, and one if `isWithdrawn`. */
+function recordOf(entry: Entry, isWithdrawn: boolean): string {
+  const content = contentOf(entry);
+  if (isUpload(content)) return content;
+  const files = Array.isArray(entry.targets) ? entry.targets : [entry];
+  const copies = files.flatMap((file) => (file?.kept ? `${MARK}kept:${file.os ?? ""}_${file.arch ?? ""}` : []));
+  return [content, ...copies.sort(), isWithdrawn && `${MARK}withdrawn`].filter(Boolean).join(" ");
+}
+
+function withoutMarks(record: string): string {
+  return record
+    .split(" ")
+    .filter((word) => !word.startsWith(MARK))
+    .join(" ");
+}
+
 /** A crawled version may gain a pin or a platform. An upload never changes. */
 function includes(content: string, earlier: string): boolean {
   if (earlier.endsWith(SIGNED)) return includes(content, earlier.slice(0, -SIGNED.length));
@@ -74,7 +93,8 @@ export const isEntryLost = ({ kind }: Loss): boolean => kind === "upload" || kin
 function lossOf({ version, content, isWithdrawn }: RememberedVersion, entry: Entry | undefined): Loss | undefined {
   if (!entry) return { version, kind: isUpload(content) ? "upload" : "crawled" };
   const hasLostSigner = content.endsWith(SIGNED) && (entry.signer ?? "none") === "none";
-  if (hasLostSigner || !includes(contentOf(entry), content)) return { version, kind: "content" };
+  if (hasLostSigner || !includes(recordOf(entry, entry.withdrawn !== undefined), content))
+    return { version, kind: "content" };
   return isWithdrawn && !isWithdrawnByPerson(entry) ? { version, kind: "withdrawal" } : undefined;
 }
 
@@ -133,14 +153,15 @@ export function recoverable(json: unknown, losses: readonly Loss[], remembered: 
 
 function toRemember(path: string, version: string, entry: Entry): RememberedVersion {
   const isWithdrawn = isWithdrawnByOperator(entry);
-  return { path, version, content: contentOf(entry), isWithdrawn, isDismissed: false, entry };
+  const content = recordOf(entry, entry.withdrawn?.by === "crawler" || entry.withdrawn?.by === "registry");
+  return { path, version, content, isWithdrawn, isDismissed: false, entry };
 }
 
 export function dismissed(remembered: readonly RememberedVersion[]): RememberedVersion[] {
   return remembered.map((one) => ({ ...one, isDismissed: true }));
 }
 
-/** What an edit has made worth remembering. An imported version is left to the tree until it is pinned or withdrawn. */
+/** What an edit has made worth remembering. An imported version is left to the tree until it is pinned, copied or withdrawn. */
 export function rememberedAfterEdit(
   path: string,
   [before, after]: [Map<string, Entry>, Map<string, Entry>],
@@ -152,10 +173,11 @@ export function rememberedAfterEdit(
     const old = before.get(version);
     if (old && isEqual(old, entry) && !known.get(version)?.isDismissed) return [];
     const isRevoked = known.get(version)?.content.endsWith(SIGNED) || (withdrawn.has(version) && !entry.withdrawn);
-    if (isRevoked && (entry.signer ?? "none") !== "none")
-      return { ...toRemember(path, version, entry), content: contentOf(entry) + SIGNED };
-    const isOurs = !old || known.has(version) || isWithdrawnByOperator(entry) || contentOf(old) !== contentOf(entry);
-    return isOurs ? toRemember(path, version, entry) : [];
+    const now = toRemember(path, version, entry);
+    if (isRevoked && (entry.signer ?? "none") !== "none") return { ...now, content: now.content + SIGNED };
+    const isOurs =
+      !old || known.has(version) || now.isWithdrawn || toRemember(path, version, old).content !== now.content;
+    return isOurs ? now : [];
   });
   const removed = remembered.filter(({ version }) => before.has(version) && !after.has(version));
   return [...changed, ...dismissed(removed)];
@@ -180,11 +202,16 @@ export function requireSameContent(
     const isNew = !before.has(version);
     const earlier = exact.get(version) ?? (isNew ? numbers.get(withoutBuild(version)) : undefined);
     if (!earlier) continue;
-    if (earlier.version !== version || !includes(contentOf(entry), earlier.content))
+    if (earlier.version !== version || !includes(contentOf(entry), withoutMarks(earlier.content)))
       throw otherContentError(name, earlier.version);
     if (isNew && earlier.isWithdrawn)
       throw new RegistryError("conflict", `${name} ${version} was withdrawn. Publish a new version.`);
   }
+}
+
+/** Whether a package took uploads, so that no repository may have its address, even while its file is gone. */
+export function wasUploaded(remembered: readonly RememberedVersion[]): boolean {
+  return remembered.some(({ content, isDismissed }) => isUpload(content) && !isDismissed);
 }
 
 /**
@@ -207,7 +234,8 @@ export function rememberedAfterCopy(
       const message = `${name} ${version} was uploaded here with other content, and a version never changes. Publish a new one.`;
       throw new RegistryError("conflict", message);
     }
-    if (!isSame && includes(old.content, now.content)) return [];
+    const [earlier, later] = [withoutMarks(old.content), withoutMarks(now.content)];
+    if (earlier !== later && includes(earlier, later)) return [];
     return isSame && now.isWithdrawn === old.isWithdrawn && !old.isDismissed ? [] : now;
   });
 }

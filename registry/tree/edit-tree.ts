@@ -4,6 +4,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatJson, parseJson } from "../domain/json-file.ts";
 import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
+import { requireCrawled } from "../domain/publication.ts";
 import type { Loss } from "../domain/remembered.ts";
 import {
   lossesIn,
@@ -12,6 +13,7 @@ import {
   rememberedAfterEdit,
   requireSameContent,
   servedEntries,
+  wasUploaded,
 } from "../domain/remembered.ts";
 import { nameDecision, rememberDecision } from "../domain/remembered-keys.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
@@ -81,7 +83,7 @@ const RECOVERY_ACTOR = "registry";
 const RECOVERED: Record<Loss["kind"], string> = {
   upload: "its entry",
   crawled: "its entry",
-  content: "its pin or checksums",
+  content: "what the crawler had recorded",
   withdrawal: "its withdrawal",
   decision: "that decision",
   revocation: "its revocation",
@@ -113,6 +115,7 @@ export async function editPackage(
 
     const before = structuredClone(servedEntries(json));
     const edit = await applyEdit(address, json, change);
+    if (json === undefined && !edit.json.published) requireCrawled(address, { published: wasUploaded(remembered) });
     const after = servedEntries(edit.json);
     changes = edit.changes;
 

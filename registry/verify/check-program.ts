@@ -1,3 +1,4 @@
+import { MIB } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isProviderExecutable } from "../domain/release-files.ts";
 import { unfitFile, type ZipFile } from "./zip-directory.ts";
@@ -8,11 +9,18 @@ const [OWNER_READS, OWNER_RUNS] = [0o400, 0o100];
 const DATA_FILE =
   /(\.(json|jsonl|spdx|sbom|cdx|xml|ya?ml|txt|md|html|pdf|sig|asc|gpg|pem|crt|cert|sha\d*|md5|zip|t?gz|pdb|log)|sha256sums)$/i;
 
+/** A provider is a Go program of several megabytes. */
+const SMALLEST_PROGRAM = MIB;
+const USUAL_NAME = /_v\d+\.\d+\.\d+[^_]*(_x\d)?$/;
+
 /** Why `name`, the first of the `candidates`, would not start. */
 function whyNotRunnable(name: string, file: ZipFile, candidates: readonly string[], os: string): string | undefined {
   if (file.isLink) return "is a link, and clients unpack a link as text";
   if (file.size === 0) return "is empty";
-  if (DATA_FILE.test(name)) return "is no program";
+  // One with the bare name may be a script that starts the other.
+  const hidesProgram =
+    name.includes("_") && !USUAL_NAME.test(name) && candidates.some((other) => USUAL_NAME.test(other));
+  if (DATA_FILE.test(name) || (hidesProgram && file.size < SMALLEST_PROGRAM)) return "is no program";
   if (os !== "windows") return file.mode & OWNER_RUNS ? undefined : "is not executable";
   // Windows adds .exe to a name without a dot, and starts any other file as it is named.
   const programs = candidates.filter((candidate) => /\.(exe|com|bat|cmd)$/i.test(candidate));

@@ -145,5 +145,6 @@ test("a server does not start a request again while its visit outlasts the lease
   await eventually(() => expect(rounds.mock.calls.length).toBeGreaterThan(2));
   resume();
   await serving;
-  expect([await h.listed(NETWORK), h.asked("git").length]).toEqual([["1.0.0"], 1]);
+  // One visit asks git for the tags, and for the commit.
+  expect([await h.listed(NETWORK), h.asked("git").length]).toEqual([["1.0.0"], 2]);
 });

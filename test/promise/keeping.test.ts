@@ -272,6 +272,18 @@ describe("a wish that cannot be fulfilled now", () => {
     expect([zips, keptOf(h, WIDGET)]).toEqual([[expect.stringContaining(last)], ["1.0.0"]]);
   });
 
+  test("because it waits for GitHub's quota shows in health", async () => {
+    const { h } = await listedWithoutCopies();
+    h.crawler.sources[0].quota.state.core = { limit: 60, remaining: 29, resetAt: Date.now() + DAY };
+    await wish(h, WIDGET, "1.0.0");
+    const stop = new AbortController();
+    const fulfilling = fulfilWishes(h.crawler, stop.signal);
+    const problem = { task: "keep", cause: "rate-limited", problem: expect.stringContaining("GH_TOKEN") };
+    await eventually(async () => expect((await h.status()).crawl_problems).toMatchObject([problem]));
+    stop.abort();
+    await fulfilling;
+  });
+
   test("holds up no other package's", async () => {
     const { h } = await listedWithoutCopies({ timeout: DAY });
     h.github.fault(({ kind, path }) => kind === "storage" && path.includes("/assets/"), "hang");

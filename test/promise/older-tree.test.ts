@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
@@ -176,4 +177,44 @@ test("`sync push` after `git checkout` does not end a withdrawal at the destinat
   git.checkout();
   await push();
   expect(await registry.versions(VPC)).toEqual(["1.1.0"]);
+});
+
+test.skipIf(lacks("tofu"))("a copy and the crawler's withdrawals outlast `git checkout`", async () => {
+  const h = await createHarness();
+  const [widget, network] = [h.provider(), h.module()];
+  for (const { publish } of [widget, network]) for (const version of ["1.0.0", "1.1.0"]) publish(version);
+  await h.sweep();
+  const git = gitIn(h);
+  git.commit();
+  await h.ports.keepStore.add(
+    [WIDGET, NETWORK].map((address) => ({ address, version: "1.0.0" })),
+    0,
+  );
+  await h.ok("crawl", "--keep-archives");
+  for (const { repo } of [widget, network]) repo.delete();
+  await h.sweep();
+
+  git.checkout();
+  expect((await missingIn(h)).map(({ versions }) => versions)).toEqual(Array(2).fill(["1.1.0", "1.0.0"]));
+  const server = await h.serve();
+  const project = createProject("tofu", requireProvider(`${HOST}/${WIDGET}`) + useModule(`${HOST}/${NETWORK}`), {
+    registryUrl: server.url,
+  });
+  expect((await project.init()).output).toContain("successfully initialized");
+  await h.sweep();
+  expect([await missingIn(h), await h.listed(), await h.listed(NETWORK)]).toEqual([[], ["1.0.0"], ["1.0.0"]]);
+});
+
+test("no repository takes the address of an upload whose file is gone", async () => {
+  const { world, publish, lists, git } = await serving();
+  await publish("1.0.0");
+  world.github.createRepo("acme/terraform-aws-vpc").tag("v1.5.0");
+  git.clean();
+  await world.ok("add", "acme");
+  expect(await world.run(["add", "acme/terraform-aws-vpc"])).toMatchObject({
+    code: 1,
+    output: expect.stringContaining("published by upload"),
+  });
+  expect(await publish("1.0.0")).toBe(201);
+  await lists("1.0.0");
 });

@@ -29,6 +29,7 @@ describe("the first sweep pins imported module versions", () => {
     });
     await h.sweep();
     expect(h.file(NETWORK).versions).toEqual(tags.map((version, at) => ({ version, commit: commits[at] })));
+    expect(h.file(NETWORK).repository).toBe(`${h.github.url}/${repo.fullName}`);
     expect(h.asked("rest", "download", "storage")).toEqual([]);
   });
 

@@ -38,6 +38,7 @@ const CASES: [platform: string, zip: Uint8Array, refusal?: RegExp][] = [
   [LINUX, madeOnWindows(PROGRAM), /not executable.*made on Windows/],
   [LINUX, zipOf({ [PROGRAM]: "x", [SBOM]: withMode(0o644) }), /spdx.json", which clients take .* Rename or remove/],
   [LINUX, zipOf({ [PROGRAM]: "x", [SBOM]: withMode(0o755) }), /spdx.json", .* is no program/],
+  [LINUX, zipOf({ [PROGRAM]: "x", [`${NAME}_LICENSE`]: withMode(0o755) }), /LICENSE", .* is no program/],
   [LINUX, zipOf({ [PROGRAM]: "x", [NAME]: withMode(0o120777, PROGRAM) }), /is a link/],
   [LINUX, zipOf({ [PROGRAM]: "" }), /is empty/],
   [LINUX, zipOf({ [PROGRAM]: "x", LICENSE: withMode(0) }), /"LICENSE", which its owner may not read/],
