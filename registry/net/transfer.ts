@@ -34,13 +34,18 @@ export async function transfer<T>(request: Transfer, consume: Consume<T>): Promi
   const abort = (): void => controller.abort(signal?.reason);
   let url = request.url;
   let isFinished = false;
+  const timers = new Set<ReturnType<typeof setTimeout>>();
 
   function guarded<R>(wait: Promise<R>): Promise<R> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => reject(errorFor("silent", url)), timeout);
+      timers.add(timer);
       wait
         .then(resolve, (error) => reject(signal?.aborted ? signal.reason : errorFor("network", url, error)))
-        .finally(() => clearTimeout(timer));
+        .finally(() => {
+          clearTimeout(timer);
+          timers.delete(timer);
+        });
     });
   }
 
@@ -77,5 +82,7 @@ export async function transfer<T>(request: Transfer, consume: Consume<T>): Promi
   } finally {
     signal?.removeEventListener("abort", abort);
     if (!isFinished) controller.abort();
+    // A read of a body that is given up may never settle, and its timer would keep a command from ending.
+    for (const timer of timers) clearTimeout(timer);
   }
 }

@@ -20,7 +20,8 @@ test.each([
     repo.commit({ ...files, ...README });
     repo.tag("v1.0.0");
     world.watch(NETWORK);
-    await world.ok("crawl", flag);
+    // A timer that is left behind would keep the command running for this long.
+    await world.ok("crawl", flag, "--github-timeout", "1h");
     const server = await world.serve();
     expect(await (await server.get(`/modules/${NETWORK}`)).text()).toContain("cidr_block");
   },
