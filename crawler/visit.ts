@@ -153,6 +153,11 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     if (versions.length > 0) this.retryBy(until);
   }
 
+  /** By the `audit` command. The one in the background checks only a few versions. */
+  get isFullAudit(): boolean {
+    return this.mode.audit === true && this.mode.maxChecks === undefined;
+  }
+
   get hasChecksLeft(): boolean {
     return this.#checks < (this.mode.maxChecks ?? Infinity);
   }

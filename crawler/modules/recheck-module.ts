@@ -56,11 +56,10 @@ const hasUncheckedCopy = ({ kept, kept_tree }: ModuleVersion): boolean => kept !
 
 /** Whether a listed version's files are to be downloaded: for a check that it has never had, or for a copy. */
 async function needsDownload(visit: ModuleVisit, entry: ModuleVersion, commit: string): Promise<boolean> {
-  const { audit, maxChecks } = visit.mode;
+  const { audit } = visit.mode;
   const isChecked = visit.memory.assets?.[entry.version] === shortCommit(commit);
   if (!isChecked && (hasUncheckedCopy(entry) || (audit && entry.kept_tree === undefined))) return true;
-  const isFullAudit = audit === true && maxChecks === undefined;
-  const wantsCopy = visit.isWished(entry) || (isFullAudit && visit.keepsArchives);
+  const wantsCopy = visit.isWished(entry) || (visit.isFullAudit && visit.keepsArchives);
   // A note says why no copy could be made.
   const needsCopy = visit.run.ports.isPrivate === true && (!isChecked || entry.notes === undefined);
   return (wantsCopy || needsCopy) && !(await visit.hasKeptCopy(entry));

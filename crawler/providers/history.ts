@@ -96,8 +96,8 @@ export class History {
 
   /** An operator who names a version, or runs a full audit, waits for it. */
   get #isUnlimited(): boolean {
-    const { reindex, audit, maxChecks } = this.provider.visit.mode;
-    return reindex !== undefined || (audit === true && maxChecks === undefined);
+    const { mode, isFullAudit } = this.provider.visit;
+    return mode.reindex !== undefined || isFullAudit;
   }
 
   #mayDownload(version: string): boolean {

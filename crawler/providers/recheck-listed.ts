@@ -41,10 +41,9 @@ interface Listed {
 
 async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }: Listed): Promise<void> {
   const { visit, keyring } = provider;
-  const { run, memory, mode } = visit;
+  const { run, memory, mode, isFullAudit } = visit;
   let release = provider.releases.get(tag);
   const remembered = memory.assets?.[entry.version];
-  const isFullAudit = mode.audit === true && mode.maxChecks === undefined;
   const lacksFacts = entry.signer === undefined || entry.targets.some(({ h1 }) => h1 === undefined);
   const isBackgroundAudit = mode.audit === true && lacksFacts && visit.hasChecksLeft;
   // A private package's users may be unable to read its repository, so they cannot wish for a copy first.

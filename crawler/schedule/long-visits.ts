@@ -1,4 +1,6 @@
+import { clamp } from "es-toolkit";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
+import { within } from "../../registry/domain/deadline.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { LONGEST_TIMER, SECOND } from "../../registry/domain/time.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
@@ -14,11 +16,8 @@ type Visiting = Promise<PackageOutcome | undefined>;
 
 /** Whether the work ended in time. */
 async function endsWithin(work: Promise<unknown>, milliseconds: number): Promise<boolean> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const timeUp = new Promise<false>((resolve) => {
-    timer = setTimeout(resolve, Math.min(milliseconds, LONGEST_TIMER), false);
-  });
-  return Promise.race([work.then(() => true), timeUp]).finally(() => clearTimeout(timer));
+  const ended = work.then(() => true);
+  return (await within(clamp(milliseconds, 1, LONGEST_TIMER), ended)) === true;
 }
 
 /** The visits that have left their sweep's queue and go on beside it, and beside the sweeps after it. */

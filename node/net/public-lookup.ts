@@ -1,8 +1,8 @@
 import { lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
 import { LRUCache } from "lru-cache";
+import { within } from "../../registry/domain/deadline.ts";
 import { MINUTE, SECOND } from "../../registry/domain/time.ts";
-import { within } from "../../registry/mirror/single-flight.ts";
 import { isPublicAddress } from "../../registry/net/public-address.ts";
 import { internalLink, RemoteError } from "../../registry/net/remote.ts";
 

@@ -1,4 +1,5 @@
 import { withTimeout } from "es-toolkit";
+import pTimeout from "p-timeout";
 import { RegistryError } from "./errors.ts";
 import { formatDuration, LONGEST_TIMER, SECOND } from "./time.ts";
 
@@ -48,4 +49,9 @@ const READER_WAITS = SECOND / 2;
 /** For a write that only notes a read. A full disk or a locked database must not fail the reader, or hold it for long. */
 export async function noteForReader(write: Promise<unknown>): Promise<void> {
   await withTimeout(() => write, READER_WAITS).catch(() => undefined);
+}
+
+/** The result, or undefined if it takes too long. The work goes on. */
+export function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
+  return pTimeout(work, { milliseconds, message: false });
 }

@@ -1,5 +1,5 @@
 import { filterAsync, limitAsync } from "es-toolkit";
-import { withDeadline } from "../domain/deadline.ts";
+import { withDeadline, within } from "../domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -7,7 +7,7 @@ import { MINUTE } from "../domain/time.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { CacheSource, Origin } from "../mirror/collect-garbage.ts";
 import { isMirrored, keepFile, type Verified } from "../mirror/mirrored-files.ts";
-import { SingleFlight, within } from "../mirror/single-flight.ts";
+import { SingleFlight } from "../mirror/single-flight.ts";
 import { SHORT_WAIT } from "../mirror/upstream.ts";
 import { type MirrorPorts, PULL_ACTOR } from "../mirror/upstream-tree.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";

@@ -1,6 +1,7 @@
 import { dropRight } from "es-toolkit";
 import type { Context } from "hono";
 import { type ModuleAddress, spellingOf } from "../domain/address.ts";
+import { within } from "../domain/deadline.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { splitFolder, withFolder } from "../domain/modules/module-location.ts";
 import { keptHash } from "../domain/package-file.ts";
@@ -10,7 +11,6 @@ import { param } from "../http/params.ts";
 import { sendMirroredFile } from "./mirrored-files.ts";
 import { mirroredServicePath } from "./paths.ts";
 import { locateModule, type PulledModule, pullModule } from "./pull-module.ts";
-import { within } from "./single-flight.ts";
 import { SHORT_WAIT, type Upstream } from "./upstream.ts";
 
 // Where a client is sent for a mirrored module. It gives that answer ten seconds, and then waits for whatever the

@@ -1,12 +1,12 @@
 import { limitAsync } from "es-toolkit";
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { basenameOf, checksumsAsClientsRead } from "../domain/checksums.ts";
+import { within } from "../domain/deadline.ts";
 import { LIMITS } from "../domain/limits.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient, RemotePackage } from "../net/registry-client.ts";
 import { type Remote, RemoteError, unlessMissingThere, withoutQuery } from "../net/remote.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
-import { within } from "./single-flight.ts";
 
 const REQUESTS_AT_ONCE = 16;
 

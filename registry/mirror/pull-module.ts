@@ -1,5 +1,6 @@
 import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
+import { within } from "../domain/deadline.ts";
 import { archiveSourceOf, atCommit } from "../domain/modules/module-location.ts";
 import { keptHash } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -17,7 +18,6 @@ import { isMirrored } from "./mirrored-files.ts";
 import { remoteAsset } from "./offered-release.ts";
 import { passOn, readPassedOn } from "./passed-on.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
-import { within } from "./single-flight.ts";
 import { SHORT_WAIT, type Upstream } from "./upstream.ts";
 
 /** The entry of a module whose archive is stored, or else where clients fetch one that cannot be kept. */

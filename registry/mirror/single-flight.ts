@@ -1,5 +1,3 @@
-import pTimeout from "p-timeout";
-
 /** Callers that want the same thing at the same time share one run of the work. */
 export class SingleFlight {
   readonly #running = new Map<string, Promise<unknown>>();
@@ -9,9 +7,4 @@ export class SingleFlight {
     this.#running.set(key, flight);
     return flight as Promise<T>;
   }
-}
-
-/** The result, or undefined if it takes too long. The work goes on. */
-export function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
-  return pTimeout(work, { milliseconds, message: false });
 }

@@ -1,6 +1,7 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { type Address, formatAddress, spellingOf } from "../domain/address.ts";
+import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -14,7 +15,7 @@ import type { WaitUntil } from "../ports/runtime.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { dateVersions } from "./release-age.ts";
 import { type Rules, whyDenied } from "./rules.ts";
-import { SingleFlight, within } from "./single-flight.ts";
+import { SingleFlight } from "./single-flight.ts";
 import { type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 
 const LISTING_LIFETIME = 10 * SECOND;

@@ -1,6 +1,5 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
@@ -9,7 +8,7 @@ import { RUNTIMES, registryForTest } from "../http/runtimes.ts";
 import { startRegistry } from "../publish/support.ts";
 import { eventually, type World } from "../support/world.ts";
 import { CLOUD, cloudAssets } from "./damage.ts";
-import { gitIn, missingIn } from "./git-tree.ts";
+import { dropRememberedVersions, gitIn, missingIn } from "./git-tree.ts";
 
 const NAMESPACE = "namespaces/a/acme.json";
 const KEY_FILE = expect.stringMatching(/^keys\/a\/acme\/provider-\d+\.asc$/);
@@ -125,10 +124,7 @@ test("a key that is added again is no longer missed, and an earlier release's re
 
   git.commit();
   await decide(world, "revoke", signer);
-  const database = new Database(join(world.data, ".registry/state.db"));
-  database.exec(`DROP TABLE remembered_versions; DROP TABLE earlier_subjects;
-    DELETE FROM migrations WHERE name = 'remembered-versions-1'`);
-  database.close();
+  dropRememberedVersions(world);
   await world.ok("index");
   git.clean();
   expect(await keyStates(world)).toEqual(["revoked"]);

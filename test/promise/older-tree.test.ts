@@ -1,6 +1,5 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
@@ -11,7 +10,7 @@ import { createHarness, NETWORK, WIDGET } from "../crawler/harness.ts";
 import { ADMIN_TOKEN as RUNTIME_TOKEN, RUNTIMES, registryForTest } from "../http/runtimes.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually, type World } from "../support/world.ts";
-import { gitIn, missingIn } from "./git-tree.ts";
+import { dropRememberedVersions, gitIn, missingIn } from "./git-tree.ts";
 
 const VPC = "acme/vpc/aws";
 
@@ -87,10 +86,7 @@ test("what an earlier release uploaded and withdrew is remembered from the upgra
   await publish("1.1.0");
   await world.ok("withdraw", VPC, "1.0.0", "--reason", "It deletes buckets.");
   await server.stop();
-  const database = new Database(join(world.data, ".registry/state.db"));
-  database.exec(`DROP TABLE remembered_versions; DROP TABLE earlier_subjects;
-    DELETE FROM migrations WHERE name = 'remembered-versions-1'`);
-  database.close();
+  dropRememberedVersions(world);
 
   await world.ok("index");
   git.checkout();
