@@ -1,5 +1,5 @@
-import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { temporaryFolder } from "./processes.ts";
 
 /** An object is written as JSON. */
@@ -21,8 +21,9 @@ export function folderWith(files: Record<string, Content>, folder = temporaryFol
 
 /** The paths of the files in a folder, at any depth, sorted. */
 export function filesIn(folder: string): string[] {
-  const paths = readdirSync(folder, { recursive: true }).map(String);
-  return paths.filter((path) => statSync(join(folder, path)).isFile()).sort();
+  // A running server's journal can be gone between a listing and a `stat`.
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files.map(({ parentPath, name }) => relative(folder, join(parentPath, name))).sort();
 }
 
 /** Resolves a script's argument. npm runs scripts in the package's folder, and names the caller's in INIT_CWD. */

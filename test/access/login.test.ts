@@ -105,7 +105,9 @@ describe.skipIf(lacks("tofu", "terraform", "chromium"))("real clients log in", (
     await trust("oidc", "group", "Platform Team");
     const [login, bob] = [await startLogin("terraform"), visitor()];
     const consent = await bob.signIn(login.url, "bob");
-    await bob.open(consent.url, { csrf: consent.csrf });
+    const { location } = await bob.request(consent.url, { csrf: consent.csrf });
+    // The client may close its listener before it has answered, once it has the code.
+    await bob.request(location as string).catch(() => undefined);
     expect(await (await api.call(await login.finish(), "GET", "/api/v1/whoami")).json()).toMatchObject({
       actor: "oidc:bob@example.com",
       grants: [{ scope: "read", targets: ["acme"] }],

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
@@ -94,7 +94,11 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
     },
     /** Every file outside the state folder, by path. */
     snapshot(): Record<string, string> {
-      const files = filesIn(data).filter((path) => !path.startsWith(".registry"));
+      // The state folder is not entered, since a running server removes folders in it.
+      const tops = readdirSync(data, { withFileTypes: true }).filter(({ name }) => !name.startsWith(".registry"));
+      const files = tops.flatMap((top) =>
+        top.isDirectory() ? filesIn(join(data, top.name)).map((path) => join(top.name, path)) : top.name,
+      );
       return Object.fromEntries(files.map((path) => [path, readFileSync(join(data, path), "utf8")]));
     },
   };
