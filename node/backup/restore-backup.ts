@@ -28,7 +28,7 @@ function requireEmpty({ data, state }: Folders): void {
 
 async function checkLabel({ header, body }: TarEntry): Promise<void> {
   if (header.name !== LABEL) throw new Error("it was not made by `tofu-registry backup`");
-  const { format } = JSON.parse(decodeText(await readAll(body, KIB, "Its label")));
+  const { format } = JSON.parse(decodeText(await readAll(streamFrom(body), KIB, "Its label")));
   if (format !== FORMAT) throw new RegistryError("conflict", "A newer tofu-registry made this backup. Upgrade.");
 }
 

@@ -66,7 +66,7 @@ async function unpack(content: ReadableStream<Uint8Array>, blobs: Blobs): Promis
   for await (const { header, body } of tarEntries(content)) {
     if (!manifest) {
       if (header.name !== MANIFEST_NAME) break;
-      const bytes = await readAll(body, BUNDLE_LIMITS.manifestBytes, "It");
+      const bytes = await readAll(streamFrom(body), BUNDLE_LIMITS.manifestBytes, "It");
       manifest = await inFile(MANIFEST_NAME, () => checked(manifestSchema, parseJson(bytes)));
       awaited = hashesIn(manifest);
       continue;
@@ -74,7 +74,7 @@ async function unpack(content: ReadableStream<Uint8Array>, blobs: Blobs): Promis
     const sha256 = header.name.slice(FILES_FOLDER.length);
     if (!awaited.delete(sha256)) throw new Error(`${quoted(header.name)} is not in its manifest`);
     if (header.size > LIMITS.archiveBytes) throw new Error(`${header.name} is over the limit for a file`);
-    await using staged = await blobs.stage(body);
+    await using staged = await blobs.stage(streamFrom(body));
     if (staged.sha256 !== sha256) throw new Error(`${header.name} does not match its checksum`);
     await staged.keep();
   }

@@ -1,5 +1,5 @@
 import type { Address } from "../domain/address.ts";
-import { encodeText, limitedTo, readAll, streamOf, textIn } from "../domain/bytes.ts";
+import { bytesOf, encodeText, limitedTo, streamOf, textIn } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
 import { fileNameOf, isConfiguration } from "../domain/modules/module-paths.ts";
@@ -55,7 +55,7 @@ async function* filesIn(
     if (isWanted && excess) notes.push(`${path} was left out: ${excess}.`);
     if (!isWanted || excess) continue;
     [files, bytes] = [files + 1, bytes + header.size];
-    const text = textIn(await readAll(body, limit, path));
+    const text = textIn(await bytesOf(body));
     if (text === undefined) notes.push(`${path} was left out: it is not valid UTF-8. Save it as UTF-8.`);
     else yield { path, text };
   }

@@ -1,6 +1,6 @@
 import { concatUint8Arrays } from "uint8array-extras";
 import { RegistryError, unlessThrown } from "./errors.ts";
-import { describeBytes } from "./limits.ts";
+import { describeBytes, KIB } from "./limits.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -35,7 +35,11 @@ export function decodeText(bytes: Uint8Array, what = "The text"): string {
 
 /** One character for each byte, for data that is not text. */
 export function byteString(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  let text = "";
+  // Each byte is an argument, and a call takes only so many.
+  for (let at = 0; at < bytes.length; at += 8 * KIB)
+    text += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(at, at + 8 * KIB));
+  return text;
 }
 
 /** The ASCII characters of a text in any common encoding. */
@@ -91,7 +95,7 @@ export function hmacKey(secret: string): Promise<CryptoKey> {
 }
 
 /** For content whose size is known, and bounded. */
-export async function bytesOf(stream: ReadableStream<Uint8Array>): Promise<Bytes> {
+export async function bytesOf(stream: AsyncIterable<Uint8Array>): Promise<Bytes> {
   const chunks: Uint8Array[] = [];
   for await (const chunk of stream) chunks.push(chunk);
   return concatUint8Arrays(chunks);

@@ -2,12 +2,16 @@ import { createTarDecoder, createTarPacker, type ParsedTarEntry } from "modern-t
 import { limitedTo, streamFrom, streamOf } from "./bytes.ts";
 import { gunzip } from "./gunzip.ts";
 
-export type TarEntry = ParsedTarEntry;
+export interface TarEntry {
+  header: ParsedTarEntry["header"];
+  /** No stream, since making one costs more than reading a small file. */
+  body: AsyncIterable<Uint8Array>;
+}
 
-/** Cancelling the result leaves the reader as it is. */
-function uncancellable(reader: ReadableStreamDefaultReader<Uint8Array>): ReadableStream<Uint8Array> {
+/** A loop that stops early leaves the reader as it is. */
+function chunksOf(reader: ReadableStreamDefaultReader<Uint8Array>): AsyncIterable<Uint8Array> {
   const next = (): Promise<IteratorResult<Uint8Array>> => reader.read() as Promise<IteratorResult<Uint8Array>>;
-  return streamFrom({ [Symbol.asyncIterator]: () => ({ next }) });
+  return { [Symbol.asyncIterator]: () => ({ next }) };
 }
 
 /**
@@ -17,10 +21,10 @@ function uncancellable(reader: ReadableStreamDefaultReader<Uint8Array>): Readabl
 export async function* tarEntries(tar: ReadableStream<Uint8Array>): AsyncGenerator<TarEntry> {
   const source = tar.getReader();
   try {
-    for await (const { header, body } of uncancellable(source).pipeThrough(createTarDecoder({ strict: true }))) {
+    for await (const { header, body } of streamFrom(chunksOf(source)).pipeThrough(createTarDecoder({ strict: true }))) {
       // The decoder reads ahead. Cancelling one body detaches whichever it is filling, and that one never ends.
       const reader = body.getReader();
-      yield { header, body: uncancellable(reader) };
+      yield { header, body: chunksOf(reader) };
       while (!(await reader.read()).done);
     }
   } finally {
@@ -34,8 +38,9 @@ export function tarGzEntries(
   archive: ReadableStream<Uint8Array>,
   limit: number,
   what: string,
+  decompress = gunzip,
 ): AsyncGenerator<TarEntry> {
-  return tarEntries(gunzip(archive).pipeThrough(limitedTo(limit, what)));
+  return tarEntries(decompress(archive).pipeThrough(limitedTo(limit, what)));
 }
 
 export interface TarFile {

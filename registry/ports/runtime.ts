@@ -15,6 +15,8 @@ export interface Hasher {
   largestArchive?: number;
   /** How many zips of one release may be checked side by side. Default: one. */
   archivesAtOnce?: number;
+  /** Decompresses on another thread, and only as fast as the result is read. It ignores what follows the gzip. */
+  gunzip?(content: ReadableStream<Uint8Array>): ReadableStream<Uint8Array>;
   /** Inflates and hashes faster than web streams can. It stops once it has more than `limit` bytes. */
   digestDeflated?(
     deflated: Uint8Array | AsyncIterable<Uint8Array>,

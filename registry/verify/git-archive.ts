@@ -44,14 +44,16 @@ interface HostArchive {
 async function readHostArchive(archive: Archive, hasher: Hasher): Promise<HostArchive> {
   let [top, commit]: (string | undefined)[] = [];
   async function* unwrapped(): AsyncGenerator<ModuleEntry> {
-    for await (const entry of entriesOfArchive(archive, READING)) {
-      const [first, ...rest] = plainPath(entry.name).split("/");
+    for await (const entry of entriesOfArchive(archive, READING, hasher.gunzip)) {
+      const path = plainPath(entry.name);
+      const [first = ""] = path.split("/", 1);
+      const name = path.slice(first.length + 1);
       top ??= first;
       commit ??= entry.pax?.comment?.match(/^[0-9a-f]{40}$/)?.[0];
-      if (first !== top || (rest.length === 0 && entry.type !== "directory")) {
+      if (first !== top || (name === "" && entry.type !== "directory")) {
         throw new NoFaithfulCopy("The archive has no single top folder. Tell the module's author.");
       }
-      yield { ...entry, name: rest.join("/") };
+      yield { ...entry, name };
     }
   }
   const files = await readModuleArchive(archive, hasher, READING, unwrapped);
@@ -116,7 +118,8 @@ export async function readAsCloned(ports: ModulePorts, archive: Archive, origin:
   const { remote, commit = named } = origin;
   const asArchived = { files, top, [Symbol.asyncDispose]: async (): Promise<void> => undefined };
   if (commit !== undefined) {
-    const start = await remote.post(shallowFetch(commit), (answer) => startOfPack(answer, PACK_START_BYTES));
+    const first = shallowFetch(commit, { withoutFiles: remote.hasFilters });
+    const start = await remote.post(first, (answer) => startOfPack(answer, PACK_START_BYTES));
     const tree = (start && firstTreeIn(start)) ?? (await remote.treeOf?.(commit));
     const isSame = files.lfsPointers.length === 0 && tree === (await inTurns(files.tree.gitId(ports.hasher)));
     if (isSame) return { ...asArchived, tree };

@@ -1,5 +1,5 @@
 import { sumBy } from "es-toolkit";
-import { byteString, limitedTo, streamFrom, streamOf } from "../domain/bytes.ts";
+import { byteString, limitedTo, streamOf } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { type AttributeFile, attributesOf, comparisonsPerByte, readAttributeFile } from "../domain/git/attributes.ts";
 import { checkedOut } from "../domain/git/conversions.ts";
@@ -113,7 +113,7 @@ export class Checkout {
       if (++this.#lfs.files > LIMITS.lfsFiles || this.#lfs.bytes > LIMITS.lfsBytes) {
         this.unfaithful ??= `It has over ${LIMITS.lfsFiles} files or ${describeBytes(LIMITS.lfsBytes)} in Git LFS.`;
       }
-      return { size: pointer.size, open: () => streamFrom(this.#lfsObject(path, pointer)) };
+      return { size: pointer.size, open: () => this.#lfsObject(path, pointer) };
     }
     const converted = await inTurns(checkedOut(blob, id, attributes));
     if (typeof converted === "string")

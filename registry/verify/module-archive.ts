@@ -1,3 +1,4 @@
+import { streamFrom } from "../domain/bytes.ts";
 import { messageOf, quoted, RegistryError } from "../domain/errors.ts";
 import { gzip } from "../domain/gzip.ts";
 import { groupBy } from "../domain/lists.ts";
@@ -18,9 +19,13 @@ export type Archive = Pick<StagedBlob, "stream">;
 export async function* entriesOfArchive(
   archive: Archive,
   reading: Reading,
-): AsyncGenerator<ModuleEntry & TarEntry["header"]> {
-  const entries = tarGzEntries(await archive.stream(), 2 * limitsOf(reading).bytes, "The unpacked archive");
-  for await (const { header, body } of entries) yield { ...header, open: () => body };
+  gunzip?: Hasher["gunzip"],
+): AsyncGenerator<ModuleEntry & Pick<TarEntry["header"], "pax">> {
+  const entries = tarGzEntries(await archive.stream(), 2 * limitsOf(reading).bytes, "The unpacked archive", gunzip);
+  for await (const { header, body } of entries) {
+    const { name, type, size, mode, linkname, pax } = header;
+    yield { name, type, size, mode, linkname, pax, open: () => body };
+  }
 }
 
 /** Reads a tar.gz to its end, in constant memory. Refuses one that is damaged, too large, or would escape. */
@@ -47,7 +52,8 @@ export async function readModuleArchive(
 async function* copiesOf({ entries, flat }: ModuleFiles, blobs: Blobs, top: string): AsyncGenerator<TarFile> {
   const byPosition = groupBy([...flat.files], ([, { position }]) => position);
   let position = 0;
-  for await (const { open } of entries()) {
+  for await (const entry of entries()) {
+    const open = (): ReadableStream<Uint8Array> => streamFrom(entry.open());
     const copies = byPosition.get(position++) ?? [];
     await using shared = copies.length > 1 ? await blobs.stage(open()) : undefined;
     for (const [path, { size, isExecutable }] of copies) {

@@ -21,7 +21,7 @@ export interface ModuleEntry {
   mode?: number;
   linkname?: string;
   /** May be called once, until the next entry is asked for. */
-  open(): ReadableStream<Uint8Array>;
+  open(): AsyncIterable<Uint8Array>;
 }
 
 /** Gives the same entries each time. */
@@ -103,6 +103,7 @@ function tally(reading: Reading): (path: string, size: number | undefined) => vo
 }
 
 export function plainPath(name: string): string {
+  if (!/(^|\/)\.?(\/|$)/.test(name)) return name;
   return name
     .split("/")
     .filter((segment) => segment !== "" && segment !== ".")
@@ -111,7 +112,7 @@ export function plainPath(name: string): string {
 
 /** Clients refuse `..`. The other forms unpack differently on Windows, so what we pack or take in may not have them. */
 function pathOf(name: string, { limits }: Reading): string {
-  if (name.split(/[/\\]/).includes("..") || (limits === "upload" && /^(\/|[a-z]:)|[\\\p{Cc}]/iu.test(name))) {
+  if (/(^|[/\\])\.\.([/\\]|$)/.test(name) || (limits === "upload" && /^(\/|[a-z]:)|[\\\p{Cc}]/iu.test(name))) {
     const remedy = "Use plain, relative paths.";
     throw new NoFaithfulCopy(
       `The archive holds the path ${quoted(name)}, which may unpack outside its folder. ${remedy}`,

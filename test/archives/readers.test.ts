@@ -1,4 +1,5 @@
 // @module-tag quick
+
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
@@ -13,7 +14,7 @@ import { readBundle } from "../../node/bundle/bundle-file.ts";
 import { storeDocs } from "../../registry/docs/read-source.ts";
 import { readText, wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { bytesOf, streamOf } from "../../registry/domain/bytes.ts";
+import { bytesOf, streamFrom, streamOf } from "../../registry/domain/bytes.ts";
 import { tarEntries } from "../../registry/domain/tar.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -146,7 +147,7 @@ test("a zip, hashed and turned into a tar", () =>
       expect([...hashes]).toEqual(files.map(([name, content]) => [name, sha256(content)]));
       const repacked = [];
       for await (const { header, body } of tarEntries(await zipAsTar(staged)))
-        repacked.push([header.name, await new Response(body).text()]);
+        repacked.push([header.name, await new Response(streamFrom(body)).text()]);
       await staged[Symbol.asyncDispose]();
       expect(repacked).toEqual(files);
     }),

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
-import { gzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
 import { type App, bytes, redirect, type Site, text } from "./context.ts";
 import type { Asset } from "./release.ts";
 import { type Commit, Repository } from "./repository.ts";
@@ -73,6 +74,6 @@ export function addStorageRoutes(storage: App, site: Site): void {
     if (!directory || !commit) return missing();
     const prefix = `--prefix=${c.req.param("name").replace(/\.tar\.gz$/, "")}/`;
     const tar = await runGit(["--git-dir", directory, "archive", "--format=tar", prefix, commit.sha]);
-    return bytes(gzipSync(tar, { level: 1 }), "application/x-gzip");
+    return bytes(await promisify(gzip)(tar, { level: 1, chunkSize: 1 << 20 }), "application/x-gzip");
   });
 }

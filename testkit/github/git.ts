@@ -49,7 +49,7 @@ export function addGitRoutes(app: App, site: Site): void {
     try {
       const directory = options.input.includes("command=fetch") ? repo.contentDirectory() : repo.gitDirectory();
       const result = directory
-        ? await runGit(["upload-pack", "--stateless-rpc", directory], options)
+        ? await runGit(["-c", "uploadpack.allowFilter=true", "upload-pack", "--stateless-rpc", directory], options)
         : listRefsFromMemory(repo, options.input, options.protocol);
       return bytes(result, "application/x-git-upload-pack-result");
     } catch (error) {

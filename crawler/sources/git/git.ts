@@ -1,5 +1,5 @@
 import { objectsInPack, PACK_HEADER_BYTES } from "../../../registry/domain/git/pack.ts";
-import { type GitRequest, gitCommand, startOfPack } from "../../../registry/domain/git/protocol.ts";
+import { type GitRemote, type GitRequest, gitCommand, startOfPack } from "../../../registry/domain/git/protocol.ts";
 import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
 import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
 import { bodyOf, type Exchange } from "../exchange.ts";
@@ -21,7 +21,7 @@ function unlessRefused(error: unknown): undefined {
 }
 
 /** Git's protocol over HTTP, which any host speaks, and which is outside the limits of its API. */
-export function gitOverHttp(serverUrl: string, send: GitSender): Git {
+export function gitOverHttp(serverUrl: string, { hasFilters }: Pick<GitRemote, "hasFilters">, send: GitSender): Git {
   function postTo(repository: RepositoryName, { path, headers, body }: GitRequest): Parameters<GitSender>[0] {
     return { url: `${serverUrl}/${formatRepository(repository)}.git/${path}`, method: "POST", headers, body };
   }
@@ -43,6 +43,7 @@ export function gitOverHttp(serverUrl: string, send: GitSender): Git {
     tags: (repository) => listRefs(repository, "refs/tags/"),
     branches: (repository) => listRefs(repository, "refs/heads/"),
     remote: (repository) => ({
+      hasFilters,
       post: (request, read) => send(postTo(repository, request), readIfOk(read)).catch(unlessRefused),
       download: (url, headers, read) => send({ url, headers, isAnonymous: true }, readIfOk(read)).catch(unlessRefused),
     }),

@@ -46,7 +46,7 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
         ...downloadsOf(transport, rest),
         repository: (which) => rest.repository(which),
         // GitHub throttles anonymous git.
-        git: gitOverHttp(serverUrl, (request, read) =>
+        git: gitOverHttp(serverUrl, { hasFilters: true }, (request, read) =>
           transport.send({ ...request, resource: "web", auth: request.isAnonymous ? undefined : "basic" }, read),
         ),
         prober: credentials.present ? new GraphqlProber(transport) : undefined,

@@ -17,6 +17,8 @@ export interface GitRemote {
   post<T>(request: GitRequest, read: Reader<T>): Promise<T | undefined>;
   /** For a link that the host gave out. */
   download<T>(url: string, headers: Record<string, string>, read: Reader<T>): Promise<T | undefined>;
+  /** Whether it gives out a commit without its files. Another host fails such a request. */
+  hasFilters?: boolean;
   /** The id of a commit's tree by the host's API, which is asked where git gives no answer. */
   treeOf?(commit: string): Promise<string | undefined>;
 }
@@ -37,9 +39,10 @@ export function gitCommand(name: string, lines: string[]): GitRequest {
   return { path: "git-upload-pack", headers: HEADERS, body };
 }
 
-/** Asks for a commit and its files, without its history. */
-export function shallowFetch(commit: string): GitRequest {
-  return gitCommand("fetch", ["no-progress", `want ${commit}`, "deepen 1", "done"]);
+/** Asks for a commit without its history. */
+export function shallowFetch(commit: string, { withoutFiles = false } = {}): GitRequest {
+  const filter = withoutFiles ? ["filter tree:0"] : [];
+  return gitCommand("fetch", ["no-progress", `want ${commit}`, "deepen 1", ...filter, "done"]);
 }
 
 const [DELIMITER, PACK_DATA] = [1, 1];

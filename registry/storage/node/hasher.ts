@@ -1,7 +1,7 @@
 import { createHash, hash } from "node:crypto";
 import { pipeline } from "node:stream";
 import zlib from "node:zlib";
-import type { Digest } from "../../domain/bytes.ts";
+import { type Digest, streamFrom } from "../../domain/bytes.ts";
 import { KIB } from "../../domain/limits.ts";
 import type { Hasher } from "../../ports/runtime.ts";
 
@@ -36,6 +36,7 @@ export const nodeHasher: Hasher = {
   archivesAtOnce: 4,
   // Node has had crc32 since 20.15.
   digestDeflated: typeof zlib.crc32 === "function" ? digestDeflated : undefined,
+  gunzip: (content) => streamFrom(pipeline(content, zlib.createGunzip({ chunkSize: INFLATED_CHUNK }), () => undefined)),
   sha256: (data) => hash("sha256", data),
   startSha256: () => start("sha256"),
   startSha1: () => start("sha1"),
