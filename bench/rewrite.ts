@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { messageOf } from "../registry/domain/errors.ts";
 import { formatJson, parseJson } from "../registry/domain/json-file.ts";
 import { PackageEdit } from "../registry/domain/package-edit.ts";
-import type { PackageVersion } from "../registry/domain/package-file.ts";
+import type { PackageVersion } from "../registry/domain/package-schema.ts";
 import { listAll } from "../registry/ports/tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
 

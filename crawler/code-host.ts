@@ -1,6 +1,6 @@
 import { withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf } from "../registry/domain/errors.ts";
-import type { PackageHeader } from "../registry/domain/package-file.ts";
+import type { PackageHeader } from "../registry/domain/package-schema.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { CodeHost } from "../registry/ports/code-host.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";

@@ -1,5 +1,5 @@
 import type { Address, Name } from "../registry/domain/address.ts";
-import type { PackageHeader } from "../registry/domain/package-file.ts";
+import type { PackageHeader } from "../registry/domain/package-schema.ts";
 import {
   defaultRepository,
   otherHostIn,

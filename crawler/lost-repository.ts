@@ -1,6 +1,6 @@
 import { once } from "es-toolkit";
 import { RegistryError } from "../registry/domain/errors.ts";
-import type { ModuleVersion, PackageVersion } from "../registry/domain/package-file.ts";
+import type { ModuleVersion, PackageVersion } from "../registry/domain/package-schema.ts";
 import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import type { Location } from "./locate.ts";

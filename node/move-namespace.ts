@@ -2,7 +2,7 @@ import { filesOfNamespace, markNamespace } from "../registry/auth/private-namesp
 import { formatAddress, type Name } from "../registry/domain/address.ts";
 import { encodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
-import { keptHashesIn } from "../registry/domain/package-file.ts";
+import { keptHashesIn } from "../registry/domain/kept-files.ts";
 import { addressAt, keyFolder, namespacePath, packageFolder } from "../registry/domain/tree-paths.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";

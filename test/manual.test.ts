@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import ignore from "ignore";
 import { expect, test } from "vitest";
 import { createProgram } from "../cli/program.ts";
-import { moduleVersionSchema, providerVersionSchema } from "../registry/domain/package-file.ts";
+import { moduleVersionSchema, providerVersionSchema } from "../registry/domain/package-schema.ts";
 import { settingsTable } from "../scripts/settings-page.ts";
 
 const ROOT = resolve(import.meta.dirname, "..");

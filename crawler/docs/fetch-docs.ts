@@ -4,7 +4,7 @@ import { storeDocs } from "../../registry/docs/read-source.ts";
 import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { isUploaded } from "../../registry/domain/package-file.ts";
+import { isUploaded } from "../../registry/domain/package-entry.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
 import type { Partition } from "../../registry/ports/partition.ts";

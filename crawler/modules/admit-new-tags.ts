@@ -1,5 +1,5 @@
 import { chunk, memoize } from "es-toolkit";
-import type { ModuleVersion } from "../../registry/domain/package-file.ts";
+import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { DAY, isoTime } from "../../registry/domain/time.ts";
 import { canonicalVersion } from "../../registry/domain/version.ts";

@@ -1,4 +1,4 @@
-import type { ModuleVersion } from "../../registry/domain/package-file.ts";
+import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { isIdOf, type Repository, type Tag } from "../sources/model.ts";

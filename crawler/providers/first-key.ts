@@ -1,6 +1,7 @@
 import { firstKeyTime, predatesKeys } from "../../registry/domain/first-key.ts";
 import { EMPTY_KEYRING, type Keyring } from "../../registry/domain/keyring.ts";
-import type { ProviderFile, ProviderVersion } from "../../registry/domain/package-file.ts";
+import type { ProviderFile } from "../../registry/domain/package-file.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import { digestOf, type Run } from "../run.ts";
 import type { Visit } from "../visit.ts";

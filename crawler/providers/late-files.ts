@@ -1,4 +1,5 @@
-import { type ProviderVersion, platformOf, type Target } from "../../registry/domain/package-file.ts";
+import { platformOf } from "../../registry/domain/package-entry.ts";
+import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed, platformLines } from "../../registry/domain/release-files.ts";
 import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";

@@ -1,6 +1,6 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import type { Keyring } from "../../registry/domain/keyring.ts";
-import type { ProviderVersion } from "../../registry/domain/package-file.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { digestOf, type Run } from "../run.ts";
 import type { HostedRelease, Repository } from "../sources/model.ts";
 import type { Releases } from "../sources/source.ts";

@@ -1,5 +1,5 @@
 import { predatesKeys } from "../../registry/domain/first-key.ts";
-import type { ProviderVersion } from "../../registry/domain/package-file.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { listedAsset } from "../sources/assets.ts";

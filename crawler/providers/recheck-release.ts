@@ -1,13 +1,9 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
 import { firstKeyTime, predatesKeys } from "../../registry/domain/first-key.ts";
+import { keptHash, keptReference } from "../../registry/domain/kept-files.ts";
 import { hasKeyFiles } from "../../registry/domain/keyring.ts";
-import {
-  keptHash,
-  keptReference,
-  type ProviderVersion,
-  platformOf,
-  type Target,
-} from "../../registry/domain/package-file.ts";
+import { platformOf } from "../../registry/domain/package-entry.ts";
+import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";

@@ -1,6 +1,6 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
-import type { ProviderVersion } from "../../registry/domain/package-file.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { requiresSignature } from "../../registry/domain/trust.ts";
 import { readKeyring } from "../../registry/tree/keys-in-force.ts";

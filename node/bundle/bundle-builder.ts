@@ -12,7 +12,7 @@ import {
   type ProviderSource,
   providerSourceOf,
 } from "../../registry/domain/modules/sources.ts";
-import { platformOf } from "../../registry/domain/package-file.ts";
+import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { fetchModule } from "../net/fetch-module.ts";
 import { gitHubToken } from "../net/git-source.ts";

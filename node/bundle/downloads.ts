@@ -8,7 +8,8 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { checked, parseJson } from "../../registry/domain/json-file.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import type { LockedProvider, ProviderSource } from "../../registry/domain/modules/sources.ts";
-import { type ProviderVersion, platformOf } from "../../registry/domain/package-file.ts";
+import { platformOf } from "../../registry/domain/package-entry.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { canonicalVersion } from "../../registry/domain/version.ts";
 import {
   ENGINE_KEY_NAME,

@@ -7,7 +7,7 @@ import {
 } from "../../registry/bundle/verify-bundle.ts";
 import { type ModuleAddress, parseAddress } from "../../registry/domain/address.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
-import { keptHash } from "../../registry/domain/package-file.ts";
+import { keptHash } from "../../registry/domain/kept-files.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { readMirroredVersions, verifyModule } from "../../registry/mirror/admit-module.ts";
 import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mirrored-files.ts";

@@ -2,7 +2,7 @@ import { chunk } from "es-toolkit";
 import { BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { keptHashesIn } from "../../registry/domain/package-file.ts";
+import { keptHashesIn } from "../../registry/domain/kept-files.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import type { Copy } from "./copy.ts";
 import { type Endpoint, isOutage } from "./endpoint.ts";

@@ -3,7 +3,7 @@ import { type Address, addressOf } from "../domain/address.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 import { LIMITS, MIB } from "../domain/limits.ts";
 import { isPlainFolder } from "../domain/modules/module-location.ts";
-import { protocolVersion } from "../domain/package-file.ts";
+import { protocolVersion } from "../domain/package-schema.ts";
 import { sha256Text } from "../domain/publication.ts";
 import { canonicalVersion } from "../domain/version.ts";
 

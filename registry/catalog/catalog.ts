@@ -1,6 +1,6 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { keptHash } from "../domain/package-file.ts";
+import { keptHash } from "../domain/kept-files.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import type { Catalog } from "../ports/partition.ts";
 

@@ -2,7 +2,8 @@ import { type Address, formatAddress, type ProviderAddress } from "../domain/add
 import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
 import { hasKeyInUse } from "../domain/keyring.ts";
-import { isUploaded, isWithdrawnByPerson, type PackageVersion, type Withdrawal } from "../domain/package-file.ts";
+import { isUploaded, isWithdrawnByPerson } from "../domain/package-entry.ts";
+import type { PackageVersion, Withdrawal } from "../domain/package-schema.ts";
 import { dismissed, isEntryLost } from "../domain/remembered.ts";
 import { isoTime } from "../domain/time.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -13,7 +14,7 @@ import { readKeyring } from "../tree/keys-in-force.ts";
 import { changeFile, eventOf, readForChange } from "../tree/logged-change.ts";
 import { compareWithState } from "../tree/losses.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
-import { checkFiles } from "../verify/staging.ts";
+import { checkStoredFiles } from "../verify/staging.ts";
 import { unknownPackage, unknownVersion } from "./catalog.ts";
 
 export interface Decision {
@@ -73,7 +74,7 @@ export async function reinstateVersion(
     return undefined;
   }
   const needed = keptFilesOf(entry).filter(({ isSpare }) => !isSpare);
-  const isKept = needed.length > 0 && (await checkFiles(ports.blobs, needed));
+  const isKept = needed.length > 0 && (await checkStoredFiles(ports.blobs, needed));
   if (!isKept && isUploaded(entry)) {
     const remedy = "Restore them from a backup or publish the same content again, and then reinstate it.";
     throw refusal(`stays withdrawn, since its uploaded files are damaged or missing. ${remedy}`);

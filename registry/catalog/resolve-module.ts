@@ -1,7 +1,8 @@
 import type { ModuleAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { quoted } from "../domain/errors.ts";
-import { isUploaded, type ModuleVersion } from "../domain/package-file.ts";
+import { isUploaded } from "../domain/package-entry.ts";
+import type { ModuleVersion } from "../domain/package-schema.ts";
 import { lostUpload } from "../domain/publication.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { asciiLocation } from "../domain/urls.ts";

@@ -1,6 +1,7 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
-import { type ProviderVersion, platformOf, type Target, UPLOAD_SCHEME } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import { type ProviderVersion, type Target, UPLOAD_SCHEME } from "../domain/package-schema.ts";
 import { lostUpload } from "../domain/publication.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import { canonicalVersion } from "../domain/version.ts";

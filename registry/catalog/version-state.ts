@@ -1,7 +1,7 @@
 import type { Bans } from "../domain/blacklist.ts";
 import { clipped } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
-import type { Withdrawal } from "../domain/package-file.ts";
+import type { Withdrawal } from "../domain/package-schema.ts";
 import { type ServedStanding, standingOf, type TrustContext, type TrustFacts } from "../domain/trust.ts";
 import { nameVersions } from "../domain/version.ts";
 

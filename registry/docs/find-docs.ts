@@ -1,7 +1,9 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import { noteForReader } from "../domain/deadline.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { isUploaded, keptHash, type ModuleVersion } from "../domain/package-file.ts";
+import { keptHash } from "../domain/kept-files.ts";
+import { isUploaded } from "../domain/package-entry.ts";
+import type { ModuleVersion } from "../domain/package-schema.ts";
 import { MINUTE } from "../domain/time.ts";
 import { distinctVersions } from "../domain/version.ts";
 import type { Partition } from "../ports/partition.ts";

@@ -1,5 +1,6 @@
 import type { Address } from "../domain/address.ts";
-import { keptHash, type ModuleVersion } from "../domain/package-file.ts";
+import { keptHash } from "../domain/kept-files.ts";
+import type { ModuleVersion } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { storeDocs } from "./read-source.ts";
 

@@ -1,4 +1,20 @@
-import { keptHash, type PackageVersion, platformOf, type Target } from "./package-file.ts";
+import { textIn } from "./bytes.ts";
+import { platformOf } from "./package-entry.ts";
+import type { PackageVersion, Target } from "./package-schema.ts";
+
+export function keptReference(sha256: string): string {
+  return `sha256:${sha256}`;
+}
+
+export function keptHash(reference: string): string {
+  return reference.slice("sha256:".length);
+}
+
+/** The kept files that a package's file names. It is searched, not parsed, so that a flaw hides none. */
+export function keptHashesIn(file: Uint8Array | undefined): string[] {
+  const fields = file && textIn(file)?.matchAll(/"kept\w*"\s*:\s*"sha256:([0-9a-f]{64})"/gi);
+  return Array.from(fields ?? [], ([, hash = ""]) => hash);
+}
 
 /** One stored file that a version's entry names. */
 export interface KeptFile {

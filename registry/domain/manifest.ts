@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { unlessThrown } from "./errors.ts";
 import { parseJson } from "./json-file.ts";
-import { protocolVersion } from "./package-file.ts";
+import { protocolVersion } from "./package-schema.ts";
 
 export const DEFAULT_PROTOCOLS = ["5.0"];
 

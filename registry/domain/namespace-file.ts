@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checked, type Flaw, listOf, withoutInvalid } from "./json-file.ts";
 import { LIMITS } from "./limits.ts";
-import { fingerprint } from "./package-file.ts";
+import { fingerprint } from "./package-schema.ts";
 import { respeller } from "./spelling.ts";
 
 const keyDecision = z.object({

@@ -1,18 +1,9 @@
 import type { Address } from "./address.ts";
 import { checked } from "./json-file.ts";
-import {
-  isWithdrawnByPerson,
-  moduleVersionSchema,
-  type PackageHeader,
-  type PackageVersion,
-  platformOf,
-  providerVersionSchema,
-  readModuleFile,
-  readProviderFile,
-  type Target,
-  type VersionError,
-  type Withdrawal,
-} from "./package-file.ts";
+import { isWithdrawnByPerson, platformOf } from "./package-entry.ts";
+import { readModuleFile, readProviderFile } from "./package-file.ts";
+import type { PackageHeader, PackageVersion, Target, VersionError, Withdrawal } from "./package-schema.ts";
+import { moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
 import { canonicalVersion, compareVersions, newestFirst } from "./version.ts";
 
 type Json = Record<string, unknown>;

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { type Address, formatAddress, whyUnaddressable } from "./address.ts";
 import { RegistryError } from "./errors.ts";
 import { LIMITS, MIB } from "./limits.ts";
-import type { PackageFile, PackageVersion } from "./package-file.ts";
+import type { PackageFile } from "./package-file.ts";
+import type { PackageVersion } from "./package-schema.ts";
 import { stepSchema } from "./steps.ts";
 import { distinctVersions, twinAmong } from "./version.ts";
 

@@ -4,7 +4,7 @@ import type { KeyFacts } from "./keyring.ts";
 import type { KeyDecision } from "./namespace-file.ts";
 import type { RememberedVersion } from "./remembered.ts";
 
-function recordOf(path: string, version: string, isWithdrawn: boolean, fields: object): RememberedVersion {
+function keyRecord(path: string, version: string, isWithdrawn: boolean, fields: object): RememberedVersion {
   return { path, version, content: "", isWithdrawn, isDismissed: false, entry: { ...fields, version } };
 }
 
@@ -13,7 +13,7 @@ export function nameDecision({ status, fingerprint, provider }: KeyDecision): st
 }
 
 export function rememberDecision(path: string, decision: KeyDecision): RememberedVersion {
-  return recordOf(path, nameDecision(decision), true, { decision });
+  return keyRecord(path, nameDecision(decision), true, { decision });
 }
 
 /** The remembered decisions that none of these stands for. The records must have their entries. */
@@ -43,7 +43,7 @@ export function revokedParts(key: KeyFacts): string[] {
 /** A key that is written to a file. Only a copy that revokes something is kept whole. */
 export function rememberKey(path: string, key: KeyFacts): RememberedVersion {
   const revokes = revokedParts(key).length > 0;
-  return recordOf(path, key.fingerprint, revokes, revokes ? { key } : {});
+  return keyRecord(path, key.fingerprint, revokes, revokes ? { key } : {});
 }
 
 /** The remembered copies of keys that revoke something. The records must have their entries. */

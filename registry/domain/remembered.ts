@@ -1,7 +1,8 @@
 import { isEqual } from "es-toolkit";
 import { RegistryError } from "./errors.ts";
 import { groupBy } from "./lists.ts";
-import { isWithdrawnByPerson, UPLOAD_SCHEME, type Withdrawal } from "./package-file.ts";
+import { isWithdrawnByPerson } from "./package-entry.ts";
+import { UPLOAD_SCHEME, type Withdrawal } from "./package-schema.ts";
 import { canonicalVersion, distinctVersions, newestFirst, withoutBuild } from "./version.ts";
 
 // The state remembers each version that this registry wrote, so that an older tree, as from `git checkout`, neither

@@ -1,7 +1,7 @@
 import { type Address, moduleAddress, type Name, nameOf, providerAddress, whyUnaddressable } from "./address.ts";
 import { type Aliases, ownerOf } from "./aliases.ts";
 import { quoted, RegistryError } from "./errors.ts";
-import type { PackageHeader } from "./package-file.ts";
+import type { PackageHeader } from "./package-schema.ts";
 
 export const PUBLIC_GITHUB = "https://github.com";
 

@@ -1,7 +1,7 @@
 import { type KeyHistory, predatesKeys } from "./first-key.ts";
 import { hasKeyFiles, hasKeyInUse, type Keyring, keyIdOf, type RegisteredKey } from "./keyring.ts";
 import { hasUsableProtocol } from "./manifest.ts";
-import type { ProviderVersion } from "./package-file.ts";
+import type { ProviderVersion } from "./package-schema.ts";
 import { NO_VERSION } from "./version.ts";
 
 export const UNSIGNED_POLICIES = ["countersign", "as-is", "hide"] as const;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { checked } from "../domain/json-file.ts";
-import { fingerprint } from "../domain/package-file.ts";
+import { fingerprint } from "../domain/package-schema.ts";
 
 export const ENGINE_PATH = "/engine";
 export const ENGINE_KEY_NAME = "opentofu.asc";

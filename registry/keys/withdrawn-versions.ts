@@ -2,7 +2,7 @@ import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { messageOf } from "../domain/errors.ts";
 import { type KeyFacts, keyringOf } from "../domain/keyring.ts";
 import type { PackageChange } from "../domain/package-edit.ts";
-import { type ProviderVersion, UPLOAD_SCHEME } from "../domain/package-file.ts";
+import { type ProviderVersion, UPLOAD_SCHEME } from "../domain/package-schema.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { CodeHost } from "../ports/code-host.ts";

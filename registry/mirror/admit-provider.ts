@@ -1,17 +1,12 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { type ChecksumLine, checksumsAsClientsRead } from "../domain/checksums.ts";
 import { quoted } from "../domain/errors.ts";
+import { keptReference } from "../domain/kept-files.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import type { PackageEdit } from "../domain/package-edit.ts";
-import {
-  keptReference,
-  type ProviderFile,
-  type ProviderVersion,
-  platformOf,
-  readProviderFile,
-  signingSchema,
-  type Target,
-} from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import { type ProviderFile, readProviderFile } from "../domain/package-file.ts";
+import { type ProviderVersion, signingSchema, type Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { canonicalVersion, compareVersions } from "../domain/version.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";

@@ -1,9 +1,11 @@
 import type { Address, ModuleAddress, ProviderAddress } from "../domain/address.ts";
 import { limitedTo } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
+import { keptHash } from "../domain/kept-files.ts";
 import { LIMITS } from "../domain/limits.ts";
 import { groupBy } from "../domain/lists.ts";
-import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import type { Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { followLocation } from "../net/module-sources.ts";
 import { RemoteError } from "../net/remote.ts";

@@ -1,7 +1,7 @@
 import { isUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
-import { platformOf } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { type Bytes, readAll, streamOf } from "../domain/bytes.ts";
+import { keptHash } from "../domain/kept-files.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { keptHash } from "../domain/package-file.ts";
 import { CACHE_CONTROL } from "../http/answer.ts";
 import { blobResponse } from "../http/files.ts";
 import type { Blobs } from "../ports/blobs.ts";

@@ -7,7 +7,9 @@ import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-
 import type { ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
-import { keptHash, platformOf, type Target } from "../domain/package-file.ts";
+import { keptHash } from "../domain/kept-files.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import type { Target } from "../domain/package-schema.ts";
 import { type Document, isClient, jsonDocument, sendDocument, sendFormOf, unstored } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";

@@ -1,8 +1,8 @@
 import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
+import { keptHash } from "../domain/kept-files.ts";
 import { archiveSourceOf, atCommit } from "../domain/modules/module-location.ts";
-import { keptHash } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { gitRemoteAt } from "../net/git-remote.ts";
 import { followLocation } from "../net/module-sources.ts";

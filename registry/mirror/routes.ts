@@ -6,7 +6,7 @@ import type { Fallback } from "../catalog/routes.ts";
 import { isUnlisted, stateOf, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
 import { type Address, asWritten, type ProviderAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
-import { platformOf } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
 import { isoTime } from "../domain/time.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { type Document, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";

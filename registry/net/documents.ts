@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { listOf } from "../domain/json-file.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { protocolVersion } from "../domain/package-file.ts";
+import { protocolVersion } from "../domain/package-schema.ts";
 import { canonicalVersion } from "../domain/version.ts";
 
 // What other registries answer. Fields that clients do not need are read leniently.

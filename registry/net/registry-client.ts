@@ -10,7 +10,7 @@ import { encodeText, readAll } from "../domain/bytes.ts";
 import { messageOf } from "../domain/errors.ts";
 import { checked, parseJson } from "../domain/json-file.ts";
 import { MIB } from "../domain/limits.ts";
-import { platformOf } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
 import { HOUR } from "../domain/time.ts";
 import {
   detailsSchema,

@@ -4,7 +4,8 @@ import type { Blacklist } from "../domain/blacklist.ts";
 import type { KeyHistory } from "../domain/first-key.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
-import type { InvalidVersion, ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-file.ts";
+import type { InvalidVersion } from "../domain/package-file.ts";
+import type { ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-schema.ts";
 import type { Loss } from "../domain/remembered.ts";
 import type { TrustFacts } from "../domain/trust.ts";
 

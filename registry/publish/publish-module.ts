@@ -1,6 +1,7 @@
 import type { ModuleAddress } from "../domain/address.ts";
 import { limitedTo } from "../domain/bytes.ts";
-import { keptReference, type ModuleVersion } from "../domain/package-file.ts";
+import { keptReference } from "../domain/kept-files.ts";
+import type { ModuleVersion } from "../domain/package-schema.ts";
 import { claimVersion, type Publication, UPLOAD_LIMITS } from "../domain/publication.ts";
 import { isoTime } from "../domain/time.ts";
 import type { Ports } from "../ports/ports.ts";

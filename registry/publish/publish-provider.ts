@@ -1,5 +1,7 @@
 import type { ProviderAddress } from "../domain/address.ts";
-import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
+import { keptReference } from "../domain/kept-files.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { requiresSignature, standingOf } from "../domain/trust.ts";

@@ -4,7 +4,8 @@ import { aliasTarget } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
-import { type PackageFile, type PackageVersion, readModuleFile, readProviderFile } from "../domain/package-file.ts";
+import { type PackageFile, readModuleFile, readProviderFile } from "../domain/package-file.ts";
+import type { PackageVersion } from "../domain/package-schema.ts";
 import { claimVersion, type Publication, requireAddressable, withdrawnUpload } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { failed, passed, type Step } from "../domain/steps.ts";
@@ -12,7 +13,7 @@ import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
 import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
 import { readSettings } from "../tree/read-tree.ts";
-import { checkFiles } from "../verify/staging.ts";
+import { checkStoredFiles } from "../verify/staging.ts";
 
 export const FILES_REPAIRED = "Its stored files were damaged or missing, and are whole again.";
 
@@ -47,7 +48,7 @@ function requireNotWithdrawn({ address, version }: PublishRequest, { withdrawn }
 
 /** Whether an entry that holds the uploaded content needs nothing from the upload. */
 export async function isInOrder(ports: Ports, request: PublishRequest, entry: PackageVersion): Promise<boolean> {
-  if (!(await checkFiles(ports.blobs, keptFilesOf(entry)))) return false;
+  if (!(await checkStoredFiles(ports.blobs, keptFilesOf(entry)))) return false;
   requireNotWithdrawn(request, entry);
   return !entry.withdrawn;
 }

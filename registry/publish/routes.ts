@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
-import { KEPT_ROOT } from "../domain/package-file.ts";
+import { KEPT_ROOT } from "../domain/package-schema.ts";
 import {
   type Publication,
   providerUploadSchema,

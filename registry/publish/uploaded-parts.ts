@@ -1,7 +1,7 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { streamFrom } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { UPLOAD_SCHEME } from "../domain/package-file.ts";
+import { UPLOAD_SCHEME } from "../domain/package-schema.ts";
 import type { ProviderUpload } from "../domain/publication.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Hasher } from "../ports/runtime.ts";

@@ -1,6 +1,6 @@
 import type { KeptFile } from "../domain/kept-files.ts";
 import type { PackageEdit } from "../domain/package-edit.ts";
-import type { Withdrawal } from "../domain/package-file.ts";
+import type { Withdrawal } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { Ports } from "../ports/ports.ts";
 /** A version, as far as its stored files go. */

@@ -1,6 +1,6 @@
 import { type Address, formatAddress, parseAddress } from "../domain/address.ts";
-import { isKeptInFull, keptFilesOf } from "../domain/kept-files.ts";
-import { isUploaded, keptHashesIn } from "../domain/package-file.ts";
+import { isKeptInFull, keptFilesOf, keptHashesIn } from "../domain/kept-files.ts";
+import { isUploaded } from "../domain/package-entry.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { ONLY_KEPT } from "../ports/crawl-store.ts";

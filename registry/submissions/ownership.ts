@@ -1,7 +1,8 @@
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
-import type { PackageFile, PackageHeader } from "../domain/package-file.ts";
+import type { PackageFile } from "../domain/package-file.ts";
+import type { PackageHeader } from "../domain/package-schema.ts";
 import { requireCrawled } from "../domain/publication.ts";
 import {
   defaultRepository,
@@ -28,7 +29,7 @@ function repositoryNameFor(address: Address, file: PackageHeader | undefined, al
 }
 
 /** When the namespace's oldest key was registered, going by the files' names. */
-async function firstKeyTime(tree: Tree, namespace: Name): Promise<number> {
+async function firstRegistrationTime(tree: Tree, namespace: Name): Promise<number> {
   const files = await listAll(tree, keyFolder(namespace));
   return Math.min(...files.map(({ path }) => registrationTimeOf(path) ?? Infinity));
 }
@@ -48,7 +49,7 @@ async function isSourceOfAny(
   { namespace, accountId }: Claim,
   aliases: Aliases,
 ): Promise<boolean | undefined> {
-  const firstKey = await firstKeyTime(ports.tree, namespace);
+  const firstKey = await firstRegistrationTime(ports.tree, namespace);
   let [asked, isInUse] = [0, false];
   for (const address of packages) {
     const file = await readPackage(ports.tree, address).catch(() => undefined);
@@ -136,7 +137,7 @@ export async function sourceOf(ports: HostPorts, address: Address, aliases: Alia
   }
   const namespace = usual.owner as Name;
   const isOwners = repository.owner.toLowerCase() === namespace;
-  const firstKey = isOwners ? await firstKeyTime(ports.tree, namespace) : Infinity;
+  const firstKey = isOwners ? await firstRegistrationTime(ports.tree, namespace) : Infinity;
   const restsOnName = (isOwners && id === undefined) || isSuccessor(repository, file, firstKey);
   const claim =
     restsOnName || (await ports.placement()).privateNamespaces.has(namespace)

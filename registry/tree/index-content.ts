@@ -5,18 +5,17 @@ import { decodeText } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
 import { describeFlaws, type Flaw, parseJson, repeatedFields } from "../domain/json-file.ts";
 import { readKeyDecisions } from "../domain/namespace-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
 import type { InvalidVersion, ModuleFile, PackageFile } from "../domain/package-file.ts";
 import {
   invalidVersionsOf,
   misspelledInPackage,
   type ProviderFile,
-  type ProviderVersion,
-  platformOf,
   readModuleFile,
   readProviderFile,
   shownRepository,
-  type Target,
 } from "../domain/package-file.ts";
+import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { misspellingFlaw } from "../domain/spelling.ts";
 import type { TreeFile } from "../domain/tree-paths.ts";

@@ -1,6 +1,6 @@
 import { type Address, addressOf, formatAddress } from "../domain/address.ts";
 import { namespacesOf } from "../domain/aliases.ts";
-import type { PackageHeader } from "../domain/package-file.ts";
+import type { PackageHeader } from "../domain/package-schema.ts";
 import { addressOfRepository, type RepositoryName } from "../domain/repository.ts";
 import { MINUTE } from "../domain/time.ts";
 import { packagePath } from "../domain/tree-paths.ts";

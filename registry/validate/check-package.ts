@@ -5,15 +5,9 @@ import { quoted } from "../domain/errors.ts";
 import type { Keyring } from "../domain/keyring.ts";
 import { groupBy } from "../domain/lists.ts";
 import { hasUsableProtocol } from "../domain/manifest.ts";
-import {
-  misspelledInPackage,
-  type PackageFile,
-  type PackageVersion,
-  type ProviderVersion,
-  platformOf,
-  readModuleFile,
-  readProviderFile,
-} from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import { misspelledInPackage, type PackageFile, readModuleFile, readProviderFile } from "../domain/package-file.ts";
+import type { PackageVersion, ProviderVersion } from "../domain/package-schema.ts";
 import { standingOf } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, NO_VERSION, nameVersions } from "../domain/version.ts";
 import { errorAt, invalidEntry, misspellingProblem, type Problem, warningAt } from "./finding.ts";

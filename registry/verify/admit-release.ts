@@ -1,8 +1,10 @@
 import { chunk } from "es-toolkit";
 import { quoted } from "../domain/errors.ts";
+import { keptReference } from "../domain/kept-files.ts";
 import type { Keyring } from "../domain/keyring.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { keptReference, type ProviderVersion, platformOf, type Target } from "../domain/package-file.ts";
+import { platformOf } from "../domain/package-entry.ts";
+import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import type { ValidSignature } from "../domain/pgp/signatures.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { findNamed, findReleaseFile, type PlatformLine, platformLines } from "../domain/release-files.ts";

@@ -2,7 +2,7 @@ import { uint8ArrayToBase64 } from "uint8array-extras";
 import { asciiIn, type Bytes, encodeText, textIn } from "../domain/bytes.ts";
 import { type Checksums, checksumsAsClientsRead, parseChecksums } from "../domain/checksums.ts";
 import { LIMITS } from "../domain/limits.ts";
-import type { ProviderVersion } from "../domain/package-file.ts";
+import type { ProviderVersion } from "../domain/package-schema.ts";
 import { type DetachedSignature, readSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { Blobs } from "../ports/blobs.ts";

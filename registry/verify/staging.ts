@@ -1,6 +1,6 @@
 import { limitedTo, streamOf } from "../domain/bytes.ts";
+import { keptReference } from "../domain/kept-files.ts";
 import { LIMITS } from "../domain/limits.ts";
-import { keptReference } from "../domain/package-file.ts";
 import { Refusal } from "../domain/refusal.ts";
 import type { Blobs, StagedBlob } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
@@ -19,7 +19,7 @@ export async function keepBytes(blobs: Blobs, bytes: Uint8Array): Promise<string
 }
 
 /** Whether each of the files is stored and whole. Those that are damaged are set aside. */
-export async function checkFiles(blobs: Blobs, files: readonly { sha256: string }[]): Promise<boolean> {
+export async function checkStoredFiles(blobs: Blobs, files: readonly { sha256: string }[]): Promise<boolean> {
   let areWhole = true;
   for (const { sha256 } of files) if ((await blobs.check(sha256, { setAside: true })) !== "whole") areWhole = false;
   return areWhole;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
-import { keptHash } from "../../registry/domain/package-file.ts";
+import { keptHash } from "../../registry/domain/kept-files.ts";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
 import { incompressibleText } from "../../testkit/archive-samples.ts";
 import { CLIENTS, createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";

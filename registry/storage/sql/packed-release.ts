@@ -1,4 +1,4 @@
-import type { ProviderVersion, Target } from "../../domain/package-file.ts";
+import type { ProviderVersion, Target } from "../../domain/package-schema.ts";
 import type { IndexedRelease } from "../../ports/tree-index.ts";
 
 // Nearly every zip's URL and name follow from the URL of SHA256SUMS. Leaving those out makes the index a

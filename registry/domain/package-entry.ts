@@ -1,0 +1,14 @@
+import { type PackageVersion, UPLOAD_SCHEME, type Withdrawal } from "./package-schema.ts";
+
+export function isUploaded(entry: PackageVersion): boolean {
+  return "targets" in entry ? entry.shasums_url.startsWith(UPLOAD_SCHEME) : entry.uploaded_content !== undefined;
+}
+
+/** Any withdrawal that the registry did not make by itself, so also one that was written by hand. */
+export function isWithdrawnByPerson({ withdrawn }: { withdrawn?: Withdrawal }): boolean {
+  return !!withdrawn && !["crawler", "registry", "verify"].includes(withdrawn.by ?? "");
+}
+
+export function platformOf({ os, arch }: { os: string; arch: string }): string {
+  return `${os}_${arch}`;
+}
