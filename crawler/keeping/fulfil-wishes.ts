@@ -1,7 +1,7 @@
 import { difference } from "es-toolkit";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { DAY, MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
+import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { Wish } from "../../registry/ports/keep-store.ts";
@@ -12,6 +12,7 @@ import { reportOutcome } from "../report.ts";
 import { type Crawler, isBanned, type Run, startRun } from "../run.ts";
 import { spentBy } from "../sources/session.ts";
 import { hasKeptCopy } from "../visit.ts";
+import { workThrough } from "../work-through.ts";
 import { KeepBudget } from "./keep-budget.ts";
 
 /** Anyone can cause wishes, so they get less of the quota than sweeps do. */
@@ -21,6 +22,11 @@ const PACKAGES_AT_ONCE = 3;
 const VERSIONS_PER_VISIT = { provider: 1, module: 20 };
 const LONGEST_BACK_OFF = 7 * DAY;
 const CHECK_EVERY = SECOND / 4;
+
+interface DueWishes {
+  address: string;
+  wishes: (Wish & { attempts: number })[];
+}
 
 /** Those of the versions that have no copy, and are listed or unlisted only for that. */
 async function unkeptOf(run: Run, address: Address, versions: readonly string[]): Promise<string[]> {
@@ -35,12 +41,7 @@ async function unkeptOf(run: Run, address: Address, versions: readonly string[])
 }
 
 /** A wish that fails stays, with a back-off that further downloads do not reset. */
-async function fulfil(
-  crawler: Crawler,
-  name: string,
-  wishes: readonly (Wish & { attempts: number })[],
-  signal: AbortSignal,
-): Promise<void> {
+async function fulfil(crawler: Crawler, { address: name, wishes }: DueWishes, signal: AbortSignal): Promise<void> {
   const { keepStore, crawlStore, clock, log } = crawler.ports;
   const onLimit = (problem: string | undefined): Promise<unknown> =>
     problem === undefined
@@ -75,31 +76,16 @@ async function fulfil(
 export async function fulfilWishes(crawler: Crawler, signal: AbortSignal, atOnce = PACKAGES_AT_ONCE): Promise<boolean> {
   const { keepStore, clock } = crawler.ports;
   const budget = new KeepBudget(crawler.ports, crawler.options);
-  const underWay = new Map<string, Promise<void>>();
   let hasRoom = await budget.review();
-  try {
-    while (hasRoom && !signal.aborted && crawler.options.keepArchives !== false) {
-      const wishes =
-        underWay.size < atOnce
-          ? await keepStore.next(clock.now(), VERSIONS_PER_VISIT.module, [...underWay.keys()])
-          : [];
-      const name = wishes[0]?.address;
-      if (name === undefined && underWay.size === 0) break;
-      // A slow download holds one place, and new wishes take the others meanwhile.
-      if (name === undefined) await Promise.race([...underWay.values(), sleep(CHECK_EVERY)]);
-      else {
-        const work = fulfil(crawler, name, wishes, signal).then(async () => {
-          hasRoom = await budget.review();
-          underWay.delete(name);
-        });
-        // A failure stays in the map, and ends the loop when it is next waited for.
-        work.catch(() => undefined);
-        underWay.set(name, work);
-      }
-    }
-  } finally {
-    await Promise.allSettled(underWay.values());
+  async function due(underWay: string[]): Promise<DueWishes[]> {
+    if (!hasRoom || signal.aborted || crawler.options.keepArchives === false) return [];
+    const wishes = await keepStore.next(clock.now(), VERSIONS_PER_VISIT.module, underWay);
+    return wishes[0] ? [{ address: wishes[0].address, wishes }] : [];
   }
+  await workThrough(atOnce, due, async (next) => {
+    await fulfil(crawler, next, signal);
+    hasRoom = await budget.review();
+  });
   return hasRoom;
 }
 

@@ -1,8 +1,9 @@
-import PQueue from "p-queue";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { DAY, HOUR, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
+import type { CrawlRequest } from "../../registry/ports/crawl-store.ts";
 import { QUOTA_SHARE } from "../run.ts";
+import { workThrough } from "../work-through.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { DEFAULT_CONCURRENCY } from "./consumer.ts";
 import { LongVisits } from "./long-visits.ts";
@@ -23,10 +24,7 @@ export interface JobSettings {
 
 function requestsJob(scheduler: Scheduler): BackgroundJob {
   const { crawlStore, clock, log } = scheduler.ports;
-  const queue = new PQueue({ concurrency: DEFAULT_CONCURRENCY });
   const seen: SeenReleases = new Map();
-  // A visit that waits for a quota outlasts its lease, and must not be started again.
-  const underWay = new Set<string>();
   const failure = "The crawl queue failed";
   const logFailure = (error: unknown): void => log.error(`${failure}: ${messageOf(error)}`);
 
@@ -35,20 +33,16 @@ function requestsJob(scheduler: Scheduler): BackgroundJob {
     restAfterFailure: SECOND,
     // A step lasts as long as its visits, so that a server that stops waits for them. It takes new requests meanwhile.
     async step(signal) {
-      try {
-        do {
-          const due = queue.size > 0 ? [] : await crawlStore.dueRequests(clock.now(), 4 * DEFAULT_CONCURRENCY);
-          for (const { address } of due.filter(({ address }) => !underWay.has(address))) {
-            underWay.add(address);
-            const serving = queue.add(() => serveIfDue(scheduler, address, seen, signal));
-            void serving.catch(logFailure).finally(() => underWay.delete(address));
-          }
-          await sleep(CHECK_EVERY, signal);
-        } while (queue.pending > 0);
-        return 0;
-      } finally {
-        await queue.onIdle();
+      async function due(underWay: string[]): Promise<CrawlRequest[]> {
+        await sleep(CHECK_EVERY, signal);
+        const requests = await crawlStore.dueRequests(clock.now(), 4 * DEFAULT_CONCURRENCY);
+        // A visit that waits for a quota outlasts its lease, and must not be started again.
+        return requests.filter(({ address }) => !underWay.includes(address));
       }
+      await workThrough(DEFAULT_CONCURRENCY, due, ({ address }) =>
+        serveIfDue(scheduler, address, seen, signal).catch(logFailure),
+      );
+      return 0;
     },
   };
 }
