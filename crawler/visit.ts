@@ -7,9 +7,9 @@ import type { PackageVersion, VersionError } from "../registry/domain/package-sc
 import { type Refusal, sameVersion } from "../registry/domain/refusal.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
-import { canonicalVersion, distinctVersions, twinAmong } from "../registry/domain/version.ts";
+import { canonicalVersion, distinctVersions } from "../registry/domain/version.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
-import { type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
+import { type BackOff, type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { HistoryAllowance } from "./history-allowance.ts";
 import type { Origin } from "./locate.ts";
@@ -64,6 +64,8 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   readonly name: RepositoryName;
   /** A copy of the record's, which replaces it once the edits are written. */
   readonly memory: CrawlMemory;
+  /** The refusals in the package's file, by canonical version. */
+  readonly recordedErrors: ReadonlyMap<string | undefined, VersionError>;
   #checks = 0;
   #savedAt: number;
 
@@ -79,10 +81,8 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.client = this.source.connect(origin.session, run.signal);
     this.name = origin.name;
     this.memory = structuredClone(record.memory ?? {});
+    this.recordedErrors = new Map(file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
     this.#savedAt = this.now;
-    // One that is unlisted for damage is copied like any other. `verify` lists it again once its files are whole.
-    for (const entry of file.versions)
-      if (entry.withdrawn?.by === "verify" && this.isWished(entry)) delete entry.withdrawn;
   }
 
   get repositoryId(): number | undefined {
@@ -96,9 +96,12 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** Listed versions that the crawler keeps checking. A person's withdrawal and the blacklist are left alone. */
   get maintained(): V[] {
     if (this.run.options.addOnly) return [];
-    return this.file.versions.filter(
-      ({ version, withdrawn }) => (!withdrawn || withdrawn.by === "crawler") && !this.isBanned(version),
-    );
+    // One that is unlisted for damage is copied like a listed one. `verify` lists it again once its files are whole.
+    return this.file.versions
+      .map((entry) =>
+        entry.withdrawn?.by === "verify" && this.isWished(entry) ? { ...entry, withdrawn: undefined } : entry,
+      )
+      .filter(({ version, withdrawn }) => (!withdrawn || withdrawn.by === "crawler") && !this.isBanned(version));
   }
 
   /** Whether to keep what the gate downloads. A reindexed version that had a kept copy gets one again. */
@@ -176,7 +179,18 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     return { version, message, utc_time: isoTime(this.now), code };
   }
 
-  refuse(spelling: string, refusal: Refusal): void {
+  /** The back-off of a version whose refusal is in the package's file, and rested on the same inputs. */
+  earlierRefusal(version: string, inputs: string): BackOff | undefined {
+    const earlier = this.memory.refusals?.[version];
+    return earlier?.inputs === inputs && this.recordedErrors.has(version) && !this.mode.reindex ? earlier : undefined;
+  }
+
+  /** Without a back-off, the next visit checks the version again. */
+  refuse(spelling: string, refusal: Refusal, backOff?: BackOff): void {
+    const version = canonicalVersion(spelling) ?? "";
+    this.memory.refusals ??= {};
+    if (backOff) this.memory.refusals[version] = backOff;
+    else delete this.memory.refusals[version];
     if (this.mode.reindex) this.reindexRefusal = refusal.message;
     const isRecorded = ({ version, message }: VersionError): boolean =>
       version === spelling && message === refusal.message;
@@ -188,8 +202,11 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   /** Of versions that differ only in build metadata, the first to be added is listed. */
   add(entry: V): void {
     const { reindex } = this.mode;
+    const version = canonicalVersion(entry.version) ?? "";
+    delete this.memory.refusals?.[version];
+    delete this.memory.drift?.[entry.version];
     this.edits.push((edit) => {
-      const twin = reindex ? undefined : twinAmong(edit.spellings, canonicalVersion(entry.version) ?? "");
+      const twin = reindex ? undefined : edit.twinOf(version);
       if (twin) return edit.setError(this.#errorOf(entry.version, sameVersion(twin)));
       if (reindex) {
         edit.removeVersion(entry.version);

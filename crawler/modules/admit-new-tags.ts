@@ -2,7 +2,6 @@ import { chunk, memoize } from "es-toolkit";
 import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { DAY, isoTime } from "../../registry/domain/time.ts";
-import { canonicalVersion } from "../../registry/domain/version.ts";
 import { attemptDownloads } from "../attempt-downloads.ts";
 import { type NewTag, newTags } from "../new-tags.ts";
 import type { Repository, Tag } from "../sources/model.ts";
@@ -13,23 +12,15 @@ import { checkCommit, shortCommit } from "./check-commit.ts";
 /** A commit never changes, so only another release of the registry can judge it otherwise. */
 const REFUSAL_LASTS = 30 * DAY;
 
-function record(
-  visit: Visit<ModuleVersion>,
-  { name, version, commit }: NewTag,
-  result: AdmittedSource | Refusal,
-): void {
+function record(visit: Visit<ModuleVersion>, { name, commit }: NewTag, result: AdmittedSource | Refusal): void {
   const { memory } = visit;
   if (result instanceof Refusal) {
-    visit.refuse(name, result);
-    memory.refusals ??= {};
-    memory.refusals[version] = { inputs: commit, attempts: 1, retryAt: visit.now + REFUSAL_LASTS };
+    visit.refuse(name, result, { inputs: commit, attempts: 1, retryAt: visit.now + REFUSAL_LASTS });
     return;
   }
   visit.add({ version: name, commit, discovered: isoTime(visit.now), ...result.fields });
   memory.assets ??= {};
   if (!result.isInconclusive) memory.assets[name] = shortCommit(commit);
-  delete memory.refusals?.[version];
-  delete memory.drift?.[name];
 }
 
 /** Puts a module's new tags through the gate, newest first, and lists those that pass, pinned to their commits. */
@@ -38,12 +29,10 @@ export async function admitNewTags(
   repository: Repository,
   tags: readonly Tag[],
 ): Promise<void> {
-  const { memory, mode, file, run } = visit;
-  const refused = new Set(file.versions_errors.map(({ version }) => canonicalVersion(version)));
-  const candidates = newTags(visit, tags).filter(({ version, commit }) => {
-    const earlier = refused.has(version) && !mode.reindex ? memory.refusals?.[version] : undefined;
-    return earlier?.inputs !== commit || earlier.retryAt <= visit.now;
-  });
+  const { mode, run } = visit;
+  const candidates = newTags(visit, tags).filter(
+    ({ version, commit }) => (visit.earlierRefusal(version, commit)?.retryAt ?? 0) <= visit.now,
+  );
   // Several tags may share a commit.
   const checkOnce = memoize(async (commit: string) => {
     const result = await checkCommit(visit, repository, commit, { keep: visit.keepsArchives });

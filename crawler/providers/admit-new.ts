@@ -49,12 +49,8 @@ async function checkCandidate(
  */
 function awaitUploads(provider: ProviderVisit, uploading: readonly Candidate[]): void {
   const { visit, repository, releases } = provider;
-  const since = new Map(
-    visit.file.versions_errors.map(({ version, utc_time }) => [canonicalVersion(version), utc_time]),
-  );
-  const fresh = uploading.filter(
-    ({ version }) => visit.now - (Date.parse(since.get(version) ?? "") || visit.now) < UPLOAD_GRACE,
-  );
+  const since = (version: string): number => Date.parse(visit.recordedErrors.get(version)?.utc_time ?? "") || visit.now;
+  const fresh = uploading.filter(({ version }) => visit.now - since(version) < UPLOAD_GRACE);
   const releasedAbove = (candidate: Candidate): boolean =>
     [...releases.keys()].some((tag) => canonicalVersion(tag) && newestFirst({ version: tag }, candidate) < 0);
   // Many at once are old tags that were never released.
@@ -76,19 +72,16 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
     const tag = [name, ...spellings].find((spelling) => releases.has(spelling)) ?? name;
     return { version, tag, release: releases.get(tag) };
   });
-  const errors = new Map(visit.file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
   const history = new History(provider);
-  const refusals = { ...memory.refusals };
 
   const uploading: Candidate[] = [];
   for (const candidate of candidates) {
     const { version, tag, release } = candidate;
-    const error = errors.get(version);
     const inputs = digestOf(run, [assetsDigest(run, release), provider.keysDigest, provider.requiresSignature]);
-    const earlier = refusals[version]?.inputs === inputs && error && !mode.reindex ? refusals[version] : undefined;
+    const earlier = visit.earlierRefusal(version, inputs);
     if (earlier && visit.now < earlier.retryAt) {
       if (release) visit.retryBy(earlier.retryAt);
-      if (isStillUploading(error?.code)) uploading.push(candidate);
+      if (isStillUploading(visit.recordedErrors.get(version)?.code)) uploading.push(candidate);
       continue;
     }
     // A visit that is cut short from here on must not leave the next one to download the rest.
@@ -107,24 +100,20 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
         if (release && visit.file.versions.length > 0 && !history.hasWaited(version) && !mode.reindex) {
           visit.lag = Math.max(visit.lag ?? 0, visit.now - lastUploadOf(release));
         }
-        delete memory.drift?.[record.version];
-        delete refusals[version];
         return;
       }
       const { code } = admission.refusal;
-      visit.refuse(withoutV(tag), admission.refusal);
       if (isStillUploading(code)) uploading.push(candidate);
       // The list of releases shows when a bare tag gets one, so that needs no attempts of its own.
-      if (code === "no-release" && provider.releasesAreComplete) return void delete refusals[version];
+      if (code === "no-release" && provider.releasesAreComplete) return visit.refuse(withoutV(tag), admission.refusal);
       const attempts = (earlier?.attempts ?? 0) + 1;
       const graceEnd = code === "incomplete" && release ? lastUploadOf(release) + UPLOAD_GRACE : 0;
       const backOffEnd = visit.now + (release ? backOff(attempts, LONGEST_BACK_OFF) : LONGEST_BACK_OFF);
       const retryAt = graceEnd > visit.now ? Math.min(graceEnd, backOffEnd) : backOffEnd;
-      refusals[version] = { inputs, attempts, retryAt };
+      visit.refuse(withoutV(tag), admission.refusal, { inputs, attempts, retryAt });
       if (release) visit.retryBy(retryAt);
     });
   }
-  memory.refusals = Object.keys(refusals).length > 0 ? refusals : undefined;
   awaitUploads(provider, uploading);
   if (!mode.reindex) history.leaveWaiting(candidates);
 }

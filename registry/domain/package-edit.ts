@@ -4,7 +4,7 @@ import { isWithdrawnByPerson, platformOf } from "./package-entry.ts";
 import { readModuleFile, readProviderFile } from "./package-file.ts";
 import type { PackageHeader, PackageVersion, Target, VersionError, Withdrawal } from "./package-schema.ts";
 import { moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
-import { canonicalVersion, compareVersions, newestFirst } from "./version.ts";
+import { canonicalVersion, compareVersions, newestFirst, twinAmong, withoutBuild } from "./version.ts";
 
 type Json = Record<string, unknown>;
 
@@ -23,6 +23,32 @@ function assign(object: Json, fields: object): void {
   }
 }
 
+type Entry = Json & { version: string };
+
+const hasVersion = (entry: unknown): entry is Entry => typeof (entry as Json | null | undefined)?.version === "string";
+const numberOf = (version: string): string => withoutBuild(canonicalVersion(version) ?? "");
+
+/** Entries, valid or not, by their version without its build metadata. */
+class EntryIndex {
+  oldest: Entry | undefined;
+  readonly #byNumber = new Map<string, Entry[]>();
+
+  constructor(entries: readonly Entry[]) {
+    for (const entry of entries) this.add(entry);
+  }
+
+  add(entry: Entry): void {
+    const entries = this.withNumberOf(entry.version);
+    entries.push(entry);
+    this.#byNumber.set(numberOf(entry.version), entries);
+    if (!this.oldest || compareVersions(entry.version, this.oldest.version) < 0) this.oldest = entry;
+  }
+
+  withNumberOf(version: string): Entry[] {
+    return this.#byNumber.get(numberOf(version)) ?? [];
+  }
+}
+
 /**
  * Edits the parsed JSON of a package's file in place, so that unknown fields, invalid entries and
  * the order of everything survive. Each edit is safe to repeat on a file that another process changed.
@@ -31,6 +57,8 @@ export class PackageEdit {
   readonly changes: PackageChange[] = [];
   readonly #kind: Address["kind"];
   #json: Json;
+  /** Made when it is first needed, since a visit may add or amend thousands of versions. */
+  #index: EntryIndex | undefined;
 
   constructor(kind: Address["kind"], json: unknown) {
     (kind === "provider" ? readProviderFile : readModuleFile)(json);
@@ -39,6 +67,8 @@ export class PackageEdit {
   }
 
   get json(): Json {
+    // The caller may change the entries.
+    this.#index = undefined;
     return this.#json;
   }
 
@@ -53,10 +83,11 @@ export class PackageEdit {
     assign(this.#json, fields);
   }
 
-  /** The spelling of every entry, valid or not. */
-  get spellings(): string[] {
-    return ((this.#json.versions ?? []) as (Json | null)[]).flatMap((entry) =>
-      typeof entry?.version === "string" ? entry.version : [],
+  /** The spelling of an entry, valid or not, that differs from a canonical version only in build metadata. */
+  twinOf(version: string): string | undefined {
+    return twinAmong(
+      this.#indexed.withNumberOf(version).map((entry) => entry.version),
+      version,
     );
   }
 
@@ -65,10 +96,11 @@ export class PackageEdit {
     checked<PackageVersion>(this.#kind === "provider" ? providerVersionSchema : moduleVersionSchema, entry);
     if (this.#entriesOf(entry.version).length > 0) return;
     const versions = (this.#json.versions ?? []) as (Json | null)[];
-    const position = versions.findIndex(
-      (other) => typeof other?.version === "string" && compareVersions(other.version, entry.version) < 0,
-    );
-    versions.splice(position < 0 ? versions.length : position, 0, structuredClone(entry));
+    const isOlder = (other: unknown): boolean => hasVersion(other) && compareVersions(other.version, entry.version) < 0;
+    const position = isOlder(this.#indexed.oldest) ? versions.findIndex(isOlder) : versions.length;
+    const added = structuredClone(entry);
+    this.#indexed.add(added);
+    versions.splice(position, 0, added);
     this.#json.versions = versions;
     this.clearError(entry.version);
     const signer = "signer" in entry && entry.signer !== "none" ? `signed by ${entry.signer}` : undefined;
@@ -134,8 +166,9 @@ export class PackageEdit {
   /** Removes every spelling of a version. */
   removeVersion(version: string): void {
     const removed = new Set<unknown>(this.#entriesOf(version));
-    if (removed.size > 0)
-      this.#json.versions = (this.#json.versions as unknown[]).filter((entry) => !removed.has(entry));
+    if (removed.size === 0) return;
+    this.#json.versions = (this.#json.versions as unknown[]).filter((entry) => !removed.has(entry));
+    this.#index = undefined;
   }
 
   /** Records why a version is not listed. The same reason again changes nothing. */
@@ -162,8 +195,11 @@ export class PackageEdit {
 
   #entriesOf(version: string): Json[] {
     const canonical = canonicalVersion(version);
-    return ((this.#json.versions ?? []) as (Json | null)[]).filter(
-      (entry): entry is Json => typeof entry?.version === "string" && canonicalVersion(entry.version) === canonical,
-    );
+    return this.#indexed.withNumberOf(version).filter((entry) => canonicalVersion(entry.version) === canonical);
+  }
+
+  get #indexed(): EntryIndex {
+    this.#index ??= new EntryIndex(((this.#json.versions ?? []) as unknown[]).filter(hasVersion));
+    return this.#index;
   }
 }

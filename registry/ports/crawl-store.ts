@@ -33,15 +33,22 @@ export interface ProbeLimit {
 /** Ends the drift of a version that no longer installs from its host. */
 export const ONLY_KEPT = "The kept copy is served.";
 
+export interface BackOff {
+  /** A digest of what the result rested on. */
+  inputs: string;
+  attempts: number;
+  retryAt: number;
+}
+
 export interface CrawlMemory {
   /** A digest of the keys at the last complete visit. */
   keys?: string;
   /** A digest of each listed version's assets, or its commit, when they were last found good, by version. */
   assets?: Record<string, string>;
-  /** The back-off of refused versions. `inputs` is a digest of what the verdict rested on. */
-  refusals?: Record<string, { inputs: string; attempts: number; retryAt: number }>;
+  /** The back-off of refused versions. */
+  refusals?: Record<string, BackOff>;
   /** The back-off of new versions whose files did not download. */
-  failures?: Record<string, { inputs: string; attempts: number; retryAt: number; message: string }>;
+  failures?: Record<string, BackOff & { message: string }>;
   /** New versions that wait to be checked. */
   backlog?: string[];
   /** When the next of a provider's waiting releases may be downloaded. */
