@@ -23,6 +23,8 @@ export interface AdmittedSource {
   downloadedBytes: number;
   /** No copy was made because git or the host gave no answer, so another attempt may make one. */
   isInconclusive?: boolean;
+  /** The host gave out the files of a public package only with the registry's credentials. */
+  needsCredentials?: boolean;
 }
 
 export interface SourceOptions {
@@ -34,7 +36,7 @@ export interface SourceOptions {
 
 type Downloader = Pick<Visit, "run" | "client">;
 
-const NO_COPY = { kept: undefined, kept_root: undefined, kept_tree: undefined, prefer_git: undefined };
+export const NO_COPY = { kept: undefined, kept_root: undefined, kept_tree: undefined, prefer_git: undefined };
 
 /** A download can be cut short without an error. */
 const RETRIES: Options = { retries: 3, minTimeout: 200, shouldRetry: ({ error }) => error instanceof DamagedArchive };

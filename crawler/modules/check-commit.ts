@@ -20,11 +20,17 @@ async function admitWithoutCopy(
   if (isFailure(error, "sign-in") && source.hasCredentials) {
     const { client } = new SourceSession(source, run.signal, { readsPrivate: true });
     const admitted = await admitSource({ run, client }, repository, commit, checksOnly);
-    return { ...admitted, fields: { notes: ["Its host lets nobody download without signing in. No copy is kept."] } };
+    const notes = ["Its host lets nobody download without signing in. No copy is kept."];
+    return { ...admitted, fields: { notes }, needsCredentials: true };
   }
   if (!options.keep || !isFailure(error, "missing", "refused")) throw error;
   const admitted = await admitSource(visit, repository, commit, checksOnly);
-  return { ...admitted, fields: { notes: [`${error.message} No copy is kept.`] }, isInconclusive: true };
+  return {
+    ...admitted,
+    fields: { notes: [`${error.message} No copy is kept.`] },
+    isInconclusive: true,
+    needsCredentials: true,
+  };
 }
 
 /** The gate's result for a commit. Any other failure is thrown. */

@@ -1,8 +1,11 @@
+import { formatAddress } from "../../registry/domain/address.ts";
+import { keptHash } from "../../registry/domain/kept-files.ts";
 import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
-import { newestFirst } from "../../registry/domain/version.ts";
+import { canonicalVersion, newestFirst } from "../../registry/domain/version.ts";
 import { isIdOf, type Repository, type Tag } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
+import { NO_COPY } from "./admit-source.ts";
 import { checkCommit, shortCommit } from "./check-commit.ts";
 import { type ClonableCheck, clonableCheck } from "./clonable.ts";
 
@@ -65,6 +68,18 @@ async function needsDownload(visit: ModuleVisit, entry: ModuleVersion, commit: s
   return (wantsCopy || needsCopy) && !(await visit.hasKeptCopy(entry));
 }
 
+/**
+ * Deletes a copy that an earlier release may have fetched with credentials, since a public file is served to anyone
+ * who has its hash. The wish brings it back if the host refused only for a while.
+ */
+async function deleteCopy(visit: ModuleVisit, entry: ModuleVersion, kept: string): Promise<void> {
+  const { blobs, keepStore } = visit.run.ports;
+  const version = canonicalVersion(entry.version) ?? entry.version;
+  await keepStore.add([{ address: formatAddress(visit.address), version }], visit.now);
+  await blobs.remove(keptHash(kept));
+  visit.amend(entry, NO_COPY);
+}
+
 /** Puts a listed version through the gate. Its commit is pinned, so a refusal can never change. */
 async function checkFiles(
   visit: ModuleVisit,
@@ -75,6 +90,7 @@ async function checkFiles(
   const keep = visit.isWished(entry) || visit.keepsArchives || entry.kept !== undefined;
   const result = await checkCommit(visit, repository, commit, { keep, isListed: true });
   if (result instanceof Refusal) return visit.withdraw(entry, result.message, "registry");
+  if (result.needsCredentials && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
   if (result.isInconclusive) return;
   visit.amend(entry, result.fields);
   visit.memory.assets ??= {};

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
 import { keptHash } from "../../registry/domain/kept-files.ts";
 import { DAY, MINUTE } from "../../registry/domain/time.ts";
+import { keepBytes } from "../../registry/verify/staging.ts";
 import { incompressibleText } from "../../testkit/archive-samples.ts";
 import { CLIENTS, createProject, HOST, requireProvider, useModule } from "../../testkit/clients.ts";
 import { createSigner, type Signer } from "../../testkit/gpg.ts";
@@ -135,6 +136,24 @@ test.each([401, 403, 404])("an archive that answers %i without the token is chec
   h.advance(16 * MINUTE);
   await fulfil(h);
   expect([keptOf(h), h.entry("1.0.0", NETWORK).notes]).toEqual([["v1.0.0"], undefined]);
+});
+
+test.each([
+  ["answers 404", (h: Harness) => h.github.fault(({ path }) => path.includes("/archive/"), { status: 404 })],
+  ["needs a sign-in", (h: Harness) => Object.assign(h.github.site, { privateMode: true })],
+])("an earlier release's copy is deleted if its archive %s without the token", async (_, close) => {
+  const h = await createHarness({ keepArchives: true });
+  const commit = h.module().publish("1.0.0");
+  const kept = await keepBytes(h.ports.blobs, Buffer.from("fetched with the token"));
+  h.write(h.pathOf(NETWORK), { versions: [{ version: "v1.0.0", commit, kept, kept_root: "top" }] });
+  close(h);
+  await h.sweep();
+  expect([await h.listed(NETWORK), keptOf(h)]).toEqual([["1.0.0"], []]);
+  expect((await (await h.serve()).get(`/v1/files/${keptHash(kept)}/network.tar.gz`)).status).toBe(404);
+  h.github.clearFaults();
+  h.github.site.privateMode = false;
+  await fulfil(h);
+  expect(keptOf(h)).toEqual(["v1.0.0"]);
 });
 
 test("an imported version whose root is broken is copied, and stays listed for the users of its submodule", async () => {
