@@ -61,7 +61,7 @@ function recordedAsset({ host, release }: Recheck, url: string): ReleaseAsset {
 
 /** The signer, "none", or undefined when the keys at hand cannot tell and the record stays as it is. */
 async function signerOf(
-  { keyring, visit, entry, release }: Recheck,
+  { keyring, visit, entry, release, requiresSignature }: Recheck,
   attestation: Attestation,
 ): Promise<ValidSignature | "none" | undefined> {
   let problem = `Its SHA256SUMS ${attestation.checksums.defect}.`;
@@ -79,7 +79,7 @@ async function signerOf(
   if (entry.signer !== undefined) {
     if (!keyring.keys.some(({ fingerprint }) => fingerprint === entry.signer)) return undefined;
   } else {
-    if (!hasKeyFiles(keyring)) return visit.file.hasSignedVersion ? undefined : "none";
+    if (!hasKeyFiles(keyring)) return visit.file.hasSignedVersion || requiresSignature ? undefined : "none";
     if (keyring.unreadable.length > 0) return undefined;
     if (predatesKeys(entry.discovered, visit.file, keyring)) return "none";
     if (release && lastUploadOf(release) < firstKeyTime(visit.file, keyring)) return "none";

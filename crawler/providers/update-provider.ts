@@ -2,8 +2,8 @@ import type { ProviderAddress } from "../../registry/domain/address.ts";
 import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
-import { requiresSignature } from "../../registry/domain/trust.ts";
 import { readKeyring } from "../../registry/tree/keys-in-force.ts";
+import { mustBeSigned } from "../../registry/tree/signing-history.ts";
 import { requireReleases } from "../sources/assets.ts";
 import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
 import { urlOf } from "../sources/source.ts";
@@ -51,7 +51,7 @@ export async function updateProvider(
     host,
     keyring,
     keysDigest: keysDigestOf(run, keyring),
-    requiresSignature: requiresSignature(visit.file, keyring),
+    requiresSignature: await mustBeSigned(run.ports, address, visit.file, keyring),
     releases: new Map(items.map((release) => [release.tag, release])),
     releasesAreComplete: complete,
   };

@@ -62,13 +62,17 @@ const isUpload = (content: string): boolean => content.startsWith(`${UPLOAD} `);
 /** Starts each word that says what the crawler has added to an entry, and not what the version installs. */
 const MARK = "+";
 
-/** `contentOf`, with a word for each kept copy, and one if `isWithdrawn`. */
+/** The one mark that is no loss when it is missing: an older tree may lack the key too, and the version still installs. */
+const HAD_SIGNER = ` ${MARK}signer`;
+
+/** `contentOf`, with a word for each kept copy, one if `isWithdrawn`, and one if it is signed. */
 function recordOf(entry: Entry, isWithdrawn: boolean): string {
   const content = contentOf(entry);
   if (isUpload(content)) return content;
   const files = Array.isArray(entry.targets) ? entry.targets : [entry];
   const copies = files.flatMap((file) => (file?.kept ? `${MARK}kept:${file.os ?? ""}_${file.arch ?? ""}` : []));
-  return [content, ...copies.sort(), isWithdrawn && `${MARK}withdrawn`].filter(Boolean).join(" ");
+  const record = [content, ...copies.sort(), isWithdrawn && `${MARK}withdrawn`].filter(Boolean).join(" ");
+  return isSigned(entry) ? record + HAD_SIGNER : record;
 }
 
 function withoutMarks(record: string): string {
@@ -89,12 +93,19 @@ function includes(content: string, earlier: string): boolean {
 /** With `withdraw`. A withdrawal that was written by hand may be taken back by hand. */
 const isWithdrawnByOperator = (entry: Entry | undefined): boolean => entry?.withdrawn?.by === "operator";
 
+export const isSigned = ({ signer }: Entry): boolean => (signer ?? "none") !== "none";
+
+/** Whether a version is signed, or was until the tree went back. It must have its entry. */
+export function wasSigned({ content, entry }: RememberedVersion): boolean {
+  return content.includes(HAD_SIGNER) || (entry !== undefined && isSigned(entry));
+}
+
 export const isEntryLost = ({ kind }: Loss): boolean => kind === "upload" || kind === "crawled";
 
 function lossOf({ version, content, isWithdrawn }: RememberedVersion, entry: Entry | undefined): Loss | undefined {
   if (!entry) return { version, kind: isUpload(content) ? "upload" : "crawled" };
-  const hasLostSigner = content.endsWith(SIGNED) && (entry.signer ?? "none") === "none";
-  if (hasLostSigner || !includes(recordOf(entry, entry.withdrawn !== undefined), content))
+  const hasLostSigner = content.endsWith(SIGNED) && !isSigned(entry);
+  if (hasLostSigner || !includes(recordOf(entry, entry.withdrawn !== undefined), content.replace(HAD_SIGNER, "")))
     return { version, kind: "content" };
   return isWithdrawn && !isWithdrawnByPerson(entry) ? { version, kind: "withdrawal" } : undefined;
 }
@@ -162,7 +173,10 @@ export function dismissed(remembered: readonly RememberedVersion[]): RememberedV
   return remembered.map((one) => ({ ...one, isDismissed: true }));
 }
 
-/** What an edit has made worth remembering. An imported version is left to the tree until it is pinned, copied or withdrawn. */
+/**
+ * What an edit has made worth remembering. An imported version is left to the tree until it is pinned, copied,
+ * withdrawn or found to be signed.
+ */
 export function rememberedAfterEdit(
   path: string,
   [before, after]: [Map<string, Entry>, Map<string, Entry>],
@@ -175,10 +189,11 @@ export function rememberedAfterEdit(
     if (old && isEqual(old, entry) && !known.get(version)?.isDismissed) return [];
     const isRevoked = known.get(version)?.content.endsWith(SIGNED) || (withdrawn.has(version) && !entry.withdrawn);
     const now = toRemember(path, version, entry);
-    if (isRevoked && (entry.signer ?? "none") !== "none") return { ...now, content: now.content + SIGNED };
+    if (isRevoked && isSigned(entry)) return { ...now, content: now.content + SIGNED };
     const isOurs =
       !old || known.has(version) || now.isWithdrawn || toRemember(path, version, old).content !== now.content;
-    return isOurs ? now : [];
+    const hadSigner = known.get(version)?.content.includes(HAD_SIGNER) && !isSigned(entry);
+    return isOurs ? { ...now, content: now.content + (hadSigner ? HAD_SIGNER : "") } : [];
   });
   const removed = remembered.filter(({ version }) => before.has(version) && !after.has(version));
   return [...changed, ...dismissed(removed)];

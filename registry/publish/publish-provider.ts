@@ -4,12 +4,13 @@ import { platformOf } from "../domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
-import { requiresSignature, standingOf } from "../domain/trust.ts";
+import { standingOf } from "../domain/trust.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
 import { readKeyring } from "../tree/keys-in-force.ts";
 import { readProvider } from "../tree/read-tree.ts";
+import { mustBeSigned } from "../tree/signing-history.ts";
 import { type AdmissionRules, admitRelease } from "../verify/admit-release.ts";
 import { keepAttestation, readAttestation } from "../verify/attestation.ts";
 import type { Release } from "../verify/release.ts";
@@ -51,7 +52,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const { aliases } = await requirePublishable(ports, request);
   const file = await readProvider(ports.tree, address);
   const keyring = await readKeyring(ports, address, aliases);
-  const signature = requiresSignature(file ?? { hasSignedVersion: false }, keyring) ? "required" : "optional";
+  const signature = (await mustBeSigned(ports, address, file, keyring)) ? "required" : "optional";
   const rules: AdmissionRules = { keyring, signature, archives: "skip", completeUntil: Infinity };
 
   // Judging without the zips first spares their upload when the answer does not depend on them.

@@ -114,6 +114,43 @@ test("after `git checkout` the crawl refuses a revoked key, and what it signed b
   expect((await harness.versionStatus("1.1.0"))?.reason).toContain("revoked");
 });
 
+test("a provider stays signed when the tree loses its key and its signed upload", async () => {
+  const { world, provider } = await startRegistry();
+  const [signer, git] = [createSigner(), gitIn(world)];
+  const allowUnsigned = () => world.ok("allow-unsigned", CLOUD, "--reason", "The key is lost.");
+  const publishUnsigned = async () => (await provider(CLOUD, "1.1.0", cloudAssets("1.1.0"))).text;
+  await provider(CLOUD, "0.9.0", cloudAssets("0.9.0"));
+  git.commit();
+  await allowUnsigned();
+  const allowed = readFileSync(join(world.data, `providers/a/${CLOUD}.json`), "utf8");
+  await world.addKey(signer.publicKey(), "acme");
+  await provider(CLOUD, "1.0.0", cloudAssets("1.0.0", signer));
+  git.checkout();
+  git.clean();
+  expect(await publishUnsigned()).toContain("must be signed");
+  world.write(`providers/a/${CLOUD}.json`, allowed);
+  expect(await publishUnsigned()).toContain("must be signed");
+  await allowUnsigned();
+  expect(await publishUnsigned()).toContain('"published"');
+});
+
+test("so does one whose imported version the crawler had found signed", async () => {
+  const harness = await createHarness();
+  const [git, widget, signer] = [gitIn(harness), harness.provider(), createSigner()];
+  widget.publish("1.0.0", { signer });
+  harness.write(harness.pathOf(WIDGET), { versions: [widget.imported("1.0.0")] });
+  git.commit();
+  harness.putKey(signer);
+  await harness.audit();
+  git.checkout();
+  git.clean();
+  await harness.audit();
+  widget.publish("1.1.0");
+  await harness.sweep();
+  expect(await harness.listed()).toEqual(["1.0.0"]);
+  expect((await harness.versionStatus("1.1.0"))?.reason).toContain("must be signed");
+});
+
 test("a key that is added again is no longer missed, and an earlier release's revocation is remembered", async () => {
   const { world, server, signer, git } = await withSignedUpload();
   await server.stop();
