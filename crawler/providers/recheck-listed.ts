@@ -1,5 +1,6 @@
-import { predatesKeys } from "../../registry/domain/first-key.ts";
+import { firstKeyTime, predatesKeys } from "../../registry/domain/first-key.ts";
 import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
+import { revokedParts } from "../../registry/domain/remembered-keys.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
 import { listedAsset } from "../sources/assets.ts";
@@ -33,6 +34,12 @@ function isServedWithLaterKeys(
   return keyring.keys.every(({ createdAt }) => lastUploadOf(release) < createdAt);
 }
 
+/** Whether a release from before the provider's first key may be signed with a key that is revoked, or with any other. */
+function isOlderThanRevokedKeys({ visit, keyring }: ProviderVisit, release: HostedRelease | undefined): boolean {
+  const hasRevoked = keyring.keys.some((key) => revokedParts(key).length > 0);
+  return hasRevoked && release !== undefined && lastUploadOf(release) < firstKeyTime(visit.file, keyring);
+}
+
 interface Listed {
   entry: ProviderVersion;
   tag: string;
@@ -62,7 +69,10 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
   const isSuspect =
-    entry.signer === undefined && (memory.keys !== undefined || isServedWithLaterKeys(provider, entry, release));
+    entry.signer === undefined &&
+    (memory.keys !== undefined ||
+      isServedWithLaterKeys(provider, entry, release) ||
+      isOlderThanRevokedKeys(provider, release));
   const mayVerifyNow = hasNewKeys && (entry.signer === "none" || hadDrifted || isSuspect);
   const isAudited = isFullAudit || (isBackgroundAudit && !hadDrifted);
 

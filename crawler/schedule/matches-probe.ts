@@ -8,7 +8,7 @@ import { recoverPackage } from "../../registry/tree/edit-tree.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { factsOf, fingerprintOf, pinIdentity } from "../crawl-package.ts";
 import { noteIgnoredTags } from "../new-tags.ts";
-import { keysDigestOf, lacksFirstKeyTime } from "../providers/first-key.ts";
+import { keysDigestOf, lacksFirstKeyTime, recordKeyless } from "../providers/first-key.ts";
 import { looksChanged } from "../providers/recheck-listed.ts";
 import type { Run } from "../run.ts";
 import { isIdOf, type Probe } from "../sources/model.ts";
@@ -96,12 +96,14 @@ export async function recordIfUpToDate(
 
   const checked = { ...record, checkedAt: visit.now };
   // The versions that are listed now came before any key.
-  if (address.kind === "provider" && keys === "") visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);
+  const isKeyless = address.kind === "provider" && keys === "";
+  if (isKeyless) visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);
   // A commit is of use only with the URL of the repository that it was seen in.
   const seen = visit.edits.length > 0 &&
     !file.replaced_by && { ...visit.name, id: file.repository_id, isPrivate: false };
   const repository = probe.repository ?? seen;
   if (repository) pinIdentity(visit, repository);
+  if (isKeyless) recordKeyless(visit);
   await visit.save();
   if (!inputs) return checked;
   const fingerprint = await fingerprintOf(run, address, inputs);

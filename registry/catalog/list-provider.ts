@@ -64,8 +64,8 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
   const provider = await catalog.index.provider(target);
   if (!provider) throw await missingPackage(catalog, address, target);
 
-  const { hasSignedVersion, first_key_time } = provider;
-  const context = { keyring, hasSignedVersion, first_key_time, policy: catalog.policy };
+  const { hasSignedVersion, first_key_time, keyless_time } = provider;
+  const context = { keyring, hasSignedVersion, first_key_time, keyless_time, policy: catalog.policy };
   const versions: ProviderListing["versions"] = [];
   const unlisted: ProviderListing["unlisted"] = [];
   for (const entry of provider.versions) {

@@ -48,8 +48,14 @@ export async function findRelease(
       ? unknownVersion(address, version ?? quoted(spelling))
       : await missingPackage(catalog, address, target);
   }
-  const { record, hasSignedVersion, first_key_time } = release;
-  const state = stateOf(record, bans, { keyring, hasSignedVersion, first_key_time, policy: catalog.policy });
+  const { record, hasSignedVersion, first_key_time, keyless_time } = release;
+  const state = stateOf(record, bans, {
+    keyring,
+    hasSignedVersion,
+    first_key_time,
+    keyless_time,
+    policy: catalog.policy,
+  });
   if (isUnlisted(state)) throw unknownVersion(address, version, whyUnlisted(state));
   return { address: target, record, standing: state };
 }

@@ -12,7 +12,7 @@ export interface KeyFacts {
   /** When it can no longer sign, counting its signing subkeys. */
   expiresAt?: number;
   revoked: boolean;
-  subkeys: { fingerprint: string; revoked: boolean }[];
+  subkeys: { fingerprint: string; revoked: boolean; revokedAt?: number }[];
 }
 
 /** One file under `keys/`. It has no keys when it cannot be read. */
@@ -72,11 +72,10 @@ export function hasKeyInUse({ keys, unreadable }: Keyring): boolean {
 function mergeCopies(a: RegisteredKey, b: RegisteredKey): RegisteredKey {
   const bIsNewer = b.subkeys.length - a.subkeys.length || (b.expiresAt ?? Infinity) - (a.expiresAt ?? Infinity);
   const newer = bIsNewer > 0 ? b : a;
-  const revokedSubkeys = [...a.subkeys, ...b.subkeys].filter(({ revoked }) => revoked).map((key) => key.fingerprint);
-  const subkeys = newer.subkeys.map(({ fingerprint }) => ({
-    fingerprint,
-    revoked: revokedSubkeys.includes(fingerprint),
-  }));
+  const revokedSubkeys = [...a.subkeys, ...b.subkeys].filter(({ revoked }) => revoked);
+  const subkeys = newer.subkeys.map(
+    (subkey) => revokedSubkeys.find(({ fingerprint }) => fingerprint === subkey.fingerprint) ?? subkey,
+  );
   return { ...newer, revoked: a.revoked || b.revoked, subkeys };
 }
 

@@ -108,6 +108,7 @@ export const headerSchema = z.object({
   replaced_by: z.object({ repository_id: githubId, utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),
   first_key_time: z.string().optional(),
+  keyless_time: z.string().optional(),
 });
 
 export type Target = z.infer<typeof targetSchema>;

@@ -88,8 +88,8 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
       : { target: address, keyring: EMPTY_KEYRING, bans: bannedVersions(blacklist, address) };
   const { file, losses, isGone } = await readCompared(ports, target);
   if (isGone && losses.length === 0) throw unknownPackage(address);
-  const { hasSignedVersion, first_key_time } = file;
-  const trust = { keyring, hasSignedVersion, first_key_time, policy: ports.policy };
+  const { hasSignedVersion, first_key_time, keyless_time } = file;
+  const trust = { keyring, hasSignedVersion, first_key_time, keyless_time, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
   const problems = await crawlProblems(ports, formatAddress(target));
   const versions = versionStatuses(file, bans, trust, record);

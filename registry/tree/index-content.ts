@@ -48,7 +48,7 @@ function invalidOf(file: PackageFile): InvalidVersion[] | undefined {
 }
 
 function deriveProvider(file: ProviderFile): DerivedContent {
-  const { warnings, hasSignedVersion, first_key_time } = file;
+  const { warnings, hasSignedVersion, first_key_time, keyless_time } = file;
   const repository = shownRepository(file);
   const content: IndexedProvider = {
     repository,
@@ -56,6 +56,7 @@ function deriveProvider(file: ProviderFile): DerivedContent {
     invalid: invalidOf(file),
     hasSignedVersion,
     first_key_time,
+    keyless_time,
     builds: [],
     versions: [],
   };
@@ -76,7 +77,7 @@ function deriveProvider(file: ProviderFile): DerivedContent {
     const targets = hasRepeats ? distinctTargets(entry.targets) : entry.targets;
     content.versions.push({ version, build, discovered, signer, signer_subkey, needs_countersignature, withdrawn });
     const record = hasRepeats || version !== entry.version ? { ...entry, version, targets } : entry;
-    releases.push({ record, hasSignedVersion, first_key_time });
+    releases.push({ record, hasSignedVersion, first_key_time, keyless_time });
   }
   return { content, releases, flaws: file.flaws };
 }

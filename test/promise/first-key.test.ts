@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { readPrivateKey, type SecretKeyPacket } from "openpgp";
 import { describe, expect, test } from "vitest";
 import { DAY, isoTime } from "../../registry/domain/time.ts";
 import { CLIENTS, THIS_PLATFORM } from "../../testkit/clients.ts";
@@ -73,10 +74,11 @@ describe.skipIf(lacks("tofu", "terraform"))("a key file that is copied in leaves
     expect(await standings(h)).toEqual({ ...older, "1.2.0": "signed", "2.0.0": "signed", "2.1.0": "refused" });
   });
 
-  test("after the next sweep, if neither the file's name nor the version has a date", async () => {
+  test("after a sweep that saw no key, if neither the file's name nor the version has a date", async () => {
     const { h } = await imported({ "1.0.0": [lost, 60, "dateless"], "1.1.0": [current, 50, "dateless"] });
     await h.sweep();
     h.putKey(current);
+    await h.installs(WIDGET, "1.0.0");
     await h.sweep();
     expect(await standings(h)).toEqual({ "1.0.0": "countersigned", "1.1.0": "signed" });
     await h.installs(WIDGET, "1.0.0");
@@ -114,6 +116,21 @@ test("a revoked key takes with it the older versions that it may have signed", a
     keys: [{ fingerprint: current.fingerprint, status: "revoked", reason: "Lost." }],
   });
   expect(await standings(h)).toEqual({ "1.0.0": "withdrawn" });
+});
+
+test.each([
+  ["before", 40, "countersigned"],
+  ["after", 20, "unchecked"],
+])("a subkey that was revoked %s its key was copied in takes only what it signed", async (_, days, meanwhile) => {
+  const signer = createSigner({ createdAt: daysAgo(100) });
+  signer.addSigningSubkey({ at: daysAgo(90) });
+  const { h } = await imported({ "1.0.0": [lost, 60], "1.1.0": [signer, 50] });
+  const key = await readPrivateKey({ armoredKey: signer.privateKey() });
+  key.subkeys[0] = await key.subkeys[0].revoke(key.keyPacket as SecretKeyPacket, undefined, daysAgo(days));
+  h.write(`keys/a/acme/${keyName(30)}.asc`, key.toPublic().armor());
+  expect(await standings(h)).toEqual({ "1.0.0": meanwhile, "1.1.0": meanwhile });
+  await h.sweep();
+  expect(await standings(h)).toEqual({ "1.0.0": "countersigned", "1.1.0": "withdrawn" });
 });
 
 test("with --unsigned as-is, the key is served with every imported version, as the public registry does", async () => {

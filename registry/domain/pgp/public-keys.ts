@@ -97,6 +97,13 @@ async function isRevoked(key: Key, part: Key | Subkey, config: Config): Promise<
   return revocable.isRevoked(undefined, key.keyPacket, ANY_TIME, config);
 }
 
+async function subkeyFacts(key: Key, subkey: Subkey, config: Config): Promise<KeyFacts["subkeys"][number]> {
+  const fingerprint = fingerprintOf(subkey);
+  if (!(await isRevoked(key, subkey, config))) return { fingerprint, revoked: false };
+  const revokedAt = Math.max(...subkey.revocationSignatures.map(({ created }) => Number(created)));
+  return { fingerprint, revoked: true, revokedAt };
+}
+
 /** Throws for a key that would make clients fail: one without a valid self-signature. */
 export async function factsOf(key: Key): Promise<KeyFacts> {
   const config = clientConfig(await loadOpenPgp());
@@ -116,12 +123,7 @@ export async function factsOf(key: Key): Promise<KeyFacts> {
     createdAt: key.getCreationTime().getTime(),
     expiresAt: Number.isFinite(expiresAt) ? expiresAt : undefined,
     revoked,
-    subkeys: await Promise.all(
-      key.subkeys.map(async (subkey) => ({
-        fingerprint: fingerprintOf(subkey),
-        revoked: await isRevoked(key, subkey, config),
-      })),
-    ),
+    subkeys: await Promise.all(key.subkeys.map((subkey) => subkeyFacts(key, subkey, config))),
   };
 }
 

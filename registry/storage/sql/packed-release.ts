@@ -9,7 +9,7 @@ type Head = [
   record: Partial<ProviderVersion>,
   hasSignedVersion: boolean,
   rest?: (Partial<Target> | null)[],
-  firstKeyTime?: string,
+  keyTimes?: Pick<IndexedRelease, "first_key_time" | "keyless_time">,
 ];
 
 function usualNames(shasumsUrl: string): { url: string; file: string } {
@@ -17,7 +17,7 @@ function usualNames(shasumsUrl: string): { url: string; file: string } {
   return { url, file: url.slice(url.lastIndexOf("/") + 1) };
 }
 
-export function packRelease({ record, hasSignedVersion, first_key_time }: IndexedRelease): string {
+export function packRelease({ record, hasSignedVersion, first_key_time, keyless_time }: IndexedRelease): string {
   const usual = usualNames(record.shasums_url);
   const words: string[] = [];
   let rest: Head[2];
@@ -35,13 +35,13 @@ export function packRelease({ record, hasSignedVersion, first_key_time }: Indexe
   const signatureUrl = record.shasums_signature_url;
   const shasums_signature_url = signatureUrl === `${record.shasums_url}.sig` ? undefined : signatureUrl;
   const head: Head = [Object.assign({}, record, { shasums_signature_url, targets: undefined }), hasSignedVersion, rest];
-  if (first_key_time !== undefined) head.push(first_key_time);
+  if ((first_key_time ?? keyless_time) !== undefined) head.push({ first_key_time, keyless_time });
   return `${JSON.stringify(head)}\n${words.join(" ")}`;
 }
 
 export function unpackRelease(text: string): IndexedRelease {
   const [head = "", line = ""] = text.split("\n");
-  const [partial, hasSignedVersion, rest, first_key_time] = JSON.parse(head) as Head;
+  const [partial, hasSignedVersion, rest, keyTimes] = JSON.parse(head) as Head;
   const record = partial as ProviderVersion;
   const usual = usualNames(record.shasums_url);
   record.shasums_signature_url ??= `${record.shasums_url}.sig`;
@@ -53,5 +53,5 @@ export function unpackRelease(text: string): IndexedRelease {
     const target = { os, arch, filename: usual.file + ending, download_url: usual.url + ending, shasum };
     record.targets.push(Object.assign(target, rest?.[at / 3]));
   }
-  return { record, hasSignedVersion, first_key_time };
+  return { record, hasSignedVersion, ...keyTimes };
 }

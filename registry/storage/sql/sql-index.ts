@@ -15,7 +15,7 @@ import { prepareDerivedTables } from "./migrations.ts";
 import { packRelease, unpackRelease } from "./packed-release.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
-export const INDEX_FORMAT = 4;
+export const INDEX_FORMAT = 5;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
 // provider version, so that a download never parses a whole provider.
