@@ -194,6 +194,24 @@ describe("a kept release", () => {
     },
   );
 
+  test("gains a platform that its author adds later, and only while the listed zips stay the same", async () => {
+    const h = await createHarness({ keepArchives: true });
+    const widget = h.provider();
+    const systems = () => h.entry("1.0.0").targets.map(({ os }) => os);
+    async function releaseAgain(...platforms: string[]) {
+      h.advance(30 * DAY);
+      widget.repo.releases()[0].delete();
+      widget.repo.release("v1.0.0", widget.assets("1.0.0", { platforms }));
+      await h.sweep();
+    }
+    widget.publish("1.0.0", { platforms: ["freebsd_arm"] });
+    await h.sweep();
+    await releaseAgain("freebsd_arm", "darwin_arm64");
+    expect(systems()).toEqual(["freebsd", "darwin"]);
+    await releaseAgain("darwin_arm64", "windows_amd64");
+    expect([await h.listed(), systems()]).toEqual([["1.0.0"], ["freebsd", "darwin"]]);
+  });
+
   test("that is countersigned outlives its repository without the author's SHA256SUMS", async () => {
     const h = await createHarness({ keepArchives: true });
     const widget = h.provider();
