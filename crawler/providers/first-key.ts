@@ -32,8 +32,7 @@ export function recordKeyless(visit: Visit): void {
 /** Records when a provider with imported versions got its first key, ahead of any signer that the visit records. */
 export function recordFirstKey(visit: Visit<ProviderVersion>, keyring: Keyring): void {
   const { run, file, memory, record } = visit;
-  if (keyring.unreadable.length > 0 || !lacksFirstKeyTime(file)) return;
-  if (keyring.keys.length === 0) return recordKeyless(visit);
+  if (keyring.keys.length === 0 || keyring.unreadable.length > 0 || !lacksFirstKeyTime(file)) return;
   // The public registry's tools add no field that nothing depends on.
   if (run.options.addOnly && !file.versions.some(({ discovered }) => predatesKeys(discovered, file, keyring))) return;
   const lastSeenWithout = memory.keys === keysDigestOf(run, EMPTY_KEYRING) ? (record.checkedAt ?? 0) : 0;

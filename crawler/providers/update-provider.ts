@@ -1,5 +1,5 @@
 import type { ProviderAddress } from "../../registry/domain/address.ts";
-import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
+import { EMPTY_KEYRING, hasKeyFiles } from "../../registry/domain/keyring.ts";
 import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { readKeyring } from "../../registry/tree/keys-in-force.ts";
@@ -9,7 +9,7 @@ import type { HostedRelease, Repository, Tag } from "../sources/model.ts";
 import { urlOf } from "../sources/source.ts";
 import type { Visit } from "../visit.ts";
 import { admitNew } from "./admit-new.ts";
-import { keysDigestOf, recordFirstKey } from "./first-key.ts";
+import { keysDigestOf, recordFirstKey, recordKeyless } from "./first-key.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
 import { recheckListedVersions } from "./recheck-listed.ts";
 
@@ -42,7 +42,8 @@ export async function updateProvider(
   const host = requireReleases(visit.source, visit.client);
   followRename(visit, repository);
   const keyring = run.options.withoutKeys ? EMPTY_KEYRING : await readKeyring(run.ports, address, run.settings.aliases);
-  recordFirstKey(visit, keyring);
+  if (hasKeyFiles(keyring)) recordFirstKey(visit, keyring);
+  else recordKeyless(visit);
   const { items, complete } = await host.list(repository);
   const provider: ProviderVisit = {
     visit,
