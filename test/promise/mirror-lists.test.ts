@@ -1,7 +1,7 @@
 // @module-tag quick
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { HOUR, MINUTE } from "../../registry/domain/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { RegistryClient } from "../../registry/net/registry-client.ts";
 import { Remote } from "../../registry/net/remote.ts";
 import { zipOf } from "../../testkit/releases.ts";
@@ -133,6 +133,20 @@ test.each([
   registry.pass(MINUTE);
   expect((await registry.json(`${MODULE}/1.0.0/download`)).location).toBe(isRemembered ? location : undefined);
   if (isRemembered) expect(await moduleVersions(registry)).toEqual(["1.0.0"]);
+});
+
+test("a module's archive that starts to come after 30 s is waited for", async () => {
+  const [site, archive] = [await startSite(), await tarball({ "main.tf": "" })];
+  site.module("acme/net/aws", "1.0.0", "/slow.tgz");
+  site.files.set("/slow.tgz", (response) => {
+    vi.advanceTimersByTime(30 * SECOND);
+    response.end(archive);
+  });
+  const registry = await openRegistry(from(site));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const answer = await registry.get(`/v1/mirror/${UP}/modules/acme/net/aws/1.0.0/archive.tar.gz`);
+  expect([answer.status, site.count("/slow.tgz")]).toEqual([200, 1]);
 });
 
 describe("a request that fails for the moment", () => {

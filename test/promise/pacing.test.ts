@@ -1,6 +1,8 @@
 // @module-tag quick
 import { setImmediate } from "node:timers/promises";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { listen } from "../../node/server/listen.ts";
+import { requestListener } from "../../node/server/request-listener.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { Pacer } from "../../registry/http/pacer.ts";
 import { readPackageToShow } from "../../registry/status/shown-files.ts";
@@ -70,6 +72,20 @@ test("every route but the protocols and the probes is paced, whatever its query 
     }
   }
   expect([...unpaced].sort()).toEqual([".well-known", "engine", "healthz", "readyz", "v1"]);
+});
+
+test("the pacer learns of every protocol request, also of one that the cache answers, and of no page", async () => {
+  const data = folderWith({ "providers/a/acme/cloud.json": importedProvider("acme/cloud", "1.0.0") });
+  const { app } = await registryInProcess({ data });
+  const { url, drain } = await listen({ host: "127.0.0.1", port: 0 }, requestListener(app));
+  onTestFinished(drain);
+  const noted = vi.spyOn(app.adapters.pacer as Pacer, "noteProtocolRequest");
+  const [versions, counts] = ["/v1/providers/acme/cloud/versions", [] as number[]];
+  for (const path of [versions, versions, "/providers/acme/cloud/status", "/api/v1/providers/acme/cloud/status"]) {
+    await (await fetch(url + path)).text();
+    counts.push(noted.mock.calls.length);
+  }
+  expect(counts).toEqual([1, 2, 2, 2]);
 });
 
 test("a status parses its package's file again only when that has changed", async () => {

@@ -1,13 +1,18 @@
 // @module-tag quick
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { renderMarkdown } from "../../registry/docs/markdown/render.ts";
 import type { DocsManifest } from "../../registry/docs/model.ts";
 import { readModuleFacts } from "../../registry/docs/module-facts.ts";
+import { storeDocs as readAndStoreDocs } from "../../registry/docs/read-source.ts";
 import { PackedTexts } from "../../registry/docs/stored-docs.ts";
+import { parseAddress } from "../../registry/domain/address.ts";
+import { streamOf } from "../../registry/domain/bytes.ts";
+import { configurationText } from "../../registry/domain/hcl/encoding.ts";
 import { atOnce } from "../../registry/domain/turns.ts";
 import { keepBlob } from "../../registry/verify/staging.ts";
 import { splitHtml } from "../../registry/web/page-size.ts";
+import { tarGz } from "../../testkit/tar.ts";
 import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { createSite } from "../site/harness.ts";
 
@@ -103,6 +108,31 @@ test("reading a large module, and rendering a long text, pause for requests", ()
   const code = many(15_000, (at) => `variable "v${at}" {\n  default = [1, 2, 3]\n}\n`).join("");
   expect([...readModuleFacts(new Map([["main.tf", code]]))].length).toBeGreaterThan(20);
   expect([...renderMarkdown(`${"word ".repeat(200)}\n\n`.repeat(1000), () => undefined)].length).toBeGreaterThan(6);
+});
+
+/** How often a piece of work lets the event loop turn, which it does with a timer of no delay. */
+async function pausesIn(work: () => Promise<unknown>) {
+  using timers = vi.spyOn(globalThis, "setTimeout");
+  await work();
+  return timers.mock.calls.filter(([, delay]) => delay === 0).length;
+}
+
+test("the docs reader and a page take those pauses", async () => {
+  const site = await createSite({ "acme/vpc/aws": importedModule("1.0.0") });
+  const archive = streamOf(await tarGz({ "top/main.tf": `a = [${"1,".repeat(100_000)}]\n` }));
+  const reading = () =>
+    readAndStoreDocs(site.sources.ports.blobs, parseAddress("acme/vpc/aws"), { archive, ref: "v1" });
+  expect(await pausesIn(reading)).toBeGreaterThan(10);
+
+  const texts = new PackedTexts();
+  const readme = await texts.add("README.md", `${"word ".repeat(200)}\n\n`.repeat(1000));
+  const folder = { path: "", readme, inputs: [], outputs: [], providers: [], calls: [], resources: [] };
+  await storeDocs(site, "acme/vpc/aws", texts, { folders: [folder] });
+  expect(await pausesIn(() => pageAt(site, "/modules/acme/vpc/aws"))).toBeGreaterThan(6);
+});
+
+test("so does decoding a large file that is not UTF-8", () => {
+  expect([...configurationText(Buffer.alloc(1_000_000, 0xe9))].length).toBeGreaterThan(10);
 });
 
 test("HTML is cut into well-formed parts that lose none of its text", () => {
