@@ -119,3 +119,12 @@ test("SIGTERM stops a server whose docs and archives never arrive, and a restart
   h.github.clearFaults();
   expect((await h.ok("crawl", "--docs")).output).toContain("Fetched the docs of 1 versions");
 });
+
+test("a download that is given up during a read leaves no timer that would keep a command running", async () => {
+  movableTimers();
+  const remote = new Remote({ outbound: async () => new Response(new ReadableStream({ pull: never })) });
+  await remote.get("http://127.0.0.1/a.zip", async () => {
+    await vi.waitUntil(() => vi.getTimerCount() === 1);
+  });
+  expect(vi.getTimerCount()).toBe(0);
+});

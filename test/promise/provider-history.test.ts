@@ -91,6 +91,7 @@ describe("past a visit's allowance", () => {
     const widget = h.provider();
     for (const version of versionsUpTo(8)) widget.publish(version, { digests: false });
     await h.sweep();
+    expect(await h.listed()).toHaveLength(3);
     await h.audit();
     expect(await h.listed()).toHaveLength(8);
   });
