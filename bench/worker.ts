@@ -15,6 +15,7 @@ import { addressAt } from "../registry/domain/tree-paths.ts";
 import { filesBelow } from "../registry/storage/node/folder-files.ts";
 import { folderWith, pathFromCaller } from "../testkit/files.ts";
 import { type Repo, startGitHub } from "../testkit/github/index.ts";
+import { cleanUpGpg, createSigner } from "../testkit/gpg.ts";
 import { launch, outputOf } from "../testkit/processes.ts";
 import { PROGRAM } from "../testkit/program.ts";
 import { providerAssets } from "../testkit/releases.ts";
@@ -60,8 +61,10 @@ async function node(...args: string[]): Promise<void> {
 function addLargeRelease(data: string): Repo {
   const repo = github.createRepo("bench/terraform-provider-large");
   const options = { version: "1.0.0", platforms: ["linux_amd64", "linux_arm64"], binary: randomBytes(60 * MIB) };
-  repo.release("v1.0.0", providerAssets({ ...options, repository: repo.name }));
-  folderWith({ "providers/b/bench/large.json": { versions: [] } }, data);
+  // Served as it is, a release without a signature would not be listed.
+  const signer = createSigner();
+  repo.release("v1.0.0", providerAssets({ ...options, repository: repo.name, signer }));
+  folderWith({ "providers/b/bench/large.json": { versions: [] }, "keys/b/bench/large.asc": signer.publicKey() }, data);
   return repo;
 }
 
@@ -79,7 +82,7 @@ async function measure(name: string, times: number, work: () => Promise<unknown>
 
 async function get(path: string): Promise<string> {
   const response = await fetch(worker.url + path, { headers: NO_REUSE });
-  if (!response.ok) throw new Error(`${path} answered ${response.status}.`);
+  if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
   return response.text();
 }
 
@@ -157,6 +160,7 @@ try {
   console.error(execFileSync("du", ["-sm", ...["d1", "r2"].map((part) => join(folder, "worker", part))]).toString());
 } finally {
   memory.stop();
+  cleanUpGpg();
   await github.close();
   await worker.stop().finally(() => rmSync(folder, { recursive: true, force: true }));
 }
