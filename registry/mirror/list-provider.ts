@@ -1,11 +1,10 @@
 import { isUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
-import { hasUsableProtocol } from "../domain/manifest.ts";
 import { platformOf } from "../domain/package-entry.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
-import { pullRelease, pullZip, releaseRetry } from "./pull-provider.ts";
+import { pullRelease, pullZip, releaseRetry, usableIn } from "./pull-provider.ts";
 import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
 import type { PulledListing, Upstream } from "./upstream.ts";
 
@@ -16,15 +15,6 @@ function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[
   if (unsigned.length > 0)
     warnings.push(`${upstream.host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
   return warnings;
-}
-
-/** What the upstream lists, without what the rules keep out and what no client could install. */
-function usableIn(upstream: Upstream, address: ProviderAddress, versions: readonly RemoteVersion[]): RemoteVersion[] {
-  const namesPlatforms = versions.some(({ platforms }) => platforms.length > 0);
-  return versions.filter(
-    ({ version, platforms, protocols }) =>
-      upstream.isAllowed(address, version) && (platforms.length > 0 || !namesPlatforms) && hasUsableProtocol(protocols),
-  );
 }
 
 /**

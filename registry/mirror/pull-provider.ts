@@ -3,6 +3,7 @@ import { isUnlisted, whyUnlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { messageOf, quoted } from "../domain/errors.ts";
 import { keptReference } from "../domain/kept-files.ts";
+import { hasUsableProtocol } from "../domain/manifest.ts";
 import { platformOf } from "../domain/package-entry.ts";
 import type { Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -20,6 +21,19 @@ import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts"
 import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
 
 const PLATFORM = /^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/;
+
+/** What the upstream lists, without what the rules keep out and what no client could install. */
+export function usableIn(
+  upstream: Upstream,
+  address: ProviderAddress,
+  versions: readonly RemoteVersion[],
+): RemoteVersion[] {
+  const namesPlatforms = versions.some(({ platforms }) => platforms.length > 0);
+  return versions.filter(
+    ({ version, platforms, protocols }) =>
+      upstream.isAllowed(address, version) && (platforms.length > 0 || !namesPlatforms) && hasUsableProtocol(protocols),
+  );
+}
 
 /** Fetches and checks all but the zips. Returns why each platform that is left out failed. */
 async function admit(
@@ -117,7 +131,7 @@ export async function pullPlatforms(
   const release = await pullRelease(upstream, address, version, platform);
   const { record } = release;
   const listing = await upstream.listingIfUp(address, SHORT_WAIT);
-  const there = listing?.versions.find((entry) => entry.version === version);
+  const there = usableIn(upstream, address, listing?.versions ?? []).find((entry) => entry.version === version);
   if (!upstream.client || (listing && !there)) {
     const targets = await mirroredTargets(upstream, record);
     if (targets.length > 0) return { ...release, record: { ...record, targets } };

@@ -70,10 +70,13 @@ describe("a provider version stays listed", () => {
   const platforms = async ({ json }: Registry) =>
     (await json("/v1/providers/acme/net/versions")).versions[0].platforms.map(({ os }) => os);
 
-  test("with its stored platforms when the upstream withdraws it", async () => {
-    const { withdraw, registry } = await twoVersions();
+  test.each([
+    ["withdraws it", ({ withdraw }) => withdraw()],
+    ["lists it with no platform", ({ site }) => site.files.get(LIST).versions[1].platforms.splice(0)],
+  ])("with its stored platforms when the upstream %s", async (_, change) => {
+    const { registry, ...upstream } = await twoVersions();
     await registry.zip("acme/net", "2.0.0", "darwin_arm64");
-    withdraw();
+    change(upstream);
     registry.pass(MINUTE);
     expect(await platforms(registry)).toEqual(["darwin"]);
     expect(Object.keys((await registry.json(`${AT}/2.0.0.json`)).archives)).toEqual(["darwin_arm64"]);
