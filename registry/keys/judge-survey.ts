@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { formatAddress } from "../domain/address.ts";
-import { type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { type KeyFacts, type Keyring, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { requiresSignature } from "../domain/trust.ts";
 import { nameVersions } from "../domain/version.ts";
@@ -27,7 +27,28 @@ export function verifiedBy({ providers }: Survey, keys: readonly KeyFacts[]): Pa
     .filter(({ versions }) => versions.length > 0);
 }
 
-export function releasesStep(survey: Survey, key: KeyFacts): Step {
+/** Whether a release that names this key id was signed with a revoked key or subkey. */
+function isRevokedId({ keys }: Keyring, keyId: string | undefined): boolean {
+  return keys
+    .flatMap((key) => (key.revoked ? [key, ...key.subkeys] : key.subkeys.filter(({ revoked }) => revoked)))
+    .some(({ fingerprint }) => keyIdOf(fingerprint) === keyId);
+}
+
+/** What to say about the keys that did sign the releases. A revoked one cannot be added. */
+function otherSigners({ providers }: Survey, stored: OwnerKeys): string | undefined {
+  const [usable, revoked] = [new Set<string>(), new Set<string>()];
+  for (const { address, releases } of providers) {
+    const keyring = keyringFor(stored, address.name);
+    for (const keyId of releases.flatMap(({ signing }) => signing?.keyId ?? []))
+      (isRevokedId(keyring, keyId) ? revoked : usable).add(keyId);
+  }
+  if (usable.size > 0)
+    return ` They are signed with ${nameVersions([...usable])}. Unless this key is for future releases, export that one instead.`;
+  if (revoked.size === 0) return undefined;
+  return ` They are signed with ${nameVersions([...revoked])}, which ${revoked.size > 1 ? "are" : "is"} revoked. Sign them again with this key to have them listed.`;
+}
+
+export function releasesStep(survey: Survey, stored: OwnerKeys, key: KeyFacts): Step {
   const releases = survey.providers.flatMap((provider) => provider.releases);
   const unchecked = releases.filter(({ signing }) => !signing).length;
   const gaps =
@@ -38,13 +59,7 @@ export function releasesStep(survey: Survey, key: KeyFacts): Step {
     const detail = `Key ${key.keyId} verifies ${describeVersions(verified)}.${gaps}`;
     return survey.problem ? warning("releases", detail) : passed("releases", detail);
   }
-  const others = [...new Set(releases.flatMap(({ signing }) => signing?.keyId ?? []))];
-  const why =
-    others.length > 0
-      ? ` They are signed with ${nameVersions(others)}. Unless this key is for future releases, export that one instead.`
-      : gaps === ""
-        ? " There is no signed release yet."
-        : "";
+  const why = otherSigners(survey, stored) ?? (gaps === "" ? " There is no signed release yet." : "");
   return warning("releases", `Key ${key.keyId} verifies no release.${why}${gaps}`);
 }
 
@@ -58,7 +73,10 @@ function whyBlocked({ releases: [newest] }: SurveyedProvider, keys: readonly Key
 export function blockedBy(survey: Survey, stored: OwnerKeys, keys: readonly KeyFacts[]): BlockedProvider[] {
   return survey.providers.flatMap((provider) => {
     const { address, file = { hasSignedVersion: false } } = provider;
-    const reason = requiresSignature(file, keyringFor(stored, address.name)) ? undefined : whyBlocked(provider, keys);
+    const keyring = keyringFor(stored, address.name);
+    // Nobody should go on signing with a revoked key.
+    if (requiresSignature(file, keyring) || isRevokedId(keyring, provider.releases[0]?.signing?.keyId)) return [];
+    const reason = whyBlocked(provider, keys);
     return reason ? [{ address: formatAddress(address), reason }] : [];
   });
 }

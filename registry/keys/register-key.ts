@@ -135,7 +135,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     const survey = await surveyReleases(ports, providers.length > 0 ? providers : unlisted, keyringOf(usable).keys);
     report.verifies = verifiedBy(survey, usable);
     report.blocks = blockedBy(survey, stored, usable);
-    steps.push(...usable.map((key) => releasesStep(survey, key)), nextReleaseStep(report.blocks));
+    steps.push(...usable.map((key) => releasesStep(survey, stored, key)), nextReleaseStep(report.blocks));
     isOffline =
       survey.problem !== undefined && !survey.providers.some(({ releases }) => releases.some(({ files }) => files));
     const isUnproven = fresh.some((key) => verifiedBy(survey, [key]).length === 0);

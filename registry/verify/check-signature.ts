@@ -1,4 +1,5 @@
 import { type Keyring, keyIdOf } from "../domain/keyring.ts";
+import { groupBy } from "../domain/lists.ts";
 import { checkSignature, type DetachedSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoDate } from "../domain/time.ts";
@@ -13,15 +14,15 @@ export function missingSignature(checksumsName: string): Refusal {
 }
 
 function unknownSigner(keyId: string, { keys, unreadable }: Keyring): Refusal {
+  const byState = groupBy(keys, ({ revoked, retired }) => (revoked ? "Revoked" : retired ? "Retired" : "Registered"));
   const registered =
-    keys.length > 0
-      ? `Registered: ${keys.map((key) => key.keyId).join(", ")}.`
-      : "Earlier releases were signed, or a key was registered, so an unchecked one is not accepted.";
+    [...byState].map(([state, some]) => `${state}: ${some.map((key) => key.keyId).join(", ")}.`).join(" ") ||
+    "Earlier releases were signed, or a key was registered, so an unchecked one is not accepted.";
   const damaged = unreadable.length > 0 ? ` Cannot be read: ${unreadable.map(({ path }) => path).join(", ")}.` : "";
   return new Refusal(
     "unknown-signer",
     `SHA256SUMS is signed with key ${keyId}, which is not registered for this provider. ${registered}${damaged}` +
-      " Register that key, or sign with a registered one.",
+      ` Register that key${byState.has("Registered") ? ", or sign with a registered one" : ""}.`,
   );
 }
 

@@ -40,6 +40,8 @@ test.skipIf(lacks("tofu", "terraform"))("a release that is re-signed after its k
   await world.addKey(leaked.publicKey(), "acme");
   await provider(CLOUD, "1.0.0", cloudAssets("1.0.0", leaked));
   await world.ok("key", "revoke", leaked.fingerprint, "--namespace", "acme", "--reason", "It leaked.");
+  const unknown = await provider(CLOUD, "1.1.0", cloudAssets("1.1.0", next));
+  expect(unknown.text).toContain(`for this provider. Revoked: ${leaked.keyId}. Register that key.`);
   await world.ok("allow-unsigned", CLOUD, ...REASON);
   for (const [signer, reason] of [
     [leaked, /revoked|cannot become unsigned/],
@@ -48,7 +50,9 @@ test.skipIf(lacks("tofu", "terraform"))("a release that is re-signed after its k
     const refused = await provider(CLOUD, "1.0.0", cloudAssets("1.0.0", signer));
     expect(refused).toMatchObject({ status: 422, errors: [expect.stringMatching(reason)] });
   }
-  await world.addKey(next.publicKey(), "acme");
+  const { output } = await world.run(["key", "add", "-", "--namespace", "acme"], { input: next.publicKey() });
+  expect(output).toContain(`${leaked.keyId}, which is revoked`);
+  expect(output).not.toMatch(/export that one|Register the key/);
   expect((await provider(CLOUD, "1.0.0", cloudAssets("1.0.0", next))).status).toBe(201);
   expect(world.file(CLOUD).versions).toMatchObject([{ signer: next.fingerprint }]);
   await eventually(async () => expect(await server.versions(CLOUD)).toEqual(["1.0.0"]));
