@@ -1,5 +1,5 @@
 import { difference } from "es-toolkit";
-import { type Address, addressOf } from "../../registry/domain/address.ts";
+import { type Address, addressOf, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { DAY, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
@@ -28,12 +28,15 @@ interface DueWishes {
   wishes: (Wish & { attempts: number })[];
 }
 
-/** Those of the versions that have no copy, and are listed or unlisted only for that. */
+/** Those of the versions that lack a copy and could have one, and are listed or unlisted only for that. */
 async function unkeptOf(run: Run, address: Address, versions: readonly string[]): Promise<string[]> {
   const entries = distinctVersions((await readPackage(run.ports.tree, address))?.versions ?? []);
+  const name = formatAddress(address);
+  const { uncopyable = [] } = (await run.ports.crawlStore.get([name])).get(name)?.memory ?? {};
   const unkept: string[] = [];
   for (const version of versions) {
     const entry = entries.get(version);
+    if (entry && "commit" in entry && !entry.kept && uncopyable.includes(entry.commit ?? "")) continue;
     const isWanted = entry && (!entry.withdrawn || entry.withdrawn.by === "verify") && !isBanned(run, address, version);
     if (isWanted && !(await hasKeptCopy(run.ports.blobs, entry))) unkept.push(version);
   }

@@ -1,3 +1,4 @@
+import { sum } from "es-toolkit";
 import { describeBytes, MIB } from "../../registry/domain/limits.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { Failure } from "../../registry/ports/crawl-store.ts";
@@ -12,7 +13,8 @@ const MEANWHILE = "Until then, a version without a copy installs only while its 
 /** What one run may still store. It is looked at before each version, so the last one can pass it. */
 export class KeepBudget {
   #keptBytes = 0;
-  #unsavedBytes = 0;
+  /** The sizes of new files, by hash. */
+  #unsaved = new Map<string, number>();
   /** The setting, or less on a small disk. Undefined until it is read. */
   #size: number | undefined;
 
@@ -24,7 +26,7 @@ export class KeepBudget {
   /** Whether to keep what the gate downloads. Clients cannot fetch a private package from anywhere else. */
   get keepsUnasked(): boolean {
     if (this.ports.isPrivate) return true;
-    return this.#keptBytes + this.#unsavedBytes < UNASKED_SHARE * (this.#size ?? 0);
+    return this.#keptBytes + sum([...this.#unsaved.values()]) < UNASKED_SHARE * (this.#size ?? 0);
   }
 
   /** Call it before a visit. */
@@ -39,7 +41,7 @@ export class KeepBudget {
       const keep = async (): Promise<void> => {
         const isNew = (await blobs.sizeOf(staged.sha256)) === undefined;
         await staged.keep();
-        if (isNew) this.#unsavedBytes += staged.size;
+        if (isNew) this.#unsaved.set(staged.sha256, staged.size);
       };
       return { ...staged, keep };
     };
@@ -47,10 +49,11 @@ export class KeepBudget {
   }
 
   async save(): Promise<void> {
-    const keptBytes = this.#unsavedBytes;
-    if (keptBytes === 0) return;
-    [this.#keptBytes, this.#unsavedBytes] = [this.#keptBytes + keptBytes, 0];
-    await this.ports.keepStore.addUsage({ keptBytes }, this.ports.clock.now());
+    const kept = this.#unsaved;
+    if (kept.size === 0) return;
+    this.#keptBytes += sum([...kept.values()]);
+    this.#unsaved = new Map();
+    await this.ports.keepStore.addUsage({ kept }, this.ports.clock.now());
     if (!this.keepsUnasked) await this.review();
   }
 

@@ -1,3 +1,4 @@
+import { union } from "es-toolkit";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { keptHash } from "../../registry/domain/kept-files.ts";
 import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
@@ -34,10 +35,12 @@ async function recheck(
     return tag.commit;
   }
   const change = tag ? `Its tag was moved to ${shortCommit(tag.commit)}` : "Its tag was deleted";
-  if (pinned === undefined) return void (await visit.withdrawUnlessKept(entry, `${change}.`));
+  // Git looks the same in both cases, and the repository's id may have been recorded only afterwards.
+  const cause = `${change}, or its repository was created again.`;
+  if (pinned === undefined) return void (await visit.withdrawUnlessKept(entry, cause));
 
   const stays = `${change}. The version keeps its first commit, ${shortCommit(pinned)}.`;
-  const gone = `${change}, and its commit ${shortCommit(pinned)} ${GONE}. Its author can push that commit again, or publish a new version.`;
+  const gone = `${cause} Its commit ${shortCommit(pinned)} ${GONE}. Its author can push that commit again, or publish a new version.`;
   const known = knownDrift(visit, entry);
   const { gitApi } = visit.client;
   const installs =
@@ -93,6 +96,8 @@ async function checkFiles(
   if (result.needsCredentials && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
   if (result.isInconclusive) return;
   visit.amend(entry, result.fields);
+  if (keep && !result.fields.kept)
+    visit.memory.uncopyable = union(visit.memory.uncopyable ?? [], [entry.commit ?? commit]);
   visit.memory.assets ??= {};
   visit.memory.assets[entry.version] = shortCommit(commit);
 }

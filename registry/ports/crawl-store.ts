@@ -49,6 +49,8 @@ export interface CrawlMemory {
   refusals?: Record<string, BackOff>;
   /** The back-off of new versions whose files did not download. */
   failures?: Record<string, BackOff & { message: string }>;
+  /** A module's commits of which no copy can be made. A wish for one is dropped, and only an audit tries again. */
+  uncopyable?: string[];
   /** New versions that wait to be checked. */
   backlog?: string[];
   /** When the next of a provider's waiting releases may be downloaded. */

@@ -22,6 +22,7 @@ export interface KeepStore {
   postpone(address: string, versions: readonly string[], dueAt: number): Promise<void>;
   remove(address: string, versions: readonly string[]): Promise<void>;
   countWishes(): Promise<number>;
-  addUsage(usage: Partial<KeepUsage>, now: number): Promise<void>;
+  /** `kept` has the sizes of stored files, by hash. One that was counted before, and was lost since, is not counted again. */
+  addUsage(usage: { kept?: ReadonlyMap<string, number>; fetchedBytes?: number }, now: number): Promise<void>;
   usage(now: number): Promise<KeepUsage>;
 }

@@ -167,6 +167,21 @@ test("an imported version whose root is broken is copied, and stays listed for t
   expect([await h.listed(NETWORK), keptOf(h)]).toEqual([["1.0.0"], ["v1.0.0"]]);
 });
 
+test("a wish for a module of which no copy can be made ends, and asking again downloads nothing", async () => {
+  const h = await createHarness({ keepArchives: true });
+  h.write(h.pathOf(NETWORK), importedModule("v1.0.0"));
+  const network = h.module();
+  network.repo.commit({ ".gitmodules": "path = shared\n", shared: { submodule: "1".repeat(40) } });
+  network.publish("1.0.0");
+  await wish(h, NETWORK, "1.0.0");
+  await fulfil(h);
+  expect([await h.listed(NETWORK), keptOf(h), await h.ports.keepStore.countWishes()]).toEqual([["1.0.0"], [], 0]);
+  h.github.resetRequests();
+  await wish(h, NETWORK, "1.0.0");
+  await fulfil(h);
+  expect([h.github.requests, await h.ports.keepStore.countWishes()]).toEqual([[], 0]);
+});
+
 describe("a kept release", () => {
   test.skipIf(lacks("tofu"))(
     "that is re-signed after its key was revoked installs, and stays with the new key",
@@ -252,6 +267,19 @@ describe("the budgets", () => {
     expect(await (await server.get("/metrics")).text()).toContain('task="keep",cause="disk-budget"} 1');
     await h.ok("crawl", "--keep-size", "1GB");
     expect([keptOf(h).length, (await h.ok("status")).lines[0].crawl_problems]).toEqual([12, []]);
+  });
+
+  test("a copy that is fetched again counts once", async () => {
+    const h = await createHarness({ keepArchives: true });
+    h.module().publish("1.0.0");
+    await h.sweep();
+    const copy = keptHash(h.entry("1.0.0", NETWORK).kept);
+    const size = await h.ports.blobs.sizeOf(copy);
+    await h.ports.blobs.remove(copy);
+    await wish(h, NETWORK, "1.0.0");
+    await fulfil(h);
+    const { keptBytes } = await h.ports.keepStore.usage(h.ports.clock.now());
+    expect([await h.ports.blobs.sizeOf(copy), keptBytes]).toEqual([size, size]);
   });
 
   test("wishes stop at the day's budget, and go on the next day", async () => {

@@ -94,6 +94,18 @@ describe("a repository that is deleted and created again", () => {
     expect(await h.listed(NETWORK)).toEqual([]);
   });
 
+  test("is named as a possible cause where its id was never seen", async () => {
+    const h = await createHarness({ token: false });
+    const old = h.module();
+    const versions = ["1.1.0", "1.0.0"].map((version) => ({ version: `v${version}`, commit: old.publish(version) }));
+    h.write(h.pathOf(NETWORK), { repository: `${h.github.url}/${old.repo.fullName}`, versions });
+    old.repo.delete();
+    h.module().publish("1.0.0", "a stranger's code");
+    await h.sweep();
+    for (const version of ["1.0.0", "1.1.0"])
+      expect((await h.versionStatus(version, NETWORK)).reason).toContain("or its repository was created again");
+  });
+
   test.skipIf(lacks("tofu"))("keeps the versions whose commits were pushed to it again", async () => {
     const h = await createHarness();
     const old = h.module();

@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import { isoDate } from "../../domain/time.ts";
 import type { KeepStore, Wish } from "../../ports/keep-store.ts";
 import {
@@ -22,6 +23,7 @@ export const KEEP_MIGRATIONS: Migration[] = [
       "CREATE TABLE keep_usage (day TEXT PRIMARY KEY, kept_bytes INTEGER NOT NULL, fetched_bytes INTEGER NOT NULL)",
     ],
   },
+  { name: "keep-2", statements: ["CREATE TABLE counted_files (sha256 TEXT PRIMARY KEY) WITHOUT ROWID"] },
 ];
 
 function isAmong(address: string, versions: readonly string[]): Statement {
@@ -50,13 +52,19 @@ export function createSqlKeepStore(driver: SqlDriver): KeepStore {
       ),
     remove: (address, versions) => execute(driver, sql`DELETE FROM wishes WHERE ${isAmong(address, versions)}`),
     countWishes: async () => Number(await selectValue(driver, sql`SELECT count(*) FROM wishes`)),
-    addUsage: ({ keptBytes = 0, fetchedBytes = 0 }, now) =>
-      execute(
-        driver,
+    async addUsage({ kept = new Map<string, number>(), fetchedBytes = 0 }, now) {
+      const select = sql`SELECT sha256 FROM counted_files WHERE sha256 IN ${setOf([...kept.keys()])}`;
+      const counted = new Set((await selectRows<[string]>(driver, select)).flat());
+      const fresh = [...kept].filter(([sha256]) => !counted.has(sha256));
+      const keptBytes = sumBy(fresh, ([, size]) => size);
+      const rows = fresh.map(([sha256]) => [sha256]);
+      await driver.batch([
+        ...(rows.length > 0 ? [{ into: "counted_files (sha256)", rows, onConflict: "DO NOTHING" }] : []),
         sql`INSERT INTO keep_usage AS old VALUES (${isoDate(now)}, ${keptBytes}, ${fetchedBytes})
           ON CONFLICT (day) DO UPDATE SET kept_bytes = old.kept_bytes + excluded.kept_bytes,
             fetched_bytes = old.fetched_bytes + excluded.fetched_bytes`,
-      ),
+      ]);
+    },
     async usage(now) {
       const select = sql`SELECT sum(kept_bytes), (SELECT fetched_bytes FROM keep_usage WHERE day = ${isoDate(now)})
         FROM keep_usage`;
