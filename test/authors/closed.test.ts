@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
 import { giveGroups } from "../../testkit/identity-providers.ts";
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 import { cookiesOf, PUBLIC_URL, release, SIGN_IN_ENV, WIDGET, WIDGET_KEYS } from "./fixtures.ts";
 
 const ADMIN = "an-admin-token-for-tests";
 
 test("on a closed registry, authors and jobs pass its own rules first, and then the usual ones", async () => {
-  const world = await createWorld({ validate: false, env: { ...SIGN_IN_ENV, TOFU_REGISTRY_ADMIN_TOKEN: ADMIN } });
+  const world = await createWarmWorld({ validate: false, env: { ...SIGN_IN_ENV, TOFU_REGISTRY_ADMIN_TOKEN: ADMIN } });
   const { github } = world;
   const author = createSigner();
   const repo = github.createRepo(WIDGET);

@@ -12,7 +12,8 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { createWorld, eventually } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import { eventually } from "../support/world.ts";
 import { release, steadySigner, WIDGET } from "./fixtures.ts";
 
 const [author, former] = [steadySigner(), steadySigner()];
@@ -20,7 +21,7 @@ const outcomes = ({ lines }) => lines.filter(({ step }) => step).map(({ step, ou
 
 describe("key", () => {
   test("add reports each step and needs neither GitHub nor a confirmation; list, retire and revoke follow", async () => {
-    const world = await createWorld({ validate: false });
+    const world = await createWarmWorld({ validate: false });
     world.watch("acme/widget");
     world.github.fault(() => true, "cut");
     expect(outcomes(await world.addKey(author.publicKey(), "ACME", "--provider", "terraform-provider-widget"))).toEqual(
@@ -63,7 +64,7 @@ describe("key", () => {
   });
 
   test("a private key is refused, and reaches neither the output nor any file", async () => {
-    const world = await createWorld({ validate: false });
+    const world = await createWarmWorld({ validate: false });
     const secret = author.privateKey();
     const piped = await world.run(["key", "add", "-", "--namespace", "acme"], { input: secret });
     expect([piped.code, outcomes(piped)]).toEqual([1, ["public only: failed"]]);
@@ -79,7 +80,7 @@ describe("key", () => {
   });
 
   test.skipIf(lacks("tofu"))("a first key breaks no imported version, whoever signed it, even offline", async () => {
-    const world = await createWorld({ validate: false });
+    const world = await createWarmWorld({ validate: false });
     const repo = world.github.createRepo(WIDGET);
     release(repo, "1.0.0", former);
     release(repo, "2.0.0", author);
@@ -119,7 +120,7 @@ describe("check", () => {
     Object.fromEntries(Object.entries(assets()).filter(([name]) => !pattern.test(name)));
 
   async function check(files: Record<string, Uint8Array | string>) {
-    const world = await createWorld({ validate: false });
+    const world = await createWarmWorld({ validate: false });
     for (const [name, content] of Object.entries(files)) world.write(join("dist", name), content);
     const result = await world.run(["check", "dist", "--key", "-"], { input: author.publicKey() });
     expect([world.github.requests, world.exists(".registry")]).toEqual([[], false]);

@@ -12,7 +12,7 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { createCertificate } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 
 function configuration(host: string) {
   return `${requireProvider(`${host}/acme/null`)}${useModule(`${host}/acme/greeting/null`)}
@@ -26,7 +26,7 @@ describe.skipIf(lacks("tofu", "terraform", "null-provider"))("the real null prov
     { name: "with no key", registered: false, flags: [] },
     { name: "from kept archives", registered: true, flags: ["--keep-archives"] },
   ])("install and apply $name", async ({ registered, flags }) => {
-    const world = await createWorld();
+    const world = await createWarmWorld();
     const signer = createSigner({ algorithm: "rsa2048" });
     const repository = "terraform-provider-null";
     const assets = providerAssets({

@@ -19,7 +19,8 @@ import { createSigner, type Signer } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { type ProviderAssetOptions, providerAssets } from "../../testkit/releases.ts";
 import { sha256 } from "../../testkit/sha256.ts";
-import { createWorld, type Server } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import type { Server } from "../support/world.ts";
 
 export const PLATFORMS = [THIS_PLATFORM, "freebsd_arm"];
 export const WIDGET = "acme/widget";
@@ -27,7 +28,7 @@ export const NETWORK = "acme/network/aws";
 
 export type Harness = Awaited<ReturnType<typeof createHarness>>;
 export type AssetOptions = Partial<ProviderAssetOptions>;
-type HarnessOptions = Parameters<typeof createWorld>[0] & CrawlOptions & { timeout?: number; rotation?: boolean };
+type HarnessOptions = Parameters<typeof createWarmWorld>[0] & CrawlOptions & { timeout?: number; rotation?: boolean };
 
 /**
  * A world whose crawler runs in this process, on a clock that the test can move forward. Kept copies would hide what
@@ -36,7 +37,7 @@ type HarnessOptions = Parameters<typeof createWorld>[0] & CrawlOptions & { timeo
 export async function createHarness(options: HarnessOptions = {}) {
   const { keepArchives = false, keepSize, keepBudget } = options;
   const env = { TOFU_REGISTRY_KEEP_ARCHIVES: keepArchives ? undefined : "false", ...options.env };
-  const world = await createWorld({ ...options, env });
+  const world = await createWarmWorld({ ...options, env });
   const workspace = await openWorkspace({ data: world.data });
   onTestFinished(() => workspace[Symbol.dispose]());
   let skew = 0;

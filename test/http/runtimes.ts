@@ -6,11 +6,12 @@ import { expect, onTestFinished, vi } from "vitest";
 import { packBatch, unpackBatch } from "../../registry/admin/file-batch.ts";
 import { bytesOfContent, type Content } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
-import { type Environment, jsonLines, launch, run } from "../../testkit/processes.ts";
+import { type Environment, jsonLines, launch } from "../../testkit/processes.ts";
 import { PROGRAM, urlWhenReady } from "../../testkit/program.ts";
 import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { type LimitedWorker, NO_REUSE, startLimitedWorker } from "../../testkit/worker/limited-worker.ts";
+import { runWarm } from "../support/warm.ts";
 import { TOKEN } from "../support/world.ts";
 
 export const RUNTIMES = ["node", "workerd"] as const;
@@ -93,7 +94,7 @@ export async function startRegistry(runtime: Runtime, given: Variables = {}) {
     /** Runs a command that talks to this registry. */
     async command(args: string[], env: Environment = {}) {
       const options = { env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN, ...env } };
-      const result = await run(process.execPath, [PROGRAM, ...args, "--registry", server.url], options);
+      const result = await runWarm([...args, "--registry", server.url], options);
       expect(result.output).not.toContain(ADMIN_TOKEN);
       return { ...result, lines: jsonLines(result.output) };
     },

@@ -1,4 +1,4 @@
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 
 /** The crawler's tests hold the GitHub stand-in to its published schema, which is slow to load. */
-export const quickWorld = () => createWorld({ validate: false });
+export const quickWorld = () => createWarmWorld({ validate: false });

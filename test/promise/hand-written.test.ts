@@ -10,13 +10,13 @@ import { bearer } from "../../testkit/servers.ts";
 import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
 import { createToken } from "../access/support.ts";
 import { textOf } from "../site/harness.ts";
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 
 const signer = createSigner();
 const ban = (version: string) => ({ namespace: "acme", name: "vpc", target_system: "aws", version });
 
 test("a crawl leaves a file that is not UTF-8 as it is, and writes no second spelling into another", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   for (const name of ["latin", "capitals"]) {
     const repo = world.github.createRepo(`acme/terraform-aws-${name}`);
     repo.commit({ "main.tf": "" });
@@ -38,7 +38,7 @@ test("a crawl leaves a file that is not UTF-8 as it is, and writes no second spe
 });
 
 test("what has one meaning is read, a flaw costs only what depends on it, and health names the rest", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const namespaces = {
     quoted: { owner_id: "12345", watch_all: "True", keys: null },
     wrong: { owner_id: "octocat" },
@@ -81,13 +81,13 @@ test("what has one meaning is read, a flaw costs only what depends on it, and he
 });
 
 test("a list that is given twice is named, since only the last counts", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   world.write("versions_blacklist.json", `{"modules": [${JSON.stringify(ban("1.0.0"))}],\n"modules": []}`);
   expect((await world.ok("status")).stdout).toMatch(/line 2: \\"modules\\" appears twice/);
 });
 
 test("a misspelled field in a version's entry is named", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const entries = [{ withdraw: { reason: "Old." } }, { Withdrawn: { reason: "Old." }, team: "net" }];
   world.write(world.pathOf("acme/vpc/aws"), { versions: entries.map((one, at) => ({ version: `1.${at}.0`, ...one })) });
   const { invalid_files } = JSON.parse((await world.ok("status")).stdout);
@@ -97,7 +97,7 @@ test("a misspelled field in a version's entry is named", async () => {
 });
 
 test("no answer about a file that cannot be opened has its path on the server", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   world.write(world.pathOf("acme/vpc/other"), { versions: [] });
   symlinkSync("nowhere", join(world.data, world.pathOf("acme/vpc/aws")));
   const server = await world.serve();
@@ -109,7 +109,7 @@ test("no answer about a file that cannot be opened has its path on the server", 
 });
 
 test("an unreadable key has its cause in `key list`, `status` and on the page", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   world.write("keys/a/acme/provider.asc", signer.publicKey());
   world.write("namespaces/a/acme.json", { keys: [{ fingerprint: "1234", status: "revoked" }] });
   world.write("keys/b/bob/provider.asc", signer.privateKey());
@@ -124,7 +124,7 @@ test("an unreadable key has its cause in `key list`, `status` and on the page", 
 });
 
 test("an invalid private file is explained to its readers alone, and no public namesake answers them", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   await world.ok("private", "add", "secret");
   for (const address of ["secret/vpc/aws", "acme/vpc/aws", "acme/twin/aws"])
     world.write(`.registry/private/tree/${world.pathOf(address)}`, "{");

@@ -11,7 +11,7 @@ import { createCertificate } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { importedModule, importedVersion } from "../../testkit/trees.ts";
 import { from, openRegistry, startSite, UP } from "../mirror/support.ts";
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 
 const AS_CLIENT = { headers: { "x-terraform-version": "1.11.5" } };
 const gone = (reason: string, by = "operator") => ({ withdrawn: { reason, by } });
@@ -22,7 +22,7 @@ const release = (name: string, version: string, fields = {}) => ({
 
 /** Packages whose wanted version is unlisted, each for another cause, and what a user must read of each. */
 async function createUnlisted() {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const signer = createSigner();
   const write = (address: string, ...versions: object[]) => world.write(world.pathOf(address), { versions });
   write("acme/person", release("person", "1.0.0", gone("It deletes the database.")));
@@ -133,7 +133,7 @@ test.skipIf(lacks("tofu", "terraform"))("both print it through the network mirro
 });
 
 test.skipIf(lacks("tofu", "terraform"))("the reason stops no install of another version", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const repo = world.github.createRepo("acme/terraform-null-vpc");
   for (const tag of ["v1.0.0", "v1.1.0"]) {
     repo.commit({ "main.tf": `# ${tag}` });

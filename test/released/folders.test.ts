@@ -13,7 +13,8 @@ import { LOOPBACK_ORIGIN, PUBLIC_URL } from "../../testkit/released/answers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createVisitor } from "../access/visitor.ts";
-import { createWorld, type World } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import type { World } from "../support/world.ts";
 import { AS_RECORDED, expectSameAnswers, fixture, recorded, unpack } from "./support.ts";
 
 const { time, callers, answers, sessions, log, status, tokens } = recorded("folders.json");
@@ -21,7 +22,7 @@ const tokenOf = (caller: string) => callers[caller].authorization.replace("Beare
 
 /** The program's clock starts where the recording ended, so that nothing has expired. */
 const clockAt = (later = 0) => clockShiftEnv(Date.parse(time) + later - Date.now());
-const emptyWorld = () => createWorld({ validate: false, env: clockAt() });
+const emptyWorld = () => createWarmWorld({ validate: false, env: clockAt() });
 
 /** All but the databases, which are migrated, and the mark that tells a server to reindex. */
 function storedFiles({ data }: World) {

@@ -10,12 +10,12 @@ import { bearer } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { ADMIN_TOKEN } from "../http/runtimes.ts";
-import { createWorld } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
 
 const DOWNLOAD = "/v1/providers/acme/tool/1.0.0/download/linux/amd64";
 
 test("a server that is being written to is backed up, and the restored one answers as it did", async () => {
-  const world = await createWorld({ env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } });
+  const world = await createWarmWorld({ env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } });
   world.write("providers/a/acme/tool.json", importedProvider("acme/tool", "1.0.0"));
   await world.ok("private", "add", "corp");
   world.write(".registry/private/tree/modules/c/corp/secret/aws.json", importedModule("v1.0.0"));
@@ -71,7 +71,7 @@ test("a server that is being written to is backed up, and the restored one answe
 });
 
 test("a backup that is damaged or foreign is refused, and leaves nothing", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const folder = temporaryFolder();
   const file = join(folder, "backup.tar.gz");
   expect(await world.run(["backup", file])).toMatchObject({

@@ -6,12 +6,13 @@ import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
-import { createWorld, eventually, type Server, type World } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import { eventually, type Server, type World } from "../support/world.ts";
 
 const DOWNLOAD = "/v1/providers/acme/cloud/1.0.0/download/linux/amd64";
 
 async function worldWithPackages(modules = 1) {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   world.write(world.pathOf("acme/cloud"), importedProvider("acme/cloud", "1.0.0"));
   for (let number = 0; number < modules; number++)
     world.write(world.pathOf(`acme/m${number}/aws`), importedModule("v1.0.0"));
@@ -184,7 +185,7 @@ test("indexing that is killed part way loses nothing", async () => {
 });
 
 test("files with a BOM, CRLF or capitals in their names are served, and crawled in place", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const windowsText = (value: object) => `\ufeff${JSON.stringify(value, null, 2).replaceAll("\n", "\r\n")}\r\n`;
   world.write("modules/A/Acme/VPC/AWS.JSON", windowsText(importedModule("v1.0.0")));
   world.write("modules/a/acme/dns/aws.json", windowsText(importedModule("v0.1.0")));
@@ -201,7 +202,7 @@ test("files with a BOM, CRLF or capitals in their names are served, and crawled 
 });
 
 test("a file that is not UTF-8 is named and left out, and lifts no ban", async () => {
-  const world = await createWorld();
+  const world = await createWarmWorld();
   const utf16 = (value: object) => Buffer.from(`\ufeff${JSON.stringify(value)}`, "utf16le");
   const ban = { namespace: "acme", name: "vpc", target_system: "aws", version: "1.1.0", reason: "fêlé" };
   world.write("modules/a/acme/vpc/aws.json", importedModule("v1.1.0", "v1.0.0"));

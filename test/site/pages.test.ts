@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { importedModule, importedProvider, importedVersion } from "../../testkit/trees.ts";
-import { createWorld, eventually } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import { eventually } from "../support/world.ts";
 import { createSite, textOf } from "./harness.ts";
 
 test("each version has a plain statement of trust, and only one that installs has a snippet", async () => {
@@ -161,7 +162,7 @@ test("the health page charts sweeps, and names what is failing", async () => {
 });
 
 test("an uploaded private module has its pages for those with permission, and is nowhere for others", async () => {
-  const world = await createWorld({ validate: false });
+  const world = await createWarmWorld({ validate: false });
   world.write(world.pathOf("acme/public/aws"), importedModule("1.0.0"));
   await world.ok("private", "add", "vault");
   const token = async (name: string, ...flags: string[]) =>

@@ -9,7 +9,8 @@ import { providerAssets } from "../../testkit/releases.ts";
 import { createCertificate } from "../../testkit/servers.ts";
 import { findTool, lacks } from "../../testkit/tools.ts";
 import { importedModule } from "../../testkit/trees.ts";
-import { createWorld, type World } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import type { World } from "../support/world.ts";
 
 /** A module whose only tag is short, so that clients ask for a path that no tag spells. */
 async function addModule(world: World, name: string, ...flags: string[]) {
@@ -31,7 +32,7 @@ async function serveExport(world: World, ...flags: string[]) {
 test.skipIf(lacks("tofu", "terraform", "null-provider", "nginx"))(
   "both clients install from nginx over an export",
   async () => {
-    const world = await createWorld();
+    const world = await createWarmWorld();
     const [author, registry] = [createSigner(), createSigner()];
     const repository = "terraform-provider-null";
     const release = { repository, platforms: [THIS_PLATFORM], signer: author };
@@ -76,7 +77,7 @@ test.skipIf(lacks("tofu", "terraform", "null-provider", "nginx"))(
 test.skipIf(lacks("tofu", "terragrunt", "nginx"))(
   "Terragrunt applies modules from the live server and from an export",
   async () => {
-    const world = await createWorld();
+    const world = await createWarmWorld();
     await addModule(world, "git");
     await addModule(world, "archive", "--keep-archives");
     const { host, tls } = await serveExport(world, "--unsigned", "as-is");
