@@ -12,7 +12,7 @@ import { Session } from "./session.ts";
 import { failuresOf, problemList, type Row, TABLE_HEAD, tableRow } from "./table.ts";
 import { tryRepository } from "./try-repository.ts";
 
-const GIVE_UP_AFTER = 240_000;
+const GIVE_UP_AFTER = 900_000;
 
 const command = new Command("npm run trial --")
   .argument("<folder>", "holds git repositories, as OWNER/NAME or with an origin")
