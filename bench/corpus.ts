@@ -1,4 +1,5 @@
 import { defaultRepository, formatRepository, PUBLIC_GITHUB, repositoryNameOf } from "../registry/domain/repository.ts";
+import { DAY } from "../registry/domain/time.ts";
 import { addressAt, TREE_ROOTS } from "../registry/domain/tree-paths.ts";
 import { listAll } from "../registry/ports/tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
@@ -41,6 +42,8 @@ export async function addRepositories(corpus: string, github: GitHub): Promise<s
     }
     github.createLightRepo(name, {
       tags: [...assets.keys()],
+      // The crawler downloads the signature of a release that is older than its provider's keys, and there is none.
+      releasedFrom: new Date(Date.now() - 60 * DAY),
       releases: (tag) => assets.get(tag)?.map((asset) => ({ name: asset, size: ZIP_BYTES })),
     });
     names.push(name);

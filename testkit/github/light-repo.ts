@@ -8,6 +8,8 @@ import { secondsOf } from "./time.ts";
 export interface LightRepoOptions extends RepoOptions {
   /** Oldest first. */
   tags: string[];
+  /** When the first release was published. Default: with the first commit, in 2020. */
+  releasedFrom?: Date;
   /** The assets of a tag's release. Nothing, or an empty list, means that the tag has no release. */
   releases?: (tag: string) => { name: string; size: number; digest?: string | null }[] | undefined;
 }
@@ -20,6 +22,7 @@ const TREE = new GitStore("").addTree(FILES);
 export class LightRepo extends Repository {
   readonly #seed = this.fullName.toLowerCase();
   readonly #assetsOf: LightRepoOptions["releases"];
+  readonly #releasedFrom: number;
   #names: string[];
   #store: GitStore | undefined;
   #chosenCommits: Map<string, string> | undefined;
@@ -28,6 +31,7 @@ export class LightRepo extends Repository {
     super(model, fullName, options);
     this.#names = options.tags;
     this.#assetsOf = options.releases;
+    this.#releasedFrom = options.releasedFrom ? secondsOf(options.releasedFrom) : FIRST_COMMIT_DATE;
   }
 
   tag(name: string, { commit }: { commit?: string } = {}): string {
@@ -84,7 +88,7 @@ export class LightRepo extends Repository {
     if (!files?.length) return undefined;
     // 28 bits, to fit GraphQL's Int.
     const id = Number.parseInt(this.#hash(tag).slice(0, 7), 16);
-    const date = FIRST_COMMIT_DATE + index * 3600;
+    const date = this.#releasedFrom + index * 3600;
     const assets = files.map(
       ({ name, size, digest = null }, position): Asset => ({
         id: id * 1000 + position,
