@@ -28,8 +28,8 @@ export interface Collection {
   ports: Pick<Ports, "damage" | "clock" | "log">;
   /** A file may be in any of them. */
   stores: readonly Blobs[];
-  /** Its packages, in an order that lasts. */
-  subjects(): Promise<string[]>;
+  /** Its packages, in an order that lasts. A large tree's are never all in memory. */
+  subjects(): AsyncIterable<string>;
   /** Empty for a package that is gone. */
   versionsOf(subject: string): Promise<StoredVersion[]>;
   /** Fetches the versions' missing files again, or sees that they will be. */

@@ -23,7 +23,9 @@ export function docsCollection({ ports, docs }: Pick<Partition, "ports" | "docs"
     name: "docs",
     ports,
     stores: [ports.blobs],
-    subjects: () => docs.storedAddresses(),
+    async *subjects() {
+      yield* await docs.storedAddresses();
+    },
     async versionsOf(subject) {
       const versions: StoredVersion[] = [];
       for (const version of await docs.storedVersions(subject)) versions.push(await storedVersion(subject, version));

@@ -85,7 +85,9 @@ export function upstreamCollection(ports: Ports, upstream: Upstream): Collection
     name: host,
     ports,
     stores: [store.permanent, store.cache],
-    subjects: async () => (await listPackages(store.tree, "")).map((address) => upstream.nameOf(address)),
+    async *subjects() {
+      for (const address of await listPackages(store.tree, "")) yield upstream.nameOf(address);
+    },
     async versionsOf(subject) {
       const imported = await importedVersions(ports, subject);
       return ((await readPackage(store.tree, addressIn(subject)))?.versions ?? []).map((entry) => {
@@ -123,7 +125,9 @@ export function engineCollection(ports: Ports, engine: Engine): Collection {
     name: "engine",
     ports,
     stores: [store.permanent, store.cache],
-    subjects: async () => ["engine"],
+    async *subjects() {
+      yield "engine";
+    },
     async versionsOf() {
       return (await readEngine(store)).releases.map(({ version, files, uploaded }) => ({
         version,

@@ -1,12 +1,12 @@
 import { type Address, formatAddress, parseAddress } from "../domain/address.ts";
 import { isKeptInFull, keptFilesOf, keptHashesIn } from "../domain/kept-files.ts";
 import { isUploaded } from "../domain/package-entry.ts";
-import { packagePath } from "../domain/tree-paths.ts";
+import { addressAt, packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { ONLY_KEPT } from "../ports/crawl-store.ts";
 import type { Partition } from "../ports/partition.ts";
 import { editPackage } from "../tree/edit-tree.ts";
-import { listPackages, readPackage } from "../tree/read-tree.ts";
+import { readPackage } from "../tree/read-tree.ts";
 import { type Collection, type StoredVersion, VERIFY_ACTOR } from "./collection.ts";
 
 export interface PackageOptions {
@@ -34,7 +34,10 @@ export function packageCollection(
     name: "packages",
     ports,
     stores: [ports.blobs],
-    subjects: async () => (await listPackages(tree, "")).map(formatAddress),
+    async *subjects() {
+      for await (const batch of tree.list(""))
+        yield* batch.flatMap(({ path }) => addressAt(path) ?? []).map(formatAddress);
+    },
     async versionsOf(subject) {
       const address = parseAddress(subject);
       // Most files of a large tree name no kept file, and searching is quicker than parsing.

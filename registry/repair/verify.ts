@@ -57,7 +57,17 @@ export async function* examineAll(
 ): AsyncGenerator<Examined> {
   const { name, ports } = collection;
   const known = new Set(await ports.damage.subjects(name));
-  for (const subject of [...new Set([...(onlyKnown ? [] : await collection.subjects()), ...known])].slice(skip)) {
+  async function* subjects(): AsyncGenerator<string> {
+    const unlisted = new Set(known);
+    for await (const subject of onlyKnown ? [] : collection.subjects()) {
+      unlisted.delete(subject);
+      yield subject;
+    }
+    yield* unlisted;
+  }
+  let position = 0;
+  for await (const subject of subjects()) {
+    if (position++ < skip) continue;
     const earlier = known.has(subject) ? await ports.damage.of(name, subject) : [];
     yield await examine(collection, subject, earlier, examination).then(
       (damage) => ({ subject, damage, news: damage.filter((one) => !earlier.some((other) => isEqual(one, other))) }),
