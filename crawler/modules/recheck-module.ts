@@ -96,7 +96,8 @@ async function checkFiles(
   if (result.needsCredentials && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
   if (result.isInconclusive) return;
   visit.amend(entry, result.fields);
-  if (keep && !result.fields.kept)
+  // A host may stop asking for a sign-in, while a commit never changes.
+  if (keep && !result.fields.kept && !result.needsCredentials)
     visit.memory.uncopyable = union(visit.memory.uncopyable ?? [], [entry.commit ?? commit]);
   visit.memory.assets ??= {};
   visit.memory.assets[entry.version] = shortCommit(commit);
