@@ -1,6 +1,5 @@
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
-import { isKeptInFull, keptFilesOf } from "../registry/domain/kept-files.ts";
 import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
 import type { PackageFile } from "../registry/domain/package-file.ts";
 import type { PackageVersion, VersionError } from "../registry/domain/package-schema.ts";
@@ -8,10 +7,10 @@ import { type Refusal, sameVersion } from "../registry/domain/refusal.ts";
 import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions } from "../registry/domain/version.ts";
-import type { Blobs } from "../registry/ports/blobs.ts";
 import { type BackOff, type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { HistoryAllowance } from "./history-allowance.ts";
+import { hasKeptCopy } from "./keeping/kept-copy.ts";
 import type { Origin } from "./locate.ts";
 import { actorOf, isBanned, type Run } from "./run.ts";
 import { isFailure, type SourceError } from "./sources/errors.ts";
@@ -250,17 +249,4 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   hasKeptCopy(entry: V): Promise<boolean> {
     return hasKeptCopy(this.run.ports.blobs, entry);
   }
-}
-
-/** Whether all of a version's files are stored, or with `ignoresSpare` those that it cannot install without. */
-export async function hasKeptCopy(
-  blobs: Blobs,
-  entry: PackageVersion,
-  { ignoresSpare = false } = {},
-): Promise<boolean> {
-  if (!isKeptInFull(entry)) return false;
-  for (const { sha256, isSpare } of keptFilesOf(entry)) {
-    if (!(isSpare && ignoresSpare) && (await blobs.sizeOf(sha256)) === undefined) return false;
-  }
-  return true;
 }

@@ -11,9 +11,9 @@ import { crawlPackage } from "../crawl-package.ts";
 import { reportOutcome } from "../report.ts";
 import { type Crawler, isBanned, type Run, startRun } from "../run.ts";
 import { spentBy } from "../sources/session.ts";
-import { hasKeptCopy } from "../visit.ts";
 import { workThrough } from "../work-through.ts";
 import { KeepBudget } from "./keep-budget.ts";
+import { hasKeptCopy } from "./kept-copy.ts";
 
 /** Anyone can cause wishes, so they get less of the quota than sweeps do. */
 const QUOTA_SHARE = 0.5;

@@ -1,3 +1,4 @@
+import { isSigned } from "../../registry/domain/package-entry.ts";
 import { isStillUploading, Refusal } from "../../registry/domain/refusal.ts";
 import { findReleaseFile } from "../../registry/domain/release-files.ts";
 import { DAY, HOUR } from "../../registry/domain/time.ts";
@@ -93,7 +94,7 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
       if ("record" in admission) {
         const { record } = admission;
         visit.add(record);
-        if (record.signer !== undefined && record.signer !== "none" && visit.file.allow_unsigned) {
+        if (isSigned(record) && visit.file.allow_unsigned) {
           visit.edits.push((edit) => edit.setHeader({ allow_unsigned: undefined }));
         }
         if (release) memory.assets = { ...memory.assets, [record.version]: assetsDigest(run, release) };

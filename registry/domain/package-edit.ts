@@ -1,6 +1,6 @@
 import type { Address } from "./address.ts";
 import { checked } from "./json-file.ts";
-import { isWithdrawnByPerson, platformOf } from "./package-entry.ts";
+import { isSigned, isWithdrawnByPerson, platformOf } from "./package-entry.ts";
 import { readModuleFile, readProviderFile } from "./package-file.ts";
 import type { PackageHeader, PackageVersion, Target, VersionError, Withdrawal } from "./package-schema.ts";
 import { moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
@@ -113,7 +113,7 @@ export class PackageEdit {
     for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
       const before = JSON.stringify(entry);
       // Another process may have verified it meanwhile, and trust never goes back down.
-      if ("signer" in fields && fields.signer === "none" && (entry.signer ?? "none") !== "none") continue;
+      if ("signer" in fields && fields.signer === "none" && isSigned(entry)) continue;
       assign(entry, others);
       for (const target of targets ?? []) {
         const existing = entry.targets as Target[];

@@ -12,3 +12,8 @@ export function isWithdrawnByPerson({ withdrawn }: { withdrawn?: Withdrawal }): 
 export function platformOf({ os, arch }: { os: string; arch: string }): string {
   return `${os}_${arch}`;
 }
+
+/** Whether an entry names the key that signed it. An imported one names none. */
+export function isSigned(entry: { signer?: unknown } | Record<string, unknown> | undefined): boolean {
+  return (entry?.signer ?? "none") !== "none";
+}

@@ -1,7 +1,7 @@
 import { isEqual } from "es-toolkit";
 import { RegistryError } from "./errors.ts";
 import { groupBy } from "./lists.ts";
-import { isWithdrawnByPerson } from "./package-entry.ts";
+import { isSigned, isWithdrawnByPerson } from "./package-entry.ts";
 import { UPLOAD_SCHEME, type Withdrawal } from "./package-schema.ts";
 import { canonicalVersion, distinctVersions, newestFirst, withoutBuild } from "./version.ts";
 
@@ -92,8 +92,6 @@ function includes(content: string, earlier: string): boolean {
 
 /** With `withdraw`. A withdrawal that was written by hand may be taken back by hand. */
 const isWithdrawnByOperator = (entry: Entry | undefined): boolean => entry?.withdrawn?.by === "operator";
-
-export const isSigned = ({ signer }: Entry): boolean => (signer ?? "none") !== "none";
 
 /** Whether a version is signed, or was until the tree went back. It must have its entry. */
 export function wasSigned({ content, entry }: RememberedVersion): boolean {

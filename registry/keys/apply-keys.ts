@@ -1,4 +1,5 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import { isSigned } from "../domain/package-entry.ts";
 import type { ProviderFile } from "../domain/package-file.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { canonicalVersion } from "../domain/version.ts";
@@ -11,7 +12,7 @@ const KEY_REFUSALS: readonly (string | undefined)[] = ["unknown-signer", "unusab
 
 function signedVersions(file: ProviderFile | undefined): string[] {
   return (file?.versions ?? [])
-    .filter(({ signer = "none", withdrawn }) => signer !== "none" && !withdrawn)
+    .filter((entry) => isSigned(entry) && !entry.withdrawn)
     .map(({ version }) => canonicalVersion(version) ?? version);
 }
 

@@ -4,7 +4,7 @@ import { quoted } from "../domain/errors.ts";
 import { keptReference } from "../domain/kept-files.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import type { PackageEdit } from "../domain/package-edit.ts";
-import { platformOf } from "../domain/package-entry.ts";
+import { isSigned, platformOf } from "../domain/package-entry.ts";
 import { type ProviderFile, readProviderFile } from "../domain/package-file.ts";
 import { type ProviderVersion, signingSchema, type Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -63,9 +63,7 @@ function requireSameVersion({ version }: OfferedRelease, { zips }: ReleasePart):
 /** Trust only ratchets up: an upstream that drops its key does not get a later release in unsigned. */
 function followsSignedVersion(file: ProviderFile | undefined, version: string): boolean {
   if (!file || file.allow_unsigned) return false;
-  return file.versions.some(
-    (stored) => (stored.signer ?? "none") !== "none" && compareVersions(stored.version, version) < 0,
-  );
+  return file.versions.some((stored) => isSigned(stored) && compareVersions(stored.version, version) < 0);
 }
 
 async function admitPart(
@@ -156,8 +154,7 @@ export async function verifyProviderRelease(
   const parts: AdmittedPart[] = [];
   const refusals = new Map<string, Refusal>();
   for (const part of offered.parts) {
-    const isSigned = ((stored ?? parts[0]?.record)?.signer ?? "none") !== "none";
-    const needsSignature = isSigned || followsSignedVersion(file, version);
+    const needsSignature = isSigned(stored ?? parts[0]?.record) || followsSignedVersion(file, version);
     try {
       parts.push(await admitPart(ports, store, offered, part, { ...rules, needsSignature }));
     } catch (error) {

@@ -1,6 +1,6 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { keptReference } from "../domain/kept-files.ts";
-import { platformOf } from "../domain/package-entry.ts";
+import { isSigned, platformOf } from "../domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -64,7 +64,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const standing = existing && standingOf(existing, trust);
   const lostTrust = standing?.kind === "withdrawn" ? standing.reason : undefined;
   if (existing && !lostTrust && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps: [] };
-  if ((existing?.signer ?? "none") !== "none" && preview.record.signer === "none") {
+  if (isSigned(existing) && preview.record.signer === "none") {
     const remedy = "Sign it with a registered key, or publish a new version.";
     throw new Refusal("no-signature", `${version} was published signed, and cannot become unsigned. ${remedy}`);
   }

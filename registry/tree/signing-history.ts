@@ -1,7 +1,8 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import type { Keyring } from "../domain/keyring.ts";
+import { isSigned } from "../domain/package-entry.ts";
 import type { ProviderFile } from "../domain/package-file.ts";
-import { isSigned, wasSigned } from "../domain/remembered.ts";
+import { wasSigned } from "../domain/remembered.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { requiresSignature } from "../domain/trust.ts";
 import type { Ports } from "../ports/ports.ts";
