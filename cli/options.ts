@@ -50,6 +50,15 @@ export function localCommand(parent: Command, usage: string, description: string
   return withSettings(parent.command(usage).description(description), "data", "state");
 }
 
+/** A command that works on this machine's state, or on a registry elsewhere. */
+export function adminCommand(parent: Command, usage: string, description: string): Command {
+  return localCommand(parent, usage, description).option(
+    "--registry <url>",
+    "do it there instead, with an admin token in TOFU_REGISTRY_TOKEN",
+    baseUrl,
+  );
+}
+
 export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;
 
 /** A local command that talks to GitHub. */

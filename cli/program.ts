@@ -10,6 +10,7 @@ import { decisionCommands } from "./commands/decisions.ts";
 import { generateCommand } from "./commands/generate.ts";
 import { keyCommand } from "./commands/key.ts";
 import { maintenanceCommands } from "./commands/maintenance.ts";
+import { privateCommand } from "./commands/private.ts";
 import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { statusCommands } from "./commands/status.ts";
@@ -28,6 +29,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   publishCommands,
   bundleCommand,
   accessCommands,
+  privateCommand,
   statusCommands,
   decisionCommands,
   validateCommand,

@@ -8,7 +8,7 @@ import { isSafeUrl } from "../registry/domain/urls.ts";
 import { nodeHasher } from "../registry/storage/node/hasher.ts";
 import { ApiClient, ApiError } from "./net/api-client.ts";
 import { adminToken } from "./net/api-tokens.ts";
-import { accessPortsOf, placementOf } from "./private-workspace.ts";
+import { accessPortsOf } from "./private-workspace.ts";
 import { commandActor, type LocalOptions, openWorkspace, type Workspace } from "./workspace.ts";
 
 const ACCESS = "/api/v1/access";
@@ -17,7 +17,7 @@ const ACCESS = "/api/v1/access";
 const list = <T>(): z.ZodType<T[]> => z.array(z.custom<T>());
 const rule = z.custom<TrustRule>((json) => typeof (json as TrustRule | undefined)?.id === "number");
 
-export function remoteAdministration(api: ApiClient): Administration {
+function remoteAdministration(api: ApiClient): Administration {
   return {
     tokens: () => api.json(`GET ${ACCESS}/tokens`, list()),
     createToken: (json) => api.json(`POST ${ACCESS}/tokens`, z.object({ token: z.string() }), { json }),
@@ -28,31 +28,35 @@ export function remoteAdministration(api: ApiClient): Administration {
     rules: () => api.json(`GET ${ACCESS}/rules`, list()),
     addRule: (json) => api.json(`POST ${ACCESS}/rules`, rule, { json }),
     removeRule: (id) => api.send(`DELETE ${ACCESS}/rules/${id}`),
-    privateNamespaces: () => api.json(`GET ${ACCESS}/namespaces`, list()),
-    makePrivate: (namespace) => api.send(`PUT ${ACCESS}/namespaces/${namespace}`),
-    makePublic: (namespace) => api.send(`DELETE ${ACCESS}/namespaces/${namespace}`),
   };
 }
 
-type Work<T> = (admin: Administration) => Promise<T>;
-
-export async function administerWorkspace<T>(workspace: Workspace, work: Work<T>): Promise<T> {
-  return work(administration(accessPortsOf(workspace), await placementOf(workspace), commandActor()));
+export interface AdminOptions extends LocalOptions {
+  registry?: string;
 }
 
 /** Works on this machine's state, or with `registry` on a running registry. */
-export async function administer<T>(options: LocalOptions & { registry?: string }, work: Work<T>): Promise<T> {
+export async function administerWith<Admin, T>(
+  options: AdminOptions,
+  admins: { local(workspace: Workspace): Admin | Promise<Admin>; remote(api: ApiClient): Admin },
+  work: (admin: Admin) => Promise<T>,
+): Promise<T> {
   const url = options.registry;
   if (!url) {
     using workspace = await openWorkspace(options);
-    return await administerWorkspace(workspace, work);
+    return await work(await admins.local(workspace));
   }
   const tokens = adminToken("TOFU_REGISTRY_TOKEN");
   if (!isSafeUrl(url)) throw new RegistryError("invalid-input", "An admin token travels only over https. Use that.");
   const api = new ApiClient({ url, tokens, timeout: MINUTE });
-  return work(remoteAdministration(api)).catch((error: unknown) => {
+  return work(admins.remote(api)).catch((error: unknown) => {
     // Wrong usage has the same exit status as it has locally.
     const isWrongUsage = error instanceof ApiError && error.httpStatus === 400;
     throw isWrongUsage ? new RegistryError("invalid-input", error.refusal?.message ?? error.message) : error;
   });
+}
+
+export function administer<T>(options: AdminOptions, work: (admin: Administration) => Promise<T>): Promise<T> {
+  const local = (workspace: Workspace): Administration => administration(accessPortsOf(workspace), commandActor());
+  return administerWith(options, { local, remote: remoteAdministration }, work);
 }

@@ -1,4 +1,4 @@
-import { filesOfNamespace, markNamespace } from "../registry/auth/private-namespaces.ts";
+import { filesOfNamespace, markNamespace } from "../registry/auth/privacy-changes.ts";
 import { formatAddress, type Name } from "../registry/domain/address.ts";
 import { encodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
@@ -25,7 +25,7 @@ async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<
  */
 export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
   const access = accessPortsOf(workspace);
-  const isPrivate = (await access.store.privateNamespaces()).includes(namespace);
+  const isPrivate = (await access.store.privacy()).namespaces.includes(namespace);
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
   await settleChanges(from.ports);
@@ -33,11 +33,11 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   const source = createFolderFiles(from.dataFolder);
   const { sha256 } = from.ports.hasher;
   const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
-  for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.files, namespace)) {
-    const bytes = unreadable || shadows?.length ? undefined : (await from.files.read(path))?.bytes;
+  for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.storedFiles, namespace)) {
+    const bytes = unreadable || shadows?.length ? undefined : (await from.storedFiles.read(path))?.bytes;
     if (!bytes || (addressAt(path) && textIn(bytes) === undefined))
       throw new RegistryError("invalid-file", `${storedAs} cannot be moved. \`validate\` says what is wrong.`);
-    const there = await to.files.read(path);
+    const there = await to.storedFiles.read(path);
     if (there && sha256(there.bytes) !== sha256(bytes)) {
       throw new RegistryError("conflict", `${path} is in both trees, and differs. Remove one. Nothing was moved.`);
     }
@@ -65,7 +65,7 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
     await copyKeptFiles(encodeText(JSON.stringify(entry)), from.ports.blobs, to.ports.blobs);
   for (const { path, bytes, isThere } of files) {
     if (addressAt(path)) await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
-    if (!isThere && !(await to.files.write(path, bytes, undefined))) throw changed(path);
+    if (!isThere && !(await to.storedFiles.write(path, bytes, undefined))) throw changed(path);
     to.afterWrite();
   }
   if (isPrivate !== toPrivate) await markNamespace(access, namespace, toPrivate, commandActor());

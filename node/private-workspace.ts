@@ -2,11 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
 import { belongsInPrivate, type Placement } from "../registry/auth/partitions.ts";
-import { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
-import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
 
 // Private packages have a workspace of their own, inside the public one's state folder.
@@ -15,8 +13,8 @@ function privateFoldersOf({ state }: Workspace): { data: string; state: string }
   return { data: join(state.folder, "private", "tree"), state: join(state.folder, "private") };
 }
 
-export function accessPortsOf({ ports, database }: Workspace): AccessPorts {
-  return { ...ports, store: createSqlAccessStore(database) };
+export function accessPortsOf({ ports, accessStore }: Workspace): AccessPorts {
+  return { ...ports, store: accessStore };
 }
 
 export function hasPrivateWorkspace(workspace: Workspace): boolean {
@@ -31,15 +29,15 @@ export function openPrivateWorkspace(workspace: Workspace): Promise<Workspace> {
 
 export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {
   using own = await openPrivateWorkspace(workspace);
-  const ports = privatePorts(own.ports, workspace.ports, new PrivateNamespaces(accessPortsOf(workspace)));
+  const ports = privatePorts(own.ports, workspace.ports, workspace.privacy);
   return await work({ ...own, ports });
 }
 
 export async function placementOf(workspace: Workspace): Promise<Placement> {
   return {
-    publicTree: workspace.ports.tree,
+    publicTree: workspace.storedFiles,
     privateTree: hasPrivateWorkspace(workspace) ? createFileTree(privateFoldersOf(workspace).data) : undefined,
-    privateNamespaces: new Set(await accessPortsOf(workspace).store.privateNamespaces()),
+    privateNamespaces: (await workspace.privacy.read()).namespaces,
   };
 }
 

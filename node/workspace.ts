@@ -2,7 +2,10 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import type { KeepOptions } from "../crawler/settings.ts";
+import { Privacy } from "../registry/auth/privacy.ts";
+import { publicTreeView } from "../registry/auth/public-tree.ts";
 import { RegistryError, unlessThrown } from "../registry/domain/errors.ts";
+import type { AccessStore } from "../registry/ports/access-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
 import { createFileTree, type FileTree, type RootFolders } from "../registry/storage/node/file-tree.ts";
@@ -10,6 +13,7 @@ import { nodeHasher } from "../registry/storage/node/hasher.ts";
 import { isCorruption, openSqlite, type SqliteDriver } from "../registry/storage/node/sqlite.ts";
 import { openStateFolder, type StateFolder } from "../registry/storage/node/state-folder.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
+import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
@@ -28,6 +32,10 @@ export interface Workspace extends Disposable {
   state: StateFolder;
   /** The state's database. */
   database: SqliteDriver;
+  accessStore: AccessStore;
+  privacy: Privacy;
+  /** All that the data folder holds, also under a private namespace's name. */
+  storedFiles: FileTree;
   /** The tree without the hook on its writes. */
   files: FileTree;
   ports: Ports;
@@ -79,10 +87,13 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   requireFolder(dataFolder);
   const state = openStateFolder(stateFolder);
   const database = await openDatabase(state.database);
-  const files = createFileTree(dataFolder, options.roots);
+  const { clock = Date, log = output } = options;
+  const accessStore = createSqlAccessStore(database);
+  const privacy = new Privacy({ store: accessStore, clock });
+  const storedFiles = createFileTree(dataFolder, options.roots);
+  const files = publicTreeView(storedFiles, privacy);
   // If the marker cannot be written, a server finds the change at its next routine scan.
   const afterWrite = (): void => unlessThrown(() => writeFileSync(state.changeMarker, randomUUID()));
-  const { clock = Date, log = output } = options;
   const ports: Ports = {
     tree: withWriteHook(files, afterWrite),
     blobs: createFileBlobs(state.blobs),
@@ -97,7 +108,18 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     log,
   };
   await adoptEarlierVersions(ports);
-  return { dataFolder, state, database, files, ports, afterWrite, [Symbol.dispose]: database.close };
+  return {
+    dataFolder,
+    state,
+    database,
+    accessStore,
+    privacy,
+    storedFiles,
+    files,
+    ports,
+    afterWrite,
+    [Symbol.dispose]: database.close,
+  };
 }
 
 /** Who the audit log names for a command. */

@@ -4,7 +4,7 @@ import { createSources } from "../crawler/sources/index.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { Guard } from "./auth/guard.ts";
 import { type PartitionSources, Partitions } from "./auth/partitions.ts";
-import { PrivateNamespaces } from "./auth/private-namespaces.ts";
+import { Privacy } from "./auth/privacy.ts";
 import { accessSettingsOf } from "./auth/settings.ts";
 import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
 import type { Countersigner } from "./domain/pgp/countersigning.ts";
@@ -97,8 +97,8 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
   if (access.gitHubClient) submissionPolicyOf(settings);
 
   let countersigner: Countersigner | undefined;
-  const namespaces = new PrivateNamespaces(accessPorts);
-  const partitions = new Partitions(adapters, namespaces, {
+  const privacy = new Privacy(accessPorts, settings.private);
+  const partitions = new Partitions(adapters, privacy, {
     baseUrl: access.publicUrl,
     policy: settings.unsigned,
     docsBudget: docsBudgetOf(settings),
@@ -118,10 +118,10 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     answers: new AnswerCache({
       ...adapters.answerCache,
       hasher: ports.hasher,
-      revision: () => adapters.public.revision() + namespaces.revision,
+      revision: () => adapters.public.revision() + privacy.revision,
     }),
     ...createMirrors(adapters, settings, {
-      isPrivate: (namespace) => namespaces.has(namespace),
+      isPrivate: (namespace) => privacy.has(namespace),
       hasPrivatePackage: async (address) =>
         (await (await partitions.private())?.ports.tree.read(packagePath(address))) !== undefined,
     }),

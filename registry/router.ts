@@ -27,7 +27,8 @@ export interface RouterParts {
   loadRoutes(): Promise<Route[]>;
 }
 
-const UNKNOWN = route("GET *", { target: "registry", permission: "read" }, (context) => {
+/** That a route does not exist says nothing of any package, so any reader of a closed registry may learn it. */
+const UNKNOWN = route("GET *", { target: "registry", permission: "read", isFiltered: true }, (context) => {
   if (isReading(context) || !context.req.path.startsWith("/v1/")) {
     const remedy = `Clients start at ${DISCOVERY_PATH}, and ${API_PATH}/openapi.json describes the API.`;
     throw new RegistryError(
@@ -69,7 +70,13 @@ export class Router {
     const loaded = await this.parts.loadRoutes();
     const forAdmins = [...this.parts.fastRoutes, ...loaded]
       .filter(({ isPartitioned, page }) => isPartitioned && !page)
-      .map((one): Route => ({ ...one, path: PRIVATE_PATH + one.path, permission: "admin" }));
+      .map(
+        (one): Route => ({
+          ...one,
+          path: PRIVATE_PATH + one.path,
+          permission: one.permission === "metrics" ? "metrics" : "admin",
+        }),
+      );
     const routes = [...loaded, ...forAdmins];
     const hono = this.#mount(new Hono({ strict: false }), routes, { isPaced: true }).notFound((context) =>
       this.#paced(this.#unknown(context), context),
@@ -81,8 +88,7 @@ export class Router {
   #unknown(context: Context): Route {
     if (context.req.path.startsWith(`${PRIVATE_PATH}/`)) return { ...UNKNOWN, permission: "admin" };
     if (wantsPage(context)) return { ...UNKNOWN, page: "site" };
-    // That a route does not exist says nothing of any package, so any token of a closed registry may learn it.
-    return { ...UNKNOWN, permission: this.parts.guard.settings.isClosed ? "authenticated" : "read" };
+    return UNKNOWN;
   }
 
   #mount(hono: Hono, routes: readonly Route[], defaults: Pick<Route, "isPaced"> = {}): Hono {
@@ -134,11 +140,11 @@ export class Router {
 
   async #handle({ handle, links, api }: Route, context: Context, clearance: Clearance): Promise<Response> {
     const { guard, answers } = this.parts;
-    const { partition, principal, form, isRestricted } = clearance;
-    const signsLinks = isRestricted && links === "names-files";
+    const { partition, principal, form, isClosed, isSigned } = clearance;
+    const signsLinks = (): boolean => clearance.isRestricted && links === "names-files";
     // The cache is shared by all callers, and its answers are too finished to have their links signed.
     const cached: Call["cached"] = async (produce) =>
-      partition.ports.isPrivate || signsLinks
+      partition.ports.isPrivate || signsLinks()
         ? sendFormOf(context, await produce())
         : answers.respond(context, produce);
     if (api) {
@@ -150,10 +156,15 @@ export class Router {
       principal,
       form,
       cached,
-      requestMetrics: this.#metricsOf(clearance),
+      isClosed,
+      isSigned,
+      restrict() {
+        clearance.isRestricted = true;
+      },
+      requestMetrics: this.metrics,
     });
     if (typeof reply === "function") return reply(principal && nameInHeader(principal));
-    return signsLinks ? withSignedLinks(reply, guard.signer, partition) : reply;
+    return signsLinks() ? withSignedLinks(reply, guard.signer, partition) : reply;
   }
 
   #metricsOf(clearance: Clearance | undefined): RequestMetrics {

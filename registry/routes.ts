@@ -8,6 +8,7 @@ import { webhookRoute } from "../crawler/webhooks.ts";
 import { adminRoutes } from "./admin/routes.ts";
 import type { RegistryParts } from "./app.ts";
 import { oidcPeople } from "./auth/oidc-people.ts";
+import { privacyRoutes } from "./auth/privacy-routes.ts";
 import { accessRoutes } from "./auth/routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
@@ -58,15 +59,15 @@ export async function openSubmissions({
 /** Every route but the probes' and those that `tofu init` uses. A new feature adds its routes to this list. */
 export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   const { adapters, settings, partitions, guard } = parts;
-  const { oidc, gitHubClient, isClosed, publicUrl } = guard.settings;
+  const { oidc, gitHubClient, publicUrl } = guard.settings;
   const authors = await openSubmissions(parts);
   const signIn = gitHubClient && gitHubSignIn(gitHubSettingsOf(settings), gitHubClient);
   const providers = [signIn, oidc && oidcPeople(oidc, guard.ports.clock)].flatMap((provider) => provider ?? []);
-  const welcomesAuthors = !isClosed && settings.submissions !== "off";
+  const welcomesAuthors = settings.submissions !== "off";
 
   // The keys are the tags of the OpenAPI description.
   const features = {
-    access: accessRoutes(guard),
+    access: [...accessRoutes(guard), ...privacyRoutes(guard)],
     admin: adminRoutes(authors),
     authors: submissionRoutes(authors, guard),
     login: [

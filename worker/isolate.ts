@@ -35,12 +35,12 @@ export class Isolate {
     const settings = workerSettingsOf(env);
     this.#public = new WorkerPartition({ settings, open: (onChange, budget) => openStorage(env, onChange, budget) });
     this.#registry = createRegistry(this.#adapters(settings), settings);
-    const [database, { namespaces }] = [env.PRIVATE, this.#registry.partitions];
+    const [database, { privacy }] = [env.PRIVATE, this.#registry.partitions];
     this.#private =
       database &&
       new WorkerPartition({
         settings,
-        open: (onChange, budget) => openPrivateStorage(env, database, namespaces, onChange, budget),
+        open: (onChange, budget) => openPrivateStorage(env, database, privacy, onChange, budget),
       });
   }
 
@@ -52,7 +52,8 @@ export class Isolate {
       log.error(`The index cannot be read: ${messageOf(error)}`);
     });
     const respond = async (): Promise<Response> => this.#registry.router.fetch(request, this.env);
-    const generation = view.isComplete && !this.#registry.settings.private ? view.generation : undefined;
+    const isOpen = !(await this.#registry.partitions.privacy.isClosed());
+    const generation = view.isComplete && isOpen ? view.generation : undefined;
     const response = generation === undefined ? respond() : throughEdgeCache(request, generation, context, respond);
     // This also lets a write finish when its sender hangs up.
     context.waitUntil(response.then(() => this.#finish()));
@@ -88,6 +89,7 @@ export class Isolate {
     const signingKey = createObjectSigningKey(bucket);
     return {
       public: this.#public.adapters,
+      storedPublicTree: this.#public.storage.storedTree,
       private: async () => this.#private?.prepare().then(() => this.#private?.adapters),
       accessStore: createSqlAccessStore(database),
       authorStores: createSqlAuthorStores(database),

@@ -3,12 +3,13 @@ import { chunk } from "es-toolkit";
 import { announcingRequests } from "../crawler/schedule/queue.ts";
 import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
-import type { PrivateNamespaces } from "../registry/auth/private-namespaces.ts";
+import type { Privacy } from "../registry/auth/privacy.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ObjectStore } from "../registry/ports/object-store.ts";
 import type { Ports } from "../registry/ports/ports.ts";
 import type { SweepLedger } from "../registry/ports/sweep-ledger.ts";
+import type { Tree } from "../registry/ports/tree.ts";
 import { createD1Driver } from "../registry/storage/cloudflare/d1-driver.ts";
 import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
 import { createR2Store } from "../registry/storage/cloudflare/r2-store.ts";
@@ -37,6 +38,8 @@ export interface Storage {
   database: SqlDriver;
   ports: Ports;
   data: IndexedTree;
+  /** With any files under a private namespace's name. */
+  storedTree: Tree;
   ledger: SweepLedger<Work, Tally>;
   send(jobs: readonly Job[], delay?: number): Promise<void>;
 }
@@ -52,16 +55,12 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
     remembered: createSqlRememberedVersions(database),
     hasher: workerHasher,
   };
-  const data = indexedTree(
-    createObjectTree(bucket, workerHasher, root),
-    state,
-    driverOf(env.INDEX),
-    onChange,
-    (paths) =>
-      send(
-        paths.map((path) => ({ job: "refresh", path })),
-        REFRESH_AFTER,
-      ),
+  const storedTree = createObjectTree(bucket, workerHasher, root);
+  const data = indexedTree(storedTree, state, driverOf(env.INDEX), onChange, (paths) =>
+    send(
+      paths.map((path) => ({ job: "refresh", path })),
+      REFRESH_AFTER,
+    ),
   );
 
   async function send(jobs: readonly Job[], delay = 0): Promise<void> {
@@ -76,6 +75,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
     bucket,
     database,
     data,
+    storedTree,
     send,
     ledger: createSqlSweepLedger(database),
     ports: {
@@ -96,7 +96,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
 export function openPrivateStorage(
   env: Env,
   database: D1Database,
-  namespaces: PrivateNamespaces,
+  namespaces: Privacy,
   onChange: () => void,
   budget?: Budget,
 ): Storage {

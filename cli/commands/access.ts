@@ -1,6 +1,6 @@
 import { Argument, type Command, Option } from "commander";
+import type { AdminOptions } from "../../node/administration.ts";
 import { output } from "../../node/output.ts";
-import { type LocalOptions, openWorkspace } from "../../node/workspace.ts";
 import type { Administration } from "../../registry/auth/administration.ts";
 import type { TokenSummary } from "../../registry/auth/tokens.ts";
 import { describeGrant, SCOPES, type Scope } from "../../registry/domain/access/grants.ts";
@@ -11,27 +11,13 @@ import {
   SUBJECT_KINDS,
   type TrustRule,
 } from "../../registry/domain/access/trust-rules.ts";
-import { parseName } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
-import { baseUrl, duration, integerFrom, localCommand } from "../options.ts";
-
-interface AdminFlags extends LocalOptions {
-  registry?: string;
-}
+import { adminCommand, duration, integerFrom } from "../options.ts";
 
 interface TargetFlags {
   namespace?: string[];
   package?: string[];
-}
-
-/** A command that works on this machine's state, or on a registry elsewhere. */
-function adminCommand(parent: Command, usage: string, description: string): Command {
-  return localCommand(parent, usage, description).option(
-    "--registry <url>",
-    "do it there instead, with an admin token in TOFU_REGISTRY_TOKEN",
-    baseUrl,
-  );
 }
 
 function listOption(flags: string, description: string): Option {
@@ -53,13 +39,13 @@ function targetsOf({ namespace = [], package: packages = [] }: TargetFlags): str
   return namespace.length + packages.length > 0 ? [...namespace, ...packages] : undefined;
 }
 
-async function administer<T>(flags: AdminFlags, work: (admin: Administration) => Promise<T>): Promise<T> {
+async function administer<T>(flags: AdminOptions, work: (admin: Administration) => Promise<T>): Promise<T> {
   return (await import("../../node/administration.ts")).administer(flags, work);
 }
 
 async function createToken(
   name: string,
-  flags: AdminFlags & TargetFlags & { scope: Scope; expires?: number },
+  flags: AdminOptions & TargetFlags & { scope: Scope; expires?: number },
 ): Promise<void> {
   const { scope, expires } = flags;
   const targets = targetsOf(flags);
@@ -79,17 +65,17 @@ function describeToken({ name, scope, targets = [], holder, expires, last_used }
   return `${name.padEnd(24)} ${facts.join("; ")}`;
 }
 
-async function listTokens(flags: AdminFlags): Promise<void> {
+async function listTokens(flags: AdminOptions): Promise<void> {
   const tokens = await administer(flags, (admin) => admin.tokens());
   output.list(tokens, describeToken, "There are no tokens. `token create` makes one.");
 }
 
-async function revokeToken(name: string, flags: AdminFlags): Promise<void> {
+async function revokeToken(name: string, flags: AdminOptions): Promise<void> {
   const { revoked } = await administer(flags, (admin) => admin.revokeToken(name));
   output.info(revoked === 1 ? "The token is revoked." : `${revoked} tokens are revoked.`, { revoked });
 }
 
-interface RuleFlags extends AdminFlags, TargetFlags, Partial<Record<(typeof SUBJECT_KINDS)[number], string>> {
+interface RuleFlags extends AdminOptions, TargetFlags, Partial<Record<(typeof SUBJECT_KINDS)[number], string>> {
   scope: string;
   id?: string;
   issuer?: string;
@@ -115,38 +101,15 @@ async function addRule(source: Source, flags: RuleFlags): Promise<void> {
   output.report(rule, () => `Rule ${rule.id}: ${describeRule(rule)}`);
 }
 
-async function listRules(flags: AdminFlags): Promise<void> {
+async function listRules(flags: AdminOptions): Promise<void> {
   const rules = await administer(flags, (admin) => admin.rules());
   const describe = (rule: TrustRule): string => `${String(rule.id).padStart(4)}  ${describeRule(rule)}`;
   output.list(rules, describe, "There are no trust rules. `trust add` makes one.");
 }
 
-async function removeRule(id: number, flags: AdminFlags): Promise<void> {
+async function removeRule(id: number, flags: AdminOptions): Promise<void> {
   await administer(flags, (admin) => admin.removeRule(id));
   output.info(`Rule ${id} is removed.`, { id });
-}
-
-async function setPrivate(isPrivate: boolean, text: string, flags: AdminFlags & { move?: boolean }): Promise<void> {
-  const namespace = parseName(text, "namespace");
-  let moved = 0;
-  if (flags.move && flags.registry) {
-    throw new RegistryError("invalid-input", "--move works on the server's machine only. Leave out --registry.");
-  }
-  if (flags.move) {
-    const { moveNamespace } = await import("../../node/move-namespace.ts");
-    using workspace = await openWorkspace(flags);
-    moved = await moveNamespace(workspace, namespace, isPrivate);
-  } else {
-    await administer(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
-  }
-  const files = flags.move ? ` ${moved} files were moved.` : "";
-  output.info(`${namespace} is ${isPrivate ? "private" : "public"}.${files}`, { namespace, private: isPrivate, moved });
-}
-
-async function listPrivate(flags: AdminFlags): Promise<void> {
-  const namespaces = await administer(flags, (admin) => admin.privateNamespaces());
-  const items = namespaces.map((namespace) => ({ namespace }));
-  output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
 }
 
 export function accessCommands(program: Command): void {
@@ -178,15 +141,4 @@ export function accessCommands(program: Command): void {
   adminCommand(trust, "remove", "remove a rule, with effect at once")
     .argument("<number>", "as `trust list` shows it", integerFrom(1, Number.MAX_SAFE_INTEGER))
     .action(removeRule);
-
-  const namespaces = program
-    .command("private")
-    .description("choose the namespaces that only callers with permission see");
-  adminCommand(namespaces, "add <namespace>", "make a namespace private")
-    .option("--move", "also take its packages and keys out of the public tree")
-    .action((namespace, flags) => setPrivate(true, namespace, flags));
-  adminCommand(namespaces, "list", "show the private namespaces").action(listPrivate);
-  adminCommand(namespaces, "remove <namespace>", "make an empty namespace public again")
-    .option("--move", "also make its packages and keys public")
-    .action((namespace, flags) => setPrivate(false, namespace, flags));
 }

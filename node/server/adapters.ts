@@ -4,7 +4,8 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { gzip, gzipSync } from "node:zlib";
 import type { Adapters } from "../../registry/app.ts";
-import type { PrivateNamespaces } from "../../registry/auth/private-namespaces.ts";
+import type { Privacy } from "../../registry/auth/privacy.ts";
+import { refusingPrivateFiles } from "../../registry/auth/public-tree.ts";
 import { privatePorts } from "../../registry/auth/views.ts";
 import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
@@ -24,7 +25,6 @@ import { createFolderFiles } from "../../registry/storage/node/folder-files.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { SearchFile } from "../../registry/storage/node/search-file.ts";
 import { createFileSigningKey } from "../../registry/storage/node/signing-key.ts";
-import { createSqlAccessStore } from "../../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { withWriteHook } from "../../registry/tree/edit-tree.ts";
@@ -80,7 +80,7 @@ function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition 
     revision: () => liveIndex.revision,
     search: () => searchFile.index(),
     docs: createSqlDocsStore(workspace.database),
-    files: createFolderFiles(workspace.dataFolder),
+    files: refusingPrivateFiles(createFolderFiles(workspace.dataFolder), workspace.privacy),
     refresh: (paths) => liveIndex.refresh(paths.map((path) => path.toLowerCase())),
     parts: createFileBlobs(parts),
     afterJoin: () => rm(parts, { recursive: true, force: true }),
@@ -108,7 +108,7 @@ export async function openAdapters(
   const flights = new SingleFlight();
   let opening: Promise<NodePartition> | undefined;
 
-  async function openPrivate(namespaces: PrivateNamespaces): Promise<NodePartition> {
+  async function openPrivate(namespaces: Privacy): Promise<NodePartition> {
     const own = await openPrivateWorkspace(workspace);
     const partition = partitionIn(own, sizeWatch);
     return {
@@ -124,6 +124,7 @@ export async function openAdapters(
   const engine = settings.engine ? await import("./engine-source.ts") : undefined;
   return {
     public: shared,
+    storedPublicTree: workspace.storedFiles,
     sizeWatch,
     async private(namespaces, create) {
       if (!opening && !create && !hasPrivateWorkspace(workspace)) return undefined;
@@ -133,7 +134,7 @@ export async function openAdapters(
       });
       return opening;
     },
-    accessStore: createSqlAccessStore(database),
+    accessStore: workspace.accessStore,
     authorStores: createSqlAuthorStores(database),
     uploads: createFileUploads(join(state.folder, "uploads")),
     mirrorStores,

@@ -95,11 +95,11 @@ export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Prom
       restAfterFailure: Infinity,
       step: () => engine.crawl().then(() => Infinity),
     },
-    // A command may make a namespace private, and cached answers must then be dropped.
+    // A command may make something private, and cached answers must then be dropped.
     {
-      failure: "The private namespaces could not be read",
+      failure: "What is private could not be read",
       restAfterFailure: SECOND,
-      step: () => partitions.namespaces.read().then(() => SECOND / 4),
+      step: () => partitions.privacy.read().then(() => SECOND / 4),
     },
     ...(cacheSize === undefined ? [] : [cacheJob(partitions.public.ports, () => mirrorCaches(registry), cacheSize)]),
   ];

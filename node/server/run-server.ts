@@ -20,6 +20,8 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
   const registry = createRegistry(adapters, settings);
   // A key that was named must work. The registry's own is made when it is first needed.
   if (settings.signingKey) await registry.partitions.public.catalog().countersigner();
+  // --private is stored before anything is served.
+  await registry.partitions.privacy.read();
   const server = await listen(settings, requestListener(registry));
   try {
     greet(server.url, settings.publicUrl);

@@ -1,16 +1,15 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Administration } from "../../registry/auth/administration.ts";
-import { parseName } from "../../registry/domain/address.ts";
+import type { PrivacyAdministration } from "../../registry/auth/privacy-changes.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { recoverTree } from "../../registry/tree/edit-tree.ts";
-import { administerWorkspace, remoteAdministration } from "../administration.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
+import { localPrivacy, remotePrivacy } from "../privacy-administration.ts";
 import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import { type LocalOptions, openWorkspace, type Workspace } from "../workspace.ts";
@@ -95,10 +94,10 @@ async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sy
 }
 
 /** A namespace that is private at the source becomes so at the destination. None is ever made public. */
-async function copyPrivateNamespaces(source: Administration, target: Administration): Promise<void> {
-  const known = await target.privateNamespaces();
-  for (const name of await source.privateNamespaces()) {
-    if (!known.includes(name)) await target.makePrivate(parseName(name, "namespace"));
+async function copyPrivateNamespaces(source: PrivacyAdministration, target: PrivacyAdministration): Promise<void> {
+  const known = (await target.privacy()).namespaces;
+  for (const name of (await source.privacy()).namespaces) {
+    if (!known.includes(name)) await target.makePrivate(name);
   }
 }
 
@@ -122,10 +121,8 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   using workspace = await openWorkspace({ ...flags, create: !isPush });
   const isWhole = await syncTree(workspace, sync);
   if (!flags.dryRun) {
-    const remote = remoteAdministration(api);
-    await administerWorkspace(workspace, (local) =>
-      isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local),
-    );
+    const [local, remote] = [await localPrivacy(workspace), remotePrivacy(api)];
+    await (isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local));
   }
   if (!(await hasPrivateTree(workspace, sync))) return isWhole;
   return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;

@@ -10,6 +10,11 @@ export interface AccessPorts extends Pick<Ports, "clock" | "hasher"> {
 /** No namespace can have this name, so no package's history shows these events. */
 const SUBJECT = "(access)";
 
-export function accessEvent({ clock }: AccessPorts, actor: string, action: string, detail: string): AuditEvent {
+export function accessEvent(
+  { clock }: Pick<Ports, "clock">,
+  actor: string,
+  action: string,
+  detail: string,
+): AuditEvent {
   return eventOf(clock, actor, SUBJECT, { action, detail });
 }

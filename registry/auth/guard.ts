@@ -13,14 +13,14 @@ import type { Partition } from "../ports/partition.ts";
 import type { AccessPorts } from "./access-ports.ts";
 import type { Authenticator, Unidentified } from "./authenticator.ts";
 import type { Partitions } from "./partitions.ts";
-import { isAuthor, permits, requireScope } from "./permissions.ts";
+import { isAuthor, permits, requireScope, requireScopeSomewhere } from "./permissions.ts";
 import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
 import { signInUrl } from "./sign-in/browser.ts";
 import { UrlSigner } from "./signed-links.ts";
 
 /** A request that may go on to its route's handler. */
-export interface Clearance extends Pick<Call, "partition" | "principal" | "form"> {
+export interface Clearance extends Pick<Call, "partition" | "principal" | "form" | "isClosed" | "isSigned"> {
   /** Whether the answer is only for this caller. */
   isRestricted: boolean;
 }
@@ -62,7 +62,7 @@ export class Guard {
 
   /** Whether a request with these headers gets what everyone gets. No shared cache may answer any other. */
   isAnonymous(authorization: string | undefined, cookie: string | undefined): boolean {
-    return !this.settings.isClosed && !authorization && !cookie?.includes(this.settings.cookieName);
+    return !this.partitions.privacy.wasClosed && !authorization && !cookie?.includes(this.settings.cookieName);
   }
 
   /** Loaded on demand, since most servers never see a token. */
@@ -75,33 +75,37 @@ export class Guard {
 
   /** Throws a refusal, or returns a redirect that sends a browser to sign in. */
   async admit(route: Route, context: Context): Promise<Clearance | Response> {
-    const { partitions, settings } = this;
+    const { partitions } = this;
     const { permission, page } = route;
+    const isPrivatePath = route.path.startsWith(`${PRIVATE_PATH}/`);
+    const isForReaders =
+      permission === "read" || permission === "author" || (permission === "metrics" && !isPrivatePath);
+    const isClosed = isForReaders && (await partitions.privacy.isClosed());
     const signedFor = route.links === "file" && permission === "read" && (await this.#signedFor(context));
-    if (signedFor) return { partition: signedFor, isRestricted: true };
+    if (signedFor) return { partition: signedFor, isRestricted: true, isClosed, isSigned: true };
 
     const target =
       permission === "publish"
         ? addressParam(context, route.target as Address["kind"])
-        : (targetOf(context, route.target) ?? EVERYTHING);
-    const isClosed = settings.isClosed && (permission === "read" || permission === "author");
+        : (!isPrivatePath && targetOf(context, route.target)) || EVERYTHING;
     const reader = isClosed ? await this.#requireReader(route, context, target) : undefined;
     if (reader instanceof Response) return reader;
     // Whoever may not administer the registry need not learn how it is set up.
     if (permission === "admin" && route.off) await this.#requirePermission(route, context, target);
     if (route.off) throw new RegistryError("not-found", route.off);
-    const principal = (permission === "read" && reader) || (await this.#requirePermission(route, context, target));
 
+    const principal = (permission !== "author" && reader) || (await this.#requirePermission(route, context, target));
     const form = page === "form" && !isReading(context) ? await readForm(context, route.formLimit) : undefined;
     if (form) await this.#requireOwnPage(context, principal, fieldOf(form, "csrf"));
     else if (principal?.session && !isReading(context))
       await this.#requireOwnPage(context, principal, context.req.header("x-csrf-token"));
 
     let partition = partitions.public;
-    if (route.path.startsWith(`${PRIVATE_PATH}/`)) partition = await partitions.requirePrivate();
-    else if (permission === "publish") partition = await partitions.forPublishing(target as Address, settings.isClosed);
+    if (isPrivatePath) partition = await partitions.requirePrivate();
+    else if (permission === "publish") partition = await partitions.forPublishing(target as Address);
     else if (route.isPartitioned && target !== EVERYTHING) partition = await partitions.forReading(principal, target);
-    return { partition, principal, form, isRestricted: isClosed || page === "form" || partition !== partitions.public };
+    const isRestricted = isClosed || page === "form" || partition !== partitions.public;
+    return { partition, principal, form, isRestricted, isClosed, isSigned: false };
   }
 
   /** For the header of a page that reports a refusal. */
@@ -121,12 +125,16 @@ export class Guard {
     const { permission, page, api } = route;
     if (permission === "authenticated") return required(await this.#identify(route, context));
     if (permission === "author") return this.#requireAuthor(route, context);
-    if (permission === "publish" || permission === "admin") {
-      // Another site can make a browser send its cookie.
-      const principal = required(await this.#identify(route, context, { takesCookie: false }));
-      return requireScope(principal, permission, permission === "admin" ? EVERYTHING : target);
-    }
-    const mayBePrivate = route.isPartitioned && target !== EVERYTHING;
+    // Another site can make a browser send its cookie.
+    const bearer = async (): Promise<Principal> =>
+      required(await this.#identify(route, context, { takesCookie: false }));
+    if (permission === "any-admin") return requireScopeSomewhere(await bearer(), "admin");
+    if (permission === "publish" || permission === "admin") return requireScope(await bearer(), permission, target);
+    if (permission === "metrics" && route.path.startsWith(`${PRIVATE_PATH}/`))
+      return requireScope(await bearer(), permission, target);
+
+    const mayBePrivate =
+      permission === "metrics" || ((route.isPartitioned || route.mayRestrict) && target !== EVERYTHING);
     const { req } = context;
     if (!(mayBePrivate || api || page) || this.isAnonymous(req.header("authorization"), req.header("cookie")))
       return undefined;
@@ -146,17 +154,17 @@ export class Guard {
 
   /** In a closed registry. A refusal is the same whether or not the target exists. */
   async #requireReader(route: Route, context: Context, target: Target): Promise<Principal | Response> {
-    const goTo = (url: string): Response => unstored(context.redirect(url));
     const caller = await this.#identify(route, context);
     if (wantsPage(context) && !("actor" in caller)) {
       const { pathname, search } = new URL(context.req.url);
-      return goTo(signInUrl(this.settings, pathname + search));
+      return unstored(context.redirect(signInUrl(this.settings, pathname + search)));
     }
     const principal = required(caller);
+    if (route.isFiltered) return requireScopeSomewhere(principal, "read");
+    if (route.permission === "metrics" && permits(principal, "metrics", EVERYTHING)) return principal;
     const isPackage = typeof target !== "string";
     const wanted = isPackage || isReading(context) ? target : EVERYTHING;
     if (permits(principal, "read", wanted)) return principal;
-    if (wantsPage(context)) return goTo(`${this.settings.publicUrl}/account`);
     if (isPackage && isReading(context)) throw unknownPackage(target);
     return requireScope(principal, isPackage ? "publish" : "read", wanted);
   }

@@ -1,5 +1,5 @@
 import { WishList } from "../catalog/wish-list.ts";
-import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
+import { EVERYTHING, namespaceOf, type Principal, targetsOf } from "../domain/access/grants.ts";
 import type { Address, Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -8,11 +8,12 @@ import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { currentReader, indexedPackage } from "../tree/read-index.ts";
 import { permits } from "./permissions.ts";
-import type { PrivateNamespaces } from "./private-namespaces.ts";
+import type { Privacy } from "./privacy.ts";
 import { privateIndexView, publicIndexView } from "./views.ts";
 
 /** What decides which partition a write goes to. It is read afresh for each write. */
 export interface Placement {
+  /** With any files under a private namespace's name. */
   publicTree: Tree;
   /** Undefined while nothing is private. */
   privateTree: Tree | undefined;
@@ -34,14 +35,15 @@ export async function belongsInPrivate(
 /** The part of a partition that one caller may see. */
 export interface View {
   partition: Partition;
-  /** Namespaces and packages' addresses. Undefined for all of it. */
+  /** Grants' targets, which `matchesTarget` reads. Undefined for all of it. */
   within?: readonly string[];
 }
 
 export interface PartitionSources {
   public: PartitionAdapters;
+  storedPublicTree: Placement["publicTree"];
   /** Undefined while nothing is private. Without `create`, it must not make one. */
-  private(namespaces: PrivateNamespaces, create: boolean): Promise<PartitionAdapters | undefined>;
+  private(privacy: Privacy, create: boolean): Promise<PartitionAdapters | undefined>;
 }
 
 type Shared = Omit<Catalog, "index" | "blobs" | "wish"> & Pick<Partition, "docsBudget"> & { keepArchives: boolean };
@@ -55,11 +57,11 @@ export class Partitions {
 
   constructor(
     private readonly sources: PartitionSources,
-    readonly namespaces: PrivateNamespaces,
+    readonly privacy: Privacy,
     private readonly shared: Shared,
   ) {
     this.#publicIndex = currentReader(sources.public);
-    this.public = this.#partitionOf(sources.public, () => publicIndexView(this.#publicIndex(), namespaces));
+    this.public = this.#partitionOf(sources.public, () => publicIndexView(this.#publicIndex(), privacy));
   }
 
   /** The private partition, if anything has needed it yet. */
@@ -69,10 +71,10 @@ export class Partitions {
 
   /** Undefined while nothing is private. */
   async private({ create = false } = {}): Promise<Partition | undefined> {
-    const adapters = await this.sources.private(this.namespaces, create);
+    const adapters = await this.sources.private(this.privacy, create);
     if (!adapters || this.#private) return this.#private;
     const own = currentReader(adapters);
-    this.#private = this.#partitionOf(adapters, () => privateIndexView(own(), this.#publicIndex(), this.namespaces));
+    this.#private = this.#partitionOf(adapters, () => privateIndexView(own(), this.#publicIndex(), this.privacy));
     return this.#private;
   }
 
@@ -92,29 +94,34 @@ export class Partitions {
   async forReading(principal: Principal | undefined, target: Address | Name): Promise<Partition> {
     const partition = permits(principal, "read", target) && (await this.private());
     if (!partition) return this.public;
-    if (await this.namespaces.has(namespaceOf(target))) return partition;
+    if (await this.privacy.has(namespaceOf(target))) return partition;
     if (typeof target === "string") return this.public;
     const { index } = partition.catalog();
     // A private package whose file is invalid must not give way to a public one of its name.
     return (await indexedPackage(index, target)) || (await index.problem(target)) ? partition : this.public;
   }
 
-  async forPublishing(address: Address, isNewPrivate: boolean): Promise<Partition> {
-    return (await belongsInPrivate(await this.placement(), address, isNewPrivate))
-      ? this.requirePrivate()
-      : this.public;
+  async forPublishing(address: Address): Promise<Partition> {
+    const placement = await this.placement();
+    return (await belongsInPrivate(placement, address, this.privacy.wasClosed)) ? this.requirePrivate() : this.public;
   }
 
   async placement(): Promise<Placement> {
     const privateTree = (await this.private())?.ports.tree;
-    return { publicTree: this.public.ports.tree, privateTree, privateNamespaces: await this.namespaces.read() };
+    return {
+      publicTree: this.sources.storedPublicTree,
+      privateTree,
+      privateNamespaces: (await this.privacy.read()).namespaces,
+    };
   }
 
-  async viewFor(principal: Principal | undefined): Promise<View | undefined> {
-    const partition = principal?.grants.length ? await this.private() : undefined;
-    if (!principal || !partition) return undefined;
-    if (permits(principal, "read", EVERYTHING)) return { partition };
-    return { partition, within: principal.grants.flatMap(({ targets }) => targets) };
+  /** All that a caller may see: any private packages, and then the public ones. */
+  async viewsFor(principal: Principal | undefined): Promise<View[]> {
+    const targets = targetsOf(principal?.grants ?? [], "read");
+    const within = targets.includes(EVERYTHING) ? undefined : targets;
+    const own = targets.length > 0 && (await this.private());
+    const shared = { partition: this.public, within: (await this.privacy.isClosed()) ? within : undefined };
+    return own ? [{ partition: own, within }, shared] : [shared];
   }
 
   #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {

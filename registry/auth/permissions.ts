@@ -6,6 +6,7 @@ import {
   type Principal,
   type Scope,
   type Target,
+  targetsOf,
 } from "../domain/access/grants.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { AccessSettings } from "./settings.ts";
@@ -21,6 +22,10 @@ export function requireScope(principal: Principal, scope: Scope, target: Target)
   const granted = principal.grants.map(describeGrant).join("; ") || "do nothing here";
   const refusal = scope === "admin" && target === EVERYTHING ? "is no admin" : `may not ${wanted}`;
   throw new RegistryError("forbidden", `${principal.actor} ${refusal}. It may ${granted}. ${principal.remedy}`);
+}
+
+export function requireScopeSomewhere(principal: Principal, scope: Scope): Principal {
+  return targetsOf(principal.grants, scope).length > 0 ? principal : requireScope(principal, scope, EVERYTHING);
 }
 
 /** Whether a browser's session may act as an author's. The GitHub that it signed in at must still be the registry's. */

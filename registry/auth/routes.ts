@@ -2,7 +2,6 @@ import type { Context } from "hono";
 import * as z from "zod";
 import { principalSchema } from "../domain/access/grants.ts";
 import { ruleSchema, storedRuleSchema } from "../domain/access/trust-rules.ts";
-import { type Name, parseName } from "../domain/address.ts";
 import { KIB } from "../domain/limits.ts";
 import { isoTime } from "../domain/time.ts";
 import { param } from "../http/params.ts";
@@ -13,21 +12,18 @@ import { type Administration, administration } from "./administration.ts";
 import type { Guard } from "./guard.ts";
 import { tokenRequestSchema, tokenSummarySchema } from "./tokens.ts";
 
-/** Who a token is, and what `token`, `trust` and `private` do from another machine. */
-export function accessRoutes({ ports, partitions }: Guard): Route[] {
+/** Who a token is, and what `token` and `trust` do from another machine. */
+export function accessRoutes({ ports }: Guard): Route[] {
   const adminRoute = (
     request: RequestLine,
     api: Operation,
     work: (admin: Administration, context: Context) => Promise<unknown>,
   ): Route =>
-    adminRoutesUnder(`${API_PATH}/access`)(request, api, async (context, _, actor) => {
-      const result = await work(administration(ports, await partitions.placement(), actor), context);
-      await partitions.namespaces.read();
-      return result;
-    });
+    adminRoutesUnder(`${API_PATH}/access`)(request, api, (context, _, actor) =>
+      work(administration(ports, actor), context),
+    );
   // The administration checks what it is given, since the commands call it too.
   const bodyOf = (context: Context): Promise<unknown> => readJson(context, z.unknown(), 64 * KIB);
-  const namespaceParam = (context: Context): Name => parseName(param(context, "namespace"), "namespace");
 
   return [
     route(
@@ -91,28 +87,6 @@ export function accessRoutes({ ports, partitions }: Guard): Route[] {
     ),
     adminRoute("DELETE /rules/:id", { id: "removeRule", summary: "Remove a trust rule" }, (admin, context) =>
       admin.removeRule(Number(param(context, "id"))),
-    ),
-    adminRoute(
-      "GET /namespaces",
-      {
-        id: "listPrivateNamespaces",
-        summary: "The private namespaces",
-        answers: { 200: ["Their names.", z.array(z.string())] },
-      },
-      (admin) => admin.privateNamespaces(),
-    ),
-    adminRoute(
-      "PUT /namespaces/:namespace",
-      { id: "makePrivate", summary: "Make a namespace private that has no public file" },
-      async (admin, context) => {
-        await partitions.requirePrivate();
-        await admin.makePrivate(namespaceParam(context));
-      },
-    ),
-    adminRoute(
-      "DELETE /namespaces/:namespace",
-      { id: "makePublic", summary: "Make a namespace public that has no private file" },
-      (admin, context) => admin.makePublic(namespaceParam(context)),
     ),
   ];
 }

@@ -24,7 +24,7 @@ const LIFETIME: ValueType<number> = {
 };
 
 export const ACCESS_SETTINGS = {
-  private: { type: BOOLEAN, help: "answer only callers who have permission" },
+  private: { type: BOOLEAN, help: "close the registry: answer only callers who have permission, until `private open`" },
   adminToken: {
     type: text("secret"),
     help: `a token with the scope admin, of ${SHORTEST_ADMIN_TOKEN} characters or more`,
@@ -71,8 +71,6 @@ export interface OidcSettings {
 }
 
 export interface AccessSettings {
-  /** `serve --private` */
-  isClosed: boolean;
   /** Without a final slash, or "" when it is not known. */
   publicUrl: string;
   adminToken?: string;
@@ -127,7 +125,6 @@ export function accessSettingsOf(
     );
   }
   return {
-    isClosed: given.private === true,
     publicUrl,
     adminToken: isGuessable ? undefined : adminToken,
     // The prefix keeps a neighbouring host from setting it.

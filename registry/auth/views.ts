@@ -8,12 +8,12 @@ import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
 import { readDecisions } from "../tree/read-tree.ts";
-import type { PrivateNamespaces } from "./private-namespaces.ts";
+import type { Privacy } from "./privacy.ts";
 
 // A package is private when its file is in the private tree. Its namespace may still be a public one, and
 // then its keys are the public tree's, so that one key signs, and one revocation stops, both kinds.
 
-type Namespaces = Pick<PrivateNamespaces, "has">;
+type Namespaces = Pick<Privacy, "has">;
 
 /** The private tree as the services see it. Listing all of it shows only its own files. */
 function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree {

@@ -23,6 +23,8 @@ const CREDENTIALS_FOR: Record<Permission, readonly Credential[]> = {
   author: ["session", "actions"],
   publish: ["token", "actions"],
   admin: ["admin", "token"],
+  "any-admin": ["admin", "token"],
+  metrics: [],
 };
 
 const failure = z.object({ errors: z.array(z.string()).describe("The cause and the remedy."), code: z.string() });

@@ -17,7 +17,11 @@ export type Permission =
   | "author"
   /** A token with that scope on the target. A cookie never counts. */
   | "publish"
-  | "admin";
+  | "admin"
+  /** An admin of anything. The handler keeps them within their grants. */
+  | "any-admin"
+  /** As `read`. The scope `metrics` opens it too, and is needed under `/private`. */
+  | "metrics";
 
 export type Credential = "session" | "actions" | "token" | "admin";
 
@@ -42,6 +46,10 @@ export interface Declaration {
   permission: Permission;
   /** The private partition answers it too: for a private target, and for an admin under `/private`. */
   isPartitioned?: true;
+  /** Its handler shows only `viewsFor` the caller, so in a closed registry any grant to read opens it. */
+  isFiltered?: true;
+  /** Its handler may `restrict` the answer, so the caller is identified as for a partitioned route. */
+  mayRestrict?: true;
   /** Clients send no token for a `file`, so an answer that `names-files` signs its links where permission is needed. */
   links?: "names-files" | "file";
   /** Its errors are pages. A `form` page holds a CSRF token, so it is neither stored nor compressed. */
@@ -67,7 +75,12 @@ export interface Call {
   principal?: Principal;
   /** What was posted to a form page, from one of this registry's own pages. */
   form?: FormData;
-  requestMetrics: RequestMetrics;
+  isClosed: boolean;
+  /** Whether the URL has this registry's signature, which stands for permission to read that one file. */
+  isSigned: boolean;
+  /** Says that the answer is for this caller alone: it is not stored, and its links are signed. Not for `cached` answers. */
+  restrict(): void;
+  requestMetrics: Record<"public" | "private", RequestMetrics>;
   /** Answers from the cache, where this caller may use it, or else with what `produce` returns. */
   cached(produce: () => Promise<Document>): Promise<Response>;
 }

@@ -1,4 +1,4 @@
-import { matchesPattern } from "../domain/access/trust-rules.ts";
+import { matchesPattern } from "../domain/access/patterns.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { allows, type Bound, parseConstraint } from "../domain/constraints.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";

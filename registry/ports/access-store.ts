@@ -1,7 +1,7 @@
 import type { Grant } from "../domain/access/grants.ts";
 import type { Identity, RuleFields, TrustRule } from "../domain/access/trust-rules.ts";
-import type { Name } from "../domain/address.ts";
 import type { AuditEvent, EventFor } from "./audit-log.ts";
+import type { PrivacyStore } from "./privacy-store.ts";
 
 export type CredentialContent =
   /** Made by `token create`. */
@@ -22,7 +22,7 @@ export interface StoredCredential {
 }
 
 /** A write logs the event that it is given in the same transaction, and only if it changes something. */
-export interface AccessStore {
+export interface AccessStore extends PrivacyStore {
   /** Returns false, and stores nothing, if the name is taken. */
   addCredential(credential: StoredCredential, event?: AuditEvent): Promise<boolean>;
   credential(hash: string): Promise<StoredCredential | undefined>;
@@ -39,9 +39,6 @@ export interface AccessStore {
   /** Records the id unless the rule has one. Returns the one that it then has. */
   pinRule(id: number, subjectId: string, event?: AuditEvent): Promise<string | undefined>;
   removeRule(id: number, event?: AuditEvent): Promise<void>;
-
-  privateNamespaces(): Promise<Name[]>;
-  setPrivate(namespace: Name, isPrivate: boolean, event?: AuditEvent): Promise<void>;
 
   /** A named secret. The first candidate that is offered stays. */
   secret(name: string, candidate: string): Promise<string>;

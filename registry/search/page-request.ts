@@ -29,8 +29,7 @@ export function withPageRequest(
 ): Handler {
   return async (context, call) => {
     const { partition, principal } = call;
-    const own = await partitions.viewFor(principal);
-    const views = [...(own ? [own] : []), { partition: partitions.public }];
+    const views = await partitions.viewsFor(principal);
     const registryUrl = registryUrlOf(context.req.raw, partition.catalog().baseUrl);
     return show({ partition, views, query: context.req.query(), registryUrl }, context, call);
   };

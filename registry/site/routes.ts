@@ -13,12 +13,12 @@ import { routePackage } from "./package/route-package.ts";
 
 const PAGE = { permission: "read", page: "site" } as const;
 
-export function siteRoutes({ partitions, settings: { isClosed } }: Guard): Route[] {
+export function siteRoutes({ partitions }: Guard): Route[] {
   const namespaceRoute = (root: string): Route =>
     route(`GET /${root}/:namespace`, { ...PAGE, target: "namespace" }, withPageRequest(partitions, namespacePage));
 
   function packageRoutes(kind: Address["kind"]): Route[] {
-    const show = withPageRequest(partitions, (request, context, { principal }) => {
+    const show = withPageRequest(partitions, (request, context, { principal, isClosed }) => {
       async function canSee(other: Address): Promise<boolean> {
         if (isClosed && !permits(principal, "read", other)) return false;
         const partition = await partitions.forReading(principal, other);

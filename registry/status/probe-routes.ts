@@ -16,12 +16,12 @@ export function probeRoutes(runtimeMetrics: () => Metric[] = () => []): Route[] 
     }),
     route(
       "GET /metrics",
-      { ...PROBE, permission: "read", isPaced: true },
+      { ...PROBE, permission: "metrics", isPaced: true },
       async (context, { partition, requestMetrics }) => {
         const [now, isReady] = [partition.ports.clock.now(), partition.isReady()];
         const metrics = [
           gauge("ready", "Whether the index is complete.", Number(isReady)),
-          ...requestMetrics.metrics(),
+          ...requestMetrics[partition.ports.isPrivate ? "private" : "public"].metrics(),
           ...(isReady ? await indexMetrics(partition.ports, await partition.index()) : []),
           ...(await crawlMetrics(partition.ports, now)),
           gauge(

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { matchesPattern } from "../../registry/domain/access/trust-rules.ts";
+import { matchesPattern } from "../../registry/domain/access/patterns.ts";
 
 const textOf = (...letters: string[]) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
 

@@ -115,7 +115,7 @@ test("a signed URL opens one file, whatever the order of its query, also on anot
   ]) {
     expect((await server.get(link)).status, link).toBe(401);
   }
-  expect((await other.get(path)).status).toBe(404);
+  expect((await other.get(path)).status).toBe(401);
 
   // Nor does a path that starts at one package and climbs to another get a link.
   const [neighbour, { port }] = [await api.token("read", ["mine"]), new URL(server.url)];

@@ -25,7 +25,7 @@ const NOT_FOR_THE_WEBSITE = `The website takes a token from \`token create\` or 
 export interface SignInOptions {
   providers: readonly IdentityProvider[];
   rates: RateCounters;
-  /** Whether anyone on GitHub may sign in, to submit. Everyone else needs a trust rule. */
+  /** Whether anyone on GitHub may sign in to an open registry, to submit. Everyone else needs a trust rule. */
   welcomesAuthors: boolean;
 }
 
@@ -86,7 +86,7 @@ export function loginRoutes(guard: Guard, { providers, rates, welcomesAuthors }:
         if (!code) throw new RegistryError("unauthenticated", `${provider.label} did not sign you in. Start again.`);
         const { identity, hostToken } = await failures.attempt(clientNetworkOf(context), async () => {
           const person = await provider.redeem({ redirectUri, state, code, codeVerifier });
-          if (!(welcomesAuthors && person.hostToken))
+          if (!(welcomesAuthors && person.hostToken) || (await partitions.privacy.isClosed()))
             requireTrusted(await (await guard.authenticator()).person(person.identity));
           return person;
         });
@@ -115,7 +115,7 @@ export function loginRoutes(guard: Guard, { providers, rates, welcomesAuthors }:
     ...PERSON_SOURCES.flatMap(providerRoutes),
     route("GET /account", SIGN_IN_PAGE, async (_, { principal }) => {
       if (!principal?.session) return redirect(`${publicUrl}/login`);
-      const view = await partitions.viewFor(principal);
+      const view = (await partitions.viewsFor(principal)).find(({ partition }) => partition.ports.isPrivate);
       const packages = view ? await listPackages(view.partition.ports.tree, "") : [];
       return accountPage(
         principal,

@@ -1,10 +1,17 @@
 import * as z from "zod";
 import { type Address, addressOf, formatAddress, type Name, nameOf } from "../address.ts";
+import { matchesTarget } from "./patterns.ts";
 import type { Identity } from "./trust-rules.ts";
 
-/** Each includes those before it. */
-export const SCOPES = ["read", "publish", "admin"] as const;
+export const SCOPES = ["read", "publish", "admin", "metrics"] as const;
 export type Scope = (typeof SCOPES)[number];
+
+const INCLUDED: Record<Scope, readonly Scope[]> = {
+  read: ["read"],
+  publish: ["read", "publish"],
+  admin: SCOPES,
+  metrics: ["metrics"],
+};
 
 export const EVERYTHING = "*";
 
@@ -52,10 +59,16 @@ export function namespaceOf(target: Address | Name): Name {
   return typeof target === "string" ? target : target.namespace;
 }
 
-export function covers({ scope, targets }: Grant, wanted: Scope, target: Target): boolean {
-  if (SCOPES.indexOf(scope) < SCOPES.indexOf(wanted)) return false;
-  if (targets.includes(EVERYTHING)) return true;
-  return targets.includes(formatTarget(target)) || (typeof target !== "string" && targets.includes(target.namespace));
+/** Where grants give a scope. */
+export function targetsOf(grants: readonly Grant[], wanted: Scope): string[] {
+  return grants.flatMap(({ scope, targets }) => (INCLUDED[scope].includes(wanted) ? targets : []));
+}
+
+export function covers(grant: Grant, wanted: Scope, target: Target): boolean {
+  const targets = targetsOf([grant], wanted);
+  return target === EVERYTHING
+    ? targets.includes(EVERYTHING)
+    : targets.some((pattern) => matchesTarget(pattern, formatTarget(target)));
 }
 
 /** Those that are granted as a whole, and by name. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isSafeUrl } from "../urls.ts";
 import { describeGrant, type Grant, targetsSchema } from "./grants.ts";
+import { matchesPattern } from "./patterns.ts";
 
 export const JOB_SOURCES = ["github-actions", "gitlab-ci"] as const;
 export const PERSON_SOURCES = ["github", "oidc"] as const;
@@ -89,21 +90,6 @@ export const ruleSchema = fields
     const flaw = flawOf(rule);
     if (flaw) context.addIssue(flaw);
   });
-
-/** `*` stands for any text. Taking each piece at its first place is enough, and never backtracks. */
-export function matchesPattern(pattern: string, text: string): boolean {
-  const [first = "", ...pieces] = pattern.split("*");
-  const last = pieces.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first)) return false;
-  let position = first.length;
-  for (const piece of pieces) {
-    const found = text.indexOf(piece, position);
-    if (found < 0) return false;
-    position = found + piece.length;
-  }
-  return text.length - last.length >= position && text.endsWith(last);
-}
 
 /** Unicode's lower case would turn other letters, such as the Kelvin sign, into ASCII's. */
 const asciiLowerCase = (text: string): string => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());

@@ -1,8 +1,8 @@
-import type { Name } from "../../domain/address.ts";
 import type { AccessStore, StoredCredential } from "../../ports/access-store.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged, insertedIdLogged, logIfChanged } from "./sql-audit-log.ts";
+import { createSqlPrivacyStore } from "./sql-privacy-store.ts";
 export const ACCESS_MIGRATIONS: Migration[] = [
   {
     name: "access-1",
@@ -71,14 +71,8 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
       await changesRowsLogged(driver, sql`DELETE FROM trust_rules WHERE id = ${id}`, event);
     },
 
-    privateNamespaces: async () =>
-      (await selectRows<[Name]>(driver, sql`SELECT namespace FROM private_namespaces ORDER BY namespace`)).flat(),
-    async setPrivate(namespace, isPrivate, event) {
-      const write = isPrivate
-        ? sql`INSERT INTO private_namespaces VALUES (${namespace}) ON CONFLICT DO NOTHING`
-        : sql`DELETE FROM private_namespaces WHERE namespace = ${namespace}`;
-      await changesRowsLogged(driver, write, event);
-    },
+    ...createSqlPrivacyStore(driver),
+
     async secret(name, value) {
       const stored = await secretNamed(name);
       if (stored !== undefined) return stored;

@@ -7,6 +7,7 @@ import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
 import { KEEP_MIGRATIONS } from "./sql-keep-store.ts";
 import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
+import { PRIVACY_MIGRATIONS } from "./sql-privacy-store.ts";
 import { REMEMBERED_MIGRATIONS } from "./sql-remembered-versions.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
 
@@ -18,6 +19,7 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...DOCS_MIGRATIONS,
   ...DAMAGE_MIGRATIONS,
   ...ACCESS_MIGRATIONS,
+  ...PRIVACY_MIGRATIONS,
   ...SWEEP_LEDGER_MIGRATIONS,
   ...OUTBOX_MIGRATIONS,
   ...REMEMBERED_MIGRATIONS,

@@ -1,33 +1,26 @@
 import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
+import type { StoredPrivacy } from "../ports/privacy-store.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
 import { type AccessPorts, accessEvent } from "./access-ports.ts";
+import type { Placement } from "./partitions.ts";
+/** What an operator does about privacy, on the server's machine or through its API. */
+export interface PrivacyAdministration {
+  privacy(): Promise<StoredPrivacy>;
+  makePrivate(namespace: Name): Promise<void>;
+  makePublic(namespace: Name): Promise<void>;
+  setClosed(isClosed: boolean): Promise<void>;
+}
 
-const REMEMBERED_FOR = 5 * SECOND;
-
-/** The namespaces that are private as a whole. Readers ask often, so the list is remembered briefly. */
-export class PrivateNamespaces {
-  /** Grows whenever the list is found to have changed. */
-  revision = 0;
-  #names: ReadonlySet<Name> = new Set();
-  #readAt = Number.NEGATIVE_INFINITY;
-
-  constructor(private readonly ports: Pick<AccessPorts, "store" | "clock">) {}
-
-  async has(namespace: Name): Promise<boolean> {
-    const isRecent = Math.abs(this.ports.clock.now() - this.#readAt) < REMEMBERED_FOR;
-    return (isRecent ? this.#names : await this.read()).has(namespace);
-  }
-
-  /** The list as it is now, for whatever decides a write. */
-  async read(): Promise<ReadonlySet<Name>> {
-    const [before, names] = [this.#names, await this.ports.store.privateNamespaces()];
-    [this.#names, this.#readAt] = [new Set(names), this.ports.clock.now()];
-    if (names.length !== before.size || names.some((name) => !before.has(name))) this.revision++;
-    return this.#names;
-  }
+export function privacyAdministration(ports: AccessPorts, placement: Placement, actor: string): PrivacyAdministration {
+  return {
+    privacy: () => ports.store.privacy(),
+    makePrivate: (namespace) => makePrivate(ports, placement.publicTree, namespace, actor),
+    makePublic: (namespace) => makePublic(ports, placement.privateTree, namespace, actor),
+    setClosed: (isClosed) =>
+      ports.store.setClosed(isClosed, accessEvent(ports, actor, isClosed ? "registry-closed" : "registry-opened", "")),
+  };
 }
 
 /** A namespace's packages, keys and settings. */
@@ -49,20 +42,20 @@ async function requireEmpty(tree: Tree, namespace: Name, where: string, remedy: 
 }
 
 /** Files in the public tree would stay in its search and export, so they must be gone first. */
-export async function makePrivate(ports: AccessPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
-  if ((await ports.store.privateNamespaces()).includes(namespace)) return;
+async function makePrivate(ports: AccessPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
+  if ((await ports.store.privacy()).namespaces.includes(namespace)) return;
   await requireEmpty(publicTree, namespace, "public", "Remove them, or on the server's machine add --move.");
   await markNamespace(ports, namespace, true, actor);
 }
 
 /** Nothing that is private becomes public by this. */
-export async function makePublic(
+async function makePublic(
   ports: AccessPorts,
   privateTree: Tree | undefined,
   namespace: Name,
   actor: string,
 ): Promise<void> {
-  if (!(await ports.store.privateNamespaces()).includes(namespace)) {
+  if (!(await ports.store.privacy()).namespaces.includes(namespace)) {
     throw new RegistryError(
       "not-found",
       `${namespace} is not a private namespace. \`private list\` shows those that are.`,

@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import type { AdminOptions } from "../../node/administration.ts";
+import { output } from "../../node/output.ts";
+import { openWorkspace } from "../../node/workspace.ts";
+import type { PrivacyAdministration } from "../../registry/auth/privacy-changes.ts";
+import { parseName } from "../../registry/domain/address.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { adminCommand } from "../options.ts";
+
+async function administer<T>(flags: AdminOptions, work: (admin: PrivacyAdministration) => Promise<T>): Promise<T> {
+  return (await import("../../node/privacy-administration.ts")).administerPrivacy(flags, work);
+}
+
+async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions & { move?: boolean }): Promise<void> {
+  const namespace = parseName(text, "namespace");
+  let moved = 0;
+  if (flags.move && flags.registry) {
+    throw new RegistryError("invalid-input", "--move works on the server's machine only. Leave out --registry.");
+  }
+  if (flags.move) {
+    const { moveNamespace } = await import("../../node/move-namespace.ts");
+    using workspace = await openWorkspace(flags);
+    moved = await moveNamespace(workspace, namespace, isPrivate);
+  } else {
+    await administer(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
+  }
+  const files = flags.move ? ` ${moved} files were moved.` : "";
+  output.info(`${namespace} is ${isPrivate ? "private" : "public"}.${files}`, { namespace, private: isPrivate, moved });
+}
+
+async function listPrivate(flags: AdminOptions): Promise<void> {
+  const { namespaces } = await administer(flags, (admin) => admin.privacy());
+  const items = namespaces.map((namespace) => ({ namespace }));
+  output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
+}
+
+async function setClosed(isClosed: boolean, flags: AdminOptions): Promise<void> {
+  await administer(flags, (admin) => admin.setClosed(isClosed));
+  const effect = isClosed
+    ? "closed: every package needs permission"
+    : "open: anyone may read the packages that are not private";
+  output.info(`The registry is ${effect}.`, { closed: isClosed });
+}
+
+export function privateCommand(program: Command): void {
+  const namespaces = program
+    .command("private")
+    .description("choose the namespaces that only callers with permission see");
+  adminCommand(namespaces, "add <namespace>", "make a namespace private")
+    .option("--move", "also take its packages and keys out of the public tree")
+    .action((namespace, flags) => setPrivate(true, namespace, flags));
+  adminCommand(namespaces, "list", "show the private namespaces").action(listPrivate);
+  adminCommand(namespaces, "remove <namespace>", "make an empty namespace public again")
+    .option("--move", "also make its packages and keys public")
+    .action((namespace, flags) => setPrivate(false, namespace, flags));
+  adminCommand(namespaces, "close", "require permission for every package").action((flags) => setClosed(true, flags));
+  adminCommand(namespaces, "open", "let anyone read the packages that are not private").action((flags) =>
+    setClosed(false, flags),
+  );
+}

@@ -1,0 +1,76 @@
+import type { Context } from "hono";
+import * as z from "zod";
+import { type Name, parseName } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { param } from "../http/params.ts";
+import { API_PATH, adminRoutesUnder, type Operation, type RequestLine, type Route } from "../http/route.ts";
+import type { Guard } from "./guard.ts";
+import { type PrivacyAdministration, privacyAdministration } from "./privacy-changes.ts";
+
+/** What `private` does from another machine. */
+export function privacyRoutes({ ports, partitions }: Guard): Route[] {
+  const { privacy } = partitions;
+  const adminRoute = (
+    request: RequestLine,
+    api: Operation,
+    work: (admin: PrivacyAdministration, context: Context) => Promise<unknown>,
+  ): Route =>
+    adminRoutesUnder(`${API_PATH}/access`, { target: request.includes(":namespace") ? "namespace" : "registry" })(
+      request,
+      api,
+      async (context, _, actor) => {
+        const result = await work(privacyAdministration(ports, await partitions.placement(), actor), context);
+        await privacy.read();
+        return result;
+      },
+    );
+  const namespaceParam = (context: Context): Name => parseName(param(context, "namespace"), "namespace");
+
+  return [
+    adminRoute(
+      "GET /namespaces",
+      {
+        id: "listPrivateNamespaces",
+        summary: "The private namespaces",
+        answers: { 200: ["Their names.", z.array(z.string())] },
+      },
+      async (admin) => (await admin.privacy()).namespaces,
+    ),
+    adminRoute(
+      "PUT /namespaces/:namespace",
+      { id: "makePrivate", summary: "Make a namespace private that has no public file" },
+      async (admin, context) => {
+        await partitions.requirePrivate();
+        await admin.makePrivate(namespaceParam(context));
+      },
+    ),
+    adminRoute(
+      "DELETE /namespaces/:namespace",
+      { id: "makePublic", summary: "Make a namespace public that has no private file" },
+      (admin, context) => admin.makePublic(namespaceParam(context)),
+    ),
+    adminRoute(
+      "GET /closed",
+      {
+        id: "isClosed",
+        summary: "Whether every package needs permission",
+        answers: { 200: ["The answer.", z.object({ closed: z.boolean() })] },
+      },
+      async (admin) => ({ closed: (await admin.privacy()).isClosed }),
+    ),
+    adminRoute("PUT /closed", { id: "closeRegistry", summary: "Require permission for every package" }, (admin) =>
+      admin.setClosed(true),
+    ),
+    adminRoute(
+      "DELETE /closed",
+      { id: "openRegistry", summary: "Let anyone read the packages that are not private" },
+      (admin) => {
+        if (!privacy.closes) return admin.setClosed(false);
+        throw new RegistryError(
+          "conflict",
+          "This server runs with --private or TOFU_REGISTRY_PRIVATE, which closes it again. Restart it without that first.",
+        );
+      },
+    ),
+  ];
+}
