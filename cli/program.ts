@@ -1,5 +1,5 @@
 import { type Command, CommanderError } from "commander";
-import { output } from "../node/output.ts";
+import { output, printed } from "../node/output.ts";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import { accessCommands } from "./commands/access.ts";
@@ -18,6 +18,7 @@ import { submissionsCommand } from "./commands/submissions.ts";
 import { validateCommand } from "./commands/validate.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
 import { CommandWithVariables } from "./environment.ts";
+import { refuseRepeatedOptions } from "./repeated-options.ts";
 
 /** Each adds its commands to the program, in the order of the help. */
 const COMMANDS: ((program: Command) => void)[] = [
@@ -41,19 +42,23 @@ const COMMANDS: ((program: Command) => void)[] = [
 const EXIT_FAILED = 1;
 const EXIT_USAGE = 2;
 
+/** commander's message, which may quote an argument, as one line. */
+function usageError(text: string): string {
+  // A key given in place of its file's name looks like a flag, and would be repeated into a CI log.
+  if (text.includes("-----BEGIN")) return "error: a key was given as an argument. Name its file instead.";
+  return text.trimEnd().replace(/\n(?=\(Did you mean .*\?\)$)/, " ");
+}
+
 export function createProgram(): Command {
   const program = new CommandWithVariables("tofu-registry")
     .description(manifest.description)
     .version(manifest.version)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help to see the usage.")
-    // A key given in place of its file's name looks like a flag, and would be repeated into a CI log.
-    .configureOutput({
-      outputError: (text, write) =>
-        write(text.includes("-----BEGIN") ? "error: a key was given as an argument. Name its file instead.\n" : text),
-    })
+    .configureOutput({ outputError: (text, write) => write(printed(usageError(text))) })
     .exitOverride();
   for (const register of COMMANDS) register(program);
+  refuseRepeatedOptions(program);
   return program;
 }
 

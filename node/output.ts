@@ -1,4 +1,5 @@
 import { MultiBar } from "cli-progress";
+import { printable } from "../registry/domain/printable.ts";
 import type { Step } from "../registry/domain/steps.ts";
 import type { Log, LogFields, Progress } from "../registry/ports/runtime.ts";
 
@@ -8,9 +9,12 @@ const PROGRESS_LINE_EVERY = 10_000;
 const MARKS: Record<Step["outcome"], string> = { passed: "ok  ", warning: "warn", failed: "FAIL" };
 const LEVELS: Record<Step["outcome"], Level> = { passed: "INFO", warning: "WARN", failed: "ERROR" };
 
-/** Text from repositories must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n]/gu, "\ufffd");
+/** A string is one line, whatever it holds, so that nobody's text can pass for a line of ours. */
+export type Lines = string | readonly string[];
+
+/** All that the program prints goes through this. */
+export function printed(lines: Lines): string {
+  return (typeof lines === "string" ? [lines] : lines).map((line) => `${printable(line)}\n`).join("");
 }
 
 /** Readable lines and a progress bar on a terminal, JSON lines on a pipe. */
@@ -35,23 +39,28 @@ class Output implements Log {
   }
 
   /** A command's answer: text for a person, or one JSON line for a program. */
-  result(value: unknown, text: () => string, json = !this.isTerminal): void {
+  result(value: unknown, text: () => Lines, json = !this.isTerminal): void {
     this.isEssential = true;
     this.report(value, text, json);
   }
 
   /** The same for what a command has done. */
-  report(value: unknown, text: () => string, json = !this.isTerminal): void {
-    process.stdout.write(`${json ? JSON.stringify(value) : printable(text())}\n`);
+  report(value: unknown, text: () => Lines, json = !this.isTerminal): void {
+    process.stdout.write(printed(json ? JSON.stringify(value) : text()));
   }
 
   /** An answer that is the same text for a person and a program. */
-  text(answer: string): void {
+  text(answer: Lines): void {
     this.result(answer, () => answer, false);
   }
 
+  /** Advice that only a person is given, apart from the answer. */
+  hint(lines: Lines): void {
+    if (this.isTerminal) process.stderr.write(printed(lines));
+  }
+
   /** An answer of one line for each item. Only a person is told that there is none. */
-  list<T>(items: readonly T[], text: (item: T) => string, whenEmpty: string): void {
+  list<T>(items: readonly T[], text: (item: T) => Lines, whenEmpty: string): void {
     for (const item of items) this.result(item, () => text(item));
     if (items.length === 0 && this.isTerminal) this.info(whenEmpty);
   }
@@ -73,7 +82,7 @@ class Output implements Log {
         this.info(label, { done, total });
       });
     }
-    const format = `${label} {bar} {value}/{total}`;
+    const format = `${printable(label)} {bar} {value}/{total}`;
     const bars = new MultiBar({ stream: process.stdout, format, clearOnComplete: true, linewrap: true });
     const bar = bars.create(1, 0);
     this.#bars = bars;
@@ -92,14 +101,15 @@ class Output implements Log {
   #write(level: Level, message: string, fields?: LogFields): void {
     const stream = level === "ERROR" ? this.errorStream : process.stdout;
     if (!(level === "ERROR" ? stream.isTTY : this.isTerminal)) {
-      stream.write(`${JSON.stringify({ time: new Date().toISOString(), level, msg: message, ...fields })}\n`);
+      stream.write(printed(JSON.stringify({ time: new Date().toISOString(), level, msg: message, ...fields })));
       return;
     }
     const trace = fields?.stack ?? fields?.error;
     const prefix = { INFO: "", WARN: "warning: ", ERROR: "error: " }[level];
-    const line = `${printable(prefix + message + (trace ? `\n${trace}` : ""))}\n`;
-    if (this.#bars) this.#bars.log(line);
-    else stream.write(line);
+    // A stack starts with the error's message, which stays one line.
+    const text = printed([prefix + message, ...(trace ? String(trace).split(/\n(?= {4}at )/) : [])]);
+    if (this.#bars) this.#bars.log(text);
+    else stream.write(text);
   }
 }
 

@@ -1,8 +1,13 @@
-import type { Log } from "../registry/ports/runtime.ts";
+import { printable } from "../registry/domain/printable.ts";
+import type { Log, LogFields } from "../registry/ports/runtime.ts";
 
-/** Workers Logs indexes the fields of a JSON line. */
+/** Workers Logs indexes the fields of a JSON line, and `wrangler tail` shows it on a terminal. */
+function lineOf(level: string, msg: string, fields?: LogFields): string {
+  return printable(JSON.stringify({ level, msg, ...fields }));
+}
+
 export const log: Log = {
-  info: (msg, fields) => console.log(JSON.stringify({ level: "INFO", msg, ...fields })),
-  warn: (msg, fields) => console.warn(JSON.stringify({ level: "WARN", msg, ...fields })),
-  error: (msg, fields) => console.error(JSON.stringify({ level: "ERROR", msg, ...fields })),
+  info: (msg, fields) => console.log(lineOf("INFO", msg, fields)),
+  warn: (msg, fields) => console.warn(lineOf("WARN", msg, fields)),
+  error: (msg, fields) => console.error(lineOf("ERROR", msg, fields)),
 };

@@ -10,7 +10,7 @@ import { baseUrl, platform, repeatable, THIS_PLATFORM } from "../options.ts";
 function printConfig(way: Way | undefined, { registry, upstream }: { registry: string; upstream?: Host[] }): void {
   const hosts = [...new Set(upstream ?? DEFAULT_REGISTRIES)];
   // Text also on a pipe, which leads to the configuration file.
-  output.text(way ? configFor(way, registry, hosts) : configOverview(registry, hosts));
+  output.text((way ? configFor(way, registry, hosts) : configOverview(registry, hosts)).split("\n"));
 }
 
 async function doctor(

@@ -24,7 +24,7 @@ function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): 
   return `Key ${fingerprint ?? "file"} is ${state} (${details})`;
 }
 
-function describeVersion(status: VersionStatus): string {
+function describeVersion(status: VersionStatus): string[] {
   const { version, state, trust, signer, commit, kept, reason, next_attempt, notes } = status;
   const facts = [
     trust,
@@ -35,7 +35,7 @@ function describeVersion(status: VersionStatus): string {
     next_attempt && `Next attempt: ${next_attempt}.`,
   ];
   const line = `  ${version.padEnd(16)} ${state.padEnd(12)} ${facts.filter(Boolean).join(" ")}`.trimEnd();
-  return [line, ...notes.map((note) => `${" ".repeat(32)}Note: ${note}`)].join("\n");
+  return [line, ...notes.map((note) => `${" ".repeat(32)}Note: ${note}`)];
 }
 
 const since = (time: string | null | undefined): string => (time ? `, since ${time}` : "");
@@ -45,18 +45,18 @@ function describeProblem(status: ProblemStatus): string {
   return `${headingOf(status)}${subject}${since(status.since)}: ${status.problem}`;
 }
 
-function describePackage(status: PackageStatus): string {
+function describePackage(status: PackageStatus): string[] {
   return [
     `${status.address}, a ${status.kind} from ${status.repository}`,
     `Last checked: ${status.last_checked ?? "never"}`,
     ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
     ...status.crawl_problems.map(describeProblem),
     ...status.keys.map(describeKey),
-    ...(status.versions.length > 0 ? status.versions.map(describeVersion) : ["It has no versions."]),
-  ].join("\n");
+    ...(status.versions.length > 0 ? status.versions.flatMap(describeVersion) : ["It has no versions."]),
+  ];
 }
 
-function describeRegistry(status: RegistryStatus): string {
+function describeRegistry(status: RegistryStatus): string[] {
   const { totals, last_sweep: sweep, failing, invalid_files, keys, queued, kept } = status;
   return [
     `${totals.providers} providers with ${totals.providerVersions} versions, ${totals.modules} modules with ${totals.moduleVersions}`,
@@ -79,7 +79,7 @@ function describeRegistry(status: RegistryStatus): string {
       : []),
     ...status.missing.map(({ address, problem }) => `Missing: ${address}: ${problem}`),
     ...keys.map(describeKey),
-  ].join("\n");
+  ];
 }
 
 type StatusFlags = LocalOptions & { unsigned: UnsignedPolicy; json?: boolean };
@@ -100,15 +100,14 @@ async function showRegistry(flags: StatusFlags): Promise<void> {
     // The status names the invalid files that indexing would log.
     const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
     const status = await withCurrentIndex(quiet, ({ index }) => registryStatus(ports, index));
-    const text = (): string => (ports.isPrivate ? "\nPrivate: " : "") + describeRegistry(status);
+    const text = (): string[] => [...(ports.isPrivate ? ["", "Private:"] : []), ...describeRegistry(status)];
     output.result({ ...status, private: ports.isPrivate }, text, flags.json);
   });
 }
 
 function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id?: number }): string {
   const what = `${action} ${subject}${version ? ` ${version}` : ""}${detail ? `: ${detail}` : ""}`;
-  // One line for each event, so that no text in one can pass for another.
-  return `${String(id ?? "-").padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`.replaceAll("\n", " ");
+  return `${String(id ?? "-").padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`;
 }
 
 async function log(text: string | undefined, flags: LocalOptions & { limit: number; before?: number }): Promise<void> {

@@ -9,7 +9,7 @@ export function greet(listeningUrl: string, publicUrl: string | undefined): void
     "To use it in place of the default registry, paste this into the shell where you run tofu:",
     "",
     "cat > tofu-registry.tfrc <<'EOF'",
-    config,
+    ...config.split("\n"),
     "EOF",
     'export TF_CLI_CONFIG_FILE="$PWD/tofu-registry.tfrc"',
     "",
@@ -19,6 +19,6 @@ export function greet(listeningUrl: string, publicUrl: string | undefined): void
       : []),
   ];
   output.info(`Listening on ${listeningUrl}`, { url: listeningUrl, cli_config: config });
-  if (output.isTerminal) output.info(`\n${lines.join("\n")}\n`);
+  if (output.isTerminal) output.text(["", ...lines, ""]);
   else output.info(`Save this as a file, and name it in TF_CLI_CONFIG_FILE: ${config}`);
 }

@@ -2,7 +2,7 @@ import { TimeoutError, withTimeout } from "es-toolkit";
 import type { Context } from "hono";
 import type * as z from "zod";
 import { type Bytes, decodeText, readAll, streamFrom } from "../domain/bytes.ts";
-import { RegistryError, unlessThrown } from "../domain/errors.ts";
+import { quoted, RegistryError, unlessThrown } from "../domain/errors.ts";
 import { describeFlaws, flawsOf } from "../domain/json-file.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
 import { formatDuration, MINUTE } from "../domain/time.ts";
@@ -59,7 +59,11 @@ export function validInput<T>(schema: z.ZodType<T>, input: unknown, what: string
   throw new RegistryError("invalid-input", `That is not a valid ${what}: ${flaws}.${remedy}`);
 }
 
+/** A parameter that is given different values is refused, since the caller would not know which one counts. */
 export function readQuery<T>({ req }: Context, schema: z.ZodType<T>): T {
+  const [repeated] = Object.entries(req.queries()).find(([, values]) => new Set(values).size > 1) ?? [];
+  if (repeated !== undefined)
+    throw new RegistryError("invalid-input", `The query gives ${quoted(repeated)} different values. Give it once.`);
   return validInput(schema, req.query(), "query", SEE_THE_DESCRIPTION);
 }
 
