@@ -98,7 +98,7 @@ export class Authenticator {
 
   async #principalOf({ name, content, expiresAt }: StoredCredential): Promise<Principal> {
     if (content.kind !== "token") return { ...(await this.person(content.identity)), expiresAt };
-    return { actor: `token:${name}`, grants: [content.grant], expiresAt, remedy: "Use a token that may." };
+    return { actor: `token:${name}`, grants: content.grants, expiresAt, remedy: "Use a token that may." };
   }
 
   async #session(secret: string): Promise<Principal> {

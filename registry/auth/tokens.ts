@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { describeGrant, EVERYTHING, SCOPES, targetsSchema } from "../domain/access/grants.ts";
+import { describeGrant, EVERYTHING, grantSchema, SCOPES, targetsSchema } from "../domain/access/grants.ts";
+import type { Identity } from "../domain/access/trust-rules.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { DAY, isoTime } from "../domain/time.ts";
 import { validInput } from "../http/request-body.ts";
@@ -40,8 +41,9 @@ export const tokenRequestSchema = z
 export const tokenSummarySchema = z.object({
   name: z.string(),
   kind: z.enum(["token", "login", "session", "code"]),
-  scope: z.enum(SCOPES).optional(),
-  targets: z.array(z.string()).optional(),
+  grants: z.array(grantSchema).optional(),
+  scope: z.enum(SCOPES).optional().describe("Only if it has one grant."),
+  targets: z.array(z.string()).optional().describe("Only if it has one grant."),
   holder: z.string().optional().describe("Whose sign-in it is."),
   created: z.string(),
   expires: z.string().optional(),
@@ -79,14 +81,49 @@ export async function issueCredential(
 export async function createToken(ports: AccessPorts, input: unknown, actor: string): Promise<string> {
   const { name, expires_in: seconds, ...grant } = validInput(tokenRequestSchema, input, "token");
   const event = accessEvent(ports, actor, "token-created", `${name}: ${describeGrant(grant)}`);
-  return issueCredential(ports, { kind: "token", grant }, { name, lifetime: seconds && seconds * 1000, event });
+  return issueCredential(
+    ports,
+    { kind: "token", grants: [grant] },
+    { name, lifetime: seconds && seconds * 1000, event },
+  );
 }
 
-function summaryOf({ name, content, createdAt, expiresAt, usedAt }: StoredCredential): TokenSummary {
+/** Whose sign-in it is, or who made it. */
+export function personBehind(content: CredentialContent): Identity | undefined {
+  return content.kind === "token" ? content.maker?.person : content.identity;
+}
+
+export function isListed({ content: { kind }, expiresAt = 0 }: StoredCredential, now: number): boolean {
+  return kind === "token" || (kind !== "code" && expiresAt > now);
+}
+
+export function isNamed(credential: StoredCredential, name: string): boolean {
+  return credential.name === name;
+}
+
+export function unknownToken(name: string): RegistryError {
+  const which =
+    name.startsWith(HASH_PREFIX) || name.includes(TOKEN_PREFIX) ? "such token" : `token named ${quoted(name)}`;
+  return new RegistryError("not-found", `There is no ${which}. \`token list\` shows them.`);
+}
+
+export async function revokeAll(
+  ports: AccessPorts,
+  credentials: readonly StoredCredential[],
+  actor: string,
+): Promise<void> {
+  for (const { hash, name } of credentials) {
+    await ports.store.takeCredential(hash, accessEvent(ports, actor, "token-revoked", name));
+  }
+}
+
+export function summaryOf({ name, content, createdAt, expiresAt, usedAt }: StoredCredential): TokenSummary {
   return {
     name,
     kind: content.kind,
-    ...(content.kind === "token" ? content.grant : { holder: content.identity.actor }),
+    ...(content.kind === "token"
+      ? { grants: content.grants, ...content.grants[0] }
+      : { holder: content.identity.actor }),
     created: isoTime(createdAt),
     expires: expiresAt === undefined ? undefined : isoTime(expiresAt),
     last_used: usedAt === undefined ? undefined : isoTime(usedAt),
@@ -94,9 +131,7 @@ function summaryOf({ name, content, createdAt, expiresAt, usedAt }: StoredCreden
 }
 
 export async function listTokens({ store, clock }: AccessPorts): Promise<TokenSummary[]> {
-  const isShown = ({ content: { kind }, expiresAt = 0 }: StoredCredential): boolean =>
-    kind === "token" || (kind !== "code" && expiresAt > clock.now());
-  return (await store.credentials()).filter(isShown).map(summaryOf);
+  return (await store.credentials()).filter((credential) => isListed(credential, clock.now())).map(summaryOf);
 }
 
 /** Whoever finds a leaked token has only its secret, which must stay out of URLs, messages and logs. */
@@ -111,12 +146,7 @@ export async function revokeToken(ports: AccessPorts, given: string, actor: stri
     (credential) =>
       credential.name === name || summaryOf(credential).holder === name || HASH_PREFIX + credential.hash === name,
   );
-  if (named.length === 0) {
-    const which = name.startsWith(HASH_PREFIX) ? "such token" : `token named ${quoted(name)}`;
-    throw new RegistryError("not-found", `There is no ${which}. \`token list\` shows them.`);
-  }
-  for (const credential of named) {
-    await ports.store.takeCredential(credential.hash, accessEvent(ports, actor, "token-revoked", credential.name));
-  }
+  if (named.length === 0) throw unknownToken(name);
+  await revokeAll(ports, named, actor);
   return named.length;
 }

@@ -19,7 +19,7 @@ export const EVERYTHING = "*";
 export type Target = Address | Name | typeof EVERYTHING;
 
 /** `targets` are namespaces, package addresses, or `*`. */
-const grantSchema = z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) });
+export const grantSchema = z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) });
 export type Grant = z.infer<typeof grantSchema>;
 
 /** A principal as the API shows it. */
