@@ -14,6 +14,7 @@ import { openSqlite } from "../../registry/storage/node/sqlite.ts";
 import { sql } from "../../registry/storage/sql/driver.ts";
 import { type Folders, outputFile, temporaryFolder } from "../paths.ts";
 import { requireFolder } from "../workspace.ts";
+import { takeBackupLock } from "./backup-lock.ts";
 import { FORMAT, LABEL, type Totals } from "./format.ts";
 
 const LOCK = /(^|\/)\.[^/]*\.lock$/;
@@ -93,6 +94,7 @@ export async function writeBackup({ data, state }: Folders, name: string, signal
   if (!existsSync(join(state, "state.db")))
     throw new RegistryError("not-found", `${state} holds no registry's state. Name the server's --data and --state.`);
   const file = outputFile(name);
+  using _lock = await takeBackupLock(state, signal);
   using scratch = temporaryFolder(join(dirname(file), `.${basename(file)}-`));
   const totals: Totals = { files: 0, bytes: 0 };
   const draft = join(scratch.path, "draft");

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, rmdirSync, type Stats, statSync } from "node:fs";
+import { chownSync, existsSync, lstatSync, rmdirSync, type Stats, statSync } from "node:fs";
 import { mkdir, open, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unlessThrown } from "../../domain/errors.ts";
@@ -60,4 +60,10 @@ export function removeEmptyFolders(folder: string, root: string): void {
   } catch {
     // It is not empty.
   }
+}
+
+/** What root makes in a state folder, as in a nightly backup, must stay usable for the server's user. */
+export function giveToFolderOwner(file: string): void {
+  const { uid, gid } = statSync(dirname(file));
+  if (process.getuid?.() === 0) unlessThrown(() => chownSync(file, uid, gid));
 }

@@ -34,7 +34,11 @@ const isLocked = (error: unknown): boolean => String((error as { code?: unknown 
  * Repeats work that meets another process's lock. SQLite's own busy timeout would block the event loop, and it does
  * not apply when two processes switch a new database to WAL at once.
  */
-async function whenUnlocked<T>(work: () => T, deadline: number): Promise<T> {
+export async function whenUnlocked<T>(
+  work: () => T,
+  deadline = Date.now() + LOCK_WAIT,
+  onWait?: () => void,
+): Promise<T> {
   for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
     try {
       return work();
@@ -45,6 +49,7 @@ async function whenUnlocked<T>(work: () => T, deadline: number): Promise<T> {
         throw new RegistryError("not-ready", message, { cause: error });
       }
     }
+    onWait?.();
     await sleep(pause);
   }
 }
