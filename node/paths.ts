@@ -28,8 +28,13 @@ export interface Folders {
   state: string;
 }
 
+/** The state folder's name in the data folder, unless --state names another. */
+export const DEFAULT_STATE = ".registry";
+/** In the data folder. It says which state the tree belongs to. */
+export const STATE_NOTE_FOLDER = ".registry-note";
+
 /** What --data and --state name, as absolute paths. */
-export function foldersOf({ data, state = join(data, ".registry") }: { data: string; state?: string }): Folders {
+export function foldersOf({ data, state = join(data, DEFAULT_STATE) }: { data: string; state?: string }): Folders {
   return { data: resolve(data), state: resolve(state) };
 }
 

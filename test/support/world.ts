@@ -42,7 +42,13 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
   const github = await startGitHub(options);
   onTestFinished(() => github.close());
   const data = temporaryFolder();
-  const env: Environment = { ...github.env, GH_TOKEN: options.token === false ? undefined : TOKEN, ...options.env };
+  // The current folder is named, since most commands refuse an empty one that is only the default.
+  const env: Environment = {
+    ...github.env,
+    TOFU_REGISTRY_DATA: ".",
+    GH_TOKEN: options.token === false ? undefined : TOKEN,
+    ...options.env,
+  };
 
   const spawn = (args: string[], extra: StartOptions = {}) =>
     start(process.execPath, [PROGRAM, ...args], { cwd: data, ...extra, env: { ...env, ...extra.env } });
