@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { pathIn } from "../../registry/domain/modules/module-paths.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { modeOf, tarStream } from "../../registry/domain/tar.ts";
 import { streamFile } from "../../registry/storage/node/stream-file.ts";
@@ -19,6 +20,8 @@ export interface WalkRules {
   isForbidden(path: string): boolean;
   /** A folder is asked about a second time, with a final slash. */
   isIgnored?(path: string): boolean;
+  /** Asked last. `entry` is where the name really is, and `target` where it leads. A folder's ends in a slash. */
+  isLeftOut?(path: string, entry: string, target?: string): boolean;
   /** For a link that loops, is broken, or leads somewhere forbidden or outside. Unless this throws, it is left out. */
   onBadLink?(path: string): void;
   /** What to do about too many files. */
@@ -36,16 +39,19 @@ export class FolderWalk {
   ) {}
 
   add(folder: string, above: readonly string[] = []): void {
-    const { isForbidden, isIgnored, onBadLink, remedy } = this.rules;
+    const { isForbidden, isIgnored, isLeftOut, onBadLink, remedy } = this.rules;
     const real = realpathSync(join(this.boundary, folder));
-    if (pathWithin(this.boundary, real) === undefined || above.includes(real)) return void onBadLink?.(folder);
+    const realFolder = pathWithin(this.boundary, real);
+    if (realFolder === undefined || above.includes(real)) return void onBadLink?.(folder);
     for (const name of readdirSync(real)) {
-      const path = folder === "" ? name : `${folder}/${name}`;
+      const path = pathIn(folder, name);
       if (isForbidden(path) || isIgnored?.(path)) continue;
       const location = existsSync(join(real, name)) ? realpathSync(join(real, name)) : undefined;
       const stats = location === undefined ? undefined : statSync(location);
       if (stats?.isDirectory() && isIgnored?.(`${path}/`)) continue;
       const target = location && pathWithin(this.boundary, location);
+      const [entry, slash] = [pathIn(realFolder, name), stats?.isDirectory() ? "/" : ""];
+      if (isLeftOut?.(path + slash, entry === target ? entry + slash : entry, target && target + slash)) continue;
       if (!location || !stats || target === undefined || isForbidden(target)) onBadLink?.(path);
       else if (stats.isDirectory()) this.add(path, [...above, real]);
       else if (stats.isFile())

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { memoize, uniq } from "es-toolkit";
-import ignore, { type Ignore } from "ignore";
 import { type Bytes, decodeText, readAll } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
@@ -11,6 +10,7 @@ import {
   folderOf,
   isAuxiliary,
   isConfiguration,
+  isInside,
   isLocalSource,
   isNeverPublished,
   resolveWithin,
@@ -18,45 +18,46 @@ import {
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { FolderWalk, type LocalFile, packFiles } from "../archives/folder-walk.ts";
 import { isFolder, pathWithin } from "../paths.ts";
+import { GitIgnores, isRepository } from "./git-ignores.ts";
+import { ignoreRules } from "./ignore-rules.ts";
+import { findNeeded } from "./needed-files.ts";
 
-interface ModuleFiles {
+export interface ModuleFiles {
   /** By path in the archive, in order. */
   files: Map<string, LocalFile>;
   /** The module's folder in the archive. It is the top one, unless the module calls others beside it. */
   root: string;
   /** The links that were not followed, by their paths from the boundary. */
   leftOut: string[];
+  /** What git ignores, by the same paths. A folder's ends in a slash. */
+  ignored: string[];
+  /** Why git could not say which files it tracks. */
+  gitProblem?: string;
 }
 
 const IGNORE_FILE = ".terraformignore";
 const refused = (message: string): RegistryError => new RegistryError("invalid-file", message);
-const isInside = (path: string, folder: string): boolean => folder === "" || `${path}/`.startsWith(`${folder}/`);
 
 /** Nothing outside it is ever packed: the git repository, or without one the current folder. */
 function boundaryOf(folder: string): string {
   for (let above = folder; above !== dirname(above); above = dirname(above)) {
-    if (existsSync(join(above, ".git"))) return above;
+    if (isRepository(above)) return above;
   }
   const current = realpathSync(".");
   return current !== dirname(current) && pathWithin(current, folder) !== undefined ? current : folder;
 }
 
-/** As with .gitignore, the nearest file that has a rule for a path decides. */
-function ignoreRules(boundary: string): (path: string) => boolean {
-  const rulesIn = memoize((folder: string): Ignore | undefined => {
-    const file = join(boundary, folder, IGNORE_FILE);
-    if (!existsSync(file)) return undefined;
-    // Terraform trims each line, where git keeps leading spaces.
-    const lines = decodeText(readFileSync(file), file).split(/[\r\n]+/);
-    return ignore({ ignorecase: false, allowRelativePaths: true }).add(lines.map((line) => line.trim()));
-  });
-  return (path) => {
-    for (let folder = folderOf(path.replace(/\/$/, "")); ; folder = folderOf(folder)) {
-      const verdict = rulesIn(folder)?.test(folder === "" ? path : path.slice(folder.length + 1));
-      if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
-      if (folder === "") return false;
-    }
-  };
+/** Where a path that --include names is, from the boundary. A link stays a link. */
+function includedPath(boundary: string, name: string): string {
+  const location = resolve(name);
+  const path = existsSync(location)
+    ? pathWithin(boundary, join(realpathSync(dirname(location)), basename(location)))
+    : undefined;
+  if (path !== undefined) return path.normalize();
+  throw new RegistryError(
+    "not-found",
+    `--include names ${location}, which is nothing within ${boundary}. Generate it first, or correct the path.`,
+  );
 }
 
 /** The folders that a folder's configuration calls by a local path. The gate judges one that the root can do without. */
@@ -84,17 +85,38 @@ function calledFrom({ files, boundary }: FolderWalk, folder: string, isNeeded: b
   });
 }
 
-/** What `publish module` packs: a folder, and the local modules that it calls. */
-export function listModuleFiles(folder: string): ModuleFiles {
+/** What `publish module` packs: a folder, and the local modules that it calls, less what git ignores. */
+export function listModuleFiles(folder: string, include: readonly string[] = []): ModuleFiles {
   if (!isFolder(folder)) {
     throw new RegistryError("not-found", `${folder} is not a folder. Name the one that holds the module's .tf files.`);
   }
   const boundary = boundaryOf(realpathSync(folder));
   const root = pathWithin(boundary, realpathSync(folder)) ?? "";
   const leftOut: string[] = [];
+  const ignored: string[] = [];
+  const git = new GitIgnores(boundary, root);
+  const included = include.map((name) => includedPath(boundary, name));
+  const used = new Set<string>();
+  function isIncluded(path: string): boolean {
+    const named = included.filter((one) => isInside(path.normalize(), one));
+    for (const one of named) used.add(one);
+    return named.length > 0;
+  }
+  const matches = ignoreRules(boundary, IGNORE_FILE);
+  const isIgnored: (path: string) => boolean = memoize((path: string) => {
+    const above = folderOf(path.replace(/\/$/, ""));
+    return matches(path) || (above !== "" && isIgnored(`${above}/`));
+  });
   const walk = new FolderWalk(boundary, {
     isForbidden: isNeverPublished,
-    isIgnored: ignoreRules(boundary),
+    isIgnored,
+    isLeftOut(path, entry, target = entry) {
+      if ([path, target].filter(isIncluded).length > 0 || !(git.has(entry) || git.has(target))) return false;
+      // The walk must pass through an ignored folder to reach what is included in it.
+      if (path.endsWith("/") && included.some((one) => one.startsWith(path.normalize()))) return false;
+      ignored.push(path);
+      return true;
+    },
     remedy: `Leave some out with ${IGNORE_FILE}.`,
     onBadLink: (path) => void leftOut.push(path),
   });
@@ -112,7 +134,7 @@ export function listModuleFiles(folder: string): ModuleFiles {
     return reached;
   }
   const needed = follow([root], true);
-  follow(
+  const offered = follow(
     entryFolders([...walk.files.keys()].map(folderOf), root).filter((entry) => !needed.has(entry)),
     false,
   );
@@ -123,7 +145,27 @@ export function listModuleFiles(folder: string): ModuleFiles {
       `${link} is a link that loops, is broken, or leads to state or out of ${boundary}. Remove it, or name it in ${IGNORE_FILE}.`,
     );
   }
-  return { files: walk.filesFrom(top), root: root.slice(top ? top.length + 1 : 0), leftOut: uniq(leftOut) };
+  const unused = included.find((path) => !used.has(path) && !isInside(root.normalize(), path));
+  if (unused !== undefined) {
+    throw refused(
+      `--include names ${unused}, which cannot be packed: it is outside the module, is state, or is named in ${IGNORE_FILE}.`,
+    );
+  }
+  const missing = findNeeded(ignored, walk.files, new Set([...needed, ...offered]));
+  if (missing) {
+    const path = relative(".", join(boundary, missing.path));
+    const doubt = git.problem ? ` Git could not say whether it is tracked: ${git.problem}.` : "";
+    throw refused(
+      `Git ignores ${missing.path}, but ${missing.need}. Pack it with --include ${quoted(path)}, or name it in ${IGNORE_FILE} to publish without it.${doubt}`,
+    );
+  }
+  return {
+    files: walk.filesFrom(top),
+    root: root.slice(top ? top.length + 1 : 0),
+    leftOut: uniq(leftOut),
+    ignored: uniq(ignored).sort(),
+    gitProblem: git.problem,
+  };
 }
 
 const GZIP_SYSTEM_BYTE = 9;

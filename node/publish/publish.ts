@@ -15,7 +15,7 @@ import { ApiClient } from "../net/api-client.ts";
 import { publisherToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
 import { openScratch } from "../scratch.ts";
-import { listModuleFiles, packModule } from "./pack-module.ts";
+import { listModuleFiles, type ModuleFiles, packModule } from "./pack-module.ts";
 import { releaseAssetsIn } from "./release-folder.ts";
 import { putVersion, type Upload, uploadProvider } from "./upload.ts";
 
@@ -47,18 +47,26 @@ function report({ outcome, steps, private: isPrivate }: Publication, { address, 
   else throw new RegistryError("invalid-file", `${name} was refused, and nothing was published.`);
 }
 
+function reportIgnored({ ignored, gitProblem }: ModuleFiles): void {
+  if (ignored.length === 0) return;
+  const remedy = "If the module needs any of it, pack that with --include.";
+  output.warn(`Left out, because git ignores it: ${ignored.join(", ")}. ${remedy}`, { ignored });
+  if (gitProblem) output.warn(`Some of that may be tracked, since git could not be asked: ${gitProblem}.`);
+}
+
 /** A dry run lists and checks the files. */
 export async function publishModuleFolder(
   folder: string,
   upload: Upload,
-  { registry, source = sourceInCi(), dryRun }: PublishOptions & { dryRun?: boolean },
+  { registry, source = sourceInCi(), dryRun, include }: PublishOptions & { dryRun?: boolean; include?: string[] },
 ): Promise<void> {
   requireAddressable(upload.address);
-  const module = listModuleFiles(folder);
+  const module = listModuleFiles(folder, include);
   const archive = await packModule(module);
   if (dryRun) for (const [path, { size }] of module.files) output.result({ path, size }, () => path);
   for (const path of module.leftOut)
     output.warn(`${path} is left out: it is a link that leads to no file of the module.`);
+  reportIgnored(module);
   const beside = module.root ? `, with the modules that ${module.root} calls beside it` : "";
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);

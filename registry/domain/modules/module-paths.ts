@@ -6,6 +6,9 @@ export function folderOf(path: string): string {
 
 export const pathIn = (folder: string, name: string): string => (folder === "" ? name : `${folder}/${name}`);
 
+/** Whether a path is this folder, or in it. */
+export const isInside = (path: string, folder: string): boolean => folder === "" || `${path}/`.startsWith(`${folder}/`);
+
 export function fileNameOf(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
