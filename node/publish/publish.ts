@@ -22,11 +22,17 @@ import { putVersion, type Upload, uploadProvider } from "./upload.ts";
 export interface PublishOptions {
   registry: string;
   source?: string;
+  public?: boolean;
+  hideUpstream?: boolean;
 }
 
 function sourceInCi(): string | undefined {
   const { GITHUB_SERVER_URL, GITHUB_REPOSITORY, CI_PROJECT_URL } = process.env;
   return sourceUrl.safeParse(GITHUB_REPOSITORY ? `${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}` : CI_PROJECT_URL).data;
+}
+
+function uploadFields(options: PublishOptions): Omit<PublishOptions, "registry"> {
+  return { source: options.source ?? sourceInCi(), public: options.public, hideUpstream: options.hideUpstream };
 }
 
 /** Every request of the publishing API is safe to repeat. */
@@ -58,7 +64,7 @@ function reportIgnored({ ignored, gitProblem }: ModuleFiles): void {
 export async function publishModuleFolder(
   folder: string,
   upload: Upload,
-  { registry, source = sourceInCi(), dryRun, include }: PublishOptions & { dryRun?: boolean; include?: string[] },
+  { dryRun, include, ...options }: PublishOptions & { dryRun?: boolean; include?: string[] },
 ): Promise<void> {
   requireAddressable(upload.address);
   const module = listModuleFiles(folder, include);
@@ -72,7 +78,11 @@ export async function publishModuleFolder(
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
 
   const body = { bytes: archive, type: "application/gzip" };
-  if (!dryRun) return report(await putVersion(connect(registry), { ...upload, source }, body, module.root), upload);
+  if (!dryRun)
+    return report(
+      await putVersion(connect(options.registry), { ...upload, ...uploadFields(options) }, body, module.root),
+      upload,
+    );
 
   using scratch = openScratch();
   await using staged = await scratch.blobs.stage(streamOf(archive));
@@ -89,18 +99,14 @@ async function filesOf({ provider, version, assets }: Release): Promise<ReleaseA
   return [sums, manifest, ...names.map((name) => findNamed(assets, name))].flatMap((asset) => asset ?? []);
 }
 
-export async function publishReleaseFolder(
-  folder: string,
-  namespace: Name,
-  { registry, source = sourceInCi() }: PublishOptions,
-): Promise<void> {
+export async function publishReleaseFolder(folder: string, namespace: Name, options: PublishOptions): Promise<void> {
   const release = releaseAmong(releaseAssetsIn(folder));
   if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
   const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
   requireAddressable(address);
   const files = await filesOf(release);
-  const api = connect(registry);
-  const upload = { address, version: release.version, source };
+  const api = connect(options.registry);
+  const upload = { address, version: release.version, ...uploadFields(options) };
   const publication = await output.withProgress("Uploading", (progress) =>
     uploadProvider(api, upload, files, progress),
   );
