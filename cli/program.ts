@@ -16,6 +16,7 @@ import { serveCommand } from "./commands/serve.ts";
 import { statusCommands } from "./commands/status.ts";
 import { submissionsCommand } from "./commands/submissions.ts";
 import { validateCommand } from "./commands/validate.ts";
+import { checkDefaultDataFolder } from "./data-folder.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
 import { CommandWithVariables } from "./environment.ts";
 import { refuseRepeatedOptions } from "./repeated-options.ts";
@@ -56,6 +57,7 @@ export function createProgram(): Command {
     .enablePositionalOptions()
     .showHelpAfterError("Add --help to see the usage.")
     .configureOutput({ outputError: (text, write) => write(printed(usageError(text))) })
+    .hook("preAction", (_, command) => checkDefaultDataFolder(command))
     .exitOverride();
   for (const register of COMMANDS) register(program);
   refuseRepeatedOptions(program);
