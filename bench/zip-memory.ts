@@ -93,7 +93,17 @@ export async function measureEntryMemory(github: GitHub, folder: string): Promis
   try {
     const [registry, registryUrl] = await serve("uploaded");
     const release = folderWith(assets, join(folder, "release"));
-    const publish = [PROGRAM, "publish", "provider", release, "--namespace", "acme", "--registry", registryUrl];
+    const publish = [
+      PROGRAM,
+      "publish",
+      "provider",
+      release,
+      "--namespace",
+      "acme",
+      "--public",
+      "--registry",
+      registryUrl,
+    ];
     const upload = await timed([process.execPath, ...publish], env);
 
     const [mirror, mirrorUrl] = await serve("mirrored", "--upstream", `up.example.test=${registryUrl}`);

@@ -1,21 +1,126 @@
 import { filesOfNamespace, markNamespace } from "../registry/auth/privacy-changes.ts";
+import { awaitChanges } from "../registry/auth/public-tree.ts";
 import { formatAddress, type Name } from "../registry/domain/address.ts";
 import { encodeText, textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/kept-files.ts";
 import { addressAt, keyFolder, namespacePath, packageFolder } from "../registry/domain/tree-paths.ts";
-import type { Blobs } from "../registry/ports/blobs.ts";
+import type { TreeContent } from "../registry/ports/tree.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
+import { rememberedPaths } from "../registry/tree/losses.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
+import { localEndpoint } from "./sync/endpoint.ts";
+import { removeKeptFiles } from "./sync/remove-kept.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
-async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<void> {
-  for (const sha256 of keptHashesIn(file)) {
-    const content = (await to.check(sha256)) === "whole" ? undefined : await from.open(sha256);
-    if (content) await keepBlob(to, content);
+interface Move {
+  namespace: Name;
+  toPrivate: boolean;
+  from: Workspace;
+  to: Workspace;
+  /** What each file held when it was copied, by its path. */
+  copied: Map<string, { storedAs: string; sha256: string }>;
+  keptHashes: Set<string>;
+}
+
+async function copyKeptFiles({ from, to, keptHashes }: Move, file: Uint8Array): Promise<void> {
+  for (const sha256 of keptHashesIn(file).filter((hash) => !keptHashes.has(hash))) {
+    const content = (await to.ports.blobs.check(sha256)) === "whole" ? undefined : await from.ports.blobs.open(sha256);
+    if (content) await keepBlob(to.ports.blobs, content);
+    keptHashes.add(sha256);
+  }
+}
+
+function changedMeanwhile(path: string): RegistryError {
+  return new RegistryError(
+    "conflict",
+    `${path} changed during the move. Stop the server, keep one copy, and move again.`,
+  );
+}
+
+/** Copies the files that are new or have changed since the last call. It checks all before it writes any. */
+async function copyFiles(move: Move, isPrivate: boolean): Promise<void> {
+  const { namespace, from, to, copied } = move;
+  const { sha256 } = from.ports.hasher;
+  const files: { path: string; storedAs: string; bytes: Uint8Array; there?: TreeContent }[] = [];
+  for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.storedFiles, namespace)) {
+    const bytes = unreadable || shadows?.length ? undefined : (await from.storedFiles.read(path))?.bytes;
+    if (!bytes || (addressAt(path) && textIn(bytes) === undefined))
+      throw new RegistryError("invalid-file", `${storedAs} cannot be moved. \`validate\` says what is wrong.`);
+    const earlier = copied.get(path)?.sha256;
+    if (earlier === sha256(bytes)) continue;
+    const there = await to.storedFiles.read(path);
+    if (there && ![sha256(bytes), earlier].includes(sha256(there.bytes))) {
+      if (copied.size > 0) throw changedMeanwhile(path);
+      throw new RegistryError("conflict", `${path} is in both trees, and differs. Remove one. Nothing was moved.`);
+    }
+    // For a namespace that is public already, only an interrupted move may be finished.
+    if (!there && !move.toPrivate && !isPrivate) {
+      throw new RegistryError(
+        "conflict",
+        `${namespace} is not a private namespace, and ${path} is private for a reason of its own. Nothing was moved. To make all of it public, first run \`private add ${namespace} --move\`.`,
+      );
+    }
+    files.push({ path, storedAs, bytes, there });
+  }
+  for (const { path, storedAs, bytes, there } of files) {
+    if (addressAt(path)) await copyKeptFiles(move, bytes);
+    const isSame = there && sha256(there.bytes) === sha256(bytes);
+    if (!isSame && !(await to.storedFiles.write(path, bytes, there?.stamp))) throw changedMeanwhile(path);
+    copied.set(path, { storedAs, sha256: sha256(bytes) });
+    to.afterWrite();
+  }
+}
+
+/** Copies what the state remembers of the namespace, and returns the paths that this is about. */
+async function copyRemembered(move: Move): Promise<string[]> {
+  const { namespace, from, to } = move;
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace), keyFolder(namespace)];
+  const remembered = [
+    ...(await Promise.all(folders.map(from.ports.remembered.under))).flat(),
+    ...(await from.ports.remembered.of([namespacePath(namespace)], { withEntries: true })),
+  ];
+  // A package whose file is gone is never made public, so its name stays where it is.
+  const leaving = remembered.filter(({ path }) => move.toPrivate || move.copied.has(path) || !addressAt(path));
+  await to.ports.remembered.add(leaving);
+  for (const { entry } of leaving) await copyKeptFiles(move, encodeText(JSON.stringify(entry)));
+  return leaving.map(({ path }) => path);
+}
+
+/** Those that only the state names, for a version that the tree has lost. */
+async function rememberedHashes({ ports }: Workspace): Promise<Set<string>> {
+  const hashes = new Set<string>();
+  for await (const paths of rememberedPaths(ports)) {
+    const entries = (await ports.remembered.of(paths, { withEntries: true })).map(({ entry }) => entry);
+    for (const hash of keptHashesIn(encodeText(JSON.stringify(entries)))) hashes.add(hash);
+  }
+  return hashes;
+}
+
+async function removeOriginals({ toPrivate, from, copied, keptHashes }: Move, remembered: string[]): Promise<void> {
+  const { ports } = from;
+  // Before the files go, or the health page would name them as missing.
+  await ports.remembered.remove(remembered);
+  if (toPrivate) {
+    const needed = await rememberedHashes(from);
+    await removeKeptFiles(
+      localEndpoint(from),
+      [...keptHashes].filter((hash) => !needed.has(hash)),
+    );
+  }
+  const files = createFolderFiles(from.dataFolder);
+  for (const [path, { storedAs, sha256 }] of copied) {
+    const address = addressAt(path);
+    if (address) {
+      // The health page would go on naming it for these.
+      await ports.crawlStore.forget([formatAddress(address)]);
+      for (const collection of ["packages", "docs"]) await ports.damage.replace(collection, formatAddress(address), []);
+    }
+    if (!(await files.replace(storedAs, undefined, sha256))) throw changedMeanwhile(path);
+    from.afterWrite();
   }
 }
 
@@ -24,59 +129,20 @@ async function copyKeptFiles(file: Uint8Array, from: Blobs, to: Blobs): Promise<
  * It copies everything, switches, and only then removes: run again after an interruption, it finishes.
  */
 export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
-  const access = accessPortsOf(workspace);
-  const isPrivate = (await access.store.privacy()).namespaces.includes(namespace);
+  const isPrivate = (await workspace.privacy.read()).namespaces.has(namespace);
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
+  const move: Move = { namespace, toPrivate, from, to, copied: new Map(), keptHashes: new Set() };
   await settleChanges(from.ports);
   await recoverKeys(from.ports, namespace);
-  const source = createFolderFiles(from.dataFolder);
-  const { sha256 } = from.ports.hasher;
-  const files: { path: string; storedAs: string; bytes: Uint8Array; isThere: boolean }[] = [];
-  for (const { path, storedAs = path, shadows, unreadable } of await filesOfNamespace(from.storedFiles, namespace)) {
-    const bytes = unreadable || shadows?.length ? undefined : (await from.storedFiles.read(path))?.bytes;
-    if (!bytes || (addressAt(path) && textIn(bytes) === undefined))
-      throw new RegistryError("invalid-file", `${storedAs} cannot be moved. \`validate\` says what is wrong.`);
-    const there = await to.storedFiles.read(path);
-    if (there && sha256(there.bytes) !== sha256(bytes)) {
-      throw new RegistryError("conflict", `${path} is in both trees, and differs. Remove one. Nothing was moved.`);
-    }
-    // For a namespace that is public already, only an interrupted move may be finished.
-    if (!there && !toPrivate && !isPrivate) {
-      throw new RegistryError(
-        "conflict",
-        `${namespace} is not a private namespace, and ${path} is private for a reason of its own. Nothing was moved. To make all of it public, first run \`private add ${namespace} --move\`.`,
-      );
-    }
-    files.push({ path, storedAs, bytes, isThere: there !== undefined });
-  }
-  const changed = (path: string): RegistryError =>
-    new RegistryError("conflict", `${path} changed during the move. Stop the server, keep one copy, and move again.`);
-  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace), keyFolder(namespace)];
-  const remembered = [
-    ...(await Promise.all(folders.map(from.ports.remembered.under))).flat(),
-    ...(await from.ports.remembered.of([namespacePath(namespace)], { withEntries: true })),
-  ];
-  // A package whose file is gone is never made public, so its name stays where it is.
-  const moved = new Set(files.map(({ path }) => path));
-  const leaving = remembered.filter(({ path }) => toPrivate || moved.has(path) || !addressAt(path));
-  await to.ports.remembered.add(leaving);
-  for (const { entry } of leaving)
-    await copyKeptFiles(encodeText(JSON.stringify(entry)), from.ports.blobs, to.ports.blobs);
-  for (const { path, bytes, isThere } of files) {
-    if (addressAt(path)) await copyKeptFiles(bytes, from.ports.blobs, to.ports.blobs);
-    if (!isThere && !(await to.storedFiles.write(path, bytes, undefined))) throw changed(path);
-    to.afterWrite();
-  }
-  if (isPrivate !== toPrivate) await markNamespace(access, namespace, toPrivate, commandActor());
-  // Before the files go, or the health page would name them as missing.
-  await from.ports.remembered.remove(leaving.map(({ path }) => path));
-  for (const { path, storedAs, bytes } of files) {
-    if (!(await source.replace(storedAs, undefined, sha256(bytes)))) throw changed(path);
-    from.afterWrite();
-    // Or a failure that the crawler remembers would go on naming it on the health page.
-    const address = addressAt(path);
-    if (address) await from.ports.crawlStore.put([{ address: formatAddress(address) }]);
-  }
-  return files.length;
+  await copyFiles(move, isPrivate);
+  await copyRemembered(move);
+
+  if (isPrivate !== toPrivate) await markNamespace(accessPortsOf(workspace), namespace, toPrivate, commandActor());
+  workspace.afterWrite();
+  // An upload or a crawl may have written since the copy began.
+  await awaitChanges(from.ports, namespace);
+  await copyFiles(move, isPrivate);
+  await removeOriginals(move, await copyRemembered(move));
+  return move.copied.size;
 }

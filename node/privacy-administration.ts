@@ -3,7 +3,7 @@ import { type PrivacyAdministration, privacyAdministration } from "../registry/a
 import { parseName } from "../registry/domain/address.ts";
 import { type AdminOptions, administerWith } from "./administration.ts";
 import type { ApiClient } from "./net/api-client.ts";
-import { accessPortsOf, placementOf } from "./private-workspace.ts";
+import { placementOf } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 const ACCESS = "/api/v1/access";
@@ -24,7 +24,11 @@ export function remotePrivacy(api: ApiClient): PrivacyAdministration {
 }
 
 export async function localPrivacy(workspace: Workspace): Promise<PrivacyAdministration> {
-  return privacyAdministration(accessPortsOf(workspace), await placementOf(workspace), commandActor());
+  return privacyAdministration(
+    { ...workspace.ports, store: workspace.accessStore },
+    await placementOf(workspace),
+    commandActor(),
+  );
 }
 
 export function administerPrivacy<T>(

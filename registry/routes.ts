@@ -74,7 +74,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
       ...oauthRoutes(guard, providers),
     ],
-    publishing: publishRoutes(adapters.uploads),
+    publishing: publishRoutes(adapters.uploads, partitions),
     search: searchRoutes(partitions),
     site: siteRoutes(guard),
     status: STATUS_ROUTES,

@@ -43,7 +43,7 @@ export class Registry {
 
   async publish(folder: string, address: string, version: string): Promise<void> {
     const [token] = (await this.#run(["token", "create", "trial", "--scope", "publish"])).split("\n");
-    const flags = ["--registry", this.url, "--address", address, "--version", version];
+    const flags = ["--registry", this.url, "--address", address, "--version", version, "--public"];
     await this.#run(["publish", "module", folder, ...flags], { TOFU_REGISTRY_TOKEN: token });
   }
 

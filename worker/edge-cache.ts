@@ -43,17 +43,18 @@ function isShareable({ status, headers }: Response): boolean {
 
 /**
  * Answers from this data centre's cache. Keys hold the index's generation, so a change shows at once
- * and a version list never disagrees with a download.
+ * and a version list never disagrees with a download. `privacy` changes with the private namespaces, since a kept file
+ * is otherwise cached for good.
  */
 export async function throughEdgeCache(
   request: Request,
-  generation: number,
+  { generation, privacy }: { generation: number; privacy: string },
   context: Pick<ExecutionContext, "waitUntil">,
   respond: () => Response | Promise<Response>,
 ): Promise<Response> {
   if (!isAnonymousRead(request)) return respond();
   const { origin, pathname, search } = new URL(request.url);
-  const key = `${origin}/edge/${pathname.startsWith(`${FILES_PATH}/`) ? "kept" : generation}${pathname}${search}`;
+  const key = `${origin}/edge/${privacy}/${pathname.startsWith(`${FILES_PATH}/`) ? "kept" : generation}${pathname}${search}`;
   const cache = (caches as unknown as { default: Cache }).default;
   const condition = request.headers.get("if-none-match");
   const lookup = new Request(key, { headers: condition === null ? {} : { "if-none-match": condition } });

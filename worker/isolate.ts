@@ -7,6 +7,7 @@ import { plainOutbound } from "../registry/ports/outbound.ts";
 import type { WaitUntil } from "../registry/ports/runtime.ts";
 import { ownCountersigner, usableCountersigner } from "../registry/repair/signing-key.ts";
 import type { RegistrySettings } from "../registry/settings.ts";
+import { workerHasher } from "../registry/storage/cloudflare/hasher.ts";
 import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
 import { createObjectUploads } from "../registry/storage/object/object-uploads.ts";
 import { createObjectSigningKey } from "../registry/storage/object/signing-key.ts";
@@ -52,9 +53,18 @@ export class Isolate {
       log.error(`The index cannot be read: ${messageOf(error)}`);
     });
     const respond = async (): Promise<Response> => this.#registry.router.fetch(request, this.env);
-    const isOpen = !(await this.#registry.partitions.privacy.isClosed());
+    const { privacy } = this.#registry.partitions;
+    const isOpen = !(await privacy.isClosed());
     const generation = view.isComplete && isOpen ? view.generation : undefined;
-    const response = generation === undefined ? respond() : throughEdgeCache(request, generation, context, respond);
+    const response =
+      generation === undefined
+        ? respond()
+        : throughEdgeCache(
+            request,
+            { generation, privacy: workerHasher.sha256(privacy.knownNamespaces.join()) },
+            context,
+            respond,
+          );
     // This also lets a write finish when its sender hangs up.
     context.waitUntil(response.then(() => this.#finish()));
     return response;

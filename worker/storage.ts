@@ -3,7 +3,8 @@ import { chunk } from "es-toolkit";
 import { announcingRequests } from "../crawler/schedule/queue.ts";
 import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
-import type { Privacy } from "../registry/auth/privacy.ts";
+import { Privacy } from "../registry/auth/privacy.ts";
+import { publicTreeView, refusingPrivateFiles } from "../registry/auth/public-tree.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ObjectStore } from "../registry/ports/object-store.ts";
@@ -22,6 +23,7 @@ import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts"
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
+import { createSqlPrivacyStore } from "../registry/storage/sql/sql-privacy-store.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import type { Budget } from "./budget.ts";
@@ -56,7 +58,9 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
     hasher: workerHasher,
   };
   const storedTree = createObjectTree(bucket, workerHasher, root);
-  const data = indexedTree(storedTree, state, driverOf(env.INDEX), onChange, (paths) =>
+  const privacy = new Privacy({ store: createSqlPrivacyStore(database), clock: Date });
+  const shown = { ...publicTreeView(storedTree, privacy), files: refusingPrivateFiles(storedTree.files, privacy) };
+  const data = indexedTree(isPrivate ? storedTree : shown, state, driverOf(env.INDEX), onChange, (paths) =>
     send(
       paths.map((path) => ({ job: "refresh", path })),
       REFRESH_AFTER,

@@ -19,6 +19,7 @@ export async function runGenerate(flags: GenerateFlags): Promise<void> {
 export function withExportFlags(command: Command, unsigned?: UnsignedPolicy): Command {
   return command
     .addOption(settingOption("unsigned", unsigned))
+    .option("--even-if-closed", "export a closed registry, although the site asks nobody for a token")
     .option("--signing-key <file>", "the armored private key to countersign with")
     .option("--public-url <url>", "where the site will be served (default: links relative to the host)", baseUrl);
 }

@@ -29,9 +29,11 @@ async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions 
 }
 
 async function listPrivate(flags: AdminOptions): Promise<void> {
-  const { namespaces } = await administer(flags, (admin) => admin.privacy());
+  const { namespaces, isClosed } = await administer(flags, (admin) => admin.privacy());
   const items = namespaces.map((namespace) => ({ namespace }));
   output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
+  if (isClosed && output.isTerminal)
+    output.info("The registry is closed, so every other namespace needs permission too.");
 }
 
 async function setClosed(isClosed: boolean, flags: AdminOptions): Promise<void> {

@@ -58,7 +58,9 @@ export function publishCommands(program: Command): void {
       .command(usage)
       .description(description)
       .requiredOption("--registry <url>", "where to publish", baseUrl)
-      .option("--source <url>", "where people find the code (default: the CI job's repository)", source);
+      .option("--source <url>", "where people find the code (default: the CI job's repository)", source)
+      .option("--public", "let it be the first public package of its namespace")
+      .option("--hide-upstream", "let it take the place of an upstream's package of this address");
   command("module <dir>", "pack a module's folder and publish it")
     .requiredOption("--address <address>", "NAMESPACE/NAME/SYSTEM")
     .requiredOption("--version <version>", "such as 1.2.0, or a tag such as vpc/v1.2.0")

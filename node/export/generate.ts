@@ -27,6 +27,7 @@ export interface GenerateFlags extends WorkspaceOptions, ExportOptions {
   publicUrl?: string;
   /** The destination may hold the public generator's output. */
   takesOver?: boolean;
+  evenIfClosed?: boolean;
 }
 
 /** An export never makes a key: a build machine with no lasting state would sign with a new one each time. */
@@ -79,5 +80,11 @@ export async function generateSite(flags: GenerateFlags): Promise<Generated> {
   }
 
   using workspace = await openWorkspace(flags);
+  if ((await workspace.privacy.isClosed()) && !flags.evenIfClosed) {
+    throw new RegistryError(
+      "conflict",
+      "This registry is closed, and a static site asks nobody for a token. If something else guards the site, add --even-if-closed. `private open` opens the registry.",
+    );
+  }
   return await withCurrentIndex(withOwnIndex(workspace, flags), (file) => exportFrom(workspace, file));
 }

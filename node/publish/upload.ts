@@ -19,12 +19,19 @@ export interface Upload {
   version: string;
   /** Where people find the code. */
   source?: string;
+  public?: boolean;
+  hideUpstream?: boolean;
 }
 
 /** `root` is a module's folder in its archive. */
 export function putVersion(api: ApiClient, upload: Upload, body: RequestBody, root?: string): Promise<Publication> {
   const { address, version, source } = upload;
-  const query = new URLSearchParams({ ...(root && { root }), ...(source && { source }) });
+  const query = new URLSearchParams({
+    ...(root && { root }),
+    ...(source && { source }),
+    ...(upload.public && { public: "true" }),
+    ...(upload.hideUpstream && { hide_upstream: "true" }),
+  });
   const path = `/api/v1/${address.kind}s/${formatAddress(address)}/${version}` as const;
   return api.json(`PUT ${path}?${query}`, publicationSchema, body);
 }

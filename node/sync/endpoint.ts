@@ -10,6 +10,7 @@ import {
   writtenSchema,
 } from "../../registry/admin/file-batch.ts";
 import { fillBatch, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
+import { refusingPrivateFiles } from "../../registry/auth/public-tree.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
 import { type FilePage, filePageSchema } from "../../registry/ports/tree-files.ts";
@@ -28,6 +29,7 @@ export interface Endpoint {
   keptSizes(hashes: readonly string[]): Promise<(number | null)[]>;
   openKept(sha256: string): Promise<ReadableStream<Uint8Array>>;
   keep(sha256: string, content: ReadableStream<Uint8Array>): Promise<void>;
+  removeKept(sha256: string): Promise<void>;
 }
 
 /** Whether the registry as a whole cannot be used, so that there is no point in trying the next file. */
@@ -37,7 +39,7 @@ export function isOutage(error: unknown): boolean {
 
 export function localEndpoint(workspace: Workspace): Endpoint {
   const { blobs } = workspace.ports;
-  const files = createFolderFiles(workspace.dataFolder);
+  const files = refusingPrivateFiles(createFolderFiles(workspace.dataFolder), workspace.privacy);
   return {
     page: files.page,
     read: (paths) => fillBatch(files, paths.slice(0, BATCH_FILES)),
@@ -53,6 +55,7 @@ export function localEndpoint(workspace: Workspace): Endpoint {
       return content;
     },
     keep: (sha256, content) => keepVerified(blobs, sha256, content),
+    removeKept: (sha256) => blobs.remove(sha256),
   };
 }
 
@@ -68,6 +71,7 @@ export function remoteEndpoint(api: ApiClient, isPrivate?: boolean): Endpoint {
       (await api.json(`POST ${admin}/tree/write`, writtenSchema, { bytes: packBatch(files) })).rejected,
     keptSizes: (json) => api.json(`POST ${admin}/files/sizes`, z.array(z.number().nullable()), { json }),
     openKept: (sha256) => api.read(`GET ${admin}/files/${sha256}`, (content) => content),
+    removeKept: (sha256) => api.send(`DELETE ${admin}/files/${sha256}`),
     async keep(sha256, content) {
       const parts: string[] = [];
       for await (const bytes of partsOf(content, UPLOAD_PART_BYTES)) {

@@ -1,4 +1,4 @@
-import { chunk } from "es-toolkit";
+import { chunk, difference } from "es-toolkit";
 import { BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
@@ -10,10 +10,27 @@ import { type Endpoint, isOutage } from "./endpoint.ts";
 /** The hashes of the kept files that an endpoint's packages name. */
 export async function keptHashesAt(endpoint: Endpoint, paths: Iterable<string>): Promise<string[]> {
   const hashes = new Set<string>();
-  for (const path of paths) {
-    const [file] = await endpoint.read([path]).catch(() => []);
-    for (const hash of keptHashesIn(file?.bytes)) hashes.add(hash);
+  async function readBatch(batch: readonly string[]): Promise<void> {
+    let left = batch;
+    try {
+      while (left.length > 0) {
+        const files = await endpoint.read(left);
+        for (const hash of files.flatMap(({ bytes }) => keptHashesIn(bytes))) hashes.add(hash);
+        left =
+          files.length > 0
+            ? difference(
+                left,
+                files.map(({ path }) => path),
+              )
+            : [];
+      }
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      // One by one, so that only the file at fault is passed over.
+      if (left.length > 1) for (const path of left) await readBatch([path]);
+    }
   }
+  for (const batch of chunk([...paths], BATCH_FILES)) await readBatch(batch);
   return [...hashes];
 }
 

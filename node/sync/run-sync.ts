@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { PrivacyAdministration } from "../../registry/auth/privacy-changes.ts";
+import { isInNamespaces } from "../../registry/auth/public-tree.ts";
+import type { Name } from "../../registry/domain/address.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
@@ -9,11 +10,11 @@ import { recoverTree } from "../../registry/tree/edit-tree.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
-import { localPrivacy, remotePrivacy } from "../privacy-administration.ts";
 import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import { type LocalOptions, openWorkspace, type Workspace } from "../workspace.ts";
 import { type Copy, copyFiles, listFiles } from "./copy.ts";
+import { copyClosed, copyPrivateNamespaces, localSide, remoteSide } from "./copy-privacy.ts";
 import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
 import { copyKept, keptHashesAt } from "./kept-copy.ts";
 import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
@@ -42,19 +43,29 @@ function saveBaseline(file: string, baseline: Baseline): void {
 }
 
 /** Copies one tree, public or private, and its kept files. Returns whether all of it arrived. */
-async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sync): Promise<boolean> {
+async function syncTree(
+  workspace: Workspace,
+  { isPush, flags, api, signal }: Sync,
+  privateThere: ReadonlySet<Name> = new Set(),
+): Promise<boolean> {
   // The destination would take a withdrawal that the tree has lost for one that was ended.
   if (isPush && !flags.dryRun) await recoverTree(workspace.ports);
   const [local, remote] = [localEndpoint(workspace), remoteEndpoint(api, workspace.ports.isPrivate)];
   const [remoteFiles, localFiles] = [await listFiles(remote), await listFiles(local)];
   const record = join(workspace.state.folder, "sync", `${nodeHasher.sha256(flags.registry).slice(0, 16)}.json`);
   const baseline = readBaseline(record);
-  const plan = isPush
-    ? planCopy(localFiles, remoteFiles, baseline, flags)
-    : planCopy(remoteFiles, localFiles, baseline, flags);
+  const [sourceFiles, targetFiles] = isPush ? [localFiles, remoteFiles] : [remoteFiles, localFiles];
+  // The destination would refuse these too, but only once it had their kept files.
+  const heldBack = [...sourceFiles.keys()].filter((path) => isInNamespaces(privateThere, path));
+  for (const path of heldBack) sourceFiles.delete(path);
+  const plan = planCopy(sourceFiles, targetFiles, baseline, flags);
 
   const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
-  const failures = plan.conflicts.map((path) => ({ path, reason }));
+  const remedy = "Its namespace is private at the destination. Run `private add --move` for it at the source.";
+  const failures = [
+    ...plan.conflicts.map((path) => ({ path, reason })),
+    ...heldBack.map((path) => ({ path, reason: remedy })),
+  ];
   const totals = { copied: 0, removed: 0, keptFiles: 0, bytes: 0 };
   const [source, target] = isPush ? [local, remote] : [remote, local];
   const copy: Copy = { source, target, baseline, signal, totals, failures, tried: new Map(), missing: [] };
@@ -93,14 +104,6 @@ async function syncTree(workspace: Workspace, { isPush, flags, api, signal }: Sy
   return failures.length === 0;
 }
 
-/** A namespace that is private at the source becomes so at the destination. None is ever made public. */
-async function copyPrivateNamespaces(source: PrivacyAdministration, target: PrivacyAdministration): Promise<void> {
-  const known = (await target.privacy()).namespaces;
-  for (const name of (await source.privacy()).namespaces) {
-    if (!known.includes(name)) await target.makePrivate(name);
-  }
-}
-
 async function hasPrivateTree(workspace: Workspace, { isPush, api }: Sync): Promise<boolean> {
   if (isPush) return hasPrivateWorkspace(workspace);
   try {
@@ -119,11 +122,12 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const api = new ApiClient({ url: flags.registry, tokens, attempts: 5, signal });
   const sync: Sync = { isPush, flags, signal, api };
   using workspace = await openWorkspace({ ...flags, create: !isPush });
-  const isWhole = await syncTree(workspace, sync);
-  if (!flags.dryRun) {
-    const [local, remote] = [await localPrivacy(workspace), remotePrivacy(api)];
-    await (isPush ? copyPrivateNamespaces(local, remote) : copyPrivateNamespaces(remote, local));
-  }
+  const [local, remote] = [await localSide(workspace), remoteSide(api)];
+  const [source, target] = isPush ? [local, remote] : [remote, local];
+  await copyClosed(source, target, flags);
+  const isWhole = await syncTree(workspace, sync, new Set((await target.admin.privacy()).namespaces));
+  // Only now, since --delete may have had to remove their public files first.
+  if (!flags.dryRun) await copyPrivateNamespaces(source, target);
   if (!(await hasPrivateTree(workspace, sync))) return isWhole;
   return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;
 }

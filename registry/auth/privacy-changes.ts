@@ -1,10 +1,15 @@
 import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { StoredPrivacy } from "../ports/privacy-store.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
 import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import type { Placement } from "./partitions.ts";
+import { awaitChanges } from "./public-tree.ts";
+
+type PrivacyPorts = AccessPorts & Pick<Ports, "outbox">;
+
 /** What an operator does about privacy, on the server's machine or through its API. */
 export interface PrivacyAdministration {
   privacy(): Promise<StoredPrivacy>;
@@ -13,7 +18,7 @@ export interface PrivacyAdministration {
   setClosed(isClosed: boolean): Promise<void>;
 }
 
-export function privacyAdministration(ports: AccessPorts, placement: Placement, actor: string): PrivacyAdministration {
+export function privacyAdministration(ports: PrivacyPorts, placement: Placement, actor: string): PrivacyAdministration {
   return {
     privacy: () => ports.store.privacy(),
     makePrivate: (namespace) => makePrivate(ports, placement.publicTree, namespace, actor),
@@ -42,10 +47,19 @@ async function requireEmpty(tree: Tree, namespace: Name, where: string, remedy: 
 }
 
 /** Files in the public tree would stay in its search and export, so they must be gone first. */
-async function makePrivate(ports: AccessPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
+async function makePrivate(ports: PrivacyPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
   if ((await ports.store.privacy()).namespaces.includes(namespace)) return;
-  await requireEmpty(publicTree, namespace, "public", "Remove them, or on the server's machine add --move.");
+  const requireNoFile = (): Promise<void> =>
+    requireEmpty(publicTree, namespace, "public", "Remove them, or on the server's machine add --move.");
+  await requireNoFile();
   await markNamespace(ports, namespace, true, actor);
+  await awaitChanges(ports, namespace);
+  // A write that came in between was the earlier of the two.
+  await requireNoFile().catch(async (error: unknown) => {
+    if (error instanceof RegistryError && error.code === "conflict")
+      await markNamespace(ports, namespace, false, actor);
+    throw error;
+  });
 }
 
 /** Nothing that is private becomes public by this. */

@@ -19,7 +19,14 @@ export function privacyRoutes({ ports, partitions }: Guard): Route[] {
       request,
       api,
       async (context, _, actor) => {
-        const result = await work(privacyAdministration(ports, await partitions.placement(), actor), context);
+        const result = await work(
+          privacyAdministration(
+            { ...ports, outbox: partitions.public.ports.outbox },
+            await partitions.placement(),
+            actor,
+          ),
+          context,
+        );
         await privacy.read();
         return result;
       },

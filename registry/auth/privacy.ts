@@ -30,6 +30,11 @@ export class Privacy {
     return this.#known?.isClosed ?? true;
   }
 
+  /** The private namespaces as last read, for a cache's key. */
+  get knownNamespaces(): Name[] {
+    return [...(this.#known?.namespaces ?? [])];
+  }
+
   async has(namespace: Name): Promise<boolean> {
     return (this.#recent() ?? (await this.read())).namespaces.has(namespace);
   }

@@ -35,6 +35,7 @@ export async function publishModule(
   // Earlier releases stored an archive as it came, whatever its modes.
   const isUnusable = copy !== staged && existing?.kept === keptReference(staged.sha256);
   if (existing && !isUnusable && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps };
+  await request.confirmPartition?.();
   await copy.keep();
   return await recordVersion(ports, request, entry, hasSameContent, { steps, repair: existing && FILES_REPAIRED });
 }

@@ -71,6 +71,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
 
   const admission = await admitRelease(ports, release, { ...rules, archives: "hash" });
   if ("refusal" in admission) return { outcome: "refused", steps: admission.steps };
+  await request.confirmPartition?.();
   const entry = await keepRelease(ports.blobs, release.assets, { ...admission.record, version });
   const repair = existing && (lostTrust ? `It has a new signature. Until now: ${lostTrust}` : FILES_REPAIRED);
   return recordVersion(ports, request, entry, hasSameContent, { steps: admission.steps, repair });

@@ -24,6 +24,8 @@ export interface PublishRequest<A extends Address = Address> {
   actor: string;
   /** Where people find the code. */
   source?: string;
+  /** Throws if the package has come to belong in the other partition. Called before anything is stored. */
+  confirmPartition?(): Promise<void>;
 }
 
 /** Refuses what would never be listed, before anything is read. */
@@ -66,6 +68,7 @@ export async function recordVersion<V extends PackageVersion>(
 ): Promise<Publication> {
   const { address, version, actor, source } = request;
   let existing: V | undefined;
+  await request.confirmPartition?.();
   await editPackage(ports, address, { actor, create: true }, (edit) => {
     if (edit.changes.some(({ action }) => action === "package-added")) edit.setHeader({ published: true });
     const file = (address.kind === "provider" ? readProviderFile : readModuleFile)(edit.json) as PackageFile<V>;

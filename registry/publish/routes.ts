@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import * as z from "zod";
-import type { Address } from "../domain/address.ts";
+import type { Partitions } from "../auth/partitions.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
 import { KEPT_ROOT } from "../domain/package-schema.ts";
@@ -8,6 +9,7 @@ import {
   type Publication,
   providerUploadSchema,
   publicationSchema,
+  requireAddressable,
   sha256Text,
   sourceUrl,
   UPLOAD_LIMITS,
@@ -19,13 +21,18 @@ import type { Call, Handler, Operation, Route } from "../http/route.ts";
 import { API_PATH, PACKAGE_PARAMS, principalOf, route } from "../http/route.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Uploads } from "../ports/uploads.ts";
+import { requireConsent } from "./first-upload.ts";
 import { type PublishRequest, refusedPublication } from "./record-version.ts";
 import { UploadedParts } from "./uploaded-parts.ts";
 
 const LARGEST_FILE_LIST = 64 * KIB;
 const STATUS_OF = { published: 201, unchanged: 200, refused: 422, incomplete: 422 } as const;
 
-const sourceQuery = z.object({ source: sourceUrl.optional().describe("Where people find the code.") });
+const publishQuery = z.object({
+  source: sourceUrl.optional().describe("Where people find the code."),
+  public: z.stringbool().optional().describe("Lets it be the first public package of its namespace."),
+  hide_upstream: z.stringbool().optional().describe("Lets it take the place of an upstream's package of this address."),
+});
 
 const ANSWERS: Operation["answers"] = {
   200: ["The version was there already, with this content. Other content gets 409.", publicationSchema],
@@ -54,15 +61,28 @@ function respond(context: Context, { isPrivate = false }: Ports, result: Publica
   return context.json(body, STATUS_OF[outcome]);
 }
 
-function begin<A extends Address>(context: Context, call: Call, address: A): [Ports, PublishRequest<A>] {
-  const { ports } = call.partition;
-  const { source } = readQuery(context, sourceQuery);
-  const request = { address, version: parseVersion(param(context, "version")), actor: principalOf(call).actor, source };
-  // No code host's digest vouches for an uploaded zip, so it is checked whatever its size.
-  return [{ ...ports, hasher: { ...ports.hasher, largestArchive: undefined } }, request];
-}
+export function publishRoutes(uploads: Uploads, partitions: Partitions): Route[] {
+  async function begin<A extends Address>(
+    context: Context,
+    call: Call,
+    address: A,
+  ): Promise<[Ports, PublishRequest<A>]> {
+    const { partition } = call;
+    const { source, ...consent } = readQuery(context, publishQuery);
+    const version = parseVersion(param(context, "version"));
+    requireAddressable(address);
+    await requireConsent(partition, address, consent);
+    async function confirmPartition(): Promise<void> {
+      if ((await partitions.forPublishing(address)) === partition) return;
+      const message = `${formatAddress(address)} was made ${partition.ports.isPrivate ? "public" : "private"} during the upload, so nothing was stored. Send it again.`;
+      throw new RegistryError("not-ready", message, { retryAfter: 1 });
+    }
+    const { ports } = partition;
+    const request = { address, version, actor: principalOf(call).actor, source, confirmPartition };
+    // No code host's digest vouches for an uploaded zip, so it is checked whatever its size.
+    return [{ ...ports, hasher: { ...ports.hasher, largestArchive: undefined } }, request];
+  }
 
-export function publishRoutes(uploads: Uploads): Route[] {
   const publishRoute = (target: Address["kind"], path: string, api: Operation, handle: Handler): Route =>
     route(
       `PUT ${API_PATH}/${target}s/${PACKAGE_PARAMS[target]}${path}`,
@@ -77,14 +97,14 @@ export function publishRoutes(uploads: Uploads): Route[] {
       {
         id: "publishModule",
         summary: "Publish a module's tar.gz",
-        query: sourceQuery.extend({
+        query: publishQuery.extend({
           root: z.string().optional().describe("The module's folder, if it is not the top one."),
         }),
         file: "application/gzip",
         answers: ANSWERS,
       },
       async (context, call) => {
-        const [ports, request] = begin(context, call, addressParam(context, "module"));
+        const [ports, request] = await begin(context, call, addressParam(context, "module"));
         const root = context.req.query("root") || undefined;
         if (root !== undefined && (root.length > UPLOAD_LIMITS.pathLength || !KEPT_ROOT.test(root))) {
           throw new RegistryError(
@@ -103,12 +123,12 @@ export function publishRoutes(uploads: Uploads): Route[] {
       {
         id: "publishProvider",
         summary: "Publish a provider's release from its uploaded parts",
-        query: sourceQuery,
+        query: publishQuery,
         json: providerUploadSchema,
         answers: ANSWERS,
       },
       async (context, call) => {
-        const [ports, request] = begin(context, call, addressParam(context, "provider"));
+        const [ports, request] = await begin(context, call, addressParam(context, "provider"));
         const upload = await readJson(context, providerUploadSchema, LARGEST_FILE_LIST);
         const parts = new UploadedParts(uploads, ports.hasher, request.address);
         const { publishProvider } = await import("./publish-provider.ts");

@@ -1,6 +1,7 @@
 import { readManifest } from "../docs/stored-docs.ts";
 import { type Address, parseAddress } from "../domain/address.ts";
 import { sha256Text } from "../domain/publication.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Collection, StoredVersion } from "./collection.ts";
 export interface DocsOptions {
@@ -28,6 +29,8 @@ export function docsCollection({ ports, docs }: Pick<Partition, "ports" | "docs"
     },
     async versionsOf(subject) {
       const versions: StoredVersion[] = [];
+      // The health page must not name a package that has been made private.
+      if (!(await ports.tree.read(packagePath(parseAddress(subject))))) return versions;
       for (const version of await docs.storedVersions(subject)) versions.push(await storedVersion(subject, version));
       return versions;
     },

@@ -50,7 +50,7 @@ export function apiOf(url: string, send: typeof fetch = fetch) {
     token: async (scope: string, targets?: string[], more?: object): Promise<string> =>
       (await admin("POST", "tokens", { name: randomUUID(), scope, targets, ...more })).token,
     publish: async (token: string, address: string, version = "1.0.0", greeting?: string) =>
-      call(token, "PUT", `/api/v1/modules/${address}/${version}`, await moduleArchive(greeting)),
+      call(token, "PUT", `/api/v1/modules/${address}/${version}?public=true`, await moduleArchive(greeting)),
     read: (token: string, address: string) => call(token, "GET", `/v1/modules/${address}/versions`),
   };
 }

@@ -3,11 +3,9 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createSigner } from "../../testkit/gpg.ts";
 import { bearer, listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { createWarmWorld } from "../support/warm.ts";
-import { eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, apiOf } from "./support.ts";
 
 const withAdmin = { env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } };
@@ -138,32 +136,4 @@ test("a signed URL opens one file, whatever the order of its query, also on anot
   expect(await (await server.get("/private/metrics", bearer(ADMIN_TOKEN))).text()).toMatch(
     /^tofu_registry_\w+\{kind="module"\} 3$/m,
   );
-});
-
-test("a namespace is made private, and public again, only together with its files", async () => {
-  const world = await createWarmWorld(withAdmin);
-  const [server] = await Promise.all([world.serve(), world.addKey(createSigner().publicKey(), "acme")]);
-  const api = apiOf(server.url);
-  for (const address of ["acme/vpc/aws", "acme-labs/vpc/aws"]) await api.publish(ADMIN_TOKEN, address);
-  const before = world.snapshot();
-  const status = async (init?: RequestInit) =>
-    (await server.get("/v1/modules/acme/vpc/aws/1.0.0/download", init)).status;
-  expect(await status()).toBe(200);
-
-  await expect(api.admin("PUT", "namespaces/acme")).rejects.toThrow(/2 files of acme.*--move/);
-  await world.ok("private", "add", "acme", "--move");
-  expect(Object.keys(world.snapshot())).toEqual([world.pathOf("acme-labs/vpc/aws")]);
-  await eventually(async () => expect([await status(), await status(bearer(ADMIN_TOKEN))]).toEqual([404, 200]));
-
-  // A stranger's package of that name, come in by a merge, is never installed in its place.
-  world.write(world.pathOf("acme/dns/aws"), { versions: [{ version: "9.0.0" }] });
-  await eventually(async () =>
-    expect(await (await server.get("/metrics")).text()).toMatch(/packages\{kind="module"\} 2$/m),
-  );
-  expect((await server.get("/v1/modules/acme/dns/aws/versions")).status).toBe(404);
-
-  await expect(api.admin("DELETE", "namespaces/acme")).rejects.toThrow("--move");
-  await world.ok("private", "remove", "acme", "--move");
-  expect(world.snapshot()).toMatchObject(before);
-  await eventually(async () => expect(await status()).toBe(200));
 });

@@ -148,7 +148,7 @@ test.each(RUNTIMES)(
         body: await moduleArchive(greeting),
         headers: { authorization: `Bearer ${RUNTIME_TOKEN}` },
       };
-      return (await registry.get(`/api/v1/modules/${VPC}/1.0.0`, init)).status;
+      return (await registry.get(`/api/v1/modules/${VPC}/1.0.0?public=true`, init)).status;
     };
     await put("first");
     const file = await registry.file(path);

@@ -33,7 +33,7 @@ async function startUpload(length: number) {
   const connection = await openConnection(url);
   const headers = { ...bearer(ADMIN_TOKEN).headers, "content-length": length, connection: "close" };
   stopTimers();
-  connection.socket.write(headOf("PUT", "/api/v1/modules/acme/vpc/aws/1.0.0", headers));
+  connection.socket.write(headOf("PUT", "/api/v1/modules/acme/vpc/aws/1.0.0?public=true", headers));
   await once(requests, "request");
   while (vi.getTimerCount() === 0) await setImmediate();
   return { ...connection, server };

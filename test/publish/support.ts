@@ -12,15 +12,15 @@ export type Files = Record<string, string | Uint8Array>;
 
 /** Runs the program as on a user's machine, with an empty home. `text` has the messages alone. */
 export async function cli(args: string[], { cwd = temporaryFolder(), env }: { cwd?: string; env?: Environment } = {}) {
-  const result = await runWarm(args, { cwd, env: { HOME: temporaryFolder(), ...env } });
+  const result = await runWarm(args, { cwd, env: { HOME: temporaryFolder(), TOFU_REGISTRY_PUBLIC: "true", ...env } });
   const lines = jsonLines(result.output);
   return { ...result, lines, text: lines.map(({ msg }) => msg).join("\n") };
 }
 
-/** Calls the publishing API directly. */
+/** Calls the publishing API directly. What it uploads to a namespace that is not private is public. */
 export function uploader(send: (path: string, init: RequestInit) => Promise<Response>, token = ADMIN_TOKEN) {
   async function put(path: string, body: string | Uint8Array) {
-    const response = await send(`/api/v1/${path}`, {
+    const response = await send(`/api/v1/${path}${path.includes("?") ? "&" : "?"}public=true`, {
       method: "PUT",
       body,
       headers: { authorization: `Bearer ${token}` },

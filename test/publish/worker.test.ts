@@ -24,9 +24,12 @@ test("a Worker takes a zip in parts, and refuses what Node does", async () => {
     platforms: ["linux_amd64"],
     binary: randomBytes(17 * 2 ** 20),
   });
-  const published = await registry.command(["publish", "provider", folderWith(assets), "--namespace", "acme"], {
-    TOFU_REGISTRY_TOKEN: ADMIN_TOKEN,
-  });
+  const published = await registry.command(
+    ["publish", "provider", folderWith(assets), "--namespace", "acme", "--public"],
+    {
+      TOFU_REGISTRY_TOKEN: ADMIN_TOKEN,
+    },
+  );
   expect(published.code, published.output).toBe(0);
   const zip = sha256(assets["terraform-provider-big_1.0.0_linux_amd64.zip"]);
   expect(sha256(await registry.bytes(`/v1/files/${zip}/big.zip`))).toBe(zip);

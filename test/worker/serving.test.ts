@@ -85,7 +85,7 @@ test("a change that D1 fails to index is still logged, and is served soon after"
   const registry = await registryForTest("workerd");
   await registry.worker.control({ faults: { failQueries: "INSERT INTO index_files" } });
   const body = await tarGz({ "main.tf": "\n" });
-  const published = await registry.get("/api/v1/modules/acme/vpc/aws/1.0.0", {
+  const published = await registry.get("/api/v1/modules/acme/vpc/aws/1.0.0?public=true", {
     method: "PUT",
     body,
     ...bearer(ADMIN_TOKEN),

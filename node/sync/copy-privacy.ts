@@ -1,0 +1,69 @@
+import { difference } from "es-toolkit";
+import type { PrivacyAdministration } from "../../registry/auth/privacy-changes.ts";
+import { isInNamespaces } from "../../registry/auth/public-tree.ts";
+import type { Name } from "../../registry/domain/address.ts";
+import { RegistryError } from "../../registry/domain/errors.ts";
+import { addressAt } from "../../registry/domain/tree-paths.ts";
+import type { ApiClient } from "../net/api-client.ts";
+import { output } from "../output.ts";
+import { localPrivacy, remotePrivacy } from "../privacy-administration.ts";
+import { inPrivateWorkspace } from "../private-workspace.ts";
+import type { Workspace } from "../workspace.ts";
+import { listFiles } from "./copy.ts";
+import { type Endpoint, localEndpoint, remoteEndpoint } from "./endpoint.ts";
+import { keptHashesAt } from "./kept-copy.ts";
+import { removeKeptFiles } from "./remove-kept.ts";
+
+// What is private at the source becomes so at the destination. Nothing is ever made public.
+
+/** One registry of a sync. */
+export interface Side {
+  admin: PrivacyAdministration;
+  publicTree: Endpoint;
+  /** The hashes of the kept files that private packages of these namespaces name. */
+  privateHashes(namespaces: ReadonlySet<Name>): Promise<string[]>;
+}
+
+async function hashesIn(tree: Endpoint, namespaces: ReadonlySet<Name>): Promise<string[]> {
+  return keptHashesAt(
+    tree,
+    [...(await listFiles(tree)).keys()].filter((path) => isInNamespaces(namespaces, path)),
+  );
+}
+
+export async function localSide(workspace: Workspace): Promise<Side> {
+  return {
+    admin: await localPrivacy(workspace),
+    publicTree: localEndpoint(workspace),
+    privateHashes: (namespaces) => inPrivateWorkspace(workspace, (own) => hashesIn(localEndpoint(own), namespaces)),
+  };
+}
+
+export function remoteSide(api: ApiClient): Side {
+  return {
+    admin: remotePrivacy(api),
+    publicTree: remoteEndpoint(api),
+    privateHashes: (namespaces) => hashesIn(remoteEndpoint(api, true), namespaces),
+  };
+}
+
+/** Closing a registry that has users would lock them out, so that is left to its operator. */
+export async function copyClosed(source: Side, target: Side, { dryRun }: { dryRun?: boolean }): Promise<void> {
+  if (!(await source.admin.privacy()).isClosed || (await target.admin.privacy()).isClosed) return;
+  if ([...(await listFiles(target.publicTree)).keys()].some((path) => addressAt(path.toLowerCase()))) {
+    throw new RegistryError(
+      "conflict",
+      "The source is a closed registry and the destination an open one, so nothing was copied. Run `private close` at the destination, or `private open` at the source.",
+    );
+  }
+  if (!dryRun) await target.admin.setClosed(true);
+  output.info(`The destination ${dryRun ? "would be" : "is now"} closed, as the source is.`);
+}
+
+export async function copyPrivateNamespaces(source: Side, target: Side): Promise<void> {
+  const added = difference((await source.admin.privacy()).namespaces, (await target.admin.privacy()).namespaces);
+  if (added.length === 0) return;
+  // First, so that a run which is interrupted here does it the next time.
+  await removeKeptFiles(target.publicTree, await source.privateHashes(new Set(added)));
+  for (const namespace of added) await target.admin.makePrivate(namespace);
+}

@@ -1,0 +1,17 @@
+import { chunk, difference } from "es-toolkit";
+import { BATCH_FILES } from "../../registry/admin/file-batch.ts";
+import { listFiles } from "./copy.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { keptHashesAt } from "./kept-copy.ts";
+
+/** Removes kept files of packages that have left a tree, so that their URLs close. One that another package names stays. */
+export async function removeKeptFiles(endpoint: Endpoint, hashes: readonly string[]): Promise<void> {
+  const stored: string[] = [];
+  for (const batch of chunk(hashes, BATCH_FILES)) {
+    const sizes = await endpoint.keptSizes(batch);
+    stored.push(...batch.filter((_, at) => sizes[at] !== null));
+  }
+  if (stored.length === 0) return;
+  const named = await keptHashesAt(endpoint, (await listFiles(endpoint)).keys());
+  for (const hash of difference(stored, named)) await endpoint.removeKept(hash);
+}
