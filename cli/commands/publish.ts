@@ -6,7 +6,7 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { baseUrl } from "../options.ts";
+import { baseUrl, repeatable } from "../options.ts";
 
 function source(text: string): string {
   if (sourceUrl.safeParse(text).success) return text;
@@ -65,6 +65,7 @@ export function publishCommands(program: Command): void {
     .requiredOption("--address <address>", "NAMESPACE/NAME/SYSTEM")
     .requiredOption("--version <version>", "such as 1.2.0, or a tag such as vpc/v1.2.0")
     .option("--dry-run", "list and check the files, and send nothing")
+    .option("--include <path>", "pack this file or folder although git ignores it; repeatable", repeatable(/,/, String))
     .action(publishModule);
   command("provider <dist>", "publish the release in goreleaser's folder")
     .requiredOption("--namespace <namespace>", "whose provider it is; its name and version come from the files")
