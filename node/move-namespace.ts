@@ -11,6 +11,7 @@ import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
 import { rememberedPaths } from "../registry/tree/losses.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
+import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
 import { localEndpoint } from "./sync/endpoint.ts";
 import { removeKeptFiles } from "./sync/remove-kept.ts";
@@ -129,6 +130,7 @@ async function removeOriginals({ toPrivate, from, copied, keptHashes }: Move, re
  * It copies everything, switches, and only then removes: run again after an interruption, it finishes.
  */
 export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
+  using _lock = await takeBackupLock(workspace.state.folder);
   const isPrivate = (await workspace.privacy.read()).namespaces.has(namespace);
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
