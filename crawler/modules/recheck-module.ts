@@ -92,8 +92,10 @@ async function checkFiles(
 ): Promise<void> {
   const keep = visit.isWished(entry) || visit.keepsArchives || entry.kept !== undefined;
   const result = await checkCommit(visit, repository, commit, { keep, isListed: true });
+  // A refusal does not say whether the files needed credentials.
+  const mayBeSecret = result instanceof Refusal ? !visit.run.ports.isPrivate : result.needsCredentials;
+  if (mayBeSecret && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
   if (result instanceof Refusal) return visit.withdraw(entry, result.message, "registry");
-  if (result.needsCredentials && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
   if (result.isInconclusive) return;
   visit.amend(entry, result.fields);
   // A host may stop asking for a sign-in, while a commit never changes.

@@ -156,6 +156,20 @@ test.each([
   expect(keptOf(h)).toEqual(["v1.0.0"]);
 });
 
+test("an earlier release's copy that needed the token is deleted also if its version is withdrawn", async () => {
+  const h = await createHarness({ keepArchives: true });
+  const { repo } = h.module();
+  const commit = repo.commit({ "main.tf": "variable {{" });
+  repo.tag("v1.0.0");
+  const kept = await keepBytes(h.ports.blobs, Buffer.from("fetched with the token"));
+  h.write(h.pathOf(NETWORK), { versions: [{ version: "v1.0.0", commit, kept, kept_root: "top" }] });
+  h.github.site.privateMode = true;
+  await h.sweep();
+  await fulfil(h);
+  expect([await h.listed(NETWORK), await h.ports.keepStore.countWishes()]).toEqual([[], 0]);
+  expect((await (await h.serve()).get(`/v1/files/${keptHash(kept)}/network.tar.gz`)).status).toBe(404);
+});
+
 test("an imported version whose root is broken is copied, and stays listed for the users of its submodule", async () => {
   const h = await createHarness({ keepArchives: true });
   h.write(h.pathOf(NETWORK), importedModule("v1.0.0"));
