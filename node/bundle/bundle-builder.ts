@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { BUNDLE_LIMITS, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
+import { BUNDLE_LIMITS, formatFor, type Manifest, nameOfBundled } from "../../registry/bundle/manifest.ts";
 import type { BundleChecks } from "../../registry/bundle/verify-bundle.ts";
 import { type Address, formatAddress, type ModuleAddress } from "../../registry/domain/address.ts";
 import { newestAllowed } from "../../registry/domain/constraints.ts";
@@ -18,6 +18,7 @@ import { fetchModule } from "../net/fetch-module.ts";
 import { gitHubToken } from "../net/git-source.ts";
 import { output } from "../output.ts";
 import type { Scratch } from "../scratch.ts";
+import { describeNeed, needsGitCredentials, needsRegistryToken } from "./credentials.ts";
 import { describeSigner, downloadProvider, requireLocked } from "./downloads.ts";
 import type { Registries } from "./registries.ts";
 import { type ConfigurationNeeds, LOCK_FILE, type NamedModule } from "./walk-configuration.ts";
@@ -53,7 +54,7 @@ export class BundleBuilder {
     const { providers, modules, missing } = this.#manifest;
     for (const list of [providers, modules]) list.sort((a, b) => (nameOfBundled(a) < nameOfBundled(b) ? -1 : 1));
     missing.sort();
-    return this.#manifest;
+    return { ...this.#manifest, format: formatFor(this.#manifest) };
   }
 
   /** Notes something that the bundle will lack. */
@@ -140,8 +141,11 @@ export class BundleBuilder {
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
     if (!hasContent || !isPlainFolder(folder))
       throw new Error(`Its archive has no configuration in ${quoted(folder || ".")}.`);
-    this.#manifest.modules.push({ host, address: formatAddress(address), version, sha256, folder });
-    output.info(`Gathered ${name}`, { package: name });
+    const needs_token =
+      (await needsRegistryToken(client, (asked) => asked.moduleLocation(address, version))) ||
+      (await needsGitCredentials(client, module.repositories));
+    this.#manifest.modules.push({ host, address: formatAddress(address), version, needs_token, sha256, folder });
+    output.info(`Gathered ${name}${describeNeed({ needs_token })}`, { package: name, needs_token });
     return { ...module, name };
   }
 
@@ -153,8 +157,10 @@ export class BundleBuilder {
     const absent = platforms.filter((platform) => !record.targets.map(platformOf).includes(platform));
     if (absent.length > 0) this.addMissing(`The provider ${name} for ${absent.join(", ")}. It has no such build.`);
     this.#manifest.providers.push(provider);
-    if (provider.other_parts) this.#manifest.format = 2;
-    output.info(`Gathered ${name} (${describeSigner(record)})`, { package: name });
+    output.info(`Gathered ${name} (${describeSigner(record)})${describeNeed(provider)}`, {
+      package: name,
+      needs_token: provider.needs_token,
+    });
   }
 
   #advance(): void {

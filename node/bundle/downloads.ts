@@ -24,6 +24,7 @@ import { DOCUMENT_BYTES, type RegistryClient } from "../../registry/net/registry
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { stageChecked } from "../../registry/verify/staging.ts";
+import { needsRegistryToken } from "./credentials.ts";
 
 async function keepAsset(files: Blobs, asset: ReleaseAsset): Promise<BundledFile> {
   await using staged = await stageChecked(files, asset, asset.sha256);
@@ -58,11 +59,16 @@ export async function downloadProvider(
       zips,
     });
   }
+  const taken = parts.flatMap(({ zips }) => zips.map(({ platform }) => platform));
+  const needs_token = await needsRegistryToken(client, (asked) =>
+    Promise.all(taken.map((platform) => asked.providerPackage(address, version, platform))),
+  );
   const [first, ...others] = parts as [BundledPart, ...BundledPart[]];
   const provider = {
     host,
     address: formatAddress(address),
     version,
+    needs_token,
     protocols: offered.protocols,
     ...first,
     other_parts: others.length > 0 ? others : undefined,

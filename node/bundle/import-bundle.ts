@@ -2,6 +2,7 @@ import { type BundledModule, type Manifest, nameOfBundled } from "../../registry
 import {
   type BundleChecks,
   bundledAsset,
+  storeFor,
   verifyBundledEngine,
   verifyBundledProvider,
 } from "../../registry/bundle/verify-bundle.ts";
@@ -22,6 +23,7 @@ import { openScratch } from "../scratch.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
 import { describeSigner } from "./downloads.ts";
+import { settleAccess } from "./imported-access.ts";
 
 /** `record` names the signer of a provider or the engine. */
 type Checked = Verified & { record?: { signer?: string } };
@@ -67,7 +69,7 @@ async function verifyBundledModule(checks: BundleChecks, module: BundledModule):
   const offered = { address, version: module.version, archive, format: "tar.gz", folder: module.folder } as const;
   const { store } =
     (await sameAsMirrored(checks, module, address)) ??
-    (await verifyModule(checks.ports, checks.stores.upstream(module.host), offered));
+    (await verifyModule(checks.ports, storeFor(checks.stores, module), offered));
   return { store };
 }
 
@@ -114,6 +116,8 @@ async function storeBundle(packages: readonly Named[], progress: Progress): Prom
 export interface ImportOptions extends LocalOptions {
   sha256?: string;
   engineFingerprint: string;
+  /** Anyone may read what it holds, however that was fetched. */
+  public?: boolean;
 }
 
 /** Imports all of a bundle or nothing. */
@@ -132,11 +136,14 @@ export async function importBundle(file: string, options: ImportOptions): Promis
     );
   }
   const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
+  const bundled = [...manifest.providers, ...manifest.modules];
+  if (options.public) for (const one of bundled) one.needs_token = false;
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
   const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
+  await settleAccess(checks, bundled, options.public);
   const verified = packages.length;
   for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
-  const hosts = [...new Set([...manifest.providers, ...manifest.modules].map(({ host }) => host))];
+  const hosts = [...new Set(bundled.map(({ host }) => host))];
   const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
   output.info(`Verified ${verified} packages, of which ${added} are new.${next}`, { verified, added, hosts });
 }

@@ -23,14 +23,20 @@ export interface FetchedModule {
   archive: ModuleFiles;
   /** The module's folder in the archive. */
   folder: string;
+  /** The URLs of the repositories that were cloned for it. They may hold credentials. */
+  repositories: string[];
 }
 
 export class UnsupportedLocation extends RegistryError {}
 
-async function stageClone({ folder, blobs }: Scratch, source: GitSource, token?: GitToken): Promise<StagedBlob> {
+async function stageClone(
+  { folder, blobs }: Scratch,
+  source: GitSource,
+  token?: GitToken,
+): Promise<[StagedBlob, string[]]> {
   using clone = temporaryFolder(join(folder, "clone-"));
-  await cloneInto(clone.path, source, token);
-  return await blobs.stage(packFiles(filesOfClone(clone.path)));
+  const repositories = await cloneInto(clone.path, source, token);
+  return [await blobs.stage(packFiles(filesOfClone(clone.path))), repositories];
 }
 
 /** Takes over a staged zip. */
@@ -63,8 +69,11 @@ export async function fetchModule(
       `Its location (${kind}…) is neither git nor a plain tar.gz or zip over HTTP.`,
     );
   }
-  const staging = "format" in source ? stageArchive(scratch.blobs, remote, source) : stageClone(scratch, source, token);
-  await using staged = await staging;
+  const [blob, repositories] =
+    "format" in source
+      ? [await stageArchive(scratch.blobs, remote, source), []]
+      : await stageClone(scratch, source, token);
+  await using staged = blob;
   const archive = await readModuleArchive(staged, nodeHasher);
   const [pointer] = "format" in source ? [] : archive.lfsPointers;
   if (pointer !== undefined) {
@@ -79,5 +88,5 @@ export async function fetchModule(
   if (folder === undefined)
     throw new RegistryError("invalid-file", `Its folder ${quoted(source.folder)} is outside its archive.`);
   await staged.keep();
-  return { sha256: staged.sha256, archive, folder };
+  return { sha256: staged.sha256, archive, folder, repositories };
 }

@@ -34,8 +34,11 @@ export function gitHubToken(): GitToken | undefined {
   return authorization === undefined ? undefined : { serverUrl: source.url, authorization };
 }
 
-/** Clones with the token if that server is the URL's, and otherwise or failing that as a client would. */
-export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<void> {
+/**
+ * Clones with the token if that server is the URL's, and otherwise or failing that as a client would. Returns the URLs
+ * that git fetched from, those of submodules too. They may hold credentials.
+ */
+export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<string[]> {
   if (!token || !source.url.toLowerCase().startsWith(`${token.serverUrl.toLowerCase()}/`)) return clone(folder, source);
   // In the environment, where other users of the machine cannot read it. Git would take it along on a redirect.
   const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
@@ -46,7 +49,7 @@ export async function cloneInto(folder: string, source: GitSource, token?: GitTo
     [`GIT_CONFIG_KEY_${at + 1}`]: `http.${token.serverUrl}/.followRedirects`,
     [`GIT_CONFIG_VALUE_${at + 1}`]: "false",
   };
-  await clone(folder, source, setting).catch(() => {
+  return clone(folder, source, setting).catch(() => {
     rmSync(folder, { recursive: true });
     mkdirSync(folder);
     return clone(folder, source);
@@ -58,11 +61,11 @@ async function clone(
   folder: string,
   { url, ref = "HEAD" }: GitSource,
   setting: Record<string, string> = {},
-): Promise<void> {
+): Promise<string[]> {
   // In a hook these name the user's own repository, which must not be touched.
   const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = process.env;
   const env = { ...inherited, ...setting, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
-  const git = (...args: string[]): Promise<unknown> =>
+  const git = (...args: string[]): Promise<{ stdout: string }> =>
     promisify(execFile)("git", ["-c", "core.autocrlf=false", ...args], { cwd: folder, env, timeout: 10 * MINUTE });
   const shown = withoutUserInfo(url);
   if (!/^\w[\w./+-]*$/.test(ref))
@@ -79,6 +82,9 @@ async function clone(
     // A checkout that cannot create some file still succeeds.
     await git("reset", "--quiet", "--hard");
     await git("submodule", "update", "--quiet", "--init", "--recursive");
+    const own = await git("remote", "get-url", "origin");
+    const others = await git("submodule", "foreach", "--quiet", "--recursive", 'git remote get-url "$(git remote)"');
+    return (own.stdout + others.stdout).trim().split("\n");
   } catch (error) {
     const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
     if (code === "ENOENT")

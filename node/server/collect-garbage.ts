@@ -1,4 +1,5 @@
 import { createMirrors } from "../../registry/app.ts";
+import type { Name } from "../../registry/domain/address.ts";
 import { collectGarbage, type GarbageOptions, type GarbageReport } from "../../registry/mirror/collect-garbage.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import type { Workspace } from "../workspace.ts";
@@ -11,6 +12,8 @@ export async function collectMirrorGarbage(
   options: GarbageOptions,
 ): Promise<GarbageReport> {
   await using adapters = await openAdapters(workspace, settings);
-  const caches = await mirrorCaches(createMirrors(adapters, settings, { isPrivate: () => false }));
+  const { namespaces } = await adapters.accessStore.privacy();
+  const isPrivate = (namespace: Name): boolean => namespaces.includes(namespace);
+  const caches = await mirrorCaches(createMirrors(adapters, settings, { isPrivate }));
   return await collectGarbage(workspace.ports.hasher, caches, options);
 }

@@ -9,8 +9,8 @@ import { canonicalVersion } from "../domain/version.ts";
 
 // A bundle is a tar of its manifest, followed by each file under its SHA-256. See docs/reference/formats.md.
 
-/** The second has `other_parts`. It is written only where they are needed, so that earlier releases import the rest. */
-export const BUNDLE_FORMATS = [1, 2] as const;
+/** A bundle has the lowest that `formatFor` allows, so that earlier releases import what they can. */
+const BUNDLE_FORMATS = [1, 2, 3] as const;
 export const MANIFEST_NAME = "bundle.json";
 export const FILES_FOLDER = "files/";
 export const BUNDLE_LIMITS = { manifestBytes: 64 * MIB, packages: 5000 } as const;
@@ -19,6 +19,9 @@ const host = z.custom<Host>((text) => typeof text === "string" && hostOf(text) =
 const version = z.string().refine((text) => canonicalVersion(text) === text, "must be a version such as 1.2.3");
 const address = (kind: Address["kind"]): z.ZodString =>
   z.string().refine((text) => addressOf(text)?.kind === kind, `must be a ${kind}'s address`);
+/** Whether it could be fetched only with a credential. Earlier releases did not record it. */
+const needs_token = z.boolean().optional();
+
 const file = z.object({
   name: z.string().regex(/^[^\s/\\]{1,300}$/),
   url: z.string().regex(/^https?:\/\/\S+$/),
@@ -36,6 +39,7 @@ const provider = z.object({
   host,
   address: address("provider"),
   version,
+  needs_token,
   protocols: z.array(protocolVersion),
   ...part.shape,
   /** For the platforms that have another SHA256SUMS. */
@@ -46,6 +50,7 @@ const module = z.object({
   host,
   address: address("module"),
   version,
+  needs_token,
   /** Of a tar.gz. */
   sha256: sha256Text,
   folder: z.string().refine(isPlainFolder, "must be a plain path"),
@@ -71,6 +76,12 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 export function nameOfBundled({ host, address, version }: Pick<BundledModule, "host" | "address" | "version">): string {
   return `${host}/${address} ${version}`;
+}
+
+/** A release that reads only lower formats would ignore `needs_token` or `other_parts`, and must refuse the bundle. */
+export function formatFor({ providers, modules }: Pick<Manifest, "providers" | "modules">): Manifest["format"] {
+  if ([...providers, ...modules].some((one) => one.needs_token)) return 3;
+  return providers.some((one) => one.other_parts) ? 2 : 1;
 }
 
 export function partsOf(provider: BundledProvider): BundledPart[] {

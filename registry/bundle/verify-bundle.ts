@@ -10,9 +10,9 @@ import { verifyProviderRelease } from "../mirror/admit-provider.ts";
 import type { MirrorPorts } from "../mirror/upstream-tree.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
-import type { MirrorStores } from "../ports/mirror-stores.ts";
+import type { MirrorStores, UpstreamStore } from "../ports/mirror-stores.ts";
 import { readSmallAsset } from "../verify/release.ts";
-import { type BundledEngine, type BundledFile, type BundledProvider, partsOf } from "./manifest.ts";
+import { type BundledEngine, type BundledFile, type BundledModule, type BundledProvider, partsOf } from "./manifest.ts";
 
 /** Both ends of an air gap check a bundle's content alike, so that what is made can be imported. */
 export interface BundleChecks {
@@ -32,6 +32,11 @@ export function bundledAsset(files: Blobs, file: BundledFile): ReleaseAsset {
       return consume(content);
     },
   };
+}
+
+/** The store that a bundled package goes to, which records with it whether it needs a token. */
+export function storeFor(stores: MirrorStores, { host, needs_token }: BundledProvider | BundledModule): UpstreamStore {
+  return { ...stores.upstream(host), needsToken: needs_token };
 }
 
 export async function verifyBundledProvider(
@@ -54,7 +59,7 @@ export async function verifyBundledProvider(
   if (new Set(platforms).size < platforms.length)
     throw new RegistryError("invalid-file", "The bundle lists one of its platforms twice. Create it again.");
   const offered = { ...provider, address: parseAddress(provider.address) as ProviderAddress, parts };
-  return verifyProviderRelease(ports, stores.upstream(provider.host), offered, { zips: "import" });
+  return verifyProviderRelease(ports, storeFor(stores, provider), offered, { zips: "import" });
 }
 
 export async function verifyBundledEngine(

@@ -5,7 +5,7 @@ import { canonicalVersion } from "../domain/version.ts";
 import { type Document, jsonDocument } from "../http/answer.ts";
 import { blobResponse } from "../http/files.ts";
 import { addressParam, param } from "../http/params.ts";
-import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
+import { type Call, type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog.ts";
 import { explainInvalidFile } from "./client-notices.ts";
@@ -24,9 +24,10 @@ import { listProvider } from "./list-provider.ts";
 import { listModule, moduleLocation } from "./resolve-module.ts";
 import { downloadOf, findRelease, type ServedRelease } from "./resolve-provider.ts";
 
-/** Asked when the public partition lacks what a route is about. Undefined if it has nothing either. */
+/** Asked when this registry lacks what a route is about. Undefined if it has nothing either. */
 export type Fallback = (
   context: Context,
+  call: Call,
   address: Address,
   wanted: "listing" | "download",
 ) => Promise<Response | undefined>;
@@ -93,9 +94,8 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
         try {
           return await handle(context, call);
         } catch (error) {
-          const isMissing =
-            error instanceof RegistryError && error.code === "not-found" && !call.partition.ports.isPrivate;
-          const answer = isMissing && (await fallback(context, addressParam(context, kind), wanted));
+          const isMissing = error instanceof RegistryError && error.code === "not-found";
+          const answer = isMissing && (await fallback(context, call, addressParam(context, kind), wanted));
           if (answer) return answer;
           if (context.req.param("version") === "versions") return explainInvalidFile(context, kind, error);
           throw error;

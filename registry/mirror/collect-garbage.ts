@@ -59,8 +59,10 @@ export interface GarbageOptions {
 export function upstreamCache(upstream: Upstream): CacheSource {
   const { store, client, host } = upstream;
   /** A version that is neither listed nor stored is not offered to clients, even if its link still works. */
-  const isListed = async (address: Address, version: string): Promise<boolean> =>
-    (await upstream.listing(address))?.versions.some((entry) => entry.version === version) === true;
+  const isListed = async (address: Address, version: string): Promise<boolean> => {
+    await upstream.requireAskable(address);
+    return (await upstream.listing(address))?.versions.some((entry) => entry.version === version) === true;
+  };
 
   const zipOrigin = (address: ProviderAddress, version: string, target: Target): Origin => ({
     sha256: target.shasum,

@@ -11,7 +11,7 @@ import type { PulledListing, Upstream } from "./upstream.ts";
 export async function listPulledModule(upstream: Upstream, address: ModuleAddress): Promise<PulledListing> {
   upstream.requireAllowed(address);
   const stored = await readMirroredVersions(upstream.store, address);
-  const passedOn = upstream.client ? Object.keys(await readPassedOn(upstream, address)) : [];
+  const passedOn = upstream.isConfigured ? Object.keys(await readPassedOn(upstream, address)) : [];
   const isKnown = stored.length + passedOn.length > 0;
   const listing = await (isKnown ? upstream.listingIfUp(address) : upstream.listing(address));
   if (!listing && !isKnown) throw upstream.unavailable(address);

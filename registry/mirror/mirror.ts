@@ -1,6 +1,7 @@
-import type { Address, Name } from "../domain/address.ts";
+import { type Address, formatAddress, type Name, parseAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { within } from "../domain/deadline.ts";
+import { messageOf, RegistryError } from "../domain/errors.ts";
 import { type Host, tokenVariable, type UpstreamAddress } from "../domain/host.ts";
 import { SECOND } from "../domain/time.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -10,8 +11,10 @@ import type { Outbound } from "../ports/outbound.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { WaitUntil } from "../ports/runtime.ts";
 import { indexedPackage } from "../tree/read-index.ts";
-import { type PullPolicy, Upstream } from "./upstream.ts";
-import { editMirroredPackage, type MirrorPorts, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
+import { type Asking, accessTo, isOffered, type MirrorAccess } from "./mirror-access.ts";
+import { recordToken } from "./token-record.ts";
+import { LONG_WAIT, type PullPolicy, Upstream } from "./upstream.ts";
+import { editMirroredPackage, type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 
 export interface MirrorSettings {
   /** In the order in which they are asked for packages that this registry lacks. */
@@ -27,24 +30,39 @@ export interface MirrorSettings {
   hasPrivatePackage?(address: Address): Promise<boolean>;
 }
 
+const MAY_NEED_TOKEN = "A private package needs a token for this registry.";
+
+const hidden = (access: MirrorAccess): MirrorAccess => ({ ...access, isHidden: true });
+
+/** The stores whose upstreams' tokens are on record. A Worker makes a `Mirror` for each request. */
+const tokensRecorded = new WeakSet<MirrorStores>();
+
 /**
- * The upstream that answered for a package before, or else the first that has it. One that cannot be asked is never
- * passed over for a later one that can, since the same address there may be someone else's package.
+ * The upstream that answered for a package before, or else one from which a private package of that name is stored,
+ * which must not give way to a namesake.
  */
-async function chooseUpstream(upstreams: Upstream[], address: Address): Promise<Upstream | undefined> {
-  const files = await Promise.all(upstreams.map(({ store }) => readMirroredJson(store, address)));
-  const pinned = upstreams.find((_, position) => files[position]?.stands_in === true);
-  if (pinned) return pinned;
+function settledAmong(all: MirrorAccess[], address: Address): MirrorAccess | undefined {
+  const isPrivate = ({ upstream, isStoredRestricted, storedVersions }: MirrorAccess): boolean =>
+    isStoredRestricted && storedVersions.length > 0 && upstream.isAllowed(address);
+  return all.find(({ isPinned }) => isPinned) ?? all.find(isPrivate);
+}
+
+/**
+ * The first upstream that has a package. One that cannot be asked is never passed over for a later one that can,
+ * since the same address there may be someone else's package.
+ */
+async function firstOffering(all: MirrorAccess[], address: Address): Promise<MirrorAccess | undefined> {
   let failure: unknown;
-  for (const [position, upstream] of upstreams.entries()) {
-    if (!upstream.isAllowed(address) || (failure && upstream.client)) continue;
-    const versions = files[position]?.versions;
-    if (Array.isArray(versions) && versions.length > 0) return upstream;
+  let isUnknown = false;
+  for (const access of all) {
+    const { upstream } = access;
+    if (!upstream.isAllowed(address) || ((failure || isUnknown) && upstream.isConfigured)) continue;
     try {
-      if (await upstream.listing(address)) return upstream;
+      if (await isOffered(access, address)) return access;
     } catch (error) {
       failure = error;
     }
+    isUnknown ||= access.isUnknown;
   }
   if (failure) throw failure;
   return undefined;
@@ -60,64 +78,119 @@ export class Mirror {
     readonly stores: MirrorStores,
     readonly settings: MirrorSettings,
   ) {
-    const { policy, outbound, stopping, waitUntil } = settings;
+    const { policy, outbound, stopping, waitUntil, isPrivate } = settings;
     for (const { host, url, token } of settings.upstreams) {
       const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
       const access = { token, tokenVariable: tokenVariable(host), trustedOrigins };
       const client = new RegistryClient({ url, ...access, outbound, stopping, isForClient: true });
-      this.#upstreams.set(host, new Upstream(ports, stores.upstream(host), policy, client, waitUntil));
+      const store = { ...stores.upstream(host), needsToken: token !== undefined };
+      this.#upstreams.set(host, new Upstream(ports, store, policy, { client, waitUntil, isPrivate }));
     }
   }
 
   /** The configured ones first. A bundle may be imported at any time, so the stores are looked at again. */
   async upstreams(freshness = SECOND / 4): Promise<Upstream[]> {
+    const { policy, isPrivate } = this.settings;
     const now = this.ports.clock.now();
     if (Math.abs(now - this.#lookedAt) >= freshness) {
       for (const host of await this.stores.hosts()) {
         if (this.#upstreams.has(host)) continue;
-        this.#upstreams.set(host, new Upstream(this.ports, this.stores.upstream(host), this.settings.policy));
+        this.#upstreams.set(host, new Upstream(this.ports, this.stores.upstream(host), policy, { isPrivate }));
       }
       this.#lookedAt = now;
     }
     return [...this.#upstreams.values()];
   }
 
-  /** The one source for an address under a host's name. A private namespace has none, and looks like any gap. */
-  async upstreamAt(host: Host, address: Address): Promise<Upstream> {
+  /** Stores which upstreams have a token, so that serving without it later opens nothing. */
+  async recordTokens(): Promise<void> {
+    if (tokensRecorded.has(this.stores)) return;
+    for (const { store } of this.#upstreams.values()) if (store.needsToken) await recordToken(store);
+    tokensRecorded.add(this.stores);
+  }
+
+  /** The one source for an address under a host's name. What the caller may not read looks like any gap. */
+  async upstreamAt(host: Host, address: Address, mayRead: boolean): Promise<MirrorAccess> {
     const upstream = this.#upstreams.get(host) ?? (await this.upstreams(0)).find((other) => other.host === host);
-    if (!upstream) {
-      const remedy = `The operator adds it with --upstream ${host}, or imports a bundle.`;
-      throw new RegistryError("not-found", `This registry does not mirror ${host}. ${remedy}`);
+    if (upstream?.isConfigured) upstream.requireAllowed(address);
+    const asking = { mayRead, isPrivateNamespace: await this.settings.isPrivate(address.namespace) };
+    const [access] = await this.#accessTo(upstream ? [upstream] : [], address, asking);
+    if (access && (await isOffered(access, address))) {
+      access.upstream.requireAllowed(address);
+      return access;
     }
-    upstream.requireAllowed(address);
-    if (await this.settings.isPrivate(address.namespace)) throw upstream.unavailable(address);
-    return upstream;
+    if (upstream?.isConfigured) throw upstream.unavailable(address, undefined, `Check the address. ${MAY_NEED_TOKEN}`);
+    const lack = `This registry does not mirror ${host}, and offers no copy of ${formatAddress(address)}.`;
+    const remedy = `The operator adds it with --upstream ${host}, or imports a bundle.`;
+    throw new RegistryError("not-found", `${lack} ${remedy} ${MAY_NEED_TOKEN}`);
+  }
+
+  /** The upstream that answers under this registry's own name for a package that it lacks. */
+  async fallbackFor(partition: Partition, address: Address, mayRead: boolean): Promise<MirrorAccess | undefined> {
+    const all = await this.#behind(partition, address, mayRead);
+    const settled = settledAmong(all, address);
+    if (!settled) return firstOffering(all, address);
+    return settled.isHidden ? firstOffering(all.map(hidden), address) : settled;
   }
 
   /**
-   * The upstream that answers under this registry's own name for a package that it lacks.
-   * A local package shadows every upstream's whole, also when it lists no version.
+   * What a first local version at this address would shadow, also under the addresses that are aliases of it.
+   * With the upstream down, it goes by what is stored.
    */
-  async fallbackFor(partition: Partition, address: Address): Promise<Upstream | undefined> {
-    const upstreams = await this.upstreams();
-    if (upstreams.length === 0) return undefined;
-    const { index } = partition.catalog();
-    const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
-    if (await indexedPackage(index, target)) return undefined;
-    // The index leaves out a file that was never valid, and a broken local package is still a local one.
-    if (await partition.ports.tree.read(packagePath(target))) return undefined;
-    const { isPrivate, hasPrivatePackage } = this.settings;
-    if ((await isPrivate(target.namespace)) || (await isPrivate(address.namespace))) return undefined;
-    const upstream = await chooseUpstream(upstreams, address);
-    // Asked last, so that neither the time taken nor an upstream's outage tells a private package from a missing one.
-    return upstream && !(await hasPrivatePackage?.(target)) ? upstream : undefined;
+  async wouldHide(partition: Partition, address: Address): Promise<{ host: Host; versions: number } | undefined> {
+    const { providers } = (await partition.catalog().index.settings()).aliases;
+    const aliases = Object.keys(providers).filter((alias) => providers[alias] === formatAddress(address));
+    for (const one of [address, ...aliases.map(parseAddress)]) {
+      const all = await this.#behind(partition, one, true);
+      const chosen =
+        settledAmong(all, one) ??
+        (await within(LONG_WAIT, firstOffering(all, one)).catch(() => undefined)) ??
+        all.find(({ upstream, storedVersions }) => storedVersions.length > 0 && upstream.isAllowed(one));
+      if (!chosen) continue;
+      const { upstream, storedVersions } = chosen;
+      const listed = (await upstream.listingIfUp(one))?.versions.map(({ version }) => version) ?? [];
+      const versions = new Set([...storedVersions, ...listed].filter((version) => upstream.isAllowed(one, version)));
+      if (versions.size > 0) return { host: upstream.host, versions: versions.size };
+    }
+    return undefined;
   }
 
   /** Call it once a version was handed out under this registry's own name: lock files now depend on the choice. */
-  async pinFallback({ store }: Upstream, address: Address): Promise<void> {
-    if ((await readMirroredJson(store, address))?.stands_in === true) return;
+  async pinFallback({ upstream, isPinned, storedVersions }: MirrorAccess, address: Address): Promise<void> {
+    if (isPinned) return;
+    // A pin adds nothing that was fetched to a package that is stored.
+    const store = storedVersions.length > 0 ? { ...upstream.store, needsToken: undefined } : upstream.store;
     await editMirroredPackage(this.ports, store, address, PULL_ACTOR, (edit) => {
       edit.json.stands_in = true;
     });
+  }
+
+  /**
+   * The upstreams that may answer for an address under this registry's own name. A local package shadows every
+   * upstream's whole, also when it lists no version, and also for callers who may not read it.
+   */
+  async #behind(partition: Partition, address: Address, mayRead: boolean): Promise<MirrorAccess[]> {
+    const upstreams = await this.upstreams();
+    if (upstreams.length === 0) return [];
+    const { index } = partition.catalog();
+    const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
+    if (await indexedPackage(index, target)) return [];
+    // The index leaves out a file that was never valid, and a broken local package is still a local one.
+    if (await partition.ports.tree.read(packagePath(target))) return [];
+    const { isPrivate, hasPrivatePackage } = this.settings;
+    const isShadowed =
+      (await hasPrivatePackage?.(target)) || (target !== address && (await hasPrivatePackage?.(address)));
+    if (isShadowed && mayRead) return [];
+    const isPrivateNamespace = (await isPrivate(target.namespace)) || (await isPrivate(address.namespace));
+    const all = await this.#accessTo(upstreams, address, { mayRead, isPrivateNamespace });
+    return isShadowed ? all.map(hidden) : all;
+  }
+
+  async #accessTo(upstreams: Upstream[], address: Address, asking: Asking): Promise<MirrorAccess[]> {
+    // What is stored is still served from a state folder that cannot be written.
+    await this.recordTokens().catch((error: unknown) =>
+      this.ports.log.warn(`It could not be recorded which upstreams have a token: ${messageOf(error)}`),
+    );
+    return Promise.all(upstreams.map((upstream) => accessTo(upstream, address, asking)));
   }
 }

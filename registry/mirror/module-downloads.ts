@@ -41,7 +41,12 @@ export async function pulledModuleLocation(wanted: WantedModule, baseUrl: string
     const folder = splitFolder(located.location ?? "").folder.replace(/^\*\/?/, "");
     return withFolder(baseUrl + pathOf(wanted, `pending-${folder ? folder.split("/").length : 0}`), folder);
   }
-  if (typeof pulled === "string") return pulled;
+  if (typeof pulled === "string") {
+    // Links to this registry are signed, which would open a file that the caller may not read.
+    if (!asciiLocation(pulled).startsWith(`${baseUrl}/v1/`)) return pulled;
+    const name = upstream.nameOf(address, version);
+    throw new RegistryError("upstream-unavailable", `${name} was refused: its address leads back to this registry.`);
+  }
   return withFolder(baseUrl + pathOf(wanted, `archive.${pulled.kept_format}`), pulled.kept_folder ?? "");
 }
 

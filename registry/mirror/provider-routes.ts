@@ -16,6 +16,7 @@ import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.t
 import type { Catalog } from "../ports/partition.ts";
 import { listPulledProvider } from "./list-provider.ts";
 import type { Mirror } from "./mirror.ts";
+import { answering, mayRead } from "./mirror-access.ts";
 import { sendMirroredFile } from "./mirrored-files.ts";
 import { releaseFor } from "./mirrored-provider.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
@@ -96,7 +97,8 @@ async function pulledDocument(
 
 /** https://opentofu.org/docs/internals/provider-network-mirror-protocol/ */
 export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
-  const sendListing: Handler = async (context, { partition }) => {
+  const sendListing: Handler = async (context, call) => {
+    const { partition } = call;
     const [mirror, catalog] = [openMirror(), partition.catalog()];
     const [host, address] = [hostParam(context), addressParam(context, "provider")];
     const name = /^(.+)\.json$/.exec(param(context, "document"))?.[1];
@@ -105,20 +107,27 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     const isOwn =
       host === hostOf(new URL(catalog.baseUrl || context.req.url).host) &&
       !(await mirror.upstreams()).some((upstream) => upstream.host === host);
-    const upstream = isOwn ? await mirror.fallbackFor(partition, address) : await mirror.upstreamAt(host, address);
-    if (!upstream) return sendLocal(context, catalog, address, name);
-    const document = await pulledDocument(catalog, upstream, address, name);
-    if (isOwn && name !== "index") await mirror.pinFallback(upstream, address);
+    const isReader = mayRead(call, address);
+    const access = await (isOwn
+      ? mirror.fallbackFor(partition, address, isReader)
+      : mirror.upstreamAt(host, address, isReader));
+    if (!access) return sendLocal(context, catalog, address, name);
+    const document = await pulledDocument(catalog, answering(call, access), address, name);
+    if (isOwn && name !== "index") await mirror.pinFallback(access, address);
     return sendDocument(document);
   };
 
-  const sendFile: Handler = async (context, { partition }) => {
+  const sendFile: Handler = async (context, call) => {
+    const { partition } = call;
     const address = addressParam(context, "provider");
     const file = param(context, "file");
     const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
     const [isKnown, zip, own] = /^(?:(\w+)\.zip|(?:countersigned_|(\w+)\.)?SHA256SUMS(?:\.sig)?)$/.exec(file) ?? [];
     if (!isKnown) throw missing;
-    const upstream = await openMirror().upstreamAt(hostParam(context), address);
+    const upstream = answering(
+      call,
+      await openMirror().upstreamAt(hostParam(context), address, mayRead(call, address)),
+    );
     const pulled = await pullRelease(upstream, address, versionParam(context.req.param("version")), zip);
     if (zip) return sendMirroredFile(context, upstream.store, await pullZip(upstream, pulled, zip));
     const isSignature = file.endsWith(".sig");
@@ -135,7 +144,7 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     return sendMirroredFile(context, upstream.store, keptHash(kept));
   };
   const path = `${MIRROR_PATH}/:host/${PACKAGE_PARAMS.provider}`;
-  const read = { target: "provider", permission: "read" } as const;
+  const read = { target: "provider", permission: "read", mayRestrict: true } as const;
   return [
     route(`GET ${path}/:document`, { ...read, links: "names-files" }, sendListing),
     route(`GET ${path}/:version/:file`, { ...read, links: "file" }, sendFile),

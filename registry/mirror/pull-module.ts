@@ -64,6 +64,8 @@ export function locateModule(upstream: Upstream, address: ModuleAddress, version
       const location = await within(SHORT_WAIT, liveLocation(upstream, address, version)).catch(() => undefined);
       return location === undefined ? { stored } : { stored, location };
     }
+    const known = upstream.isConfigured ? (await readPassedOn(upstream, address))[version] : undefined;
+    if (known && !upstream.client) return { stored, location: atCommit(known.location, known.commit) };
     const client = upstream.requireClient(address, version);
     const ask = async (): Promise<string> => {
       if (!stored) await upstream.requireListed(address, version);
@@ -72,7 +74,6 @@ export function locateModule(upstream: Upstream, address: ModuleAddress, version
         throw error;
       });
     };
-    const known = (await readPassedOn(upstream, address))[version];
     if (!known) return { stored, location: await ask() };
     const unlessDown = (error: unknown): undefined => {
       if (!(error instanceof RemoteError) || isVerdict(error)) throw error;
@@ -137,6 +138,7 @@ export async function pullModule(
 ): Promise<PulledModule> {
   const located = known ?? (await locateModule(upstream, address, version));
   if (located.location === undefined) return located.stored;
+  if (!upstream.client) return located.location;
   return upstream.fetching(address, version, "archive", async () => {
     // Another request may have finished since this one looked.
     const stored = await findStored(upstream, address, version);

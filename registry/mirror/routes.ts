@@ -16,6 +16,7 @@ import type { Catalog, Partition } from "../ports/partition.ts";
 import { listPulledModule } from "./list-module.ts";
 import { listPulledProvider } from "./list-provider.ts";
 import type { Mirror } from "./mirror.ts";
+import { answering, mayRead } from "./mirror-access.ts";
 import { releaseFor } from "./mirrored-provider.ts";
 import { MODULE_FILE, pulledModuleLocation, sendModuleFile } from "./module-downloads.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
@@ -106,17 +107,18 @@ async function sendDownload(
 export async function answerFromUpstream(
   partition: Partition,
   mirror: Mirror,
-  ...[context, asked, wanted]: Parameters<Fallback>
+  ...[context, call, asked, wanted]: Parameters<Fallback>
 ): Promise<Response | undefined> {
   const address = asRequested(context, asked);
-  const upstream = await mirror.fallbackFor(partition, address);
-  if (!upstream) return undefined;
+  const access = await mirror.fallbackFor(partition, address, mayRead(call, address));
+  if (!access) return undefined;
+  const upstream = answering(call, access);
   const catalog = partition.catalog();
   const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
   if (wanted === "listing")
     return sendFormOf(context, await listingDocument(upstream, address, context.req.param("version"), bans));
   const response = await sendDownload(context, upstream, address, catalog, bans);
-  await mirror.pinFallback(upstream, address);
+  await mirror.pinFallback(access, address);
   return response;
 }
 
@@ -134,9 +136,10 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
     ) => Promise<Response>,
   ): Route {
     const request = `GET ${MIRROR_PATH}/:host/${kind}s/${PACKAGE_PARAMS[kind]}${path}` as const;
-    return route(request, { target: kind, permission: "read", links }, async (context, { partition }) => {
+    return route(request, { target: kind, permission: "read", mayRestrict: true, links }, async (context, call) => {
       const [host, address] = [hostParam(context), asRequested(context, addressParam(context, kind))];
-      return handle(context, await openMirror().upstreamAt(host, address), address, partition.catalog());
+      const access = await openMirror().upstreamAt(host, address, mayRead(call, address));
+      return handle(context, answering(call, access), address, call.partition.catalog());
     });
   }
   const sendVersions = async (context: Context, upstream: Upstream, address: Address): Promise<Response> =>

@@ -17,6 +17,8 @@ export interface Rules {
   /** When there are any, nothing else is let in. */
   allow: readonly Rule[];
   deny: readonly Rule[];
+  /** What anyone may read, although it is fetched with a token. */
+  public: readonly Rule[];
 }
 
 export function parseRule(written: string): Rule {
@@ -34,6 +36,15 @@ export function parseRule(written: string): Rule {
     );
   }
   return { text, host, parts, bounds };
+}
+
+export function parsePublicRule(written: string): Rule {
+  const rule = parseRule(written);
+  if (!rule.text.includes("@")) return rule;
+  throw new RegistryError(
+    "invalid-input",
+    `A package is public with all its versions. Write ${quoted(rule.text)} without "@".`,
+  );
 }
 
 /** `acme/net` is the provider alone. `acme` and `acme/*` are everything in the namespace. */
@@ -58,4 +69,8 @@ export function whyDenied({ allow, deny }: Rules, host: Host, address: Address, 
   if (denial) return `This registry's operator denies ${denial.text}.`;
   const isAllowed = allow.length === 0 || allow.some((rule) => applies(rule, true));
   return isAllowed ? undefined : "It is not among what this registry's operator allows.";
+}
+
+export function isDeclaredPublic(rules: Rules, host: Host, address: Address): boolean {
+  return rules.public.some((rule) => names(rule, host, address));
 }

@@ -4,7 +4,7 @@ import { LIST_SEPARATOR, type SettingsOf, type SettingsTable, type Variables } f
 import type { UnsignedPolicy } from "../domain/trust.ts";
 import { BASE_URL, DURATION, SIZE } from "../domain/value-types.ts";
 import type { MirrorSettings } from "./mirror.ts";
-import { parseRule } from "./rules.ts";
+import { parsePublicRule, parseRule } from "./rules.ts";
 
 /** A rule's versions are written with commas and spaces. */
 const RULE_SEPARATOR = /[;\n]/;
@@ -34,6 +34,11 @@ export const MIRROR_SETTINGS = {
     help: 'keep out what a rule names, or with "unsigned" providers that have no key',
     separator: RULE_SEPARATOR,
   },
+  upstreamPublic: {
+    type: { placeholder: "rule", expected: "a host or a rule", parse: parsePublicRule },
+    help: "let anyone read what is fetched with a token from HOST or HOST/NAMESPACE[/NAME[/SYSTEM]]",
+    separator: RULE_SEPARATOR,
+  },
   upstreamMinAge: { type: DURATION, help: "offer no release until it is this old, such as 7d" },
   cacheSize: { type: SIZE, help: "the most that fetched archives may take, such as 20GiB", nodeOnly: true },
 } satisfies SettingsTable;
@@ -51,6 +56,7 @@ export function mirrorSettingsOf(
     policy: {
       allow: settings.upstreamAllow,
       deny: upstreamDeny.filter((rule) => rule !== "unsigned"),
+      public: settings.upstreamPublic,
       denyUnsigned: upstreamDeny.includes("unsigned") || settings.unsigned === "hide",
       minAge: settings.upstreamMinAge ?? 0,
     },

@@ -17,10 +17,10 @@ export const PULL_ACTOR = "mirror";
 /** An upstream has applied its own aliases already, and the default ones would look for keys in another folder. */
 const NO_ALIASES = '{\n  "owners": {}\n}\n';
 
-/** Changes a package in an upstream's tree. The audit log names it with its host. */
+/** Changes a package in an upstream's tree, and records whether it needs a token. The audit log names it with its host. */
 export async function editMirroredPackage(
   ports: MirrorPorts,
-  { host, tree }: UpstreamStore,
+  { host, tree, needsToken }: UpstreamStore,
   address: Address,
   actor: string,
   change: (edit: PackageEdit) => void,
@@ -28,11 +28,21 @@ export async function editMirroredPackage(
   if (!(await tree.read(ALIASES_PATH))) await tree.write(ALIASES_PATH, encodeText(NO_ALIASES), undefined);
   const name = `${host}/${formatAddress(address)}`;
   let changes: PackageChange[] = [];
+  let isClosing = false;
   await editJsonFile({ ...ports, tree, treeName: host }, packagePath(address), async (json) => {
+    const before = JSON.stringify(json);
     const edit = await applyEdit(address, json, change);
+    const wasPublic = edit.json.needs_token === false;
+    // A public package stays so until something that needed a token is added to it.
+    isClosing = needsToken === true && wasPublic && JSON.stringify(edit.json) !== before;
+    if (json === undefined || isClosing || (needsToken && !wasPublic)) edit.json.needs_token = needsToken;
     changes = edit.changes;
     return { json: edit.json, events: changes.map((one) => eventOf(ports.clock, actor, name, one)) };
   });
+  if (isClosing) {
+    const remedy = `To keep it open to everyone, serve with --upstream-public ${name}`;
+    ports.log.warn(`${name} now needs permission to read, since a part of it was fetched with a token. ${remedy}`);
+  }
   return changes;
 }
 
@@ -50,4 +60,10 @@ export function readMirroredJson(
 ): Promise<Record<string, unknown> | undefined> {
   const path = packagePath(address);
   return readJsonFile(tree, path, (json) => json as Record<string, unknown>, `${host}/${path}`);
+}
+
+/** The versions that a package's file has an entry for, valid or not, and with `passedOn` those that it has an address for. */
+export function storedVersionsIn(file: Record<string, unknown>, { passedOn = true } = {}): string[] {
+  const entries = (Array.isArray(file.versions) ? file.versions : []) as ({ version?: unknown } | null)[];
+  return [...entries.map((entry) => String(entry?.version)), ...Object.keys((passedOn && file.passed_on) || {})];
 }

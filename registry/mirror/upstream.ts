@@ -1,6 +1,6 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { type Address, formatAddress, spellingOf } from "../domain/address.ts";
+import { type Address, formatAddress, type Name, spellingOf } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
@@ -13,6 +13,7 @@ import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { WaitUntil } from "../ports/runtime.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
+import type { MirrorSettings } from "./mirror.ts";
 import { dateVersions } from "./release-age.ts";
 import { type Rules, whyDenied } from "./rules.ts";
 import { SingleFlight } from "./single-flight.ts";
@@ -29,6 +30,8 @@ const GLANCE = SECOND / 100;
 const SLOW_UPSTREAM_PAUSE = 30 * SECOND;
 const RETRIED_AT_ONCE = 3;
 const NOTHING_LISTED: RemoteListing = { versions: [], malformed: 0, warnings: [] };
+export const PRIVATE_NAMESPACE = "Its namespace is private, so no upstream is asked for it.";
+const PROBE_NAMESPACE = "tofu-registry-probe" as Name;
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
 
@@ -49,9 +52,20 @@ export interface Retry {
   run(): Promise<unknown>;
 }
 
+export interface UpstreamOptions {
+  client?: RegistryClient;
+  waitUntil?: WaitUntil;
+  isPrivate: MirrorSettings["isPrivate"];
+  /** Why a configured upstream has no client here. */
+  whyNotAsked?: string;
+}
+
 /** One other registry: what is stored from it and, if it is configured, the way to ask it. */
 export class Upstream {
   readonly host: Host;
+  readonly client: RegistryClient | undefined;
+  /** Whether it is named with --upstream. */
+  readonly isConfigured: boolean;
   readonly flights = new SingleFlight();
   /** When each thing was last tried, so that one that keeps failing is not fetched for every request. */
   readonly #triedAt = new LRUCache<string, number>({ max: 1000 });
@@ -61,6 +75,8 @@ export class Upstream {
     maxSize: VERSIONS_REMEMBERED,
     sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
   });
+  /** The same for each request, so that its answer is remembered as a real name's is. */
+  readonly #probes = new LRUCache<string, Address>({ max: 1000 });
   #pausedUntil = 0;
   /** Bounds the connections, and the disk that unchecked downloads take. */
   readonly queueDownload = limitAsync((download: () => Promise<void>) => download(), ZIPS_AT_ONCE);
@@ -69,10 +85,23 @@ export class Upstream {
     readonly ports: MirrorPorts,
     readonly store: UpstreamStore,
     readonly policy: PullPolicy,
-    readonly client?: RegistryClient,
-    private readonly waitUntil?: WaitUntil,
+    private readonly options: UpstreamOptions,
   ) {
     this.host = store.host;
+    this.client = options.client;
+    this.isConfigured = options.client !== undefined || options.whyNotAsked !== undefined;
+  }
+
+  /** The same upstream, with what is stored and no way to ask for more. */
+  storedOnly(whyNotAsked: string): Upstream {
+    if (!this.client) return this;
+    const store = { ...this.store, needsToken: undefined };
+    return new Upstream(this.ports, store, this.policy, { isPrivate: this.options.isPrivate, whyNotAsked });
+  }
+
+  /** For work that no client asked for, such as `gc`. */
+  async requireAskable({ namespace }: Address): Promise<void> {
+    if (await this.options.isPrivate(namespace)) throw new RegistryError("not-found", PRIVATE_NAMESPACE);
   }
 
   nameOf(address: Address, version?: string): string {
@@ -94,11 +123,8 @@ export class Upstream {
 
   requireClient(address: Address, version: string): RegistryClient {
     if (this.client) return this.client;
-    throw this.unavailable(
-      address,
-      version,
-      `It is not stored here, and ${this.host} is not an upstream. Import a bundle with it.`,
-    );
+    const { whyNotAsked = `${this.host} is not an upstream. Import a bundle with it.` } = this.options;
+    throw this.unavailable(address, version, `It is not stored here. ${whyNotAsked}`);
   }
 
   /** What the upstream lists, or undefined if it lacks the package or is not configured. */
@@ -114,6 +140,19 @@ export class Upstream {
       this.#listings.set(key, { listing, at: ports.clock.now() });
       this.#pausedUntil = 0;
       return listing;
+    });
+  }
+
+  /** Takes as long as asking for a package that the upstream lacks, and fails as that would, without sending its name. */
+  async askAsIfMissing(address: Address): Promise<undefined> {
+    const name = crypto.randomUUID() as Name;
+    const parts = address.kind === "module" ? { kind: address.kind, system: "any" as Name } : { kind: address.kind };
+    const probe = this.#probes.get(spellingOf(address)) ?? { ...parts, namespace: PROBE_NAMESPACE, name };
+    this.#probes.set(spellingOf(address), probe);
+    await this.listing(probe).catch((error: unknown) => {
+      if (!(error instanceof RegistryError)) throw error;
+      const message = error.message.replaceAll(formatAddress(probe), formatAddress(address));
+      throw new RegistryError(error.code, message, { retryAfter: error.retryAfter });
     });
   }
 
@@ -152,7 +191,7 @@ export class Upstream {
     if (due.length === 0) return false;
     const trying = Promise.allSettled(due.map(({ run }) => run()));
     // No client asks for a version that is not listed, so nothing else would finish the try.
-    this.waitUntil?.(trying);
+    this.options.waitUntil?.(trying);
     await within(SHORT_WAIT, trying);
     return true;
   }

@@ -1,7 +1,7 @@
 import { textIn } from "../domain/bytes.ts";
 import { gitRefOf, splitFolder, withFolder } from "../domain/modules/module-location.ts";
 import { DOCUMENT_BYTES } from "./registry-client.ts";
-import type { Remote } from "./remote.ts";
+import { type Remote, type Reply, withoutQuery } from "./remote.ts";
 
 const MOST_PAGES = 10;
 const ARCHIVE_ENDING = /\.(zip|gz|tgz|bz2|tbz2|xz|txz)$/;
@@ -33,4 +33,13 @@ export async function commitAt(remote: Remote, location: string): Promise<string
   const commits = new Map(Array.from(lines, ([, commit, name]) => [name, commit]));
   const names = [`refs/tags/${ref}^{}`, `refs/tags/${ref}`, `refs/heads/${ref}`, `${ref}^{}`, ref];
   return names.map((name) => commits.get(name)).find(Boolean);
+}
+
+/** Whether a repository answers git over HTTP with no credentials. A sign-in page answers 200 too. */
+export async function isOpenRepository(remote: Remote, repository: string): Promise<boolean> {
+  if (!/^https?:\/\//.test(repository) || !URL.canParse(repository)) return false;
+  const url = `${withoutQuery(repository).replace(/\/+$/, "")}/info/refs?service=git-upload-pack`;
+  const isGit = async ({ headers }: Reply): Promise<boolean> =>
+    headers.get("content-type") === "application/x-git-upload-pack-advertisement";
+  return remote.document(url, isGit).catch(() => false);
 }

@@ -92,14 +92,15 @@ export class RegistryClient {
   readonly remote: Remote;
   readonly url: string;
   readonly #service?: string;
-  readonly #hasToken: boolean;
+  /** The same client with no token. Undefined if this one has none. */
+  readonly withoutToken?: RegistryClient;
   #discovered?: { services: Services; at: number };
 
   constructor({ url, token, service, ...options }: ClientOptions) {
     const credentials = token ? { origin: new URL(url).origin, token } : undefined;
     this.remote = new Remote({ ...options, credentials });
     this.url = url;
-    this.#hasToken = credentials !== undefined;
+    this.withoutToken = credentials && new RegistryClient({ ...options, url, service });
     this.#service = service?.href.replace(/\/?$/, "/");
   }
 
@@ -179,7 +180,7 @@ export class RegistryClient {
       .document(url, consume, true)
       .catch(askAsWritten)
       .catch((error: unknown) => {
-        const isWithheld = this.#hasToken && !this.remote.mayGetToken(url);
+        const isWithheld = this.withoutToken && !this.remote.mayGetToken(url);
         // Without the token, a private package may look like a missing one.
         const isRefused = error instanceof RemoteError && ["denied", "missing"].includes(error.failure);
         throw isWithheld && isRefused ? tokenWithheld(this.url, url, error) : error;

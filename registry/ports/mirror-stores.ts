@@ -13,6 +13,8 @@ export interface FileStores {
 export interface UpstreamStore extends FileStores {
   host: Host;
   tree: Tree;
+  /** Whether what is written through this was fetched with a credential. Undefined if that is not known. */
+  needsToken?: boolean;
 }
 
 export interface EngineStore extends FileStores {

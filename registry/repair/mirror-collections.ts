@@ -100,6 +100,7 @@ export function upstreamCollection(ports: Ports, upstream: Upstream): Collection
     },
     async fetch(subject, versions) {
       const [address, source] = [addressIn(subject), upstreamCache(upstream)];
+      await upstream.requireAskable(address);
       const origins = await source.origins();
       const entries = address.kind === "provider" ? (await readProvider(store.tree, address))?.versions : undefined;
       await fetchFiles(
@@ -113,7 +114,8 @@ export function upstreamCollection(ports: Ports, upstream: Upstream): Collection
         },
       );
     },
-    edit: (subject, change) => editMirroredPackage(ports, store, addressIn(subject), VERIFY_ACTOR, change),
+    edit: (subject, change) =>
+      editMirroredPackage(ports, { ...store, needsToken: undefined }, addressIn(subject), VERIFY_ACTOR, change),
   };
 }
 

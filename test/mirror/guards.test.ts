@@ -62,12 +62,11 @@ describe("an upstream's links", () => {
           ? "/v1/modules/acme/net/aws/1.0.0/download"
           : `/v1/mirror/${UP}/acme/net/1.0.0/linux_amd64.zip`;
       setVariables({ TF_TOKEN_up_example_test: "upstream-secret" });
+      const flags = [...from(site), "--upstream-public", UP];
 
-      expect(await (await openRegistry(from(site))).failure(path)).toMatch(
-        /^502 .*internal address.*--upstream-origin/,
-      );
+      expect(await (await openRegistry(flags)).failure(path)).toMatch(/^502 .*internal address.*--upstream-origin/);
       expect(other.requests).toEqual([]);
-      const registry = await openRegistry([...from(site), "--upstream-origin", other.url]);
+      const registry = await openRegistry([...flags, "--upstream-origin", other.url]);
       expect((await registry.get(path, { headers: { authorization: "Bearer client-secret" } })).status).toBe(200);
       expect(other.requests.length).toBeGreaterThan(0);
       expect(JSON.stringify([kind === "service" || other.requests, registry.logged])).not.toContain("secret");

@@ -242,7 +242,7 @@ describe("whose package answers", () => {
       `${AT}/1.0.0/linux_amd64.zip`,
     ];
     for (const path of paths) expect(await registry.failure(path)).toMatch(/^404/);
-    expect(site.requests).toEqual([]);
+    expect(JSON.stringify(site.requests)).not.toMatch(/acme|\/net|\/files/);
   });
 });
 

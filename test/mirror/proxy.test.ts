@@ -43,7 +43,7 @@ test("an upstream and its files are reached through the proxy, and what is held 
   answer.download_url = `https://files.example.test${zip}`;
   const proxy = await startProxy({ [UP]: site.url, "files.example.test": files.url });
   setVariables({ ...proxy.env, TF_TOKEN_up_example_test: "upstream-token" });
-  const registry = await openRegistry(named());
+  const registry = await openRegistry([...named(), "--upstream-public", UP]);
   expect(await bytesOf(await registry.get(ZIP))).toEqual(bytes);
   expect(await registry.failure(`/v1/mirror/${UP}/acme/other/index.json`)).toMatch(/^404/);
   expect(site.requests[0].headers.authorization).toBe("Bearer upstream-token");
@@ -51,7 +51,9 @@ test("an upstream and its files are reached through the proxy, and what is held 
   expect(JSON.stringify([site.requests, files.requests])).not.toContain("proxy-authorization");
 
   const tunnels = proxy.tunnels.length;
-  expect(await (await openRegistry(named(`http://${UP}`))).mirrored("acme/net")).toEqual(["1.0.0"]);
+  expect(await (await openRegistry([...named(`http://${UP}`), "--upstream-public", UP])).mirrored("acme/net")).toEqual([
+    "1.0.0",
+  ]);
   expect(proxy.tunnels).toHaveLength(tunnels);
 
   proxy.stop();

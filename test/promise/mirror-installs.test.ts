@@ -144,7 +144,8 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
     const addresses = await offerPlain(site, "closed");
     const tokens = new Map<string, string | undefined>();
     const services = await listenOn(({ url, headers }, response) => {
-      tokens.set(url, headers.authorization);
+      // A bundle also asks without the token, to learn whether a package needs it.
+      tokens.set(url, headers.authorization ?? tokens.get(url));
       const content = site.files.get(url);
       if (content instanceof Uint8Array) response.end(content);
       else if (headers.authorization !== "Bearer secret") response.writeHead(401).end();
@@ -156,7 +157,7 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
     const project = await direct("tofu", addresses, credentials);
 
     const world = await quickWorld();
-    const flags = ["--upstream", `${HOST}=${site.url}`, "--upstream-origin", services.url];
+    const flags = ["--upstream", `${HOST}=${site.url}`, "--upstream-origin", services.url, "--upstream-public", HOST];
     const server = await serve(world, flags, { TF_TOKEN_registry_example_test: "secret" });
     for (const [position, way] of WAYS.entries()) await server.through(CLIENTS[position], way, addresses);
     const create = ["bundle", "create", project.folder, "--platform", THIS_PLATFORM, "--output", "closed.bundle"];
