@@ -1,6 +1,5 @@
 import { setImmediate } from "node:timers/promises";
 import type { Tree } from "../registry/ports/tree.ts";
-import type { IndexTotals } from "../registry/ports/tree-index.ts";
 import { buildMissingIndex, type IndexFile, openIndexFile } from "../registry/storage/node/index-file.ts";
 import {
   hasSnapshot,
@@ -13,8 +12,10 @@ import type { Workspace } from "./workspace.ts";
 
 type ScanOptions = NonNullable<Parameters<typeof syncIndex>[1]> & { renewSnapshot?: boolean };
 
-async function subjectOf({ files }: Workspace, { index }: IndexFile): Promise<string> {
-  return snapshotSubject(await index.generation(), files.rootLocations);
+async function subjectOf({ files, privacy }: Workspace, { index }: IndexFile): Promise<string> {
+  // `files` leaves the private namespaces out.
+  const { namespaces } = await privacy.read();
+  return snapshotSubject(await index.generation(), [...files.rootLocations, ...namespaces]);
 }
 
 /** Brings the index up to date with the whole tree, and leaves a snapshot for the next start. */
@@ -67,11 +68,4 @@ export async function withCurrentIndex<T>(workspace: Workspace, work: (file: Ind
     }
     workspace.ports.log.warn("The index is missing or corrupt, and is being rebuilt.");
   }
-}
-
-/** A sentence to follow a count of packages, where the count alone would mislead. */
-export function remarkOn({ providers, modules, invalidFiles }: IndexTotals, { dataFolder, ports }: Workspace): string {
-  if (invalidFiles > 0) return ` ${invalidFiles} files are invalid: \`validate\` says why.`;
-  if (providers + modules > 0 || ports.isPrivate) return "";
-  return ` ${dataFolder} holds no public package: \`add\` one, or name another folder with --data.`;
 }

@@ -131,7 +131,10 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     ...parts,
     gzipPage: adapters.gzipPage,
     pacer: adapters.pacer,
-    fastRoutes: [...protocolRoutes(fallback, access.signInIssuers.length > 0), ...probeRoutes(adapters.runtimeMetrics)],
+    fastRoutes: [
+      ...protocolRoutes(fallback, access.signInIssuers.length > 0),
+      ...probeRoutes(partitions, adapters.runtimeMetrics),
+    ],
     clientRoutes: [...mirrorRoutes(parts.mirror), ...engineRoutes(parts.engine)],
     loadRoutes: async () => (await import("./routes.ts")).featureRoutes(parts),
   });

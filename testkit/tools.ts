@@ -12,6 +12,7 @@ export const TOOL_NAMES = [
   "go",
   "nginx",
   "chromium",
+  "script",
   "null-provider",
 ] as const;
 export type Tool = (typeof TOOL_NAMES)[number];

@@ -46,7 +46,8 @@ function reportAudit(outcomes: PackageOutcome[], total: number): void {
 async function audit(addressText: string | undefined, flags: GitHubOptions): Promise<void> {
   const address = addressText === undefined ? undefined : parseAddress(addressText);
   const { auditPackages } = await import("../../node/crawl/crawl.ts");
-  await auditPackages(address, flags, reportAudit);
+  const { outcomes, total } = await auditPackages(address, flags);
+  reportAudit(outcomes, total);
 }
 
 export function crawlCommands(program: Command): void {

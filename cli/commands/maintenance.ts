@@ -1,9 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { remarkOn, withCurrentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
 import { foldersOf } from "../../node/paths.ts";
-import { inWorkspacesOf } from "../../node/private-workspace.ts";
 import { readInput } from "../../node/read-input.ts";
 import type { VerifyFlags } from "../../node/repair/verify-state.ts";
 import { interruptSignal } from "../../node/signals.ts";
@@ -45,16 +43,6 @@ async function gc(flags: Partial<RegistrySettings> & LocalOptions & { dryRun?: b
   if (after > cap) process.exitCode = 1;
 }
 
-async function buildIndex(flags: LocalOptions): Promise<void> {
-  await inWorkspacesOf(flags, undefined, async (workspace) => {
-    const start = performance.now();
-    const totals = await withCurrentIndex(workspace, ({ index }) => index.totals());
-    const milliseconds = Math.round(performance.now() - start);
-    const counts = `${totals.providers} ${workspace.ports.isPrivate ? "private " : ""}providers and ${totals.modules} modules`;
-    output.info(`Indexed ${counts} in ${milliseconds} ms.${remarkOn(totals, workspace)}`, { ...totals, milliseconds });
-  });
-}
-
 async function importTable(file: string, flags: LocalOptions): Promise<void> {
   const source = decodeText(await readInput(file, MIB, "The table of aliases"), file);
   using workspace = await openWorkspace(flags);
@@ -92,7 +80,6 @@ export function maintenanceCommands(program: Command): void {
       const { verifyState } = await import("../../node/repair/verify-state.ts");
       if (!(await verifyState(flags))) process.exitCode = 1;
     });
-  localCommand(program, "index", "build the index ahead of time; `serve` also does so by itself").action(buildIndex);
 
   const aliases = program.command("aliases").description("manage the addresses that another provider answers for");
   localCommand(aliases, "import <file>", `write aliases.json from the public registry's ${ALIAS_TABLE_PATH}`).action(

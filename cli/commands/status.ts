@@ -2,19 +2,20 @@ import type { Command } from "commander";
 import { noop } from "es-toolkit";
 import { withCurrentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
-import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
-import type { LocalOptions } from "../../node/workspace.ts";
+import { describeCounts, packageCounts, remarkOn } from "../../node/package-counts.ts";
+import { hasPrivateWorkspace, inPrivateWorkspace, inWorkspaceOf } from "../../node/private-workspace.ts";
+import { type LocalOptions, openWorkspace, type Workspace } from "../../node/workspace.ts";
 import { formatTarget } from "../../registry/domain/access/grants.ts";
 import { type Address, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
-import type { AuditEvent } from "../../registry/ports/audit-log.ts";
+import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
 import { describeDamage } from "../../registry/status/damage-status.ts";
-import type { RegistryStatus } from "../../registry/status/registry-status.ts";
+import { type LoggedEvent, readAuditLog } from "../../registry/status/read-audit-log.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
+import type { WholeStatus } from "../../registry/status/whole-status.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
-import { readAuditLog } from "../../registry/tree/logged-change.ts";
 import { servedTree } from "../../registry/tree/losses.ts";
 import { treeReader } from "../../registry/tree/tree-reader.ts";
 import { integerFrom, localCommand, settingOption } from "../options.ts";
@@ -56,10 +57,16 @@ function describePackage(status: PackageStatus): string[] {
   ];
 }
 
-function describeRegistry(status: RegistryStatus): string[] {
-  const { totals, last_sweep: sweep, failing, invalid_files, keys, queued, kept } = status;
+function describeRegistry(status: WholeStatus): string[] {
+  const { totals, private_totals: own, last_sweep: sweep, failing, invalid_files, keys, queued, kept } = status;
   return [
     `${totals.providers} providers with ${totals.providerVersions} versions, ${totals.modules} modules with ${totals.moduleVersions}`,
+    ...(own.providers + own.modules > 0
+      ? [`Of those, private: ${own.providers} providers and ${own.modules} modules`]
+      : []),
+    status.closed
+      ? "The registry is closed: every package needs permission."
+      : "The registry is open: anyone may read the packages that are not private.",
     sweep
       ? `Last sweep: ${new Date(sweep.startedAt).toISOString()}, ${sweep.packages - sweep.skipped} packages in ${Math.round(sweep.milliseconds / 1000)} s and ${sweep.requests} requests`
       : "Last sweep: never",
@@ -72,7 +79,7 @@ function describeRegistry(status: RegistryStatus): string[] {
     ...(queued > 0 ? [`${queued} visits are queued.`] : []),
     ...failing.map((one) => `Failing${since(one.since)}: ${one.address}: ${one.problem}`),
     ...status.failing_docs.map(describeProblem),
-    ...invalid_files.map(({ path, problem }) => `Invalid: ${path}: ${problem}`),
+    ...invalid_files.map((one) => `Invalid${one.private ? ", in the private tree" : ""}: ${one.path}: ${one.problem}`),
     ...status.damage.map((one) => `Damaged${since(one.since)}: ${describeDamage(one)}`),
     ...(status.damaged_versions > status.damage.length
       ? [`${status.damaged_versions} versions are damaged in all.`]
@@ -93,35 +100,57 @@ async function showPackage(address: Address, flags: StatusFlags): Promise<void> 
   output.result(status, () => describePackage(status), flags.json);
 }
 
-async function showRegistry(flags: StatusFlags): Promise<void> {
-  const { registryStatus } = await import("../../registry/status/registry-status.ts");
-  await inWorkspacesOf(flags, undefined, async (workspace) => {
-    const { ports } = workspace;
-    // The status names the invalid files that indexing would log.
-    const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
-    const status = await withCurrentIndex(quiet, ({ index }) => registryStatus(ports, index));
-    const text = (): string[] => [...(ports.isPrivate ? ["", "Private:"] : []), ...describeRegistry(status)];
-    output.result({ ...status, private: ports.isPrivate }, text, flags.json);
-  });
+/** Works with the public workspace and any private one, both open at once. */
+async function inWholeRegistry<T>(
+  flags: LocalOptions,
+  work: (all: [Workspace, ...Workspace[]]) => Promise<T>,
+): Promise<T> {
+  using workspace = await openWorkspace(flags);
+  if (!hasPrivateWorkspace(workspace)) return await work([workspace]);
+  return await inPrivateWorkspace(workspace, (own) => work([workspace, own]));
 }
 
-function describeEvent({ id, time, actor, action, subject, version, detail }: AuditEvent & { id?: number }): string {
+async function showRegistry(flags: StatusFlags): Promise<void> {
+  const { registryStatus } = await import("../../registry/status/registry-status.ts");
+  const { wholeStatus } = await import("../../registry/status/whole-status.ts");
+  const status = await inWholeRegistry(flags, async (workspaces) => {
+    const statuses = [];
+    for (const { ports, ...workspace } of workspaces) {
+      // The status names the invalid files that indexing would log.
+      const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
+      statuses.push({ ports, status: await withCurrentIndex(quiet, ({ index }) => registryStatus(ports, index)) });
+    }
+    return wholeStatus(statuses, (await workspaces[0].privacy.read()).isClosed);
+  });
+  output.result(status, () => describeRegistry(status), flags.json);
+}
+
+function describeEvent({ id, time, actor, action, subject, version, detail }: LoggedEvent): string {
   const what = `${action} ${subject}${version ? ` ${version}` : ""}${detail ? `: ${detail}` : ""}`;
-  return `${String(id ?? "-").padStart(6)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`;
+  return `${String(id ?? "-").padStart(10)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`;
 }
 
 async function log(text: string | undefined, flags: LocalOptions & { limit: number; before?: number }): Promise<void> {
   const target = text ? (text.includes("/") ? parseAddress(text) : parseName(text, "namespace")) : undefined;
   const { limit, before } = flags;
-  await inWorkspacesOf(flags, target, async ({ ports, state }) => {
-    const query = { subject: target && formatTarget(target), limit, before };
-    const events = await readAuditLog(ports, query, openMirrorFolders(state.folder));
-    if (output.isTerminal && ports.isPrivate) output.info("Of the private packages:");
-    for (const event of events) output.result({ ...event, private: ports.isPrivate }, () => describeEvent(event));
-    if (!output.isTerminal) return;
-    if (events.length === 0) output.info("Nothing is recorded.");
-    if (events.length === limit && events.at(-1)?.id)
-      output.info(`For older events, add --before ${events.at(-1)?.id}.`);
+  const events = await inWholeRegistry(flags, (workspaces) => {
+    const logs = workspaces.map(({ ports, state }) => ({ ...ports, mirrors: openMirrorFolders(state.folder) }));
+    return readAuditLog(logs, { subject: target && formatTarget(target), limit, before });
+  });
+  output.list(events, describeEvent, "Nothing is recorded.");
+  const last = events[limit - 1]?.id;
+  if (last) output.hint(`For older events, add --before ${last}.`);
+}
+
+async function buildIndex(flags: LocalOptions): Promise<void> {
+  await inWholeRegistry(flags, async ([shared, own]) => {
+    const start = performance.now();
+    const totalsIn = (workspace: Workspace): Promise<IndexTotals> =>
+      withCurrentIndex(workspace, ({ index }) => index.totals());
+    const counts = packageCounts(await totalsIn(shared), own && (await totalsIn(own)));
+    const milliseconds = Math.round(performance.now() - start);
+    const remark = remarkOn(counts, shared.dataFolder);
+    output.info(`Indexed ${describeCounts(counts)} in ${milliseconds} ms.${remark}`, { ...counts, milliseconds });
   });
 }
 
@@ -138,4 +167,5 @@ export function statusCommands(program: Command): void {
     .option("--limit <n>", "how many events", integerFrom(1, 1_000_000), 50)
     .option("--before <id>", "only events older than this one", integerFrom(1, Number.MAX_SAFE_INTEGER))
     .action(log);
+  localCommand(program, "index", "build the index ahead of time; `serve` also does so by itself").action(buildIndex);
 }

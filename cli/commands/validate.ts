@@ -1,17 +1,14 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
-import { type LocalOptions, requireFolder } from "../../node/workspace.ts";
+import { validateRegistry } from "../../node/validate-registry.ts";
+import type { LocalOptions } from "../../node/workspace.ts";
 import type { Address } from "../../registry/domain/address.ts";
-import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
-import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { moduleProblems, providerProblems } from "../../registry/validate/check-package.ts";
 import { type Finding, jsonFileProblems, type Problem, unusableFile } from "../../registry/validate/finding.ts";
-import { validateTree } from "../../registry/validate/validate-tree.ts";
 import { localCommand } from "../options.ts";
 
 /** On a terminal, so that hundreds of one kind do not bury the others. */
@@ -69,19 +66,15 @@ function reportFindings(findings: readonly Finding[]): void {
   for (const finding of findings.filter(({ severity }) => severity === "error")) reportFinding(finding);
 }
 
-async function validate({ data, json }: LocalOptions & { json?: boolean }): Promise<void> {
-  requireFolder(data);
-  const table = join(data, ALIAS_TABLE_PATH);
-  const aliasTable = existsSync(table) ? readFileSync(table) : undefined;
-  const ports = { tree: createFileTree(data), clock: Date };
+async function validate({ json, ...folders }: LocalOptions & { json?: boolean }): Promise<void> {
   const report = json
-    ? await validateTree(ports, { aliasTable })
-    : await output.withProgress("Checking", (onProgress) => validateTree(ports, { aliasTable, onProgress }));
+    ? await validateRegistry(folders)
+    : await output.withProgress("Checking", (onProgress) => validateRegistry(folders, onProgress));
   const { findings, files, errors, warnings } = report;
   if (files === 0) {
     throw new RegistryError(
       "not-found",
-      `${data} has no providers/, modules/ or keys/ to check. Name the data folder with --data.`,
+      `${folders.data} has no providers/, modules/ or keys/ to check. Name the data folder with --data.`,
     );
   }
   if (errors > 0) process.exitCode = 1;

@@ -25,7 +25,11 @@ export interface CreateFlags {
 }
 
 /** The checks write nothing. */
-const NO_LOG: AuditLog = { append: async () => undefined, read: async () => [] };
+const NO_LOG: AuditLog = {
+  append: async () => undefined,
+  read: async () => [],
+  earliestTimeFrom: async () => undefined,
+};
 
 async function download(
   folders: string[],

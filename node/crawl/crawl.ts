@@ -6,24 +6,41 @@ import { visitEach } from "../../crawler/schedule/consumer.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
 import type { Address } from "../../registry/domain/address.ts";
 import { LONGEST_TIMER } from "../../registry/domain/time.ts";
+import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
+import { combinedSweep } from "../../registry/status/combined-figures.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { listPackages } from "../../registry/tree/read-tree.ts";
 import { createCrawler, openLedger, startCommandRun } from "../crawling.ts";
 import { currentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
-import { hasPrivateWorkspace, inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
+import { inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import type { GitHubOptions, WorkspaceOptions } from "../workspace.ts";
-import { dryRunPorts } from "./dry-run.ts";
+import { dryRunLog, dryRunPorts } from "./dry-run.ts";
 
 export type CrawlFlags = GitHubOptions &
   WorkspaceOptions &
   SweepOptions &
   CrawlOptions & { dryRun?: boolean; docs?: boolean };
 
+function describeSweep({
+  packages,
+  skipped,
+  added,
+  refused,
+  withdrawn,
+  failed,
+  fallbacks,
+  requests,
+}: SweepSummary): string {
+  const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
+  const asked = fallbacks ? ` GraphQL gave no answer for ${fallbacks}, so git was asked.` : "";
+  return `Checked ${packages - skipped} packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`;
+}
+
 /** One sweep of the public tree, and then of the private one. Returns whether nothing failed. */
 export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
-  let isClean = true;
+  const summaries: SweepSummary[] = [];
   const signal = interruptSignal();
   await inWorkspacesOf(flags, undefined, async (workspace) => {
     // The public registry's tools know only the public tree.
@@ -33,17 +50,9 @@ export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
     const { outage, ...summary } = await output.withProgress("Crawling", (onProgress) =>
       sweep(crawler, { ...flags, signal, onProgress }),
     );
-    const { packages, skipped, added, refused, withdrawn, failed, fallbacks, requests } = summary;
+    summaries.push(summary);
     if (outage) output.error(`The sweep was given up: ${outage.message}`);
     else if (summary.problem) output.error(`The sweep failed: ${summary.problem}`);
-    if (packages === 0 && !ports.isPrivate && !hasPrivateWorkspace(workspace))
-      output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
-    const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
-    const asked = fallbacks ? ` GraphQL gave no answer for ${fallbacks}, so git was asked.` : "";
-    ports.log.info(
-      `Checked ${packages - skipped} ${ports.isPrivate ? "private " : ""}packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`,
-      { ...summary, quota: undefined },
-    );
     if (!flags.dryRun && !outage) {
       const left = (flags.targetDuration || Infinity) - summary.milliseconds;
       await fulfilWishes(
@@ -56,25 +65,30 @@ export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
       const partition = { ports, docs: createSqlDocsStore(workspace.database), index: async () => file.index };
       await fetchAllDocs(partition, crawler.sources, flags, signal).finally(() => file.close());
     }
-    if (summary.problem || failed > 0 || signal.aborted) isClean = false;
   });
-  return isClean;
+  const whole = combinedSweep(summaries) as SweepSummary;
+  if (whole.packages === 0)
+    output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
+  (flags.dryRun ? dryRunLog(output) : output).info(describeSweep(whole), { ...whole, quota: undefined });
+  return !whole.problem && whole.failed === 0 && !signal.aborted;
 }
 
-/** Reports on each tree in turn. `total` includes the packages that an interrupted audit did not reach. */
-export function auditPackages(
+/** Audits each tree in turn. `total` includes the packages that an interrupted audit did not reach. */
+export async function auditPackages(
   address: Address | undefined,
   flags: GitHubOptions,
-  report: (outcomes: PackageOutcome[], total: number) => void,
-): Promise<void> {
-  return inWorkspacesOf(flags, address, async ({ ports }) => {
-    const run = await startCommandRun(ports, flags, interruptSignal());
+): Promise<{ outcomes: PackageOutcome[]; total: number }> {
+  const [signal, audits] = [interruptSignal(), [] as PackageOutcome[][]];
+  let total = 0;
+  await inWorkspacesOf(flags, address, async ({ ports }) => {
+    const run = await startCommandRun(ports, flags, signal);
     const addresses = address ? [address] : await listPackages(ports.tree, "");
-    const outcomes = await output.withProgress("Auditing", (progress) =>
-      visitEach(run, addresses, { audit: true }, progress),
+    total += addresses.length;
+    audits.push(
+      await output.withProgress("Auditing", (progress) => visitEach(run, addresses, { audit: true }, progress)),
     );
-    report(outcomes, addresses.length);
   });
+  return { outcomes: audits.flat(), total };
 }
 
 /** Returns whether the visit succeeded. */

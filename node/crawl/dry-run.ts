@@ -2,9 +2,16 @@ import { LRUCache } from "lru-cache";
 import { MIB } from "../../registry/domain/limits.ts";
 import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
+import type { Log, LogFields } from "../../registry/ports/runtime.ts";
 import { listAll, type TreeContent } from "../../registry/ports/tree.ts";
 
 const nothing = async (): Promise<void> => undefined;
+
+export function dryRunLog(log: Log): Log {
+  const say = (level: "info" | "warn") => (message: string, fields?: LogFields) =>
+    log[level](`(dry run) ${message}`, { ...fields, dry_run: true });
+  return { info: say("info"), warn: say("warn"), error: (message, fields) => log.error(message, fields) };
+}
 
 /** The same ports, with writes kept in memory and then forgotten. */
 export function dryRunPorts(ports: Ports): Ports {
@@ -14,11 +21,9 @@ export function dryRunPorts(ports: Ports): Ports {
     maxSize: 64 * MIB,
     sizeCalculation: ({ bytes }) => bytes.length,
   });
-  const say = (level: "info" | "warn") => (message: string, fields?: Record<string, unknown>) =>
-    ports.log[level](`(dry run) ${message}`, { ...fields, dry_run: true });
   return {
     ...ports,
-    log: { info: say("info"), warn: say("warn"), error: (message, fields) => ports.log.error(message, fields) },
+    log: dryRunLog(ports.log),
     auditLog: { ...ports.auditLog, append: nothing },
     outbox: NO_OUTBOX,
     crawlStore: {

@@ -1,7 +1,9 @@
-import { createRegistry } from "../../registry/app.ts";
+import { createRegistry, type Registry } from "../../registry/app.ts";
+import { messageOf } from "../../registry/domain/errors.ts";
+import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
-import { remarkOn } from "../current-index.ts";
 import { output } from "../output.ts";
+import { describeCounts, packageCounts, remarkOn } from "../package-counts.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace } from "../workspace.ts";
@@ -10,6 +12,17 @@ import { greet } from "./greeting.ts";
 import { serverJobs } from "./jobs.ts";
 import { listen } from "./listen.ts";
 import { requestListener } from "./request-listener.ts";
+
+/** Trouble with the private partition never stops the public one. */
+async function privateTotals({ partitions }: Registry): Promise<IndexTotals | undefined> {
+  try {
+    return await (await (await partitions.private())?.index())?.totals();
+  } catch (error) {
+    output.error(`The private packages could not be counted: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
 export async function runServer(settings: RegistrySettings): Promise<void> {
   const signal = interruptSignal();
@@ -22,12 +35,15 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
   if (settings.signingKey) await registry.partitions.public.catalog().countersigner();
   // --private is stored before anything is served.
   await registry.partitions.privacy.read();
+  await registry.mirror().recordTokens();
   const server = await listen(settings, requestListener(registry));
   try {
     greet(server.url, settings.publicUrl);
-    const totals = await (await adapters.public.liveIndex.ready(signal)).totals();
-    const counts = `${totals.providers} providers and ${totals.modules} modules`;
-    output.info(`Ready, with ${counts}.${remarkOn(totals, workspace)}`, { ...totals });
+    const shared = await (await adapters.public.liveIndex.ready(signal)).totals();
+    const counts = packageCounts(shared, await privateTotals(registry));
+    const closed = registry.partitions.privacy.wasClosed;
+    const remarks = (closed ? " The registry is closed." : "") + remarkOn(counts, workspace.dataFolder);
+    output.info(`Ready, with ${describeCounts(counts)}.${remarks}`, { ...counts, closed });
     await runJobs([...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs], output, signal);
   } catch (error) {
     if (!signal.aborted) throw error;

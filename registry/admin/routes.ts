@@ -1,17 +1,27 @@
 import { mapAsync } from "es-toolkit";
 import type { Context } from "hono";
 import * as z from "zod";
+import type { Partitions } from "../auth/partitions.ts";
+import { permits, requireScope } from "../auth/permissions.ts";
+import { EVERYTHING, type Principal } from "../domain/access/grants.ts";
+import { addressOf, nameOf } from "../domain/address.ts";
+import { RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
+import { sha256Text } from "../domain/publication.ts";
 import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
-import { adminRoutesUnder, type Route } from "../http/route.ts";
+import { adminRoutesUnder, type Operation, principalOf, type Route, route } from "../http/route.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
+import { partitionsShown } from "../status/combined-figures.ts";
+import { readAuditLog } from "../status/read-audit-log.ts";
 import { registryStatus } from "../status/registry-status.ts";
+import { wholeStatus } from "../status/whole-status.ts";
 import type { AuthorPorts } from "../submissions/author.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
-import { AT_ONCE, readAuditLog } from "../tree/logged-change.ts";
+import { recordChanges } from "../tree/edit-tree.ts";
+import { AT_ONCE } from "../tree/logged-change.ts";
 import {
   ADMIN_PATH,
   hashListSchema,
@@ -102,6 +112,17 @@ const fileRoutes = [
     (context, { ports }) => keepVerified(ports.blobs, param(context, "sha256"), streamBody(context)),
   ),
   adminRoute(
+    "DELETE /files/:sha256",
+    { id: "removeKeptFile", summary: "Remove a kept file" },
+    async (context, { ports }, actor) => {
+      const sha256 = validInput(sha256Text, param(context, "sha256"), "hash");
+      if ((await ports.blobs.sizeOf(sha256)) === undefined) return;
+      // First, so that no file goes without a record.
+      await recordChanges(ports, actor, "(files)", [{ action: "kept-file-removed", detail: sha256 }]);
+      await ports.blobs.remove(sha256);
+    },
+  ),
+  adminRoute(
     "PUT /parts/:sha256",
     { id: "keepPart", summary: "Upload a part of a large kept file", file: BYTES },
     (context, { parts }) => keepVerified(parts, param(context, "sha256"), streamBody(context)),
@@ -152,8 +173,23 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
   ];
 }
 
-/** What `sync` talks to, and what an operator with no shell on the server needs besides. */
-export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
+function requireAdminOf(principal: Principal, subject: string | undefined): void {
+  if (permits(principal, "admin", EVERYTHING)) return;
+  const target = subject && (nameOf(subject) ?? addressOf(subject));
+  if (target) return void requireScope(principal, "admin", target);
+  throw new RegistryError(
+    "forbidden",
+    `${principal.actor} may read only the log of what it administers. Name a namespace or a package with ?subject=.`,
+  );
+}
+
+function overviewRoutes(partitions: Partitions): Route[] {
+  const log: Operation = {
+    id: "auditLog",
+    summary: "Who changed what, newest first. A namespace's admin names it as the subject.",
+    query: logQuerySchema,
+    answers: { 200: ["As `log` prints them.", z.object({ events: z.array(z.looseObject({})) })] },
+  };
   return [
     adminRoute(
       "GET /status",
@@ -162,20 +198,28 @@ export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
         summary: "Totals, the last sweep, and what needs attention",
         answers: { 200: ["As `status --json` prints it.", z.looseObject({})] },
       },
-      async (_, { ports, index }) => registryStatus(ports, await index()),
-    ),
-    adminRoute(
-      "GET /log",
-      {
-        id: "auditLog",
-        summary: "Who changed what, newest first",
-        query: logQuerySchema,
-        answers: { 200: ["As `log` prints them.", z.object({ events: z.array(z.looseObject({})) })] },
+      async (_, partition) => {
+        const statuses = await mapAsync(await partitionsShown(partitions, partition), async ({ ports, index }) => ({
+          ports,
+          status: await registryStatus(ports, await index()),
+        }));
+        return wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
       },
-      async (context, { ports }) => ({ events: await readAuditLog(ports, readQuery(context, logQuerySchema)) }),
     ),
-    ...treeRoutes,
-    ...fileRoutes,
-    ...reviewRoutes(submissions),
+    route(
+      `GET ${ADMIN_PATH}/log`,
+      { target: "registry", permission: "any-admin", isPartitioned: true, api: log },
+      async (context, call) => {
+        const query = readQuery(context, logQuerySchema);
+        requireAdminOf(principalOf(call), query.subject);
+        const logs = (await partitionsShown(partitions, call.partition)).map(({ ports }) => ports);
+        return context.json({ events: await readAuditLog(logs, query) });
+      },
+    ),
   ];
+}
+
+/** What `sync` talks to, and what an operator with no shell on the server needs besides. */
+export function adminRoutes(partitions: Partitions, submissions: AuthorPorts | undefined): Route[] {
+  return [...overviewRoutes(partitions), ...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
 }

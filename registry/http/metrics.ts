@@ -1,3 +1,6 @@
+import { sumBy } from "es-toolkit";
+import { groupBy } from "../domain/lists.ts";
+
 export interface Metric {
   name: string;
   help: string;
@@ -7,6 +10,18 @@ export interface Metric {
 
 export function gauge(name: string, help: string, value: number | undefined): Metric {
   return { name, help, type: "gauge", samples: value === undefined ? [] : [{ value }] };
+}
+
+/** One metric for each name, in which the samples with the same labels are added up. */
+export function summed(metrics: readonly Metric[]): Metric[] {
+  return [...groupBy(metrics, ({ name }) => name).values()].map((same) => {
+    const samples = same.flatMap((metric) => metric.samples);
+    const series = groupBy(samples, ({ suffix, labels }) => JSON.stringify([suffix, labels]));
+    return {
+      ...(same[0] as Metric),
+      samples: [...series.values()].map((parts) => ({ ...parts[0], value: sumBy(parts, ({ value }) => value) })),
+    };
+  });
 }
 
 /** Prometheus's text format. prom-client would do this, but does not run on Workers. */

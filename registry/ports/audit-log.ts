@@ -17,6 +17,8 @@ export interface AuditQuery {
   subject?: string;
   /** Only events older than the one with this id. */
   before?: number;
+  /** Starts at the newest event whose time is earlier than this. */
+  olderThan?: string;
   limit: number;
 }
 
@@ -25,4 +27,6 @@ export interface AuditLog {
   append(events: readonly AuditEvent[]): Promise<void>;
   /** Newest first. */
   read(query: AuditQuery): Promise<(AuditEvent & { id: number })[]>;
+  /** The earliest time among the events from this id on. Times need not rise with ids, since a clock can go back. */
+  earliestTimeFrom(id: number, subject?: string): Promise<string | undefined>;
 }

@@ -18,6 +18,9 @@ export interface Damage {
   since: number;
 }
 
+/** How the public store notes that the private one has damage. */
+export const PRIVATE_DAMAGE = { collection: "private", subject: "Private packages" } as const;
+
 /** What the last look at the stored files found. */
 export interface DamageStore {
   /** The subjects that have damage. */

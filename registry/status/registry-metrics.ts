@@ -1,8 +1,10 @@
+import { mapValues, sum, sumBy } from "es-toolkit";
 import { expiryState } from "../domain/keyring.ts";
 import { SECOND } from "../domain/time.ts";
 import { gauge, type Metric } from "../http/metrics.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
+import { combinedProblems, combinedSweep } from "./combined-figures.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
 import { missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
@@ -56,27 +58,33 @@ function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
 }
 
 export async function crawlMetrics(
-  ports: Pick<Ports, "crawlStore" | "keepStore" | "tree">,
+  partitions: readonly Pick<Ports, "crawlStore" | "keepStore" | "tree">[],
   now: number,
 ): Promise<Metric[]> {
-  const store = ports.crawlStore;
-  const { failing, failingDocs, queued, oldestCheckAt } = await store.health();
-  const recent = await store.recentSweeps(50);
-  const sweep = await store.lastSweep();
-  const quota = (field: "limit" | "remaining"): Record<string, number> =>
-    Object.fromEntries(Object.entries(recent[0]?.quota ?? {}).map(([resource, state]) => [resource, state[field]]));
+  const ofEach = <T>(read: (ports: (typeof partitions)[number]) => Promise<T>): Promise<T[]> =>
+    Promise.all(partitions.map(read));
+  const health = await ofEach(({ crawlStore }) => crawlStore.health());
+  const count = (field: "failing" | "failingDocs" | "queued"): number => sumBy(health, (one) => one[field]);
+  const checks = health.flatMap(({ oldestCheckAt }) => oldestCheckAt ?? []);
+  const sweeps = await ofEach(({ crawlStore }) => crawlStore.recentSweeps(50));
+  const recent = sweeps.flat().sort((a, b) => b.startedAt - a.startedAt);
+  const sweep = combinedSweep(await ofEach(({ crawlStore }) => crawlStore.lastSweep()));
+  const quotas = combinedSweep(sweeps.map(([newest]) => newest))?.quota ?? {};
+  const quota = (field: "limit" | "remaining"): Record<string, number> => mapValues(quotas, (state) => state[field]);
   const lag = recent.find(({ lagMilliseconds }) => lagMilliseconds !== undefined)?.lagMilliseconds;
+  const keptBytes = sum(await ofEach(async ({ keepStore }) => (await keepStore.usage(now)).keptBytes));
+  const wishes = sum(await ofEach(({ keepStore }) => keepStore.countWishes()));
   return [
-    ...problemMetrics(await crawlProblems(ports)),
-    gauge("crawl_failing_packages", "Packages whose last check failed.", failing),
-    gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", failingDocs),
-    gauge("crawl_queued_packages", "Packages with a visit waiting.", queued),
-    gauge("kept_bytes", "What the crawler has stored.", (await ports.keepStore.usage(now)).keptBytes),
-    gauge("wishes", "Versions that clients asked for and that wait for a copy.", await ports.keepStore.countWishes()),
+    ...problemMetrics(combinedProblems(await ofEach((ports) => crawlProblems(ports)))),
+    gauge("crawl_failing_packages", "Packages whose last check failed.", count("failing")),
+    gauge("docs_failing_packages", "Packages whose latest version's docs could not be read.", count("failingDocs")),
+    gauge("crawl_queued_packages", "Packages with a visit waiting.", count("queued")),
+    gauge("kept_bytes", "What the crawler has stored.", keptBytes),
+    gauge("wishes", "Versions that clients asked for and that wait for a copy.", wishes),
     gauge(
       "crawl_lag_seconds",
       "The longest time since any package was checked.",
-      seconds(oldestCheckAt && now - oldestCheckAt),
+      seconds(checks.length > 0 ? now - Math.min(...checks) : undefined),
     ),
     gauge(
       "release_lag_seconds",

@@ -11,7 +11,7 @@ import { type MissingVersions, missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
 import type { KeyStatus, ProblemStatus } from "./status-schema.ts";
 
-const FAILING_SHOWN = 100;
+export const FAILING_SHOWN = 100;
 
 export interface RegistryStatus {
   totals: IndexTotals;
@@ -23,7 +23,7 @@ export interface RegistryStatus {
   kept: { bytes: number; wishes: number };
   failing: { address: string; problem: string; since?: string }[];
   failing_docs: ProblemStatus[];
-  invalid_files: FileProblem[];
+  invalid_files: (FileProblem & { private?: boolean })[];
   /** How many versions have damaged or missing files, and the first of them. */
   damaged_versions: number;
   damage: DamageStatus[];
@@ -32,7 +32,7 @@ export interface RegistryStatus {
   keys: KeyStatus[];
 }
 
-/** What an operator should know about the registry as a whole. */
+/** What an operator should know about one partition. */
 export async function registryStatus(ports: Ports, index: TreeIndex): Promise<RegistryStatus> {
   const { crawlStore, damage, keepStore, tree, clock } = ports;
   const keys: KeyStatus[] = [];

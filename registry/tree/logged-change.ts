@@ -3,7 +3,7 @@ import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { PackageChange } from "../domain/package-edit.ts";
 import { HOUR, isoTime } from "../domain/time.ts";
-import type { AuditEvent, AuditQuery } from "../ports/audit-log.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
 import { ENGINE_TREE, type PendingChange, STATE_TREE } from "../ports/outbox.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -170,17 +170,4 @@ export async function settleChanges(
     // The caller is told of what is left, and the next call tries again.
   }
   return [...made.values()];
-}
-
-/** Reads the audit log. Events that a full disk holds up in the outbox come first, and have no id yet. */
-export async function readAuditLog(
-  ports: ChangePorts & Pick<Ports, "auditLog">,
-  query: AuditQuery,
-  mirrors?: MirrorStores,
-): Promise<(AuditEvent & { id?: number })[]> {
-  const { subject, before, limit } = query;
-  const heldUp = (before === undefined ? await settleChanges(ports, { mirrors }) : [])
-    .flatMap(({ events }) => events)
-    .filter((event) => !subject || `${event.subject}/`.startsWith(`${subject}/`));
-  return [...heldUp.reverse(), ...(await ports.auditLog.read(query))].slice(0, limit);
 }

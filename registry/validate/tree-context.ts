@@ -12,12 +12,21 @@ import { readJsonFile, readOwnerKeys } from "../tree/read-tree.ts";
 export interface TreeContext extends Settings {
   /** Every file, in lower case. */
   paths: ReadonlySet<string>;
+  /** Files of the other partition. A private provider in a public namespace is signed by the public tree's keys. */
+  otherPaths: ReadonlySet<string>;
   keysOf(owner: Name): Promise<OwnerKeys>;
   now: number;
 }
 
-export async function contextOf(tree: Tree, paths: Set<string>, now: number): Promise<TreeContext> {
-  const owners = new Set([...paths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]));
+export async function contextOf(
+  tree: Tree,
+  paths: Set<string>,
+  now: number,
+  otherPaths: readonly string[] = [],
+): Promise<TreeContext> {
+  const owners = new Set(
+    [...paths, ...otherPaths].filter((path) => path.startsWith("keys/")).map((path) => path.split("/")[2]),
+  );
   // An invalid file counts as missing here. Its own check says what is wrong with it.
   const { aliases = DEFAULT_ALIASES } =
     (await readJsonFile(tree, ALIASES_PATH, readAliases).catch(() => undefined)) ?? {};
@@ -25,15 +34,17 @@ export async function contextOf(tree: Tree, paths: Set<string>, now: number): Pr
   const keysOf = memoize(async (owner: Name) =>
     owners.has(owner) ? readOwnerKeys(tree, owner) : { files: [], decisions: [] },
   );
-  return { paths, now, aliases, blacklist, keysOf };
+  return { paths, otherPaths: new Set(otherPaths), now, aliases, blacklist, keysOf };
 }
 
-export function hasPackage({ paths }: TreeContext, text: string): boolean {
+export function hasPackage({ paths }: Pick<TreeContext, "paths">, text: string): boolean {
   const address = addressOf(text);
   return address !== undefined && paths.has(packagePath(address));
 }
 
 /** Whether a key of this owner, registered for this name, would apply to a provider. */
 export function ownsProvider(context: TreeContext, owner: Name, name: string): boolean {
-  return namespacesOf(owner, context.aliases).some((namespace) => hasPackage(context, `${namespace}/${name}`));
+  return namespacesOf(owner, context.aliases).some((namespace) =>
+    [context.paths, context.otherPaths].some((paths) => hasPackage({ paths }, `${namespace}/${name}`)),
+  );
 }

@@ -44,13 +44,21 @@ async function contentProblems(
   return jsonFileProblems(bytes, (json) => providerProblems(json, keyring, bans));
 }
 
-/** Checks every file of a tree, and writes nothing. `aliasTable` is the public registry's, if the folder has it. */
+interface ValidateOptions {
+  /** The public registry's, if the folder has it. */
+  aliasTable?: Uint8Array;
+  /** As in `TreeContext`. */
+  otherPaths?: readonly string[];
+  onProgress?: Progress;
+}
+
+/** Checks every file of a tree, and writes nothing. */
 export async function validateTree(
   { tree, clock }: { tree: Tree; clock: Clock },
-  { aliasTable, onProgress }: { aliasTable?: Uint8Array; onProgress?: Progress } = {},
+  { aliasTable, otherPaths, onProgress }: ValidateOptions = {},
 ): Promise<TreeReport> {
   const entries = await listAll(tree, "");
-  const context = await contextOf(tree, new Set(entries.map(({ path }) => path)), clock.now());
+  const context = await contextOf(tree, new Set(entries.map(({ path }) => path)), clock.now(), otherPaths);
 
   const found: Record<Problem["severity"], Finding[]> = { error: [], warning: [] };
   const report = (path: string, problems: Problem[]): void => {

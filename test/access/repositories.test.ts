@@ -86,7 +86,7 @@ test("the local commands, polling and webhooks work on a private namespace", asy
   await world.addKey(signer.publicKey(), "acme");
   await world.ok("add", "acme");
   release("1.1.0");
-  expect((await world.ok("crawl")).output).toContain("Checked 1 private packages");
+  expect((await world.ok("crawl")).output).toContain("Checked 1 packages");
   await world.ok("withdraw", "acme/vault", "1.0.0", "--reason", "Broken.");
 
   const [status, keys, log, overview] = await Promise.all([
@@ -101,7 +101,7 @@ test("the local commands, polling and webhooks work on a private namespace", asy
   ]);
   expect(keys.lines).toMatchObject([{ namespace: "acme", key_id: signer.keyId }]);
   expect(log.lines[0]).toMatchObject({ subject: "acme/vault", version: "1.0.0", private: true });
-  expect(overview.lines).toMatchObject([{ totals: { providers: 0 } }, { private: true, totals: { providers: 1 } }]);
+  expect(overview.lines).toMatchObject([{ totals: { providers: 1 }, private_totals: { providers: 1 } }]);
   await world.ok("reindex", "acme/vault", "1.0.0", "--reason", "It was fine.");
   await world.ok("audit");
   expect(world.snapshot()).toEqual({});

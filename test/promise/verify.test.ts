@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openWorkspace } from "../../node/workspace.ts";
 import { THIS_PLATFORM } from "../../testkit/clients.ts";
 import { archiveName, engineAssets, keyFlags } from "../../testkit/engine-assets.ts";
 import { filesIn, folderWith } from "../../testkit/files.ts";
@@ -97,9 +98,11 @@ test("a private version is unlisted while it has no copy, and comes back from it
   expect((await world.run(["verify", "--repair"], { env: { GH_TOKEN: "bad" } })).code).toBe(1);
   const withdrawals = () => [NET, CLOUD].map((address) => fileOf(address).versions[0].withdrawn?.by);
   expect(withdrawals()).toEqual(["verify", "verify"]);
-  const [shared, own] = (await world.ok("status")).lines;
-  expect([shared.damaged_versions, own.damaged_versions]).toEqual([1, 2]);
-  expect(JSON.stringify(shared)).not.toContain("acme");
+  const [{ damaged_versions, damage }] = (await world.ok("status")).lines;
+  expect([damaged_versions, damage.map(({ address }) => address).sort()]).toEqual([2, [CLOUD, NET]]);
+  using workspace = await openWorkspace({ data: world.data });
+  const shared = await workspace.ports.damage.list(10);
+  expect([shared.length, JSON.stringify(shared).includes("acme")]).toEqual([1, false]);
 
   expect(await verify(world, "--repair")).toEqual([0]);
   expect([withdrawals(), files.map((file) => file.isWhole())]).toEqual([

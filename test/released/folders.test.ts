@@ -17,7 +17,16 @@ import { createWarmWorld } from "../support/warm.ts";
 import type { World } from "../support/world.ts";
 import { AS_RECORDED, expectSameAnswers, fixture, recorded, unpack } from "./support.ts";
 
-const { time, callers, answers, sessions, log, status, tokens } = recorded("folders.json");
+const { time, callers, answers, sessions, log: logs, status: statuses, tokens } = recorded("folders.json");
+
+// The release printed the public log and status, and then the private ones. Today each pair is one.
+const log = logs
+  .map((event) => (event.private ? { ...event, id: event.id + 1_000_000_000 } : event))
+  .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
+const [shared, own] = statuses;
+const totals = Object.fromEntries(Object.keys(own.totals).map((key) => [key, shared.totals[key] + own.totals[key]]));
+const milliseconds = shared.last_sweep.milliseconds + own.last_sweep.milliseconds;
+const status = [{ ...shared, totals, private_totals: own.totals, last_sweep: { ...shared.last_sweep, milliseconds } }];
 const tokenOf = (caller: string) => callers[caller].authorization.replace("Bearer ", "");
 
 /** The program's clock starts where the recording ended, so that nothing has expired. */

@@ -47,6 +47,11 @@ export async function insertedIdLogged(
   return id === null ? undefined : Number(id);
 }
 
+function isAbout(subject: string | undefined): Statement {
+  if (!subject) return sql`true`;
+  return sql`(subject = ${subject} OR (subject > ${`${subject}/`} AND subject < ${`${subject}/~`}))`;
+}
+
 export function createSqlAuditLog(driver: SqlDriver): AuditLog {
   return {
     async append(events) {
@@ -54,17 +59,22 @@ export function createSqlAuditLog(driver: SqlDriver): AuditLog {
       const rows = events.map((it) => [it.time, it.actor, it.action, it.subject, it.version, it.detail]);
       await driver.batch([{ into: `audit_events (${EVENT_COLUMNS})`, rows }]);
     },
-    async read({ subject, before, limit }) {
-      const about = sql`(subject = ${subject} OR (subject > ${`${subject}/`} AND subject < ${`${subject}/~`}))`;
+    async read({ subject, before, olderThan, limit }) {
+      const start = sql`SELECT id FROM audit_events WHERE ${isAbout(subject)} AND time < ${olderThan} ORDER BY id DESC LIMIT 1`;
       const rows = await selectRows<[number, string, string, string, string, string | null, string | null]>(
         driver,
         sql`SELECT id, time, actor, action, subject, version, detail FROM audit_events
-          WHERE ${subject ? about : sql`true`} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
+          WHERE ${isAbout(subject)} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
+          AND ${olderThan === undefined ? sql`true` : sql`id <= (${start})`}
           ORDER BY id DESC LIMIT ${limit}`,
       );
       return rows.map(([id, time, actor, action, subject, version, detail]) => {
         return { id, time, actor, action, subject, version: version ?? undefined, detail: detail ?? undefined };
       });
+    },
+    async earliestTimeFrom(id, subject) {
+      const query = sql`SELECT min(time) FROM audit_events WHERE ${isAbout(subject)} AND id >= ${id}`;
+      return (await selectRows<[string | null]>(driver, query))[0]?.[0] ?? undefined;
     },
   };
 }
