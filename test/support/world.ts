@@ -58,7 +58,7 @@ export async function createWorld(options: GitHubOptions & { token?: boolean; en
 
   /** Starts `serve` on a free port, and waits until it is ready. */
   async function serve(args: string[] = [], extra?: StartOptions) {
-    const started = spawn(["serve", "--port", "0", ...args], extra);
+    const started = spawn(["serve", ...(args.includes("--port") ? [] : ["--port", "0"]), ...args], extra);
     const url = await urlWhenReady(started);
     const get = (path: string, init?: RequestInit) => fetch(new URL(path, url), init);
     const json = async (path: string) => (await get(path)).json();
