@@ -10,9 +10,9 @@ import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlIndex } from "../registry/storage/sql/sql-index.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { deriveContent } from "../registry/tree/index-content.ts";
+import { refreshPaths } from "../registry/tree/index-files.ts";
 import { AT_ONCE } from "../registry/tree/logged-change.ts";
 import { GONE_STAMP, type LossPorts, servedTree } from "../registry/tree/losses.ts";
-import { refreshPaths } from "../registry/tree/sync-index.ts";
 import { log } from "./log.ts";
 
 const MOST_ROUNDS = 5;

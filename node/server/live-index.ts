@@ -6,7 +6,7 @@ import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { IndexReader, TreeIndex } from "../../registry/ports/tree-index.ts";
 import { stampOf } from "../../registry/storage/node/fs-helpers.ts";
 import type { IndexFile } from "../../registry/storage/node/index-file.ts";
-import { refreshPaths } from "../../registry/tree/sync-index.ts";
+import { refreshPaths } from "../../registry/tree/index-files.ts";
 import { currentIndex, scanTree } from "../current-index.ts";
 import type { Workspace } from "../workspace.ts";
 

@@ -1,15 +1,12 @@
 import { isEqual } from "es-toolkit";
 import { RegistryError } from "./errors.ts";
-import { groupBy } from "./lists.ts";
-import { isSigned, isWithdrawnByPerson } from "./package-entry.ts";
-import { UPLOAD_SCHEME, type Withdrawal } from "./package-schema.ts";
-import { canonicalVersion, distinctVersions, newestFirst, withoutBuild } from "./version.ts";
+import { isSigned } from "./package-entry.ts";
+import { distinctVersions, withoutBuild } from "./version.ts";
+import type { Entry } from "./version-record.ts";
+import { contentOf, HAD_SIGNER, includesContent, isUpload, recordOf, SIGNED, withoutMarks } from "./version-record.ts";
 
 // The state remembers each version that this registry wrote, so that an older tree, as from `git checkout`, neither
 // frees its number nor ends its withdrawal. Entries are taken as they stand in the file, valid or not.
-
-/** An entry of a package's `versions`, with whatever fields it has. */
-export type Entry = Record<string, unknown> & { version: string; withdrawn?: Withdrawal };
 
 export interface RememberedVersion {
   /** Of the package's file. remembered-keys.ts has the records of other files. */
@@ -35,11 +32,7 @@ export interface Loss {
   kind: "upload" | "crawled" | "content" | "withdrawal" | "decision" | "revocation";
 }
 
-const UPLOAD = "upload";
-/** Ends the `content` of an imported version that is withdrawn only as long as its entry names the revoked signer. */
-const SIGNED = " signed";
-
-function entriesIn(json: unknown): Entry[] {
+export function entriesIn(json: unknown): Entry[] {
   const versions = (json as { versions?: unknown } | null | undefined)?.versions;
   return Array.isArray(versions) ? versions.filter((entry) => typeof entry?.version === "string") : [];
 }
@@ -49,116 +42,12 @@ export function servedEntries(json: unknown): Map<string, Entry> {
   return distinctVersions(entriesIn(json));
 }
 
-/** What a version installs, as words: a commit, an upload's hash, or each platform's checksum. Empty for a bare tag. */
-function contentOf({ targets, shasums_url, uploaded_content, commit }: Entry): string {
-  if (!Array.isArray(targets))
-    return uploaded_content ? `${UPLOAD} ${uploaded_content}` : String(commit ?? "").toLowerCase();
-  const zips = targets.map((target) => `${target?.os}_${target?.arch}:${target?.shasum}`.toLowerCase()).sort();
-  return (String(shasums_url).startsWith(UPLOAD_SCHEME) ? [UPLOAD, ...zips] : zips).join(" ");
-}
-
-const isUpload = (content: string): boolean => content.startsWith(`${UPLOAD} `);
-
-/** Starts each word that says what the crawler has added to an entry, and not what the version installs. */
-const MARK = "+";
-
-/** The one mark that is no loss when it is missing: an older tree may lack the key too, and the version still installs. */
-const HAD_SIGNER = ` ${MARK}signer`;
-
-/** `contentOf`, with a word for each kept copy, one if `isWithdrawn`, and one if it is signed. */
-function recordOf(entry: Entry, isWithdrawn: boolean): string {
-  const content = contentOf(entry);
-  if (isUpload(content)) return content;
-  const files = Array.isArray(entry.targets) ? entry.targets : [entry];
-  const copies = files.flatMap((file) => (file?.kept ? `${MARK}kept:${file.os ?? ""}_${file.arch ?? ""}` : []));
-  const record = [content, ...copies.sort(), isWithdrawn && `${MARK}withdrawn`].filter(Boolean).join(" ");
-  return isSigned(entry) ? record + HAD_SIGNER : record;
-}
-
-function withoutMarks(record: string): string {
-  return record
-    .split(" ")
-    .filter((word) => !word.startsWith(MARK))
-    .join(" ");
-}
-
-/** A crawled version may gain a pin or a platform. An upload never changes. */
-function includes(content: string, earlier: string): boolean {
-  if (earlier.endsWith(SIGNED)) return includes(content, earlier.slice(0, -SIGNED.length));
-  if (content === earlier || earlier === "") return true;
-  const words = content.split(" ");
-  return !isUpload(earlier) && earlier.split(" ").every((word) => words.includes(word));
-}
-
 /** With `withdraw`. A withdrawal that was written by hand may be taken back by hand. */
-const isWithdrawnByOperator = (entry: Entry | undefined): boolean => entry?.withdrawn?.by === "operator";
+export const isWithdrawnByOperator = (entry: Entry | undefined): boolean => entry?.withdrawn?.by === "operator";
 
 /** Whether a version is signed, or was until the tree went back. It must have its entry. */
 export function wasSigned({ content, entry }: RememberedVersion): boolean {
   return content.includes(HAD_SIGNER) || (entry !== undefined && isSigned(entry));
-}
-
-export const isEntryLost = ({ kind }: Loss): boolean => kind === "upload" || kind === "crawled";
-
-function lossOf({ version, content, isWithdrawn }: RememberedVersion, entry: Entry | undefined): Loss | undefined {
-  if (!entry) return { version, kind: isUpload(content) ? "upload" : "crawled" };
-  const hasLostSigner = content.endsWith(SIGNED) && !isSigned(entry);
-  if (hasLostSigner || !includes(recordOf(entry, entry.withdrawn !== undefined), content.replace(HAD_SIGNER, "")))
-    return { version, kind: "content" };
-  return isWithdrawn && !isWithdrawnByPerson(entry) ? { version, kind: "withdrawal" } : undefined;
-}
-
-/** `json` is undefined for a file that is gone. */
-export function lossesIn(json: unknown, remembered: readonly RememberedVersion[]): Loss[] {
-  if (remembered.length === 0) return [];
-  const entries = servedEntries(json);
-  return remembered.flatMap((one) => lossOf(one, entries.get(one.version)) ?? []);
-}
-
-export function withoutDismissed(losses: readonly Loss[], remembered: readonly RememberedVersion[]): Loss[] {
-  const meant = new Set(remembered.flatMap(({ version, isDismissed }) => (isDismissed ? version : [])));
-  return losses.filter((loss) => !isEntryLost(loss) || !meant.has(loss.version));
-}
-
-/** Undoes these losses in a package's JSON. Each remembered version must have its entry. */
-export function putBack(json: unknown, losses: readonly Loss[], remembered: readonly RememberedVersion[]): void {
-  const file = json as { versions?: (Entry | null)[] | null };
-  const kept = new Map(remembered.map(({ version, entry }) => [version, entry as Entry]));
-  const spellings = groupBy(entriesIn(json), ({ version }) => canonicalVersion(version));
-  const replacements = new Map<Entry | null, Entry[]>();
-  const lost: Entry[] = [];
-  for (const { version, kind } of losses) {
-    const entry = structuredClone(kept.get(version) as Entry);
-    const present = spellings.get(version) ?? [];
-    if (kind === "withdrawal") for (const other of present) other.withdrawn = entry.withdrawn;
-    else if (kind === "content") {
-      const withdrawn = isWithdrawnByOperator(entry) ? undefined : distinctVersions(present).get(version)?.withdrawn;
-      for (const other of present) replacements.set(other, []);
-      replacements.set(present[0] as Entry, [withdrawn ? { ...entry, withdrawn } : entry]);
-    } else lost.push(entry);
-  }
-
-  if (replacements.size + lost.length === 0) return;
-  const versions = (file.versions ?? []).flatMap((entry): (Entry | null)[] => replacements.get(entry) ?? [entry]);
-  // Oldest first, so that each finds its place near the head of the list.
-  for (const entry of lost.sort(newestFirst).reverse()) {
-    const position = versions.findIndex((other) => typeof other?.version === "string" && newestFirst(entry, other) < 0);
-    versions.splice(position < 0 ? versions.length : position, 0, entry);
-  }
-  file.versions = versions;
-}
-
-/**
- * The losses that the next edit of the file undoes. A listed upload waits to be published again, since someone may have
- * removed it on purpose. A crawled version would be found again anyway.
- */
-export function recoverable(json: unknown, losses: readonly Loss[], remembered: readonly RememberedVersion[]): Loss[] {
-  if (json === undefined) return [];
-  const isPublished = (json as { published?: unknown }).published === true;
-  const withdrawn = new Set(remembered.flatMap(({ version, isWithdrawn }) => (isWithdrawn ? version : [])));
-  return losses.filter(({ version, kind }) =>
-    kind === "upload" ? isPublished && withdrawn.has(version) : kind !== "crawled" || !isPublished,
-  );
 }
 
 function toRemember(path: string, version: string, entry: Entry): RememberedVersion {
@@ -216,7 +105,7 @@ export function requireSameContent(
     const isNew = !before.has(version);
     const earlier = exact.get(version) ?? (isNew ? numbers.get(withoutBuild(version)) : undefined);
     if (!earlier) continue;
-    if (earlier.version !== version || !includes(contentOf(entry), withoutMarks(earlier.content)))
+    if (earlier.version !== version || !includesContent(contentOf(entry), withoutMarks(earlier.content)))
       throw otherContentError(name, earlier.version);
     if (isNew && earlier.isWithdrawn)
       throw new RegistryError("conflict", `${name} ${version} was withdrawn. Publish a new version.`);
@@ -249,7 +138,7 @@ export function rememberedAfterCopy(
       throw new RegistryError("conflict", message);
     }
     const [earlier, later] = [withoutMarks(old.content), withoutMarks(now.content)];
-    if (earlier !== later && includes(earlier, later)) return [];
+    if (earlier !== later && includesContent(earlier, later)) return [];
     return isSame && now.isWithdrawn === old.isWithdrawn && !old.isDismissed ? [] : now;
   });
 }

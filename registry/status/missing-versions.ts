@@ -1,10 +1,11 @@
 import { formatAddress, type Name } from "../domain/address.ts";
 import { keyringFor } from "../domain/keyring.ts";
 import { groupBy } from "../domain/lists.ts";
-import { type Loss, lossesIn, type RememberedVersion, withoutDismissed } from "../domain/remembered.ts";
+import type { Loss, RememberedVersion } from "../domain/remembered.ts";
 import { MINUTE } from "../domain/time.ts";
 import { addressAt, treeFileAt } from "../domain/tree-paths.ts";
 import { newestFirst } from "../domain/version.ts";
+import { lossesIn, withoutDismissed } from "../domain/version-losses.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { describeGoneFile, describeLosses, rememberedPaths } from "../tree/losses.ts";

@@ -6,19 +6,12 @@ import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import { requireCrawled } from "../domain/publication.ts";
 import type { Loss } from "../domain/remembered.ts";
-import {
-  lossesIn,
-  putBack,
-  recoverable,
-  rememberedAfterEdit,
-  requireSameContent,
-  servedEntries,
-  wasUploaded,
-} from "../domain/remembered.ts";
+import { rememberedAfterEdit, requireSameContent, servedEntries, wasUploaded } from "../domain/remembered.ts";
 import { nameDecision, rememberDecision } from "../domain/remembered-keys.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { canonicalVersion } from "../domain/version.ts";
+import { lossesIn, putBack, recoverable } from "../domain/version-losses.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";

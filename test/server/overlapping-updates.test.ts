@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openWorkspace } from "../../node/workspace.ts";
 import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { openIndexFile } from "../../registry/storage/node/index-file.ts";
-import { refreshPaths } from "../../registry/tree/sync-index.ts";
+import { refreshPaths } from "../../registry/tree/index-files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { IndexView } from "../../worker/index-view.ts";
 
