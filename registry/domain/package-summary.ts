@@ -16,22 +16,19 @@ export interface PackageSummary {
   lastRelease?: { version: string; time: string };
   /** How prominent it is, whatever the query. */
   weight: number;
+  /** Its weight if it were alone in its namespace. */
+  ownWeight: number;
 }
 
 export interface SearchFilters {
   kind?: Address["kind"];
   namespace?: string;
-  /** Only these namespaces and addresses. */
+  /** Only these addresses. They rank by `ownWeight`, so that no other package affects their order. */
   within?: readonly string[];
   /** A module's target system. */
   system?: string;
   /** Only providers whose newest version is served with its author's key. */
   signed?: boolean;
-}
-
-/** Whether a namespace or an address is among the given ones, or in one of them. */
-export function isWithin(name: string, within: SearchFilters["within"]): boolean {
-  return within?.some((allowed) => allowed === name || allowed === name.split("/")[0]) ?? true;
 }
 
 export function hasAuthorKey({ trust }: Pick<PackageSummary, "trust">): boolean {

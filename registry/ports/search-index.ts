@@ -37,7 +37,7 @@ export interface SearchIndex {
   summaries(paths: readonly string[]): Promise<Map<string, PackageSummary>>;
   /** By address, for those that have any. */
   resources(addresses: readonly string[]): Promise<Map<string, string>>;
-  recentlyReleased(limit: number): Promise<PackageSummary[]>;
+  recentlyReleased(limit: number, within?: SearchFilters["within"]): Promise<PackageSummary[]>;
   needingDocs(now: number, limit: number): Promise<PackageSummary[]>;
 
   progress(): Promise<SearchProgress>;

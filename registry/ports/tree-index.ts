@@ -87,6 +87,8 @@ export interface IndexReader {
 export interface TreeIndex extends IndexReader {
   /** The next indexed paths after the given one, in path order. */
   stampsAfter(path: string, limit: number): Promise<{ path: string; stamp: string }[]>;
+  /** The files whose path starts with any of these texts, in path order, with how many versions each has. */
+  filesUnder(prefixes: readonly string[]): Promise<{ path: string; versions: number }[]>;
   /** Each file's rows change together. */
   put(files: Iterable<IndexedFile> | AsyncIterable<IndexedFile>): Promise<void>;
   remove(paths: readonly string[]): Promise<void>;

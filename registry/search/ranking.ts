@@ -70,7 +70,7 @@ const bestFit = (term: string, words: string[]): number =>
   words.reduce((best, w) => Math.max(best, closeness(term, w)), 0);
 
 /** How well a package that matches the terms answers them. */
-export function scoreOf(summary: PackageSummary, terms: readonly string[]): number {
+export function scoreOf(summary: Pick<PackageSummary, "address" | "weight">, terms: readonly string[]): number {
   const [namespace = [], name = [], system = []] = summary.address.split("/").map(wordsOf);
   const byTerm = terms.map((term) =>
     Math.max(4 * bestFit(term, name), 3 * bestFit(term, system), 3 * bestFit(term, namespace), 1),

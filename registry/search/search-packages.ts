@@ -1,7 +1,7 @@
 import type { View } from "../auth/partitions.ts";
 import { type Address, addressOf, nameOf, providerAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
-import { hasAuthorKey, isWithin, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
+import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
@@ -16,13 +16,14 @@ import {
   withoutClientNames,
 } from "./ranking.ts";
 import { summarize } from "./summarize.ts";
+import { type VisiblePackage, visiblePackages } from "./visible-packages.ts";
 
 /** How many of the highest ranked matches, and of the highest ranked matches by name, are ranked against the query. */
 const RANKED = 40;
 const RESOURCES_SHOWN = 4;
 const GUESSES = 8;
 
-export interface SearchQuery extends SearchFilters {
+export interface SearchQuery extends Omit<SearchFilters, "within"> {
   text: string;
   limit: number;
   offset: number;
@@ -36,7 +37,7 @@ export interface SearchHit extends PackageSummary {
 interface SearchResult {
   hits: SearchHit[];
   total: number;
-  /** False until the index has been through the whole tree once. */
+  /** False until the index has been through all that the caller may see. */
   complete: boolean;
 }
 
@@ -59,7 +60,7 @@ export async function summariesAt(partition: Partition, paths: readonly string[]
 
 function passes(summary: PackageSummary, filters: SearchFilters): boolean {
   const [namespace, , system] = summary.address.split("/");
-  if (!isWithin(summary.address, filters.within)) return false;
+  if (filters.within?.includes(summary.address) === false) return false;
   const facts = { kind: summary.kind, namespace, system, signed: hasAuthorKey(summary) };
   return (["kind", "namespace", "system", "signed"] as const).every(
     (name) => !filters[name] || filters[name] === facts[name],
@@ -86,6 +87,12 @@ async function guessedPaths(partition: Partition, terms: string[]): Promise<stri
   return paths;
 }
 
+/** The same for someone who sees only these packages. */
+function pathsNamed(packages: readonly VisiblePackage[], terms: string[]): string[] {
+  const named = packages.filter(({ address }) => termsBeyond(address, terms).length === 0);
+  return named.slice(0, GUESSES).map(({ path }) => path);
+}
+
 async function withResources(partition: Partition, hits: PackageSummary[], terms: string[]): Promise<SearchHit[]> {
   const unexplained = hits.filter(({ kind, address }) => kind === "provider" && termsBeyond(address, terms).length > 0);
   if (unexplained.length === 0) return hits;
@@ -99,12 +106,16 @@ async function withResources(partition: Partition, hits: PackageSummary[], terms
 }
 
 /** Any text is a query, and none lists everything. The best matches come first, and the rest follow by weight. */
-export async function searchPackages(
-  partition: Partition,
-  { text, limit, offset, ...filters }: SearchQuery,
-): Promise<SearchResult> {
+async function searchPackages(view: View, { text, limit, offset, ...wanted }: SearchQuery): Promise<SearchResult> {
+  const { partition } = view;
+  const visible = view.within && (await visiblePackages(view));
+  if (visible?.length === 0) return { hits: [], total: 0, complete: true };
+  const within = visible?.map(({ address }) => address);
+  const filters = { ...wanted, within };
   const search = await partition.search();
-  const { complete } = await search.progress();
+  const complete =
+    (await search.progress()).complete ||
+    (within !== undefined && (await search.count({ terms: [], within })) === within.length);
   const typed = termsOf(text);
   const terms = withoutClientNames(typed);
   if (terms.length === 0 && text.trim() !== "") return { hits: [], total: 0, complete };
@@ -113,7 +124,9 @@ export async function searchPackages(
   const hasMore = highestRanked.length === RANKED;
   const named = hasMore && terms.length > 0 ? await search.find({ ...match, inName: true }, RANKED) : [];
   const exact = await summariesAt(partition, await pathAnswering(partition, addressOf(bareQuery(text))));
-  const guessed = complete ? [] : await summariesAt(partition, await guessedPaths(partition, terms));
+  const guessed = complete
+    ? []
+    : await summariesAt(partition, visible ? pathsNamed(visible, terms) : await guessedPaths(partition, terms));
 
   const candidates = [
     ...guessed.filter(({ address }) => termsBeyond(address, terms).length === 0),
@@ -121,7 +134,10 @@ export async function searchPackages(
     ...named,
   ];
   const ranked = candidates
-    .map((summary) => ({ summary, score: scoreOf(summary, typed) }))
+    .map((summary) => ({
+      summary,
+      score: scoreOf(within ? { ...summary, weight: summary.ownWeight } : summary, typed),
+    }))
     .sort((a, b) => b.score - a.score)
     .map(({ summary }) => summary);
   const byAddress = new Map(
@@ -139,10 +155,10 @@ export async function searchPackages(
 /** Searches each view, and lists the hits in the order of the views. */
 export async function searchViews(views: readonly View[], query: SearchQuery): Promise<SearchResult> {
   const all: SearchResult = { hits: [], total: 0, complete: true };
-  for (const { partition, within } of views) {
+  for (const view of views) {
     const rest = { limit: query.limit - all.hits.length, offset: Math.max(0, query.offset - all.total) };
-    const { hits, total, complete } = await searchPackages(partition, { ...query, ...rest, within });
-    all.hits.push(...hits.map((hit) => hitIn(partition, hit)));
+    const { hits, total, complete } = await searchPackages(view, { ...query, ...rest });
+    all.hits.push(...hits.map((hit) => hitIn(view.partition, hit)));
     all.total += total;
     all.complete &&= complete;
   }

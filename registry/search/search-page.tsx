@@ -7,6 +7,7 @@ import { PackageList } from "./package-list.tsx";
 import type { PageRequest } from "./page-request.ts";
 import { MAX_OFFSET, searchQueryOf } from "./search-api.ts";
 import { searchViews } from "./search-packages.ts";
+import { showsAllPublic } from "./visible-packages.ts";
 
 const PAGE_SIZE = 20;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
@@ -58,7 +59,16 @@ export async function searchPage({ views, query }: PageRequest): Promise<Page> {
           ) : (
             <Empty title="Nothing matches">
               <p>
-                Try fewer words or filters. If a package is missing, <a href="/submit">submit it</a>.
+                Try fewer words or filters.{" "}
+                {showsAllPublic(views) ? (
+                  <>
+                    If a package is missing, <a href="/submit">submit it</a>.
+                  </>
+                ) : (
+                  <>
+                    Search covers only <a href="/account">what you may read</a>.
+                  </>
+                )}
               </p>
             </Empty>
           )}

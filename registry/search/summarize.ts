@@ -39,12 +39,14 @@ export async function summarize(
   const isAliased =
     address.kind === "provider" &&
     (ownerOf(address.namespace, aliases) !== address.namespace || Object.values(aliases.providers).includes(text));
+  const signals = { ...facts, isAliased, hasWarning: found.hasWarning };
   return {
     address: text,
     ...facts,
     description: known.description?.slice(0, DESCRIPTION_LENGTH) || undefined,
     version: latest?.version,
     lastRelease: lastReleaseOf(versions),
-    weight: weightOf({ ...facts, namespaceSize: known.namespaceSize, isAliased, hasWarning: found.hasWarning }),
+    weight: weightOf({ ...signals, namespaceSize: known.namespaceSize }),
+    ownWeight: weightOf({ ...signals, namespaceSize: 1 }),
   };
 }

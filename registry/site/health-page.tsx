@@ -1,20 +1,21 @@
+import { sumBy, uniqBy } from "es-toolkit";
 import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import { describeBytes } from "../domain/limits.ts";
 import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { PageRequest } from "../search/page-request.ts";
 import { KeyTable } from "../status/key-table.tsx";
-import { registryStatus } from "../status/registry-status.ts";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
 import { packageUrl } from "../web/links.ts";
 import { counted, Empty, Facts, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
 import { BARS, Chart } from "./chart.tsx";
 import { crawlFailure } from "./problems.tsx";
+import { healthOfViews, ROWS_SHOWN, type ViewHealth } from "./view-health.ts";
 
 const SWEEPS_IN_TABLE = 10;
-const FILES_SHOWN = 100;
 const SWEEP_COLUMNS = ["Started", "Took", "Packages", "Listed", "Refused", "Withdrawn", "Failed", "Requests", "Lag"];
 const FAILURE_COLUMNS = ["Package", "Since", "Problem"];
 
@@ -39,39 +40,9 @@ function failureRow({ address = "", since, problem }: Partial<ProblemStatus>): C
   return [<a href={packageUrl(address, "status")}>{address}</a>, <Time at={since} exact />, problem];
 }
 
-export async function healthPage({ partition }: PageRequest): Promise<Page> {
-  const { crawlStore } = partition.ports;
-  const status = await registryStatus(partition.ports, await partition.index());
-  const { totals, last_sweep, crawl_problems, failing, failing_docs, invalid_files, keys } = status;
-  const [sweeps, health] = [await crawlStore.recentSweeps(BARS), await crawlStore.health()];
-  const warnings = [
-    health.failing > 0 && `${counted(health.failing, "package")} could not be checked.`,
-    health.failingDocs > 0 && `Reading the docs is failing for ${counted(health.failingDocs, "package")}.`,
-    totals.invalidFiles > 0 && `${counted(totals.invalidFiles, "file")} in the data tree could not be read in full.`,
-    status.damaged_versions > 0 &&
-      `Stored files are damaged or missing for ${counted(status.damaged_versions, "version")}.`,
-    status.missing.length > 0 && "The data tree has lost something that this registry wrote there.",
-  ].filter(Boolean);
-  return renderPage(
-    { title: "Health" },
+function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
+  return (
     <>
-      <h1>Health</h1>
-      {crawl_problems.map(crawlFailure)}
-      {warnings.length > 0 && <Notice tone="warning">{warnings.join(" ")}</Notice>}
-      {warnings.length + crawl_problems.length === 0 && (
-        <Notice tone="passed">Every file in the data tree is valid, and no package's last check failed.</Notice>
-      )}
-      <Facts
-        tiles
-        facts={{
-          Packages: formatNumber(totals.providers + totals.modules),
-          "Last sweep": last_sweep ? <Time at={last_sweep.startedAt} exact /> : "Never",
-          "Oldest check": health.oldestCheckAt ? <Time at={health.oldestCheckAt} exact /> : "None",
-          "Waiting for a check": formatNumber(health.queued),
-          "Kept copies": describeBytes(status.kept.bytes),
-          "Waiting for a copy": formatNumber(status.kept.wishes),
-        }}
-      />
       <h2>Recent sweeps</h2>
       {sweeps.length > 0 ? (
         <div class="cards pair">
@@ -88,22 +59,89 @@ export async function healthPage({ partition }: PageRequest): Promise<Page> {
         </Empty>
       )}
       <Table head={SWEEP_COLUMNS} rows={sweeps.slice(0, SWEEPS_IN_TABLE).map(sweepRow)} />
-      <Table title="Packages that could not be checked" head={FAILURE_COLUMNS} rows={failing.map(failureRow)} />
-      <Table title="Docs that could not be read" head={FAILURE_COLUMNS} rows={failing_docs.map(failureRow)} />
+    </>
+  );
+}
+
+export async function healthPage({ views }: PageRequest): Promise<Page> {
+  const parts = await healthOfViews(views);
+  const wholes = parts.flatMap(({ whole }) => whole ?? []);
+  const count = (name: keyof ViewHealth["counts"]): number => sumBy(parts, ({ counts }) => counts[name]);
+  const all = <T,>(list: (part: ViewHealth) => T[]): T[] => parts.flatMap(list).slice(0, ROWS_SHOWN);
+  // The public partition repeats the private one's problems.
+  const problems = uniqBy(
+    all(({ crawl_problems }) => crawl_problems),
+    ({ task, cause }) => `${task} ${cause}`,
+  );
+  const [missing, keys] = [parts.flatMap((part) => part.missing), parts.flatMap((part) => part.keys)];
+  const sweeps = wholes.flatMap((whole) => whole.sweeps).sort((a, b) => b.startedAt - a.startedAt);
+  const lastSweep = Math.max(0, ...wholes.map(({ last_sweep }) => last_sweep?.startedAt ?? 0));
+  const checks = parts.flatMap(({ oldestCheckAt }) => oldestCheckAt ?? []);
+  const warnings = [
+    count("failing") > 0 && `${counted(count("failing"), "package")} could not be checked.`,
+    count("failingDocs") > 0 && `Reading the docs is failing for ${counted(count("failingDocs"), "package")}.`,
+    count("invalidFiles") > 0 &&
+      `${counted(count("invalidFiles"), "file")} in the data tree could not be read in full.`,
+    count("damagedVersions") > 0 &&
+      `Stored files are damaged or missing for ${counted(count("damagedVersions"), "version")}.`,
+    missing.length > 0 && "The data tree has lost something that this registry wrote there.",
+  ].filter(Boolean);
+  const hasWhole = wholes.length > 0;
+
+  return renderPage(
+    { title: "Health" },
+    <>
+      <h1>Health</h1>
+      {!hasWhole && (
+        <p class="muted">
+          This covers only <a href="/account">what you may read</a>.
+        </p>
+      )}
+      {problems.map(crawlFailure)}
+      {warnings.length > 0 && <Notice tone="warning">{warnings.join(" ")}</Notice>}
+      {warnings.length + problems.length === 0 && (
+        <Notice tone="passed">Every file in the data tree is valid, and no package's last check failed.</Notice>
+      )}
+      <Facts
+        tiles
+        facts={{
+          Packages: formatNumber(count("packages")),
+          "Last sweep": hasWhole && (lastSweep ? <Time at={lastSweep} exact /> : "Never"),
+          "Oldest check": checks.length > 0 ? <Time at={Math.min(...checks)} exact /> : "None",
+          "Waiting for a check": hasWhole && formatNumber(sumBy(wholes, ({ queued }) => queued)),
+          "Kept copies": hasWhole && describeBytes(sumBy(wholes, ({ kept }) => kept.bytes)),
+          "Waiting for a copy": hasWhole && formatNumber(sumBy(wholes, ({ kept }) => kept.wishes)),
+        }}
+      />
+      {hasWhole && <Sweeps sweeps={sweeps.slice(0, BARS)} />}
+      <Table
+        title="Packages that could not be checked"
+        head={FAILURE_COLUMNS}
+        rows={all(({ failing }) => failing).map(failureRow)}
+      />
+      <Table
+        title="Docs that could not be read"
+        head={FAILURE_COLUMNS}
+        rows={all(({ failing_docs }) => failing_docs).map(failureRow)}
+      />
       <Table
         title="Damaged or missing files"
         head={["Version", "Since", "Problem"]}
-        rows={status.damage.map((one) => [`${one.address} ${one.version}`, <Time at={one.since} exact />, one.problem])}
+        rows={all(({ damage }) => damage).map((one) => [
+          `${one.address} ${one.version}`,
+          <Time at={one.since} exact />,
+          one.problem,
+        ])}
       />
       <Table
         title="Invalid files"
         head={["File", "Problem"]}
-        rows={invalid_files.slice(0, FILES_SHOWN).map(({ path, problem }) => [<code>{path}</code>, problem])}
+        rows={all(({ invalid_files }) => invalid_files).map(({ path, problem }) => [<code>{path}</code>, problem])}
       />
       <Table
         title="Missing from the data tree"
         head={["Package or file", "Problem"]}
-        rows={status.missing.map(({ address, problem }) => [address, problem])}
+        rows={missing.map(({ address, problem }) => [address, problem])}
       />
       {keys.length > 0 && (
         <>

@@ -1,18 +1,16 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { View } from "../auth/partitions.ts";
 import { hostBlock } from "../client/client-config.ts";
-import { isWithin } from "../domain/package-summary.ts";
 import type { Page } from "../http/route.ts";
-import type { IndexTotals } from "../ports/tree-index.ts";
 import { PackageLink } from "../search/package-list.tsx";
 import type { PageRequest } from "../search/page-request.ts";
 import { type SearchHit, searchViews } from "../search/search-packages.ts";
-import { totalsOf } from "../status/registry-totals.ts";
+import { showsAllPublic, visiblePackages } from "../search/visible-packages.ts";
 import { renderPage, SearchBox, SITE_NAME } from "../web/layout.tsx";
 import { counted, Snippet, Time } from "../web/parts.tsx";
+import { totalsOfViews } from "./view-totals.ts";
 
 const SHOWN = 6;
-const PRIVATE_RELEASES_READ = 200;
 const FIRST_STEPS = "tofu-registry key add KEY.asc --namespace OWNER\ntofu-registry add OWNER/terraform-provider-NAME";
 
 /** The top packages of a kind, or without a kind the latest releases. */
@@ -84,23 +82,20 @@ function HowToUse({ registryUrl }: { registryUrl: string }): JSX.Element {
 
 async function recentReleases(views: View[]): Promise<SearchHit[]> {
   const all: SearchHit[] = [];
-  for (const { partition, within } of views) {
-    const hits = await (await partition.search()).recentlyReleased(within ? PRIVATE_RELEASES_READ : SHOWN);
-    all.push(...hits.filter(({ address }) => isWithin(address, within)));
+  for (const view of views) {
+    const within = view.within && (await visiblePackages(view)).map(({ address }) => address);
+    all.push(...(await (await view.partition.search()).recentlyReleased(SHOWN, within)));
   }
   const timeOf = ({ lastRelease }: SearchHit): number => Date.parse(lastRelease?.time ?? "");
   return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);
 }
 
 export async function homePage({ views, registryUrl }: PageRequest): Promise<Page> {
-  const totals: IndexTotals[] = [];
-  // Even how many private packages there are is told only to those who may read them all.
-  for (const { partition, within } of views) if (!within) totals.push(await totalsOf(await partition.index()));
-  const total = (name: keyof IndexTotals): number => totals.reduce((sum, counts) => sum + counts[name], 0);
+  const totals = await totalsOfViews(views);
   const top = async (kind: SearchHit["kind"]): Promise<SearchHit[]> =>
     (await searchViews(views, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
   const [providers, modules] = [await top("provider"), await top("module")];
-  const isEmpty = total("providers") + total("modules") + providers.length + modules.length === 0;
+  const isEmpty = totals.providers + totals.modules + providers.length + modules.length === 0;
   return renderPage(
     { title: SITE_NAME, description: "Providers and modules for OpenTofu and Terraform.", hideSearch: true },
     <>
@@ -109,13 +104,21 @@ export async function homePage({ views, registryUrl }: PageRequest): Promise<Pag
         <p class="lead">Read the docs, and see how far each release can be trusted.</p>
         <SearchBox large />
         <p class="meta">
-          <a href="/search?kind=provider">{counted(total("providers"), "provider")}</a>
-          <a href="/search?kind=module">{counted(total("modules"), "module")}</a>
-          <span>{counted(total("providerVersions") + total("moduleVersions"), "version")}</span>
-          <span>{counted(total("keyFiles"), "signing key")}</span>
+          <a href="/search?kind=provider">{counted(totals.providers, "provider")}</a>
+          <a href="/search?kind=module">{counted(totals.modules, "module")}</a>
+          <span>{counted(totals.versions, "version")}</span>
+          <span>{counted(totals.keys, "signing key")}</span>
         </p>
       </div>
-      {isEmpty && (
+      {isEmpty && !showsAllPublic(views) && (
+        <section class="card">
+          <h2>There is no package yet that you may read.</h2>
+          <p class="muted">
+            <a href="/account">Your account</a> shows what you have access to. The operator can give you more.
+          </p>
+        </section>
+      )}
+      {isEmpty && showsAllPublic(views) && (
         <section class="card">
           <h2>This registry is empty. Add its first package.</h2>
           <p class="muted">

@@ -1,50 +1,48 @@
 import type { Context } from "hono";
-import { formatAddress, type Name, nameOf } from "../domain/address.ts";
-import { ownerOf } from "../domain/aliases.ts";
+import { namespacesIn } from "../domain/access/grants.ts";
+import { type Address, formatAddress, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { isWithin } from "../domain/package-summary.ts";
 import { addressAt, packageFolder } from "../domain/tree-paths.ts";
-import type { Page } from "../http/route.ts";
+import type { Call, Page } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
 import { PackageList } from "../search/package-list.tsx";
 import type { PageRequest } from "../search/page-request.ts";
 import { hitIn, type SearchHit, summariesAt } from "../search/search-packages.ts";
+import { shows } from "../search/visible-packages.ts";
 import { KeyTable, type ShownKey } from "../status/key-table.tsx";
-import { listKeys } from "../status/list-keys.ts";
 import { stampsUnder } from "../tree/read-index.ts";
 import { renderPage } from "../web/layout.tsx";
 import { paginate } from "../web/pager.tsx";
 import { counted } from "../web/parts.tsx";
+import { keysShown } from "./view-keys.ts";
 
 const PAGE_SIZE = 40;
 
-async function keysOf(partition: Partition, namespace: Name): Promise<ShownKey[]> {
-  const { index } = partition.catalog();
-  const owner = ownerOf(namespace, (await index.settings()).aliases);
-  const stored = await index.ownerKeys(owner);
-  return listKeys(stored, { owner }, partition.ports.clock.now()).map((key) => {
-    const file = stored.files.find(({ path }) => path === key.path);
-    return { ...key, armor: file?.keys.find(({ fingerprint }) => fingerprint === key.fingerprint)?.armor };
-  });
-}
-
 /** From the tree's own index, so that the page is whole even while the search index is being built. */
-export async function namespacePage({ views, query }: PageRequest, { req }: Context): Promise<Page> {
+export async function namespacePage(
+  { views, query }: PageRequest,
+  { req }: Context,
+  { principal }: Call,
+): Promise<Page> {
   const namespace = nameOf(req.param("namespace"));
   if (!namespace) throw new RegistryError("not-found", "There is no page at this address.");
   const files: { partition: Partition; kind: string; path: string }[] = [];
   const keys = new Map<string, ShownKey>();
-  for (const { partition, within } of views) {
+  for (const view of views) {
+    const { partition } = view;
+    const packages: Address[] = [];
     for (const kind of ["provider", "module"] as const) {
       for await (const { path } of stampsUnder(await partition.index(), packageFolder(kind, namespace))) {
         const address = addressAt(path);
-        if (address && isWithin(formatAddress(address), within)) files.push({ partition, kind, path });
+        if (!address || !shows(view, formatAddress(address))) continue;
+        packages.push(address);
+        files.push({ partition, kind, path });
       }
     }
-    const shown = isWithin(namespace, within) ? await keysOf(partition, namespace) : [];
-    for (const key of shown) keys.set(`${key.path} ${key.fingerprint}`, key);
+    for (const key of await keysShown(view, namespace, packages)) keys.set(`${key.path} ${key.fingerprint}`, key);
   }
-  if (files.length + keys.size === 0)
+  // The account page links to each namespace that a grant names, even while it is empty.
+  if (files.length + keys.size === 0 && !namespacesIn(principal?.grants ?? []).includes(namespace))
     throw new RegistryError("not-found", `This registry has no namespace ${namespace}.`);
 
   const { items, pager } = paginate(query, files, PAGE_SIZE);

@@ -12,10 +12,11 @@ import { namespacePage } from "./namespace-page.tsx";
 import { routePackage } from "./package/route-package.ts";
 
 const PAGE = { permission: "read", page: "site" } as const;
+const LISTING = { ...PAGE, isFiltered: true } as const;
 
 export function siteRoutes({ partitions }: Guard): Route[] {
   const namespaceRoute = (root: string): Route =>
-    route(`GET /${root}/:namespace`, { ...PAGE, target: "namespace" }, withPageRequest(partitions, namespacePage));
+    route(`GET /${root}/:namespace`, { ...LISTING, target: "namespace" }, withPageRequest(partitions, namespacePage));
 
   function packageRoutes(kind: Address["kind"]): Route[] {
     const show = withPageRequest(partitions, (request, context, { principal, isClosed }) => {
@@ -28,7 +29,7 @@ export function siteRoutes({ partitions }: Guard): Route[] {
     });
     const declaration = { ...PAGE, target: kind, isPartitioned: true } as const;
     return [
-      route(`GET /${kind}s`, { ...PAGE, target: "registry" }, (context) => context.redirect(`/search?kind=${kind}`)),
+      route(`GET /${kind}s`, { ...LISTING, target: "registry" }, (context) => context.redirect(`/search?kind=${kind}`)),
       namespaceRoute(`${kind}s`),
       route(`GET /${kind}s/${PACKAGE_PARAMS[kind]}`, declaration, show),
       route(`GET /${kind}s/${PACKAGE_PARAMS[kind]}/:rest{.+}`, declaration, show),
@@ -36,8 +37,8 @@ export function siteRoutes({ partitions }: Guard): Route[] {
   }
 
   return [
-    route("GET /", { ...PAGE, target: "registry" }, withPageRequest(partitions, homePage)),
-    route("GET /health", { ...PAGE, target: "registry" }, withPageRequest(partitions, healthPage)),
+    route("GET /", { ...LISTING, target: "registry" }, withPageRequest(partitions, homePage)),
+    route("GET /health", { ...LISTING, target: "registry" }, withPageRequest(partitions, healthPage)),
     namespaceRoute("namespaces"),
     ...packageRoutes("provider"),
     ...packageRoutes("module"),

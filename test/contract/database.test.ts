@@ -219,7 +219,7 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
         path: name,
         stamp: "s",
         resources: "",
-        summary: { address: `acme/${name}`, kind: "provider", versions: 1, weight },
+        summary: { address: `acme/${name}`, kind: "provider", versions: 1, weight, ownWeight: 20 - weight },
       };
     };
     await search.update({ put: [entry("cloudy", 1), entry("cloudflare", 9), entry("rain", 5)] });
@@ -228,12 +228,16 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
       { address: "acme/cloudy" },
     ]);
     const narrowings = [
-      { within: ["acme"] },
+      { within: ["acme/cloudy", "acme/cloudflare", "acme/rain"] },
       { within: ["acme/rain", "acm"] },
       { within: [] },
       { except: ["acme/rain"] },
     ];
     expect(await Promise.all(narrowings.map((only) => search.count({ terms: [], ...only })))).toEqual([3, 1, 0, 2]);
+    expect(await search.find({ terms: [], within: ["acme/cloudflare", "acme/rain"] }, 5)).toMatchObject([
+      { address: "acme/rain" },
+      { address: "acme/cloudflare" },
+    ]);
     await search.update({ remove: ["cloudy", ...times(600, (n) => `gone${n}`)] });
     expect(await search.count({ terms: [], namespace: "acme" })).toBe(2);
 

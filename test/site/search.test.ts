@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { wordsOf } from "../../registry/domain/package-summary.ts";
 import { termsOf } from "../../registry/search/ranking.ts";
 import { searchAnswerSchema } from "../../registry/search/search-api.ts";
-import { searchPackages } from "../../registry/search/search-packages.ts";
+import { searchViews } from "../../registry/search/search-packages.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createSite, pathOf } from "./harness.ts";
@@ -69,7 +69,7 @@ test("what people paste finds its package first, and filters narrow", async () =
   );
 
   const within = async (text: string, ...names: string[]) =>
-    (await searchPackages(site.sources, { text, limit: 20, offset: 0, within: names })).hits
+    (await searchViews([{ partition: site.sources, within: names }], { text, limit: 20, offset: 0 })).hits
       .map(({ address }) => address)
       .sort();
   expect(await within("", "forker", "acme/network", "acme/cloud")).toEqual(["acme/cloud", "forker/cloud"]);

@@ -144,6 +144,11 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
       const select = sql`SELECT path, stamp FROM index_files WHERE path > ${after} ORDER BY path LIMIT ${limit}`;
       return (await selectRows<[string, string]>(driver, select)).map(([path, stamp]) => ({ path, stamp }));
     },
+    async filesUnder(prefixes) {
+      const select = sql`SELECT DISTINCT path, versions FROM ${setOf(prefixes)} AS wanted
+        CROSS JOIN index_files WHERE path > wanted.key AND path < wanted.key || '~' ORDER BY path`;
+      return (await selectRows<[string, number]>(driver, select)).map(([path, versions]) => ({ path, versions }));
+    },
     generation: async () => (await selectValue<number>(driver, sql`SELECT generation FROM index_meta`)) ?? 0,
     async problems() {
       const select = sql`SELECT path, problem FROM index_files WHERE problem IS NOT NULL ORDER BY path`;

@@ -4,7 +4,7 @@ import { type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } f
 import { prepareDerivedTables } from "./migrations.ts";
 
 /** Raise this when the tables change, or what is derived for them does. They are then rebuilt. */
-const SEARCH_FORMAT = 2;
+const SEARCH_FORMAT = 3;
 
 // A package's id falls as its weight rises. FTS5 yields matches in id order, so the highest ranked few of ten
 // thousand matches cost no more than a few.
@@ -54,8 +54,7 @@ function conditionOf(match: SearchMatch): Statement {
   if (except)
     condition = sql`${condition} AND +rowid NOT IN (SELECT id FROM search_packages WHERE address IN ${setOf(except)})`;
   if (!within) return condition;
-  return sql`${condition} AND +rowid IN (SELECT id FROM search_packages
-    WHERE address IN ${setOf(within)} OR substr(address, 1, instr(address, '/') - 1) IN ${setOf(within)})`;
+  return sql`${condition} AND +rowid IN (SELECT id FROM search_packages WHERE address IN ${setOf(within)})`;
 }
 
 function insertion({ path, stamp, summary, resources, docsDueAt }: SearchEntry): Statement[] {
@@ -85,8 +84,11 @@ export function createSqlSearch(driver: SqlDriver): SearchIndex {
 
   return {
     find(match, limit, offset = 0) {
-      const ids = sql`SELECT rowid FROM search_words WHERE ${conditionOf(match)} ORDER BY rowid LIMIT ${limit} OFFSET ${offset}`;
-      return summaries(sql`WHERE id IN (${ids}) ORDER BY id`);
+      const ids = sql`SELECT rowid FROM search_words WHERE ${conditionOf(match)}`;
+      const page = sql`LIMIT ${limit} OFFSET ${offset}`;
+      return match.within
+        ? summaries(sql`WHERE id IN (${ids}) ORDER BY summary ->> 'ownWeight' DESC, address ${page}`)
+        : summaries(sql`WHERE id IN (${ids} ORDER BY rowid ${page}) ORDER BY id`);
     },
     count: async (match) =>
       Number(await selectValue(driver, sql`SELECT count(*) FROM search_words WHERE ${conditionOf(match)}`)),
@@ -96,7 +98,10 @@ export function createSqlSearch(driver: SqlDriver): SearchIndex {
     },
     resources: async (addresses) =>
       new Map(await pairs(sql`address, resources`, sql`address IN ${setOf(addresses)} AND resources != ''`)),
-    recentlyReleased: (limit) => summaries(sql`WHERE released IS NOT NULL ORDER BY released DESC LIMIT ${limit}`),
+    recentlyReleased(limit, within) {
+      const only = within ? sql`AND address IN ${setOf(within)}` : sql``;
+      return summaries(sql`WHERE released IS NOT NULL ${only} ORDER BY released DESC, address LIMIT ${limit}`);
+    },
     needingDocs: (now, limit) =>
       summaries(sql`INDEXED BY search_packages_docs WHERE docs_due <= ${now} ORDER BY id LIMIT ${limit}`),
 
