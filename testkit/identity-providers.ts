@@ -1,67 +1,92 @@
-import { createHash, randomUUID } from "node:crypto";
-import { serve } from "@hono/node-server";
-import { Hono } from "hono";
-import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from "jose";
-import { onTestFinished } from "vitest";
+import { createHash, generateKeyPairSync } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { text } from "node:stream/consumers";
+import { decodeJwt, type JWTPayload, SignJWT } from "jose";
+import Provider from "oidc-provider";
 import { json } from "./github/context.ts";
 import type { GitHub } from "./github/index.ts";
+import { listenOn } from "./servers.ts";
 
 export const OIDC_CLIENT = { id: "registry", secret: "an oidc secret: with+signs" };
 
+const SIGN_IN_FORM = `<!doctype html><title>Provider</title><form method="post"><label>Username <input name="login"></label>
+  <button>Authorize</button> <button name="cancel" value="true">Cancel</button></form>`;
+
+interface Person {
+  idToken?: JWTPayload;
+  userInfo?: JWTPayload;
+  /** Overwrites claims of the finished ID token, as no correct provider would. */
+  forged?: JWTPayload;
+}
+
 /**
- * An OpenID Connect provider, which also signs jobs' tokens as GitLab does. Anyone may sign in as anyone in
- * `people`, by posting `login` to the authorisation URL.
+ * The OpenID Connect provider `oidc-provider`, whose key also signs jobs' tokens as GitLab's does. Anyone may sign in
+ * as anyone in `people`, by posting `login` to the page that it shows. `client` adds to the registry's registration.
  */
-export async function startIssuer() {
-  const { privateKey, publicKey } = await generateKeyPair("ES256");
-  const people: Record<string, { idToken?: JWTPayload; userInfo?: JWTPayload }> = {};
-  const codes = new Map<string, { login: string; query: Record<string, string> }>();
-  const app = new Hono();
-  const port = await new Promise<number>((resolve) => {
-    const options = { fetch: (request: Request) => app.fetch(request), hostname: "127.0.0.1", port: 0 };
-    const server = serve({ ...options, overrideGlobalObjects: false }, (info) => resolve(info.port));
-    onTestFinished(() => void server.close());
+export async function startIssuer({ isPublic = false, client = {} as Record<string, string> } = {}) {
+  const people: Record<string, Person> = {};
+  const { url } = await listenOn((request, response) =>
+    request.url?.startsWith("/interaction/") ? interact(request, response) : provider.callback()(request, response),
+  );
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const algorithm = client.id_token_signed_response_alg ?? "ES256";
+  const otherKey = {
+    EdDSA: () => generateKeyPairSync("ed25519"),
+    PS256: () => generateKeyPairSync("rsa", { modulusLength: 2048 }),
+    RS256: () => generateKeyPairSync("rsa", { modulusLength: 2048 }),
+  }[algorithm]?.().privateKey;
+  const provider = new Provider(url, {
+    clients: [
+      {
+        client_id: OIDC_CLIENT.id,
+        ...(isPublic ? { token_endpoint_auth_method: "none" } : { client_secret: OIDC_CLIENT.secret }),
+        redirect_uris: ["https://registry.example.test/auth/callback/oidc"],
+        id_token_signed_response_alg: algorithm,
+        ...client,
+      },
+    ],
+    jwks: { keys: [privateKey, otherKey].flatMap((key) => key?.export({ format: "jwk" }) ?? []) },
+    claims: { profile: ["groups", "realm"], email: ["email", "email_verified"] },
+    // Otherwise it keeps every claim for UserInfo.
+    conformIdTokenClaims: false,
+    findAccount: (_: unknown, sub: string) => ({
+      accountId: sub,
+      claims: (use: string) => ({ sub, ...people[sub]?.[use === "id_token" ? "idToken" : "userInfo"] }),
+    }),
+    // Its own pages load a font from the internet.
+    features: { devInteractions: { enabled: false }, jwtUserinfo: { enabled: true } },
+    renderError: (context: { body: unknown }, error: object) => Object.assign(context, { body: error }),
+    cookies: { keys: ["a key for tests"] },
+    ttl: Object.fromEntries(["AccessToken", "Grant", "IdToken", "Interaction", "Session"].map((kind) => [kind, 3600])),
   });
-  const url = `http://127.0.0.1:${port}`;
+  // The registry starts later, on a port that is not known yet.
+  provider.Client.prototype.redirectUriAllowed = (uri: string) => new URL(uri).pathname === "/auth/callback/oidc";
+
+  async function interact(request: IncomingMessage, response: ServerResponse) {
+    if (request.method === "GET") return response.setHeader("content-type", "text/html").end(SIGN_IN_FORM);
+    const form = new URLSearchParams(await text(request));
+    if (form.has("cancel"))
+      return provider.interactionFinished(request, response, {
+        error: "access_denied",
+        error_description: "Cancelled",
+      });
+    const { params } = await provider.interactionDetails(request, response);
+    const accountId = form.get("login");
+    const grant = new provider.Grant({ accountId, clientId: params.client_id });
+    grant.addOIDCScope(params.scope);
+    const consent = { grantId: await grant.save() };
+    return provider.interactionFinished(request, response, { login: { accountId }, consent });
+  }
+
   const sign = (claims: JWTPayload) =>
     new SignJWT({ iss: url, exp: Math.floor(Date.now() / 1000) + 300, ...claims })
       .setProtectedHeader({ alg: "ES256" })
       .sign(privateKey);
-
-  app.get("/.well-known/openid-configuration", (c) =>
-    c.json({
-      issuer: url,
-      jwks_uri: `${url}/keys`,
-      authorization_endpoint: `${url}/authorize`,
-      token_endpoint: `${url}/token`,
-      userinfo_endpoint: `${url}/userinfo`,
-    }),
-  );
-  app.get("/keys", async (c) => c.json({ keys: [await exportJWK(publicKey)] }));
-  app.get("/authorize", (c) => c.html('<form method="post"><input name="login"><button>Authorize</button></form>'));
-  app.post("/authorize", async (c) => {
-    const [query, code] = [c.req.query(), randomUUID()];
-    codes.set(code, { query, login: String((await c.req.parseBody()).login) });
-    return c.redirect(`${query.redirect_uri}?${new URLSearchParams({ code, state: query.state })}`);
-  });
-  app.post("/token", async (c) => {
-    const client = atob(c.req.header("authorization")?.slice(6) ?? "")
-      .split(":")
-      .map(decodeURIComponent);
-    if (client.join() !== `${OIDC_CLIENT.id},${OIDC_CLIENT.secret}`) return c.json({ error: "invalid_client" }, 401);
-    const form = (await c.req.parseBody()) as Record<string, string>;
-    const { login = "", query = {} } = codes.get(form.code) ?? {};
-    codes.delete(form.code);
-    const challenge = createHash("sha256").update(form.code_verifier).digest("base64url");
-    if (query.code_challenge !== challenge || query.redirect_uri !== form.redirect_uri) {
-      return c.json({ error: "invalid_grant" }, 400);
-    }
-    const claims = { sub: login, aud: OIDC_CLIENT.id, nonce: query.nonce, ...people[login]?.idToken };
-    return c.json({ access_token: login, token_type: "Bearer", id_token: await sign(claims) });
-  });
-  app.get("/userinfo", (c) => {
-    const login = c.req.header("authorization")?.slice(7) ?? "";
-    return c.json({ sub: login, ...people[login]?.userInfo });
+  provider.use(async (context: { body?: { id_token?: string } }, next: () => Promise<void>) => {
+    await next();
+    const claims = context.body?.id_token ? decodeJwt(context.body.id_token) : {};
+    const { forged } = people[claims.sub ?? ""] ?? {};
+    if (forged) context.body = { ...context.body, id_token: await sign({ ...claims, ...forged }) };
   });
 
   const idOf = (path: string) => String(createHash("sha256").update(path).digest().readUInt16BE());
@@ -71,7 +96,7 @@ export async function startIssuer() {
     env: {
       TOFU_REGISTRY_OIDC_ISSUER: url,
       TOFU_REGISTRY_OIDC_CLIENT_ID: OIDC_CLIENT.id,
-      TOFU_REGISTRY_OIDC_CLIENT_SECRET: OIDC_CLIENT.secret,
+      ...(!isPublic && { TOFU_REGISTRY_OIDC_CLIENT_SECRET: OIDC_CLIENT.secret }),
     },
     /** What `id_tokens` gives a job of this project. */
     gitLabToken(project: string, aud: string, claims: JWTPayload = {}) {

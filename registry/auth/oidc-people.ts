@@ -1,7 +1,8 @@
+import { decodeJwt } from "jose";
 import * as z from "zod";
 import type { Affiliation, Identity } from "../domain/access/trust-rules.ts";
 import { decodeText, readAll } from "../domain/bytes.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
 import { SECOND } from "../domain/time.ts";
 import { isSafeUrl } from "../domain/urls.ts";
@@ -35,8 +36,16 @@ const misconfigured = (what: string): RegistryError => new RegistryError("upstre
 
 async function ask<T>(url: string, schema: z.ZodType<T>, init?: RequestInit): Promise<T> {
   try {
-    const { body } = await fetch(url, { ...init, redirect: "manual", signal: AbortSignal.timeout(LISTING_TIMEOUT) });
-    return schema.parse(JSON.parse(decodeText(await readAll(body, MIB, "The answer"))));
+    const { body, headers } = await fetch(url, {
+      ...init,
+      redirect: "manual",
+      signal: AbortSignal.timeout(LISTING_TIMEOUT),
+    });
+    const text = decodeText(await readAll(body, MIB, "The answer"));
+    // UserInfo may be signed. It comes straight from the provider, so it is trusted as the unsigned form is.
+    return schema.parse(
+      headers.get("content-type")?.startsWith("application/jwt") ? decodeJwt(text) : JSON.parse(text),
+    );
   } catch {
     // The cause may quote the body, which may hold a token.
     throw misconfigured(
@@ -121,8 +130,10 @@ export function oidcPeople(settings: OidcSettings, clock: Clock): IdentityProvid
       const form = { grant_type: "authorization_code", code, redirect_uri: redirectUri, code_verifier: codeVerifier };
       const { id_token: idToken, access_token: accessToken, error } = await exchange(form);
       if (error === "invalid_grant") throw badToken("The sign-in has expired, or was used before. Sign in again.");
-      if (!idToken)
-        throw misconfigured(`${base} refuses this registry. The operator must check its client id and secret.`);
+      if (!idToken) {
+        const said = error ? `, with ${quoted(error)}` : "";
+        throw misconfigured(`${base} refuses this registry${said}. The operator must check its client id and secret.`);
+      }
       const { verifier, userinfo_endpoint: userInfo } = await provider();
       const claims: Claims = await verifier.verify(idToken);
       if (!claims.sub || claims.nonce !== (await digestOf(`nonce ${state}`))) {

@@ -16,6 +16,12 @@ import { FAILURE_LIMITS, FailureLimit } from "./rate-limit.ts";
 const ISSUER_TIMEOUT = 10 * SECOND;
 const CLOCK_TOLERANCE_SECONDS = 30;
 
+/** Only those with a public key. A shared secret would let the client sign too. */
+const ALGORITHMS = [
+  ...["RS", "PS", "ES"].flatMap((kind) => [256, 384, 512].map((bits) => kind + bits)),
+  "EdDSA",
+  "Ed25519",
+];
 const keySet = z.object({ keys: z.array(z.looseObject({})) });
 
 export const badToken = (why: string): RegistryError => new RegistryError("unauthenticated", why);
@@ -47,7 +53,7 @@ export class OidcVerifier {
       const { payload } = await jwtVerify(token, this.#keys, {
         issuer: this.issuer,
         audience: this.audience,
-        algorithms: ["RS256", "ES256"],
+        algorithms: ALGORITHMS,
         requiredClaims: ["exp"],
         clockTolerance: CLOCK_TOLERANCE_SECONDS,
         currentDate: new Date(this.clock.now()),

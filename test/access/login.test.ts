@@ -1,65 +1,11 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { FAILURE_LIMITS } from "../../registry/auth/rate-limit.ts";
-import { type Client, createProject, useModule } from "../../testkit/clients.ts";
-import { OAUTH_APP } from "../../testkit/github/oauth.ts";
 import { giveGroups, startIssuer } from "../../testkit/identity-providers.ts";
-import { start } from "../../testkit/processes.ts";
-import { createCertificate } from "../../testkit/servers.ts";
-import { findTool, lacks } from "../../testkit/tools.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
-import { createWarmWorld } from "../support/warm.ts";
-import { eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, apiOf, serveAtKnownUrl } from "./support.ts";
-import { createVisitor, fetchTrusting } from "./visitor.ts";
-
-const GITHUB_APP = {
-  TOFU_REGISTRY_GITHUB_CLIENT_ID: OAUTH_APP.id,
-  TOFU_REGISTRY_GITHUB_CLIENT_SECRET: OAUTH_APP.secret,
-};
-
-async function setUp(env: Record<string, string>, flags: string[] = []) {
-  const world = await createWarmWorld({ env: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN, ...env } });
-  const { cert, key } = createCertificate();
-  const server = await serveAtKnownUrl(world, ["--tls-cert", cert, "--tls-key", key, ...flags]);
-  const send = fetchTrusting(cert);
-  const api = apiOf(server.url, send);
-  for (const namespace of ["acme", "finance"]) {
-    await api.admin("PUT", `namespaces/${namespace}`);
-    await api.publish(ADMIN_TOKEN, `${namespace}/vpc/aws`, "1.0.0", `The plans of ${namespace}`);
-  }
-  const trust = (source: string, kind: string, name: string, scope = "read") =>
-    api.admin("POST", "rules", { source, kind, name, scope, targets: ["acme"] });
-
-  /** Starts `login`, and returns the URL that it wants opened. */
-  async function startLogin(client: Client) {
-    const { host } = new URL(server.url);
-    // A CLI configuration of its own would hide the file that `login` writes.
-    const project = createProject(client, useModule(`${host}/acme/vpc/aws`), {
-      env: { SSL_CERT_FILE: cert, TF_CLI_CONFIG_FILE: undefined },
-    });
-    // terraform counts on its update check to have made this.
-    mkdirSync(join(project.env.HOME, ".terraform.d"));
-    // With no PATH it finds no browser to open.
-    const options = { cwd: project.folder, env: { ...project.env, PATH: project.folder }, input: "yes\n" };
-    const login = start(findTool(client) as string, ["login", host], options);
-    const url = await eventually(
-      () => /https:\S+\/oauth\/authorize\?\S+(?=\n)/.exec(login.output())?.[0] ?? expect.fail(login.output()),
-    );
-    async function finish() {
-      const { code, output } = await login.finished;
-      expect([code, output]).toEqual([0, expect.stringContaining("Success!")]);
-      const init = await project.init();
-      expect(init.code, init.output).toBe(0);
-      const file = join(project.env.HOME, ".terraform.d/credentials.tfrc.json");
-      return JSON.parse(readFileSync(file, "utf8")).credentials[host].token;
-    }
-    return { url, finish };
-  }
-  return { world, server, api, trust, startLogin, visitor: () => createVisitor(send), send };
-}
+import { GITHUB_APP, setUp } from "./sign-in-support.ts";
+import { ADMIN_TOKEN } from "./support.ts";
 
 describe.skipIf(lacks("tofu", "terraform", "chromium"))("real clients log in", () => {
   test("tofu, through GitHub in a browser, which then shows the private pages", async () => {
@@ -123,8 +69,8 @@ test("sign-in and the code exchange refuse what is not their own", async () => {
     eve: { idToken: { realm: { roles: ["guests"] }, email: "carol@example.com" } },
     kim: { idToken: { email: "kim@example.com", email_verified: true } },
     kelvin: { idToken: { email: "\u212aim@example.com", email_verified: true } },
-    mallory: { idToken: { realm: { roles: ["platform"] }, nonce: "another" } },
-    oscar: { idToken: { realm: { roles: ["platform"] }, aud: "another client" } },
+    mallory: { idToken: { realm: { roles: ["platform"] } }, forged: { nonce: "another" } },
+    oscar: { idToken: { realm: { roles: ["platform"] } }, forged: { aud: "another client" } },
   });
   const { server, api, trust, visitor, send } = await setUp(
     { ...issuer.env, TOFU_REGISTRY_OIDC_GROUPS_CLAIM: "realm.roles" },
@@ -141,7 +87,8 @@ test("sign-in and the code exchange refuse what is not their own", async () => {
   expect((await visitor().signIn(`${signIn}?next=//example.com`, "carol")).url).toBe(`${server.url}/account`);
 
   const [bob, other] = [visitor(), visitor()];
-  const { location: callback } = await bob.request((await bob.open(signIn)).url, { login: "bob" });
+  const { location: resume } = await bob.request((await bob.open(signIn)).url, { login: "bob" });
+  const { location: callback } = await bob.request(resume as string);
   await other.open(signIn);
   expect((await other.open(callback as string)).text).toContain("another browser");
   expect((await bob.open(callback as string)).text).toContain("oidc:bob");
