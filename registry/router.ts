@@ -1,16 +1,18 @@
 import { type Context, Hono } from "hono";
 import { RegExpRouter } from "hono/router/reg-exp-router";
 import { type Clearance, type Guard, isReading, PRIVATE_PATH, wantsPage } from "./auth/guard.ts";
+import { permits } from "./auth/permissions.ts";
+import { isSentForm, signInAgain } from "./auth/sign-in/unsent-form.ts";
 import { withSignedLinks } from "./auth/signed-links.ts";
 import { DISCOVERY_PATH } from "./catalog/documents.ts";
-import type { Principal } from "./domain/access/grants.ts";
+import { EVERYTHING, type Principal } from "./domain/access/grants.ts";
 import { RegistryError } from "./domain/errors.ts";
 import { sendFormOf, unstored } from "./http/answer.ts";
 import type { AnswerCache } from "./http/answer-cache.ts";
 import { errorResponse, publicError } from "./http/errors.ts";
 import { RequestMetrics } from "./http/metrics.ts";
 import type { Pacer } from "./http/pacer.ts";
-import { API_PATH, type Call, type Route, route } from "./http/route.ts";
+import { API_PATH, type Call, type Route, route, type Viewer } from "./http/route.ts";
 import { compressed, type Gzip } from "./web/compression.ts";
 
 export interface RouterParts {
@@ -40,9 +42,6 @@ const UNKNOWN = route("GET *", { target: "registry", permission: "read", isFilte
     allow: "GET, HEAD",
   });
 });
-
-/** Without the audit log's prefix and id. */
-const nameInHeader = ({ actor }: Principal): string => actor.replace(/^\w+:|#\d+$/g, "");
 
 /** Takes each request through the guard to its route's handler, and finishes the answer as the route declares. */
 export class Router {
@@ -119,10 +118,12 @@ export class Router {
       response = await this.#handle(matched, context, admitted);
     } catch (thrown) {
       const error = this.#publicError(thrown, context);
+      if (!clearance && error.code === "unauthenticated" && isSentForm(matched, context))
+        return unstored(signInAgain(guard.settings, context, await this.routes()));
       const { errorPage } = matched.page ? await import("./web/error-page.tsx") : {};
       const viewer = errorPage && (clearance?.principal ?? (await guard.viewer(matched, context)));
       response = errorPage
-        ? await errorPage(error, context.req.path)(viewer && nameInHeader(viewer))
+        ? await errorPage(error, context.req.path)(await this.#viewerOf(viewer))
         : errorResponse(error);
     }
     if (clearance?.isRestricted) response = unstored(response);
@@ -163,8 +164,17 @@ export class Router {
       },
       requestMetrics: this.metrics,
     });
-    if (typeof reply === "function") return reply(principal && nameInHeader(principal));
+    if (typeof reply === "function") return reply(await this.#viewerOf(principal));
     return signsLinks() ? withSignedLinks(reply, guard.signer, partition) : reply;
+  }
+
+  async #viewerOf(principal: Principal | undefined): Promise<Viewer | undefined> {
+    if (!principal) return undefined;
+    const maySubmit =
+      permits(principal, "read", EVERYTHING) ||
+      !(await this.parts.guard.partitions.privacy.isClosed().catch(() => true));
+    // Without the audit log's prefix and id.
+    return { name: principal.actor.replace(/^\w+:|#\d+$/g, ""), maySubmit };
   }
 
   #metricsOf(clearance: Clearance | undefined): RequestMetrics {

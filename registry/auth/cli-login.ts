@@ -1,13 +1,19 @@
 import * as z from "zod";
+import { LOGIN } from "../catalog/documents.ts";
 import type { Identity } from "../domain/access/trust-rules.ts";
+import { clipped, RegistryError } from "../domain/errors.ts";
 import { MINUTE } from "../domain/time.ts";
 import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import { digestOf } from "./secrets.ts";
+import { redirect } from "./sign-in/browser.ts";
 import { issueCredential } from "./tokens.ts";
 
 // The server's side of `tofu login`: RFC 6749's authorization code grant, with RFC 7636's PKCE.
 
 const CODE_LIFETIME = 2 * MINUTE;
+/** Starts a code that stands for a refusal. Its reason follows. */
+const DENIED = "denied:";
+const REASON_LENGTH = 1000;
 
 export const loginRequest = z.object({
   response_type: z.literal("code"),
@@ -26,12 +32,45 @@ export const loginRequest = z.object({
 
 export type LoginRequest = z.infer<typeof loginRequest>;
 
+/** The request of `tofu login` that a sign-in leads to, if it leads to one. */
+export function loginRequestAt(path: string): LoginRequest | undefined {
+  if (!path.startsWith(`${LOGIN.authz}?`)) return undefined;
+  return loginRequest.safeParse(Object.fromEntries(new URLSearchParams(path.slice(LOGIN.authz.length)))).data;
+}
+
+function clientUrl({ redirect_uri, state }: LoginRequest, answer: Record<string, string>): string {
+  return `${redirect_uri}?${new URLSearchParams(state === undefined ? answer : { ...answer, state })}`;
+}
+
+/**
+ * Where the browser goes to end the client's login. tofu and terraform ignore `error`, and wait until they get a code.
+ * So they get one that the token endpoint refuses, with the reason, which they print.
+ */
+export function denialUrl(request: LoginRequest, reason = "The login was cancelled in the browser."): string {
+  const error_description = clipped(reason, REASON_LENGTH);
+  return clientUrl(request, { error: "access_denied", error_description, code: DENIED + error_description });
+}
+
+/** The reason in a code from `denialUrl`. */
+export function reasonOfDenial(code: string): string | undefined {
+  return code.startsWith(DENIED) ? code.slice(DENIED.length) : undefined;
+}
+
+/** For `catch`: a failure on the way to `next` ends the `tofu login` that waits for it, if one does. */
+export function endingLogin(next: string): (error: unknown) => Response {
+  return (error) => {
+    const request = loginRequestAt(next);
+    if (request && error instanceof RegistryError) return redirect(denialUrl(request, error.message));
+    throw error;
+  };
+}
+
 /** Where the browser goes once the person has agreed. */
 export async function approveLogin(ports: AccessPorts, request: LoginRequest, identity: Identity): Promise<string> {
-  const { redirect_uri: redirectUri, code_challenge: challenge, state } = request;
+  const { redirect_uri: redirectUri, code_challenge: challenge } = request;
   const content = { kind: "code", identity, redirectUri, challenge: challenge.replace("=", "") } as const;
   const code = await issueCredential(ports, content, { lifetime: CODE_LIFETIME });
-  return `${redirectUri}?${new URLSearchParams(state === undefined ? { code } : { code, state })}`;
+  return clientUrl(request, { code });
 }
 
 /** The token for a code, or undefined. Any attempt uses the code up. */

@@ -16,7 +16,7 @@ import type { Partitions } from "./partitions.ts";
 import { isAuthor, permits, requireScope, requireScopeSomewhere } from "./permissions.ts";
 import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
-import { signInUrl } from "./sign-in/browser.ts";
+import { acceptsHtml, signInUrl } from "./sign-in/browser.ts";
 import { UrlSigner } from "./signed-links.ts";
 
 /** A request that may go on to its route's handler. */
@@ -34,7 +34,7 @@ export function isReading({ req }: Context): boolean {
 
 export function wantsPage(context: Context): boolean {
   const { req } = context;
-  return isReading(context) && !/^\/(v1|api)\//.test(req.path) && /text\/html/.test(req.header("accept") ?? "");
+  return isReading(context) && !/^\/(v1|api)\//.test(req.path) && acceptsHtml(context);
 }
 
 function bearerOf({ req }: Context, { takesPassword }: Declaration): string | undefined {
@@ -96,9 +96,7 @@ export class Guard {
 
     const principal = (permission !== "author" && reader) || (await this.#requirePermission(route, context, target));
     const form = page === "form" && !isReading(context) ? await readForm(context, route.formLimit) : undefined;
-    if (form) await this.#requireOwnPage(context, principal, fieldOf(form, "csrf"));
-    else if (principal?.session && !isReading(context))
-      await this.#requireOwnPage(context, principal, context.req.header("x-csrf-token"));
+    if (form || (principal?.session && !isReading(context))) await this.#requireOwnPage(context, principal, form);
 
     let partition = partitions.public;
     if (isPrivatePath) partition = await partitions.requirePrivate();
@@ -170,17 +168,17 @@ export class Guard {
   }
 
   /** A change from a browser must come from one of this registry's pages: in a session, from one shown to it. */
-  async #requireOwnPage(
-    { req }: Context,
-    principal: Principal | undefined,
-    csrfToken: string | undefined,
-  ): Promise<void> {
+  async #requireOwnPage(context: Context, principal: Principal | undefined, form: FormData | undefined): Promise<void> {
+    const { req } = context;
+    const csrfToken = form ? fieldOf(form, "csrf") : req.header("x-csrf-token");
     const { publicUrl } = this.settings;
     const [origin, session] = [req.header("origin"), principal?.session];
     const isFromHere =
       ["same-origin", "none", undefined].includes(req.header("sec-fetch-site")) &&
       (origin === undefined || !publicUrl || origin === new URL(publicUrl).origin);
     if (isFromHere && (!session || (await isSameSecret(csrfToken, session.csrfToken)))) return;
+    if (isFromHere && form?.has("csrf") && acceptsHtml(context))
+      throw new RegistryError("unauthenticated", "The form is from an earlier session. Open it again.");
     throw new RegistryError(
       "forbidden",
       `The request lacks this session's CSRF token, or came from another site. Start again at ${publicUrl}/.`,

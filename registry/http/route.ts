@@ -85,8 +85,15 @@ export interface Call {
   cached(produce: () => Promise<Document>): Promise<Response>;
 }
 
-/** A page that still lacks the name in its header: who is signed in. */
-export type Page = (viewer: string | undefined) => Promise<Response>;
+/** Who is signed in, as a page's header shows them. */
+export interface Viewer {
+  name: string;
+  /** False in a closed registry, unless they may read all of it. */
+  maySubmit: boolean;
+}
+
+/** A page that still lacks its header. */
+export type Page = (viewer: Viewer | undefined) => Promise<Response>;
 
 export type Handler = (context: Context, call: Call) => Response | Page | Promise<Response | Page>;
 
@@ -120,7 +127,7 @@ export function principalOf({ principal }: Call): Principal {
 type AdminRoute = (
   request: RequestLine,
   api: Operation,
-  work: (context: Context, partition: Partition, actor: string) => Promise<unknown>,
+  work: (context: Context, partition: Partition, actor: string, admin: Principal) => Promise<unknown>,
 ) => Route;
 
 /** Declares routes for admins whose paths start with `prefix`. */
@@ -130,7 +137,7 @@ export function adminRoutesUnder(prefix: string, declaration?: Partial<Declarati
       request.replace(" ", ` ${prefix}`) as RequestLine,
       { target: "registry", permission: "admin", api, ...declaration },
       async (context, call) => {
-        const result = await work(context, call.partition, principalOf(call).actor);
+        const result = await work(context, call.partition, principalOf(call).actor, principalOf(call));
         if (result instanceof Response) return result;
         return result ? context.json(result, api.answers?.[201] ? 201 : 200) : context.body(null, 204);
       },

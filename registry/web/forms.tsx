@@ -13,7 +13,7 @@ type ButtonProps = { label: string; secondary?: boolean; href?: string; intent?:
 export function PostForm({ session, values = {}, children, ...form }: FormProps): JSX.Element {
   return (
     <form method="post" {...form}>
-      {Object.entries({ csrf: session?.csrfToken, ...values }).map(
+      {Object.entries({ csrf: session?.csrfToken ?? "", ...values }).map(
         ([name, value]) => value !== undefined && <input type="hidden" name={name} value={value} />,
       )}
       {children}

@@ -4,7 +4,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { type Bytes, encodeText } from "../domain/bytes.ts";
 import { clipped } from "../domain/errors.ts";
 import { inTurns } from "../domain/turns.ts";
-import type { Page } from "../http/route.ts";
+import type { Page, Viewer } from "../http/route.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
 import { PAGE_BYTES, SHOWN_LENGTH, splitHtml } from "./page-size.ts";
@@ -68,7 +68,8 @@ export function SearchBox({ large }: { large?: boolean }): JSX.Element {
   );
 }
 
-function layout(page: PageOptions, viewer: string | undefined, content: Child): JSX.Element {
+function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): JSX.Element {
+  const maySubmit = viewer?.maySubmit ?? true;
   return (
     <html lang="en">
       <head>
@@ -94,13 +95,13 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
             <nav aria-label="Site">
               <a href="/search">Browse</a>
               <a href="/health">Health</a>
-              <a href="/submit">Submit</a>
+              {maySubmit && <a href="/submit">Submit</a>}
               {viewer === undefined ? (
                 <a href="/login">Sign in</a>
               ) : (
                 <a class="viewer" href="/account">
                   <span class="visually-hidden">Signed in as </span>
-                  {viewer}
+                  {viewer.name}
                 </a>
               )}
             </nav>
@@ -114,7 +115,7 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
           <div class="wrap">
             <span>Providers and modules for OpenTofu and Terraform</span>
             <a href="/#use">Use this registry</a>
-            <a href="/submit">Add a package</a>
+            {maySubmit && <a href="/submit">Add a package</a>}
           </div>
         </footer>
       </body>
@@ -122,7 +123,7 @@ function layout(page: PageOptions, viewer: string | undefined, content: Child): 
   );
 }
 
-async function htmlOf(page: PageOptions, viewer: string | undefined, content: Child): Promise<Bytes> {
+async function htmlOf(page: PageOptions, viewer: Viewer | undefined, content: Child): Promise<Bytes> {
   // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
   return encodeText(`<!doctype html>${await layout(page, viewer, content).toString()}`);
 }

@@ -137,8 +137,14 @@ test("an author whom no rule names gets no token from `tofu login`", async () =>
   });
   const pat = await registry.signIn("pat");
   for (const fields of [undefined, {}]) {
-    const { status, html } = await pat.page(`/oauth/authorize?${query}`, fields);
-    expect([status, html]).toEqual([403, expect.stringContaining("No trust rule gives github:pat")]);
+    const { searchParams } = new URL((await pat.page(`/oauth/authorize?${query}`, fields)).headers.get("location"));
+    expect(searchParams.get("error")).toBe("access_denied");
+    const body = new URLSearchParams({ grant_type: "authorization_code", code: searchParams.get("code") });
+    const answer = await registry.request("/oauth/token", { method: "POST", body });
+    expect([answer.status, await answer.json()]).toEqual([
+      400,
+      { error: "access_denied", error_description: expect.stringContaining("No trust rule gives github:pat") },
+    ]);
   }
 });
 

@@ -1,7 +1,9 @@
 import type { Context } from "hono";
 import { generateCookie } from "hono/cookie";
 import type { PersonSource } from "../../domain/access/trust-rules.ts";
+import { unlessThrown } from "../../domain/errors.ts";
 import { SECOND } from "../../domain/time.ts";
+import { originOf } from "../../http/client-address.ts";
 import type { AccessSettings } from "../settings.ts";
 
 /** Where identity providers send people back to. Each has its own, so that one's code is never sent to the other. */
@@ -30,4 +32,16 @@ export function redirect(location: string, ...cookies: string[]): Response {
 /** Only a path of this registry, so that no link through here leads to another site. */
 export function nextPath(text: string | undefined): string {
   return text && /^\/(?![/\\])[\x21-\x7e]{0,1500}$/.test(text) ? text : "/account";
+}
+
+export function acceptsHtml({ req }: Context): boolean {
+  return /text\/html/.test(req.header("accept") ?? "");
+}
+
+/** The path and query of the page of this registry that the request came from. For the sign-in page, where it led. */
+export function previousPage({ publicUrl }: AccessSettings, { req }: Context): string | undefined {
+  const url = unlessThrown(() => new URL(req.header("referer") ?? ""));
+  if (url?.origin !== new URL(publicUrl || originOf(req.raw)).origin) return undefined;
+  const isSignIn = /^\/(login|logout|auth)(\/|$)/.test(url.pathname);
+  return isSignIn ? nextPath(url.searchParams.get("next") ?? undefined) : url.pathname + url.search;
 }

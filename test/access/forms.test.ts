@@ -1,0 +1,114 @@
+import { expect, test } from "vitest";
+import { issueCredential } from "../../registry/auth/tokens.ts";
+import { HOUR } from "../../registry/domain/time.ts";
+import { giveGroups } from "../../testkit/identity-providers.ts";
+import { bearer } from "../../testkit/servers.ts";
+import { PUBLIC_URL, SIGN_IN_ENV } from "../authors/fixtures.ts";
+import { registryInProcess } from "../support/registry.ts";
+import { createWorld } from "../support/world.ts";
+import { ADMIN_TOKEN, apiOf } from "./support.ts";
+import { createVisitor } from "./visitor.ts";
+
+const CONSENT = `/oauth/authorize?${new URLSearchParams({
+  response_type: "code",
+  redirect_uri: "http://localhost:10000/login",
+  code_challenge: "A".repeat(43),
+  code_challenge_method: "S256",
+})}`;
+
+async function setUp(isClosed: boolean) {
+  const world = await createWorld({ validate: false });
+  giveGroups(world.github, { olive: ["acme"], kim: ["acme"] });
+  const { app, clock, ports, request } = await registryInProcess({
+    variables: { ...world.env, ...SIGN_IN_ENV, TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN },
+    flags: { publicUrl: PUBLIC_URL, private: isClosed },
+  });
+  const send = ((url: string, init) => (url.startsWith(PUBLIC_URL) ? request : fetch)(url, init)) as typeof fetch;
+  const rule = { source: "github", kind: "group", name: "acme", scope: "read", targets: ["*"] };
+  await apiOf(PUBLIC_URL, send).admin("POST", "rules", rule);
+  function person(login: string) {
+    const visitor = createVisitor(send);
+    return { ...visitor, signIn: (path = "/login/github") => visitor.signIn(PUBLIC_URL + path, login) };
+  }
+  const log = () => ports.auditLog.read({ limit: 1000 });
+  return { app, clock, request, person, log };
+}
+
+const hrefOf = (html: string, label: string) =>
+  new RegExp(`href="([^"]+)">${label}`).exec(html)?.[1].replaceAll("&amp;", "&");
+
+test.each([
+  { name: "an open", isClosed: false },
+  { name: "a closed", isClosed: true },
+])("in $name registry, each form of an earlier session does nothing, and leads back", async ({ isClosed }) => {
+  const { app, clock, person, log } = await setUp(isClosed);
+  const olive = person("olive");
+  const paths = (await app.router.routes()).flatMap(({ method, page, path }) =>
+    method === "POST" && page ? path : [],
+  );
+  expect(paths).toEqual(expect.arrayContaining(["/submit", "/submit/keys/decision", "/account", "/logout", "/login"]));
+
+  for (const path of paths) {
+    const action = path === "/oauth/authorize" ? CONSENT : path;
+    const page =
+      path === "/oauth/authorize" ? CONSENT : path.startsWith("/submit") ? "/submit/keys?namespace=acme" : "/account";
+    const { csrf } = await olive.signIn();
+    async function send(headers: Record<string, string> = { referer: PUBLIC_URL + page }) {
+      const before = await log();
+      const { status, location } = await olive.request(PUBLIC_URL + action, { csrf, token: "tfr_a" }, headers);
+      expect([status, await log()], path).toEqual([303, before]);
+      return (await olive.open(location as string)).text;
+    }
+
+    // These two need no session.
+    if (!["/login", "/logout"].includes(path)) {
+      clock.ahead += 9 * HOUR;
+      const signIn = await send();
+      expect(signIn, path).toContain("Your session had ended");
+      // Also from the answer to that very form, which may have no address that can be opened.
+      for (const headers of [{}, { referer: PUBLIC_URL + action }]) {
+        const back = await person("olive").signIn(hrefOf(await send(headers), "Sign in with GitHub"));
+        expect([back.status, back.csrf], `${path} to ${back.url}`).toEqual([200, expect.stringMatching(/./)]);
+      }
+      expect((await olive.signIn(hrefOf(signIn, "Sign in with GitHub"))).url, path).toBe(PUBLIC_URL + page);
+    } else await olive.signIn();
+
+    expect(hrefOf(await send(), "Go back"), path).toBe(page);
+    expect((await olive.request(PUBLIC_URL + action, { csrf }, { origin: "https://other.test" })).status).toBe(403);
+  }
+
+  const { csrf } = await olive.open(`${PUBLIC_URL}/account`);
+  clock.ahead += 9 * HOUR;
+  expect((await olive.open(`${PUBLIC_URL}/logout`, { csrf })).url).toBe(`${PUBLIC_URL}/login`);
+  // The header's link leads back to the page that it is on.
+  const from = (referer: string) => olive.request(`${PUBLIC_URL}/login`, undefined, { referer });
+  expect((await from(`${PUBLIC_URL}/search?q=a`)).text).toContain("next=%2Fsearch%3Fq%3Da");
+  expect((await from("https://other.test/search")).text).toContain("next=%2Faccount");
+});
+
+test("people see and revoke their own tokens, and nobody else's", async () => {
+  const { app, request, person } = await setUp(false);
+  const [olive, laptop, kim] = [person("olive"), person("olive"), person("kim")];
+  for (const one of [olive, laptop, kim]) await one.signIn();
+  const { ports } = app.guard;
+  const sessions = await ports.store.credentials();
+  const loginOf = (login: string) => {
+    const { identity } = sessions.find(({ content }) => content.identity.actor.includes(login)).content;
+    return issueCredential(ports, { kind: "login", identity }, { name: `login:${login}`, lifetime: HOUR });
+  };
+  const tokens = [await loginOf("olive"), await loginOf("kim")];
+  const statuses = () =>
+    Promise.all(tokens.map(async (token) => (await request("/api/v1/whoami", bearer(token))).status));
+
+  const account = `${PUBLIC_URL}/account`;
+  const { text, csrf } = await olive.open(account);
+  const names = [...text.matchAll(/name="revoke" value="([^"]+)"/g)].map(([, name]) => name).sort();
+  expect(names).toEqual(["login:olive", expect.stringMatching(/^session:/)]);
+
+  expect((await olive.request(account, { csrf, revoke: "login:kim" })).status).toBe(404);
+  expect((await olive.request(account, { revoke: "login:olive" })).status).toBe(403);
+  expect(await statuses()).toEqual([200, 200]);
+  for (const revoke of names) expect((await olive.request(account, { csrf, revoke })).text).not.toContain(revoke);
+  expect(await statuses()).toEqual([401, 200]);
+  expect((await laptop.open(account)).url).toBe(`${PUBLIC_URL}/login`);
+});
