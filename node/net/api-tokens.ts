@@ -52,6 +52,19 @@ export function adminToken(documented: "TOFU_REGISTRY_TOKEN" | "TOFU_REGISTRY_AD
   throw new RegistryError("invalid-input", `Put an admin token, and nothing else, in ${documented}.`);
 }
 
+/** Without a variable, a person's token from `tofu login` serves. */
+export function adminTokenOrLogin(registry: string): TokenSource {
+  if (process.env.TOFU_REGISTRY_TOKEN || process.env.TOFU_REGISTRY_ADMIN_TOKEN)
+    return adminToken("TOFU_REGISTRY_TOKEN");
+  const { host } = new URL(registry);
+  const credential = credentialFor(readClientSettings(), host);
+  if (credential) return fixedToken(credential.place, checkedToken(credential));
+  throw new RegistryError(
+    "invalid-input",
+    `Put an admin token in TOFU_REGISTRY_TOKEN, or run \`tofu login ${host}\` as an admin.`,
+  );
+}
+
 export function registryToken(): Pick<Credential, "place" | "token"> | undefined {
   const token = process.env.TOFU_REGISTRY_TOKEN?.trim();
   return token ? { place: "TOFU_REGISTRY_TOKEN", token } : undefined;

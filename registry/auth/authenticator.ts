@@ -1,6 +1,14 @@
 import { LRUCache } from "lru-cache";
 import { EVERYTHING, type Principal, type Session } from "../domain/access/grants.ts";
-import { type Identity, isJobSource, type JobSource, type TrustRule } from "../domain/access/trust-rules.ts";
+import { isReleaseRef, matchRule } from "../domain/access/rule-matching.ts";
+import {
+  hasDefaultRefs,
+  type Identity,
+  isJobSource,
+  type JobSource,
+  letsGroupPublish,
+  type TrustRule,
+} from "../domain/access/trust-rules.ts";
 import { noteForReader } from "../domain/deadline.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { HOUR, isoTime, MINUTE } from "../domain/time.ts";
@@ -10,7 +18,7 @@ import { jobIdentity } from "./job-identity.ts";
 import { badToken, claimedIssuer, OidcVerifier } from "./oidc.ts";
 import { digestOf, isSameSecret, unseal } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
-import { TOKEN_PREFIX } from "./tokens.ts";
+import { nameBeforeRotation, requireNotBlocked, TOKEN_PREFIX } from "./tokens.ts";
 import { grantsOf } from "./trust.ts";
 
 const GITLAB_ISSUER = "https://gitlab.com";
@@ -31,6 +39,19 @@ const unidentified = (why: string): Unidentified => ({ refusal: badToken(why) })
 function refusedAsOwn(error: unknown): Unidentified {
   if (error instanceof RegistryError && error.code === "unauthenticated") return { refusal: error, isOwn: true };
   throw error;
+}
+
+/** Why a job may have less than its rules seem to give. */
+function limitOn(job: Identity, rules: readonly TrustRule[]): string {
+  if (job.isProposal) return " A pull or merge request's job only reads, by rules that name no ref.";
+  const matching = rules.filter((rule) => matchRule(rule, job));
+  if (!isReleaseRef(job) && matching.some(hasDefaultRefs)) {
+    return " Without --ref, a rule publishes only from tags, protected branches, main and master.";
+  }
+  const isMapped = matching.some((rule) => letsGroupPublish(rule) && !rule.any_package);
+  return isMapped
+    ? " Without --any-package, a group's rule lets a project publish only the package that its path maps to."
+    : "";
 }
 
 /** Turns credentials into principals. */
@@ -88,17 +109,19 @@ export class Authenticator {
   async person(identity: Identity): Promise<Principal> {
     // The operator may have changed the provider since, and the new one's groups are not the old one's.
     const isCurrent = this.settings.signInIssuers.includes(identity.issuer);
+    const [rules] = await Promise.all([this.ports.store.rules(), requireNotBlocked(this.ports, identity)]);
     return {
       actor: identity.actor,
       identity,
-      grants: isCurrent ? await grantsOf(this.ports, await this.ports.store.rules(), identity) : [],
+      ...(await grantsOf(this.ports, isCurrent ? rules : [], identity)),
       remedy: "Ask the operator for a trust rule. If you have just joined a group, sign in again.",
     };
   }
 
   async #principalOf({ name, content, expiresAt }: StoredCredential): Promise<Principal> {
     if (content.kind !== "token") return { ...(await this.person(content.identity)), expiresAt };
-    return { actor: `token:${name}`, grants: content.grants, expiresAt, remedy: "Use a token that may." };
+    const token = { name: nameBeforeRotation(name), maker: content.maker };
+    return { actor: `token:${name}`, grants: content.grants, token, expiresAt, remedy: "Use a token that may." };
   }
 
   async #session(secret: string): Promise<Principal> {
@@ -140,13 +163,12 @@ export class Authenticator {
     this.#verifiers.set(issuer, verifier);
     const claims = await verifier.verify(token);
     const identity = jobIdentity(source, issuer, claims);
-    const proposal = identity.isProposal ? " A pull or merge request's job only reads, by rules that name no ref." : "";
     return {
       actor: identity.actor,
       identity,
-      grants: await grantsOf(this.ports, rules, identity),
+      ...(await grantsOf(this.ports, rules, identity)),
       expiresAt: claims.exp && claims.exp * 1000,
-      remedy: `The job runs on ${identity.ref}.${proposal} Ask the operator for a trust rule that matches it.`,
+      remedy: `The job runs on ${identity.ref}.${limitOn(identity, rules)} Ask the operator for a trust rule that matches it.`,
     };
   }
 }

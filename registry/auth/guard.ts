@@ -18,6 +18,7 @@ import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
 import { acceptsHtml, signInUrl } from "./sign-in/browser.ts";
 import { UrlSigner } from "./signed-links.ts";
+import { requireOwnPackage } from "./trust.ts";
 
 /** A request that may go on to its route's handler. */
 export interface Clearance extends Pick<Call, "partition" | "principal" | "form" | "isClosed" | "isSigned"> {
@@ -97,6 +98,8 @@ export class Guard {
     const principal = (permission !== "author" && reader) || (await this.#requirePermission(route, context, target));
     const form = page === "form" && !isReading(context) ? await readForm(context, route.formLimit) : undefined;
     if (form || (principal?.session && !isReading(context))) await this.#requireOwnPage(context, principal, form);
+
+    if (permission === "publish" && principal) await requireOwnPackage(this.ports, principal, target as Address);
 
     let partition = partitions.public;
     if (isPrivatePath) partition = await partitions.requirePrivate();

@@ -1,6 +1,7 @@
 import {
   covers,
   describeGrant,
+  describeGrants,
   EVERYTHING,
   formatTarget,
   type Principal,
@@ -19,8 +20,11 @@ export function permits(principal: Principal | undefined, scope: Scope, target: 
 export function requireScope(principal: Principal, scope: Scope, target: Target): Principal {
   if (permits(principal, scope, target)) return principal;
   const wanted = describeGrant({ scope, targets: [formatTarget(target)] });
-  const granted = principal.grants.map(describeGrant).join("; ") || "do nothing here";
-  const refusal = scope === "admin" && target === EVERYTHING ? "is no admin" : `may not ${wanted}`;
+  const granted = describeGrants(principal.grants) || "do nothing here";
+  const refusal =
+    scope === "admin"
+      ? `is no admin of ${target === EVERYTHING ? "the whole registry" : formatTarget(target)}`
+      : `may not ${wanted}`;
   throw new RegistryError("forbidden", `${principal.actor} ${refusal}. It may ${granted}. ${principal.remedy}`);
 }
 

@@ -1,47 +1,18 @@
-import type { Grant } from "../domain/access/grants.ts";
-import {
-  describeRule,
-  grantOf,
-  type Identity,
-  matchRule,
-  ruleSchema,
-  type TrustRule,
-} from "../domain/access/trust-rules.ts";
+import { covers, type Grant, type Principal } from "../domain/access/grants.ts";
+import { grantsBy, matchRule } from "../domain/access/rule-matching.ts";
+import type { Identity, TrustRule } from "../domain/access/trust-rules.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { validInput } from "../http/request-body.ts";
 import { type AccessPorts, accessEvent } from "./access-ports.ts";
 
-/** Every request of a job or a person reads them all. */
-const MOST_RULES = 2000;
-
-/** Adding a rule again changes nothing, so that a script of them can be run twice. */
-export async function addRule(ports: AccessPorts, input: unknown, actor: string): Promise<TrustRule> {
-  const fields = validInput(ruleSchema, input, "trust rule");
-  const rules = await ports.store.rules();
-  const same = rules.find(
-    (rule) => describeRule(rule) === describeRule({ ...fields, subject_id: fields.subject_id ?? rule.subject_id }),
-  );
-  if (same) return same;
-  if (rules.length >= MOST_RULES) {
-    throw new RegistryError(
-      "too-large",
-      `There are ${MOST_RULES} trust rules. Replace some by a rule for their group.`,
-    );
-  }
-  return ports.store.addRule(fields, (id) =>
-    accessEvent(ports, actor, "trust-added", `${id}: ${describeRule(fields)}`),
-  );
-}
-
-export async function removeRule(ports: AccessPorts, id: number, actor: string): Promise<void> {
-  const rule = (await ports.store.rules()).find((candidate) => candidate.id === id);
-  if (!rule) throw new RegistryError("not-found", "There is no trust rule with that number. `trust list` shows them.");
-  await ports.store.removeRule(id, accessEvent(ports, actor, "trust-removed", `${id}: ${describeRule(rule)}`));
-}
-
 /** What the rules give an identity. A rule learns its subject's id at first use, so a recycled name inherits nothing. */
-export async function grantsOf(ports: AccessPorts, rules: readonly TrustRule[], identity: Identity): Promise<Grant[]> {
+export async function grantsOf(
+  ports: AccessPorts,
+  rules: readonly TrustRule[],
+  identity: Identity,
+): Promise<Pick<Principal, "grants" | "mapped">> {
   const grants: Grant[] = [];
+  const mapped: Principal["mapped"] = [];
   for (const rule of rules) {
     const match = matchRule(rule, identity);
     if (!match) continue;
@@ -54,7 +25,31 @@ export async function grantsOf(ports: AccessPorts, rules: readonly TrustRule[], 
       );
       if ((await ports.store.pinRule(rule.id, match.id, event)) !== match.id) continue;
     }
-    grants.push(grantOf(rule, identity));
+    const given = grantsBy(rule, identity);
+    grants.push(...given.grants);
+    if (given.mapped) mapped.push({ grant: given.mapped, ruleId: rule.id });
   }
-  return grants;
+  return { grants, mapped };
+}
+
+/** An actor ends in its project's id, which outlives a change of name. */
+const projectIdOf = (actor: string): string | undefined => actor.split("#").at(-1);
+
+/**
+ * Two paths can map to one package, as `network` and `terraform-aws-network` do, or those of two groups.
+ * The first project to publish it keeps it.
+ */
+export async function requireOwnPackage(ports: AccessPorts, principal: Principal, target: Address): Promise<void> {
+  const { actor, identity, grants, mapped = [] } = principal;
+  const covering = grants.filter((grant) => covers(grant, "publish", target));
+  const [first, ...others] = mapped.filter(({ grant }) => covering.includes(grant));
+  if (!identity || !first || covering.length > 1 + others.length) return;
+  const [address, { ruleId }, { issuer }] = [formatAddress(target), first, identity];
+  const event = accessEvent(ports, actor, "trust-pinned", `${ruleId}: ${address} belongs to ${actor}`);
+  const pin = await ports.store.pinPackage({ address, ruleId, issuer, project: actor }, event);
+  if (pin?.issuer === issuer && projectIdOf(pin.project) === projectIdOf(actor)) return;
+  throw new RegistryError(
+    "forbidden",
+    `${actor} may not publish ${address}: another project's path maps to it too, and that one came first. Rename this project, or ask the operator for a rule with --project.`,
+  );
 }

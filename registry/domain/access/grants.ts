@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { type Address, addressOf, formatAddress, type Name, nameOf } from "../address.ts";
+import { type Address, formatAddress, type Name, nameOf } from "../address.ts";
 import { matchesTarget } from "./patterns.ts";
+import type { Maker } from "./people.ts";
 import type { Identity } from "./trust-rules.ts";
 
 export const SCOPES = ["read", "publish", "admin", "metrics"] as const;
@@ -18,7 +19,7 @@ export const EVERYTHING = "*";
 /** What a request is about. */
 export type Target = Address | Name | typeof EVERYTHING;
 
-/** `targets` are namespaces, package addresses, or `*`. */
+/** `targets` are namespaces or package addresses, in which `*` is any text. */
 export const grantSchema = z.object({ scope: z.enum(SCOPES), targets: z.array(z.string()) });
 export type Grant = z.infer<typeof grantSchema>;
 
@@ -39,6 +40,10 @@ export interface Principal {
   remedy: string;
   /** Set for a person and for a CI job. */
   identity?: Identity;
+  /** Set for a token from `token create`. */
+  token?: { name: string; maker?: Maker };
+  /** Those of `grants` that a CI job has only for the package that its path maps to. */
+  mapped?: { grant: Grant; ruleId: number }[];
   /** Set when the credential came in the browser's cookie. */
   session?: Session;
 }
@@ -80,17 +85,16 @@ export function describeGrant({ scope, targets }: Grant): string {
   return `${scope} ${targets.includes(EVERYTHING) ? "everything" : targets.join(", ")}`;
 }
 
-const MOST_TARGETS = 100;
+export function describeGrants(grants: readonly Grant[]): string {
+  return grants.map(describeGrant).join("; ");
+}
 
-export const targetsSchema = z
-  .array(
-    z.string().transform((text, context) => {
-      const target = text.trim() === EVERYTHING ? EVERYTHING : (nameOf(text.trim()) ?? addressOf(text));
-      if (target) return formatTarget(target);
-      context.addIssue("write a namespace, a package's address, or *");
-      return z.NEVER;
-    }),
-  )
-  .min(1, "name a namespace or a package")
-  .max(MOST_TARGETS, `name at most ${MOST_TARGETS}`)
-  .transform((targets) => [...new Set(targets)]);
+/** Whether `held` makes an admin of all that `grants` reach. A `*` in a target is matched only by a `*`. */
+export function administers(held: readonly Grant[], grants: readonly Grant[]): boolean {
+  const own = targetsOf(held, "admin");
+  return grants.every(({ targets }) => targets.every((target) => own.some((it) => matchesTarget(it, target))));
+}
+
+export function hasScope(grants: readonly Grant[], wanted: Scope): boolean {
+  return grants.some(({ scope }) => scope === wanted);
+}

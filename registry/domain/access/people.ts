@@ -1,4 +1,4 @@
-import type { Identity } from "./trust-rules.ts";
+import type { Identity, Source } from "./trust-rules.ts";
 
 /** The admin who made a token or a rule through the API. */
 export interface Maker {
@@ -18,7 +18,7 @@ export interface Block {
   blockedAt: number;
 }
 
-export function idOf({ affiliations }: Identity): string | undefined {
+function idOf({ affiliations }: Identity): string | undefined {
   return affiliations.find(({ kind }) => kind === "user")?.id;
 }
 
@@ -26,4 +26,25 @@ export function idOf({ affiliations }: Identity): string | undefined {
 export function isSamePerson(one: Identity | undefined, other: Identity | undefined): boolean {
   if (!one || !other || idOf(one) === undefined) return false;
   return one.issuer === other.issuer && idOf(one) === idOf(other);
+}
+
+/** Unicode's lower case would turn other letters, such as the Kelvin sign, into ASCII's. */
+export function asciiLowerCase(text: string): string {
+  return text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+}
+
+/** An account's name and id, each with its source, since another source may have a namesake. */
+export function accountAliases(source: Source, name: string, id: string | undefined): string[] {
+  return [`${source}:${name}`, ...(id === undefined ? [] : [`${source}#${id}`])].map(asciiLowerCase);
+}
+
+/** All that an operator may call a person, in lower case. */
+export function aliasesOf({ source, actor, affiliations }: Identity): string[] {
+  const users = affiliations.filter(({ kind }) => kind === "user");
+  return [actor, ...users.flatMap(({ name, id }) => [name, ...accountAliases(source, name, id)])].map(asciiLowerCase);
+}
+
+export function isBlocked(blocks: readonly Block[], identity: Identity): boolean {
+  const own = aliasesOf(identity);
+  return blocks.some(({ aliases }) => aliases.some((alias) => own.includes(alias)));
 }

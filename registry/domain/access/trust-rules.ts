@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { isSafeUrl } from "../urls.ts";
-import { describeGrant, type Grant, targetsSchema } from "./grants.ts";
-import { matchesPattern } from "./patterns.ts";
+import { GRANT_ANSWER, GRANT_REQUEST, grantsIn } from "./grant-schemas.ts";
+import { describeGrant, type Grant, hasScope } from "./grants.ts";
+import type { Maker } from "./people.ts";
 
 export const JOB_SOURCES = ["github-actions", "gitlab-ci"] as const;
 export const PERSON_SOURCES = ["github", "oidc"] as const;
@@ -37,9 +38,11 @@ export function isJobSource(source: Source): source is JobSource {
 }
 
 /** An OIDC provider's groups are opaque. The code hosts ignore letter case, and people paste their pages' URLs. */
-function canonicalName(source: Source, name: string): string {
+export function canonicalName(source: Source, name: string): string {
   return source === "oidc" ? name : name.toLowerCase().replace(/^https?:\/\/[^/]+\/|^[@/]|(\.git)?\/*$/g, "");
 }
+
+export const ANY_REF = "refs/*";
 
 const line = z
   .string()
@@ -54,18 +57,46 @@ const fields = z.strictObject({
   kind: z.enum(SUBJECT_KINDS),
   name: line,
   subject_id: line.optional(),
-  ref: line.startsWith("refs/", "write it in full, such as refs/tags/v* or refs/heads/main").optional(),
+  ref: line
+    .startsWith("refs/", `write it in full, such as refs/tags/v* or refs/heads/main, or ${ANY_REF} for any`)
+    .optional(),
   protected: z.boolean().optional(),
-  scope: z.enum(["read", "publish"]),
-  targets: targetsSchema,
+  any_package: z
+    .boolean()
+    .optional()
+    .describe("Lets each of a group's projects publish all of the targets, and not only its own package."),
 });
 
-export type RuleFields = z.infer<typeof fields>;
+export interface RuleFields extends z.infer<typeof fields> {
+  grants: Grant[];
+  maker?: Maker;
+}
 
-export const storedRuleSchema = fields.extend({ id: z.number(), targets: z.array(z.string()) });
-export type TrustRule = z.infer<typeof storedRuleSchema>;
+export interface TrustRule extends RuleFields {
+  id: number;
+}
 
-function flawOf({ source, issuer, kind, name, ref, protected: isProtected }: RuleFields): string | undefined {
+export const ruleSummarySchema = z.object({ ...fields.shape, id: z.number(), ...GRANT_ANSWER });
+export type RuleSummary = z.infer<typeof ruleSummarySchema>;
+
+export function letsJobsPublish({ source, grants }: RuleFields): boolean {
+  return isJobSource(source) && hasScope(grants, "publish");
+}
+
+export function letsGroupPublish(rule: RuleFields): boolean {
+  return rule.kind === "group" && letsJobsPublish(rule);
+}
+
+/** Whether it leaves open from which refs its jobs publish. */
+export function hasDefaultRefs(rule: RuleFields): boolean {
+  return letsJobsPublish(rule) && rule.ref === undefined && !rule.protected;
+}
+
+function flawOf(rule: RuleFields): string | undefined {
+  const { source, issuer, kind, name, ref, protected: isProtected, grants } = rule;
+  if (hasScope(grants, "metrics")) return "the scope metrics is for tokens";
+  if (hasScope(grants, "admin") && isJobSource(source)) return "the scope admin is for people and tokens, not for jobs";
+  if (rule.any_package && !letsGroupPublish(rule)) return "--any-package applies only to a group whose CI jobs publish";
   if (source !== "oidc" && !/^[\w.-]+(\/[\w.-]+)*$/.test(name)) {
     return "a name is a path such as acme/network, with no wildcard. A group covers all its projects";
   }
@@ -81,53 +112,34 @@ function flawOf({ source, issuer, kind, name, ref, protected: isProtected }: Rul
 }
 
 export const ruleSchema = fields
-  .transform((rule) => ({
-    ...rule,
-    name: canonicalName(rule.source, rule.name),
-    issuer: rule.issuer?.replace(/\/+$/, ""),
-  }))
+  .extend(GRANT_REQUEST)
+  .transform(
+    ({ grants, scope, targets, ...rule }, context): RuleFields => ({
+      ...rule,
+      name: canonicalName(rule.source, rule.name),
+      issuer: rule.issuer?.replace(/\/+$/, ""),
+      grants: grantsIn({ grants, scope, targets }, context),
+    }),
+  )
   .superRefine((rule, context) => {
     const flaw = flawOf(rule);
     if (flaw) context.addIssue(flaw);
   });
 
-/** Unicode's lower case would turn other letters, such as the Kelvin sign, into ASCII's. */
-const asciiLowerCase = (text: string): string => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
-
-function isNamedBy(rule: RuleFields, { kind, name, id }: Affiliation): boolean {
-  const isAddress = rule.source === "oidc" && kind === "user" && name !== id;
-  return isAddress
-    ? asciiLowerCase(name) === asciiLowerCase(rule.name)
-    : canonicalName(rule.source, name) === rule.name;
-}
-
-/** The affiliation by which a rule applies, if it does. The caller has matched the issuer. */
-export function matchRule(rule: RuleFields, identity: Identity): Affiliation | undefined {
-  if (rule.source !== identity.source || (rule.protected && !identity.isRefProtected)) return undefined;
-  if (rule.ref !== undefined && !matchesPattern(rule.ref, identity.ref ?? "")) return undefined;
-  // Such a job can carry the ref of the branch that it wants to change.
-  if (identity.isProposal && (rule.ref !== undefined || rule.protected)) return undefined;
-  return identity.affiliations.find(
-    (affiliation) =>
-      affiliation.kind === rule.kind &&
-      isNamedBy(rule, affiliation) &&
-      (affiliation.id === undefined || rule.subject_id === undefined || affiliation.id === rule.subject_id),
-  );
-}
-
-export function grantOf({ scope, targets }: RuleFields, identity: Identity): Grant {
-  return { scope: identity.isProposal ? "read" : scope, targets };
+function describeRuleGrant(rule: RuleFields, grant: Grant): string {
+  if (grant.scope !== "publish" || !letsGroupPublish(rule)) return describeGrant(grant);
+  return `${describeGrant(grant)} (${rule.any_package ? "any package" : "each project its own package"})`;
 }
 
 export function describeRule(rule: RuleFields): string {
-  return [
+  const subject = [
     `${rule.source} ${rule.kind} ${rule.name}`,
     rule.subject_id && `(id ${rule.subject_id})`,
     rule.issuer && `at ${rule.issuer}`,
     rule.ref && `on ${rule.ref}`,
     rule.protected && "on protected refs",
-    `may ${describeGrant(rule)}`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  ];
+  const grants = rule.grants.map((grant) => describeRuleGrant(rule, grant));
+  const refs = hasDefaultRefs(rule) ? ["publishes only from tags, protected branches, main and master"] : [];
+  return `${subject.filter(Boolean).join(" ")} may ${[...grants, ...refs].join("; ")}`;
 }

@@ -1,4 +1,5 @@
 import type { Block } from "../../domain/access/people.ts";
+import { letsGroupPublish, type RuleFields } from "../../domain/access/trust-rules.ts";
 import type { AccessStore, CredentialContent, PackagePin, StoredCredential } from "../../ports/access-store.ts";
 import type { AuditEvent } from "../../ports/audit-log.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
@@ -32,6 +33,14 @@ export const ACCESS_MIGRATIONS: Migration[] = [
 function contentIn(json: string): CredentialContent {
   const { grant, ...content } = JSON.parse(json);
   return grant ? { ...content, grants: [grant] } : content;
+}
+
+/** Earlier releases stored one grant among a rule's fields, and let a group's projects publish any package. */
+function ruleIn(json: string): RuleFields {
+  const { scope, targets, ...rest } = JSON.parse(json);
+  if (!scope) return rest;
+  const rule: RuleFields = { ...rest, grants: [{ scope, targets }] };
+  return letsGroupPublish(rule) ? { ...rule, any_package: true } : rule;
 }
 
 function insertCredential(credential: StoredCredential, condition: Statement = sql`true`): Statement {
@@ -97,7 +106,7 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
         driver,
         sql`SELECT id, rule, subject_id FROM trust_rules ORDER BY id`,
       );
-      return rows.map(([id, rule, subjectId]) => ({ id, ...JSON.parse(rule), subject_id: subjectId ?? undefined }));
+      return rows.map(([id, rule, subjectId]) => ({ id, ...ruleIn(rule), subject_id: subjectId ?? undefined }));
     },
     async pinRule(id, subjectId, event) {
       const pinned = await driver.batchWithAnswer([
