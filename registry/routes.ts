@@ -74,7 +74,9 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
       ...oauthRoutes(guard, providers),
     ],
-    publishing: publishRoutes(adapters.uploads, partitions),
+    publishing: publishRoutes(adapters.uploads, partitions, (address) =>
+      parts.mirror().wouldHide(partitions.public, address),
+    ),
     search: searchRoutes(partitions),
     site: siteRoutes(guard),
     status: STATUS_ROUTES,

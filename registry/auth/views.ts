@@ -3,7 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatJson } from "../domain/json-file.ts";
 import { treeFileAt } from "../domain/tree-paths.ts";
 import type { CrawlStore } from "../ports/crawl-store.ts";
-import type { DamageStore } from "../ports/damage-store.ts";
+import { type DamageStore, PRIVATE_DAMAGE } from "../ports/damage-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
@@ -104,7 +104,7 @@ function sharingProblems(own: CrawlStore, shared: CrawlStore): CrawlStore {
 
 /** The private partition's store. The public one learns that it has damage, and nothing else. */
 function sharingDamage(own: DamageStore, shared: DamageStore): DamageStore {
-  const notice = { collection: "private", subject: "Private packages", version: "", files: [], isUnlisted: false };
+  const notice = { ...PRIVATE_DAMAGE, version: "", files: [], isUnlisted: false };
   return {
     ...own,
     async replace(...change) {

@@ -21,7 +21,7 @@ import type { Call, Handler, Operation, Route } from "../http/route.ts";
 import { API_PATH, PACKAGE_PARAMS, principalOf, route } from "../http/route.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Uploads } from "../ports/uploads.ts";
-import { requireConsent } from "./first-upload.ts";
+import { requireConsent, type WouldHide } from "./first-upload.ts";
 import { type PublishRequest, refusedPublication } from "./record-version.ts";
 import { UploadedParts } from "./uploaded-parts.ts";
 
@@ -61,7 +61,7 @@ function respond(context: Context, { isPrivate = false }: Ports, result: Publica
   return context.json(body, STATUS_OF[outcome]);
 }
 
-export function publishRoutes(uploads: Uploads, partitions: Partitions): Route[] {
+export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHide: WouldHide): Route[] {
   async function begin<A extends Address>(
     context: Context,
     call: Call,
@@ -71,7 +71,7 @@ export function publishRoutes(uploads: Uploads, partitions: Partitions): Route[]
     const { source, ...consent } = readQuery(context, publishQuery);
     const version = parseVersion(param(context, "version"));
     requireAddressable(address);
-    await requireConsent(partition, address, consent);
+    await requireConsent(partition, address, consent, wouldHide);
     async function confirmPartition(): Promise<void> {
       if ((await partitions.forPublishing(address)) === partition) return;
       const message = `${formatAddress(address)} was made ${partition.ports.isPrivate ? "public" : "private"} during the upload, so nothing was stored. Send it again.`;

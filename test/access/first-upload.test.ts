@@ -4,6 +4,8 @@ import { providerAssets } from "../../testkit/releases.ts";
 import { bearer } from "../../testkit/servers.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { ADMIN_TOKEN, RUNTIMES, registryForTest } from "../http/runtimes.ts";
+import { startSite, tarball, UP } from "../mirror/support.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { moduleArchive, moduleFolder } from "./support.ts";
 
 test.each(RUNTIMES)("on %s, a namespace's first public package has to be asked for", async (runtime) => {
@@ -41,4 +43,40 @@ test.each(RUNTIMES)("on %s, a namespace's first public package has to be asked f
   expect(await (await put("vault/a/aws")).json()).toMatchObject({ outcome: "published", private: true });
   expect(await (await put("vault/b/aws", "?public=true")).json()).toMatchObject({ private: true });
   expect((await registry.get("/v1/modules/vault/b/aws/versions")).status).toBe(404);
+});
+
+test("an upload that would hide an upstream's versions has to be asked for, also while the upstream is down", async () => {
+  const site = await startSite();
+  site.files.set("/module.tgz", await tarball({ "main.tf": "" }));
+  for (const address of ["acme/used/aws", "acme/unused/aws"])
+    for (const version of ["1.0.0", "1.1.0"]) site.module(address, version, "/module.tgz");
+  const { request } = await registryInProcess({
+    variables: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN, TOFU_REGISTRY_UPSTREAM: `${UP}=${site.url}` },
+  });
+  const put = async (path: string, query = "") =>
+    request(`/api/v1/modules/acme/${path}?public=true${query}`, {
+      method: "PUT",
+      body: await moduleArchive(),
+      ...bearer(ADMIN_TOKEN),
+    });
+  const versionsOf = async (name: string) =>
+    (await (await request(`/v1/modules/acme/${name}/aws/versions`)).json()).modules[0].versions
+      .map(({ version }) => version)
+      .sort();
+
+  const refused = await put("unused/aws/2.0.0");
+  expect([refused.status, await refused.text()]).toEqual([
+    409,
+    expect.stringMatching(/up.example.test.*\(2\).*--hide-upstream/),
+  ]);
+  expect(await versionsOf("unused")).toEqual(["1.0.0", "1.1.0"]);
+  expect((await put("own/aws/1.0.0")).status).toBe(201);
+
+  expect((await request("/v1/modules/acme/used/aws/1.0.0/download")).status).toBe(200);
+  site.stop();
+  expect((await put("used/aws/2.0.0")).status).toBe(409);
+  expect([(await put("used/aws/2.0.0", "&hide_upstream=true")).status, (await put("used/aws/2.1.0")).status]).toEqual([
+    201, 201,
+  ]);
+  expect(await versionsOf("used")).toEqual(["2.0.0", "2.1.0"]);
 });
