@@ -1,7 +1,8 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { canAsk } from "../../node/confirm.ts";
 import type { KeyOrigin } from "../../node/keys/fetch-keys.ts";
 import { output } from "../../node/output.ts";
-import { inWorkspaceOf, inWorkspacesOf } from "../../node/private-workspace.ts";
+import { inWorkspacesOf } from "../../node/private-workspace.ts";
 import { readInput } from "../../node/read-input.ts";
 import { commandActor, type GitHubOptions, type LocalOptions } from "../../node/workspace.ts";
 import { type Name, parseAddress } from "../../registry/domain/address.ts";
@@ -10,12 +11,12 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import type { KeyDecision } from "../../registry/domain/namespace-file.ts";
+import { hasFailed, type Step } from "../../registry/domain/steps.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { formatScope, type KeyScope, keyScopeOf, type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
-import type { CodeHost } from "../../registry/ports/code-host.ts";
-import type { Ports } from "../../registry/ports/ports.ts";
+import { type KeyScope, keyScopeOf, type NamedScope, parseScope } from "../../registry/keys/key-scope.ts";
+import type { KeyPorts, Reach } from "../../registry/keys/reach.ts";
 import { listAll, type Tree } from "../../registry/ports/tree.ts";
 import type { ListedKey } from "../../registry/status/list-keys.ts";
 import { keysInForce } from "../../registry/tree/keys-in-force.ts";
@@ -25,22 +26,44 @@ import { KEEP_FLAGS, localCommand, reasonOption, settingOption, withSettings } f
 /** These commands also work offline, so they should find out soon that they are. */
 const GITHUB_TIMEOUT = 5 * SECOND;
 
-type KeyFlags = GitHubOptions & { dryRun?: boolean };
+type KeyFlags = GitHubOptions & { dryRun?: boolean; yes?: boolean };
 type ScopeFlags = { namespace: string; provider?: string };
 type OwnedKey = ListedKey & { namespace: Name };
 
-async function withHost(ports: Ports, flags: KeyFlags): Promise<Ports & { host: CodeHost }> {
+async function withKeys<T>(
+  flags: KeyFlags & { create?: boolean },
+  namespace: Name,
+  work: (ports: KeyPorts, reach: Reach) => Promise<T>,
+): Promise<T> {
   const { openCodeHost } = await import("../../node/crawling.ts");
-  return { ...ports, host: openCodeHost(ports, { ...flags, githubTimeout: GITHUB_TIMEOUT }) };
+  const { withOperatorReach } = await import("../../node/keys/operator-reach.ts");
+  const hostOptions = { ...flags, githubTimeout: GITHUB_TIMEOUT };
+  return withOperatorReach(flags, namespace, (ports) => ({ ...ports, host: openCodeHost(ports, hostOptions) }), work);
+}
+
+const asksFirst = ({ dryRun, yes }: KeyFlags): boolean => !dryRun && !yes && canAsk();
+
+async function requireConsent(preview: readonly Step[]): Promise<void> {
+  output.steps(preview);
+  if (!(await confirm("Revoking cannot be undone."))) throw new RegistryError("conflict", "Nothing was revoked.");
+}
+
+function finish(steps: readonly Step[], { dryRun }: KeyFlags): void {
+  output.steps(steps);
+  if (dryRun) output.hint("This was a dry run, and nothing was changed.");
+  if (hasFailed(steps)) process.exitCode = 1;
 }
 
 async function register(scope: NamedScope, bytes: Uint8Array, flags: KeyFlags): Promise<void> {
   const { registerKey } = await import("../../registry/keys/register-key.ts");
-  const { steps, outcome } = await inWorkspaceOf({ ...flags, create: true }, scope.namespace, async ({ ports }) =>
-    registerKey(await withHost(ports, flags), { ...scope, bytes, actor: commandActor(), dryRun: flags.dryRun }),
-  );
-  output.steps(steps);
-  if (outcome === "refused") process.exitCode = 1;
+  const { steps } = await withKeys({ ...flags, create: true }, scope.namespace, async (ports, reach) => {
+    const request = { ...scope, bytes, reach, actor: commandActor(), dryRun: flags.dryRun };
+    const report = await registerKey(ports, { ...request, asksBeforeRevoking: asksFirst(flags) });
+    if (report.outcome !== "unconfirmed") return report;
+    await requireConsent(report.steps);
+    return registerKey(ports, request);
+  });
+  finish(steps, flags);
 }
 
 async function add(file: string, flags: KeyFlags & ScopeFlags): Promise<void> {
@@ -63,8 +86,8 @@ async function importKeys(text: string, flags: KeyFlags & KeyOrigin): Promise<vo
   else await register(scope, encodeText(keys.map(({ armor }) => armor).join("\n")), flags);
 }
 
-function describeKey({ namespace, key_id, provider, state, expires, user_ids, reason, path }: OwnedKey): string {
-  const scope = formatScope({ owner: namespace, provider: provider as Name | undefined });
+function describeKey(key: OwnedKey, scope: string): string {
+  const { key_id, state, expires, user_ids, reason, path } = key;
   const facts = [key_id ? user_ids[0] : path, expires && `expiry ${expires.slice(0, 10)}`, reason].filter(Boolean);
   return `${(key_id ?? "").padEnd(16)}  ${state.padEnd(10)} ${scope.padEnd(30)} ${facts.join(", ")}`;
 }
@@ -79,16 +102,20 @@ async function list({ namespace, provider, ...flags }: LocalOptions & Partial<Sc
   if (namespace === undefined && provider !== undefined)
     throw new RegistryError("invalid-input", "--provider needs --namespace.");
   const only = namespace === undefined ? undefined : parseScope({ namespace, provider });
-  const { listKeys } = await import("../../registry/status/list-keys.ts");
+  const { describeScope, listKeys } = await import("../../registry/status/list-keys.ts");
   const keys: OwnedKey[] = [];
   await inWorkspacesOf(flags, only?.namespace, async ({ ports }) => {
     const { tree, clock } = ports;
     for (const scope of await scopesIn(tree, only)) {
-      const listed = listKeys(await keysInForce(ports, scope.owner), scope, clock.now());
+      const listed = listKeys(await keysInForce(ports, scope.owner), scope, clock.now(), () => true);
       keys.push(...listed.map((key) => ({ namespace: scope.owner, ...key })));
     }
   });
-  output.list(keys, describeKey, "No key is registered. `key add` registers one.");
+  output.list(
+    keys,
+    (key) => describeKey(key, describeScope(key.namespace, key)),
+    "No key is registered. `key add` registers one.",
+  );
 }
 
 async function decide(
@@ -98,11 +125,15 @@ async function decide(
 ): Promise<void> {
   const request = { ...parseScope(flags), key, status, reason: flags.reason, actor: commandActor() };
   const { decideKey } = await import("../../registry/keys/decide-key.ts");
-  const { steps } = await inWorkspaceOf(flags, request.namespace, async ({ ports }) =>
-    decideKey(await withHost(ports, flags), request),
-  );
-  output.steps(steps);
+  const { steps } = await withKeys(flags, request.namespace, async (ports, reach) => {
+    if (status === "revoked" && asksFirst(flags))
+      await requireConsent((await decideKey(ports, { ...request, reach, dryRun: true })).steps);
+    return decideKey(ports, { ...request, reach, dryRun: flags.dryRun });
+  });
+  finish(steps, flags);
 }
+
+const yesOption = (): Option => new Option("--yes", "on a terminal, revoke without asking first");
 
 function scoped(command: Command): Command {
   return command
@@ -115,6 +146,7 @@ export function keyCommand(program: Command): void {
   const description = "check a public key, and register or update it; - reads standard input";
   withSettings(scoped(localCommand(key, "add <file>", description)), ...KEEP_FLAGS)
     .option("--dry-run", "only report")
+    .addOption(yesOption())
     .action(add);
   withSettings(
     localCommand(key, "import <address>", "show and register the keys that another registry serves for a provider"),
@@ -124,6 +156,7 @@ export function keyCommand(program: Command): void {
     .option("--version <version>", "the version whose keys to take (default: the latest)", parseVersion)
     .addOption(settingOption("upstreamOrigin"))
     .option("--dry-run", "only show them")
+    .addOption(yesOption())
     .action(importKeys);
   localCommand(key, "list", "show the registered keys and their states")
     .option("--namespace <namespace>", "only this namespace's")
@@ -131,8 +164,13 @@ export function keyCommand(program: Command): void {
     .action(list);
   scoped(localCommand(key, "retire <key>", "let a key sign nothing new; what it signed stays"))
     .addOption(reasonOption())
+    .option("--dry-run", "only report")
     .action((id, flags) => decide("retired", id, flags));
-  scoped(localCommand(key, "revoke <key>", "distrust a key, and withdraw the versions that it signed"))
+  localCommand(key, "revoke <key>", "distrust a key in the whole registry, and withdraw the versions that it signed")
+    .requiredOption("--namespace <namespace>", "a namespace that has registered it")
+    .option("--provider <name>", "a provider that it signs; this does not limit the revocation")
     .addOption(reasonOption())
+    .option("--dry-run", "only show what would be withdrawn")
+    .addOption(yesOption())
     .action((id, flags) => decide("revoked", id, flags));
 }

@@ -7,7 +7,10 @@ import { digestOf, type Run } from "../run.ts";
 import type { Visit } from "../visit.ts";
 
 export function keysDigestOf(run: Run, { keys, unreadable }: Keyring): string {
-  return digestOf(run, [keys.map(({ armor, revoked, retired }) => [armor, revoked, retired]), unreadable]);
+  return digestOf(run, [
+    keys.map(({ armor, revoked, retired, retiredAt }) => [armor, revoked, retiredAt ?? retired]),
+    unreadable,
+  ]);
 }
 
 /** Whether a file has imported versions, and nothing yet to tell which of them came before its provider's keys. */

@@ -1,7 +1,7 @@
 import { basenameOf } from "../../registry/domain/checksums.ts";
 import { firstKeyTime, predatesKeys } from "../../registry/domain/first-key.ts";
 import { keptHash, keptReference } from "../../registry/domain/kept-files.ts";
-import { hasKeyFiles } from "../../registry/domain/keyring.ts";
+import { hasKeyFiles, isRetiredFor } from "../../registry/domain/keyring.ts";
 import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import type { ValidSignature } from "../../registry/domain/pgp/signatures.ts";
@@ -173,7 +173,8 @@ async function compare(check: Recheck): Promise<Partial<ProviderVersion>> {
   if (signer === undefined && entry.withdrawn) throw new Drifted(entry.withdrawn.reason);
   if (signer === undefined) return { targets };
 
-  const mayGrow = signer === "none" ? !check.requiresSignature : !signer.revoked && !signer.key.retired;
+  const uploads = [sums.uploadedAt, signature?.uploadedAt];
+  const mayGrow = signer === "none" ? !check.requiresSignature : !signer.revoked && !isRetiredFor(signer.key, uploads);
   const isKept = entry.kept_shasums !== undefined || targets.some(({ kept }) => kept);
   return {
     targets,

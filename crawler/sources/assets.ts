@@ -21,6 +21,7 @@ export function releaseAsset(releases: Releases, url: string, hosted?: HostedAss
     url,
     size,
     sha256,
+    uploadedAt: hosted?.updatedAt,
     read: (read) => releases.download(url, size, read),
     readRange: downloadRange && size !== undefined ? (range) => downloadRange(url, size, range) : undefined,
   };

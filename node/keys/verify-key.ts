@@ -10,6 +10,7 @@ import { openCodeHost } from "../crawling.ts";
 import { readInput } from "../read-input.ts";
 import { sourcesOf } from "../sources.ts";
 import { commandActor, openWorkspace, type WorkspaceOptions } from "../workspace.ts";
+import { keyTreeOf } from "./operator-reach.ts";
 
 /** `key add` takes an expired or revoked key, for what it says about old releases. This command does not. */
 function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
@@ -49,7 +50,13 @@ export async function verifySubmittedKey(
   const { ports } = workspace;
   const key = await orFailure("key", async () => {
     const bytes = await readInput(keyFile, LIMITS.keyBytes, "The key file");
-    const request = { ...scope, bytes, actor: commandActor(), dryRun: true };
+    const request = {
+      ...scope,
+      bytes,
+      actor: commandActor(),
+      dryRun: true,
+      reach: async () => [keyTreeOf(workspace, ports)],
+    };
     return strictSteps(await registerKey({ ...ports, host: openCodeHost(ports, {}) }, request), ports.clock.now());
   });
   return [key, await orFailure("membership", () => membershipStep(user, scope.namespace))].flat();

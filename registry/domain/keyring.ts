@@ -1,6 +1,6 @@
 import type { Name } from "./address.ts";
 import type { KeyDecision } from "./namespace-file.ts";
-import { DAY } from "./time.ts";
+import { DAY, SECOND } from "./time.ts";
 
 /** What is known about a public key without opening it again. Times are in milliseconds. */
 export interface KeyFacts {
@@ -36,6 +36,10 @@ export interface OwnerKeys {
 export interface RegisteredKey extends KeyFacts {
   path: string;
   retired: boolean;
+  /** Absent when the retirement has no time, as one written by hand may. */
+  retiredAt?: number;
+  /** The provider whose state this is, when the key is a namespace's and some decision on it names a provider. */
+  judgedFor?: Name;
   /** The reason recorded with a retirement or revocation. */
   reason?: string;
 }
@@ -79,6 +83,22 @@ function mergeCopies(a: RegisteredKey, b: RegisteredKey): RegisteredKey {
   return { ...newer, revoked: a.revoked || b.revoked, subkeys };
 }
 
+function earliestTime(decisions: readonly KeyDecision[]): number | undefined {
+  const time = Math.min(...decisions.map(({ utc_time = "" }) => Date.parse(utc_time)));
+  return Number.isFinite(time) ? time : undefined;
+}
+
+/**
+ * Whether a key's retirement stops files that their host got at these times. A signature's own date proves nothing,
+ * since its signer chooses it. A host's times are whole seconds, so the retirement's second counts as after it.
+ */
+export function isRetiredFor(
+  { retired, retiredAt = 0 }: RegisteredKey,
+  uploads: readonly (number | undefined)[],
+): boolean {
+  return retired && uploads.some((uploadedAt) => !uploadedAt || uploadedAt + SECOND > retiredAt);
+}
+
 /** The keyring of one provider, or with no provider that of the namespace alone. */
 export function keyringFor({ files, decisions, problem }: OwnerKeys, provider: Name | undefined): Keyring {
   if (files.length === 0) return EMPTY_KEYRING;
@@ -96,13 +116,17 @@ export function keyringFor({ files, decisions, problem }: OwnerKeys, provider: N
       continue;
     }
     for (const facts of file.keys) {
-      const own = decisions.filter((decision) => decision.fingerprint === facts.fingerprint && applies(decision));
+      const all = decisions.filter(({ fingerprint }) => fingerprint === facts.fingerprint);
+      const own = all.filter(applies);
+      const retirements = own.filter(({ status }) => status === "retired");
       const revocation = own.find(({ status }) => status === "revoked");
       const key: RegisteredKey = {
         ...facts,
         path: file.path,
         revoked: facts.revoked || revocation !== undefined,
-        retired: own.some(({ status }) => status === "retired"),
+        retired: retirements.length > 0,
+        retiredAt: earliestTime(retirements),
+        judgedFor: !file.provider && all.some((decision) => decision.provider) ? provider : undefined,
         reason: (revocation ?? own[0])?.reason,
       };
       const copy = keys.get(key.fingerprint);

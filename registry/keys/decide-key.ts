@@ -1,15 +1,20 @@
+import { delay } from "es-toolkit";
+import { formatAddress } from "../domain/address.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { hasKeyInUse, type KeyFacts, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
 import { type KeyDecision, readNamespaceFile } from "../domain/namespace-file.ts";
 import { impliesDecision } from "../domain/remembered-keys.ts";
-import { passed, type Step, warning } from "../domain/steps.ts";
-import { isoTime } from "../domain/time.ts";
+import { passed, type Step } from "../domain/steps.ts";
+import { isoTime, SECOND } from "../domain/time.ts";
+import type { AuditEvent } from "../ports/audit-log.ts";
 import { editNamespace, recoverKeys } from "../tree/edit-tree.ts";
 import { keysInForce } from "../tree/keys-in-force.ts";
 import { readNamespace, readSettings } from "../tree/read-tree.ts";
-import type { PackageVersions } from "./judge-survey.ts";
+import { applyRevocation } from "./apply-revocation.ts";
 import { formatScope, type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
-import { type KeyPorts, reportRevocation, withdrawalEvents } from "./withdrawn-versions.ts";
+import { planRevocation } from "./plan-revocation.ts";
+import type { KeyPorts, Reach } from "./reach.ts";
+import { nextReleaseSteps, previewRevocation, type RevocationReport } from "./revocation-report.ts";
 
 export interface KeyDecisionRequest extends NamedScope {
   /** A fingerprint or a 16-digit key id, as gpg prints them. */
@@ -17,12 +22,13 @@ export interface KeyDecisionRequest extends NamedScope {
   status: KeyDecision["status"];
   reason: string;
   actor: string;
+  reach: Reach;
+  /** Only reports. */
+  dryRun?: boolean;
 }
 
-export interface DecisionReport {
-  steps: Step[];
-  withdrawn: PackageVersions[];
-}
+/** A timer may fire a little early by the wall clock. */
+const TIMER_SLACK = 10;
 
 function findKey({ files }: OwnerKeys, scope: KeyScope, text: string): KeyFacts {
   const wanted = text.replace(/\s+/g, "").replace(/^0x/i, "").toUpperCase();
@@ -40,49 +46,68 @@ function findKey({ files }: OwnerKeys, scope: KeyScope, text: string): KeyFacts 
     : new RegistryError("not-found", `Key ${wanted} is not registered for ${formatScope(scope)}. List its keys.`);
 }
 
-/** Retires a key, so that it signs nothing new, or revokes it, which also withdraws what it signed. */
-export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): Promise<DecisionReport> {
-  const { status, reason, actor } = request;
+async function storeDecision(
+  ports: KeyPorts,
+  { owner, provider }: KeyScope,
+  { fingerprint }: KeyFacts,
+  { status, reason, actor }: KeyDecisionRequest,
+  effects: readonly AuditEvent[] = [],
+): Promise<void> {
+  const detail = `${fingerprint}${provider ? ` for ${provider}` : ""}: ${reason}`;
+  const decision = { fingerprint, provider, status, reason, utc_time: isoTime(ports.clock.now()) };
+  await editNamespace(ports, owner, { actor, action: `key-${status}`, detail, effects }, (file) => {
+    if (!readNamespaceFile(file).keys?.some((other) => impliesDecision(other, decision)))
+      file.keys = [...(file.keys ?? []), decision];
+  });
+}
+
+async function retire(
+  ports: KeyPorts,
+  scope: KeyScope,
+  stored: OwnerKeys,
+  key: KeyFacts,
+  request: KeyDecisionRequest,
+): Promise<Step[]> {
+  const { fingerprint, keyId } = key;
+  const decision = { fingerprint, provider: scope.provider, status: "retired" } as const;
+  const earlier = stored.decisions?.find((other) => impliesDecision(other, decision));
+  if (earlier) return [passed(earlier.status, `Key ${keyId} is already ${earlier.status}.`)];
+  if (!request.dryRun) {
+    // Hosts date files to the second. A release from this one must still count as earlier than the retirement.
+    await delay(SECOND - (ports.clock.now() % SECOND) + TIMER_SLACK);
+    await storeDecision(ports, scope, key, request);
+  }
+  const after = { ...stored, decisions: [...(stored.decisions ?? []), decision] };
+  const providers = await providersIn(ports.tree, scope, (await readSettings(ports.tree)).aliases);
+  const keyless = providers.filter(({ name }) => {
+    const keyring = keyringFor(after, name);
+    return keyring.keys.some((other) => other.fingerprint === fingerprint) && !hasKeyInUse(keyring);
+  });
+  const effect = `${request.dryRun ? "would sign" : "signs"} nothing new for ${formatScope(scope)}`;
+  return [
+    passed("retired", `Key ${keyId} ${effect}. What was published with it until now stays valid.`),
+    ...nextReleaseSteps(keyless.map(formatAddress)),
+  ];
+}
+
+/**
+ * Retires a key for the named scope, so that it signs nothing new. Or revokes it wherever the caller may, which also
+ * withdraws what it signed.
+ */
+export async function decideKey(ports: KeyPorts, request: KeyDecisionRequest): Promise<RevocationReport> {
   const { aliases } = await readSettings(ports.tree);
   const scope = keyScopeOf(request.namespace, request.provider, aliases);
   await readNamespace(ports.tree, scope.owner);
-  await recoverKeys(ports, scope.owner);
-  const key = findKey(await keysInForce(ports, scope.owner), scope, request.key);
-  const { fingerprint, keyId } = key;
-  const { provider } = scope;
-
-  const detail = `${fingerprint}${provider ? ` for ${provider}` : ""}: ${reason}`;
-  const providers = await providersIn(ports.tree, scope, aliases);
-  const revocation = { key, reason: `Its signing key ${keyId} was revoked: ${reason}` };
-  const effects = status === "revoked" ? await withdrawalEvents(ports, providers, revocation, actor) : [];
-  let recorded: string = status;
-  const isNew = await editNamespace(ports, scope.owner, { actor, action: `key-${status}`, detail, effects }, (file) => {
-    const earlier = readNamespaceFile(file).keys?.find((other) =>
-      impliesDecision(other, { fingerprint, provider, status }),
-    );
-    recorded = earlier?.status ?? status;
-    const utc_time = isoTime(ports.clock.now());
-    if (!earlier) file.keys = [...(file.keys ?? []), { fingerprint, provider, status, reason, utc_time }];
-  });
-  if (!isNew) return { steps: [passed(recorded, `Key ${keyId} is already ${recorded}.`)], withdrawn: [] };
-
+  if (!request.dryRun) await recoverKeys(ports, scope.owner);
   const stored = await keysInForce(ports, scope.owner);
-  const steps = [
-    status === "retired"
-      ? passed("retired", `Key ${keyId} signs nothing new for ${formatScope(scope)}. What it signed stays listed.`)
-      : passed("revoked", `Key ${keyId} is revoked for ${formatScope(scope)}.`),
-  ];
-  const keyless = providers.filter(({ name }) => {
-    const keyring = keyringFor(stored, name);
-    return keyring.keys.some((other) => other.fingerprint === fingerprint) && !hasKeyInUse(keyring);
-  });
-  if (keyless.length > 0) {
-    const names = keyless.map(({ name }) => name).join(", ");
-    steps.push(
-      warning("next release", `No key may sign for ${names} now. Register a new one before the next release.`),
-    );
-  }
-  if (status === "retired") return { steps, withdrawn: [] };
-  const report = await reportRevocation(ports, providers, revocation, actor);
-  return { steps: [...steps, ...report.steps], withdrawn: report.withdrawn };
+  const key = findKey(stored, scope, request.key);
+  if (request.status === "retired")
+    return { steps: await retire(ports, scope, stored, key, request), withdrawn: [], stays_active: [] };
+
+  const reason = `Its signing key ${key.keyId} was revoked: ${request.reason}`;
+  const plan = await planRevocation(ports, request.reach, scope, { key, reason, isInKey: false });
+  if (request.dryRun) return previewRevocation(plan);
+  return applyRevocation(plan, request.actor, ({ tree }, scope, withdrawals) =>
+    storeDecision(tree.ports, scope, key, request, withdrawals),
+  );
 }

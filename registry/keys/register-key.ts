@@ -2,12 +2,14 @@ import type { Key } from "openpgp";
 import type { ProviderAddress } from "../domain/address.ts";
 import { type KeyFacts, keyIdOf, keyringFor, keyringOf, type OwnerKeys } from "../domain/keyring.ts";
 import { requireKeySize } from "../domain/pgp/public-keys.ts";
+import { revokedParts } from "../domain/remembered-keys.ts";
 import { failed, hasFailed, type Step, warning } from "../domain/steps.ts";
 import { recoverKeys } from "../tree/edit-tree.ts";
 import { rememberedRevocations } from "../tree/key-losses.ts";
 import { keysInForce } from "../tree/keys-in-force.ts";
 import { readNamespace, readSettings } from "../tree/read-tree.ts";
 import { applyKeys } from "./apply-keys.ts";
+import { applyRevocation } from "./apply-revocation.ts";
 import { inspectKey, readSubmittedKeys } from "./inspect-key.ts";
 import {
   type BlockedProvider,
@@ -18,9 +20,11 @@ import {
   verifiedBy,
 } from "./judge-survey.ts";
 import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-scope.ts";
-import { copiesOf, lostSigners, protectImported, storeKey, withStoredCopies } from "./store-key.ts";
+import { planRevocation, type Revocation, type RevocationPlan } from "./plan-revocation.ts";
+import type { KeyPorts, Reach } from "./reach.ts";
+import { previewRevocation, type RevocationReport } from "./revocation-report.ts";
+import { copiesOf, lostSigners, protectImported, storeKey, storeRevokingCopy, withStoredCopies } from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
-import { type KeyPorts, type Revocation, reportRevocation, withdrawalEvents } from "./withdrawn-versions.ts";
 
 /** Stated in docs/reference/limits.md. Every crawl of a provider reads all of its owner's keys. */
 const KEYS_PER_SCOPE = 50;
@@ -28,37 +32,60 @@ const KEYS_PER_SCOPE = 50;
 export interface KeyRequest extends NamedScope {
   bytes: Uint8Array;
   actor: string;
+  reach: Reach;
   /** A new key that verifies no release is not stored. */
   needsConfirmation?: boolean;
+  /** Nor is a copy that revokes something. */
+  asksBeforeRevoking?: boolean;
   /** Only reports. */
   dryRun?: boolean;
 }
 
 export const KEY_OUTCOMES = ["registered", "refused", "unconfirmed", "checked"] as const;
 
-export interface KeyReport {
+export interface KeyReport extends RevocationReport {
   outcome: (typeof KEY_OUTCOMES)[number];
-
-  steps: Step[];
   /** The public keys that were read. */
   keys: KeyFacts[];
   verifies: PackageVersions[];
   blocks: BlockedProvider[];
   /** What is listed as signed now, and was not before. */
   listed: PackageVersions[];
-  withdrawn: PackageVersions[];
+  /** Whether a copy revokes a key or subkey that is still trusted. */
+  revokes: boolean;
 }
 
-/** What this copy of a registered key revokes that is not revoked yet. */
-function revocationIn(key: KeyFacts, copies: readonly KeyFacts[]): Revocation | undefined {
-  if (copies.every(({ revoked }) => revoked)) return undefined;
-  if (key.revoked) return { key, reason: `Its signing key ${key.keyId} was revoked.` };
-  const inUse = copies.flatMap(({ subkeys }) => subkeys).filter(({ revoked }) => !revoked);
-  const subkeys = key.subkeys
-    .filter(({ fingerprint, revoked }) => revoked && inUse.some((subkey) => subkey.fingerprint === fingerprint))
-    .map(({ fingerprint }) => fingerprint);
+/** What this copy of a key revokes. */
+function revocationIn(key: KeyFacts): Revocation | undefined {
+  if (key.revoked) return { key, reason: `Its signing key ${key.keyId} was revoked.`, isInKey: true };
+  const subkeys = revokedParts(key);
   if (subkeys.length === 0) return undefined;
-  return { key, subkeys, reason: `Its signing subkey was revoked (${subkeys.map(keyIdOf).join(", ")}).` };
+  return {
+    key,
+    subkeys,
+    reason: `Its signing subkey was revoked (${subkeys.map(keyIdOf).join(", ")}).`,
+    isInKey: true,
+  };
+}
+
+/** The subkeys that this copy revokes, and the stored ones do not yet. */
+function newlyRevokedSubkeys(key: KeyFacts, copies: readonly KeyFacts[]): string[] {
+  const inUse = copies.flatMap(({ subkeys }) => subkeys).filter(({ revoked }) => !revoked);
+  return revokedParts(key).filter((part) => inUse.some(({ fingerprint }) => fingerprint === part));
+}
+
+/** Leaves out a revocation that is known everywhere, as that of an old subkey is when its key is renewed. */
+async function plansFor(ports: KeyPorts, reach: Reach, scope: KeyScope, keys: KeyFacts[]): Promise<RevocationPlan[]> {
+  const plans: RevocationPlan[] = [];
+  for (const revocation of keys.flatMap((key) => revocationIn(key) ?? []))
+    plans.push(await planRevocation(ports, reach, scope, revocation));
+  return plans.filter(({ holders, remaining }) => holders.length + remaining.length > 0);
+}
+
+function addRevocation(report: KeyReport, { steps, withdrawn, stays_active }: RevocationReport): void {
+  report.steps.push(...steps);
+  report.withdrawn.push(...withdrawn);
+  report.stays_active.push(...stays_active);
 }
 
 async function judgeKey(
@@ -83,8 +110,8 @@ async function judgeKey(
   const steps = await inspectKey(key, { ...facts, revoked }, now);
   if (revoked) return steps;
   if (decisions.length > 0) steps.push(warning("retired", `Key ${facts.keyId} stays retired, and signs nothing new.`));
-  const subkeys = revocationIn(facts, copies)?.subkeys?.map(keyIdOf);
-  if (!subkeys) return steps;
+  const subkeys = newlyRevokedSubkeys(facts, copies).map(keyIdOf);
+  if (subkeys.length === 0) return steps;
   // The revocation must be stored even when it leaves the key with nothing that can sign.
   return [
     warning("not revoked", `This revokes subkey ${subkeys.join(", ")}. The versions that it signed are withdrawn.`),
@@ -101,8 +128,8 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   const { actor } = request;
   const { steps, keys } = await readSubmittedKeys(request.bytes);
   const all = keys.map(({ facts }) => facts);
-  const lists = { verifies: [], blocks: [], listed: [], withdrawn: [] };
-  const report: KeyReport = { outcome: "refused", steps, keys: all, ...lists };
+  const lists = { verifies: [], blocks: [], listed: [], withdrawn: [], stays_active: [] };
+  const report: KeyReport = { outcome: "refused", steps, keys: all, revokes: false, ...lists };
   if (hasFailed(steps)) return report;
 
   const { aliases } = await readSettings(tree);
@@ -127,7 +154,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   if (hasFailed(steps)) return report;
 
   const providers = await providersIn(tree, scope, aliases);
-  let isOffline = false;
+  let [isOffline, isUnproven] = [false, false];
   if (usable.length > 0) {
     const unlisted: ProviderAddress[] = scope.provider
       ? [{ kind: "provider", namespace: scope.owner, name: scope.provider }]
@@ -138,10 +165,15 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     steps.push(...usable.map((key) => releasesStep(survey, stored, key)), nextReleaseStep(report.blocks));
     isOffline =
       survey.problem !== undefined && !survey.providers.some(({ releases }) => releases.some(({ files }) => files));
-    const isUnproven = fresh.some((key) => verifiedBy(survey, [key]).length === 0);
-    if (request.needsConfirmation && isUnproven && !request.dryRun) return { ...report, outcome: "unconfirmed" };
+    isUnproven = fresh.some((key) => verifiedBy(survey, [key]).length === 0);
   }
-  if (request.dryRun) return { ...report, outcome: "checked" };
+  const plans = await plansFor(ports, request.reach, scope, all);
+  report.revokes = plans.some(({ holders }) => holders.length > 0);
+  const waits = (request.needsConfirmation && isUnproven) || (request.asksBeforeRevoking && report.revokes);
+  if (request.dryRun || waits) {
+    for (const plan of plans) addRevocation(report, await previewRevocation(plan));
+    return { ...report, outcome: request.dryRun ? "checked" : "unconfirmed" };
+  }
 
   // GitHub took its time, and the keys may have changed meanwhile.
   const current = await keysInForce(ports, scope.owner);
@@ -149,17 +181,16 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   for (const { facts } of merged) requireKeySize(facts.armor.length);
   if (usable.length > 0)
     steps.push(await protectImported(ports, await providersIn(tree, scope, aliases), current, actor));
-  const revocations = all.map((key) => revocationIn(key, copiesOf(current, key)));
-  const everyProvider = revocations.some(Boolean) ? await providersIn(tree, { owner: scope.owner }, aliases) : [];
-  for (const [at, key] of merged.entries()) {
-    const revocation = revocations[at];
-    const withdrawals = revocation ? await withdrawalEvents(ports, everyProvider, revocation, actor) : [];
-    steps.push(await storeKey(ports, scope, current, key, actor, withdrawals));
-  }
-  for (const revocation of revocations.flatMap((one) => one ?? [])) {
-    const revoked = await reportRevocation(ports, everyProvider, revocation, actor);
-    report.withdrawn.push(...revoked.withdrawn);
-    steps.push(...revoked.steps);
+  for (const key of merged) {
+    const plan = plans.find(({ revocation }) => revocation.key.fingerprint === key.facts.fingerprint);
+    const isNamed = plan?.holders.some((holder) => holder.isNamed);
+    if (!isNamed) steps.push(await storeKey(ports, scope, current, key, actor, []));
+    if (!plan) continue;
+    const revoked = await applyRevocation(plan, actor, async ({ tree, owner, isNamed }, _, withdrawals) => {
+      if (isNamed) steps.push(await storeKey(ports, scope, current, key, actor, withdrawals));
+      else await storeRevokingCopy(tree.ports, owner, key, actor, withdrawals);
+    });
+    addRevocation(report, revoked);
   }
   if (host && crawlStore && usable.length > 0 && !isOffline) {
     const applied = await applyKeys({ ...ports, host, crawlStore }, providers, report.verifies, actor);

@@ -1,8 +1,8 @@
 import type { Key } from "openpgp";
-import { formatAddress, type ProviderAddress } from "../domain/address.ts";
+import { formatAddress, type Name, type ProviderAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { hasKeyFiles, type KeyFacts, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
+import { hasKeyFiles, type KeyFacts, type KeyFile, keyIdOf, keyringFor, type OwnerKeys } from "../domain/keyring.ts";
 import {
   factsOf,
   fingerprintOf,
@@ -11,11 +11,12 @@ import {
   requireKeySize,
   signingParts,
 } from "../domain/pgp/public-keys.ts";
-import { rememberKey } from "../domain/remembered-keys.ts";
+import { rememberKey, revokedParts } from "../domain/remembered-keys.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { newKeyPath } from "../domain/tree-paths.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import { type EditPorts, editPackage } from "../tree/edit-tree.ts";
+import { keysInForce } from "../tree/keys-in-force.ts";
 import { eventOf, readForChange, writeLogged } from "../tree/logged-change.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { formatScope, type KeyScope } from "./key-scope.ts";
@@ -116,6 +117,40 @@ async function createKeyFile(
   }
 }
 
+function filesWith({ files }: OwnerKeys, { fingerprint }: KeyFacts): KeyFile[] {
+  return files.filter(({ keys }) => keys.some((other) => other.fingerprint === fingerprint));
+}
+
+/** Returns the files that changed. One copy is enough for a revocation to apply, so the first carries the events. */
+async function updateKeyFiles(
+  ports: EditPorts,
+  files: readonly KeyFile[],
+  key: Key,
+  events: AuditEvent[],
+): Promise<string[]> {
+  const updated: string[] = [];
+  for (const { path } of files)
+    if (await updateKeyFile(ports, path, key, updated.length > 0 ? [] : events)) updated.push(path);
+  return updated;
+}
+
+function keyEvent({ clock }: EditPorts, actor: string, scope: KeyScope, facts: KeyFacts, isNew = false): AuditEvent {
+  const action = isNew ? "key-added" : facts.revoked ? "key-revoked" : "key-updated";
+  return eventOf(clock, actor, formatScope(scope), { action, detail: facts.fingerprint });
+}
+
+/** Merges a copy that revokes something into those of another owner, and registers nothing. */
+export async function storeRevokingCopy(
+  ports: EditPorts,
+  owner: Name,
+  { key, facts }: { key: Key; facts: KeyFacts },
+  actor: string,
+  withdrawals: readonly AuditEvent[],
+): Promise<void> {
+  const copies = filesWith(await keysInForce(ports, owner), facts);
+  await updateKeyFiles(ports, copies, key, [keyEvent(ports, actor, { owner }, facts), ...withdrawals]);
+}
+
 export async function storeKey(
   ports: EditPorts,
   scope: KeyScope,
@@ -124,23 +159,15 @@ export async function storeKey(
   actor: string,
   withdrawals: readonly AuditEvent[],
 ): Promise<Step> {
-  const { fingerprint } = facts;
-  const event = (action: string): AuditEvent =>
-    eventOf(ports.clock, actor, formatScope(scope), { action, detail: fingerprint });
-  const copies = stored.files.filter(({ keys }) => keys.some((other) => other.fingerprint === fingerprint));
+  const copies = filesWith(stored, facts);
   const own = copies.filter(({ provider }) => provider === scope.provider);
   // A revocation applies to the key, wherever it is registered.
-  const revokes = facts.revoked || facts.subkeys.some(({ revoked }) => revoked);
-  const updated: string[] = [];
-  for (const { path } of revokes ? copies : own) {
-    // One copy is enough for a revocation to apply, so the first carries the events.
-    const events = updated.length > 0 ? [] : [event(facts.revoked ? "key-revoked" : "key-updated"), ...withdrawals];
-    if (await updateKeyFile(ports, path, key, events)) updated.push(path);
-  }
+  const files = revokedParts(facts).length > 0 ? copies : own;
+  const updated = await updateKeyFiles(ports, files, key, [keyEvent(ports, actor, scope, facts), ...withdrawals]);
   if (updated.length > 0 && (own.length > 0 || facts.revoked))
     return passed("stored", `Updated ${updated.join(", ")}.`);
   if (own.length > 0 || facts.revoked)
     return passed("stored", `Already registered, in ${(own[0] ?? copies[0])?.path}.`);
-  const path = await createKeyFile(ports, scope, facts, [event("key-added")]);
+  const path = await createKeyFile(ports, scope, facts, [keyEvent(ports, actor, scope, facts, true)]);
   return passed("stored", `Wrote ${path}.`);
 }

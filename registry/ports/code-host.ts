@@ -16,6 +16,8 @@ export interface ReleaseAsset {
   size?: number;
   /** In hex, if the host states it. */
   sha256?: string;
+  /** When the host last got or changed it, by the host's own clock. */
+  uploadedAt?: number;
   /** Streams the whole file. A download that is cut short must fail. It may call `consume` again to retry. */
   read<T>(consume: (content: ReadableStream<Uint8Array>) => Promise<T>): Promise<T>;
   /** Gives undefined if the host will only send the whole file. */

@@ -1,11 +1,19 @@
 import * as z from "zod";
 
+const keyState = z.enum(["active", "expiring", "expired", "retired", "revoked", "unreadable"]);
+
 export const keyStatusSchema = z.object({
   path: z.string(),
   fingerprint: z.string().optional(),
-  state: z.enum(["active", "expiring", "expired", "retired", "revoked", "unreadable"]),
+  state: keyState,
   expires: z.string().optional(),
   reason: z.string().optional(),
+  provider: z.string().optional().describe("The one provider that the state is for. Absent for a whole namespace."),
+  elsewhere: keyState.optional().describe("The state of a namespace's key for other providers, if that differs."),
+  exceptions: z
+    .array(z.object({ provider: z.string(), state: keyState, reason: z.string().optional() }))
+    .optional()
+    .describe("The providers for which a namespace's key has another state."),
 });
 
 export const versionStatusSchema = z.object({

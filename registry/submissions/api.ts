@@ -14,8 +14,8 @@ import type { KeyReport } from "../keys/register-key.ts";
 import type { Partition } from "../ports/partition.ts";
 import { keysIn } from "../status/list-keys.ts";
 import { statusIn } from "../status/routes.ts";
-import { type Author, type AuthorPorts, authorOf } from "./author.ts";
-import { type KeySubmission, submitKey, submitKeyDecision } from "./manage-keys.ts";
+import { type Author, authorOf } from "./author.ts";
+import { type KeyService, type KeySubmission, submitKey, submitKeyDecision } from "./manage-keys.ts";
 import * as schemas from "./schemas.ts";
 import { HOW_TO_TURN_ON } from "./settings.ts";
 import { type Crawled, submissionsOf, submitCrawl, submitRepository } from "./submit-repository.ts";
@@ -27,7 +27,7 @@ export const DECISIONS = { retire: "retired", revoke: "revoked" } as const;
 
 const DECISION_SUMMARIES = {
   retire: "Let a key sign nothing new, and keep what it signed",
-  revoke: "Distrust a key, and withdraw the versions that it signed",
+  revoke: "Distrust a key wherever the caller may, and withdraw the versions that it signed",
 };
 
 /** Declares a route for authors. Without a service, it says how to turn submissions on. */
@@ -35,7 +35,7 @@ type AuthorApiRoute = (
   request: RequestLine,
   target: Declaration["target"],
   api: Operation,
-  handle: (context: Context, service: AuthorPorts, author: Author, partition: Partition) => Promise<Response>,
+  handle: (context: Context, service: KeyService, author: Author, partition: Partition) => Promise<Response>,
 ) => Route;
 
 async function readKeySubmission(context: Context): Promise<Omit<KeySubmission, keyof NamedScope>> {
@@ -51,7 +51,7 @@ const scopeParam = (context: Context): NamedScope =>
   parseScope({ namespace: param(context, "namespace"), provider: context.req.param("name") });
 
 /** A key that was not registered also has `errors` and `code`, like every other failure. */
-function keyAnswer({ keys, ...report }: KeyReport): z.infer<typeof schemas.keyAnswer> {
+function keyAnswer({ keys, revokes, ...report }: KeyReport): z.infer<typeof schemas.keyAnswer> {
   const answer = { ...report, fingerprints: keys.map(({ fingerprint }) => fingerprint) };
   if (report.outcome === "unconfirmed") {
     const error = "The key verifies no release. If it is meant for future ones, send it again with confirm=true.";
@@ -99,12 +99,14 @@ function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorApiRoute
         id: `${verb}${noun}Key`,
         summary: `${DECISION_SUMMARIES[verb]}. The key is named by its fingerprint or its 16-digit id`,
         credentials: ["session"],
+        query: schemas.decisionQuery,
         json: schemas.decisionRequest,
-        answers: { 200: ["What was done.", schemas.decisionAnswer] },
+        answers: { 200: ["What was done, or with dry_run would be.", schemas.decisionAnswer] },
       },
       async (context, service, author) => {
-        const { reason } = await readJson(context, schemas.decisionRequest);
-        const request = { ...scopeParam(context), key: param(context, "key"), status: DECISIONS[verb], reason };
+        const { reason, dry_run } = await readJson(context, schemas.decisionRequest);
+        const dryRun = readQuery(context, schemas.decisionQuery).dry_run || dry_run;
+        const request = { ...scopeParam(context), key: param(context, "key"), status: DECISIONS[verb], reason, dryRun };
         return context.json(await submitKeyDecision(service, author, request));
       },
     );
@@ -135,11 +137,11 @@ function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorApiRoute
 }
 
 /** Without a service, keys can be read and nothing can be changed. */
-export function authorApiRoutes(service: AuthorPorts | undefined): Route[] {
+export function authorApiRoutes(service: KeyService | undefined): Route[] {
   const off = service ? undefined : `Submissions are off. ${HOW_TO_TURN_ON}`;
   const authorRoute: AuthorApiRoute = (request, target, api, handle) =>
     route(request, { target, permission: "author", off, api }, (context, call) =>
-      handle(context, service as AuthorPorts, authorOf(call), call.partition),
+      handle(context, service as KeyService, authorOf(call), call.partition),
     );
 
   const crawlRoute = (kind: Address["kind"], id: string): Route =>

@@ -14,6 +14,7 @@ interface Named {
   actor: string;
   /** Stays the same when the account or repository is renamed. */
   key: string;
+  principal: Principal;
 }
 
 export interface User extends Named {
@@ -45,7 +46,7 @@ function affiliation({ identity }: Principal, kind: Affiliation["kind"]): { name
 export function userOf(principal: Principal): User {
   const { actor, session: { hostToken: token = "", csrfToken = "" } = {} } = principal;
   const { name: login, id } = affiliation(principal, "user");
-  return { kind: "user", actor, key: `user:${id}`, id, login, token, csrfToken };
+  return { kind: "user", principal, actor, key: `user:${id}`, id, login, token, csrfToken };
 }
 
 /** For a route with the permission `author`. */
@@ -55,6 +56,7 @@ export function authorOf(call: Call): Author {
   const { name: repository, id } = affiliation(principal, "project");
   return {
     kind: "job",
+    principal,
     actor: principal.actor,
     key: `repository:${id}`,
     repository,

@@ -1,13 +1,24 @@
+import type { Partitions } from "../auth/partitions.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { type DecisionReport, decideKey, type KeyDecisionRequest } from "../keys/decide-key.ts";
-import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "../keys/key-scope.ts";
+import { decideKey, type KeyDecisionRequest } from "../keys/decide-key.ts";
+import { formatScope, type KeyScope, keyScopeOf, type NamedScope, providersIn } from "../keys/key-scope.ts";
+import type { KeyTree, Reach } from "../keys/reach.ts";
 import { type KeyReport, registerKey } from "../keys/register-key.ts";
+import type { RevocationReport } from "../keys/revocation-report.ts";
+import type { Partition } from "../ports/partition.ts";
+import { shows } from "../search/visible-packages.ts";
 import { readSettings } from "../tree/read-tree.ts";
 import { type Author, type AuthorPorts, countChange } from "./author.ts";
 import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
 import { authorize, type Claim, requirePerson } from "./permissions.ts";
+
+/** A revocation also looks at the private partition. */
+export type KeyService = AuthorPorts & { partitions: Partitions };
+
+/** Stated in docs/reference/limits.md. Each costs requests to GitHub. */
+const PLACES_CHECKED = 50;
 
 async function authorizeNamespace(
   ports: AuthorPorts,
@@ -45,30 +56,72 @@ async function authorizeKeys(ports: AuthorPorts, author: Author, named: NamedSco
   return claim;
 }
 
+/** Whether a check passes. When GitHub cannot say, the revocation goes on, and names the place as still active. */
+function passes(check: Promise<unknown>): Promise<boolean> {
+  return check.then(
+    () => true,
+    (error: unknown) => {
+      if (error instanceof RegistryError) return false;
+      throw error;
+    },
+  );
+}
+
+/** An author changes only public keys that are theirs, and is told only of what they may read. */
+function reachOf(ports: KeyService, author: Author): Reach {
+  const { partitions } = ports;
+  let checks = 0;
+  return async () => {
+    const [views, own] = [await partitions.viewsFor(author.principal), await partitions.private()];
+    const treeOf = (partition: Partition): KeyTree => ({
+      ports: partition.ports,
+      allKeys: async () => (await partition.index()).allKeys(),
+      mayChange: async () => false,
+      maySee: (name) => views.some((view) => view.partition === partition && shows(view, name)),
+    });
+    const shared = treeOf(partitions.public);
+    const mayChange = async (scope: KeyScope): Promise<boolean> =>
+      shared.maySee(formatScope(scope)) &&
+      ++checks <= PLACES_CHECKED &&
+      passes(authorizeKeys(ports, author, { namespace: scope.owner, provider: scope.provider }));
+    return [{ ...shared, ports, mayChange }, ...(own ? [treeOf(own)] : [])];
+  };
+}
+
 export interface KeySubmission extends NamedScope {
   bytes: Uint8Array;
   /** Registers a key even though it verifies no release. */
   confirm?: boolean;
+  asksBeforeRevoking?: boolean;
   dryRun?: boolean;
 }
 
-export async function submitKey(ports: AuthorPorts, author: Author, submission: KeySubmission): Promise<KeyReport> {
+export async function submitKey(ports: KeyService, author: Author, submission: KeySubmission): Promise<KeyReport> {
   const { actor } = author;
   await countChange(ports, author);
   const claim = await authorizeKeys(ports, author, submission);
-  const report = await registerKey(ports, { ...submission, actor, needsConfirmation: !submission.confirm });
+  const report = await registerKey(ports, {
+    ...submission,
+    actor,
+    reach: reachOf(ports, author),
+    needsConfirmation: !submission.confirm,
+  });
   if (report.outcome === "registered") await bindNamespace(ports, claim, actor);
   return report;
 }
 
 export async function submitKeyDecision(
-  ports: AuthorPorts,
+  ports: KeyService,
   author: Author,
-  request: Omit<KeyDecisionRequest, "actor">,
-): Promise<DecisionReport> {
+  request: Omit<KeyDecisionRequest, "actor" | "reach">,
+): Promise<RevocationReport> {
   requirePerson(author);
   const { actor } = author;
   await countChange(ports, author);
-  await authorizeKeys(ports, author, request);
-  return decideKey(ports, { ...request, actor });
+  await authorizeKeys(ports, author, request).catch(async (error: unknown) => {
+    // A revocation goes as far as it may, so whoever manages the whole namespace needs no role in the provider.
+    const mayWiden = request.status === "revoked" && request.provider !== undefined;
+    if (!mayWiden || !(await passes(authorizeKeys(ports, author, { namespace: request.namespace })))) throw error;
+  });
+  return decideKey(ports, { ...request, actor, reach: reachOf(ports, author) });
 }

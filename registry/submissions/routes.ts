@@ -12,7 +12,8 @@ import { offPage, welcomePage } from "./pages/welcome.tsx";
 const FORM = { target: "registry", permission: "read", page: "form" } as const;
 
 /** The authors' API and pages. Without a service, which needs sign-in with GitHub, they say how to turn it on. */
-export function submissionRoutes(service: AuthorPorts | undefined, { settings, partitions }: Guard): Route[] {
+export function submissionRoutes(ports: AuthorPorts | undefined, { settings, partitions }: Guard): Route[] {
+  const service = ports && { ...ports, partitions };
   const api = authorApiRoutes(service);
   if (!service || service.policy.mode === "off") {
     const off = (status: number) => (): Page => offPage(settings.publicUrl, service !== undefined, status);

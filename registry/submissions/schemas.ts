@@ -30,7 +30,11 @@ export const keyQuery = z.strictObject({
   dry_run: z.stringbool().optional().describe(`true or false. ${DRY_RUN}`),
 });
 
-export const decisionRequest = z.strictObject({ reason: reasonSchema.describe("Users see it, for a revocation.") });
+export const decisionRequest = z.strictObject({
+  reason: reasonSchema.describe("Users see it, for a revocation."),
+  dry_run: keyRequest.shape.dry_run,
+});
+export const decisionQuery = keyQuery.pick({ dry_run: true });
 
 const packageVersions = z.array(packageVersionsSchema);
 
@@ -50,7 +54,13 @@ export const acceptedAnswer = crawlAnswer.extend({ state: z.literal("accepted") 
 export const pendingAnswer = z.object({ state: z.literal("pending"), address: z.string() });
 export const submissionsAnswer = z.object({ submissions: z.array(submissionSchema) });
 export const keysAnswer = z.object({ namespace: z.string(), keys: z.array(listedKeySchema) });
-export const decisionAnswer = z.object({ steps: z.array(stepSchema), withdrawn: packageVersions });
+export const decisionAnswer = z.object({
+  steps: z.array(stepSchema),
+  withdrawn: packageVersions.describe("What a revocation has withdrawn, or with dry_run would."),
+  stays_active: z
+    .array(z.string())
+    .describe("Where a revoked key is still trusted. NAMESPACE/* is any other provider there."),
+});
 
 export const keyAnswer = decisionAnswer.extend({
   outcome: z.enum(KEY_OUTCOMES),

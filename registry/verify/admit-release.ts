@@ -153,7 +153,7 @@ async function checkRelease(
   if (rules.signature === "required") {
     // Clients accept a key that has expired, and tofu a signature that has.
     signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, isMirrored ? 0 : now);
-    requireFitToSign(isMirrored ? { ...signer, keyExpiredAt: undefined } : signer);
+    requireFitToSign(isMirrored ? { ...signer, keyExpiredAt: undefined } : signer, [sums.uploadedAt, sig?.uploadedAt]);
     steps.push(passed("signature", `Signed with the registered key ${signer.key.keyId}.`));
   } else if (!attestation.signature) {
     if (rules.signature === "unknown") throw missingSignature(sums.name);

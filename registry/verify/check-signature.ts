@@ -1,4 +1,4 @@
-import { type Keyring, keyIdOf } from "../domain/keyring.ts";
+import { isRetiredFor, type Keyring, keyIdOf } from "../domain/keyring.ts";
 import { groupBy } from "../domain/lists.ts";
 import { checkSignature, type DetachedSignature, type ValidSignature } from "../domain/pgp/signatures.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -53,10 +53,16 @@ export async function verifiedSigner(
   return check;
 }
 
-/** A key may vouch for what it signed long ago, and still not be fit to sign something new. */
-export function requireFitToSign({ key, subkey, revoked, keyExpiredAt }: ValidSignature): void {
+/**
+ * A key may vouch for what it signed long ago, and still not be fit to sign something new. `uploads` has the times
+ * at which the host got the checksums and the signature.
+ */
+export function requireFitToSign(
+  { key, subkey, revoked, keyExpiredAt }: ValidSignature,
+  uploads: readonly (number | undefined)[] = [undefined],
+): void {
   const signed = `SHA256SUMS is signed with key ${keyIdOf(key.fingerprint)}${subkey ? ` (subkey ${keyIdOf(subkey)})` : ""}`;
-  if (revoked || key.retired) {
+  if (revoked || isRetiredFor(key, uploads)) {
     const state = revoked ? "revoked" : "retired";
     throw new Refusal("unusable-key", `${signed}, which is ${state}. Sign with a current key, and register that.`);
   }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { hostOf } from "../../domain/host.ts";
+import { type Host, hostOf } from "../../domain/host.ts";
 import type { EngineStore, FileStores, MirrorStores } from "../../ports/mirror-stores.ts";
 import { createFileBlobs } from "./file-blobs.ts";
 import { createFileTree, readTreeFile } from "./file-tree.ts";
@@ -10,7 +10,12 @@ function filesIn(folder: string): FileStores {
   return { cache: createFileBlobs(join(folder, "cache")), permanent: createFileBlobs(join(folder, "permanent")) };
 }
 
-/** `upstreams/HOST/` and `engine/` in the state folder. Windows allows no colon in a name, so a port follows a `_`. */
+/** Windows allows no colon in a name, so a port follows a `_`. */
+export function upstreamFolder(stateFolder: string, host: Host): string {
+  return join(stateFolder, "upstreams", host.replace(":", "_"));
+}
+
+/** `upstreams/HOST/` and `engine/` in the state folder. */
 export function openMirrorFolders(stateFolder: string): MirrorStores {
   const upstreams = join(stateFolder, "upstreams");
   const engine = join(stateFolder, "engine");
@@ -24,7 +29,7 @@ export function openMirrorFolders(stateFolder: string): MirrorStores {
       return names.flatMap((name) => hostOf(name.replace("_", ":")) ?? []);
     },
     upstream(host) {
-      const folder = join(upstreams, host.replace(":", "_"));
+      const folder = upstreamFolder(stateFolder, host);
       return { host, tree: createFileTree(folder), ...filesIn(folder) };
     },
     engine: { records, ...filesIn(engine) },

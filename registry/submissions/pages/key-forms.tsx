@@ -1,8 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { ListedKey } from "../../status/list-keys.ts";
+import type { KeyScope } from "../../keys/key-scope.ts";
+import { describeScope, type ListedKey } from "../../status/list-keys.ts";
 import { Button, Field, PostForm } from "../../web/forms.tsx";
 import { StateBadge } from "../../web/parts.tsx";
 import type { User } from "../author.ts";
+import { keysUrl } from "./page.tsx";
 
 /** A scope as it was typed. An empty provider stands for the whole namespace. */
 export interface TypedScope {
@@ -16,8 +18,12 @@ interface FormProps extends TypedScope {
 }
 
 const CHOICES = [
-  { status: "retired", verb: "Retire", effect: "it signs nothing new, and what it signed stays." },
-  { status: "revoked", verb: "Revoke", effect: "every version that it signed is withdrawn." },
+  { status: "retired", verb: "Retire", effect: "it signs nothing new, and what is published stays." },
+  {
+    status: "revoked",
+    verb: "Revoke",
+    effect: "what it signed is withdrawn, for all of your providers. You are shown those versions first.",
+  },
 ];
 
 export function KeyForm({ user, namespace, provider, armor }: FormProps): JSX.Element {
@@ -55,21 +61,33 @@ export function KeyForm({ user, namespace, provider, armor }: FormProps): JSX.El
   );
 }
 
-export function Confirmation({ user, namespace, provider, armor }: FormProps): JSX.Element {
-  const values = { namespace, provider, key: armor };
+interface ConfirmationProps {
+  user: User;
+  action: string;
+  label: string;
+  /** The fields of the form that is to be sent again. */
+  values: TypedScope & { key: string; status?: string; reason?: string };
+}
+
+export function Confirmation({ user, action, label, values }: ConfirmationProps): JSX.Element {
   return (
-    <PostForm class="actions" action="/submit/keys" enctype="multipart/form-data" session={user} values={values}>
-      <Button intent="confirm" label="Register it for future releases" />
+    <PostForm class="actions" action={action} enctype="multipart/form-data" session={user} values={{ ...values }}>
+      <Button intent="confirm" label={label} />
+      <Button secondary href={keysUrl(values.namespace, values.provider)} label="Cancel" />
     </PostForm>
   );
 }
 
-function Decision({ entry, owner, user }: { entry: ListedKey; owner: string; user: User }): JSX.Element {
+function Decision({ entry, scope, user }: { entry: ListedKey; scope: KeyScope; user: User }): JSX.Element {
   const { state, fingerprint: key, provider = "" } = entry;
   return (
     <details>
       <summary class="small">{state === "retired" ? "Revoke" : "Retire or revoke"}</summary>
-      <PostForm action="/submit/keys/decision" session={user} values={{ namespace: owner, provider, key }}>
+      <PostForm
+        action="/submit/keys/decision"
+        session={user}
+        values={{ namespace: scope.owner, provider, viewed: scope.provider, key }}
+      >
         <fieldset>
           <legend class="visually-hidden">What to do</legend>
           {CHOICES.filter(({ status }) => status !== state).map(({ status, verb, effect }) => (
@@ -85,13 +103,13 @@ function Decision({ entry, owner, user }: { entry: ListedKey; owner: string; use
           <input id={`reason-${key}-${provider}`} name="reason" maxlength={500} required />
           <p class="hint">The reason is public. Neither step can be undone.</p>
         </div>
-        <Button label="Apply for good" />
+        <Button label="Apply" />
       </PostForm>
     </details>
   );
 }
 
-export function KeyList({ keys, owner, user }: { keys: ListedKey[]; owner: string; user: User }): JSX.Element {
+export function KeyList({ keys, scope, user }: { keys: ListedKey[]; scope: KeyScope; user: User }): JSX.Element {
   return (
     <div class="cards stacked">
       {keys.map((entry) => (
@@ -102,14 +120,14 @@ export function KeyList({ keys, owner, user }: { keys: ListedKey[]; owner: strin
           <p class="muted small">
             {[
               entry.user_ids[0],
-              entry.provider ? `for ${owner}/${entry.provider}` : `for all of ${owner}`,
+              `for ${describeScope(scope.owner, entry)}`,
               entry.expires && `expiry ${entry.expires.slice(0, 10)}`,
               entry.reason,
             ]
               .filter(Boolean)
               .join(" · ")}
           </p>
-          {entry.fingerprint && entry.state !== "revoked" && <Decision entry={entry} owner={owner} user={user} />}
+          {entry.fingerprint && entry.state !== "revoked" && <Decision entry={entry} scope={scope} user={user} />}
         </section>
       ))}
     </div>

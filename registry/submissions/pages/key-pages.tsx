@@ -14,8 +14,8 @@ import { keysIn } from "../../status/list-keys.ts";
 import { Icon } from "../../web/icons.tsx";
 import { lines, Notice } from "../../web/parts.tsx";
 import { BODY_WITH_KEY, DECISIONS, KEY_STATUS } from "../api.ts";
-import type { AuthorPorts, User } from "../author.ts";
-import { submitKey, submitKeyDecision } from "../manage-keys.ts";
+import type { User } from "../author.ts";
+import { type KeyService, submitKey, submitKeyDecision } from "../manage-keys.ts";
 import { reasonSchema } from "../submission-view.ts";
 import { Confirmation, KeyForm, KeyList, type TypedScope } from "./key-forms.tsx";
 import { type AuthorRoute, authorPage, expected, keysUrl, resultUrl } from "./page.tsx";
@@ -26,6 +26,9 @@ const VERDICTS = {
   unconfirmed: ["warning", "Not registered yet: this key verifies no release. Make sure that it is the right one."],
   refused: ["failed", "The key was refused, and nothing was stored."],
 } as const;
+
+const NOT_REVOKED_YET = "Nothing is revoked yet. Check what would be withdrawn: revoking cannot be undone.";
+const REVOKE = "Revoke for good";
 
 function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
   return (
@@ -62,7 +65,7 @@ function typedScope(fields: FormData | URLSearchParams | undefined): TypedScope 
   return { namespace: field("namespace"), provider: field("provider") };
 }
 
-export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, route: AuthorRoute): Route[] {
+export function keyPageRoutes(service: KeyService, { catalog }: Partition, route: AuthorRoute): Route[] {
   async function keysPage({ user, typed, report, armor, ...page }: KeysPage): Promise<Page> {
     const list = async (): ReturnType<typeof keysIn> => keysIn(catalog().index, scopeOf(typed), service.clock.now());
     const listing = typed.namespace ? await list().catch(expected) : undefined;
@@ -74,7 +77,7 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, rout
         {listed && listed.keys.length > 0 && (
           <>
             <h2>Registered for {formatScope(listed.scope)}</h2>
-            <KeyList keys={listed.keys} owner={listed.scope.owner} user={user} />
+            <KeyList keys={listed.keys} scope={listed.scope} user={user} />
           </>
         )}
         {listed?.keys.length === 0 && !report && <p class="muted">{formatScope(listed.scope)} has no key yet.</p>}
@@ -85,8 +88,15 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, rout
   }
 
   function reportPage(user: User, typed: TypedScope, report: KeyReport): Promise<Page> {
-    const { outcome, steps, keys, verifies } = report;
+    const { outcome, steps, keys, verifies, revokes } = report;
     const [tone, verdict] = VERDICTS[outcome];
+    const onRevoking = {
+      registered: "The revocation is recorded.",
+      unconfirmed: NOT_REVOKED_YET,
+      checked: verdict,
+      refused: verdict,
+    };
+    const label = revokes ? REVOKE : "Register it for future releases";
     const armor = keys.map((key) => key.armor).join("");
     const links = verifies
       .slice(0, 5)
@@ -94,11 +104,13 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, rout
     const shown = (
       <>
         <Notice tone={tone}>
-          {outcome === "registered" && keys.every(({ revoked }) => revoked) ? "The revocation is recorded." : verdict}
+          {revokes || keys.every(({ revoked }) => revoked) ? onRevoking[outcome] : verdict}
           {outcome === "registered" && lines(links)}
         </Notice>
         <Steps steps={steps} />
-        {outcome === "unconfirmed" && <Confirmation user={user} {...typed} armor={armor} />}
+        {outcome === "unconfirmed" && (
+          <Confirmation user={user} action="/submit/keys" label={label} values={{ ...typed, key: armor }} />
+        )}
       </>
     );
     const status = KEY_STATUS[outcome];
@@ -115,7 +127,14 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, rout
       if ((uploaded !== undefined) === (pasted !== "")) {
         throw new RegistryError("invalid-input", "Either paste the public key, or choose its file.");
       }
-      const submission = { ...scopeOf(typed), bytes, confirm: intent === "confirm", dryRun: intent === "check" };
+      const confirm = intent === "confirm";
+      const submission = {
+        ...scopeOf(typed),
+        bytes,
+        confirm,
+        asksBeforeRevoking: !confirm,
+        dryRun: intent === "check",
+      };
       return reportPage(user, typed, await submitKey(service, user, submission));
     } catch (thrown) {
       const error = expected(thrown);
@@ -127,15 +146,27 @@ export function keyPageRoutes(service: AuthorPorts, { catalog }: Partition, rout
 
   async function decide(_: Context, user: User, form?: FormData): Promise<Page> {
     const typed = typedScope(form);
+    // A maintainer may revoke the namespace's key from the page of their provider.
+    if (fieldOf(form, "status") === "revoked") typed.provider ||= fieldOf(form, "viewed").slice(0, 200);
     try {
       const status = Object.values(DECISIONS).find((candidate) => candidate === fieldOf(form, "status"));
       const reason = reasonSchema.safeParse(fieldOf(form, "reason")).data;
       if (!status || !reason) {
         throw new RegistryError("invalid-input", "Choose to retire or revoke, and say why in at most 500 characters.");
       }
-      const request = { ...scopeOf(typed), key: fieldOf(form, "key"), status, reason };
-      const { steps } = await submitKeyDecision(service, user, request);
-      return keysPage({ user, typed, report: <Steps steps={steps} /> });
+      const decision = { key: fieldOf(form, "key"), status, reason };
+      const dryRun = status === "revoked" && fieldOf(form, "intent") !== "confirm";
+      const { steps } = await submitKeyDecision(service, user, { ...scopeOf(typed), ...decision, dryRun });
+      if (!dryRun) return keysPage({ user, typed, report: <Steps steps={steps} /> });
+      return authorPage(
+        { title: "Revoke this key?" },
+        <>
+          <Notice tone="warning">{NOT_REVOKED_YET}</Notice>
+          <Steps steps={steps} />
+          <p class="breaking">Users will be told: {reason}</p>
+          <Confirmation user={user} action="/submit/keys/decision" label={REVOKE} values={{ ...typed, ...decision }} />
+        </>,
+      );
     } catch (error) {
       return keysPage({ user, typed, error: expected(error) });
     }
