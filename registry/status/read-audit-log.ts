@@ -9,7 +9,7 @@ const SECOND_LOG_IDS = 1_000_000_000;
 
 export type LogPorts = ChangePorts & Pick<Ports, "auditLog" | "isPrivate"> & { mirrors?: MirrorStores };
 export type LogQuery = Pick<AuditQuery, "subject" | "before" | "limit">;
-export type LoggedEvent = AuditEvent & { id?: number; private: boolean };
+export type LoggedEvent = AuditEvent & { id?: number; private?: boolean };
 
 /** Newest first, and each list keeps its order, also where a clock went back. Of equal times, the second list's comes first. */
 function merged(first: readonly LoggedEvent[] = [], second: readonly LoggedEvent[] = []): LoggedEvent[] {
@@ -36,7 +36,7 @@ async function heldUpEvents(ports: LogPorts, subject: string | undefined): Promi
   return (await settleChanges(ports, { mirrors: ports.mirrors }))
     .flatMap(({ events }) => events)
     .filter((event) => !subject || `${event.subject}/`.startsWith(`${subject}/`))
-    .map((event) => ({ ...event, private: ports.isPrivate === true }))
+    .map((event) => ({ ...event, private: ports.isPrivate }))
     .reverse();
 }
 
@@ -49,7 +49,7 @@ export async function readAuditLog(logs: readonly LogPorts[], query: LogQuery): 
   const heldUp = before === undefined ? await Promise.all(logs.map((ports) => heldUpEvents(ports, subject))) : [];
   const queries = await queriesOf(logs, query);
   const logged = await Promise.all(
-    logs.map(async ({ auditLog, isPrivate = false }, position) =>
+    logs.map(async ({ auditLog, isPrivate }, position) =>
       (await auditLog.read(queries[position] as AuditQuery)).map((event) => ({
         ...event,
         id: event.id + position * SECOND_LOG_IDS,

@@ -26,7 +26,7 @@ const LOG = "/api/v1/admin/log";
 /** The release left the private events out of this answer, which had at most 50. */
 async function publicLog(url: string, callers: Callers, question: Answer): Promise<Answer> {
   const answer = await ask(url, callers, { ...question, path: `${LOG}?limit=1000` });
-  const { events } = answer.body as { events: { private: boolean }[] };
+  const { events } = answer.body as { events: { private?: boolean }[] };
   return { ...answer, path: LOG, body: { events: events.filter((event) => !event.private).slice(0, 50) } };
 }
 
