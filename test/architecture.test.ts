@@ -88,6 +88,13 @@ test("imports point down, and the core uses no Node API", () => {
   expect(violations).toEqual([]);
 });
 
+test("only the two logs print, so that all output is escaped", () => {
+  const printing = sourcesIn("registry", "crawler", "node", "cli", "worker").filter(([, source]) =>
+    /\b(std(out|err)\.write|console\.\w+)\(/.test(source),
+  );
+  expect(printing.map(([path]) => path)).toEqual(["node/output.ts", "worker/log.ts"]);
+});
+
 test("the demo, the benchmark, the trial and the test kit import nothing from the tests", () => {
   const imports = sourcesIn("demo", "bench", "trial", "testkit").flatMap(([path, source]) =>
     [...source.matchAll(IMPORT)].map(([, specifier]) => posix.join(posix.dirname(path), specifier)),
