@@ -5,6 +5,7 @@ import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { standingOf } from "../domain/trust.ts";
+import { keyringForUpload } from "../keys/repeated-upload.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -51,7 +52,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const { address, version } = request;
   const { aliases } = await requirePublishable(ports, request);
   const file = await readProvider(ports.tree, address);
-  const keyring = await readKeyring(ports, address, aliases);
+  const keyring = await keyringForUpload(ports, request, file, await readKeyring(ports, address, aliases));
   const signature = (await mustBeSigned(ports, address, file, keyring)) ? "required" : "optional";
   const rules: AdmissionRules = { keyring, signature, archives: "skip", completeUntil: Infinity };
 
