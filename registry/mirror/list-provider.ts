@@ -49,7 +49,8 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
     if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
     const there = listed.get(version);
     const refused = refusedZips.filter((zip) => zip.version === version).map(({ platform }) => platform);
-    const held = there && refused.length === 0 ? undefined : (await mirroredTargets(upstream, record)).map(platformOf);
+    const held =
+      there && refused.length === 0 ? undefined : (await mirroredTargets(upstream, address, record)).map(platformOf);
     if (held?.length === 0) continue;
     const offered = there ? [...record.targets.map(platformOf), ...there.platforms] : [];
     const platforms = [...new Set([...offered.filter((platform) => !refused.includes(platform)), ...(held ?? [])])];

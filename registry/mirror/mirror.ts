@@ -105,8 +105,13 @@ export class Mirror {
   /** Stores which upstreams have a token, so that serving without it later opens nothing. */
   async recordTokens(): Promise<void> {
     if (tokensRecorded.has(this.stores)) return;
-    for (const { store } of this.#upstreams.values()) if (store.needsToken) await recordToken(store);
-    tokensRecorded.add(this.stores);
+    try {
+      for (const { store } of this.#upstreams.values()) if (store.needsToken) await recordToken(store);
+      tokensRecorded.add(this.stores);
+    } catch (error) {
+      // What is stored is still served from a state folder that cannot be written.
+      this.ports.log.warn(`It could not be recorded which upstreams have a token: ${messageOf(error)}`);
+    }
   }
 
   /** The one source for an address under a host's name. What the caller may not read looks like any gap. */
@@ -187,10 +192,7 @@ export class Mirror {
   }
 
   async #accessTo(upstreams: Upstream[], address: Address, asking: Asking): Promise<MirrorAccess[]> {
-    // What is stored is still served from a state folder that cannot be written.
-    await this.recordTokens().catch((error: unknown) =>
-      this.ports.log.warn(`It could not be recorded which upstreams have a token: ${messageOf(error)}`),
-    );
+    await this.recordTokens();
     return Promise.all(upstreams.map((upstream) => accessTo(upstream, address, asking)));
   }
 }

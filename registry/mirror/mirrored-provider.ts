@@ -14,6 +14,7 @@ import { listAll, type Tree } from "../ports/tree.ts";
 import { readOwnerKeys, readProvider } from "../tree/read-tree.ts";
 import { isMirrored } from "./mirrored-files.ts";
 import type { Upstream } from "./upstream.ts";
+import { readMirroredJson } from "./upstream-tree.ts";
 
 export interface MirroredRelease {
   /** Without the platforms whose own signature no longer counts. */
@@ -86,7 +87,24 @@ export function releaseFor(release: PulledRelease, platform: string): ServedRele
   return { address, record: entry, standing: own.kind === "countersigned" ? standing : own, isOwn: true };
 }
 
+/** An upstream's packages share its files. So one that only names a zip's checksum must not get a private one's zip. */
+export async function hasZip(
+  { store }: Upstream,
+  address: ProviderAddress,
+  { shasum, kept }: Target,
+): Promise<boolean> {
+  if (!(await isMirrored(store, shasum))) return false;
+  // An earlier release did not fetch a zip again that it had for another package.
+  if (kept || (await readMirroredJson(store, address))?.needs_token === undefined) return true;
+  const targets = (await readProvider(store.tree, address))?.versions.flatMap((entry) => entry.targets) ?? [];
+  return targets.some((other) => other.kept && other.shasum === shasum);
+}
+
 /** The platforms that install with no help from the upstream. */
-export function mirroredTargets({ store }: Upstream, { targets }: ProviderVersion): Promise<Target[]> {
-  return filterAsync(targets, ({ shasum }) => isMirrored(store, shasum));
+export function mirroredTargets(
+  upstream: Upstream,
+  address: ProviderAddress,
+  { targets }: ProviderVersion,
+): Promise<Target[]> {
+  return filterAsync(targets, (target) => hasZip(upstream, address, target));
 }

@@ -12,9 +12,8 @@ import type { RemoteVersion } from "../net/documents.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import { checkArchive } from "../verify/check-archive.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
-import { isMirrored } from "./mirrored-files.ts";
 import type { PulledRelease } from "./mirrored-provider.ts";
-import { type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
+import { hasZip, type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { fetchOfferedRelease, platformsToAsk, withoutCountersignature, zipOf } from "./offered-release.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts";
@@ -133,7 +132,7 @@ export async function pullPlatforms(
   const listing = await upstream.listingIfUp(address, SHORT_WAIT);
   const there = usableIn(upstream, address, listing?.versions ?? []).find((entry) => entry.version === version);
   if (!upstream.client || (listing && !there)) {
-    const targets = await mirroredTargets(upstream, record);
+    const targets = await mirroredTargets(upstream, address, record);
     if (targets.length > 0) return { ...release, record: { ...record, targets } };
     throw upstream.unavailable(address, version, `No zip of it is stored, and ${upstream.host} no longer offers it.`);
   }
@@ -165,7 +164,7 @@ export async function pullZip(upstream: Upstream, release: ServedRelease, platfo
   const target = record.targets.find((candidate) => platformOf(candidate) === platform);
   if (!target) throw upstream.unavailable(address, record.version, `It has no build for ${quoted(platform)}.`);
   await upstream.fetching(address, record.version, platform, async () => {
-    if (await isMirrored(upstream.store, target.shasum)) return;
+    if (await hasZip(upstream, address, target)) return;
     const download = (): Promise<void> => upstream.queueDownload(() => cacheZip(upstream, release, target));
     await judged(upstream, address, { version: record.version, platform }, download);
   });

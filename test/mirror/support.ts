@@ -120,6 +120,17 @@ export async function startSite(tls?: { cert: Buffer; key: Buffer }) {
   };
 }
 
+/** Makes the site answer for the packages that it has now only to that token. Their files stay open, as signed links are. */
+export function requireToken(site: Site, token: string) {
+  for (const [path, content] of site.files) {
+    if (!/^\/[pm]\//.test(path) || typeof content === "function") continue;
+    site.files.set(path, (response) => {
+      if (response.req.headers.authorization !== `Bearer ${token}`) response.writeHead(404).end();
+      else response.writeHead(200, headersOf(content as object)).end(JSON.stringify(content));
+    });
+  }
+}
+
 export async function tarball(files: Record<string, string | { link: string }>) {
   const entries = Object.entries(files).map(([name, body]) =>
     typeof body === "string"
@@ -148,6 +159,7 @@ export async function openRegistry(
     get,
     json,
     ports,
+    app,
     stores: app.adapters.mirrorStores,
     gc: async (options: GarbageOptions) => collectGarbage(ports.hasher, await mirrorCaches(app), options),
     pass(milliseconds: number) {
