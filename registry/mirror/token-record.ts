@@ -6,13 +6,13 @@ import type { UpstreamStore } from "../ports/mirror-stores.ts";
 
 const UPSTREAM_PATH = "upstream.json";
 
-export async function recordToken({ tree }: UpstreamStore): Promise<void> {
-  if (!(await tree.read(UPSTREAM_PATH)))
-    await tree.write(UPSTREAM_PATH, encodeText('{\n  "had_token": true\n}\n'), undefined);
+export async function recordToken({ records }: UpstreamStore): Promise<void> {
+  if (!(await records.read(UPSTREAM_PATH)))
+    await records.write(UPSTREAM_PATH, encodeText('{\n  "had_token": true\n}\n'), undefined);
 }
 
 /** `file` is the package's JSON. */
 export async function wasFetchedWithToken(store: UpstreamStore, file: Record<string, unknown>): Promise<boolean> {
   if (file.needs_token !== undefined) return file.needs_token !== false;
-  return store.needsToken === true || (await store.tree.read(UPSTREAM_PATH)) !== undefined;
+  return store.needsToken === true || (await store.records.read(UPSTREAM_PATH)) !== undefined;
 }

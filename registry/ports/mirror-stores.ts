@@ -13,6 +13,8 @@ export interface FileStores {
 export interface UpstreamStore extends FileStores {
   host: Host;
   tree: Tree;
+  /** Files about the upstream as a whole, beside its tree. */
+  records: Pick<Tree, "read" | "write">;
   /** Whether what is written through this was fetched with a credential. Undefined if that is not known. */
   needsToken?: boolean;
 }

@@ -124,7 +124,7 @@ describe("what is fetched with a token", () => {
   test.each(["node", "workerd"] as const)("on %s its links are signed, and no cache gives it away", async (runtime) => {
     const site = await startSite();
     const { bytes } = await offer(site, "corp/secret");
-    const { get, json, token } = await registryForTest(runtime, {
+    const { get, json, token, output } = await registryForTest(runtime, {
       TOFU_REGISTRY_UPSTREAM: `${UP}=${site.url}`,
       ...WITH_TOKEN,
     });
@@ -141,6 +141,7 @@ describe("what is fetched with a token", () => {
     const paths = pathsOf("corp/secret").filter((path) => !path.includes("localhost"));
     expect(await statusesFor(get, "corp/secret", reader, paths)).toEqual([200]);
     expect(await statusesFor(get, "corp/secret", undefined, paths)).toEqual([404]);
+    expect(output()).not.toMatch(/"(WARN|ERROR)"/);
   });
 
   test("is open where the operator declares it public, and only for so long", async () => {

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parserOf } from "../../cli/options.ts";
 import { GuardedOutbound } from "../../node/net/guarded-outbound.ts";
-import { createToken } from "../../registry/auth/tokens.ts";
+import { localAdmin } from "../../registry/auth/admin/admins.ts";
+import { createToken } from "../../registry/auth/admin/named-tokens.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { hostOf, parseHost, parseUpstream, tokenFor } from "../../registry/domain/host.ts";
 import { SIZE } from "../../registry/domain/value-types.ts";
@@ -110,7 +111,11 @@ test.each([
 ])("a token for %s must cover %s", async (path, address) => {
   const { app, request } = await registryInProcess({ flags: { private: true } });
   async function toldWith(name: string, target: string) {
-    const token = await createToken(app.guard.ports, { name, scope: "read", targets: [target] }, "test");
+    const { token } = await createToken(
+      app.guard.ports,
+      { name, scope: "read", targets: [target] },
+      localAdmin("test"),
+    );
     return (await request(`/v1/mirror/${UP}/${path}`, { headers: { authorization: `Bearer ${token}` } })).text();
   }
   expect(await toldWith("covers", address)).toContain(`does not mirror ${UP}`);

@@ -10,6 +10,13 @@ function filesIn(folder: string): FileStores {
   return { cache: createFileBlobs(join(folder, "cache")), permanent: createFileBlobs(join(folder, "permanent")) };
 }
 
+function recordsIn(folder: string): EngineStore["records"] {
+  return {
+    read: async (name) => readTreeFile(join(folder, name)),
+    write: (name, bytes, expectedStamp) => replaceFile(join(folder, name), bytes, expectedStamp),
+  };
+}
+
 /** Windows allows no colon in a name, so a port follows a `_`. */
 export function upstreamFolder(stateFolder: string, host: Host): string {
   return join(stateFolder, "upstreams", host.replace(":", "_"));
@@ -19,10 +26,6 @@ export function upstreamFolder(stateFolder: string, host: Host): string {
 export function openMirrorFolders(stateFolder: string): MirrorStores {
   const upstreams = join(stateFolder, "upstreams");
   const engine = join(stateFolder, "engine");
-  const records: EngineStore["records"] = {
-    read: async (name) => readTreeFile(join(engine, name)),
-    write: (name, bytes, expectedStamp) => replaceFile(join(engine, name), bytes, expectedStamp),
-  };
   return {
     async hosts() {
       const names = existsSync(upstreams) ? readdirSync(upstreams).sort() : [];
@@ -30,8 +33,8 @@ export function openMirrorFolders(stateFolder: string): MirrorStores {
     },
     upstream(host) {
       const folder = upstreamFolder(stateFolder, host);
-      return { host, tree: createFileTree(folder), ...filesIn(folder) };
+      return { host, tree: createFileTree(folder), records: recordsIn(folder), ...filesIn(folder) };
     },
-    engine: { records, ...filesIn(engine) },
+    engine: { records: recordsIn(engine), ...filesIn(engine) },
   };
 }

@@ -16,6 +16,10 @@ export function treeKey(root: string, path: string): string {
   return `${root}tree/${path.toLowerCase()}`;
 }
 
+export function recordKey(root: string, name: string): string {
+  return root + name;
+}
+
 export function blobKey(root: string, sha256: string): string {
   return blobPrefix(root) + blobName(sha256);
 }
