@@ -1,30 +1,30 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
 import { belongsInPrivate, type Placement } from "../registry/auth/partitions.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import type { Address, Name } from "../registry/domain/address.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
-import { openWorkspace, type Workspace, type WorkspaceOptions } from "./workspace.ts";
+import { openPrivateState } from "./state/open-state.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions, workspaceOver } from "./workspace.ts";
 
 // Private packages have a workspace of their own, inside the public one's state folder.
-
-function privateFoldersOf({ state }: Workspace): { data: string; state: string } {
-  return { data: join(state.folder, "private", "tree"), state: join(state.folder, "private") };
-}
 
 export function accessPortsOf({ ports, accessStore }: Workspace): AccessPorts {
   return { ...ports, store: accessStore };
 }
 
 export function hasPrivateWorkspace(workspace: Workspace): boolean {
-  return existsSync(privateFoldersOf(workspace).data);
+  return existsSync(workspace.state.privateTree);
 }
 
 /** Makes it if there is none. Its ports are its own alone, without the public keys that `privatePorts` adds. */
-export function openPrivateWorkspace(workspace: Workspace): Promise<Workspace> {
-  const { clock, log } = workspace.ports;
-  return openWorkspace({ ...privateFoldersOf(workspace), create: true, clock, log });
+export async function openPrivateWorkspace({ state, database, ports }: Workspace): Promise<Workspace> {
+  if (!existsSync(state.privateTree)) {
+    // Taking the lock checks the state: first for a tree that was lost, and then to record the new one.
+    await database.exclusively(async () => mkdirSync(state.privateTree, { recursive: true }));
+    await database.exclusively(async () => undefined);
+  }
+  return workspaceOver(state.privateTree, await openPrivateState(state.privateFolder, ports.log), ports);
 }
 
 export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Workspace) => Promise<T>): Promise<T> {
@@ -36,7 +36,7 @@ export async function inPrivateWorkspace<T>(workspace: Workspace, work: (own: Wo
 export async function placementOf(workspace: Workspace): Promise<Placement> {
   return {
     publicTree: workspace.storedFiles,
-    privateTree: hasPrivateWorkspace(workspace) ? createFileTree(privateFoldersOf(workspace).data) : undefined,
+    privateTree: hasPrivateWorkspace(workspace) ? createFileTree(workspace.state.privateTree) : undefined,
     privateNamespaces: (await workspace.privacy.read()).namespaces,
   };
 }

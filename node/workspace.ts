@@ -10,28 +10,27 @@ import type { Ports } from "../registry/ports/ports.ts";
 import { createFileBlobs } from "../registry/storage/node/file-blobs.ts";
 import { createFileTree, type FileTree, type RootFolders } from "../registry/storage/node/file-tree.ts";
 import { nodeHasher } from "../registry/storage/node/hasher.ts";
-import { isCorruption, openSqlite, type SqliteDriver } from "../registry/storage/node/sqlite.ts";
-import { openStateFolder, type StateFolder } from "../registry/storage/node/state-folder.ts";
-import { migrate } from "../registry/storage/sql/migrations.ts";
-import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
+import type { StateFolder } from "../registry/storage/node/state-folder.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
-import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { output } from "./output.ts";
 import { foldersOf, isFolder } from "./paths.ts";
+import { type OpenState, openState, type StateOptions } from "./state/open-state.ts";
+import type { StateDatabase } from "./state/state-database.ts";
+import { requireNoStateElsewhere } from "./state/state-notes.ts";
 
 /** A data folder with its state, and the Node adapters over them. */
 export interface Workspace extends Disposable {
   dataFolder: string;
   state: StateFolder;
   /** The state's database. */
-  database: SqliteDriver;
+  database: StateDatabase;
   accessStore: AccessStore;
   privacy: Privacy;
   /** All that the data folder holds, also under a private namespace's name. */
@@ -56,6 +55,9 @@ export interface WorkspaceOptions extends LocalOptions, Partial<Pick<Ports, "clo
   roots?: RootFolders;
   /** Makes the data folder if it is missing. */
   create?: boolean;
+  /** As `serve --private`. */
+  private?: boolean;
+  onLoss?: StateOptions["onLoss"];
 }
 
 export function requireFolder(folder: string): void {
@@ -66,31 +68,23 @@ export function requireFolder(folder: string): void {
   );
 }
 
-async function openDatabase(file: string): Promise<SqliteDriver> {
-  const database = openSqlite(file, { durable: true });
-  try {
-    await migrate(database, STATE_MIGRATIONS);
-    return database;
-  } catch (error) {
-    database.close();
-    if (!isCorruption(error)) throw error;
-    throw new RegistryError(
-      "invalid-file",
-      `${file} is damaged. Restore it from a backup, or move it away to start a new one.`,
-    );
-  }
+export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
+  const folders = foldersOf(options);
+  const { clock = Date, log = output, private: closes, onLoss } = options;
+  if (options.create) mkdirSync(folders.data, { recursive: true });
+  requireFolder(folders.data);
+  requireNoStateElsewhere(options, folders);
+  const opened = await openState(folders, { clock, log, closes, onLoss });
+  return workspaceOver(folders.data, opened, { clock, log, roots: options.roots });
 }
 
-export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
-  const { data: dataFolder, state: stateFolder } = foldersOf(options);
-  if (options.create) mkdirSync(dataFolder, { recursive: true });
-  requireFolder(dataFolder);
-  const state = openStateFolder(stateFolder);
-  const database = await openDatabase(state.database);
-  const { clock = Date, log = output } = options;
-  const accessStore = createSqlAccessStore(database);
+export async function workspaceOver(
+  dataFolder: string,
+  { state, database, accessStore }: OpenState,
+  { clock, log, roots }: Pick<Ports, "clock" | "log"> & { roots?: RootFolders },
+): Promise<Workspace> {
   const privacy = new Privacy({ store: accessStore, clock });
-  const storedFiles = createFileTree(dataFolder, options.roots);
+  const storedFiles = createFileTree(dataFolder, roots);
   const files = publicTreeView(storedFiles, privacy);
   // If the marker cannot be written, a server finds the change at its next routine scan.
   const afterWrite = (): void => unlessThrown(() => writeFileSync(state.changeMarker, randomUUID()));

@@ -1,10 +1,7 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { foldersOf } from "../../node/paths.ts";
 import { readInput } from "../../node/read-input.ts";
 import type { VerifyFlags } from "../../node/repair/verify-state.ts";
-import { interruptSignal } from "../../node/signals.ts";
 import type { SyncFlags } from "../../node/sync/run-sync.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
@@ -14,6 +11,7 @@ import { describeBytes, MIB } from "../../registry/domain/limits.ts";
 import { type RegistrySettings, settingsOf } from "../../registry/settings.ts";
 import { importAliases } from "../../registry/tree/import-aliases.ts";
 import { baseUrl, gitHubCommand, localCommand, withSettings } from "../options.ts";
+import { backupCommands } from "./backup.ts";
 
 const SYNC_DIRECTIONS = [
   ["push", "send the data tree and its kept files to a registry"],
@@ -48,19 +46,6 @@ async function importTable(file: string, flags: LocalOptions): Promise<void> {
   using workspace = await openWorkspace(flags);
   const { total, changed } = await importAliases(workspace.ports, source, commandActor());
   output.info(`The table's ${total} aliases are in aliases.json. ${changed} are new or changed.`, { total, changed });
-}
-
-async function backUp(name: string, flags: LocalOptions): Promise<void> {
-  const file = resolve(name);
-  const { writeBackup } = await import("../../node/backup/write-backup.ts");
-  const totals = await writeBackup(foldersOf(flags), file, interruptSignal());
-  output.info(`Saved ${totals.files} files (${describeBytes(totals.bytes)}) in ${file}.`, { ...totals });
-}
-
-async function restore(name: string, flags: LocalOptions): Promise<void> {
-  const { restoreBackup } = await import("../../node/backup/restore-backup.ts");
-  const totals = await restoreBackup(resolve(name), foldersOf(flags), interruptSignal());
-  output.info(`Restored ${totals.files} files (${describeBytes(totals.bytes)}).`, { ...totals });
 }
 
 /** The commands that look after a data folder and its state. */
@@ -99,8 +84,5 @@ export function maintenanceCommands(program: Command): void {
       });
   }
 
-  localCommand(program, "backup <file>", "save the tree and the state in a tar.gz, also while a server runs").action(
-    backUp,
-  );
-  localCommand(program, "restore <file>", "unpack a backup into empty folders").action(restore);
+  backupCommands(program);
 }

@@ -1,28 +1,55 @@
-import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { createReadStream, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
+import { union } from "es-toolkit";
 import { decodeText, readAll, streamFrom } from "../../registry/domain/bytes.ts";
 import { COPIED_ROOTS } from "../../registry/domain/copied-paths.ts";
 import { messageOf, quoted, RegistryError } from "../../registry/domain/errors.ts";
 import { gunzip } from "../../registry/domain/gunzip.ts";
 import { KIB } from "../../registry/domain/limits.ts";
 import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
-import { openStateFolder } from "../../registry/storage/node/state-folder.ts";
-import { type Folders, temporaryFolder } from "../paths.ts";
-import { FORMAT, LABEL, type Totals } from "./format.ts";
+import { takeProcessLock } from "../../registry/storage/node/process-lock.ts";
+import { hideFromGit, openStateFolder, stateFolderAt } from "../../registry/storage/node/state-folder.ts";
+import { type Folders, foldersOf, temporaryFolder } from "../paths.ts";
+import { requireNoStateElsewhere } from "../state/state-notes.ts";
+import type { LocalOptions } from "../workspace.ts";
+import { takeBackupLock } from "./backup-lock.ts";
+import { DRAFT_PREFIX, FORMAT, LABEL, SET_ASIDE_PREFIX, type Totals } from "./format.ts";
+import { type Kept, keepRestrictions } from "./keep-restrictions.ts";
 
-function requireEmpty({ data, state }: Folders): void {
-  const inState = existsSync(state)
-    ? readdirSync(state).filter((name) => ![".gitignore", "lost+found"].includes(name))
-    : [];
-  const [found] = [
-    ...COPIED_ROOTS.map((root) => join(data, root)).filter(existsSync),
-    ...inState.map((name) => join(state, name)),
-  ];
+const PARTS = ["state", "data"] as const;
+
+export interface RestoreOptions extends LocalOptions {
+  /** Sets aside what the folders hold. */
+  replace?: boolean;
+}
+
+export interface Restored extends Totals, Kept {
+  /** The folders that hold what was replaced. */
+  setAside: string[];
+}
+
+/** These belong to the place, and stay through a restore. */
+function staysInState(name: string): boolean {
+  return (
+    [".gitignore", "lost+found", "restrictions.json", "wal-owner"].includes(name) ||
+    name.endsWith(".lock") ||
+    [DRAFT_PREFIX, SET_ASIDE_PREFIX].some((prefix) => name.startsWith(prefix))
+  );
+}
+
+/** The names of what a restore takes the place of. */
+function contentsOf(folders: Folders, part: keyof Folders): string[] {
+  const names = existsSync(folders[part]) ? readdirSync(folders[part]) : [];
+  return names.filter((name) => (part === "data" ? COPIED_ROOTS.includes(name) : !staysInState(name)));
+}
+
+function requireEmpty(folders: Folders): void {
+  const [found] = PARTS.flatMap((part) => contentsOf(folders, part).map((name) => join(folders[part], name)));
   if (found === undefined) return;
   throw new RegistryError(
     "conflict",
-    `${found} exists, and nothing is ever restored over. Name empty folders with --data and --state.`,
+    `${found} exists, and nothing is ever restored over. Add --replace, which sets aside what is there and keeps its revocations, or name empty folders with --data and --state.`,
   );
 }
 
@@ -56,24 +83,47 @@ async function unpack(file: string, folders: Folders, signal: AbortSignal): Prom
     isLabelled = true;
   }
   if (!isLabelled) throw new Error("it is empty");
+  if (!existsSync(stateFolderAt(folders.state).database)) throw new Error("it has no state.db");
   return totals;
 }
 
+/** Returns the folder with what was there, if anything was. */
+function putInPlace(drafts: Folders, folders: Folders, part: keyof Folders): string | undefined {
+  const folder = folders[part];
+  const [earlier, restored] = [contentsOf(folders, part), contentsOf(drafts, part)];
+  const day = new Date().toISOString().slice(0, 10);
+  const aside = earlier.length > 0 ? mkdtempSync(join(folder, `${SET_ASIDE_PREFIX}${day}-`)) : undefined;
+  if (aside) hideFromGit({ folder: aside });
+  // One name at a time, since a running server makes a missing folder anew.
+  for (const name of union(earlier, restored)) {
+    if (aside && existsSync(join(folder, name))) renameSync(join(folder, name), join(aside, name));
+    if (restored.includes(name)) renameSync(join(drafts[part], name), join(folder, name));
+  }
+  return aside;
+}
+
 /** Nothing is put in place until the whole backup has been read and found sound. */
-export async function restoreBackup(file: string, folders: Folders, signal: AbortSignal): Promise<Totals> {
+export async function restoreBackup(file: string, options: RestoreOptions, signal: AbortSignal): Promise<Restored> {
   if (!existsSync(file)) throw new RegistryError("not-found", `${file} does not exist. Check the path.`);
-  requireEmpty(folders);
+  const folders = foldersOf(options);
+  requireNoStateElsewhere(options, folders);
+  if (!options.replace) requireEmpty(folders);
   mkdirSync(folders.data, { recursive: true });
-  openStateFolder(folders.state);
+  const target = openStateFolder(folders.state);
+  hideFromGit(target);
   // Inside each, since either may be a mount of its own.
-  using data = temporaryFolder(join(folders.data, ".restore-"));
-  using state = temporaryFolder(join(folders.state, ".restore-"));
+  using data = temporaryFolder(join(folders.data, DRAFT_PREFIX));
+  using state = temporaryFolder(join(folders.state, DRAFT_PREFIX));
   const drafts = { data: data.path, state: state.path };
   const totals = await unpack(file, drafts, signal).catch((error: unknown) => {
     if (error instanceof RegistryError || signal.aborted || "syscall" in Object(error)) throw error;
     throw new RegistryError("invalid-file", `${file} is not a whole backup: ${messageOf(error)}. Use another.`);
   });
-  for (const part of ["state", "data"] as const)
-    for (const name of readdirSync(drafts[part])) renameSync(join(drafts[part], name), join(folders[part], name));
-  return totals;
+  using _backupLock = await takeBackupLock(target.folder, signal);
+  // Nothing is revoked from here on, and a running server opens the database only once all is in place.
+  using _stateLock = await takeProcessLock(target.lock, { signal });
+  if (!options.replace) requireEmpty(folders);
+  const kept = await keepRestrictions(folders, stateFolderAt(drafts.state));
+  const setAside = PARTS.flatMap((part) => putInPlace(drafts, folders, part) ?? []);
+  return { ...totals, ...kept, setAside };
 }

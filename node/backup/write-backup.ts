@@ -9,19 +9,22 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { type TarFile, tarFileOf, tarStream } from "../../registry/domain/tar.ts";
 import { filesBelow } from "../../registry/storage/node/folder-files.ts";
-import { ignoreMissing } from "../../registry/storage/node/fs-helpers.ts";
+import { ignoreMissing, statOf } from "../../registry/storage/node/fs-helpers.ts";
 import { openSqlite } from "../../registry/storage/node/sqlite.ts";
+import { stateFolderAt } from "../../registry/storage/node/state-folder.ts";
 import { sql } from "../../registry/storage/sql/driver.ts";
 import { type Folders, outputFile, temporaryFolder } from "../paths.ts";
+import { readRestrictions } from "../state/restrictions-file.ts";
 import { requireFolder } from "../workspace.ts";
 import { takeBackupLock } from "./backup-lock.ts";
-import { FORMAT, LABEL, type Totals } from "./format.ts";
+import { DRAFT_PREFIX, FORMAT, LABEL, SET_ASIDE_PREFIX, type Totals } from "./format.ts";
 
 const LOCK = /(^|\/)\.[^/]*\.lock$/;
 /** Derived or temporary. Anything else in the state folder is saved, whichever feature put it there. */
 const NOT_SAVED = [
   LOCK,
-  /^(private\/)?((export-)?index\.db(-draft-.*)?|search\.db|tree-changed)$/,
+  /^(private\/)?((export-)?index\.db(-draft-.*)?|search\.db|tree-changed|wal-owner)$/,
+  new RegExp(`^(${DRAFT_PREFIX}|${SET_ASIDE_PREFIX})`),
   /\.db-(wal|shm|journal)$/,
   /(^|\/)staging\/[0-9a-f-]{36}$/,
   /^(private\/)?(upload-parts|uploads)\//,
@@ -91,8 +94,14 @@ async function* entriesOf(sources: AsyncIterable<Source>, totals: Totals): Async
 export async function writeBackup({ data, state }: Folders, name: string, signal: AbortSignal): Promise<Totals> {
   requireFolder(data);
   // A backup without the signing key and the tokens must not pass for a whole one.
-  if (!existsSync(join(state, "state.db")))
+  const { database, restrictions, privateTree } = stateFolderAt(state);
+  if (!statOf(database)?.size)
     throw new RegistryError("not-found", `${state} holds no registry's state. Name the server's --data and --state.`);
+  if (readRestrictions(restrictions)?.hasPrivateTree && !existsSync(privateTree))
+    throw new RegistryError(
+      "not-found",
+      `${privateTree}, with the private packages, is lost. Restore an earlier backup.`,
+    );
   const file = outputFile(name);
   using _lock = await takeBackupLock(state, signal);
   using scratch = temporaryFolder(join(dirname(file), `.${basename(file)}-`));

@@ -7,6 +7,8 @@ import { formatDuration, SECOND, sleep } from "../../domain/time.ts";
 import { type Batch, compileForSqlite, insertText, type SqlDriver, type Statement } from "../sql/driver.ts";
 
 export interface SqliteDriver extends SqlDriver {
+  /** Moves the write-ahead log into the file and empties it, unless another process is in the way. */
+  checkpoint(): void;
   close(): void;
 }
 
@@ -122,6 +124,7 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
     query: (statement) => perform(() => query(statement)),
     batch: (statements) => perform(() => void transaction.immediate(statements)),
     batchWithAnswer: (statements) => perform(() => transaction.immediate(statements)),
+    checkpoint: () => void database.pragma("wal_checkpoint(TRUNCATE)"),
     close: () => void database.close(),
   };
 }

@@ -9,6 +9,14 @@ import { hasCode } from "./fs-helpers.ts";
 export interface StateFolder {
   folder: string;
   database: string;
+  /** Held while the database is opened, and while the restrictions change. */
+  lock: string;
+  /** Says which database file the write-ahead log belongs to. */
+  logOwner: string;
+  restrictions: string;
+  /** The private partition's state folder, and its data folder. */
+  privateFolder: string;
+  privateTree: string;
   index: string;
   blobs: string;
   signingKey: string;
@@ -36,14 +44,30 @@ function prepare(folder: string, database: string): void {
     // A container's volume often belongs to another user. There the database needs a mode of its own.
     writeFileSync(database, "", { flag: "a", mode: 0o600 });
   }
-  writeFileSync(join(folder, ".gitignore"), "*\n");
 }
 
+export function stateFolderAt(folder: string): StateFolder {
+  return {
+    folder,
+    database: join(folder, "state.db"),
+    lock: join(folder, ".state.lock"),
+    logOwner: join(folder, "wal-owner"),
+    restrictions: join(folder, "restrictions.json"),
+    privateFolder: join(folder, "private"),
+    privateTree: join(folder, "private", "tree"),
+    index: join(folder, "index.db"),
+    blobs: join(folder, "blobs"),
+    signingKey: join(folder, "signing-key.asc"),
+    changeMarker: join(folder, "tree-changed"),
+  };
+}
+
+/** Makes the folder if it is missing. */
 export function openStateFolder(folder: string): StateFolder {
-  const database = join(folder, "state.db");
-  if (!existsSync(database)) requireOwnFolder(folder);
+  const state = stateFolderAt(folder);
+  if (!existsSync(state.database)) requireOwnFolder(folder);
   try {
-    if (!existsSync(join(folder, ".gitignore"))) prepare(folder, database);
+    if (!existsSync(join(folder, ".gitignore"))) prepare(folder, state.database);
     accessSync(folder, constants.W_OK);
   } catch (error) {
     throw new RegistryError(
@@ -51,12 +75,11 @@ export function openStateFolder(folder: string): StateFolder {
       `The state folder ${folder} cannot be written (${messageOf(error)}). Check its owner, or name another with --state.`,
     );
   }
-  return {
-    folder,
-    database,
-    index: join(folder, "index.db"),
-    blobs: join(folder, "blobs"),
-    signingKey: join(folder, "signing-key.asc"),
-    changeMarker: join(folder, "tree-changed"),
-  };
+  return state;
+}
+
+/** Done once the database exists, so the file also shows that the folder has had one. */
+export function hideFromGit({ folder }: Pick<StateFolder, "folder">): void {
+  const file = join(folder, ".gitignore");
+  if (!existsSync(file)) writeFileSync(file, "*\n");
 }
