@@ -1,5 +1,5 @@
 import type { View } from "../auth/partitions.ts";
-import { type Address, addressOf, nameOf, providerAddress } from "../domain/address.ts";
+import { type Address, addressOf, nameOf, parseAddress, providerAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../domain/package-summary.ts";
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
@@ -56,6 +56,14 @@ export async function summariesAt(partition: Partition, paths: readonly string[]
     if (summary) summaries.push(summary);
   }
   return summaries;
+}
+
+/** The search index follows the tree with a delay, in which it must not show a package that has become private. */
+export async function stillInTree(partition: Partition, hits: PackageSummary[]): Promise<PackageSummary[]> {
+  if (hits.length === 0 || !partition.isReady()) return hits;
+  const pathOf = ({ address }: PackageSummary): string => packagePath(parseAddress(address));
+  const gone = await (await partition.index()).absent(hits.map(pathOf));
+  return hits.filter((hit) => !gone.includes(pathOf(hit)));
 }
 
 function passes(summary: PackageSummary, filters: SearchFilters): boolean {
@@ -149,7 +157,12 @@ async function searchPackages(view: View, { text, limit, offset, ...wanted }: Se
   if (hasMore && hits.length < limit)
     hits.push(...(await search.find(rest, limit - hits.length, Math.max(0, offset - head.length))));
   const total = hasMore ? Math.max(head.length, await search.count(match)) : head.length;
-  return { hits: await withResources(partition, hits, terms), total, complete };
+  const present = await stillInTree(partition, hits);
+  return {
+    hits: await withResources(partition, present, terms),
+    total: total - hits.length + present.length,
+    complete,
+  };
 }
 
 /** Searches each view, and lists the hits in the order of the views. */

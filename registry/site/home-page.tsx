@@ -4,7 +4,7 @@ import { hostBlock } from "../client/client-config.ts";
 import type { Page } from "../http/route.ts";
 import { PackageLink } from "../search/package-list.tsx";
 import type { PageRequest } from "../search/page-request.ts";
-import { type SearchHit, searchViews } from "../search/search-packages.ts";
+import { type SearchHit, searchViews, stillInTree } from "../search/search-packages.ts";
 import { showsAllPublic, visiblePackages } from "../search/visible-packages.ts";
 import { renderPage, SearchBox, SITE_NAME } from "../web/layout.tsx";
 import { counted, Snippet, Time } from "../web/parts.tsx";
@@ -84,7 +84,8 @@ async function recentReleases(views: View[]): Promise<SearchHit[]> {
   const all: SearchHit[] = [];
   for (const view of views) {
     const within = view.within && (await visiblePackages(view)).map(({ address }) => address);
-    all.push(...(await (await view.partition.search()).recentlyReleased(SHOWN, within)));
+    const hits = await (await view.partition.search()).recentlyReleased(SHOWN, within);
+    all.push(...(await stillInTree(view.partition, hits)));
   }
   const timeOf = ({ lastRelease }: SearchHit): number => Date.parse(lastRelease?.time ?? "");
   return all.sort((a, b) => timeOf(b) - timeOf(a)).slice(0, SHOWN);

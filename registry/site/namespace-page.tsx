@@ -28,9 +28,10 @@ export async function namespacePage(
   if (!namespace) throw new RegistryError("not-found", "There is no page at this address.");
   const files: { partition: Partition; kind: string; path: string }[] = [];
   const keys = new Map<string, ShownKey>();
+  // Of all views so far, since the public keys also apply to private providers.
+  const packages: Address[] = [];
   for (const view of views) {
     const { partition } = view;
-    const packages: Address[] = [];
     for (const kind of ["provider", "module"] as const) {
       for await (const { path } of stampsUnder(await partition.index(), packageFolder(kind, namespace))) {
         const address = addressAt(path);

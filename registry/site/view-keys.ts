@@ -14,7 +14,8 @@ export async function keysShown(view: View, namespace: Name, packages: readonly 
   const owner = ownerOf(namespace, (await index.settings()).aliases);
   const stored = await index.ownerKeys(owner);
   const files = stored.files.filter(({ provider }) => isWhole || !provider || providers.includes(provider));
-  return listKeys({ ...stored, files }, { owner }, view.partition.ports.clock.now()).map((key) => {
+  const now = view.partition.ports.clock.now();
+  return listKeys({ ...stored, files }, { owner }, now, (provider) => providers.includes(provider)).map((key) => {
     const file = files.find(({ path }) => path === key.path);
     return { ...key, armor: file?.keys.find(({ fingerprint }) => fingerprint === key.fingerprint)?.armor };
   });

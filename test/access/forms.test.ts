@@ -1,5 +1,5 @@
+import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { issueCredential } from "../../registry/auth/tokens.ts";
 import { HOUR } from "../../registry/domain/time.ts";
 import { giveGroups } from "../../testkit/identity-providers.ts";
 import { bearer } from "../../testkit/servers.ts";
@@ -9,10 +9,11 @@ import { createWorld } from "../support/world.ts";
 import { ADMIN_TOKEN, apiOf } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
+const [VERIFIER, CLIENT] = ["a-verifier-of-the-length-that-the-standard-asks-for", "http://localhost:10000/login"];
 const CONSENT = `/oauth/authorize?${new URLSearchParams({
   response_type: "code",
-  redirect_uri: "http://localhost:10000/login",
-  code_challenge: "A".repeat(43),
+  redirect_uri: CLIENT,
+  code_challenge: createHash("sha256").update(VERIFIER).digest("base64url"),
   code_challenge_method: "S256",
 })}`;
 
@@ -87,26 +88,33 @@ test.each([
 });
 
 test("people see and revoke their own tokens, and nobody else's", async () => {
-  const { app, request, person } = await setUp(false);
+  const { request, person } = await setUp(false);
   const [olive, laptop, kim] = [person("olive"), person("olive"), person("kim")];
   for (const one of [olive, laptop, kim]) await one.signIn();
-  const { ports } = app.guard;
-  const sessions = await ports.store.credentials();
-  const loginOf = (login: string) => {
-    const { identity } = sessions.find(({ content }) => content.identity.actor.includes(login)).content;
-    return issueCredential(ports, { kind: "login", identity }, { name: `login:${login}`, lifetime: HOUR });
-  };
-  const tokens = [await loginOf("olive"), await loginOf("kim")];
+  async function logIn(one: typeof olive): Promise<string> {
+    const { url, csrf } = await one.open(PUBLIC_URL + CONSENT);
+    const code = new URL((await one.request(url, { csrf })).location as string).searchParams.get("code") as string;
+    const body = new URLSearchParams({
+      grant_type: "authorization_code",
+      code,
+      code_verifier: VERIFIER,
+      redirect_uri: CLIENT,
+    });
+    return (await (await request("/oauth/token", { method: "POST", body })).json()).access_token;
+  }
+  const tokens = [await logIn(olive), await logIn(kim)];
   const statuses = () =>
     Promise.all(tokens.map(async (token) => (await request("/api/v1/whoami", bearer(token))).status));
 
   const account = `${PUBLIC_URL}/account`;
-  const { text, csrf } = await olive.open(account);
-  const names = [...text.matchAll(/name="revoke" value="([^"]+)"/g)].map(([, name]) => name).sort();
-  expect(names).toEqual(["login:olive", expect.stringMatching(/^session:/)]);
+  const namesOn = ({ text }: { text: string }) =>
+    [...text.matchAll(/name="revoke" value="([^"]+)"/g)].map(([, name]) => name).sort();
+  const page = await olive.open(account);
+  const [{ csrf }, names, [kimsLogin]] = [page, namesOn(page), namesOn(await kim.open(account))];
+  expect([...names, kimsLogin].map((name) => name.split(":")[0])).toEqual(["login", "session", "login"]);
 
-  expect((await olive.request(account, { csrf, revoke: "login:kim" })).status).toBe(404);
-  expect((await olive.request(account, { revoke: "login:olive" })).status).toBe(403);
+  expect((await olive.request(account, { csrf, revoke: kimsLogin })).status).toBe(404);
+  expect((await olive.request(account, { revoke: names[0] })).status).toBe(403);
   expect(await statuses()).toEqual([200, 200]);
   for (const revoke of names) expect((await olive.request(account, { csrf, revoke })).text).not.toContain(revoke);
   expect(await statuses()).toEqual([401, 200]);

@@ -1,5 +1,7 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { filterAsync } from "es-toolkit";
 import { expect, test } from "vitest";
-import { issueCredential } from "../../registry/auth/tokens.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
 import { followTree } from "../../registry/search/follow-tree.ts";
 import { folderWith } from "../../testkit/files.ts";
@@ -8,6 +10,7 @@ import { bearer } from "../../testkit/servers.ts";
 import { importedVersion } from "../../testkit/trees.ts";
 import { pathOf, textOf } from "../site/harness.ts";
 import { registryInProcess } from "../support/registry.ts";
+import { ADMIN_TOKEN, apiOf } from "./support.ts";
 
 // Two registries differ only in what their reader may not read. To that reader they must be the same.
 
@@ -52,7 +55,7 @@ function fileOf(address: string, discovered: string) {
 }
 
 async function createRegistry({ isClosed, hasSecrets }: { isClosed: boolean; hasSecrets: boolean }) {
-  const { app, data, request } = await registryInProcess({ flags: { private: isClosed } });
+  const { app, data, request } = await registryInProcess({ flags: { private: isClosed, adminToken: ADMIN_TOKEN } });
   const { partitions, guard } = app;
   // In a closed registry the public tree needs permission too.
   const partition: Partition = isClosed ? partitions.public : await partitions.requirePrivate();
@@ -81,16 +84,15 @@ async function createRegistry({ isClosed, hasSecrets }: { isClosed: boolean; has
     failing.map((address, at) => ({ address, problem: "It is gone.", checkedAt: 1e12 - at * 1e9 })),
   );
 
-  const tokenFor = (targets: string[]) =>
-    issueCredential(guard.ports, { kind: "token", grants: [{ scope: "read", targets }] }, { name: targets[0] });
+  const tokenFor = (name: string, targets: string[]) => apiOf("", request).token("read", targets, { name });
   const as = (token?: string) => async (path: string) => {
     const response = await request(path, { headers: { accept: "text/html", ...(token && bearer(token).headers) } });
     return `${response.status} ${response.headers.get("location")} ${await response.text()}`;
   };
   return {
-    reader: as(await tokenFor(TARGETS)),
-    outsider: as(await tokenFor(["other"])),
-    everything: as(await tokenFor(["*"])),
+    reader: as(await tokenFor("reader", TARGETS)),
+    outsider: as(await tokenFor("outsider", ["other"])),
+    everything: as(await tokenFor("everything", ["*"])),
     async follow(one = partition) {
       while ((await followTree(one)) !== "idle");
     },
@@ -137,4 +139,18 @@ test.each([
   expect(await text("/", holder.everything)).toMatch(/ 4 providers 217 modules 219 versions 3 signing keys/);
   expect(await text("/health", holder.everything)).toMatch(/215 packages could not be checked.*Packages 221 /);
   expect(await holder.everything("/")).toContain('href="/submit"');
+});
+
+test("a package that has left the public tree is not listed while the search index still has it", async () => {
+  const data = folderWith(Object.fromEntries([fileOf("acme/vpc/aws", "2024-01-01T00:00:00Z")]));
+  const { partition, request } = await registryInProcess({ data });
+  while ((await followTree(partition)) !== "idle");
+  const naming = () =>
+    filterAsync(["/", "/search", "/api/v1/search?q=vpc", "/namespaces/acme"], async (path) =>
+      (await (await request(path)).text()).includes("acme/vpc/aws"),
+    );
+  expect(await naming()).toHaveLength(4);
+  rmSync(join(data, pathOf("acme/vpc/aws")));
+  await partition.refresh([pathOf("acme/vpc/aws")]);
+  expect(await naming()).toEqual([]);
 });

@@ -4,6 +4,7 @@ import { startIssuer } from "../../testkit/identity-providers.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
 import { registryInProcess } from "../support/registry.ts";
+import { eventually } from "../support/world.ts";
 import { setUp } from "./sign-in-support.ts";
 import { ADMIN_TOKEN, apiOf } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
@@ -66,15 +67,27 @@ describe.skipIf(lacks("tofu", "terraform", "chromium"))("in Chromium, with oidc-
     await press(tab, "Give it a token");
     const token = await finish();
 
+    const search = async () => (await api.call(token, "GET", "/api/v1/search?q=vpc")).json();
+    await eventually(async () => expect((await search()).total).toBe(1));
     await page.goto("/");
     await page.keyboard.press("/");
     await page.keyboard.type("vpc");
     await page.getByRole("option").first().waitFor();
     expect(await page.getByRole("option").allTextContents()).toEqual(["acme/vpc/awsmodule"]);
 
+    // The same token serves an admin, once the group is one.
+    const create = async (namespace: string) => {
+      const wanted = { name: `${namespace}-ci`, scope: "publish", targets: [namespace] };
+      return (await api.call(token, "POST", "/api/v1/access/tokens", JSON.stringify(wanted))).status;
+    };
+    expect(await create("acme")).toBe(403);
+    await trust("oidc", "group", "platform", "admin");
+    expect([await create("acme"), await create("finance")]).toEqual([201, 403]);
+
     await page.setViewportSize({ width: 360, height: 740 });
     await page.getByRole("link", { name: "bob@example.com" }).click();
     await page.getByText("this browser").waitFor();
+    expect(await page.getByRole("row", { name: "acme-ci" }).innerText()).toContain("May publish acme");
     expect(await seriousAxeFindings(page)).toEqual([]);
     expect(await page.evaluate("document.documentElement.scrollWidth - innerWidth")).toBe(0);
     await press(page, "Revoke login:");

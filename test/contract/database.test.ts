@@ -99,6 +99,8 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
       [{ path, stamp: "c" }],
     ]);
     expect(await index.totals()).toMatchObject({ providers: 1, providerVersions: 2, invalidFiles: 1 });
+    const prefixes = [["providers/", "providers/a/ac"], ["providers/a/ac/"], []];
+    expect(await Promise.all(prefixes.map(index.filesUnder))).toEqual([[{ path, versions: 2 }], [], []]);
     await index.remove([path]);
     expect([await index.provider(address), await index.release(address, "1.0.0")]).toEqual([undefined, undefined]);
     expect(await index.generation()).toBe(before + 4);
