@@ -152,7 +152,8 @@ test("a GitHub Actions job fetches its own token", async () => {
   expect((await server.json("/v1/modules/acme/net/aws/versions")).modules[0].source).toBe(
     "https://git.example.test/acme/infra",
   );
-  expect((await cli([...args, "--address", "acme/other/aws"], { env })).text).toMatch(/403.*this job's OIDC token/);
+  const elsewhere = args.with(args.indexOf("--address") + 1, "acme/other/aws");
+  expect((await cli(elsewhere, { env })).text).toMatch(/403.*this job's OIDC token/);
 });
 
 test("what stands between publish and the registry is named, and the token follows no redirect", async () => {

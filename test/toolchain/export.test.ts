@@ -21,8 +21,9 @@ async function createExport() {
   world.write(VPC, importedModule("v2.0.0+b1", "v1.2", "1.2.0", "v1"));
   world.write("modules/b/bare/dns/aws.json", importedModule("v0.1.0"));
   world.write("aliases.json", { providers: { "old/cloud": "acme/cloud" } });
+  const defaults = Object.entries({ "--destination": site, "--unsigned": "as-is" });
   const attempt = (...flags: string[]) =>
-    world.run(["generate", "--destination", site, "--unsigned", "as-is", ...flags]);
+    world.run(["generate", ...defaults.filter(([flag]) => !flags.includes(flag)).flat(), ...flags]);
   return {
     ...world,
     site,
