@@ -7,14 +7,19 @@ import { request as send } from "undici";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runProgram } from "../../cli/program.ts";
 import { output } from "../../node/output.ts";
+import { folderWith } from "../../testkit/files.ts";
 import { OAUTH_APP } from "../../testkit/github/oauth.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { startIssuer } from "../../testkit/identity-providers.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { bearer } from "../../testkit/servers.ts";
+import { sha256 as sha256Of } from "../../testkit/sha256.ts";
+import { requireToken, type Site, startSite, tarball, UP } from "../mirror/support.ts";
+import { uploader } from "../publish/support.ts";
 import { registryInProcess } from "../support/registry.ts";
-import { createWorld, eventually } from "../support/world.ts";
+import { createWarmWorld } from "../support/warm.ts";
+import { eventually, type World } from "../support/world.ts";
 import { ADMIN_TOKEN, apiOf, moduleArchive } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
@@ -25,12 +30,18 @@ const seen = vi.hoisted(() => ({ stop: new AbortController() }));
 vi.mock("../../node/signals.ts", () => ({ interruptSignal: () => seen.stop.signal }));
 
 const PUBLIC_URL = "https://registry.example.test";
+const UPSTREAM_TOKEN = "the-upstream-s-token";
 const CONTENT = "The zanzibar plans";
-/** The first is private by its namespace, and the second, beside a public package, by its repository. */
-const SECRETS = [
-  { namespace: "acme", name: "secret" },
-  { namespace: "open", name: "hidden" },
-];
+const [OPEN_UPSTREAM, FAR] = ["open.example.test", "far.example.test"];
+/** Each is a provider and a module. `host` is the name under which a mirror would have it. */
+const SECRETS = {
+  inPrivateNamespace: { namespace: "acme", name: "secret", host: OPEN_UPSTREAM },
+  besidePublicOnes: { namespace: "open", name: "hidden", host: OPEN_UPSTREAM },
+  moved: { namespace: "moved", name: "former", host: OPEN_UPSTREAM },
+  mirrored: { namespace: "corp", name: "pulled", host: UP },
+  imported: { namespace: "ship", name: "carried", host: FAR },
+};
+type Secret = typeof SECRETS.moved;
 
 const UNKNOWN_CALLER = /^(a stranger's|an unknown|an expired) token$/;
 
@@ -54,7 +65,7 @@ async function declaredRoutes() {
   return [...declared, "GET /*", "POST /*", "GET /private/*"];
 }
 
-function pathsOf(pattern: string, secret: (typeof SECRETS)[number], sha256: string) {
+function pathsOf(pattern: string, secret: Secret, sha256: string) {
   const values: Record<string, string[]> = {
     namespace: [secret.namespace],
     name: [secret.name],
@@ -63,9 +74,9 @@ function pathsOf(pattern: string, secret: (typeof SECRETS)[number], sha256: stri
     os: ["linux"],
     arch: ["amd64"],
     sha256: [sha256],
-    host: ["registry.example.test"],
+    host: [secret.host],
     document: ["index.json", "1.0.0.json"],
-    file: ["linux_amd64.zip", "archive.tar.gz"],
+    file: ["linux_amd64.zip", "SHA256SUMS", "archive.tar.gz", "pending-0"],
     key: ["0123456789ABCDEF"],
     asset: ["site.css"],
     rest: ["1.0.0", "versions", "status", "1.0.0/docs"],
@@ -91,7 +102,7 @@ async function answerOf(url: string, options: object) {
   return `${statusCode} ${Object.entries(others).join("\n")}\n${await body.text()}`
     .replace(/^tofu_registry_(http_|resident_|\w*_age_|crawl_lag_).*\n/gm, "")
     .replace(/(state|nonce|code_challenge|_flow|sign[-_]in|expires|signature)=[\w%.-]+/g, "$1")
-    .replace(/\d+ \w+ ago|just now|in \d+ seconds/g, "");
+    .replace(/\d+ \w+ ago|just now|in \d+ seconds|"last_used":"[^"]*"/g, "");
 }
 
 /** All that a write could change. Blobs are left out, since docs are stored there in the background. */
@@ -121,8 +132,71 @@ function storedIn(data: string) {
   };
 }
 
-async function setUp(flags: string[]) {
-  const [world, issuer] = await Promise.all([createWorld(), startIssuer()]);
+async function offer(site: Site, { namespace, name }: Secret) {
+  site.provider(`${namespace}/${name}`, "1.0.0", { platforms: ["linux_amd64"], signer: createSigner() });
+  site.files.set("/module.tgz", await tarball({ "main.tf": "", "README.md": `${CONTENT} of ${name}` }));
+  site.module(`${namespace}/${name}/aws`, "1.0.0", "/module.tgz");
+  requireToken(site, UPSTREAM_TOKEN);
+}
+
+async function importBundle(world: World) {
+  const [site, { namespace, name }] = [await startSite(), SECRETS.imported];
+  await offer(site, SECRETS.imported);
+  const source = `${FAR}/${namespace}/${name}`;
+  const folder = folderWith({
+    "main.tf": `terraform {\nrequired_providers {\np = { source = "${source}" }\n}\n}\nmodule "m" { source = "${source}/aws" }\n`,
+  });
+  const flags = ["--platform", "linux_amd64", "--output", join(folder, "bundle"), "--registry", `${FAR}=${site.url}`];
+  const created = await world.run(["bundle", "create", folder, ...flags], {
+    env: { TF_TOKEN_far_example_test: UPSTREAM_TOKEN },
+  });
+  expect(created.code, created.output).toBe(0);
+  await world.ok("bundle", "import", join(folder, "bundle"));
+}
+
+/** Uploads in public, moves, and then brings the old files back as `git checkout` would. */
+async function publishAndMove(world: World, url: string) {
+  const [{ module, provider }, { namespace, name }] = [
+    uploader((path, init) => fetch(url + path, init), ADMIN_TOKEN),
+    SECRETS.moved,
+  ];
+  const assets = providerAssets({
+    repository: `terraform-provider-${name}`,
+    version: "1.0.0",
+    platforms: ["linux_amd64"],
+  });
+  expect(await provider(`${namespace}/${name}`, "1.0.0", assets)).toMatchObject({ private: false });
+  expect(await module(`${namespace}/${name}/aws`, "1.0.0", { "main.tf": "", "README.md": CONTENT })).toMatchObject({
+    private: false,
+  });
+  const before = world.snapshot();
+  await world.ok("private", "add", namespace, "--move");
+  folderWith(before, world.data);
+}
+
+/** Fetches a package's files, and returns the hash of its module's archive. */
+async function install(url: string, { namespace, name }: Secret, reader: RequestInit) {
+  const get = async (link: string, init?: RequestInit) => {
+    const response = await fetch(new URL(link.replace(PUBLIC_URL, ""), url), init);
+    expect(response.status, link).toBe(200);
+    return response;
+  };
+  const { download_url } = await (
+    await get(`/v1/providers/${namespace}/${name}/1.0.0/download/linux/amd64`, reader)
+  ).json();
+  await (await get(download_url)).arrayBuffer();
+  const { location } = await (await get(`/v1/modules/${namespace}/${name}/aws/1.0.0/download`, reader)).json();
+  return sha256Of(new Uint8Array(await (await get(location.replace(/(?<!:)\/\/[^?]*/, ""))).arrayBuffer()));
+}
+
+async function setUp(isClosed: boolean) {
+  const [world, issuer, upstream, openUpstream] = await Promise.all([
+    createWarmWorld(),
+    startIssuer(),
+    startSite(),
+    startSite(),
+  ]);
+  const flags = ["--upstream", `${OPEN_UPSTREAM}=${openUpstream.url}`, "--upstream", `${UP}=${upstream.url}`];
   const signIn = {
     TOFU_REGISTRY_GITHUB_CLIENT_ID: OAUTH_APP.id,
     TOFU_REGISTRY_GITHUB_CLIENT_SECRET: OAUTH_APP.secret,
@@ -133,13 +207,14 @@ async function setUp(flags: string[]) {
     ...signIn,
     TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN,
     TOFU_REGISTRY_WEBHOOK_SECRET: "secret",
+    TF_TOKEN_up_example_test: UPSTREAM_TOKEN,
   };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   vi.spyOn(output, "info").mockImplementation(() => undefined);
   onTestFinished(() => void vi.unstubAllEnvs());
   seen.stop = new AbortController();
 
-  async function addPackages({ namespace, name }: (typeof SECRETS)[number], isPrivate: boolean) {
+  async function addPackages({ namespace, name }: Secret, isPrivate: boolean) {
     const description = isPrivate ? CONTENT : "For everyone";
     const repository = `terraform-provider-${name}`;
     const provider = world.github.createRepo(`${namespace}/${repository}`, { private: isPrivate, description });
@@ -152,7 +227,7 @@ async function setUp(flags: string[]) {
     module.tag("v1.0.0");
     for (const repo of [provider, module]) await runProgram(["add", repo.fullName, "--data", world.data]);
   }
-  await addPackages({ namespace: "open", name: "shown" }, false);
+  await addPackages({ ...SECRETS.besidePublicOnes, name: "shown" }, false);
 
   const first = await serveHere(world.data, flags);
   const api = apiOf(first);
@@ -169,6 +244,8 @@ async function setUp(flags: string[]) {
     "an expired token": bearer(await api.token("admin", undefined, { expires_in: 0.001 })).headers,
     "another namespace's publisher": bearer(await api.token("publish", ["other"])).headers,
     "a neighbour's reader": bearer(await api.token("read", ["acme/neighbour/aws", "open/shown"])).headers,
+    "another namespace's admin": bearer(await api.token("admin", ["elsewhere"])).headers,
+    "a pattern's reader": bearer(await api.token("read", ["acme-*", "*/s*x/aws"])).headers,
     "another group's job": bearer(await issuer.gitLabToken("other/app", PUBLIC_URL)).headers,
     "a job with no rule": bearer(await issuer.gitLabToken("acme/secret", PUBLIC_URL)).headers,
     "another group's person": { cookie: bob.cookie(), accept: "text/html" },
@@ -186,19 +263,23 @@ async function setUp(flags: string[]) {
 
   const twin = temporaryFolder();
   cpSync(world.data, twin, { recursive: true, preserveTimestamps: true });
-  for (const secret of SECRETS) await addPackages(secret, true);
+  for (const secret of [SECRETS.inPrivateNamespace, SECRETS.besidePublicOnes]) await addPackages(secret, true);
+  await importBundle(world);
   seen.stop = new AbortController();
-  return {
-    data: world.data,
-    holder: await serveHere(world.data, flags),
-    twin: await serveHere(twin, flags),
-    outsiders,
-    readers,
-  };
+  const [holder, twinUrl] = [await serveHere(world.data, flags), await serveHere(twin, flags)];
+  await publishAndMove(world, holder);
+  await offer(upstream, SECRETS.mirrored);
+  const hashes: Record<string, string> = {};
+  for (const [kind, secret] of Object.entries(SECRETS))
+    hashes[kind] = await eventually(() => install(holder, secret, { headers: readers["a reader"] }));
+  // Or the twin's readers would fetch it too.
+  for (const path of upstream.files.keys()) if (path.includes("/corp/")) upstream.files.delete(path);
+  for (const url of isClosed ? [holder, twinUrl] : []) await apiOf(url).admin("PUT", "closed");
+  return { data: world.data, holder, twin: twinUrl, outsiders, readers, hashes };
 }
 
 test("a route with a parameter that the walk has no value for fails it", () => {
-  expect(() => pathsOf("/v1/things/:thing", SECRETS[0], "")).toThrow(":thing");
+  expect(() => pathsOf("/v1/things/:thing", SECRETS.moved, "")).toThrow(":thing");
 });
 
 test("a route's path has the parameters that name its declared target, and a route that writes needs permission", async () => {
@@ -221,22 +302,20 @@ test("a route's path has the parameters that name its declared target, and a rou
 });
 
 test.each([
-  { name: "with private packages among public ones", flags: [] },
-  { name: "that is closed", flags: ["--private"] },
+  { name: "with private packages among public ones", isClosed: false },
+  { name: "that is closed", isClosed: true },
 ])(
   "no route of a registry $name leaks, or takes a write without permission",
   { timeout: 300_000 },
-  async ({ flags }) => {
-    const { data, holder, twin, outsiders, readers } = await setUp(flags);
+  async ({ isClosed }) => {
+    const { data, holder, twin, outsiders, readers, hashes } = await setUp(isClosed);
     const reader = { headers: readers["a reader"] };
     for (const url of [holder, twin]) {
       const search = async () => (await fetch(`${url}/api/v1/search?q=`, reader)).json();
       await eventually(async () =>
-        expect(await search()).toMatchObject({ complete: true, total: url === holder ? 7 : 3 }),
+        expect(await search()).toMatchObject({ complete: true, total: url === holder ? 9 : 3 }),
       );
     }
-    const { location } = await (await fetch(`${holder}/v1/modules/acme/secret/aws/1.0.0/download`, reader)).json();
-    const sha256 = /[0-9a-f]{64}/.exec(location)?.[0] as string;
     const routes = await declaredRoutes();
     expect(routes).toEqual(
       expect.arrayContaining([
@@ -252,8 +331,8 @@ test.each([
     const grab = JSON.stringify({ name: "mine", scope: "admin" });
     const requests = new Map<string, RequestInit & { path: string }>();
     for (const [method, pattern] of routes.map((route) => route.split(" "))) {
-      for (const secret of SECRETS) {
-        for (const plain of pathsOf(pattern, secret, sha256)) {
+      for (const [kind, secret] of Object.entries(SECRETS)) {
+        for (const plain of pathsOf(pattern, secret, hashes[kind])) {
           const path = plain.endsWith("search")
             ? `${plain}?q=${secret.name}`
             : method === "PUT"
@@ -277,7 +356,9 @@ test.each([
 
     // Why a package is private matters only once a caller is known. Each route still meets every caller.
     const callersFor = (path: string) =>
-      Object.entries(outsiders).filter(([caller]) => !path.includes("/open") || !UNKNOWN_CALLER.test(caller));
+      Object.entries(outsiders).filter(
+        ([caller]) => !/\/(open|moved|ship)\b/.test(path) || !UNKNOWN_CALLER.test(caller),
+      );
 
     const before = storedIn(data);
     const revealing: string[] = [];
@@ -295,7 +376,7 @@ test.each([
           const [answer, without] = await Promise.all([ask(holder, headers), ask(twin, headers)]);
           expect(answer, `${request} by ${caller}`).toBe(without);
           expect(answer, `${request} by ${caller}`).not.toMatch(/^500/);
-          if (flags.length > 0 && caller === "anonymous" && /^2/.test(answer)) {
+          if (isClosed && caller === "anonymous" && /^2/.test(answer)) {
             expect(path).toMatch(/^\/(\.well-known\/terraform\.json|healthz|readyz|login|assets\/site\.css)$/);
           }
         }),
@@ -315,6 +396,13 @@ test.each([
         "GET /api/v1/search?q=hidden",
         "GET /modules/acme/secret/aws",
         "GET /namespaces/acme",
+        "GET /modules/moved/former/aws",
+        "GET /v1/providers/moved/former/versions",
+        "GET /v1/modules/corp/pulled/aws/versions",
+        `GET /v1/mirror/${UP}/corp/pulled/index.json`,
+        `GET /v1/mirror/${UP}/corp/pulled/1.0.0/linux_amd64.zip`,
+        "GET /v1/providers/ship/carried/1.0.0/download/linux/amd64",
+        `GET /v1/mirror/${FAR}/modules/ship/carried/aws/1.0.0/archive.tar.gz`,
       ]),
     );
   },
