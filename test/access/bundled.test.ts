@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { hostBlock } from "../../registry/client/client-config.ts";
+import { MINUTE } from "../../registry/domain/time.ts";
 import { CLIENTS, type Client, createProject, HOST, requireProvider, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
@@ -38,7 +39,6 @@ test.skipIf(lacks("tofu", "terraform"))(
     await origin.world.ok("private", "add", "corp");
     await origin.world.addKey(signer.publicKey(), "corp");
     const release = { repository: "terraform-provider-cloud", version: "1.0.0", platforms: [THIS_PLATFORM], signer };
-    // The server may not have noticed the command's changes, and a write reads them afresh.
     expect((await origin.provider("corp/cloud", "1.0.0", providerAssets(release))).status).toBe(201);
     for (const address of ["corp/net/aws", "open/vpc/aws"]) await origin.module(address, "1.0.0", { "main.tf": "" });
     const [module, provider] = [call(`${HOST}/corp/net/aws`), requireProvider(`${HOST}/corp/cloud`)];
@@ -134,7 +134,7 @@ test("an import opens only what --public covers, and closes what an earlier rele
       .file;
   };
   const [first, second] = [await bundleAt("1.0.0"), await bundleAt("2.0.0")];
-  const { get } = await openRegistry([], { data: world.data });
+  const { get, pass } = await openRegistry([], { data: world.data });
   const reader = bearer(await createToken(world, "read", "--namespace", "corp"));
   const status = async (caller?: RequestInit) =>
     (await get(`/v1/mirror/${UP}/modules/corp/net/aws/versions`, caller)).status;
@@ -156,4 +156,9 @@ test("an import opens only what --public covers, and closes what an earlier rele
   writeFileSync(file, stored);
   expect(await statusAfter(second)).toBe(404);
   expect(await statusAfter(first, "--public")).toBe(404);
+
+  await world.ok("private", "add", "corp");
+  pass(MINUTE);
+  expect([await status(), await status(reader)]).toEqual([404, 200]);
+  expect((await get("/v1/modules/corp/net/aws/2.0.0/download", reader)).status).toBe(200);
 });

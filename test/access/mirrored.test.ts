@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
-import { bearer } from "../../testkit/servers.ts";
+import { CLIENTS, createProject, HOST, useModule } from "../../testkit/clients.ts";
+import { bearer, listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { registryForTest } from "../http/runtimes.ts";
 import {
+  bytesOf,
   from,
   openRegistry,
   requireToken,
@@ -16,7 +19,7 @@ import {
   tarball,
   UP,
 } from "../mirror/support.ts";
-import { ADMIN_TOKEN, apiOf } from "./support.ts";
+import { ADMIN_TOKEN, apiOf, TOKEN_VARIABLE } from "./support.ts";
 
 const OTHER = "other.example.test";
 const SECRET = "upstream-secret";
@@ -143,6 +146,29 @@ describe("what is fetched with a token", () => {
     expect(await statusesFor(get, "corp/secret", undefined, paths)).toEqual([404]);
     expect(output()).not.toMatch(/"(WARN|ERROR)"/);
   });
+
+  test.skipIf(lacks("tofu", "terraform"))(
+    "installs when it is slow to fetch, with no token sent for its files",
+    async () => {
+      const site = await startSite();
+      const archive = await tarball({ "main.tf": "" });
+      const { promise: isAsked, resolve: release } = Promise.withResolvers<void>();
+      site.module("corp/slow/aws", "1.0.0", "/slow.tgz");
+      site.files.set("/slow.tgz", (response) => void isAsked.then(() => response.end(archive)));
+      const { get, api } = await open(from(site), { variables: WITH_TOKEN });
+      const forFiles = new Set<string | undefined>();
+      const front = await listenOn(async ({ url = "", method, headers: { authorization, host } }, response) => {
+        if (url.includes("/v1/mirror/")) forFiles.add(authorization);
+        if (url.includes("/pending-")) release();
+        const answer = await get(`http://${host}${url}`, { method, headers: authorization ? { authorization } : {} });
+        response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await bytesOf(answer));
+      });
+      const options = { registryUrl: front.url, env: { [TOKEN_VARIABLE]: await api.token("read", ["corp"]) } };
+      const inits = CLIENTS.map((client) => createProject(client, useModule(`${HOST}/corp/slow/aws`), options).init());
+      for (const { code, output } of await Promise.all(inits)) expect(code, output).toBe(0);
+      expect([...forFiles]).toEqual([undefined]);
+    },
+  );
 
   test("is open where the operator declares it public, and only for so long", async () => {
     const site = await startSite();
