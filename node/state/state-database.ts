@@ -13,6 +13,8 @@ import { STATE_MIGRATIONS } from "../../registry/storage/sql/state-migrations.ts
 const TICK = SECOND / 4;
 /** In milliseconds. Statements this close together share one look at the file. */
 const LOOK_EVERY = 1;
+/** After a pause, so many writes each empty the log at once. The rest leave that to the next pause. */
+const EAGER_CHECKPOINTS = 3;
 
 /** What is checked whenever the database is opened, under the state's lock. Each may refuse by throwing. */
 export interface OpeningChecks {
@@ -51,17 +53,20 @@ function noteLogOwner(state: StateFolder): void {
 }
 
 /** Opens and migrates the database. The caller holds the state's lock. */
-export async function connect(state: StateFolder, checks?: Partial<OpeningChecks>): Promise<SqliteDriver> {
+export async function connect(
+  state: StateFolder,
+  checks?: OpeningChecks,
+  onCommit?: () => void,
+): Promise<SqliteDriver> {
   const isEmpty = !statOf(state.database)?.size;
-  if (isEmpty) checks?.beforeCreating?.();
+  if (isEmpty) checks?.beforeCreating();
   removeForeignLog(state);
-  const connection = openSqlite(state.database, { durable: true });
+  const connection = openSqlite(state.database, { durable: true, onCommit });
   try {
-    if (!isEmpty && !(await selectValue(connection, sql`SELECT count(*) FROM sqlite_master`)))
-      checks?.beforeCreating?.();
+    if (!isEmpty && !(await selectValue(connection, sql`SELECT count(*) FROM sqlite_master`))) checks?.beforeCreating();
     await migrate(connection, STATE_MIGRATIONS);
     noteLogOwner(state);
-    await checks?.afterOpening?.(connection);
+    await checks?.afterOpening(connection);
     return connection;
   } catch (error) {
     connection.close();
@@ -77,7 +82,7 @@ export async function openStateDatabase(state: StateFolder, log: Log, checks?: O
   let connection: SqliteDriver | undefined;
   let reopening: Promise<SqlDriver> | undefined;
   let [stamp, logStamp, lastFailure] = ["", "", ""];
-  let lookedAt = 0;
+  let [lookedAt, commits] = [0, 0];
   let isClosed = false;
 
   const stampAt = (file: string): string => unlessThrown(() => stampOf(statOf(file) as Stats)) ?? "";
@@ -90,7 +95,7 @@ export async function openStateDatabase(state: StateFolder, log: Log, checks?: O
     if (!connection || currentStamp() !== stamp) {
       connection?.close();
       connection = undefined;
-      connection = await connect(state, checks);
+      connection = await connect(state, checks, onCommit);
       stamp = currentStamp();
     }
     return await work(connection);
@@ -133,30 +138,40 @@ export async function openStateDatabase(state: StateFolder, log: Log, checks?: O
     return result.catch((error: unknown) => (used === connection || isClosed ? Promise.reject(error) : run(work)));
   }
 
-  /** Leaves the file whole without its log, so that neither a copy nor a replacement is mixed with the log. */
-  function emptyLog(): void {
-    if (!connection || !statOf(`${state.database}-wal`)?.size || currentStamp() !== stamp) return;
-    connection.checkpoint();
-    stamp = currentStamp();
+  /** Leaves the file whole without its log, so that a file copied over it is not mixed with the log. */
+  function checkpoint(): void {
+    // A failed checkpoint loses nothing.
+    unlessThrown(() => {
+      if (!connection || !statOf(`${state.database}-wal`)?.size || currentStamp() !== stamp) return;
+      connection.checkpoint();
+      stamp = currentStamp();
+    });
+  }
+
+  function onCommit(): void {
+    if (++commits <= EAGER_CHECKPOINTS) checkpoint();
+  }
+
+  function checkpointInPause(): void {
+    const earlier = logStamp;
+    logStamp = stampAt(`${state.database}-wal`);
+    if (logStamp !== earlier) return;
+    checkpoint();
+    commits = 0;
   }
 
   await exclusively(async () => undefined);
-  // A failed checkpoint loses nothing, and one waits for a pause in the writes.
-  const timer = setInterval(() => {
-    const earlier = logStamp;
-    logStamp = stampAt(`${state.database}-wal`);
-    if (logStamp === earlier) unlessThrown(emptyLog);
-  }, TICK).unref();
+  const timer = setInterval(checkpointInPause, TICK).unref();
   return {
     query: (statement) => run((current) => current.query(statement)),
     batch: (statements) => run((current) => current.batch(statements)),
     batchWithAnswer: (statements) => run((current) => current.batchWithAnswer(statements)),
     exclusively,
-    checkpoint: emptyLog,
+    checkpoint,
     close() {
       isClosed = true;
       clearInterval(timer);
-      unlessThrown(emptyLog);
+      checkpoint();
       connection?.close();
     },
   };

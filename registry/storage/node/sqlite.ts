@@ -24,6 +24,8 @@ export interface SqliteOptions {
   isDraft?: boolean;
   /** Sees the error of every failed statement or commit. */
   rethrow?(error: unknown): never;
+  /** Called after each write is committed. */
+  onCommit?(): void;
 }
 
 /** Stated in docs/reference/limits.md. */
@@ -57,7 +59,7 @@ export async function whenUnlocked<T>(
 }
 
 /** The file is first read by the first statement, which is therefore the one to report a damaged file. */
-export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOptions): SqliteDriver {
+export function openSqlite(file: string, { durable, isDraft, rethrow, onCommit }: SqliteOptions): SqliteDriver {
   const database = new Database(file, { timeout: 0 });
   let isConfigured = false;
   function configure(): void {
@@ -80,6 +82,7 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
     }
     if (statement.reader) return statement.all(params) as unknown[][];
     statement.run(params);
+    if (!database.inTransaction) onCommit?.();
     return [];
   }
 
@@ -95,6 +98,12 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
     }
     return answer;
   });
+
+  function commit(statements: Batch): unknown {
+    const answer = transaction.immediate(statements);
+    onCommit?.();
+    return answer;
+  }
 
   function attempt<T>(work: () => T): T {
     try {
@@ -122,8 +131,8 @@ export function openSqlite(file: string, { durable, isDraft, rethrow }: SqliteOp
 
   return {
     query: (statement) => perform(() => query(statement)),
-    batch: (statements) => perform(() => void transaction.immediate(statements)),
-    batchWithAnswer: (statements) => perform(() => transaction.immediate(statements)),
+    batch: (statements) => perform(() => void commit(statements)),
+    batchWithAnswer: (statements) => perform(() => commit(statements)),
     checkpoint: () => void database.pragma("wal_checkpoint(TRUNCATE)"),
     close: () => void database.close(),
   };
