@@ -25,7 +25,7 @@ export interface OpenState {
 }
 
 export interface StateOptions extends Pick<Ports, "clock" | "log"> {
-  /** The caller closes the registry, as `serve --private` does. */
+  /** Closes the registry, as `serve --private` does. */
   closes?: boolean;
   /** Is told of a loss, which then closes the registry where it would be refused. */
   onLoss?(loss: string): void;
@@ -74,7 +74,7 @@ export async function openState(folders: Folders, options: StateOptions): Promis
   /** The note goes first, so that a crash never leaves it stricter than the state. */
   async function save(store: AccessStore, restrictions: Restrictions): Promise<void> {
     const current = await updatedFrom({ store, clock }, restrictions);
-    await writeNote(folders, { ...current, closed: current.closed || closes });
+    await writeNote(folders, current);
     await writeRestrictions(state.restrictions, current);
   }
 
@@ -87,7 +87,11 @@ export async function openState(folders: Folders, options: StateOptions): Promis
     if (known.hasPrivateTree && !hasPrivateTree) lost(`${state.privateTree}, with the private packages, is lost.`);
     const restrictions = { ...(await updatedFrom({ store, clock }, known)), hasPrivateTree };
     checkNotes(stored ? ownNotes(folders, stored.id) : notesIn(folders.data), restrictions);
-    if (mustClose) await store.setClosed(true, accessEvent({ clock }, "registry", "registry-closed", "recover"));
+    if (mustClose || (closes && !restrictions.closed))
+      await store.setClosed(
+        true,
+        accessEvent({ clock }, "registry", "registry-closed", closes ? "--private" : "recover"),
+      );
     await save(store, restrictions);
     hideFromGit(state);
     [wasOpened, mustClose] = [true, false];
@@ -115,5 +119,6 @@ export async function openState(folders: Folders, options: StateOptions): Promis
 export async function openPrivateState(folder: string, log: Ports["log"]): Promise<OpenState> {
   const state = openStateFolder(folder);
   const database = await openStateDatabase(state, log);
+  hideFromGit(state);
   return { state, database, accessStore: createSqlAccessStore(database) };
 }
