@@ -67,8 +67,8 @@ async function providersOf(
 ): Promise<AffectedProvider[]> {
   const isPublic = !tree.upstream && !tree.ports.isPrivate;
   const providers: AffectedProvider[] = [];
+  const { aliases } = await readSettings(tree.ports.tree);
   for (const one of trees.filter((other) => other === tree || (isPublic && !other.upstream))) {
-    const { aliases } = await readSettings(one.ports.tree);
     for (const address of await providersIn(one.ports.tree, { owner }, aliases))
       providers.push({ tree: one, address, keyring: keyringFor(stored, address.name) });
   }
@@ -87,13 +87,15 @@ async function planFor(
   const isTrusted = (provider?: Name): boolean => trusts(keyringFor(stored, provider), revocation);
   const providers = (await providersOf(trees, tree, owner, stored)).filter(({ address }) => isTrusted(address.name));
   const listed = providers.filter((provider) => provider.tree === tree).map(({ address }) => address.name);
-  const unlisted = files.flatMap(({ provider }) => (provider && !isTrusted() ? [provider] : []));
+  const unlisted = files.flatMap(({ provider }) =>
+    provider && !isTrusted() && !providers.some(({ address }) => address.name === provider) ? [provider] : [],
+  );
   const names = uniq([...(named?.provider ? [named.provider] : []), ...listed, ...unlisted]).filter(isTrusted);
 
   const isAllowed = async (scope: KeyScope): Promise<boolean> =>
     (named !== undefined && (revocation.isInKey || named.provider === scope.provider)) || tree.mayChange(scope);
   let scopes: KeyScope[] = [];
-  if ((isTrusted() || names.length > 0) && (await isAllowed({ owner }))) scopes = [{ owner }];
+  if ((isTrusted() || names.length + providers.length > 0) && (await isAllowed({ owner }))) scopes = [{ owner }];
   else for (const provider of names) if (await isAllowed({ owner, provider })) scopes.push({ owner, provider });
   if (revocation.isInKey && scopes.length > 0) scopes = [{ owner }];
 

@@ -32,7 +32,7 @@ function scopeSteps({ revocation: { key, subkeys }, holders, remaining }: Revoca
   );
   const state =
     places.length > 0 ? `${isDone ? "is" : "would be"} revoked for ${places.join(", ")}` : "is already revoked";
-  const steps = [passed("revoked", `${name} ${state}.`)];
+  const steps = [passed(isDone ? "revoked" : "to revoke", `${name} ${state}.`)];
   if (remaining.length === 0) return steps;
   const remedy = "Ask their owners, or the operator, to revoke it too.";
   return [...steps, warning("stays active", `It stays active for ${remaining.join(", ")}. ${remedy}`)];
@@ -46,16 +46,17 @@ export async function reportRevocation(
 ): Promise<RevocationReport> {
   const { revocation } = plan;
   const [steps, providers] = [scopeSteps(plan, isDone), providersOf(plan).filter(isVisible)];
+  const [step, verb] = isDone ? ["withdrawn", "Withdrawn"] : ["to withdraw", "Would be withdrawn"];
   const withdrawn: PackageVersions[] = [];
   for (const provider of providers) {
     const [address, versions] = [nameOf(provider), await versionsWithdrawn(provider, revocation, found.get(provider))];
     if (versions.length === 0) continue;
     withdrawn.push({ address, versions });
     const name = provider.tree.ports.isPrivate ? `${address} (private)` : address;
-    steps.push(warning("withdrawn", `${isDone ? "Withdrawn" : "Would be withdrawn"}: ${name} ${versions.join(", ")}.`));
+    steps.push(warning(step, `${verb}: ${name} ${versions.join(", ")}.`));
   }
   if (withdrawn.length === 0 && plan.holders.length > 0)
-    steps.push(passed("withdrawn", "No listed version is known to be signed with it."));
+    steps.push(passed(step, "No listed version is known to be signed with it."));
   const count = unchecked.filter(isVisible).length;
   const remedy =
     "Those that the key signed stay listed until they are withdrawn. The next crawl does that, and for a provider that was never crawled the operator's `audit`.";

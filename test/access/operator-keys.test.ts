@@ -1,11 +1,15 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
-import { temporaryFolder } from "../../testkit/processes.ts";
+import { run, temporaryFolder } from "../../testkit/processes.ts";
+import { PROGRAM } from "../../testkit/program.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { lacks } from "../../testkit/tools.ts";
 import { from, openRegistry, startSite, UP } from "../mirror/support.ts";
 import { ADMIN_TOKEN, startRegistry } from "../publish/support.ts";
+import { createWarmWorld } from "../support/warm.ts";
 import { eventually } from "../support/world.ts";
 
 const assetsOf = (address: string, version: string, signer) =>
@@ -49,7 +53,7 @@ test("the operator sees what a revocation withdraws in every namespace, partitio
     const names = ["acme/cloud", "acme/secret (private)", "labs/tool", "vault/safe (private)", `${UP}/far/away`];
     const before = [world.snapshot(), (await world.ok("key", "list")).lines];
     const tried = await world.ok(...args, "--dry-run");
-    expect(details(tried, "withdrawn")).toEqual(names.map((name) => `Would be withdrawn: ${name} ${version}.`));
+    expect(details(tried, "to withdraw")).toEqual(names.map((name) => `Would be withdrawn: ${name} ${version}.`));
     expect([world.snapshot(), (await world.ok("key", "list")).lines]).toEqual(before);
     expect(details(await world.ok(...args), "withdrawn")).toEqual(
       names.map((name) => `Withdrawn: ${name} ${version}.`),
@@ -80,4 +84,24 @@ test("an upload can be run again after its key is retired, and no other is taken
 
   rmSync(join(world.data, world.pathOf("acme/cloud")));
   expect([await upload("1.0.0", other), await upload("1.0.0", first)]).toEqual([409, 201]);
+});
+
+// Other systems' `script` takes other flags.
+test.skipIf(lacks("script") || process.platform !== "linux")("on a terminal, only a yes revokes", async () => {
+  const [world, signer] = [await createWarmWorld(), createSigner()];
+  await world.addKey(signer.publicKey(), "acme");
+  signer.revoke();
+  const file = join(folderWith({ "revoked.asc": signer.publicKey() }), "revoked.asc");
+  const revoke = `revoke ${signer.keyId} --reason Leaked.`;
+  for (const [words, input, code, state] of [
+    [`add '${file}'`, "no\n", 1, "active"],
+    [revoke, "\n", 1, "active"],
+    [revoke, "yes\n", 0, "revoked"],
+  ] as const) {
+    const command = `'${process.execPath}' '${PROGRAM}' key ${words} --namespace acme`;
+    const options = { cwd: world.data, env: world.env, input };
+    const asked = await run("script", ["--quiet", "--return", "--command", command, "/dev/null"], options);
+    expect(asked).toMatchObject({ code, stdout: expect.stringMatching(/would be revoked.*cannot be undone/s) });
+    expect((await world.ok("key", "list")).lines).toMatchObject([{ state }]);
+  }
 });

@@ -108,6 +108,9 @@ test("a retirement lets in what GitHub had before it, and nothing that is upload
   const old = createSigner({ createdAt: new Date("2020-01-01") });
   const registry = await withSharedKey(old);
   const backdating = { sign: (data: Uint8Array) => old.sign(data, { at: new Date("2021-01-01") }) };
+  const { versions, ...header } = registry.file("acme/widget");
+  const imported = versions.map(({ signer, ...entry }) => entry);
+  await registry.put(registry.pathOf("acme/widget"), { ...header, versions: imported });
   release(registry.widget, "1.1.0", old);
   const unsigned = release(registry.widget, "1.2.0", old);
   await registry.owner.ok(`${ACME}/${old.keyId}/retire`, { reason: "Rotated." });
@@ -115,6 +118,8 @@ test("a retirement lets in what GitHub had before it, and nothing that is upload
   const sums = unsigned.assets.find(({ name }) => name.endsWith("SHA256SUMS"));
   unsigned.upload(`${sums.name}.sig`, backdating.sign(sums.content));
   await registry.owner.ok("/providers/acme/widget/crawl");
+  await registry.ok("audit", "acme/widget");
+  await registry.put(registry.pathOf("acme/widget"), registry.file("acme/widget"));
   const standings = { "1.0.0": "signed", "1.1.0": "signed", "1.2.0": "refused", "1.3.0": "refused" };
   expect(await registry.standings()).toEqual(standings);
 });
