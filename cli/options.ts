@@ -54,7 +54,7 @@ export function localCommand(parent: Command, usage: string, description: string
 export function adminCommand(parent: Command, usage: string, description: string): Command {
   return localCommand(parent, usage, description).option(
     "--registry <url>",
-    "do it there instead, with an admin token in TOFU_REGISTRY_TOKEN",
+    "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`",
     baseUrl,
   );
 }
