@@ -221,8 +221,10 @@ test("no request gets a 5xx", async () => {
     asAdmin: fc.boolean(),
   });
   for (const [position, [method, pattern]] of routes.entries()) {
+    // An admin may remove a kept file, and the other tests need this one.
+    const spare = method === "DELETE" ? { sha256: sha256("spare") } : {};
     const property = fc.asyncProperty(request, async ({ parameters, query, headers, body, asAdmin }) => {
-      const target = `${pathOf(pattern, parameters)}?${Object.entries(query)
+      const target = `${pathOf(pattern, { ...spare, ...parameters })}?${Object.entries(query)
         .map((pair) => pair.join("="))
         .join("&")}`;
       const given = { ...(asAdmin && bearer(ADMIN_TOKEN).headers), "content-length": Buffer.byteLength(body) };
