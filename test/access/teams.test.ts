@@ -137,6 +137,8 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     const asKim = (line: string) => registry.command(line.split(" "), { HOME, TOFU_REGISTRY_ADMIN_TOKEN: undefined });
     expect((await asKim("private add team-a")).code).toBe(0);
     expect((await asKim("private add finance")).code).toBe(1);
+    await ok("private add finance", operator);
+    expect((await asKim("private list")).lines).toEqual([{ namespace: "team-a" }]);
     const ci = (await asKim("token create ci --scope publish --namespace team-a*")).stdout.trim();
     expect((await api.publish(ci, "team-a/vpc/aws")).status).toBe(201);
     const deputy = await secret("token create deputy --scope admin --namespace team-a*", login);
