@@ -17,7 +17,7 @@ import { commandActor, type LocalOptions, openWorkspace, type Workspace } from "
 
 const ACCESS = "/api/v1/access";
 
-const OLDER_SERVER = "That registry runs an older release, whose tokens and rules differ. Upgrade it first.";
+export const OLDER_SERVER = "That registry runs an older release, whose rules of access differ. Upgrade it first.";
 
 /** An older server's rules have no `grants`, and allow more than this release would say. */
 const ruleListSchema = z.array(ruleSummarySchema.partial({ grants: true }));

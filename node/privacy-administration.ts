@@ -1,12 +1,22 @@
 import * as z from "zod";
 import { type PrivacyAdministration, privacyAdministration } from "../registry/auth/privacy-changes.ts";
 import { parseName } from "../registry/domain/address.ts";
-import { type AdminOptions, administerWith } from "./administration.ts";
-import type { ApiClient } from "./net/api-client.ts";
+import { RegistryError } from "../registry/domain/errors.ts";
+import { type AdminOptions, administerWith, OLDER_SERVER } from "./administration.ts";
+import { type ApiClient, ApiError } from "./net/api-client.ts";
 import { placementOf } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 const ACCESS = "/api/v1/access";
+
+async function isClosedAt(api: ApiClient): Promise<boolean> {
+  try {
+    return (await api.json(`GET ${ACCESS}/closed`, z.object({ closed: z.boolean() }))).closed;
+  } catch (error) {
+    // An older server does not say, and may be closed.
+    throw error instanceof ApiError && error.httpStatus === 404 ? new RegistryError("conflict", OLDER_SERVER) : error;
+  }
+}
 
 export function remotePrivacy(api: ApiClient): PrivacyAdministration {
   return {
@@ -15,7 +25,7 @@ export function remotePrivacy(api: ApiClient): PrivacyAdministration {
         `GET ${ACCESS}/namespaces`,
         z.array(z.string().transform((name) => parseName(name, "namespace"))),
       ),
-      isClosed: (await api.json(`GET ${ACCESS}/closed`, z.object({ closed: z.boolean() }))).closed,
+      isClosed: await isClosedAt(api),
     }),
     makePrivate: (namespace) => api.send(`PUT ${ACCESS}/namespaces/${namespace}`),
     makePublic: (namespace) => api.send(`DELETE ${ACCESS}/namespaces/${namespace}`),

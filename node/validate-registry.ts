@@ -5,6 +5,7 @@ import { ALIAS_TABLE_PATH } from "../registry/domain/alias-table.ts";
 import type { Progress } from "../registry/ports/runtime.ts";
 import { listAll, type Tree } from "../registry/ports/tree.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
+import { stateFolderAt } from "../registry/storage/node/state-folder.ts";
 import { type TreeReport, validateTree } from "../registry/validate/validate-tree.ts";
 import { foldersOf, isFolder } from "./paths.ts";
 import { inPrivateWorkspace } from "./private-workspace.ts";
@@ -32,7 +33,7 @@ export async function validateRegistry(options: LocalOptions, onProgress?: Progr
   const aliasTable = existsSync(table) ? readFileSync(table) : undefined;
   const shared = { tree: createFileTree(data), clock: Date };
   // A checkout has no state, and is not given one.
-  if (!isFolder(join(state, "private", "tree"))) return validateTree(shared, { aliasTable, onProgress });
+  if (!isFolder(stateFolderAt(state).privateTree)) return validateTree(shared, { aliasTable, onProgress });
 
   using workspace = await openWorkspace(options);
   return await inPrivateWorkspace(workspace, async ({ ports, dataFolder }) => {

@@ -4,7 +4,7 @@ import { announcingRequests } from "../crawler/schedule/queue.ts";
 import type { Work } from "../crawler/schedule/scheduler.ts";
 import type { Tally } from "../crawler/schedule/tally.ts";
 import { Privacy } from "../registry/auth/privacy.ts";
-import { publicTreeView, refusingPrivateFiles } from "../registry/auth/public-tree.ts";
+import { publicFilesView, publicTreeView } from "../registry/auth/public-tree.ts";
 import { privatePorts } from "../registry/auth/views.ts";
 import { SECOND } from "../registry/domain/time.ts";
 import type { ObjectStore } from "../registry/ports/object-store.ts";
@@ -59,7 +59,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
   };
   const storedTree = createObjectTree(bucket, workerHasher, root);
   const privacy = new Privacy({ store: createSqlPrivacyStore(database), clock: Date });
-  const shown = { ...publicTreeView(storedTree, privacy), files: refusingPrivateFiles(storedTree.files, privacy) };
+  const shown = { ...publicTreeView(storedTree, privacy), files: publicFilesView(storedTree.files, privacy) };
   const data = indexedTree(isPrivate ? storedTree : shown, state, driverOf(env.INDEX), onChange, (paths) =>
     send(
       paths.map((path) => ({ job: "refresh", path })),
@@ -100,11 +100,11 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
 export function openPrivateStorage(
   env: Env,
   database: D1Database,
-  namespaces: Privacy,
+  privacy: Privacy,
   onChange: () => void,
   budget?: Budget,
 ): Storage {
   const own = openStorage({ ...env, STATE: database, INDEX: database }, onChange, budget, true);
   const shared = openStorage(env, onChange, budget).ports;
-  return { ...own, ports: privatePorts(own.ports, shared, namespaces) };
+  return { ...own, ports: privatePorts(own.ports, shared, privacy) };
 }

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
 import { output } from "../../node/output.ts";
-import { configFor, configOverview, DEFAULT_REGISTRIES, WAYS, type Way } from "../../registry/client/client-config.ts";
+import { configFor, configOverview, WAYS, type Way } from "../../registry/client/client-config.ts";
 import { addressOf, formatAddress, parseAddress } from "../../registry/domain/address.ts";
-import { type Host, parseHost, parseUpstream } from "../../registry/domain/host.ts";
+import { DEFAULT_REGISTRIES, type Host, parseHost, parseUpstream } from "../../registry/domain/host.ts";
 import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { baseUrl, platform, repeatable, THIS_PLATFORM } from "../options.ts";

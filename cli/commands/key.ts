@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { canAsk } from "../../node/confirm.ts";
+import { canAsk, confirm } from "../../node/confirm.ts";
 import type { KeyOrigin } from "../../node/keys/fetch-keys.ts";
 import { output } from "../../node/output.ts";
 import { inWorkspacesOf } from "../../node/private-workspace.ts";
@@ -43,7 +43,7 @@ async function withKeys<T>(
 
 const asksFirst = ({ dryRun, yes }: KeyFlags): boolean => !dryRun && !yes && canAsk();
 
-async function requireConsent(preview: readonly Step[]): Promise<void> {
+async function askToRevoke(preview: readonly Step[]): Promise<void> {
   output.steps(preview);
   if (!(await confirm("Revoking cannot be undone."))) throw new RegistryError("conflict", "Nothing was revoked.");
 }
@@ -60,7 +60,7 @@ async function register(scope: NamedScope, bytes: Uint8Array, flags: KeyFlags): 
     const request = { ...scope, bytes, reach, actor: commandActor(), dryRun: flags.dryRun };
     const report = await registerKey(ports, { ...request, asksBeforeRevoking: asksFirst(flags) });
     if (report.outcome !== "unconfirmed") return report;
-    await requireConsent(report.steps);
+    await askToRevoke(report.steps);
     return registerKey(ports, request);
   });
   finish(steps, flags);
@@ -127,7 +127,7 @@ async function decide(
   const { decideKey } = await import("../../registry/keys/decide-key.ts");
   const { steps } = await withKeys(flags, request.namespace, async (ports, reach) => {
     if (status === "revoked" && asksFirst(flags))
-      await requireConsent((await decideKey(ports, { ...request, reach, dryRun: true })).steps);
+      await askToRevoke((await decideKey(ports, { ...request, reach, dryRun: true })).steps);
     return decideKey(ports, { ...request, reach, dryRun: flags.dryRun });
   });
   finish(steps, flags);

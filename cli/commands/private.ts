@@ -7,7 +7,10 @@ import { parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { adminCommand } from "../options.ts";
 
-async function administer<T>(flags: AdminOptions, work: (admin: PrivacyAdministration) => Promise<T>): Promise<T> {
+async function administerPrivacy<T>(
+  flags: AdminOptions,
+  work: (admin: PrivacyAdministration) => Promise<T>,
+): Promise<T> {
   return (await import("../../node/privacy-administration.ts")).administerPrivacy(flags, work);
 }
 
@@ -22,14 +25,14 @@ async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions 
     using workspace = await openWorkspace(flags);
     moved = await moveNamespace(workspace, namespace, isPrivate);
   } else {
-    await administer(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
+    await administerPrivacy(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
   }
   const files = flags.move ? ` ${moved} files were moved.` : "";
   output.info(`${namespace} is ${isPrivate ? "private" : "public"}.${files}`, { namespace, private: isPrivate, moved });
 }
 
 async function listPrivate(flags: AdminOptions): Promise<void> {
-  const { namespaces, isClosed } = await administer(flags, (admin) => admin.privacy());
+  const { namespaces, isClosed } = await administerPrivacy(flags, (admin) => admin.privacy());
   const items = namespaces.map((namespace) => ({ namespace }));
   output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
   if (isClosed && output.isTerminal)
@@ -37,7 +40,7 @@ async function listPrivate(flags: AdminOptions): Promise<void> {
 }
 
 async function setClosed(isClosed: boolean, flags: AdminOptions): Promise<void> {
-  await administer(flags, (admin) => admin.setClosed(isClosed));
+  await administerPrivacy(flags, (admin) => admin.setClosed(isClosed));
   const effect = isClosed
     ? "closed: every package needs permission"
     : "open: anyone may read the packages that are not private";

@@ -23,7 +23,7 @@ import { openScratch } from "../scratch.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
 import { describeSigner } from "./downloads.ts";
-import { settleAccess } from "./imported-access.ts";
+import { assumeAccess, settleAccess } from "./imported-access.ts";
 
 /** `record` names the signer of a provider or the engine. */
 type Checked = Verified & { record?: { signer?: string } };
@@ -137,7 +137,7 @@ export async function importBundle(file: string, options: ImportOptions): Promis
   }
   const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
   const bundled = [...manifest.providers, ...manifest.modules];
-  if (options.public) for (const one of bundled) one.needs_token = false;
+  assumeAccess(bundled, options.public);
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
   const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
   await settleAccess(checks, bundled, options.public);

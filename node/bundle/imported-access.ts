@@ -2,12 +2,26 @@ import { groupBy } from "es-toolkit";
 import type { BundledModule, BundledProvider } from "../../registry/bundle/manifest.ts";
 import { type BundleChecks, storeFor } from "../../registry/bundle/verify-bundle.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { DEFAULT_REGISTRIES } from "../../registry/domain/host.ts";
 import { wasFetchedWithToken } from "../../registry/mirror/token-record.ts";
 import { editMirroredPackage, readMirroredJson, storedVersionsIn } from "../../registry/mirror/upstream-tree.ts";
 import { output } from "../output.ts";
 import { commandActor } from "../workspace.ts";
 
 type Bundled = BundledProvider | BundledModule;
+
+/** Sets whether each package needs a token, where the operator decides that or the bundle does not say. */
+export function assumeAccess(bundled: Bundled[], opens = false): void {
+  if (!opens && bundled.some(({ needs_token }) => needs_token === undefined)) {
+    output.warn(
+      `An earlier release made this bundle, and did not record what needed credentials. Only packages of ${DEFAULT_REGISTRIES.join(" and ")} are taken for public. If one of those is private, create and import the bundle again.`,
+    );
+  }
+  for (const one of bundled) {
+    if (opens) one.needs_token = false;
+    else if (!DEFAULT_REGISTRIES.includes(one.host)) one.needs_token ??= true;
+  }
+}
 
 /** Returns whether the package needs a token from now on. */
 async function settle(
@@ -36,14 +50,9 @@ export async function settleAccess(checks: BundleChecks, bundled: Bundled[], ope
     const remedy = opens
       ? `It has versions from elsewhere. To open those too, serve with --upstream-public ${name}`
       : "To let anyone read it, import with --public.";
-    output.info(`${name} needs a token here, since it was fetched with credentials. ${remedy}`, {
+    output.info(`${name} needs a token here, since it is not known to be public. ${remedy}`, {
       package: name,
       needs_token: true,
     });
-  }
-  if (bundled.some(({ needs_token }) => needs_token === undefined)) {
-    output.warn(
-      "An earlier release made this bundle, and did not record what needed credentials. If it holds private packages, create and import it again, or close their namespaces with `private add`.",
-    );
   }
 }

@@ -1,7 +1,6 @@
-import { DEFAULT_REGISTRIES } from "../../registry/client/client-config.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Host, tokenVariable } from "../../registry/domain/host.ts";
+import { DEFAULT_REGISTRIES, type Host, tokenVariable } from "../../registry/domain/host.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import { mirroredServicePath } from "../../registry/mirror/paths.ts";
 import type { RemoteListing } from "../../registry/net/documents.ts";

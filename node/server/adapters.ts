@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { gzip, gzipSync } from "node:zlib";
 import type { Adapters } from "../../registry/app.ts";
 import type { Privacy } from "../../registry/auth/privacy.ts";
-import { refusingPrivateFiles } from "../../registry/auth/public-tree.ts";
+import { publicFilesView } from "../../registry/auth/public-tree.ts";
 import { privatePorts } from "../../registry/auth/views.ts";
 import type { Bytes } from "../../registry/domain/bytes.ts";
 import { KIB } from "../../registry/domain/limits.ts";
@@ -80,7 +80,7 @@ function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition 
     revision: () => liveIndex.revision,
     search: () => searchFile.index(),
     docs: createSqlDocsStore(workspace.database),
-    files: refusingPrivateFiles(createFolderFiles(workspace.dataFolder), workspace.privacy),
+    files: publicFilesView(createFolderFiles(workspace.dataFolder), workspace.privacy),
     refresh: (paths) => liveIndex.refresh(paths.map((path) => path.toLowerCase())),
     parts: createFileBlobs(parts),
     afterJoin: () => rm(parts, { recursive: true, force: true }),
@@ -108,12 +108,12 @@ export async function openAdapters(
   const flights = new SingleFlight();
   let opening: Promise<NodePartition> | undefined;
 
-  async function openPrivate(namespaces: Privacy): Promise<NodePartition> {
+  async function openPrivate(privacy: Privacy): Promise<NodePartition> {
     const own = await openPrivateWorkspace(workspace);
     const partition = partitionIn(own, sizeWatch);
     return {
       ...partition,
-      ports: privatePorts(partition.ports, shared.ports, namespaces),
+      ports: privatePorts(partition.ports, shared.ports, privacy),
       close() {
         partition.close();
         own[Symbol.dispose]();
@@ -126,9 +126,9 @@ export async function openAdapters(
     public: shared,
     storedPublicTree: workspace.storedFiles,
     sizeWatch,
-    async private(namespaces, create) {
+    async private(privacy, create) {
       if (!opening && !create && !hasPrivateWorkspace(workspace)) return undefined;
-      opening ??= openPrivate(namespaces).catch((error: unknown) => {
+      opening ??= openPrivate(privacy).catch((error: unknown) => {
         opening = undefined;
         throw error;
       });

@@ -10,7 +10,7 @@ import {
   writtenSchema,
 } from "../../registry/admin/file-batch.ts";
 import { fillBatch, keepVerified, type Rejections, receiveFiles } from "../../registry/admin/receive-files.ts";
-import { refusingPrivateFiles } from "../../registry/auth/public-tree.ts";
+import { publicFilesView } from "../../registry/auth/public-tree.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { partsOf } from "../../registry/domain/stream-parts.ts";
 import { type FilePage, filePageSchema } from "../../registry/ports/tree-files.ts";
@@ -39,7 +39,7 @@ export function isOutage(error: unknown): boolean {
 
 export function localEndpoint(workspace: Workspace): Endpoint {
   const { blobs } = workspace.ports;
-  const files = refusingPrivateFiles(createFolderFiles(workspace.dataFolder), workspace.privacy);
+  const files = publicFilesView(createFolderFiles(workspace.dataFolder), workspace.privacy);
   return {
     page: files.page,
     read: (paths) => fillBatch(files, paths.slice(0, BATCH_FILES)),

@@ -173,7 +173,7 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
   ];
 }
 
-function requireAdminOf(principal: Principal, subject: string | undefined): void {
+function requireMayReadLog(principal: Principal, subject: string | undefined): void {
   if (permits(principal, "admin", EVERYTHING)) return;
   const target = subject && (nameOf(subject) ?? addressOf(subject));
   if (target) return void requireScope(principal, "admin", target);
@@ -211,7 +211,7 @@ function overviewRoutes(partitions: Partitions): Route[] {
       { target: "registry", permission: "any-admin", isPartitioned: true, api: log },
       async (context, call) => {
         const query = readQuery(context, logQuerySchema);
-        requireAdminOf(principalOf(call), query.subject);
+        requireMayReadLog(principalOf(call), query.subject);
         const logs = (await partitionsShown(partitions, call.partition)).map(({ ports }) => ports);
         return context.json({ events: await readAuditLog(logs, query) });
       },

@@ -54,7 +54,7 @@ export function publicTreeView<T extends Tree>(tree: T, privacy: Privacy): T {
 }
 
 /** The same for its files as `sync` copies them. */
-export function refusingPrivateFiles(files: TreeFiles, privacy: Privacy): TreeFiles {
+export function publicFilesView(files: TreeFiles, privacy: Privacy): TreeFiles {
   return {
     async page(cursor) {
       const [page, { namespaces }] = [await files.page(cursor), await privacy.read()];

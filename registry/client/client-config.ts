@@ -19,8 +19,6 @@ function servicesBlock(host: string, providers: string, modules: string): string
   ].join("\n");
 }
 
-export const DEFAULT_REGISTRIES = ["registry.opentofu.org", "registry.terraform.io"] as Host[];
-
 function tokenNote(names: readonly Host[]): string {
   const named = names.filter((host) => !host.includes(":")).map(tokenVariable);
   const blocks = names.filter((host) => host.includes(":")).map((host) => `# credentials "${host}" { token = "..." }`);

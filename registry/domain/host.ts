@@ -13,6 +13,8 @@ export interface UpstreamAddress {
   url: string;
 }
 
+export const DEFAULT_REGISTRIES = ["registry.opentofu.org", "registry.terraform.io"] as Host[];
+
 const HOST = /^[a-z0-9]([a-z0-9-]{0,62})(\.[a-z0-9][a-z0-9-]{0,62})*(:[1-9]\d{0,4})?$/;
 
 export function hostOf(text: string | undefined): Host | undefined {

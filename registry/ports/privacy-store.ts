@@ -1,5 +1,6 @@
 import type { Name } from "../domain/address.ts";
 import type { AuditEvent } from "./audit-log.ts";
+
 export interface StoredPrivacy {
   /** Whether every package needs permission. */
   isClosed: boolean;

@@ -3,6 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
+
 /** What a publisher may agree to, since it cannot be taken back. */
 export interface Consent {
   public?: boolean;

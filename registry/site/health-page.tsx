@@ -1,4 +1,4 @@
-import { sumBy, uniqBy } from "es-toolkit";
+import { sumBy } from "es-toolkit";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { describeBytes } from "../domain/limits.ts";
@@ -6,6 +6,7 @@ import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { PageRequest } from "../search/page-request.ts";
+import { combinedProblems } from "../status/combined-figures.ts";
 import { KeyTable } from "../status/key-table.tsx";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
@@ -69,10 +70,7 @@ export async function healthPage({ views }: PageRequest): Promise<Page> {
   const count = (name: keyof ViewHealth["counts"]): number => sumBy(parts, ({ counts }) => counts[name]);
   const all = <T,>(list: (part: ViewHealth) => T[]): T[] => parts.flatMap(list).slice(0, ROWS_SHOWN);
   // The public partition repeats the private one's problems.
-  const problems = uniqBy(
-    all(({ crawl_problems }) => crawl_problems),
-    ({ task, cause }) => `${task} ${cause}`,
-  );
+  const problems = combinedProblems(parts.map(({ crawl_problems }) => crawl_problems));
   const [missing, keys] = [parts.flatMap((part) => part.missing), parts.flatMap((part) => part.keys)];
   const sweeps = wholes.flatMap((whole) => whole.sweeps).sort((a, b) => b.startedAt - a.startedAt);
   const lastSweep = Math.max(0, ...wholes.map(({ last_sweep }) => last_sweep?.startedAt ?? 0));

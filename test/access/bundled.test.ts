@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { unpackTar } from "modern-tar";
+import { packTar, unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { hostBlock } from "../../registry/client/client-config.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
@@ -11,7 +11,7 @@ import { temporaryFolder } from "../../testkit/processes.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { bearer, createCertificate } from "../../testkit/servers.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { openRegistry, requireToken, startSite, tarball, UP } from "../mirror/support.ts";
+import { from, openRegistry, requireToken, startSite, tarball, UP } from "../mirror/support.ts";
 import { quickWorld } from "../mirror/world.ts";
 import { ADMIN_TOKEN, startRegistry } from "../publish/support.ts";
 import { TOKEN, type World } from "../support/world.ts";
@@ -151,9 +151,20 @@ test("an import opens only what --public covers, and closes what an earlier rele
   const file = join(world.data, ".registry/upstreams", UP, "modules/c/corp/net/aws.json");
   const stored = readFileSync(file, "utf8");
   writeFileSync(file, JSON.stringify({ ...JSON.parse(stored), needs_token: undefined }));
-  expect(await statusAfter(first)).toBe(404);
+  expect([await status(), await status(reader)]).toEqual([404, 200]);
+  expect(await statusAfter(first, "--public")).toBe(200);
 
-  writeFileSync(file, stored);
+  const entries = await unpackTar(readFileSync(first));
+  const manifest = Buffer.from(entries[0].data).toString();
+  const body = Buffer.from(manifest.replace(/"needs_token": ?true,/, "").replace(/"format": ?3/, '"format":1'));
+  const earlier = join(temporaryFolder(), "earlier.tar");
+  const rest = entries.slice(1).map(({ header, data }) => ({ header, body: data }));
+  writeFileSync(earlier, await packTar([{ header: { ...entries[0].header, size: body.length }, body }, ...rest]));
+  const fresh = await quickWorld();
+  expect((await fresh.ok("bundle", "import", earlier)).output).toContain("An earlier release made this bundle");
+  const mirror = await openRegistry(from(site), { data: fresh.data });
+  expect((await mirror.get(`/v1/mirror/${UP}/modules/corp/net/aws/versions`)).status).toBe(404);
+
   expect(await statusAfter(second)).toBe(404);
   expect(await statusAfter(first, "--public")).toBe(404);
 

@@ -1,7 +1,6 @@
-import { sql } from "drizzle-orm";
 import type { Name } from "../../domain/address.ts";
 import type { PrivacyStore } from "../../ports/privacy-store.ts";
-import { type SqlDriver, selectRows } from "./driver.ts";
+import { type SqlDriver, selectRows, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged } from "./sql-audit-log.ts";
 
