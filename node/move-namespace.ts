@@ -9,12 +9,10 @@ import type { TreeContent } from "../registry/ports/tree.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
-import { rememberedPaths } from "../registry/tree/losses.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
-import { localEndpoint } from "./sync/endpoint.ts";
-import { removeKeptFiles } from "./sync/remove-kept.ts";
+import { removePublicCopies } from "./public-copies.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 interface Move {
@@ -91,27 +89,11 @@ async function copyRemembered(move: Move): Promise<string[]> {
   return leaving.map(({ path }) => path);
 }
 
-/** Those that only the state names, for a version that the tree has lost. */
-async function rememberedHashes({ ports }: Workspace): Promise<Set<string>> {
-  const hashes = new Set<string>();
-  for await (const paths of rememberedPaths(ports)) {
-    const entries = (await ports.remembered.of(paths, { withEntries: true })).map(({ entry }) => entry);
-    for (const hash of keptHashesIn(encodeText(JSON.stringify(entries)))) hashes.add(hash);
-  }
-  return hashes;
-}
-
 async function removeOriginals({ toPrivate, from, copied, keptHashes }: Move, remembered: string[]): Promise<void> {
   const { ports } = from;
   // Before the files go, or the health page would name them as missing.
   await ports.remembered.remove(remembered);
-  if (toPrivate) {
-    const needed = await rememberedHashes(from);
-    await removeKeptFiles(
-      localEndpoint(from),
-      [...keptHashes].filter((hash) => !needed.has(hash)),
-    );
-  }
+  if (toPrivate) await removePublicCopies(from, [...keptHashes]);
   const files = createFolderFiles(from.dataFolder);
   for (const [path, { storedAs, sha256 }] of copied) {
     const address = addressAt(path);

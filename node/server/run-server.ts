@@ -4,6 +4,7 @@ import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { output } from "../output.ts";
 import { describeCounts, packageCounts, remarkOn } from "../package-counts.ts";
+import { publicCopiesJob } from "../public-copies.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace } from "../workspace.ts";
@@ -44,7 +45,8 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     const closed = registry.partitions.privacy.wasClosed;
     const remarks = (closed ? " The registry is closed." : "") + remarkOn(counts, workspace.dataFolder);
     output.info(`Ready, with ${describeCounts(counts)}.${remarks}`, { ...counts, closed });
-    await runJobs([...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs], output, signal);
+    const jobs = [...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs, publicCopiesJob(workspace)];
+    await runJobs(jobs, output, signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {

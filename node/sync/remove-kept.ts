@@ -4,13 +4,18 @@ import { listFiles } from "./copy.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { keptHashesAt } from "./kept-copy.ts";
 
-/** Removes kept files of packages that have left a tree, so that their URLs close. One that another package names stays. */
-export async function removeKeptFiles(endpoint: Endpoint, hashes: readonly string[]): Promise<void> {
+export async function storedAmong(endpoint: Endpoint, hashes: readonly string[]): Promise<string[]> {
   const stored: string[] = [];
   for (const batch of chunk(hashes, BATCH_FILES)) {
     const sizes = await endpoint.keptSizes(batch);
     stored.push(...batch.filter((_, at) => sizes[at] !== null));
   }
+  return stored;
+}
+
+/** Removes kept files of packages that have left a tree, so that their URLs close. One that another package names stays. */
+export async function removeKeptFiles(endpoint: Endpoint, hashes: readonly string[]): Promise<void> {
+  const stored = await storedAmong(endpoint, hashes);
   if (stored.length === 0) return;
   const named = await keptHashesAt(endpoint, (await listFiles(endpoint)).keys());
   for (const hash of difference(stored, named)) await endpoint.removeKept(hash);

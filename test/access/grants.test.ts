@@ -90,7 +90,8 @@ test("an older server is sent nothing that it would read as more", async () => {
   const older = await listenOn(async (request, response) => {
     const body = Buffer.concat(await request.toArray()).toString();
     const rules = [{ id: 1, source: "gitlab-ci", kind: "group", name: "a", ...grant("publish", "a") }];
-    if (request.method === "GET") response.end(JSON.stringify(rules));
+    if (request.url.endsWith("/closed")) response.writeHead(404).end();
+    else if (request.method === "GET") response.end(JSON.stringify(request.url.endsWith("/rules") ? rules : []));
     else if (body.includes("grants"))
       response.writeHead(400).end(JSON.stringify({ errors: ['Unrecognized key: "grants"'] }));
     else response.writeHead(201).end('{"token": "tfr_new"}');
@@ -101,6 +102,7 @@ test("an older server is sent nothing that it would read as more", async () => {
     "token create two --scope read --namespace a --scope publish --namespace b",
     "trust add gitlab-ci --group a --scope publish --namespace a",
     "trust list",
+    "sync push",
   ]) {
     expect(await run(line), line).toMatchObject({ code: 1, output: expect.stringContaining("older release") });
   }

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { moveNamespace } from "../../node/move-namespace.ts";
@@ -62,6 +62,28 @@ test("a namespace is made private, and public again, together with its files and
   await eventually(async () =>
     expect([(await download("1.0.0")).status, await statusOf(own.location)]).toEqual([200, 200]),
   );
+});
+
+test("a server closes the URLs that an earlier release's move left open", async () => {
+  const world = await createWarmWorld({ env: variables });
+  await world.ok("private", "add", "acme");
+  const first = await world.serve();
+  await apiOf(first.url).publish(ADMIN_TOKEN, "acme/vpc/aws", "1.0.0", "only acme's");
+  for (const address of ["acme/vpc/aws", "labs/vpc/aws"]) await apiOf(first.url).publish(ADMIN_TOKEN, address, "2.0.0");
+  const urls = [];
+  for (const version of ["1.0.0", "2.0.0"]) {
+    const answer = await first.get(`/v1/modules/acme/vpc/aws/${version}/download`, bearer(ADMIN_TOKEN));
+    urls.push((await answer.json()).location.replace(/\?.*/, ""));
+  }
+  const state = join(world.data, ".registry");
+  cpSync(join(state, "private/blobs"), join(state, "blobs"), { recursive: true });
+  const statusesAt = (server) => Promise.all(urls.map(async (url) => (await server.get(url)).status));
+  expect(await statusesAt(first)).toEqual([200, 200]);
+  await first.stop();
+
+  const second = await world.serve();
+  await eventually(async () => expect(await statusesAt(second)).toEqual([404, 200]));
+  await world.ok("verify");
 });
 
 async function uploading() {
