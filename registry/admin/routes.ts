@@ -1,4 +1,4 @@
-import { mapAsync } from "es-toolkit";
+import { flatMapAsync, mapAsync } from "es-toolkit";
 import type { Context } from "hono";
 import * as z from "zod";
 import type { Partitions } from "../auth/partitions.ts";
@@ -12,11 +12,12 @@ import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
 import { adminRoutesUnder, type Operation, principalOf, type Route, route } from "../http/route.ts";
+import type { Partition } from "../ports/partition.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
 import { partitionsShown } from "../status/combined-figures.ts";
 import { readAuditLog } from "../status/read-audit-log.ts";
 import { registryStatus } from "../status/registry-status.ts";
-import { wholeStatus } from "../status/whole-status.ts";
+import { type WholeStatus, wholeStatus } from "../status/whole-status.ts";
 import type { AuthorPorts } from "../submissions/author.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
@@ -183,6 +184,20 @@ function requireMayReadLog(principal: Principal, subject: string | undefined): v
   );
 }
 
+/** A Worker does not wait for an index. While the private one is being built, the status has no `private_totals`. */
+async function statusOf(partitions: Partitions, asked: Partition): Promise<Partial<WholeStatus>> {
+  const shown = await partitionsShown(partitions, asked);
+  const statuses = await flatMapAsync(shown, async (partition) => {
+    const { ports } = partition;
+    const index = await partition.index().catch((error: unknown) => {
+      if (partition === asked || partition.isReady()) throw error;
+    });
+    return index ? [{ ports, status: await registryStatus(ports, index) }] : [];
+  });
+  const status = await wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
+  return statuses.length < shown.length ? { ...status, private_totals: undefined } : status;
+}
+
 function overviewRoutes(partitions: Partitions): Route[] {
   const log: Operation = {
     id: "auditLog",
@@ -198,13 +213,7 @@ function overviewRoutes(partitions: Partitions): Route[] {
         summary: "Totals, the last sweep, and what needs attention",
         answers: { 200: ["As `status --json` prints it.", z.looseObject({})] },
       },
-      async (_, partition) => {
-        const statuses = await mapAsync(await partitionsShown(partitions, partition), async ({ ports, index }) => ({
-          ports,
-          status: await registryStatus(ports, await index()),
-        }));
-        return wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
-      },
+      (_, partition) => statusOf(partitions, partition),
     ),
     route(
       `GET ${ADMIN_PATH}/log`,

@@ -6,7 +6,7 @@ import { formatDuration } from "../domain/time.ts";
 import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { PageRequest } from "../search/page-request.ts";
-import { combinedProblems } from "../status/combined-figures.ts";
+import { combinedProblems, combinedSweep } from "../status/combined-figures.ts";
 import { KeyTable } from "../status/key-table.tsx";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
@@ -73,7 +73,7 @@ export async function healthPage({ views }: PageRequest): Promise<Page> {
   const problems = combinedProblems(parts.map(({ crawl_problems }) => crawl_problems));
   const [missing, keys] = [parts.flatMap((part) => part.missing), parts.flatMap((part) => part.keys)];
   const sweeps = wholes.flatMap((whole) => whole.sweeps).sort((a, b) => b.startedAt - a.startedAt);
-  const lastSweep = Math.max(0, ...wholes.map(({ last_sweep }) => last_sweep?.startedAt ?? 0));
+  const lastSweep = combinedSweep(wholes.map(({ last_sweep }) => last_sweep).reverse())?.startedAt;
   const checks = parts.flatMap(({ oldestCheckAt }) => oldestCheckAt ?? []);
   const warnings = [
     count("failing") > 0 && `${counted(count("failing"), "package")} could not be checked.`,

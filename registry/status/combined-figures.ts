@@ -46,9 +46,12 @@ function combinedPair(a: SweepSummary, b: SweepSummary): SweepSummary {
   };
 }
 
-/** It starts with the earlier one, so that a partition that is no longer swept shows. */
+/**
+ * The public partition's comes first. The result starts with the earlier one, so that a partition that is no longer
+ * swept shows. A private sweep with nothing to do must not stand in for a public one that failed.
+ */
 export function combinedSweep(all: readonly (SweepSummary | undefined)[]): SweepSummary | undefined {
-  const sweeps = all.flatMap((sweep) => sweep ?? []);
+  const sweeps = all.flatMap((sweep, at) => (sweep && (at === 0 || sweep.packages > 0 || sweep.problem) ? sweep : []));
   return sweeps.length > 0 ? sweeps.reduce(combinedPair) : undefined;
 }
 

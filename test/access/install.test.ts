@@ -115,8 +115,10 @@ describe.skipIf(lacks("tofu", "terraform", "null-provider"))("real clients", () 
     }
     await expectRefused(server.url, undefined, UNAUTHORISED);
 
-    // Forgetting the flag opens the data tree, and nothing that was published.
+    // Opening it shows the data tree, and nothing that was published.
     expect(world.snapshot()).toEqual(before);
+    await server.stop();
+    await world.ok("private", "open");
     const opened = await world.serve();
     expect(await opened.versions("acme/crawled/null")).toEqual(["1.0.0"]);
     expect((await opened.get("/v1/modules/acme/greeting/null/versions")).status).toBe(404);

@@ -19,7 +19,7 @@ import {
   tarball,
   UP,
 } from "../mirror/support.ts";
-import { ADMIN_TOKEN, apiOf, TOKEN_VARIABLE } from "./support.ts";
+import { ADMIN_TOKEN, apiOf, gate, TOKEN_VARIABLE } from "./support.ts";
 
 const OTHER = "other.example.test";
 const SECRET = "upstream-secret";
@@ -152,7 +152,7 @@ describe("what is fetched with a token", () => {
     async () => {
       const site = await startSite();
       const archive = await tarball({ "main.tf": "" });
-      const { promise: isAsked, resolve: release } = Promise.withResolvers<void>();
+      const { opened: isAsked, open: release } = gate();
       site.module("corp/slow/aws", "1.0.0", "/slow.tgz");
       site.files.set("/slow.tgz", (response) => void isAsked.then(() => response.end(archive)));
       const { get, api } = await open(from(site), { variables: WITH_TOKEN });

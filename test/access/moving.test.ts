@@ -11,7 +11,7 @@ import { ADMIN_TOKEN as RUNTIME_TOKEN, RUNTIMES, registryForTest } from "../http
 import { registryInProcess } from "../support/registry.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually } from "../support/world.ts";
-import { ADMIN_TOKEN, apiOf, moduleArchive } from "./support.ts";
+import { ADMIN_TOKEN, apiOf, gate, moduleArchive } from "./support.ts";
 
 const variables = { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN };
 const VPC = "modules/a/acme/vpc/aws.json";
@@ -126,14 +126,6 @@ async function uploading() {
     versionsIn: (tree: string) =>
       JSON.parse(readFileSync(join(registry.data, tree, VPC), "utf8")).versions.map(({ version }) => version),
   };
-}
-
-function gate() {
-  let open = () => undefined;
-  const opened = new Promise((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
 }
 
 test("an upload that is under way when its namespace becomes private is sent again, and is then private", async () => {

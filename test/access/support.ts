@@ -54,3 +54,12 @@ export function apiOf(url: string, send: typeof fetch = fetch) {
     read: (token: string, address: string) => call(token, "GET", `/v1/modules/${address}/versions`),
   };
 }
+
+/** Holds something up until the test lets it go on. */
+export function gate() {
+  let open = () => undefined;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}

@@ -17,8 +17,10 @@ async function setUp(runtime: Runtime) {
   onTestFinished(() => github.close());
   const variables = { ...issuer.env, ...github.env, TOFU_REGISTRY_PUBLIC_URL: PUBLIC_URL };
   const registry = await registryForTest(runtime, variables);
-  const send = ((url: string, init?: RequestInit) =>
-    url.startsWith(issuer.url) ? fetch(url, init) : registry.get(url.replace(PUBLIC_URL, ""), init)) as typeof fetch;
+  const send = (async (url: string, init?: RequestInit) => {
+    if (url.startsWith(redirect_uri)) return new Response(new URL(url).searchParams.get("error_description"));
+    return url.startsWith(issuer.url) ? fetch(url, init) : registry.get(url.replace(PUBLIC_URL, ""), init);
+  }) as typeof fetch;
   const api = apiOf(PUBLIC_URL, send);
 
   const run = (line: string, token = ADMIN_TOKEN) => registry.command(line.split(" "), { TOFU_REGISTRY_TOKEN: token });
@@ -190,7 +192,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     expect(await redeem(code)).toBe("invalid_grant");
     expect((await kim.browser.request(`${PUBLIC_URL}/api/v1/whoami`)).status).toBe(401);
     issuer.people.u1 = { idToken: { groups: ["leads"], email: "kim.new@example.com", email_verified: true } };
-    expect((await signIn("u1")).page).toMatchObject({ status: 403, text: expect.stringContaining("ended the access") });
+    expect((await signIn("u1")).page.text).toMatch(/^The operator has ended the access/);
     expect((await ok("person list")).lines).toMatchObject([{ name: "kim@example.com" }]);
     await ok("person unblock u1");
     expect([await works(await (await signIn("u1")).token()), await works(login)]).toEqual([true, false]);

@@ -180,7 +180,8 @@ test("a backup", () =>
     fc.asyncProperty(moduleFiles.map(plainFiles), async (files) => {
       const folder = temporaryFolder();
       const entries = files.map(([name, content]) => [`data/keys/${name}`, content]);
-      writeFileSync(join(folder, "backup"), await archiveOf([[LABEL, JSON.stringify({ format: FORMAT })], ...entries]));
+      const label = [LABEL, JSON.stringify({ format: FORMAT })];
+      writeFileSync(join(folder, "backup"), await archiveOf([label, ["state/state.db", ""], ...entries]));
       const folders = { data: join(folder, "data"), state: join(folder, "state") };
       await restoreBackup(join(folder, "backup"), folders, new AbortController().signal);
       for (const [path, content] of entries) expect(readFileSync(join(folder, path), "utf8")).toBe(content);

@@ -25,7 +25,9 @@ async function createEcosystem(...folders: string[]) {
       ...flags,
     ],
     treeOf(folder: string) {
-      const files = Object.entries(h.snapshot()).filter(([path]) => path.startsWith(`${folder}/`));
+      const files = Object.entries(h.snapshot()).filter(
+        ([path]) => path.startsWith(`${folder}/`) && !path.includes("/.registry-note/"),
+      );
       return files.map(([path, text]) => [
         path.slice(folder.length),
         text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "TIME"),

@@ -29,13 +29,16 @@ function folderOf(files: Record<string, string | Uint8Array>) {
   return folder;
 }
 
-async function publishBoth(registry: Registry) {
+async function publishBoth(registry: Registry, ...flags: string[]) {
   const env = { TOFU_REGISTRY_TOKEN: await registry.token("ci", "publish", ["corp"]) };
   const dist = providerAssets({ repository: "terraform-provider-vault", version: "1.0.0", platforms: [THIS_PLATFORM] });
   const module = folderOf({ "main.tf": 'output "answer" { value = 42 }', "README.md": "# Classified" });
   const results = await Promise.all([
-    registry.command(["publish", "module", module, "--address", "corp/secret/aws", "--version", "1.0.0"], env),
-    registry.command(["publish", "provider", folderOf(dist), "--namespace", "corp"], env),
+    registry.command(
+      ["publish", "module", module, "--address", "corp/secret/aws", "--version", "1.0.0", ...flags],
+      env,
+    ),
+    registry.command(["publish", "provider", folderOf(dist), "--namespace", "corp", ...flags], env),
   ]);
   for (const { code, output } of results) expect(code, output).toBe(0);
 }
@@ -52,7 +55,7 @@ const makePrivate = (registry: Registry) =>
 describe.skipIf(lacks("tofu")).each(RUNTIMES)("on %s", (runtime) => {
   test("what is published in a public namespace installs for anyone", async () => {
     const registry = await registryForTest(runtime, registryKey);
-    await publishBoth(registry);
+    await publishBoth(registry, "--public");
     await expectInstall(registry);
     await refusal(registry.get("/api/v1/modules/corp/secret/aws/2.0.0", { method: "PUT", body: "x" }), 401);
   });
@@ -76,7 +79,7 @@ describe.skipIf(lacks("tofu")).each(RUNTIMES)("on %s", (runtime) => {
     const upstream = await startRegistry("node", registryKey);
     let registry: Registry;
     try {
-      await publishBoth(upstream);
+      await publishBoth(upstream, "--public");
       const namesake = { "modules/c/corp/namesake/aws.json": importedModule("v1.0.0") };
       await upstream.write({ "modules/c/corp/denied/aws.json": importedModule("v1.0.0"), ...namesake });
       const rules = {
@@ -162,6 +165,7 @@ describe.skipIf(lacks("tofu")).each(RUNTIMES)("on %s", (runtime) => {
       expect(await registry.versions("corp/secret/aws", bearer(ADMIN_TOKEN))).toEqual(["1.0.0"]),
     );
     expect((await (await registry.admin("/tree")).json()).files).toEqual([]);
-    expect(await (await registry.admin("/log")).text()).not.toContain("corp/secret");
+    const { events } = await (await registry.admin("/log?subject=corp")).json();
+    expect(events).toMatchObject([{ action: "version-added", private: true }, { private: true }]);
   });
 });

@@ -105,7 +105,7 @@ test("a bad module or request is refused, and leaves nothing", async () => {
   }
 
   const begin = (path: string, length: number) => {
-    const started = request(`${server.url}/api/v1/${path}`, {
+    const started = request(`${server.url}/api/v1/${path}?public=true`, {
       method: "PUT",
       headers: { authorization: `Bearer ${ADMIN_TOKEN}`, "content-length": length },
     });

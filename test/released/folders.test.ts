@@ -25,8 +25,7 @@ const log = logs
   .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
 const [shared, own] = statuses;
 const totals = Object.fromEntries(Object.keys(own.totals).map((key) => [key, shared.totals[key] + own.totals[key]]));
-const milliseconds = shared.last_sweep.milliseconds + own.last_sweep.milliseconds;
-const status = [{ ...shared, totals, private_totals: own.totals, last_sweep: { ...shared.last_sweep, milliseconds } }];
+const status = [{ ...shared, totals, private_totals: own.totals }];
 const tokenOf = (caller: string) => callers[caller].authorization.replace("Bearer ", "");
 
 /** The program's clock starts where the recording ended, so that nothing has expired. */
