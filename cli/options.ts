@@ -50,13 +50,20 @@ export function localCommand(parent: Command, usage: string, description: string
   return withSettings(parent.command(usage).description(description), "data", "state");
 }
 
+/** --data names this machine's state, so it beats the variable of --registry, and contradicts the flag. */
+function chooseRegistry(command: Command): void {
+  const source = command.getOptionValueSource("registry");
+  if (command.getOptionValueSource("data") !== "cli" || !source) return;
+  if (source === "cli")
+    command.error("error: options '--data' and '--registry' name two registries. Give one of them.");
+  command.setOptionValue("registry", undefined);
+}
+
 /** A command that works on this machine's state, or on a registry elsewhere. */
 export function adminCommand(parent: Command, usage: string, description: string): Command {
-  return localCommand(parent, usage, description).option(
-    "--registry <url>",
-    "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`",
-    baseUrl,
-  );
+  return localCommand(parent, usage, description)
+    .option("--registry <url>", "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`", baseUrl)
+    .hook("preAction", chooseRegistry);
 }
 
 export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;

@@ -1,18 +1,17 @@
-import { filesOfNamespace, markNamespace } from "../registry/auth/privacy-changes.ts";
+import { filesOfNamespace, markNamespace, rememberedOfNamespace } from "../registry/auth/privacy-changes.ts";
 import { awaitChanges } from "../registry/auth/public-tree.ts";
-import { formatAddress, type Name } from "../registry/domain/address.ts";
-import { encodeText, textIn } from "../registry/domain/bytes.ts";
+import type { Name } from "../registry/domain/address.ts";
+import { textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/kept-files.ts";
-import { addressAt, keyFolder, namespacePath, packageFolder } from "../registry/domain/tree-paths.ts";
+import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { TreeContent } from "../registry/ports/tree.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
-import { keepBlob } from "../registry/verify/staging.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
-import { removePublicCopies } from "./public-copies.ts";
+import { copyKeptFiles, forgetFiles, keptHashesOf, removePublicLeftovers } from "./public-leftovers.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
 
 interface Move {
@@ -25,12 +24,14 @@ interface Move {
   keptHashes: Set<string>;
 }
 
-async function copyKeptFiles({ from, to, keptHashes }: Move, file: Uint8Array): Promise<void> {
-  for (const sha256 of keptHashesIn(file).filter((hash) => !keptHashes.has(hash))) {
-    const content = (await to.ports.blobs.check(sha256)) === "whole" ? undefined : await from.ports.blobs.open(sha256);
-    if (content) await keepBlob(to.ports.blobs, content);
-    keptHashes.add(sha256);
-  }
+/** Each is hashed once, though most are named by a file and by the state. */
+async function copyNewFiles({ from, to, keptHashes }: Move, hashes: readonly string[]): Promise<void> {
+  await copyKeptFiles(
+    from,
+    to,
+    hashes.filter((hash) => !keptHashes.has(hash)),
+  );
+  for (const hash of hashes) keptHashes.add(hash);
 }
 
 function changedMeanwhile(path: string): RegistryError {
@@ -66,7 +67,7 @@ async function copyFiles(move: Move, isPrivate: boolean): Promise<void> {
     files.push({ path, storedAs, bytes, there });
   }
   for (const { path, storedAs, bytes, there } of files) {
-    if (addressAt(path)) await copyKeptFiles(move, bytes);
+    if (addressAt(path)) await copyNewFiles(move, keptHashesIn(bytes));
     const isSame = there && sha256(there.bytes) === sha256(bytes);
     if (!isSame && !(await to.storedFiles.write(path, bytes, there?.stamp))) throw changedMeanwhile(path);
     copied.set(path, { storedAs, sha256: sha256(bytes) });
@@ -77,31 +78,20 @@ async function copyFiles(move: Move, isPrivate: boolean): Promise<void> {
 /** Copies what the state remembers of the namespace, and returns the paths that this is about. */
 async function copyRemembered(move: Move): Promise<string[]> {
   const { namespace, from, to } = move;
-  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace), keyFolder(namespace)];
-  const remembered = [
-    ...(await Promise.all(folders.map(from.ports.remembered.under))).flat(),
-    ...(await from.ports.remembered.of([namespacePath(namespace)], { withEntries: true })),
-  ];
+  const remembered = await rememberedOfNamespace(from.ports, namespace);
   // A package whose file is gone is never made public, so its name stays where it is.
   const leaving = remembered.filter(({ path }) => move.toPrivate || move.copied.has(path) || !addressAt(path));
   await to.ports.remembered.add(leaving);
-  for (const { entry } of leaving) await copyKeptFiles(move, encodeText(JSON.stringify(entry)));
+  await copyNewFiles(move, keptHashesOf(leaving));
   return leaving.map(({ path }) => path);
 }
 
-async function removeOriginals({ toPrivate, from, copied, keptHashes }: Move, remembered: string[]): Promise<void> {
-  const { ports } = from;
+async function removeOriginals({ toPrivate, from, copied }: Move, remembered: string[]): Promise<void> {
+  if (toPrivate) await removePublicLeftovers(from);
   // Before the files go, or the health page would name them as missing.
-  await ports.remembered.remove(remembered);
-  if (toPrivate) await removePublicCopies(from, [...keptHashes]);
+  await forgetFiles(from, [...new Set([...remembered, ...copied.keys()])]);
   const files = createFolderFiles(from.dataFolder);
   for (const [path, { storedAs, sha256 }] of copied) {
-    const address = addressAt(path);
-    if (address) {
-      // The health page would go on naming it for these.
-      await ports.crawlStore.forget([formatAddress(address)]);
-      for (const collection of ["packages", "docs"]) await ports.damage.replace(collection, formatAddress(address), []);
-    }
     if (!(await files.replace(storedAs, undefined, sha256))) throw changedMeanwhile(path);
     from.afterWrite();
   }

@@ -68,7 +68,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   // The keys are the tags of the OpenAPI description.
   const features = {
     access: [...accessRoutes(guard), ...privacyRoutes(guard)],
-    admin: adminRoutes(partitions, authors),
+    admin: adminRoutes(partitions, parts.mirror, authors),
     authors: submissionRoutes(authors, guard),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),

@@ -39,6 +39,10 @@ async function restore(name: string, flags: RestoreOptions): Promise<void> {
   output.info(`Restored ${files} files (${describeBytes(bytes)}).`, { files, bytes });
   for (const folder of setAside)
     output.info(`What was replaced is in ${folder}. Remove it once it is not needed.`, { set_aside: folder });
+  if (!restored.knewDecisions)
+    output.warn(
+      "No earlier state is here to ask. Repeat each `withdraw`, `key revoke` and `key retire` since the backup.",
+    );
   reportAccess(restored);
 }
 
@@ -59,7 +63,7 @@ export function backupCommands(program: Command): void {
     backUp,
   );
   localCommand(program, "restore <file>", "unpack a backup, and list the tokens that then work")
-    .option("--replace", "set aside what the folders hold, and keep what is revoked or private there")
+    .option("--replace", "set aside what the folders hold, and keep what is revoked, withdrawn or private there")
     .action(restore);
   localCommand(program, "recover", "go on, as a closed registry, after the state was lost with no backup").action(
     recover,

@@ -50,7 +50,7 @@ export function bundleCommand(program: Command): void {
     .action(create);
   localCommand(bundle, "import <file>", "verify a bundle, and add what it holds")
     .option("--sha256 <hex>", "the checksum that `bundle create` printed", sha256)
-    .option("--public", "let anyone read its packages, also those that were fetched with credentials")
+    .option("--all-public", "let anyone read its packages, also those that were fetched with credentials")
     .addOption(engineFingerprintOption())
     .action(importFile);
 }

@@ -28,7 +28,11 @@ async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions 
     await administerPrivacy(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
   }
   const files = flags.move ? ` ${moved} files were moved.` : "";
-  output.info(`${namespace} is ${isPrivate ? "private" : "public"}.${files}`, { namespace, private: isPrivate, moved });
+  output.info(`${namespace} is ${isPrivate ? "private, and no upstream is asked for it" : "public"}.${files}`, {
+    namespace,
+    private: isPrivate,
+    moved,
+  });
 }
 
 async function listPrivate(flags: AdminOptions): Promise<void> {

@@ -48,7 +48,7 @@ function describeProblem(status: ProblemStatus): string {
 
 function describePackage(status: PackageStatus): string[] {
   return [
-    `${status.address}, a ${status.kind} from ${status.repository}`,
+    `${status.address}, a ${status.kind}${status.repository && ` from ${status.repository}`}`,
     `Last checked: ${status.last_checked ?? "never"}`,
     ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
     ...status.crawl_problems.map(describeProblem),
@@ -149,7 +149,7 @@ async function buildIndex(flags: LocalOptions): Promise<void> {
       withCurrentIndex(workspace, ({ index }) => index.totals());
     const counts = packageCounts(await totalsIn(shared), own && (await totalsIn(own)));
     const milliseconds = Math.round(performance.now() - start);
-    const remark = remarkOn(counts, shared.dataFolder);
+    const remark = await remarkOn(counts, shared);
     output.info(`Indexed ${describeCounts(counts)} in ${milliseconds} ms.${remark}`, { ...counts, milliseconds });
   });
 }

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { differenceBy, isEqual, union } from "es-toolkit";
+import { difference, differenceBy, isEqual, union } from "es-toolkit";
 import { accessEvent } from "../../registry/auth/access-ports.ts";
 import { isListed, summaryOf, type TokenSummary } from "../../registry/auth/tokens.ts";
 import type { TrustRule } from "../../registry/domain/access/trust-rules.ts";
@@ -25,6 +25,8 @@ export interface Kept {
   hadToClose: boolean;
   isClosed: boolean;
   namespaces: Name[];
+  /** Those of them that were public in the backup. */
+  madePrivate: Name[];
   tokens: TokenSummary[];
   rules: TrustRule[];
   /** The names of the backup's tokens that do not come back. */
@@ -73,6 +75,7 @@ export async function keepRestrictions(folders: Folders, draft: StateFolder): Pr
     (await store.credentials()).filter((credential) => isListed(credential, Date.now())).map(summaryOf);
 
   const [before, stored] = [await listed(), readRestrictions(target.restrictions)];
+  const werePrivate = (await store.privacy()).namespaces;
   const saved = readRestrictions(draft.restrictions) ?? noRestrictions();
   const known = await knownTo(target, connection);
   for (const restrictions of known ? [saved, known] : [saved]) await enforce(ports, restrictions);
@@ -98,6 +101,7 @@ export async function keepRestrictions(folders: Folders, draft: StateFolder): Pr
     hadToClose,
     isClosed,
     namespaces,
+    madePrivate: difference(namespaces, werePrivate),
     tokens,
     rules: await store.rules(),
     revoked,

@@ -10,11 +10,12 @@ import { KIB } from "../../registry/domain/limits.ts";
 import { type TarEntry, tarEntries } from "../../registry/domain/tar.ts";
 import { takeProcessLock } from "../../registry/storage/node/process-lock.ts";
 import { hideFromGit, openStateFolder, stateFolderAt } from "../../registry/storage/node/state-folder.ts";
-import { type Folders, foldersOf, temporaryFolder } from "../paths.ts";
+import { type Folders, foldersOf, pathWithin, temporaryFolder } from "../paths.ts";
 import { requireNoStateElsewhere } from "../state/state-notes.ts";
 import type { LocalOptions } from "../workspace.ts";
 import { takeBackupLock } from "./backup-lock.ts";
 import { DRAFT_PREFIX, FORMAT, LABEL, SET_ASIDE_PREFIX, type Totals } from "./format.ts";
+import { keepDecisions } from "./keep-decisions.ts";
 import { type Kept, keepRestrictions } from "./keep-restrictions.ts";
 
 const PARTS = ["state", "data"] as const;
@@ -27,6 +28,8 @@ export interface RestoreOptions extends LocalOptions {
 export interface Restored extends Totals, Kept {
   /** The folders that hold what was replaced. */
   setAside: string[];
+  /** Whether there was a state to learn later withdrawals and key revocations from. */
+  knewDecisions: boolean;
 }
 
 /** These belong to the place, and stay through a restore. */
@@ -107,6 +110,12 @@ export async function restoreBackup(file: string, options: RestoreOptions, signa
   if (!existsSync(file)) throw new RegistryError("not-found", `${file} does not exist. Check the path.`);
   const folders = foldersOf(options);
   requireNoStateElsewhere(options, folders);
+  if (pathWithin(folders.state, folders.data) !== undefined) {
+    throw new RegistryError(
+      "invalid-input",
+      `The data folder is inside the state folder, ${folders.state}, which a restore replaces. Restore into other folders.`,
+    );
+  }
   if (!options.replace) requireEmpty(folders);
   mkdirSync(folders.data, { recursive: true });
   const target = openStateFolder(folders.state);
@@ -124,6 +133,7 @@ export async function restoreBackup(file: string, options: RestoreOptions, signa
   using _stateLock = await takeProcessLock(target.lock, { signal });
   if (!options.replace) requireEmpty(folders);
   const kept = await keepRestrictions(folders, stateFolderAt(drafts.state));
+  const knewDecisions = await keepDecisions(folders, drafts, kept.madePrivate);
   const setAside = PARTS.flatMap((part) => putInPlace(drafts, folders, part) ?? []);
-  return { ...totals, ...kept, setAside };
+  return { ...totals, ...kept, knewDecisions, setAside };
 }

@@ -117,7 +117,7 @@ export interface ImportOptions extends LocalOptions {
   sha256?: string;
   engineFingerprint: string;
   /** Anyone may read what it holds, however that was fetched. */
-  public?: boolean;
+  allPublic?: boolean;
 }
 
 /** Imports all of a bundle or nothing. */
@@ -137,10 +137,10 @@ export async function importBundle(file: string, options: ImportOptions): Promis
   }
   const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
   const bundled = [...manifest.providers, ...manifest.modules];
-  assumeAccess(bundled, options.public);
+  assumeAccess(bundled, options.allPublic);
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
   const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
-  await settleAccess(checks, bundled, options.public);
+  await settleAccess(checks, bundled, options.allPublic);
   const verified = packages.length;
   for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
   const hosts = [...new Set(bundled.map(({ host }) => host))];

@@ -49,7 +49,7 @@ export async function settleAccess(checks: BundleChecks, bundled: Bundled[], ope
     if (!(await settle(checks, versions as [Bundled], opens))) continue;
     const remedy = opens
       ? `It has versions from elsewhere. To open those too, serve with --upstream-public ${name}`
-      : "To let anyone read it, import with --public.";
+      : "To let anyone read it, import with --all-public.";
     output.info(`${name} needs a token here, since it is not known to be public. ${remedy}`, {
       package: name,
       needs_token: true,

@@ -33,14 +33,12 @@ export interface GenerateFlags extends WorkspaceOptions, ExportOptions {
 /** An export never makes a key: a build machine with no lasting state would sign with a new one each time. */
 async function namedCountersigner(flags: GenerateFlags): Promise<Countersigner> {
   if (flags.signingKey) return openCountersigner(readTextFile(flags.signingKey, "The signing key"));
+  const own = join(foldersOf(flags).state, "signing-key.asc");
+  const make =
+    "gpg --batch --passphrase '' --quick-generate-key 'My registry' rsa3072 sign never && gpg --armor --export-secret-keys 'My registry' > signing-key.asc";
   throw new RegistryError(
     "invalid-input",
-    [
-      "A countersigned export needs a lasting key. Name one with --signing-key FILE.",
-      `If \`serve\` has run here, its key is ${join(foldersOf(flags).state, "signing-key.asc")}. To make one:`,
-      "gpg --batch --passphrase '' --quick-generate-key 'My registry' rsa3072 sign never && gpg --armor --export-secret-keys 'My registry' > signing-key.asc",
-      "Or export without countersigning, with --unsigned as-is or --unsigned hide.",
-    ].join("\n"),
+    `A countersigned export needs a lasting key. Name one with --signing-key FILE, or do without, with --unsigned as-is or --unsigned hide. If \`serve\` has run here, its key is ${own}. To make one: ${make}`,
   );
 }
 

@@ -5,7 +5,10 @@ import { dirname, join, resolve } from "node:path";
 import { memoize } from "es-toolkit";
 import { folderOf, isInside } from "../../registry/domain/modules/module-paths.ts";
 import { isFile } from "../paths.ts";
-import { ignoreRules } from "./ignore-rules.ts";
+import { ignoreRules, patternsIn } from "./ignore-rules.ts";
+
+/** Few repositories ignore these, and a called module never reads a variables file. */
+const LIKELY_SECRETS = [".env", ".env.*", "!.env.example", "*.tfvars", "*.tfvars.json"];
 
 export const isRepository = (folder: string): boolean => existsSync(join(folder, ".git"));
 
@@ -44,8 +47,8 @@ function excludeFiles(top: string): string[] {
 }
 
 /**
- * Tells what git ignores below a boundary. Git itself is asked, and the ignore files are read too: git may be absent,
- * and it misses a name whose accents are encoded otherwise than the rule's.
+ * Tells what git ignores below a boundary, and which likely secrets it does not track. Git itself is asked, and the
+ * ignore files are read too: git may be absent, and it misses a name whose accents are encoded otherwise.
  */
 export class GitIgnores {
   /** Why git could not be asked about a repository. A file that it tracks then counts as ignored if a rule matches. */
@@ -80,7 +83,7 @@ export class GitIgnores {
     for (const file of list("--cached"))
       for (let path = file.normalize(); path !== "" && !tracked.has(path); path = folderOf(path)) tracked.add(path);
     const ignored = new Set(list("--others", "--ignored", "--exclude-standard", "--directory"));
-    const matches = ignoreRules(top, ".gitignore", excludeFiles(top));
+    const matches = ignoreRules(top, ".gitignore", [...LIKELY_SECRETS, ...excludeFiles(top).flatMap(patternsIn)]);
     const isExcluded: (path: string) => boolean = memoize((path: string) => {
       const bare = path.replace(/\/$/, "");
       if (bare === "" || (folder === "" && isInside(this.root, bare))) return false;

@@ -9,7 +9,7 @@ import { isFile } from "../paths.ts";
 
 const OPTIONS = { ignorecase: false, allowRelativePaths: true };
 
-function patternsIn(file: string): string[] {
+export function patternsIn(file: string): string[] {
   if (!isFile(file)) return [];
   const text = decodeText(readFileSync(file), file);
   // PowerShell's `>>` appends UTF-16 without a mark, which passes for UTF-8 and matches nothing.
@@ -23,13 +23,12 @@ function patternsIn(file: string): string[] {
 
 /**
  * Whether the ignore files of this name, from `top` down, exclude a path itself, whatever they say of the folders above
- * it. A folder's path ends in a slash. The nearest file that has a rule decides, and `fallbacks` come last, in reverse.
+ * it. A folder's path ends in a slash. The nearest file that has a rule decides, and the patterns in `fallbacks` come last.
  * Composed and decomposed accents are the same.
  */
 export function ignoreRules(top: string, name: string, fallbacks: readonly string[] = []): (path: string) => boolean {
-  const filesOf = (folder: string): string[] => [...(folder === "" ? fallbacks : []), join(top, folder, name)];
   const rulesIn = memoize((folder: string) => {
-    const rules = ignore(OPTIONS).add(filesOf(folder).flatMap(patternsIn));
+    const rules = ignore(OPTIONS).add([...(folder === "" ? fallbacks : []), ...patternsIn(join(top, folder, name))]);
     // The library lets a file's rule for a folder decide for all within, even if a nearer file has undone it.
     const foldersAbove = (depth: number): string[] => range(1, depth).map((level) => `!/${"*/".repeat(level)}`);
     return memoize((depth: number): Ignore => ignore(OPTIONS).add(rules).add(foldersAbove(depth)));

@@ -156,7 +156,7 @@ export function listModuleFiles(folder: string, include: readonly string[] = [])
     const path = relative(".", join(boundary, missing.path));
     const doubt = git.problem ? ` Git could not say whether it is tracked: ${git.problem}.` : "";
     throw refused(
-      `Git ignores ${missing.path}, but ${missing.need}. Pack it with --include ${quoted(path)}, or name it in ${IGNORE_FILE} to publish without it.${doubt}`,
+      `${missing.path} is ignored, but ${missing.need}. Pack it with --include ${quoted(path)}, or name it in ${IGNORE_FILE} to publish without it.${doubt}`,
     );
   }
   return {

@@ -56,7 +56,10 @@ function report({ outcome, steps, private: isPrivate }: Publication, { address, 
 function reportIgnored({ ignored, gitProblem }: ModuleFiles): void {
   if (ignored.length === 0) return;
   const remedy = "If the module needs any of it, pack that with --include.";
-  output.warn(`Left out, because git ignores it: ${ignored.join(", ")}. ${remedy}`, { ignored });
+  output.warn(
+    `Left out, because git ignores it, or it is untracked and may hold secrets: ${ignored.join(", ")}. ${remedy}`,
+    { ignored },
+  );
   if (gitProblem) output.warn(`Some of that may be tracked, since git could not be asked: ${gitProblem}.`);
 }
 

@@ -4,7 +4,7 @@ import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { output } from "../output.ts";
 import { describeCounts, packageCounts, remarkOn } from "../package-counts.ts";
-import { publicCopiesJob } from "../public-copies.ts";
+import { publicLeftoversJob } from "../public-leftovers.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace } from "../workspace.ts";
@@ -43,9 +43,9 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     const shared = await (await adapters.public.liveIndex.ready(signal)).totals();
     const counts = packageCounts(shared, await privateTotals(registry));
     const closed = registry.partitions.privacy.wasClosed;
-    const remarks = (closed ? " The registry is closed." : "") + remarkOn(counts, workspace.dataFolder);
+    const remarks = (closed ? " The registry is closed." : "") + (await remarkOn(counts, workspace));
     output.info(`Ready, with ${describeCounts(counts)}.${remarks}`, { ...counts, closed });
-    const jobs = [...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs, publicCopiesJob(workspace)];
+    const jobs = [...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs, publicLeftoversJob(workspace)];
     await runJobs(jobs, output, signal);
   } catch (error) {
     if (!signal.aborted) throw error;

@@ -2,13 +2,13 @@
 // named is missed. The notes name no namespace, and git ignores them.
 
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { messageOf, RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { giveToFolderOwner } from "../../registry/storage/node/fs-helpers.ts";
-import { hideFromGit } from "../../registry/storage/node/state-folder.ts";
-import { DEFAULT_STATE, type Folders, pathWithin, STATE_NOTE_FOLDER } from "../paths.ts";
-import { type Restrictions, saveJson } from "./restrictions-file.ts";
+import { hideFromGit, stateFolderAt } from "../../registry/storage/node/state-folder.ts";
+import { DEFAULT_STATE, type Folders, isFolder, pathWithin, STATE_NOTE_FOLDER } from "../paths.ts";
+import { noRestrictions, type Restrictions, readRestrictions, saveJson } from "./restrictions-file.ts";
 
 const schema = z.object({
   state: z.string(),
@@ -19,21 +19,25 @@ const schema = z.object({
 
 export type StateNote = z.infer<typeof schema> & { file: string };
 
-const fileOf = (data: string, id: string): string => join(data, STATE_NOTE_FOLDER, `${id}.json`);
+/** `git clean -x` removes the first together with the state, and leaves the second. */
+function noteFolders(data: string): string[] {
+  const git = join(data, ".git");
+  return [data, ...(isFolder(git) ? [git] : [])].map((folder) => join(folder, STATE_NOTE_FOLDER));
+}
 
 export function notesIn(data: string): StateNote[] {
-  const folder = join(data, STATE_NOTE_FOLDER);
-  const names = unlessThrown(() => readdirSync(folder)) ?? [];
-  return names.flatMap((name) => {
-    const file = join(folder, name);
-    const note = name.endsWith(".json") && unlessThrown(() => schema.parse(JSON.parse(readFileSync(file, "utf8"))));
-    return note ? { ...note, state: resolve(data, note.state), file } : [];
-  });
+  return noteFolders(data).flatMap((folder) =>
+    (unlessThrown(() => readdirSync(folder)) ?? []).flatMap((name) => {
+      const file = join(folder, name);
+      const note = name.endsWith(".json") && unlessThrown(() => schema.parse(JSON.parse(readFileSync(file, "utf8"))));
+      return note ? { ...note, state: resolve(data, note.state), file } : [];
+    }),
+  );
 }
 
 /** Those of this state, and of any that was in its place. */
 export function ownNotes({ data, state }: Folders, id: string): StateNote[] {
-  return notesIn(data).filter((note) => note.file === fileOf(data, id) || note.state === state);
+  return notesIn(data).filter((note) => basename(note.file) === `${id}.json` || note.state === state);
 }
 
 export function isStricter(note: StateNote, { closed, namespaces, hasPrivateTree }: Restrictions): boolean {
@@ -42,14 +46,20 @@ export function isStricter(note: StateNote, { closed, namespaces, hasPrivateTree
   );
 }
 
-/** Where --state was not given, no second state is started beside one that exists. */
+/** Where --state was not given, another state is meant if it is the only one, is in use, or is the stricter one. */
 export function requireNoStateElsewhere(options: { state?: string }, { data, state }: Folders): void {
-  if (options.state !== undefined || existsSync(join(state, "state.db"))) return;
-  const other = notesIn(data).find((note) => existsSync(join(note.state, "state.db")));
+  if (options.state !== undefined) return;
+  const own = stateFolderAt(state);
+  const restrictions = readRestrictions(own.restrictions) ?? noRestrictions();
+  const other = notesIn(data).find((note) => {
+    const { database } = stateFolderAt(note.state);
+    if (note.state === state || !existsSync(database)) return false;
+    return !existsSync(own.database) || existsSync(`${database}-shm`) || isStricter(note, restrictions);
+  });
   if (!other) return;
   throw new RegistryError(
     "conflict",
-    `The state of ${data} is in ${other.state}. Name it with --state or TOFU_REGISTRY_STATE, or start a second one with --state ${state}.`,
+    `The state of ${data} is in ${other.state}. Name it with --state or TOFU_REGISTRY_STATE, or a second one with --state ${state}.`,
   );
 }
 
@@ -63,14 +73,14 @@ export async function writeNote(folders: Folders, restrictions: Restrictions): P
   const { data, state } = folders;
   const { id, closed, namespaces, hasPrivateTree } = restrictions;
   const isNeeded = closed || namespaces.length > 0 || hasPrivateTree || state !== join(data, DEFAULT_STATE);
-  const [file, earlier] = [fileOf(data, id), ownNotes(folders, id)];
+  const files = isNeeded ? noteFolders(data).map((folder) => join(folder, `${id}.json`)) : [];
+  const [earlier, place] = [ownNotes(folders, id), pathWithin(data, state) ?? state];
   try {
-    if (isNeeded) {
-      prepareFolder(join(data, STATE_NOTE_FOLDER));
-      const place = pathWithin(data, state) ?? state;
+    for (const file of files) {
+      prepareFolder(dirname(file));
       await saveJson(file, { state: place, closed, privateNamespaces: namespaces.length, hasPrivateTree });
     }
-    for (const note of earlier) if (!isNeeded || note.file !== file) rmSync(note.file, { force: true });
+    for (const note of earlier) if (!files.includes(note.file)) rmSync(note.file, { force: true });
   } catch (error) {
     const stale = earlier.find((note) => isStricter(note, restrictions));
     if (!stale) return;

@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { difference, remove } from "es-toolkit";
 import { isInNamespaces } from "../../registry/auth/public-tree.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
@@ -46,7 +47,7 @@ function saveBaseline(file: string, baseline: Baseline): void {
 async function syncTree(
   workspace: Workspace,
   { isPush, flags, api, signal }: Sync,
-  privateThere: ReadonlySet<Name> = new Set(),
+  namespaces: { heldBack?: ReadonlySet<Name>; spared?: ReadonlySet<Name> },
 ): Promise<boolean> {
   // The destination would take a withdrawal that the tree has lost for one that was ended.
   if (isPush && !flags.dryRun) await recoverTree(workspace.ports);
@@ -56,12 +57,17 @@ async function syncTree(
   const baseline = readBaseline(record);
   const [sourceFiles, targetFiles] = isPush ? [localFiles, remoteFiles] : [remoteFiles, localFiles];
   // The destination would refuse these too, but only once it had their kept files.
-  const heldBack = [...sourceFiles.keys()].filter((path) => isInNamespaces(privateThere, path));
+  const heldBack = [...sourceFiles.keys()].filter((path) => isInNamespaces(namespaces.heldBack ?? new Set(), path));
   for (const path of heldBack) sourceFiles.delete(path);
   const plan = planCopy(sourceFiles, targetFiles, baseline, flags);
+  plan.leftAlone += remove(
+    plan.changes,
+    ({ path, source }) => !source && isInNamespaces(namespaces.spared ?? new Set(), path),
+  ).length;
 
   const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
-  const remedy = "Its namespace is private at the destination. Run `private add --move` for it at the source.";
+  const remedy =
+    "Its namespace is private at the destination. Run `private add --move` for it at the source, or `private remove --move` at the destination.";
   const failures = [
     ...plan.conflicts.map((path) => ({ path, reason })),
     ...heldBack.map((path) => ({ path, reason: remedy })),
@@ -125,9 +131,12 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const [local, remote] = [await localSide(workspace), remoteSide(api)];
   const [source, target] = isPush ? [local, remote] : [remote, local];
   await copyClosed(source, target, flags);
-  const isWhole = await syncTree(workspace, sync, new Set((await target.admin.privacy()).namespaces));
+  const privateThere = (await target.admin.privacy()).namespaces;
+  const isWhole = await syncTree(workspace, sync, { heldBack: new Set(privateThere) });
   // Only now, since --delete may have had to remove their public files first.
   if (!flags.dryRun) await copyPrivateNamespaces(source, target);
   if (!(await hasPrivateTree(workspace, sync))) return isWhole;
-  return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync))) && isWhole;
+  // A namespace that the source has made public was held back, so its private files are all that the destination has.
+  const spared = new Set(difference(privateThere, (await source.admin.privacy()).namespaces));
+  return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync, { spared }))) && isWhole;
 }

@@ -3,7 +3,7 @@ import type { Context } from "hono";
 import * as z from "zod";
 import type { Partitions } from "../auth/partitions.ts";
 import { permits, requireScope } from "../auth/permissions.ts";
-import { EVERYTHING, type Principal } from "../domain/access/grants.ts";
+import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
 import { addressOf, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
@@ -12,6 +12,7 @@ import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
 import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
 import { adminRoutesUnder, type Operation, principalOf, type Route, route } from "../http/route.ts";
+import type { Mirror } from "../mirror/mirror.ts";
 import type { Partition } from "../ports/partition.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
 import { partitionsShown } from "../status/combined-figures.ts";
@@ -174,10 +175,12 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
   ];
 }
 
-function requireMayReadLog(principal: Principal, subject: string | undefined): void {
+/** An upstream's events have its host in the place of a namespace. */
+async function requireMayReadLog(principal: Principal, subject: string | undefined, mirror: Mirror): Promise<void> {
   if (permits(principal, "admin", EVERYTHING)) return;
   const target = subject && (nameOf(subject) ?? addressOf(subject));
-  if (target) return void requireScope(principal, "admin", target);
+  const hosts: string[] = (await mirror.upstreams(0)).map(({ host }) => host);
+  if (target && !hosts.includes(namespaceOf(target))) return void requireScope(principal, "admin", target);
   throw new RegistryError(
     "forbidden",
     `${principal.actor} may read only the log of what it administers. Name a namespace or a package with ?subject=.`,
@@ -198,7 +201,7 @@ async function statusOf(partitions: Partitions, asked: Partition): Promise<Parti
   return statuses.length < shown.length ? { ...status, private_totals: undefined } : status;
 }
 
-function overviewRoutes(partitions: Partitions): Route[] {
+function overviewRoutes(partitions: Partitions, mirror: () => Mirror): Route[] {
   const log: Operation = {
     id: "auditLog",
     summary: "Who changed what, newest first. A namespace's admin names it as the subject.",
@@ -220,7 +223,7 @@ function overviewRoutes(partitions: Partitions): Route[] {
       { target: "registry", permission: "any-admin", isPartitioned: true, api: log },
       async (context, call) => {
         const query = readQuery(context, logQuerySchema);
-        requireMayReadLog(principalOf(call), query.subject);
+        await requireMayReadLog(principalOf(call), query.subject, mirror());
         const logs = (await partitionsShown(partitions, call.partition)).map(({ ports }) => ports);
         return context.json({ events: await readAuditLog(logs, query) });
       },
@@ -229,6 +232,10 @@ function overviewRoutes(partitions: Partitions): Route[] {
 }
 
 /** What `sync` talks to, and what an operator with no shell on the server needs besides. */
-export function adminRoutes(partitions: Partitions, submissions: AuthorPorts | undefined): Route[] {
-  return [...overviewRoutes(partitions), ...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
+export function adminRoutes(
+  partitions: Partitions,
+  mirror: () => Mirror,
+  submissions: AuthorPorts | undefined,
+): Route[] {
+  return [...overviewRoutes(partitions, mirror), ...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
 }

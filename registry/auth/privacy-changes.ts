@@ -1,6 +1,7 @@
 import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
+import type { RememberedVersion } from "../domain/remembered.ts";
+import { addressAt, keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { StoredPrivacy } from "../ports/privacy-store.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
@@ -8,7 +9,7 @@ import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import type { Placement } from "./partitions.ts";
 import { awaitChanges } from "./public-tree.ts";
 
-type PrivacyPorts = AccessPorts & Pick<Ports, "outbox">;
+type PrivacyPorts = AccessPorts & Pick<Ports, "outbox" | "remembered">;
 
 /** What an operator does about privacy, on the server's machine or through its API. */
 export interface PrivacyAdministration {
@@ -22,7 +23,7 @@ export function privacyAdministration(ports: PrivacyPorts, placement: Placement,
   return {
     privacy: () => ports.store.privacy(),
     makePrivate: (namespace) => makePrivate(ports, placement.publicTree, namespace, actor),
-    makePublic: (namespace) => makePublic(ports, placement.privateTree, namespace, actor),
+    makePublic: (namespace) => makePublic(ports, placement, namespace, actor),
     setClosed: (isClosed) =>
       ports.store.setClosed(isClosed, accessEvent(ports, actor, isClosed ? "registry-closed" : "registry-opened", "")),
   };
@@ -39,6 +40,18 @@ export async function filesOfNamespace(tree: Tree, namespace: Name): Promise<Tre
   return (await Promise.all(prefixes.map((prefix) => listAll(tree, prefix)))).flat();
 }
 
+/** What the state remembers of those files. */
+export async function rememberedOfNamespace(
+  { remembered }: Pick<Ports, "remembered">,
+  namespace: Name,
+): Promise<RememberedVersion[]> {
+  const folders = [packageFolder("provider", namespace), packageFolder("module", namespace), keyFolder(namespace)];
+  return [
+    ...(await Promise.all(folders.map(remembered.under))).flat(),
+    ...(await remembered.of([namespacePath(namespace)], { withEntries: true })),
+  ];
+}
+
 async function requireEmpty(tree: Tree, namespace: Name, where: string, remedy: string): Promise<void> {
   const files = await filesOfNamespace(tree, namespace);
   if (files.length === 0) return;
@@ -49,9 +62,16 @@ async function requireEmpty(tree: Tree, namespace: Name, where: string, remedy: 
 /** Files in the public tree would stay in its search and export, so they must be gone first. */
 async function makePrivate(ports: PrivacyPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
   if ((await ports.store.privacy()).namespaces.includes(namespace)) return;
-  const requireNoFile = (): Promise<void> =>
-    requireEmpty(publicTree, namespace, "public", "Remove them, or on the server's machine add --move.");
+  const remedy = "On the server's machine, add --move. From elsewhere, move it in a copy, and `sync push --delete`.";
+  const requireNoFile = (): Promise<void> => requireEmpty(publicTree, namespace, "public", remedy);
   await requireNoFile();
+  const lost = (await rememberedOfNamespace(ports, namespace)).find((one) => !one.isDismissed && addressAt(one.path));
+  if (lost) {
+    throw new RegistryError(
+      "conflict",
+      `${lost.path} is gone from the public tree, but what was stored for it is still public. ${remedy}`,
+    );
+  }
   await markNamespace(ports, namespace, true, actor);
   await awaitChanges(ports, namespace);
   // A write that came in between was the earlier of the two.
@@ -65,7 +85,7 @@ async function makePrivate(ports: PrivacyPorts, publicTree: Tree, namespace: Nam
 /** Nothing that is private becomes public by this. */
 async function makePublic(
   ports: AccessPorts,
-  privateTree: Tree | undefined,
+  { publicTree, privateTree }: Placement,
   namespace: Name,
   actor: string,
 ): Promise<void> {
@@ -77,6 +97,8 @@ async function makePublic(
   }
   const remedy = "Remove them, or on the server's machine add --move to make them public.";
   if (privateTree) await requireEmpty(privateTree, namespace, "private", remedy);
+  // They are hidden, as after `git checkout`, and would be served.
+  await requireEmpty(publicTree, namespace, "public", remedy);
   await markNamespace(ports, namespace, false, actor);
 }
 

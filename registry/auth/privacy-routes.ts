@@ -20,8 +20,8 @@ export function privacyRoutes({ ports, partitions }: Guard): Route[] {
     declaration?: Partial<Declaration>,
   ): Route =>
     adminRoutesUnder(`${API_PATH}/access`, declaration)(request, api, async (context, _, actor, principal) => {
-      const { outbox } = partitions.public.ports;
-      const admin = privacyAdministration({ ...ports, outbox }, await partitions.placement(), actor);
+      const { outbox, remembered } = partitions.public.ports;
+      const admin = privacyAdministration({ ...ports, outbox, remembered }, await partitions.placement(), actor);
       const result = await work(admin, context, principal);
       await privacy.read();
       return result;

@@ -2,7 +2,9 @@ import { LRUCache } from "lru-cache";
 import { type Bytes, decodeText, encodeText, readAll, streamOf, textIn } from "../domain/bytes.ts";
 import { gunzip } from "../domain/gunzip.ts";
 import { MIB } from "../domain/limits.ts";
+import { sha256Text } from "../domain/publication.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import type { DocsKey, DocsStore } from "../ports/docs-store.ts";
 import { DOCS_LIMITS, type DocsManifest, type StoredText } from "./model.ts";
 
 type ByteTransform = TransformStream<Uint8Array, Uint8Array>;
@@ -50,4 +52,16 @@ export async function wholeManifest(blobs: Blobs, hash: string | undefined): Pro
 export async function readText(blobs: Blobs, manifest: DocsManifest, text: StoredText): Promise<string> {
   const stream = await blobs.open(manifest.bundle, { offset: text.offset, length: text.length });
   return stream ? decodeText(await readAll(gunzip(stream), DOCS_LIMITS.textBytes, text.path)) : "";
+}
+
+/** The hashes of one version's stored docs, by what to call each. */
+export async function docsFilesOf(
+  { blobs, docs }: { blobs: Blobs; docs: DocsStore },
+  key: DocsKey,
+): Promise<{ name: string; sha256: string }[]> {
+  const manifest = (await docs.get(key))?.manifest;
+  const bundle = manifest && (await readManifest(blobs, manifest))?.bundle;
+  return Object.entries({ "docs manifest": manifest, "docs bundle": bundle }).flatMap(([name, hash]) =>
+    sha256Text.safeParse(hash).success ? { name, sha256: hash as string } : [],
+  );
 }

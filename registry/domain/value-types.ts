@@ -22,7 +22,7 @@ export const BOOLEAN: ValueType<boolean> = {
 /** In milliseconds. */
 export const DURATION: ValueType<number> = {
   placeholder: "duration",
-  expected: "a duration with its unit, such as 90s, 5m or 1h30m",
+  expected: "a duration with its unit, such as 90s, 5m, 1h30m or 30d",
   parse: parseDuration,
 };
 

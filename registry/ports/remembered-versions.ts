@@ -1,4 +1,5 @@
 import type { RememberedVersion } from "../domain/remembered.ts";
+
 /** The versions and keys that this registry has written into its tree. An edit adds to them through the outbox. */
 export interface RememberedVersions {
   of(paths: readonly string[], options?: { withEntries?: boolean }): Promise<RememberedVersion[]>;
@@ -8,6 +9,10 @@ export interface RememberedVersions {
   under(prefix: string): Promise<RememberedVersion[]>;
   /** Adds those that are not remembered yet. */
   add(versions: readonly RememberedVersion[]): Promise<void>;
+  /** Every withdrawal, revocation and retirement, with its entry. */
+  withdrawals(): Promise<RememberedVersion[]>;
+  /** Replaces those that are remembered. */
+  put(versions: readonly RememberedVersion[]): Promise<void>;
   remove(paths: readonly string[]): Promise<void>;
   /** Packages that were changed before versions were remembered, as the audit log names them, and `keys:SCOPE`. */
   earlierSubjects(limit: number): Promise<string[]>;

@@ -1,9 +1,9 @@
-import { readManifest } from "../docs/stored-docs.ts";
+import { docsFilesOf } from "../docs/stored-docs.ts";
 import { type Address, parseAddress } from "../domain/address.ts";
-import { sha256Text } from "../domain/publication.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Collection, StoredVersion } from "./collection.ts";
+
 export interface DocsOptions {
   /** Without it, missing docs are left until a reader asks for them. */
   expectsAll?: boolean;
@@ -13,11 +13,8 @@ export interface DocsOptions {
 /** The docs that the website shows. Each version's are a manifest, and the bundle of texts that it names. */
 export function docsCollection({ ports, docs }: Pick<Partition, "ports" | "docs">, options: DocsOptions): Collection {
   async function storedVersion(address: string, version: string): Promise<StoredVersion> {
-    const manifest = (await docs.get({ address, version }))?.manifest;
-    const bundle = manifest && (await readManifest(ports.blobs, manifest))?.bundle;
-    const files = Object.entries({ "docs manifest": manifest, "docs bundle": bundle }).flatMap(([name, sha256]) =>
-      sha256Text.safeParse(sha256).success ? { name, sha256: sha256 as string, isOptional: !options.expectsAll } : [],
-    );
+    const stored = await docsFilesOf({ blobs: ports.blobs, docs }, { address, version });
+    const files = stored.map((file) => ({ ...file, isOptional: !options.expectsAll }));
     return { version, files, hasFallback: true, remedy: "Its docs are read again from its source." };
   }
   return {

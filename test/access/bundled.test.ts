@@ -123,7 +123,7 @@ test("every credential by which a bundle fetches is recorded, unless the package
   ).toEqual(["corp/closed/aws", "corp/listed/aws"]);
 });
 
-test("an import opens only what --public covers, and closes what an earlier release imported", async () => {
+test("an import opens only what --all-public covers, and closes what an earlier release imported", async () => {
   const [world, site] = [await quickWorld(), await startSite()];
   site.files.set("/a.tgz", await tarball({ "main.tf": "" }));
   for (const version of ["1.0.0", "2.0.0"]) site.module("corp/net/aws", version, "/a.tgz");
@@ -145,14 +145,14 @@ test("an import opens only what --public covers, and closes what an earlier rele
 
   expect(await statusAfter(first)).toBe(404);
   expect(await status(reader)).toBe(200);
-  expect(await statusAfter(first, "--public")).toBe(200);
+  expect(await statusAfter(first, "--all-public")).toBe(200);
   expect(await statusAfter(first)).toBe(200);
 
   const file = join(world.data, ".registry/upstreams", UP, "modules/c/corp/net/aws.json");
   const stored = readFileSync(file, "utf8");
   writeFileSync(file, JSON.stringify({ ...JSON.parse(stored), needs_token: undefined }));
   expect([await status(), await status(reader)]).toEqual([404, 200]);
-  expect(await statusAfter(first, "--public")).toBe(200);
+  expect(await statusAfter(first, "--all-public")).toBe(200);
 
   const entries = await unpackTar(readFileSync(first));
   const manifest = Buffer.from(entries[0].data).toString();
@@ -166,7 +166,7 @@ test("an import opens only what --public covers, and closes what an earlier rele
   expect((await mirror.get(`/v1/mirror/${UP}/modules/corp/net/aws/versions`)).status).toBe(404);
 
   expect(await statusAfter(second)).toBe(404);
-  expect(await statusAfter(first, "--public")).toBe(404);
+  expect(await statusAfter(first, "--all-public")).toBe(404);
 
   await world.ok("private", "add", "corp");
   pass(MINUTE);

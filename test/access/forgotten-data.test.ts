@@ -46,3 +46,12 @@ test("`add` starts a registry in one step, and says so once", async () => {
   expect(existsSync(join(world.data, world.pathOf("acme/vpc/aws")))).toBe(true);
   expect((await world.ok("add", "acme/terraform-aws-vpc")).stdout).not.toContain("Starting");
 });
+
+test("--data is not dropped in favour of a registry elsewhere", async () => {
+  const [data, url] = [temporaryFolder(), "http://127.0.0.1:1"];
+  const add = ["private", "add", "corp", "--data", data];
+  const both = await runWarm([...add, "--registry", url], {});
+  expect(both).toMatchObject({ code: 2, stderr: expect.stringContaining("name two registries") });
+  expect((await runWarm(add, { env: { TOFU_REGISTRY_REGISTRY: url } })).code).toBe(0);
+  expect((await runWarm(["private", "list", "--data", data], {})).stdout).toContain("corp");
+});

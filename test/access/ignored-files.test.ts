@@ -50,8 +50,18 @@ describe("publish module", () => {
       code: 0,
       packed: [".gitignore", "a/.gitignore", "example.auto.tfvars", "main.tf", "new.txt"],
       ignored: secrets,
-      output: expect.stringContaining("Left out, because git ignores it: .env, a/nested.key"),
+      output: expect.stringContaining("may hold secrets: .env, a/nested.key"),
     });
+  });
+
+  test("leaves out likely secrets that no rule names, unless git tracks them", async () => {
+    const untracked = [".env", ".env.local", "a/prod.tfvars", "b.auto.tfvars.json"];
+    const folder = await repositoryWith(empty(...untracked, ".env.example", "demo.tfvars"), "demo.tfvars");
+    expect(await dryRun(folder)).toMatchObject({
+      packed: [".env.example", "demo.tfvars", "main.tf"],
+      ignored: untracked,
+    });
+    expect(pathsIn(folder, ".env")).toContain(".env");
   });
 
   test.each([
@@ -79,7 +89,7 @@ describe("publish module", () => {
     });
     expect(await dryRun(folder)).toMatchObject({
       code: 1,
-      output: expect.stringMatching(/Git ignores build\/, but main.tf reads it. Pack it with --include/),
+      output: expect.stringMatching(/build\/ is ignored, but main.tf reads it. Pack it with --include/),
     });
     expect(await dryRun(folder, {}, "--include", "build/hook.zip")).toMatchObject({
       code: 0,

@@ -139,6 +139,29 @@ test("a data folder misses a state that was not named, and shows git nothing of 
   expect(await privateNames(world, "--state", moved)).toEqual(["corp"]);
 });
 
+test("a state that was started by accident does not stand in for the one that is served, or is more private", async () => {
+  const [world, state] = [await worldWithModule(), temporaryFolder()];
+  await world.ok("status");
+  const server = await world.serve(["--state", state]);
+  await expectRefusal(world, ["private", "add", "corp"], `is in ${state}`);
+  await server.stop();
+  await world.ok("status");
+  await world.ok("private", "close", "--state", state);
+  await expectRefusal(world, ["generate", "--destination", temporaryFolder(), "--unsigned", "as-is"], `is in ${state}`);
+});
+
+test("`git clean -x` opens no closed registry", async () => {
+  const world = await worldWithModule();
+  const git = (...args: string[]) => execFileSync("git", args, { cwd: world.data });
+  git("init", "--quiet");
+  git("add", ".");
+  await world.ok("private", "close");
+  git("clean", "-xdf");
+  await expectRefusal(world, ["serve", "--port", "0"], "is closed.*lost");
+  await world.ok("recover");
+  await world.ok("private", "open");
+});
+
 test("a running server follows a state that is replaced beneath it", async () => {
   const world = await worldWithModule();
   const database = stateOf(world, "state.db");

@@ -243,6 +243,16 @@ describe("what is fetched with a token", () => {
     expect((await get(`/v1/mirror/${UP}/team/copy/1.0.0/linux_amd64.zip`, team)).status).toBe(502);
   });
 
+  test("is not in the log of an admin whose pattern matches its host", async () => {
+    const site = await startSite();
+    await offer(site, "corp/secret");
+    const { get, api, readerOf } = await open(from(site), { variables: WITH_TOKEN });
+    await answersFor(get, "corp/secret", await readerOf("corp"));
+    const logFor = (token: string) => get(`/api/v1/admin/log?subject=${UP}`, bearer(token));
+    expect(await (await logFor(ADMIN_TOKEN)).text()).toContain("corp/secret");
+    expect((await logFor(await api.token("admin", ["up*"]))).status).toBe(403);
+  });
+
   test("is not named on the health page when it is damaged", async () => {
     const { get, ports } = await open([]);
     const damage = { collection: UP, subject: `${UP}/corp/secret`, version: "1.0.0", files: [], remedy: UP, since: 0 };

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { moveNamespace } from "../../node/move-namespace.ts";
@@ -62,6 +62,32 @@ test("a namespace is made private, and public again, together with its files and
   await eventually(async () =>
     expect([(await download("1.0.0")).status, await statusOf(own.location)]).toEqual([200, 200]),
   );
+});
+
+test("a namespace whose files were deleted keeps no public URL, and hidden files are not opened by accident", async () => {
+  const world = await createWarmWorld({ env: variables });
+  const server = await world.serve();
+  const [api, urls] = [apiOf(server.url), []];
+  for (const address of ["acme/vpc/aws", "labs/vpc/aws"]) {
+    await api.publish(ADMIN_TOKEN, address, "1.0.0", address);
+    await server.get(`/modules/${address}`);
+    urls.push((await server.json(`/v1/modules/${address}/1.0.0/download`)).location);
+  }
+  const [before, publicFiles] = [world.snapshot(), () => filesIn(join(world.data, ".registry/blobs/sha256"))];
+  // The docs are stored too.
+  await eventually(() => expect(publicFiles().length).toBeGreaterThan(2));
+  rmSync(join(world.data, "modules"), { recursive: true });
+
+  await expect(api.admin("PUT", "namespaces/acme")).rejects.toThrow(/is still public.*--move/);
+  await world.ok("private", "add", "acme", "--move");
+  await world.ok("forget", "labs/vpc/aws", "--reason", "A mistake.");
+  await world.ok("private", "add", "labs");
+  await eventually(() => expect(publicFiles()).toEqual([]));
+  for (const url of urls) expect((await server.get(url)).status).toBe(404);
+  expect(await (await server.get("/health")).text()).not.toContain("acme/");
+
+  folderWith(before, world.data);
+  await expect(api.admin("DELETE", "namespaces/acme")).rejects.toThrow("The public tree has 1 files");
 });
 
 test("a server closes the URLs that an earlier release's move left open", async () => {
@@ -201,6 +227,9 @@ test.each(RUNTIMES)(
       expect.stringContaining("private at the destination"),
       404,
     ]);
+    await world.ok("private", "remove", "acme", "--move");
+    expect((await push("--delete")).output).toContain("`private remove --move` at the destination");
+    expect(await registry.versions("acme/vpc/aws", bearer(RUNTIME_TOKEN))).toEqual(["1.0.0"]);
     // As a push does that began before the namespace was private.
     await expect(registry.write({ "modules/v/Vault/vpc/aws.json": { versions: [] } })).rejects.toThrow("rejected");
   },

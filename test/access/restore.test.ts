@@ -83,7 +83,7 @@ test("a restore into new folders lists the tokens that work, and takes revocatio
   await restrict();
   const { lines, stdout } = await world.ok("restore", file, "--data", temporaryFolder());
   expect(namesIn(lines)).toEqual(["kept", "leaked"]);
-  expect(stdout).toMatch(/Rule 1 applies.*may not know what was revoked/s);
+  expect(stdout).toMatch(/Repeat each `withdraw`.*Rule 1 applies.*may not know what was revoked/s);
 
   const data = temporaryFolder();
   mkdirSync(join(data, ".registry"));
@@ -117,6 +117,13 @@ test("a rotation, a longest lifetime and a block outlast a restore", async () =>
   expect(credentials).toMatchObject([{ name: "kept" }]);
   expect(credentials[0].expiresAt).toBeLessThanOrEqual(Date.now() + 30 * DAY);
   expect(await workspace.accessStore.blocks()).toEqual([block]);
+});
+
+test("a restore is refused where it would set the data folder aside", async () => {
+  const { world, file } = await backedUp();
+  const state = temporaryFolder();
+  const restored = await world.run(["restore", file, "--replace", "--data", join(state, "data"), "--state", state]);
+  expect(restored).toMatchObject({ code: 2, output: expect.stringContaining("inside the state folder") });
 });
 
 test("a backup and a move wait for each other, and not for one that was killed", async () => {

@@ -147,6 +147,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     const reader = await secret("token create reader --scope read --package team-a/vpc/aws", deputy);
     expect(await Promise.all([ci, deputy, reader].map(lifetimeOf))).toEqual([90 * DAY, 7 * DAY, 7 * DAY]);
     const [rule] = (await ok("trust add gitlab-ci --group a --scope publish --namespace team-a", login)).lines;
+    expect(await refused("trust add oidc --user kim --id u2 --scope read --namespace team-a", login)).toContain("--id");
 
     for (const [line, said, token = login] of [
       ["token create x --scope read", "only of team-*"],
@@ -196,6 +197,12 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     expect((await ok("person list")).lines).toMatchObject([{ name: "kim@example.com" }]);
     await ok("person unblock u1");
     expect([await works(await (await signIn("u1")).token()), await works(login)]).toEqual([true, false]);
+  });
+
+  test("a namespace's admin token that never expires makes none that does not", async () => {
+    const { secret, lifetimeOf } = await setUp(runtime);
+    const admin = await secret("token create team --scope admin --namespace team");
+    expect(await lifetimeOf(await secret("token create ci --scope read --namespace team", admin))).toBe(90 * DAY);
   });
 
   test("a token is rotated with an overlap, and none outlives the longest lifetime", async () => {

@@ -34,7 +34,7 @@ const emptyWorld = () => createWarmWorld({ validate: false, env: clockAt() });
 
 /** All but the databases, which are migrated, and the mark that tells a server to reindex. */
 function storedFiles({ data }: World) {
-  return filesIn(data).filter((path) => !/\.db(-wal|-shm)?$|tree-changed$/.test(path));
+  return filesIn(data).filter((path) => !/\.db(-wal|-shm)?$|tree-changed$|wal-owner$/.test(path));
 }
 
 const hashesOf = (world: World) =>

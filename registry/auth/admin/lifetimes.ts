@@ -51,10 +51,9 @@ interface Bound {
 function boundsOn(admin: Principal, grants: readonly Grant[], now: number): Bound[] {
   if (isRegistryAdmin(admin)) return [];
   const own = { at: admin.expiresAt ?? Infinity, why: `the access of ${admin.actor} ends then` };
-  // A person's sign-in is too short for a token that CI keeps.
-  if (admin.token || hasScope(grants, "admin")) return [own];
   const why = `a namespace's admin makes tokens for at most ${formatDuration(LONGEST_BY_NAMESPACE_ADMIN)}`;
-  return [{ at: now + LONGEST_BY_NAMESPACE_ADMIN, why }];
+  // A person's sign-in is too short for a token that CI keeps.
+  return [{ at: now + LONGEST_BY_NAMESPACE_ADMIN, why }, ...(admin.token || hasScope(grants, "admin") ? [own] : [])];
 }
 
 /** When a new token expires. A lifetime that was `asked` for is refused if too long, and a `usual` one is cut. */

@@ -25,7 +25,8 @@ export function rulesFor(admin: Principal, { rules, outlastsMaker }: Holdings): 
     .map((rule) => ({ ...ruleSummaryOf(rule), outlasts_maker: outlastsMaker(rule) || undefined }));
 }
 
-function requireMayAdd(admin: Principal, { source, issuer, grants }: RuleFields, rules: readonly TrustRule[]): void {
+function requireMayAdd(admin: Principal, fields: RuleFields, rules: readonly TrustRule[]): void {
+  const { source, issuer, kind, subject_id, grants } = fields;
   requireAdminOf(admin, grants);
   if (isRegistryAdmin(admin)) return;
   // A rule does not expire, so one that named its maker would keep them an admin after they had left.
@@ -33,6 +34,13 @@ function requireMayAdd(admin: Principal, { source, issuer, grants }: RuleFields,
     throw new RegistryError(
       "forbidden",
       "Only an admin of the whole registry adds a rule with the scope admin. Ask one.",
+    );
+  }
+  // `person block` follows a name to its id, and would reach whoever has that id.
+  if (kind === "user" && subject_id !== undefined) {
+    throw new RegistryError(
+      "forbidden",
+      "Only an admin of the whole registry gives a person's id. Leave out --id: it is recorded at their first sign-in.",
     );
   }
   // The registry fetches an issuer's keys, and believes the names that it signs.

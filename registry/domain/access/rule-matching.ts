@@ -4,7 +4,6 @@ import { matchesPattern } from "./patterns.ts";
 import { asciiLowerCase } from "./people.ts";
 import {
   type Affiliation,
-  ANY_REF,
   canonicalName,
   hasDefaultRefs,
   type Identity,
@@ -24,7 +23,7 @@ function isNamedBy(rule: RuleFields, { kind, name, id }: Affiliation): boolean {
 
 /** The affiliation by which a rule applies, if it does. The caller has matched the issuer. */
 export function matchRule(rule: RuleFields, identity: Identity): Affiliation | undefined {
-  const ref = rule.ref === ANY_REF ? undefined : rule.ref;
+  const { ref } = rule;
   if (rule.source !== identity.source || (rule.protected && !identity.isRefProtected)) return undefined;
   if (ref !== undefined && !matchesPattern(ref, identity.ref ?? "")) return undefined;
   // Such a job can carry the ref of the branch that it wants to change.

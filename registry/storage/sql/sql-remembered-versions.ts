@@ -1,4 +1,5 @@
 import type { RememberedVersion } from "../../domain/remembered.ts";
+import { SIGNED } from "../../domain/version-record.ts";
 import type { RememberedVersions } from "../../ports/remembered-versions.ts";
 import type { BulkInsert, SqlDriver, SqlValue, Statement } from "./driver.ts";
 import { execute, selectRows, setOf, sql } from "./driver.ts";
@@ -21,6 +22,9 @@ export const REMEMBERED_MIGRATIONS: Migration[] = [
 ];
 
 export const REMEMBERED_COLUMNS = "path, version, content, is_withdrawn, is_dismissed, entry";
+
+const REPLACE = `(path, version) DO UPDATE SET content = excluded.content, is_withdrawn = excluded.is_withdrawn,
+  is_dismissed = excluded.is_dismissed, entry = excluded.entry`;
 
 export function rememberedRow(one: RememberedVersion): SqlValue[] {
   const { path, version, content, isWithdrawn, isDismissed, entry } = one;
@@ -60,6 +64,8 @@ export function createSqlRememberedVersions(driver: SqlDriver): RememberedVersio
       return (await selectRows<[string]>(driver, paths)).flat();
     },
     add: async (versions) => driver.batch([insert(versions)]),
+    withdrawals: () => select(sql`is_withdrawn = 1 OR content LIKE ${`%${SIGNED}`}`, true),
+    put: async (versions) => driver.batch([{ ...insert(versions), onConflict: REPLACE }]),
     remove: (paths) => execute(driver, sql`DELETE FROM remembered_versions WHERE path IN ${setOf(paths)}`),
     earlierSubjects: async (limit) =>
       (await selectRows<[string]>(driver, sql`SELECT subject FROM earlier_subjects LIMIT ${limit}`)).flat(),

@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { partition } from "es-toolkit";
+import { isInNamespaces } from "../../registry/auth/public-tree.ts";
+import type { Name } from "../../registry/domain/address.ts";
+import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
+import type { RememberedVersion } from "../../registry/domain/remembered.ts";
+import { statOf } from "../../registry/storage/node/fs-helpers.ts";
+import { openMirrorFolders, upstreamFolder } from "../../registry/storage/node/mirror-folders.ts";
+import { stateFolderAt } from "../../registry/storage/node/state-folder.ts";
+import { createSqlRememberedVersions } from "../../registry/storage/sql/sql-remembered-versions.ts";
+import { recoverTree } from "../../registry/tree/edit-tree.ts";
+import { moveNamespace } from "../move-namespace.ts";
+import { output } from "../output.ts";
+import { DEFAULT_STATE, type Folders } from "../paths.ts";
+import { openPrivateWorkspace } from "../private-workspace.ts";
+import { removePublicLeftovers } from "../public-leftovers.ts";
+import { connect } from "../state/state-database.ts";
+import { openWorkspace, type Workspace } from "../workspace.ts";
+
+// A restore undoes no withdrawal, key revocation or retirement, or move to the private tree, that its target knows of.
+
+/** Undefined if that state is missing or cannot be read. */
+async function withdrawalsIn(folder: string): Promise<RememberedVersion[] | undefined> {
+  const state = stateFolderAt(folder);
+  if (!statOf(state.database)?.size) return undefined;
+  try {
+    const connection = await connect(state);
+    using _connection = { [Symbol.dispose]: connection.close };
+    return await createSqlRememberedVersions(connection).withdrawals();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The mirror reads only its trees, so there the records are written into the files. */
+async function keepForUpstreams(target: Folders, draft: Folders): Promise<void> {
+  for (const host of await openMirrorFolders(draft.state).hosts()) {
+    const withdrawals = await withdrawalsIn(join(upstreamFolder(target.state, host), DEFAULT_STATE));
+    if (!withdrawals?.length) continue;
+    using upstream = await openWorkspace({ data: upstreamFolder(draft.state, host) });
+    await upstream.ports.remembered.put(withdrawals);
+    await recoverTree(upstream.ports);
+  }
+}
+
+async function moveAgain(workspace: Workspace, namespace: Name): Promise<void> {
+  await moveNamespace(workspace, namespace, true).catch((error: unknown) => {
+    if (!(error instanceof RegistryError)) throw error;
+    output.warn(`${namespace} is hidden until \`private add ${namespace} --move\` succeeds: ${messageOf(error)}`);
+  });
+}
+
+/**
+ * Applies those to an unpacked backup. `madePrivate` are the namespaces that were public in it. Returns whether the
+ * target had a state to learn from. The caller holds the target's lock.
+ */
+export async function keepDecisions(target: Folders, draft: Folders, madePrivate: readonly Name[]): Promise<boolean> {
+  using workspace = await openWorkspace(draft);
+  const { namespaces } = await workspace.privacy.read();
+  for (const namespace of madePrivate) await moveAgain(workspace, namespace);
+  await removePublicLeftovers(workspace);
+
+  const known = await withdrawalsIn(target.state);
+  const [moved, shared] = partition(known ?? [], ({ path }) => isInNamespaces(namespaces, path));
+  const own = [...moved, ...((await withdrawalsIn(stateFolderAt(target.state).privateFolder)) ?? [])];
+  await workspace.ports.remembered.put(shared);
+  if (own.length > 0) {
+    using privateWorkspace = await openPrivateWorkspace(workspace);
+    await privateWorkspace.ports.remembered.put(own);
+  }
+  await keepForUpstreams(target, draft);
+  return known !== undefined;
+}
