@@ -98,7 +98,7 @@ async function judgeKey(
 ): Promise<Step[]> {
   const copies = copiesOf(stored, facts);
   if (facts.revoked && copies.length > 0) {
-    return [warning("not revoked", `This revokes key ${facts.keyId}. The versions that it signed are withdrawn.`)];
+    return [warning("not revoked", `This copy of key ${facts.keyId} is revoked. Storing it withdraws what it signed.`)];
   }
   const decisions = (stored.decisions ?? []).filter(
     ({ fingerprint, provider }) => fingerprint === facts.fingerprint && (!provider || provider === scope.provider),
@@ -114,7 +114,7 @@ async function judgeKey(
   if (subkeys.length === 0) return steps;
   // The revocation must be stored even when it leaves the key with nothing that can sign.
   return [
-    warning("not revoked", `This revokes subkey ${subkeys.join(", ")}. The versions that it signed are withdrawn.`),
+    warning("not revoked", `This copy revokes subkey ${subkeys.join(", ")}. Storing it withdraws what that signed.`),
     ...steps.slice(1).map((step) => (step.outcome === "failed" ? warning(step.name, step.detail) : step)),
   ];
 }

@@ -33,7 +33,7 @@ function tokenRow({ name, kind, grants, created, expires, last_used }: TokenSumm
     </>,
     <Time at={created} exact />,
     last_used ? <Time at={last_used} /> : "Never",
-    expires ? <Time at={expires} exact={kind === "session"} /> : "Never",
+    expires ? <Time at={expires} /> : "Never",
     isThisSession ? (
       <span class="badge">this browser</span>
     ) : (
