@@ -150,3 +150,16 @@ test("a backup and a move wait for each other, and not for one that was killed",
   await world.ok(...move, "--data", data);
   expect((await world.ok("status", VPC, "--data", data)).lines[0].versions).toHaveLength(1);
 });
+
+test("a move back to the public tree waits for a backup too", async () => {
+  const { world } = await backedUp();
+  await world.ok("private", "add", "acme", "--move");
+  const mover = await (async () => {
+    using _backup = await takeBackupLock(stateOf(world));
+    const started = world.spawn(["private", "remove", "acme", "--move"]);
+    await Promise.race([whenPrinted(started, "Waiting for a backup"), started.finished]);
+    expect(world.exists(world.pathOf(VPC))).toBe(false);
+    return started;
+  })();
+  expect([(await mover.finished).code, world.exists(world.pathOf(VPC))]).toEqual([0, true]);
+});
