@@ -99,7 +99,7 @@ test.each<[string, (world: World, older: string) => void]>([
   cpSync(stateOf(world), older, { recursive: true });
   await world.ok("private", "add", "corp", "--move");
   lose(world, older);
-  for (const args of [["serve", "--port", "0"], ["index"], ["index"]])
+  for (const args of [["index"], ["serve", "--port", "0"], ["index"]])
     await expectRefusal(world, args, /lost.*restore --replace.*`recover`/);
   await world.ok("recover");
   await expectClosed(world);
