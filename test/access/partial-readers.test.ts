@@ -117,6 +117,8 @@ test.each([
 
   if (!isClosed) for (const one of [holder, twin]) await one.follow(one.public);
   await expectAlike();
+  for (const path of ["/search?q=big+vpc", "/api/v1/search?q=big+vpc"])
+    expect(await holder.reader(path), path).toMatch(/^200 .*big\/vpc\/aws/s);
   expect(await search(holder.outsider, "q=")).toEqual({ results: [], total: 0, complete: true });
   expect(await found("q=big+vpc")).toEqual(["big/vpc/aws"]);
 
