@@ -87,6 +87,19 @@ test.each([
   expect((await from("https://other.test/search")).text).toContain("next=%2Faccount");
 });
 
+test("Cancel gives the waiting client a code, which is refused with the reason", async () => {
+  const { request, person } = await setUp(false);
+  const { text } = await person("olive").signIn(CONSENT);
+  const cancel = hrefOf(text, "Cancel") as string;
+  expect(cancel).toMatch(new RegExp(`^${CLIENT}\\?.*\\bcode=`));
+  const code = new URL(cancel).searchParams.get("code") as string;
+  const body = new URLSearchParams({ grant_type: "authorization_code", code });
+  expect(await (await request("/oauth/token", { method: "POST", body })).json()).toEqual({
+    error: "access_denied",
+    error_description: "The login was cancelled in the browser.",
+  });
+});
+
 test("people see and revoke their own tokens, and nobody else's", async () => {
   const { request, person } = await setUp(false);
   const [olive, laptop, kim] = [person("olive"), person("olive"), person("kim")];
@@ -111,7 +124,7 @@ test("people see and revoke their own tokens, and nobody else's", async () => {
     [...text.matchAll(/name="revoke" value="([^"]+)"/g)].map(([, name]) => name).sort();
   const page = await olive.open(account);
   const [{ csrf }, names, [kimsLogin]] = [page, namesOn(page), namesOn(await kim.open(account))];
-  expect([...names, kimsLogin].map((name) => name.split(":")[0])).toEqual(["login", "session", "login"]);
+  expect([...names, kimsLogin].map((name) => name?.split(":")[0])).toEqual(["login", "session", "login"]);
 
   expect((await olive.request(account, { csrf, revoke: kimsLogin })).status).toBe(404);
   expect((await olive.request(account, { revoke: names[0] })).status).toBe(403);
