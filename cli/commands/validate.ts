@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
-import { validateRegistry } from "../../node/validate-registry.ts";
 import type { LocalOptions } from "../../node/workspace.ts";
 import type { Address } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
@@ -67,6 +66,7 @@ function reportFindings(findings: readonly Finding[]): void {
 }
 
 async function validate({ json, ...folders }: LocalOptions & { json?: boolean }): Promise<void> {
+  const { validateRegistry } = await import("../../node/validate-registry.ts");
   const report = json
     ? await validateRegistry(folders)
     : await output.withProgress("Checking", (onProgress) => validateRegistry(folders, onProgress));

@@ -4,7 +4,6 @@ import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { output } from "../output.ts";
 import { describeCounts, packageCounts, remarkOn } from "../package-counts.ts";
-import { publicLeftoversJob } from "../public-leftovers.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace } from "../workspace.ts";
@@ -45,6 +44,8 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     const closed = registry.partitions.privacy.wasClosed;
     const remarks = (closed ? " The registry is closed." : "") + (await remarkOn(counts, workspace));
     output.info(`Ready, with ${describeCounts(counts)}.${remarks}`, { ...counts, closed });
+    // Loaded only now, since it brings in all of `sync`.
+    const { publicLeftoversJob } = await import("../public-leftovers.ts");
     const jobs = [...(await serverJobs(registry, adapters.sizeWatch)), ...server.jobs, publicLeftoversJob(workspace)];
     await runJobs(jobs, output, signal);
   } catch (error) {
