@@ -1,3 +1,4 @@
+import { compact } from "es-toolkit";
 import { createRegistry, type Registry } from "../../registry/app.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { IndexTotals } from "../../registry/ports/tree-index.ts";
@@ -21,6 +22,12 @@ async function privateTotals({ partitions }: Registry): Promise<IndexTotals | un
     output.error(`The private packages could not be counted: ${messageOf(error)}`);
     return undefined;
   }
+}
+
+/** Requests are answered before the jobs start, and after they end. */
+async function saveWishes({ partitions }: Registry): Promise<void> {
+  for (const { wishes } of compact([partitions.public, partitions.openedPrivate]))
+    await wishes.save().catch((error: unknown) => output.error(`${wishes.job.failure}: ${messageOf(error)}`));
 }
 
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
@@ -52,5 +59,6 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     if (!signal.aborted) throw error;
   } finally {
     await server.drain();
+    await saveWishes(registry);
   }
 }

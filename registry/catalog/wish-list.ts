@@ -1,5 +1,5 @@
 import { type Address, formatAddress } from "../domain/address.ts";
-import { SECOND, sleep } from "../domain/time.ts";
+import { SECOND } from "../domain/time.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
 import type { Wish } from "../ports/keep-store.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -26,12 +26,9 @@ export class WishList {
     return wishes.size > 0;
   }
 
-  /** It also saves when the server stops. */
   readonly job: BackgroundJob = {
     failure: "The versions that clients asked for could not be recorded",
     restAfterFailure: SECOND,
-    step: async (signal) => {
-      for (;;) await sleep(SECOND / 4, signal).finally(() => this.save());
-    },
+    step: () => this.save().then(() => SECOND / 4),
   };
 }

@@ -12,11 +12,13 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { bytesOf, from, openRegistry, type Registry, type Site, startSite, tarball, UP } from "./support.ts";
 
-async function verifyImport({ ports, stores }: Registry, site: Site, version: string) {
+const publicStore = ({ stores }: Registry) => ({ ...stores.upstream(parseHost(UP)), needsToken: false });
+
+async function verifyImport(registry: Registry, site: Site, version: string) {
   const offered = await fetchOfferedRelease(new RegistryClient(site), parseAddress("acme/net"), version, [
     "linux_amd64",
   ]);
-  return verifyProviderRelease(ports, stores.upstream(parseHost(UP)), offered, { zips: "import" });
+  return verifyProviderRelease(registry.ports, publicStore(registry), offered, { zips: "import" });
 }
 
 describe("imports", () => {
@@ -29,7 +31,7 @@ describe("imports", () => {
     const module = { address: parseAddress("acme/net/aws"), version: "1.0.0", archive, format: "tar.gz", folder: "" };
     const imports = [
       await verifyImport(registry, site, "1.0.0"),
-      await verifyModule(registry.ports, registry.stores.upstream(parseHost(UP)), module),
+      await verifyModule(registry.ports, publicStore(registry), module),
     ];
     expect(registry.stateFiles()).toEqual(before);
     for (const isNew of [true, false]) for (const verified of imports) expect(await verified.store("test")).toBe(isNew);
