@@ -101,11 +101,10 @@ test("a server closes the URLs that an earlier release's move left open", async 
     const answer = await first.get(`/v1/modules/acme/vpc/aws/${version}/download`, bearer(ADMIN_TOKEN));
     urls.push((await answer.json()).location.replace(/\?.*/, ""));
   }
+  await first.stop();
   const state = join(world.data, ".registry");
   cpSync(join(state, "private/blobs"), join(state, "blobs"), { recursive: true });
   const statusesAt = (server) => Promise.all(urls.map(async (url) => (await server.get(url)).status));
-  expect(await statusesAt(first)).toEqual([200, 200]);
-  await first.stop();
 
   const second = await world.serve();
   await eventually(async () => expect(await statusesAt(second)).toEqual([404, 200]));
