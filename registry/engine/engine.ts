@@ -38,11 +38,14 @@ export interface EngineSettings {
   minAge: number;
 }
 
+/** Upload times are whole seconds, so a signature may arrive without changing the last one. */
+const uploadOf = ({ uploaded, files }: OfferedEngine): string => `${uploaded} ${files.length}`;
+
 /** OpenTofu's own releases. Their checksums are crawled, and each archive is fetched when it is first asked for. */
 export class Engine {
   readonly #flights = new SingleFlight();
   /** For each refused version, the upload that was judged. */
-  readonly #refused = new Map<string, number>();
+  readonly #refused = new Map<string, string>();
   /** What the source listed at the last crawl. Empty if that failed. */
   #listed = new Set<string>();
   #nextCrawl = 0;
@@ -147,10 +150,11 @@ export class Engine {
     });
     this.#listed = new Set(offers.map(({ version }) => version));
     const stored = new Map((await readEngine(store)).releases.map((release) => [release.version, release]));
-    const due = offers.filter(({ version, uploaded }) => {
+    const due = offers.filter((offer) => {
+      const { version, uploaded } = offer;
       const isOldEnough = this.settings.minAge === 0 || uploaded + this.settings.minAge <= ports.clock.now();
       const isKnown = stored.get(version)?.uploaded === uploaded && stored.get(version)?.signer === key.fingerprint;
-      return !isKnown && this.#refused.get(version) !== uploaded && isOldEnough;
+      return !isKnown && this.#refused.get(version) !== uploadOf(offer) && isOldEnough;
     });
     // They all change one file.
     const write = limitAsync((verified: Verified) => verified.store(PULL_ACTOR), 1);
@@ -160,7 +164,7 @@ export class Engine {
         await write(await verifyEngineRelease(ports, store, offer, { key, archives: "later" }));
       } catch (error) {
         if (!(error instanceof Refusal) && !(error instanceof RegistryError && error.code === "conflict")) throw error;
-        this.#refused.set(offer.version, offer.uploaded);
+        this.#refused.set(offer.version, uploadOf(offer));
         if (error.code === "no-signature") unsigned.push(offer.version);
         else ports.log.warn(`OpenTofu ${offer.version} was refused: ${error.message}`);
       }

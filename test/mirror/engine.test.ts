@@ -81,7 +81,8 @@ test("only releases that the pinned key signed are offered, newest first, with o
     expect(await registry.failure(`/engine/${path}`)).toMatch(/^404/);
   }
   const signature = "tofu_1.12.0_SHA256SUMS.gpgsig";
-  late.upload(signature, engineAssets("1.12.0", signer)[signature]);
+  // In the same second as the other files.
+  late.upload(signature, engineAssets("1.12.0", signer)[signature]).updatedAt = late.assets[0].updatedAt;
   registry.pass(HOUR);
   await vi.waitFor(async () => expect(await ids(registry)).toEqual(["1.12.0", "1.10.0", "1.9.0"]), 30_000);
 
