@@ -112,7 +112,7 @@ test.each([
 test.runIf(process.platform === "linux")("a change does not fail for a message that cannot be written", async () => {
   const world = await worldWithModule();
   const toFullDisk = (...args: string[]) =>
-    run("sh", ["-c", 'exec "$@" >/dev/full', "sh", process.execPath, PROGRAM, ...args], { cwd: world.data });
+    run("/bin/sh", ["-c", 'exec "$@" >/dev/full', "sh", process.execPath, PROGRAM, ...args], { cwd: world.data });
   const { code, stderr } = await toFullDisk(...WITHDRAW);
   expect([code, jsonLines(stderr)]).toMatchObject([0, [{ msg: expect.stringContaining("ENOSPC") }]]);
   expect(await actionsOf(world)).toEqual(["version-withdrawn"]);
