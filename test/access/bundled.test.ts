@@ -150,8 +150,11 @@ test("an import opens only what --all-public covers, and closes what an earlier 
 
   const file = join(world.data, ".registry/upstreams", UP, "modules/c/corp/net/aws.json");
   const stored = readFileSync(file, "utf8");
-  writeFileSync(file, JSON.stringify({ ...JSON.parse(stored), needs_token: undefined }));
+  const unrecorded = JSON.stringify({ ...JSON.parse(stored), needs_token: undefined });
+  writeFileSync(file, unrecorded);
   expect([await status(), await status(reader)]).toEqual([404, 200]);
+  expect(await statusAfter(first)).toBe(404);
+  writeFileSync(file, unrecorded);
   expect(await statusAfter(first, "--all-public")).toBe(200);
 
   const entries = await unpackTar(readFileSync(first));

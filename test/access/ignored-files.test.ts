@@ -50,7 +50,9 @@ describe("publish module", () => {
       code: 0,
       packed: [".gitignore", "a/.gitignore", "example.auto.tfvars", "main.tf", "new.txt"],
       ignored: secrets,
-      output: expect.stringContaining("may hold secrets: .env, a/nested.key"),
+      output: expect.stringContaining(
+        "Left out, because git ignores it, or it is untracked and may hold secrets: .env, a/nested.key",
+      ),
     });
   });
 

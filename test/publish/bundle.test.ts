@@ -284,9 +284,8 @@ test("an import changes nothing unless all of the bundle verifies, and can be re
       output: expect.stringMatching(reason),
     });
   const state = readdirSync(join(world.data, ".registry"), { recursive: true, withFileTypes: true });
-  expect(state.filter((entry) => entry.isFile() && !/^(state\.db|\.|restrictions|wal-owner)/.test(entry.name))).toEqual(
-    [],
-  );
+  const ofEveryState = /^(state\.db|\.gitignore|\.state\.lock$|restrictions\.json$|wal-owner$)/;
+  expect(state.filter((entry) => entry.isFile() && !ofEveryState.test(entry.name))).toEqual([]);
 
   const server = await world.serve();
   expect((await world.ok("bundle", "import", bundle, "--sha256", checksum)).lines.at(-1).added).toBe(2);

@@ -32,7 +32,7 @@ const tokenOf = (caller: string) => callers[caller].authorization.replace("Beare
 const clockAt = (later = 0) => clockShiftEnv(Date.parse(time) + later - Date.now());
 const emptyWorld = () => createWarmWorld({ validate: false, env: clockAt() });
 
-/** All but the databases, which are migrated, and the mark that tells a server to reindex. */
+/** All but the databases, which are migrated, their `wal-owner`, and the mark that tells a server to reindex. */
 function storedFiles({ data }: World) {
   return filesIn(data).filter((path) => !/\.db(-wal|-shm)?$|tree-changed$|wal-owner$/.test(path));
 }
