@@ -15,7 +15,7 @@ import { adminTokenOrLogin } from "./net/api-tokens.ts";
 import { accessPortsOf } from "./private-workspace.ts";
 import { commandActor, type LocalOptions, openWorkspace, type Workspace } from "./workspace.ts";
 
-const ACCESS = "/api/v1/access";
+export const ACCESS = "/api/v1/access";
 
 export const OLDER_SERVER = "That registry runs an older release, whose rules of access differ. Upgrade it first.";
 

@@ -2,12 +2,10 @@ import * as z from "zod";
 import { type PrivacyAdministration, privacyAdministration } from "../registry/auth/privacy-changes.ts";
 import { parseName } from "../registry/domain/address.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
-import { type AdminOptions, administerWith, OLDER_SERVER } from "./administration.ts";
+import { ACCESS, type AdminOptions, administerWith, OLDER_SERVER } from "./administration.ts";
 import { type ApiClient, ApiError } from "./net/api-client.ts";
 import { placementOf } from "./private-workspace.ts";
 import { commandActor, type Workspace } from "./workspace.ts";
-
-const ACCESS = "/api/v1/access";
 
 async function isClosedAt(api: ApiClient): Promise<boolean> {
   try {

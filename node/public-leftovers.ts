@@ -74,6 +74,7 @@ export async function removePublicLeftovers(workspace: Workspace): Promise<void>
     await to.ports.remembered.add(leaving);
     // A public version that the tree has lost is named only by the state.
     for await (const page of rememberedPaths(ports)) {
+      if (stored.size === 0) break;
       const others = await ports.remembered.of(
         page.filter((path) => !paths.has(path)),
         { withEntries: true },

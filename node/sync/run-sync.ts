@@ -47,7 +47,7 @@ function saveBaseline(file: string, baseline: Baseline): void {
 async function syncTree(
   workspace: Workspace,
   { isPush, flags, api, signal }: Sync,
-  namespaces: { heldBack?: ReadonlySet<Name>; spared?: ReadonlySet<Name> },
+  { privateThere = new Set(), spared = new Set() }: { privateThere?: ReadonlySet<Name>; spared?: ReadonlySet<Name> },
 ): Promise<boolean> {
   // The destination would take a withdrawal that the tree has lost for one that was ended.
   if (isPush && !flags.dryRun) await recoverTree(workspace.ports);
@@ -57,13 +57,10 @@ async function syncTree(
   const baseline = readBaseline(record);
   const [sourceFiles, targetFiles] = isPush ? [localFiles, remoteFiles] : [remoteFiles, localFiles];
   // The destination would refuse these too, but only once it had their kept files.
-  const heldBack = [...sourceFiles.keys()].filter((path) => isInNamespaces(namespaces.heldBack ?? new Set(), path));
+  const heldBack = [...sourceFiles.keys()].filter((path) => isInNamespaces(privateThere, path));
   for (const path of heldBack) sourceFiles.delete(path);
   const plan = planCopy(sourceFiles, targetFiles, baseline, flags);
-  plan.leftAlone += remove(
-    plan.changes,
-    ({ path, source }) => !source && isInNamespaces(namespaces.spared ?? new Set(), path),
-  ).length;
+  plan.leftAlone += remove(plan.changes, ({ path, source }) => !source && isInNamespaces(spared, path)).length;
 
   const reason = "It differs on both sides. Merge the two by hand, or overwrite it with --force.";
   const remedy =
@@ -132,7 +129,7 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const [source, target] = isPush ? [local, remote] : [remote, local];
   await copyClosed(source, target, flags);
   const privateThere = (await target.admin.privacy()).namespaces;
-  const isWhole = await syncTree(workspace, sync, { heldBack: new Set(privateThere) });
+  const isWhole = await syncTree(workspace, sync, { privateThere: new Set(privateThere) });
   // Only now, since --delete may have had to remove their public files first.
   if (!flags.dryRun) await copyPrivateNamespaces(source, target);
   if (!(await hasPrivateTree(workspace, sync))) return isWhole;

@@ -1,9 +1,10 @@
 import { flatMapAsync, mapAsync } from "es-toolkit";
 import type { Context } from "hono";
 import * as z from "zod";
+import { isRegistryAdmin } from "../auth/admin/admins.ts";
 import type { Partitions } from "../auth/partitions.ts";
-import { permits, requireScope } from "../auth/permissions.ts";
-import { EVERYTHING, namespaceOf, type Principal } from "../domain/access/grants.ts";
+import { requireScope } from "../auth/permissions.ts";
+import { namespaceOf, type Principal } from "../domain/access/grants.ts";
 import { addressOf, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
@@ -177,7 +178,7 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
 
 /** An upstream's events have its host in the place of a namespace. */
 async function requireMayReadLog(principal: Principal, subject: string | undefined, mirror: Mirror): Promise<void> {
-  if (permits(principal, "admin", EVERYTHING)) return;
+  if (isRegistryAdmin(principal)) return;
   const target = subject && (nameOf(subject) ?? addressOf(subject));
   const hosts: string[] = (await mirror.upstreams(0)).map(({ host }) => host);
   if (target && !hosts.includes(namespaceOf(target))) return void requireScope(principal, "admin", target);

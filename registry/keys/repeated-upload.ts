@@ -9,19 +9,9 @@ import { canonicalVersion } from "../domain/version.ts";
 import type { Ports } from "../ports/ports.ts";
 
 /**
- * The keyring that judges a version which arrives again. A retirement does not stop it, since it can only repeat its
- * content. It does stop a key from taking another signer's place.
+ * The keyring that judges an upload. A retirement does not stop a version that is published already, since the upload
+ * can only repeat its content. It does stop a key from taking another signer's place.
  */
-export function keyringForRepeat(keyring: Keyring, earlier: ProviderVersion | undefined): Keyring {
-  const trust = { keyring, hasSignedVersion: false, policy: "as-is" } as const;
-  if (!earlier || standingOf(earlier, trust).kind === "withdrawn") return keyring;
-  const keys = keyring.keys.map((key) =>
-    !isSigned(earlier) || earlier.signer === key.fingerprint ? { ...key, retired: false } : key,
-  );
-  return { ...keyring, keys };
-}
-
-/** The same for an upload, whose version the tree may have lost. */
 export async function keyringForUpload(
   { remembered }: Pick<Ports, "remembered">,
   { address, version }: { address: ProviderAddress; version: string },
@@ -33,5 +23,10 @@ export async function keyringForUpload(
   const earlier =
     file?.versions.find((entry) => canonicalVersion(entry.version) === version) ??
     (records.find((record) => record.version === version)?.entry as ProviderVersion | undefined);
-  return keyringForRepeat(keyring, earlier);
+  const trust = { keyring, hasSignedVersion: false, policy: "as-is" } as const;
+  if (!earlier || standingOf(earlier, trust).kind === "withdrawn") return keyring;
+  const keys = keyring.keys.map((key) =>
+    !isSigned(earlier) || earlier.signer === key.fingerprint ? { ...key, retired: false } : key,
+  );
+  return { ...keyring, keys };
 }

@@ -5,7 +5,7 @@ import type { Outbox, PendingChange } from "../../ports/outbox.ts";
 import { execute, type SqlDriver, type SqlValue, type Statement, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { EVENT_COLUMNS } from "./sql-audit-log.ts";
-import { REMEMBERED_COLUMNS, rememberedIn, rememberedRow } from "./sql-remembered-versions.ts";
+import { REMEMBERED_COLUMNS, rememberedIn, rememberedRow, replaceRemembered } from "./sql-remembered-versions.ts";
 
 // A row is one event, which has an `action`, or one version to remember. One row for a whole change could pass D1's 2 MB.
 // The table is nearly always empty, so it needs no index.
@@ -53,8 +53,7 @@ export function createSqlOutbox(driver: SqlDriver): Outbox {
       const [ofEvent, ofVersion] = [sql.raw(EVENT_COLUMNS), sql.raw(REMEMBERED_COLUMNS)];
       const remember = sql`INSERT INTO remembered_versions (${ofVersion})
         SELECT ${ofVersion} FROM outbox WHERE action IS NULL AND ${among(changes)} ORDER BY id
-        ON CONFLICT (path, version) DO UPDATE SET content = excluded.content, is_withdrawn = excluded.is_withdrawn,
-          is_dismissed = excluded.is_dismissed, entry = coalesce(excluded.entry, remembered_versions.entry)`;
+        ON CONFLICT ${sql.raw(replaceRemembered("coalesce(excluded.entry, remembered_versions.entry)"))}`;
       await driver.batch([
         sql`INSERT INTO audit_events (${ofEvent})
           SELECT ${ofEvent} FROM outbox WHERE action IS NOT NULL AND ${among(changes)} ORDER BY id`,

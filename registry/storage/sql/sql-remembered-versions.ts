@@ -23,8 +23,11 @@ export const REMEMBERED_MIGRATIONS: Migration[] = [
 
 export const REMEMBERED_COLUMNS = "path, version, content, is_withdrawn, is_dismissed, entry";
 
-const REPLACE = `(path, version) DO UPDATE SET content = excluded.content, is_withdrawn = excluded.is_withdrawn,
-  is_dismissed = excluded.is_dismissed, entry = excluded.entry`;
+/** What follows `ON CONFLICT` to replace a record. `entry` is the SQL for its new entry. */
+export function replaceRemembered(entry: string): string {
+  return `(path, version) DO UPDATE SET content = excluded.content, is_withdrawn = excluded.is_withdrawn,
+    is_dismissed = excluded.is_dismissed, entry = ${entry}`;
+}
 
 export function rememberedRow(one: RememberedVersion): SqlValue[] {
   const { path, version, content, isWithdrawn, isDismissed, entry } = one;
@@ -65,7 +68,7 @@ export function createSqlRememberedVersions(driver: SqlDriver): RememberedVersio
     },
     add: async (versions) => driver.batch([insert(versions)]),
     withdrawals: () => select(sql`is_withdrawn = 1 OR content LIKE ${`%${SIGNED}`}`, true),
-    put: async (versions) => driver.batch([{ ...insert(versions), onConflict: REPLACE }]),
+    put: async (versions) => driver.batch([{ ...insert(versions), onConflict: replaceRemembered("excluded.entry") }]),
     remove: (paths) => execute(driver, sql`DELETE FROM remembered_versions WHERE path IN ${setOf(paths)}`),
     earlierSubjects: async (limit) =>
       (await selectRows<[string]>(driver, sql`SELECT subject FROM earlier_subjects LIMIT ${limit}`)).flat(),
