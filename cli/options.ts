@@ -1,4 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { output } from "../node/output.ts";
+import { reasonSchema } from "../registry/domain/reason.ts";
 import { flagOf, itemsOf, type Setting } from "../registry/domain/settings.ts";
 import { BASE_URL, DURATION, type ValueType, wholeNumber } from "../registry/domain/value-types.ts";
 import { SETTINGS } from "../registry/settings.ts";
@@ -63,7 +65,21 @@ function chooseRegistry(command: Command): void {
 export function adminCommand(parent: Command, usage: string, description: string): Command {
   return localCommand(parent, usage, description)
     .option("--registry <url>", "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`", baseUrl)
-    .hook("preAction", chooseRegistry);
+    .option("--json", "print JSON, as on a pipe")
+    .hook("preAction", (command) => {
+      chooseRegistry(command);
+      if (command.getOptionValue("json")) output.isTerminal = false;
+    });
+}
+
+/** An admin's command that changes something, and may say why. */
+export function changeCommand(parent: Command, usage: string, description: string): Command {
+  return adminCommand(parent, usage, description).addOption(reasonOption().makeOptionMandatory(false));
+}
+
+/** One that must say why. */
+export function decisionCommand(parent: Command, usage: string, description: string): Command {
+  return adminCommand(parent, usage, description).addOption(reasonOption());
 }
 
 export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;
@@ -75,8 +91,8 @@ export function gitHubCommand(parent: Command, usage: string, description: strin
 
 export function reasonOption(): Option {
   return new Option("--reason <text>", "why, for the record").makeOptionMandatory().argParser((text) => {
-    const reason = text.replace(/\p{Cc}+/gu, " ").trim();
-    if (reason !== "" && reason.length <= 500) return reason;
+    const { data: reason } = reasonSchema.safeParse(text);
+    if (reason) return reason;
     throw new InvalidArgumentError("Give a reason of at most 500 characters.");
   });
 }

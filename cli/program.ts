@@ -9,6 +9,7 @@ import { crawlCommands } from "./commands/crawl.ts";
 import { decisionCommands } from "./commands/decisions.ts";
 import { generateCommand } from "./commands/generate.ts";
 import { keyCommand } from "./commands/key.ts";
+import { listCommand } from "./commands/list.ts";
 import { maintenanceCommands } from "./commands/maintenance.ts";
 import { privateCommand } from "./commands/private.ts";
 import { publishCommands } from "./commands/publish.ts";
@@ -32,6 +33,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   bundleCommand,
   accessCommands,
   privateCommand,
+  listCommand,
   statusCommands,
   decisionCommands,
   validateCommand,

@@ -9,6 +9,7 @@ const LINES_PER_ACTION = 20;
 
 const WORDS: Record<string, { level: "info" | "warn"; verb: string }> = {
   "version-added": { level: "info", verb: "listed" },
+  "version-held": { level: "info", verb: "held for approval" },
   "version-refused": { level: "warn", verb: "refused" },
   "version-withdrawn": { level: "warn", verb: "withdrawn" },
   "version-restored": { level: "info", verb: "listed again" },

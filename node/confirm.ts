@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { output } from "./output.ts";
 
 /** Whether a person is there to answer. */
-export const canAsk = (): boolean => output.isTerminal && process.stdin.isTTY === true;
+export const canAsk = (): boolean => process.stdout.isTTY === true && process.stdin.isTTY === true;
 
 /** Only yes is yes: the end of the input is no. */
 export async function confirm(question: string): Promise<boolean> {

@@ -19,7 +19,8 @@ export function printed(lines: Lines): string {
 
 /** Readable lines and a progress bar on a terminal, JSON lines on a pipe. */
 class Output implements Log {
-  readonly isTerminal = process.stdout.isTTY === true;
+  /** False with --json too. */
+  isTerminal = process.stdout.isTTY === true;
   /** The public registry's tools write their errors to standard output too. */
   errorStream: NodeJS.WriteStream = process.stderr;
   /** Whether the command is run for what it prints, and so fails if that is lost. */

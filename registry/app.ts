@@ -52,31 +52,42 @@ export interface Adapters extends PartitionSources {
   waitUntil?: WaitUntil;
 }
 
-/** The parts that the routes and the background jobs are built from. */
-export interface RegistryParts {
+/** The parts that a server and an operator's command have in common. */
+export interface CoreParts {
   adapters: Adapters;
   settings: RegistrySettings;
   partitions: Partitions;
+  mirror(): Mirror;
+  engine: Engine;
+}
+
+/** The parts that the routes and the background jobs are built from. */
+export interface RegistryParts extends CoreParts {
   sources: Sources;
   guard: Guard;
   answers: AnswerCache;
-  mirror(): Mirror;
-  engine: Engine;
 }
 
 export interface Registry extends RegistryParts {
   router: Router;
 }
 
-/** Apart from the rest, since `gc` needs them alone. */
-export function createMirrors(
+function createMirrors(
   adapters: Adapters,
   settings: RegistrySettings,
-  privacy: Pick<MirrorSettings, "isPrivate" | "hasPrivatePackage">,
-): Pick<RegistryParts, "mirror" | "engine"> {
+  partitions: Partitions,
+): Pick<CoreParts, "mirror" | "engine"> {
   const { mirrorStores: stores, outbound, stopping, waitUntil, engineSource: source, isolatesRequests } = adapters;
   const { ports } = adapters.public;
-  const mirrorSettings = { ...mirrorSettingsOf(settings), ...privacy, outbound, stopping, waitUntil };
+  const mirrorSettings: MirrorSettings = {
+    ...mirrorSettingsOf(settings),
+    outbound,
+    stopping,
+    waitUntil,
+    isPrivate: (namespace) => partitions.privacy.has(namespace),
+    hasPrivatePackage: async (address) =>
+      (await (await partitions.private())?.ports.tree.read(packagePath(address))) !== undefined,
+  };
   // A mirror shares each fetch among those who wait for it.
   const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);
   const shared = isolatesRequests ? undefined : newMirror();
@@ -87,19 +98,11 @@ export function createMirrors(
   };
 }
 
-/** Builds the whole app. It reads no store and asks no host until a request or a job needs to. */
-export function createRegistry(adapters: Adapters, settings: RegistrySettings): Registry {
-  const { ports } = adapters.public;
-  const accessPorts = { ...ports, store: adapters.accessStore };
-  const gitHub = gitHubSettingsOf(settings);
-  const access = accessSettingsOf(settings, { ...gitHub, actionsIssuer: actionsIssuerOf(gitHub) }, ports.log);
-  // A policy that cannot work stops the start, and not the first submission.
-  if (access.gitHubClient) submissionPolicyOf(settings);
-
+export function createCore(adapters: Adapters, settings: RegistrySettings): CoreParts {
   let countersigner: Countersigner | undefined;
-  const privacy = new Privacy(accessPorts, settings.private);
+  const privacy = new Privacy({ ...adapters.public.ports, store: adapters.accessStore }, settings.private);
   const partitions = new Partitions(adapters, privacy, {
-    baseUrl: access.publicUrl,
+    baseUrl: settings.publicUrl ?? "",
     policy: settings.unsigned,
     docsBudget: docsBudgetOf(settings),
     keepArchives: settings.keepArchives,
@@ -108,22 +111,27 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
       return countersigner;
     },
   });
+  return { adapters, settings, partitions, ...createMirrors(adapters, settings, partitions) };
+}
 
+/** Builds the whole app. It reads no store and asks no host until a request or a job needs to. */
+export function createRegistry(adapters: Adapters, settings: RegistrySettings): Registry {
+  const { ports } = adapters.public;
+  const gitHub = gitHubSettingsOf(settings);
+  const access = accessSettingsOf(settings, { ...gitHub, actionsIssuer: actionsIssuerOf(gitHub) }, ports.log);
+  // A policy that cannot work stops the start, and not the first submission.
+  if (access.gitHubClient) submissionPolicyOf(settings);
+
+  const core = createCore(adapters, settings);
+  const { partitions } = core;
   const parts: RegistryParts = {
-    adapters,
-    settings,
-    partitions,
+    ...core,
     sources: createSources(settings, ports.log),
-    guard: new Guard(accessPorts, access, partitions),
+    guard: new Guard({ ...ports, store: adapters.accessStore }, access, partitions),
     answers: new AnswerCache({
       ...adapters.answerCache,
       hasher: ports.hasher,
-      revision: () => adapters.public.revision() + privacy.revision,
-    }),
-    ...createMirrors(adapters, settings, {
-      isPrivate: (namespace) => privacy.has(namespace),
-      hasPrivatePackage: async (address) =>
-        (await (await partitions.private())?.ports.tree.read(packagePath(address))) !== undefined,
+      revision: () => adapters.public.revision() + partitions.privacy.revision,
     }),
   };
   const fallback: Fallback = (...request) => answerFromUpstream(partitions.public, parts.mirror(), ...request);

@@ -5,11 +5,12 @@ import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { gitHubRoles } from "../crawler/sources/github/user-api.ts";
 import { createSources } from "../crawler/sources/index.ts";
 import { webhookRoute } from "../crawler/webhooks.ts";
+import { operationRoutes } from "./admin/operation-routes.ts";
 import { adminRoutes } from "./admin/routes.ts";
+import { adminServices } from "./admin-services.ts";
 import type { RegistryParts } from "./app.ts";
 import { oidcPeople } from "./auth/oidc-people.ts";
-import { privacyRoutes } from "./auth/privacy-routes.ts";
-import { accessRoutes } from "./auth/routes.ts";
+import { WHO_AM_I } from "./auth/routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
 import { SECOND } from "./domain/time.ts";
@@ -67,8 +68,8 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
 
   // The keys are the tags of the OpenAPI description.
   const features = {
-    access: [...accessRoutes(guard), ...privacyRoutes(guard)],
-    admin: adminRoutes(partitions, parts.mirror, authors),
+    access: [WHO_AM_I],
+    admin: [...operationRoutes(adminServices(parts)), ...adminRoutes(authors)],
     authors: submissionRoutes(authors, guard),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),

@@ -1,20 +1,12 @@
 import type { Command } from "commander";
-import type { AdminOptions } from "../../node/administration.ts";
 import { output } from "../../node/output.ts";
 import { openWorkspace } from "../../node/workspace.ts";
-import type { PrivacyAdministration } from "../../registry/auth/privacy-changes.ts";
 import { parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { adminCommand } from "../options.ts";
+import { type AdminFlags, administer } from "../administer.ts";
+import { adminCommand, changeCommand } from "../options.ts";
 
-async function administerPrivacy<T>(
-  flags: AdminOptions,
-  work: (admin: PrivacyAdministration) => Promise<T>,
-): Promise<T> {
-  return (await import("../../node/privacy-administration.ts")).administerPrivacy(flags, work);
-}
-
-async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions & { move?: boolean }): Promise<void> {
+async function setPrivate(isPrivate: boolean, text: string, flags: AdminFlags & { move?: boolean }): Promise<void> {
   const namespace = parseName(text, "namespace");
   let moved = 0;
   if (flags.move && flags.registry) {
@@ -25,7 +17,9 @@ async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions 
     using workspace = await openWorkspace(flags);
     moved = await moveNamespace(workspace, namespace, isPrivate);
   } else {
-    await administerPrivacy(flags, (admin) => (isPrivate ? admin.makePrivate(namespace) : admin.makePublic(namespace)));
+    await administer(flags, (admin) =>
+      admin[isPrivate ? "makePrivate" : "makePublic"]({ namespace, reason: flags.reason }),
+    );
   }
   const files = flags.move ? ` ${moved} files were moved.` : "";
   output.info(`${namespace} is ${isPrivate ? "private, and no upstream is asked for it" : "public"}.${files}`, {
@@ -35,16 +29,19 @@ async function setPrivate(isPrivate: boolean, text: string, flags: AdminOptions 
   });
 }
 
-async function listPrivate(flags: AdminOptions): Promise<void> {
-  const { namespaces, isClosed } = await administerPrivacy(flags, (admin) => admin.privacy());
+async function listPrivate(flags: AdminFlags): Promise<void> {
+  const [namespaces, { closed: isClosed }] = await administer(
+    flags,
+    async (admin) => [await admin.listPrivateNamespaces(), await admin.isClosed()] as const,
+  );
   const items = namespaces.map((namespace) => ({ namespace }));
   output.list(items, ({ namespace }) => namespace, "No namespace is private. `private add` makes one so.");
   if (isClosed && output.isTerminal)
     output.info("The registry is closed, so every other namespace needs permission too.");
 }
 
-async function setClosed(isClosed: boolean, flags: AdminOptions): Promise<void> {
-  await administerPrivacy(flags, (admin) => admin.setClosed(isClosed));
+async function setClosed(isClosed: boolean, flags: AdminFlags): Promise<void> {
+  await administer(flags, (admin) => admin[isClosed ? "closeRegistry" : "openRegistry"]({ reason: flags.reason }));
   const effect = isClosed
     ? "closed: every package needs permission"
     : "open: anyone may read the packages that are not private";
@@ -55,15 +52,15 @@ export function privateCommand(program: Command): void {
   const namespaces = program
     .command("private")
     .description("choose the namespaces that only callers with permission see");
-  adminCommand(namespaces, "add <namespace>", "make a namespace private")
+  changeCommand(namespaces, "add <namespace>", "make a namespace private")
     .option("--move", "also take its packages and keys out of the public tree")
     .action((namespace, flags) => setPrivate(true, namespace, flags));
   adminCommand(namespaces, "list", "show the private namespaces").action(listPrivate);
-  adminCommand(namespaces, "remove <namespace>", "make an empty namespace public again")
+  changeCommand(namespaces, "remove <namespace>", "make an empty namespace public again")
     .option("--move", "also make its packages and keys public")
     .action((namespace, flags) => setPrivate(false, namespace, flags));
-  adminCommand(namespaces, "close", "require permission for every package").action((flags) => setClosed(true, flags));
-  adminCommand(namespaces, "open", "let anyone read the packages that are not private").action((flags) =>
+  changeCommand(namespaces, "close", "require permission for every package").action((flags) => setClosed(true, flags));
+  changeCommand(namespaces, "open", "let anyone read the packages that are not private").action((flags) =>
     setClosed(false, flags),
   );
 }

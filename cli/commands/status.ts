@@ -1,32 +1,39 @@
 import type { Command } from "commander";
-import { noop } from "es-toolkit";
 import { withCurrentIndex } from "../../node/current-index.ts";
 import { output } from "../../node/output.ts";
 import { describeCounts, packageCounts, remarkOn } from "../../node/package-counts.ts";
-import { hasPrivateWorkspace, inPrivateWorkspace, inWorkspaceOf } from "../../node/private-workspace.ts";
+import { hasPrivateWorkspace, inPrivateWorkspace } from "../../node/private-workspace.ts";
 import { type LocalOptions, openWorkspace, type Workspace } from "../../node/workspace.ts";
-import { formatTarget } from "../../registry/domain/access/grants.ts";
-import { type Address, parseAddress, parseName } from "../../registry/domain/address.ts";
+import type { OutputOf } from "../../registry/admin/administration.ts";
+import { describeDeprecation } from "../../registry/domain/deprecation.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
-import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
+import type { Provenance } from "../../registry/domain/package-schema.ts";
 import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
 import { describeDamage } from "../../registry/status/damage-status.ts";
-import { type LoggedEvent, readAuditLog } from "../../registry/status/read-audit-log.ts";
+import type { LoggedEvent } from "../../registry/status/read-audit-log.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
-import type { WholeStatus } from "../../registry/status/whole-status.ts";
-import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
-import { servedTree } from "../../registry/tree/losses.ts";
-import { treeReader } from "../../registry/tree/tree-reader.ts";
-import { integerFrom, localCommand, settingOption } from "../options.ts";
+import { type AdminFlags, administer } from "../administer.ts";
+import { adminCommand, integerFrom, localCommand, settingOption } from "../options.ts";
 
 function describeKey({ path, fingerprint, state, expires, reason }: KeyStatus): string {
   const details = [expires && `expiry ${expires.slice(0, 10)}`, reason, path].filter(Boolean).join(", ");
   return `Key ${fingerprint ?? "file"} is ${state} (${details})`;
 }
 
+function describeProvenance({ publisher, repository, ref, commit, pipeline }: Provenance): string {
+  const facts = [
+    repository && `from ${repository}`,
+    ref && `on ${ref}`,
+    commit && `at ${commit}`,
+    pipeline && `in ${pipeline}`,
+  ];
+  return [`Published by ${publisher}`, ...facts.filter(Boolean)].join(", ");
+}
+
 function describeVersion(status: VersionStatus): string[] {
-  const { version, state, trust, signer, commit, kept, reason, next_attempt, notes } = status;
+  const { version, state, trust, signer, commit, kept, reason, next_attempt, deprecated, provenance, approval } =
+    status;
   const facts = [
     trust,
     signer && `by ${signer}`,
@@ -36,7 +43,13 @@ function describeVersion(status: VersionStatus): string[] {
     next_attempt && `Next attempt: ${next_attempt}.`,
   ];
   const line = `  ${version.padEnd(16)} ${state.padEnd(12)} ${facts.filter(Boolean).join(" ")}`.trimEnd();
-  return [line, ...notes.map((note) => `${" ".repeat(32)}Note: ${note}`)];
+  const details = [
+    deprecated && `Deprecated: ${deprecated}`,
+    provenance && describeProvenance(provenance),
+    approval?.state === "approved" && `Approved by ${approval.by}: ${approval.reason}`,
+    ...status.notes.map((note) => `Note: ${note}`),
+  ];
+  return [line, ...details.flatMap((detail) => (detail ? " ".repeat(32) + detail : []))];
 }
 
 const since = (time: string | null | undefined): string => (time ? `, since ${time}` : "");
@@ -52,16 +65,17 @@ function describePackage(status: PackageStatus): string[] {
     `Last checked: ${status.last_checked ?? "never"}`,
     ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
     ...status.crawl_problems.map(describeProblem),
+    ...(status.deprecations ?? []).map((deprecation) => describeDeprecation(status.kind, deprecation)),
     ...status.keys.map(describeKey),
     ...(status.versions.length > 0 ? status.versions.flatMap(describeVersion) : ["It has no versions."]),
   ];
 }
 
-function describeRegistry(status: WholeStatus): string[] {
+function describeRegistry(status: OutputOf<"registryStatus">): string[] {
   const { totals, private_totals: own, last_sweep: sweep, failing, invalid_files, keys, queued, kept } = status;
   return [
     `${totals.providers} providers with ${totals.providerVersions} versions, ${totals.modules} modules with ${totals.moduleVersions}`,
-    ...(own.providers + own.modules > 0
+    ...(own && own.providers + own.modules > 0
       ? [`Of those, private: ${own.providers} providers and ${own.modules} modules`]
       : []),
     status.closed
@@ -89,15 +103,9 @@ function describeRegistry(status: WholeStatus): string[] {
   ];
 }
 
-type StatusFlags = LocalOptions & { unsigned: UnsignedPolicy; json?: boolean };
-
-async function showPackage(address: Address, flags: StatusFlags): Promise<void> {
-  const { packageStatus } = await import("../../registry/status/package-status.ts");
-  // From the tree itself, which for one package is quicker than bringing the index up to date.
-  const status = await inWorkspaceOf(flags, address, ({ ports }) =>
-    packageStatus({ ...ports, index: treeReader(servedTree(ports)), policy: flags.unsigned }, address),
-  );
-  output.result(status, () => describePackage(status), flags.json);
+async function showPackage(address: string, flags: AdminFlags): Promise<void> {
+  const status = await administer(flags, (admin) => admin.packageStatus({ address }));
+  output.result(status, () => describePackage(status));
 }
 
 /** Works with the public workspace and any private one, both open at once. */
@@ -110,19 +118,9 @@ async function inWholeRegistry<T>(
   return await inPrivateWorkspace(workspace, (own) => work([workspace, own]));
 }
 
-async function showRegistry(flags: StatusFlags): Promise<void> {
-  const { registryStatus } = await import("../../registry/status/registry-status.ts");
-  const { wholeStatus } = await import("../../registry/status/whole-status.ts");
-  const status = await inWholeRegistry(flags, async (workspaces) => {
-    const statuses = [];
-    for (const { ports, ...workspace } of workspaces) {
-      // The status names the invalid files that indexing would log.
-      const quiet = { ...workspace, ports: { ...ports, log: { info: noop, warn: noop, error: noop } } };
-      statuses.push({ ports, status: await withCurrentIndex(quiet, ({ index }) => registryStatus(ports, index)) });
-    }
-    return wholeStatus(statuses, (await workspaces[0].privacy.read()).isClosed);
-  });
-  output.result(status, () => describeRegistry(status), flags.json);
+async function showRegistry(flags: AdminFlags): Promise<void> {
+  const status = await administer(flags, (admin) => admin.registryStatus());
+  output.result(status, () => describeRegistry(status));
 }
 
 function describeEvent({ id, time, actor, action, subject, version, detail }: LoggedEvent): string {
@@ -130,16 +128,19 @@ function describeEvent({ id, time, actor, action, subject, version, detail }: Lo
   return `${String(id ?? "-").padStart(10)}  ${time.slice(0, 19)}Z  ${actor}  ${what}`;
 }
 
-async function log(text: string | undefined, flags: LocalOptions & { limit: number; before?: number }): Promise<void> {
-  const target = text ? (text.includes("/") ? parseAddress(text) : parseName(text, "namespace")) : undefined;
-  const { limit, before } = flags;
-  const events = await inWholeRegistry(flags, (workspaces) => {
-    const logs = workspaces.map(({ ports, state }) => ({ ...ports, mirrors: openMirrorFolders(state.folder) }));
-    return readAuditLog(logs, { subject: target && formatTarget(target), limit, before });
+async function log(text: string | undefined, flags: AdminFlags & { limit: number; before?: number }): Promise<void> {
+  const { MOST_EVENTS } = await import("../../registry/admin/operations/overview.ts");
+  const subject = text && (await import("../../registry/admin/managed-package.ts")).parseSubject(text);
+  let { limit: wanted, before } = flags;
+  await administer(flags, async (admin) => {
+    do {
+      const limit = Math.min(wanted, MOST_EVENTS);
+      const { events } = await admin.auditLog({ subject, limit, before });
+      if (events.length > 0 || wanted === flags.limit) output.list(events, describeEvent, "Nothing is recorded.");
+      [wanted, before] = [wanted - limit, events[limit - 1]?.id];
+    } while (wanted > 0 && before);
   });
-  output.list(events, describeEvent, "Nothing is recorded.");
-  const last = events[limit - 1]?.id;
-  if (last) output.hint(`For older events, add --before ${last}.`);
+  if (before) output.hint(`For older events, add --before ${before}.`);
 }
 
 async function buildIndex(flags: LocalOptions): Promise<void> {
@@ -155,15 +156,14 @@ async function buildIndex(flags: LocalOptions): Promise<void> {
 }
 
 export function statusCommands(program: Command): void {
-  localCommand(
+  adminCommand(
     program,
     "status [address]",
     "say how the registry is doing, or why each tag of a package is or is not listed",
   )
     .addOption(settingOption("unsigned"))
-    .option("--json", "print JSON, as on a pipe")
-    .action((text, flags) => (text === undefined ? showRegistry(flags) : showPackage(parseAddress(text), flags)));
-  localCommand(program, "log [subject]", "show who changed what and when, newest first, for a namespace or an address")
+    .action((text, flags) => (text === undefined ? showRegistry(flags) : showPackage(text, flags)));
+  adminCommand(program, "log [subject]", "show who changed what and when, newest first, for a namespace or an address")
     .option("--limit <n>", "how many events", integerFrom(1, 1_000_000), 50)
     .option("--before <id>", "only events older than this one", integerFrom(1, Number.MAX_SAFE_INTEGER))
     .action(log);

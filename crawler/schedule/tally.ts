@@ -58,7 +58,7 @@ export function countOutcome(tally: Tally, { changes, error, lost, lag }: Packag
   const countOf = (action: string): number => changes.filter((change) => change.action === action).length;
   addTo(tally, {
     visited: 1,
-    added: countOf("version-added"),
+    added: countOf("version-added") + countOf("version-held"),
     refused: countOf("version-refused"),
     withdrawn: countOf("version-withdrawn"),
     failed: error !== undefined && !lost ? 1 : 0,

@@ -116,6 +116,15 @@ export class ApiClient {
     });
   }
 
+  /** The JSON of a successful answer, or undefined if it has no content. */
+  answer(route: RequestLine, body?: RequestBody): Promise<unknown> {
+    return this.#request(route, body, async (response) => {
+      const json = await readJsonBody(response);
+      if (response.status === 204 || (response.ok && json !== undefined)) return json;
+      throw this.#failure(response, json);
+    });
+  }
+
   /** For an answer with no content. */
   send(route: RequestLine, body?: RequestBody): Promise<void> {
     return this.#request(route, body, async (response) => {

@@ -60,7 +60,7 @@ export function adminTokenOrLogin(registry: string): TokenSource {
   const credential = credentialFor(readClientSettings(), host);
   if (credential) return fixedToken(credential.place, checkedToken(credential));
   throw new RegistryError(
-    "invalid-input",
+    "unauthenticated",
     `Put an admin token in TOFU_REGISTRY_TOKEN, or run \`tofu login ${host}\` as an admin.`,
   );
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { gzip, gzipSync } from "node:zlib";
+import { noop } from "es-toolkit";
 import type { Adapters } from "../../registry/app.ts";
 import type { Privacy } from "../../registry/auth/privacy.ts";
 import { publicFilesView } from "../../registry/auth/public-tree.ts";
@@ -29,6 +30,8 @@ import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-sto
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { withWriteHook } from "../../registry/tree/edit-tree.ts";
 import { settleChanges } from "../../registry/tree/logged-change.ts";
+import { servedTree } from "../../registry/tree/losses.ts";
+import { treeReader } from "../../registry/tree/tree-reader.ts";
 import { GuardedOutbound } from "../net/guarded-outbound.ts";
 import { hasPrivateWorkspace, openPrivateWorkspace } from "../private-workspace.ts";
 import { readTextFile } from "../read-input.ts";
@@ -92,15 +95,41 @@ function partitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition 
   };
 }
 
+/** For a command, which builds the index only if it needs all of it: one package is read sooner from the tree. */
+function commandPartitionIn(workspace: Workspace, sizeWatch: SizeWatch): NodePartition {
+  // Indexing would log the invalid files, which `status` names.
+  const quiet = { ...workspace.ports, log: { info: noop, warn: noop, error: noop } };
+  const partition = partitionIn({ ...workspace, ports: quiet }, sizeWatch);
+  const { liveIndex } = partition;
+  let writes = 0;
+  async function refresh(paths: readonly string[]): Promise<void> {
+    writes++;
+    workspace.afterWrite();
+    if (liveIndex.current) await partition.refresh(paths);
+  }
+  const tree = withWriteHook(workspace.files, (path) => refresh([path]));
+  const ports = { ...partition.ports, tree, log: workspace.ports.log };
+  return {
+    ...partition,
+    ports,
+    refresh,
+    reader: () => (liveIndex.current ? liveIndex.reader : treeReader(servedTree(ports))),
+    index: () => liveIndex.recovering(),
+    revision: () => writes + liveIndex.revision,
+  };
+}
+
 /** The signal ends a crawl of the engine's releases, and the mirror's pauses. */
 export async function openAdapters(
   workspace: Workspace,
   settings: RegistrySettings,
   signal?: AbortSignal,
+  { isCommand = false } = {},
 ): Promise<NodeAdapters> {
+  const openPartition = isCommand ? commandPartitionIn : partitionIn;
   const { state, database } = workspace;
   const sizeWatch = new SizeWatch();
-  const shared = partitionIn(workspace, sizeWatch);
+  const shared = openPartition(workspace, sizeWatch);
   const mirrorStores = sizeWatch.overMirrors(openMirrorFolders(state.folder));
   const signingKey = createFileSigningKey(state.signingKey);
   const outbound = new GuardedOutbound();
@@ -110,7 +139,7 @@ export async function openAdapters(
 
   async function openPrivate(privacy: Privacy): Promise<NodePartition> {
     const own = await openPrivateWorkspace(workspace);
-    const partition = partitionIn(own, sizeWatch);
+    const partition = openPartition(own, sizeWatch);
     return {
       ...partition,
       ports: privatePorts(partition.ports, shared.ports, privacy),

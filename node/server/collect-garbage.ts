@@ -1,5 +1,4 @@
-import { createMirrors } from "../../registry/app.ts";
-import type { Name } from "../../registry/domain/address.ts";
+import { createCore } from "../../registry/app.ts";
 import { collectGarbage, type GarbageOptions, type GarbageReport } from "../../registry/mirror/collect-garbage.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import type { Workspace } from "../workspace.ts";
@@ -12,8 +11,6 @@ export async function collectMirrorGarbage(
   options: GarbageOptions,
 ): Promise<GarbageReport> {
   await using adapters = await openAdapters(workspace, settings);
-  const { namespaces } = await adapters.accessStore.privacy();
-  const isPrivate = (namespace: Name): boolean => namespaces.includes(namespace);
-  const caches = await mirrorCaches(createMirrors(adapters, settings, { isPrivate }));
+  const caches = await mirrorCaches(createCore(adapters, { ...settings, private: false }));
   return await collectGarbage(workspace.ports.hasher, caches, options);
 }

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { mapValues } from "es-toolkit";
 import { messageOf, unlessThrown } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
@@ -66,6 +67,18 @@ export class LiveIndex {
       module: (address) => this.#read((index) => index.module(address)),
       problem: (address) => this.#read((index) => index.problem(address)),
     };
+  }
+
+  /** The whole index, with each call repeated on a new one if it finds this one corrupt. */
+  async recovering(): Promise<TreeIndex> {
+    type Method = (...given: unknown[]) => Promise<unknown>;
+    const methods = mapValues(
+      await this.ready(),
+      (_, name): Method =>
+        (...given) =>
+          this.#read((index) => (index[name] as Method)(...given)),
+    );
+    return methods as unknown as TreeIndex;
   }
 
   /** Indexes this process's own writes. It never fails, since they are made, and the next scan tries again. */

@@ -15,7 +15,14 @@ import { hasPrivateWorkspace, inPrivateWorkspace } from "../private-workspace.ts
 import { interruptSignal } from "../signals.ts";
 import { type LocalOptions, openWorkspace, type Workspace } from "../workspace.ts";
 import { type Copy, copyFiles, listFiles } from "./copy.ts";
-import { copyClosed, copyPrivateNamespaces, localSide, remoteSide } from "./copy-privacy.ts";
+import {
+  copyClosed,
+  copyPrivateNamespaces,
+  isClosed,
+  localSide,
+  privateNamespacesOf,
+  remoteSide,
+} from "./copy-privacy.ts";
 import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
 import { copyKept, keptHashesAt } from "./kept-copy.ts";
 import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
@@ -125,15 +132,17 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const api = new ApiClient({ url: flags.registry, tokens, attempts: 5, signal });
   const sync: Sync = { isPush, flags, signal, api };
   using workspace = await openWorkspace({ ...flags, create: !isPush });
-  const [local, remote] = [await localSide(workspace), remoteSide(api)];
+  const [local, remote] = [localSide(workspace), remoteSide(api)];
   const [source, target] = isPush ? [local, remote] : [remote, local];
   await copyClosed(source, target, flags);
-  const privateThere = (await target.admin.privacy()).namespaces;
+  const privateThere = await privateNamespacesOf(target);
+  // An older server does not say whether it is closed, and is refused before anything is copied.
+  await isClosed(remote);
   const isWhole = await syncTree(workspace, sync, { privateThere: new Set(privateThere) });
   // Only now, since --delete may have had to remove their public files first.
   if (!flags.dryRun) await copyPrivateNamespaces(source, target);
   if (!(await hasPrivateTree(workspace, sync))) return isWhole;
   // A namespace that the source has made public was held back, so its private files are all that the destination has.
-  const spared = new Set(difference(privateThere, (await source.admin.privacy()).namespaces));
+  const spared = new Set(difference(privateThere, await privateNamespacesOf(source)));
   return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync, { spared }))) && isWhole;
 }

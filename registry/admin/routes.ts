@@ -1,25 +1,13 @@
-import { flatMapAsync, mapAsync } from "es-toolkit";
+import { mapAsync } from "es-toolkit";
 import type { Context } from "hono";
 import * as z from "zod";
-import { isRegistryAdmin } from "../auth/admin/admins.ts";
-import type { Partitions } from "../auth/partitions.ts";
-import { requireScope } from "../auth/permissions.ts";
-import { namespaceOf, type Principal } from "../domain/access/grants.ts";
-import { addressOf, nameOf } from "../domain/address.ts";
-import { RegistryError } from "../domain/errors.ts";
 import { MIB } from "../domain/limits.ts";
 import { sha256Text } from "../domain/publication.ts";
 import { blobResponse } from "../http/files.ts";
 import { param } from "../http/params.ts";
-import { readBody, readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
-import { adminRoutesUnder, type Operation, principalOf, type Route, route } from "../http/route.ts";
-import type { Mirror } from "../mirror/mirror.ts";
-import type { Partition } from "../ports/partition.ts";
+import { readBody, readJson, streamBody, validInput } from "../http/request-body.ts";
+import { adminRoutesUnder, type Route } from "../http/route.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
-import { partitionsShown } from "../status/combined-figures.ts";
-import { readAuditLog } from "../status/read-audit-log.ts";
-import { registryStatus } from "../status/registry-status.ts";
-import { type WholeStatus, wholeStatus } from "../status/whole-status.ts";
 import type { AuthorPorts } from "../submissions/author.ts";
 import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
 import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
@@ -40,11 +28,6 @@ const MOST_LISTED = 1000;
 const BYTES = "application/octet-stream";
 const BATCH = "A line of JSON that lists each file's `path`, `size` and the hash it `replaces`, then their bytes.";
 
-const logQuerySchema = z.object({
-  subject: z.string().toLowerCase().optional(),
-  before: z.coerce.number().int().positive().optional(),
-  limit: z.coerce.number().int().min(1).max(MOST_LISTED).default(50),
-});
 const rejectionSchema = z.object({ reason: z.string().trim().min(1).max(500) });
 
 const adminRoute = adminRoutesUnder(ADMIN_PATH, { isPartitioned: true });
@@ -176,67 +159,7 @@ function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
   ];
 }
 
-/** An upstream's events have its host in the place of a namespace. */
-async function requireMayReadLog(principal: Principal, subject: string | undefined, mirror: Mirror): Promise<void> {
-  if (isRegistryAdmin(principal)) return;
-  const target = subject && (nameOf(subject) ?? addressOf(subject));
-  const hosts: string[] = (await mirror.upstreams(0)).map(({ host }) => host);
-  if (target && !hosts.includes(namespaceOf(target))) return void requireScope(principal, "admin", target);
-  throw new RegistryError(
-    "forbidden",
-    `${principal.actor} may read only the log of what it administers. Name a namespace or a package with ?subject=.`,
-  );
-}
-
-/** A Worker does not wait for an index. While the private one is being built, the status has no `private_totals`. */
-async function statusOf(partitions: Partitions, asked: Partition): Promise<Partial<WholeStatus>> {
-  const shown = await partitionsShown(partitions, asked);
-  const statuses = await flatMapAsync(shown, async (partition) => {
-    const { ports } = partition;
-    const index = await partition.index().catch((error: unknown) => {
-      if (partition === asked || partition.isReady()) throw error;
-    });
-    return index ? [{ ports, status: await registryStatus(ports, index) }] : [];
-  });
-  const status = await wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
-  return statuses.length < shown.length ? { ...status, private_totals: undefined } : status;
-}
-
-function overviewRoutes(partitions: Partitions, mirror: () => Mirror): Route[] {
-  const log: Operation = {
-    id: "auditLog",
-    summary: "Who changed what, newest first. A namespace's admin names it as the subject.",
-    query: logQuerySchema,
-    answers: { 200: ["As `log` prints them.", z.object({ events: z.array(z.looseObject({})) })] },
-  };
-  return [
-    adminRoute(
-      "GET /status",
-      {
-        id: "registryStatus",
-        summary: "Totals, the last sweep, and what needs attention",
-        answers: { 200: ["As `status --json` prints it.", z.looseObject({})] },
-      },
-      (_, partition) => statusOf(partitions, partition),
-    ),
-    route(
-      `GET ${ADMIN_PATH}/log`,
-      { target: "registry", permission: "any-admin", isPartitioned: true, api: log },
-      async (context, call) => {
-        const query = readQuery(context, logQuerySchema);
-        await requireMayReadLog(principalOf(call), query.subject, mirror());
-        const logs = (await partitionsShown(partitions, call.partition)).map(({ ports }) => ports);
-        return context.json({ events: await readAuditLog(logs, query) });
-      },
-    ),
-  ];
-}
-
-/** What `sync` talks to, and what an operator with no shell on the server needs besides. */
-export function adminRoutes(
-  partitions: Partitions,
-  mirror: () => Mirror,
-  submissions: AuthorPorts | undefined,
-): Route[] {
-  return [...overviewRoutes(partitions, mirror), ...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
+/** What `sync` talks to. */
+export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
+  return [...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
 }

@@ -130,6 +130,7 @@ export class Guard {
     const bearer = async (): Promise<Principal> =>
       required(await this.#identify(route, context, { takesCookie: false }));
     if (permission === "any-admin") return requireScopeSomewhere(await bearer(), "admin");
+    if (permission === "any-reviewer") return requireScopeSomewhere(await bearer(), "approve");
     if (permission === "publish" || permission === "admin") return requireScope(await bearer(), permission, target);
     if (permission === "metrics" && route.path.startsWith(`${PRIVATE_PATH}/`))
       return requireScope(await bearer(), permission, target);

@@ -3,31 +3,12 @@ import { RegistryError } from "../domain/errors.ts";
 import type { RememberedVersion } from "../domain/remembered.ts";
 import { addressAt, keyFolder, namespacePath, packageFolder } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
-import type { StoredPrivacy } from "../ports/privacy-store.ts";
 import { listAll, type Tree, type TreeEntry } from "../ports/tree.ts";
 import { type AccessPorts, accessEvent } from "./access-ports.ts";
 import type { Placement } from "./partitions.ts";
 import { awaitChanges } from "./public-tree.ts";
 
 type PrivacyPorts = AccessPorts & Pick<Ports, "outbox" | "remembered">;
-
-/** What an operator does about privacy, on the server's machine or through its API. */
-export interface PrivacyAdministration {
-  privacy(): Promise<StoredPrivacy>;
-  makePrivate(namespace: Name): Promise<void>;
-  makePublic(namespace: Name): Promise<void>;
-  setClosed(isClosed: boolean): Promise<void>;
-}
-
-export function privacyAdministration(ports: PrivacyPorts, placement: Placement, actor: string): PrivacyAdministration {
-  return {
-    privacy: () => ports.store.privacy(),
-    makePrivate: (namespace) => makePrivate(ports, placement.publicTree, namespace, actor),
-    makePublic: (namespace) => makePublic(ports, placement, namespace, actor),
-    setClosed: (isClosed) =>
-      ports.store.setClosed(isClosed, accessEvent(ports, actor, isClosed ? "registry-closed" : "registry-opened", "")),
-  };
-}
 
 /** A namespace's packages, keys and settings. */
 export async function filesOfNamespace(tree: Tree, namespace: Name): Promise<TreeEntry[]> {
@@ -60,7 +41,12 @@ async function requireEmpty(tree: Tree, namespace: Name, where: string, remedy: 
 }
 
 /** Files in the public tree would stay in its search and export, so they must be gone first. */
-async function makePrivate(ports: PrivacyPorts, publicTree: Tree, namespace: Name, actor: string): Promise<void> {
+export async function makePrivate(
+  ports: PrivacyPorts,
+  publicTree: Tree,
+  namespace: Name,
+  actor: string,
+): Promise<void> {
   if ((await ports.store.privacy()).namespaces.includes(namespace)) return;
   const remedy = "On the server's machine, add --move. From elsewhere, move it in a copy, and `sync push --delete`.";
   const requireNoFile = (): Promise<void> => requireEmpty(publicTree, namespace, "public", remedy);
@@ -83,7 +69,7 @@ async function makePrivate(ports: PrivacyPorts, publicTree: Tree, namespace: Nam
 }
 
 /** Nothing that is private becomes public by this. */
-async function makePublic(
+export async function makePublic(
   ports: AccessPorts,
   { publicTree, privateTree }: Placement,
   namespace: Name,

@@ -7,7 +7,7 @@ import { type DamageStore, PRIVATE_DAMAGE } from "../ports/damage-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
-import { readDecisions } from "../tree/read-tree.ts";
+import { needsApproval, readDecisions } from "../tree/read-tree.ts";
 import type { Privacy } from "./privacy.ts";
 
 // A package is private when its file is in the private tree. Its namespace may still be a public one, and
@@ -35,7 +35,8 @@ function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree 
       if (!namespace) return (await treeOf(path)).read(path);
       // Without `watch_all`, or every public repository would get a private twin.
       const keys = await readDecisions(shared, namespace);
-      return keys && { bytes: formatJson({ keys }), stamp: JSON.stringify(keys) };
+      const json = { keys, needs_approval: (await needsApproval(shared, namespace)) || undefined };
+      return keys || json.needs_approval ? { bytes: formatJson(json), stamp: JSON.stringify(json) } : undefined;
     },
     async write(path, bytes, expectedStamp) {
       const namespace = await sharedNamespaceAt(path);

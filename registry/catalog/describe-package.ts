@@ -1,4 +1,5 @@
 import type { Address } from "../domain/address.ts";
+import type { Deprecation } from "../domain/package-schema.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { listProvider } from "./list-provider.ts";
 import { listModule } from "./resolve-module.ts";
@@ -20,6 +21,7 @@ export interface PackageDescription {
   source: string;
   /** With those that do not install, and in no order. */
   versions: DescribedVersion[];
+  deprecations?: Deprecation[];
   /** All that clients are warned of. */
   warnings: string[];
   /** Whether its own file carries a warning, as deprecated and moved packages' do. */

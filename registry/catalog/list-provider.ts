@@ -1,14 +1,24 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { aliasTarget, ownerOf } from "../domain/aliases.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
+import { deprecationWarnings, isWholeDeprecated } from "../domain/deprecation.ts";
 import { hasKeyFiles, type Keyring, keyringFor } from "../domain/keyring.ts";
+import type { Deprecation } from "../domain/package-schema.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import type { ServedStanding } from "../domain/trust.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { Catalog } from "../ports/partition.ts";
 import type { IndexedProvider, IndexedVersion, IndexReader } from "../ports/tree-index.ts";
 import { missingPackage } from "./catalog.ts";
-import { isUnlisted, stateOf, type Unlisted, unlistedNotices, withdrawalWarnings } from "./version-state.ts";
+import {
+  approvalFor,
+  isUnlisted,
+  reviewWarnings,
+  stateOf,
+  type Unlisted,
+  unlistedNotices,
+  withdrawalWarnings,
+} from "./version-state.ts";
 
 export interface ResolvedProvider {
   /** The provider that answers for the address that was asked for. */
@@ -25,7 +35,8 @@ export interface ProviderListing {
   versions: { entry: IndexedVersion; version: string; standing: ServedStanding }[];
   unlisted: { entry: IndexedVersion; version: string; state: Unlisted }[];
   warnings: string[];
-  /** Whether its own file carries one of them. */
+  deprecations?: Deprecation[];
+  /** Whether its own file carries one about the whole package. */
   hasWarning: boolean;
   /** What tofu and terraform are told beside the warnings. */
   notices: string[];
@@ -71,8 +82,9 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
   for (const entry of provider.versions) {
     const { version, discovered, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
     const protocols = provider.builds[entry.build]?.protocols ?? [];
+    const approval = approvalFor(catalog, entry.approval);
     const state = stateOf(
-      { version, discovered, protocols, signer, signer_subkey, needs_countersignature, withdrawn },
+      { version, discovered, protocols, signer, signer_subkey, needs_countersignature, approval, withdrawn },
       bans,
       context,
     );
@@ -85,8 +97,15 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
     builds: provider.builds,
     versions,
     unlisted,
-    warnings: [...provider.warnings, ...countersignatureWarning(versions, keyring), ...withdrawalWarnings(unlisted)],
-    hasWarning: provider.warnings.length > 0,
+    warnings: [
+      ...provider.warnings,
+      ...deprecationWarnings("provider", provider.deprecations, versions),
+      ...countersignatureWarning(versions, keyring),
+      ...withdrawalWarnings(unlisted),
+      ...(catalog.servesPending ? reviewWarnings(versions.map(({ entry }) => entry)) : []),
+    ],
+    deprecations: provider.deprecations,
+    hasWarning: provider.warnings.length > 0 || isWholeDeprecated(provider.deprecations),
     notices: [...unlistedNotices(unlisted, provider.invalid, versions.length), ...keyNotices(keyring, unlisted)],
   };
 }

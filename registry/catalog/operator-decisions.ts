@@ -3,6 +3,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
 import { hasKeyInUse } from "../domain/keyring.ts";
 import { isUploaded, isWithdrawnByPerson } from "../domain/package-entry.ts";
+import type { PackageFile } from "../domain/package-file.ts";
 import type { PackageVersion, Withdrawal } from "../domain/package-schema.ts";
 import { dismissed } from "../domain/remembered.ts";
 import { isoTime } from "../domain/time.ts";
@@ -24,27 +25,11 @@ export interface Decision {
 }
 
 /** A version's entries, one for each spelling. */
-async function entriesOf(ports: EditPorts, address: Address, version: string): Promise<PackageVersion[]> {
-  await recoverPackage(ports, address);
-  const file = await readPackage(ports.tree, address);
+export function entriesOf(file: PackageFile | undefined, address: Address, version: string): PackageVersion[] {
   if (!file) throw unknownPackage(address);
   const entries = file.versions.filter((entry) => canonicalVersion(entry.version) === version);
   if (entries.length === 0) throw unknownVersion(address, version, "`status` shows the versions there are.");
   return entries;
-}
-
-/** Takes one version back, in every spelling. Its record stays, so that no crawl lists it again. */
-export async function withdrawVersion(
-  ports: EditPorts,
-  address: Address,
-  version: string,
-  { actor, reason }: Decision,
-): Promise<void> {
-  const entries = await entriesOf(ports, address, version);
-  const withdrawal = { reason, utc_time: isoTime(ports.clock.now()), by: "operator" };
-  await editPackage(ports, address, { actor }, (edit) => {
-    for (const entry of entries) edit.withdraw(entry.version, withdrawal);
-  });
 }
 
 function whyNotReinstated({ reason, by }: Withdrawal): string {
@@ -67,7 +52,8 @@ export async function reinstateVersion(
 ): Promise<{ isKept: boolean } | undefined> {
   const refusal = (why: string): RegistryError =>
     new RegistryError("conflict", `${formatAddress(address)} ${version} ${why}`);
-  const entries = await entriesOf(ports, address, version);
+  await recoverPackage(ports, address);
+  const entries = entriesOf(await readPackage(ports.tree, address), address, version);
   const entry = entries.find(isWithdrawnByPerson);
   if (!entry) {
     const withdrawal = distinctVersions(entries).get(version)?.withdrawn;

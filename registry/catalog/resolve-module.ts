@@ -1,8 +1,9 @@
 import type { ModuleAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
+import { deprecationWarnings, isWholeDeprecated } from "../domain/deprecation.ts";
 import { quoted } from "../domain/errors.ts";
 import { isUploaded } from "../domain/package-entry.ts";
-import type { ModuleVersion } from "../domain/package-schema.ts";
+import type { Deprecation, ModuleVersion } from "../domain/package-schema.ts";
 import { lostUpload } from "../domain/publication.ts";
 import { repositoryUrl } from "../domain/repository.ts";
 import { asciiLocation } from "../domain/urls.ts";
@@ -11,7 +12,9 @@ import type { Catalog } from "../ports/partition.ts";
 import type { IndexedModule } from "../ports/tree-index.ts";
 import { keptFileUrl, missingPackage, unknownVersion } from "./catalog.ts";
 import {
+  approvalFor,
   isUnlisted,
+  reviewWarnings,
   stateOf,
   unlistedNotices,
   type VersionState,
@@ -29,6 +32,7 @@ export interface ModuleListing {
 }
 
 interface OwnModuleListing extends ModuleListing {
+  deprecations?: Deprecation[];
   hasWarning: boolean;
   /** Of every version, listed or not. */
   states: { entry: ModuleVersion; version: string; state: VersionState }[];
@@ -52,19 +56,36 @@ async function findModule(catalog: Catalog, address: ModuleAddress): Promise<Fou
   };
 }
 
+function stateIn(catalog: Catalog, version: string, { approval, withdrawn }: ModuleVersion, bans: Bans): VersionState {
+  return stateOf({ version, approval: approvalFor(catalog, approval), withdrawn }, bans);
+}
+
 export async function listModule(catalog: Catalog, address: ModuleAddress): Promise<OwnModuleListing> {
   const { module, source, bans } = await findModule(catalog, address);
   const versions: ModuleListing["versions"] = [];
   const states: OwnModuleListing["states"] = [];
   for (const [version, entry] of distinctVersions(module.versions)) {
-    const state = stateOf({ version, withdrawn: entry.withdrawn }, bans);
+    const state = stateIn(catalog, version, entry, bans);
     states.push({ entry, version, state });
     if (!isUnlisted(state)) versions.push({ version, discovered: entry.discovered });
   }
-  const withdrawals = withdrawalWarnings(states);
-  const warnings = [...module.warnings, ...withdrawals];
-  const notices = [...withdrawals, ...unlistedNotices(states, module.invalid, versions.length)];
-  return { source, versions, states, warnings, notices, hasWarning: module.warnings.length > 0 };
+  const { deprecations } = module;
+  const told = [
+    ...deprecationWarnings("module", deprecations, versions),
+    ...withdrawalWarnings(states),
+    ...(catalog.servesPending
+      ? reviewWarnings(states.flatMap(({ entry, state }) => (isUnlisted(state) ? [] : entry)))
+      : []),
+  ];
+  return {
+    source,
+    versions,
+    states,
+    deprecations,
+    warnings: [...module.warnings, ...told],
+    notices: [...told, ...unlistedNotices(states, module.invalid, versions.length)],
+    hasWarning: module.warnings.length > 0 || isWholeDeprecated(deprecations),
+  };
 }
 
 function entryFor(versions: readonly ModuleVersion[], spelling: string, version: string): ModuleVersion | undefined {
@@ -80,7 +101,7 @@ export async function moduleLocation(catalog: Catalog, address: ModuleAddress, s
   const version = canonicalVersion(spelling);
   const entry = version === undefined ? undefined : entryFor(module.versions, spelling, version);
   if (version === undefined || !entry) throw unknownVersion(address, version ?? quoted(spelling));
-  const state = stateOf({ version, withdrawn: entry.withdrawn }, bans);
+  const state = stateIn(catalog, version, entry, bans);
   if (isUnlisted(state)) throw unknownVersion(address, version, whyUnlisted(state));
   const kept = !entry.prefer_git && (await keptFileUrl(catalog, entry.kept, `${address.name}.tar.gz`));
   // Unless the location names the archive's wrapper folder, clients silently get an empty module.

@@ -8,7 +8,7 @@ import { canonicalVersion } from "../domain/version.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { keptFileUrl, missingPackage, PROVIDERS_PATH, unknownVersion } from "./catalog.ts";
 import { resolveProvider } from "./list-provider.ts";
-import { isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
+import { approvalFor, isUnlisted, stateOf, whyUnlisted } from "./version-state.ts";
 
 export interface ServedRelease {
   /** The provider that answers, which differs from the one asked for under an alias. */
@@ -49,7 +49,7 @@ export async function findRelease(
       : await missingPackage(catalog, address, target);
   }
   const { record, hasSignedVersion, first_key_time, keyless_time } = release;
-  const state = stateOf(record, bans, {
+  const state = stateOf({ ...record, approval: approvalFor(catalog, record.approval) }, bans, {
     keyring,
     hasSignedVersion,
     first_key_time,

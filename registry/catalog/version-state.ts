@@ -1,13 +1,14 @@
 import type { Bans } from "../domain/blacklist.ts";
 import { clipped } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
-import type { Withdrawal } from "../domain/package-schema.ts";
+import type { Approval, Withdrawal } from "../domain/package-schema.ts";
 import { type ServedStanding, standingOf, type TrustContext, type TrustFacts } from "../domain/trust.ts";
 import { nameVersions } from "../domain/version.ts";
+import type { Catalog } from "../ports/partition.ts";
 
 /** Why clients are not offered a version. */
 export interface Unlisted {
-  kind: "blacklisted" | "withdrawn" | "hidden";
+  kind: "blacklisted" | "deleted" | "withdrawn" | "pending" | "rejected" | "hidden";
   reason: string;
 }
 
@@ -19,16 +20,22 @@ export type VersionState = typeof LISTED | ServedStanding | Unlisted;
 interface VersionFacts {
   /** Canonical. */
   version: string;
+  approval?: Approval;
   withdrawn?: Withdrawal;
 }
 
-/** Whether a version is offered to clients. A ban comes first, then a withdrawal, and then for a provider its trust. */
+export const AWAITS_APPROVAL = "It is listed once someone has approved it.";
+
+/** Whether a version is offered to clients. A ban comes first, then a withdrawal, approval, and a provider's trust. */
 export function stateOf(entry: VersionFacts, bans: Bans): typeof LISTED | Unlisted;
 export function stateOf(entry: VersionFacts & TrustFacts, bans: Bans, trust: TrustContext): ServedStanding | Unlisted;
 export function stateOf(entry: VersionFacts, bans: Bans, trust?: TrustContext): VersionState {
   const ban = bans?.[entry.version];
   if (ban !== undefined) return { kind: "blacklisted", reason: ban };
-  if (entry.withdrawn) return { kind: "withdrawn", reason: entry.withdrawn.reason };
+  const { withdrawn, approval } = entry;
+  if (withdrawn) return { kind: withdrawn.deleted ? "deleted" : "withdrawn", reason: withdrawn.reason };
+  if (approval?.state === "pending") return { kind: "pending", reason: AWAITS_APPROVAL };
+  if (approval?.state === "rejected") return { kind: "rejected", reason: approval.reason ?? "No reason was given." };
   return trust ? standingOf(entry as VersionFacts & TrustFacts, trust) : LISTED;
 }
 
@@ -38,6 +45,7 @@ export function isUnlisted(state: VersionState): state is Unlisted {
 
 /** What a client is told that asks for the version. */
 export function whyUnlisted({ kind, reason }: Unlisted): string {
+  if (kind === "deleted" || kind === "rejected") return `It was ${kind}: ${reason}`;
   return kind === "blacklisted" ? `It is blacklisted: ${reason}` : reason;
 }
 
@@ -80,13 +88,31 @@ function sentencesOn(entries: readonly Explained[], participle: string): string[
 }
 
 export function withdrawalWarnings(states: States): string[] {
-  return sentencesOn(ofKind(states, "withdrawn"), "withdrawn");
+  return [
+    ...sentencesOn(ofKind(states, "withdrawn"), "withdrawn"),
+    ...sentencesOn(ofKind(states, "deleted"), "deleted"),
+  ];
 }
 
 /** Why versions are not listed, other than by a withdrawal. A policy is named only when it leaves none. */
 export function unlistedNotices(states: States, invalid: readonly Explained[] = [], listed: number): string[] {
   return [
     ...sentencesOn(ofKind(states, "blacklisted"), "blacklisted"),
+    ...sentencesOn(ofKind(states, "pending"), "held back"),
+    ...sentencesOn(ofKind(states, "rejected"), "rejected"),
     ...sentencesOn([...invalid, ...(listed === 0 ? ofKind(states, "hidden") : [])], "left out"),
   ];
+}
+
+/** The approval that counts for a caller: a reviewer is served a pending version as any other. */
+export function approvalFor(
+  { servesPending }: Pick<Catalog, "servesPending">,
+  approval?: Approval,
+): Approval | undefined {
+  return servesPending && approval?.state === "pending" ? undefined : approval;
+}
+
+export function reviewWarnings(listed: readonly { version: string; approval?: Approval }[]): string[] {
+  const pending = listed.flatMap(({ version, approval }) => (approval?.state === "pending" ? version : []));
+  return pending.length > 0 ? [`Not approved yet, and offered only to reviewers: ${nameVersions(pending)}.`] : [];
 }

@@ -55,3 +55,25 @@ export function newestAllowed<T extends { version: string }>(
       ({ version }) => (isExact || !isPrerelease(version)) && bounds.every((bound) => allows(bound, version, kind)),
     );
 }
+
+/** The versions that an operator names, as a constraint in one spelling. `1.x` is `~> 1.0`. */
+export function parseVersionRange(text: string): string {
+  const [, fixed] = /^v?(\d+(?:\.\d+)?)(?:\.[x*]){1,2}$/i.exec(text.trim()) ?? [];
+  const bounds = text.length <= 1000 ? parseConstraint(fixed ? `~> ${fixed}.0` : text) : undefined;
+  if (!bounds) {
+    const remedy = 'Write one such as 1.2.3, 1.x or ">= 1.0, < 1.4".';
+    throw new RegistryError("invalid-input", `${quoted(text)} is neither a version nor a constraint. ${remedy}`);
+  }
+  const spelled = bounds.map(({ operator, version, precision }) => {
+    if (operator === "=") return version;
+    const isShort = operator === "~>" && precision < 3 && !isPrerelease(version);
+    return `${operator} ${isShort ? numbersOf(version).slice(0, precision).join(".") : version}`;
+  });
+  return spelled.join(", ");
+}
+
+/** No range holds every version. In an operator's range, `~> 1` means 1.x for a module too. */
+export function rangeTest(range: string | undefined): (version: string) => boolean {
+  const bounds = range === undefined ? [] : parseConstraint(range);
+  return (version) => bounds?.every((bound) => allows(bound, version, "provider")) ?? false;
+}

@@ -18,6 +18,10 @@ const STATUS_OF = {
 
 export type ErrorCode = keyof typeof STATUS_OF;
 
+export function isErrorCode(text: string | undefined): text is ErrorCode {
+  return Object.hasOwn(STATUS_OF, text ?? "");
+}
+
 /** An expected failure. Its message names the cause and the remedy, and is safe to show. */
 export class RegistryError extends Error {
   readonly code: ErrorCode;

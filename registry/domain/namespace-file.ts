@@ -19,6 +19,7 @@ const keyDecision = z.object({
 const namespaceFile = z.object({
   owner_id: z.number().int().positive().optional(),
   watch_all: z.boolean().optional(),
+  needs_approval: z.boolean().optional(),
   keys: listOf(keyDecision, LIMITS.decisionsPerNamespace).optional(),
 });
 
@@ -41,4 +42,9 @@ export function readKeyDecisions(json: unknown): { keys?: KeyDecision[]; flaws: 
   const { keys, ...others } = namespaceFile.shape;
   const flaws: Flaw[] = [];
   return { keys: checked(namespaceFile, withoutInvalid(respellNamespace(json), others, flaws)).keys, flaws };
+}
+
+/** A flaw in another field stops no release. */
+export function readNeedsApproval(json: unknown): boolean | undefined {
+  return checked(namespaceFile.pick({ needs_approval: true }), respellNamespace(json)).needs_approval;
 }

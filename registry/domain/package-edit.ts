@@ -3,7 +3,7 @@ import { checked } from "./json-file.ts";
 import { isSigned, isWithdrawnByPerson, platformOf } from "./package-entry.ts";
 import { readModuleFile, readProviderFile } from "./package-file.ts";
 import type { PackageHeader, PackageVersion, Target, VersionError, Withdrawal } from "./package-schema.ts";
-import { moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
+import { type Approval, moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
 import { canonicalVersion, compareVersions, newestFirst, twinAmong, withoutBuild } from "./version.ts";
 
 type Json = Record<string, unknown>;
@@ -142,6 +142,22 @@ export class PackageEdit {
       if (current?.reason === withdrawal.reason && current.by === withdrawal.by) continue;
       entry.withdrawn = withdrawal;
       this.record({ action: "version-withdrawn", version: spelling, detail: withdrawal.reason });
+    }
+  }
+
+  /** Keeps the versions that this edit has added from clients, until someone approves them. */
+  holdAdded(utc_time: string): void {
+    for (const change of this.changes.filter(({ action }) => action === "version-added")) {
+      change.action = "version-held";
+      for (const entry of this.#entriesOf(change.version ?? "")) entry.approval = { state: "pending", utc_time };
+    }
+  }
+
+  /** Approves or rejects every spelling of a version. */
+  review(version: string, approval: Approval): void {
+    for (const entry of this.#entriesOf(version)) {
+      entry.approval = approval;
+      this.record({ action: `version-${approval.state}`, version: String(entry.version), detail: approval.reason });
     }
   }
 

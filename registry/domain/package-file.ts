@@ -1,4 +1,4 @@
-import { omit } from "es-toolkit";
+import { omit, pick } from "es-toolkit";
 import * as z from "zod";
 import type { Address } from "./address.ts";
 import { addFlaws, checked, checkedEntries, describeFlaws, type Flaw, listOf, withoutInvalid } from "./json-file.ts";
@@ -76,7 +76,15 @@ export function respellPackage(kind: Address["kind"], json: unknown): unknown {
   return respeller(withLists(ENTRY[kind]), { keepsBlanks: true })(json);
 }
 
-const HAND_WRITTEN_FIELDS = ["repository", "repository_id", "owner_id", "warnings", "versions", "allow_unsigned"];
+const HAND_WRITTEN_FIELDS = [
+  "repository",
+  "repository_id",
+  "owner_id",
+  "warnings",
+  "versions",
+  "allow_unsigned",
+  "deprecations",
+];
 
 const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "commit", "prefer_git"];
 const ENTRY_FIELDS = new Set(Object.values(ENTRY).flatMap(({ shape }) => Object.keys(shape)));
@@ -96,7 +104,7 @@ export function misspelledInPackage(json: unknown): Misspelling[] {
 }
 
 /** Nothing is decided by these, so a flaw in one costs only that field. */
-const ONLY_SHOWN = { source: headerSchema.shape.source, warnings: list };
+const ONLY_SHOWN = { ...pick(headerSchema.shape, ["source", "deprecations"]), warnings: list };
 
 /** Only a crawl or an edit needs these right. Clients clone from a module's `repository`, so it is not among them. */
 const NOT_SERVED = {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { isSha256Hex } from "./bytes.ts";
+import { parseConstraint } from "./constraints.ts";
 import { listOf } from "./json-file.ts";
 import { canonicalVersion } from "./version.ts";
 
@@ -29,7 +30,38 @@ export const fingerprint = z
   .regex(/^([0-9A-F]{40}|[0-9A-F]{64})$/, "must be a key's fingerprint in upper-case hex");
 
 const decision = z.object({ reason: z.string(), utc_time: z.string().optional() });
-export const withdrawalSchema = decision.extend({ by: z.string().optional() });
+/** With `deleted` it is a tombstone: the files are gone, and the withdrawal never ends. */
+export const withdrawalSchema = decision.extend({ by: z.string().optional(), deleted: z.boolean().optional() });
+
+export const approvalSchema = z.object({
+  state: z.enum(["pending", "approved", "rejected"]),
+  by: z.string().optional(),
+  reason: z.string().optional(),
+  utc_time: z.string().optional(),
+});
+
+export const provenanceSchema = z.object({
+  publisher: z.string().describe("Who uploaded it, as the audit log names them."),
+  repository: z.string().optional().describe("This and the rest come from a CI token's verified claims."),
+  commit: z.string().optional(),
+  ref: z.string().optional(),
+  pipeline: z.string().optional().describe("The URL of the run."),
+  workflow: z.string().optional().describe("The file that defines the pipeline."),
+});
+
+export const deprecationSchema = decision.extend({
+  /** Absent for the whole package. */
+  versions: z
+    .string()
+    .refine((text) => parseConstraint(text) !== undefined, "must be a version constraint such as < 2.0")
+    .optional(),
+});
+
+const lifecycle = {
+  provenance: provenanceSchema.optional(),
+  approval: approvalSchema.optional(),
+  withdrawn: withdrawalSchema.optional(),
+};
 
 const signing = {
   signer: z.union([z.literal("none"), fingerprint]).optional(),
@@ -66,7 +98,7 @@ export const providerVersionSchema = z.object({
   discovered: z.string().optional(),
   ...signing,
   notes: listOf(z.string()).optional(),
-  withdrawn: withdrawalSchema.optional(),
+  ...lifecycle,
 });
 
 export const moduleVersionSchema = z.object({
@@ -85,7 +117,7 @@ export const moduleVersionSchema = z.object({
   uploaded_content: keptFile.optional(),
   prefer_git: z.boolean().optional(),
   notes: listOf(z.string()).optional(),
-  withdrawn: withdrawalSchema.optional(),
+  ...lifecycle,
 });
 
 export const versionErrorSchema = z.object({
@@ -107,6 +139,7 @@ export const headerSchema = z.object({
   owner_id: githubId.optional(),
   replaced_by: z.object({ repository_id: githubId, utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),
+  deprecations: listOf(deprecationSchema).optional(),
   first_key_time: z.string().optional(),
   keyless_time: z.string().optional(),
 });
@@ -118,3 +151,6 @@ export type PackageVersion = ProviderVersion | ModuleVersion;
 export type VersionError = z.infer<typeof versionErrorSchema>;
 export type Withdrawal = z.infer<typeof withdrawalSchema>;
 export type PackageHeader = z.infer<typeof headerSchema>;
+export type Approval = z.infer<typeof approvalSchema>;
+export type Provenance = z.infer<typeof provenanceSchema>;
+export type Deprecation = z.infer<typeof deprecationSchema>;

@@ -24,6 +24,7 @@ const CREDENTIALS_FOR: Record<Permission, readonly Credential[]> = {
   publish: ["token", "actions"],
   admin: ["admin", "token"],
   "any-admin": ["admin", "token"],
+  "any-reviewer": ["admin", "token"],
   metrics: [],
 };
 

@@ -20,6 +20,8 @@ export type Permission =
   | "admin"
   /** An admin of anything. The handler keeps them within their grants. */
   | "any-admin"
+  /** The same for the scope `approve`, which every admin has. */
+  | "any-reviewer"
   /** As `read`. The scope `metrics` opens it too, and is needed under `/private`. */
   | "metrics";
 

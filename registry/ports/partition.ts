@@ -16,6 +16,8 @@ export interface Catalog {
   countersigner(): Promise<Countersigner>;
   /** The public URL without a final slash, or "" for links relative to the host. */
   baseUrl: string;
+  /** Set for a caller who may fetch the versions that wait for approval. */
+  servesPending?: boolean;
   /** Told of each download that is sent to its origin for lack of a kept copy. It must return at once. */
   wish?(address: Address, version: string): void;
 }

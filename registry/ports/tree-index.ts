@@ -5,7 +5,8 @@ import type { KeyHistory } from "../domain/first-key.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
 import type { InvalidVersion } from "../domain/package-file.ts";
-import type { ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-schema.ts";
+import type { Approval, Deprecation, ModuleVersion, ProviderVersion, Withdrawal } from "../domain/package-schema.ts";
+import type { FileState } from "../domain/package-states.ts";
 import type { Loss } from "../domain/remembered.ts";
 import type { TrustFacts } from "../domain/trust.ts";
 
@@ -18,13 +19,20 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
   /** A position in the provider's `builds`. */
   build: number;
   discovered?: string;
+  approval?: Approval;
   withdrawn?: Withdrawal;
 }
 
-export interface IndexedProvider extends KeyHistory {
+interface IndexedPackage {
   repository?: string;
+  isUploaded?: boolean;
   warnings: string[];
+  deprecations?: Deprecation[];
+  states?: FileState[];
   invalid?: InvalidVersion[];
+}
+
+export interface IndexedProvider extends IndexedPackage, KeyHistory {
   /** The few combinations of protocols and `os_arch` platforms that a provider's versions share. */
   builds: { protocols: string[]; platforms: string[] }[];
   versions: IndexedVersion[];
@@ -35,10 +43,7 @@ export interface IndexedRelease extends KeyHistory {
   record: ProviderVersion;
 }
 
-export interface IndexedModule {
-  repository?: string;
-  warnings: string[];
-  invalid?: InvalidVersion[];
+export interface IndexedModule extends IndexedPackage {
   versions: ModuleVersion[];
 }
 
@@ -89,6 +94,8 @@ export interface TreeIndex extends IndexReader {
   stampsAfter(path: string, limit: number): Promise<{ path: string; stamp: string }[]>;
   /** The files whose path starts with any of these texts, in path order, with how many versions each has. */
   filesUnder(prefixes: readonly string[]): Promise<{ path: string; versions: number }[]>;
+  /** The next paths under a prefix, in path order. With a state, only the packages that are in it. */
+  pathsUnder(prefix: string, options: { after?: string; state?: FileState; limit: number }): Promise<string[]>;
   /** Each file's rows change together. */
   put(files: Iterable<IndexedFile> | AsyncIterable<IndexedFile>): Promise<void>;
   remove(paths: readonly string[]): Promise<void>;

@@ -5,7 +5,6 @@ import { hasAuthorKey, type PackageSummary, type SearchFilters } from "../domain
 import { addressAt, packagePath, packagePrefix } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
-import { pathsUnder } from "../tree/read-index.ts";
 import {
   bareQuery,
   matchingResources,
@@ -90,7 +89,7 @@ async function guessedPaths(partition: Partition, terms: string[]): Promise<stri
       paths.push(...(await pathAnswering(partition, providerAddress(namespace, term))));
     }
     for (const kind of ["provider", "module"] as const)
-      paths.push(...(await pathsUnder(index, packagePrefix(kind, term), GUESSES)));
+      paths.push(...(await index.pathsUnder(packagePrefix(kind, term), { limit: GUESSES })));
   }
   return paths;
 }

@@ -3,6 +3,7 @@ import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
+import { deprecationReasons } from "../domain/deprecation.ts";
 import { EMPTY_KEYRING } from "../domain/keyring.ts";
 import { invalidVersionsOf, type PackageFile, shownRepository } from "../domain/package-file.ts";
 import type { PackageVersion } from "../domain/package-schema.ts";
@@ -54,11 +55,14 @@ function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, rec
   for (const { version, reason } of invalidVersionsOf(file)) {
     statuses.set(version, { version, state: "invalid", reason, notes: [] });
   }
+  const whyDeprecated = deprecationReasons(file.deprecations);
   for (const [version, entry] of distinctVersions(file.versions)) {
     const notes = [...(entry.notes ?? []), ...(drift[entry.version] ? [drift[entry.version] as string] : [])];
     const kept = "kept_shasums" in entry || "kept" in entry;
     const verdict = verdictOn({ ...entry, version }, bans, trust);
-    statuses.set(version, { version, ...verdict, discovered: entry.discovered, kept, notes });
+    const { discovered, provenance, approval } = entry;
+    const deprecated = verdict.state === "listed" ? whyDeprecated(version) : undefined;
+    statuses.set(version, { version, ...verdict, discovered, kept, deprecated, provenance, approval, notes });
   }
   // A ban also applies to a version that was refused, or is not released yet.
   for (const version of Object.keys(bans ?? {})) {
@@ -108,6 +112,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     problem: isGone ? describeGoneFile(losses) : record?.problem,
     failing_since: timeOf(record?.failingSince) ?? undefined,
     crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
+    deprecations: file.deprecations,
     keys: keyStatuses(keyring, ports.clock.now()),
     versions: withLosses(versions, losses),
   };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { approvalSchema, deprecationSchema, provenanceSchema } from "../domain/package-schema.ts";
 
 const keyState = z.enum(["active", "expiring", "expired", "retired", "revoked", "unreadable"]);
 
@@ -22,7 +23,10 @@ export const versionStatusSchema = z.object({
     "listed",
     "waiting",
     "refused",
+    "pending",
+    "rejected",
     "withdrawn",
+    "deleted",
     "hidden",
     "blacklisted",
     "invalid",
@@ -40,6 +44,9 @@ export const versionStatusSchema = z.object({
   commit: z.string().optional(),
   discovered: z.string().optional(),
   kept: z.boolean().optional(),
+  deprecated: z.string().optional().describe("Why it is deprecated. It still installs."),
+  provenance: provenanceSchema.optional(),
+  approval: approvalSchema.optional(),
   notes: z.array(z.string()),
 });
 
@@ -61,6 +68,7 @@ export const packageStatusSchema = z.object({
   problem: z.string().optional().describe("What went wrong at the last check."),
   failing_since: z.string().optional().describe("When its checks began to fail."),
   crawl_problems: z.array(problemStatusSchema).describe("What is wrong with the crawl as a whole, or with its docs."),
+  deprecations: z.array(deprecationSchema).optional(),
   keys: z.array(keyStatusSchema),
   versions: z.array(versionStatusSchema),
 });

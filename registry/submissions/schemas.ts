@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { reasonSchema } from "../domain/reason.ts";
 import { stepSchema } from "../domain/steps.ts";
 import { blockedProviderSchema, packageVersionsSchema } from "../keys/judge-survey.ts";
 import { KEY_OUTCOMES } from "../keys/register-key.ts";
 import { listedKeySchema } from "../status/list-keys.ts";
 import { packageStatusSchema } from "../status/status-schema.ts";
-import { reasonSchema, submissionSchema } from "./submission-view.ts";
+import { submissionSchema } from "./submission-view.ts";
 
 // What the authors' API takes and answers. Requests are strict, so that a misspelt `dry_run` changes nothing.
 

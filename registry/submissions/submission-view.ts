@@ -17,10 +17,3 @@ export type SubmissionView = z.infer<typeof submissionSchema>;
 export function submissionView({ submittedAt, submitterId, repositoryId, ...shown }: Submission): SubmissionView {
   return { ...shown, submitted: isoTime(submittedAt) };
 }
-
-/** One line of text, which clients will print. */
-export const reasonSchema = z
-  .string()
-  .max(500)
-  .overwrite((text) => text.replace(/\p{Cc}+/gu, " ").trim())
-  .min(1, "must say why");

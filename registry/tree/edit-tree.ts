@@ -8,6 +8,7 @@ import { requireCrawled } from "../domain/publication.ts";
 import type { Loss } from "../domain/remembered.ts";
 import { rememberedAfterEdit, requireSameContent, servedEntries, wasUploaded } from "../domain/remembered.ts";
 import { nameDecision, rememberDecision } from "../domain/remembered-keys.ts";
+import { isoTime } from "../domain/time.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { canonicalVersion } from "../domain/version.ts";
@@ -19,7 +20,7 @@ import { requireReadable, requireRoomToWithdraw } from "./check-edit.ts";
 import { rememberedRevocations } from "./key-losses.ts";
 import { eventOf, type Logged, readForChange, type WritePorts, writeLogged } from "./logged-change.ts";
 import { compareWithState, rememberedPaths } from "./losses.ts";
-import { inFile, readJsonFile, readOwnerKeys } from "./read-tree.ts";
+import { inFile, needsApproval, readJsonFile, readOwnerKeys } from "./read-tree.ts";
 
 const ATTEMPTS = 20;
 
@@ -45,7 +46,8 @@ export async function editJsonFile(
     if (JSON.stringify(after) === before && events.length + remembered.length === 0) return false;
     const bytes = formatJson(after, content?.bytes);
     await requireReadable(path, bytes, content?.bytes);
-    if (events.some(({ action }) => action === "version-added")) requireRoomToWithdraw(path, bytes);
+    if (events.some(({ action }) => action === "version-added" || action === "version-held"))
+      requireRoomToWithdraw(path, bytes);
     if (await writeLogged(ports, path, bytes, content?.stamp, { events, remembered })) return true;
   }
   throw new RegistryError("conflict", `${path} keeps being changed by another process. Try again.`);
@@ -109,6 +111,8 @@ export async function editPackage(
     const before = structuredClone(servedEntries(json));
     const edit = await applyEdit(address, json, change);
     if (json === undefined && !edit.json.published) requireCrawled(address, { published: wasUploaded(remembered) });
+    const isAdding = edit.changes.some(({ action }) => action === "version-added");
+    if (isAdding && (await needsApproval(ports.tree, address.namespace))) edit.holdAdded(isoTime(ports.clock.now()));
     const after = servedEntries(edit.json);
     changes = edit.changes;
 

@@ -6,7 +6,7 @@ import { quoted } from "../domain/errors.ts";
 import { describeFlaws, type Flaw, parseJson, repeatedFields } from "../domain/json-file.ts";
 import { readKeyDecisions } from "../domain/namespace-file.ts";
 import { platformOf } from "../domain/package-entry.ts";
-import type { InvalidVersion, ModuleFile, PackageFile } from "../domain/package-file.ts";
+import type { ModuleFile, PackageFile } from "../domain/package-file.ts";
 import {
   invalidVersionsOf,
   misspelledInPackage,
@@ -16,12 +16,13 @@ import {
   shownRepository,
 } from "../domain/package-file.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
+import { statesOfFile } from "../domain/package-states.ts";
 import { readKeyFacts } from "../domain/pgp/public-keys.ts";
 import { misspellingFlaw } from "../domain/spelling.ts";
 import type { TreeFile } from "../domain/tree-paths.ts";
 import { misspelledIn } from "../domain/tree-spelling.ts";
 import { distinctVersions } from "../domain/version.ts";
-import type { IndexedContent, IndexedProvider, IndexedRelease } from "../ports/tree-index.ts";
+import type { IndexedContent, IndexedModule, IndexedProvider, IndexedRelease } from "../ports/tree-index.ts";
 
 export interface DerivedContent {
   content: IndexedContent;
@@ -43,17 +44,21 @@ function distinctTargets(targets: Target[]): Target[] {
   return targets.filter((target, position) => platforms.lastIndexOf(platformOf(target)) === position);
 }
 
-function invalidOf(file: PackageFile): InvalidVersion[] | undefined {
-  return file.invalidVersions.length > 0 ? invalidVersionsOf(file) : undefined;
+function factsOf(file: PackageFile): Omit<IndexedModule, "versions"> {
+  return {
+    repository: shownRepository(file),
+    isUploaded: file.published,
+    warnings: file.warnings,
+    deprecations: file.deprecations,
+    states: statesOfFile(file),
+    invalid: file.invalidVersions.length > 0 ? invalidVersionsOf(file) : undefined,
+  };
 }
 
 function deriveProvider(file: ProviderFile): DerivedContent {
-  const { warnings, hasSignedVersion, first_key_time, keyless_time } = file;
-  const repository = shownRepository(file);
+  const { hasSignedVersion, first_key_time, keyless_time } = file;
   const content: IndexedProvider = {
-    repository,
-    warnings,
-    invalid: invalidOf(file),
+    ...factsOf(file),
     hasSignedVersion,
     first_key_time,
     keyless_time,
@@ -65,7 +70,7 @@ function deriveProvider(file: ProviderFile): DerivedContent {
   let previous: ProviderVersion | undefined;
   let build = 0;
   for (const [version, entry] of distinctVersions(file.versions.filter(({ targets }) => targets.length > 0))) {
-    const { protocols, discovered, signer, signer_subkey, needs_countersignature, withdrawn } = entry;
+    const { protocols, discovered, signer, signer_subkey, needs_countersignature, approval, withdrawn } = entry;
     if (!previous || !isBuiltAlike(entry, previous)) {
       const platforms = [...new Set(entry.targets.map(platformOf))];
       const buildKey = `${protocols} ${platforms}`;
@@ -75,7 +80,16 @@ function deriveProvider(file: ProviderFile): DerivedContent {
     previous = entry;
     const hasRepeats = content.builds[build]?.platforms.length !== entry.targets.length;
     const targets = hasRepeats ? distinctTargets(entry.targets) : entry.targets;
-    content.versions.push({ version, build, discovered, signer, signer_subkey, needs_countersignature, withdrawn });
+    content.versions.push({
+      version,
+      build,
+      discovered,
+      signer,
+      signer_subkey,
+      needs_countersignature,
+      approval,
+      withdrawn,
+    });
     const record = hasRepeats || version !== entry.version ? { ...entry, version, targets } : entry;
     releases.push({ record, hasSignedVersion, first_key_time, keyless_time });
   }
@@ -110,8 +124,7 @@ function deriveSettings(kind: "namespace" | "aliases" | "blacklist", json: unkno
 }
 
 function deriveModule(file: ModuleFile): DerivedContent {
-  const { warnings, versions, flaws } = file;
-  return { content: { repository: shownRepository(file), warnings, invalid: invalidOf(file), versions }, flaws };
+  return { content: { ...factsOf(file), versions: file.versions }, flaws: file.flaws };
 }
 
 export function derivePackage({ kind }: Address, json: unknown): DerivedContent {

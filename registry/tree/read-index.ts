@@ -19,11 +19,6 @@ export async function* stampsUnder(index: TreeIndex, prefix: string): AsyncItera
   }
 }
 
-/** The first paths under a prefix. */
-export async function pathsUnder(index: TreeIndex, prefix: string, limit: number): Promise<string[]> {
-  return (await index.stampsAfter(prefix, limit)).map(({ path }) => path).filter((path) => path.startsWith(prefix));
-}
-
 export function indexedPackage(
   index: IndexReader,
   address: Address,

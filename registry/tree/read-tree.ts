@@ -4,7 +4,13 @@ import { readBlacklist } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import type { KeyFile, OwnerKeys } from "../domain/keyring.ts";
-import { type KeyDecision, type NamespaceFile, readKeyDecisions, readNamespaceFile } from "../domain/namespace-file.ts";
+import {
+  type KeyDecision,
+  type NamespaceFile,
+  readKeyDecisions,
+  readNamespaceFile,
+  readNeedsApproval,
+} from "../domain/namespace-file.ts";
 import {
   type ModuleFile,
   type PackageFile,
@@ -63,6 +69,11 @@ export function readPackage(tree: Tree, address: Address): Promise<PackageFile |
 
 export async function readNamespace(tree: Tree, namespace: Name): Promise<NamespaceFile> {
   return (await readJsonFile(tree, namespacePath(namespace), readNamespaceFile)) ?? {};
+}
+
+/** Whether a namespace's new versions wait for approval. While its file is invalid, none can be added. */
+export async function needsApproval(tree: Tree, namespace: Name): Promise<boolean> {
+  return (await readJsonFile(tree, namespacePath(namespace), readNeedsApproval)) ?? false;
 }
 
 export async function readDecisions(tree: Tree, namespace: Name): Promise<KeyDecision[] | undefined> {

@@ -105,7 +105,7 @@ export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans):
   const file = readProviderFile(json);
   const versions = placedVersions(file);
   const offered = versions.filter(
-    ({ version, withdrawn }) => !isUnlisted(stateOf({ version: canonicalVersion(version) ?? "", withdrawn }, bans)),
+    (entry) => !isUnlisted(stateOf({ ...entry, version: canonicalVersion(entry.version) ?? "" }, bans)),
   );
   return [
     ...misspelledInPackage(json).map(misspellingProblem),

@@ -90,7 +90,7 @@ test("an older server is sent nothing that it would read as more", async () => {
   const older = await listenOn(async (request, response) => {
     const body = Buffer.concat(await request.toArray()).toString();
     const rules = [{ id: 1, source: "gitlab-ci", kind: "group", name: "a", ...grant("publish", "a") }];
-    if (request.url.endsWith("/closed")) response.writeHead(404).end();
+    if (request.url.endsWith("/closed")) response.writeHead(404).end('{"errors": ["There is no such route."]}');
     else if (request.method === "GET") response.end(JSON.stringify(request.url.endsWith("/rules") ? rules : []));
     else if (body.includes("grants"))
       response.writeHead(400).end(JSON.stringify({ errors: ['Unrecognized key: "grants"'] }));

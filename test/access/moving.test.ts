@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { administerLocally } from "../../node/administration.ts";
 import { moveNamespace } from "../../node/move-namespace.ts";
-import { localPrivacy } from "../../node/privacy-administration.ts";
 import { filesIn, folderWith } from "../../testkit/files.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { bearer } from "../../testkit/servers.ts";
@@ -153,10 +153,13 @@ async function uploading() {
   };
 }
 
+const makePrivate = (workspace) =>
+  administerLocally(workspace, {}, (admin) => admin.makePrivate({ namespace: "acme" }));
+
 test("an upload that is under way when its namespace becomes private is sent again, and is then private", async () => {
   const { workspace, begin, put, publicFiles } = await uploading();
   const upload = await begin("1.0.0");
-  await (await localPrivacy(workspace)).makePrivate("acme");
+  await makePrivate(workspace);
   const answer = await upload.finish();
   expect([answer.status, answer.headers.get("retry-after"), publicFiles()]).toEqual([503, "1", []]);
   expect(await (await put("1.0.0", upload.archive)).json()).toMatchObject({ outcome: "published", private: true });
@@ -167,7 +170,7 @@ test("a write that has passed its last check is waited for: `private add` then r
   let held = holdWrite();
   let answer = put("1.0.0", await moduleArchive("first"));
   await held;
-  await expect((await localPrivacy(workspace)).makePrivate("acme")).rejects.toThrow("--move");
+  await expect(makePrivate(workspace)).rejects.toThrow("--move");
   expect([(await answer).status, (await workspace.accessStore.privacy()).namespaces]).toEqual([201, []]);
 
   held = holdWrite();
@@ -183,7 +186,7 @@ test("a write that has passed its last check is waited for: `private add` then r
 
 test("an upload that is under way when its namespace becomes public leaves no private twin", async () => {
   const { workspace, begin, put, versionsIn } = await uploading();
-  await (await localPrivacy(workspace)).makePrivate("acme");
+  await makePrivate(workspace);
   await put("1.0.0", await moduleArchive());
   const upload = await begin("2.0.0");
   await moveNamespace(workspace, "acme", false);

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withdrawVersion } from "../../registry/catalog/operator-decisions.ts";
+import { administerLocally } from "../../node/administration.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { editPackage } from "../../registry/tree/edit-tree.ts";
@@ -34,10 +34,15 @@ test.each([
 
 test("a file that takes no more versions still takes a withdrawal", async () => {
   const data = folderWith({ [PATH]: fileWith({ padding: "x".repeat(LIMITS.treeFileBytes - 2000) }) });
-  const { request, ports } = await registryInProcess({ data, variables: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN } });
+  const { request, workspace } = await registryInProcess({
+    data,
+    variables: { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN },
+  });
   const answer = await uploader(request).module(NET, "2.0.0", { "main.tf": "" });
   expect(answer).toMatchObject({ status: 409, errors: [expect.stringContaining("are kept for withdrawals")] });
-  await withdrawVersion(ports, parseAddress(NET), "1.0.0", { actor: "test", reason: "Broken." });
+  await administerLocally(workspace, {}, (admin) =>
+    admin.withdraw({ address: NET, version: "1.0.0", reason: "Broken." }),
+  );
   expect(JSON.parse(readFileSync(join(data, PATH), "utf8")).versions[0].withdrawn.reason).toBe("Broken.");
 });
 

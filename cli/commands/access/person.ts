@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import type { AdminOptions } from "../../../node/administration.ts";
 import { output } from "../../../node/output.ts";
 import { quoted } from "../../../registry/domain/errors.ts";
-import { adminCommand } from "../../options.ts";
-import { administer, warnOfOutlasting } from "./administer.ts";
+import { type AdminFlags, administer } from "../../administer.ts";
+import { adminCommand, changeCommand } from "../../options.ts";
+import { warnOfOutlasting } from "./makers.ts";
 
-async function block(name: string, flags: AdminOptions): Promise<void> {
-  const result = await administer(flags, (admin) => admin.block(name));
+async function block(name: string, flags: AdminFlags): Promise<void> {
+  const result = await administer(flags, (admin) => admin.blockPerson({ name, reason: flags.reason }));
   const { people, revoked, removed_rules } = result;
   output.report({ people, revoked, removed_rules }, () => [
     `${people.join(", ") || name} can no longer sign in.`,
@@ -19,14 +19,14 @@ async function block(name: string, flags: AdminOptions): Promise<void> {
   warnOfOutlasting(result);
 }
 
-async function unblock(name: string, flags: AdminOptions): Promise<void> {
-  await administer(flags, (admin) => admin.unblock(name));
+async function unblock(name: string, flags: AdminFlags): Promise<void> {
+  await administer(flags, (admin) => admin.unblockPerson({ name, reason: flags.reason }));
   output.info(`${name} may sign in again. What was revoked stays so.`, { name });
 }
 
-async function listBlocked(flags: AdminOptions): Promise<void> {
+async function listBlocked(flags: AdminFlags): Promise<void> {
   output.list(
-    await administer(flags, (admin) => admin.blocks()),
+    await administer(flags, (admin) => admin.listBlocks()),
     ({ name, blocked }) => `${name.padEnd(32)} blocked ${blocked.slice(0, 10)}`,
     "Nobody is blocked.",
   );
@@ -34,7 +34,7 @@ async function listBlocked(flags: AdminOptions): Promise<void> {
 
 export function personCommand(program: Command): void {
   const person = program.command("person").description("end all of one person's access");
-  adminCommand(
+  changeCommand(
     person,
     "block",
     "end their sign-ins, the tokens they made and the rules that name them, and keep them out",
@@ -42,5 +42,5 @@ export function personCommand(program: Command): void {
     .argument("<name>", "a GitHub login, an email address, an OIDC subject, or a holder from `token list`")
     .action(block);
   adminCommand(person, "list", "show who is blocked").action(listBlocked);
-  adminCommand(person, "unblock <name>", "let them sign in again").action(unblock);
+  changeCommand(person, "unblock <name>", "let them sign in again").action(unblock);
 }

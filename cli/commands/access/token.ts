@@ -1,18 +1,19 @@
 import type { Command } from "commander";
-import type { AdminOptions } from "../../../node/administration.ts";
 import { output } from "../../../node/output.ts";
 import type { NewToken } from "../../../registry/auth/admin/named-tokens.ts";
 import type { TokenSummary } from "../../../registry/auth/tokens.ts";
 import { describeGrants, SCOPES } from "../../../registry/domain/access/grants.ts";
 import { formatDuration, SECOND } from "../../../registry/domain/time.ts";
+import { type AdminFlags, administer } from "../../administer.ts";
 import { grantsFrom, withGrantOptions } from "../../grant-options.ts";
-import { adminCommand, duration } from "../../options.ts";
-import { administer, describeMaker, warnOfOutlasting } from "./administer.ts";
+import { adminCommand, changeCommand, duration } from "../../options.ts";
+import { describeMaker, warnOfOutlasting } from "./makers.ts";
 
 const inSeconds = (milliseconds: number | undefined): number | undefined => milliseconds && milliseconds / SECOND;
 
-function printToken({ token, name, expires, old_expires }: NewToken): void {
-  output.text(token);
+function printToken(made: NewToken, { json = false }: AdminFlags): void {
+  const { token, name, expires, old_expires } = made;
+  output.result(made, () => token, json);
   output.hint([
     "Keep it now: only its hash is stored, so it cannot be shown again.",
     ...(expires ? [`${name} expires at ${expires}.`] : []),
@@ -20,17 +21,22 @@ function printToken({ token, name, expires, old_expires }: NewToken): void {
   ]);
 }
 
-async function createToken(name: string, flags: AdminOptions & { expires?: number }, command: Command): Promise<void> {
+async function createToken(name: string, flags: AdminFlags & { expires?: number }, command: Command): Promise<void> {
   const grants = grantsFrom(command);
   const [{ scope, targets = [] } = {}] = grants;
   const access = grants.length > 1 ? { grants } : { scope, targets: targets.length > 0 ? targets : undefined };
-  const request = { name, ...access, expires_in: inSeconds(flags.expires) };
-  printToken(await administer(flags, (admin) => admin.createToken(request)));
+  const request = { name, ...access, expires_in: inSeconds(flags.expires), reason: flags.reason };
+  printToken(await administer(flags, (admin) => admin.createToken(request)), flags);
 }
 
-async function rotateToken(name: string, flags: AdminOptions & { overlap?: number; expires?: number }): Promise<void> {
-  const request = { overlap: inSeconds(flags.overlap), expires_in: inSeconds(flags.expires) };
-  printToken(await administer(flags, (admin) => admin.rotateToken(name, request)));
+async function rotateToken(name: string, flags: AdminFlags & { overlap?: number; expires?: number }): Promise<void> {
+  const request = {
+    name,
+    overlap: inSeconds(flags.overlap),
+    expires_in: inSeconds(flags.expires),
+    reason: flags.reason,
+  };
+  printToken(await administer(flags, (admin) => admin.rotateToken(request)), flags);
 }
 
 function describeToken(token: TokenSummary): string {
@@ -45,13 +51,13 @@ function describeToken(token: TokenSummary): string {
   return `${name.padEnd(24)} ${facts.join("; ")}`;
 }
 
-async function listTokens(flags: AdminOptions): Promise<void> {
-  const tokens = await administer(flags, (admin) => admin.tokens());
+async function listTokens(flags: AdminFlags): Promise<void> {
+  const tokens = await administer(flags, (admin) => admin.listTokens());
   output.list(tokens, describeToken, "There are no tokens. `token create` makes one.");
 }
 
-async function revokeToken(name: string, flags: AdminOptions): Promise<void> {
-  const result = await administer(flags, (admin) => admin.revokeToken(name));
+async function revokeToken(name: string, flags: AdminFlags): Promise<void> {
+  const result = await administer(flags, (admin) => admin.revokeToken({ name, reason: flags.reason }));
   const { revoked } = result;
   output.info(revoked === 1 ? "The token is revoked." : `${revoked} tokens are revoked.`, { revoked });
   warnOfOutlasting(result);
@@ -60,13 +66,13 @@ async function revokeToken(name: string, flags: AdminOptions): Promise<void> {
 const describeLimit = (seconds: number | null): string =>
   seconds === null ? "Tokens have no longest lifetime." : `Tokens last at most ${formatDuration(seconds * SECOND)}.`;
 
-async function limitTokens(lifetime: number | "none" | undefined, flags: AdminOptions): Promise<void> {
+async function limitTokens(lifetime: number | "none" | undefined, flags: AdminFlags): Promise<void> {
   if (lifetime === undefined) {
-    const limit = await administer(flags, (admin) => admin.limit());
+    const limit = await administer(flags, (admin) => admin.getTokenLimit());
     return output.result(limit, () => describeLimit(limit.longest_lifetime));
   }
-  const request = { longest_lifetime: lifetime === "none" ? null : inSeconds(lifetime) };
-  const change = await administer(flags, (admin) => admin.setLimit(request));
+  const request = { longest_lifetime: lifetime === "none" ? null : lifetime / SECOND, reason: flags.reason };
+  const change = await administer(flags, (admin) => admin.setTokenLimit(request));
   output.report(change, () => [
     describeLimit(change.longest_lifetime),
     ...change.shortened.map((name) => `${name} now expires that long from now.`),
@@ -75,16 +81,16 @@ async function limitTokens(lifetime: number | "none" | undefined, flags: AdminOp
 
 export function tokenCommand(program: Command): void {
   const token = program.command("token").description("manage the tokens that read, publish and administer");
-  withGrantOptions(adminCommand(token, "create <name>", "print a new token"), SCOPES)
+  withGrantOptions(changeCommand(token, "create <name>", "print a new token"), SCOPES)
     .option("--expires <duration>", "how long it works, such as 90d (default: as long as is allowed)", duration)
     .action(createToken);
   adminCommand(token, "list", "show the tokens and people's sign-ins, without their secrets").action(listTokens);
-  adminCommand(token, "rotate <name>", "print a new secret for a token, and end the old one after an overlap")
+  changeCommand(token, "rotate <name>", "print a new secret for a token, and end the old one after an overlap")
     .option("--overlap <duration>", "how long the old secret still works (default: 1d)", duration)
     .option("--expires <duration>", "how long the new one works (default: as long as the old one did)", duration)
     .action(rotateToken);
-  adminCommand(token, "revoke <name>", "end a token, or all of a person's sign-ins, at once").action(revokeToken);
-  adminCommand(token, "limit", "show or set the longest lifetime of tokens and sign-ins, those that exist too")
+  changeCommand(token, "revoke <name>", "end a token, or all of a person's sign-ins, at once").action(revokeToken);
+  changeCommand(token, "limit", "show or set the longest lifetime of tokens and sign-ins, those that exist too")
     .argument("[duration]", "such as 90d, or none", (text) => (text === "none" ? text : duration(text)))
     .action(limitTokens);
 }

@@ -1,5 +1,4 @@
 import { Argument, type Command } from "commander";
-import type { AdminOptions } from "../../../node/administration.ts";
 import { output } from "../../../node/output.ts";
 import {
   ANY_REF,
@@ -10,11 +9,12 @@ import {
   SUBJECT_KINDS,
 } from "../../../registry/domain/access/trust-rules.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
+import { type AdminFlags, administer } from "../../administer.ts";
 import { grantsFrom, withGrantOptions } from "../../grant-options.ts";
-import { adminCommand, integerFrom } from "../../options.ts";
-import { administer, describeMaker, warnOfOutlasting } from "./administer.ts";
+import { adminCommand, changeCommand, integerFrom } from "../../options.ts";
+import { describeMaker, warnOfOutlasting } from "./makers.ts";
 
-interface RuleFlags extends AdminOptions, Partial<Record<(typeof SUBJECT_KINDS)[number], string>> {
+interface RuleFlags extends AdminFlags, Partial<Record<(typeof SUBJECT_KINDS)[number], string>> {
   id?: string;
   issuer?: string;
   ref?: string;
@@ -34,29 +34,29 @@ async function addRule(source: Source, flags: RuleFlags, command: Command): Prom
     );
   }
   const { issuer, ref } = flags;
-  const subject = { source, kind, name: flags[kind], subject_id: flags.id };
+  const subject = { source, kind, name: flags[kind] ?? "", subject_id: flags.id };
   // An older server refuses `grants`. Given `scope`, it would let any branch publish any package.
   const fields = { ...subject, issuer, ref, protected: flags.protected, any_package: flags.anyPackage, grants };
-  const rule = await administer(flags, (admin) => admin.addRule(fields));
+  const rule = await administer(flags, (admin) => admin.addRule({ ...fields, reason: flags.reason }));
   output.report(rule, () => `Rule ${rule.id}: ${describeRule(rule)}`);
 }
 
-async function listRules(flags: AdminOptions): Promise<void> {
-  const rules = await administer(flags, (admin) => admin.rules());
+async function listRules(flags: AdminFlags): Promise<void> {
+  const rules = await administer(flags, (admin) => admin.listRules());
   const describe = (rule: RuleSummary): string =>
     `${String(rule.id).padStart(4)}  ${[describeRule(rule), ...describeMaker(rule)].join("; ")}`;
   output.list(rules, describe, "There are no trust rules. `trust add` makes one.");
 }
 
-async function removeRule(id: number, flags: AdminOptions): Promise<void> {
-  const result = await administer(flags, (admin) => admin.removeRule(id));
+async function removeRule(id: number, flags: AdminFlags): Promise<void> {
+  const result = await administer(flags, (admin) => admin.removeRule({ id, reason: flags.reason }));
   output.info(`Rule ${id} is removed.`, { id });
-  warnOfOutlasting(result);
+  warnOfOutlasting(result ?? {});
 }
 
 export function trustCommand(program: Command): void {
   const trust = program.command("trust").description("give CI jobs and people access, with no stored secret");
-  const add = adminCommand(trust, "add", "add a rule")
+  const add = changeCommand(trust, "add", "add a rule")
     .addArgument(new Argument("<source>", "who vouches for them").choices(SOURCES))
     .option("--project <path>", "the jobs of this repository or project")
     .option("--group <name>", "the jobs or the members of this organisation, team or group")
@@ -69,9 +69,9 @@ export function trustCommand(program: Command): void {
     )
     .option("--protected", "only jobs on a protected branch or tag")
     .option("--any-package", "let a group's projects publish more than the package that each one's path maps to");
-  withGrantOptions(add, ["read", "publish", "admin"]).action(addRule);
+  withGrantOptions(add, ["read", "publish", "approve", "admin"]).action(addRule);
   adminCommand(trust, "list", "show the rules").action(listRules);
-  adminCommand(trust, "remove", "remove a rule, with effect at once")
+  changeCommand(trust, "remove", "remove a rule, with effect at once")
     .argument("<number>", "as `trust list` shows it", integerFrom(1, Number.MAX_SAFE_INTEGER))
     .action(removeRule);
 }

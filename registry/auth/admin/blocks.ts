@@ -4,12 +4,11 @@ import { accountAliases, aliasesOf, asciiLowerCase, isBlocked } from "../../doma
 import type { Identity, TrustRule } from "../../domain/access/trust-rules.ts";
 import { quoted, RegistryError } from "../../domain/errors.ts";
 import { isoTime } from "../../domain/time.ts";
-import { validInput } from "../../http/request-body.ts";
 import { type AccessPorts, accessEvent } from "../access-ports.ts";
 import { personBehind, revokeAll, TOKEN_PREFIX } from "../tokens.ts";
 import { removeRule } from "./rules.ts";
 
-const nameSchema = z
+export const personNameSchema = z
   .string()
   .trim()
   .transform((name) => asciiLowerCase(name).replace(/^@/, ""))
@@ -42,9 +41,8 @@ function aliasesReachedFrom(name: string, accounts: readonly string[][]): string
 }
 
 /** The block is stored first, so that nothing that is revoked can be made again meanwhile. */
-export async function blockPerson(ports: AccessPorts, given: string, admin: Principal): Promise<BlockResult> {
+export async function blockPerson(ports: AccessPorts, name: string, admin: Principal): Promise<BlockResult> {
   const { store, clock } = ports;
-  const name = validInput(nameSchema, given, "person's name");
   const [credentials, rules, blocks] = await Promise.all([store.credentials(), store.rules(), store.blocks()]);
   const known = [
     ...credentials.map(({ content }) => personBehind(content)),
@@ -66,8 +64,7 @@ export async function blockPerson(ports: AccessPorts, given: string, admin: Prin
   };
 }
 
-export async function unblockPerson(ports: AccessPorts, given: string, actor: string): Promise<void> {
-  const name = validInput(nameSchema, given, "person's name");
+export async function unblockPerson(ports: AccessPorts, name: string, actor: string): Promise<void> {
   const blocks = await ports.store.blocks();
   const accounts = blocks.map(({ aliases }) => [...aliases, ...aliases.map((it) => it.replace(/^(github|oidc):/, ""))]);
   const reached = aliasesReachedFrom(name, accounts);

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { type Grant, hasScope, type Principal } from "../../domain/access/grants.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { DAY, formatDuration, isoTime, MINUTE, SECOND } from "../../domain/time.ts";
-import { validInput } from "../../http/request-body.ts";
 import { type AccessPorts, accessEvent } from "../access-ports.ts";
 import { isListed } from "../tokens.ts";
 import { isRegistryAdmin } from "./admins.ts";
@@ -32,8 +31,11 @@ export async function readLimit({ store }: AccessPorts): Promise<Limit> {
 }
 
 /** A token that exists counts its lifetime from now, so that none ends without notice. */
-export async function setLimit(ports: AccessPorts, input: unknown, actor: string): Promise<LimitChange> {
-  const { longest_lifetime: seconds } = validInput(limitSchema, input, "limit");
+export async function setLimit(
+  ports: AccessPorts,
+  { longest_lifetime: seconds }: Limit,
+  actor: string,
+): Promise<LimitChange> {
   const [lifetime, now] = [seconds === null ? undefined : Math.round(seconds * SECOND), ports.clock.now()];
   const shortened = (await ports.store.credentials()).filter(
     (credential) => isListed(credential, now) && (credential.expiresAt ?? Infinity) > now + (lifetime ?? Infinity),

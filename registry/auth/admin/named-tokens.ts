@@ -2,8 +2,8 @@ import * as z from "zod";
 import { GRANT_REQUEST, grantsIn } from "../../domain/access/grant-schemas.ts";
 import { administers, describeGrants, EVERYTHING, type Grant, type Principal } from "../../domain/access/grants.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import { WHY } from "../../domain/reason.ts";
 import { DAY, isoTime, SECOND } from "../../domain/time.ts";
-import { validInput } from "../../http/request-body.ts";
 import type { StoredCredential } from "../../ports/access-store.ts";
 import { type AccessPorts, accessEvent } from "../access-ports.ts";
 import {
@@ -32,6 +32,7 @@ export const tokenRequestSchema = z
       .refine((name) => !name.startsWith(TOKEN_PREFIX), `only a token's secret may start with "${TOKEN_PREFIX}"`),
     ...GRANT_REQUEST,
     expires_in: expiresIn.describe("In seconds. Default: as long as is allowed."),
+    ...WHY,
   })
   .transform((request, context) => ({ ...request, grants: grantsIn(request, context, [EVERYTHING]) }));
 
@@ -93,8 +94,12 @@ function shown(token: string, credential: StoredCredential): NewToken {
   return { token, name, expires };
 }
 
-export async function createToken(ports: AccessPorts, input: unknown, admin: Principal): Promise<NewToken> {
-  const { grants, expires_in: seconds, ...request } = validInput(tokenRequestSchema, input, "token");
+export async function createToken(
+  ports: AccessPorts,
+  request: z.output<typeof tokenRequestSchema>,
+  admin: Principal,
+): Promise<NewToken> {
+  const { grants, expires_in: seconds } = request;
   requireAdminOf(admin, grants);
   const [name, secret, now] = [storedName(admin, request.name, grants), newSecret(), ports.clock.now()];
   const credential: StoredCredential = {
@@ -113,10 +118,9 @@ export async function createToken(ports: AccessPorts, input: unknown, admin: Pri
 export async function rotateToken(
   ports: AccessPorts,
   given: string,
-  input: unknown,
+  { overlap, expires_in: seconds }: z.output<typeof rotationSchema>,
   admin: Principal,
 ): Promise<NewToken> {
-  const { overlap, expires_in: seconds } = validInput(rotationSchema, input, "rotation");
   const old = (await findNamed(ports, admin, given)).find(({ name }) => name === nameBeforeRotation(name));
   if (old?.content.kind !== "token") {
     throw new RegistryError("invalid-input", "Only a token from `token create` is rotated. Give its name.");

@@ -1,14 +1,7 @@
 import { shownGrants } from "../../domain/access/grant-schemas.ts";
 import { administers, hasScope, type Principal } from "../../domain/access/grants.ts";
-import {
-  describeRule,
-  type RuleFields,
-  type RuleSummary,
-  ruleSchema,
-  type TrustRule,
-} from "../../domain/access/trust-rules.ts";
+import { describeRule, type RuleFields, type RuleSummary, type TrustRule } from "../../domain/access/trust-rules.ts";
 import { RegistryError } from "../../domain/errors.ts";
-import { validInput } from "../../http/request-body.ts";
 import { type AccessPorts, accessEvent } from "../access-ports.ts";
 import { type Holdings, isRegistryAdmin, makerOf, requireAdminOf } from "./admins.ts";
 
@@ -53,8 +46,7 @@ function requireMayAdd(admin: Principal, fields: RuleFields, rules: readonly Tru
 }
 
 /** Adding a rule again changes nothing, so that a script of them can be run twice. */
-export async function addRule(ports: AccessPorts, input: unknown, admin: Principal): Promise<RuleSummary> {
-  const fields = validInput(ruleSchema, input, "trust rule");
+export async function addRule(ports: AccessPorts, fields: RuleFields, admin: Principal): Promise<RuleSummary> {
   const rules = await ports.store.rules();
   requireMayAdd(admin, fields, rules);
   const same = rules.find(

@@ -4,12 +4,13 @@ import { matchesTarget } from "./patterns.ts";
 import type { Maker } from "./people.ts";
 import type { Identity } from "./trust-rules.ts";
 
-export const SCOPES = ["read", "publish", "admin", "metrics"] as const;
+export const SCOPES = ["read", "publish", "approve", "admin", "metrics"] as const;
 export type Scope = (typeof SCOPES)[number];
 
 const INCLUDED: Record<Scope, readonly Scope[]> = {
   read: ["read"],
   publish: ["read", "publish"],
+  approve: ["read", "approve"],
   admin: SCOPES,
   metrics: ["metrics"],
 };

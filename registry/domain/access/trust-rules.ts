@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { WHY } from "../reason.ts";
 import { isSafeUrl } from "../urls.ts";
 import { GRANT_ANSWER, GRANT_REQUEST, grantsIn } from "./grant-schemas.ts";
 import { describeGrant, type Grant, hasScope } from "./grants.ts";
@@ -112,15 +113,13 @@ function flawOf(rule: RuleFields): string | undefined {
 }
 
 export const ruleSchema = fields
-  .extend(GRANT_REQUEST)
-  .transform(
-    ({ grants, scope, targets, ...rule }, context): RuleFields => ({
-      ...rule,
-      name: canonicalName(rule.source, rule.name),
-      issuer: rule.issuer?.replace(/\/+$/, ""),
-      grants: grantsIn({ grants, scope, targets }, context),
-    }),
-  )
+  .extend({ ...GRANT_REQUEST, ...WHY })
+  .transform(({ grants, scope, targets, ...rule }, context): RuleFields & { reason?: string } => ({
+    ...rule,
+    name: canonicalName(rule.source, rule.name),
+    issuer: rule.issuer?.replace(/\/+$/, ""),
+    grants: grantsIn({ grants, scope, targets }, context),
+  }))
   .superRefine((rule, context) => {
     const flaw = flawOf(rule);
     if (flaw) context.addIssue(flaw);

@@ -15,7 +15,7 @@ import { prepareDerivedTables } from "./migrations.ts";
 import { packRelease, unpackRelease } from "./packed-release.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
-export const INDEX_FORMAT = 5;
+export const INDEX_FORMAT = 6;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
 // provider version, so that a download never parses a whole provider.
@@ -23,10 +23,11 @@ const TABLES = [
   "DROP TABLE IF EXISTS index_files",
   "DROP TABLE IF EXISTS index_releases",
   "DROP TABLE IF EXISTS index_meta",
-  "CREATE TABLE index_files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, versions INTEGER NOT NULL, problem TEXT, losses TEXT, content TEXT)",
+  "CREATE TABLE index_files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, versions INTEGER NOT NULL, problem TEXT, losses TEXT, states TEXT, content TEXT)",
   "CREATE INDEX index_files_stamps ON index_files (path, stamp, versions)",
   "CREATE INDEX index_files_problems ON index_files (path) WHERE problem IS NOT NULL",
   "CREATE INDEX index_files_losses ON index_files (path) WHERE losses IS NOT NULL",
+  "CREATE INDEX index_files_states ON index_files (path, states) WHERE states IS NOT NULL",
   "CREATE TABLE index_releases (path TEXT NOT NULL, version TEXT NOT NULL, packed TEXT NOT NULL, PRIMARY KEY (path, version))",
   "CREATE TABLE index_meta (format INTEGER NOT NULL, generation INTEGER NOT NULL)",
   `INSERT INTO index_meta VALUES (${INDEX_FORMAT}, 0)`,
@@ -59,18 +60,20 @@ function indexWriter(driver: SqlDriver): Pick<TreeIndex, "put" | "remove"> {
       for await (const { path, stamp, problem, losses, content, releases: ofFile } of indexed) {
         const versions = content && "versions" in content && Array.isArray(content.versions) ? content.versions : [];
         const lost = losses?.length ? JSON.stringify(losses.slice(0, LOSSES_KEPT)) : undefined;
-        files.push([path, stamp, problem, lost, versions.length, content && JSON.stringify(content)]);
+        const states = content && "states" in content && Array.isArray(content.states) ? content.states.join() : null;
+        files.push([path, stamp, problem, lost, versions.length, states, content && JSON.stringify(content)]);
         const rows = ofFile?.map((release) => [path, release.record.version, packRelease(release)]);
         if (content && rows) releases.set(path, rows);
       }
       if (files.length === 0) return;
       await driver.batch([
         {
-          into: "index_files (path, stamp, problem, losses, versions, content)",
+          into: "index_files (path, stamp, problem, losses, versions, states, content)",
           rows: files,
           // An invalid file has no content, and keeps what was indexed before.
           onConflict: `(path) DO UPDATE SET stamp = excluded.stamp, problem = excluded.problem, losses = excluded.losses,
             versions = CASE WHEN excluded.content IS NULL THEN index_files.versions ELSE excluded.versions END,
+            states = CASE WHEN excluded.content IS NULL THEN index_files.states ELSE excluded.states END,
             content = coalesce(excluded.content, index_files.content)`,
         },
         sql`DELETE FROM index_releases WHERE path IN ${setOf([...releases.keys()])}`,
@@ -143,6 +146,12 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
     async stampsAfter(after, limit) {
       const select = sql`SELECT path, stamp FROM index_files WHERE path > ${after} ORDER BY path LIMIT ${limit}`;
       return (await selectRows<[string, string]>(driver, select)).map(([path, stamp]) => ({ path, stamp }));
+    },
+    async pathsUnder(prefix, { after = "", state, limit }) {
+      const isInState = state ? sql`states IS NOT NULL AND states LIKE ${`%${state}%`}` : sql`true`;
+      const select = sql`SELECT path FROM index_files
+        WHERE path > ${after > prefix ? after : prefix} AND path < ${`${prefix}~`} AND ${isInState} ORDER BY path LIMIT ${limit}`;
+      return (await selectRows<[string]>(driver, select)).flat();
     },
     async filesUnder(prefixes) {
       const select = sql`SELECT DISTINCT path, versions FROM ${setOf(prefixes)} AS wanted

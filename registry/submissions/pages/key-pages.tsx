@@ -3,6 +3,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { encodeText } from "../../domain/bytes.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import { reasonSchema } from "../../domain/reason.ts";
 import type { Step } from "../../domain/steps.ts";
 import { fieldOf, SMALL_BODY } from "../../http/request-body.ts";
 import type { Page, Route } from "../../http/route.ts";
@@ -16,7 +17,6 @@ import { lines, Notice } from "../../web/parts.tsx";
 import { BODY_WITH_KEY, DECISIONS, KEY_STATUS } from "../api.ts";
 import type { User } from "../author.ts";
 import { type KeyService, submitKey, submitKeyDecision } from "../manage-keys.ts";
-import { reasonSchema } from "../submission-view.ts";
 import { Confirmation, KeyForm, KeyList, type TypedScope } from "./key-forms.tsx";
 import { type AuthorRoute, authorPage, expected, keysUrl, resultUrl } from "./page.tsx";
 

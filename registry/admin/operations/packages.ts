@@ -1,0 +1,135 @@
+import { mapAsync } from "es-toolkit";
+import * as z from "zod";
+import { permits } from "../../auth/permissions.ts";
+import { describePackage, isListed } from "../../catalog/describe-package.ts";
+import { EVERYTHING, namespacesIn, targetsOf } from "../../domain/access/grants.ts";
+import { type Address, formatAddress } from "../../domain/address.ts";
+import { RegistryError } from "../../domain/errors.ts";
+import { FILE_STATES, PACKAGE_STATES } from "../../domain/package-states.ts";
+import { addressAt, packageFolder } from "../../domain/tree-paths.ts";
+import { latestOf } from "../../domain/version.ts";
+import type { Partition } from "../../ports/partition.ts";
+import { AT_ONCE } from "../../tree/logged-change.ts";
+import { indexedPackage } from "../../tree/read-index.ts";
+import { type AdminContext, operation } from "../operation.ts";
+import { namespaceSchema } from "./privacy.ts";
+
+/** A package costs a few queries, and a Worker's invocation may make a thousand. */
+const PACKAGES_PER_PAGE = 100;
+
+const packageRowSchema = z.object({
+  address: z.string().describe("With its upstream's host, if it has one."),
+  kind: z.enum(["provider", "module"]),
+  origin: z.enum(["crawled", "uploaded", "mirrored", "imported"]),
+  private: z.boolean(),
+  latest: z.string().optional().describe("The newest version that installs."),
+  versions: z.number().describe("How many install."),
+  states: z.array(z.enum(PACKAGE_STATES)),
+});
+export type PackageRow = z.infer<typeof packageRowSchema>;
+
+const filterSchema = z.strictObject({
+  kind: z.enum(["provider", "module"]).optional(),
+  namespace: namespaceSchema.optional(),
+  state: z.enum(PACKAGE_STATES).optional(),
+  cursor: z.string().optional(),
+});
+type Filter = z.output<typeof filterSchema>;
+
+/** One tree's packages. */
+interface PackageSource {
+  /** Orders the sources, and is one word of a cursor. */
+  name: string;
+  /** The next paths under a prefix. It may leave out those that cannot be in the state. */
+  paths(prefix: string, after: string, state: Filter["state"]): Promise<string[]>;
+  rows(addresses: Address[]): Promise<PackageRow[]>;
+}
+
+async function ownRows({ catalog, ports }: Partition, addresses: Address[]): Promise<PackageRow[]> {
+  const records = await ports.crawlStore.get(addresses.map(formatAddress));
+  const { index } = catalog();
+  async function rowOf(address: Address): Promise<PackageRow> {
+    const name = formatAddress(address);
+    const indexed = await indexedPackage(index, address);
+    const described = await describePackage(catalog(), address).catch((error: unknown) => {
+      if (!(error instanceof RegistryError && ["not-found", "invalid-file"].includes(error.code))) throw error;
+    });
+    const listed = described?.versions.filter(isListed) ?? [];
+    const states: PackageRow["states"] = [listed.length > 0 ? "listed" : "empty", ...(indexed?.states ?? [])];
+    if (records.get(name)?.problem) states.push("failing");
+    if (await index.problem(address)) states.push("invalid");
+    const origin = indexed?.isUploaded ? "uploaded" : "crawled";
+    const counts = { latest: latestOf(listed)?.version, versions: listed.length };
+    return { address: name, kind: address.kind, origin, private: ports.isPrivate === true, ...counts, states };
+  }
+  return mapAsync(addresses, rowOf, { concurrency: AT_ONCE });
+}
+
+function ownSource(partition: Partition): PackageSource {
+  return {
+    name: partition.ports.isPrivate ? "0" : "1",
+    async paths(prefix, after, wanted) {
+      const state = FILE_STATES.find((one) => one === wanted);
+      return (await partition.index()).pathsUnder(prefix, { after, state, limit: PACKAGES_PER_PAGE });
+    },
+    rows: (addresses) => ownRows(partition, addresses),
+  };
+}
+
+async function sourcesOf({ partitions }: AdminContext): Promise<PackageSource[]> {
+  const own = await partitions.private();
+  return [...(own ? [own] : []), partitions.public].map(ownSource);
+}
+
+/** In path order. A caller whose grants name their namespaces is not led through everyone else's. */
+function prefixesOf({ principal }: AdminContext, { kind, namespace }: Filter): string[] {
+  const targets = targetsOf(principal.grants, "approve").map((target) => target.split("/")[0] ?? EVERYTHING);
+  const granted = targets.some((target) => target.includes("*")) ? [] : namespacesIn([{ scope: "read", targets }]);
+  const namespaces = namespace ? [namespace] : granted;
+  return (kind ? [kind] : (["module", "provider"] as const))
+    .flatMap((one) => (namespaces.length > 0 ? namespaces.map((name) => packageFolder(one, name)) : `${one}s/`))
+    .sort();
+}
+
+/** A cursor names only a package that the caller may see, so the pages go on until they have one. */
+async function listPackages(
+  context: AdminContext,
+  filter: Filter,
+): Promise<{ packages: PackageRow[]; cursor?: string }> {
+  const [from = "", fromPath = ""] = filter.cursor?.split(" ") ?? [];
+  const packages: PackageRow[] = [];
+  let examined = 0;
+  for (const source of (await sourcesOf(context)).filter(({ name }) => name >= from)) {
+    for (const prefix of prefixesOf(context, filter)) {
+      for (let after: string | undefined = source.name === from ? fromPath : ""; after !== undefined; ) {
+        const paths = await source.paths(prefix, after, filter.state);
+        const visible = paths.flatMap((path) => {
+          const address = addressAt(path);
+          return address && permits(context.principal, "approve", address) ? { path, address } : [];
+        });
+        const taken = visible.slice(0, PACKAGES_PER_PAGE - examined);
+        const rows = await source.rows(taken.map(({ address }) => address));
+        packages.push(...rows.filter(({ states }) => !filter.state || states.includes(filter.state)));
+        examined += taken.length;
+        if (examined >= PACKAGES_PER_PAGE) return { packages, cursor: `${source.name} ${taken.at(-1)?.path}` };
+        after = paths[PACKAGES_PER_PAGE - 1];
+      }
+    }
+  }
+  return { packages };
+}
+
+/** What `list` does. */
+export const PACKAGE_OPERATIONS = {
+  listPackages: operation({
+    request: "GET /admin/packages",
+    summary: "A page of the packages that the caller manages, the private ones first",
+    right: "reviewer",
+    input: filterSchema,
+    output: [
+      "The last page has no cursor. An earlier one may be empty.",
+      z.object({ packages: z.array(packageRowSchema), cursor: z.string().optional() }),
+    ],
+    run: listPackages,
+  }),
+};

@@ -1,0 +1,21 @@
+import type { PackageFile } from "./package-file.ts";
+
+/** What a package's file alone shows: that it has a deprecation, or a version in that state. */
+export const FILE_STATES = ["deprecated", "pending", "rejected", "refused", "withdrawn", "deleted"] as const;
+export type FileState = (typeof FILE_STATES)[number];
+
+/** `listed` has a version that installs and `empty` has none. `failing` is about its crawl, and `invalid` its file. */
+export const PACKAGE_STATES = ["listed", "empty", ...FILE_STATES, "failing", "invalid"] as const;
+export type PackageState = (typeof PACKAGE_STATES)[number];
+
+/** Undefined for none, which is the usual case. */
+export function statesOfFile({ versions, versions_errors, deprecations }: PackageFile): FileState[] | undefined {
+  const found = new Set<string>();
+  if (deprecations?.length) found.add("deprecated");
+  if (versions_errors.length > 0) found.add("refused");
+  for (const { withdrawn, approval } of versions) {
+    if (withdrawn) found.add(withdrawn.deleted ? "deleted" : "withdrawn");
+    else if (approval && approval.state !== "approved") found.add(approval.state);
+  }
+  return found.size > 0 ? FILE_STATES.filter((state) => found.has(state)) : undefined;
+}
