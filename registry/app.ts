@@ -50,6 +50,8 @@ export interface Adapters extends PartitionSources {
   /** Set where work that one request started ends with it, so that no other request may wait for that work. */
   isolatesRequests?: boolean;
   waitUntil?: WaitUntil;
+  /** Set for a command, whose work may take as long as it needs, and which runs nothing in the background. */
+  isCommand?: boolean;
 }
 
 /** The parts that a server and an operator's command have in common. */

@@ -1,9 +1,6 @@
-import type { Crawler } from "../crawler/run.ts";
-import { keepSettingsOf } from "../crawler/settings.ts";
 import { gitHubSignIn } from "../crawler/sources/github/oauth.ts";
 import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { gitHubRoles } from "../crawler/sources/github/user-api.ts";
-import { createSources } from "../crawler/sources/index.ts";
 import { webhookRoute } from "../crawler/webhooks.ts";
 import { operationRoutes } from "./admin/operation-routes.ts";
 import { adminRoutes } from "./admin/routes.ts";
@@ -13,10 +10,9 @@ import { oidcPeople } from "./auth/oidc-people.ts";
 import { WHO_AM_I } from "./auth/routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
-import { SECOND } from "./domain/time.ts";
+import { codeHosts } from "./crawling.ts";
 import { openApiRoute } from "./http/openapi.ts";
 import type { Route } from "./http/route.ts";
-import type { Ports } from "./ports/ports.ts";
 import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
 import { siteRoutes } from "./site/routes.ts";
@@ -25,32 +21,15 @@ import type { AuthorPorts } from "./submissions/author.ts";
 import { submissionRoutes } from "./submissions/routes.ts";
 import { submissionPolicyOf } from "./submissions/settings.ts";
 
-/** Well within a proxy's usual minute. What is left then goes to the crawl queue. */
-const CRAWL_TIMEOUT = 25 * SECOND;
-
 /** Undefined until sign-in with GitHub is set up. The crawler is loaded only then. */
-export async function openSubmissions({
-  adapters,
-  settings,
-  partitions,
-  guard,
-}: RegistryParts): Promise<AuthorPorts | undefined> {
+export async function openSubmissions(parts: RegistryParts): Promise<AuthorPorts | undefined> {
+  const { adapters, settings, partitions, guard } = parts;
   if (!guard.settings.gitHubClient) return undefined;
-  const { createCodeHost } = await import("../crawler/code-host.ts");
   const { ports } = partitions.public;
-  const crawler: Crawler = {
-    // With connections of their own, so that a person never waits behind a sweep's requests.
-    sources: createSources(settings, ports.log),
-    options: keepSettingsOf(settings),
-    // Crawls over the same ports take turns, and a request must not wait for one that ended with another request.
-    get ports(): Ports {
-      return adapters.isolatesRequests ? { ...ports } : ports;
-    },
-  };
   return {
     ...ports,
     ...adapters.authorStores,
-    host: createCodeHost(crawler, { crawlTimeout: CRAWL_TIMEOUT }),
+    host: await codeHosts(parts)(ports),
     roles: gitHubRoles(gitHubSettingsOf(settings)),
     placement: () => partitions.placement(),
     policy: submissionPolicyOf(settings),

@@ -169,6 +169,7 @@ export async function openAdapters(
     mirrorStores,
     outbound: outbound.send,
     stopping: signal,
+    isCommand,
     engineSource: await engine?.openEngineSource(
       shared.ports,
       { store: mirrorStores.engine, outbound: outbound.send, signal },

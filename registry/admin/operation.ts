@@ -5,13 +5,17 @@ import type { Principal } from "../domain/access/grants.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { RequestLine } from "../http/route.ts";
 import type { Mirror } from "../mirror/mirror.ts";
+import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
+import type { Ports } from "../ports/ports.ts";
 
 /** What the operations work with: a server's parts, or those that a command opens over a data folder. */
 export interface AdminServices {
   partitions: Partitions;
   access: AccessPorts;
   mirror(): Mirror;
+  /** The crawler over a partition's ports. A command's crawl runs to its end, and a server's has a deadline. */
+  codeHost(ports: Ports): Promise<CodeHost>;
 }
 
 export interface AdminContext extends AdminServices {
