@@ -3,10 +3,12 @@ import { output, printed } from "../node/output.ts";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import { accessCommands } from "./commands/access.ts";
+import { approvalCommand } from "./commands/approval.ts";
 import { bundleCommand } from "./commands/bundle.ts";
 import { clientCommands } from "./commands/clients.ts";
 import { crawlCommands } from "./commands/crawl.ts";
 import { decisionCommands } from "./commands/decisions.ts";
+import { deprecateCommands } from "./commands/deprecate.ts";
 import { generateCommand } from "./commands/generate.ts";
 import { keyCommand } from "./commands/key.ts";
 import { listCommand } from "./commands/list.ts";
@@ -35,7 +37,9 @@ const COMMANDS: ((program: Command) => void)[] = [
   privateCommand,
   listCommand,
   statusCommands,
+  deprecateCommands,
   decisionCommands,
+  approvalCommand,
   validateCommand,
   generateCommand,
   maintenanceCommands,

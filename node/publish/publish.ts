@@ -42,11 +42,11 @@ function connect(url: string): ApiClient {
   return new ApiClient({ url, tokens, attempts: 5 });
 }
 
-function report({ outcome, steps, private: isPrivate }: Publication, { address, version }: Upload): void {
+function report({ outcome, steps, private: isPrivate, pending }: Publication, { address, version }: Upload): void {
   output.steps(steps);
   const name = `${formatAddress(address)} ${version}`;
-  const fields = { package: formatAddress(address), version, outcome, private: isPrivate };
-  const visibility = `The package is ${isPrivate ? "private" : "public"}.`;
+  const fields = { package: formatAddress(address), version, outcome, private: isPrivate, pending };
+  const visibility = `The package is ${isPrivate ? "private" : "public"}.${pending ? " The version is listed once it is approved." : ""}`;
   if (outcome === "published") output.info(`Published ${name}. ${visibility}`, fields);
   else if (outcome === "unchanged")
     output.info(`${name} is already published, with this content. ${visibility}`, fields);

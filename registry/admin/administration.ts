@@ -6,7 +6,9 @@ import { RegistryError } from "../domain/errors.ts";
 import { validInput } from "../http/request-body.ts";
 import type { AdminContext, AdminOperation, AdminServices, Right } from "./operation.ts";
 import { ACCESS_OPERATIONS } from "./operations/access.ts";
+import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
+import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
@@ -14,7 +16,9 @@ import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
 /** By their ids in the OpenAPI description. A new file of operations joins this list. */
 export const OPERATIONS = {
   ...ACCESS_OPERATIONS,
+  ...APPROVAL_OPERATIONS,
   ...DECISION_OPERATIONS,
+  ...DEPRECATION_OPERATIONS,
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,

@@ -1,4 +1,5 @@
 import type { Address } from "../domain/address.ts";
+import { deprecationReasons } from "../domain/deprecation.ts";
 import type { Deprecation } from "../domain/package-schema.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { listProvider } from "./list-provider.ts";
@@ -13,6 +14,8 @@ export interface DescribedVersion extends ReturnType<typeof describeState> {
   platforms?: string[];
   commit?: string;
   kept?: boolean;
+  /** Why it is deprecated, if it is listed. */
+  deprecated?: string;
 }
 
 export interface PackageDescription {
@@ -30,6 +33,14 @@ export interface PackageDescription {
 
 /** A provider or a module, in one shape. It comes from the index, since a large provider's file takes long to read. */
 export async function describePackage(catalog: Catalog, address: Address): Promise<PackageDescription> {
+  const described = await describeVersions(catalog, address);
+  if (!described.deprecations) return described;
+  const whyDeprecated = deprecationReasons(described.deprecations);
+  for (const entry of described.versions.filter(isListed)) entry.deprecated = whyDeprecated(entry.version);
+  return described;
+}
+
+async function describeVersions(catalog: Catalog, address: Address): Promise<PackageDescription> {
   if (address.kind === "module") {
     const { states, ...listing } = await listModule(catalog, address);
     const versions = states.map(({ version, entry: { discovered, commit, kept }, state }) => {

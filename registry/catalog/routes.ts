@@ -23,6 +23,7 @@ import {
 import { listProvider } from "./list-provider.ts";
 import { listModule, moduleLocation } from "./resolve-module.ts";
 import { downloadOf, findRelease, type ServedRelease } from "./resolve-provider.ts";
+import { callForReviewer, isReviewing } from "./review.ts";
 
 /** Asked when this registry lacks what a route is about. Undefined if it has nothing either. */
 export type Fallback = (
@@ -76,6 +77,16 @@ function ofRelease(
     });
 }
 
+function forReviewers(kind: Address["kind"], wanted: "listing" | "download", handle: Handler): Handler {
+  return (context, call) => {
+    const address = (call.principal || call.isSigned) && addressParam(context, kind);
+    if (!address || !isReviewing(call, address, wanted)) return handle(context, call);
+    return callForReviewer(context, call, address).then((reviewing) => handle(context, reviewing));
+  };
+}
+
+const releaseFile: typeof ofRelease = (produce) => forReviewers("provider", "download", ofRelease(produce));
+
 const providerDownload = ofRelease(async (release, catalog, context) =>
   jsonDocument(await downloadOf(catalog, release, param(context, "os"), param(context, "arch"))),
 );
@@ -92,7 +103,7 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
       { target: kind, permission: "read", isPartitioned: true, links },
       async (context, call) => {
         try {
-          return await handle(context, call);
+          return await forReviewers(kind, wanted, handle)(context, call);
         } catch (error) {
           const isMissing = error instanceof RegistryError && error.code === "not-found";
           const answer = isMissing && (await fallback(context, call, addressParam(context, kind), wanted));
@@ -115,9 +126,9 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
     packageRoute("provider", `${PROVIDER}/:version`, "listing", providerListing),
     packageRoute("provider", PROVIDER, "listing", providerListing),
     packageRoute("provider", `${PROVIDER}/:version/download/:os/:arch`, "download", providerDownload),
-    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS`, file, ofRelease(countersignedChecksums)),
-    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS.sig`, file, ofRelease(countersignature)),
-    route(`GET ${PROVIDER}/:version/SHA256SUMS.sig`, file, ofRelease(authorSignature)),
+    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS`, file, releaseFile(countersignedChecksums)),
+    route(`GET ${PROVIDER}/:version/countersigned/SHA256SUMS.sig`, file, releaseFile(countersignature)),
+    route(`GET ${PROVIDER}/:version/SHA256SUMS.sig`, file, releaseFile(authorSignature)),
     packageRoute("module", `${MODULE}/:version`, "listing", moduleListing),
     packageRoute("module", MODULE, "listing", moduleListing),
     packageRoute("module", `${MODULE}/:version/download`, "download", moduleDownload),

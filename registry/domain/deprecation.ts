@@ -1,3 +1,4 @@
+import { isEqual } from "es-toolkit";
 import type { Address } from "./address.ts";
 import { rangeTest } from "./constraints.ts";
 import { clipped } from "./errors.ts";
@@ -40,4 +41,18 @@ export function deprecationWarnings(
   const warnings = applying.slice(-WARNINGS_SHOWN).map((deprecation) => describeDeprecation(kind, deprecation));
   const others = applying.length - warnings.length;
   return others > 0 ? [...warnings, `The package's page has ${others} more deprecations.`] : warnings;
+}
+
+/**
+ * Ends all deprecations, or the one with this range. A single version is also taken out of the ranges that hold it.
+ * Undefined if that changes nothing.
+ */
+export function withoutDeprecation(deprecations: readonly Deprecation[], range?: string): Deprecation[] | undefined {
+  const version = range && canonicalVersion(range);
+  const left = deprecations.flatMap((one) => {
+    if (range === undefined || one.versions === range) return [];
+    if (!version || !rangeTest(one.versions)(version)) return one;
+    return { ...one, versions: [one.versions, `!= ${version}`].filter(Boolean).join(", ") };
+  });
+  return isEqual(left, deprecations) ? undefined : left;
 }

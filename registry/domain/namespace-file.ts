@@ -38,10 +38,10 @@ export function readNamespaceFile(json: unknown): NamespaceFile {
  * What clients depend on, so that a flaw in another field stops no install. The decisions are all or nothing:
  * skipping an invalid entry could undo a revocation.
  */
-export function readKeyDecisions(json: unknown): { keys?: KeyDecision[]; flaws: Flaw[] } {
+export function readKeyDecisions(json: unknown): NamespaceFile & { flaws: Flaw[] } {
   const { keys, ...others } = namespaceFile.shape;
   const flaws: Flaw[] = [];
-  return { keys: checked(namespaceFile, withoutInvalid(respellNamespace(json), others, flaws)).keys, flaws };
+  return { ...checked(namespaceFile, withoutInvalid(respellNamespace(json), others, flaws)), flaws };
 }
 
 /** A flaw in another field stops no release. */

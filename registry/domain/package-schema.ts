@@ -47,6 +47,7 @@ export const provenanceSchema = z.object({
   ref: z.string().optional(),
   pipeline: z.string().optional().describe("The URL of the run."),
   workflow: z.string().optional().describe("The file that defines the pipeline."),
+  triggered_by: z.string().optional().describe("Who started the run."),
 });
 
 export const deprecationSchema = decision.extend({

@@ -10,6 +10,8 @@ export interface PackageSummary {
   /** The newest version that installs, if any does. */
   version?: string;
   trust?: ServedStanding["kind"];
+  /** Why the newest version is deprecated. */
+  deprecated?: string;
   /** How many versions install. */
   versions: number;
   /** The version that was listed last, where the tree has dates. */

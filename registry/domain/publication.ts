@@ -45,6 +45,7 @@ export const publicationSchema = z.object({
   outcome: z.enum(["published", "unchanged", "refused", "incomplete"]),
   steps: z.array(stepSchema),
   private: z.boolean().optional().describe("Whether the package is a private one."),
+  pending: z.boolean().optional().describe("Set while the version waits for approval."),
   missing: z.array(sha256Text).optional().describe("The parts to upload before asking again."),
 });
 

@@ -47,7 +47,10 @@ export interface IndexedModule extends IndexedPackage {
   versions: ModuleVersion[];
 }
 
-export type IndexedContent = IndexedProvider | IndexedModule | KeyFacts[] | NamespaceFile | Aliases | Blacklist;
+/** It is in the state `pending` if it asks for approval. */
+type IndexedNamespace = Pick<NamespaceFile, "keys"> & Pick<IndexedPackage, "states">;
+
+export type IndexedContent = IndexedProvider | IndexedModule | KeyFacts[] | IndexedNamespace | Aliases | Blacklist;
 
 export interface IndexedFile {
   path: string;
@@ -94,7 +97,7 @@ export interface TreeIndex extends IndexReader {
   stampsAfter(path: string, limit: number): Promise<{ path: string; stamp: string }[]>;
   /** The files whose path starts with any of these texts, in path order, with how many versions each has. */
   filesUnder(prefixes: readonly string[]): Promise<{ path: string; versions: number }[]>;
-  /** The next paths under a prefix, in path order. With a state, only the packages that are in it. */
+  /** The next paths under a prefix, in path order. With a state, only the files that are in it. */
   pathsUnder(prefix: string, options: { after?: string; state?: FileState; limit: number }): Promise<string[]>;
   /** Each file's rows change together. */
   put(files: Iterable<IndexedFile> | AsyncIterable<IndexedFile>): Promise<void>;

@@ -7,7 +7,14 @@ import { isoTime } from "../domain/time.ts";
 import type { Ports } from "../ports/ports.ts";
 import { readModule } from "../tree/read-tree.ts";
 import { admitModule } from "../verify/admit-module.ts";
-import { FILES_REPAIRED, isInOrder, type PublishRequest, recordVersion, requirePublishable } from "./record-version.ts";
+import {
+  FILES_REPAIRED,
+  isInOrder,
+  type PublishRequest,
+  recordVersion,
+  requirePublishable,
+  unchanged,
+} from "./record-version.ts";
 
 /** Publishes a tar.gz whose folder `root` is the module. Nothing is stored if it throws a `Refusal`. */
 export async function publishModule(
@@ -34,7 +41,7 @@ export async function publishModule(
   const existing = claimVersion(address, await readModule(ports.tree, address), version, hasSameContent);
   // Earlier releases stored an archive as it came, whatever its modes.
   const isUnusable = copy !== staged && existing?.kept === keptReference(staged.sha256);
-  if (existing && !isUnusable && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps };
+  if (existing && !isUnusable && (await isInOrder(ports, request, existing))) return unchanged(existing, steps);
   await request.confirmPartition?.();
   await copy.keep();
   return await recordVersion(ports, request, entry, hasSameContent, { steps, repair: existing && FILES_REPAIRED });

@@ -23,6 +23,7 @@ import {
   recordVersion,
   refusedPublication,
   requirePublishable,
+  unchanged,
 } from "./record-version.ts";
 import { MissingPart, type UploadedParts } from "./uploaded-parts.ts";
 
@@ -64,7 +65,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const trust = { keyring, hasSignedVersion: file?.hasSignedVersion ?? false, policy: "countersign" } as const;
   const standing = existing && standingOf(existing, trust);
   const lostTrust = standing?.kind === "withdrawn" ? standing.reason : undefined;
-  if (existing && !lostTrust && (await isInOrder(ports, request, existing))) return { outcome: "unchanged", steps: [] };
+  if (existing && !lostTrust && (await isInOrder(ports, request, existing))) return unchanged(existing, []);
   if (isSigned(existing) && preview.record.signer === "none") {
     const remedy = "Sign it with a registered key, or publish a new version.";
     throw new Refusal("no-signature", `${version} was published signed, and cannot become unsigned. ${remedy}`);

@@ -1,4 +1,5 @@
 import { isUnlisted, stateOf } from "../catalog/version-state.ts";
+import type { Identity } from "../domain/access/trust-rules.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { aliasTarget } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
@@ -22,6 +23,8 @@ export interface PublishRequest<A extends Address = Address> {
   /** Canonical. */
   version: string;
   actor: string;
+  /** What a CI job's token says of it. */
+  job?: Identity["provenance"];
   /** Where people find the code. */
   source?: string;
   /** Throws if the package has come to belong in the other partition. Called before anything is stored. */
@@ -43,8 +46,12 @@ export async function requirePublishable(ports: Ports, { address, version }: Pub
   throw new RegistryError("conflict", `${name} ${version} is ${state.kind}: ${state.reason} Publish a new version.`);
 }
 
-/** Another upload neither ends such a withdrawal, nor is it acknowledged. It may still repair the files. */
-function requireNotWithdrawn({ address, version }: PublishRequest, { withdrawn }: PackageVersion): void {
+/** Another upload neither ends such a withdrawal or a rejection, nor is it acknowledged. It may still repair the files. */
+function requireNotWithdrawn({ address, version }: PublishRequest, { approval, withdrawn }: PackageVersion): void {
+  if (approval?.state === "rejected" && !withdrawn) {
+    const message = `${formatAddress(address)} ${version} was rejected: ${approval.reason} Publish a new version.`;
+    throw new RegistryError("conflict", message);
+  }
   if (withdrawn && withdrawn.by !== "verify") throw withdrawnUpload(address, version);
 }
 
@@ -69,7 +76,7 @@ export async function recordVersion<V extends PackageVersion>(
   const { address, version, actor, source } = request;
   let existing: V | undefined;
   await request.confirmPartition?.();
-  await editPackage(ports, address, { actor, create: true }, (edit) => {
+  const changes = await editPackage(ports, address, { actor, create: true }, (edit) => {
     if (edit.changes.some(({ action }) => action === "package-added")) edit.setHeader({ published: true });
     const file = (address.kind === "provider" ? readProviderFile : readModuleFile)(edit.json) as PackageFile<V>;
     existing = claimVersion(address, file, version, hasSameContent);
@@ -79,16 +86,24 @@ export async function recordVersion<V extends PackageVersion>(
       if (repair) edit.record({ action: "version-repaired", version: spelling, detail: repair });
       edit.restore(spelling, "verify");
     } else {
-      edit.addVersion(entry);
+      edit.addVersion({ ...entry, provenance: { publisher: actor, ...request.job } });
       if (source) edit.setHeader({ source });
     }
     if ("signer" in entry && entry.signer !== "none") edit.setHeader({ allow_unsigned: undefined });
   });
-  if (!existing) return { outcome: "published", steps };
+  if (!existing)
+    return {
+      outcome: "published",
+      steps,
+      pending: changes.some(({ action }) => action === "version-held") || undefined,
+    };
   requireNotWithdrawn(request, existing);
-  return repair
-    ? { outcome: "published", steps: [...steps, passed("repair", repair)] }
-    : { outcome: "unchanged", steps };
+  const answer = unchanged(existing, steps);
+  return repair ? { ...answer, outcome: "published", steps: [...steps, passed("repair", repair)] } : answer;
+}
+
+export function unchanged({ approval }: PackageVersion, steps: Step[]): Publication {
+  return { outcome: "unchanged", steps, pending: approval?.state === "pending" || undefined };
 }
 
 /** The answer to an upload that was refused. Any other error is thrown again. */

@@ -36,7 +36,7 @@ const publishQuery = z.object({
 
 const ANSWERS: Operation["answers"] = {
   200: ["The version was there already, with this content. Other content gets 409.", publicationSchema],
-  201: ["The version is listed: it is new, or was repaired.", publicationSchema],
+  201: ["The version is new, or was repaired. It is listed unless it is `pending`.", publicationSchema],
   422: ["It was refused, or parts are missing. Nothing is listed.", publicationSchema],
 };
 
@@ -78,7 +78,8 @@ export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHid
       throw new RegistryError("not-ready", message, { retryAfter: 1 });
     }
     const { ports } = partition;
-    const request = { address, version, actor: principalOf(call).actor, source, confirmPartition };
+    const { actor, identity } = principalOf(call);
+    const request = { address, version, actor, job: identity?.provenance, source, confirmPartition };
     // No code host's digest vouches for an uploaded zip, so it is checked whatever its size.
     return [{ ...ports, hasher: { ...ports.hasher, largestArchive: undefined } }, request];
   }

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { TrustBadge } from "../status/trust-badge.tsx";
+import { DeprecatedBadge, TrustBadge } from "../status/trust-badge.tsx";
 import { Icon } from "../web/icons.tsx";
 import { packageUrl } from "../web/links.ts";
 import { counted, Stars, Time } from "../web/parts.tsx";
@@ -39,8 +39,10 @@ export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
             <PackageLink address={hit.address} />
             <KindBadges kind={hit.kind} isPrivate={hit.private} />
             {hit.trust === "signed" && <TrustBadge verdict={{ state: "listed", trust: hit.trust }} />}
+            {hit.deprecated && <DeprecatedBadge />}
           </div>
           {hit.description && <p>{hit.description}</p>}
+          {hit.deprecated && <p class="hint">{hit.deprecated}</p>}
           {hit.resources && hit.resources.length > 0 && (
             <p class="meta">
               {hit.resources.map(({ name, page }) => (

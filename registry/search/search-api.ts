@@ -22,6 +22,7 @@ const result = z.object({
   version: z.string().optional().describe("The latest version that installs."),
   versions: z.number().describe("How many versions install."),
   trust: versionStatusSchema.shape.trust,
+  deprecated: z.string().optional().describe("Why its latest version is deprecated."),
   stars: z.number().optional(),
   private: z.boolean().optional(),
   resources: z

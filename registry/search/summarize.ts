@@ -45,6 +45,7 @@ export async function summarize(
     ...facts,
     description: known.description?.slice(0, DESCRIPTION_LENGTH) || undefined,
     version: latest?.version,
+    deprecated: latest?.deprecated?.slice(0, DESCRIPTION_LENGTH),
     lastRelease: lastReleaseOf(versions),
     weight: weightOf({ ...signals, namespaceSize: known.namespaceSize }),
     ownWeight: weightOf({ ...signals, namespaceSize: 1 }),

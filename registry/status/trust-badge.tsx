@@ -42,6 +42,15 @@ export function TrustBadge({ verdict }: { verdict: Verdict }): JSX.Element {
   );
 }
 
+export function DeprecatedBadge(): JSX.Element {
+  return (
+    <span class="badge warning">
+      <Icon name="warning" />
+      Deprecated
+    </span>
+  );
+}
+
 export function Explanation({ verdict, namespace }: { verdict: Verdict; namespace: string }): JSX.Element {
   const keys = `${namespaceUrl(namespace)}#keys`;
   switch (kindOf(verdict)) {

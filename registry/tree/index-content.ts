@@ -112,8 +112,8 @@ export async function deriveContent(file: TreeFile, bytes: Uint8Array): Promise<
 
 function deriveSettings(kind: "namespace" | "aliases" | "blacklist", json: unknown): DerivedContent {
   if (kind === "namespace") {
-    const { keys, flaws } = readKeyDecisions(json);
-    return { content: { keys }, flaws };
+    const { keys, needs_approval, flaws } = readKeyDecisions(json);
+    return { content: { keys, states: needs_approval ? ["pending"] : undefined }, flaws };
   }
   if (kind === "aliases") {
     const { aliases, flaws } = readAliases(json);

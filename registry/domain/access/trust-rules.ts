@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Provenance } from "../package-schema.ts";
 import { WHY } from "../reason.ts";
 import { isSafeUrl } from "../urls.ts";
 import { GRANT_ANSWER, GRANT_REQUEST, grantsIn } from "./grant-schemas.ts";
@@ -32,6 +33,8 @@ export interface Identity {
   isRefProtected?: boolean;
   /** A job for a pull or merge request, which runs code that nobody with access has accepted. */
   isProposal?: boolean;
+  /** Where a job runs. */
+  provenance?: Omit<Provenance, "publisher">;
 }
 
 export function isJobSource(source: Source): source is JobSource {

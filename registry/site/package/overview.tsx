@@ -1,13 +1,14 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { whyUnaddressable } from "../../domain/address.ts";
-import { isPrerelease } from "../../domain/version.ts";
+import { distinctVersions, isPrerelease } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
-import { TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
+import { DeprecatedBadge, TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../../web/parts.tsx";
 import { missingDocs } from "./docs-state.tsx";
 import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
+import { ProvenanceFacts } from "./provenance.tsx";
 import { VersionTable } from "./versions-page.tsx";
 
 const RECENT_VERSIONS = 5;
@@ -27,7 +28,8 @@ interface Overview extends Omit<FrameOptions, "tab"> {
 }
 
 /** What a reader should know before using this version: how far it is trusted, and what clients will warn about. */
-export function VersionNotices({ name, address, latest, shown, warnings }: PackageRequest): JSX.Element {
+export function VersionNotices({ name, address, latest, shown, ...request }: PackageRequest): JSX.Element {
+  const warnings = request.warnings.filter((text) => !text.endsWith(`deprecated. ${shown?.deprecated}`));
   const problem = whyUnaddressable(address);
   if (problem) {
     return (
@@ -41,6 +43,11 @@ export function VersionNotices({ name, address, latest, shown, warnings }: Packa
       {!latest && (
         <Notice tone="warning">
           No version can be installed yet. <a href={packageUrl(name, "status")}>The status tab</a> says why.
+        </Notice>
+      )}
+      {shown?.deprecated && (
+        <Notice tone="warning">
+          <strong>This version is deprecated.</strong> {shown.deprecated}
         </Notice>
       )}
       {shown && <TrustStatement verdict={shown} namespace={address.namespace} />}
@@ -104,10 +111,26 @@ function RecentVersions({ name, versions }: PackageRequest): JSX.Element {
           <li>
             <a href={packageUrl(name, entry.version)}>{entry.version}</a>
             {entry.discovered && <Time at={entry.discovered} />}
-            <TrustBadge verdict={entry} />
+            {entry.deprecated ? <DeprecatedBadge /> : <TrustBadge verdict={entry} />}
           </li>
         ))}
       </ul>
+    </section>
+  );
+}
+
+async function provenanceOf({ partition, address, shown }: PackageRequest): Promise<Child> {
+  const { index } = partition.catalog();
+  if (!shown) return undefined;
+  const entry =
+    address.kind === "provider"
+      ? (await index.release(address, shown.version))?.record
+      : distinctVersions((await index.module(address))?.versions ?? []).get(shown.version);
+  if (!entry?.provenance && entry?.approval?.state !== "approved") return undefined;
+  return (
+    <section>
+      <h2>Provenance</h2>
+      <ProvenanceFacts {...entry} />
     </section>
   );
 }
@@ -125,6 +148,7 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
       <aside aria-label="About this version">
         {code && <Usage {...request} code={code} />}
         {shown && <Facts facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...facts }} />}
+        {await provenanceOf(request)}
         {body && code && <RecentVersions {...request} />}
       </aside>
       <div class="body">

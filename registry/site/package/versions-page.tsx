@@ -3,7 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { DescribedVersion } from "../../catalog/describe-package.ts";
 import { groupBy } from "../../domain/lists.ts";
 import type { Page } from "../../http/route.ts";
-import { Explanation, TrustBadge } from "../../status/trust-badge.tsx";
+import { DeprecatedBadge, Explanation, TrustBadge } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { paginate } from "../../web/pager.tsx";
 import { counted, Empty, Facts, Table, Time } from "../../web/parts.tsx";
@@ -35,7 +35,8 @@ export function VersionTable({
     ),
     Trust: (entry) => (
       <>
-        <TrustBadge verdict={entry} />
+        <TrustBadge verdict={entry} /> {entry.deprecated && <DeprecatedBadge />}
+        {entry.deprecated && <p class="hint">{entry.deprecated}</p>}
         {(entry.reason || (!brief && (entry.trust === "signed" || entry.commit))) && (
           <p class="hint">
             <Explanation verdict={entry} namespace={address.namespace} />
