@@ -9,6 +9,7 @@ export function adminServices(parts: CoreParts): AdminServices {
     partitions,
     access: { ...adapters.public.ports, store: adapters.accessStore },
     mirror,
+    isCommand: adapters.isCommand,
     codeHost: codeHosts(parts),
   };
 }

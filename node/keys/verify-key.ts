@@ -5,12 +5,13 @@ import { LIMITS } from "../../registry/domain/limits.ts";
 import { failed, passed, type Step } from "../../registry/domain/steps.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { NamedScope } from "../../registry/keys/key-scope.ts";
+import type { KeyTree } from "../../registry/keys/reach.ts";
 import { type KeyReport, registerKey } from "../../registry/keys/register-key.ts";
 import { openCodeHost } from "../crawling.ts";
+import { withCurrentIndex } from "../current-index.ts";
 import { readInput } from "../read-input.ts";
 import { sourcesOf } from "../sources.ts";
 import { commandActor, openWorkspace, type WorkspaceOptions } from "../workspace.ts";
-import { keyTreeOf } from "./operator-reach.ts";
 
 /** `key add` takes an expired or revoked key, for what it says about old releases. This command does not. */
 function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
@@ -47,17 +48,18 @@ export async function verifySubmittedKey(
   options: WorkspaceOptions,
 ): Promise<Step[]> {
   using workspace = await openWorkspace(options);
-  const { ports } = workspace;
   const key = await orFailure("key", async () => {
     const bytes = await readInput(keyFile, LIMITS.keyBytes, "The key file");
-    const request = {
-      ...scope,
-      bytes,
-      actor: commandActor(),
-      dryRun: true,
-      reach: async () => [keyTreeOf(workspace, ports)],
+    const ports = { ...workspace.ports, host: openCodeHost(workspace.ports, {}) };
+    // The report is posted in public, so it reaches no other tree.
+    const tree: KeyTree = {
+      ports,
+      allKeys: () => withCurrentIndex(workspace, ({ index }) => index.allKeys()),
+      mayChange: async () => true,
+      maySee: () => true,
     };
-    return strictSteps(await registerKey({ ...ports, host: openCodeHost(ports, {}) }, request), ports.clock.now());
+    const request = { ...scope, bytes, actor: commandActor(), dryRun: true, reach: async () => [tree] };
+    return strictSteps(await registerKey(ports, request), ports.clock.now());
   });
   return [key, await orFailure("membership", () => membershipStep(user, scope.namespace))].flat();
 }

@@ -9,6 +9,7 @@ import { ACCESS_OPERATIONS } from "./operations/access.ts";
 import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
 import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
+import { KEY_OPERATIONS } from "./operations/keys.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
@@ -19,6 +20,7 @@ export const OPERATIONS = {
   ...APPROVAL_OPERATIONS,
   ...DECISION_OPERATIONS,
   ...DEPRECATION_OPERATIONS,
+  ...KEY_OPERATIONS,
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,

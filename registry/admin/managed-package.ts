@@ -79,7 +79,7 @@ async function soleUpstream(
   throw new RegistryError("conflict", `Several upstreams have ${formatAddress(address)}. Write ${names}.`);
 }
 
-async function upstreamAt({ mirror }: AdminContext, host: Host): Promise<Upstream> {
+export async function upstreamAt({ mirror }: AdminContext, host: Host): Promise<Upstream> {
   const upstream = (await mirror().upstreams(0)).find((one) => one.host === host);
   if (upstream) return upstream;
   throw new RegistryError("not-found", `Nothing is mirrored or imported from ${host}. \`list\` shows what there is.`);

@@ -14,6 +14,8 @@ export interface AdminServices {
   partitions: Partitions;
   access: AccessPorts;
   mirror(): Mirror;
+  /** Set for a command on the server's machine, whose work may take as long as it needs. */
+  isCommand?: boolean;
   /** The crawler over a partition's ports. A command's crawl runs to its end, and a server's has a deadline. */
   codeHost(ports: Ports): Promise<CodeHost>;
 }

@@ -16,12 +16,15 @@ export interface NamedScope {
   provider?: Name;
 }
 
-export function parseScope({ namespace, provider }: { namespace: string; provider?: string }): NamedScope {
+export function parseProviderName(text: string): Name {
   // A folder named after the repository would match no provider.
-  const name = provider?.trim().replace(/^(terraform|opentofu)-provider-/i, "");
+  return parseName(text.trim().replace(/^(terraform|opentofu)-provider-/i, ""), "provider name");
+}
+
+export function parseScope({ namespace, provider }: { namespace: string; provider?: string }): NamedScope {
   return {
     namespace: parseName(namespace, "namespace"),
-    provider: name === undefined ? undefined : parseName(name, "provider name"),
+    provider: provider === undefined ? undefined : parseProviderName(provider),
   };
 }
 

@@ -124,7 +124,7 @@ export async function planRevocation(
   revocation: Revocation,
 ): Promise<RevocationPlan> {
   const trees = await reach(revocation.key.fingerprint);
-  const own = trees.find((tree) => !tree.upstream && !tree.ports.isPrivate === !ports.isPrivate) as KeyTree;
+  const own = trees.find((tree) => tree.ports === ports) as KeyTree;
   const parts = [await planFor(trees, own, named.owner, revocation, named)];
   for (const tree of trees) {
     for (const owner of uniq(await ownersIn(tree, revocation.key)))

@@ -4,7 +4,7 @@ import type { TreeIndex } from "../ports/tree-index.ts";
 import type { EditPorts } from "../tree/edit-tree.ts";
 import type { KeyScope } from "./key-scope.ts";
 
-export type KeyPorts = EditPorts & { host?: CodeHost; crawlStore?: CrawlStore; isPrivate?: boolean };
+export type KeyPorts = EditPorts & { host?: CodeHost; crawlStore?: CrawlStore; isPrivate?: boolean; treeName?: string };
 
 /** A tree that can hold keys, and what the caller may do in it. */
 export interface KeyTree {
@@ -18,5 +18,5 @@ export interface KeyTree {
   maySee(name: string): boolean;
 }
 
-/** The trees that a caller's revocation of this key can reach. The public one is first. */
+/** The trees that a caller's revocation of this key can reach. One of them has the ports that the key was named in. */
 export type Reach = (fingerprint: string) => Promise<KeyTree[]>;

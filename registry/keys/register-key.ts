@@ -23,15 +23,22 @@ import { type KeyScope, keyScopeOf, type NamedScope, providersIn } from "./key-s
 import { planRevocation, type Revocation, type RevocationPlan } from "./plan-revocation.ts";
 import type { KeyPorts, Reach } from "./reach.ts";
 import { previewRevocation, type RevocationReport } from "./revocation-report.ts";
-import { copiesOf, lostSigners, protectImported, storeKey, storeRevokingCopy, withStoredCopies } from "./store-key.ts";
+import {
+  copiesOf,
+  lostSigners,
+  protectImported,
+  type Registrant,
+  storeKey,
+  storeRevokingCopy,
+  withStoredCopies,
+} from "./store-key.ts";
 import { surveyReleases } from "./survey-releases.ts";
 
 /** Stated in docs/reference/limits.md. Every crawl of a provider reads all of its owner's keys. */
 const KEYS_PER_SCOPE = 50;
 
-export interface KeyRequest extends NamedScope {
+export interface KeyRequest extends NamedScope, Registrant {
   bytes: Uint8Array;
-  actor: string;
   reach: Reach;
   /** A new key that verifies no release is not stored. */
   needsConfirmation?: boolean;
@@ -184,11 +191,11 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   for (const key of merged) {
     const plan = plans.find(({ revocation }) => revocation.key.fingerprint === key.facts.fingerprint);
     const isNamed = plan?.holders.some((holder) => holder.isNamed);
-    if (!isNamed) steps.push(await storeKey(ports, scope, current, key, actor, []));
+    if (!isNamed) steps.push(await storeKey(ports, scope, current, key, request, []));
     if (!plan) continue;
     const revoked = await applyRevocation(plan, actor, async ({ tree, owner, isNamed }, _, withdrawals) => {
-      if (isNamed) steps.push(await storeKey(ports, scope, current, key, actor, withdrawals));
-      else await storeRevokingCopy(tree.ports, owner, key, actor, withdrawals);
+      if (isNamed) steps.push(await storeKey(ports, scope, current, key, request, withdrawals));
+      else await storeRevokingCopy(tree.ports, owner, key, request, withdrawals);
     });
     addRevocation(report, revoked);
   }

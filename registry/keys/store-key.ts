@@ -11,6 +11,7 @@ import {
   requireKeySize,
   signingParts,
 } from "../domain/pgp/public-keys.ts";
+import { withReason } from "../domain/reason.ts";
 import { rememberKey, revokedParts } from "../domain/remembered-keys.ts";
 import { failed, passed, type Step, warning } from "../domain/steps.ts";
 import { newKeyPath } from "../domain/tree-paths.ts";
@@ -134,9 +135,15 @@ async function updateKeyFiles(
   return updated;
 }
 
-function keyEvent({ clock }: EditPorts, actor: string, scope: KeyScope, facts: KeyFacts, isNew = false): AuditEvent {
+/** Who registers a key, and why if they say. */
+export interface Registrant {
+  actor: string;
+  reason?: string;
+}
+
+function keyEvent({ clock }: EditPorts, by: Registrant, scope: KeyScope, facts: KeyFacts, isNew = false): AuditEvent {
   const action = isNew ? "key-added" : facts.revoked ? "key-revoked" : "key-updated";
-  return eventOf(clock, actor, formatScope(scope), { action, detail: facts.fingerprint });
+  return eventOf(clock, by.actor, formatScope(scope), { action, detail: withReason(facts.fingerprint, by.reason) });
 }
 
 /** Merges a copy that revokes something into those of another owner, and registers nothing. */
@@ -144,11 +151,11 @@ export async function storeRevokingCopy(
   ports: EditPorts,
   owner: Name,
   { key, facts }: { key: Key; facts: KeyFacts },
-  actor: string,
+  by: Registrant,
   withdrawals: readonly AuditEvent[],
 ): Promise<void> {
   const copies = filesWith(await keysInForce(ports, owner), facts);
-  await updateKeyFiles(ports, copies, key, [keyEvent(ports, actor, { owner }, facts), ...withdrawals]);
+  await updateKeyFiles(ports, copies, key, [keyEvent(ports, by, { owner }, facts), ...withdrawals]);
 }
 
 export async function storeKey(
@@ -156,18 +163,18 @@ export async function storeKey(
   scope: KeyScope,
   stored: OwnerKeys,
   { key, facts }: { key: Key; facts: KeyFacts },
-  actor: string,
+  by: Registrant,
   withdrawals: readonly AuditEvent[],
 ): Promise<Step> {
   const copies = filesWith(stored, facts);
   const own = copies.filter(({ provider }) => provider === scope.provider);
   // A revocation applies to the key, wherever it is registered.
   const files = revokedParts(facts).length > 0 ? copies : own;
-  const updated = await updateKeyFiles(ports, files, key, [keyEvent(ports, actor, scope, facts), ...withdrawals]);
+  const updated = await updateKeyFiles(ports, files, key, [keyEvent(ports, by, scope, facts), ...withdrawals]);
   if (updated.length > 0 && (own.length > 0 || facts.revoked))
     return passed("stored", `Updated ${updated.join(", ")}.`);
   if (own.length > 0 || facts.revoked)
     return passed("stored", `Already registered, in ${(own[0] ?? copies[0])?.path}.`);
-  const path = await createKeyFile(ports, scope, facts, [keyEvent(ports, actor, scope, facts, true)]);
+  const path = await createKeyFile(ports, scope, facts, [keyEvent(ports, by, scope, facts, true)]);
   return passed("stored", `Wrote ${path}.`);
 }
