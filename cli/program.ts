@@ -18,6 +18,7 @@ import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { statusCommands } from "./commands/status.ts";
 import { submissionsCommand } from "./commands/submissions.ts";
+import { usageCommand } from "./commands/usage.ts";
 import { validateCommand } from "./commands/validate.ts";
 import { checkDefaultDataFolder } from "./data-folder.ts";
 import { dropInCommands, respelledArguments } from "./drop-in/commands.ts";
@@ -37,6 +38,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   privateCommand,
   listCommand,
   statusCommands,
+  usageCommand,
   deprecateCommands,
   decisionCommands,
   approvalCommand,

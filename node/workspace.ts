@@ -14,6 +14,7 @@ import type { StateFolder } from "../registry/storage/node/state-folder.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlDownloadStore } from "../registry/storage/sql/sql-download-store.ts";
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
@@ -97,6 +98,7 @@ export async function workspaceOver(
     crawlStore: createSqlCrawlStore(database),
     damage: createSqlDamageStore(database),
     keepStore: createSqlKeepStore(database),
+    downloads: createSqlDownloadStore(database),
     hasher: nodeHasher,
     clock,
     log,

@@ -9,6 +9,7 @@ export function adminServices(parts: CoreParts): AdminServices {
     partitions,
     access: { ...adapters.public.ports, store: adapters.accessStore },
     mirror,
+    downloads: parts.downloads,
     isCommand: adapters.isCommand,
     codeHost: codeHosts(parts),
   };

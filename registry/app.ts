@@ -28,6 +28,7 @@ import { Router } from "./router.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { probeRoutes } from "./status/probe-routes.ts";
 import { submissionPolicyOf } from "./submissions/settings.ts";
+import { DownloadCounter } from "./usage/download-counter.ts";
 import type { Gzip } from "./web/compression.ts";
 /** All that differs between Node, a Worker and a test. */
 export interface Adapters extends PartitionSources {
@@ -61,6 +62,7 @@ export interface CoreParts {
   partitions: Partitions;
   mirror(): Mirror;
   engine: Engine;
+  downloads: DownloadCounter;
 }
 
 /** The parts that the routes and the background jobs are built from. */
@@ -113,7 +115,8 @@ export function createCore(adapters: Adapters, settings: RegistrySettings): Core
       return countersigner;
     },
   });
-  return { adapters, settings, partitions, ...createMirrors(adapters, settings, partitions) };
+  const downloads = new DownloadCounter(partitions, settings.usageDays > 0);
+  return { adapters, settings, partitions, downloads, ...createMirrors(adapters, settings, partitions) };
 }
 
 /** Builds the whole app. It reads no store and asks no host until a request or a job needs to. */

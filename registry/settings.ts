@@ -7,6 +7,7 @@ import { text, wholeNumber } from "./domain/value-types.ts";
 import { ENGINE_SETTINGS } from "./engine/settings.ts";
 import { MIRROR_SETTINGS } from "./mirror/settings.ts";
 import { SUBMISSION_SETTINGS } from "./submissions/settings.ts";
+import { USAGE_SETTINGS } from "./usage/settings.ts";
 
 const NODE_SETTINGS = {
   data: { type: text("dir"), help: "the data tree", default: ".", nodeOnly: true },
@@ -27,6 +28,7 @@ export const SETTINGS = {
   ...SOURCE_SETTINGS,
   ...MIRROR_SETTINGS,
   ...ENGINE_SETTINGS,
+  ...USAGE_SETTINGS,
 };
 
 export interface RegistrySettings extends SettingsOf<typeof SETTINGS> {

@@ -21,6 +21,7 @@ import type { SqlDriver } from "../registry/storage/sql/driver.ts";
 import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
+import { createSqlDownloadStore } from "../registry/storage/sql/sql-download-store.ts";
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlPrivacyStore } from "../registry/storage/sql/sql-privacy-store.ts";
@@ -90,6 +91,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
       damage: createSqlDamageStore(database),
       keepStore: createSqlKeepStore(database),
+      downloads: createSqlDownloadStore(database),
       clock: Date,
       log,
     },

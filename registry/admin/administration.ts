@@ -13,6 +13,7 @@ import { KEY_OPERATIONS } from "./operations/keys.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
+import { USAGE_OPERATIONS } from "./operations/usage.ts";
 
 /** By their ids in the OpenAPI description. A new file of operations joins this list. */
 export const OPERATIONS = {
@@ -24,6 +25,7 @@ export const OPERATIONS = {
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,
+  ...USAGE_OPERATIONS,
 };
 
 type Operations = typeof OPERATIONS;

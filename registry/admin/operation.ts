@@ -8,12 +8,14 @@ import type { Mirror } from "../mirror/mirror.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
+import type { DownloadCounter } from "../usage/download-counter.ts";
 
 /** What the operations work with: a server's parts, or those that a command opens over a data folder. */
 export interface AdminServices {
   partitions: Partitions;
   access: AccessPorts;
   mirror(): Mirror;
+  downloads: DownloadCounter;
   /** Set for a command on the server's machine, whose work may take as long as it needs. */
   isCommand?: boolean;
   /** The crawler over a partition's ports. A command's crawl runs to its end, and a server's has a deadline. */

@@ -41,6 +41,12 @@ export function isoDate(milliseconds: number): string {
   return isoTime(milliseconds).slice(0, 10);
 }
 
+/** With both ends, each as `isoDate` writes it. */
+export function datesBetween(first: string, last: string): string[] {
+  const [start, end] = [Date.parse(first), Date.parse(last)];
+  return Array.from({ length: (end - start) / DAY + 1 }, (_, days) => isoDate(start + days * DAY));
+}
+
 /** Resolves after the delay, or rejects with the signal's reason as soon as it aborts. */
 export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
   return delay(milliseconds, { signal }).catch(() => signal?.throwIfAborted());

@@ -2,6 +2,7 @@ import type { AuditLog } from "./audit-log.ts";
 import type { Blobs } from "./blobs.ts";
 import type { CrawlStore } from "./crawl-store.ts";
 import type { DamageStore } from "./damage-store.ts";
+import type { DownloadStore } from "./download-store.ts";
 import type { KeepStore } from "./keep-store.ts";
 import type { Outbox } from "./outbox.ts";
 import type { RememberedVersions } from "./remembered-versions.ts";
@@ -18,6 +19,7 @@ export interface Ports {
   crawlStore: CrawlStore;
   damage: DamageStore;
   keepStore: KeepStore;
+  downloads: DownloadStore;
   hasher: Hasher;
   clock: Clock;
   log: Log;

@@ -5,6 +5,7 @@ import { AUTHOR_MIGRATIONS } from "./sql-author-stores.ts";
 import { CRAWL_MIGRATIONS } from "./sql-crawl-store.ts";
 import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
+import { DOWNLOAD_MIGRATIONS } from "./sql-download-store.ts";
 import { KEEP_MIGRATIONS } from "./sql-keep-store.ts";
 import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
 import { PRIVACY_MIGRATIONS } from "./sql-privacy-store.ts";
@@ -24,4 +25,5 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...OUTBOX_MIGRATIONS,
   ...REMEMBERED_MIGRATIONS,
   ...KEEP_MIGRATIONS,
+  ...DOWNLOAD_MIGRATIONS,
 ];
