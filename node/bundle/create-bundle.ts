@@ -28,6 +28,7 @@ export interface CreateFlags {
 const NO_LOG: AuditLog = {
   append: async () => undefined,
   read: async () => [],
+  readFrom: async () => [],
   earliestTimeFrom: async () => undefined,
 };
 

@@ -87,11 +87,9 @@ export async function readAll(stream: ReadableStream<Uint8Array> | null, limit: 
   return stream ? bytesOf(stream.pipeThrough(limitedTo(limit, what))) : new Uint8Array();
 }
 
-export function hmacKey(secret: string): Promise<CryptoKey> {
-  return crypto.subtle.importKey("raw", encodeText(secret), { name: "HMAC", hash: "SHA-256" }, false, [
-    "sign",
-    "verify",
-  ]);
+export function hmacKey(secret: string | Bytes): Promise<CryptoKey> {
+  const key = typeof secret === "string" ? encodeText(secret) : secret;
+  return crypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, ["sign", "verify"]);
 }
 
 /** For content whose size is known, and bounded. */

@@ -27,6 +27,8 @@ export interface AuditLog {
   append(events: readonly AuditEvent[]): Promise<void>;
   /** Newest first. */
   read(query: AuditQuery): Promise<(AuditEvent & { id: number })[]>;
+  /** Oldest first, from the event with this id on. */
+  readFrom(id: number, limit: number): Promise<(AuditEvent & { id: number })[]>;
   /** The earliest time among the events from this id on. Times need not rise with ids, since a clock can go back. */
   earliestTimeFrom(id: number, subject?: string): Promise<string | undefined>;
 }

@@ -18,7 +18,7 @@ const targetSchema = z.string().transform((text, context) => {
   return parts.join("/").toLowerCase();
 });
 
-const targetsSchema = z
+export const targetsSchema = z
   .array(targetSchema)
   .min(1, "name a namespace or a package")
   .max(MOST_TARGETS, `name at most ${MOST_TARGETS}`)

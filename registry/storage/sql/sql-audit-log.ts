@@ -1,5 +1,15 @@
 import type { AuditEvent, AuditLog, EventFor } from "../../ports/audit-log.ts";
-import { changesRows, insertedId, type SqlDriver, type Statement, selectRows, sql } from "./driver.ts";
+import {
+  type Batch,
+  changesRows,
+  compileForSqlite,
+  insertedId,
+  insertText,
+  type SqlDriver,
+  type Statement,
+  selectRows,
+  sql,
+} from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 
 export const AUDIT_LOG_MIGRATIONS: Migration[] = [
@@ -52,7 +62,34 @@ function isAbout(subject: string | undefined): Statement {
   return sql`(subject = ${subject} OR (subject > ${`${subject}/`} AND subject < ${`${subject}/~`}))`;
 }
 
+function logsEvents(statement: Batch[number]): boolean {
+  const text = "rows" in statement ? insertText(statement) : compileForSqlite(statement).sql;
+  return text.startsWith("INSERT INTO audit_events");
+}
+
+/** The same driver, which tells of each batch that may have logged an event, whichever store it came from. */
+export function watchingAuditLog(driver: SqlDriver, onLogged: () => void): SqlDriver {
+  const watched =
+    <T>(write: (statements: Batch) => T | Promise<T>) =>
+    async (statements: Batch): Promise<T> => {
+      const answer = await write(statements);
+      if (statements.some(logsEvents)) onLogged();
+      return answer;
+    };
+  return { ...driver, batch: watched(driver.batch), batchWithAnswer: watched(driver.batchWithAnswer) };
+}
+
 export function createSqlAuditLog(driver: SqlDriver): AuditLog {
+  async function events(which: Statement): ReturnType<AuditLog["read"]> {
+    const rows = await selectRows<[number, string, string, string, string, string | null, string | null]>(
+      driver,
+      sql`SELECT id, time, actor, action, subject, version, detail FROM audit_events WHERE ${which}`,
+    );
+    return rows.map(([id, time, actor, action, subject, version, detail]) => {
+      return { id, time, actor, action, subject, version: version ?? undefined, detail: detail ?? undefined };
+    });
+  }
+
   return {
     async append(events) {
       if (events.length === 0) return;
@@ -61,17 +98,13 @@ export function createSqlAuditLog(driver: SqlDriver): AuditLog {
     },
     async read({ subject, before, olderThan, limit }) {
       const start = sql`SELECT id FROM audit_events WHERE ${isAbout(subject)} AND time < ${olderThan} ORDER BY id DESC LIMIT 1`;
-      const rows = await selectRows<[number, string, string, string, string, string | null, string | null]>(
-        driver,
-        sql`SELECT id, time, actor, action, subject, version, detail FROM audit_events
-          WHERE ${isAbout(subject)} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
+      return events(
+        sql`${isAbout(subject)} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
           AND ${olderThan === undefined ? sql`true` : sql`id <= (${start})`}
           ORDER BY id DESC LIMIT ${limit}`,
       );
-      return rows.map(([id, time, actor, action, subject, version, detail]) => {
-        return { id, time, actor, action, subject, version: version ?? undefined, detail: detail ?? undefined };
-      });
     },
+    readFrom: (id, limit) => events(sql`id >= ${id} ORDER BY id LIMIT ${limit}`),
     async earliestTimeFrom(id, subject) {
       const query = sql`SELECT min(time) FROM audit_events WHERE ${isAbout(subject)} AND id >= ${id}`;
       return (await selectRows<[string | null]>(driver, query))[0]?.[0] ?? undefined;
