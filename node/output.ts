@@ -55,6 +55,13 @@ class Output implements Log {
     this.result(answer, () => answer, false);
   }
 
+  /** For lines that have been through `printed`. Resolves once standard output has taken them. */
+  forward(lines: Uint8Array): Promise<void> {
+    return new Promise((resolve, reject) =>
+      process.stdout.write(lines, (error) => (error ? reject(error) : resolve())),
+    );
+  }
+
   /** Advice that only a person is given, apart from the answer. */
   hint(lines: Lines): void {
     if (this.isTerminal) process.stderr.write(printed(lines));

@@ -12,12 +12,15 @@ import type { AnswerCache } from "./http/answer-cache.ts";
 import { errorResponse, publicError } from "./http/errors.ts";
 import { RequestMetrics } from "./http/metrics.ts";
 import type { Pacer } from "./http/pacer.ts";
+import { notesOf, type RequestNotes } from "./http/request-notes.ts";
 import { API_PATH, type Call, type Route, route, type Viewer } from "./http/route.ts";
+import type { DownloadCounter } from "./usage/download-counter.ts";
 import { compressed, type Gzip } from "./web/compression.ts";
 
 export interface RouterParts {
   guard: Guard;
   answers: AnswerCache;
+  downloads: DownloadCounter;
   /** Absent where the platform compresses. */
   gzipPage?: Gzip;
   pacer?: Pacer;
@@ -58,8 +61,8 @@ export class Router {
     this.#fast = this.#mount(fast, parts.fastRoutes).notFound(({ req, env }) => clients.fetch(req.raw, env));
   }
 
-  readonly fetch = (request: Request, environment?: unknown): Response | Promise<Response> =>
-    this.#fast.fetch(request, environment);
+  readonly fetch = (request: Request, environment?: object, notes: RequestNotes = {}): Response | Promise<Response> =>
+    this.#fast.fetch(request, { notes, ...environment });
 
   async routes(): Promise<Route[]> {
     return [...this.parts.fastRoutes, ...this.parts.clientRoutes, ...(this.#rest ?? (await this.#load())).routes];
@@ -107,7 +110,7 @@ export class Router {
   }
 
   async #answer(matched: Route, context: Context): Promise<Response> {
-    const { guard, gzipPage } = this.parts;
+    const { guard, gzipPage, downloads } = this.parts;
     const start = performance.now();
     let clearance: Clearance | undefined;
     let response: Response;
@@ -116,6 +119,8 @@ export class Router {
       if (admitted instanceof Response) return admitted;
       clearance = admitted;
       response = await this.#handle(matched, context, admitted);
+      const { download } = notesOf(context);
+      if (download && context.req.method === "GET") downloads.add(download, admitted.principal, admitted.partition);
     } catch (thrown) {
       const error = this.#publicError(thrown, context);
       if (!clearance && error.code === "unauthenticated" && isSentForm(matched, context))
@@ -182,6 +187,6 @@ export class Router {
   }
 
   #publicError(thrown: unknown, context: Context): RegistryError {
-    return publicError(thrown, context, this.parts.guard.partitions.public.ports.log);
+    return publicError(thrown, context, this.parts.guard.partitions.public.ports.log, notesOf(context));
   }
 }

@@ -1,6 +1,6 @@
 import type { D1Database, Queue, R2Bucket } from "@cloudflare/workers-types";
 import type { CrawlJob } from "../crawler/schedule/queue.ts";
-import { type Setting, variablesOf } from "../registry/domain/settings.ts";
+import { type Setting, type Variables, variablesOf } from "../registry/domain/settings.ts";
 import { type RegistrySettings, SETTINGS, settingsOf } from "../registry/settings.ts";
 
 export type ChainJob = {
@@ -22,12 +22,17 @@ export interface Env {
   JOBS: Queue<Message>;
 }
 
-/** The settings that apply to a Worker, from the same variables as for `serve`. */
-export function workerSettingsOf(env: Env): RegistrySettings {
+/** Those that apply to a Worker. */
+export function variablesIn(env: Env): Variables {
   const ignored = Object.entries<Setting>(SETTINGS).flatMap(([key, setting]) =>
     setting.nodeOnly ? variablesOf(key, setting) : [],
   );
   // TOML also has booleans and numbers.
   const plain = Object.entries(env).filter(([name, value]) => typeof value !== "object" && !ignored.includes(name));
-  return settingsOf(Object.fromEntries(plain.map(([name, value]) => [name, `${value ?? ""}`.trim() || undefined])));
+  return Object.fromEntries(plain.map(([name, value]) => [name, `${value ?? ""}`.trim() || undefined]));
+}
+
+/** From the same variables as for `serve`. */
+export function workerSettingsOf(env: Env): RegistrySettings {
+  return settingsOf(variablesIn(env));
 }

@@ -3,6 +3,8 @@ import { type Adapters, createRegistry, type Registry } from "../registry/app.ts
 import { encodeText } from "../registry/domain/bytes.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import { MIB } from "../registry/domain/limits.ts";
+import { MINUTE, SECOND, sleep } from "../registry/domain/time.ts";
+import type { RequestNotes } from "../registry/http/request-notes.ts";
 import { plainOutbound } from "../registry/ports/outbound.ts";
 import type { WaitUntil } from "../registry/ports/runtime.ts";
 import { ownCountersigner, usableCountersigner } from "../registry/repair/signing-key.ts";
@@ -21,15 +23,19 @@ import { WorkerPartition } from "./partition.ts";
 import { openPrivateStorage, openStorage } from "./storage.ts";
 
 const ANSWER_CACHE_BYTES = 4 * MIB;
+/** Work may go on for 30 seconds after an answer. */
+const SAVE_DOWNLOADS_AFTER = 10 * SECOND;
 
 /** What lasts from one invocation to the next. Any number of isolates may run at once. */
 export class Isolate {
   readonly #public: WorkerPartition;
   readonly #private: WorkerPartition | undefined;
   readonly #registry: Registry;
+  /** Until then an invocation waits to save the download counts, unless it was ended. */
+  #savesUntil = 0;
 
   constructor(
-    private readonly env: Env,
+    env: Env,
     private readonly share: Share,
     private readonly waitUntil: WaitUntil,
   ) {
@@ -45,14 +51,14 @@ export class Isolate {
       });
   }
 
-  async fetch(request: Request, context: ExecutionContext): Promise<Response> {
+  async fetch(request: Request, context: ExecutionContext, notes: RequestNotes): Promise<Response> {
     const { view } = this.#public;
     // While D1 is away, what is cached is still served.
     await this.#public.prepare().catch((error: unknown) => {
       if (view.generation === undefined) throw error;
       log.error(`The index cannot be read: ${messageOf(error)}`);
     });
-    const respond = async (): Promise<Response> => this.#registry.router.fetch(request, this.env);
+    const respond = async (): Promise<Response> => this.#registry.router.fetch(request, undefined, notes);
     const { privacy } = this.#registry.partitions;
     const isOpen = !(await privacy.isClosed());
     const generation = view.isComplete && isOpen ? view.generation : undefined;
@@ -63,10 +69,11 @@ export class Isolate {
             request,
             { generation, privacy: workerHasher.sha256(privacy.knownNamespaces.join()) },
             context,
-            respond,
+            { respond, notes, count: (download) => this.#registry.downloads.add(download) },
           );
     // This also lets a write finish when its sender hangs up.
     context.waitUntil(response.then(() => this.#finish()));
+    context.waitUntil(response.then(() => this.#saveDownloadsSoon()));
     return response;
   }
 
@@ -86,6 +93,16 @@ export class Isolate {
     const mirror = isPrivate ? undefined : this.#registry.mirror();
     await runner.run(job, budget, partition, this.#registry.sources, mirror).finally(() => budget.end());
     await this.#finish();
+  }
+
+  /** One invocation writes for all that follow it within a few seconds. What it cannot write waits for the next. */
+  async #saveDownloadsSoon(): Promise<void> {
+    const { downloads } = this.#registry;
+    if (!downloads.hasUnsaved || Date.now() < this.#savesUntil) return;
+    this.#savesUntil = Date.now() + MINUTE / 2;
+    await sleep(SAVE_DOWNLOADS_AFTER);
+    this.#savesUntil = 0;
+    await downloads.save().catch((error: unknown) => log.error(`${downloads.job.failure}: ${messageOf(error)}`));
   }
 
   async #finish(): Promise<void> {

@@ -22,6 +22,7 @@ import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
 import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { resumeIndexSync } from "../registry/tree/sync-index.ts";
+import { removeOldCounts } from "../registry/usage/retention.ts";
 import type { Budget } from "./budget.ts";
 import { runLink, startChain } from "./chains.ts";
 import type { Job } from "./env.ts";
@@ -115,6 +116,7 @@ export class WorkerPartition {
       await startChain(storage, "wishes");
     await tick(crawler, job.now);
     await adoptEarlierVersions(storage.ports, signal);
+    while (!signal.aborted && (await removeOldCounts(storage.ports, settings.usageDays)));
   }
 
   /** Updates the search index and fetches docs until the signal aborts. Returns "" if there is more to do. */

@@ -8,6 +8,7 @@ import { describeCounts, packageCounts, remarkOn } from "../package-counts.ts";
 import { runJobs } from "../run-jobs.ts";
 import { interruptSignal } from "../signals.ts";
 import { openWorkspace } from "../workspace.ts";
+import { openAccessLog } from "./access-logging.ts";
 import { openAdapters } from "./adapters.ts";
 import { greet } from "./greeting.ts";
 import { serverJobs } from "./jobs.ts";
@@ -25,9 +26,9 @@ async function privateTotals({ partitions }: Registry): Promise<IndexTotals | un
 }
 
 /** Requests are answered before the jobs start, and after they end. */
-async function saveWishes({ partitions }: Registry): Promise<void> {
-  for (const { wishes } of compact([partitions.public, partitions.openedPrivate]))
-    await wishes.save().catch((error: unknown) => output.error(`${wishes.job.failure}: ${messageOf(error)}`));
+async function saveWhatIsInMemory({ partitions, downloads }: Registry): Promise<void> {
+  for (const unsaved of compact([partitions.public.wishes, partitions.openedPrivate?.wishes, downloads]))
+    await unsaved.save().catch((error: unknown) => output.error(`${unsaved.job.failure}: ${messageOf(error)}`));
 }
 
 /** Serves until SIGTERM or SIGINT, then finishes the requests under way. */
@@ -43,7 +44,8 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
   // --private is stored before anything is served.
   await registry.partitions.privacy.read();
   await registry.mirror().recordTokens();
-  const server = await listen(settings, requestListener(registry));
+  await using accessLog = await openAccessLog(settings);
+  const server = await listen(settings, requestListener(registry, accessLog));
   try {
     greet(server.url, settings.publicUrl);
     const shared = await (await adapters.public.liveIndex.ready(signal)).totals();
@@ -59,6 +61,6 @@ export async function runServer(settings: RegistrySettings): Promise<void> {
     if (!signal.aborted) throw error;
   } finally {
     await server.drain();
-    await saveWishes(registry);
+    await saveWhatIsInMemory(registry);
   }
 }

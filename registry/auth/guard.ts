@@ -8,6 +8,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { unstored } from "../http/answer.ts";
 import { addressParam, targetOf } from "../http/params.ts";
 import { fieldOf, readForm } from "../http/request-body.ts";
+import { notesOf } from "../http/request-notes.ts";
 import type { Call, Declaration, Route } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { AccessPorts } from "./access-ports.ts";
@@ -46,6 +47,12 @@ function bearerOf({ req }: Context, { takesPassword }: Declaration): string | un
 function required(caller: Principal | Unidentified): Principal {
   if ("actor" in caller) return caller;
   throw caller.refusal;
+}
+
+/** For the access log, which names a caller who is then refused too. */
+function noted<Caller extends Principal | Unidentified>(context: Context, caller: Caller): Caller {
+  if ("actor" in caller) notesOf(context).caller = caller.actor;
+  return caller;
 }
 
 /** Enforces what a route declares: finds out who is asking, and which partition answers them. */
@@ -119,7 +126,7 @@ export class Guard {
     const cookie = takesCookie ? parseCookies(context.req.header("cookie") ?? "", cookieName)[cookieName] : undefined;
     // A proxy may add a token of its own, which must not keep a person from signing out.
     const bearer = route.page === "form" && cookie ? undefined : bearerOf(context, route);
-    return (await this.authenticator()).identify({ bearer, cookie: cookie || undefined });
+    return noted(context, await (await this.authenticator()).identify({ bearer, cookie: cookie || undefined }));
   }
 
   async #requirePermission(route: Route, context: Context, target: Target): Promise<Principal | undefined> {
@@ -148,7 +155,7 @@ export class Guard {
   async #requireAuthor(route: Route, context: Context): Promise<Principal> {
     const authorization = route.page ? undefined : context.req.header("authorization");
     if (authorization !== undefined)
-      return (await this.authenticator()).actionsJob(authorization.replace(/^bearer +/i, ""));
+      return noted(context, await (await this.authenticator()).actionsJob(authorization.replace(/^bearer +/i, "")));
     const caller = await this.#identify(route, context);
     if ("actor" in caller && isAuthor(caller, this.settings)) return caller;
     throw new RegistryError("unauthenticated", "Sign in with GitHub, or send a GitHub Actions job's OIDC token.");

@@ -4,7 +4,8 @@ import { RegistryError } from "../domain/errors.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { type Document, jsonDocument } from "../http/answer.ts";
 import { blobResponse } from "../http/files.ts";
-import { addressParam, param } from "../http/params.ts";
+import { addressParam, param, versionParam } from "../http/params.ts";
+import { noteDownload } from "../http/request-notes.ts";
 import { type Call, type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { FILES_PATH, MODULES_PATH, PROVIDERS_PATH } from "./catalog.ts";
@@ -62,7 +63,12 @@ const moduleListing: Handler = (context, { partition, cached }) =>
 const moduleDownload: Handler = (context, { partition, cached }) =>
   sendModuleLocation(
     context,
-    () => moduleLocation(partition.catalog(), addressParam(context, "module"), param(context, "version")),
+    async () => {
+      const [address, spelling] = [addressParam(context, "module"), param(context, "version")];
+      const location = await moduleLocation(partition.catalog(), address, spelling);
+      noteDownload(context, address, versionParam(spelling));
+      return location;
+    },
     cached,
   );
 
@@ -87,9 +93,11 @@ function forReviewers(kind: Address["kind"], wanted: "listing" | "download", han
 
 const releaseFile: typeof ofRelease = (produce) => forReviewers("provider", "download", ofRelease(produce));
 
-const providerDownload = ofRelease(async (release, catalog, context) =>
-  jsonDocument(await downloadOf(catalog, release, param(context, "os"), param(context, "arch"))),
-);
+const providerDownload = ofRelease(async (release, catalog, context) => {
+  const download = await downloadOf(catalog, release, param(context, "os"), param(context, "arch"));
+  noteDownload(context, release.address, release.record.version);
+  return jsonDocument(download);
+});
 
 /**
  * https://opentofu.org/docs/internals/provider-registry-protocol/

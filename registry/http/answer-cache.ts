@@ -5,6 +5,7 @@ import { KIB, MIB } from "../domain/limits.ts";
 import { MINUTE } from "../domain/time.ts";
 import type { Hasher } from "../ports/runtime.ts";
 import { type Answer, acceptsGzip, CACHE_CONTROL, type Document, formOf, isClient, sendAnswer } from "./answer.ts";
+import { notesOf, type RequestNotes } from "./request-notes.ts";
 
 const COMPRESS_FROM = 2 * KIB;
 const ENTRY_OVERHEAD = 600;
@@ -43,15 +44,17 @@ export class AnswerCache {
   /** Answers a request from the cache, or with what `produce` returns. */
   async respond(context: Context, produce: () => Promise<Document>): Promise<Response> {
     const { path } = context.req;
+    const notes = notesOf(context);
     let answer = this.#get(path);
     if (!answer) {
       const revision = this.#revision;
       const document = await produce();
-      answer = this.#answerOf(formOf(document, false));
-      if (document.forClients) answer.forClients = this.#answerOf(formOf(document, true));
+      answer = this.#answerOf(formOf(document, false), notes);
+      if (document.forClients) answer.forClients = this.#answerOf(formOf(document, true), notes);
       // What was read before a change must not be stored after it.
       if (revision === this.options.revision()) this.#answers.set(path, answer);
     }
+    notes.download = answer.download;
     if (answer.forClients && isClient(context)) answer = answer.forClients;
     return sendAnswer(context, this.#encoded(answer, context.req.header("accept-encoding")));
   }
@@ -66,7 +69,7 @@ export class AnswerCache {
     return this.#answers.get(path);
   }
 
-  #answerOf({ body, contentType, headers: extra, compressible }: Document): Answer {
+  #answerOf({ body, contentType, headers: extra, compressible }: Document, { download }: RequestNotes): Answer {
     const length = typeof body === "string" ? this.options.byteLength(body) : body.length;
     const etag = `"${this.options.hasher.sha256(body).slice(0, 24)}"`;
     const headers: Record<string, string> = {
@@ -78,7 +81,7 @@ export class AnswerCache {
       ...extra,
     };
     if (compressible && length >= COMPRESS_FROM) headers.vary ??= "Accept-Encoding";
-    return { body, length, etag, headers };
+    return { body, length, etag, headers, download };
   }
 
   #encoded(answer: Answer, acceptEncoding: string | undefined): Answer {
@@ -88,7 +91,7 @@ export class AnswerCache {
       const body = gzip(answer.body);
       const etag = answer.etag.replace(/"$/, '-gzip"');
       const headers = { ...answer.headers, etag, "content-encoding": "gzip", "content-length": String(body.length) };
-      answer.gzipped = { body, length: body.length, etag, headers };
+      answer.gzipped = { body, length: body.length, etag, headers, download: answer.download };
     }
     return answer.gzipped;
   }

@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type { Bytes } from "../domain/bytes.ts";
+import type { Download } from "./request-notes.ts";
 
 /** Brief, so that a new release or a withdrawal gets through any cache within a minute. */
 export const CACHE_CONTROL = "public, max-age=60";
@@ -14,6 +15,8 @@ export interface Answer {
   /** The compressed form, made when it is first asked for. */
   gzipped?: Answer;
   forClients?: Answer;
+  /** What is counted each time that it is sent. */
+  download?: Download;
 }
 
 /** What a route produces. */

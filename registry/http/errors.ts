@@ -1,5 +1,6 @@
 import { RegistryError } from "../domain/errors.ts";
 import type { Log } from "../ports/runtime.ts";
+import type { RequestNotes } from "./request-notes.ts";
 
 /** An error is never cached: a version that was just listed must not answer 404. */
 export const ERROR_HEADERS = {
@@ -30,8 +31,10 @@ export function publicError(
   error: unknown,
   { req }: { req: { method: string; path: string } },
   log: Log,
+  { logged }: RequestNotes = {},
 ): RegistryError {
   if (error instanceof RegistryError) return error;
-  log.error(`${req.method} ${req.path} failed`, { error: error instanceof Error ? error.stack : String(error) });
+  const fields = { request_id: logged?.id, error: error instanceof Error ? error.stack : String(error) };
+  log.error(`${req.method} ${logged?.path ?? req.path} failed${logged ? ` (request ${logged.id})` : ""}`, fields);
   return new RegistryError("internal", "The registry failed to answer. Try again; its log has the cause.");
 }

@@ -16,7 +16,7 @@ export interface RequestNotes {
 }
 
 export function notesOf({ env }: Context): RequestNotes {
-  return env.notes;
+  return env?.notes ?? {};
 }
 
 /** Says that the answer sends a client to this version, which is in its canonical spelling. `host` is its upstream's. */

@@ -1,4 +1,4 @@
-import { noop, sumBy, uniq } from "es-toolkit";
+import { dropWhile, noop, sumBy, uniq } from "es-toolkit";
 import * as z from "zod";
 import type { Partitions } from "../auth/partitions.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
@@ -116,8 +116,8 @@ export async function packageUsage(
 
   // Not the private partition's, which may be younger than the counts that were moved there.
   const since = await partitions.public.ports.downloads.countedSince();
-  const start = counts.reduce((earliest, { day }) => (day < earliest ? day : earliest), since ?? to);
-  const shown = asked.filter((day) => day >= start || day === to);
+  const used = new Set(counts.map(({ day }) => day));
+  const shown = dropWhile(asked, (day) => day < (since ?? to) && day < to && !used.has(day));
   return {
     package: name,
     range,
