@@ -9,6 +9,7 @@ import type { TreeContent } from "../registry/ports/tree.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { recoverKeys } from "../registry/tree/edit-tree.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
+import { moveCounts } from "../registry/usage/move-counts.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
 import { copyKeptFiles, forgetFiles, keptHashesOf, removePublicLeftovers } from "./public-leftovers.ts";
@@ -117,6 +118,7 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   // An upload or a crawl may have written since the copy began.
   await awaitChanges(from.ports, namespace);
   await copyFiles(move, isPrivate);
+  while (await moveCounts(from.ports, to.ports, namespace));
   await removeOriginals(move, await copyRemembered(move));
   return move.copied.size;
 }
