@@ -1,6 +1,8 @@
 import type { AdminServices } from "./admin/operation.ts";
+import { RunningMoves } from "./admin/running-moves.ts";
 import type { CoreParts } from "./app.ts";
 import { codeHosts } from "./crawling.ts";
+import { verifierOf } from "./verifying.ts";
 
 /** What the admin's operations work with, for a server and for a command alike. */
 export function adminServices(parts: CoreParts): AdminServices {
@@ -9,6 +11,8 @@ export function adminServices(parts: CoreParts): AdminServices {
     partitions,
     access: { ...adapters.public.ports, store: adapters.accessStore },
     mirror,
+    moves: adapters.moveNamespace && new RunningMoves(partitions, adapters.moveNamespace, adapters.isCommand),
+    verifier: verifierOf(parts),
     downloads: parts.downloads,
     isCommand: adapters.isCommand,
     codeHost: codeHosts(parts),

@@ -20,6 +20,7 @@ import { mirrorSettingsOf } from "./mirror/settings.ts";
 import type { AccessStore } from "./ports/access-store.ts";
 import type { AuthorStores } from "./ports/author-stores.ts";
 import type { MirrorStores } from "./ports/mirror-stores.ts";
+import type { NamespaceMover } from "./ports/namespace-move.ts";
 import type { Outbound } from "./ports/outbound.ts";
 import type { WaitUntil } from "./ports/runtime.ts";
 import type { SigningKeyFile } from "./ports/signing-key-file.ts";
@@ -50,6 +51,12 @@ export interface Adapters extends PartitionSources {
   runtimeMetrics?(): Metric[];
   /** Set where work that one request started ends with it, so that no other request may wait for that work. */
   isolatesRequests?: boolean;
+  /** Set where a request may make only so many queries and subrequests. */
+  limitsRequests?: boolean;
+  /** Set where OpenTofu's releases cannot be stored. */
+  lacksEngine?: boolean;
+  /** Absent where nothing can hold a lock for as long as a move takes. */
+  moveNamespace?: NamespaceMover;
   waitUntil?: WaitUntil;
   /** Set for a command, whose work may take as long as it needs, and which runs nothing in the background. */
   isCommand?: boolean;

@@ -134,6 +134,8 @@ export class Isolate {
       },
       answerCache: { byteLength: (text) => encodeText(text).length, maxBytes: ANSWER_CACHE_BYTES },
       isolatesRequests: true,
+      limitsRequests: true,
+      lacksEngine: true,
       waitUntil: this.waitUntil,
     };
   }

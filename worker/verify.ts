@@ -3,14 +3,14 @@ import type { Upstream } from "../registry/mirror/upstream.ts";
 import type { Blobs } from "../registry/ports/blobs.ts";
 import type { Partition } from "../registry/ports/partition.ts";
 import { collectionsOf, SERVER_FETCHERS } from "../registry/repair/collections.ts";
-import { verifyPart } from "../registry/repair/verify-in-parts.ts";
+import { verifyPart, WORK_PER_INVOCATION } from "../registry/repair/verify-in-parts.ts";
 import type { ChainJob } from "./env.ts";
 
 /** With an invocation's share, this stays under its limit on subrequests. */
 const MOST_LOOKUPS = 5000;
 
 /** One link of the chain that verifies a partition's files, or of the one that looks at known damage again. */
-export function verifyLink(
+export async function verifyLink(
   partition: Partition,
   upstreams: Upstream[],
   { chain, from }: ChainJob,
@@ -24,5 +24,12 @@ export function verifyLink(
   };
   const limited = { ...partition, ports: { ...ports, blobs: { ...ports.blobs, sizeOf } } };
   const collections = collectionsOf({ partitions: [limited], upstreams }, SERVER_FETCHERS);
-  return verifyPart(collections, from, { signal, onlyKnown: chain === "recheck" });
+  const { cursor } = await verifyPart(collections, from, {
+    repairs: true,
+    log: ports.log,
+    logsOnlyNews: true,
+    onlyKnown: chain === "recheck",
+    isSpent: ({ work }) => work >= WORK_PER_INVOCATION || signal.aborted,
+  });
+  return cursor;
 }

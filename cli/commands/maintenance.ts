@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import { readInput } from "../../node/read-input.ts";
-import type { VerifyFlags } from "../../node/repair/verify-state.ts";
 import type { SyncFlags } from "../../node/sync/run-sync.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../../node/workspace.ts";
 import { ALIAS_TABLE_PATH } from "../../registry/domain/alias-table.ts";
@@ -10,8 +9,9 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes, MIB } from "../../registry/domain/limits.ts";
 import { type RegistrySettings, settingsOf } from "../../registry/settings.ts";
 import { importAliases } from "../../registry/tree/import-aliases.ts";
-import { baseUrl, gitHubCommand, localCommand, withSettings } from "../options.ts";
+import { baseUrl, localCommand, withSettings } from "../options.ts";
 import { backupCommands } from "./backup.ts";
+import { verifyCommand } from "./verify.ts";
 
 const SYNC_DIRECTIONS = [
   ["push", "send the data tree and its kept files to a registry"],
@@ -54,17 +54,7 @@ export function maintenanceCommands(program: Command): void {
   withSettings(command, "upstream", "upstreamOrigin", "engine", "cacheSize")
     .option("--dry-run", "only report")
     .action(gc);
-  const verify = gitHubCommand(
-    program,
-    "verify",
-    "hash every stored file, and name the versions that lack a whole one",
-  );
-  withSettings(verify, "upstream", "upstreamOrigin", "engine", "engineKey", "engineFingerprint", "signingKey")
-    .option("--repair", "fetch again what can be, and unlist the rest until its files are back")
-    .action(async (flags: VerifyFlags) => {
-      const { verifyState } = await import("../../node/repair/verify-state.ts");
-      if (!(await verifyState(flags))) process.exitCode = 1;
-    });
+  verifyCommand(program);
 
   const aliases = program.command("aliases").description("manage the addresses that another provider answers for");
   localCommand(aliases, "import <file>", `write aliases.json from the public registry's ${ALIAS_TABLE_PATH}`).action(

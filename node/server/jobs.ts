@@ -9,14 +9,13 @@ import { type CacheSource, upstreamCache } from "../../registry/mirror/collect-g
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
 import type { Collection } from "../../registry/repair/collection.ts";
-import { collectionsOf, SERVER_FETCHERS } from "../../registry/repair/collections.ts";
+import { collectionsOf, holdingsOf, SERVER_FETCHERS } from "../../registry/repair/collections.ts";
 import { repairJobs } from "../../registry/repair/jobs.ts";
 import type { SizeWatch } from "../../registry/repair/size-watch.ts";
 import { searchJob } from "../../registry/search/follow-tree.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
 import { retentionJob } from "../../registry/usage/retention.ts";
 import { output } from "../output.ts";
-import { holdingsOf } from "../repair/holdings.ts";
 import { restWhileBusy, runJobs } from "../run-jobs.ts";
 
 /** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */

@@ -10,10 +10,12 @@ import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
 import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
 import { KEY_OPERATIONS } from "./operations/keys.ts";
+import { MOVE_OPERATIONS } from "./operations/moves.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
 import { USAGE_OPERATIONS } from "./operations/usage.ts";
+import { VERIFY_OPERATIONS } from "./operations/verify.ts";
 
 /** By their ids in the OpenAPI description. A new file of operations joins this list. */
 export const OPERATIONS = {
@@ -22,10 +24,12 @@ export const OPERATIONS = {
   ...DECISION_OPERATIONS,
   ...DEPRECATION_OPERATIONS,
   ...KEY_OPERATIONS,
+  ...MOVE_OPERATIONS,
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,
   ...USAGE_OPERATIONS,
+  ...VERIFY_OPERATIONS,
 };
 
 type Operations = typeof OPERATIONS;

@@ -29,6 +29,14 @@ function managesKeysOf(principal: Principal, owner: Name, aliases: Aliases): boo
   return [owner, ...namespacesOf(owner, aliases)].every((namespace) => permits(principal, "admin", namespace));
 }
 
+export function requireKeysOf(principal: Principal, owner: Name, aliases: Aliases): void {
+  if (managesKeysOf(principal, owner, aliases)) return;
+  throw new RegistryError(
+    "forbidden",
+    `Through an alias, these keys also sign for a namespace that ${principal.actor} is no admin of. Ask an admin of both, or of the whole registry.`,
+  );
+}
+
 /** Checks the right, and finds whose keys are meant and which tree has them. */
 export async function findKeys(
   context: AdminContext,
@@ -42,14 +50,7 @@ export async function findKeys(
   const { aliases } = await readSettings((upstream ?? shared).tree);
   const scope = keyScopeOf(namespace, provider, aliases);
   if (upstream) return { scope, ports: upstream };
-  if (
-    !(purpose === "read" ? permits(principal, "admin", scope.owner) : managesKeysOf(principal, scope.owner, aliases))
-  ) {
-    throw new RegistryError(
-      "forbidden",
-      `Through an alias, these keys also sign for a namespace that ${principal.actor} is no admin of. Ask an admin of both, or of the whole registry.`,
-    );
-  }
+  if (purpose === "change" || !permits(principal, "admin", scope.owner)) requireKeysOf(principal, scope.owner, aliases);
   const partition = await partitionOf(context, scope.owner);
   return { scope, ports: partition.ports, partition };
 }

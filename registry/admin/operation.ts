@@ -8,13 +8,18 @@ import type { Mirror } from "../mirror/mirror.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
+import type { Verifier } from "../repair/verify-on-request.ts";
 import type { DownloadCounter } from "../usage/download-counter.ts";
+import type { RunningMoves } from "./running-moves.ts";
 
 /** What the operations work with: a server's parts, or those that a command opens over a data folder. */
 export interface AdminServices {
   partitions: Partitions;
   access: AccessPorts;
   mirror(): Mirror;
+  verifier: Verifier;
+  /** Absent where namespaces cannot be moved. */
+  moves?: RunningMoves;
   downloads: DownloadCounter;
   /** Set for a command on the server's machine, whose work may take as long as it needs. */
   isCommand?: boolean;

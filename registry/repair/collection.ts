@@ -25,10 +25,10 @@ export interface StoredVersion {
 export interface Collection {
   name: string;
   /** Their log and their damage store. */
-  ports: Pick<Ports, "damage" | "clock" | "log">;
+  ports: Pick<Ports, "damage" | "clock" | "log" | "isPrivate">;
   /** A file may be in any of them. */
   stores: readonly Blobs[];
-  /** Its packages, in an order that lasts. A large tree's are never all in memory. */
+  /** Its packages. */
   subjects(): AsyncIterable<string>;
   /** Empty for a package that is gone. */
   versionsOf(subject: string): Promise<StoredVersion[]>;

@@ -1,6 +1,8 @@
+import type { Partitions } from "../auth/partitions.ts";
 import { findDocs } from "../docs/find-docs.ts";
 import type { Address } from "../domain/address.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Mirror } from "../mirror/mirror.ts";
 import type { Upstream } from "../mirror/upstream.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Collection } from "./collection.ts";
@@ -13,6 +15,18 @@ export interface Holdings {
   upstreams: readonly Upstream[];
   /** Absent where its releases cannot be stored. */
   engine?: Engine;
+}
+
+/** `own` is the private partition, if there is one. */
+export async function holdingsOf(
+  { partitions, mirror, engine }: { partitions: Partitions; mirror(): Mirror; engine?: Engine },
+  own: Partition | undefined,
+): Promise<Holdings> {
+  return {
+    partitions: own ? [partitions.public, own] : [partitions.public],
+    upstreams: await mirror().upstreams(),
+    engine: engine,
+  };
 }
 
 /** How lost files are fetched again. */

@@ -37,6 +37,12 @@ export async function* hashFiles(
   }
 }
 
+async function sortedAfter(subjects: AsyncIterable<string>, after: string): Promise<string[]> {
+  const later: string[] = [];
+  for await (const subject of subjects) if (subject > after) later.push(subject);
+  return later.sort();
+}
+
 export interface Examined {
   subject: string;
   damage: Damage[];
@@ -48,12 +54,12 @@ export interface Examined {
 
 /**
  * Examines a collection's packages, or with `onlyKnown` those that have damage on record, and yields each. One that
- * fails does not stop the others.
+ * fails does not stop the others. With `after`, it takes those that follow that name, in order.
  */
 export async function* examineAll(
   collection: Collection,
   examination: Examination,
-  { onlyKnown = false, skip = 0 } = {},
+  { onlyKnown, after }: { onlyKnown?: boolean; after?: string } = {},
 ): AsyncGenerator<Examined> {
   const { name, ports } = collection;
   const known = new Set(await ports.damage.subjects(name));
@@ -65,9 +71,7 @@ export async function* examineAll(
     }
     yield* unlisted;
   }
-  let position = 0;
-  for await (const subject of subjects()) {
-    if (position++ < skip) continue;
+  for await (const subject of after === undefined ? subjects() : await sortedAfter(subjects(), after)) {
     const earlier = known.has(subject) ? await ports.damage.of(name, subject) : [];
     yield await examine(collection, subject, earlier, examination).then(
       (damage) => ({ subject, damage, news: damage.filter((one) => !earlier.some((other) => isEqual(one, other))) }),
