@@ -1,12 +1,16 @@
 import { describe } from "vitest";
 import { accessCases } from "./access.cases.ts";
 import { WAYS } from "./harness.ts";
+import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
 import { packageCases } from "./packages.cases.ts";
+import { verifyCases } from "./verify.cases.ts";
 
 // One suite holds every implementation of `Administration`.
 describe.each(WAYS)("%s", (way) => {
   describe("access", () => accessCases(way));
   describe("lifecycle", () => lifecycleCases(way));
+  describe("keys", () => keyCases(way));
+  describe("verify", () => verifyCases(way));
   describe("packages", () => packageCases(way));
 });
