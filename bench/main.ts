@@ -5,6 +5,7 @@ import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { TREE_ROOTS } from "../registry/domain/tree-paths.ts";
 import { pathFromCaller } from "../testkit/files.ts";
+import { measureCounting } from "./counting.ts";
 import { measureFairness } from "./fairness.ts";
 import { type Figure, isMet, TABLE_HEAD, tableRow } from "./figures.ts";
 import { measureIndexing } from "./indexing.ts";
@@ -18,6 +19,7 @@ import { readSamples } from "./workloads.ts";
 const SECTIONS: Record<string, (bench: Bench) => AsyncIterable<Figure> | Promise<Figure[]>> = {
   indexing: ({ data, state }) => measureIndexing(data, state),
   serving: measureServing,
+  counting: measureCounting,
   fairness: measureFairness,
   search: measureSearch,
   scaling: measureScaling,

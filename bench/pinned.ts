@@ -29,8 +29,8 @@ export async function timed(
   return { seconds: (performance.now() - start) / 1000, output };
 }
 
-export async function startServer(data: string, state: string): Promise<PinnedServer> {
-  const [command = "", ...args] = [...ON_SERVER_CORE, process.execPath, PROGRAM, "serve"];
+export async function startServer(data: string, state: string, flags: string[] = []): Promise<PinnedServer> {
+  const [command = "", ...args] = [...ON_SERVER_CORE, process.execPath, PROGRAM, "serve", ...flags];
   const start = performance.now();
   const server = launch(command, [...args, "--data", data, "--state", state, "--port", "0", "--unsigned", "as-is"]);
   const url = await urlWhenReady(server);
@@ -51,8 +51,8 @@ export async function startServer(data: string, state: string): Promise<PinnedSe
   };
 }
 
-export async function startSettledServer(data: string, state: string): Promise<PinnedServer> {
-  const server = await startServer(data, state);
+export async function startSettledServer(data: string, state: string, flags?: string[]): Promise<PinnedServer> {
+  const server = await startServer(data, state, flags);
   await server.idle();
   return server;
 }
