@@ -11,6 +11,7 @@ export function adminServices(parts: CoreParts): AdminServices {
     partitions,
     access: { ...adapters.public.ports, store: adapters.accessStore },
     mirror,
+    uploads: adapters.uploads,
     moves: adapters.moveNamespace && new RunningMoves(partitions, adapters.moveNamespace, adapters.isCommand),
     verifier: verifierOf(parts),
     downloads: parts.downloads,

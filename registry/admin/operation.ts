@@ -8,6 +8,7 @@ import type { Mirror } from "../mirror/mirror.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
+import type { Uploads } from "../ports/uploads.ts";
 import type { Verifier } from "../repair/verify-on-request.ts";
 import type { DownloadCounter } from "../usage/download-counter.ts";
 import type { RunningMoves } from "./running-moves.ts";
@@ -17,6 +18,7 @@ export interface AdminServices {
   partitions: Partitions;
   access: AccessPorts;
   mirror(): Mirror;
+  uploads: Uploads;
   verifier: Verifier;
   /** Absent where namespaces cannot be moved. */
   moves?: RunningMoves;

@@ -1,10 +1,13 @@
 import type { Address } from "./address.ts";
 import { checked } from "./json-file.ts";
-import { isSigned, isWithdrawnByPerson, platformOf } from "./package-entry.ts";
+import { isDeleted, isSigned, isWithdrawnByPerson, platformOf } from "./package-entry.ts";
 import { readModuleFile, readProviderFile } from "./package-file.ts";
 import type { PackageHeader, PackageVersion, Target, VersionError, Withdrawal } from "./package-schema.ts";
 import { type Approval, moduleVersionSchema, providerVersionSchema } from "./package-schema.ts";
+import { isJsonObject } from "./spelling.ts";
+import { tombstoneOf } from "./tombstone.ts";
 import { canonicalVersion, compareVersions, newestFirst, twinAmong, withoutBuild } from "./version.ts";
+import type { Entry as Tombstone } from "./version-record.ts";
 
 type Json = Record<string, unknown>;
 
@@ -110,7 +113,7 @@ export class PackageEdit {
   /** Sets fields of the entry with exactly this spelling. Targets are merged by platform. */
   amendVersion(spelling: string, fields: Partial<PackageVersion>): void {
     const { targets, ...others } = fields as { targets?: Target[] };
-    for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
+    for (const entry of this.#amendable(spelling)) {
       const before = JSON.stringify(entry);
       // Another process may have verified it meanwhile, and trust never goes back down.
       if ("signer" in fields && fields.signer === "none" && isSigned(entry)) continue;
@@ -128,7 +131,7 @@ export class PackageEdit {
 
   /** Takes one platform from the entry with exactly this spelling. */
   removeTarget(spelling: string, platform: string): void {
-    for (const entry of this.#entriesOf(spelling).filter(({ version }) => version === spelling)) {
+    for (const entry of this.#amendable(spelling)) {
       entry.targets = (entry.targets as Target[]).filter((target) => platformOf(target) !== platform);
     }
   }
@@ -139,10 +142,28 @@ export class PackageEdit {
       const current = entry.withdrawn as Withdrawal | undefined;
       if (current && withdrawal.by === "crawler" && current.by !== "crawler") continue;
       if (current && withdrawal.by === "verify") continue;
-      if (current?.reason === withdrawal.reason && current.by === withdrawal.by) continue;
+      if (current?.deleted && withdrawal.by === "registry") continue;
+      if (current?.reason === withdrawal.reason && current.by === withdrawal.by && !current.deleted) continue;
       entry.withdrawn = withdrawal;
       this.record({ action: "version-withdrawn", version: spelling, detail: withdrawal.reason });
     }
+  }
+
+  /** Makes a tombstone of every spelling of a version, or adds this one if there is none. */
+  delete(tombstone: Tombstone): void {
+    const { version, withdrawn } = tombstone;
+    const entries = this.#entriesOf(version) as Tombstone[];
+    if (!entries.some(isDeleted)) this.record({ action: "version-deleted", version, detail: withdrawn?.reason });
+    const replaced = new Map<unknown, Tombstone>(
+      entries.map((entry) => [entry, tombstoneOf(entry, withdrawn as Withdrawal, [tombstone])]),
+    );
+    const versions = ((this.#json.versions ?? []) as unknown[]).map((entry) => replaced.get(entry) ?? entry);
+    const position = versions.findIndex((other) => hasVersion(other) && compareVersions(other.version, version) < 0);
+    if (entries.length === 0) versions.splice(position < 0 ? versions.length : position, 0, structuredClone(tombstone));
+    this.#json.versions = versions;
+    this.#index = undefined;
+    // An upstream's file has the address of a module that it passes on.
+    if (isJsonObject(this.#json.passed_on)) delete this.#json.passed_on[canonicalVersion(version) ?? version];
   }
 
   /** Keeps the versions that this edit has added from clients, until someone approves them. */
@@ -207,6 +228,11 @@ export class PackageEdit {
 
   #errors(): (VersionError | null)[] {
     return (this.#json.versions_errors ?? []) as (VersionError | null)[];
+  }
+
+  /** What a crawl or a pull has found may be written after a deletion. It is then dropped, and the rest is not. */
+  #amendable(spelling: string): Json[] {
+    return this.#entriesOf(spelling).filter((entry) => entry.version === spelling && !isDeleted(entry));
   }
 
   #entriesOf(version: string): Json[] {

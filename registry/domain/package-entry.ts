@@ -9,6 +9,10 @@ export function isWithdrawnByPerson({ withdrawn }: { withdrawn?: Withdrawal }): 
   return !!withdrawn && !["crawler", "registry", "verify"].includes(withdrawn.by ?? "");
 }
 
+export function isDeleted(entry: { withdrawn?: unknown } | undefined): boolean {
+  return (entry?.withdrawn as Withdrawal | null | undefined)?.deleted === true;
+}
+
 export function platformOf({ os, arch }: { os: string; arch: string }): string {
   return `${os}_${arch}`;
 }

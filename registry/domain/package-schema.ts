@@ -62,6 +62,8 @@ const lifecycle = {
   provenance: provenanceSchema.optional(),
   approval: approvalSchema.optional(),
   withdrawn: withdrawalSchema.optional(),
+  /** On a tombstone, the files that the version had. They are not kept for it. */
+  deleted_files: listOf(keptFile).optional(),
 };
 
 const signing = {

@@ -5,6 +5,7 @@ import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile } from "./package-file.ts";
 import type { PackageVersion } from "./package-schema.ts";
 import { stepSchema } from "./steps.ts";
+import { requireNotDeleted } from "./tombstone.ts";
 import { distinctVersions, twinAmong } from "./version.ts";
 
 /** Stated in docs/reference/limits.md. A request stays under the 100 MB that Cloudflare lets through. */
@@ -93,6 +94,7 @@ export function claimVersion<V extends PackageVersion>(
 ): V | undefined {
   if (!file) return undefined;
   const name = formatAddress(address);
+  requireNotDeleted(name, file.versions, version);
   if (!file.published) {
     throw conflict(
       `${name} is not a package that takes uploads. Choose another name, or ask the operator to set "published": true in its file, which ends its crawling.`,

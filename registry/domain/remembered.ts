@@ -1,9 +1,19 @@
 import { isEqual } from "es-toolkit";
 import { RegistryError } from "./errors.ts";
-import { isSigned } from "./package-entry.ts";
+import { isDeleted, isSigned } from "./package-entry.ts";
+import { DeletedVersion } from "./tombstone.ts";
 import { distinctVersions, withoutBuild } from "./version.ts";
 import type { Entry } from "./version-record.ts";
-import { contentOf, HAD_SIGNER, includesContent, isUpload, recordOf, SIGNED, withoutMarks } from "./version-record.ts";
+import {
+  contentOf,
+  DELETED,
+  HAD_SIGNER,
+  includesContent,
+  isUpload,
+  recordOf,
+  SIGNED,
+  withoutMarks,
+} from "./version-record.ts";
 
 // The state remembers each version that this registry wrote, so that an older tree, as from `git checkout`, neither
 // frees its number nor ends its withdrawal. Entries are taken as they stand in the file, valid or not.
@@ -42,15 +52,23 @@ export function servedEntries(json: unknown): Map<string, Entry> {
   return distinctVersions(entriesIn(json));
 }
 
-/** With `withdraw`. A withdrawal that was written by hand may be taken back by hand. */
-export const isWithdrawnByOperator = (entry: Entry | undefined): boolean => entry?.withdrawn?.by === "operator";
+/** With `withdraw` or `delete`. A withdrawal that was written by hand may be taken back by hand. */
+export const isWithdrawnByOperator = (entry: Entry | undefined): boolean =>
+  entry?.withdrawn?.by === "operator" || isDeleted(entry);
+
+export const wasDeleted = (one: RememberedVersion | undefined): boolean => one?.content.includes(DELETED) === true;
+
+/** For `requireNotDeleted`. They need not have their entries. */
+export function deletionsAmong(remembered: readonly RememberedVersion[]): Entry[] {
+  return remembered.filter(wasDeleted).map(({ version }) => ({ version, withdrawn: { reason: "", deleted: true } }));
+}
 
 /** Whether a version is signed, or was until the tree went back. It must have its entry. */
 export function wasSigned({ content, entry }: RememberedVersion): boolean {
   return content.includes(HAD_SIGNER) || (entry !== undefined && isSigned(entry));
 }
 
-function toRemember(path: string, version: string, entry: Entry): RememberedVersion {
+export function toRemember(path: string, version: string, entry: Entry): RememberedVersion {
   const isWithdrawn = isWithdrawnByOperator(entry);
   const content = recordOf(entry, entry.withdrawn?.by === "crawler" || entry.withdrawn?.by === "registry");
   return { path, version, content, isWithdrawn, isDismissed: false, entry };
@@ -73,7 +91,8 @@ export function rememberedAfterEdit(
   const known = new Map(remembered.map((one) => [one.version, one]));
   const changed = [...after].flatMap(([version, entry]) => {
     const old = before.get(version);
-    if (old && isEqual(old, entry) && !known.get(version)?.isDismissed) return [];
+    const isNewlyDeleted = isDeleted(entry) && !wasDeleted(known.get(version));
+    if (old && isEqual(old, entry) && !known.get(version)?.isDismissed && !isNewlyDeleted) return [];
     const isRevoked = known.get(version)?.content.endsWith(SIGNED) || (withdrawn.has(version) && !entry.withdrawn);
     const now = toRemember(path, version, entry);
     if (isRevoked && isSigned(entry)) return { ...now, content: now.content + SIGNED };
@@ -104,7 +123,8 @@ export function requireSameContent(
   for (const [version, entry] of after) {
     const isNew = !before.has(version);
     const earlier = exact.get(version) ?? (isNew ? numbers.get(withoutBuild(version)) : undefined);
-    if (!earlier) continue;
+    if (!earlier || isDeleted(entry)) continue;
+    if (wasDeleted(earlier)) throw new DeletedVersion(name, earlier.version);
     if (earlier.version !== version || !includesContent(contentOf(entry), withoutMarks(earlier.content)))
       throw otherContentError(name, earlier.version);
     if (isNew && earlier.isWithdrawn)
@@ -119,7 +139,7 @@ export function wasUploaded(remembered: readonly RememberedVersion[]): boolean {
 
 /**
  * What to remember of a file that `sync` brings, or removes. It may bring the result of `reindex` or `reinstate`,
- * so it decides, except that it cannot change an upload or drop a pin.
+ * so it decides, except that it cannot change an upload or drop a pin. The caller has checked that it undoes no deletion.
  */
 export function rememberedAfterCopy(
   name: string,
@@ -132,6 +152,7 @@ export function rememberedAfterCopy(
   return [...servedEntries(json)].flatMap(([version, entry]) => {
     const [old, now] = [known.get(version), toRemember(path, version, entry)];
     if (!old) return isUpload(now.content) || now.isWithdrawn ? now : [];
+    if (isDeleted(entry)) return wasDeleted(old) && !old.isDismissed ? [] : now;
     const isSame = [now.content, now.content + SIGNED].includes(old.content);
     if (!isSame && isUpload(old.content)) {
       const message = `${name} ${version} was uploaded here with other content, and a version never changes. Publish a new one.`;

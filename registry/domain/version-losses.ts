@@ -1,8 +1,15 @@
 import { groupBy } from "./lists.ts";
-import { isSigned, isWithdrawnByPerson } from "./package-entry.ts";
-import { entriesIn, isWithdrawnByOperator, type Loss, type RememberedVersion, servedEntries } from "./remembered.ts";
+import { isDeleted, isSigned, isWithdrawnByPerson } from "./package-entry.ts";
+import {
+  entriesIn,
+  isWithdrawnByOperator,
+  type Loss,
+  type RememberedVersion,
+  servedEntries,
+  wasDeleted,
+} from "./remembered.ts";
 import { canonicalVersion, distinctVersions, newestFirst } from "./version.ts";
-import { type Entry, HAD_SIGNER, includesContent, isUpload, recordOf, SIGNED } from "./version-record.ts";
+import { DELETED, type Entry, HAD_SIGNER, includesContent, isUpload, recordOf, SIGNED } from "./version-record.ts";
 
 // What a package's file has lost of the versions that the state remembers, and how that is undone.
 
@@ -10,6 +17,9 @@ export const isEntryLost = ({ kind }: Loss): boolean => kind === "upload" || kin
 
 function lossOf({ version, content, isWithdrawn }: RememberedVersion, entry: Entry | undefined): Loss | undefined {
   if (!entry) return { version, kind: isUpload(content) ? "upload" : "crawled" };
+  // A tombstone stands whichever of the two has it.
+  if (isDeleted(entry)) return undefined;
+  if (content.includes(DELETED)) return { version, kind: "content" };
   const hasLostSigner = content.endsWith(SIGNED) && !isSigned(entry);
   if (
     hasLostSigner ||
@@ -67,7 +77,10 @@ export function recoverable(json: unknown, losses: readonly Loss[], remembered: 
   if (json === undefined) return [];
   const isPublished = (json as { published?: unknown }).published === true;
   const withdrawn = new Set(remembered.flatMap(({ version, isWithdrawn }) => (isWithdrawn ? version : [])));
-  return losses.filter(({ version, kind }) =>
-    kind === "upload" ? isPublished && withdrawn.has(version) : kind !== "crawled" || !isPublished,
+  const deleted = new Set(remembered.filter(wasDeleted).map(({ version }) => version));
+  return losses.filter(
+    ({ version, kind }) =>
+      deleted.has(version) ||
+      (kind === "upload" ? isPublished && withdrawn.has(version) : kind !== "crawled" || !isPublished),
   );
 }

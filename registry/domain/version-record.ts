@@ -1,4 +1,4 @@
-import { isSigned } from "./package-entry.ts";
+import { isDeleted, isSigned } from "./package-entry.ts";
 import { UPLOAD_SCHEME, type Withdrawal } from "./package-schema.ts";
 
 // The text by which the state records a version, and how two such texts compare.
@@ -26,9 +26,13 @@ const MARK = "+";
 /** The one mark that is no loss when it is missing: an older tree may lack the key too, and the version still installs. */
 export const HAD_SIGNER = ` ${MARK}signer`;
 
-/** `contentOf`, with a word for each kept copy, one if `isWithdrawn`, and one if it is signed. */
+/** The mark of a tombstone. Queries look for it too. */
+export const DELETED = ` ${MARK}deleted`;
+
+/** `contentOf`, with a word for each kept copy, one if `isWithdrawn` or deleted, and one if it is signed. */
 export function recordOf(entry: Entry, isWithdrawn: boolean): string {
   const content = contentOf(entry);
+  if (isDeleted(entry)) return content + DELETED + (isSigned(entry) ? HAD_SIGNER : "");
   if (isUpload(content)) return content;
   const files = Array.isArray(entry.targets) ? entry.targets : [entry];
   const copies = files.flatMap((file) => (file?.kept ? `${MARK}kept:${file.os ?? ""}_${file.arch ?? ""}` : []));

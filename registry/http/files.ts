@@ -13,6 +13,10 @@ function rangeOf(header: string | undefined, size: number): ByteRange | "unsatis
   return offset < end ? { offset, length: end - offset } : "unsatisfiable";
 }
 
+export function missingFile(): RegistryError {
+  return new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
+}
+
 /** Streams a stored file, with HEAD, ETag and Range. */
 export async function blobResponse(
   { req }: Context,
@@ -20,9 +24,8 @@ export async function blobResponse(
   sha256: string,
   cacheControl: string,
 ): Promise<Response> {
-  const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
   const size = /^[0-9a-f]{64}$/.test(sha256) ? await blobs.sizeOf(sha256) : undefined;
-  if (size === undefined) throw missing;
+  if (size === undefined) throw missingFile();
   const etag = `"${sha256}"`;
   const headers: Record<string, string> = { etag, "cache-control": cacheControl, "accept-ranges": "bytes" };
   if (matchesEtag(req.header("if-none-match"), etag)) return new Response(null, { status: 304, headers });
@@ -40,6 +43,6 @@ export async function blobResponse(
   headers["content-length"] = String(range?.length ?? size);
   if (range) headers["content-range"] = `bytes ${range.offset}-${range.offset + range.length - 1}/${size}`;
   const body = req.method === "HEAD" ? null : await blobs.open(sha256, range);
-  if (body === undefined) throw missing;
+  if (body === undefined) throw missingFile();
   return new Response(body, { status: range ? 206 : 200, headers });
 }

@@ -50,5 +50,12 @@ export interface Blobs {
   check(sha256: string, options?: CheckOptions): Promise<FileCondition>;
   /** A bucket cannot, and goes by the time of storing. */
   markUsed(sha256: string): Promise<void>;
-  remove(sha256: string): Promise<void>;
+  /** As in `StoredFile`. Undefined when the file is not stored. */
+  usedAt(sha256: string): Promise<number | undefined>;
+  /** Of its damaged copies that `check` has set aside. Undefined when there is none. */
+  sizeSetAside(sha256: string): Promise<number | undefined>;
+  /** With `setAside`, also those copies. */
+  remove(sha256: string, options?: { setAside?: boolean }): Promise<void>;
+  /** Removes what was staged and then abandoned, and returns how many. Absent where stores share a staging area. */
+  removeAbandoned?(): Promise<number>;
 }

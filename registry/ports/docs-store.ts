@@ -23,6 +23,8 @@ export interface DocsStore {
   get(key: DocsKey): Promise<DocsRecord | undefined>;
   /** Also removes a request for that version. */
   put(record: DocsRecord): Promise<void>;
+  /** Removes one version's record, and not its files. */
+  remove(key: DocsKey): Promise<void>;
   /** Removes a package's records, and not their files. */
   forget(address: string): Promise<void>;
   /** The versions of a package whose docs are stored. */

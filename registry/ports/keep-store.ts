@@ -24,5 +24,7 @@ export interface KeepStore {
   countWishes(): Promise<number>;
   /** `kept` has the sizes of stored files, by hash. One that was counted before, and was lost since, is not counted again. */
   addUsage(usage: { kept?: ReadonlyMap<string, number>; fetchedBytes?: number }, now: number): Promise<void>;
+  /** Takes removed files, with their sizes, off what the crawler has stored. One that was never counted changes nothing. */
+  release(removed: ReadonlyMap<string, number>, now: number): Promise<void>;
   usage(now: number): Promise<KeepUsage>;
 }

@@ -7,7 +7,7 @@ export interface RememberedVersions {
   pathsAfter(path: string, limit: number): Promise<string[]>;
   /** Those of every file whose path starts so, with their entries. */
   under(prefix: string): Promise<RememberedVersion[]>;
-  /** Adds those that are not remembered yet. */
+  /** Adds those that are not remembered yet, and tombstones in any case. */
   add(versions: readonly RememberedVersion[]): Promise<void>;
   /** Every withdrawal, revocation and retirement, with its entry. */
   withdrawals(): Promise<RememberedVersion[]>;

@@ -1,6 +1,7 @@
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
 import type { Aliases } from "../domain/aliases.ts";
 import type { Blacklist } from "../domain/blacklist.ts";
+import type { FileReference, NamedFile } from "../domain/file-references.ts";
 import type { KeyHistory } from "../domain/first-key.ts";
 import type { KeyFacts, OwnerKeys } from "../domain/keyring.ts";
 import type { NamespaceFile } from "../domain/namespace-file.ts";
@@ -58,6 +59,8 @@ export interface IndexedFile {
   /** Undefined when the file is invalid: what was indexed before then stays. */
   content?: IndexedContent;
   releases?: IndexedRelease[];
+  /** The stored files that its valid entries name. */
+  files?: NamedFile[];
   /** What the file lacks of the versions that the state remembers. */
   losses?: Loss[];
   problem?: string;
@@ -109,6 +112,8 @@ export interface TreeIndex extends IndexReader {
   losses(limit: number): Promise<{ path: string; losses: Loss[] }[]>;
   /** Those of the paths that are not indexed. */
   absent(paths: readonly string[]): Promise<string[]>;
+  /** Who names these stored files. An invalid file has the references that it had when it was last valid. */
+  references(hashes: readonly string[]): Promise<FileReference[]>;
   totals(): Promise<IndexTotals>;
   allKeys(): Promise<{ path: string; keys: KeyFacts[] }[]>;
 }

@@ -9,4 +9,6 @@ export interface Uploads {
   sizeOf(key: string): Promise<number | undefined>;
   open(key: string): Promise<ReadableStream<Uint8Array> | undefined>;
   remove(keys: readonly string[]): Promise<void>;
+  /** Returns how many it removed. */
+  removeAbandoned(): Promise<number>;
 }

@@ -4,6 +4,7 @@ import { isSigned, platformOf } from "../domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { DeletedVersion } from "../domain/tombstone.ts";
 import { standingOf } from "../domain/trust.ts";
 import { keyringForUpload } from "../keys/repeated-upload.ts";
 import type { Blobs } from "../ports/blobs.ts";
@@ -91,6 +92,7 @@ export async function publishProvider(
   spelling: string,
 ): Promise<Publication> {
   const assemble = (): ReturnType<UploadedParts["assemble"]>[] => upload.files.map((file) => parts.assemble(file));
+  const removeParts = (): Promise<void> => parts.remove(upload.files.flatMap((file) => file.parts));
   let publication: Publication;
   try {
     const assets = await Promise.all(assemble());
@@ -102,8 +104,9 @@ export async function publishProvider(
       const missing = new Set((small.length > 0 ? small : lacking).flatMap((asset) => asset.missing));
       return { outcome: "incomplete", steps: [], missing: [...missing] };
     }
+    if (error instanceof DeletedVersion) await removeParts();
     publication = refusedPublication(error);
   }
-  await parts.remove(upload);
+  await removeParts();
   return publication;
 }

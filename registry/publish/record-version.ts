@@ -9,7 +9,10 @@ import { type PackageFile, readModuleFile, readProviderFile } from "../domain/pa
 import type { PackageVersion } from "../domain/package-schema.ts";
 import { claimVersion, type Publication, requireAddressable, withdrawnUpload } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { deletionsAmong } from "../domain/remembered.ts";
 import { failed, passed, type Step } from "../domain/steps.ts";
+import { requireNotDeleted } from "../domain/tombstone.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
 import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
@@ -37,6 +40,8 @@ export async function requirePublishable(ports: Ports, { address, version }: Pub
   await recoverPackage(ports, address);
   const settings = await readSettings(ports.tree);
   const name = formatAddress(address);
+  // The package's file may be gone, and its tombstones with it.
+  requireNotDeleted(name, deletionsAmong(await ports.remembered.of([packagePath(address)])), version);
   const target = address.kind === "provider" ? aliasTarget(address, settings.aliases) : address;
   if (target !== address) {
     throw new RegistryError("conflict", `${name} is an alias of ${formatAddress(target)}. Publish to that.`);

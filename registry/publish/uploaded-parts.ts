@@ -51,8 +51,8 @@ export class UploadedParts {
     return { name, url: UPLOAD_SCHEME + name, size, missing, read };
   }
 
-  remove({ files }: ProviderUpload): Promise<void> {
-    return this.uploads.remove(files.flatMap(({ parts }) => parts.map((part) => this.#keyOf(part))));
+  remove(parts: readonly string[]): Promise<void> {
+    return this.uploads.remove(parts.map((part) => this.#keyOf(part)));
   }
 
   async *#joined(parts: readonly string[]): AsyncGenerator<Uint8Array> {

@@ -34,7 +34,9 @@ export class SizeWatch {
       const staged = await blobs.stage(content);
       return { ...staged, keep: () => staged.keep().then(() => note(staged.sha256, staged.size)) };
     };
-    return { ...blobs, sizeOf, stage };
+    const remove: Blobs["remove"] = (sha256, options) =>
+      blobs.remove(sha256, options).then(() => note(sha256, undefined));
+    return { ...blobs, sizeOf, stage, remove };
   }
 
   overMirrors(stores: MirrorStores): MirrorStores {

@@ -4,11 +4,19 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatJson, parseJson } from "../domain/json-file.ts";
 import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
+import { isDeleted } from "../domain/package-entry.ts";
 import { requireCrawled } from "../domain/publication.ts";
 import type { Loss } from "../domain/remembered.ts";
-import { rememberedAfterEdit, requireSameContent, servedEntries, wasUploaded } from "../domain/remembered.ts";
+import {
+  entriesIn,
+  rememberedAfterEdit,
+  requireSameContent,
+  servedEntries,
+  wasUploaded,
+} from "../domain/remembered.ts";
 import { nameDecision, rememberDecision } from "../domain/remembered-keys.ts";
 import { isoTime } from "../domain/time.ts";
+import { requireTombstonesKept } from "../domain/tombstone.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { canonicalVersion } from "../domain/version.ts";
@@ -63,14 +71,23 @@ export async function recordChanges(
   await auditLog.append(changes.map((change) => eventOf(clock, actor, subject, change)));
 }
 
-/** Applies a change to a package's JSON, which is undefined for a new package. */
-export function applyEdit(address: Address, json: unknown, change: (edit: PackageEdit) => void): Promise<PackageEdit> {
-  return inFile(packagePath(address), () => {
+/** Applies a change to a package's JSON, which is undefined for a new package. No change ends a deletion. */
+export async function applyEdit(
+  address: Address,
+  json: unknown,
+  change: (edit: PackageEdit) => void,
+): Promise<PackageEdit> {
+  const before = entriesIn(json).map((entry) =>
+    isDeleted(entry) ? structuredClone(entry) : { version: entry.version },
+  );
+  const edited = await inFile(packagePath(address), () => {
     const edit = new PackageEdit(address.kind, json === undefined ? { versions: [] } : json);
     if (json === undefined) edit.record({ action: "package-added" });
     change(edit);
     return edit;
   });
+  requireTombstonesKept(formatAddress(address), before, entriesIn(edited.json));
+  return edited;
 }
 
 /** Who the audit log names for what is put back from the state. */

@@ -3,6 +3,7 @@ import { readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
 import { decodeText } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
+import { filesNamedBy, type NamedFile } from "../domain/file-references.ts";
 import { describeFlaws, type Flaw, parseJson, repeatedFields } from "../domain/json-file.ts";
 import { readKeyDecisions } from "../domain/namespace-file.ts";
 import { platformOf } from "../domain/package-entry.ts";
@@ -27,6 +28,7 @@ import type { IndexedContent, IndexedModule, IndexedProvider, IndexedRelease } f
 export interface DerivedContent {
   content: IndexedContent;
   releases?: IndexedRelease[];
+  files?: NamedFile[];
   flaws: Flaw[];
 }
 
@@ -93,7 +95,7 @@ function deriveProvider(file: ProviderFile): DerivedContent {
     const record = hasRepeats || version !== entry.version ? { ...entry, version, targets } : entry;
     releases.push({ record, hasSignedVersion, first_key_time, keyless_time });
   }
-  return { content, releases, flaws: file.flaws };
+  return { content, releases, files: filesNamedBy(file.versions), flaws: file.flaws };
 }
 
 /** What the index keeps of one file. Throws if the file as a whole is invalid. */
@@ -124,7 +126,11 @@ function deriveSettings(kind: "namespace" | "aliases" | "blacklist", json: unkno
 }
 
 function deriveModule(file: ModuleFile): DerivedContent {
-  return { content: { ...factsOf(file), versions: file.versions }, flaws: file.flaws };
+  return {
+    content: { ...factsOf(file), versions: file.versions },
+    files: filesNamedBy(file.versions),
+    flaws: file.flaws,
+  };
 }
 
 export function derivePackage({ kind }: Address, json: unknown): DerivedContent {

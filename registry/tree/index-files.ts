@@ -49,8 +49,8 @@ function indexQuickly(
   try {
     const json = JSON.parse(text);
     if (lossesIn(json, remembered).length > 0) return undefined;
-    const { content, releases, flaws } = derivePackage(address, json);
-    return flaws.length === 0 ? { path, stamp, content, releases, size: text.length } : undefined;
+    const { content, releases, files, flaws } = derivePackage(address, json);
+    return flaws.length === 0 ? { path, stamp, content, releases, files, size: text.length } : undefined;
   } catch {
     return undefined;
   }
@@ -75,8 +75,8 @@ async function indexFile(
   if (!bytes) return undefined;
   try {
     const derived = await deriveContent(file, bytes);
-    const { content, releases } = derived;
-    return { path, stamp, content, releases, problem: problemOf(derived), losses, size: bytes.length };
+    const { content, releases, files } = derived;
+    return { path, stamp, content, releases, files, problem: problemOf(derived), losses, size: bytes.length };
   } catch (error) {
     const invalid = { path, stamp, problem: messageOf(error), size: 0 };
     if (file.kind !== "blacklist") return invalid;

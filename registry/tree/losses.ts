@@ -109,7 +109,7 @@ export const LOSS_REMEDIES: Record<Loss["kind"], string> = {
   upload: "It was uploaded, and is missing from the data tree. Restore the file, or publish the same content again.",
   crawled: "It was listed, and is missing from the data tree. Restore the file, or let the crawler put it back.",
   content:
-    "Its entry in the data tree has lost or changed its pin, its checksums, its kept copy or a withdrawal by the crawler. It is served as it was recorded, and the package's next change repairs the file.",
+    "Its entry in the data tree has lost or changed its pin, its checksums, its kept copy, its deletion or a withdrawal by the crawler. It is served as it was recorded, and the package's next change repairs the file.",
   withdrawal:
     "Its withdrawal is missing from the data tree, and stays in force. `withdraw` writes it there again, and `reinstate` ends it.",
   decision:

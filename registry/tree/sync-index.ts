@@ -27,7 +27,10 @@ async function isStillUnread(tree: Tree, { path, stamp }: Stamped, indexed: stri
 }
 
 /** Reads the index's stamps in step with a walk of the tree, so that memory does not grow with its size. */
-function stampCursor(index: TreeIndex, after: string): (upTo: string | undefined) => Promise<Map<string, string>> {
+export function stampCursor(
+  index: TreeIndex,
+  after: string,
+): (upTo: string | undefined) => Promise<Map<string, string>> {
   let page: Stamped[] = [];
   let position = 0;
   let exhausted = false;

@@ -2,12 +2,21 @@ import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, mkdirSync, renameSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, statfs, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { sumBy } from "es-toolkit";
 import { unlessThrown } from "../../domain/errors.ts";
 import { GIB, MIB } from "../../domain/limits.ts";
-import { HOUR } from "../../domain/time.ts";
+import { DAY, HOUR } from "../../domain/time.ts";
 import type { Blobs, ByteRange, CheckOptions, FileCondition, StagedBlob, StoredFile } from "../../ports/blobs.ts";
 import { blobName } from "../../ports/blobs.ts";
-import { ignoreMissing, isMissing, isUnreadable, prepareTemporaryFolder, statOf, syncFolder } from "./fs-helpers.ts";
+import {
+  ignoreMissing,
+  isMissing,
+  isUnreadable,
+  prepareTemporaryFolder,
+  removeOlderFiles,
+  statOf,
+  syncFolder,
+} from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
 
 /** The databases and the tree need some of the disk, and so does a download that is being checked. */
@@ -62,6 +71,11 @@ async function checkFile(folder: string, sha256: string, options: CheckOptions):
     });
   }
   return "damaged";
+}
+
+async function copiesSetAside(folder: string, sha256: string): Promise<string[]> {
+  const names = (await readdir(join(folder, "damaged")).catch(ignoreMissing)) ?? [];
+  return names.filter((name) => name.startsWith(`${blobName(sha256)}.`)).map((name) => join(folder, "damaged", name));
 }
 
 /** A file's modification time says when it was last used. */
@@ -119,6 +133,17 @@ export function createFileBlobs(folder: string): Blobs {
     list: (after = "") => listFiles(folder, after),
     check: (sha256, options = {}) => checkFile(folder, sha256, options),
     markUsed: (sha256) => utimes(locationOf(sha256), new Date(), new Date()).catch(ignoreMissing),
-    remove: (sha256) => rm(locationOf(sha256), { force: true }),
+    usedAt: async (sha256) => statOf(locationOf(sha256))?.mtimeMs,
+    async sizeSetAside(sha256) {
+      const copies = await copiesSetAside(folder, sha256);
+      return copies.length > 0 ? sumBy(copies, (copy) => statOf(copy)?.size ?? 0) : undefined;
+    },
+    async remove(sha256, { setAside } = {}) {
+      // What was set aside may be a folder that stood in the file's place.
+      for (const copy of setAside ? await copiesSetAside(folder, sha256) : [])
+        await rm(copy, { force: true, recursive: true });
+      await rm(locationOf(sha256), { force: true });
+    },
+    removeAbandoned: () => removeOlderFiles(staging, DAY),
   };
 }

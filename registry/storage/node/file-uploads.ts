@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { UPLOADS_KEPT_FOR, type Uploads } from "../../ports/uploads.ts";
-import { prepareTemporaryFolder, statOf } from "./fs-helpers.ts";
+import { prepareTemporaryFolder, removeOlderFiles, statOf } from "./fs-helpers.ts";
 import { streamFile } from "./stream-file.ts";
 
 export function createFileUploads(folder: string): Uploads {
@@ -20,6 +20,7 @@ export function createFileUploads(folder: string): Uploads {
     },
     sizeOf: async (key) => statOf(join(folder, key))?.size,
     open: async (key) => statOf(join(folder, key)) && streamFile(join(folder, key)),
+    removeAbandoned: () => removeOlderFiles(folder, UPLOADS_KEPT_FOR),
     async remove(keys) {
       for (const key of keys) await rm(join(folder, key), { force: true });
     },

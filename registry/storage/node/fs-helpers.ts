@@ -44,13 +44,22 @@ export async function syncFolder(folder: string): Promise<void> {
   await handle?.close();
 }
 
+/** Removes a folder's files that are older than `maxAge`, and returns how many. */
+export async function removeOlderFiles(folder: string, maxAge: number): Promise<number> {
+  let removed = 0;
+  for (const name of (await readdir(folder).catch(ignoreMissing)) ?? []) {
+    const stats = statOf(join(folder, name));
+    if (!stats || Date.now() - stats.mtimeMs <= maxAge) continue;
+    await rm(join(folder, name), { force: true });
+    removed++;
+  }
+  return removed;
+}
+
 /** Creates a folder for temporary files, and removes those older than `maxAge`, which were abandoned. */
 export async function prepareTemporaryFolder(folder: string, maxAge: number): Promise<void> {
   await mkdir(folder, { recursive: true });
-  for (const name of await readdir(folder)) {
-    const stats = statOf(join(folder, name));
-    if (stats && Date.now() - stats.mtimeMs > maxAge) await rm(join(folder, name), { force: true });
-  }
+  await removeOlderFiles(folder, maxAge);
 }
 
 /** Removes a folder and those above it, short of the root, for as long as they are empty. */

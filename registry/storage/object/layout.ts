@@ -30,5 +30,9 @@ export function blobPrefix(root: string): string {
 
 /** Where the bytes of a damaged object go. */
 export function damagedKey(key: string, time: number): string {
-  return `damaged/${key}.${time}`;
+  return damagedPrefix(key) + time;
+}
+
+export function damagedPrefix(key: string): string {
+  return `damaged/${key}.`;
 }

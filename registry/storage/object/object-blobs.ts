@@ -1,9 +1,10 @@
+import { sumBy } from "es-toolkit";
 import { streamOf } from "../../domain/bytes.ts";
 import { partsOf } from "../../domain/stream-parts.ts";
 import type { Blobs, ByteRange, StagedBlob } from "../../ports/blobs.ts";
 import { type ObjectContent, type ObjectInfo, type ObjectStore, PART_BYTES } from "../../ports/object-store.ts";
 import type { Hasher } from "../../ports/runtime.ts";
-import { blobKey, blobPrefix, damagedKey, STAGING_PREFIX } from "./layout.ts";
+import { blobKey, blobPrefix, damagedKey, damagedPrefix, STAGING_PREFIX } from "./layout.ts";
 
 function stagedInMemory(store: ObjectStore, root: string, sha256: string, bytes: Uint8Array): StagedBlob {
   return {
@@ -54,6 +55,8 @@ async function setObjectAside(store: ObjectStore, { key, etag }: ObjectInfo): Pr
 
 /** A small download is staged in memory, and a larger one in the store, a part at a time. */
 export function createObjectBlobs(store: ObjectStore, hasher: Hasher, root = ""): Blobs {
+  const copiesSetAside = async (sha256: string): Promise<ObjectInfo[]> =>
+    (await store.list(damagedPrefix(blobKey(root, sha256)))).objects;
   return {
     async stage(content) {
       const source = partsOf(content, PART_BYTES);
@@ -99,6 +102,14 @@ export function createObjectBlobs(store: ObjectStore, hasher: Hasher, root = "")
       return "damaged";
     },
     markUsed: async () => undefined,
-    remove: (sha256) => store.remove([blobKey(root, sha256)]),
+    usedAt: async (sha256) => (await store.head(blobKey(root, sha256)))?.modifiedAt,
+    async sizeSetAside(sha256) {
+      const copies = await copiesSetAside(sha256);
+      return copies.length > 0 ? sumBy(copies, ({ size }) => size) : undefined;
+    },
+    async remove(sha256, { setAside } = {}) {
+      const copies = setAside ? await copiesSetAside(sha256) : [];
+      await store.remove([...copies.map(({ key }) => key), blobKey(root, sha256)]);
+    },
   };
 }

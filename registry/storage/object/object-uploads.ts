@@ -3,16 +3,20 @@ import { type ObjectStore, PART_BYTES } from "../../ports/object-store.ts";
 import { UPLOADS_KEPT_FOR, type Uploads } from "../../ports/uploads.ts";
 import { UPLOADS_PREFIX } from "./layout.ts";
 
-/** Removes abandoned uploads or staged files, a page at a time. */
-export async function removeOlder(store: ObjectStore, prefix: string, time: number): Promise<void> {
+/** Removes abandoned uploads or staged files, a page at a time. Returns how many. */
+export async function removeOlder(store: ObjectStore, prefix: string, time: number): Promise<number> {
   const { objects } = await store.list(prefix);
-  await store.remove(objects.filter(({ modifiedAt }) => modifiedAt < time).map(({ key }) => key));
+  const keys = objects.filter(({ modifiedAt }) => modifiedAt < time).map(({ key }) => key);
+  await store.remove(keys);
+  return keys.length;
 }
 
 export function createObjectUploads(store: ObjectStore): Uploads {
+  const removeAbandoned = (): Promise<number> => removeOlder(store, UPLOADS_PREFIX, Date.now() - UPLOADS_KEPT_FOR);
   return {
+    removeAbandoned,
     async put(key, content, size) {
-      await removeOlder(store, UPLOADS_PREFIX, Date.now() - UPLOADS_KEPT_FOR);
+      await removeAbandoned();
       async function* parts(): AsyncGenerator<Uint8Array> {
         let received = 0;
         for await (const part of partsOf(content, PART_BYTES)) {

@@ -36,6 +36,7 @@ export function createSqlDocsStore(driver: SqlDriver): DocsStore {
         sql`DELETE FROM docs_requests WHERE ${hasKey(record)}`,
       ]);
     },
+    remove: (key) => execute(driver, sql`DELETE FROM docs_records WHERE ${hasKey(key)}`),
     forget: (address) => execute(driver, sql`DELETE FROM docs_records WHERE address = ${address}`),
     async storedVersions(address) {
       const select = sql`SELECT version FROM docs_records WHERE address = ${address} AND manifest IS NOT NULL`;

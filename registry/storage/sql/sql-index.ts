@@ -13,15 +13,18 @@ import type { IndexTotals, TreeIndex } from "../../ports/tree-index.ts";
 import { type SqlDriver, type SqlValue, type Statement, selectRows, selectValue, setOf, sql } from "./driver.ts";
 import { prepareDerivedTables } from "./migrations.ts";
 import { packRelease, unpackRelease } from "./packed-release.ts";
+import { selectReferences } from "./sql-reference-store.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
 export const INDEX_FORMAT = 6;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
-// provider version, so that a download never parses a whole provider.
+// provider version, so that a download never parses a whole provider. `index_references` has one for each stored file
+// that a version names.
 const TABLES = [
   "DROP TABLE IF EXISTS index_files",
   "DROP TABLE IF EXISTS index_releases",
+  "DROP TABLE IF EXISTS index_references",
   "DROP TABLE IF EXISTS index_meta",
   "CREATE TABLE index_files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, versions INTEGER NOT NULL, problem TEXT, losses TEXT, states TEXT, content TEXT)",
   "CREATE INDEX index_files_stamps ON index_files (path, stamp, versions)",
@@ -29,14 +32,19 @@ const TABLES = [
   "CREATE INDEX index_files_losses ON index_files (path) WHERE losses IS NOT NULL",
   "CREATE INDEX index_files_states ON index_files (path, states) WHERE states IS NOT NULL",
   "CREATE TABLE index_releases (path TEXT NOT NULL, version TEXT NOT NULL, packed TEXT NOT NULL, PRIMARY KEY (path, version))",
-  "CREATE TABLE index_meta (format INTEGER NOT NULL, generation INTEGER NOT NULL)",
-  `INSERT INTO index_meta VALUES (${INDEX_FORMAT}, 0)`,
+  "CREATE TABLE index_references (path TEXT NOT NULL, sha256 TEXT NOT NULL, version TEXT NOT NULL, usage TEXT NOT NULL, PRIMARY KEY (path, sha256, version, usage)) WITHOUT ROWID",
+  "CREATE INDEX index_references_hashes ON index_references (sha256)",
+  "CREATE TABLE index_meta (format INTEGER NOT NULL, generation INTEGER NOT NULL, files_epoch TEXT NOT NULL)",
+  `INSERT INTO index_meta VALUES (${INDEX_FORMAT}, 0, hex(randomblob(8)))`,
 ];
 
 /** Of one file, so that its row stays within D1's limit. */
 const LOSSES_KEPT = 1000;
 
 const NEXT_GENERATION = sql`UPDATE index_meta SET generation = generation + 1`;
+
+/** For when a stored file may no longer be served to everyone. Unlike a count, it cannot come back after a rebuild. */
+const nextFilesEpoch = (): Statement => sql`UPDATE index_meta SET files_epoch = ${crypto.randomUUID()}`;
 
 export function prepareIndex(driver: SqlDriver): Promise<void> {
   return prepareDerivedTables(driver, { metaTable: "index_meta", format: INDEX_FORMAT, statements: TABLES });
@@ -57,15 +65,22 @@ function indexWriter(driver: SqlDriver): Pick<TreeIndex, "put" | "remove"> {
     async put(indexed) {
       const files: SqlValue[][] = [];
       const releases = new Map<string, string[][]>();
-      for await (const { path, stamp, problem, losses, content, releases: ofFile } of indexed) {
+      const references = new Map<string, string[][]>();
+      for await (const { path, stamp, problem, losses, content, releases: ofFile, files: named } of indexed) {
         const versions = content && "versions" in content && Array.isArray(content.versions) ? content.versions : [];
         const lost = losses?.length ? JSON.stringify(losses.slice(0, LOSSES_KEPT)) : undefined;
         const states = content && "states" in content && Array.isArray(content.states) ? content.states.join() : null;
         files.push([path, stamp, problem, lost, versions.length, states, content && JSON.stringify(content)]);
         const rows = ofFile?.map((release) => [path, release.record.version, packRelease(release)]);
         if (content && rows) releases.set(path, rows);
+        if (content && named)
+          references.set(
+            path,
+            named.map(({ sha256, version, use }) => [path, sha256, version, use]),
+          );
       }
       if (files.length === 0) return;
+      const referenceRows = [...references.values()].flat();
       await driver.batch([
         {
           into: "index_files (path, stamp, problem, losses, versions, states, content)",
@@ -78,6 +93,9 @@ function indexWriter(driver: SqlDriver): Pick<TreeIndex, "put" | "remove"> {
         },
         sql`DELETE FROM index_releases WHERE path IN ${setOf([...releases.keys()])}`,
         { into: "index_releases (path, version, packed)", rows: [...releases.values()].flat() },
+        sql`DELETE FROM index_references WHERE path IN ${setOf([...references.keys()])}`,
+        { into: "index_references (path, sha256, version, usage)", rows: referenceRows, onConflict: "DO NOTHING" },
+        ...(referenceRows.some(([, , , use]) => use !== "open") ? [nextFilesEpoch()] : []),
         NEXT_GENERATION,
       ]);
     },
@@ -85,6 +103,8 @@ function indexWriter(driver: SqlDriver): Pick<TreeIndex, "put" | "remove"> {
       driver.batch([
         sql`DELETE FROM index_files WHERE path IN ${setOf(paths)}`,
         sql`DELETE FROM index_releases WHERE path IN ${setOf(paths)}`,
+        sql`DELETE FROM index_references WHERE path IN ${setOf(paths)}`,
+        nextFilesEpoch(),
         NEXT_GENERATION,
       ]),
   };
@@ -173,6 +193,7 @@ export function createSqlIndex(driver: SqlDriver): TreeIndex {
         WHERE NOT EXISTS (SELECT 1 FROM index_files WHERE path = wanted.key)`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
+    references: (hashes) => selectReferences(driver, "index_references", hashes),
     async totals(): Promise<IndexTotals> {
       const [providers, providerVersions] = await count(under("providers/"));
       const [modules, moduleVersions] = await count(under("modules/"));

@@ -30,7 +30,18 @@ function isAmong(address: string, versions: readonly string[]): Statement {
   return sql`address = ${address} AND version IN ${setOf(versions)}`;
 }
 
+function addToUsage(now: number, keptBytes: number, fetchedBytes: number): Statement {
+  return sql`INSERT INTO keep_usage AS old VALUES (${isoDate(now)}, ${keptBytes}, ${fetchedBytes})
+    ON CONFLICT (day) DO UPDATE SET kept_bytes = old.kept_bytes + excluded.kept_bytes,
+      fetched_bytes = old.fetched_bytes + excluded.fetched_bytes`;
+}
+
 export function createSqlKeepStore(driver: SqlDriver): KeepStore {
+  async function countedAmong(sizes: ReadonlyMap<string, number>): Promise<string[]> {
+    const select = sql`SELECT sha256 FROM counted_files WHERE sha256 IN ${setOf([...sizes.keys()])}`;
+    return (await selectRows<[string]>(driver, select)).flat();
+  }
+
   return {
     async add(wishes, now) {
       const rows = wishes.map(({ address, version }) => [address, version, now, 0]);
@@ -53,16 +64,22 @@ export function createSqlKeepStore(driver: SqlDriver): KeepStore {
     remove: (address, versions) => execute(driver, sql`DELETE FROM wishes WHERE ${isAmong(address, versions)}`),
     countWishes: async () => Number(await selectValue(driver, sql`SELECT count(*) FROM wishes`)),
     async addUsage({ kept = new Map<string, number>(), fetchedBytes = 0 }, now) {
-      const select = sql`SELECT sha256 FROM counted_files WHERE sha256 IN ${setOf([...kept.keys()])}`;
-      const counted = new Set((await selectRows<[string]>(driver, select)).flat());
+      const counted = new Set(await countedAmong(kept));
       const fresh = [...kept].filter(([sha256]) => !counted.has(sha256));
       const keptBytes = sumBy(fresh, ([, size]) => size);
       const rows = fresh.map(([sha256]) => [sha256]);
       await driver.batch([
         ...(rows.length > 0 ? [{ into: "counted_files (sha256)", rows, onConflict: "DO NOTHING" }] : []),
-        sql`INSERT INTO keep_usage AS old VALUES (${isoDate(now)}, ${keptBytes}, ${fetchedBytes})
-          ON CONFLICT (day) DO UPDATE SET kept_bytes = old.kept_bytes + excluded.kept_bytes,
-            fetched_bytes = old.fetched_bytes + excluded.fetched_bytes`,
+        addToUsage(now, keptBytes, fetchedBytes),
+      ]);
+    },
+    async release(removed, now) {
+      const counted = await countedAmong(removed);
+      if (counted.length === 0) return;
+      const freed = sumBy(counted, (sha256) => removed.get(sha256) ?? 0);
+      await driver.batch([
+        sql`DELETE FROM counted_files WHERE sha256 IN ${setOf(counted)}`,
+        addToUsage(now, -freed, 0),
       ]);
     },
     async usage(now) {

@@ -1,5 +1,5 @@
 import type { RememberedVersion } from "../../domain/remembered.ts";
-import { SIGNED } from "../../domain/version-record.ts";
+import { DELETED, SIGNED } from "../../domain/version-record.ts";
 import type { RememberedVersions } from "../../ports/remembered-versions.ts";
 import type { BulkInsert, SqlDriver, SqlValue, Statement } from "./driver.ts";
 import { execute, selectRows, setOf, sql } from "./driver.ts";
@@ -23,10 +23,13 @@ export const REMEMBERED_MIGRATIONS: Migration[] = [
 
 export const REMEMBERED_COLUMNS = "path, version, content, is_withdrawn, is_dismissed, entry";
 
-/** What follows `ON CONFLICT` to replace a record. `entry` is the SQL for its new entry. */
-export function replaceRemembered(entry: string): string {
+const isTombstone = (row: string): string => `${row}.content LIKE '%${DELETED}%'`;
+const KEEPS_TOMBSTONE = `${isTombstone("excluded")} OR NOT ${isTombstone("remembered_versions")}`;
+
+/** What follows `ON CONFLICT` to replace a record, though never a tombstone with less. `entry` is the SQL for its new entry. */
+export function replaceRemembered(entry: string, condition = KEEPS_TOMBSTONE): string {
   return `(path, version) DO UPDATE SET content = excluded.content, is_withdrawn = excluded.is_withdrawn,
-    is_dismissed = excluded.is_dismissed, entry = ${entry}`;
+    is_dismissed = excluded.is_dismissed, entry = ${entry} WHERE ${condition}`;
 }
 
 export function rememberedRow(one: RememberedVersion): SqlValue[] {
@@ -54,7 +57,7 @@ export function createSqlRememberedVersions(driver: SqlDriver): RememberedVersio
   const insert = (versions: readonly RememberedVersion[]): BulkInsert => ({
     into: `remembered_versions (${REMEMBERED_COLUMNS})`,
     rows: versions.map(rememberedRow),
-    onConflict: "DO NOTHING",
+    onConflict: replaceRemembered("excluded.entry", isTombstone("excluded")),
   });
 
   return {

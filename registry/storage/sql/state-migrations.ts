@@ -10,6 +10,7 @@ import { KEEP_MIGRATIONS } from "./sql-keep-store.ts";
 import { NOTIFICATION_MIGRATIONS } from "./sql-notification-stores.ts";
 import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
 import { PRIVACY_MIGRATIONS } from "./sql-privacy-store.ts";
+import { REFERENCE_MIGRATIONS } from "./sql-reference-store.ts";
 import { REMEMBERED_MIGRATIONS } from "./sql-remembered-versions.ts";
 import { SWEEP_LEDGER_MIGRATIONS } from "./sql-sweep-ledger.ts";
 
@@ -26,6 +27,7 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...OUTBOX_MIGRATIONS,
   ...REMEMBERED_MIGRATIONS,
   ...KEEP_MIGRATIONS,
+  ...REFERENCE_MIGRATIONS,
   ...DOWNLOAD_MIGRATIONS,
   ...NOTIFICATION_MIGRATIONS,
 ];
