@@ -12,7 +12,7 @@ import type { Partition } from "../ports/partition.ts";
 export const MOST_UNSAVED = 50_000;
 /** Requests are answered between two batches. */
 export const COUNTS_PER_BATCH = 5000;
-/** A server rests this many times as long as its last save took, so that saving takes a hundredth of its time. */
+/** A server rests this many times as long as its last save took, so that a busy one writes each count less often. */
 const REST_PER_WORK = 100;
 const LONGEST_REST = 30 * SECOND;
 
@@ -123,10 +123,19 @@ export class DownloadCounter {
     const unsaved: Unsaved[] = [];
     for (const [number, tallies] of this.#days) {
       const day = isoDate(number * DAY);
-      for (const [key, tally] of tallies) {
-        if (!key.startsWith(prefix)) continue;
+      // In the table's order, a batch touches few of its pages.
+      for (const key of [...tallies.keys()].filter((one) => one.startsWith(prefix)).sort()) {
+        const tally = tallies.get(key) as Tally;
         const [host = "", address = "", version = "", secrecy, ...caller] = key.split(" ");
-        const count = { day, host, address, version, caller: caller.join(" "), ...tally };
+        const count = {
+          day,
+          host,
+          address,
+          version,
+          caller: caller.join(" "),
+          downloads: tally.downloads,
+          lastAt: tally.lastAt,
+        };
         const isPrivate = secrecy === "package" || (!host && privateNamespaces.has(namespaceIn(address)));
         const release = (): void => {
           tally.downloads -= count.downloads;
