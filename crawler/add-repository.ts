@@ -1,3 +1,5 @@
+import { withReason } from "../registry/domain/reason.ts";
+import type { WatchOptions } from "../registry/ports/code-host.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
 import { quoted, RegistryError } from "../registry/domain/errors.ts";
@@ -25,8 +27,9 @@ export interface Watched {
   isNew: boolean;
 }
 
-export async function createPackage(run: Run, source: Source, address: Address, repository: Repository): Promise<void> {
+export async function createPackage(run: Run, source: Source, address: Address, repository: Repository, reason?: string): Promise<void> {
   await editPackage(run.ports, address, { actor: actorOf(run), create: true }, (edit) => {
+    for (const change of edit.changes) change.detail = withReason(change.detail, reason);
     // Another process may have created it first, from another repository.
     if (edit.json.repository_id === undefined && edit.json.repository_host === undefined)
       edit.setHeader({ ...identityOf(run, source, address, {}, repository), owner_id: repository.ownerId });
@@ -44,9 +47,9 @@ function listableAddressOf(run: Run, name: RepositoryName): Address {
   );
 }
 
-async function findRepository(run: Run, { source, client }: SourceSession, name: RepositoryName): Promise<Repository> {
+async function findRepository(run: Run, { source, client }: SourceSession, name: RepositoryName, mayKnowOf: WatchOptions["mayKnowOf"]): Promise<Repository> {
   const repository = await client.repository(name);
-  if (mayList(run, repository)) return repository;
+  if (mayList(run, repository) && (!repository.isPrivate || ((await mayKnowOf?.(repository)) ?? true))) return repository;
   throw new RegistryError(
     "not-found",
     run.ports.isPrivate
@@ -59,7 +62,7 @@ async function findRepository(run: Run, { source, client }: SourceSession, name:
 export async function watchRepository(
   run: Run,
   name: RepositoryRef,
-  { acceptReplacement = false } = {},
+  { acceptReplacement, reason, mayKnowOf, requireMayMove }: WatchOptions = {},
 ): Promise<Watched> {
   const session = run.sessions.find(({ source }) => sourceHost(source) === name.host);
   if (!session)
@@ -67,13 +70,14 @@ export async function watchRepository(
   const { source } = session;
   const asked = listableAddressOf(run, name);
   if (asked.kind === "provider") requireReleases(source, session.client);
-  const repository = await findRepository(run, session, name);
+  const repository = await findRepository(run, session, name, mayKnowOf);
   // A repository that has moved is added under its present name, unless the old address is in use.
   const isInUse = sameRepository(name, repository) || (await readPackage(run.ports.tree, asked)) !== undefined;
   const address = isInUse ? asked : listableAddressOf(run, repository);
+  if (!isInUse) await requireMayMove?.(address);
   const file = await readPackage(run.ports.tree, address);
   if (!file) {
-    await createPackage(run, source, address, repository);
+    await createPackage(run, source, address, repository, reason);
     return { address, isNew: true };
   }
 
@@ -94,7 +98,7 @@ export async function watchRepository(
   await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
     edit.setHeader({ ...identityOf(run, source, address, file, repository), owner_id: repository.ownerId });
     const id = repository.id === undefined ? "" : `, id ${repository.id}`;
-    edit.record({ action: "repository-accepted", detail: `${formatRepository(repository)}${id}` });
+    edit.record({ action: "repository-accepted", detail: withReason(`${formatRepository(repository)}${id}`, reason) });
   });
   // The old repository's id would otherwise be used if the new source has no ids.
   if (!isSameHost) await run.ports.crawlStore.forget([formatAddress(address)]);

@@ -7,7 +7,8 @@ import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
 import { watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
-import { locate, originOf } from "./locate.ts";
+import { watchOwner } from "./discover.ts";
+import { locate, originOf, parseOwnerOrRepository } from "./locate.ts";
 import { reportOutcome } from "./report.ts";
 import { type Crawler, mayList, type Run, startRun } from "./run.ts";
 import { assetsOf, releaseAsset, requireReleases } from "./sources/assets.ts";
@@ -23,6 +24,7 @@ export function createCodeHost(
   { crawlTimeout = Infinity }: { crawlTimeout?: number } = {},
 ): CodeHost {
   const [source] = crawler.sources;
+  const watchTimeout = crawlTimeout === Infinity ? Infinity : LOOKUP_TIMEOUT;
   const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
 
@@ -66,10 +68,22 @@ export function createCodeHost(
       return releaseAsset(requireReleases(host, client), url);
     },
 
-    watch: (repository, actor) =>
-      within(LOOKUP_TIMEOUT, async (signal) => {
-        const watched = await watchRepository(await runAs(actor, signal), { ...repository, host: sourceHost(source) });
-        return watched.address;
+    watch: (repository, actor, options) =>
+      within(watchTimeout, async (signal) => {
+        const name = { host: sourceHost(source), ...repository };
+        return (await watchRepository(await runAs(actor, signal), name, options)).address;
+      }),
+
+    watchOwner: (owner, actor, reason) =>
+      within(watchTimeout, async (signal) => watchOwner(await runAs(actor, signal), owner, reason)),
+
+    named: (text) => parseOwnerOrRepository(crawler.sources, text),
+
+    isPrivate: (name, mayKnowOf) =>
+      within(watchTimeout, async (signal) => {
+        const host = crawler.sources.find((candidate) => sourceHost(candidate) === name.host) ?? source;
+        const repository = host.hasCredentials ? await new SourceSession(host, signal).client.repository(name) : "missing";
+        return repository !== "missing" && repository.isPrivate && ((await mayKnowOf?.(repository)) ?? true);
       }),
 
     crawl: (address, actor) =>

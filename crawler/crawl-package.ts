@@ -1,3 +1,4 @@
+import { isDeleted } from "../registry/catalog/operator-decisions.ts";
 import { unknownPackage } from "../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
@@ -35,6 +36,8 @@ export interface PackageOutcome {
   isInterrupted?: boolean;
   /** Listed versions on another host, which were not checked. */
   foreign: number;
+  /** The listed versions that were checked. */
+  rechecked?: string[];
   lag?: number;
 }
 
@@ -142,6 +145,7 @@ function visitDeadline({ source, signal }: SourceSession, { audit, maxChecks }: 
 
 function whyNotReindexed(run: Run, address: Address, file: PackageFile, version: string): string | undefined {
   if (isBanned(run, address, version)) return `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`;
+  if (isDeleted(file, version)) return "That version was deleted, and its number takes no content again.";
   return file.published ? "It is published by upload, and a version never changes." : undefined;
 }
 
@@ -182,7 +186,7 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
       // What was finished is written even when other versions failed. The memory is updated only after that.
       await visit.save();
       record.memory = visit.memory;
-      Object.assign(outcome, { drift: visit.drift, foreign: visit.foreign, lag: visit.lag });
+      Object.assign(outcome, { drift: visit.drift, rechecked: visit.rechecked, foreign: visit.foreign, lag: visit.lag });
       if (visit.errors.length > 0 || visit.postponed) throw visit.errors[0] ?? visit.postponed;
       if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     }

@@ -1,3 +1,4 @@
+import { withReason } from "../registry/domain/reason.ts";
 import { type Address, formatAddress, type Name, whyUnaddressable } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
@@ -44,14 +45,22 @@ async function* watchRepositories(run: Run, account: Account, filter: SweepFilte
   }
 }
 
-/** Watches an owner's provider and module repositories, those there now and later ones. */
-export async function watchOwner(run: Run, namespace: Name): Promise<Address[]> {
+/** Records that an owner's provider and module repositories are watched, those there now and later ones. */
+export async function watchOwner(run: Run, namespace: Name, reason?: string): Promise<void> {
   const account = await accountOf(run, namespace);
-  await editNamespace(run.ports, namespace, { actor: actorOf(run), action: "owner-watched" }, (file) => {
+  const logged = { actor: actorOf(run), action: "owner-watched", detail: withReason(undefined, reason) };
+  await editNamespace(run.ports, namespace, logged, (file) => {
     Object.assign(file, { owner_id: account.id, watch_all: true });
   });
+}
+
+/** Watches each of an owner's repositories, and returns their packages. */
+export async function packagesOfOwner(run: Run, namespace: Name, onNew: () => void): Promise<Address[]> {
   const addresses = new Map<string, Address>();
-  for await (const { address } of watchRepositories(run, account, {})) addresses.set(formatAddress(address), address);
+  for await (const { address, isNew } of watchRepositories(run, await accountOf(run, namespace), {})) {
+    addresses.set(formatAddress(address), address);
+    if (isNew) onNew();
+  }
   return [...addresses.values()];
 }
 

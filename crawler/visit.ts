@@ -1,3 +1,4 @@
+import type { VisitPurpose } from "../registry/ports/crawl-tasks.ts";
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
 import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
@@ -18,15 +19,11 @@ import type { Source, SourceClient } from "./sources/source.ts";
 
 const SAVE_EVERY = 10 * SECOND;
 
-export interface VisitMode {
-  /** Checks every listed version afresh, and fills in what imported ones lack. */
-  audit?: boolean;
+export interface VisitMode extends VisitPurpose {
   /** The most listed versions whose files may be downloaded. */
   maxChecks?: number;
-  /** Listed versions, by their canonical spellings, to copy from their host if they have no whole kept copy. */
-  wished?: readonly string[];
-  /** A listed version to put through the gate again, replacing its record. */
-  reindex?: { version: string; reason: string };
+  /** Listed versions that an attempt has checked before it was cut short, by their spellings. */
+  rechecked?: ReadonlySet<string>;
 }
 
 /** Something listed that is no longer on its host as it was recorded. */
@@ -44,6 +41,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   readonly history = new HistoryAllowance();
   readonly errors: unknown[] = [];
   readonly drift: Drift[] = [];
+  readonly rechecked: string[] = [];
   /** When to come back even if nothing seems to have changed. */
   retryAt?: number;
   /** The longest time that a newly listed release waited. */
@@ -127,6 +125,15 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     } catch (error) {
       this.errors.push(error);
     }
+  }
+
+  /** As `attempt`, for a listed version. A long audit goes on from where it was stopped. */
+  async recheck({ version }: V, work: () => Promise<void>): Promise<void> {
+    if (this.mode.rechecked?.has(version)) return;
+    await this.attempt(async () => {
+      await work();
+      this.rechecked.push(version);
+    });
   }
 
   /** Writes the edits so far. */

@@ -1,3 +1,4 @@
+import type { Progress } from "../registry/ports/runtime.ts";
 import { type Administration, administration } from "../registry/admin/administration.ts";
 import { adminServices } from "../registry/admin-services.ts";
 import { createCore } from "../registry/app.ts";
@@ -19,16 +20,18 @@ export interface AdminOptions extends LocalOptions, Partial<Omit<RegistrySetting
   create?: boolean;
   /** Ends long work on this machine. */
   signal?: AbortSignal;
+  /** Told how far a crawl on this machine is. */
+  onProgress?: Progress;
 }
 
 export async function administerLocally<T>(
   workspace: Workspace,
-  { signal, ...flags }: Partial<AdminOptions>,
+  { signal, onProgress, ...flags }: Partial<AdminOptions>,
   work: (admin: Administration) => Promise<T>,
 ): Promise<T> {
   // Only a server closes a registry by its variable.
   const settings = settingsOf(process.env, { ...flags, private: false });
-  await using adapters = await openAdapters(workspace, settings, signal, { isCommand: true });
+  await using adapters = await openAdapters(workspace, settings, signal, { isCommand: true, onProgress });
   return await work(administration(adminServices(createCore(adapters, settings)), localAdmin(commandActor())));
 }
 

@@ -1,3 +1,10 @@
+import { runTask } from "../crawler/tasks/run-task.ts";
+import type { TaskOptions } from "../crawler/tasks/run-visits.ts";
+import type { CrawlTask, CrawlTasks } from "../registry/ports/crawl-tasks.ts";
+import { CRAWL_TASK_MIGRATIONS, createSqlCrawlTasks } from "../registry/storage/sql/sql-crawl-tasks.ts";
+import { keepSettingsOf } from "../crawler/settings.ts";
+import { createSources } from "../crawler/sources/index.ts";
+import type { RegistrySettings } from "../registry/settings.ts";
 import { createCodeHost } from "../crawler/code-host.ts";
 import { type Crawler, type CrawlOptions, type Run, startRun } from "../crawler/run.ts";
 import type { Ledger } from "../crawler/schedule/scheduler.ts";
@@ -14,6 +21,7 @@ import { commandActor } from "./workspace.ts";
 export { docsJob } from "../crawler/docs/fetch-next-docs.ts";
 export { wishesJob } from "../crawler/keeping/fulfil-wishes.ts";
 export { crawlJobs } from "../crawler/schedule/jobs.ts";
+export { runTask };
 
 type CrawlerOptions = CrawlOptions & { githubTimeout?: number };
 
@@ -29,6 +37,22 @@ export async function openLedger(): Promise<Ledger> {
   const database = openSqlite(":memory:", { durable: false });
   await migrate(database, SWEEP_LEDGER_MIGRATIONS);
   return createSqlSweepLedger(database);
+}
+
+/** Does a command's task, which is kept in memory so that no server takes it up. */
+export async function crawlHere(
+  ports: Ports,
+  task: CrawlTask,
+  settings: RegistrySettings,
+  { signal = new AbortController().signal, onProgress }: Partial<Pick<TaskOptions, "signal" | "onProgress">>,
+): Promise<CrawlTasks> {
+  const database = openSqlite(":memory:", { durable: false });
+  await migrate(database, CRAWL_TASK_MIGRATIONS);
+  const tasks = createSqlCrawlTasks(database);
+  await tasks.add(task);
+  const crawler = { ports, sources: createSources(settings, ports.log), options: keepSettingsOf(settings) };
+  await runTask({ ...crawler, ledger: await openLedger() }, task, { tasks, signal, onProgress, fulfilsWishes: true });
+  return tasks;
 }
 
 /** A run that the audit log puts down to the user of this command. */

@@ -1,3 +1,4 @@
+import { type CrawlingFlags, crawling, withCrawlFlags } from "../follow-crawls.ts";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
 import type { GitHubOptions } from "../../node/workspace.ts";
@@ -6,16 +7,30 @@ import { nameVersions, parseVersion } from "../../registry/domain/version.ts";
 import { administer } from "../administer.ts";
 import { decisionCommand, gitHubCommand, reasonOption } from "../options.ts";
 
-type Flags = GitHubOptions & { reason: string };
+type Flags = CrawlingFlags & { reason: string };
 
 async function withdraw(address: string, version: string, flags: Flags): Promise<void> {
   const done = await administer(flags, (admin) => admin.withdraw({ address, version, reason: flags.reason }));
   output.info(`${done.package} ${done.version} is withdrawn. \`reinstate\` lists it again.`, done);
 }
 
-async function reinstate(address: Address, version: string, flags: Flags): Promise<void> {
-  const { reinstateAndCheck } = await import("../../node/repair/reinstate.ts");
-  if (!(await reinstateAndCheck(address, version, flags))) process.exitCode = 1;
+async function reinstate(address: string, asked: string, flags: Flags): Promise<void> {
+  const { reason, wait } = flags;
+  let wasChecking = false;
+  const done = await crawling("Checking", flags, async (admin) => {
+    const done = await admin.reinstate({ address, version: asked, reason, wait });
+    wasChecking = done.crawl?.next !== undefined;
+    return done;
+  });
+  const { version, was_withdrawn: wasWithdrawn } = done;
+  const [name, fields] = [`${done.package} ${version}`, { package: done.package, version }];
+  const status = wasChecking && (await administer(flags, (admin) => admin.packageStatus({ address })));
+  const why = status ? status.versions.find((entry) => entry.version === version)?.reason : done.unlisted;
+  const [{ error, lost } = {}] = done.crawl?.reports ?? [];
+  if (error && !lost) output.warn(`The origin of ${name} could not be checked: ${error}`, fields);
+  if (why === undefined) return output.info(`${name} is ${wasWithdrawn ? "listed again" : "not withdrawn"}.`, fields);
+  output.error(`${wasWithdrawn ? "The withdrawal has ended, but " : ""}${name} is not listed: ${why}`, fields);
+  process.exitCode = 1;
 }
 
 async function forget(address: string, flags: Flags): Promise<void> {
@@ -30,9 +45,10 @@ async function forgetKeys(namespace: string, flags: Flags): Promise<void> {
   output.info(`No longer reported as missing: ${paths}. Revocations and retirements stay in force.`, done);
 }
 
-async function reindex(address: Address, version: string, flags: Flags): Promise<void> {
-  const { reindexVersion } = await import("../../node/crawl/crawl.ts");
-  if (!(await reindexVersion(address, version, flags))) process.exitCode = 1;
+async function reindex(address: string, version: string, flags: Flags): Promise<void> {
+  const { reason, wait } = flags;
+  const { crawl } = await crawling("Checking", flags, (admin) => admin.reindex({ address, version, reason, wait }));
+  if (crawl.reports.some(({ error }) => error !== undefined)) process.exitCode = 1;
 }
 
 async function allow(address: string, flags: Flags): Promise<void> {
@@ -45,13 +61,10 @@ export function decisionCommands(program: Command): void {
   decisionCommand(program, "withdraw <address> <version>", "stop serving one version, and tell its users why").action(
     withdraw,
   );
-  gitHubCommand(program, "reinstate <address> <version>", "undo `withdraw`, with the content that the version had")
-    .addOption(reasonOption())
-    .action((address, version, flags) => reinstate(parseAddress(address), parseVersion(version), flags));
-  const description = "replace a version's record with what GitHub has now, if that passes the gate";
-  gitHubCommand(program, "reindex <address> <version>", description)
-    .addOption(reasonOption())
-    .action((address, version, flags) => reindex(parseAddress(address), parseVersion(version), flags));
+  const relisting = (name: string, description: string): Command =>
+    withCrawlFlags(decisionCommand(program, `${name} <address> <version>`, description));
+  relisting("reinstate", "undo `withdraw`, with the content that the version had").action(reinstate);
+  relisting("reindex", "replace a version's record with what GitHub has now, if that passes the gate").action(reindex);
   decisionCommand(
     program,
     "forget <address>",

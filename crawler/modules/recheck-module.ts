@@ -115,7 +115,7 @@ export async function recheckModule(visit: ModuleVisit, repository: Repository, 
   const likely = moved.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));
   const isClonable = clonableCheck(visit.client.git, repository, tags, likely);
   for (const entry of maintained.filter((entry) => !notAwaited.has(entry))) {
-    await visit.attempt(async () => {
+    await visit.recheck(entry, async () => {
       const commit = await recheck(visit, repository, entry, byName.get(entry.version), isClonable);
       if (!commit) return;
       if (entry.commit === undefined) visit.amend(entry, { commit });

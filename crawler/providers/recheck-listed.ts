@@ -112,6 +112,6 @@ export async function recheckListedVersions(provider: ProviderVisit): Promise<vo
   const { lastAudited } = visit.mode.maxChecks === undefined ? {} : visit.memory;
   const start = listed.findIndex(({ entry }) => entry.version === lastAudited) + 1;
   for (const version of [...listed.slice(start), ...listed.slice(0, start)]) {
-    await visit.attempt(() => recheckVersion(provider, version));
+    await visit.recheck(version.entry, () => recheckVersion(provider, version));
   }
 }

@@ -41,21 +41,3 @@ export class Consumer {
     await Promise.all(visits);
   }
 }
-
-/** Visits the named packages in full and reports on each, as `add` and `audit` do. */
-export async function visitEach(
-  run: Run,
-  addresses: readonly Address[],
-  mode: VisitMode = {},
-  onProgress?: Progress,
-): Promise<PackageOutcome[]> {
-  const outcomes: PackageOutcome[] = [];
-  async function visit(address: Address): Promise<void> {
-    const outcome = await crawlPackage(run, address, mode);
-    reportOutcome(run.ports.log, outcome);
-    outcomes.push(outcome);
-    onProgress?.(outcomes.length, addresses.length);
-  }
-  await new Consumer(run).process(async () => addresses.map((address) => () => visit(address)));
-  return outcomes;
-}

@@ -76,7 +76,7 @@ function pollingJobs(
       log.info("Sweeps are working again.");
       lastWarning = undefined;
     }
-    if (summary.added + summary.withdrawn + summary.failed > 0)
+    if (summary.added + (summary.held ?? 0) + summary.withdrawn + summary.failed > 0)
       log.info("Sweep finished", { ...summary, quota: undefined });
     const cost = { ...summary, restRequests: summary.restRequests + auditRequests };
     [isAuditDue, auditRequests] = [!outage, 0];

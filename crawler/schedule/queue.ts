@@ -1,3 +1,7 @@
+import { messageOf } from "../../registry/domain/errors.ts";
+import type { CrawlTask } from "../../registry/ports/crawl-tasks.ts";
+import { runVisits } from "../tasks/run-visits.ts";
+import type { SweepFilter } from "./sweep-plan.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import type { CrawlStore } from "../../registry/ports/crawl-store.ts";
 import { QUOTA_SHARE } from "../run.ts";
@@ -8,7 +12,7 @@ import { recordingFailure } from "./sweep-outcome.ts";
 // Crawling for a runtime that has no long-lived process, only short invocations and a queue. A message
 // merely says where to look: what is left to do is in the ledger and the crawl store.
 
-export type CrawlJob = { job: "piece"; id: number } | { job: "request"; address: string };
+export type CrawlJob = { job: "piece"; id: number } | { job: "request"; address: string } | { job: "task"; id: string };
 
 export interface QueuedCrawler extends Scheduler {
   send(jobs: readonly CrawlJob[], delay?: number): Promise<void>;
@@ -32,9 +36,16 @@ function sendPieces(crawler: QueuedCrawler, ids: readonly number[]): Promise<voi
   return crawler.send(ids.map((id) => ({ job: "piece", id })));
 }
 
+function sendTasks(crawler: QueuedCrawler, tasks: readonly { id: string }[]): Promise<void> {
+  return crawler.send(tasks.map(({ id }) => ({ job: "task", id })));
+}
+
 async function closeIfDone(crawler: QueuedCrawler): Promise<void> {
   const summary = await closeSweep(crawler);
-  if (summary) crawler.ports.log.info("Sweep finished", { ...summary, quota: undefined });
+  if (!summary) return;
+  crawler.ports.log.info("Sweep finished", { ...summary, quota: undefined });
+  const waiting = (await crawler.ports.crawlStore.tasks.open()).filter(({ kind }) => kind === "sweep");
+  await sendTasks(crawler, waiting);
 }
 
 /** What a timer does: it sends again whatever was dropped, and begins a sweep if none is open and the quota allows. */
@@ -42,11 +53,13 @@ export async function tick(crawler: QueuedCrawler, now: number): Promise<void> {
   const { ledger, ports, sources, interval, auditBudget } = crawler;
   const due = await ports.crawlStore.dueRequests(now, REQUESTS_PER_TICK);
   await crawler.send(due.map(({ address }) => ({ job: "request", address })));
+  const tasks = await ports.crawlStore.tasks.open();
+  await sendTasks(crawler, tasks);
   await ledger.forgetLeases(now);
 
   await closeIfDone(crawler);
   if (await ledger.isOpen()) return sendPieces(crawler, await ledger.takeOverdue(now, now + LEASE_TIME));
-  if (interval === 0) return;
+  if (interval === 0 || tasks.some(({ kind }) => kind === "sweep")) return;
   const [last] = await ports.crawlStore.recentSweeps(1);
   if (last && now + NEARLY_DUE < last.startedAt + sweepPeriod(sources, interval, last)) return;
   const allowance = (auditBudget * Math.min(last ? now - last.startedAt : 0, HOUR)) / DAY;
@@ -84,13 +97,50 @@ export async function runRequest(crawler: QueuedCrawler, address: string, seen: 
   await crawler.send([{ job: "request", address }], wait > SECOND ? Math.max(wait, LEAST_PAUSE) : SECOND);
 }
 
-/** A store that also sends a message for each request, so that a webhook is acted on at once. */
+/** One sweep is open at a time. A task that has to wait is sent again when that one ends. */
+async function beginSweep(crawler: QueuedCrawler, task: CrawlTask, filter: SweepFilter): Promise<void> {
+  const { ledger, ports } = crawler;
+  if (await ledger.isOpen()) return;
+  const { tasks } = ports.crawlStore;
+  const opened = await recordingFailure(ports, () => openSweep(crawler, { ...filter, task: task.id })).catch(
+    (error: unknown) => tasks.save({ ...task, state: "done", error: messageOf(error) }),
+  );
+  if (!opened) return;
+  await tasks.save({ ...task, state: "running", total: opened.packages });
+  await sendPieces(crawler, opened.ids);
+}
+
+/** Does as much of a task as one invocation may, and sends the rest on. Returns whether it was a sweep. */
+export async function runQueuedTask(crawler: QueuedCrawler, id: string): Promise<boolean> {
+  const { ledger, ports, signal } = crawler;
+  const [{ tasks }, lease] = [ports.crawlStore, `task ${id}`];
+  if (!(await ledger.lease(lease, ports.clock.now(), ports.clock.now() + LEASE_TIME))) return false;
+  try {
+    const task = await tasks.get(id);
+    if (!task || task.state === "done") return false;
+    if (task.work.kind === "sweep") return await beginSweep(crawler, task, task.work).then(() => true);
+    if (await runVisits(crawler, task, task.work, { tasks, signal, concurrency: VISITS_AT_ONCE })) return false;
+  } finally {
+    await ledger.endLease(lease);
+  }
+  await sendTasks(crawler, [{ id }]);
+  return false;
+}
+
+/** A store that also sends a message for each request and task, so that it is acted on at once. */
 export function announcingRequests(store: CrawlStore, send: QueuedCrawler["send"]): CrawlStore {
   return {
     ...store,
     async request(request) {
       await store.request(request);
       await send([{ job: "request", address: request.address }], SECOND);
+    },
+    tasks: {
+      ...store.tasks,
+      async add(task, events) {
+        await store.tasks.add(task, events);
+        await send([{ job: "task", id: task.id }]);
+      },
     },
   };
 }

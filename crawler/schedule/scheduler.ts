@@ -1,3 +1,4 @@
+import { sweepReportSchema } from "../../registry/ports/crawl-tasks.ts";
 import { chunk, sumBy } from "es-toolkit";
 import type { Name } from "../../registry/domain/address.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
@@ -7,7 +8,7 @@ import { type Crawler, QUOTA_SHARE, type Run } from "../run.ts";
 import type { Sources, SweepCost } from "../sources/source.ts";
 import { recordSweep } from "./sweep-outcome.ts";
 import { type Batch, namespacesIn, planSweep, type SweepFilter } from "./sweep-plan.ts";
-import { addTo, countRun, emptyTally, type Tally } from "./tally.ts";
+import { addTo, countRun, emptyTally, type SweepNotes, type Tally } from "./tally.ts";
 // A sweep is planned as pieces, which a ledger holds. A consumer claims a piece under a lease, and gives it back with
 // its tally. A Worker's consumers are invocations (queue.ts). On Node one consumer runs every piece (sweep.ts).
 
@@ -36,11 +37,11 @@ export function sweepPeriod(sources: Sources, interval: number, cost: SweepCost)
 /** Plans a sweep, with an audit if it is given an allowance. Returns no ids if a sweep is open. */
 export async function openSweep(
   { ports, sources, ledger }: Scheduler,
-  filter: SweepFilter,
+  { task, ...filter }: SweepFilter & Pick<SweepNotes, "task">,
   allowance = 0,
 ): Promise<{ ids: number[]; packages: number }> {
   const isFiltered = filter.providerNamespace !== undefined || filter.moduleNamespace !== undefined;
-  const tally = { ...emptyTally(ports.clock.now()), notes: { isFiltered } };
+  const tally = { ...emptyTally(ports.clock.now()), notes: { isFiltered, task } };
   const owners = chunk(await namespacesIn(ports.tree, filter), NAMESPACES_PER_PIECE);
   const hasCredentials = sources.every((source) => source.hasCredentials);
   const batches = await planSweep(ports, filter, hasCredentials);
@@ -68,5 +69,9 @@ export async function closeSweep(
   const { notes = {}, ...counts } = total;
   const summary = { ...counts, milliseconds: ports.clock.now() - total.startedAt };
   // A sweep that is interrupted, as by a restart, does not show that the crawl works.
-  return isInterrupted && !notes.outage ? summary : recordSweep(ports, summary, notes);
+  if (isInterrupted && !notes.outage) return summary;
+  const recorded = await recordSweep(ports, summary, notes);
+  const task = notes.task && (await ports.crawlStore.tasks.get(notes.task));
+  if (task) await ports.crawlStore.tasks.save({ ...task, state: "done", sweep: sweepReportSchema.parse(recorded) });
+  return recorded;
 }

@@ -10,6 +10,7 @@ const COUNTS = [
   "skipped",
   "visited",
   "added",
+  "held",
   "refused",
   "withdrawn",
   "failed",
@@ -31,6 +32,8 @@ export interface SweepNotes {
   fallbackReason?: string;
   /** It was to check only some namespaces. */
   isFiltered?: boolean;
+  /** The id of the task that asked for it. */
+  task?: string;
 }
 
 /** One piece's share of a sweep's summary. */
@@ -58,7 +61,8 @@ export function countOutcome(tally: Tally, { changes, error, lost, lag }: Packag
   const countOf = (action: string): number => changes.filter((change) => change.action === action).length;
   addTo(tally, {
     visited: 1,
-    added: countOf("version-added") + countOf("version-held"),
+    added: countOf("version-added"),
+    held: countOf("version-held"),
     refused: countOf("version-refused"),
     withdrawn: countOf("version-withdrawn"),
     failed: error !== undefined && !lost ? 1 : 0,

@@ -2,7 +2,8 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { watchRepository } from "../../crawler/add-repository.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
-import { visitEach } from "../../crawler/schedule/consumer.ts";
+import { crawlPackage } from "../../crawler/crawl-package.ts";
+import { reportOutcome } from "../../crawler/report.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
 import { belongsInPrivate } from "../../registry/auth/partitions.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";
@@ -64,13 +65,14 @@ export async function addNewPackage(
   const run = await startCommandRun(ports, { addOnly: true, keepArchives: false, withoutKeys: options.withoutKeys });
   const { address, isNew } = await watchRepository(run, name);
   if (!isNew) throw new AlreadyListed(address);
-  const [outcome] = await visitEach(run, [address]);
+  const outcome = await crawlPackage(run, address);
+  reportOutcome(ports.log, outcome);
   const file = await readPackage(ports.tree, address);
-  if (outcome?.error === undefined && file?.versions.length) return address;
+  if (outcome.error === undefined && file?.versions.length) return address;
 
   // Left in place, the file would turn away the next attempt.
   await removePackage(workspace, address, folder);
-  if (outcome?.error !== undefined) throw outcome.error;
+  if (outcome.error !== undefined) throw outcome.error;
   const [refused] = file?.versions_errors ?? [];
   const why = refused ? `${refused.version} was refused: ${refused.message}` : "Tag a release such as v1.0.0.";
   throw new RegistryError("not-found", `${formatRepository(name)} has no version that can be listed. ${why}`);

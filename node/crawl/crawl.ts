@@ -1,3 +1,4 @@
+import { describeSweep } from "./describe-sweep.ts";
 import type { PackageOutcome } from "../../crawler/crawl-package.ts";
 import { fetchAllDocs } from "../../crawler/docs/fetch-all-docs.ts";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
@@ -22,21 +23,6 @@ export type CrawlFlags = GitHubOptions &
   WorkspaceOptions &
   SweepOptions &
   CrawlOptions & { dryRun?: boolean; docs?: boolean };
-
-function describeSweep({
-  packages,
-  skipped,
-  added,
-  refused,
-  withdrawn,
-  failed,
-  fallbacks,
-  requests,
-}: SweepSummary): string {
-  const left = skipped > 0 ? ` ${skipped} were not reached, and come first next time.` : "";
-  const asked = fallbacks ? ` GraphQL gave no answer for ${fallbacks}, so git was asked.` : "";
-  return `Checked ${packages - skipped} packages in ${requests} requests: ${added} versions listed, ${refused} refused, ${withdrawn} withdrawn, ${failed} failures.${left}${asked}`;
-}
 
 /** One sweep of the public tree, and then of the private one. Returns whether nothing failed. */
 export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
@@ -71,35 +57,4 @@ export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
     output.warn("No package is watched here. Check --data and the namespace flags, or start with: add OWNER/REPO");
   (flags.dryRun ? dryRunLog(output) : output).info(describeSweep(whole), { ...whole, quota: undefined });
   return !whole.problem && whole.failed === 0 && !signal.aborted;
-}
-
-/** Audits each tree in turn. `total` includes the packages that an interrupted audit did not reach. */
-export async function auditPackages(
-  address: Address | undefined,
-  flags: GitHubOptions,
-): Promise<{ outcomes: PackageOutcome[]; total: number }> {
-  const [signal, audits] = [interruptSignal(), [] as PackageOutcome[][]];
-  let total = 0;
-  await inWorkspacesOf(flags, address, async ({ ports }) => {
-    const run = await startCommandRun(ports, flags, signal);
-    const addresses = address ? [address] : await listPackages(ports.tree, "");
-    total += addresses.length;
-    audits.push(
-      await output.withProgress("Auditing", (progress) => visitEach(run, addresses, { audit: true }, progress)),
-    );
-  });
-  return { outcomes: audits.flat(), total };
-}
-
-/** Returns whether the visit succeeded. */
-export function reindexVersion(
-  address: Address,
-  version: string,
-  flags: GitHubOptions & { reason: string },
-): Promise<boolean> {
-  return inWorkspaceOf(flags, address, async ({ ports }) => {
-    const reindex = { version, reason: flags.reason };
-    const [outcome] = await visitEach(await startCommandRun(ports, flags), [address], { reindex });
-    return outcome?.error === undefined;
-  });
 }

@@ -1,3 +1,4 @@
+import type { Progress } from "../../registry/ports/runtime.ts";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
@@ -124,7 +125,7 @@ export async function openAdapters(
   workspace: Workspace,
   settings: RegistrySettings,
   signal?: AbortSignal,
-  { isCommand = false } = {},
+  { isCommand = false, onProgress }: { isCommand?: boolean; onProgress?: Progress } = {},
 ): Promise<NodeAdapters> {
   const openPartition = isCommand ? commandPartitionIn : partitionIn;
   const { state, database } = workspace;
@@ -170,6 +171,9 @@ export async function openAdapters(
     outbound: outbound.send,
     stopping: signal,
     isCommand,
+    crawlHere: isCommand
+      ? async (ports, task) => (await import("../crawling.ts")).crawlHere(ports, task, settings, { signal, onProgress })
+      : undefined,
     engineSource: await engine?.openEngineSource(
       shared.ports,
       { store: mirrorStores.engine, outbound: outbound.send, signal },

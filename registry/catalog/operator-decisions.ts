@@ -1,3 +1,4 @@
+import type { PackageEdit } from "../domain/package-edit.ts";
 import { type Address, formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
@@ -40,20 +41,37 @@ function whyNotReinstated({ reason, by }: Withdrawal): string {
   return `was withdrawn by the registry, and not with \`withdraw\`. ${reason} ${remedy}`;
 }
 
+export function isDeleted({ versions }: PackageFile, version: string): boolean {
+  return versions.some((entry) => entry.withdrawn?.deleted && canonicalVersion(entry.version) === version);
+}
+
+export function requireNotDeleted(name: string, file: PackageFile, version: string): void {
+  if (!isDeleted(file, version)) return;
+  throw new RegistryError("conflict", `${name} ${version} was deleted, which cannot be undone. Publish a new version.`);
+}
+
+/** A package in any tree. */
+interface EditablePackage {
+  name: string;
+  address: Address;
+  read(): Promise<PackageFile>;
+  edit(change: (edit: PackageEdit) => void): Promise<unknown>;
+}
+
 /**
- * Undoes `withdraw`, with the content that is on record. Returns whether the registry holds all of its files, or
- * undefined if it was not withdrawn.
+ * Undoes `withdraw`, with the content that is on record. Returns whether its origin is to be checked, for lack of a whole
+ * copy in `blobs`, or undefined if it was not withdrawn. A mirror checks its own files, and so gives no `blobs`.
  */
 export async function reinstateVersion(
-  ports: EditPorts & Pick<Ports, "blobs">,
-  address: Address,
+  found: EditablePackage,
+  blobs: Ports["blobs"] | undefined,
   version: string,
-  { actor, reason }: Decision,
-): Promise<{ isKept: boolean } | undefined> {
-  const refusal = (why: string): RegistryError =>
-    new RegistryError("conflict", `${formatAddress(address)} ${version} ${why}`);
-  await recoverPackage(ports, address);
-  const entries = entriesOf(await readPackage(ports.tree, address), address, version);
+  reason: string,
+): Promise<{ needsCheck: boolean } | undefined> {
+  const refusal = (why: string): RegistryError => new RegistryError("conflict", `${found.name} ${version} ${why}`);
+  const file = await found.read();
+  const entries = entriesOf(file, found.address, version);
+  requireNotDeleted(found.name, file, version);
   const entry = entries.find(isWithdrawnByPerson);
   if (!entry) {
     const withdrawal = distinctVersions(entries).get(version)?.withdrawn;
@@ -61,13 +79,13 @@ export async function reinstateVersion(
     return undefined;
   }
   const needed = keptFilesOf(entry).filter(({ isSpare }) => !isSpare);
-  const isKept = needed.length > 0 && (await checkStoredFiles(ports.blobs, needed));
-  if (!isKept && isUploaded(entry)) {
+  const needsCheck = blobs !== undefined && !(needed.length > 0 && (await checkStoredFiles(blobs, needed)));
+  if (needsCheck && isUploaded(entry)) {
     const remedy = "Restore them from a backup or publish the same content again, and then reinstate it.";
     throw refusal(`stays withdrawn, since its uploaded files are damaged or missing. ${remedy}`);
   }
-  await editPackage(ports, address, { actor }, (edit) => edit.reinstate(version, reason));
-  return { isKept };
+  await found.edit((edit) => edit.reinstate(version, reason));
+  return { needsCheck };
 }
 
 /** Lets a provider that used to sign publish unsigned releases, until it signs one again. */

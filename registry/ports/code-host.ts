@@ -1,4 +1,4 @@
-import type { Address, ProviderAddress } from "../domain/address.ts";
+import type { Address, Name, ProviderAddress } from "../domain/address.ts";
 import type { RepositoryName } from "../domain/repository.ts";
 import type { ByteRange } from "./blobs.ts";
 
@@ -6,6 +6,20 @@ export interface HostedRepository extends RepositoryName {
   id: number;
   ownerId: number;
   createdAt?: number;
+}
+
+/** A repository as a person has named it. Without a host, it is on the default one. */
+export type NamedRepository = RepositoryName & { host?: string };
+
+export interface WatchOptions {
+  /** Takes releases from a repository that has replaced the recorded one. */
+  acceptReplacement?: boolean;
+  /** For the audit log. */
+  reason?: string;
+  /** Whether a private repository, by its present name, counts as being there. */
+  mayKnowOf?(repository: RepositoryName & { ownerId?: number }): Promise<boolean>;
+  /** Throws unless a repository that has moved may take this address. */
+  requireMayMove?(address: Address): Promise<void>;
 }
 
 /** One file of a release, wherever it comes from. */
@@ -36,7 +50,13 @@ export interface CodeHost {
   /** The file at a URL that the tree records. */
   file(url: string, signal: AbortSignal): ReleaseAsset;
   /** Puts a repository into the tree, unless it is there. */
-  watch(repository: RepositoryName, actor: string): Promise<Address>;
+  watch(repository: NamedRepository, actor: string, options?: WatchOptions): Promise<Address>;
+  /** Records that all of an owner's repositories are to be watched. A crawl then finds them. */
+  watchOwner(owner: Name, actor: string, reason?: string): Promise<void>;
+  /** The owner or the repository that a person's text names. */
+  named(text: string): Name | NamedRepository;
+  /** Whether the registry's credentials show it as a private one. */
+  isPrivate(repository: NamedRepository, mayKnowOf: WatchOptions["mayKnowOf"]): Promise<boolean>;
   /** Returns why the crawl is not complete, if it is not. What it finished is written either way. */
   crawl(address: Address, actor: string): Promise<string | undefined>;
 }

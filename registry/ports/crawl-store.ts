@@ -1,3 +1,5 @@
+import type { CrawlTasks } from "./crawl-tasks.ts";
+
 /** What the crawler remembers about one package. Losing it costs requests, and nothing that is served. */
 export interface CrawlRecord {
   address: string;
@@ -71,6 +73,8 @@ export interface SweepSummary {
   skipped: number;
   visited: number;
   added: number;
+  /** New versions that wait for approval. */
+  held?: number;
   refused: number;
   withdrawn: number;
   failed: number;
@@ -123,13 +127,15 @@ export interface CrawlStore {
   /** Drops the records of packages that are no longer watched. */
   forget(addresses: readonly string[]): Promise<void>;
   schedule(): Promise<CrawlSchedule[]>;
-  addressesOfRepository(repositoryId: number): Promise<string[]>;
+  ofRepositories(repositoryIds: readonly number[]): Promise<{ address: string; repositoryId: number }[]>;
 
   /** Requests for one package coalesce into one, which awaits all of their tags. */
   request(request: Omit<CrawlRequest, "serial" | "tags"> & { tag?: string }): Promise<void>;
   dueRequests(now: number, limit: number): Promise<CrawlRequest[]>;
   /** Removes the request, or moves it to `dueAt`. Does nothing if a newer one has replaced it. */
   settle(request: CrawlRequest, dueAt?: number): Promise<void>;
+
+  tasks: CrawlTasks;
 
   recordSweep(summary: SweepSummary): Promise<void>;
   /** Newest first. */
@@ -144,6 +150,7 @@ export interface CrawlStore {
   problems(address?: string): Promise<CrawlProblem[]>;
   /** Oldest first. */
   failingDocs(limit: number): Promise<CrawlProblem[]>;
-  failing(limit: number): Promise<{ address: string; problem: string; since?: number }[]>;
+  /** By address. With prefixes, only those whose address starts with one. */
+  failing(limit: number, prefixes?: readonly string[]): Promise<{ address: string; problem: string; since?: number }[]>;
   health(): Promise<{ failing: number; failingDocs: number; queued: number; oldestCheckAt?: number }>;
 }

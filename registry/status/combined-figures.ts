@@ -32,6 +32,7 @@ function combinedPair(a: SweepSummary, b: SweepSummary): SweepSummary {
     skipped: a.skipped + b.skipped,
     visited: a.visited + b.visited,
     added: a.added + b.added,
+    held: (a.held ?? 0) + (b.held ?? 0),
     refused: a.refused + b.refused,
     withdrawn: a.withdrawn + b.withdrawn,
     failed: a.failed + b.failed,

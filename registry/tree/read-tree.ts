@@ -1,3 +1,6 @@
+import { matchesTarget, startsOf } from "../domain/access/patterns.ts";
+import { formatAddress } from "../domain/address.ts";
+import { packagePrefix } from "../domain/tree-paths.ts";
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
 import { DEFAULT_ALIASES, readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
@@ -90,6 +93,17 @@ export async function readSettings(tree: Tree): Promise<Settings> {
 export async function listPackages(tree: Tree, ...prefixes: string[]): Promise<Address[]> {
   const entries = await Promise.all(prefixes.map((prefix) => listAll(tree, prefix)));
   return entries.flat().flatMap(({ path }) => addressAt(path) ?? []);
+}
+
+/** Prefixes of the paths of all the packages that some grants' targets cover, and perhaps of others. */
+export function packagePrefixesOf(targets: readonly string[]): string[] {
+  return (["provider", "module"] as const).flatMap((kind) => startsOf(targets).map((start) => packagePrefix(kind, start)));
+}
+
+/** The packages that some grants' targets cover. */
+export async function packagesWithin(tree: Tree, targets: readonly string[]): Promise<Address[]> {
+  const addresses = await listPackages(tree, ...packagePrefixesOf(targets));
+  return addresses.filter((address) => targets.some((target) => matchesTarget(target, formatAddress(address))));
 }
 
 export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys> {

@@ -32,7 +32,8 @@ export async function packagesOfRepository(
   repository: RepositoryName,
   id?: number,
 ): Promise<Address[]> {
-  const addresses = new Set(id === undefined ? [] : await ports.crawlStore.addressesOfRepository(id));
+  const known = id === undefined ? [] : await ports.crawlStore.ofRepositories([id]);
+  const addresses = new Set(known.map(({ address }) => address));
   const named = addressOfRepository(repository);
   if (named) {
     const { aliases } = await readSettings(ports.tree);

@@ -125,7 +125,7 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     expect([...(await store.get(addresses)).values()].map(({ checkedAt }) => checkedAt)).toEqual(
       times(250, () => 1.7e12),
     );
-    expect(await store.addressesOfRepository(2 ** 40 + 7)).toEqual(["acme/p7"]);
+    expect(await store.ofRepositories([2 ** 40 + 7, 1])).toEqual([{ address: "acme/p7", repositoryId: 2 ** 40 + 7 }]);
     await store.request({ address: "acme/p1", dueAt: 10, tag: "v1" });
     const [first] = await store.dueRequests(10, 5);
     await store.request({ address: "acme/p1", dueAt: 20, tag: "v2" });

@@ -21,3 +21,9 @@ export function matchesTarget(pattern: string, target: string): boolean {
     wanted.every((part, at) => matchesPattern(part, given[at] ?? ""))
   );
 }
+
+/** How the addresses that these targets cover start, as far as their namespaces go. None is the start of another. */
+export function startsOf(targets: readonly string[]): string[] {
+  const starts = new Set(targets.map((target) => `${target.split("/")[0]}/`.split("*")[0] ?? ""));
+  return [...starts].filter((start) => ![...starts].some((other) => other !== start && start.startsWith(other))).sort();
+}

@@ -1,3 +1,4 @@
+import { CRAWL_TASK_MIGRATIONS, createSqlCrawlTasks } from "./sql-crawl-tasks.ts";
 import type { CrawlProblem, CrawlRequest, CrawlSchedule, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, selectRows, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
@@ -22,6 +23,7 @@ export const CRAWL_MIGRATIONS: Migration[] = [
         cause TEXT NOT NULL, problem TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (address, task, is_private))`,
     ],
   },
+  ...CRAWL_TASK_MIGRATIONS,
 ];
 
 const SWEEPS_KEPT = 500;
@@ -90,8 +92,12 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
       ]);
     },
     schedule: () => selectRecords<CrawlSchedule>(driver, SCHEDULE, sql`FROM crawl_records`),
-    addressesOfRepository: async (id) =>
-      (await selectRows<[string]>(driver, sql`SELECT address FROM crawl_records WHERE repository_id = ${id}`)).flat(),
+    ofRepositories: (ids) =>
+      selectRecords(
+        driver,
+        ["address", "repositoryId"],
+        sql`FROM crawl_records WHERE repository_id IN (SELECT CAST(key AS BIGINT) FROM ${setOf(ids.map(String))} AS ids)`,
+      ),
 
     request: ({ address, dueAt, tag, awaitUntil }) =>
       execute(
@@ -121,6 +127,8 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
       return execute(driver, sql`${change} WHERE address = ${address} AND serial = ${serial}`);
     },
 
+    tasks: createSqlCrawlTasks(driver),
+
     recordSweep: async (summary) =>
       driver.batch([
         sql`INSERT INTO sweeps (summary) VALUES (${JSON.stringify(summary)})`,
@@ -143,8 +151,9 @@ export function createSqlCrawlStore(driver: SqlDriver): CrawlStore {
     clearProblem: (task, of) => execute(driver, sql`DELETE FROM crawl_problems WHERE ${isProblem(task, of)}`),
     problems: (address = "") => problems(sql`address IN ('', ${address}) ORDER BY since`),
     failingDocs: (limit) => problems(sql`address != '' ORDER BY since LIMIT ${limit}`),
-    async failing(limit) {
-      const select = sql`SELECT record FROM crawl_records WHERE problem IS NOT NULL ORDER BY address LIMIT ${limit}`;
+    async failing(limit, prefixes = [""]) {
+      const isWanted = sql`EXISTS (SELECT 1 FROM ${setOf(prefixes)} AS prefixes WHERE substr(address, 1, length(key)) = key)`;
+      const select = sql`SELECT record FROM crawl_records WHERE problem IS NOT NULL AND ${isWanted} ORDER BY address LIMIT ${limit}`;
       const records = (await selectRows<[string]>(driver, select)).map(([record]) => JSON.parse(record));
       return records.map(({ address, problem, failingSince: since }) => ({ address, problem, since }));
     },

@@ -1,0 +1,154 @@
+import { mapAsync } from "es-toolkit";
+import * as z from "zod";
+import { isRegistryAdmin } from "../../auth/admin/admins.ts";
+import { requireScope } from "../../auth/permissions.ts";
+import { addRepository } from "../../crawls/add-repository.ts";
+import { awaitCrawl, type Crawl, crawlSchema } from "../../crawls/ask-crawl.ts";
+import { administers, EVERYTHING, targetsOf } from "../../domain/access/grants.ts";
+import { formatAddress } from "../../domain/address.ts";
+import { RegistryError } from "../../domain/errors.ts";
+import { WHY, withReason } from "../../domain/reason.ts";
+import { SECOND } from "../../domain/time.ts";
+import type { CrawlWork, VisitPurpose } from "../../ports/crawl-tasks.ts";
+import type { Partition } from "../../ports/partition.ts";
+import { partitionsShown } from "../../status/combined-figures.ts";
+import { eventOf } from "../../tree/logged-change.ts";
+import { packagesWithin } from "../../tree/read-tree.ts";
+import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
+import { openPackage, type PackageName, packageNameSchema, partitionOf, requireOwn } from "../managed-package.ts";
+import { type AdminContext, operation } from "../operation.ts";
+
+const FOLLOWED_FOR = 2 * SECOND;
+
+const crawlsSchema = z.object({ crawls: z.array(crawlSchema) });
+const CRAWLS = "One for the public packages and one for the private ones, as needed. Follow any that has a `next`.";
+
+const prefixSchema = z
+  .string()
+  .regex(/^[\w-]{0,100}$/, "must be the start of a namespace")
+  .optional();
+
+interface Asked {
+  address?: PackageName;
+  reason?: string;
+  wait: boolean;
+}
+
+/** Without an address: the public partition, and the private one if the caller has anything there. */
+async function partitionsOf({ partitions, principal }: AdminContext, targets: string[]): Promise<Partition[]> {
+  const shown = await partitionsShown(partitions, partitions.public);
+  const [, own] = shown;
+  if (!own || isRegistryAdmin(principal)) return shown;
+  const namespaces = [...(await partitions.privacy.read()).namespaces];
+  const hasNamespace = namespaces.some((name) => administers(principal.grants, [{ scope: "admin", targets: [name] }]));
+  return hasNamespace || (await packagesWithin(own.ports.tree, targets)).length > 0 ? shown : [partitions.public];
+}
+
+/** Crawls one package, or does `everything` for all that the caller administers. */
+async function ask(
+  context: AdminContext,
+  { address, reason, wait }: Asked,
+  { action, purpose, everything }: { action: string; purpose?: VisitPurpose; everything: CrawlWork },
+): Promise<{ crawls: Crawl[] }> {
+  const { principal, access } = context;
+  const eventFor = (subject: string) =>
+    eventOf(access.clock, principal.actor, subject, { action, detail: withReason(undefined, reason) });
+  const found = address && requireOwn(await openPackage(context, address));
+  const start = await crawlStarter(context, wait);
+  if (found) {
+    await found.read();
+    const asked = { ...visitOf(found.address, purpose), events: [eventFor(found.name)] };
+    return { crawls: [await start(found.partition, asked)] };
+  }
+  const targets = isRegistryAdmin(principal) ? [EVERYTHING] : [...new Set(targetsOf(principal.grants, "admin"))];
+  const events = targets.map((target) => eventFor(target === EVERYTHING ? "" : target));
+  const crawls = await mapAsync(
+    await partitionsOf(context, targets),
+    (partition, at) => start(partition, { targets, work: everything, events: at === 0 ? events : [] }),
+    { concurrency: context.isCommand ? 1 : 2 },
+  );
+  return { crawls };
+}
+
+/** What `add`, `crawl` and `audit` do. */
+export const CRAWL_OPERATIONS = {
+  add: operation({
+    request: "POST /admin/add",
+    summary: "Watch a repository, or all of an owner's, and crawl it",
+    right: "admin",
+    input: z.strictObject({
+      repository: z.string().max(500).describe("OWNER/REPO, OWNER, or the URL of either's page."),
+      accept_replacement: z.boolean().optional().describe("Take releases from one that has replaced the recorded one."),
+      ...WHY,
+      ...WAIT,
+    }),
+    output: [
+      "It is watched. Follow the crawl if it has a `next`.",
+      z.object({ package: z.string().optional(), owner: z.string().optional(), crawl: crawlSchema }),
+    ],
+    async run(context, { repository, accept_replacement: acceptReplacement, reason, wait }) {
+      const { partitions, principal } = context;
+      const start = await crawlStarter(context, wait);
+      const subject = (await context.codeHost(partitions.public.ports)).named(repository);
+      if (typeof subject !== "string") {
+        const { partition, address } = await addRepository(context, subject, { acceptReplacement, reason });
+        return { package: formatAddress(address), crawl: await start(partition, visitOf(address)) };
+      }
+      const { actor } = requireScope(principal, "admin", subject);
+      const partition = await partitionOf(context, subject);
+      await (await context.codeHost(partition.ports)).watchOwner(subject, actor, reason);
+      const work = { kind: "owner", owner: subject } as const;
+      return { owner: subject, crawl: await start(partition, { targets: [subject], work }) };
+    },
+  }),
+  crawl: operation({
+    request: "POST /admin/crawl",
+    summary: "Crawl one package now, or all that the caller administers",
+    right: "admin",
+    input: z.strictObject({
+      address: packageNameSchema.optional(),
+      provider_namespace: prefixSchema.describe("For the whole registry: only providers whose namespace starts so."),
+      module_namespace: prefixSchema.describe("For the whole registry: only modules whose namespace starts so."),
+      ...WHY,
+      ...WAIT,
+    }),
+    output: [CRAWLS, crawlsSchema],
+    async run(context, { provider_namespace: providerNamespace, module_namespace: moduleNamespace, ...asked }) {
+      const isSweep = isRegistryAdmin(context.principal) && !asked.address;
+      if (!isSweep && (providerNamespace ?? moduleNamespace) !== undefined)
+        throw new RegistryError("invalid-input", "Only a sweep of the whole registry takes a prefix. Leave it out.");
+      // A sweep counts for the whole registry's health, so a namespace's admin has each package visited instead.
+      const everything: CrawlWork = isSweep ? { kind: "sweep", providerNamespace, moduleNamespace } : { kind: "within" };
+      return ask(context, asked, { action: "crawl-requested", everything });
+    },
+  }),
+  audit: operation({
+    request: "POST /admin/audit",
+    summary: "Check the listed versions of one package against their repository, or of all that the caller administers",
+    right: "admin",
+    input: z.strictObject({ address: packageNameSchema.optional(), ...WHY, ...WAIT }),
+    output: [CRAWLS, crawlsSchema],
+    run(context, asked) {
+      const purpose = { audit: true };
+      return ask(context, asked, { action: "audit-requested", purpose, everything: { kind: "within", purpose } });
+    },
+  }),
+  followCrawl: operation({
+    request: "GET /admin/crawl",
+    summary: "How far a crawl has got. It waits two seconds for its end.",
+    right: "admin",
+    input: z.strictObject({
+      id: z.string().max(100),
+      after: z.coerce.number().int().nonnegative().default(0).describe("The `next` of the answer before."),
+    }),
+    output: ["With the reports that are new.", crawlSchema],
+    async run({ partitions, principal }, { id, after }) {
+      for (const { ports } of await partitionsShown(partitions, partitions.public)) {
+        const task = await ports.crawlStore.tasks.get(id);
+        if (task && administers(principal.grants, [{ scope: "admin", targets: task.targets }]))
+          return awaitCrawl(ports, id, ports.clock.now() + FOLLOWED_FOR, after);
+      }
+      throw new RegistryError("not-found", "There is no such crawl. One that is done is kept for a week.");
+    },
+  }),
+};
