@@ -11,6 +11,8 @@ export interface Submission {
   id: number;
   repository: string;
   repositoryId: number;
+  /** The account that had the repository. Earlier releases did not record it. */
+  ownerId?: number;
   address: string;
   /** As the audit log names them. */
   submitter: string;
@@ -20,12 +22,21 @@ export interface Submission {
   submittedAt: number;
 }
 
+export interface Owner {
+  id: number;
+  login: string;
+}
+
 /** A write logs the event that it is given in the same transaction, and only if it changes something. */
 export interface SubmissionStore {
   /** A repository is pending at most once. Returns undefined if it already is. */
   add(submission: Omit<Submission, "id">, eventFor?: EventFor): Promise<Submission | undefined>;
   /** Newest first. */
-  find(filter: Partial<Pick<Submission, "id" | "submitterId" | "state">>, limit: number): Promise<Submission[]>;
+  find(filter: Partial<Pick<Submission, "id" | "repositoryId" | "submitterId" | "state">>, limit: number): Promise<Submission[]>;
+  /** Those of these accounts' repositories, newest first. One without an `ownerId` goes by the name. */
+  ofOwners(owners: readonly Owner[], limit: number): Promise<Submission[]>;
+  /** For one whose package is listed at this address, even after a rejection. Returns false if it was accepted before. */
+  accept(id: number, address: string, event: AuditEvent): Promise<boolean>;
   /** Returns false unless it was pending. */
   decide(id: number, state: "accepted" | "rejected", reason?: string, event?: AuditEvent): Promise<boolean>;
 }

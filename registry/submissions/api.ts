@@ -1,3 +1,4 @@
+import { submissionsOf } from "./own-submissions.ts";
 import type { Context } from "hono";
 import type * as z from "zod";
 import { type Address, formatAddress } from "../domain/address.ts";
@@ -18,7 +19,7 @@ import { type Author, authorOf } from "./author.ts";
 import { type KeyService, type KeySubmission, submitKey, submitKeyDecision } from "./manage-keys.ts";
 import * as schemas from "./schemas.ts";
 import { HOW_TO_TURN_ON } from "./settings.ts";
-import { type Crawled, submissionsOf, submitCrawl, submitRepository } from "./submit-repository.ts";
+import { type Crawled, submitCrawl, submitRepository } from "./submit-repository.ts";
 
 /** Stated in docs/reference/limits.md. A key grows a little inside JSON or a form. */
 export const BODY_WITH_KEY = LIMITS.keyBytes + 256 * KIB;
@@ -181,7 +182,7 @@ export function authorApiRoutes(service: KeyService | undefined): Route[] {
       "registry",
       {
         id: "listSubmissions",
-        summary: "The caller's newest submissions",
+        summary: "The newest submissions by the caller, or of the caller's repositories",
         answers: { 200: ["Newest first.", schemas.submissionsAnswer] },
       },
       async (context, ports, author) => context.json({ submissions: await submissionsOf(ports, author) }),

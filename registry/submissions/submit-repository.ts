@@ -1,3 +1,4 @@
+import { acceptListed, MOST_SUBMISSIONS } from "./accept-listed.ts";
 import { unknownPackage } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
@@ -16,7 +17,6 @@ import { type SubmissionView, submissionView } from "./submission-view.ts";
 
 /** Stated in docs/reference/limits.md. */
 const PENDING_PER_SUBMITTER = 20;
-const SUBMISSIONS_SHOWN = 100;
 
 export interface Crawled {
   address: Address;
@@ -69,7 +69,7 @@ export async function examineRepository(ports: HostPorts, asked: RepositoryName)
   return { address, name, repository, claim, isListed: file !== undefined };
 }
 
-export async function crawlNow(ports: HostPorts, address: Address, actor: string, tag?: string): Promise<Crawled> {
+async function crawlNow(ports: HostPorts, address: Address, actor: string, tag?: string): Promise<Crawled> {
   const unfinished = await ports.host.crawl(address, actor);
   const awaited = tag === undefined ? undefined : canonicalVersion(tag);
   const { versions = [] } = (await readPackage(ports.tree, address)) ?? {};
@@ -113,6 +113,7 @@ export async function submitRepository(
   const entry = {
     repository: formatRepository(repository),
     repositoryId: repository.id,
+    ownerId: repository.ownerId,
     address: formatAddress(candidate.address),
     submitter: actor,
     submitterId: author.key,
@@ -124,6 +125,7 @@ export async function submitRepository(
   }
   const address = await admitRepository(ports, candidate, actor);
   if (!isListed) await ports.submissions.add({ ...entry, state: "accepted" });
+  await acceptListed(ports, await ports.submissions.find({ repositoryId: repository.id }, MOST_SUBMISSIONS));
   return { state: "accepted", ...(await crawlNow(ports, address, actor)) };
 }
 
@@ -137,9 +139,4 @@ export async function submitCrawl(ports: AuthorPorts, author: Author, asked: Add
   if (!isListed) throw unknownPackage(asked);
   authorize(author, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
   return crawlNow(ports, address, author.actor, tag);
-}
-
-/** An author's own submissions, newest first. */
-export async function submissionsOf({ submissions }: AuthorPorts, author: Author): Promise<SubmissionView[]> {
-  return (await submissions.find({ submitterId: author.key }, SUBMISSIONS_SHOWN)).map(submissionView);
 }

@@ -1,3 +1,4 @@
+import { crawlHealth, crawlHealthSchema } from "../../crawls/crawl-health.ts";
 import { mapAsync } from "es-toolkit";
 import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
@@ -16,7 +17,7 @@ import { eventOf } from "../../tree/logged-change.ts";
 import { packagesWithin } from "../../tree/read-tree.ts";
 import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
 import { openPackage, type PackageName, packageNameSchema, partitionOf, requireOwn } from "../managed-package.ts";
-import { type AdminContext, operation } from "../operation.ts";
+import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
 
 const FOLLOWED_FOR = 2 * SECOND;
 
@@ -131,6 +132,17 @@ export const CRAWL_OPERATIONS = {
     run(context, asked) {
       const purpose = { audit: true };
       return ask(context, asked, { action: "audit-requested", purpose, everything: { kind: "within", purpose } });
+    },
+  }),
+  crawlHealth: operation({
+    request: "GET /admin/crawl-health",
+    summary: "The packages whose crawl fails, and the latest refusals, among those that the caller administers",
+    right: "admin",
+    input: NO_INPUT,
+    output: ["The first of each.", crawlHealthSchema],
+    async run(context) {
+      const targets = targetsOf(context.principal.grants, "admin");
+      return crawlHealth(await partitionsOf(context, targets), targets);
     },
   }),
   followCrawl: operation({

@@ -1,5 +1,5 @@
 import type { AuthorStores, RateCounters, Submission, SubmissionStore } from "../../ports/author-stores.ts";
-import { execute, type SqlDriver, type Statement, selectRecords, sql } from "./driver.ts";
+import { execute, type SqlDriver, type Statement, selectRecords, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged, insertedIdLogged } from "./sql-audit-log.ts";
 export const AUTHOR_MIGRATIONS: Migration[] = [
@@ -19,12 +19,15 @@ export const AUTHOR_MIGRATIONS: Migration[] = [
   },
   // Authors sign in as everyone else does, with a row in `credentials`.
   { name: "authors-2", statements: ["DROP TABLE sessions"] },
+  {
+ name: "authors-3", statements: ["ALTER TABLE submissions ADD COLUMN owner_id INTEGER", "CREATE INDEX submissions_state ON submissions (state)"] },
 ];
 
 const FIELDS = [
   "id",
   "repository",
   "repositoryId",
+  "ownerId",
   "address",
   "submitter",
   "submitterId",
@@ -52,23 +55,36 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
       const id = await insertedIdLogged(
         driver,
         "submissions",
-        sql`INSERT INTO submissions (repository, repository_id, address, submitter, submitter_id, state, reason, submitted_at)
-          VALUES (${repository}, ${repositoryId}, ${address}, ${submitter}, ${submitterId}, ${state}, ${reason}, ${submittedAt})
+        sql`INSERT INTO submissions (repository, repository_id, address, submitter, submitter_id, state, reason, submitted_at, owner_id)
+          VALUES (${repository}, ${repositoryId}, ${address}, ${submitter}, ${submitterId}, ${state}, ${reason}, ${submittedAt}, ${added.ownerId})
           ON CONFLICT DO NOTHING`,
         eventFor,
       );
       return id === undefined ? undefined : { ...added, id };
     },
-    find({ id, submitterId, state }, limit) {
+    find({ id, repositoryId, submitterId, state }, limit) {
       const is = (column: string, value?: string | number): Statement =>
         value === undefined ? sql`true` : sql`${sql.raw(column)} = ${value}`;
-      const where = sql`${is("id", id)} AND ${is("submitter_id", submitterId)} AND ${is("state", state)}`;
+      const where = sql`${is("id", id)} AND ${is("repository_id", repositoryId)} AND ${is("submitter_id", submitterId)} AND ${is("state", state)}`;
       return selectRecords<Submission>(
         driver,
         FIELDS,
         sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`,
       );
     },
+    ofOwners(owners, limit) {
+      const ids = setOf(owners.map(({ id }) => String(id)));
+      const starts = setOf(owners.map(({ login }) => `${login.toLowerCase()}/`));
+      const byName = sql`EXISTS (SELECT 1 FROM ${starts} AS starts WHERE lower(substr(repository, 1, length(key))) = key)`;
+      const where = sql`CAST(owner_id AS TEXT) IN ${ids} OR (owner_id IS NULL AND ${byName})`;
+      return selectRecords<Submission>(driver, FIELDS, sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`);
+    },
+    accept: (id, address, event) =>
+      changesRowsLogged(
+        driver,
+        sql`UPDATE submissions SET state = 'accepted', reason = NULL, address = ${address} WHERE id = ${id} AND state != 'accepted'`,
+        event,
+      ),
     decide: (id, state, reason, event) =>
       changesRowsLogged(
         driver,

@@ -10,16 +10,17 @@ import { Button, Field, PostForm } from "../../web/forms.tsx";
 import { Notice, StateBadge, Table } from "../../web/parts.tsx";
 import type { AuthorPorts, User } from "../author.ts";
 import type { SubmissionView } from "../submission-view.ts";
-import { submissionsOf, submitRepository } from "../submit-repository.ts";
+import { submissionsOf } from "../own-submissions.ts";
+import { submitRepository } from "../submit-repository.ts";
 import { type AuthorRoute, authorPage, expected, resultUrl } from "./page.tsx";
 import { resultPage } from "./result.tsx";
 import { PolicyNotice, TITLE } from "./welcome.tsx";
 
-function submissionRow({ address, state, reason, submitted }: SubmissionView): Child[] {
+function submissionRow({ address, state, reason, submitted, submitter }: SubmissionView, user: User): Child[] {
   return [
     <>
       {state === "accepted" ? <a href={resultUrl(address)}>{address}</a> : address}
-      <div class="hint">{submitted.slice(0, 10)}</div>
+      <div class="hint">{submitted.slice(0, 10)}{submitter !== user.actor && `, submitted by ${submitter.replace(/^github:|#\d+$/g, "")}`}</div>
     </>,
     <>
       <StateBadge state={state} />
@@ -65,7 +66,7 @@ async function formPage(
           <Button secondary href="/submit/keys" label="Manage signing keys" />
         </div>
       </PostForm>
-      <Table title="Your submissions" head={["Package", "State"]} rows={submissions.map(submissionRow)} />
+      <Table title="Your submissions" head={["Package", "State"]} rows={submissions.map((one) => submissionRow(one, user))} />
     </>,
   );
 }
