@@ -3,7 +3,7 @@ import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { gitHubRoles } from "../crawler/sources/github/user-api.ts";
 import { webhookRoute } from "../crawler/webhooks.ts";
 import { operationRoutes } from "./admin/operation-routes.ts";
-import { adminRoutes } from "./admin/routes.ts";
+import { SYNC_ROUTES } from "./admin/routes.ts";
 import { adminServices } from "./admin-services.ts";
 import type { RegistryParts } from "./app.ts";
 import { oidcPeople } from "./auth/oidc-people.ts";
@@ -48,7 +48,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   // The keys are the tags of the OpenAPI description.
   const features = {
     access: [WHO_AM_I],
-    admin: [...operationRoutes(adminServices(parts)), ...adminRoutes(authors)],
+    admin: [...operationRoutes(adminServices(parts)), ...SYNC_ROUTES],
     authors: submissionRoutes(authors, guard),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),

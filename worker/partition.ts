@@ -1,6 +1,8 @@
+import { acceptAllListed } from "../registry/submissions/accept-listed.ts";
+import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
 import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
 import { fulfilWishes } from "../crawler/keeping/fulfil-wishes.ts";
-import { type QueuedCrawler, runPiece, runRequest, tick } from "../crawler/schedule/queue.ts";
+import { type QueuedCrawler, runPiece, runQueuedTask, runRequest, tick } from "../crawler/schedule/queue.ts";
 import type { SeenReleases } from "../crawler/schedule/requests.ts";
 import { docsBudgetOf, isCrawling, keepSettingsOf } from "../crawler/settings.ts";
 import type { Sources } from "../crawler/sources/source.ts";
@@ -84,6 +86,11 @@ export class WorkerPartition {
       auditBudget: settings.auditBudget * MIB,
     };
     if (job.job === "piece") return runPiece(crawler, job.id);
+    if (job.job === "task") {
+      // A sweep that is asked for also copies what clients have wished for, as `crawl` does.
+      if (await runQueuedTask(crawler, job.id)) await startChain(storage, "wishes");
+      return;
+    }
     if (job.job === "request") return runRequest(crawler, job.address, this.#seenReleases);
     if (job.job === "refresh") return storage.data.refresh([job.path]);
     if (job.job === "chain" && job.chain === "wishes") {
@@ -93,6 +100,9 @@ export class WorkerPartition {
     }
     if (job.job === "chain") {
       const charged = { ...partition, ...this.#adaptersOver(storage) };
+      // This chain follows every change to the tree, and every tick.
+      if (job.chain === "site" && !storage.ports.isPrivate)
+        await acceptAllListed(charged, createSqlAuthorStores(storage.database).submissions);
       if (job.chain === "verify" || job.chain === "recheck")
         return runLink(storage, job, async () => verifyLink(charged, (await mirror?.upstreams()) ?? [], job, signal));
       return runLink(storage, job, () =>

@@ -1,3 +1,4 @@
+import { needsApproval } from "../../registry/tree/read-tree.ts";
 import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
@@ -8,6 +9,8 @@ import { checkProtocols, MISSING_MANIFEST } from "../../registry/verify/check-pr
 import { assetsOf } from "../sources/assets.ts";
 import type { HostedRelease } from "../sources/model.ts";
 import type { ProviderVisit } from "./provider-visit.ts";
+
+const UNREVIEWED = "Platforms that arrived later are not served, since nobody has approved them";
 
 /** A record's fields, completed by the files that were uploaded after it was listed. */
 export async function withLateFiles(
@@ -22,9 +25,15 @@ export async function withLateFiles(
   const lines = platformLines(checksums.lines, name, entry.version);
   const archives = visit.keepsArchives || entry.kept_shasums ? "keep" : "hash";
   const targets = [...rechecked];
+  const unreviewed: string[] = [];
   for (const line of lines) {
     const asset = findNamed(assets, line.basename);
     if (!asset || entry.targets.some((target) => platformOf(target) === platformOf(line))) continue;
+    // Even while the version waits, its reviewer may already have looked at the other zips.
+    if (await needsApproval(run.ports.tree, address.namespace)) {
+      unreviewed.push(platformOf(line));
+      continue;
+    }
     try {
       // A private package's zip must be kept, however large it is.
       const upload = { line, asset: run.ports.isPrivate ? { ...asset, readRange: undefined } : asset };
@@ -36,7 +45,10 @@ export async function withLateFiles(
   }
 
   let { protocols, notes = [] } = entry;
-  if (targets.length >= lines.length) notes = notes.filter((note) => !note.startsWith(MISSING_ZIPS));
+  notes = notes.filter((note) => !note.startsWith(UNREVIEWED));
+  if (targets.length + unreviewed.length >= lines.length) notes = notes.filter((note) => !note.startsWith(MISSING_ZIPS));
+  if (unreviewed.length > 0)
+    notes.push(`${UNREVIEWED}: ${unreviewed.join(", ")}. \`reindex\` has the whole version reviewed again.`);
   if (signature) notes = notes.filter((note) => note !== MISSING_SIGNATURE);
   if (notes.includes(MISSING_MANIFEST)) {
     const files = { provider: name, version: entry.version, assets };

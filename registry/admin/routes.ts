@@ -24,11 +24,8 @@ import {
 } from "./file-batch.ts";
 import { fillBatch, joinedBlobs, keepVerified, receiveFiles } from "./receive-files.ts";
 
-const MOST_LISTED = 1000;
 const BYTES = "application/octet-stream";
 const BATCH = "A line of JSON that lists each file's `path`, `size` and the hash it `replaces`, then their bytes.";
-
-const rejectionSchema = z.object({ reason: z.string().trim().min(1).max(500) });
 
 const adminRoute = adminRoutesUnder(ADMIN_PATH, { isPartitioned: true });
 
@@ -124,42 +121,5 @@ const fileRoutes = [
   ),
 ];
 
-function reviewRoutes(submissions: AuthorPorts | undefined): Route[] {
-  const off = submissions ? undefined : "Submissions are off, since sign-in is not configured.";
-  const adminRoute = adminRoutesUnder(ADMIN_PATH, { off });
-  const service = submissions as AuthorPorts;
-  const idOf = ({ req }: Context): number => validInput(z.coerce.number().int(), req.param("id"), "submission number");
-  return [
-    adminRoute(
-      "GET /submissions",
-      {
-        id: "waitingSubmissions",
-        summary: "The submissions that wait for approval, oldest first",
-        answers: { 200: ["As `submissions list` prints them.", z.object({ submissions: z.array(submissionSchema) })] },
-      },
-      async () => {
-        const waiting = await service.submissions.find({ state: "pending" }, MOST_LISTED);
-        return { submissions: waiting.toReversed().map(submissionView) };
-      },
-    ),
-    adminRoute(
-      "POST /submissions/:id/approve",
-      { id: "approveSubmission", summary: "List a submitted repository, and crawl it" },
-      async (context, _, actor) => {
-        await approveSubmission(service, idOf(context), actor);
-      },
-    ),
-    adminRoute(
-      "POST /submissions/:id/reject",
-      { id: "rejectSubmission", summary: "Turn a submission down", json: rejectionSchema },
-      async (context, _, actor) => {
-        await rejectSubmission(service, idOf(context), { actor, ...(await readJson(context, rejectionSchema)) });
-      },
-    ),
-  ];
-}
-
 /** What `sync` talks to. */
-export function adminRoutes(submissions: AuthorPorts | undefined): Route[] {
-  return [...treeRoutes, ...fileRoutes, ...reviewRoutes(submissions)];
-}
+export const SYNC_ROUTES: Route[] = [...treeRoutes, ...fileRoutes];

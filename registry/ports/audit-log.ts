@@ -15,6 +15,7 @@ export type EventFor = (id: string) => AuditEvent;
 export interface AuditQuery {
   /** An address, or a namespace with everything in it. */
   subject?: string;
+  action?: string;
   /** Only events older than the one with this id. */
   before?: number;
   /** Starts at the newest event whose time is earlier than this. */

@@ -36,9 +36,9 @@ export interface SubmissionStore {
   /** Those of these accounts' repositories, newest first. One without an `ownerId` goes by the name. */
   ofOwners(owners: readonly Owner[], limit: number): Promise<Submission[]>;
   /** For one whose package is listed at this address, even after a rejection. Returns false if it was accepted before. */
-  accept(id: number, address: string, event: AuditEvent): Promise<boolean>;
+  accept(id: number, address: string, event?: AuditEvent): Promise<boolean>;
   /** Returns false unless it was pending. */
-  decide(id: number, state: "accepted" | "rejected", reason?: string, event?: AuditEvent): Promise<boolean>;
+  reject(id: number, reason: string, event?: AuditEvent): Promise<boolean>;
 }
 
 export interface AuthorStores {

@@ -50,7 +50,7 @@ export const versionStatusSchema = z.object({
   notes: z.array(z.string()),
 });
 
-const problemStatusSchema = z.object({
+export const problemStatusSchema = z.object({
   task: z.enum(["sweep", "rate-limit", "graphql", "keep", "docs"]),
   cause: z.string(),
   problem: z.string(),

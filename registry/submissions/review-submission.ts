@@ -53,5 +53,5 @@ export async function rejectSubmission(
   const submission = await pendingSubmission(ports, id);
   const change = { action: "submission-rejected", detail: `submission ${id}: ${reason}` };
   const event = eventOf(ports.clock, actor, submission.address, change);
-  if (!(await ports.submissions.decide(id, "rejected", reason, event))) await pendingSubmission(ports, id);
+  if (!(await ports.submissions.reject(id, reason, event))) await pendingSubmission(ports, id);
 }

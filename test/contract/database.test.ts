@@ -211,7 +211,7 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     const added = await atOnce(() => submissions.add(submission));
     expect([added.length, await submissions.find({}, 5)]).toEqual([1, added]);
     const [{ id }] = added;
-    expect(await atOnce(() => submissions.decide(id, "accepted"))).toEqual([true]);
+    expect(await atOnce(() => submissions.accept(id, "acme/cloud"))).toEqual([true]);
   });
 
   test("search finds by the start of a word, highest ranked first, and docs settle their request", async () => {

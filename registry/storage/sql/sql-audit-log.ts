@@ -96,10 +96,11 @@ export function createSqlAuditLog(driver: SqlDriver): AuditLog {
       const rows = events.map((it) => [it.time, it.actor, it.action, it.subject, it.version, it.detail]);
       await driver.batch([{ into: `audit_events (${EVENT_COLUMNS})`, rows }]);
     },
-    async read({ subject, before, olderThan, limit }) {
+    async read({ subject, action, before, olderThan, limit }) {
       const start = sql`SELECT id FROM audit_events WHERE ${isAbout(subject)} AND time < ${olderThan} ORDER BY id DESC LIMIT 1`;
       return events(
         sql`${isAbout(subject)} AND ${before === undefined ? sql`true` : sql`id < ${before}`}
+          AND ${action === undefined ? sql`true` : sql`action = ${action}`}
           AND ${olderThan === undefined ? sql`true` : sql`id <= (${start})`}
           ORDER BY id DESC LIMIT ${limit}`,
       );

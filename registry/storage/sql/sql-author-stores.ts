@@ -85,10 +85,10 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
         sql`UPDATE submissions SET state = 'accepted', reason = NULL, address = ${address} WHERE id = ${id} AND state != 'accepted'`,
         event,
       ),
-    decide: (id, state, reason, event) =>
+    reject: (id, reason, event) =>
       changesRowsLogged(
         driver,
-        sql`UPDATE submissions SET state = ${state}, reason = ${reason} WHERE id = ${id} AND state = 'pending'`,
+        sql`UPDATE submissions SET state = 'rejected', reason = ${reason} WHERE id = ${id} AND state = 'pending'`,
         event,
       ),
   };
