@@ -46,7 +46,10 @@ async function follow(admin: Administration, crawls: Crawl[], progress: Progress
         sumBy(crawls, ({ total }) => total),
       );
       const later = await admin.followCrawl({ id: crawl.id, after: crawl.next }).catch((error: unknown) => {
-        throw new RegistryError("upstream-unavailable", `The crawl is no longer followed: ${messageOf(error)} ${GOES_ON}`);
+        throw new RegistryError(
+          "upstream-unavailable",
+          `The crawl is no longer followed: ${messageOf(error)} ${GOES_ON}`,
+        );
       });
       printMessages(later);
       Object.assign(crawl, later, { next: later.next, reports: [...crawl.reports, ...later.reports] });
@@ -87,7 +90,10 @@ export async function crawling<T extends { crawl?: Crawl; crawls?: Crawl[] }>(
 }
 
 /** Says how a package stands after its crawl, and fails the command if the crawl failed. */
-export function printCounts(start: string, { package: name, listed, pending, refused, waiting, error }: VisitReport): void {
+export function printCounts(
+  start: string,
+  { package: name, listed, pending, refused, waiting, error }: VisitReport,
+): void {
   const sentences = [
     `${start}: ${listed} versions listed, ${refused} refused.`,
     pending > 0 && `${pending} wait for approval.`,

@@ -1,9 +1,8 @@
-import { withReason } from "../registry/domain/reason.ts";
-import type { WatchOptions } from "../registry/ports/code-host.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
 import { quoted, RegistryError } from "../registry/domain/errors.ts";
 import { requireCrawled } from "../registry/domain/publication.ts";
+import { withReason } from "../registry/domain/reason.ts";
 import {
   formatRepository,
   installableAddressOf,
@@ -12,6 +11,7 @@ import {
   repositoryNameOf,
   sameRepository,
 } from "../registry/domain/repository.ts";
+import type { WatchOptions } from "../registry/ports/code-host.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
@@ -27,7 +27,13 @@ export interface Watched {
   isNew: boolean;
 }
 
-export async function createPackage(run: Run, source: Source, address: Address, repository: Repository, reason?: string): Promise<void> {
+export async function createPackage(
+  run: Run,
+  source: Source,
+  address: Address,
+  repository: Repository,
+  reason?: string,
+): Promise<void> {
   await editPackage(run.ports, address, { actor: actorOf(run), create: true }, (edit) => {
     for (const change of edit.changes) change.detail = withReason(change.detail, reason);
     // Another process may have created it first, from another repository.
@@ -47,9 +53,15 @@ function listableAddressOf(run: Run, name: RepositoryName): Address {
   );
 }
 
-async function findRepository(run: Run, { source, client }: SourceSession, name: RepositoryName, mayKnowOf: WatchOptions["mayKnowOf"]): Promise<Repository> {
+async function findRepository(
+  run: Run,
+  { source, client }: SourceSession,
+  name: RepositoryName,
+  mayKnowOf: WatchOptions["mayKnowOf"],
+): Promise<Repository> {
   const repository = await client.repository(name);
-  if (mayList(run, repository) && (!repository.isPrivate || ((await mayKnowOf?.(repository)) ?? true))) return repository;
+  if (mayList(run, repository) && (!repository.isPrivate || ((await mayKnowOf?.(repository)) ?? true)))
+    return repository;
   throw new RegistryError(
     "not-found",
     run.ports.isPrivate

@@ -82,7 +82,9 @@ export function createCodeHost(
     isPrivate: (name, mayKnowOf) =>
       within(watchTimeout, async (signal) => {
         const host = crawler.sources.find((candidate) => sourceHost(candidate) === name.host) ?? source;
-        const repository = host.hasCredentials ? await new SourceSession(host, signal).client.repository(name) : "missing";
+        const repository = host.hasCredentials
+          ? await new SourceSession(host, signal).client.repository(name)
+          : "missing";
         return repository !== "missing" && repository.isPrivate && ((await mayKnowOf?.(repository)) ?? true);
       }),
 

@@ -1,14 +1,15 @@
-import { isDeleted } from "../registry/catalog/operator-decisions.ts";
 import { unknownPackage } from "../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
 import { LIMITS } from "../registry/domain/limits.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
+import { isDeleted } from "../registry/domain/package-entry.ts";
 import type { PackageFile } from "../registry/domain/package-file.ts";
 import type { ModuleVersion, PackageHeader, ProviderVersion } from "../registry/domain/package-schema.ts";
 import { formatRepository, otherHostOf, sameRepository } from "../registry/domain/repository.ts";
 import { BLACKLIST_PATH, packagePath } from "../registry/domain/tree-paths.ts";
+import { canonicalVersion } from "../registry/domain/version.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { recoverPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
@@ -145,7 +146,8 @@ function visitDeadline({ source, signal }: SourceSession, { audit, maxChecks }: 
 
 function whyNotReindexed(run: Run, address: Address, file: PackageFile, version: string): string | undefined {
   if (isBanned(run, address, version)) return `That version is blacklisted. Remove it from ${BLACKLIST_PATH} first.`;
-  if (isDeleted(file, version)) return "That version was deleted, and its number takes no content again.";
+  if (file.versions.some((entry) => isDeleted(entry) && canonicalVersion(entry.version) === version))
+    return "That version was deleted, and its number takes no content again.";
   return file.published ? "It is published by upload, and a version never changes." : undefined;
 }
 
@@ -186,7 +188,12 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
       // What was finished is written even when other versions failed. The memory is updated only after that.
       await visit.save();
       record.memory = visit.memory;
-      Object.assign(outcome, { drift: visit.drift, rechecked: visit.rechecked, foreign: visit.foreign, lag: visit.lag });
+      Object.assign(outcome, {
+        drift: visit.drift,
+        rechecked: visit.rechecked,
+        foreign: visit.foreign,
+        lag: visit.lag,
+      });
       if (visit.errors.length > 0 || visit.postponed) throw visit.errors[0] ?? visit.postponed;
       if (visit.reindexRefusal) return { ...outcome, error: new RegistryError("conflict", visit.reindexRefusal) };
     }

@@ -1,7 +1,7 @@
-import { withReason } from "../registry/domain/reason.ts";
 import { type Address, formatAddress, type Name, whyUnaddressable } from "../registry/domain/address.ts";
 import { aliasTarget } from "../registry/domain/aliases.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
+import { withReason } from "../registry/domain/reason.ts";
 import { wasUploaded } from "../registry/domain/remembered.ts";
 import { addressOfRepository } from "../registry/domain/repository.ts";
 import { packagePath } from "../registry/domain/tree-paths.ts";

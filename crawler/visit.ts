@@ -1,4 +1,3 @@
-import type { VisitPurpose } from "../registry/ports/crawl-tasks.ts";
 import type { Address } from "../registry/domain/address.ts";
 import type { RegistryError } from "../registry/domain/errors.ts";
 import type { PackageChange, PackageEdit } from "../registry/domain/package-edit.ts";
@@ -9,6 +8,7 @@ import type { RepositoryName } from "../registry/domain/repository.ts";
 import { isoTime, SECOND } from "../registry/domain/time.ts";
 import { canonicalVersion, distinctVersions } from "../registry/domain/version.ts";
 import { type BackOff, type CrawlMemory, type CrawlRecord, ONLY_KEPT } from "../registry/ports/crawl-store.ts";
+import type { VisitPurpose } from "../registry/ports/crawl-tasks.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { HistoryAllowance } from "./history-allowance.ts";
 import { hasKeptCopy } from "./keeping/kept-copy.ts";

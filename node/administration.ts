@@ -1,4 +1,3 @@
-import type { Progress } from "../registry/ports/runtime.ts";
 import { type Administration, administration } from "../registry/admin/administration.ts";
 import { adminServices } from "../registry/admin-services.ts";
 import { createCore } from "../registry/app.ts";
@@ -6,6 +5,7 @@ import { localAdmin } from "../registry/auth/admin/admins.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MINUTE } from "../registry/domain/time.ts";
 import { isSafeUrl } from "../registry/domain/urls.ts";
+import type { Progress } from "../registry/ports/runtime.ts";
 import { type RegistrySettings, settingsOf } from "../registry/settings.ts";
 import { ApiClient } from "./net/api-client.ts";
 import { adminTokenOrLogin } from "./net/api-tokens.ts";

@@ -17,5 +17,7 @@ export function adminServices(parts: CoreParts): AdminServices {
     downloads: parts.downloads,
     isCommand: adapters.isCommand,
     codeHost: codeHosts(parts),
+    crawlHere: adapters.crawlHere,
+    submissions: adapters.authorStores.submissions,
   };
 }

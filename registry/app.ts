@@ -7,6 +7,7 @@ import { type PartitionSources, Partitions } from "./auth/partitions.ts";
 import { Privacy } from "./auth/privacy.ts";
 import { accessSettingsOf } from "./auth/settings.ts";
 import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
+import type { CrawlHere } from "./crawls/ask-crawl.ts";
 import type { Countersigner } from "./domain/pgp/countersigning.ts";
 import { packagePath } from "./domain/tree-paths.ts";
 import { Engine, type EngineSource } from "./engine/engine.ts";
@@ -60,6 +61,8 @@ export interface Adapters extends PartitionSources {
   waitUntil?: WaitUntil;
   /** Set for a command, whose work may take as long as it needs, and which runs nothing in the background. */
   isCommand?: boolean;
+  /** Set for a command. */
+  crawlHere?: CrawlHere;
 }
 
 /** The parts that a server and an operator's command have in common. */

@@ -1,5 +1,3 @@
-import { acceptAllListed } from "../registry/submissions/accept-listed.ts";
-import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
 import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
 import { fulfilWishes } from "../crawler/keeping/fulfil-wishes.ts";
 import { type QueuedCrawler, runPiece, runQueuedTask, runRequest, tick } from "../crawler/schedule/queue.ts";
@@ -18,9 +16,11 @@ import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
 import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
 import { removeOlder } from "../registry/storage/object/object-uploads.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
+import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { createSqlSearch, prepareSearch } from "../registry/storage/sql/sql-search.ts";
 import { STATE_MIGRATIONS } from "../registry/storage/sql/state-migrations.ts";
+import { acceptAllListed } from "../registry/submissions/accept-listed.ts";
 import { settleChanges } from "../registry/tree/logged-change.ts";
 import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { resumeIndexSync } from "../registry/tree/sync-index.ts";

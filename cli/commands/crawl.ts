@@ -10,7 +10,17 @@ import { type CrawlingFlags, crawling, printCounts, refuseFlags, withCrawlFlags 
 import { changeCommand, duration, integerFrom } from "../options.ts";
 
 const SWEEP_FLAGS = ["targetDuration", "concurrency", "docs", "dryRun"];
-const SWEEP_COUNTS = ["packages", "skipped", "added", "held", "refused", "withdrawn", "failed", "fallbacks", "requests"] as const;
+const SWEEP_COUNTS = [
+  "packages",
+  "skipped",
+  "added",
+  "held",
+  "refused",
+  "withdrawn",
+  "failed",
+  "fallbacks",
+  "requests",
+] as const;
 
 export async function runCrawl(flags: CrawlFlags): Promise<void> {
   const { crawlOnce } = await import("../../node/crawl/crawl.ts");
@@ -27,8 +37,8 @@ function reportSweeps(sweeps: readonly SweepReport[]): void {
 }
 
 function reportVisits(crawls: readonly Crawl[]): void {
+  // As in a sweep, a repository that is gone is a result.
   for (const report of crawls.flatMap(({ reports }) => reports))
-    // As in a sweep, a repository that is gone is a result.
     printCounts(`${report.package} is crawled`, { ...report, error: report.lost ? undefined : report.error });
   const [total, left] = [sumBy(crawls, ({ total }) => total), sumBy(crawls, ({ total, done }) => total - done)];
   if (total === 0) output.warn("No package that you administer is watched. Start with: add OWNER/REPO");

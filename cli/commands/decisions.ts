@@ -1,11 +1,9 @@
-import { type CrawlingFlags, crawling, withCrawlFlags } from "../follow-crawls.ts";
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import type { GitHubOptions } from "../../node/workspace.ts";
-import { type Address, parseAddress } from "../../registry/domain/address.ts";
-import { nameVersions, parseVersion } from "../../registry/domain/version.ts";
+import { nameVersions } from "../../registry/domain/version.ts";
 import { administer } from "../administer.ts";
-import { decisionCommand, gitHubCommand, reasonOption } from "../options.ts";
+import { type CrawlingFlags, crawling, withCrawlFlags } from "../follow-crawls.ts";
+import { decisionCommand } from "../options.ts";
 
 type Flags = CrawlingFlags & { reason: string };
 
@@ -16,11 +14,9 @@ async function withdraw(address: string, version: string, flags: Flags): Promise
 
 async function reinstate(address: string, asked: string, flags: Flags): Promise<void> {
   const { reason, wait } = flags;
-  let wasChecking = false;
-  const done = await crawling("Checking", flags, async (admin) => {
+  const { wasChecking, ...done } = await crawling("Checking", flags, async (admin) => {
     const done = await admin.reinstate({ address, version: asked, reason, wait });
-    wasChecking = done.crawl?.next !== undefined;
-    return done;
+    return { ...done, wasChecking: done.crawl?.next !== undefined };
   });
   const { version, was_withdrawn: wasWithdrawn } = done;
   const [name, fields] = [`${done.package} ${version}`, { package: done.package, version }];

@@ -1,16 +1,10 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { placementOf } from "../../node/private-workspace.ts";
-import { commandActor, type GitHubOptions, type LocalOptions, openWorkspace } from "../../node/workspace.ts";
-import type { Placement } from "../../registry/auth/partitions.ts";
-import { formatAddress } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
-import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import type { SubmissionView } from "../../registry/submissions/submission-view.ts";
-import { readPackage } from "../../registry/tree/read-tree.ts";
-import { adminCommand, changeCommand, decisionCommand } from "../options.ts";
 import { type AdminFlags, administer } from "../administer.ts";
 import { type CrawlingFlags, crawling, printCounts, withCrawlFlags } from "../follow-crawls.ts";
+import { adminCommand, changeCommand, decisionCommand } from "../options.ts";
 
 function parseId(text: string): number {
   if (/^#?\d{1,15}$/.test(text)) return Number(text.replace("#", ""));
@@ -32,10 +26,11 @@ async function list(flags: AdminFlags & { all?: boolean }): Promise<void> {
 
 async function approve(text: string, flags: CrawlingFlags): Promise<void> {
   const asked = { id: parseId(text), reason: flags.reason, wait: flags.wait, report: true };
-  const { submission, crawl } = await crawling("Crawling", flags, async (admin) => ({
-    ...(await admin.approveSubmission(asked)),
-  }));
-  const [name, [report] = []] = [submission?.address, crawl?.reports];
+  const { name, crawl } = await crawling("Crawling", flags, async (admin) => {
+    const approved = await admin.approveSubmission(asked);
+    return { name: approved?.submission.address, crawl: approved?.crawl };
+  });
+  const [report] = crawl?.reports ?? [];
   if (!report) return output.info(`${name} is approved.`, { package: name });
   printCounts(`${name} is approved`, report);
   if (report.error) throw new RegistryError("upstream-unavailable", `${report.error} The next crawl finishes it.`);
@@ -53,6 +48,8 @@ export function submissionsCommand(program: Command): void {
   adminCommand(submissions, "list", "show the submissions that wait, oldest first")
     .option("--all", "also show those that were accepted or rejected")
     .action(list);
-  withCrawlFlags(changeCommand(submissions, "approve <id>", "list a submitted repository, and crawl it now")).action(approve);
+  withCrawlFlags(changeCommand(submissions, "approve <id>", "list a submitted repository, and crawl it now")).action(
+    approve,
+  );
   decisionCommand(submissions, "reject <id>", "turn a submission down").action(reject);
 }

@@ -1,8 +1,8 @@
-import { needsApproval } from "../../registry/tree/read-tree.ts";
 import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed, platformLines } from "../../registry/domain/release-files.ts";
+import { needsApproval } from "../../registry/tree/read-tree.ts";
 import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";
 import type { Attestation } from "../../registry/verify/attestation.ts";
 import { checkProtocols, MISSING_MANIFEST } from "../../registry/verify/check-protocols.ts";
@@ -46,7 +46,8 @@ export async function withLateFiles(
 
   let { protocols, notes = [] } = entry;
   notes = notes.filter((note) => !note.startsWith(UNREVIEWED));
-  if (targets.length + unreviewed.length >= lines.length) notes = notes.filter((note) => !note.startsWith(MISSING_ZIPS));
+  if (targets.length + unreviewed.length >= lines.length)
+    notes = notes.filter((note) => !note.startsWith(MISSING_ZIPS));
   if (unreviewed.length > 0)
     notes.push(`${UNREVIEWED}: ${unreviewed.join(", ")}. \`reindex\` has the whole version reviewed again.`);
   if (signature) notes = notes.filter((note) => note !== MISSING_SIGNATURE);

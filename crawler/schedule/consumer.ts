@@ -1,10 +1,5 @@
 import PQueue from "p-queue";
-import type { Address } from "../../registry/domain/address.ts";
-import type { Progress } from "../../registry/ports/runtime.ts";
-import { crawlPackage, type PackageOutcome } from "../crawl-package.ts";
-import { reportOutcome } from "../report.ts";
 import { hasStopped, type Run } from "../run.ts";
-import type { VisitMode } from "../visit.ts";
 export const DEFAULT_CONCURRENCY = 8;
 const PROBES_AT_ONCE = 2;
 /** Probing pauses while this many visits wait, which bounds memory and keeps probes fresh. */

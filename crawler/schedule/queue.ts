@@ -1,14 +1,14 @@
 import { messageOf } from "../../registry/domain/errors.ts";
-import type { CrawlTask } from "../../registry/ports/crawl-tasks.ts";
-import { runVisits } from "../tasks/run-visits.ts";
-import type { SweepFilter } from "./sweep-plan.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../registry/domain/time.ts";
 import type { CrawlStore } from "../../registry/ports/crawl-store.ts";
+import type { CrawlTask } from "../../registry/ports/crawl-tasks.ts";
 import { QUOTA_SHARE } from "../run.ts";
+import { runVisits } from "../tasks/run-visits.ts";
 import { requestFor, type SeenReleases, serveIfDue } from "./requests.ts";
 import { PieceRunner } from "./run-piece.ts";
 import { closeSweep, LEASE_TIME, openSweep, type Scheduler, sweepPeriod } from "./scheduler.ts";
 import { recordingFailure } from "./sweep-outcome.ts";
+import type { SweepFilter } from "./sweep-plan.ts";
 // Crawling for a runtime that has no long-lived process, only short invocations and a queue. A message
 // merely says where to look: what is left to do is in the ledger and the crawl store.
 

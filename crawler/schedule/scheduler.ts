@@ -1,8 +1,8 @@
-import { sweepReportSchema } from "../../registry/ports/crawl-tasks.ts";
 import { chunk, sumBy } from "es-toolkit";
 import type { Name } from "../../registry/domain/address.ts";
 import { MINUTE } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
+import { sweepReportSchema } from "../../registry/ports/crawl-tasks.ts";
 import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
 import { type Crawler, QUOTA_SHARE, type Run } from "../run.ts";
 import type { Sources, SweepCost } from "../sources/source.ts";

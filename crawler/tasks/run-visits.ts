@@ -1,7 +1,6 @@
 import { matchesTarget } from "../../registry/domain/access/patterns.ts";
 import { type Address, addressOf, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
-import { prefixesWithin } from "../../registry/domain/tree-paths.ts";
 import type { CrawlTask, CrawlTasks, VisitWork } from "../../registry/ports/crawl-tasks.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { packagesWithin } from "../../registry/tree/read-tree.ts";
@@ -64,7 +63,11 @@ async function visitRest(run: Run, task: CrawlTask, work: VisitWork, options: Ta
   if (task.stalls >= MOST_STALLS) await giveUpPartial(run, tasks, task);
   const reported = new Set(await tasks.reportedPackages(task.id));
   // It is saved first, so that an attempt that kills its process counts too.
-  Object.assign(task, { state: "running", stalls: reported.size > task.done ? 1 : task.stalls + 1, done: reported.size });
+  Object.assign(task, {
+    state: "running",
+    stalls: reported.size > task.done ? 1 : task.stalls + 1,
+    done: reported.size,
+  });
   await tasks.save(task);
   const left = (await packagesOf(run, task, work)).filter((address) => !reported.has(formatAddress(address)));
   task.total = task.done + left.length;
@@ -78,7 +81,10 @@ async function visitRest(run: Run, task: CrawlTask, work: VisitWork, options: Ta
     const found = withOutcome(run, earlier, work.purpose?.wished ? { ...outcome, error: undefined } : outcome);
     const isCutShort = outcome.isInterrupted && signal.aborted;
     if (!isCutShort || outcome.changes.length > 0 || outcome.rechecked?.length) task.stalls = 0;
-    if (isCutShort) return void (task.partial = { ...task.partial, [name]: found });
+    if (isCutShort) {
+      task.partial = { ...task.partial, [name]: found };
+      return;
+    }
     const error = outcome.error === undefined ? undefined : messageOf(outcome.error);
     await tasks.addReport(task.id, await visitReport(run, outcome, found, error));
     delete task.partial?.[name];
@@ -90,7 +96,12 @@ async function visitRest(run: Run, task: CrawlTask, work: VisitWork, options: Ta
 }
 
 /** Reports on each package, going on from where an earlier attempt was stopped, and returns whether the task is done. */
-export async function runVisits(crawler: Crawler, task: CrawlTask, work: VisitWork, options: TaskOptions): Promise<boolean> {
+export async function runVisits(
+  crawler: Crawler,
+  task: CrawlTask,
+  work: VisitWork,
+  options: TaskOptions,
+): Promise<boolean> {
   try {
     const run = await startRun({ ...crawler, options: { ...crawler.options, actor: task.actor } }, options.signal);
     await visitRest(run, task, work, options);

@@ -38,7 +38,10 @@ export async function visitReport(
   const name = formatAddress(address);
   const { versions = [], versions_errors = [] } = (await readPackage(ports.tree, address).catch(() => undefined)) ?? {};
   const bans = bannedVersions(settings.blacklist, address);
-  const states = Array.from(distinctVersions(versions), ([version, entry]) => stateOf({ ...entry, version }, bans).kind);
+  const states = Array.from(
+    distinctVersions(versions),
+    ([version, entry]) => stateOf({ ...entry, version }, bans).kind,
+  );
   const count = (kind: string): number => states.filter((state) => state === kind).length;
   const waiting = (await ports.crawlStore.get([name])).get(name)?.memory?.backlog?.length ?? 0;
   const counts = { listed: count("listed"), pending: count("pending"), refused: versions_errors.length, waiting };

@@ -1,9 +1,9 @@
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { watchRepository } from "../../crawler/add-repository.ts";
-import type { CrawlOptions } from "../../crawler/run.ts";
 import { crawlPackage } from "../../crawler/crawl-package.ts";
 import { reportOutcome } from "../../crawler/report.ts";
+import type { CrawlOptions } from "../../crawler/run.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
 import { belongsInPrivate } from "../../registry/auth/partitions.ts";
 import { type Address, formatAddress } from "../../registry/domain/address.ts";

@@ -1,22 +1,18 @@
-import { describeSweep } from "./describe-sweep.ts";
-import type { PackageOutcome } from "../../crawler/crawl-package.ts";
 import { fetchAllDocs } from "../../crawler/docs/fetch-all-docs.ts";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
-import { visitEach } from "../../crawler/schedule/consumer.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
-import type { Address } from "../../registry/domain/address.ts";
 import { LONGEST_TIMER } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import { combinedSweep } from "../../registry/status/combined-figures.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
-import { listPackages } from "../../registry/tree/read-tree.ts";
-import { createCrawler, openLedger, startCommandRun } from "../crawling.ts";
+import { createCrawler, openLedger } from "../crawling.ts";
 import { currentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
-import { inWorkspaceOf, inWorkspacesOf } from "../private-workspace.ts";
+import { inWorkspacesOf } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import type { GitHubOptions, WorkspaceOptions } from "../workspace.ts";
+import { describeSweep } from "./describe-sweep.ts";
 import { dryRunLog, dryRunPorts } from "./dry-run.ts";
 
 export type CrawlFlags = GitHubOptions &

@@ -1,4 +1,3 @@
-import type { Progress } from "../../registry/ports/runtime.ts";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
@@ -18,6 +17,7 @@ import { Pacer } from "../../registry/http/pacer.ts";
 import { SingleFlight } from "../../registry/mirror/single-flight.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { PartitionAdapters } from "../../registry/ports/partition.ts";
+import type { Progress } from "../../registry/ports/runtime.ts";
 import { ownCountersigner } from "../../registry/repair/signing-key.ts";
 import { SizeWatch } from "../../registry/repair/size-watch.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";

@@ -14,14 +14,22 @@ import { repairJobs } from "../../registry/repair/jobs.ts";
 import type { SizeWatch } from "../../registry/repair/size-watch.ts";
 import { searchJob } from "../../registry/search/follow-tree.ts";
 import type { RegistrySettings } from "../../registry/settings.ts";
+import { acceptListedJob } from "../../registry/submissions/accept-listed.ts";
 import { retentionJob } from "../../registry/usage/retention.ts";
 import { output } from "../output.ts";
 import { restWhileBusy, runJobs } from "../run-jobs.ts";
+import { crawlTasksJob } from "./crawl-tasks-job.ts";
 
-/** What a server does for one partition. It asks no code host unless it polls, or takes webhooks or submissions. */
+/** What a server does for one partition. It asks no code host unless it polls, or someone asks it to. */
 async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
   const { ports, docsBudget, jobs = [] } = partition;
-  const always = [...jobs, partition.wishes.job, retentionJob(ports, settings.usageDays), searchJob(partition)];
+  const always = [
+    ...jobs,
+    partition.wishes.job,
+    retentionJob(ports, settings.usageDays),
+    searchJob(partition),
+    crawlTasksJob(ports, settings),
+  ];
   if (!settings.poll && !settings.webhookSecret && !settings.githubClientId) return always;
 
   const { crawlJobs, docsJob, openLedger, wishesJob } = await import("../crawling.ts");
@@ -78,6 +86,7 @@ export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Prom
   return [
     ...(await partitionJobs(partitions.public, registry.settings)),
     privateJob(registry),
+    acceptListedJob(partitions.public, registry.adapters.authorStores.submissions),
     registry.downloads.job,
     ...repairJobs({ collections: () => serverCollections(registry), sizeWatch, log: output, rest: restWhileBusy }),
     // A damaged key is replaced when it is opened, which must not wait for a client.

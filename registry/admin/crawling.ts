@@ -1,9 +1,8 @@
-import { type Address, formatAddress } from "../domain/address.ts";
-import type { VisitPurpose } from "../ports/crawl-tasks.ts";
 import * as z from "zod";
-import { askCrawl, type Crawl, type CrawlAsked } from "../crawls/ask-crawl.ts";
-import { requireRoomToCrawl } from "../crawls/ask-crawl.ts";
+import { askCrawl, type Crawl, type CrawlAsked, requireRoomToCrawl } from "../crawls/ask-crawl.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
 import { SECOND } from "../domain/time.ts";
+import type { VisitPurpose } from "../ports/crawl-tasks.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { AdminContext } from "./operation.ts";
 

@@ -1,10 +1,12 @@
 import * as z from "zod";
 import type { AccessPorts } from "../auth/access-ports.ts";
 import type { Partitions } from "../auth/partitions.ts";
+import type { CrawlHere } from "../crawls/ask-crawl.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { RequestLine } from "../http/route.ts";
 import type { Mirror } from "../mirror/mirror.ts";
+import type { SubmissionStore } from "../ports/author-stores.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -27,6 +29,8 @@ export interface AdminServices {
   isCommand?: boolean;
   /** The crawler over a partition's ports. A command's crawl runs to its end, and a server's has a deadline. */
   codeHost(ports: Ports): Promise<CodeHost>;
+  crawlHere?: CrawlHere;
+  submissions: SubmissionStore;
 }
 
 export interface AdminContext extends AdminServices {

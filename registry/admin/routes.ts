@@ -1,5 +1,4 @@
 import { mapAsync } from "es-toolkit";
-import type { Context } from "hono";
 import * as z from "zod";
 import { MIB } from "../domain/limits.ts";
 import { sha256Text } from "../domain/publication.ts";
@@ -8,9 +7,6 @@ import { param } from "../http/params.ts";
 import { readBody, readJson, streamBody, validInput } from "../http/request-body.ts";
 import { adminRoutesUnder, type Route } from "../http/route.ts";
 import { filePageSchema } from "../ports/tree-files.ts";
-import type { AuthorPorts } from "../submissions/author.ts";
-import { approveSubmission, rejectSubmission } from "../submissions/review-submission.ts";
-import { submissionSchema, submissionView } from "../submissions/submission-view.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
 import {

@@ -1,22 +1,23 @@
-import type { PackageEdit } from "../domain/package-edit.ts";
 import { type Address, formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
 import { hasKeyInUse } from "../domain/keyring.ts";
+import type { PackageEdit } from "../domain/package-edit.ts";
 import { isUploaded, isWithdrawnByPerson } from "../domain/package-entry.ts";
 import type { PackageFile } from "../domain/package-file.ts";
 import type { PackageVersion, Withdrawal } from "../domain/package-schema.ts";
 import { dismissed } from "../domain/remembered.ts";
 import { isoTime } from "../domain/time.ts";
+import { requireNotDeleted } from "../domain/tombstone.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion, distinctVersions } from "../domain/version.ts";
 import { isEntryLost } from "../domain/version-losses.ts";
 import type { Ports } from "../ports/ports.ts";
-import { type EditPorts, editPackage, recoverPackage } from "../tree/edit-tree.ts";
+import { type EditPorts, editPackage } from "../tree/edit-tree.ts";
 import { readKeyring } from "../tree/keys-in-force.ts";
 import { changeFile, eventOf, readForChange } from "../tree/logged-change.ts";
 import { compareWithState } from "../tree/losses.ts";
-import { readPackage, readSettings } from "../tree/read-tree.ts";
+import { readSettings } from "../tree/read-tree.ts";
 import { checkStoredFiles } from "../verify/staging.ts";
 import { unknownPackage, unknownVersion } from "./catalog.ts";
 
@@ -41,15 +42,6 @@ function whyNotReinstated({ reason, by }: Withdrawal): string {
   return `was withdrawn by the registry, and not with \`withdraw\`. ${reason} ${remedy}`;
 }
 
-export function isDeleted({ versions }: PackageFile, version: string): boolean {
-  return versions.some((entry) => entry.withdrawn?.deleted && canonicalVersion(entry.version) === version);
-}
-
-export function requireNotDeleted(name: string, file: PackageFile, version: string): void {
-  if (!isDeleted(file, version)) return;
-  throw new RegistryError("conflict", `${name} ${version} was deleted, which cannot be undone. Publish a new version.`);
-}
-
 /** A package in any tree. */
 interface EditablePackage {
   name: string;
@@ -71,7 +63,7 @@ export async function reinstateVersion(
   const refusal = (why: string): RegistryError => new RegistryError("conflict", `${found.name} ${version} ${why}`);
   const file = await found.read();
   const entries = entriesOf(file, found.address, version);
-  requireNotDeleted(found.name, file, version);
+  requireNotDeleted(found.name, entries, version);
   const entry = entries.find(isWithdrawnByPerson);
   if (!entry) {
     const withdrawal = distinctVersions(entries).get(version)?.withdrawn;

@@ -45,7 +45,10 @@ async function registryHealth(partitions: readonly Partition[]): Promise<CrawlHe
   const stores = partitions.map(({ ports }) => ports.crawlStore);
   const sweep = combinedSweep(await mapAsync(stores, (store) => store.lastSweep()));
   const problems = combinedProblems(await mapAsync(partitions, ({ ports }) => crawlProblems(ports)));
-  const queued = await mapAsync(stores, async (store) => (await store.health()).queued + (await store.tasks.open()).length);
+  const queued = await mapAsync(
+    stores,
+    async (store) => (await store.health()).queued + (await store.tasks.open()).length,
+  );
   return {
     last_sweep: sweep && {
       ...sweepReportSchema.parse(sweep),

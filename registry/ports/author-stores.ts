@@ -32,7 +32,10 @@ export interface SubmissionStore {
   /** A repository is pending at most once. Returns undefined if it already is. */
   add(submission: Omit<Submission, "id">, eventFor?: EventFor): Promise<Submission | undefined>;
   /** Newest first. */
-  find(filter: Partial<Pick<Submission, "id" | "repositoryId" | "submitterId" | "state">>, limit: number): Promise<Submission[]>;
+  find(
+    filter: Partial<Pick<Submission, "id" | "repositoryId" | "submitterId" | "state">>,
+    limit: number,
+  ): Promise<Submission[]>;
   /** Those of these accounts' repositories, newest first. One without an `ownerId` goes by the name. */
   ofOwners(owners: readonly Owner[], limit: number): Promise<Submission[]>;
   /** For one whose package is listed at this address, even after a rejection. Returns false if it was accepted before. */

@@ -1,4 +1,3 @@
-import { submissionsOf } from "./own-submissions.ts";
 import type { Context } from "hono";
 import type * as z from "zod";
 import { type Address, formatAddress } from "../domain/address.ts";
@@ -17,6 +16,7 @@ import { keysIn } from "../status/list-keys.ts";
 import { statusIn } from "../status/routes.ts";
 import { type Author, authorOf } from "./author.ts";
 import { type KeyService, type KeySubmission, submitKey, submitKeyDecision } from "./manage-keys.ts";
+import { submissionsOf } from "./own-submissions.ts";
 import * as schemas from "./schemas.ts";
 import { HOW_TO_TURN_ON } from "./settings.ts";
 import { type Crawled, submitCrawl, submitRepository } from "./submit-repository.ts";

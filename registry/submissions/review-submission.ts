@@ -1,13 +1,13 @@
-import { type Address, formatAddress } from "../domain/address.ts";
-import { withReason } from "../domain/reason.ts";
-import type { Ports } from "../ports/ports.ts";
-import { acceptListed } from "./accept-listed.ts";
 import type { Decision } from "../catalog/operator-decisions.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import { withReason } from "../domain/reason.ts";
 import { parseRepositoryName, sameRepository } from "../domain/repository.ts";
 import type { AuthorStores, Submission } from "../ports/author-stores.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { EditPorts } from "../tree/edit-tree.ts";
 import { eventOf } from "../tree/logged-change.ts";
+import { acceptListed } from "./accept-listed.ts";
 import type { HostPorts } from "./author.ts";
 import { requireApprovable } from "./permissions.ts";
 import { admitRepository, examineRepository } from "./submit-repository.ts";
@@ -21,11 +21,18 @@ export function noSuchSubmission(id: number): RegistryError {
 async function pendingSubmission({ submissions }: Queue, id: number): Promise<Submission> {
   const [submission] = await submissions.find({ id }, 1);
   if (submission?.state === "pending") return submission;
-  throw submission ? new RegistryError("conflict", `Submission ${id} was already ${submission.state}.`) : noSuchSubmission(id);
+  throw submission
+    ? new RegistryError("conflict", `Submission ${id} was already ${submission.state}.`)
+    : noSuchSubmission(id);
 }
 
 /** Watches the very repository that was submitted, and not whatever has its name by now. */
-export async function approveSubmission(ports: HostPorts & Queue, id: number, actor: string, reason?: string): Promise<Address> {
+export async function approveSubmission(
+  ports: HostPorts & Queue,
+  id: number,
+  actor: string,
+  reason?: string,
+): Promise<Address> {
   const submission = await pendingSubmission(ports, id);
   const name = parseRepositoryName(submission.repository, ports.host.serverUrl);
   const candidate = await examineRepository(ports, name);

@@ -14,6 +14,12 @@ export const submissionSchema = z.object({
 
 export type SubmissionView = z.infer<typeof submissionSchema>;
 
-export function submissionView({ submittedAt, submitterId, repositoryId, ownerId, ...shown }: Submission): SubmissionView {
+export function submissionView({
+  submittedAt,
+  submitterId,
+  repositoryId,
+  ownerId,
+  ...shown
+}: Submission): SubmissionView {
   return { ...shown, submitted: isoTime(submittedAt) };
 }

@@ -1,4 +1,3 @@
-import { acceptListed, MOST_SUBMISSIONS } from "./accept-listed.ts";
 import { unknownPackage } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
@@ -10,10 +9,10 @@ import type { HostedRepository } from "../ports/code-host.ts";
 import { eventOf } from "../tree/logged-change.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
 import { knownRepositoryId, requestCrawl } from "../tree/request-crawl.ts";
+import { acceptListed, MOST_SUBMISSIONS } from "./accept-listed.ts";
 import { type Author, type AuthorPorts, countChange, type HostPorts } from "./author.ts";
 import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
 import { authorize, type Claim } from "./permissions.ts";
-import { type SubmissionView, submissionView } from "./submission-view.ts";
 
 /** Stated in docs/reference/limits.md. */
 const PENDING_PER_SUBMITTER = 20;

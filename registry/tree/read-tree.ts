@@ -1,7 +1,6 @@
 import { matchesTarget, startsOf } from "../domain/access/patterns.ts";
-import { formatAddress } from "../domain/address.ts";
-import { packagePrefix } from "../domain/tree-paths.ts";
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
+import { formatAddress } from "../domain/address.ts";
 import { DEFAULT_ALIASES, readAliases } from "../domain/aliases.ts";
 import { readBlacklist } from "../domain/blacklist.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
@@ -29,6 +28,7 @@ import {
   keyFolder,
   namespacePath,
   packagePath,
+  packagePrefix,
   treeFileAt,
 } from "../domain/tree-paths.ts";
 import { listAll, type Tree } from "../ports/tree.ts";
@@ -97,7 +97,9 @@ export async function listPackages(tree: Tree, ...prefixes: string[]): Promise<A
 
 /** Prefixes of the paths of all the packages that some grants' targets cover, and perhaps of others. */
 export function packagePrefixesOf(targets: readonly string[]): string[] {
-  return (["provider", "module"] as const).flatMap((kind) => startsOf(targets).map((start) => packagePrefix(kind, start)));
+  return (["provider", "module"] as const).flatMap((kind) =>
+    startsOf(targets).map((start) => packagePrefix(kind, start)),
+  );
 }
 
 /** The packages that some grants' targets cover. */

@@ -24,6 +24,9 @@ import { tokenSummarySchema } from "../../auth/tokens.ts";
 import { ruleSchema, ruleSummarySchema } from "../../domain/access/trust-rules.ts";
 import { WHY } from "../../domain/reason.ts";
 import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
+import { CRAWL_OPERATIONS } from "./crawls.ts";
+import { RELISTING_OPERATIONS } from "./relisting.ts";
+import { SUBMISSION_OPERATIONS } from "./submissions.ts";
 
 const outlastingSchema = z.object({
   outlasting: z
@@ -53,6 +56,9 @@ const NEW_SECRET = "The secret, which is never shown again.";
 
 /** What `token`, `trust` and `person` do. */
 export const ACCESS_OPERATIONS = {
+  ...CRAWL_OPERATIONS,
+  ...RELISTING_OPERATIONS,
+  ...SUBMISSION_OPERATIONS,
   listTokens: operation({
     request: "GET /access/tokens",
     summary: "The tokens and people's sign-ins",

@@ -1,10 +1,10 @@
-import { crawlHealth, crawlHealthSchema } from "../../crawls/crawl-health.ts";
 import { mapAsync } from "es-toolkit";
 import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { requireScope } from "../../auth/permissions.ts";
 import { addRepository } from "../../crawls/add-repository.ts";
 import { awaitCrawl, type Crawl, crawlSchema } from "../../crawls/ask-crawl.ts";
+import { crawlHealth, crawlHealthSchema } from "../../crawls/crawl-health.ts";
 import { administers, EVERYTHING, targetsOf } from "../../domain/access/grants.ts";
 import { formatAddress } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
@@ -119,7 +119,9 @@ export const CRAWL_OPERATIONS = {
       if (!isSweep && (providerNamespace ?? moduleNamespace) !== undefined)
         throw new RegistryError("invalid-input", "Only a sweep of the whole registry takes a prefix. Leave it out.");
       // A sweep counts for the whole registry's health, so a namespace's admin has each package visited instead.
-      const everything: CrawlWork = isSweep ? { kind: "sweep", providerNamespace, moduleNamespace } : { kind: "within" };
+      const everything: CrawlWork = isSweep
+        ? { kind: "sweep", providerNamespace, moduleNamespace }
+        : { kind: "within" };
       return ask(context, asked, { action: "crawl-requested", everything });
     },
   }),

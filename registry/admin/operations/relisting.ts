@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { reinstateVersion, requireNotDeleted } from "../../catalog/operator-decisions.ts";
+import { reinstateVersion } from "../../catalog/operator-decisions.ts";
 import { isUnlisted, stateOf } from "../../catalog/version-state.ts";
 import { crawlSchema } from "../../crawls/ask-crawl.ts";
+import { requireNotDeleted } from "../../domain/tombstone.ts";
 import { distinctVersions } from "../../domain/version.ts";
 import { statusIn } from "../../status/routes.ts";
 import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
@@ -50,10 +51,13 @@ export const RELISTING_OPERATIONS = {
     summary: "Replace a version's record with what its repository has now, if that passes the gate",
     right: "admin",
     input: versionDecision.extend(WAIT),
-    output: ["The crawl's report has an `error` if the record was not replaced.", decidedSchema.extend({ crawl: crawlSchema })],
+    output: [
+      "The crawl's report has an `error` if the record was not replaced.",
+      decidedSchema.extend({ crawl: crawlSchema }),
+    ],
     async run(context, { address, version, reason, wait }) {
       const found = requireOwn(await openPackage(context, address));
-      requireNotDeleted(found.name, await found.read(), version);
+      requireNotDeleted(found.name, (await found.read()).versions, version);
       const start = await crawlStarter(context, wait);
       const crawl = await start(found.partition, visitOf(found.address, { reindex: { version, reason } }));
       return { package: found.name, version, crawl };

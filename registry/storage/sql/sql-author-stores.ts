@@ -20,7 +20,12 @@ export const AUTHOR_MIGRATIONS: Migration[] = [
   // Authors sign in as everyone else does, with a row in `credentials`.
   { name: "authors-2", statements: ["DROP TABLE sessions"] },
   {
- name: "authors-3", statements: ["ALTER TABLE submissions ADD COLUMN owner_id INTEGER", "CREATE INDEX submissions_state ON submissions (state)"] },
+    name: "authors-3",
+    statements: [
+      "ALTER TABLE submissions ADD COLUMN owner_id INTEGER",
+      "CREATE INDEX submissions_state ON submissions (state)",
+    ],
+  },
 ];
 
 const FIELDS = [
@@ -77,7 +82,11 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
       const starts = setOf(owners.map(({ login }) => `${login.toLowerCase()}/`));
       const byName = sql`EXISTS (SELECT 1 FROM ${starts} AS starts WHERE lower(substr(repository, 1, length(key))) = key)`;
       const where = sql`CAST(owner_id AS TEXT) IN ${ids} OR (owner_id IS NULL AND ${byName})`;
-      return selectRecords<Submission>(driver, FIELDS, sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`);
+      return selectRecords<Submission>(
+        driver,
+        FIELDS,
+        sql`FROM submissions WHERE ${where} ORDER BY id DESC LIMIT ${limit}`,
+      );
     },
     accept: (id, address, event) =>
       changesRowsLogged(

@@ -1,7 +1,7 @@
-import { CRAWL_TASK_MIGRATIONS, createSqlCrawlTasks } from "./sql-crawl-tasks.ts";
 import type { CrawlProblem, CrawlRequest, CrawlSchedule, CrawlStore, SweepSummary } from "../../ports/crawl-store.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, selectRows, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
+import { CRAWL_TASK_MIGRATIONS, createSqlCrawlTasks } from "./sql-crawl-tasks.ts";
 // `crawl_records.record` is the whole record as JSON, and the other columns repeat the parts that queries need.
 // `crawl_requests.tag` holds tags separated by spaces. `crawl_problems.address` is empty for the crawl as a whole.
 export const CRAWL_MIGRATIONS: Migration[] = [

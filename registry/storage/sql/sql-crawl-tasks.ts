@@ -31,7 +31,8 @@ export function createSqlCrawlTasks(driver: SqlDriver): CrawlTasks {
       const task = await selectValue<string>(driver, sql`SELECT task FROM crawl_tasks WHERE id = ${id}`);
       return task && JSON.parse(task);
     },
-    open: () => selectRecords(driver, ["id", "actor", "kind"], sql`FROM crawl_tasks WHERE is_done = 0 ORDER BY asked_at`),
+    open: () =>
+      selectRecords(driver, ["id", "actor", "kind"], sql`FROM crawl_tasks WHERE is_done = 0 ORDER BY asked_at`),
     save: (task) =>
       execute(
         driver,

@@ -9,8 +9,8 @@ import { statusIn } from "../../status/routes.ts";
 import { Button, Field, PostForm } from "../../web/forms.tsx";
 import { Notice, StateBadge, Table } from "../../web/parts.tsx";
 import type { AuthorPorts, User } from "../author.ts";
-import type { SubmissionView } from "../submission-view.ts";
 import { submissionsOf } from "../own-submissions.ts";
+import type { SubmissionView } from "../submission-view.ts";
 import { submitRepository } from "../submit-repository.ts";
 import { type AuthorRoute, authorPage, expected, resultUrl } from "./page.tsx";
 import { resultPage } from "./result.tsx";
@@ -20,7 +20,10 @@ function submissionRow({ address, state, reason, submitted, submitter }: Submiss
   return [
     <>
       {state === "accepted" ? <a href={resultUrl(address)}>{address}</a> : address}
-      <div class="hint">{submitted.slice(0, 10)}{submitter !== user.actor && `, submitted by ${submitter.replace(/^github:|#\d+$/g, "")}`}</div>
+      <div class="hint">
+        {submitted.slice(0, 10)}
+        {submitter !== user.actor && `, submitted by ${submitter.replace(/^github:|#\d+$/g, "")}`}
+      </div>
     </>,
     <>
       <StateBadge state={state} />
@@ -66,7 +69,11 @@ async function formPage(
           <Button secondary href="/submit/keys" label="Manage signing keys" />
         </div>
       </PostForm>
-      <Table title="Your submissions" head={["Package", "State"]} rows={submissions.map((one) => submissionRow(one, user))} />
+      <Table
+        title="Your submissions"
+        head={["Package", "State"]}
+        rows={submissions.map((one) => submissionRow(one, user))}
+      />
     </>,
   );
 }
