@@ -13,6 +13,7 @@ import { generateCommand } from "./commands/generate.ts";
 import { keyCommand } from "./commands/key.ts";
 import { listCommand } from "./commands/list.ts";
 import { maintenanceCommands } from "./commands/maintenance.ts";
+import { mirrorCommand } from "./commands/mirror.ts";
 import { privateCommand } from "./commands/private.ts";
 import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
@@ -33,6 +34,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   keyCommand,
   submissionsCommand,
   publishCommands,
+  mirrorCommand,
   bundleCommand,
   accessCommands,
   privateCommand,

@@ -15,7 +15,9 @@ import { engineRoutes } from "./engine/routes.ts";
 import { AnswerCache, type AnswerCacheOptions } from "./http/answer-cache.ts";
 import type { Metric } from "./http/metrics.ts";
 import type { Pacer } from "./http/pacer.ts";
+import { LivePolicy } from "./mirror/live-policy.ts";
 import { Mirror, type MirrorSettings } from "./mirror/mirror.ts";
+import { RefusalLog } from "./mirror/refusals.ts";
 import { answerFromUpstream, mirrorRoutes } from "./mirror/routes.ts";
 import { mirrorSettingsOf } from "./mirror/settings.ts";
 import type { AccessStore } from "./ports/access-store.ts";
@@ -93,8 +95,11 @@ function createMirrors(
 ): Pick<CoreParts, "mirror" | "engine"> {
   const { mirrorStores: stores, outbound, stopping, waitUntil, engineSource: source, isolatesRequests } = adapters;
   const { ports } = adapters.public;
+  const { policy, ...configured } = mirrorSettingsOf(settings);
   const mirrorSettings: MirrorSettings = {
-    ...mirrorSettingsOf(settings),
+    ...configured,
+    policy: new LivePolicy({ ...ports, store: adapters.accessStore }, policy),
+    refusals: new RefusalLog({ ...ports, store: adapters.accessStore.refusedPulls }),
     outbound,
     stopping,
     waitUntil,
@@ -105,7 +110,7 @@ function createMirrors(
   // A mirror shares each fetch among those who wait for it.
   const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);
   const shared = isolatesRequests ? undefined : newMirror();
-  const { minAge } = mirrorSettings.policy;
+  const { minAge } = policy;
   return {
     mirror: () => shared ?? newMirror(),
     engine: new Engine(ports, stores.engine, { source, fingerprint: settings.engineFingerprint, minAge }),

@@ -13,6 +13,7 @@ import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
 import { codeHosts } from "./crawling.ts";
 import { openApiRoute } from "./http/openapi.ts";
 import type { Route } from "./http/route.ts";
+import { MirrorSearch } from "./mirror/search-mirrored.ts";
 import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
 import { siteRoutes } from "./site/routes.ts";
@@ -44,6 +45,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   const signIn = gitHubClient && gitHubSignIn(gitHubSettingsOf(settings), gitHubClient);
   const providers = [signIn, oidc && oidcPeople(oidc, guard.ports.clock)].flatMap((provider) => provider ?? []);
   const welcomesAuthors = settings.submissions !== "off";
+  const mirrorSearch = new MirrorSearch(parts.mirror, partitions.privacy);
 
   // The keys are the tags of the OpenAPI description.
   const features = {
@@ -57,7 +59,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
     publishing: publishRoutes(adapters.uploads, partitions, (address) =>
       parts.mirror().wouldHide(partitions.public, address),
     ),
-    search: searchRoutes(partitions),
+    search: searchRoutes(partitions, (principal, query) => mirrorSearch.find(principal, query)),
     site: siteRoutes(guard),
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],

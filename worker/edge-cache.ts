@@ -59,13 +59,13 @@ function isShareable({ status, headers }: Response): boolean {
 }
 
 /**
- * Answers from this data centre's cache. Keys hold the index's generation, so a change shows at once
+ * Answers from this data centre's cache. Keys hold the generation of the index and the mirror, so a change shows at once
  * and a version list never disagrees with a download. `privacy` changes with the private namespaces, since a kept file
  * is otherwise cached for good.
  */
 export async function throughEdgeCache(
   request: Request,
-  { generation, privacy }: { generation: number; privacy: string },
+  { generation, privacy }: { generation: string; privacy: string },
   context: Pick<ExecutionContext, "waitUntil">,
   { respond, notes, count }: Answering,
 ): Promise<Response> {

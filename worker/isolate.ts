@@ -67,7 +67,10 @@ export class Isolate {
         ? respond()
         : throughEdgeCache(
             request,
-            { generation, privacy: workerHasher.sha256(privacy.knownNamespaces.join()) },
+            {
+              generation: `${generation}${await this.#registry.mirror().stamp()}`,
+              privacy: workerHasher.sha256(privacy.knownNamespaces.join()),
+            },
             context,
             { respond, notes, count: (download) => this.#registry.downloads.add(download) },
           );

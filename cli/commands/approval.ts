@@ -13,9 +13,9 @@ async function setApproval(required: boolean, subject: string, flags: AdminFlags
 }
 
 async function showSettings(flags: AdminFlags): Promise<void> {
-  const { namespaces } = await administer(flags, (admin) => admin.listApprovalSettings());
-  const items = namespaces.map((namespace) => ({ namespace }));
-  output.list(items, ({ namespace }) => namespace, "Nothing needs approval. `approval require` changes that.");
+  const { namespaces, upstreams } = await administer(flags, (admin) => admin.listApprovalSettings());
+  const items = [...namespaces.map((namespace) => ({ namespace })), ...upstreams.map((upstream) => ({ upstream }))];
+  output.list(items, (item) => Object.values(item), "Nothing needs approval. `approval require` changes that.");
 }
 
 function describePending({ address, version, since = "", provenance }: PendingVersion): string {
@@ -42,10 +42,10 @@ export function approvalCommand(program: Command): void {
   const approval = program
     .command("approval")
     .description("have new versions wait until a person or a scanner approves them");
-  changeCommand(approval, "require <namespace>", "have its new versions wait").action((subject, flags) =>
-    setApproval(true, subject, flags),
+  changeCommand(approval, "require <subject>", "have a namespace's or an upstream host's new versions wait").action(
+    (subject, flags) => setApproval(true, subject, flags),
   );
-  changeCommand(approval, "waive <namespace>", "list its new versions at once again").action((subject, flags) =>
+  changeCommand(approval, "waive <subject>", "list its new versions at once again").action((subject, flags) =>
     setApproval(false, subject, flags),
   );
   adminCommand(approval, "settings", "show where approval is required").action(showSettings);

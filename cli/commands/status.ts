@@ -62,7 +62,9 @@ function describeProblem(status: ProblemStatus): string {
 function describePackage(status: PackageStatus): string[] {
   return [
     `${status.address}, a ${status.kind}${status.repository && ` from ${status.repository}`}`,
-    `Last checked: ${status.last_checked ?? "never"}`,
+    status.upstream
+      ? `These are the versions on record here. ${status.upstream} may list more.`
+      : `Last checked: ${status.last_checked ?? "never"}`,
     ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
     ...status.crawl_problems.map(describeProblem),
     ...(status.deprecations ?? []).map((deprecation) => describeDeprecation(status.kind, deprecation)),
@@ -78,6 +80,9 @@ function describeRegistry(status: OutputOf<"registryStatus">): string[] {
     ...(own && own.providers + own.modules > 0
       ? [`Of those, private: ${own.providers} providers and ${own.modules} modules`]
       : []),
+    ...(status.upstreams ?? []).map(
+      ({ host, providers, modules }) => `Also from ${host}: ${providers} providers and ${modules} modules`,
+    ),
     status.closed
       ? "The registry is closed: every package needs permission."
       : "The registry is open: anyone may read the packages that are not private.",

@@ -8,11 +8,13 @@ import {
 } from "../../registry/bundle/verify-bundle.ts";
 import { type ModuleAddress, parseAddress } from "../../registry/domain/address.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
+import type { Host } from "../../registry/domain/host.ts";
 import { keptHash } from "../../registry/domain/kept-files.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { readMirroredVersions, verifyModule } from "../../registry/mirror/admit-module.ts";
 import { keepFile, mirroredFiles, type Verified } from "../../registry/mirror/mirrored-files.ts";
 import type { StagedBlob } from "../../registry/ports/blobs.ts";
+import type { UpstreamStore } from "../../registry/ports/mirror-stores.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
@@ -135,7 +137,15 @@ export async function importBundle(file: string, options: ImportOptions): Promis
       `${file} has the SHA-256 ${sha256}, so it is another bundle or was changed. Nothing was imported.`,
     );
   }
-  const checks = { ...options, ports, files, stores: openMirrorFolders(state.folder) };
+  const reviewed = (await workspace.accessStore.mirrorRules()).flatMap(({ effect, rule }) =>
+    effect === "approval" ? rule : [],
+  );
+  const folders = openMirrorFolders(state.folder);
+  const upstream = (host: Host): UpstreamStore => ({
+    ...folders.upstream(host),
+    mostWaiting: reviewed.includes(host) ? Infinity : undefined,
+  });
+  const checks = { ...options, ports, files, stores: { ...folders, upstream } };
   const bundled = [...manifest.providers, ...manifest.modules];
   assumeAccess(bundled, options.allPublic);
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
@@ -144,6 +154,8 @@ export async function importBundle(file: string, options: ImportOptions): Promis
   const verified = packages.length;
   for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
   const hosts = [...new Set(bundled.map(({ host }) => host))];
+  for (const host of hosts.filter((one) => reviewed.includes(one)))
+    output.info(`New versions from ${host} wait for approval. \`approval list\` shows them.`, { needs_approval: host });
   const next = hosts.length > 0 ? ` \`client-config\` sets clients up for ${hosts.join(" and ")}.` : "";
   output.info(`Verified ${verified} packages, of which ${added} are new.${next}`, { verified, added, hosts });
 }

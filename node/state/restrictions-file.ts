@@ -4,6 +4,7 @@ import * as z from "zod";
 import { parseName } from "../../registry/domain/address.ts";
 import { encodeText } from "../../registry/domain/bytes.ts";
 import { unlessThrown } from "../../registry/domain/errors.ts";
+import { RULE_EFFECTS } from "../../registry/ports/mirror-rule-store.ts";
 import { giveToFolderOwner, ignoreMissing, stampOf, statOf } from "../../registry/storage/node/fs-helpers.ts";
 import { replaceFile } from "../../registry/storage/node/replace-file.ts";
 
@@ -17,6 +18,17 @@ const schema = z.object({
   credentials: z.array(z.object({ hash: z.string(), endsAt: z.number(), expiresAt: z.number().optional() })),
   removedRules: z.array(z.string()),
   blocks: z.array(z.object({ name: z.string(), aliases: z.array(z.string()), blockedAt: z.number() })),
+  mirrorRules: z
+    .array(
+      z.object({
+        effect: z.enum(RULE_EFFECTS),
+        rule: z.string(),
+        reason: z.string().optional(),
+        addedBy: z.string(),
+        addedAt: z.number(),
+      }),
+    )
+    .default([]),
   longestLifetime: z.object({ lifetime: z.number(), since: z.number() }).optional(),
 });
 
@@ -24,7 +36,7 @@ const schema = z.object({
 export type Restrictions = z.infer<typeof schema>;
 
 export function noRestrictions(): Restrictions {
-  const lists = { credentials: [], removedRules: [], blocks: [] };
+  const lists = { credentials: [], removedRules: [], blocks: [], mirrorRules: [] };
   return { id: randomUUID(), closed: false, namespaces: [], hasPrivateTree: false, ...lists };
 }
 

@@ -1,8 +1,10 @@
-import { difference, uniq, without } from "es-toolkit";
+import { difference, differenceBy, uniq, without } from "es-toolkit";
 import { type AccessPorts, accessEvent } from "../../registry/auth/access-ports.ts";
 import { describeRule, type TrustRule } from "../../registry/domain/access/trust-rules.ts";
+import { ruleEvent } from "../../registry/mirror/rule-changes.ts";
 import type { AccessStore, StoredCredential } from "../../registry/ports/access-store.ts";
 import type { AuditEvent } from "../../registry/ports/audit-log.ts";
+import type { StoredMirrorRule } from "../../registry/ports/mirror-rule-store.ts";
 import type { Restrictions } from "./restrictions-file.ts";
 
 type Ports = Pick<AccessPorts, "store" | "clock">;
@@ -18,6 +20,18 @@ export function endCredential(
   const earlier = restrictions.credentials.find((entry) => entry.hash === hash);
   if (earlier) earlier.endsAt = Math.min(earlier.endsAt, endsAt);
   else restrictions.credentials.push({ hash, endsAt, expiresAt });
+}
+
+/** Denials and the need for approval come back. So does a list of allow rules, with nothing more on it. */
+async function enforceMirrorRules({ store, clock }: Ports, { mirrorRules: known }: Restrictions): Promise<void> {
+  if (known.length === 0) return;
+  const stored = await store.mirrorRules();
+  const keyOf = ({ effect, rule }: StoredMirrorRule): string => `${effect} ${rule}`;
+  const isAllow = ({ effect }: StoredMirrorRule): boolean => effect === "allow";
+  for (const rule of differenceBy(known, stored, keyOf))
+    await store.putMirrorRule(rule, ruleEvent(clock, "registry", "added", rule));
+  for (const { effect, rule } of known.some(isAllow) ? differenceBy(stored.filter(isAllow), known, keyOf) : [])
+    await store.removeMirrorRule({ effect, rule }, ruleEvent(clock, "registry", "removed", { effect, rule }));
 }
 
 /** Takes away again whatever the store allows and the restrictions do not. */
@@ -44,6 +58,7 @@ export async function enforce(ports: Ports, restrictions: Restrictions): Promise
     const aliases = uniq([...(blocks.get(block.name) ?? []), ...block.aliases]);
     if (aliases.length !== blocks.get(block.name)?.length) await store.addBlock({ ...block, aliases });
   }
+  await enforceMirrorRules(ports, restrictions);
 }
 
 /** The restrictions with what the store says now. `enforce` comes first, or an older store would lift them. */
@@ -56,6 +71,7 @@ export async function updatedFrom({ store, clock }: Ports, restrictions: Restric
     namespaces,
     credentials: restrictions.credentials.filter(({ expiresAt = Infinity }) => expiresAt > now),
     blocks: await store.blocks(),
+    mirrorRules: await store.mirrorRules(),
     longestLifetime:
       lifetime === undefined ? undefined : { lifetime, since: lifetime === earlier?.lifetime ? earlier.since : now },
   };
@@ -73,6 +89,8 @@ export function recordingStore(store: AccessStore, record: RecordChange): Access
     setLongestLifetime: (...change) => record((locked) => locked.setLongestLifetime(...change)),
     addBlock: (...change) => record((locked) => locked.addBlock(...change)),
     removeBlock: (...change) => record((locked) => locked.removeBlock(...change)),
+    putMirrorRule: (...change) => record((locked) => locked.putMirrorRule(...change)),
+    removeMirrorRule: (...change) => record((locked) => locked.removeMirrorRule(...change)),
     async takeCredential(hash, event) {
       // Anyone may offer a code, and that must not cost a lock.
       if (!(await store.credential(hash))) return undefined;

@@ -10,6 +10,7 @@ import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
 import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
 import { KEY_OPERATIONS } from "./operations/keys.ts";
+import { MIRROR_OPERATIONS } from "./operations/mirror.ts";
 import { MOVE_OPERATIONS } from "./operations/moves.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
@@ -25,6 +26,7 @@ export const OPERATIONS = {
   ...DEPRECATION_OPERATIONS,
   ...KEY_OPERATIONS,
   ...MOVE_OPERATIONS,
+  ...MIRROR_OPERATIONS,
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,

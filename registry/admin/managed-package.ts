@@ -86,7 +86,7 @@ export async function upstreamAt({ mirror }: AdminContext, host: Host): Promise<
 }
 
 function mirroredPackage(
-  { partitions, principal }: AdminContext,
+  { partitions, principal, mirror }: AdminContext,
   upstream: Upstream,
   address: Address,
 ): ManagedPackage {
@@ -101,15 +101,13 @@ function mirroredPackage(
       if (file) return file;
       throw new RegistryError("not-found", `Nothing of ${name} is stored here. \`list\` shows what is.`);
     },
-    // A decision adds nothing that was fetched with a token.
-    edit: (change) =>
-      editMirroredPackage(
-        upstream.ports,
-        { ...upstream.store, needsToken: undefined },
-        address,
-        principal.actor,
-        change,
-      ),
+    async edit(change) {
+      // A decision adds nothing that was fetched with a token.
+      const store = { ...upstream.store, needsToken: undefined };
+      const changes = await editMirroredPackage(upstream.ports, store, address, principal.actor, change);
+      await mirror().settings.policy.noteDecision();
+      return changes;
+    },
   };
 }
 

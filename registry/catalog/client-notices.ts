@@ -26,9 +26,20 @@ export function mirrorRefusal(platforms: readonly string[], reason: string): Doc
   return jsonDocument({ archives: Object.fromEntries(platforms.map((platform) => [platform, archive])) });
 }
 
+/** The same where no version or platform is known. The clients quote a redirect that they cannot follow. */
+export function mirrorRedirect(reason: string): Response {
+  const text = reason.toWellFormed().replace(/[^ -~]+|#/g, encodeURIComponent);
+  return unstored(new Response(null, { status: 303, headers: { location: `refused: ${text}` } }));
+}
+
+/** A version list with no version, and a reason that the clients print. */
+export function emptyListWith(kind: Address["kind"], reason: string): Response {
+  const notices = [reason];
+  return unstored(sendDocument(kind === "provider" ? placeholderList(notices) : moduleListWithNotices({ notices })));
+}
+
 /** What a client gets in place of the error for a package whose file is invalid. Any other error is thrown again. */
 export function explainInvalidFile(context: Context, kind: Address["kind"], error: unknown): Response {
   if (!(error instanceof RegistryError && error.code === "invalid-file" && isClient(context))) throw error;
-  const notices = [error.message];
-  return unstored(sendDocument(kind === "provider" ? placeholderList(notices) : moduleListWithNotices({ notices })));
+  return emptyListWith(kind, error.message);
 }

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { covers, hasScope } from "../domain/access/grants.ts";
+import { covers, hasScope, type Target } from "../domain/access/grants.ts";
 import type { Address } from "../domain/address.ts";
 import { sendFormOf } from "../http/answer.ts";
 import type { Call } from "../http/route.ts";
@@ -10,8 +10,8 @@ import { resolveProvider } from "./list-provider.ts";
  * Whether a caller is served the versions that wait for approval. An admin may fetch one, but is not offered it in a
  * list, where their own `init` would choose it. A file's signed link was given to someone who could fetch it.
  */
-export function isReviewing({ principal, isSigned }: Call, address: Address, wanted: "listing" | "download"): boolean {
-  const grants = principal?.grants.filter((grant) => covers(grant, "approve", address)) ?? [];
+export function isReviewing({ principal, isSigned }: Call, target: Target, wanted: "listing" | "download"): boolean {
+  const grants = principal?.grants.filter((grant) => covers(grant, "approve", target)) ?? [];
   return isSigned || (wanted === "listing" ? hasScope(grants, "approve") : grants.length > 0);
 }
 

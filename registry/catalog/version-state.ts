@@ -8,7 +8,7 @@ import type { Catalog } from "../ports/partition.ts";
 
 /** Why clients are not offered a version. */
 export interface Unlisted {
-  kind: "blacklisted" | "deleted" | "withdrawn" | "pending" | "rejected" | "hidden";
+  kind: "blacklisted" | "deleted" | "withdrawn" | "pending" | "rejected" | "hidden" | "denied";
   reason: string;
 }
 
@@ -98,6 +98,7 @@ export function withdrawalWarnings(states: States): string[] {
 export function unlistedNotices(states: States, invalid: readonly Explained[] = [], listed: number): string[] {
   return [
     ...sentencesOn(ofKind(states, "blacklisted"), "blacklisted"),
+    ...sentencesOn(ofKind(states, "denied"), "denied"),
     ...sentencesOn(ofKind(states, "pending"), "held back"),
     ...sentencesOn(ofKind(states, "rejected"), "rejected"),
     ...sentencesOn([...invalid, ...(listed === 0 ? ofKind(states, "hidden") : [])], "left out"),

@@ -4,8 +4,8 @@ import type { PackageFile } from "./package-file.ts";
 export const FILE_STATES = ["deprecated", "pending", "rejected", "refused", "withdrawn", "deleted"] as const;
 export type FileState = (typeof FILE_STATES)[number];
 
-/** `listed` has a version that installs and `empty` has none. `failing` is about its crawl, and `invalid` its file. */
-export const PACKAGE_STATES = ["listed", "empty", ...FILE_STATES, "failing", "invalid"] as const;
+/** `listed` has a version that installs and `empty` has none. `failing` is about its crawl, `invalid` its file, and `denied` a mirror rule. */
+export const PACKAGE_STATES = ["listed", "empty", ...FILE_STATES, "failing", "invalid", "denied"] as const;
 export type PackageState = (typeof PACKAGE_STATES)[number];
 
 /** Undefined for none, which is the usual case. */

@@ -43,7 +43,10 @@ export async function readMirroredVersions(
   store: UpstreamStore,
   address: ModuleAddress,
 ): Promise<MirroredModuleVersion[]> {
-  const json = await readMirroredJson(store, address);
+  return mirroredVersionsIn(await readMirroredJson(store, address));
+}
+
+export function mirroredVersionsIn(json: Record<string, unknown> | undefined): MirroredModuleVersion[] {
   const entries = json === undefined ? [] : (checked(outline, json).versions ?? []);
   return entries.flatMap((entry) => mirroredModuleVersion.safeParse(entry).data ?? []);
 }

@@ -14,6 +14,7 @@ import { readProvider } from "../tree/read-tree.ts";
 import { admitRelease } from "../verify/admit-release.ts";
 import type { Release } from "../verify/release.ts";
 import { keepBytes } from "../verify/staging.ts";
+import type { PullPolicy } from "./live-policy.ts";
 import { assetOfBytes, keepFile, readMirroredFile, type Verified } from "./mirrored-files.ts";
 import type { OfferedRelease, ReleasePart } from "./offered-release.ts";
 import { keyringWith, readOfferedKeys, storeUpstreamKey } from "./upstream-keys.ts";
@@ -25,7 +26,7 @@ export interface ProviderAdmission {
   /** `import` checks every zip, and stores it for good. `later` leaves each to its first use. */
   zips: "import" | "later";
   /** Refuses a release that comes with no key. */
-  denyUnsigned?: boolean;
+  unsigned?: PullPolicy["unsigned"];
 }
 
 /** A part that has passed the gate. `record` has its platforms alone. */
@@ -71,12 +72,13 @@ async function admitPart(
   store: UpstreamStore,
   offered: OfferedRelease,
   part: ReleasePart,
-  { zips, denyUnsigned, needsSignature }: ProviderAdmission & { needsSignature: boolean },
+  { zips, unsigned, needsSignature }: ProviderAdmission & { needsSignature: boolean },
 ): Promise<AdmittedPart> {
   const keys = await readOfferedKeys(part.keys);
   const mustBeSigned = keys.length > 0 || needsSignature;
-  if (!mustBeSigned && denyUnsigned) {
-    throw new Refusal("no-signature", "The upstream has no key for it, and this registry takes signed releases only.");
+  if (!mustBeSigned && unsigned) {
+    const why = "The upstream has no key for it, and this registry takes signed releases only.";
+    throw new Refusal("no-signature", unsigned.reason ? `${why} ${unsigned.reason}` : why);
   }
   requireSameVersion(offered, part);
   const admission = await admitRelease({ ...ports, blobs: store.permanent }, releaseOf(offered, part), {
@@ -119,6 +121,11 @@ function compareWithStored(stored: ProviderVersion, lines: ChecksumLine[], targe
   // With a SHA256SUMS for each platform, every zip may have the same name.
   const isAnothers = stored.targets.some(({ filename }) => filename === target.filename);
   return known || (line && !isAnothers) ? "other" : "new";
+}
+
+function notAsApproved(target: Target): Refusal {
+  const why = `Its build for ${platformOf(target)} is not among the checksums that were approved.`;
+  return new Refusal("checksum-mismatch", `${why} Use a version that had it then.`);
 }
 
 /** Adds the parts to the version's entry. A platform that the entry's SHA256SUMS does not cover gets its own. */
@@ -173,6 +180,7 @@ export async function verifyProviderRelease(
       const verdict = compareWithStored(stored, lines, target);
       if (verdict === "other") throw mirroredWithOtherContent(store, address, version);
       if (verdict === "same") covered.add(platformOf(target));
+      else if (stored.approval?.state === "approved") throw notAsApproved(target);
     }
   }
   return {

@@ -1,8 +1,10 @@
-import { isUnlisted, withdrawalWarnings } from "../catalog/version-state.ts";
+import { isUnlisted, reviewWarnings, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
+import { deprecationWarnings } from "../domain/deprecation.ts";
 import { platformOf } from "../domain/package-entry.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
+import { deniedAmong, holding, newestToHold, withFresh } from "./fresh-versions.ts";
 import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { pullRelease, pullZip, releaseRetry, usableIn } from "./pull-provider.ts";
 import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
@@ -11,7 +13,8 @@ import type { PulledListing, Upstream } from "./upstream.ts";
 function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[] {
   const states = Array.from(releases, ([version, { state }]) => ({ version, state }));
   const unsigned = states.filter(({ state }) => state.kind === "countersigned").map(({ version }) => version);
-  const warnings = withdrawalWarnings(states);
+  const offered = [...releases.values()].flatMap(({ record, state }) => (isUnlisted(state) ? [] : record));
+  const warnings = [...withdrawalWarnings(states), ...reviewWarnings(offered)];
   if (unsigned.length > 0)
     warnings.push(`${upstream.host} has no key for ${nameVersions(unsigned)}: only checksums were checked.`);
   return warnings;
@@ -24,7 +27,10 @@ function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[
 export async function listPulledProvider(upstream: Upstream, address: ProviderAddress): Promise<PulledListing> {
   upstream.requireAllowed(address);
   const read = (): Promise<[MirroredProvider, RefusedDownload[]]> =>
-    Promise.all([readMirroredProvider(upstream, address), readRefusedDownloads(upstream, address)]);
+    Promise.all([
+      readMirroredProvider(upstream, address, upstream.caller.isOfferedPending),
+      readRefusedDownloads(upstream, address),
+    ]);
   let [stored, refusedZips] = await read();
   const listing = await (stored.releases.size > 0 ? upstream.listingIfUp(address) : upstream.listing(address));
   if (!listing && stored.releases.size === 0) throw upstream.unavailable(address);
@@ -34,7 +40,11 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
     const platforms = listed.get(version)?.platforms;
     return platforms !== undefined && (platforms.length === 0 || platforms.includes(platform));
   };
+  const admissible = [...listed.values()].filter((entry) => !isRefused(entry));
   const tries = [
+    ...newestToHold(upstream, admissible, (version) => stored.releases.has(version)).map((version) =>
+      holding(upstream, version, (reviewer) => pullRelease(reviewer, address, version)),
+    ),
     ...[...listed.values()].filter(isRefused).map((entry) => releaseRetry(upstream, address, entry)),
     ...dueRetries(upstream, address, refusedZips.filter(isOffered), async ({ version, platform = "" }) =>
       pullZip(upstream, await pullRelease(upstream, address, version, platform), platform),
@@ -45,8 +55,14 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
 
   const versions: RemoteVersion[] = [];
   const onlyHere: string[] = [];
+  const known = [...stored.releases.keys(), ...(listing?.versions ?? []).map(({ version }) => version)];
+  const unlisted = deniedAmong(upstream, address, known);
   for (const [version, { record, state }] of stored.releases) {
-    if (isUnlisted(state) || !upstream.isAllowed(address, version)) continue;
+    if (!upstream.isAllowed(address, version)) continue;
+    if (isUnlisted(state)) {
+      unlisted.push({ version, state });
+      continue;
+    }
     const there = listed.get(version);
     const refused = refusedZips.filter((zip) => zip.version === version).map(({ platform }) => platform);
     const held =
@@ -57,8 +73,10 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
     versions.push({ version, protocols: record.protocols, platforms, time: there?.time });
     if (listing && !there) onlyHere.push(version);
   }
+  const fresh = [...listed.values()].filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
   const warnings = [
     ...(listing?.warnings ?? []),
+    ...deprecationWarnings("provider", stored.deprecations, [...versions, ...fresh]),
     ...warningsOf(upstream, stored),
     ...refusalWarnings(
       upstream,
@@ -69,6 +87,5 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
     const lack = `${upstream.host} no longer lists ${nameVersions(onlyHere)}`;
     warnings.push(`${lack}. Only the platforms that were installed through this registry before still install.`);
   }
-  const fresh = [...listed.values()].filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
-  return upstream.withFresh(address, { versions, warnings }, fresh);
+  return withFresh(upstream, address, { versions, warnings, unlisted }, fresh);
 }

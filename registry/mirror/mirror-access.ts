@@ -1,7 +1,10 @@
 import { permits } from "../auth/permissions.ts";
-import type { Address } from "../domain/address.ts";
+import { isReviewing } from "../catalog/review.ts";
+import { EVERYTHING } from "../domain/access/grants.ts";
+import { type Address, formatAddress } from "../domain/address.ts";
 import type { Call } from "../http/route.ts";
-import { isDeclaredPublic } from "./rules.ts";
+import { waitingIn } from "./holding.ts";
+import { isDeclaredPublic, type Rule, type Rules, whyDenied } from "./rules.ts";
 import { wasFetchedWithToken } from "./token-record.ts";
 import { PRIVATE_NAMESPACE, type Upstream } from "./upstream.ts";
 import { readMirroredJson, storedVersionsIn } from "./upstream-tree.ts";
@@ -20,7 +23,10 @@ export interface MirrorAccess {
   isUnknown: boolean;
   /** Whether it has answered under this registry's own name. */
   isPinned: boolean;
+  isPrivateNamespace: boolean;
   storedVersions: string[];
+  /** Whether a version waits for approval, or a new one would. */
+  isUnderReview: boolean;
 }
 
 export interface Asking {
@@ -58,6 +64,8 @@ export async function accessTo(
     isHidden: isStoredRestricted && !mayRead,
     isUnknown,
     isPinned: file?.stands_in === true,
+    isPrivateNamespace,
+    isUnderReview: upstream.needsApproval || waitingIn(file || {}) > 0,
     storedVersions: storedVersionsIn(file || {}, { passedOn: upstream.isConfigured }),
   };
 }
@@ -69,13 +77,32 @@ export async function isOffered(access: MirrorAccess, address: Address): Promise
   return (await (isHidden ? upstream.askAsIfMissing(address) : upstream.listing(address))) !== undefined;
 }
 
+/**
+ * Why the rules keep a whole package out, as this caller may be told. Whoever may not read it gets what they would for
+ * any missing name, so a rule that spells out what is private does not count for them.
+ */
+export function toldDenial(
+  access: MirrorAccess,
+  address: Address,
+  rules: Rules = access.upstream.policy,
+): string | undefined {
+  const { upstream, isHidden, isPrivateNamespace, storedVersions } = access;
+  const isStored = !isHidden && storedVersions.length > 0;
+  if (!isStored && !upstream.client) return undefined;
+  const spellsOut = ({ parts }: Rule): boolean =>
+    isPrivateNamespace ? parts[0] === address.namespace : parts.join("/") === formatAddress(address);
+  return whyDenied(rules, upstream.host, address, undefined, (rule) => !(isHidden && spellsOut(rule)));
+}
+
 /** Clients send no token for a file, so there a signature stands for the permission. */
 export function mayRead({ principal, isSigned }: Call, address: Address): boolean {
   return isSigned || permits(principal, "read", address);
 }
 
-/** The upstream to answer a call from. */
-export function answering(call: Call, { upstream, isRestricted }: MirrorAccess): Upstream {
-  if (isRestricted) call.restrict();
-  return upstream;
+/** The upstream to answer a call from. A reviewer of everything is also served what waits for approval. */
+export function answering(call: Call, { upstream, isRestricted, isUnderReview }: MirrorAccess): Upstream {
+  const isReviewer = isUnderReview && isReviewing(call, EVERYTHING, "download");
+  if (isRestricted || isReviewer) call.restrict();
+  const isOfferedPending = isReviewer && isReviewing(call, EVERYTHING, "listing");
+  return upstream.usedBy({ actor: call.principal?.actor, isReviewer, isOfferedPending });
 }

@@ -11,9 +11,11 @@ import type { Outbound } from "../ports/outbound.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { WaitUntil } from "../ports/runtime.ts";
 import { indexedPackage } from "../tree/read-index.ts";
-import { type Asking, accessTo, isOffered, type MirrorAccess } from "./mirror-access.ts";
+import type { LivePolicy } from "./live-policy.ts";
+import { type Asking, accessTo, isOffered, type MirrorAccess, toldDenial } from "./mirror-access.ts";
+import { PullRefused, type RefusalLog } from "./refusals.ts";
 import { recordToken } from "./token-record.ts";
-import { LONG_WAIT, type PullPolicy, Upstream } from "./upstream.ts";
+import { LONG_WAIT, Upstream } from "./upstream.ts";
 import { editMirroredPackage, type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 
 export interface MirrorSettings {
@@ -21,7 +23,8 @@ export interface MirrorSettings {
   upstreams: readonly (UpstreamAddress & { token?: string })[];
   /** Where links may lead besides the public internet and the upstream that gave them. Services there get its token. */
   trustedOrigins: readonly string[];
-  policy: PullPolicy;
+  policy: LivePolicy;
+  refusals: RefusalLog;
   outbound: Outbound;
   stopping?: AbortSignal;
   waitUntil?: WaitUntil;
@@ -68,6 +71,18 @@ async function firstOffering(all: MirrorAccess[], address: Address): Promise<Mir
   return undefined;
 }
 
+/** For a package that no upstream offers. Throws if a rule denies it, or if none of them is allowed to have it. */
+function requireNotKeptOut(all: MirrorAccess[], address: Address): void {
+  const denying = all.filter((access) => toldDenial(access, address, { ...access.upstream.policy, allow: [] }));
+  const mayBeAsked = all.some((access) => access.upstream.isConfigured && !toldDenial(access, address));
+  for (const access of denying.length > 0 || mayBeAsked ? denying : all) {
+    const [subject, reason] = [access.upstream.nameOf(address), toldDenial(access, address)];
+    if (!reason) continue;
+    const lack = `This registry has no ${address.kind} ${formatAddress(address)} that you may read, and does not mirror ${subject}.`;
+    throw new PullRefused({ subject, cause: "rule", reason }, lack);
+  }
+}
+
 /** Every upstream that is configured, or that something is stored from. */
 export class Mirror {
   readonly #upstreams = new Map<Host, Upstream>();
@@ -78,28 +93,41 @@ export class Mirror {
     readonly stores: MirrorStores,
     readonly settings: MirrorSettings,
   ) {
-    const { policy, outbound, stopping, waitUntil, isPrivate } = settings;
+    const { policy, outbound, stopping, waitUntil, isPrivate, refusals } = settings;
     for (const { host, url, token } of settings.upstreams) {
       const trustedOrigins = [new URL(url).origin, ...settings.trustedOrigins];
       const access = { token, tokenVariable: tokenVariable(host), trustedOrigins };
       const client = new RegistryClient({ url, ...access, outbound, stopping, isForClient: true });
       const store = { ...stores.upstream(host), needsToken: token !== undefined };
-      this.#upstreams.set(host, new Upstream(ports, store, policy, { client, waitUntil, isPrivate }));
+      this.#upstreams.set(
+        host,
+        new Upstream(ports, store, policy.ofSettings, { client, waitUntil, isPrivate, refusals }),
+      );
     }
   }
 
   /** The configured ones first. A bundle may be imported at any time, so the stores are looked at again. */
   async upstreams(freshness = SECOND / 4): Promise<Upstream[]> {
-    const { policy, isPrivate } = this.settings;
+    const { policy, isPrivate, refusals } = this.settings;
     const now = this.ports.clock.now();
     if (Math.abs(now - this.#lookedAt) >= freshness) {
       for (const host of await this.stores.hosts()) {
         if (this.#upstreams.has(host)) continue;
-        this.#upstreams.set(host, new Upstream(this.ports, this.stores.upstream(host), policy, { isPrivate }));
+        this.#upstreams.set(
+          host,
+          new Upstream(this.ports, this.stores.upstream(host), policy.ofSettings, { isPrivate, refusals }),
+        );
       }
       this.#lookedAt = now;
     }
-    return [...this.#upstreams.values()];
+    if (this.#upstreams.size === 0) return [];
+    const { policy: current } = await policy.current();
+    return Array.from(this.#upstreams.values(), (upstream) => upstream.under(current));
+  }
+
+  /** Changes whenever an operator changes what the configured upstreams' packages are answered with. */
+  async stamp(): Promise<string> {
+    return this.settings.upstreams.length > 0 ? (await this.settings.policy.current()).stamp : "";
   }
 
   /** Stores which upstreams have a token, so that serving without it later opens nothing. */
@@ -116,14 +144,13 @@ export class Mirror {
 
   /** The one source for an address under a host's name. What the caller may not read looks like any gap. */
   async upstreamAt(host: Host, address: Address, mayRead: boolean): Promise<MirrorAccess> {
-    const upstream = this.#upstreams.get(host) ?? (await this.upstreams(0)).find((other) => other.host === host);
-    if (upstream?.isConfigured) upstream.requireAllowed(address);
+    const upstreams = await this.upstreams(this.#upstreams.has(host) ? Infinity : 0);
+    const upstream = upstreams.find((other) => other.host === host);
     const asking = { mayRead, isPrivateNamespace: await this.settings.isPrivate(address.namespace) };
     const [access] = await this.#accessTo(upstream ? [upstream] : [], address, asking);
-    if (access && (await isOffered(access, address))) {
-      access.upstream.requireAllowed(address);
-      return access;
-    }
+    const reason = access && toldDenial(access, address);
+    if (reason) throw new PullRefused({ subject: access.upstream.nameOf(address), cause: "rule", reason });
+    if (access && (await isOffered(access, address))) return access;
     if (upstream?.isConfigured) throw upstream.unavailable(address, undefined, `Check the address. ${MAY_NEED_TOKEN}`);
     const lack = `This registry does not mirror ${host}, and offers no copy of ${formatAddress(address)}.`;
     const remedy = `The operator adds it with --upstream ${host}, or imports a bundle.`;
@@ -134,8 +161,11 @@ export class Mirror {
   async fallbackFor(partition: Partition, address: Address, mayRead: boolean): Promise<MirrorAccess | undefined> {
     const all = await this.#behind(partition, address, mayRead);
     const settled = settledAmong(all, address);
-    if (!settled) return firstOffering(all, address);
-    return settled.isHidden ? firstOffering(all.map(hidden), address) : settled;
+    if (settled && !settled.isHidden) return settled;
+    const candidates = settled ? all.map(hidden) : all;
+    const offering = await firstOffering(candidates, address);
+    if (!offering) requireNotKeptOut(candidates, address);
+    return offering;
   }
 
   /**

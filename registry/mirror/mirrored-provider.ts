@@ -1,11 +1,11 @@
 import { filterAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
-import { isUnlisted, stateOf, type Unlisted } from "../catalog/version-state.ts";
+import { approvalFor, isUnlisted, stateOf, type Unlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { type Keyring, keyringFor } from "../domain/keyring.ts";
-import { platformOf } from "../domain/package-entry.ts";
-import type { ProviderVersion, Target, VersionError } from "../domain/package-schema.ts";
+import { isSigned, platformOf } from "../domain/package-entry.ts";
+import type { Deprecation, ProviderVersion, Target, VersionError } from "../domain/package-schema.ts";
 import { SECOND } from "../domain/time.ts";
 import { keyFolder, namespacePath } from "../domain/tree-paths.ts";
 import type { ServedStanding } from "../domain/trust.ts";
@@ -30,6 +30,7 @@ export interface MirroredProvider {
   /** By canonical version. */
   releases: Map<string, MirroredRelease>;
   refused: VersionError[];
+  deprecations?: Deprecation[];
 }
 
 /** Opening keys takes far longer than the rest of a request. The cache's keys name every file that was read. */
@@ -48,13 +49,14 @@ async function cachedKeyring(host: string, tree: Tree, { namespace, name }: Prov
 export async function readMirroredProvider(
   { host, store, policy }: Upstream,
   address: ProviderAddress,
+  servesPending = false,
 ): Promise<MirroredProvider> {
   const file = await readProvider(store.tree, address);
   if (!file) return { releases: new Map(), refused: [] };
   const context = {
     keyring: await cachedKeyring(host, store.tree, address),
     hasSignedVersion: file.hasSignedVersion,
-    policy: policy.denyUnsigned ? "hide" : "countersign",
+    policy: policy.unsigned ? "hide" : "countersign",
   } as const;
   const releases = new Map<string, MirroredRelease>();
   for (const [version, entry] of distinctVersions(file.versions)) {
@@ -65,9 +67,13 @@ export async function readMirroredProvider(
       return !isUnlisted(state) && standings.set(platformOf(target), state);
     });
     const record = { ...entry, version, targets };
-    releases.set(version, { record, state: stateOf(record, undefined, context), standings });
+    const approval = approvalFor({ servesPending }, entry.approval);
+    let state = stateOf({ ...record, approval }, undefined, context);
+    if (state.kind === "hidden" && !isSigned(entry) && policy.unsigned?.reason)
+      state = { ...state, reason: `${state.reason} ${policy.unsigned.reason}` };
+    releases.set(version, { record, state, standings });
   }
-  return { releases, refused: file.versions_errors };
+  return { releases, refused: file.versions_errors, deprecations: file.deprecations };
 }
 
 /** The release with the SHA256SUMS that covers one platform. `isOwn` if that is not the version's. */

@@ -1,7 +1,9 @@
 import * as z from "zod";
 import type { ModuleAddress } from "../domain/address.ts";
 import { atCommit } from "../domain/modules/module-location.ts";
+import { approvalSchema } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { isoTime } from "../domain/time.ts";
 import { commitAt } from "../net/module-sources.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import type { Upstream } from "./upstream.ts";
@@ -25,6 +27,7 @@ const passedOn = z.object({
     .string()
     .regex(/^[0-9a-f]{40}$/)
     .optional(),
+  approval: approvalSchema.optional(),
 });
 const passedOnSchema = z.record(z.string(), passedOn).catch({});
 
@@ -32,7 +35,11 @@ export type PassedOn = z.infer<typeof passedOn>;
 
 /** By version. */
 export async function readPassedOn({ store }: Upstream, address: ModuleAddress): Promise<Record<string, PassedOn>> {
-  return passedOnSchema.parse((await readMirroredJson(store, address))?.passed_on);
+  return passedOnIn(await readMirroredJson(store, address));
+}
+
+export function passedOnIn(json: Record<string, unknown> | undefined): Record<string, PassedOn> {
+  return passedOnSchema.parse(json?.passed_on);
 }
 
 /** Whether an address holds no secret, and works while the upstream is down. */
@@ -56,11 +63,25 @@ export async function passOn(
   const client = upstream.requireClient(address, version);
   ports.log.warn(`${upstream.nameOf(address, version)} is not kept, since ${why}. Clients fetch it from its source.`);
   const known = (await readPassedOn(upstream, address))[version];
+  // What is or was under review stays what the reviewer could fetch.
+  if (known?.approval) return atCommit(known.location, known.commit);
   const commit = known?.commit ?? (await commitAt(client.remote, location));
-  if (isLasting(location, client) && (known?.location !== location || known.commit !== commit)) {
-    await editMirroredPackage(ports, store, address, PULL_ACTOR, ({ json }) => {
-      json.passed_on = { ...passedOnSchema.parse(json.passed_on), [version]: { location, commit } };
-    });
+  const mustWait = upstream.needsApproval && !known;
+  if (!isLasting(location, client)) {
+    if (!mustWait) return atCommit(location, commit);
+    throw new Refusal("bad-archive", "It cannot be approved, since neither it nor its address can be kept.");
   }
-  return atCommit(location, commit);
+  if (known?.location === location && known.commit === commit) return atCommit(location, commit);
+  let record: PassedOn = { location, commit };
+  await editMirroredPackage(ports, store, address, PULL_ACTOR, (edit) => {
+    const all = passedOnIn(edit.json);
+    const earlier = all[version];
+    record = earlier?.approval ? earlier : { location, commit };
+    if (mustWait && !earlier) {
+      record.approval = { state: "pending", utc_time: isoTime(ports.clock.now()) };
+      edit.record({ action: "version-held", version, detail: `Clients fetch it from ${atCommit(location, commit)}` });
+    }
+    edit.json.passed_on = { ...all, [version]: record };
+  });
+  return atCommit(record.location, record.commit);
 }

@@ -1,18 +1,21 @@
 import type { Context } from "hono";
 import { unknownVersion } from "../catalog/catalog.ts";
-import { mirrorRefusal } from "../catalog/client-notices.ts";
+import { mirrorRedirect, mirrorRefusal } from "../catalog/client-notices.ts";
 import { authorSignature, countersignature, countersignedChecksums } from "../catalog/documents.ts";
 import { listProvider } from "../catalog/list-provider.ts";
 import { downloadOf, findRelease, type ServedRelease } from "../catalog/resolve-provider.ts";
+import { unlistedNotices } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 import { keptHash } from "../domain/kept-files.ts";
 import { platformOf } from "../domain/package-entry.ts";
 import type { Target } from "../domain/package-schema.ts";
+import { Refusal } from "../domain/refusal.ts";
+import { compareVersions, isPrerelease } from "../domain/version.ts";
 import { type Document, isClient, jsonDocument, sendDocument, sendFormOf, unstored } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
-import { type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
+import { type Call, type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { listPulledProvider } from "./list-provider.ts";
 import type { Mirror } from "./mirror.ts";
@@ -21,7 +24,8 @@ import { sendMirroredFile } from "./mirrored-files.ts";
 import { releaseFor } from "./mirrored-provider.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { pullPlatforms, pullRelease, pullZip } from "./pull-provider.ts";
-import type { Upstream } from "./upstream.ts";
+import { NotServed } from "./refusals.ts";
+import type { Caller, PulledListing, Upstream } from "./upstream.ts";
 
 const UNCHECKED =
   "Nobody checks a mirror's signatures but the mirror, and this one's is not checked yet. Install it directly, or crawl it.";
@@ -81,25 +85,70 @@ async function sendLocal(
   }
 }
 
-async function pulledDocument(
+const minorOf = (version: string): string => version.split(".", 2).join(".");
+
+/**
+ * A mirror has no warnings, so a client learns why a version is left out only by asking for it. It is offered those
+ * that it would not choose over one that installs: older than all of these, or followed by a patch that is listed.
+ */
+function worthAskingFor({ versions, unlisted }: PulledListing, { isReviewer }: Caller): PulledListing["unlisted"] {
+  const releases = versions.filter(({ version }) => !isPrerelease(version));
+  const newestOfMinor = new Map(releases.toReversed().map(({ version }) => [minorOf(version), version]));
+  return unlisted.filter(({ version, state }) => {
+    // An admin would be served it.
+    if (isReviewer && state.kind === "pending") return false;
+    const isOlderThan = (other?: string): boolean => other !== undefined && compareVersions(version, other) < 0;
+    return versions.length === 0 || [versions.at(-1)?.version, newestOfMinor.get(minorOf(version))].some(isOlderThan);
+  });
+}
+
+async function sendPulledIndex(context: Context, upstream: Upstream, address: ProviderAddress): Promise<Response> {
+  const listing = await listPulledProvider(upstream, address);
+  const { versions, unlisted, warnings } = listing;
+  const plain = indexDocument(versions);
+  const more = worthAskingFor(listing, upstream.caller);
+  if (more.length > 0) return sendFormOf(context, { ...plain, forClients: indexDocument([...versions, ...more]) });
+  const told = versions.length === 0 ? [...warnings, ...unlistedNotices(unlisted, [], 0)] : [];
+  if (told.length === 0) return sendDocument(plain);
+  return isClient(context) ? mirrorRedirect(told.join(" ")) : unstored(sendDocument(plain));
+}
+
+async function sendPulledVersion(
   { baseUrl }: Catalog,
   upstream: Upstream,
   address: ProviderAddress,
   name: string,
-): Promise<Document> {
-  if (name === "index") return indexDocument((await listPulledProvider(upstream, address)).versions);
+): Promise<Response> {
   const version = versionParam(name);
-  return archivesDocument(
+  const document = await archivesDocument(
     await pullPlatforms(upstream, address, version),
     (target) => baseUrl + mirroredFilePath(upstream.host, address, version, `${platformOf(target)}.zip`),
   );
+  return sendDocument(document);
+}
+
+/** Whether it says why a version is not served, which trying again will not change. */
+function isExplained(error: unknown): error is RegistryError {
+  return error instanceof NotServed || (error instanceof RegistryError && error.cause instanceof Refusal);
 }
 
 /** https://opentofu.org/docs/internals/provider-network-mirror-protocol/ */
 export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
-  const sendListing: Handler = async (context, call) => {
+  function refusing(handle: (context: Context, call: Call, mirror: Mirror) => Promise<Response>): Handler {
+    return (context, call) => {
+      const mirror = openMirror();
+      const answer = (): Promise<Response> => handle(context, call, mirror);
+      return mirror.settings.refusals.watching(call.principal?.actor, answer).catch((error: unknown) => {
+        if (isExplained(error) && isClient(context) && context.req.param("document"))
+          return mirrorRedirect(error.message);
+        throw error;
+      });
+    };
+  }
+
+  const sendListing = refusing(async (context, call, mirror) => {
     const { partition } = call;
-    const [mirror, catalog] = [openMirror(), partition.catalog()];
+    const catalog = partition.catalog();
     const [host, address] = [hostParam(context), addressParam(context, "provider")];
     const name = /^(.+)\.json$/.exec(param(context, "document"))?.[1];
     if (!name) throw new RegistryError("not-found", "A mirror has index.json and VERSION.json for each provider.");
@@ -112,22 +161,21 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
       ? mirror.fallbackFor(partition, address, isReader)
       : mirror.upstreamAt(host, address, isReader));
     if (!access) return sendLocal(context, catalog, address, name);
-    const document = await pulledDocument(catalog, answering(call, access), address, name);
-    if (isOwn && name !== "index") await mirror.pinFallback(access, address);
-    return sendDocument(document);
-  };
+    const upstream = answering(call, access);
+    if (name === "index") return sendPulledIndex(context, upstream, address);
+    const response = await sendPulledVersion(catalog, upstream, address, name);
+    if (isOwn) await mirror.pinFallback(access, address);
+    return response;
+  });
 
-  const sendFile: Handler = async (context, call) => {
+  const sendFile = refusing(async (context, call, mirror) => {
     const { partition } = call;
     const address = addressParam(context, "provider");
     const file = param(context, "file");
     const missing = new RegistryError("not-found", "This registry keeps no such file. Ask for the download again.");
     const [isKnown, zip, own] = /^(?:(\w+)\.zip|(?:countersigned_|(\w+)\.)?SHA256SUMS(?:\.sig)?)$/.exec(file) ?? [];
     if (!isKnown) throw missing;
-    const upstream = answering(
-      call,
-      await openMirror().upstreamAt(hostParam(context), address, mayRead(call, address)),
-    );
+    const upstream = answering(call, await mirror.upstreamAt(hostParam(context), address, mayRead(call, address)));
     const pulled = await pullRelease(upstream, address, versionParam(context.req.param("version")), zip);
     if (zip) return sendMirroredFile(context, upstream.store, await pullZip(upstream, pulled, zip));
     const isSignature = file.endsWith(".sig");
@@ -142,7 +190,7 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     const kept = isSignature ? signing?.kept_signature : signing?.kept_shasums;
     if (!kept) throw missing;
     return sendMirroredFile(context, upstream.store, keptHash(kept));
-  };
+  });
   const path = `${MIRROR_PATH}/:host/${PACKAGE_PARAMS.provider}`;
   const read = { target: "provider", permission: "read", mayRestrict: true } as const;
   return [

@@ -1,4 +1,4 @@
-import { isUnlisted, stateOf, whyUnlisted } from "../catalog/version-state.ts";
+import { approvalFor, isUnlisted, stateOf } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { keptHash } from "../domain/kept-files.ts";
@@ -11,14 +11,17 @@ import {
   cacheModule,
   downloadHashOf,
   type MirroredModuleVersion,
+  mirroredVersionsIn,
   type OfferedModule,
   readMirroredVersions,
 } from "./admit-module.ts";
+import { hasRoomToWait, NOT_APPROVED } from "./holding.ts";
 import { isMirrored } from "./mirrored-files.ts";
 import { remoteAsset } from "./offered-release.ts";
-import { passOn, readPassedOn } from "./passed-on.ts";
+import { passedOnIn, passOn, readPassedOn } from "./passed-on.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { SHORT_WAIT, type Upstream } from "./upstream.ts";
+import { readMirroredJson } from "./upstream-tree.ts";
 
 /** The entry of a module whose archive is stored, or else where clients fetch one that cannot be kept. */
 export type PulledModule = MirroredModuleVersion | string;
@@ -51,13 +54,42 @@ async function findStored(
   return (await readMirroredVersions(store, address)).find((entry) => entry.version === version);
 }
 
-/** Asks the upstream where a module is, unless its archive is stored. */
-export function locateModule(upstream: Upstream, address: ModuleAddress, version: string): Promise<Located> {
+/** The entry of a version that the caller may have. One that needs approval and is not on record starts to wait. */
+async function requireServed(
+  upstream: Upstream,
+  address: ModuleAddress,
+  version: string,
+): Promise<MirroredModuleVersion | undefined> {
   upstream.requireAllowed(address, version);
+  const { isReviewer } = upstream.caller;
+  const json = await readMirroredJson(upstream.store, address);
+  const stored = mirroredVersionsIn(json).find((entry) => entry.version === version);
+  const record = stored ?? passedOnIn(json)[version];
+  if (!record && upstream.needsApproval && !isReviewer) {
+    await upstream.requireListed(address, version);
+    const fetching = async (): Promise<unknown> =>
+      pullModule(upstream, address, version, await locate(upstream, address, version));
+    if (hasRoomToWait(upstream.store, json)) await upstream.retry(address, [{ version, what: "hold", run: fetching }]);
+    throw upstream.refusalOf(address, version, NOT_APPROVED);
+  }
+  const approval = approvalFor({ servesPending: isReviewer }, record?.approval);
+  const state = stateOf({ version, approval, withdrawn: stored?.withdrawn }, undefined);
+  if (isUnlisted(state)) throw upstream.refusalOf(address, version, state);
+  return stored;
+}
+
+/** Asks the upstream where a module is, unless its archive is stored. */
+export async function locateModule(upstream: Upstream, address: ModuleAddress, version: string): Promise<Located> {
+  return locate(upstream, address, version, await requireServed(upstream, address, version));
+}
+
+function locate(
+  upstream: Upstream,
+  address: ModuleAddress,
+  version: string,
+  stored?: MirroredModuleVersion,
+): Promise<Located> {
   return upstream.fetching(address, version, "location", async () => {
-    const stored = await findStored(upstream, address, version);
-    const state = stateOf(stored ?? { version }, undefined);
-    if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
     if (stored && (await hasArchive(upstream, stored))) {
       if (!stored.prefer_git) return { stored };
       // An earlier release stored this archive, which differs from a clone. It is served only while its source is away.
@@ -65,7 +97,8 @@ export function locateModule(upstream: Upstream, address: ModuleAddress, version
       return location === undefined ? { stored } : { stored, location };
     }
     const known = upstream.isConfigured ? (await readPassedOn(upstream, address))[version] : undefined;
-    if (known && !upstream.client) return { stored, location: atCommit(known.location, known.commit) };
+    if (known && (known.approval || !upstream.client))
+      return { stored, location: atCommit(known.location, known.commit) };
     const client = upstream.requireClient(address, version);
     const ask = async (): Promise<string> => {
       if (!stored) await upstream.requireListed(address, version);

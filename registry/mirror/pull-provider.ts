@@ -1,5 +1,5 @@
 import type { ServedRelease } from "../catalog/resolve-provider.ts";
-import { isUnlisted, whyUnlisted } from "../catalog/version-state.ts";
+import { isUnlisted } from "../catalog/version-state.ts";
 import type { ProviderAddress } from "../domain/address.ts";
 import { messageOf, quoted } from "../domain/errors.ts";
 import { keptReference } from "../domain/kept-files.ts";
@@ -12,12 +12,13 @@ import type { RemoteVersion } from "../net/documents.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import { checkArchive } from "../verify/check-archive.ts";
 import { verifyProviderRelease } from "./admit-provider.ts";
+import { hasRoomToWait, NOT_APPROVED } from "./holding.ts";
 import type { PulledRelease } from "./mirrored-provider.ts";
 import { hasZip, type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { fetchOfferedRelease, platformsToAsk, withoutCountersignature, zipOf } from "./offered-release.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts";
-import { editMirroredPackage, PULL_ACTOR } from "./upstream-tree.ts";
+import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
 
 const PLATFORM = /^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/;
 
@@ -44,7 +45,7 @@ async function admit(
   const { ports, store, policy } = upstream;
   const client = upstream.requireClient(address, version);
   const offered = await fetchOfferedRelease(client, address, version, platforms, LONG_WAIT);
-  const rules = { zips: "later", denyUnsigned: policy.denyUnsigned } as const;
+  const rules = { zips: "later", unsigned: policy.unsigned } as const;
   const verified = await verifyProviderRelease(ports, store, withoutCountersignature(offered), rules);
   await verified.store(PULL_ACTOR);
   const failures = new Map([...offered.failures, ...verified.refusals]);
@@ -94,9 +95,13 @@ export async function pullRelease(
 ): Promise<PulledRelease> {
   upstream.requireAllowed(address, version);
   const find = async (): Promise<MirroredRelease | undefined> =>
-    (await readMirroredProvider(upstream, address)).releases.get(version);
+    (await readMirroredProvider(upstream, address, upstream.caller.isReviewer)).releases.get(version);
   let stored = await find();
   if (!stored) {
+    if (upstream.needsApproval && !hasRoomToWait(upstream.store, await readMirroredJson(upstream.store, address))) {
+      await upstream.requireListed(address, version);
+      throw upstream.refusalOf(address, version, NOT_APPROVED);
+    }
     const failures = await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
       const entry = await upstream.requireListed(address, version);
       // Another request may have finished since this one looked.
@@ -108,7 +113,7 @@ export async function pullRelease(
   }
   if (!stored) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
   const { record, state, standings } = stored;
-  if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
+  if (isUnlisted(state)) throw upstream.refusalOf(address, version, state);
   const isLacking = PLATFORM.test(platform ?? "") && !record.targets.some((target) => platformOf(target) === platform);
   if (!platform || !isLacking || !upstream.client) return { address, record, standing: state, standings };
   const listing = await upstream.listingIfUp(address, SHORT_WAIT);

@@ -25,7 +25,11 @@ export type RefusedDownload = z.infer<typeof refusedDownload>;
 type Download = Pick<RefusedDownload, "version" | "platform">;
 
 export async function readRefusedDownloads({ store }: Upstream, address: Address): Promise<RefusedDownload[]> {
-  return refusedDownloads.parse((await readMirroredJson(store, address))?.refused_downloads);
+  return refusedDownloadsIn(await readMirroredJson(store, address));
+}
+
+export function refusedDownloadsIn(json: Record<string, unknown> | undefined): RefusedDownload[] {
+  return refusedDownloads.parse(json?.refused_downloads);
 }
 
 /** Whether a download failed in a way that another try right now would not change. */

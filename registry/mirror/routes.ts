@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { placeholderList } from "../catalog/client-notices.ts";
+import { emptyListWith, placeholderList } from "../catalog/client-notices.ts";
 import { detailsDocument, moduleVersionsDocument, sendModuleLocation } from "../catalog/documents.ts";
 import { downloadOf, type ProviderDownload } from "../catalog/resolve-provider.ts";
 import type { Fallback } from "../catalog/routes.ts";
@@ -9,9 +9,9 @@ import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { platformOf } from "../domain/package-entry.ts";
 import { isoTime } from "../domain/time.ts";
 import { asciiLocation } from "../domain/urls.ts";
-import { type Document, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";
+import { type Document, isClient, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";
 import { addressParam, versionParam } from "../http/params.ts";
-import { type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
+import { type Call, type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog, Partition } from "../ports/partition.ts";
 import { listPulledModule } from "./list-module.ts";
 import { listPulledProvider } from "./list-provider.ts";
@@ -22,6 +22,7 @@ import { MODULE_FILE, pulledModuleLocation, sendModuleFile } from "./module-down
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { hostParam, networkMirrorRoutes } from "./provider-routes.ts";
 import { pullPlatforms } from "./pull-provider.ts";
+import { PullRefused } from "./refusals.ts";
 import type { Upstream } from "./upstream.ts";
 
 // An upstream's packages in the registry protocols: under its host's name, and under this registry's own.
@@ -47,7 +48,7 @@ async function listingDocument(upstream: Upstream, address: Address, wanted?: st
   const states = listing.versions.map((entry) => ({ version: entry.version, state: stateOf(entry, bans) }));
   const notices = [
     ...(isModule && versions.length === 0 ? warnings : (listing.notices ?? [])),
-    ...unlistedNotices(states, [], versions.length),
+    ...unlistedNotices([...states, ...listing.unlisted], [], versions.length),
   ];
   if (isModule) return moduleVersionsDocument({ source, versions, warnings, notices });
   const plain = jsonDocument({ versions, warnings: warnings.length > 0 ? warnings : undefined });
@@ -103,23 +104,38 @@ async function sendDownload(
   );
 }
 
+/** Records a refused pull. A client prints no error's text for a version list, so there it gets a list that says why. */
+async function explaining<T extends Response | undefined>(
+  { settings }: Mirror,
+  [context, { principal }, { kind }]: [Context, Call, Address],
+  answer: () => Promise<T>,
+): Promise<T | Response> {
+  return settings.refusals.watching(principal?.actor, answer).catch((error: unknown) => {
+    const isList = /\/versions\/?$/.test(context.req.path);
+    if (error instanceof PullRefused && isList && isClient(context)) return emptyListWith(kind, error.message);
+    throw error;
+  });
+}
+
 /** Call it once the protocols have found nothing, so that it costs a local package no time. */
-export async function answerFromUpstream(
+export function answerFromUpstream(
   partition: Partition,
   mirror: Mirror,
   ...[context, call, asked, wanted]: Parameters<Fallback>
 ): Promise<Response | undefined> {
   const address = asRequested(context, asked);
-  const access = await mirror.fallbackFor(partition, address, mayRead(call, address));
-  if (!access) return undefined;
-  const upstream = answering(call, access);
-  const catalog = partition.catalog();
-  const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
-  if (wanted === "listing")
-    return sendFormOf(context, await listingDocument(upstream, address, context.req.param("version"), bans));
-  const response = await sendDownload(context, upstream, address, catalog, bans);
-  await mirror.pinFallback(access, address);
-  return response;
+  return explaining(mirror, [context, call, address], async () => {
+    const access = await mirror.fallbackFor(partition, address, mayRead(call, address));
+    if (!access) return undefined;
+    const upstream = answering(call, access);
+    const catalog = partition.catalog();
+    const bans = bannedVersions((await catalog.index.settings()).blacklist, address);
+    if (wanted === "listing")
+      return sendFormOf(context, await listingDocument(upstream, address, context.req.param("version"), bans));
+    const response = await sendDownload(context, upstream, address, catalog, bans);
+    await mirror.pinFallback(access, address);
+    return response;
+  });
 }
 
 /** The two registry protocols for one host, which a `host` block, `providers lock` and bundles use, and the network mirror. */
@@ -138,8 +154,11 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
     const request = `GET ${MIRROR_PATH}/:host/${kind}s/${PACKAGE_PARAMS[kind]}${path}` as const;
     return route(request, { target: kind, permission: "read", mayRestrict: true, links }, async (context, call) => {
       const [host, address] = [hostParam(context), asRequested(context, addressParam(context, kind))];
-      const access = await openMirror().upstreamAt(host, address, mayRead(call, address));
-      return handle(context, answering(call, access), address, call.partition.catalog());
+      const mirror = openMirror();
+      return explaining(mirror, [context, call, address], async () => {
+        const access = await mirror.upstreamAt(host, address, mayRead(call, address));
+        return handle(context, answering(call, access), address, call.partition.catalog());
+      });
     });
   }
   const sendVersions = async (context: Context, upstream: Upstream, address: Address): Promise<Response> =>

@@ -1,6 +1,6 @@
 import { matchesPattern } from "../domain/access/patterns.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
-import { allows, type Bound, parseConstraint } from "../domain/constraints.ts";
+import { allows, type Bound, parseConstraint, parseVersionRange } from "../domain/constraints.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { type Host, hostOf } from "../domain/host.ts";
 
@@ -11,7 +11,12 @@ export interface Rule {
   parts: string[];
   /** Empty when the rule is about every version. */
   bounds: Bound[];
+  /** The operator's. A rule from the settings has none. */
+  reason?: string;
 }
+
+/** In place of a rule to deny, it keeps out the providers that have no key. */
+export const UNSIGNED = "unsigned";
 
 export interface Rules {
   /** When there are any, nothing else is let in. */
@@ -38,6 +43,14 @@ export function parseRule(written: string): Rule {
   return { text, host, parts, bounds };
 }
 
+/** A rule in the one spelling that it is stored and found by. Its versions may also be written as `1.x`. */
+export function spellRule(written: string): string {
+  const at = written.indexOf("@");
+  const { host, parts } = parseRule(at < 0 ? written : written.slice(0, at));
+  const where = (host ? [host, ...parts] : parts).join("/");
+  return at < 0 ? where : `${where}@${parseVersionRange(written.slice(at + 1))}`;
+}
+
 export function parsePublicRule(written: string): Rule {
   const rule = parseRule(written);
   if (!rule.text.includes("@")) return rule;
@@ -59,16 +72,29 @@ function names({ host: only, parts }: Rule, host: Host, address: Address): boole
   );
 }
 
-/** Why the rules keep a version out, or with no version the whole package. A denial beats an allowance. */
-export function whyDenied({ allow, deny }: Rules, host: Host, address: Address, version?: string): string | undefined {
+const citing = (verb: string, { text, reason }: Rule): string =>
+  `This registry's operator ${verb} ${text}.${reason ? ` ${reason}` : ""}`;
+
+/**
+ * Why the rules keep a version out, or with no version the whole package. A denial beats an allowance.
+ * A rule that is not `shown` counts as one about some other package.
+ */
+export function whyDenied(
+  { allow, deny }: Pick<Rules, "allow" | "deny">,
+  host: Host,
+  address: Address,
+  version?: string,
+  shown: (rule: Rule) => boolean = () => true,
+): string | undefined {
   // In a rule, `~> 1` means 1.x for a module too.
   const covers = ({ bounds }: Rule, toSome: boolean): boolean =>
     bounds.every((bound) => (version === undefined ? toSome : allows(bound, version, "provider")));
-  const applies = (rule: Rule, toSome: boolean): boolean => names(rule, host, address) && covers(rule, toSome);
-  const denial = deny.find((rule) => applies(rule, false));
-  if (denial) return `This registry's operator denies ${denial.text}.`;
-  const isAllowed = allow.length === 0 || allow.some((rule) => applies(rule, true));
-  return isAllowed ? undefined : "It is not among what this registry's operator allows.";
+  const isAbout = (rule: Rule): boolean => names(rule, host, address) && shown(rule);
+  const denial = deny.find((rule) => isAbout(rule) && covers(rule, false));
+  if (denial) return citing("denies", denial);
+  const allowances = allow.filter(isAbout);
+  if (allow.length === 0 || allowances.some((rule) => covers(rule, true))) return undefined;
+  return allowances[0] ? citing("allows only", allowances[0]) : "It is not among what this registry's operator allows.";
 }
 
 export function isDeclaredPublic(rules: Rules, host: Host, address: Address): boolean {

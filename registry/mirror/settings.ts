@@ -3,8 +3,9 @@ import { parseUpstream, tokenFor } from "../domain/host.ts";
 import { LIST_SEPARATOR, type SettingsOf, type SettingsTable, type Variables } from "../domain/settings.ts";
 import type { UnsignedPolicy } from "../domain/trust.ts";
 import { BASE_URL, DURATION, SIZE } from "../domain/value-types.ts";
+import type { PullPolicy } from "./live-policy.ts";
 import type { MirrorSettings } from "./mirror.ts";
-import { parsePublicRule, parseRule } from "./rules.ts";
+import { parsePublicRule, parseRule, UNSIGNED } from "./rules.ts";
 
 /** A rule's versions are written with commas and spaces. */
 const RULE_SEPARATOR = /[;\n]/;
@@ -29,7 +30,7 @@ export const MIRROR_SETTINGS = {
     type: {
       placeholder: "rule",
       expected: "a rule",
-      parse: (rule) => (rule.toLowerCase() === "unsigned" ? "unsigned" : parseRule(rule)),
+      parse: (rule) => (rule.toLowerCase() === UNSIGNED ? UNSIGNED : parseRule(rule)),
     },
     help: 'keep out what a rule names, or with "unsigned" providers that have no key',
     separator: RULE_SEPARATOR,
@@ -46,7 +47,7 @@ export const MIRROR_SETTINGS = {
 /** `variables` hold the upstreams' tokens. */
 export function mirrorSettingsOf(
   settings: SettingsOf<typeof MIRROR_SETTINGS> & { unsigned: UnsignedPolicy; variables: Variables },
-): Pick<MirrorSettings, "upstreams" | "trustedOrigins" | "policy"> {
+): Pick<MirrorSettings, "upstreams" | "trustedOrigins"> & { policy: PullPolicy } {
   const { upstream, upstreamDeny } = settings;
   const twice = upstream.find(({ host }, position) => upstream.findIndex((other) => other.host === host) < position);
   if (twice) throw new RegistryError("invalid-input", `--upstream names ${twice.host} twice. Name each host once.`);
@@ -55,9 +56,10 @@ export function mirrorSettingsOf(
     trustedOrigins: settings.upstreamOrigin,
     policy: {
       allow: settings.upstreamAllow,
-      deny: upstreamDeny.filter((rule) => rule !== "unsigned"),
+      deny: upstreamDeny.filter((rule) => rule !== UNSIGNED),
       public: settings.upstreamPublic,
-      denyUnsigned: upstreamDeny.includes("unsigned") || settings.unsigned === "hide",
+      unsigned: upstreamDeny.includes(UNSIGNED) || settings.unsigned === "hide" ? {} : undefined,
+      reviewed: [],
       minAge: settings.upstreamMinAge ?? 0,
     },
   };

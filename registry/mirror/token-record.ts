@@ -15,7 +15,7 @@ export async function recordToken({ records }: UpstreamStore): Promise<void> {
 }
 
 /** Only an import stores archives for good. */
-async function wasImported({ permanent }: UpstreamStore, file: Record<string, unknown>): Promise<boolean> {
+export async function wasImported({ permanent }: UpstreamStore, file: Record<string, unknown>): Promise<boolean> {
   const archives = JSON.stringify(file.versions ?? [], (field, value) => (/^kept_/.test(field) ? undefined : value));
   for (const hash of keptHashesIn(encodeText(archives))) if ((await permanent.sizeOf(hash)) !== undefined) return true;
   return false;

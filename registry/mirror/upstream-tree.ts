@@ -2,12 +2,14 @@ import { type Address, formatAddress } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
+import { isoTime } from "../domain/time.ts";
 import { ALIASES_PATH, packagePath } from "../domain/tree-paths.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { Ports } from "../ports/ports.ts";
 import { applyEdit, editJsonFile } from "../tree/edit-tree.ts";
 import { eventOf } from "../tree/logged-change.ts";
 import { readJsonFile } from "../tree/read-tree.ts";
+import { holdAdded, requireRoomToWait } from "./holding.ts";
 
 export type MirrorPorts = Pick<Ports, "auditLog" | "outbox" | "clock" | "hasher" | "log">;
 
@@ -20,11 +22,12 @@ const NO_ALIASES = '{\n  "owners": {}\n}\n';
 /** Changes a package in an upstream's tree, and records whether it needs a token. The audit log names it with its host. */
 export async function editMirroredPackage(
   ports: MirrorPorts,
-  { host, tree, needsToken }: UpstreamStore,
+  store: UpstreamStore,
   address: Address,
   actor: string,
   change: (edit: PackageEdit) => void,
 ): Promise<PackageChange[]> {
+  const { host, tree, needsToken } = store;
   if (!(await tree.read(ALIASES_PATH))) await tree.write(ALIASES_PATH, encodeText(NO_ALIASES), undefined);
   const name = `${host}/${formatAddress(address)}`;
   let changes: PackageChange[] = [];
@@ -32,6 +35,9 @@ export async function editMirroredPackage(
   await editJsonFile({ ...ports, tree, treeName: host }, packagePath(address), async (json) => {
     const before = JSON.stringify(json);
     const edit = await applyEdit(address, json, change);
+    holdAdded(edit, store, isoTime(ports.clock.now()), actor === PULL_ACTOR);
+    const held = edit.changes.find(({ action }) => action === "version-held");
+    if (held) requireRoomToWait(edit, store, name, held.version);
     const wasPublic = edit.json.needs_token === false;
     // A public package stays so until something that needed a token is added to it.
     isClosing = needsToken === true && wasPublic && JSON.stringify(edit.json) !== before;

@@ -1,21 +1,24 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
+import { type Unlisted, whyUnlisted } from "../catalog/version-state.ts";
 import { type Address, formatAddress, type Name, spellingOf } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE, SECOND } from "../domain/time.ts";
-import { nameVersions, newestFirst } from "../domain/version.ts";
+import { newestFirst } from "../domain/version.ts";
 import type { RemoteListing, RemoteVersion } from "../net/documents.ts";
 import type { RegistryClient } from "../net/registry-client.ts";
 import { RemoteError, unlessMissingThere } from "../net/remote.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import type { WaitUntil } from "../ports/runtime.ts";
-import { recordChanges } from "../tree/edit-tree.ts";
+import { MOST_WAITING } from "./holding.ts";
+import type { PullPolicy } from "./live-policy.ts";
 import type { MirrorSettings } from "./mirror.ts";
+import { NotServed, PullRefused, type RefusalLog } from "./refusals.ts";
 import { dateVersions } from "./release-age.ts";
-import { type Rules, whyDenied } from "./rules.ts";
+import { whyDenied } from "./rules.ts";
 import { SingleFlight } from "./single-flight.ts";
 import { type MirrorPorts, PULL_ACTOR } from "./upstream-tree.ts";
 
@@ -35,15 +38,22 @@ const PROBE_NAMESPACE = "tofu-registry-probe" as Name;
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
 
-export interface PullPolicy extends Rules {
-  denyUnsigned: boolean;
-  minAge: number;
-}
-
 export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings"> & {
-  /** Of a module: why versions were withdrawn or refused here. */
+  /** Of a module: those of the warnings that are this registry's own. */
   notices?: string[];
+  /** The versions that are left out, other than for their age or a refused file. */
+  unlisted: { version: string; state: Unlisted }[];
 };
+
+/** Whom an upstream is used for. */
+export interface Caller {
+  /** As the audit log names them, if they are known. */
+  actor?: string;
+  /** Whether they may fetch a version that waits for approval. */
+  isReviewer?: boolean;
+  /** Whether a list offers them those too. */
+  isOfferedPending?: boolean;
+}
 
 export interface Retry {
   version: string;
@@ -56,47 +66,74 @@ export interface UpstreamOptions {
   client?: RegistryClient;
   waitUntil?: WaitUntil;
   isPrivate: MirrorSettings["isPrivate"];
+  refusals: RefusalLog;
   /** Why a configured upstream has no client here. */
   whyNotAsked?: string;
+  caller?: Caller;
+}
+
+/** What all callers of one upstream share. */
+class Memory {
+  readonly flights = new SingleFlight();
+  /** When each thing was last tried, so that one that keeps failing is not fetched for every request. */
+  readonly triedAt = new LRUCache<string, number>({ max: 1000 });
+  /** When each list last failed. Asking again takes a while, with its retries. */
+  readonly failedAt = new LRUCache<string, number>({ max: 1000 });
+  readonly listings = new LRUCache<string, { listing?: RemoteListing; at: number }>({
+    maxSize: VERSIONS_REMEMBERED,
+    sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
+  });
+  /** The same for each request, so that its answer is remembered as a real name's is. */
+  readonly probes = new LRUCache<string, Address>({ max: 1000 });
+  pausedUntil = 0;
+  /** Bounds the connections, and the disk that unchecked downloads take. */
+  readonly queueDownload = limitAsync((download: () => Promise<void>) => download(), ZIPS_AT_ONCE);
 }
 
 /** One other registry: what is stored from it and, if it is configured, the way to ask it. */
 export class Upstream {
   readonly host: Host;
+  readonly store: UpstreamStore;
   readonly client: RegistryClient | undefined;
   /** Whether it is named with --upstream. */
   readonly isConfigured: boolean;
-  readonly flights = new SingleFlight();
-  /** When each thing was last tried, so that one that keeps failing is not fetched for every request. */
-  readonly #triedAt = new LRUCache<string, number>({ max: 1000 });
-  /** When each list last failed. Asking again takes a while, with its retries. */
-  readonly #failedAt = new LRUCache<string, number>({ max: 1000 });
-  readonly #listings = new LRUCache<string, { listing?: RemoteListing; at: number }>({
-    maxSize: VERSIONS_REMEMBERED,
-    sizeCalculation: ({ listing }) => 1 + (listing?.versions.length ?? 0),
-  });
-  /** The same for each request, so that its answer is remembered as a real name's is. */
-  readonly #probes = new LRUCache<string, Address>({ max: 1000 });
-  #pausedUntil = 0;
-  /** Bounds the connections, and the disk that unchecked downloads take. */
-  readonly queueDownload = limitAsync((download: () => Promise<void>) => download(), ZIPS_AT_ONCE);
+  /** Whether its new versions wait for approval. */
+  readonly needsApproval: boolean;
+  readonly caller: Caller;
+  readonly flights: SingleFlight;
+  readonly queueDownload: Memory["queueDownload"];
 
   constructor(
     readonly ports: MirrorPorts,
-    readonly store: UpstreamStore,
+    store: UpstreamStore,
     readonly policy: PullPolicy,
     private readonly options: UpstreamOptions,
+    private readonly memory = new Memory(),
   ) {
     this.host = store.host;
     this.client = options.client;
     this.isConfigured = options.client !== undefined || options.whyNotAsked !== undefined;
+    this.needsApproval = policy.reviewed.includes(store.host);
+    this.caller = options.caller ?? {};
+    const mostWaiting = this.caller.isReviewer ? Infinity : MOST_WAITING;
+    this.store = { ...store, mostWaiting: this.needsApproval ? mostWaiting : undefined };
+    this.flights = memory.flights;
+    this.queueDownload = memory.queueDownload;
+  }
+
+  under(policy: PullPolicy): Upstream {
+    return new Upstream(this.ports, this.store, policy, this.options, this.memory);
+  }
+
+  usedBy(caller: Caller): Upstream {
+    return new Upstream(this.ports, this.store, this.policy, { ...this.options, caller }, this.memory);
   }
 
   /** The same upstream, with what is stored and no way to ask for more. */
   storedOnly(whyNotAsked: string): Upstream {
     if (!this.client) return this;
     const store = { ...this.store, needsToken: undefined };
-    return new Upstream(this.ports, store, this.policy, { isPrivate: this.options.isPrivate, whyNotAsked });
+    return new Upstream(this.ports, store, this.policy, { ...this.options, client: undefined, whyNotAsked });
   }
 
   /** For work that no client asked for, such as `gc`. */
@@ -108,13 +145,28 @@ export class Upstream {
     return `${this.host}/${formatAddress(address)}${version ? ` ${version}` : ""}`;
   }
 
+  whyDenied(address: Address, version?: string): string | undefined {
+    return whyDenied(this.policy, this.host, address, version);
+  }
+
   isAllowed(address: Address, version?: string): boolean {
-    return whyDenied(this.policy, this.host, address, version) === undefined;
+    return this.whyDenied(address, version) === undefined;
   }
 
   requireAllowed(address: Address, version?: string): void {
-    const reason = whyDenied(this.policy, this.host, address, version);
-    if (reason) throw this.unavailable(address, version, reason);
+    const reason = this.whyDenied(address, version);
+    if (reason) throw new PullRefused({ subject: this.nameOf(address), version, cause: "rule", reason });
+  }
+
+  /** What a caller gets who asks for a version that is not listed. */
+  refusalOf(address: Address, version: string, state: Unlisted): RegistryError {
+    const [subject, reason] = [this.nameOf(address), whyUnlisted(state)];
+    if (state.kind === "hidden" || state.kind === "denied")
+      return new PullRefused({ subject, version, cause: "rule", reason });
+    const isUnapproved = state.kind === "pending" || state.kind === "rejected";
+    return isUnapproved
+      ? new PullRefused({ subject, version, cause: "approval", reason })
+      : new NotServed(subject, version, reason);
   }
 
   unavailable(address: Address, version?: string, reason = "Check the address and the version."): RegistryError {
@@ -132,13 +184,13 @@ export class Upstream {
     const { client, ports } = this;
     if (!client) return undefined;
     const key = spellingOf(address);
-    const known = this.#listings.get(key);
+    const known = this.memory.listings.get(key);
     if (known && ports.clock.now() - known.at < LISTING_LIFETIME) return known.listing;
     return this.fetching(address, undefined, `list of ${key}`, async () => {
       const listing = await client.versions(address).catch(unlessMissingThere);
       if (listing && this.policy.minAge > 0) await dateVersions(this, address, listing.versions);
-      this.#listings.set(key, { listing, at: ports.clock.now() });
-      this.#pausedUntil = 0;
+      this.memory.listings.set(key, { listing, at: ports.clock.now() });
+      this.memory.pausedUntil = 0;
       return listing;
     });
   }
@@ -147,8 +199,8 @@ export class Upstream {
   async askAsIfMissing(address: Address): Promise<undefined> {
     const name = crypto.randomUUID() as Name;
     const parts = address.kind === "module" ? { kind: address.kind, system: "any" as Name } : { kind: address.kind };
-    const probe = this.#probes.get(spellingOf(address)) ?? { ...parts, namespace: PROBE_NAMESPACE, name };
-    this.#probes.set(spellingOf(address), probe);
+    const probe = this.memory.probes.get(spellingOf(address)) ?? { ...parts, namespace: PROBE_NAMESPACE, name };
+    this.memory.probes.set(spellingOf(address), probe);
     await this.listing(probe).catch((error: unknown) => {
       if (!(error instanceof RegistryError)) throw error;
       const message = error.message.replaceAll(formatAddress(probe), formatAddress(address));
@@ -163,19 +215,20 @@ export class Upstream {
     const [key, now] = [spellingOf(address), ports.clock.now()];
     const asking = this.listing(address).then(
       (listing) => {
-        this.#failedAt.delete(key);
+        this.memory.failedAt.delete(key);
         return { listing: listing ?? NOTHING_LISTED };
       },
       (error: unknown) => {
-        this.#failedAt.set(key, ports.clock.now());
+        this.memory.failedAt.set(key, ports.clock.now());
         if (error instanceof RemoteError && error.failure === "unreachable")
-          this.#pausedUntil = Math.max(this.#pausedUntil, ports.clock.now() + LISTING_LIFETIME);
+          this.memory.pausedUntil = Math.max(this.memory.pausedUntil, ports.clock.now() + LISTING_LIFETIME);
         return { listing: undefined };
       },
     );
-    const seemsDown = now < this.#pausedUntil || now - (this.#failedAt.get(key) ?? -Infinity) < LISTING_LIFETIME;
+    const seemsDown =
+      now < this.memory.pausedUntil || now - (this.memory.failedAt.get(key) ?? -Infinity) < LISTING_LIFETIME;
     const answer = await within(seemsDown ? GLANCE : wait, asking);
-    if (!answer && !seemsDown && wait === LONG_WAIT) this.#pausedUntil = ports.clock.now() + SLOW_UPSTREAM_PAUSE;
+    if (!answer && !seemsDown && wait === LONG_WAIT) this.memory.pausedUntil = ports.clock.now() + SLOW_UPSTREAM_PAUSE;
     return answer?.listing;
   }
 
@@ -184,10 +237,10 @@ export class Upstream {
     const since = this.ports.clock.now() - MINUTE;
     const keyOf = ({ version, what }: Retry): string => `${this.nameOf(address, version)} ${what}`;
     const due = tries
-      .filter((one) => (this.#triedAt.get(keyOf(one)) ?? 0) <= since)
+      .filter((one) => (this.memory.triedAt.get(keyOf(one)) ?? 0) <= since)
       .sort(newestFirst)
       .slice(0, RETRIED_AT_ONCE);
-    for (const one of due) this.#triedAt.set(keyOf(one), this.ports.clock.now());
+    for (const one of due) this.memory.triedAt.set(keyOf(one), this.ports.clock.now());
     if (due.length === 0) return false;
     const trying = Promise.allSettled(due.map(({ run }) => run()));
     // No client asks for a version that is not listed, so nothing else would finish the try.
@@ -198,20 +251,6 @@ export class Upstream {
 
   isOldEnough({ time = 0 }: RemoteVersion): boolean {
     return this.policy.minAge === 0 || time + this.policy.minAge <= this.ports.clock.now();
-  }
-
-  /**
-   * Adds the versions that are not stored yet to a listing, and a warning about those that are too young.
-   * A mirror's client shows no warning, so an empty list is also logged.
-   */
-  withFresh(address: Address, stored: PulledListing, fresh: readonly RemoteVersion[]): PulledListing {
-    const young = fresh.filter((entry) => !this.isOldEnough(entry));
-    const versions = [...fresh.filter((entry) => this.isOldEnough(entry)), ...stored.versions].sort(newestFirst);
-    if (young.length === 0) return { ...stored, versions };
-    const oldest = young.reduce((earliest, { time = 0 }) => Math.min(earliest, time), Infinity);
-    const warning = `Too new, and held back by --upstream-min-age until ${isoTime(oldest + this.policy.minAge)} or later: ${nameVersions(young.map(({ version }) => version))}.`;
-    if (versions.length === 0) this.ports.log.warn(`${this.nameOf(address)} lists nothing. ${warning}`);
-    return { ...stored, versions, warnings: [...stored.warnings, warning] };
   }
 
   /** The upstream's entry for a version that is not stored yet, if it may be fetched. */
@@ -229,18 +268,21 @@ export class Upstream {
     const name = this.nameOf(address, version);
     return this.flights.run(`${name} ${what}`, async () => {
       try {
-        this.#triedAt.set(`${name} ${what}`, this.ports.clock.now());
+        this.memory.triedAt.set(`${name} ${what}`, this.ports.clock.now());
         return await work();
       } catch (error) {
+        const { refusals, caller: { actor } = {} } = this.options;
+        const refused = { subject: this.nameOf(address), version, reason: messageOf(error) };
         if (error instanceof Refusal) {
-          const refusal = { action: "download-refused", version, detail: error.message };
           // A refused release is recorded in its package's file, which logs it.
-          if (what !== "release") await recordChanges(this.ports, PULL_ACTOR, this.nameOf(address), [refusal]);
+          const audit = what === "release" ? undefined : { action: "download-refused", actor: actor ?? PULL_ACTOR };
+          await refusals.note({ ...refused, cause: "gate" }, actor, audit);
           this.ports.log.warn(`${name} was refused: ${error.message}`);
           throw new RegistryError("upstream-unavailable", `${name} was refused: ${error.message}`, { cause: error });
         }
         if (error instanceof RemoteError) {
-          this.#listings.delete(spellingOf(address));
+          this.memory.listings.delete(spellingOf(address));
+          if (address.namespace !== PROBE_NAMESPACE) await refusals.note({ ...refused, cause: "upstream" }, actor);
           this.ports.log.warn(`${name} could not be fetched: ${messageOf(error)}`);
         }
         throw error;

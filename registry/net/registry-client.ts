@@ -104,8 +104,8 @@ export class RegistryClient {
     this.#service = service?.href.replace(/\/?$/, "/");
   }
 
-  async discover(): Promise<Services> {
-    if (this.#discovered && Date.now() - this.#discovered.at < HOUR) return this.#discovered.services;
+  async discover({ afresh = false } = {}): Promise<Services> {
+    if (!afresh && this.#discovered && Date.now() - this.#discovered.at < HOUR) return this.#discovered.services;
     const read = async (reply: Reply): Promise<Services> => {
       const document = await documentIn(reply, discoverySchema);
       const [provider, module] = [document[SERVICE_IDS.provider], document[SERVICE_IDS.module]].map((link) =>

@@ -2,7 +2,9 @@ import type { Grant } from "../domain/access/grants.ts";
 import type { Block, Maker } from "../domain/access/people.ts";
 import type { Identity, RuleFields, TrustRule } from "../domain/access/trust-rules.ts";
 import type { AuditEvent, EventFor } from "./audit-log.ts";
+import type { MirrorRuleStore } from "./mirror-rule-store.ts";
 import type { PrivacyStore } from "./privacy-store.ts";
+import type { RefusalStore } from "./refusal-store.ts";
 
 export type CredentialContent =
   /** Made by `token create`. */
@@ -32,7 +34,7 @@ export interface PackagePin {
 }
 
 /** A write logs the event that it is given in the same transaction, and only if it changes something. */
-export interface AccessStore extends PrivacyStore {
+export interface AccessStore extends PrivacyStore, MirrorRuleStore {
   /** Returns false, and stores nothing, if the name is taken. */
   addCredential(credential: StoredCredential, event?: AuditEvent): Promise<boolean>;
   credential(hash: string): Promise<StoredCredential | undefined>;
@@ -66,6 +68,8 @@ export interface AccessStore extends PrivacyStore {
   /** Replaces one of the same name. */
   addBlock(block: Block, event?: AuditEvent): Promise<void>;
   removeBlock(name: string, event?: AuditEvent): Promise<void>;
+
+  refusedPulls: RefusalStore;
 
   /** A named secret. The first candidate that is offered stays. */
   secret(name: string, candidate: string): Promise<string>;

@@ -17,6 +17,8 @@ export interface UpstreamStore extends FileStores {
   records: Pick<Tree, "read" | "write">;
   /** Whether what is written through this was fetched with a credential. Undefined if that is not known. */
   needsToken?: boolean;
+  /** Set if the versions that are added through this wait for approval: how many of one package then may. */
+  mostWaiting?: number;
 }
 
 export interface EngineStore extends FileStores {

@@ -36,8 +36,9 @@ export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
       {hits.map((hit) => (
         <li>
           <div class="title">
-            <PackageLink address={hit.address} />
+            {hit.upstream ? <span class="name">{hit.address}</span> : <PackageLink address={hit.address} />}
             <KindBadges kind={hit.kind} isPrivate={hit.private} />
+            {hit.upstream && <span class="badge">mirrored</span>}
             {hit.trust === "signed" && <TrustBadge verdict={{ state: "listed", trust: hit.trust }} />}
             {hit.deprecated && <DeprecatedBadge />}
           </div>
@@ -55,7 +56,9 @@ export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
           )}
           <p class="meta">
             {hit.version && <span>v{hit.version}</span>}
-            <span>{hit.version ? counted(hit.versions, "version") : "No version installs"}</span>
+            <span>
+              {hit.version ? counted(hit.versions, hit.upstream ? "stored version" : "version") : "No version installs"}
+            </span>
             {hit.lastRelease && (
               <span>
                 Updated <Time at={hit.lastRelease.time} />

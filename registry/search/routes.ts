@@ -1,13 +1,26 @@
+import type { Context } from "hono";
 import type { Partitions } from "../auth/partitions.ts";
-import { API_PATH, type Route, route } from "../http/route.ts";
-import { withPageRequest } from "./page-request.ts";
+import type { Principal } from "../domain/access/grants.ts";
+import { API_PATH, type Handler, type Route, route } from "../http/route.ts";
+import { type PageRequest, withPageRequest } from "./page-request.ts";
 import { SEARCH_OPERATION, searchApi } from "./search-api.ts";
+import type { Search, SearchQuery, SearchResult } from "./search-packages.ts";
 import { searchPage } from "./search-page.tsx";
 
-export function searchRoutes(partitions: Partitions): Route[] {
+/** `searchMirrored` finds the upstreams' packages that a caller may read. */
+export function searchRoutes(
+  partitions: Partitions,
+  searchMirrored: (principal: Principal | undefined, query: SearchQuery) => Promise<SearchResult>,
+): Route[] {
   const read = { target: "registry", permission: "read", isFiltered: true } as const;
+  const searching = (
+    show: (request: PageRequest, mirrored: Search, context: Context) => ReturnType<Handler>,
+  ): Handler =>
+    withPageRequest(partitions, (request, context, { principal }) =>
+      show(request, (query) => searchMirrored(principal, query), context),
+    );
   return [
-    route("GET /search", { ...read, page: "site" }, withPageRequest(partitions, searchPage)),
-    route(`GET ${API_PATH}/search`, { ...read, api: SEARCH_OPERATION }, withPageRequest(partitions, searchApi)),
+    route("GET /search", { ...read, page: "site" }, searching(searchPage)),
+    route(`GET ${API_PATH}/search`, { ...read, api: SEARCH_OPERATION }, searching(searchApi)),
   ];
 }

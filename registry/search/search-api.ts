@@ -6,7 +6,7 @@ import { versionStatusSchema } from "../status/status-schema.ts";
 import { packageUrl } from "../web/links.ts";
 import { clamped, type Query } from "../web/pager.tsx";
 import type { PageRequest } from "./page-request.ts";
-import { type SearchQuery, searchViews } from "./search-packages.ts";
+import { type Search, type SearchQuery, searchViews } from "./search-packages.ts";
 
 export const MAX_OFFSET = 100_000;
 
@@ -17,7 +17,11 @@ const kind = z.enum(["provider", "module"], {
 const result = z.object({
   address: z.string(),
   kind,
-  url: z.string().describe("The path of its page."),
+  url: z.string().describe("The path of its page, or for an upstream's package of a search for it."),
+  upstream: z
+    .string()
+    .optional()
+    .describe("The host that it is mirrored or imported from, and its address starts with."),
   description: z.string().optional(),
   version: z.string().optional().describe("The latest version that installs."),
   versions: z.number().describe("How many versions install."),
@@ -70,11 +74,11 @@ export function searchQueryOf(query: Query): SearchQuery {
   return { text, ...rest };
 }
 
-export async function searchApi({ views, query }: PageRequest, context: Context): Promise<Response> {
-  const { hits, total, complete } = await searchViews(views, searchQueryOf(query));
+export async function searchApi({ views, query }: PageRequest, mirrored: Search, context: Context): Promise<Response> {
+  const { hits, total, complete } = await searchViews(views, searchQueryOf(query), mirrored);
   const results = hits.map((hit) => ({
     ...hit,
-    url: packageUrl(hit.address),
+    url: hit.upstream ? `/search?${new URLSearchParams({ q: hit.address })}` : packageUrl(hit.address),
     resources: hit.resources?.map(({ name, page }) => ({ name, url: packageUrl(hit.address, "latest/docs", page) })),
   }));
   const headers = { "cache-control": "private, no-cache", "x-content-type-options": "nosniff" };

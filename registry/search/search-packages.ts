@@ -31,9 +31,11 @@ export interface SearchQuery extends Omit<SearchFilters, "within"> {
 export interface SearchHit extends PackageSummary {
   resources?: ResourceHit[];
   private?: boolean;
+  /** For a mirrored or imported package, whose address then starts with this host. It has no page. */
+  upstream?: string;
 }
 
-interface SearchResult {
+export interface SearchResult {
   hits: SearchHit[];
   total: number;
   /** False until the index has been through all that the caller may see. */
@@ -65,7 +67,7 @@ export async function stillInTree(partition: Partition, hits: PackageSummary[]):
   return hits.filter((hit) => !gone.includes(pathOf(hit)));
 }
 
-function passes(summary: PackageSummary, filters: SearchFilters): boolean {
+export function passes(summary: PackageSummary, filters: SearchFilters): boolean {
   const [namespace, , system] = summary.address.split("/");
   if (filters.within?.includes(summary.address) === false) return false;
   const facts = { kind: summary.kind, namespace, system, signed: hasAuthorKey(summary) };
@@ -164,13 +166,23 @@ async function searchPackages(view: View, { text, limit, offset, ...wanted }: Se
   };
 }
 
-/** Searches each view, and lists the hits in the order of the views. */
-export async function searchViews(views: readonly View[], query: SearchQuery): Promise<SearchResult> {
+/** Searches something that is no partition. */
+export type Search = (query: SearchQuery) => Promise<SearchResult>;
+
+/** Searches each view and then `others`, and lists the hits in that order. */
+export async function searchViews(views: readonly View[], query: SearchQuery, others?: Search): Promise<SearchResult> {
   const all: SearchResult = { hits: [], total: 0, complete: true };
-  for (const view of views) {
+  const searches = views.map(
+    (view): Search =>
+      async (rest) => {
+        const found = await searchPackages(view, rest);
+        return { ...found, hits: found.hits.map((hit) => hitIn(view.partition, hit)) };
+      },
+  );
+  for (const search of others ? [...searches, others] : searches) {
     const rest = { limit: query.limit - all.hits.length, offset: Math.max(0, query.offset - all.total) };
-    const { hits, total, complete } = await searchPackages(view, { ...query, ...rest });
-    all.hits.push(...hits.map((hit) => hitIn(view.partition, hit)));
+    const { hits, total, complete } = await search({ ...query, ...rest });
+    all.hits.push(...hits);
     all.total += total;
     all.complete &&= complete;
   }

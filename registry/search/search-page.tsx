@@ -6,17 +6,17 @@ import { counted, Empty, Notice } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
 import type { PageRequest } from "./page-request.ts";
 import { MAX_OFFSET, searchQueryOf } from "./search-api.ts";
-import { searchViews } from "./search-packages.ts";
+import { type Search, searchViews } from "./search-packages.ts";
 import { showsAllPublic } from "./visible-packages.ts";
 
 const PAGE_SIZE = 20;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
 
-export async function searchPage({ views, query }: PageRequest): Promise<Page> {
+export async function searchPage({ views, query }: PageRequest, mirrored: Search): Promise<Page> {
   const page = clamped(query.page, 1, MAX_OFFSET / PAGE_SIZE) ?? 1;
   const search = { ...searchQueryOf(query), limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const { text, kind = "", signed, namespace, system } = search;
-  const { hits, total, complete } = await searchViews(views, search);
+  const { hits, total, complete } = await searchViews(views, search, mirrored);
   return renderPage(
     { title: text.trim() ? `Search for ${text.slice(0, 80)}` : "Browse", hideSearch: true },
     <form class="search-page" action="/search" data-live>

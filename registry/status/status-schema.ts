@@ -29,6 +29,7 @@ export const versionStatusSchema = z.object({
     "deleted",
     "hidden",
     "blacklisted",
+    "denied",
     "invalid",
     "missing",
     "ignored",
@@ -62,6 +63,7 @@ export const problemStatusSchema = z.object({
 export const packageStatusSchema = z.object({
   address: z.string(),
   kind: z.enum(["provider", "module"]),
+  upstream: z.string().optional().describe("The host that it is mirrored or imported from."),
   repository: z.string(),
   last_checked: z.string().nullable(),
   last_audited: z.string().nullable(),

@@ -20,6 +20,7 @@ const WORDING = {
   pending: ["info", "Awaits approval", "Not approved yet."],
   rejected: ["failed", "Rejected", "Rejected."],
   missing: ["failed", "Missing", "Listed once, and missing from the data tree."],
+  denied: ["failed", "Denied", "A mirror rule keeps it out."],
   blacklisted: ["failed", "Blacklisted", "Blacklisted by the operator."],
   refused: ["failed", "Refused", "Refused."],
   invalid: ["failed", "Invalid", "Invalid."],

@@ -2,23 +2,29 @@ import { mapAsync } from "es-toolkit";
 import * as z from "zod";
 import { permits, requireScope } from "../../auth/permissions.ts";
 import { entriesOf } from "../../catalog/operator-decisions.ts";
-import { type Address, formatAddress } from "../../domain/address.ts";
+import { EVERYTHING } from "../../domain/access/grants.ts";
+import { type Address, formatAddress, type Name, parseName } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
-import { type PackageFile, readModuleFile, readProviderFile } from "../../domain/package-file.ts";
-import { type Approval, provenanceSchema } from "../../domain/package-schema.ts";
+import { type Host, parseHost } from "../../domain/host.ts";
+import { readModuleFile, readProviderFile } from "../../domain/package-file.ts";
+import { type Approval, type PackageVersion, provenanceSchema } from "../../domain/package-schema.ts";
 import { WHY, withReason } from "../../domain/reason.ts";
 import { isoTime } from "../../domain/time.ts";
 import { addressAt, treeFileAt } from "../../domain/tree-paths.ts";
 import { distinctVersions } from "../../domain/version.ts";
+import { accessTo } from "../../mirror/mirror-access.ts";
+import { fetchForReview, packagesWaiting, reviewPassedOn } from "../../mirror/reviews.ts";
+import { addRule, removeRule } from "../../mirror/rule-changes.ts";
+import { readStoredPackage } from "../../mirror/stored-package.ts";
+import type { Upstream } from "../../mirror/upstream.ts";
 import type { Partition } from "../../ports/partition.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
 import { editNamespace } from "../../tree/edit-tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
 import { needsApproval, readPackage } from "../../tree/read-tree.ts";
 import { openPackage, partitionOf } from "../managed-package.ts";
-import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
+import { type AdminContext, NO_INPUT, operation, parsedBy } from "../operation.ts";
 import { decidedSchema, versionDecision } from "./decisions.ts";
-import { namespaceSchema } from "./privacy.ts";
 
 /** Stated in docs/reference/limits.md. */
 const PACKAGES_SHOWN = 200;
@@ -43,23 +49,44 @@ async function pendingIn({ ports }: Partition, address: Address): Promise<Pendin
   });
 }
 
+async function pendingAt(upstream: Upstream, address: Address, isPrivateNamespace: boolean): Promise<PendingVersion[]> {
+  const { versions } = await readStoredPackage(upstream, address).catch(() => ({ versions: [] }));
+  const { isStoredRestricted } = await accessTo(upstream, address, { mayRead: true, isPrivateNamespace });
+  return versions
+    .filter(({ state }) => state === "pending")
+    .map(({ version, approval }) => ({
+      address: upstream.nameOf(address),
+      version,
+      since: approval?.utc_time,
+      private: isStoredRestricted,
+    }));
+}
+
 async function listPending({
   partitions,
   principal,
+  mirror,
 }: AdminContext): Promise<{ pending: PendingVersion[]; more: boolean }> {
-  const found: [Partition, Address][] = [];
+  const readers: (() => Promise<PendingVersion[]>)[] = [];
   for (const partition of await partitionsShown(partitions, partitions.public)) {
     const paths = await (await partition.index()).pathsUnder("", { state: "pending", limit: MOST_PATHS });
     for (const address of paths.flatMap((path) => addressAt(path) ?? []))
-      if (permits(principal, "approve", address)) found.push([partition, address]);
+      if (permits(principal, "approve", address)) readers.push(() => pendingIn(partition, address));
   }
-  const lists = await mapAsync(found.slice(0, PACKAGES_SHOWN), (one) => pendingIn(...one), { concurrency: AT_ONCE });
+  const mirrored = permits(principal, "approve", EVERYTHING) ? await packagesWaiting(mirror()) : undefined;
+  for (const [upstream, address] of mirrored?.found ?? [])
+    readers.push(async () => pendingAt(upstream, address, await partitions.privacy.has(address.namespace)));
+  const lists = await mapAsync(readers.slice(0, PACKAGES_SHOWN), (read) => read(), { concurrency: AT_ONCE });
   const pending = lists.flat().sort((a, b) => (a.since ?? "").localeCompare(b.since ?? ""));
-  return { pending, more: found.length > PACKAGES_SHOWN };
+  return { pending, more: readers.length > PACKAGES_SHOWN || mirrored?.isAll === false };
 }
 
 /** Returns false if the version has that state already. A rejection can be reversed, and an approval cannot. */
-function needsReview(name: string, entries: PackageFile["versions"], state: Approval["state"]): boolean {
+function needsReview(
+  name: string,
+  entries: Pick<PackageVersion, "approval" | "withdrawn">[],
+  state: Approval["state"],
+): boolean {
   const [{ approval, withdrawn } = {}] = entries;
   if (approval?.state === state) return false;
   const refusal = (why: string): RegistryError => new RegistryError("conflict", `${name} ${why}`);
@@ -74,40 +101,69 @@ async function review(
   { address, version, reason }: z.output<typeof versionDecision>,
 ): Promise<z.infer<typeof decidedSchema>> {
   const found = await openPackage(context, address, "approve");
-  entriesOf(await found.read(), found.address, version);
-  const approval = { state, by: context.principal.actor, reason, utc_time: isoTime(context.access.clock.now()) };
+  const [{ actor }, name] = [context.principal, `${found.name} ${version}`];
+  if (found.upstream) await fetchForReview(context.mirror(), found.upstream, found.address, { version, actor });
+  else entriesOf(await found.read(), found.address, version);
+  const approval = { state, by: actor, reason, utc_time: isoTime(context.access.clock.now()) };
   // Decided within the edit, so that of two reviewers who race the second meets the first.
   await found.edit((edit) => {
+    if (found.upstream && reviewPassedOn(edit, version, approval, (record) => needsReview(name, [record], state)))
+      return;
     const file = (found.address.kind === "provider" ? readProviderFile : readModuleFile)(edit.json);
-    if (needsReview(`${found.name} ${version}`, entriesOf(file, found.address, version), state))
-      edit.review(version, approval);
+    if (needsReview(name, entriesOf(file, found.address, version), state)) edit.review(version, approval);
   });
   return { package: found.name, version };
+}
+
+/** No namespace has a dot or a port. */
+const subjectSchema = parsedBy((text): { host: Host } | { namespace: Name } =>
+  /[.:]/.test(text) ? { host: parseHost(text) } : { namespace: parseName(text, "namespace") },
+).describe("A namespace, or an upstream's host.");
+
+/** The host need not be known yet, so that approval can be required before the first pull or import. */
+async function setUpstreamApproval(
+  { principal, mirror }: AdminContext,
+  host: Host,
+  { required, reason }: { required: boolean; reason?: string },
+): Promise<void> {
+  const { actor } = requireScope(principal, "admin", EVERYTHING);
+  const { policy } = mirror().settings;
+  if (required === (await policy.read()).policy.reviewed.includes(host)) return;
+  await (required ? addRule : removeRule)(policy, actor, { effect: "approval", rule: host, reason });
 }
 
 /** What `approval` does. */
 export const APPROVAL_OPERATIONS = {
   listApprovalSettings: operation({
     request: "GET /admin/approval/settings",
-    summary: "The namespaces whose new versions wait for approval",
+    summary: "The namespaces and upstreams whose new versions wait for approval",
     right: "reviewer",
     input: NO_INPUT,
-    output: ["Those that the caller reviews.", z.object({ namespaces: z.array(z.string()) })],
-    async run({ partitions, principal }) {
+    output: [
+      "Those that the caller reviews.",
+      z.object({ namespaces: z.array(z.string()), upstreams: z.array(z.string()) }),
+    ],
+    async run({ partitions, principal, mirror }) {
       const paths: string[] = [];
       for (const { index } of await partitionsShown(partitions, partitions.public))
         paths.push(...(await (await index()).pathsUnder("namespaces/", { state: "pending", limit: MOST_PATHS })));
       const files = paths.map(treeFileAt);
       const namespaces = files.flatMap((file) => (file?.kind === "namespace" ? file.namespace : []));
-      return { namespaces: namespaces.filter((name) => permits(principal, "approve", name)).sort() };
+      const { reviewed } = (await mirror().settings.policy.read()).policy;
+      return {
+        namespaces: namespaces.filter((name) => permits(principal, "approve", name)).sort(),
+        upstreams: permits(principal, "approve", EVERYTHING) ? reviewed.toSorted() : [],
+      };
     },
   }),
   setApproval: operation({
     request: "POST /admin/approval/settings",
-    summary: "Have a namespace's new versions wait for approval, or end that",
+    summary: "Have a namespace's or an upstream's new versions wait for approval, or end that",
     right: "admin",
-    input: z.strictObject({ subject: namespaceSchema, required: z.boolean(), ...WHY }),
-    async run(context, { subject: namespace, required, reason }) {
+    input: z.strictObject({ subject: subjectSchema, required: z.boolean(), ...WHY }),
+    async run(context, { subject, required, reason }) {
+      if ("host" in subject) return setUpstreamApproval(context, subject.host, { required, reason });
+      const { namespace } = subject;
       const { actor } = requireScope(context.principal, "admin", namespace);
       const { ports } = await partitionOf(context, namespace);
       if (required === (await needsApproval(ports.tree, namespace))) return;

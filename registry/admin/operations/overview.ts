@@ -1,10 +1,11 @@
-import { flatMapAsync } from "es-toolkit";
+import { flatMapAsync, mapAsync } from "es-toolkit";
 import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { requireScope } from "../../auth/permissions.ts";
 import { namespaceOf } from "../../domain/access/grants.ts";
 import { addressOf, nameOf } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import { mirroredStatus, type UpstreamTotals, upstreamTotals } from "../../mirror/mirror-status.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
 import { readAuditLog } from "../../status/read-audit-log.ts";
 import { registryStatus } from "../../status/registry-status.ts";
@@ -27,10 +28,14 @@ const eventSchema = z.object({
   private: z.boolean().optional(),
 });
 
-type ShownStatus = Omit<WholeStatus, "private_totals"> & Partial<Pick<WholeStatus, "private_totals">>;
+type ShownStatus = Omit<WholeStatus, "private_totals"> &
+  Partial<Pick<WholeStatus, "private_totals">> & {
+    /** Their packages are not among the `totals`. Absent if there is none. */
+    upstreams?: UpstreamTotals[];
+  };
 
 /** A Worker does not wait for an index. While the private one is being built, the status has no `private_totals`. */
-async function statusOf({ partitions, partition: asked }: AdminContext): Promise<ShownStatus> {
+async function statusOf({ partitions, partition: asked, mirror }: AdminContext): Promise<ShownStatus> {
   const shown = await partitionsShown(partitions, asked);
   const statuses = await flatMapAsync(shown, async (partition) => {
     const { ports } = partition;
@@ -39,7 +44,9 @@ async function statusOf({ partitions, partition: asked }: AdminContext): Promise
     });
     return index ? [{ ports, status: await registryStatus(ports, index) }] : [];
   });
-  const status = await wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
+  const status: ShownStatus = await wholeStatus(statuses, (await partitions.privacy.read()).isClosed);
+  const upstreams = asked.ports.isPrivate ? [] : await mirror().upstreams(0);
+  if (upstreams.length > 0) status.upstreams = await mapAsync(upstreams, upstreamTotals);
   return statuses.length < shown.length ? { ...status, private_totals: undefined } : status;
 }
 
@@ -76,8 +83,8 @@ export const OVERVIEW_OPERATIONS = {
     input: z.strictObject({ address: packageNameSchema }),
     output: ["As `status ADDRESS --json` prints it.", packageStatusSchema],
     async run(context, input) {
-      const { partition, address } = await openPackage(context, input.address, "approve");
-      return statusIn(partition, address);
+      const { partition, address, upstream, read } = await openPackage(context, input.address, "approve");
+      return upstream ? read().then(() => mirroredStatus(upstream, address)) : statusIn(partition, address);
     },
   }),
   auditLog: operation({

@@ -1,5 +1,6 @@
-import { mapAsync } from "es-toolkit";
+import { mapAsync, sortBy } from "es-toolkit";
 import * as z from "zod";
+import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { permits } from "../../auth/permissions.ts";
 import { describePackage, isListed } from "../../catalog/describe-package.ts";
 import { EVERYTHING, namespacesIn, targetsOf } from "../../domain/access/grants.ts";
@@ -8,7 +9,13 @@ import { RegistryError } from "../../domain/errors.ts";
 import { FILE_STATES, PACKAGE_STATES } from "../../domain/package-states.ts";
 import { addressAt, packageFolder } from "../../domain/tree-paths.ts";
 import { latestOf } from "../../domain/version.ts";
+import { accessTo } from "../../mirror/mirror-access.ts";
+import { readStoredPackage, underRules } from "../../mirror/stored-package.ts";
+import { wasImported } from "../../mirror/token-record.ts";
+import type { Upstream } from "../../mirror/upstream.ts";
+import { readMirroredJson } from "../../mirror/upstream-tree.ts";
 import type { Partition } from "../../ports/partition.ts";
+import { listAll } from "../../ports/tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
 import { indexedPackage } from "../../tree/read-index.ts";
 import { type AdminContext, operation } from "../operation.ts";
@@ -76,9 +83,53 @@ function ownSource(partition: Partition): PackageSource {
   };
 }
 
-async function sourcesOf({ partitions }: AdminContext): Promise<PackageSource[]> {
+async function mirroredRow(upstream: Upstream, address: Address, isPrivateNamespace: boolean): Promise<PackageRow> {
+  const row = { address: upstream.nameOf(address), kind: address.kind };
+  try {
+    const stored = await readStoredPackage(upstream, address);
+    const versions = underRules(upstream, address, stored);
+    const listed = versions.filter(isListed);
+    const found = [...versions.map(({ state }) => state), stored.deprecations?.length ? "deprecated" : ""];
+    const { isStoredRestricted } = await accessTo(upstream, address, { mayRead: true, isPrivateNamespace });
+    const isImported = await wasImported(upstream.store, (await readMirroredJson(upstream.store, address)) ?? {});
+    return {
+      ...row,
+      origin: isImported ? "imported" : "mirrored",
+      private: isStoredRestricted,
+      latest: latestOf(listed)?.version,
+      versions: listed.length,
+      states: [
+        listed.length > 0 ? "listed" : "empty",
+        ...PACKAGE_STATES.filter((state) => state !== "listed" && found.includes(state)),
+      ],
+    };
+  } catch (error) {
+    if (!(error instanceof RegistryError && error.code === "invalid-file")) throw error;
+    return { ...row, origin: "mirrored", private: isPrivateNamespace, versions: 0, states: ["empty", "invalid"] };
+  }
+}
+
+function mirroredSource({ partitions }: AdminContext, upstream: Upstream): PackageSource {
+  const rowOf = async (address: Address): Promise<PackageRow> =>
+    mirroredRow(upstream, address, await partitions.privacy.has(address.namespace));
+  return {
+    name: `2${upstream.host}`,
+    async paths(prefix, after) {
+      const paths = (await listAll(upstream.store.tree, prefix)).map(({ path }) => path);
+      return paths.filter((path) => path > after).slice(0, PACKAGES_PER_PAGE);
+    },
+    rows: (addresses) => mapAsync(addresses, rowOf, { concurrency: AT_ONCE }),
+  };
+}
+
+async function sourcesOf(context: AdminContext): Promise<PackageSource[]> {
+  const { partitions, principal, mirror } = context;
   const own = await partitions.private();
-  return [...(own ? [own] : []), partitions.public].map(ownSource);
+  const upstreams = isRegistryAdmin(principal) ? await mirror().upstreams(0) : [];
+  return [
+    ...[...(own ? [own] : []), partitions.public].map(ownSource),
+    ...sortBy(upstreams, ["host"]).map((upstream) => mirroredSource(context, upstream)),
+  ];
 }
 
 /** In path order. A caller whose grants name their namespaces is not led through everyone else's. */
@@ -123,7 +174,7 @@ async function listPackages(
 export const PACKAGE_OPERATIONS = {
   listPackages: operation({
     request: "GET /admin/packages",
-    summary: "A page of the packages that the caller manages, the private ones first",
+    summary: "A page of the packages that the caller manages, the private ones first and the mirrored ones last",
     right: "reviewer",
     input: filterSchema,
     output: [

@@ -5,6 +5,7 @@ import type { AuditEvent } from "../../ports/audit-log.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, selectRows, selectValue, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged, insertedIdLogged, logIfChanged } from "./sql-audit-log.ts";
+import { createSqlMirrorRuleStore, createSqlRefusalStore } from "./sql-mirror-stores.ts";
 import { createSqlPrivacyStore } from "./sql-privacy-store.ts";
 
 export const ACCESS_MIGRATIONS: Migration[] = [
@@ -145,6 +146,8 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
     },
 
     ...createSqlPrivacyStore(driver),
+    ...createSqlMirrorRuleStore(driver),
+    refusedPulls: createSqlRefusalStore(driver),
 
     async secret(name, value) {
       const stored = await secretNamed(name);

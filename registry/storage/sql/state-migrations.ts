@@ -7,6 +7,7 @@ import { DAMAGE_MIGRATIONS } from "./sql-damage-store.ts";
 import { DOCS_MIGRATIONS } from "./sql-docs-store.ts";
 import { DOWNLOAD_MIGRATIONS } from "./sql-download-store.ts";
 import { KEEP_MIGRATIONS } from "./sql-keep-store.ts";
+import { MIRROR_MIGRATIONS } from "./sql-mirror-stores.ts";
 import { NOTIFICATION_MIGRATIONS } from "./sql-notification-stores.ts";
 import { OUTBOX_MIGRATIONS } from "./sql-outbox.ts";
 import { PRIVACY_MIGRATIONS } from "./sql-privacy-store.ts";
@@ -30,4 +31,5 @@ export const STATE_MIGRATIONS: readonly Migration[] = [
   ...REFERENCE_MIGRATIONS,
   ...DOWNLOAD_MIGRATIONS,
   ...NOTIFICATION_MIGRATIONS,
+  ...MIRROR_MIGRATIONS,
 ];

@@ -5,7 +5,7 @@ time { white-space: nowrap; }
 .meta { display: flex; flex-wrap: wrap; align-items: center; gap: .3rem 1.1rem; margin: 0; color: var(--muted); font-size: .875rem; overflow-wrap: anywhere; }
 .meta a:not(:hover), .rows td > a:not(:hover), .recent a:not(:hover) { text-decoration: none; }
 .name { color: inherit; font-weight: 650; text-decoration: none; overflow-wrap: anywhere; }
-.name:hover, .name:hover .owner { color: var(--link); }
+a.name:hover, a.name:hover .owner { color: var(--link); }
 .owner { color: var(--muted); font-weight: 400; }
 .version, .fingerprint { font-family: var(--mono); font-size: .88rem; overflow-wrap: anywhere; }
 .version { font-weight: 600; }
