@@ -1,3 +1,4 @@
+import { accessEvent } from "../registry/auth/access-ports.ts";
 import { filesOfNamespace, markNamespace, rememberedOfNamespace } from "../registry/auth/privacy-changes.ts";
 import { awaitChanges } from "../registry/auth/public-tree.ts";
 import type { Name } from "../registry/domain/address.ts";
@@ -5,6 +6,7 @@ import { textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/kept-files.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
+import type { NamespaceMove } from "../registry/ports/namespace-move.ts";
 import type { TreeContent } from "../registry/ports/tree.ts";
 import { createFolderFiles } from "../registry/storage/node/folder-files.ts";
 import { recoverKeys } from "../registry/tree/edit-tree.ts";
@@ -13,7 +15,7 @@ import { moveCounts } from "../registry/usage/move-counts.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
 import { copyKeptFiles, forgetFiles, keptHashesOf, removePublicLeftovers } from "./public-leftovers.ts";
-import { commandActor, type Workspace } from "./workspace.ts";
+import type { Workspace } from "./workspace.ts";
 
 interface Move {
   namespace: Name;
@@ -99,11 +101,16 @@ async function removeOriginals({ toPrivate, from, copied }: Move, remembered: st
 }
 
 /**
- * Takes a namespace's packages, keys and kept files to the other tree, and returns the number of files in the tree.
+ * Takes a namespace's packages, keys and kept files to the other tree, and returns the paths of its files in the tree.
  * It copies everything, switches, and only then removes: run again after an interruption, it finishes.
  */
-export async function moveNamespace(workspace: Workspace, namespace: Name, toPrivate: boolean): Promise<number> {
-  using _lock = await takeBackupLock(workspace.state.folder);
+export async function moveNamespace(
+  workspace: Workspace,
+  request: NamespaceMove,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const { namespace, toPrivate, actor, reason } = request;
+  using _lock = await takeBackupLock(workspace.state.folder, signal);
   const isPrivate = (await workspace.privacy.read()).namespaces.has(namespace);
   using own = await openPrivateWorkspace(workspace);
   const [from, to] = toPrivate ? [workspace, own] : [own, workspace];
@@ -113,12 +120,16 @@ export async function moveNamespace(workspace: Workspace, namespace: Name, toPri
   await copyFiles(move, isPrivate);
   await copyRemembered(move);
 
-  if (isPrivate !== toPrivate) await markNamespace(accessPortsOf(workspace), namespace, toPrivate, commandActor());
+  const access = { ...accessPortsOf(workspace), reason };
+  if (isPrivate !== toPrivate) await markNamespace(access, namespace, toPrivate, actor);
+  else if (move.copied.size > 0)
+    await workspace.ports.auditLog.append([accessEvent(access, actor, "namespace-files-moved", namespace)]);
+  await workspace.privacy.read();
   workspace.afterWrite();
   // An upload or a crawl may have written since the copy began.
   await awaitChanges(from.ports, namespace);
   await copyFiles(move, isPrivate);
   while (await moveCounts(from.ports, to.ports, namespace));
   await removeOriginals(move, await copyRemembered(move));
-  return move.copied.size;
+  return [...move.copied.keys()];
 }

@@ -12,7 +12,9 @@ export function adminServices(parts: CoreParts): AdminServices {
     access: { ...adapters.public.ports, store: adapters.accessStore },
     mirror,
     uploads: adapters.uploads,
-    moves: adapters.moveNamespace && new RunningMoves(partitions, adapters.moveNamespace, adapters.isCommand),
+    moves:
+      adapters.moveNamespace &&
+      new RunningMoves(partitions, adapters.moveNamespace, adapters.isCommand ? Infinity : undefined),
     verifier: verifierOf(parts),
     downloads: parts.downloads,
     isCommand: adapters.isCommand,

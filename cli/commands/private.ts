@@ -1,26 +1,25 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
-import { openWorkspace } from "../../node/workspace.ts";
+import type { Administration, InputOf } from "../../registry/admin/administration.ts";
 import { parseName } from "../../registry/domain/address.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
 import { type AdminFlags, administer } from "../administer.ts";
 import { adminCommand, changeCommand } from "../options.ts";
 
+async function move(admin: Administration, request: InputOf<"moveNamespace">): Promise<number> {
+  let answer = await admin.moveNamespace(request);
+  if ("move_id" in answer) output.info("The move takes a while. It goes on in the server, also if this is stopped.");
+  while ("move_id" in answer) answer = await admin.moveNamespace({ ...request, ...answer });
+  return answer.moved;
+}
+
 async function setPrivate(isPrivate: boolean, text: string, flags: AdminFlags & { move?: boolean }): Promise<void> {
   const namespace = parseName(text, "namespace");
-  let moved = 0;
-  if (flags.move && flags.registry) {
-    throw new RegistryError("invalid-input", "--move works on the server's machine only. Leave out --registry.");
-  }
-  if (flags.move) {
-    const { moveNamespace } = await import("../../node/move-namespace.ts");
-    using workspace = await openWorkspace(flags);
-    moved = await moveNamespace(workspace, namespace, isPrivate);
-  } else {
-    await administer(flags, (admin) =>
-      admin[isPrivate ? "makePrivate" : "makePublic"]({ namespace, reason: flags.reason }),
-    );
-  }
+  const request = { namespace, reason: flags.reason };
+  const moved = await administer(flags, async (admin) => {
+    if (flags.move) return move(admin, { ...request, private: isPrivate });
+    await admin[isPrivate ? "makePrivate" : "makePublic"](request);
+    return 0;
+  });
   const files = flags.move ? ` ${moved} files were moved.` : "";
   output.info(`${namespace} is ${isPrivate ? "private, and no upstream is asked for it" : "public"}.${files}`, {
     namespace,

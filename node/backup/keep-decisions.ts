@@ -1,21 +1,24 @@
-import { join } from "node:path";
 import { partition } from "es-toolkit";
 import { isInNamespaces } from "../../registry/auth/public-tree.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
-import type { RememberedVersion } from "../../registry/domain/remembered.ts";
+import { type RememberedVersion, rememberedOfEarlier } from "../../registry/domain/remembered.ts";
+import { treeFileAt } from "../../registry/domain/tree-paths.ts";
+import { listAll, type Tree } from "../../registry/ports/tree.ts";
 import { statOf } from "../../registry/storage/node/fs-helpers.ts";
 import { openMirrorFolders, upstreamFolder } from "../../registry/storage/node/mirror-folders.ts";
 import { stateFolderAt } from "../../registry/storage/node/state-folder.ts";
 import { createSqlRememberedVersions } from "../../registry/storage/sql/sql-remembered-versions.ts";
 import { recoverTree } from "../../registry/tree/edit-tree.ts";
+import { rememberedOfEarlierKeys } from "../../registry/tree/key-losses.ts";
+import { packageJsonIn } from "../../registry/tree/losses.ts";
 import { moveNamespace } from "../move-namespace.ts";
 import { output } from "../output.ts";
-import { DEFAULT_STATE, type Folders } from "../paths.ts";
+import type { Folders } from "../paths.ts";
 import { openPrivateWorkspace } from "../private-workspace.ts";
 import { removePublicLeftovers } from "../public-leftovers.ts";
 import { connect } from "../state/state-database.ts";
-import { openWorkspace, type Workspace } from "../workspace.ts";
+import { commandActor, openWorkspace, type Workspace } from "../workspace.ts";
 
 // A restore undoes no withdrawal, key revocation or retirement, or move to the private tree, that its target knows of.
 
@@ -32,19 +35,35 @@ async function withdrawalsIn(folder: string): Promise<RememberedVersion[] | unde
   }
 }
 
+/** What an operator has withdrawn, revoked or retired in an upstream's tree, of which the state has no record. */
+async function decisionsIn(tree: Tree): Promise<RememberedVersion[]> {
+  const records: RememberedVersion[] = [];
+  const owners = new Set<Name>();
+  for (const { path } of await listAll(tree, "")) {
+    const file = treeFileAt(path);
+    if (file?.kind === "key") owners.add(file.owner);
+    if (file?.kind === "namespace") owners.add(file.namespace);
+    const content = file?.kind === "package" && (await tree.read(path).catch(() => undefined));
+    if (content) records.push(...rememberedOfEarlier(path, packageJsonIn(path, content.bytes)));
+  }
+  for (const owner of owners) records.push(...(await rememberedOfEarlierKeys(tree, owner)));
+  return records.filter(({ isWithdrawn }) => isWithdrawn);
+}
+
 /** The mirror reads only its trees, so there the records are written into the files. */
 async function keepForUpstreams(target: Folders, draft: Folders): Promise<void> {
-  for (const host of await openMirrorFolders(draft.state).hosts()) {
-    const withdrawals = await withdrawalsIn(join(upstreamFolder(target.state, host), DEFAULT_STATE));
-    if (!withdrawals?.length) continue;
-    using upstream = await openWorkspace({ data: upstreamFolder(draft.state, host) });
-    await upstream.ports.remembered.put(withdrawals);
+  const mirrors = openMirrorFolders(target.state);
+  for (const host of await mirrors.hosts()) {
+    const decisions = await decisionsIn(mirrors.upstream(host).tree);
+    if (decisions.length === 0) continue;
+    using upstream = await openWorkspace({ data: upstreamFolder(draft.state, host), create: true });
+    await upstream.ports.remembered.put(decisions);
     await recoverTree(upstream.ports);
   }
 }
 
 async function moveAgain(workspace: Workspace, namespace: Name): Promise<void> {
-  await moveNamespace(workspace, namespace, true).catch((error: unknown) => {
+  await moveNamespace(workspace, { namespace, toPrivate: true, actor: commandActor() }).catch((error: unknown) => {
     if (!(error instanceof RegistryError)) throw error;
     output.warn(`${namespace} is hidden until \`private add ${namespace} --move\` succeeds: ${messageOf(error)}`);
   });

@@ -171,6 +171,7 @@ export async function openAdapters(
     outbound: outbound.send,
     stopping: signal,
     isCommand,
+    moveNamespace: async (move) => (await import("../move-namespace.ts")).moveNamespace(workspace, move, signal),
     crawlHere: isCommand
       ? async (ports, task) => (await import("../crawling.ts")).crawlHere(ports, task, settings, { signal, onProgress })
       : undefined,

@@ -13,7 +13,7 @@ export class RunningMoves {
   constructor(
     private readonly partitions: Partitions,
     private readonly mover: NamespaceMover,
-    private readonly isCommand = false,
+    private readonly wait = LONGEST_WAIT,
   ) {}
 
   /** An id that is not known, as after a restart, starts the move again, which finishes it. */
@@ -22,7 +22,7 @@ export class RunningMoves {
     const key = `${move.namespace} ${move.toPrivate} ${move_id}`;
     const running = this.#moves.get(key) ?? this.#run(move);
     this.#moves.set(key, running);
-    const moved = await within(this.isCommand ? Infinity : LONGEST_WAIT, running).catch((error: unknown) => {
+    const moved = await within(this.wait, running).catch((error: unknown) => {
       this.#moves.delete(key);
       throw error;
     });

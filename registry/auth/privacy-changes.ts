@@ -48,7 +48,7 @@ export async function makePrivate(
   actor: string,
 ): Promise<void> {
   if ((await ports.store.privacy()).namespaces.includes(namespace)) return;
-  const remedy = "On the server's machine, add --move. From elsewhere, move it in a copy, and `sync push --delete`.";
+  const remedy = "Add --move to make them private too.";
   const requireNoFile = (): Promise<void> => requireEmpty(publicTree, namespace, "public", remedy);
   await requireNoFile();
   const lost = (await rememberedOfNamespace(ports, namespace)).find((one) => !one.isDismissed && addressAt(one.path));
@@ -81,7 +81,7 @@ export async function makePublic(
       `${namespace} is not a private namespace. \`private list\` shows those that are.`,
     );
   }
-  const remedy = "Remove them, or on the server's machine add --move to make them public.";
+  const remedy = "Remove them, or add --move to make them public.";
   if (privateTree) await requireEmpty(privateTree, namespace, "private", remedy);
   // They are hidden, as after `git checkout`, and would be served.
   await requireEmpty(publicTree, namespace, "public", remedy);

@@ -176,7 +176,7 @@ test("a write that has passed its last check is waited for: `private add` then r
   held = holdWrite();
   answer = put("2.0.0", await moduleArchive("second"));
   await held;
-  await moveNamespace(workspace, "acme", true);
+  await moveNamespace(workspace, { namespace: "acme", toPrivate: true, actor: "test" });
   expect([(await answer).status, publicFiles(), versionsIn(".registry/private/tree")]).toEqual([
     201,
     [],
@@ -189,7 +189,7 @@ test("an upload that is under way when its namespace becomes public leaves no pr
   await makePrivate(workspace);
   await put("1.0.0", await moduleArchive());
   const upload = await begin("2.0.0");
-  await moveNamespace(workspace, "acme", false);
+  await moveNamespace(workspace, { namespace: "acme", toPrivate: false, actor: "test" });
   expect((await upload.finish()).status).toBe(503);
   await put("2.0.0", upload.archive);
   expect(versionsIn(".")).toEqual(["2.0.0", "1.0.0"]);

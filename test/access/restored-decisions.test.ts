@@ -28,6 +28,9 @@ test("a restore undoes no withdrawal, key revocation or move that was made after
     site.module("far/vpc/aws", version, "/a.tgz");
   }
   expect((await server.get("/v1/modules/far/vpc/aws/1.0.0/download")).status).toBe(200);
+  site.provider("far/away", "1.0.0", { signer });
+  const mirrored = `/v1/mirror/${UP}/far/away/1.0.0`;
+  expect((await server.get(`${mirrored}/linux_amd64.zip`)).status).toBe(200);
   const { location } = await server.json("/v1/modules/moved/vpc/aws/2.0.0/download");
   const file = join(temporaryFolder(), "backup.tar.gz");
   await world.ok("backup", file);
@@ -49,6 +52,8 @@ test("a restore undoes no withdrawal, key revocation or move that was made after
     }
   });
   expect([await server.versions("acme/cloud"), await upload("2.0.0")]).toEqual([[], 422]);
+  expect((await server.get(`${mirrored}.json`)).ok).toBe(false);
+  expect((await world.ok("key", "list", "--namespace", `${UP}/far`)).lines).toMatchObject([{ state: "revoked" }]);
   expect(await (await server.get("/health")).text()).not.toContain("moved/");
   await world.ok("verify");
 });

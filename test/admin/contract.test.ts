@@ -3,6 +3,7 @@ import { accessCases } from "./access.cases.ts";
 import { WAYS } from "./harness.ts";
 import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
+import { moveCases } from "./moves.cases.ts";
 import { packageCases } from "./packages.cases.ts";
 import { verifyCases } from "./verify.cases.ts";
 
@@ -11,6 +12,7 @@ describe.each(WAYS)("%s", (way) => {
   describe("access", () => accessCases(way));
   describe("lifecycle", () => lifecycleCases(way));
   describe("keys", () => keyCases(way));
+  describe("moves", () => moveCases(way));
   describe("verify", () => verifyCases(way));
   describe("packages", () => packageCases(way));
 });

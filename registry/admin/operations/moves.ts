@@ -9,7 +9,7 @@ import { operation } from "../operation.ts";
 import { namespaceSchema } from "./privacy.ts";
 
 const ON_A_WORKER =
-  "A Worker cannot move a namespace. Run `sync pull` into a folder, move it there with --data, and run `sync push --delete`, as an admin of the whole registry.";
+  "A Worker cannot move a namespace. An admin of the whole registry does that in a copy, with `sync pull` and `sync push --delete`. See docs/operating/private.md.";
 
 /** What `private add --move` and `private remove --move` do. */
 export const MOVE_OPERATIONS = {
