@@ -15,6 +15,7 @@ import { Refusal } from "../domain/refusal.ts";
 import { compareVersions, isPrerelease } from "../domain/version.ts";
 import { type Document, isClient, jsonDocument, sendDocument, sendFormOf, unstored } from "../http/answer.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
+import { noteDownload } from "../http/request-notes.ts";
 import { type Call, type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { listPulledProvider } from "./list-provider.ts";
@@ -62,10 +63,20 @@ async function localIndex(catalog: Catalog, address: ProviderAddress): Promise<D
   return { ...indexDocument(offered), forClients };
 }
 
-async function localArchives(catalog: Catalog, address: ProviderAddress, version: string): Promise<Document> {
+async function localArchives(
+  context: Context,
+  catalog: Catalog,
+  address: ProviderAddress,
+  version: string,
+): Promise<Document> {
   const release = await findRelease(catalog, address, version);
   if (release.standing.kind === "unchecked") throw unknownVersion(address, release.record.version, UNCHECKED);
-  return archivesDocument(release, async ({ os, arch }) => (await downloadOf(catalog, release, os, arch)).download_url);
+  const document = await archivesDocument(
+    release,
+    async ({ os, arch }) => (await downloadOf(catalog, release, os, arch)).download_url,
+  );
+  noteDownload(context, release.address, release.record.version);
+  return document;
 }
 
 async function sendLocal(
@@ -76,7 +87,7 @@ async function sendLocal(
 ): Promise<Response> {
   if (name === "index") return sendFormOf(context, await localIndex(catalog, address));
   try {
-    return sendDocument(await localArchives(catalog, address, name));
+    return sendDocument(await localArchives(context, catalog, address, name));
   } catch (error) {
     if (!(error instanceof RegistryError && isClient(context))) throw error;
     const { builds } = await listProvider(catalog, address);
@@ -165,6 +176,7 @@ export function networkMirrorRoutes(openMirror: () => Mirror): Route[] {
     if (name === "index") return sendPulledIndex(context, upstream, address);
     const response = await sendPulledVersion(catalog, upstream, address, name);
     if (isOwn) await mirror.pinFallback(access, address);
+    noteDownload(context, address, versionParam(name), upstream.host);
     return response;
   });
 

@@ -11,6 +11,7 @@ import { isoTime } from "../domain/time.ts";
 import { asciiLocation } from "../domain/urls.ts";
 import { type Document, isClient, jsonDocument, sendDocument, sendFormOf } from "../http/answer.ts";
 import { addressParam, versionParam } from "../http/params.ts";
+import { noteDownload } from "../http/request-notes.ts";
 import { type Call, type Declaration, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import type { Catalog, Partition } from "../ports/partition.ts";
 import { listPulledModule } from "./list-module.ts";
@@ -96,12 +97,14 @@ async function sendDownload(
   const version = versionParam(named);
   const state = stateOf({ version }, bans);
   if (isUnlisted(state)) throw upstream.unavailable(address, version, whyUnlisted(state));
-  if (address.kind === "provider") {
-    return sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, { version, os, arch })));
-  }
-  return sendModuleLocation(context, async () =>
-    asciiLocation(await pulledModuleLocation({ upstream, address, version }, catalog.baseUrl)),
-  );
+  const response =
+    address.kind === "provider"
+      ? sendDocument(jsonDocument(await providerDownload(catalog, upstream, address, { version, os, arch })))
+      : await sendModuleLocation(context, async () =>
+          asciiLocation(await pulledModuleLocation({ upstream, address, version }, catalog.baseUrl)),
+        );
+  noteDownload(context, address, version, upstream.host);
+  return response;
 }
 
 /** Records a refused pull. A client prints no error's text for a version list, so there it gets a list that says why. */
