@@ -8,6 +8,7 @@ import { bundleCommand } from "./commands/bundle.ts";
 import { clientCommands } from "./commands/clients.ts";
 import { crawlCommands } from "./commands/crawl.ts";
 import { decisionCommands } from "./commands/decisions.ts";
+import { deleteCommands } from "./commands/delete.ts";
 import { deprecateCommands } from "./commands/deprecate.ts";
 import { generateCommand } from "./commands/generate.ts";
 import { keyCommand } from "./commands/key.ts";
@@ -43,6 +44,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   usageCommand,
   deprecateCommands,
   decisionCommands,
+  deleteCommands,
   approvalCommand,
   validateCommand,
   generateCommand,

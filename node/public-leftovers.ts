@@ -4,8 +4,9 @@ import { docsFilesOf } from "../registry/docs/stored-docs.ts";
 import { formatAddress, type Name, parseAddress } from "../registry/domain/address.ts";
 import { encodeText } from "../registry/domain/bytes.ts";
 import { keptHashesIn } from "../registry/domain/kept-files.ts";
-import type { RememberedVersion } from "../registry/domain/remembered.ts";
+import { type RememberedVersion, wasDeleted } from "../registry/domain/remembered.ts";
 import { MINUTE, SECOND } from "../registry/domain/time.ts";
+import { filesOfEntry } from "../registry/domain/tombstone.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { BackgroundJob } from "../registry/ports/background-job.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
@@ -26,6 +27,7 @@ export function keptHashesOf(remembered: readonly RememberedVersion[]): string[]
 }
 
 export async function copyKeptFiles(from: Workspace, to: Workspace, hashes: readonly string[]): Promise<void> {
+  await to.ports.references.reserve(hashes);
   for (const hash of hashes) {
     const content = (await to.ports.blobs.check(hash)) === "whole" ? undefined : await from.ports.blobs.open(hash);
     if (content) await keepBlob(to.ports.blobs, content);
@@ -72,6 +74,9 @@ export async function removePublicLeftovers(workspace: Workspace): Promise<void>
     using to = await openPrivateWorkspace(workspace);
     await copyKeptFiles(workspace, to, [...stored]);
     await to.ports.remembered.add(leaving);
+    // What an interrupted deletion has left is not copied. Without its tombstone here, it would be served again.
+    for (const { entry } of leaving.filter(wasDeleted))
+      for (const hash of entry ? filesOfEntry(entry) : []) stored.add(hash);
     // A public version that the tree has lost is named only by the state.
     for await (const page of rememberedPaths(ports)) {
       if (stored.size === 0) break;

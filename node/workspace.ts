@@ -17,6 +17,7 @@ import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.t
 import { createSqlDownloadStore } from "../registry/storage/sql/sql-download-store.ts";
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
+import { createSqlReferenceStore } from "../registry/storage/sql/sql-reference-store.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { withWriteHook } from "../registry/tree/edit-tree.ts";
 import { adoptEarlierVersions } from "../registry/tree/losses.ts";
@@ -94,6 +95,7 @@ export async function workspaceOver(
     blobs: createFileBlobs(state.blobs),
     auditLog: createSqlAuditLog(database),
     outbox: createSqlOutbox(database),
+    references: createSqlReferenceStore(database),
     remembered: createSqlRememberedVersions(database),
     crawlStore: createSqlCrawlStore(database),
     damage: createSqlDamageStore(database),

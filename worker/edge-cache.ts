@@ -60,18 +60,18 @@ function isShareable({ status, headers }: Response): boolean {
 
 /**
  * Answers from this data centre's cache. Keys hold the generation of the index and the mirror, so a change shows at once
- * and a version list never disagrees with a download. `privacy` changes with the private namespaces, since a kept file
- * is otherwise cached for good.
+ * and a version list never disagrees with a download. A kept file is cached for good, so its key holds `privacy`, which
+ * changes with the private namespaces, and `filesEpoch`, which changes with a deletion.
  */
 export async function throughEdgeCache(
   request: Request,
-  { generation, privacy }: { generation: string; privacy: string },
+  { generation, privacy, filesEpoch }: { generation: string; privacy: string; filesEpoch?: string },
   context: Pick<ExecutionContext, "waitUntil">,
   { respond, notes, count }: Answering,
 ): Promise<Response> {
   if (!isAnonymousRead(request)) return respond();
   const { origin, pathname, search } = new URL(request.url);
-  const key = `${origin}/edge/${privacy}/${pathname.startsWith(`${FILES_PATH}/`) ? "kept" : generation}${pathname}${search}`;
+  const key = `${origin}/edge/${privacy}/${pathname.startsWith(`${FILES_PATH}/`) ? `kept-${filesEpoch}` : generation}${pathname}${search}`;
   const cache = (caches as unknown as { default: Cache }).default;
   const condition = request.headers.get("if-none-match");
   const lookup = new Request(key, { headers: condition === null ? {} : { "if-none-match": condition } });

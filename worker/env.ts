@@ -5,7 +5,7 @@ import { type RegistrySettings, SETTINGS, settingsOf } from "../registry/setting
 
 export type ChainJob = {
   job: "chain";
-  chain: "index" | "site" | "verify" | "recheck" | "wishes";
+  chain: "index" | "site" | "verify" | "recheck" | "clean-up" | "wishes";
   id: string;
   from: string;
 };

@@ -30,6 +30,10 @@ export class IndexView {
     return this.#state?.generation;
   }
 
+  get filesEpoch(): string | undefined {
+    return this.#state?.filesEpoch;
+  }
+
   /** Until the index is complete, the protocols are answered from the tree. */
   get reader(): IndexReader {
     return this.isComplete ? this.data.index : treeReader(this.data.served);

@@ -70,6 +70,7 @@ export class Isolate {
             {
               generation: `${generation}${await this.#registry.mirror().stamp()}`,
               privacy: workerHasher.sha256(privacy.knownNamespaces.join()),
+              filesEpoch: view.filesEpoch,
             },
             context,
             { respond, notes, count: (download) => this.#registry.downloads.add(download) },

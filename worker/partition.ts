@@ -9,12 +9,14 @@ import { DAY, HOUR, SECOND } from "../registry/domain/time.ts";
 import type { Mirror } from "../registry/mirror/mirror.ts";
 import type { Partition, PartitionAdapters } from "../registry/ports/partition.ts";
 import type { SearchIndex } from "../registry/ports/search-index.ts";
+import { scheduledStep } from "../registry/removal/clean-up.ts";
+import { holdingsIn } from "../registry/removal/holding.ts";
 import type { RegistrySettings } from "../registry/settings.ts";
 import { markIndexBegun, markIndexComplete } from "../registry/storage/cloudflare/d1-index.ts";
 import { STAGING_PREFIX } from "../registry/storage/object/layout.ts";
 import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
 import { createObjectMirrorStores } from "../registry/storage/object/object-mirror-stores.ts";
-import { removeOlder } from "../registry/storage/object/object-uploads.ts";
+import { createObjectUploads, removeOlder } from "../registry/storage/object/object-uploads.ts";
 import { migrate } from "../registry/storage/sql/migrations.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
@@ -103,6 +105,10 @@ export class WorkerPartition {
       // This chain follows every change to the tree, and every tick.
       if (job.chain === "site" && !storage.ports.isPrivate)
         await acceptAllListed(charged, createSqlAuthorStores(storage.database).submissions);
+      if (job.chain === "clean-up")
+        return runLink(storage, job, async () =>
+          scheduledStep(await holdingsIn([charged], mirror), createObjectUploads(storage.bucket), job.from),
+        );
       if (job.chain === "verify" || job.chain === "recheck")
         return runLink(storage, job, async () => verifyLink(charged, (await mirror?.upstreams()) ?? [], job, signal));
       return runLink(storage, job, () =>
@@ -117,6 +123,7 @@ export class WorkerPartition {
     const isHourly = await storage.ledger.lease("hourly", job.now, job.now + HOUR);
     if (isHourly) {
       await startChain(storage, "index");
+      if (this.view.isComplete) await startChain(storage, "clean-up");
       await removeOlder(storage.bucket, STAGING_PREFIX, Date.now() - HOUR);
       if (await storage.ledger.lease("daily", job.now, job.now + DAY)) await startChain(storage, "verify");
       else if ((await storage.ports.damage.count()) > 0) await startChain(storage, "recheck");

@@ -25,6 +25,7 @@ import { createSqlDownloadStore } from "../registry/storage/sql/sql-download-sto
 import { createSqlKeepStore } from "../registry/storage/sql/sql-keep-store.ts";
 import { createSqlOutbox } from "../registry/storage/sql/sql-outbox.ts";
 import { createSqlPrivacyStore } from "../registry/storage/sql/sql-privacy-store.ts";
+import { createSqlReferenceStore } from "../registry/storage/sql/sql-reference-store.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import type { Budget } from "./budget.ts";
@@ -89,6 +90,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
       auditLog: createSqlAuditLog(database),
       ...state,
       crawlStore: announcingRequests(createSqlCrawlStore(database), send),
+      references: createSqlReferenceStore(database),
       damage: createSqlDamageStore(database),
       keepStore: createSqlKeepStore(database),
       downloads: createSqlDownloadStore(database),

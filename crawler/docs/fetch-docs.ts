@@ -4,7 +4,7 @@ import { storeDocs } from "../../registry/docs/read-source.ts";
 import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { isUploaded } from "../../registry/domain/package-entry.ts";
+import { isDeleted, isUploaded } from "../../registry/domain/package-entry.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
@@ -28,6 +28,7 @@ async function readDocs(
   const file = await readPackage(tree, address);
   const entry = distinctVersions(file?.versions ?? []).get(version);
   if (!file || !entry) throw new RegistryError("not-found", "The version is no longer in the package's file.");
+  if (isDeleted(entry)) throw new RegistryError("not-found", "The version was deleted.");
   const isProvider = "targets" in entry;
   const kept = isProvider ? undefined : await storeKeptDocs(blobs, address, entry, signal);
   if (kept) return kept;

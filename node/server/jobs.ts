@@ -83,12 +83,15 @@ export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Prom
     engine,
     settings: { cacheSize },
   } = registry;
+  // Loaded only now, for a faster start.
+  const { cleanUpJob } = await import("../../registry/removal/clean-up.ts");
   return [
     ...(await partitionJobs(partitions.public, registry.settings)),
     privateJob(registry),
     acceptListedJob(partitions.public, registry.adapters.authorStores.submissions),
     registry.downloads.job,
     ...repairJobs({ collections: () => serverCollections(registry), sizeWatch, log: output, rest: restWhileBusy }),
+    cleanUpJob(partitions, registry.mirror, registry.adapters.uploads),
     // A damaged key is replaced when it is opened, which must not wait for a client.
     {
       failure: "The signing key could not be opened",

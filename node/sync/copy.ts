@@ -2,6 +2,7 @@ import PQueue from "p-queue";
 import { BATCH_BYTES, BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
+import type { Entry } from "../../registry/domain/version-record.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import type { FileDigest } from "../../registry/ports/tree-files.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -25,6 +26,8 @@ export interface Copy {
   tried: Map<string, Promise<boolean>>;
   /** The hashes of the kept files that neither endpoint has. */
   missing: string[];
+  /** The entries of the target's packages that have a tombstone which the source may lack, by path in lower case. */
+  deletedThere: Map<string, Entry[]>;
 }
 
 export async function listFiles(endpoint: Endpoint): Promise<Map<string, FileDigest>> {

@@ -25,7 +25,7 @@ export interface Endpoint {
   /** Reads at least one of the files, and at most a batch. */
   read(paths: readonly string[]): Promise<BatchFile[]>;
   write(files: readonly BatchFile[]): Promise<Rejections>;
-  /** Null for a file that is not stored. */
+  /** Null for a file that is not stored. The clean-up spares the others for a while, since they will not be sent. */
   keptSizes(hashes: readonly string[]): Promise<(number | null)[]>;
   openKept(sha256: string): Promise<ReadableStream<Uint8Array>>;
   keep(sha256: string, content: ReadableStream<Uint8Array>): Promise<void>;
@@ -48,7 +48,10 @@ export function localEndpoint(workspace: Workspace): Endpoint {
       if (replaced[0]) workspace.afterWrite();
       return rejected;
     },
-    keptSizes: (hashes) => Promise.all(hashes.map(async (hash) => (await blobs.sizeOf(hash)) ?? null)),
+    async keptSizes(hashes) {
+      await workspace.ports.references.reserve(hashes);
+      return Promise.all(hashes.map(async (hash) => (await blobs.sizeOf(hash)) ?? null));
+    },
     async openKept(sha256) {
       const content = await blobs.open(sha256);
       if (!content) throw new Error("It has gone from the state folder.");

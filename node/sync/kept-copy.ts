@@ -1,21 +1,28 @@
 import { chunk, difference } from "es-toolkit";
 import { BATCH_FILES, type BatchFile } from "../../registry/admin/file-batch.ts";
 import type { Rejections } from "../../registry/admin/receive-files.ts";
+import { encodeText } from "../../registry/domain/bytes.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import { keptHashesIn } from "../../registry/domain/kept-files.ts";
+import { entriesIn } from "../../registry/domain/remembered.ts";
+import { tombstoneFor } from "../../registry/domain/tombstone.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
+import { packageJsonIn } from "../../registry/tree/losses.ts";
 import type { Copy } from "./copy.ts";
 import { type Endpoint, isOutage } from "./endpoint.ts";
 
-/** The hashes of the kept files that an endpoint's packages name. */
-export async function keptHashesAt(endpoint: Endpoint, paths: Iterable<string>): Promise<string[]> {
-  const hashes = new Set<string>();
+/** Reads an endpoint's files, and passes over those that cannot be read. */
+export async function readEach(
+  endpoint: Endpoint,
+  paths: Iterable<string>,
+  visit: (file: BatchFile) => void,
+): Promise<void> {
   async function readBatch(batch: readonly string[]): Promise<void> {
     let left = batch;
     try {
       while (left.length > 0) {
         const files = await endpoint.read(left);
-        for (const hash of files.flatMap(({ bytes }) => keptHashesIn(bytes))) hashes.add(hash);
+        for (const file of files) visit(file);
         left =
           files.length > 0
             ? difference(
@@ -31,7 +38,27 @@ export async function keptHashesAt(endpoint: Endpoint, paths: Iterable<string>):
     }
   }
   for (const batch of chunk([...paths], BATCH_FILES)) await readBatch(batch);
+}
+
+/** The hashes of the kept files that an endpoint's packages name. */
+export async function keptHashesAt(
+  endpoint: Endpoint,
+  paths: Iterable<string>,
+  hashesOf = ({ bytes }: BatchFile): string[] => keptHashesIn(bytes),
+): Promise<string[]> {
+  const hashes = new Set<string>();
+  await readEach(endpoint, paths, (file) => {
+    for (const hash of hashesOf(file)) hashes.add(hash);
+  });
   return [...hashes];
+}
+
+/** The kept files that a package's file names, without those of the versions that the target has deleted. */
+export function hashesToCopy({ deletedThere }: Copy, { path, bytes }: BatchFile): string[] {
+  const there = deletedThere.get(path.toLowerCase());
+  if (!there || !bytes) return keptHashesIn(bytes);
+  const entries = entriesIn(packageJsonIn(path.toLowerCase(), bytes));
+  return keptHashesIn(encodeText(JSON.stringify(entries.filter(({ version }) => !tombstoneFor(there, version)))));
 }
 
 /** Returns false for a file that the source has and the target did not get. */
@@ -69,7 +96,7 @@ export async function copyKept(copy: Copy, hashes: readonly string[], progress?:
 
 /** Copies what these files name. Returns those that must wait, since they would list what cannot be installed. */
 export async function copyKeptFor(copy: Copy, files: readonly BatchFile[]): Promise<Rejections> {
-  const named = files.map((file) => ({ path: file.path, hashes: keptHashesIn(file.bytes) }));
+  const named = files.map((file) => ({ path: file.path, hashes: hashesToCopy(copy, file) }));
   await copyKept(copy, [...new Set(named.flatMap(({ hashes }) => hashes))]);
   const postponed: Rejections = [];
   for (const { path, hashes } of named) {

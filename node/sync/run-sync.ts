@@ -6,8 +6,14 @@ import type { Name } from "../../registry/domain/address.ts";
 import { decodeText } from "../../registry/domain/bytes.ts";
 import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
+import { entriesIn } from "../../registry/domain/remembered.ts";
+import { mayHaveTombstone } from "../../registry/domain/tombstone.ts";
+import { addressAt } from "../../registry/domain/tree-paths.ts";
+import type { Ports } from "../../registry/ports/ports.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { recoverTree } from "../../registry/tree/edit-tree.ts";
+import { packageJsonIn } from "../../registry/tree/losses.ts";
+import { finishDeletionsAt } from "../finish-deletions.ts";
 import { ApiClient, ApiError } from "../net/api-client.ts";
 import { adminToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
@@ -23,8 +29,8 @@ import {
   privateNamespacesOf,
   remoteSide,
 } from "./copy-privacy.ts";
-import { localEndpoint, remoteEndpoint } from "./endpoint.ts";
-import { copyKept, keptHashesAt } from "./kept-copy.ts";
+import { type Endpoint, localEndpoint, remoteEndpoint } from "./endpoint.ts";
+import { copyKept, hashesToCopy, keptHashesAt, readEach } from "./kept-copy.ts";
 import { type Baseline, type PlanOptions, planCopy } from "./plan.ts";
 
 export interface SyncFlags extends LocalOptions, PlanOptions {
@@ -37,6 +43,8 @@ interface Sync {
   flags: SyncFlags;
   api: ApiClient;
   signal: AbortSignal;
+  /** Set once a tombstone is seen, whose files the destination may still have. */
+  hasDeletions?: boolean;
 }
 
 /** Losing this record costs no data: files that differ are then reported as conflicts. */
@@ -50,12 +58,27 @@ function saveBaseline(file: string, baseline: Baseline): void {
   renameSync(`${file}.new`, file);
 }
 
+/** `differing` are the packages that the two ends have in different forms. */
+async function deletionsAt(target: Endpoint, differing: readonly string[], own?: Ports): Promise<Copy["deletedThere"]> {
+  const found: Copy["deletedThere"] = new Map();
+  await readEach(target, differing, ({ path, bytes }) => {
+    const lowerPath = path.toLowerCase();
+    if (bytes && mayHaveTombstone(bytes)) found.set(lowerPath, entriesIn(packageJsonIn(lowerPath, bytes)));
+  });
+  // A tree on this machine may have gone back to before a deletion.
+  const paths = (await own?.references.deletedPaths("", Number.MAX_SAFE_INTEGER)) ?? [];
+  for (const { path, entry } of (await own?.remembered.of(paths, { withEntries: true })) ?? [])
+    if (entry) found.set(path, [...(found.get(path) ?? []), entry]);
+  return found;
+}
+
 /** Copies one tree, public or private, and its kept files. Returns whether all of it arrived. */
 async function syncTree(
   workspace: Workspace,
-  { isPush, flags, api, signal }: Sync,
+  sync: Sync,
   { privateThere = new Set(), spared = new Set() }: { privateThere?: ReadonlySet<Name>; spared?: ReadonlySet<Name> },
 ): Promise<boolean> {
+  const { isPush, flags, api, signal } = sync;
   // The destination would take a withdrawal that the tree has lost for one that was ended.
   if (isPush && !flags.dryRun) await recoverTree(workspace.ports);
   const [local, remote] = [localEndpoint(workspace), remoteEndpoint(api, workspace.ports.isPrivate)];
@@ -78,11 +101,29 @@ async function syncTree(
   ];
   const totals = { copied: 0, removed: 0, keptFiles: 0, bytes: 0 };
   const [source, target] = isPush ? [local, remote] : [remote, local];
-  const copy: Copy = { source, target, baseline, signal, totals, failures, tried: new Map(), missing: [] };
+  const differing = [...targetFiles.values()].flatMap(({ path, sha256 }) =>
+    addressAt(path.toLowerCase()) && (sourceFiles.get(path)?.sha256 ?? sha256) !== sha256 ? path : [],
+  );
+  const deletedThere = await deletionsAt(target, flags.dryRun ? [] : differing, isPush ? undefined : workspace.ports);
+  const copy: Copy = {
+    source,
+    target,
+    baseline,
+    signal,
+    totals,
+    failures,
+    tried: new Map(),
+    missing: [],
+    deletedThere,
+  };
   const copyTree = (): Promise<void> =>
     output.withProgress("Copying files", (progress) => copyFiles(copy, plan.changes, progress));
   async function copyKeptFiles(): Promise<void> {
-    const hashes = await keptHashesAt(local, new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]));
+    const paths = new Set([...localFiles.keys(), ...plan.changes.map(({ path }) => path)]);
+    const hashes = await keptHashesAt(local, paths, (file) => {
+      sync.hasDeletions ||= mayHaveTombstone(file.bytes);
+      return hashesToCopy(copy, file);
+    });
     await output.withProgress("Copying kept files", (progress) => copyKept(copy, hashes, progress));
   }
   try {
@@ -138,11 +179,20 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   const privateThere = await privateNamespacesOf(target);
   // An older server does not say whether it is closed, and is refused before anything is copied.
   await isClosed(remote);
-  const isWhole = await syncTree(workspace, sync, { privateThere: new Set(privateThere) });
+  let isWhole = await syncTree(workspace, sync, { privateThere: new Set(privateThere) });
   // Only now, since --delete may have had to remove their public files first.
   if (!flags.dryRun) await copyPrivateNamespaces(source, target);
-  if (!(await hasPrivateTree(workspace, sync))) return isWhole;
-  // A namespace that the source has made public was held back, so its private files are all that the destination has.
-  const spared = new Set(difference(privateThere, await privateNamespacesOf(source)));
-  return (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync, { spared }))) && isWhole;
+  if (await hasPrivateTree(workspace, sync)) {
+    // A namespace that the source has made public was held back, so its private files are all that the destination has.
+    const spared = new Set(difference(privateThere, await privateNamespacesOf(source)));
+    isWhole = (await inPrivateWorkspace(workspace, (own) => syncTree(own, sync, { spared }))) && isWhole;
+  }
+  if (!sync.hasDeletions) return isWhole;
+  // Last, since a version that arrives after a tombstone may share its files.
+  const { administerLocally } = await import("../administration.ts");
+  const { remoteAdministration } = await import("../remote-administration.ts");
+  const finishing = isPush
+    ? finishDeletionsAt(remoteAdministration(api))
+    : administerLocally(workspace, {}, finishDeletionsAt);
+  return (await finishing) && isWhole;
 }

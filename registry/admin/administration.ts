@@ -15,6 +15,7 @@ import { MOVE_OPERATIONS } from "./operations/moves.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
+import { REMOVAL_OPERATIONS } from "./operations/removal.ts";
 import { USAGE_OPERATIONS } from "./operations/usage.ts";
 import { VERIFY_OPERATIONS } from "./operations/verify.ts";
 
@@ -30,6 +31,7 @@ export const OPERATIONS = {
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,
+  ...REMOVAL_OPERATIONS,
   ...USAGE_OPERATIONS,
   ...VERIFY_OPERATIONS,
 };

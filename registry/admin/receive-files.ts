@@ -5,8 +5,12 @@ import { requireCopiedPath } from "../domain/copied-paths.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { describeBytes, LIMITS, MIB } from "../domain/limits.ts";
 import { groupBy } from "../domain/lists.ts";
-import { type RememberedVersion, rememberedAfterCopy } from "../domain/remembered.ts";
+import { isDeleted } from "../domain/package-entry.ts";
+import type { Withdrawal } from "../domain/package-schema.ts";
+import { entriesIn, type RememberedVersion, rememberedAfterCopy, wasDeleted } from "../domain/remembered.ts";
+import { tombstoneFor, tombstoneOf } from "../domain/tombstone.ts";
 import { addressAt, treeFileAt } from "../domain/tree-paths.ts";
+import { canonicalVersion } from "../domain/version.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { TreeFiles } from "../ports/tree-files.ts";
 import type { EditPorts } from "../tree/edit-tree.ts";
@@ -38,19 +42,56 @@ function subjectOf(path: string): string {
   return file?.kind === "key" ? file.owner : file?.kind === "namespace" ? file.namespace : path;
 }
 
+/**
+ * A copy's JSON, in which each tombstone also lists the files that its version has here. Throws if the copy would
+ * bring back a deleted version.
+ */
+async function withOwnDeletions(
+  ports: EditPorts,
+  target: TreeFiles,
+  { path, json }: { path: string; json: unknown },
+  known: readonly RememberedVersion[],
+): Promise<unknown> {
+  const [copied, lowerPath] = [entriesIn(json), path.toLowerCase()];
+  if (copied.length === 0 || !(copied.some(isDeleted) || known.some(wasDeleted))) return json;
+  const bytes = await target.read(path);
+  const remembered = await ports.remembered.of([lowerPath], { withEntries: true });
+  const own = [
+    ...entriesIn(bytes && packageJsonIn(lowerPath, bytes)),
+    ...remembered.flatMap(({ entry }) => entry ?? []),
+  ];
+  const versions = copied.map((entry) => {
+    const version = canonicalVersion(entry.version);
+    if (isDeleted(entry))
+      return tombstoneOf(
+        entry,
+        entry.withdrawn as Withdrawal,
+        own.filter((other) => canonicalVersion(other.version) === version),
+      );
+    const tombstone = tombstoneFor(own, entry.version);
+    if (!tombstone) return entry;
+    throw new RegistryError(
+      "conflict",
+      `${tombstone.version} was deleted at the destination, and nothing brings it back. Delete it at the source too, or copy the file the other way.`,
+    );
+  });
+  return { versions };
+}
+
 /** The change that puts a copied file in place. Throws if the file cannot be taken. */
-function changeFor(
-  { clock }: EditPorts,
+async function changeFor(
+  ports: EditPorts,
   target: TreeFiles,
   { path, bytes, replaces }: BatchFile,
   known: readonly RememberedVersion[],
   actor: string,
-): FileChange {
+): Promise<FileChange> {
   requireCopiedPath(path);
   if (bytes && bytes.length > LIMITS.treeFileBytes)
     throw new RegistryError("too-large", `It is over the limit of ${describeBytes(LIMITS.treeFileBytes)}.`);
   const [subject, lowerPath] = [subjectOf(path), path.toLowerCase()];
-  const json = bytes && addressAt(lowerPath) ? packageJsonIn(lowerPath, bytes) : undefined;
+  const copied = bytes && addressAt(lowerPath) ? packageJsonIn(lowerPath, bytes) : undefined;
+  const json = await withOwnDeletions(ports, target, { path, json: copied }, known);
   // A copy ends no revocation or retirement. A key file that it removes is meant to be gone.
   const remembered = bytes && !addressAt(lowerPath) ? [] : rememberedAfterCopy(subject, lowerPath, json, known);
   const withdrawn = new Set(known.flatMap(({ version, isWithdrawn }) => (isWithdrawn ? version : [])));
@@ -63,8 +104,11 @@ function changeFor(
         version,
         detail: "The copied file does not withdraw it.",
       })),
+    ...remembered
+      .filter((one) => wasDeleted(one) && !known.some((old) => old.version === one.version && wasDeleted(old)))
+      .map(({ version, entry }) => ({ action: "version-deleted", version, detail: entry?.withdrawn?.reason })),
   ];
-  const events = changes.map((change) => eventOf(clock, actor, subject, change));
+  const events = changes.map((change) => eventOf(ports.clock, actor, subject, change));
   return { path, bytes, events, remembered, write: () => target.replace(path, bytes, replaces) };
 }
 
@@ -84,14 +128,14 @@ export async function receiveFiles(
   const known = groupBy(await ports.remembered.of(paths), ({ path }) => path);
 
   const rejected: Rejections = [];
-  const changes = files.flatMap((file) => {
+  const changes: FileChange[] = [];
+  for (const file of files) {
     try {
-      return changeFor(ports, target, file, known.get(file.path.toLowerCase()) ?? [], actor);
+      changes.push(await changeFor(ports, target, file, known.get(file.path.toLowerCase()) ?? [], actor));
     } catch (error) {
       rejected.push({ path: file.path, reason: messageOf(error) });
-      return [];
     }
-  });
+  }
   const results = await changeFiles(ports, changes);
   const replaced: string[] = [];
   for (const [at, { path }] of changes.entries()) {

@@ -77,6 +77,8 @@ const fileRoutes = [
     },
     async (context, { ports }) => {
       const hashes = await readJson(context, hashListSchema, MIB);
+      // The caller will name those that are here without sending them.
+      await ports.references.reserve(hashes);
       return mapAsync(hashes, async (hash) => (await ports.blobs.sizeOf(hash)) ?? null, { concurrency: AT_ONCE });
     },
   ),
@@ -109,8 +111,9 @@ const fileRoutes = [
   adminRoute(
     "POST /files/:sha256/join",
     { id: "joinParts", summary: "Store a kept file from its parts", json: hashListSchema },
-    async (context, { ports: { blobs }, parts, afterJoin }) => {
+    async (context, { ports: { blobs, references }, parts, afterJoin }) => {
       const [sha256, hashes] = [param(context, "sha256"), await readJson(context, hashListSchema, MIB)];
+      await references.reserve([sha256]);
       if ((await blobs.check(sha256)) !== "whole") await keepVerified(blobs, sha256, joinedBlobs(parts, hashes));
       await afterJoin?.();
     },

@@ -3,7 +3,6 @@ import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import { type Document, jsonDocument } from "../http/answer.ts";
-import { blobResponse } from "../http/files.ts";
 import { addressParam, param, versionParam } from "../http/params.ts";
 import { noteDownload } from "../http/request-notes.ts";
 import { type Call, type Handler, PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
@@ -21,6 +20,7 @@ import {
   providerVersionsDocument,
   sendModuleLocation,
 } from "./documents.ts";
+import { sendKeptFile } from "./kept-file.ts";
 import { listProvider } from "./list-provider.ts";
 import { listModule, moduleLocation } from "./resolve-module.ts";
 import { downloadOf, findRelease, type ServedRelease } from "./resolve-provider.ts";
@@ -141,8 +141,6 @@ export function protocolRoutes(fallback: Fallback, hasLogin: boolean): Route[] {
     packageRoute("module", MODULE, "listing", moduleListing),
     packageRoute("module", `${MODULE}/:version/download`, "download", moduleDownload),
     // The file's name is only for clients, which go by its extension.
-    route(`GET ${FILES_PATH}/:sha256/:name`, { ...file, target: "registry" }, (context, { partition }) =>
-      blobResponse(context, partition.ports.blobs, param(context, "sha256"), "public, max-age=31536000, immutable"),
-    ),
+    route(`GET ${FILES_PATH}/:sha256/:name`, { ...file, target: "registry" }, sendKeptFile),
   ];
 }

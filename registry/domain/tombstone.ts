@@ -1,4 +1,5 @@
 import { isEqual, omitBy, uniq } from "es-toolkit";
+import { textIn } from "./bytes.ts";
 import { RegistryError } from "./errors.ts";
 import { keptHash, keptReference } from "./kept-files.ts";
 import { isDeleted } from "./package-entry.ts";
@@ -51,16 +52,25 @@ export class DeletedVersion extends RegistryError {
 
 const numberOf = (version: string): string => withoutBuild(canonicalVersion(version) ?? version);
 
-/** Refuses a deleted version, and a new one that clients cannot tell from it. Call it before anything is stored. */
-export function requireNotDeleted(
-  name: string,
-  entries: readonly { version: string; withdrawn?: Withdrawal }[],
-  version: string,
-): void {
+type Numbered = { version: string; withdrawn?: Withdrawal };
+
+/** The tombstone of a version, or for a new version that of one which clients cannot tell from it. */
+export function tombstoneFor(entries: readonly Numbered[], version: string): Numbered | undefined {
+  if (!entries.some(isDeleted)) return undefined;
   const alike = entries.filter((entry) => numberOf(entry.version) === numberOf(version));
   const own = alike.filter((entry) => canonicalVersion(entry.version) === canonicalVersion(version));
-  const deleted = (own.length > 0 ? own : alike).find(isDeleted);
-  if (deleted) throw new DeletedVersion(name, deleted.version);
+  return (own.length > 0 ? own : alike).find(isDeleted);
+}
+
+/** Call it before anything is stored for a version. */
+export function requireNotDeleted(name: string, entries: readonly Numbered[], version: string): void {
+  const tombstone = tombstoneFor(entries, version);
+  if (tombstone) throw new DeletedVersion(name, tombstone.version);
+}
+
+/** Whether a package's file may have a tombstone. Searching is quicker than parsing. */
+export function mayHaveTombstone(file: Uint8Array | undefined): boolean {
+  return file !== undefined && /"deleted"\s*:\s*true/i.test(textIn(file) ?? "");
 }
 
 /** Refuses an edit that changes or drops a tombstone, or adds an entry for its number. */

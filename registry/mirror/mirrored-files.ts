@@ -38,6 +38,8 @@ export function assetOfBytes(name: string, url: string, bytes: Uint8Array): Rele
 
 /** Stores a file with a known checksum, unless it is there and whole. Returns whether it was new. */
 export async function keepFile(blobs: Blobs, asset: ReleaseAsset, sha256: string): Promise<boolean> {
+  // The clean-up must not take a file that is about to be named.
+  await blobs.markUsed(sha256);
   if ((await blobs.check(sha256)) === "whole") return false;
   await using staged = await stageChecked(blobs, asset, sha256);
   await staged.keep();

@@ -5,6 +5,7 @@ import type { DamageStore } from "./damage-store.ts";
 import type { DownloadStore } from "./download-store.ts";
 import type { KeepStore } from "./keep-store.ts";
 import type { Outbox } from "./outbox.ts";
+import type { ReferenceStore } from "./reference-store.ts";
 import type { RememberedVersions } from "./remembered-versions.ts";
 import type { Clock, Hasher, Log } from "./runtime.ts";
 import type { Tree } from "./tree.ts";
@@ -16,6 +17,7 @@ export interface Ports {
   auditLog: AuditLog;
   outbox: Outbox;
   remembered: RememberedVersions;
+  references: ReferenceStore;
   crawlStore: CrawlStore;
   damage: DamageStore;
   keepStore: KeepStore;

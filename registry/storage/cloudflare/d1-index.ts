@@ -22,6 +22,8 @@ export function mappingPuts(index: TreeIndex, map: (file: IndexedFile) => Indexe
 
 export interface IndexState {
   generation: number;
+  /** Changes whenever a stored file may have ceased to be served to everyone. */
+  filesEpoch?: string;
   /** An index on Workers is built over many invocations, so it records when it has first caught up with the tree. */
   isComplete: boolean;
 }
@@ -30,9 +32,12 @@ export interface IndexState {
 const MARKS = { begun: 0, complete: 1 };
 
 async function readState(driver: SqlDriver): Promise<IndexState | undefined> {
-  const select = sql`SELECT format, generation, (SELECT max(mark) FROM index_complete) FROM index_meta`;
-  const [[format, generation, mark] = []] = await driver.query(select);
-  return format === INDEX_FORMAT ? { generation: Number(generation), isComplete: mark === MARKS.complete } : undefined;
+  const select = sql`SELECT (SELECT max(mark) FROM index_complete), * FROM index_meta`;
+  // An index of an earlier format has fewer columns.
+  const [[mark, format, generation, filesEpoch] = []] = await driver.query(select);
+  return format === INDEX_FORMAT
+    ? { generation: Number(generation), filesEpoch: String(filesEpoch), isComplete: mark === MARKS.complete }
+    : undefined;
 }
 
 /** One query, unless the tables are missing or of another format. Then they are made. */
