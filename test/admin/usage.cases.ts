@@ -42,7 +42,7 @@ export function usageCases(way: Way) {
     const ask = asker(registry);
 
     await ask(moduleAt(NET, "1.0.0"), 200, bearer(old));
-    const { token: renewed } = await admin.rotateToken({ name: "deploy", overlap: "1h" });
+    const { token: renewed } = await admin.rotateToken({ name: "deploy", overlap: 3600 });
     for (const token of [old, renewed]) await ask(moduleAt(NET, "1.1.0"), 200, bearer(token));
     await ask(moduleAt(NET, "2.0.0"), 200, bearer(await registry.token("modern", "read")));
     await ask(moduleAt(NET, "1.0.0"));
