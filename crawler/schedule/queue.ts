@@ -73,7 +73,8 @@ export async function runPiece(crawler: QueuedCrawler, id: number): Promise<void
   const options = {
     signal,
     auditBudget,
-    interval,
+    // Without polling, no next sweep would go on with one that was asked for.
+    interval: interval || Infinity,
     send,
     isResumed: true,
     concurrency: VISITS_AT_ONCE,
