@@ -8,9 +8,12 @@ import { type Host, hostOf } from "../domain/host.ts";
 import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import type { PackageFile } from "../domain/package-file.ts";
 import { packagePath } from "../domain/tree-paths.ts";
+import { mirroredStatus } from "../mirror/mirror-status.ts";
 import type { Upstream } from "../mirror/upstream.ts";
 import { editMirroredPackage } from "../mirror/upstream-tree.ts";
 import type { Partition } from "../ports/partition.ts";
+import { statusIn } from "../status/routes.ts";
+import type { PackageStatus } from "../status/status-schema.ts";
 import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
 import { readPackage } from "../tree/read-tree.ts";
 import { type AdminContext, parsedBy } from "./operation.ts";
@@ -145,4 +148,8 @@ export function requireOwn(found: ManagedPackage): ManagedPackage {
     "conflict",
     `${found.name} is mirrored, and this works only on this registry's own packages.`,
   );
+}
+
+export async function statusOfPackage({ partition, address, upstream, read }: ManagedPackage): Promise<PackageStatus> {
+  return upstream ? read().then(() => mirroredStatus(upstream, address)) : statusIn(partition, address);
 }

@@ -10,6 +10,7 @@ import { formatAddress } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { WHY, withReason } from "../../domain/reason.ts";
 import { SECOND } from "../../domain/time.ts";
+import type { AuditEvent } from "../../ports/audit-log.ts";
 import type { CrawlWork, VisitPurpose } from "../../ports/crawl-tasks.ts";
 import type { Partition } from "../../ports/partition.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
@@ -52,17 +53,20 @@ async function ask(
   { action, purpose, everything }: { action: string; purpose?: VisitPurpose; everything: CrawlWork },
 ): Promise<{ crawls: Crawl[] }> {
   const { principal, access } = context;
-  const eventFor = (subject: string) =>
-    eventOf(access.clock, principal.actor, subject, { action, detail: withReason(undefined, reason) });
+  const change = { action, detail: withReason(undefined, reason) };
+  // An audit by cron on the server's machine is no news for the log.
+  const isLogged = !context.isCommand || !purpose?.audit || reason !== undefined;
+  const eventsFor = (subjects: string[]): AuditEvent[] =>
+    isLogged ? subjects.map((subject) => eventOf(access.clock, principal.actor, subject, change)) : [];
   const found = address && requireOwn(await openPackage(context, address));
   const start = await crawlStarter(context, wait);
   if (found) {
     await found.read();
-    const asked = { ...visitOf(found.address, purpose), events: [eventFor(found.name)] };
+    const asked = { ...visitOf(found.address, purpose), events: eventsFor([found.name]) };
     return { crawls: [await start(found.partition, asked)] };
   }
   const targets = isRegistryAdmin(principal) ? [EVERYTHING] : [...new Set(targetsOf(principal.grants, "admin"))];
-  const events = targets.map((target) => eventFor(target === EVERYTHING ? "" : target));
+  const events = eventsFor(targets.map((target) => (target === EVERYTHING ? "" : target)));
   const crawls = await mapAsync(
     await partitionsOf(context, targets),
     (partition, at) => start(partition, { targets, work: everything, events: at === 0 ? events : [] }),

@@ -5,14 +5,13 @@ import { requireScope } from "../../auth/permissions.ts";
 import { namespaceOf } from "../../domain/access/grants.ts";
 import { addressOf, nameOf } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
-import { mirroredStatus, type UpstreamTotals, upstreamTotals } from "../../mirror/mirror-status.ts";
+import { type UpstreamTotals, upstreamTotals } from "../../mirror/mirror-status.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
 import { readAuditLog } from "../../status/read-audit-log.ts";
 import { registryStatus } from "../../status/registry-status.ts";
-import { statusIn } from "../../status/routes.ts";
 import { packageStatusSchema } from "../../status/status-schema.ts";
 import { type WholeStatus, wholeStatus } from "../../status/whole-status.ts";
-import { openPackage, packageNameSchema } from "../managed-package.ts";
+import { openPackage, packageNameSchema, statusOfPackage } from "../managed-package.ts";
 import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
 
 export const MOST_EVENTS = 1000;
@@ -82,10 +81,7 @@ export const OVERVIEW_OPERATIONS = {
     right: "reviewer",
     input: z.strictObject({ address: packageNameSchema }),
     output: ["As `status ADDRESS --json` prints it.", packageStatusSchema],
-    async run(context, input) {
-      const { partition, address, upstream, read } = await openPackage(context, input.address, "approve");
-      return upstream ? read().then(() => mirroredStatus(upstream, address)) : statusIn(partition, address);
-    },
+    run: async (context, { address }) => statusOfPackage(await openPackage(context, address, "approve")),
   }),
   auditLog: operation({
     request: "GET /admin/log",

@@ -1,23 +1,11 @@
 import * as z from "zod";
 import { reinstateVersion } from "../../catalog/operator-decisions.ts";
-import { isUnlisted, stateOf } from "../../catalog/version-state.ts";
 import { crawlSchema } from "../../crawls/ask-crawl.ts";
 import { requireNotDeleted } from "../../domain/tombstone.ts";
-import { distinctVersions } from "../../domain/version.ts";
-import { statusIn } from "../../status/routes.ts";
 import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
-import { type ManagedPackage, openPackage, requireOwn } from "../managed-package.ts";
+import { openPackage, requireOwn, statusOfPackage } from "../managed-package.ts";
 import { operation } from "../operation.ts";
 import { decidedSchema, versionDecision } from "./decisions.ts";
-
-async function whyNotListed(found: ManagedPackage, version: string): Promise<string | undefined> {
-  if (!found.upstream) {
-    const { versions } = await statusIn(found.partition, found.address);
-    return versions.find((status) => status.version === version)?.reason;
-  }
-  const state = stateOf({ ...distinctVersions((await found.read()).versions).get(version), version }, undefined);
-  return isUnlisted(state) ? state.reason : undefined;
-}
 
 /** What `reinstate` and `reindex` do. */
 export const RELISTING_OPERATIONS = {
@@ -42,7 +30,7 @@ export const RELISTING_OPERATIONS = {
       const wished = partition.ports.isPrivate || partition.catalog().wish ? [version] : [];
       // No crawl has looked at the version since it was withdrawn, and its origin may be gone.
       const crawl = result?.needsCheck ? await start(partition, visitOf(found.address, { wished })) : undefined;
-      const unlisted = await whyNotListed(found, version);
+      const unlisted = (await statusOfPackage(found)).versions.find((status) => status.version === version)?.reason;
       return { package: found.name, version, was_withdrawn: result !== undefined, unlisted, crawl };
     },
   }),
