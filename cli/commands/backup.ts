@@ -18,7 +18,8 @@ async function backUp(name: string, flags: LocalOptions): Promise<void> {
   output.info(`Saved ${totals.files} files (${describeBytes(totals.bytes)}) in ${file}.`, { ...totals });
 }
 
-function reportAccess({ isClosed, hadToClose, namespaces, revoked, tokens, rules, knewRevocations }: Restored): void {
+function reportAccess(restored: Restored): void {
+  const { isClosed, hadToClose, namespaces, revoked, tokens, rules, receivers, knewRevocations } = restored;
   if (hadToClose) output.warn(`More was private here than in the backup, so the registry is closed. ${HOW_TO_OPEN}`);
   else if (isClosed) output.info("The registry is closed.", { closed: true });
   if (namespaces.length > 0) output.info(`Private namespaces: ${namespaces.join(", ")}.`, { namespaces });
@@ -26,9 +27,10 @@ function reportAccess({ isClosed, hadToClose, namespaces, revoked, tokens, rules
   for (const token of tokens)
     output.info(`The token ${token.name}${token.holder ? ` of ${token.holder}` : ""} works.`, { token });
   for (const rule of rules) output.info(`Rule ${rule.id} applies: ${describeRule(rule)}`, { rule });
-  if (knewRevocations || tokens.length + rules.length === 0) return;
+  for (const receiver of receivers) output.info(`Notifications go to receiver ${receiver}.`, { receiver });
+  if (knewRevocations || tokens.length + rules.length + receivers.length === 0) return;
   output.warn(
-    "These folders may not know what was revoked after the backup. Check the list above, and use `token revoke` and `trust remove`.",
+    "These folders may not know what was revoked after the backup. Check the list above, and use `token revoke`, `trust remove` and `notify remove`.",
   );
 }
 

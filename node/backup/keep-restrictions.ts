@@ -5,6 +5,7 @@ import { isListed, summaryOf, type TokenSummary } from "../../registry/auth/toke
 import type { TrustRule } from "../../registry/domain/access/trust-rules.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
+import { describeReceiver } from "../../registry/notify/reach.ts";
 import { statOf } from "../../registry/storage/node/fs-helpers.ts";
 import { type StateFolder, stateFolderAt } from "../../registry/storage/node/state-folder.ts";
 import type { SqlDriver } from "../../registry/storage/sql/driver.ts";
@@ -29,6 +30,8 @@ export interface Kept {
   madePrivate: Name[];
   tokens: TokenSummary[];
   rules: TrustRule[];
+  /** Of notifications, each described without its secrets. */
+  receivers: string[];
   /** The names of the backup's tokens that do not come back. */
   revoked: string[];
 }
@@ -85,6 +88,7 @@ export async function keepRestrictions(folders: Folders, draft: StateFolder): Pr
   const merged = { ...(await updatedFrom(ports, known ?? saved)), hasPrivateTree };
   for (const entry of saved.credentials) endCredential(merged, entry, entry.endsAt);
   merged.removedRules = union(merged.removedRules, saved.removedRules);
+  merged.removedReceivers = union(merged.removedReceivers, saved.removedReceivers);
 
   const notes = stored ? ownNotes(folders, stored.id) : notesIn(folders.data);
   const hadToClose = !merged.closed && notes.some((note) => isStricter(note, merged));
@@ -104,6 +108,7 @@ export async function keepRestrictions(folders: Folders, draft: StateFolder): Pr
     madePrivate: difference(namespaces, werePrivate),
     tokens,
     rules: await store.rules(),
+    receivers: (await store.receivers()).map(describeReceiver),
     revoked,
   };
 }

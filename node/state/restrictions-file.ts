@@ -17,6 +17,7 @@ const schema = z.object({
   /** Each must not work past `endsAt`, which is 0 for a revoked one. After `expiresAt` the entry is not needed. */
   credentials: z.array(z.object({ hash: z.string(), endsAt: z.number(), expiresAt: z.number().optional() })),
   removedRules: z.array(z.string()),
+  removedReceivers: z.array(z.string()).default([]),
   blocks: z.array(z.object({ name: z.string(), aliases: z.array(z.string()), blockedAt: z.number() })),
   mirrorRules: z
     .array(
@@ -36,7 +37,7 @@ const schema = z.object({
 export type Restrictions = z.infer<typeof schema>;
 
 export function noRestrictions(): Restrictions {
-  const lists = { credentials: [], removedRules: [], blocks: [], mirrorRules: [] };
+  const lists = { credentials: [], removedRules: [], removedReceivers: [], blocks: [], mirrorRules: [] };
   return { id: randomUUID(), closed: false, namespaces: [], hasPrivateTree: false, ...lists };
 }
 

@@ -2,6 +2,7 @@ import { difference, differenceBy, uniq, without } from "es-toolkit";
 import { type AccessPorts, accessEvent } from "../../registry/auth/access-ports.ts";
 import { describeRule, type TrustRule } from "../../registry/domain/access/trust-rules.ts";
 import { ruleEvent } from "../../registry/mirror/rule-changes.ts";
+import { describeReceiver } from "../../registry/notify/reach.ts";
 import type { AccessStore, StoredCredential } from "../../registry/ports/access-store.ts";
 import type { AuditEvent } from "../../registry/ports/audit-log.ts";
 import type { StoredMirrorRule } from "../../registry/ports/mirror-rule-store.ts";
@@ -53,6 +54,9 @@ export async function enforce(ports: Ports, restrictions: Restrictions): Promise
   for (const rule of await store.rules())
     if (restrictions.removedRules.includes(ruleKey(rule)))
       await store.removeRule(rule.id, event("trust-removed", `${rule.id}: ${describeRule(rule)}`));
+  for (const receiver of restrictions.removedReceivers.length > 0 ? await store.receivers() : [])
+    if (restrictions.removedReceivers.includes(receiver.id))
+      await store.removeReceiver(receiver.id, event("receiver-removed", describeReceiver(receiver)));
   const blocks = new Map((await store.blocks()).map(({ name, aliases }) => [name, aliases]));
   for (const block of restrictions.blocks) {
     const aliases = uniq([...(blocks.get(block.name) ?? []), ...block.aliases]);
@@ -112,6 +116,11 @@ export function recordingStore(store: AccessStore, record: RecordChange): Access
         const rule = await locked.addRule(...change);
         restrictions.removedRules = without(restrictions.removedRules, ruleKey(rule));
         return rule;
+      }),
+    removeReceiver: (id, event) =>
+      record(async (locked, restrictions) => {
+        await locked.removeReceiver(id, event);
+        restrictions.removedReceivers.push(id);
       }),
     removeRule: (id, event) =>
       record(async (locked, restrictions) => {

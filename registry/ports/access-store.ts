@@ -3,6 +3,7 @@ import type { Block, Maker } from "../domain/access/people.ts";
 import type { Identity, RuleFields, TrustRule } from "../domain/access/trust-rules.ts";
 import type { AuditEvent, EventFor } from "./audit-log.ts";
 import type { MirrorRuleStore } from "./mirror-rule-store.ts";
+import type { ReceiverStore } from "./notification-stores.ts";
 import type { PrivacyStore } from "./privacy-store.ts";
 import type { RefusalStore } from "./refusal-store.ts";
 
@@ -34,7 +35,7 @@ export interface PackagePin {
 }
 
 /** A write logs the event that it is given in the same transaction, and only if it changes something. */
-export interface AccessStore extends PrivacyStore, MirrorRuleStore {
+export interface AccessStore extends PrivacyStore, ReceiverStore, MirrorRuleStore {
   /** Returns false, and stores nothing, if the name is taken. */
   addCredential(credential: StoredCredential, event?: AuditEvent): Promise<boolean>;
   credential(hash: string): Promise<StoredCredential | undefined>;

@@ -83,6 +83,13 @@ export async function admitRepository(ports: HostPorts, { name, claim }: Candida
   return address;
 }
 
+async function addSubmission(ports: AuthorPorts, entry: Omit<Submission, "id">, action: string): Promise<void> {
+  await ports.submissions.add(entry, (id) => {
+    const detail = `${entry.repository}, as submission ${id}`;
+    return eventOf(ports.clock, entry.submitter, entry.address, { action, detail });
+  });
+}
+
 async function queueForApproval(ports: AuthorPorts, entry: Omit<Submission, "id" | "state">): Promise<void> {
   const { submissions } = ports;
   const pending = await submissions.find({ submitterId: entry.submitterId, state: "pending" }, PENDING_PER_SUBMITTER);
@@ -93,10 +100,7 @@ async function queueForApproval(ports: AuthorPorts, entry: Omit<Submission, "id"
       `${pending.length} of your submissions await the operator. Wait for those.`,
     );
   }
-  await submissions.add({ ...entry, state: "pending" }, (id) => {
-    const detail = `${entry.repository}, as submission ${id}`;
-    return eventOf(ports.clock, entry.submitter, entry.address, { action: "submission-held", detail });
-  });
+  await addSubmission(ports, { ...entry, state: "pending" }, "submission-held");
 }
 
 /** Checks a repository, and either lists and crawls it or queues it for the operator. */
@@ -123,7 +127,7 @@ export async function submitRepository(
     return { state: "pending", address: candidate.address };
   }
   const address = await admitRepository(ports, candidate, actor);
-  if (!isListed) await ports.submissions.add({ ...entry, state: "accepted" });
+  if (!isListed) await addSubmission(ports, { ...entry, state: "accepted" }, "submission-accepted");
   await acceptListed(ports, await ports.submissions.find({ repositoryId: repository.id }, MOST_SUBMISSIONS));
   return { state: "accepted", ...(await crawlNow(ports, address, actor)) };
 }

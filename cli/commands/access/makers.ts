@@ -8,7 +8,7 @@ export function describeMaker({ made_by, outlasts_maker }: { made_by?: string; o
 export function warnOfOutlasting({ outlasting }: Outlasting): void {
   if (!outlasting) return;
   output.warn(
-    `These still work, though whoever made them is no longer their admin: ${outlasting.join(", ")}. Check them, and use \`token rotate\`, \`token revoke\` or \`trust remove\`.`,
+    `These still work, though whoever made them is no longer their admin: ${outlasting.join(", ")}. Check them, and use \`token rotate\`, \`token revoke\`, \`trust remove\` or \`notify remove\`.`,
     { outlasting },
   );
 }

@@ -23,6 +23,7 @@ import { addRule, removeRule, rulesFor } from "../../auth/admin/rules.ts";
 import { tokenSummarySchema } from "../../auth/tokens.ts";
 import { ruleSchema, ruleSummarySchema } from "../../domain/access/trust-rules.ts";
 import { WHY } from "../../domain/reason.ts";
+import { outlastsMaker, receiversOf } from "../../notify/reach.ts";
 import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
 import { CRAWL_OPERATIONS } from "./crawls.ts";
 import { RELISTING_OPERATIONS } from "./relisting.ts";
@@ -32,7 +33,7 @@ const outlastingSchema = z.object({
   outlasting: z
     .array(z.string())
     .optional()
-    .describe("The tokens and rules that still work, though this change ended their maker's access."),
+    .describe("The tokens, rules and receivers that still work, though this change ended their maker's access."),
 });
 export type Outlasting = z.infer<typeof outlastingSchema>;
 
@@ -42,7 +43,12 @@ async function outlasting({ access, principal }: AdminContext): Promise<string[]
   const holdings = await readHoldings(access);
   const tokens = tokensFor(principal, holdings, access.clock.now()).filter((token) => token.outlasts_maker);
   const rules = rulesFor(principal, holdings).filter((rule) => rule.outlasts_maker);
-  return [...tokens.map(({ name }) => `token ${name}`), ...rules.map(({ id }) => `rule ${id}`)];
+  const receivers = (await receiversOf(access, principal)).filter((receiver) => outlastsMaker(receiver, holdings));
+  return [
+    ...tokens.map(({ name }) => `token ${name}`),
+    ...rules.map(({ id }) => `rule ${id}`),
+    ...receivers.map(({ id }) => `receiver ${id}`),
+  ];
 }
 
 async function endAccess<T>(context: AdminContext, change: () => Promise<T>): Promise<T & Outlasting> {

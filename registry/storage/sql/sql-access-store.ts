@@ -6,6 +6,7 @@ import { execute, type SqlDriver, type Statement, selectRecords, selectRows, sel
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged, insertedIdLogged, logIfChanged } from "./sql-audit-log.ts";
 import { createSqlMirrorRuleStore, createSqlRefusalStore } from "./sql-mirror-stores.ts";
+import { createSqlReceiverStore } from "./sql-notification-stores.ts";
 import { createSqlPrivacyStore } from "./sql-privacy-store.ts";
 
 export const ACCESS_MIGRATIONS: Migration[] = [
@@ -146,6 +147,7 @@ export function createSqlAccessStore(driver: SqlDriver): AccessStore {
     },
 
     ...createSqlPrivacyStore(driver),
+    ...createSqlReceiverStore(driver),
     ...createSqlMirrorRuleStore(driver),
     refusedPulls: createSqlRefusalStore(driver),
 
