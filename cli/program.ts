@@ -15,6 +15,7 @@ import { keyCommand } from "./commands/key.ts";
 import { listCommand } from "./commands/list.ts";
 import { maintenanceCommands } from "./commands/maintenance.ts";
 import { mirrorCommand } from "./commands/mirror.ts";
+import { notifyCommand } from "./commands/notify.ts";
 import { privateCommand } from "./commands/private.ts";
 import { publishCommands } from "./commands/publish.ts";
 import { serveCommand } from "./commands/serve.ts";
@@ -46,6 +47,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   decisionCommands,
   deleteCommands,
   approvalCommand,
+  notifyCommand,
   validateCommand,
   generateCommand,
   maintenanceCommands,

@@ -17,6 +17,7 @@ export function adminServices(parts: CoreParts): AdminServices {
       new RunningMoves(partitions, adapters.moveNamespace, adapters.isCommand ? Infinity : undefined),
     verifier: verifierOf(parts),
     downloads: parts.downloads,
+    notify: parts.notify,
     isCommand: adapters.isCommand,
     codeHost: codeHosts(parts),
     crawlHere: adapters.crawlHere,

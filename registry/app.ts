@@ -20,10 +20,12 @@ import { Mirror, type MirrorSettings } from "./mirror/mirror.ts";
 import { RefusalLog } from "./mirror/refusals.ts";
 import { answerFromUpstream, mirrorRoutes } from "./mirror/routes.ts";
 import { mirrorSettingsOf } from "./mirror/settings.ts";
+import type { NotifyPorts } from "./notify/notify-ports.ts";
 import type { AccessStore } from "./ports/access-store.ts";
 import type { AuthorStores } from "./ports/author-stores.ts";
 import type { MirrorStores } from "./ports/mirror-stores.ts";
 import type { NamespaceMover } from "./ports/namespace-move.ts";
+import type { NotificationQueue } from "./ports/notification-stores.ts";
 import type { Outbound } from "./ports/outbound.ts";
 import type { WaitUntil } from "./ports/runtime.ts";
 import type { SigningKeyFile } from "./ports/signing-key-file.ts";
@@ -40,6 +42,7 @@ export interface Adapters extends PartitionSources {
   authorStores: AuthorStores;
   uploads: Uploads;
   mirrorStores: MirrorStores;
+  notifications: NotificationQueue;
   outbound: Outbound;
   /** Aborted when the server is told to stop. */
   stopping?: AbortSignal;
@@ -75,6 +78,7 @@ export interface CoreParts {
   mirror(): Mirror;
   engine: Engine;
   downloads: DownloadCounter;
+  notify: NotifyPorts;
 }
 
 /** The parts that the routes and the background jobs are built from. */
@@ -131,7 +135,16 @@ export function createCore(adapters: Adapters, settings: RegistrySettings): Core
     },
   });
   const downloads = new DownloadCounter(partitions, settings.usageDays > 0);
-  return { adapters, settings, partitions, downloads, ...createMirrors(adapters, settings, partitions) };
+  const notify: NotifyPorts = {
+    ...adapters.public.ports,
+    store: adapters.accessStore,
+    queue: adapters.notifications,
+    mirrors: adapters.mirrorStores,
+    outbound: adapters.outbound,
+    partitions,
+    publicUrl: settings.publicUrl,
+  };
+  return { adapters, settings, partitions, downloads, notify, ...createMirrors(adapters, settings, partitions) };
 }
 
 /** Builds the whole app. It reads no store and asks no host until a request or a job needs to. */

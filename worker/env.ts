@@ -10,7 +10,8 @@ export type ChainJob = {
   from: string;
 };
 export type Job = CrawlJob | ChainJob | { job: "tick"; now: number } | { job: "refresh"; path: string };
-export type Message = Job & { isPrivate?: boolean };
+export type NotifyJob = { job: "collect" } | { job: "deliver"; receiver: string };
+export type Message = (Job | NotifyJob) & { isPrivate?: boolean };
 
 /** The bindings of wrangler.toml. Variables and secrets arrive beside them. */
 export interface Env {

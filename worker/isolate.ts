@@ -15,10 +15,12 @@ import { createObjectUploads } from "../registry/storage/object/object-uploads.t
 import { createObjectSigningKey } from "../registry/storage/object/signing-key.ts";
 import { createSqlAccessStore } from "../registry/storage/sql/sql-access-store.ts";
 import { createSqlAuthorStores } from "../registry/storage/sql/sql-author-stores.ts";
+import { createSqlNotificationQueue } from "../registry/storage/sql/sql-notification-stores.ts";
 import { Budget, type Share } from "./budget.ts";
 import { throughEdgeCache } from "./edge-cache.ts";
 import { type Env, type Message, workerSettingsOf } from "./env.ts";
 import { log } from "./log.ts";
+import { announcer, runNotifyJob } from "./notifications.ts";
 import { WorkerPartition } from "./partition.ts";
 import { openPrivateStorage, openStorage } from "./storage.ts";
 
@@ -40,14 +42,18 @@ export class Isolate {
     private readonly waitUntil: WaitUntil,
   ) {
     const settings = workerSettingsOf(env);
-    this.#public = new WorkerPartition({ settings, open: (onChange, budget) => openStorage(env, onChange, budget) });
+    const onLogged = announcer((isPrivate) => this.#announce(isPrivate), waitUntil);
+    this.#public = new WorkerPartition({
+      settings,
+      open: (onChange, budget) => openStorage(env, { onChange, onLogged }, budget),
+    });
     this.#registry = createRegistry(this.#adapters(settings), settings);
     const [database, { privacy }] = [env.PRIVATE, this.#registry.partitions];
     this.#private =
       database &&
       new WorkerPartition({
         settings,
-        open: (onChange, budget) => openPrivateStorage(env, database, privacy, onChange, budget),
+        open: (onChange, budget) => openPrivateStorage(env, database, privacy, { onChange, onLogged }, budget),
       });
   }
 
@@ -93,6 +99,9 @@ export class Isolate {
       ? [this.#private, await partitions.private()]
       : [this.#public, partitions.public];
     if (!runner || !partition) return;
+    if (job.job === "collect" || job.job === "deliver")
+      return runNotifyJob(this.#registry.notify, job, runner.storage.send, isPrivate);
+    if (job.job === "tick") await this.#announce(isPrivate);
     const budget = new Budget(this.share);
     const mirror = isPrivate ? undefined : this.#registry.mirror();
     await runner.run(job, budget, partition, this.#registry.sources, mirror).finally(() => budget.end());
@@ -107,6 +116,12 @@ export class Isolate {
     await sleep(SAVE_DOWNLOADS_AFTER);
     this.#savesUntil = 0;
     await downloads.save().catch((error: unknown) => log.error(`${downloads.job.failure}: ${messageOf(error)}`));
+  }
+
+  /** Has a partition's audit log read, and what waits sent, unless there is no receiver. */
+  async #announce(isPrivate = false): Promise<void> {
+    if ((await this.#registry.notify.store.receivers()).length > 0)
+      await (isPrivate ? this.#private : this.#public)?.storage.send([{ job: "collect" }]);
   }
 
   async #finish(): Promise<void> {
@@ -126,6 +141,7 @@ export class Isolate {
       authorStores: createSqlAuthorStores(database),
       uploads: createObjectUploads(bucket),
       mirrorStores: createObjectMirrorStores(bucket, ports.hasher),
+      notifications: createSqlNotificationQueue(database),
       // A Worker has no internal network to be led into.
       outbound: plainOutbound,
       signingKey,

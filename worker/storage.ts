@@ -18,7 +18,7 @@ import { PRIVATE_ROOT } from "../registry/storage/object/layout.ts";
 import { createObjectBlobs } from "../registry/storage/object/object-blobs.ts";
 import { createObjectTree } from "../registry/storage/object/object-tree.ts";
 import type { SqlDriver } from "../registry/storage/sql/driver.ts";
-import { createSqlAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
+import { createSqlAuditLog, watchingAuditLog } from "../registry/storage/sql/sql-audit-log.ts";
 import { createSqlCrawlStore } from "../registry/storage/sql/sql-crawl-store.ts";
 import { createSqlDamageStore } from "../registry/storage/sql/sql-damage-store.ts";
 import { createSqlDownloadStore } from "../registry/storage/sql/sql-download-store.ts";
@@ -29,7 +29,7 @@ import { createSqlReferenceStore } from "../registry/storage/sql/sql-reference-s
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
 import type { Budget } from "./budget.ts";
-import type { Env, Job } from "./env.ts";
+import type { Env, Job, NotifyJob } from "./env.ts";
 import { type IndexedTree, indexedTree } from "./indexed-tree.ts";
 import { log } from "./log.ts";
 
@@ -45,15 +45,22 @@ export interface Storage {
   /** With any files under a private namespace's name. */
   storedTree: Tree;
   ledger: SweepLedger<Work, Tally>;
-  send(jobs: readonly Job[], delay?: number): Promise<void>;
+  send(jobs: readonly (Job | NotifyJob)[], delay?: number): Promise<void>;
 }
 
-/** `onChange` is called when a write through these adapters has been indexed. */
-export function openStorage(env: Env, onChange: () => void, budget?: Budget, isPrivate?: true): Storage {
+/** What is called after a write through these adapters. */
+export interface Listeners {
+  /** A file has been indexed. */
+  onChange(): void;
+  /** An event has reached the audit log. */
+  onLogged(isPrivate: boolean): void;
+}
+
+export function openStorage(env: Env, { onChange, onLogged }: Listeners, budget?: Budget, isPrivate?: true): Storage {
   const root = isPrivate && PRIVATE_ROOT;
   const bucket = createR2Store(env.BUCKET, () => budget?.spend({ calls: 1 }));
   const driverOf = (binding: D1Database): SqlDriver => createD1Driver(binding, (queries) => budget?.spend({ queries }));
-  const database = driverOf(env.STATE);
+  const database = watchingAuditLog(driverOf(env.STATE), () => onLogged(isPrivate === true));
   const state = {
     outbox: createSqlOutbox(database),
     remembered: createSqlRememberedVersions(database),
@@ -69,7 +76,7 @@ export function openStorage(env: Env, onChange: () => void, budget?: Budget, isP
     ),
   );
 
-  async function send(jobs: readonly Job[], delay = 0): Promise<void> {
+  async function send(jobs: readonly (Job | NotifyJob)[], delay = 0): Promise<void> {
     for (const batch of chunk(jobs, MESSAGES_PER_SEND)) {
       budget?.spend({ calls: 1 });
       const messages = batch.map((job) => ({ body: { ...job, isPrivate } }));
@@ -105,10 +112,10 @@ export function openPrivateStorage(
   env: Env,
   database: D1Database,
   privacy: Privacy,
-  onChange: () => void,
+  listeners: Listeners,
   budget?: Budget,
 ): Storage {
-  const own = openStorage({ ...env, STATE: database, INDEX: database }, onChange, budget, true);
-  const shared = openStorage(env, onChange, budget).ports;
+  const own = openStorage({ ...env, STATE: database, INDEX: database }, listeners, budget, true);
+  const shared = openStorage(env, listeners, budget).ports;
   return { ...own, ports: privatePorts(own.ports, shared, privacy) };
 }

@@ -29,6 +29,7 @@ import { SearchFile } from "../../registry/storage/node/search-file.ts";
 import { createFileSigningKey } from "../../registry/storage/node/signing-key.ts";
 import { createSqlAuthorStores } from "../../registry/storage/sql/sql-author-stores.ts";
 import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
+import { createSqlNotificationQueue } from "../../registry/storage/sql/sql-notification-stores.ts";
 import { withWriteHook } from "../../registry/tree/edit-tree.ts";
 import { settleChanges } from "../../registry/tree/logged-change.ts";
 import { servedTree } from "../../registry/tree/losses.ts";
@@ -168,6 +169,7 @@ export async function openAdapters(
     authorStores: createSqlAuthorStores(database),
     uploads: createFileUploads(join(state.folder, "uploads")),
     mirrorStores,
+    notifications: createSqlNotificationQueue(database),
     outbound: outbound.send,
     stopping: signal,
     isCommand,

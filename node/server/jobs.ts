@@ -6,6 +6,7 @@ import { MIB } from "../../registry/domain/limits.ts";
 import { MINUTE, SECOND } from "../../registry/domain/time.ts";
 import { cacheJob } from "../../registry/mirror/cache-job.ts";
 import { type CacheSource, upstreamCache } from "../../registry/mirror/collect-garbage.ts";
+import { notifyJobs } from "../../registry/notify/jobs.ts";
 import type { BackgroundJob } from "../../registry/ports/background-job.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
 import type { Collection } from "../../registry/repair/collection.ts";
@@ -90,6 +91,7 @@ export async function serverJobs(registry: Registry, sizeWatch: SizeWatch): Prom
     privateJob(registry),
     acceptListedJob(partitions.public, registry.adapters.authorStores.submissions),
     registry.downloads.job,
+    ...notifyJobs(registry.notify),
     ...repairJobs({ collections: () => serverCollections(registry), sizeWatch, log: output, rest: restWhileBusy }),
     cleanUpJob(partitions, registry.mirror, registry.adapters.uploads),
     // A damaged key is replaced when it is opened, which must not wait for a client.

@@ -12,6 +12,7 @@ import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
 import { KEY_OPERATIONS } from "./operations/keys.ts";
 import { MIRROR_OPERATIONS } from "./operations/mirror.ts";
 import { MOVE_OPERATIONS } from "./operations/moves.ts";
+import { NOTIFY_OPERATIONS } from "./operations/notify.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
@@ -28,6 +29,7 @@ export const OPERATIONS = {
   ...KEY_OPERATIONS,
   ...MOVE_OPERATIONS,
   ...MIRROR_OPERATIONS,
+  ...NOTIFY_OPERATIONS,
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,

@@ -6,6 +6,7 @@ import type { Principal } from "../domain/access/grants.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { RequestLine } from "../http/route.ts";
 import type { Mirror } from "../mirror/mirror.ts";
+import type { NotifyPorts } from "../notify/notify-ports.ts";
 import type { SubmissionStore } from "../ports/author-stores.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import type { Partition } from "../ports/partition.ts";
@@ -25,6 +26,7 @@ export interface AdminServices {
   /** Absent where namespaces cannot be moved. */
   moves?: RunningMoves;
   downloads: DownloadCounter;
+  notify: NotifyPorts;
   /** Set for a command on the server's machine, whose work may take as long as it needs. */
   isCommand?: boolean;
   /** The crawler over a partition's ports. A command's crawl runs to its end, and a server's has a deadline. */
