@@ -1,3 +1,4 @@
+import { uniq } from "es-toolkit";
 import { isRegistryAdmin } from "../auth/admin/admins.ts";
 import { permits, requireScope } from "../auth/permissions.ts";
 import { EVERYTHING, type Principal } from "../domain/access/grants.ts";
@@ -84,8 +85,11 @@ export async function openKeys(context: AdminContext, name: KeysName): Promise<{
   const trees = await Promise.all(shown.map((partition) => keyTreeOf(context, partition)));
   const reach: Reach = async (fingerprint) => {
     if (!isRegistryAdmin(principal)) return trees;
-    const upstreams = (await mirror().upstreams(0)).map(({ host, store }) =>
-      host === name.host ? found.ports : upstreamKeyPorts(partitions.public.ports, store),
+    // Also a former upstream's, which may be configured again.
+    const { stores } = mirror();
+    const hosts = await (stores.findHosts ?? stores.hosts)();
+    const upstreams = uniq([...(name.host ? [name.host] : []), ...hosts]).map((host) =>
+      host === name.host ? found.ports : upstreamKeyPorts(partitions.public.ports, stores.upstream(host)),
     );
     return [...trees, ...upstreams.map((ports) => upstreamKeyTree(ports, fingerprint))];
   };

@@ -28,6 +28,8 @@ export interface EngineStore extends FileStores {
 export interface MirrorStores {
   /** The hosts that something is stored from, in order of name. */
   hosts(): Promise<Host[]>;
+  /** Set where those are too costly to find for each request, so that `hosts` names none. */
+  findHosts?(): Promise<Host[]>;
   upstream(host: Host): UpstreamStore;
   engine: EngineStore;
 }

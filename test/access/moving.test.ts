@@ -37,6 +37,8 @@ test("a namespace is made private, and public again, together with its files and
   await eventually(async () => {
     expect((await download("1.0.0")).status).toBe(404);
     expect(await statusOf((await (await download("1.0.0", bearer(ADMIN_TOKEN))).json()).location)).toBe(200);
+    // A scan removes a row only after it has added the new ones.
+    expect(await (await server.get("/metrics")).text()).toMatch(/packages\{kind="module"\} 1$/m);
   });
   await world.ok("verify");
 

@@ -107,5 +107,11 @@ describe.each(OBJECT_STORE_PLATFORMS)("on %s", (platform) => {
       "upstreams/example.com/tree/providers/a/acme/one.json",
     ]);
     expect((await it.store.head("tree/providers/a/acme/one.json")).metadata).toEqual({ path, sha256 });
+
+    const stores = createObjectMirrorStores(it.store, it.hasher);
+    const hosts = ["example.com", "example.com.au", "example.com0", "example.com:8443"];
+    for (const host of hosts.slice(1))
+      await stores.upstream(parseUpstream(host).host).tree.write(path, bytes, undefined);
+    expect(await stores.findHosts?.()).toEqual(hosts);
   });
 });

@@ -4,11 +4,12 @@ import { blobName } from "../../ports/blobs.ts";
 
 export const PRIVATE_ROOT = "private/";
 export const UPLOADS_PREFIX = "uploads/";
+export const UPSTREAMS_PREFIX = "upstreams/";
 export const STAGING_PREFIX = "staging/";
 export const SIGNING_KEY = "state/signing-key.asc";
 
 export function upstreamRoot(host: string): string {
-  return `upstreams/${host}/`;
+  return `${UPSTREAMS_PREFIX}${host}/`;
 }
 
 /** Paths match in any case, so keys are in lower case. An object's metadata has its path as it was written. */
