@@ -2,9 +2,10 @@ import { partition } from "es-toolkit";
 import { isInNamespaces } from "../../registry/auth/public-tree.ts";
 import type { Name } from "../../registry/domain/address.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
-import { type RememberedVersion, rememberedOfEarlier } from "../../registry/domain/remembered.ts";
+import { type RememberedVersion, rememberedOfEarlier, wasDeleted } from "../../registry/domain/remembered.ts";
 import { treeFileAt } from "../../registry/domain/tree-paths.ts";
 import { listAll, type Tree } from "../../registry/ports/tree.ts";
+import { createFileTree } from "../../registry/storage/node/file-tree.ts";
 import { statOf } from "../../registry/storage/node/fs-helpers.ts";
 import { openMirrorFolders, upstreamFolder } from "../../registry/storage/node/mirror-folders.ts";
 import { stateFolderAt } from "../../registry/storage/node/state-folder.ts";
@@ -12,6 +13,8 @@ import { createSqlRememberedVersions } from "../../registry/storage/sql/sql-reme
 import { recoverTree } from "../../registry/tree/edit-tree.ts";
 import { rememberedOfEarlierKeys } from "../../registry/tree/key-losses.ts";
 import { packageJsonIn } from "../../registry/tree/losses.ts";
+import { administerLocally } from "../administration.ts";
+import { finishDeletionsAt } from "../finish-deletions.ts";
 import { moveNamespace } from "../move-namespace.ts";
 import { output } from "../output.ts";
 import type { Folders } from "../paths.ts";
@@ -19,8 +22,9 @@ import { openPrivateWorkspace } from "../private-workspace.ts";
 import { removePublicLeftovers } from "../public-leftovers.ts";
 import { connect } from "../state/state-database.ts";
 import { commandActor, openWorkspace, type Workspace } from "../workspace.ts";
+import { keepMirroredDeletions, tombstonesIn } from "./keep-deletions.ts";
 
-// A restore undoes no withdrawal, key revocation or retirement, or move to the private tree, that its target knows of.
+// A restore undoes no deletion, withdrawal, key revocation or retirement, or move to the private tree, that its target knows of.
 
 /** Undefined if that state is missing or cannot be read. */
 async function withdrawalsIn(folder: string): Promise<RememberedVersion[] | undefined> {
@@ -80,13 +84,22 @@ export async function keepDecisions(target: Folders, draft: Folders, madePrivate
   await removePublicLeftovers(workspace);
 
   const known = await withdrawalsIn(target.state);
-  const [moved, shared] = partition(known ?? [], ({ path }) => isInNamespaces(namespaces, path));
-  const own = [...moved, ...((await withdrawalsIn(stateFolderAt(target.state).privateFolder)) ?? [])];
+  const { privateFolder, privateTree } = stateFolderAt(target.state);
+  const records = [...(await tombstonesIn(createFileTree(target.data))), ...(known ?? [])];
+  const [moved, shared] = partition(records, ({ path }) => isInNamespaces(namespaces, path));
+  const own = [
+    ...moved,
+    ...(await tombstonesIn(createFileTree(privateTree))),
+    ...((await withdrawalsIn(privateFolder)) ?? []),
+  ];
   await workspace.ports.remembered.put(shared);
   if (own.length > 0) {
     using privateWorkspace = await openPrivateWorkspace(workspace);
     await privateWorkspace.ports.remembered.put(own);
   }
+  const hasMirroredDeletions = await keepMirroredDeletions(openMirrorFolders(target.state), workspace);
   await keepForUpstreams(target, draft);
+  if (hasMirroredDeletions || [...shared, ...own].some(wasDeleted))
+    await administerLocally(workspace, {}, finishDeletionsAt);
   return known !== undefined;
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { ModuleAddress } from "../domain/address.ts";
+import { formatAddress, type ModuleAddress } from "../domain/address.ts";
 import type { GitRemote } from "../domain/git/protocol.ts";
 import { checked } from "../domain/json-file.ts";
 import { keptHash, keptReference } from "../domain/kept-files.ts";
@@ -7,6 +7,7 @@ import { type ArchiveFormat, isPlainFolder } from "../domain/modules/module-loca
 import type { PackageEdit } from "../domain/package-edit.ts";
 import { moduleVersionSchema } from "../domain/package-schema.ts";
 import { isoTime } from "../domain/time.ts";
+import { requireNotDeleted } from "../domain/tombstone.ts";
 import type { Blobs, StagedBlob } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
@@ -103,7 +104,9 @@ async function recordingOf(
     kept_folder: folder || undefined,
     repacked_from: copy === archive ? undefined : keptReference(archive.sha256),
   };
-  const stored = (await readMirroredVersions(store, address)).find((other) => other.version === version);
+  const entries = await readMirroredVersions(store, address);
+  requireNotDeleted(`${store.host}/${formatAddress(address)}`, entries, version);
+  const stored = entries.find((other) => other.version === version);
   if (!stored) return (edit) => edit.addVersion({ version, discovered: isoTime(ports.clock.now()), ...fields });
   const isSame = stored.kept === fields.kept || downloadHashOf(stored) === archive.sha256;
   // Clients were sent to git for an entry with `prefer_git`, so its archive says nothing of what they got.

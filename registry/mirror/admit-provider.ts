@@ -1,4 +1,4 @@
-import type { ProviderAddress } from "../domain/address.ts";
+import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { type ChecksumLine, checksumsAsClientsRead } from "../domain/checksums.ts";
 import { quoted } from "../domain/errors.ts";
 import { keptReference } from "../domain/kept-files.ts";
@@ -8,6 +8,7 @@ import { isSigned, platformOf } from "../domain/package-entry.ts";
 import { type ProviderFile, readProviderFile } from "../domain/package-file.ts";
 import { type ProviderVersion, signingSchema, type Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { requireNotDeleted } from "../domain/tombstone.ts";
 import { canonicalVersion, compareVersions } from "../domain/version.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import { readProvider } from "../tree/read-tree.ts";
@@ -157,6 +158,7 @@ export async function verifyProviderRelease(
 ): Promise<VerifiedRelease> {
   const { address, version } = offered;
   const file = await readProvider(store.tree, address);
+  requireNotDeleted(`${store.host}/${formatAddress(address)}`, file?.versions ?? [], version);
   const stored = file?.versions.find((entry) => entry.version === version);
   const parts: AdmittedPart[] = [];
   const refusals = new Map<string, Refusal>();

@@ -1,6 +1,7 @@
 import { isUnlisted, reviewWarnings, withdrawalWarnings } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
 import { deprecationWarnings } from "../domain/deprecation.ts";
+import { tombstoneFor } from "../domain/tombstone.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { deniedAmong, holding, newestToHold, withFresh } from "./fresh-versions.ts";
 import { type MirroredModule, readMirroredModule } from "./mirrored-module.ts";
@@ -44,7 +45,7 @@ export async function listPulledModule(upstream: Upstream, address: ModuleAddres
     if (isUnlisted(state)) unlisted.push({ version, state });
     else if (there || (entry && (await hasArchive(upstream, entry)))) versions.push(there ?? entryOf(version));
   }
-  const fresh = listed.filter(({ version }) => !module.versions.has(version));
+  const fresh = listed.filter(({ version }) => !module.versions.has(version) && !tombstoneFor(module.entries, version));
   const notices = [
     ...deprecationWarnings("module", module.deprecations, [...versions, ...fresh]),
     ...withdrawalWarnings(Array.from(module.versions, ([version, { state }]) => ({ version, state }))),

@@ -2,6 +2,7 @@ import { isUnlisted, reviewWarnings, withdrawalWarnings } from "../catalog/versi
 import type { ProviderAddress } from "../domain/address.ts";
 import { deprecationWarnings } from "../domain/deprecation.ts";
 import { platformOf } from "../domain/package-entry.ts";
+import { tombstoneFor } from "../domain/tombstone.ts";
 import { nameVersions } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { deniedAmong, holding, newestToHold, withFresh } from "./fresh-versions.ts";
@@ -73,7 +74,10 @@ export async function listPulledProvider(upstream: Upstream, address: ProviderAd
     versions.push({ version, protocols: record.protocols, platforms, time: there?.time });
     if (listing && !there) onlyHere.push(version);
   }
-  const fresh = [...listed.values()].filter((entry) => !stored.releases.has(entry.version) && !isRefused(entry));
+  const records = Array.from(stored.releases.values(), ({ record }) => record);
+  const fresh = [...listed.values()].filter(
+    (entry) => !stored.releases.has(entry.version) && !isRefused(entry) && !tombstoneFor(records, entry.version),
+  );
   const warnings = [
     ...(listing?.warnings ?? []),
     ...deprecationWarnings("provider", stored.deprecations, [...versions, ...fresh]),

@@ -19,6 +19,8 @@ interface RecordedVersion {
 export interface MirroredModule {
   /** Those that are stored or passed on. */
   versions: Map<string, RecordedVersion>;
+  /** Of those that are stored. */
+  entries: MirroredModuleVersion[];
   passedOn: string[];
   refused: RefusedDownload[];
   deprecations?: Deprecation[];
@@ -39,7 +41,8 @@ export async function readMirroredModule(
     versions.set(version, { ...record, approval, state: stateOf(facts, undefined) });
   };
   for (const [version, source] of Object.entries(passedOn)) add(version, { source });
-  for (const entry of mirroredVersionsIn(json)) add(entry.version, { entry });
+  const entries = mirroredVersionsIn(json);
+  for (const entry of entries) add(entry.version, { entry });
   const deprecations = json && readPackageHeader(json).deprecations;
-  return { versions, passedOn: Object.keys(passedOn), refused: refusedDownloadsIn(json), deprecations };
+  return { versions, entries, passedOn: Object.keys(passedOn), refused: refusedDownloadsIn(json), deprecations };
 }

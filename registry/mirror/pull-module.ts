@@ -4,6 +4,7 @@ import { within } from "../domain/deadline.ts";
 import { keptHash } from "../domain/kept-files.ts";
 import { archiveSourceOf, atCommit } from "../domain/modules/module-location.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { requireNotDeleted } from "../domain/tombstone.ts";
 import { gitRemoteAt } from "../net/git-remote.ts";
 import { followLocation } from "../net/module-sources.ts";
 import { RemoteError } from "../net/remote.ts";
@@ -63,8 +64,10 @@ async function requireServed(
   upstream.requireAllowed(address, version);
   const { isReviewer } = upstream.caller;
   const json = await readMirroredJson(upstream.store, address);
-  const stored = mirroredVersionsIn(json).find((entry) => entry.version === version);
+  const entries = mirroredVersionsIn(json);
+  const stored = entries.find((entry) => entry.version === version);
   const record = stored ?? passedOnIn(json)[version];
+  if (!record) requireNotDeleted(upstream.nameOf(address), entries, version);
   if (!record && upstream.needsApproval && !isReviewer) {
     await upstream.requireListed(address, version);
     const fetching = async (): Promise<unknown> =>

@@ -81,7 +81,11 @@ export const REMOVAL_OPERATIONS = {
     async run(context, { address: named, version, reason, dry_run }) {
       const { principal, uploads } = context;
       const found = await openPackage(context, named);
-      const holding = holdingOf(found.partition, found.upstream);
+      // Its own edit also drops the mirror's cached answers.
+      const holding: Holding = {
+        ...holdingOf(found.partition, found.upstream),
+        edit: (_address, _actor, change) => found.edit(change),
+      };
       const usage = await packageUsage(context, found, { range: parseVersionRange(version) });
       const seesAll = permits(principal, "admin", EVERYTHING);
       const options = { actor: principal.actor, reason, dryRun: dry_run, uploads, seesAll };
