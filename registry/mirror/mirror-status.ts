@@ -12,7 +12,7 @@ import { readStoredPackage, underRules } from "./stored-package.ts";
 import { LONG_WAIT, type Upstream } from "./upstream.ts";
 
 /** Stated in docs/reference/limits.md. */
-const SHOWN = { refusals: 50, failures: 10 };
+const SHOWN = { refusals: 50, lists: 20, failures: 10 };
 
 export const upstreamTotalsSchema = z.object({
   host: z.string(),
@@ -26,7 +26,9 @@ export type UpstreamTotals = z.infer<typeof upstreamTotalsSchema>;
 const refusalSchema = z.object({
   address: z.string().describe("With its upstream's host."),
   version: z.string().optional(),
-  cause: z.enum(REFUSAL_CAUSES),
+  cause: z
+    .enum(REFUSAL_CAUSES)
+    .describe("With `list`, versions were left out of a list, and the caller may have taken another."),
   reason: z.string(),
   caller: z.string().optional().describe("Who asked, if that is known."),
   first: z.string().describe("A caller's attempts on one day are one entry."),
@@ -72,7 +74,11 @@ export async function mirrorHealth(mirror: Mirror): Promise<UpstreamHealth[]> {
   return mapAsync(await mirror.upstreams(0), async (upstream) => ({
     ...(await upstreamTotals(upstream)),
     ...(await stateOfUpstream(upstream)),
-    refusals: await recent(upstream, ["rule", "approval", "gate"], SHOWN.refusals),
+    // Every `init` of such a package is recorded, which must not crowd the others out.
+    refusals: [
+      ...(await recent(upstream, ["rule", "approval", "gate"], SHOWN.refusals)),
+      ...(await recent(upstream, ["list"], SHOWN.lists)),
+    ].sort((a, b) => b.last.localeCompare(a.last)),
     failures: await recent(upstream, ["upstream"], SHOWN.failures),
   }));
 }

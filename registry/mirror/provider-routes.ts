@@ -115,13 +115,21 @@ function worthAskingFor({ versions, unlisted }: PulledListing, { isReviewer }: C
 
 async function sendPulledIndex(context: Context, upstream: Upstream, address: ProviderAddress): Promise<Response> {
   const listing = await listPulledProvider(upstream, address);
+  await upstream.noteLeftOut(address, listing);
   const { versions, unlisted, warnings } = listing;
   const plain = indexDocument(versions);
   const more = worthAskingFor(listing, upstream.caller);
-  if (more.length > 0) return sendFormOf(context, { ...plain, forClients: indexDocument([...versions, ...more]) });
-  const told = versions.length === 0 ? [...warnings, ...unlistedNotices(unlisted, [], 0)] : [];
-  if (told.length === 0) return sendDocument(plain);
-  return isClient(context) ? mirrorRedirect(told.join(" ")) : unstored(sendDocument(plain));
+  const told = [...(versions.length === 0 ? warnings : []), ...unlistedNotices(unlisted, [], versions.length)].join(
+    " ",
+  );
+  if (versions.length + more.length === 0 && told)
+    return isClient(context) ? mirrorRedirect(told) : unstored(sendDocument(plain));
+  // The clients skip an entry that is no version, and quote it in their log.
+  const extra = told ? [...more, { version: told }] : more;
+  return sendFormOf(context, {
+    ...plain,
+    forClients: extra.length > 0 ? indexDocument([...versions, ...extra]) : undefined,
+  });
 }
 
 async function sendPulledVersion(

@@ -46,6 +46,7 @@ async function listingDocument(upstream: Upstream, address: Address, wanted?: st
       return isModule ? { version, discovered } : { version, protocols, platforms: builds, discovered };
     });
   if (wanted !== "versions") return detailsDocument(address, source, versions, wanted && versionParam(wanted));
+  await upstream.noteLeftOut(address, listing);
   const states = listing.versions.map((entry) => ({ version: entry.version, state: stateOf(entry, bans) }));
   const notices = [
     ...(isModule && versions.length === 0 ? warnings : (listing.notices ?? [])),

@@ -1,4 +1,4 @@
-import { mapAsync } from "es-toolkit";
+import { flatMapAsync, mapAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { permits } from "../auth/permissions.ts";
 import type { Privacy } from "../auth/privacy.ts";
@@ -6,11 +6,12 @@ import { isListed } from "../catalog/describe-package.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import { groupBy } from "../domain/lists.ts";
 import { wordsOf } from "../domain/package-summary.ts";
-import { MINUTE, SECOND } from "../domain/time.ts";
+import { SECOND } from "../domain/time.ts";
 import { addressAt } from "../domain/tree-paths.ts";
 import { latestOf } from "../domain/version.ts";
-import { listAll } from "../ports/tree.ts";
+import { listAll, type TreeEntry } from "../ports/tree.ts";
 import { scoreOf, termsOf, weightOf, withoutClientNames } from "../search/ranking.ts";
 import { passes, type SearchHit, type SearchQuery, type SearchResult } from "../search/search-packages.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
@@ -29,6 +30,7 @@ const MOST_READS = 200;
 
 interface TreeFile {
   address: Address;
+  /** Changes with its file, and for a provider with its namespace's keys. */
   stamp: string;
 }
 
@@ -37,11 +39,9 @@ type Facts = StoredPackage & { neededToken: boolean };
 /** One for each server, or each of a Worker's isolates. */
 export class MirrorSearch {
   readonly #files = new Map<string, { files: TreeFile[]; at: number }>();
-  /** By the file's stamp. They also expire, since a key's revocation changes another file. */
   readonly #facts = new LRUCache<string, Facts>({
     maxSize: 50_000,
     sizeCalculation: ({ versions }) => 1 + versions.length,
-    ttl: 10 * MINUTE,
   });
 
   constructor(
@@ -95,10 +95,13 @@ export class MirrorSearch {
   async #filesOf({ host, store, ports }: Upstream): Promise<TreeFile[]> {
     const [known, at] = [this.#files.get(host), ports.clock.now()];
     if (known && Math.abs(at - known.at) < FILES_LISTED_FOR) return known.files;
-    const entries = [...(await listAll(store.tree, "providers/")), ...(await listAll(store.tree, "modules/"))];
-    const files = entries.flatMap(({ path, stamp }) => {
+    const under = async (...prefixes: string[]): Promise<TreeEntry[]> =>
+      flatMapAsync(prefixes, (prefix) => listAll(store.tree, prefix));
+    const trust = groupBy(await under("keys/", "namespaces/"), ({ path }) => path.split(/[/.]/)[2]);
+    const files = (await under("providers/", "modules/")).flatMap(({ path, stamp }) => {
       const address = addressAt(path);
-      return address ? { address, stamp } : [];
+      const keys = address?.kind === "provider" ? (trust.get(address.namespace) ?? []) : [];
+      return address ? { address, stamp: [stamp, ...keys.map((key) => key.stamp)].join() } : [];
     });
     this.#files.set(host, { files, at });
     return files;

@@ -1,6 +1,6 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { type Unlisted, whyUnlisted } from "../catalog/version-state.ts";
+import { type Unlisted, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
 import { type Address, formatAddress, type Name, spellingOf } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
@@ -156,6 +156,16 @@ export class Upstream {
   requireAllowed(address: Address, version?: string): void {
     const reason = this.whyDenied(address, version);
     if (reason) throw new PullRefused({ subject: this.nameOf(address), version, cause: "rule", reason });
+  }
+
+  /** Records that the rules took versions from a list. With none left, that is a refusal for certain. */
+  async noteLeftOut(address: Address, { versions, unlisted }: PulledListing): Promise<void> {
+    const denied = unlisted.filter(({ state }) => state.kind === "denied");
+    if (denied.length === 0) return;
+    const [{ refusals }, { actor }] = [this.options, this.caller];
+    const refused = { subject: this.nameOf(address), reason: unlistedNotices(denied, [], 0).join(" ") };
+    if (versions.length === 0) await refusals.noteRefused(new PullRefused({ ...refused, cause: "rule" }), actor);
+    else await refusals.note({ ...refused, cause: "list" }, actor);
   }
 
   /** What a caller gets who asks for a version that is not listed. */

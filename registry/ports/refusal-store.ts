@@ -1,7 +1,10 @@
 import type { AuditEvent } from "./audit-log.ts";
 
-/** A rule kept it out, it lacks approval, it failed the gate, or its upstream failed. */
-export const REFUSAL_CAUSES = ["rule", "approval", "gate", "upstream"] as const;
+/**
+ * A rule kept it out, it lacks approval, it failed the gate, or its upstream failed. With `list`, a rule left versions
+ * out of a list, and the caller may have wanted another.
+ */
+export const REFUSAL_CAUSES = ["rule", "approval", "gate", "upstream", "list"] as const;
 export type RefusalCause = (typeof REFUSAL_CAUSES)[number];
 
 /** One caller's attempts at one thing from an upstream, on one day. */

@@ -313,7 +313,7 @@ test.each([
     for (const url of [holder, twin]) {
       const search = async () => (await fetch(`${url}/api/v1/search?q=`, reader)).json();
       await eventually(async () =>
-        expect(await search()).toMatchObject({ complete: true, total: url === holder ? 9 : 3 }),
+        expect(await search()).toMatchObject({ complete: true, total: url === holder ? 13 : 3 }),
       );
     }
     const routes = await declaredRoutes();
@@ -394,6 +394,8 @@ test.each([
         "GET /v1/modules/open/hidden/aws/versions",
         "GET /api/v1/modules/acme/secret/aws/status",
         "GET /api/v1/search?q=hidden",
+        "GET /api/v1/search?q=pulled",
+        "GET /search?q=carried",
         "GET /modules/acme/secret/aws",
         "GET /namespaces/acme",
         "GET /modules/moved/former/aws",

@@ -3,6 +3,7 @@ import { accessCases } from "./access.cases.ts";
 import { WAYS } from "./harness.ts";
 import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
+import { mirrorCases } from "./mirror.cases.ts";
 import { moveCases } from "./moves.cases.ts";
 import { packageCases } from "./packages.cases.ts";
 import { verifyCases } from "./verify.cases.ts";
@@ -14,5 +15,6 @@ describe.each(WAYS)("%s", (way) => {
   describe("keys", () => keyCases(way));
   describe("moves", () => moveCases(way));
   describe("verify", () => verifyCases(way));
+  describe("mirror", () => mirrorCases(way));
   describe("packages", () => packageCases(way));
 });

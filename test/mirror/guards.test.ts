@@ -113,7 +113,7 @@ test.each([
   async function toldWith(name: string, target: string) {
     const { token } = await createToken(
       app.guard.ports,
-      { name, scope: "read", targets: [target] },
+      { name, grants: [{ scope: "read", targets: [target] }] },
       localAdmin("test"),
     );
     return (await request(`/v1/mirror/${UP}/${path}`, { headers: { authorization: `Bearer ${token}` } })).text();
