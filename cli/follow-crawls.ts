@@ -13,11 +13,11 @@ export type CrawlingFlags = AdminFlags & { wait?: boolean };
 
 const GOES_ON = "The registry goes on with it, and `status` and `log` show the result.";
 
-/** Refuses those of these flags that were typed, since going on without them would do something else. */
+/** Refuses those of these flags that were typed, or --dry-run however it was set: the command would do something else. */
 export function refuseFlags(command: Command, keys: readonly string[], why: string): void {
-  const option = command.options.find(
-    (one) => keys.includes(one.attributeName()) && command.getOptionValueSource(one.attributeName()) === "cli",
-  );
+  const isGiven = (key: string): boolean =>
+    key === "dryRun" ? command.getOptionValue(key) : command.getOptionValueSource(key) === "cli";
+  const option = command.options.find((one) => keys.includes(one.attributeName()) && isGiven(one.attributeName()));
   if (option) command.error(`error: option '${option.long}' ${why}`);
 }
 

@@ -1,10 +1,13 @@
 import type { Command } from "commander";
 import { sumBy } from "es-toolkit";
+import { parseOwnerOrRepository } from "../../crawler/locate.ts";
 import type { CrawlFlags } from "../../node/crawl/crawl.ts";
 import { describeSweep } from "../../node/crawl/describe-sweep.ts";
 import { output } from "../../node/output.ts";
 import { interruptSignal } from "../../node/signals.ts";
+import { sourcesOf } from "../../node/sources.ts";
 import type { Crawl } from "../../registry/crawls/ask-crawl.ts";
+import { installableAddressOf } from "../../registry/domain/repository.ts";
 import type { SweepReport } from "../../registry/ports/crawl-tasks.ts";
 import { type CrawlingFlags, crawling, printCounts, refuseFlags, withCrawlFlags } from "../follow-crawls.ts";
 import { changeCommand, duration, integerFrom } from "../options.ts";
@@ -63,6 +66,9 @@ async function crawl(address: string | undefined, flags: CrawlFlags & CrawlingFl
 
 async function add(repository: string, flags: CrawlingFlags & { acceptReplacement?: boolean }): Promise<void> {
   const { acceptReplacement: accept_replacement, reason, wait } = flags;
+  // No data folder is made for a name that cannot be listed.
+  const subject = flags.registry ? undefined : parseOwnerOrRepository(sourcesOf(), repository);
+  if (typeof subject === "object") installableAddressOf(subject);
   const added = await crawling("Crawling", { ...flags, create: true }, (admin) =>
     admin.add({ repository, accept_replacement, reason, wait }),
   );

@@ -7,6 +7,7 @@ import { validInput } from "../http/request-body.ts";
 import type { AdminContext, AdminOperation, AdminServices, Right } from "./operation.ts";
 import { ACCESS_OPERATIONS } from "./operations/access.ts";
 import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
+import { CRAWL_OPERATIONS } from "./operations/crawls.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
 import { DEPRECATION_OPERATIONS } from "./operations/deprecations.ts";
 import { KEY_OPERATIONS } from "./operations/keys.ts";
@@ -16,7 +17,9 @@ import { NOTIFY_OPERATIONS } from "./operations/notify.ts";
 import { OVERVIEW_OPERATIONS } from "./operations/overview.ts";
 import { PACKAGE_OPERATIONS } from "./operations/packages.ts";
 import { PRIVACY_OPERATIONS } from "./operations/privacy.ts";
+import { RELISTING_OPERATIONS } from "./operations/relisting.ts";
 import { REMOVAL_OPERATIONS } from "./operations/removal.ts";
+import { SUBMISSION_OPERATIONS } from "./operations/submissions.ts";
 import { USAGE_OPERATIONS } from "./operations/usage.ts";
 import { VERIFY_OPERATIONS } from "./operations/verify.ts";
 
@@ -24,6 +27,7 @@ import { VERIFY_OPERATIONS } from "./operations/verify.ts";
 export const OPERATIONS = {
   ...ACCESS_OPERATIONS,
   ...APPROVAL_OPERATIONS,
+  ...CRAWL_OPERATIONS,
   ...DECISION_OPERATIONS,
   ...DEPRECATION_OPERATIONS,
   ...KEY_OPERATIONS,
@@ -33,6 +37,8 @@ export const OPERATIONS = {
   ...OVERVIEW_OPERATIONS,
   ...PACKAGE_OPERATIONS,
   ...PRIVACY_OPERATIONS,
+  ...RELISTING_OPERATIONS,
+  ...SUBMISSION_OPERATIONS,
   ...REMOVAL_OPERATIONS,
   ...USAGE_OPERATIONS,
   ...VERIFY_OPERATIONS,

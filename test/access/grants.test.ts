@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { administers } from "../../registry/domain/access/grants.ts";
 import { ownTargets } from "../../registry/domain/access/own-package.ts";
-import { matchesTarget } from "../../registry/domain/access/patterns.ts";
+import { matchesTarget, startsOf } from "../../registry/domain/access/patterns.ts";
 import { startIssuer } from "../../testkit/identity-providers.ts";
 import { listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
@@ -122,6 +122,19 @@ test("what is within an admin's pattern matches nothing that the pattern does no
   });
   fc.assert(holds, { seed: 1, numRuns: 5000 });
   expect(within).toBeGreaterThan(50);
+});
+
+test("an address that targets cover has exactly one of their starts", () => {
+  const [targetList, part] = [fc.array(pathOf(textOf("a", "b", "*")), { maxLength: 4 }), textOf("a", "b")];
+  let covered = 0;
+  const holds = fc.property(targetList, part, part, (targets, ...parts) => {
+    const address = parts.join("/");
+    if (!targets.some((one) => matchesTarget(one, address))) return;
+    covered++;
+    expect(startsOf(targets).filter((start) => address.startsWith(start))).toHaveLength(1);
+  });
+  fc.assert(holds, { seed: 1, numRuns: 2000 });
+  expect(covered).toBeGreaterThan(50);
 });
 
 test.each([

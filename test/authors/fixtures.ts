@@ -15,6 +15,13 @@ export const SIGN_IN_ENV = {
   TOFU_REGISTRY_SUBMISSIONS: "open",
 };
 
+/** For a running registry, where submissions wait for approval. */
+export const APPROVAL_ENV = {
+  ...SIGN_IN_ENV,
+  TOFU_REGISTRY_PUBLIC_URL: "https://registry.example.test",
+  TOFU_REGISTRY_SUBMISSIONS: "approval",
+};
+
 /** A key that no test changes, so that gpg is started only once for the same thing. */
 export function steadySigner(): Signer {
   const signer = createSigner();

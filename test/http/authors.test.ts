@@ -1,29 +1,25 @@
+import { mapAsync } from "es-toolkit";
 import { describe, expect, test } from "vitest";
-import { OAUTH_APP } from "../../testkit/github/oauth.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { bearer } from "../../testkit/servers.ts";
-import { cookiesOf } from "../authors/fixtures.ts";
+import { cookiesOf, APPROVAL_ENV as SIGN_IN } from "../authors/fixtures.ts";
 import { eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, type Registry, RUNTIMES, refusal, registryWithGitHub } from "./runtimes.ts";
 
-const PUBLIC_URL = "https://registry.example.test";
-const SIGN_IN = {
-  TOFU_REGISTRY_PUBLIC_URL: PUBLIC_URL,
-  TOFU_REGISTRY_GITHUB_CLIENT_ID: OAUTH_APP.id,
-  TOFU_REGISTRY_GITHUB_CLIENT_SECRET: OAUTH_APP.secret,
-};
+const PUBLIC_URL = SIGN_IN.TOFU_REGISTRY_PUBLIC_URL;
 // Each runtime verifies this curve with other code.
 const author = createSigner({ algorithm: "brainpoolP256r1" as never });
 
-/** Goes through GitHub's pages, and returns a way to call the API as that person. */
+/** Goes through GitHub's pages, and returns a way to post to the API as that person, or to get a path. */
 async function signIn(registry: Registry, login: string) {
   const start = await registry.get("/login/github", { redirect: "manual" });
   const form = { method: "POST", body: new URLSearchParams({ login }), redirect: "manual" } as const;
   const callback = (await fetch(start.headers.get("location"), form)).headers.get("location").replace(PUBLIC_URL, "");
   const cookie = cookiesOf(await registry.get(callback, { headers: { cookie: cookiesOf(start) }, redirect: "manual" }));
   const { csrf_token } = await registry.json("/api/v1/session", { headers: { cookie } });
-  return (path: string, content: string | object) => {
+  return (path: string, content?: string | object) => {
+    if (content === undefined) return registry.get(path, { headers: { cookie } });
     const type = typeof content === "string" ? "text/plain" : "application/json";
     const headers = { cookie, "x-csrf-token": csrf_token, "content-type": type };
     const body = typeof content === "string" ? content : JSON.stringify(content);
@@ -68,6 +64,34 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     while (statuses.length < 50 && statuses.at(-1) !== 429)
       statuses.push((await registry.get(`/auth/callback?code=wrong&state=${state}`, { headers })).status);
     expect([statuses[19], statuses.at(-1)]).toEqual([401, 429]);
+  });
+
+  test("a repository's owner sees the decision on what someone else submitted, and a mere member does not", async () => {
+    const { github, registry } = await registryWithGitHub(runtime, SIGN_IN);
+    const { command } = registry;
+    github.addMember("acme", "olive", { role: "admin", public: false });
+    github.addMember("acme", "mel", { role: "member", public: true });
+    const users = Object.fromEntries(
+      await mapAsync(["pat", "olive", "mel", "sam"], async (login) => [login, await signIn(registry, login)]),
+    );
+    const repos = ["acme/terraform-aws-net", "sam/terraform-aws-dns"].map((name) => github.createRepo(name));
+    for (const { fullName: repository } of repos) await users.pat("/submissions", { repository });
+    expect((await command(["submissions", "reject", "1", "--reason", "A <b>copy</b>."])).code).toBe(0);
+    expect((await command(["add", repos[1].fullName])).code).toBe(0);
+
+    const states = async (answer: Promise<Response>) =>
+      (await (await answer).json()).submissions.map(({ address, state }) => `${address} ${state}`);
+    const [net, dns] = ["acme/net/aws rejected", "sam/dns/aws accepted"];
+    expect(await mapAsync(Object.values(users), (user) => states(user("/api/v1/submissions")))).toEqual([
+      [dns, net],
+      [net],
+      [],
+      [dns],
+    ]);
+    const job = bearer(await github.actionsToken(repos[0], PUBLIC_URL));
+    expect(await states(registry.get("/api/v1/submissions", job))).toEqual([net]);
+    const page = await (await users.olive("/submit")).text();
+    for (const text of ["submitted by pat", "A &lt;b&gt;copy&lt;/b&gt;."]) expect(page).toContain(text);
   });
 
   test("the operator approves and rejects through the admin API, and the website then shows the package", async () => {

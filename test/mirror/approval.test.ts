@@ -161,3 +161,19 @@ test("what a bundle brings waits too, and is found once it is approved", async (
   expect((await zip("acme/net", "1.0.0")).status).toBe(200);
   expect(await found()).toEqual([`${UP}/acme/net`]);
 });
+
+test("a mirrored version that was withdrawn is reinstated, and its upstream cannot be crawled", async () => {
+  const site = await startSite();
+  site.files.set("/a.tgz", await tarball({ "main.tf": "" }));
+  site.module(VPC, "1.0.0", "/a.tgz");
+  const { admin, get } = await operateMirror(from(site));
+  const isServed = async () => (await get(`${AT}/modules/${VPC}/1.0.0/download`)).ok;
+  const decision = { address: `${UP}/${VPC}`, version: "1.0.0", reason: "A false alarm." };
+  expect(await isServed()).toBe(true);
+  await admin.withdraw(decision);
+  expect(await isServed()).toBe(false);
+  expect(await admin.reinstate(decision)).toEqual({ package: decision.address, version: "1.0.0", was_withdrawn: true });
+  expect(await isServed()).toBe(true);
+  await expect(admin.reindex(decision)).rejects.toThrow("is mirrored");
+  await expect(admin.crawl({ address: decision.address })).rejects.toThrow("is mirrored");
+});

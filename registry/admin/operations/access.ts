@@ -25,9 +25,6 @@ import { ruleSchema, ruleSummarySchema } from "../../domain/access/trust-rules.t
 import { WHY } from "../../domain/reason.ts";
 import { outlastsMaker, receiversOf } from "../../notify/reach.ts";
 import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
-import { CRAWL_OPERATIONS } from "./crawls.ts";
-import { RELISTING_OPERATIONS } from "./relisting.ts";
-import { SUBMISSION_OPERATIONS } from "./submissions.ts";
 
 const outlastingSchema = z.object({
   outlasting: z
@@ -62,9 +59,6 @@ const NEW_SECRET = "The secret, which is never shown again.";
 
 /** What `token`, `trust` and `person` do. */
 export const ACCESS_OPERATIONS = {
-  ...CRAWL_OPERATIONS,
-  ...RELISTING_OPERATIONS,
-  ...SUBMISSION_OPERATIONS,
   listTokens: operation({
     request: "GET /access/tokens",
     summary: "The tokens and people's sign-ins",
