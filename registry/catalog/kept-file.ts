@@ -7,8 +7,8 @@ import type { Partition } from "../ports/partition.ts";
 
 /** The freest use that any version makes of a file. One that no version names, such as docs, is open. */
 async function useOf(partition: Partition, sha256: string): Promise<FileUse> {
-  // The state answers while the index is being built, and for a version that the tree has lost.
-  const indexed = partition.isReady() ? await (await partition.index()).references([sha256]) : [];
+  // The state answers while the index is being built or is damaged, and for a version that the tree has lost.
+  const indexed = partition.isReady() ? await (await partition.index()).references([sha256]).catch(() => []) : [];
   const references = indexed.length > 0 ? indexed : await partition.ports.references.remembered([sha256]);
   const uses = new Set(references.map(({ use }) => use));
   return uses.size === 0 || uses.has("open") ? "open" : uses.has("held") ? "held" : "deleted";

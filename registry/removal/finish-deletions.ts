@@ -1,6 +1,6 @@
 import { mapAsync, union } from "es-toolkit";
 import type { Address } from "../domain/address.ts";
-import { messageOf, RegistryError } from "../domain/errors.ts";
+import { messageOf } from "../domain/errors.ts";
 import { HOUR } from "../domain/time.ts";
 import { mayHaveTombstone } from "../domain/tombstone.ts";
 import { addressAt } from "../domain/tree-paths.ts";
@@ -80,7 +80,6 @@ export async function finishDeletions(
         if (hadFiles || ++done >= VERSIONS_PER_STEP) return `${path}@${version}`;
       }
     } catch (error) {
-      if (!(error instanceof RegistryError)) throw error;
       report.problems.push(`A deletion in ${holding.nameOf(address)} is not finished. ${messageOf(error)}`);
       return path;
     }

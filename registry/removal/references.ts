@@ -13,7 +13,7 @@ import type { Holding } from "./holding.ts";
 
 // Who refers to a stored file. Each function throws if one of its sources cannot be read in full.
 
-const MANIFESTS_PER_CALL = 500;
+const MANIFESTS_PER_ROUND = 200;
 const HASHES_PER_QUERY = 1000;
 /** More than these would take too long to read, and the index is about to catch up with them. */
 const MOST_UNINDEXED = 2000;
@@ -25,16 +25,22 @@ export class UnknownReferences extends RegistryError {
   }
 }
 
-/** Records the bundle of each docs manifest, up to a number. Returns whether that was all of them. */
-export async function readManifests({ ports: { blobs, references } }: Partition): Promise<boolean> {
-  const unread = await references.unreadManifests(MANIFESTS_PER_CALL);
+/** Records the bundle of each docs manifest, a round of them at a time. Returns whether that was all of them. */
+export async function readManifests(
+  { ports: { blobs, references } }: Partition,
+  { rounds = 1 } = {},
+): Promise<boolean> {
   const read = async (manifest: string): Promise<{ manifest: string; bundle?: string }> => {
     const bundle: unknown = (await readManifest(blobs, manifest))?.bundle;
     return { manifest, bundle: typeof bundle === "string" ? bundle : undefined };
   };
-  // A manifest may take megabytes of a Worker's memory.
-  if (unread.length > 0) await references.addManifests(await mapAsync(unread, read, { concurrency: 3 }));
-  return unread.length < MANIFESTS_PER_CALL;
+  for (let round = 0; round < rounds; round++) {
+    const unread = await references.unreadManifests(MANIFESTS_PER_ROUND);
+    // A manifest may take megabytes of a Worker's memory.
+    if (unread.length > 0) await references.addManifests(await mapAsync(unread, read, { concurrency: 3 }));
+    if (unread.length < MANIFESTS_PER_ROUND) return true;
+  }
+  return false;
 }
 
 /** The references that can be looked up: the index's, which may lag, and the state's. Call `readManifests` first. */

@@ -24,6 +24,8 @@ export interface VersionRecords {
   /** Whether the tree and the state both have its tombstone. */
   isSettled: boolean;
   hasFile: boolean;
+  /** Whether its file has the tombstone, or is gone. */
+  isWritten: boolean;
 }
 
 /** By canonical version. Undefined for a package that neither the tree nor the state knows. */
@@ -50,6 +52,7 @@ export async function readRecords(
       entries: entries.length > 0 ? entries : [{ version }],
       deletion: entries.findLast(isDeleted)?.withdrawn,
       isSettled: isWritten && (upstream !== undefined || isDeleted(inState)),
+      isWritten,
       hasFile: content !== undefined,
     });
   }
@@ -78,15 +81,15 @@ export async function writeTombstone(
   const [{ address, version }, { entries }, { ports }] = [key, records, holding.partition];
   const withdrawn = records.deletion ?? deletion;
   const tombstone = tombstoneOf(entries[0] as Entry, withdrawn, entries);
-  if (records.hasFile) await holding.edit(address, actor, (edit) => edit.delete(tombstone));
+  if (!records.isWritten) await holding.edit(address, actor, (edit) => edit.delete(tombstone));
   else {
-    // A file made for the tombstone alone would have the package crawled again.
+    // Only the state lacks it. The tree may be read-only, and a new file would have the package crawled again.
     const [path, change] = [packagePath(address), { action: "version-deleted", version, detail: withdrawn.reason }];
     await changeFile(ports, {
       path,
       bytes: undefined,
       events: [eventOf(ports.clock, actor, holding.nameOf(address), change)],
-      remembered: [{ ...toRemember(path, version, tombstone), isDismissed: true }],
+      remembered: [{ ...toRemember(path, version, tombstone), isDismissed: !records.hasFile }],
       write: async () => true,
     });
     await holding.partition.refresh([path]);

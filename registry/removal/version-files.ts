@@ -72,7 +72,7 @@ export async function filesOfVersion(
   const sizes = await mapAsync(named, ({ sha256 }) => storedSize(holding, sha256), { concurrency: AT_ONCE });
   const stored = named.flatMap((file, at) => (sizes[at] === undefined ? [] : { ...file, size: sizes[at] }));
   if (stored.length === 0) return [];
-  if (docs.length > 0 && !(await readManifests(partition)))
+  if (docs.length > 0 && !(await readManifests(partition, { rounds: 5 })))
     throw new UnknownReferences("The other versions' docs are still being listed. Try again at once.", "not-ready");
   const path = packagePath(address);
   const hashes = stored.map(({ sha256 }) => sha256);
@@ -92,7 +92,10 @@ async function forgetVersion(holding: Holding, { address, version }: VersionKey)
     if (others.length < known.length) await damage.replace(collection, name, others);
   }
   if (upstream || !(await partition.docs.get({ address: name, version }))) return;
+  // Search loses the names while the record can still bring a second call here, and then takes an older version's.
+  await refreshEntry(partition, address);
   await partition.docs.remove({ address: name, version });
+  await refreshEntry(partition, address);
 }
 
 /**
@@ -118,7 +121,6 @@ export async function eraseVersion(
   }
   await releaseBudget(holding, removed);
   await forgetVersion(holding, key);
-  if (!holding.upstream && files.some(({ isDocs }) => isDocs)) await refreshEntry(holding.partition, key.address);
   return removed;
 }
 
