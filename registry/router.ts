@@ -2,10 +2,11 @@ import { type Context, Hono } from "hono";
 import { RegExpRouter } from "hono/router/reg-exp-router";
 import { type Clearance, type Guard, isReading, PRIVATE_PATH, wantsPage } from "./auth/guard.ts";
 import { permits } from "./auth/permissions.ts";
+import { toSignIn } from "./auth/sign-in/browser.ts";
 import { isSentForm, signInAgain } from "./auth/sign-in/unsent-form.ts";
 import { withSignedLinks } from "./auth/signed-links.ts";
 import { DISCOVERY_PATH } from "./catalog/documents.ts";
-import { EVERYTHING, type Principal } from "./domain/access/grants.ts";
+import { EVERYTHING, type Principal, targetsOf } from "./domain/access/grants.ts";
 import { RegistryError } from "./domain/errors.ts";
 import { sendFormOf, unstored } from "./http/answer.ts";
 import type { AnswerCache } from "./http/answer-cache.ts";
@@ -123,8 +124,11 @@ export class Router {
       if (download && context.req.method === "GET") downloads.add(download, admitted.principal, admitted.partition);
     } catch (thrown) {
       const error = this.#publicError(thrown, context);
-      if (!clearance && error.code === "unauthenticated" && isSentForm(matched, context))
+      const needsSignIn = !clearance && error.code === "unauthenticated";
+      if (needsSignIn && isSentForm(matched, context))
         return unstored(signInAgain(guard.settings, context, await this.routes()));
+      if (needsSignIn && matched.page && matched.permission === "authenticated" && wantsPage(context))
+        return toSignIn(guard.settings, context);
       const { errorPage } = matched.page ? await import("./web/error-page.tsx") : {};
       const viewer = errorPage && (clearance?.principal ?? (await guard.viewer(matched, context)));
       response = errorPage
@@ -179,7 +183,11 @@ export class Router {
       permits(principal, "read", EVERYTHING) ||
       !(await this.parts.guard.partitions.privacy.isClosed().catch(() => true));
     // Without the audit log's prefix and id.
-    return { name: principal.actor.replace(/^\w+:|#\d+$/g, ""), maySubmit };
+    return {
+      name: principal.actor.replace(/^\w+:|#\d+$/g, ""),
+      maySubmit,
+      isAdmin: targetsOf(principal.grants, "approve").length > 0,
+    };
   }
 
   #metricsOf(clearance: Clearance | undefined): RequestMetrics {

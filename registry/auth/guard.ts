@@ -5,7 +5,6 @@ import { unknownPackage } from "../catalog/catalog.ts";
 import { EVERYTHING, type Principal, type Target } from "../domain/access/grants.ts";
 import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { unstored } from "../http/answer.ts";
 import { addressParam, targetOf } from "../http/params.ts";
 import { fieldOf, readForm } from "../http/request-body.ts";
 import { notesOf } from "../http/request-notes.ts";
@@ -17,7 +16,7 @@ import type { Partitions } from "./partitions.ts";
 import { isAuthor, permits, requireScope, requireScopeSomewhere } from "./permissions.ts";
 import { isSameSecret } from "./secrets.ts";
 import type { AccessSettings } from "./settings.ts";
-import { acceptsHtml, signInUrl } from "./sign-in/browser.ts";
+import { acceptsHtml, toSignIn } from "./sign-in/browser.ts";
 import { UrlSigner } from "./signed-links.ts";
 import { requireOwnPackage } from "./trust.ts";
 
@@ -164,10 +163,7 @@ export class Guard {
   /** In a closed registry. A refusal is the same whether or not the target exists. */
   async #requireReader(route: Route, context: Context, target: Target): Promise<Principal | Response> {
     const caller = await this.#identify(route, context);
-    if (wantsPage(context) && !("actor" in caller)) {
-      const { pathname, search } = new URL(context.req.url);
-      return unstored(context.redirect(signInUrl(this.settings, pathname + search)));
-    }
+    if (wantsPage(context) && !("actor" in caller)) return toSignIn(this.settings, context);
     const principal = required(caller);
     if (route.isFiltered) return requireScopeSomewhere(principal, "read");
     if (route.permission === "metrics" && permits(principal, "metrics", EVERYTHING)) return principal;

@@ -92,6 +92,8 @@ export interface Viewer {
   name: string;
   /** False in a closed registry, unless they may read all of it. */
   maySubmit: boolean;
+  /** Whether they administer or review anything. */
+  isAdmin: boolean;
 }
 
 /** A page that still lacks its header. */

@@ -11,10 +11,10 @@ import { KeyTable } from "../status/key-table.tsx";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
 import { packageUrl } from "../web/links.ts";
-import { counted, Empty, Facts, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
-import { BARS, Chart } from "./chart.tsx";
+import { counted, Empty, Facts, formatMinute, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
+import { Chart, type ChartProps } from "./chart.tsx";
 import { crawlFailure } from "./problems.tsx";
-import { healthOfViews, ROWS_SHOWN, type ViewHealth } from "./view-health.ts";
+import { healthOfViews, ROWS_SHOWN, SWEEPS_CHARTED, type ViewHealth } from "./view-health.ts";
 
 const SWEEPS_IN_TABLE = 10;
 const SWEEP_COLUMNS = ["Started", "Took", "Packages", "Listed", "Refused", "Withdrawn", "Failed", "Requests", "Lag"];
@@ -41,16 +41,36 @@ function failureRow({ address = "", since, problem }: Partial<ProblemStatus>): C
   return [<a href={packageUrl(address, "status")}>{address}</a>, <Time at={since} exact />, problem];
 }
 
+interface SweepChartProps extends Pick<ChartProps, "title" | "tone"> {
+  /** Newest first. */
+  sweeps: SweepSummary[];
+  field: "milliseconds" | "lagMilliseconds" | "added" | "refused";
+}
+
+/** One bar for each sweep, with the oldest on the left. */
+function SweepChart({ sweeps, field, ...chart }: SweepChartProps): JSX.Element {
+  const format = field === "added" || field === "refused" ? formatNumber : formatDuration;
+  const bars = sweeps.toReversed().map(({ startedAt, [field]: value }) => ({
+    value,
+    label: `${formatMinute(startedAt)}: ${value === undefined ? "none" : format(value)}`,
+  }));
+  const values = bars.flatMap(({ value }) => value ?? []);
+  const summary =
+    values.length > 0 ? `Last ${format(values.at(-1) ?? 0)}, at most ${format(Math.max(...values))}` : "None measured";
+  const first = formatMinute(sweeps.at(-1)?.startedAt ?? 0);
+  return <Chart {...chart} summary={summary} bars={bars} axis={[first, counted(bars.length, "sweep")]} />;
+}
+
 function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
   return (
     <>
       <h2>Recent sweeps</h2>
       {sweeps.length > 0 ? (
         <div class="cards pair">
-          <Chart title="Sweep time" tone="info" sweeps={sweeps} field="milliseconds" />
-          <Chart title="Lag from release to listing" tone="info" sweeps={sweeps} field="lagMilliseconds" />
-          <Chart title="Versions listed" tone="passed" sweeps={sweeps} field="added" />
-          <Chart title="Refusals" tone="failed" sweeps={sweeps} field="refused" />
+          <SweepChart title="Sweep time" tone="info" sweeps={sweeps} field="milliseconds" />
+          <SweepChart title="Lag from release to listing" tone="info" sweeps={sweeps} field="lagMilliseconds" />
+          <SweepChart title="Versions listed" tone="passed" sweeps={sweeps} field="added" />
+          <SweepChart title="Refusals" tone="failed" sweeps={sweeps} field="refused" />
         </div>
       ) : (
         <Empty title="No sweep has run yet">
@@ -111,7 +131,7 @@ export async function healthPage({ views }: PageRequest): Promise<Page> {
           "Waiting for a copy": hasWhole && formatNumber(sumBy(wholes, ({ kept }) => kept.wishes)),
         }}
       />
-      {hasWhole && <Sweeps sweeps={sweeps.slice(0, BARS)} />}
+      {hasWhole && <Sweeps sweeps={sweeps.slice(0, SWEEPS_CHARTED)} />}
       <Table
         title="Packages that could not be checked"
         head={FAILURE_COLUMNS}

@@ -9,7 +9,8 @@ import { shows, visiblePackages } from "../search/visible-packages.ts";
 import { crawlProblems, problemStatusOf } from "../status/crawl-problems.ts";
 import { damageStatusOf } from "../status/damage-status.ts";
 import { type RegistryStatus, registryStatus } from "../status/registry-status.ts";
-import { BARS } from "./chart.tsx";
+
+export const SWEEPS_CHARTED = 48;
 
 export const ROWS_SHOWN = 100;
 const ALL = Number.MAX_SAFE_INTEGER;
@@ -45,7 +46,7 @@ async function wholeHealth({ partition }: View, showsAllPrivate: boolean): Promi
       damagedVersions: status.damaged_versions - notices.length,
     },
     oldestCheckAt,
-    whole: { ...status, sweeps: await crawlStore.recentSweeps(BARS) },
+    whole: { ...status, sweeps: await crawlStore.recentSweeps(SWEEPS_CHARTED) },
   };
 }
 

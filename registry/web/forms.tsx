@@ -7,7 +7,7 @@ type FormProps = JSX.IntrinsicElements["form"] & {
   values?: Record<string, string | undefined>;
 };
 type FieldProps = JSX.IntrinsicElements["input"] & { label: string; hint?: Child };
-type ButtonProps = { label: string; secondary?: boolean; href?: string; intent?: string };
+type ButtonProps = { label: string; secondary?: boolean; danger?: boolean; href?: string; intent?: string };
 
 /** Posts the session's CSRF token and the `values` along with its own fields. */
 export function PostForm({ session, values = {}, children, ...form }: FormProps): JSX.Element {
@@ -37,9 +37,32 @@ export function Field({ label, hint, ...input }: FieldProps): JSX.Element {
   );
 }
 
+interface ChoiceProps {
+  name: string;
+  label: string;
+  options: readonly string[];
+  value?: string;
+  /** The label of a first option that has no value. */
+  any?: string;
+}
+
+export function Choice({ name, label, options, value, any }: ChoiceProps): JSX.Element {
+  return (
+    <div class="field">
+      <label for={name}>{label}</label>
+      <select id={name} name={name}>
+        {any && <option value="">{any}</option>}
+        {options.map((option) => (
+          <option selected={option === value}>{option}</option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
 /** With `href`, a link that looks like one. A form with several buttons tells them apart by their `intent`. */
-export function Button({ label, secondary, href, intent }: ButtonProps): JSX.Element {
-  const style = secondary ? "button secondary" : "button";
+export function Button({ label, secondary, danger, href, intent }: ButtonProps): JSX.Element {
+  const style = secondary ? "button secondary" : danger ? "button danger" : "button";
   if (href)
     return (
       <a class={style} href={href}>

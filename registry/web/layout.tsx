@@ -95,7 +95,7 @@ function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): 
             <nav aria-label="Site">
               <a href="/search">Browse</a>
               <a href="/health">Health</a>
-              {maySubmit && <a href="/submit">Submit</a>}
+              {viewer?.isAdmin ? <a href="/admin">Admin</a> : maySubmit && <a href="/submit">Submit</a>}
               {viewer === undefined ? (
                 <a href="/login">Sign in</a>
               ) : (

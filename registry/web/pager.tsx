@@ -4,9 +4,19 @@ import { formatNumber } from "./parts.tsx";
 export type Query = Record<string, string>;
 
 /** Links to the neighbouring pages, which keep the rest of the query. */
-export function Pager({ query, page, pages }: { query: Query; page: number; pages: number }): JSX.Element | null {
+export function Pager({
+  query,
+  page,
+  pages,
+  path = "",
+}: {
+  query: Query;
+  page: number;
+  pages: number;
+  path?: string;
+}): JSX.Element | null {
   const link = (to: number, label: string, rel: string): JSX.Element => (
-    <a class="button secondary" href={`?${new URLSearchParams({ ...query, page: String(to) })}`} rel={rel}>
+    <a class="button secondary" href={`${path}?${new URLSearchParams({ ...query, page: String(to) })}`} rel={rel}>
       {label}
     </a>
   );
@@ -29,8 +39,16 @@ export function clamped(text: string | undefined, least: number, most: number): 
 }
 
 /** The part of a list that `?page=` asks for, and the links to the other parts. */
-export function paginate<T>(query: Query, all: readonly T[], size: number): { items: T[]; pager: JSX.Element } {
+export function paginate<T>(
+  query: Query,
+  all: readonly T[],
+  size: number,
+  path?: string,
+): { items: T[]; pager: JSX.Element } {
   const pages = Math.max(1, Math.ceil(all.length / size));
   const page = clamped(query.page, 1, pages) ?? 1;
-  return { items: all.slice((page - 1) * size, page * size), pager: <Pager query={query} page={page} pages={pages} /> };
+  return {
+    items: all.slice((page - 1) * size, page * size),
+    pager: <Pager query={query} page={page} pages={pages} path={path} />,
+  };
 }

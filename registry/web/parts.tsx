@@ -50,7 +50,7 @@ export function Notice({ tone, children }: { tone: Tone; children: Child }): JSX
   );
 }
 
-/** The states of keys, submissions and versions. The rest, such as `expiring` and `pending`, are warnings. */
+/** The states of keys, submissions, packages, versions and upstreams. The rest, such as `expiring` and `pending`, are warnings. */
 const STATE_TONES: Record<string, Tone | ""> = {
   active: "passed",
   accepted: "passed",
@@ -61,6 +61,13 @@ const STATE_TONES: Record<string, Tone | ""> = {
   unreadable: "failed",
   rejected: "failed",
   refused: "failed",
+  withdrawn: "failed",
+  deleted: "failed",
+  failing: "failed",
+  invalid: "failed",
+  up: "passed",
+  down: "failed",
+  "stored only": "info",
 };
 
 export function StateBadge({ state }: { state: string }): JSX.Element {

@@ -23,7 +23,10 @@ describe.skipIf(lacks("tofu", "terraform"))("real clients", () => {
     await admin.deprecate({ address: NET, versions: "< 2", reason: "Use acme/vpc/aws." });
     await admin.deprecate({ address: CLOUD, reason: "Use acme/sky." });
 
-    const [tofu, terraform] = await initBoth(operated, useModule(`${HOST}/${NET}`) + requireProvider(`${HOST}/${CLOUD}`));
+    const [tofu, terraform] = await initBoth(
+      operated,
+      useModule(`${HOST}/${NET}`) + requireProvider(`${HOST}/${CLOUD}`),
+    );
     const told = { code: 0, output: expect.stringContaining("This provider is deprecated. Use acme/sky.") };
     expect([tofu, terraform]).toMatchObject([told, told]);
     // terraform prints no warning about a module that it has installed.

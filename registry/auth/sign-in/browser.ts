@@ -3,6 +3,7 @@ import { generateCookie } from "hono/cookie";
 import type { PersonSource } from "../../domain/access/trust-rules.ts";
 import { unlessThrown } from "../../domain/errors.ts";
 import { SECOND } from "../../domain/time.ts";
+import { unstored } from "../../http/answer.ts";
 import { originOf } from "../../http/client-address.ts";
 import type { AccessSettings } from "../settings.ts";
 
@@ -14,6 +15,12 @@ export const SIGN_IN_PAGE = { target: "registry", permission: "none", page: "for
 /** Absolute, since the cookies must be set on the host that the provider sends the browser back to. */
 export function signInUrl({ publicUrl }: AccessSettings, next: string, source?: PersonSource): string {
   return `${publicUrl}/login${source ? `/${source}` : ""}?next=${encodeURIComponent(next)}`;
+}
+
+/** Sends the browser to sign in, and then back to this page. */
+export function toSignIn(settings: AccessSettings, context: Context): Response {
+  const { pathname, search } = new URL(context.req.url);
+  return unstored(context.redirect(signInUrl(settings, pathname + search)));
 }
 
 /** A lifetime of 0 removes it. */

@@ -1,4 +1,5 @@
 import { RegistryError } from "../../domain/errors.ts";
+import { adminStyles } from "./admin-styles.ts";
 import { baseStyles } from "./base-styles.ts";
 import { controlStyles } from "./control-styles.ts";
 import { packageStyles } from "./package-styles.ts";
@@ -18,7 +19,10 @@ function asset(contentType: string, body: string): { contentType: string; body: 
 }
 
 const ASSETS = {
-  "site.css": asset("text/css; charset=utf-8", baseStyles + controlStyles + pageStyles + packageStyles + proseStyles),
+  "site.css": asset(
+    "text/css; charset=utf-8",
+    baseStyles + controlStyles + pageStyles + packageStyles + proseStyles + adminStyles,
+  ),
   "site.js": asset("text/javascript; charset=utf-8", script),
   "logo.svg": asset("image/svg+xml", LOGO),
 };

@@ -1,9 +1,10 @@
 /** Forms, buttons, notices, badges, cards and lists of steps. */
 export const controlStyles = `
-input, textarea, button { font: inherit; color: inherit; }
-input:not([type=checkbox], [type=radio], [type=hidden]), textarea {
+input, select, textarea, button { font: inherit; color: inherit; }
+input:not([type=checkbox], [type=radio], [type=hidden]), select, textarea {
   width: 100%; padding: .5rem .75rem; background: var(--raised); border: 1px solid var(--strong-line); border-radius: 9px;
 }
+select { min-height: 2.725rem; }
 textarea { font-family: var(--mono); font-size: .85rem; min-height: 10rem; resize: vertical; }
 input[type=checkbox], input[type=radio] { accent-color: var(--link); width: 1.05rem; height: 1.05rem; }
 :is(input, textarea):focus-visible { outline-offset: -1px; }
@@ -20,6 +21,8 @@ fieldset { border: 0; margin: 0 0 1.25rem; padding: 0; min-width: 0; }
 }
 .button:hover { filter: brightness(.96); }
 .button.secondary { background: var(--raised); color: var(--text); border-color: var(--line); }
+.button.danger { background: var(--bad); color: var(--page); }
+.button.small { padding: .25rem .7rem; font-size: .84rem; }
 .button.secondary:hover { border-color: var(--strong-line); filter: none; }
 
 .notice, .badge, .steps > li { --tone: var(--muted); --wash: var(--sunken); }
