@@ -39,8 +39,9 @@ export async function runNotifyJob(
   send: Storage["send"],
   isPrivate = false,
 ): Promise<void> {
-  if (job.job === "deliver") await deliver(ports, job.receiver);
-  else if (await collect(ports, isPrivate ? "private" : "public")) await send([job]);
+  // Of several messages about one receiver, only the one that had its turn is followed up.
+  if (job.job === "deliver" && !(await deliver(ports, job.receiver))) return;
+  if (job.job === "collect" && (await collect(ports, isPrivate ? "private" : "public"))) await send([job]);
   for (const { receiver, wait } of await upcoming(ports)) {
     const isOwn = job.job === "collect" || receiver === job.receiver;
     if (isOwn && wait <= LONGEST_DELAY) await send([{ job: "deliver", receiver }], wait);

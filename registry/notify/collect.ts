@@ -3,6 +3,7 @@ import { matchesTarget } from "../domain/access/patterns.ts";
 import { addressOf } from "../domain/address.ts";
 import { clipped } from "../domain/errors.ts";
 import { DAY, isoTime } from "../domain/time.ts";
+import { canonicalVersion } from "../domain/version.ts";
 import type { AuditEvent, AuditLog } from "../ports/audit-log.ts";
 import type { LogName, Notification, Receiver } from "../ports/notification-stores.ts";
 import { eventsCausedBy, isAboutTheCrawl, type Payload } from "./events.ts";
@@ -63,7 +64,9 @@ async function isNoNews(auditLog: AuditLog, event: Logged): Promise<boolean> {
 }
 
 function payloadsOf(event: AuditEvent, log: LogName, upstreams: readonly string[]): Payload[] {
-  const { time: timestamp, actor, action, subject, version, detail } = event;
+  const { time: timestamp, actor, action, subject, version: spelling, detail } = event;
+  // As clients ask for it, and not as its tag is written. A deprecation's is a constraint.
+  const version = (spelling && !action.endsWith("deprecated") && canonicalVersion(spelling)) || spelling;
   // OpenTofu's own releases are logged as versions too, and belong to no package.
   const about = packageIn(subject, upstreams);
   const facts = { version, actor, detail: detail && clipped(detail, DETAIL_LENGTH), private: log === "private" };

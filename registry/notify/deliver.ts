@@ -69,14 +69,18 @@ async function takeTurn(ports: NotifyPorts, receiver: Receiver, signal?: AbortSi
   }
 }
 
-/** Sends some of what is due for one receiver, unless another process is doing so. A request that `signal` ends is made again later. */
-export async function deliver(ports: NotifyPorts, id: string, signal?: AbortSignal): Promise<void> {
+/**
+ * Sends some of what is due for one receiver. Returns false if that is paused, or another process is doing so.
+ * A request that `signal` ends is made again later.
+ */
+export async function deliver(ports: NotifyPorts, id: string, signal?: AbortSignal): Promise<boolean> {
   const { queue, store, clock } = ports;
   const until = clock.now() + HELD_FOR;
-  if (!(await queue.hold(id, clock.now(), until))) return;
+  if (!(await queue.hold(id, clock.now(), until))) return false;
   try {
     const receiver = (await store.receivers()).find((it) => it.id === id);
     if (receiver) await takeTurn(ports, receiver, signal);
+    return true;
   } finally {
     await queue.release(id, until);
   }

@@ -1,5 +1,6 @@
 import type { AccessPorts } from "../auth/access-ports.ts";
 import type { Partitions } from "../auth/partitions.ts";
+import type { AuditLog } from "../ports/audit-log.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
 import type { NotificationQueue } from "../ports/notification-stores.ts";
 import type { Outbound } from "../ports/outbound.ts";
@@ -11,6 +12,7 @@ export interface NotifyPorts extends AccessPorts {
   partitions: Pick<Partitions, "public" | "private">;
   mirrors: Pick<MirrorStores, "hosts">;
   outbound: Outbound;
+  auditLog: AuditLog;
   log: Log;
   publicUrl?: string;
 }

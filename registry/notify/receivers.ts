@@ -205,5 +205,7 @@ export async function testReceiver(
   const message = { id: `msg_${crypto.randomUUID().replaceAll("-", "")}`, payloads: [payload] };
   const failure = (await send(ports, receiver, message))?.message;
   await queue.record(id, { time: clock.now(), ids: [], failure, pausedUntil: failure ? undefined : 0 });
+  // On a Worker, logging is also what starts the sending.
+  await ports.auditLog.append([accessEvent(ports, admin.actor, "receiver-tested", describeReceiver(receiver))]);
   return { id, delivered: !failure, failure };
 }

@@ -5,6 +5,7 @@ import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
 import { mirrorCases } from "./mirror.cases.ts";
 import { moveCases } from "./moves.cases.ts";
+import { notifyCases } from "./notify.cases.ts";
 import { packageCases } from "./packages.cases.ts";
 import { verifyCases } from "./verify.cases.ts";
 
@@ -16,5 +17,6 @@ describe.each(WAYS)("%s", (way) => {
   describe("moves", () => moveCases(way));
   describe("verify", () => verifyCases(way));
   describe("mirror", () => mirrorCases(way));
+  describe("notify", () => notifyCases(way));
   describe("packages", () => packageCases(way));
 });

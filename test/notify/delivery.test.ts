@@ -168,6 +168,16 @@ test("a team's receiver is reached only at public addresses, and told only of th
   await expect(add("https://hooks.example.test/a")).rejects.toThrow("20 receivers already");
 });
 
+test("a team's receiver whose name has come to resolve to an internal address is not connected to", async () => {
+  const { admin, notify, receiver } = await setUp();
+  const { id } = await admin.addReceiver({ url: receiver.url.replace("127.0.0.1", "localhost") });
+  const [stored] = await notify.store.receivers();
+  await notify.store.addReceiver({ ...stored, id: "00000000", isPublicOnly: true });
+  expect((await admin.testReceiver({ id: "00000000" })).failure).toContain("resolves to an internal address");
+  expect(receiver.requests).toEqual([]);
+  expect((await admin.testReceiver({ id })).delivered).toBe(true);
+});
+
 const linesOf = ({ blocks }): string[] =>
   blocks.map(({ elements }) => elements[0].elements.map(({ text }) => text).join(""));
 

@@ -7,22 +7,22 @@ import { createAuthorsRegistry } from "../authors/harness.ts";
 import { from, openRegistry, startSite, tarball, UP } from "../mirror/support.ts";
 import { registryInProcess } from "../support/registry.ts";
 import { createWarmWorld } from "../support/warm.ts";
+import { TOKEN } from "../support/world.ts";
 import { notifying } from "./support.ts";
 
 test("a crawl that keeps failing is told once, and its recovery, but no single hiccup", async () => {
-  const world = await createWarmWorld({ validate: false });
+  const world = await createWarmWorld({ validate: false, tokens: [TOKEN] });
   const repository = world.github.createRepo("acme/terraform-aws-net");
   repository.tag("v1.0.0");
   world.watch("acme/net/aws");
   const { admin, flush } = notifying((await registryInProcess({ data: world.data })).app);
   const receiver = await startReceiver();
   await admin.addReceiver({ url: receiver.url });
-  async function crawl(minutes: number, token = world.env.GH_TOKEN) {
+  async function crawl(minutes: number, token = TOKEN) {
     await world.run(["crawl"], { env: { ...(minutes > 0 && clockShiftEnv(minutes * MINUTE)), GH_TOKEN: token } });
     await flush();
     return receiver.told();
   }
-  world.github.fault(({ headers }) => String(headers.authorization).includes("expired"), { status: 401 });
 
   const listed = "version.listed acme/net/aws 1.0.0";
   for (const _ of ["fails", "and is tried again at once"]) expect(await crawl(0, "ghp_expired")).toEqual([]);
@@ -72,14 +72,18 @@ test("submissions are told, with the decisions on them", async () => {
   }
   await admin.approveSubmission({ id: 1 });
   await admin.rejectSubmission({ id: 2, reason: "Spam." });
-  registry.github.createRepo("passerby/terraform-aws-own").tag("v1.0.0");
-  await user.ok("/submissions", { repository: "passerby/terraform-aws-own" });
+  // Where submissions are open, one needs no approval.
+  const open = await createAuthorsRegistry({ TOFU_REGISTRY_SUBMISSIONS: "open" });
+  await notifying(open.app).admin.addReceiver({ url: receiver.url, events: ["submission"] });
+  open.github.createRepo("acme/terraform-aws-own").tag("v1.0.0");
+  await (await open.signIn("passerby")).ok("/submissions", { repository: "acme/terraform-aws-own" });
   await flush();
+  await notifying(open.app).flush();
   expect(receiver.told()).toEqual([
     "submission.pending acme/net/aws",
     "submission.pending acme/spam/aws",
     "submission.accepted acme/net/aws",
     "submission.rejected acme/spam/aws",
-    "submission.accepted passerby/own/aws",
+    "submission.accepted acme/own/aws",
   ]);
 });
