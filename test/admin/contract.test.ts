@@ -1,5 +1,6 @@
 import { describe } from "vitest";
 import { accessCases } from "./access.cases.ts";
+import { crawlCases, submissionCases } from "./crawls.cases.ts";
 import { WAYS } from "./harness.ts";
 import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
@@ -18,5 +19,7 @@ describe.each(WAYS)("%s", (way) => {
   describe("verify", () => verifyCases(way));
   describe("mirror", () => mirrorCases(way));
   describe("notify", () => notifyCases(way));
+  describe("crawls", () => crawlCases(way));
+  describe("submissions", () => submissionCases(way));
   describe("packages", () => packageCases(way));
 });

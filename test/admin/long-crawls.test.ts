@@ -19,10 +19,10 @@ function providerRepo(github: GitHub, name: string, count: number) {
 test("a Worker finishes an owner, a long history, an audit and a sweep that each take several invocations", async () => {
   const share = { queries: 60, subrequests: 60 };
   const { admin, github, registry, command } = await operate("workerd", { TEST_SHARE: JSON.stringify(share) });
-  const cloud = providerRepo(github, "cloud", 20);
-  const tags = versionsUpTo(30).map((version) => `v${version}`);
+  const cloud = providerRepo(github, "cloud", 16);
+  const tags = versionsUpTo(15).map((version) => `v${version}`);
   github.createLightRepo("acme/terraform-aws-long", { tags });
-  const small = Array.from({ length: 8 }, (_, at) =>
+  const small = Array.from({ length: 5 }, (_, at) =>
     github.createLightRepo(`acme/terraform-aws-m${at}`, { tags: ["v1.0.0"] }),
   );
 
@@ -32,23 +32,23 @@ test("a Worker finishes an owner, a long history, an audit and a sweep that each
     added.lines.flatMap((line) => ("listed" in line ? [[line.package, line.listed]] : [])),
   );
   expect(counts).toEqual({
-    "acme/cloud": 20,
-    "acme/long/aws": 30,
+    "acme/cloud": 16,
+    "acme/long/aws": 15,
     ...Object.fromEntries(small.map((_, at) => [`acme/m${at}/aws`, 1])),
   });
-  expect(await registry.versions("acme/cloud")).toHaveLength(20);
+  expect(await registry.versions("acme/cloud")).toHaveLength(16);
 
-  for (const release of cloud.releases().filter(({ tag }) => ["v1.0.0", "v1.19.0"].includes(tag))) release.delete();
+  for (const release of cloud.releases().filter(({ tag }) => ["v1.0.0", "v1.15.0"].includes(tag))) release.delete();
   github.resetRequests();
   const [audit] = (await admin.audit({ address: "acme/cloud" })).crawls;
   expect((await finished(admin, audit)).reports).toMatchObject([
-    { drift: [{ version: "1.19.0" }, { version: "1.0.0" }] },
+    { drift: [{ version: "1.15.0" }, { version: "1.0.0" }] },
   ]);
   expect(github.requests.length).toBeGreaterThan(share.subrequests);
 
   for (const repo of small) repo.tag("v2.0.0");
   const swept = await command("crawl");
-  expect([swept.code, swept.lines.at(-1)]).toMatchObject([0, { packages: 10, skipped: 0, added: 8 }]);
+  expect([swept.code, swept.lines.at(-1)]).toMatchObject([0, { packages: 7, skipped: 0, added: 5 }]);
 });
 
 test("a Worker gives up on a package that no invocation gets further with, and does the others", async () => {

@@ -1,6 +1,7 @@
 import { mapAsync } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { createSigner } from "../../testkit/gpg.ts";
+import { giveGroups } from "../../testkit/identity-providers.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { bearer } from "../../testkit/servers.ts";
 import { cookiesOf, APPROVAL_ENV as SIGN_IN } from "../authors/fixtures.ts";
@@ -70,6 +71,7 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     const { github, registry } = await registryWithGitHub(runtime, SIGN_IN);
     const { command } = registry;
     github.addMember("acme", "olive", { role: "admin", public: false });
+    giveGroups(github, { olive: ["acme"], mel: ["acme"] });
     github.addMember("acme", "mel", { role: "member", public: true });
     const users = Object.fromEntries(
       await mapAsync(["pat", "olive", "mel", "sam"], async (login) => [login, await signIn(registry, login)]),
