@@ -105,6 +105,12 @@ export function keyCases(way: Way) {
     expect([lines.length, new Set(lines.map(({ path }) => path)).size]).toEqual([212, 212]);
     expect(lines).toContainEqual(expect.objectContaining({ namespace: "far", provider: "away", key_id: served.keyId }));
     expect(await admin.addKey({ namespace: "acme", key_base64: "AAAA" })).toMatchObject({ outcome: "refused" });
+    // Had it been sent, the refusal would be for the token.
+    const secret = join(folderWith({ "key.asc": signer.privateKey() }), "key.asc");
+    const unsent = await registry.command(["key", "add", secret, "--namespace", "acme"], {
+      TOFU_REGISTRY_ADMIN_TOKEN: "a-token-that-the-registry-does-not-know",
+    });
+    expect(unsent).toMatchObject({ code: 1, lines: [{ step: "public only", outcome: "failed" }] });
 
     const key_base64 = base64(signer);
     for (const [target, scope] of [
