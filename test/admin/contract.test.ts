@@ -1,6 +1,7 @@
 import { describe } from "vitest";
 import { accessCases } from "./access.cases.ts";
 import { crawlCases, submissionCases } from "./crawls.cases.ts";
+import { deleteCases } from "./delete.cases.ts";
 import { WAYS } from "./harness.ts";
 import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
@@ -21,5 +22,6 @@ describe.each(WAYS)("%s", (way) => {
   describe("notify", () => notifyCases(way));
   describe("crawls", () => crawlCases(way));
   describe("submissions", () => submissionCases(way));
+  describe("delete", () => deleteCases(way));
   describe("packages", () => packageCases(way));
 });

@@ -41,7 +41,9 @@ export function compileForSqlite(statement: Statement): Query {
 
 /** The right side of `IN`, in one parameter. The values are an object's keys, since PostgreSQL's `json_each` takes no array. */
 export function setOf(values: readonly string[]): Statement {
-  return sql`(SELECT key FROM json_each(${JSON.stringify(Object.fromEntries(values.map((value) => [value, 0])))}))`;
+  // Written as text, since an object with thousands of new keys is slow to make.
+  const members = Array.from(new Set(values), (value) => `${JSON.stringify(value)}:0`);
+  return sql`(SELECT key FROM json_each(${`{${members.join()}}`}))`;
 }
 
 /** The text of a bulk insert that reads from `source`, or else one row of parameters. */
