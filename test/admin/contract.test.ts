@@ -9,6 +9,7 @@ import { mirrorCases } from "./mirror.cases.ts";
 import { moveCases } from "./moves.cases.ts";
 import { notifyCases } from "./notify.cases.ts";
 import { packageCases } from "./packages.cases.ts";
+import { usageCases } from "./usage.cases.ts";
 import { verifyCases } from "./verify.cases.ts";
 
 // One suite holds every implementation of `Administration`.
@@ -24,4 +25,5 @@ describe.each(WAYS)("%s", (way) => {
   describe("submissions", () => submissionCases(way));
   describe("delete", () => deleteCases(way));
   describe("packages", () => packageCases(way));
+  describe("usage", () => usageCases(way));
 });
