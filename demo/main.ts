@@ -29,7 +29,7 @@ const [data, project, cliConfig] = [join(folder, "data"), join(folder, "project"
 const github = await startGitHub({ validate: false });
 // None of the user's own tokens or registry settings may apply here.
 const inherited = Object.entries(process.env).filter(([name]) => !/^(GH_|GITHUB_|TOFU_REGISTRY_|TF_)/.test(name));
-const env = {
+const env: Record<string, string | undefined> = {
   ...Object.fromEntries(inherited),
   ...github.env,
   GH_TOKEN: "demo",
@@ -48,9 +48,13 @@ function registry(...args: string[]): Started {
 }
 
 async function show(...args: string[]): Promise<void> {
-  console.log(`$ tofu-registry ${args.join(" ")}`);
+  console.log(`$ tofu-registry ${args.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" ")}`);
   const lines = jsonLines(await outputOf(registry(...args)));
   for (const { step, msg } of lines) console.log(`  ${step ? `${step}: ` : ""}${msg}`);
+}
+
+async function tokenOf(name: string, scope: string): Promise<string> {
+  return (await outputOf(registry("token", "create", name, "--scope", scope))).trim();
 }
 
 async function runTofu(): Promise<void> {
@@ -83,9 +87,25 @@ try {
   const url = await urlWhenReady(server);
   mkdirSync(project);
   writeFileSync(join(project, "main.tf"), CONFIGURATION);
-  writeFileSync(cliConfig, hostBlock("registry.opentofu.org", url));
+  const [adminToken, readerToken] = [await tokenOf("you", "admin"), await tokenOf("laptop", "read")];
+  const credentials = `credentials "registry.opentofu.org" {\n  token = "${readerToken}"\n}\n`;
+  writeFileSync(cliConfig, `${hostBlock("registry.opentofu.org", url)}\n${credentials}`);
   heading(`tofu init, against the registry at ${url}`);
   await runTofu();
+
+  heading("Operate it as from another machine, with an admin's token");
+  env.TOFU_REGISTRY_TOKEN = adminToken;
+  await show("deprecate", "acme/weather", "1.0.x", "--reason", "Its alerts use the wrong unit.", "--registry", url);
+  await show("approval", "require", "acme", "--registry", url);
+  samples.releaseGreeting();
+  await show("crawl", "acme/greeting/null", "--registry", url);
+
+  heading("The admin pages");
+  console.log(`Sign in with   ${adminToken}`);
+  console.log(`Packages       ${url}/admin`);
+  console.log(`Usage          ${url}/admin/package?address=acme/weather`);
+  console.log(`Approvals      ${url}/admin/approvals`);
+  console.log(`Refusals       ${url}/admin/health`);
 
   if (!process.argv.includes("--once")) {
     heading("Look around. Ctrl-C ends the demo and removes its files.");

@@ -11,6 +11,8 @@ export const FORGED = { address: "acme/weather", version: "1.2.0" };
 export interface Samples {
   publicKey: string;
   repositories: string[];
+  /** Tags the module's next version. */
+  releaseGreeting(): void;
 }
 
 async function signedAssets(
@@ -60,5 +62,9 @@ export async function publishSamples(github: GitHub): Promise<Samples> {
   return {
     publicKey: privateKey.toPublic().armor(),
     repositories: [weather, dice, greeting].map(({ fullName }) => fullName),
+    releaseGreeting() {
+      greeting.commit({ "CHANGELOG.md": "1.1.0 is friendlier.\n" });
+      greeting.tag("v1.1.0");
+    },
   };
 }

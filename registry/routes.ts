@@ -16,6 +16,7 @@ import type { Route } from "./http/route.ts";
 import { MirrorSearch } from "./mirror/search-mirrored.ts";
 import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
+import { adminPageRoutes } from "./site/admin/routes.ts";
 import { siteRoutes } from "./site/routes.ts";
 import { STATUS_ROUTES } from "./status/routes.ts";
 import type { AuthorPorts } from "./submissions/author.ts";
@@ -46,11 +47,12 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   const providers = [signIn, oidc && oidcPeople(oidc, guard.ports.clock)].flatMap((provider) => provider ?? []);
   const welcomesAuthors = settings.submissions !== "off";
   const mirrorSearch = new MirrorSearch(parts.mirror, partitions.privacy);
+  const services = adminServices(parts);
 
   // The keys are the tags of the OpenAPI description.
   const features = {
     access: [WHO_AM_I],
-    admin: [...operationRoutes(adminServices(parts)), ...SYNC_ROUTES],
+    admin: [...operationRoutes(services), ...SYNC_ROUTES],
     authors: submissionRoutes(authors, guard),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
@@ -60,7 +62,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
       parts.mirror().wouldHide(partitions.public, address),
     ),
     search: searchRoutes(partitions, (principal, query) => mirrorSearch.find(principal, query)),
-    site: siteRoutes(guard),
+    site: [...siteRoutes(guard), ...adminPageRoutes(services)],
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],
   };

@@ -20,6 +20,7 @@ import { uploader } from "../publish/support.ts";
 import { registryInProcess } from "../support/registry.ts";
 import { createWarmWorld } from "../support/warm.ts";
 import { eventually, type World } from "../support/world.ts";
+import { operationRequests, pageRequests } from "./admin-requests.ts";
 import { ADMIN_TOKEN, apiOf, moduleArchive } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
@@ -82,6 +83,7 @@ function pathsOf(pattern: string, secret: Secret, sha256: string) {
     rest: ["1.0.0", "versions", "status", "1.0.0/docs"],
     source: ["github"],
     id: ["1"],
+    action: ["crawl"],
     "*": [`v1/modules/${secret.namespace}/${secret.name}/aws/no/such/route`],
   };
   let paths = [""];
@@ -245,6 +247,7 @@ async function setUp(isClosed: boolean) {
     "another namespace's publisher": bearer(await api.token("publish", ["other"])).headers,
     "a neighbour's reader": bearer(await api.token("read", ["acme/neighbour/aws", "open/shown"])).headers,
     "another namespace's admin": bearer(await api.token("admin", ["elsewhere"])).headers,
+    "another namespace's reviewer": bearer(await api.token("approve", ["elsewhere"])).headers,
     "a pattern's reader": bearer(await api.token("read", ["acme-*", "*/s*x/aws"])).headers,
     "another group's job": bearer(await issuer.gitLabToken("other/app", PUBLIC_URL)).headers,
     "a job with no rule": bearer(await issuer.gitLabToken("acme/secret", PUBLIC_URL)).headers,
@@ -276,6 +279,48 @@ async function setUp(isClosed: boolean) {
   for (const path of upstream.files.keys()) if (path.includes("/corp/")) upstream.files.delete(path);
   for (const url of isClosed ? [holder, twinUrl] : []) await apiOf(url).admin("PUT", "closed");
   return { data: world.data, holder, twin: twinUrl, outsiders, readers, hashes };
+}
+
+/** Aims every operation, page and form at each secret, with input that is valid. */
+async function walkAdminRoutes(holder: string, twin: string, callers: Record<string, Record<string, string>>) {
+  const revealing = new Set<string>();
+  for (const [kind, { host, namespace, name }] of Object.entries(SECRETS)) {
+    const addresses = [`${namespace}/${name}/aws`, ...(host === OPEN_UPSTREAM ? [] : [`${host}/${namespace}/${name}`])];
+    const requests = addresses.flatMap((address) => [
+      ...operationRequests(namespace, address),
+      ...pageRequests(namespace, address),
+    ]);
+    for (const { path, ...init } of requests) {
+      const ask = (headers: Record<string, string>) =>
+        Promise.all(
+          [holder, twin].map((url) => answerOf(url + path, { ...init, headers: { ...init.headers, ...headers } })),
+        );
+      // The others are refused before any package is looked at, so one secret is enough for them.
+      const asking = Object.entries(callers).filter(
+        ([caller]) => kind === "inPrivateNamespace" || /namespace's (admin|reviewer)/.test(caller),
+      );
+      await Promise.all(
+        asking.map(async ([caller, headers]) => {
+          const [answer, without] = await ask(headers);
+          const request = `${init.method} ${path} by ${caller}`;
+          // An admin's cookie opens the pages, and nothing else.
+          if (caller === "an admin's cookie" && init.method === "GET" && path.startsWith("/admin/")) {
+            if (answer !== without) revealing.add(path.replace(/\?.*/, ""));
+            return expect(answer, request).toMatch(/cache-control,(private, )?no-store/);
+          }
+          expect(answer, request).toBe(without);
+          expect(answer, request).toMatch(
+            init.method === "GET" && /namespace's (admin|reviewer)/.test(caller)
+              ? /^(200|40[34])/
+              : /^(302|303|40[134])/,
+          );
+        }),
+      );
+    }
+  }
+  expect([...revealing]).toEqual(
+    expect.arrayContaining(["/admin/packages", "/admin/package", "/admin/log", "/admin/actions/delete"]),
+  );
 }
 
 test("a route with a parameter that the walk has no value for fails it", () => {
@@ -361,6 +406,7 @@ test.each([
       );
 
     const before = storedIn(data);
+    await walkAdminRoutes(holder, twin, { ...outsiders, ...readers });
     const revealing: string[] = [];
     for (const [request, { path, ...init }] of requests) {
       const ask = (url: string, headers: Record<string, string>) => answerOf(url + path, { ...init, headers });

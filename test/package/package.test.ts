@@ -54,4 +54,5 @@ test.skipIf(lacks("tofu"))("the demo refuses the forged release, and tofu instal
   expect(demo.output).toMatch(/It was refused: .*1\.2\.0_linux_amd64\.zip has the checksum/);
   expect(demo.output).toContain("Installed acme/weather v1.1.0 (signed");
   expect(demo.output).toContain("Installed hobbyist/dice v0.3.0");
+  expect(demo.output).toMatch(/1\.0\.0 is deprecated.*1\.1\.0 held for approval.*Sign in with +tfr_.*\/admin\n/s);
 });

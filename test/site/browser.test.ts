@@ -5,12 +5,11 @@ import { createProject, THIS_PLATFORM } from "../../testkit/clients.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { lacks } from "../../testkit/tools.ts";
-import { launchBrowser, openPage, seriousAxeFindings } from "../support/browser.ts";
+import { expectSound, launchBrowser, mainText, openPage, PHONE } from "../support/browser.ts";
 import { createWorld, eventually } from "../support/world.ts";
 import { HOSTILE_MARKDOWN, HOSTILE_TEXT } from "./hostile.ts";
 
 const DOCS = "/providers/acme/weather/1.1.0/docs";
-const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: "dark" } as const;
 
 /** Crawls with a server that polls, and waits until it has the docs of these pages. */
 async function serveUntilDocumented(world: Awaited<ReturnType<typeof createWorld>>, ...pages: string[]) {
@@ -49,12 +48,6 @@ async function sampleRegistry() {
 }
 
 const link = (page: Page, name: string) => page.getByRole("link", { name }).first();
-const mainText = async (page: Page) => (await page.locator("main").innerText()).replace(/\s+/g, " ");
-
-async function expectSound(page: Page) {
-  expect(await seriousAxeFindings(page), page.url()).toEqual([]);
-  expect(await page.evaluate("document.documentElement.scrollWidth - innerWidth"), page.url()).toBe(0);
-}
 
 describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, () => {
   let browser: Browser;

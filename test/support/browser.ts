@@ -1,5 +1,6 @@
 import axe from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { expect } from "vitest";
 import { findTool } from "../../testkit/tools.ts";
 
 /** Chromium, able to reach loopback and nothing else. Skip with `lacks("chromium")`, and close it in `afterAll`. */
@@ -49,4 +50,14 @@ export async function seriousAxeFindings(page: Page) {
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html.slice(0, 160)).join(" | ")}`);
+}
+
+export const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: "dark" } as const;
+
+export const mainText = async (page: Page) => (await page.locator("main").innerText()).replace(/\s+/g, " ");
+
+/** Expects no serious finding by axe, and nothing that scrolls sideways. */
+export async function expectSound(page: Page) {
+  expect(await seriousAxeFindings(page), page.url()).toEqual([]);
+  expect(await page.evaluate("document.documentElement.scrollWidth - innerWidth"), page.url()).toBe(0);
 }

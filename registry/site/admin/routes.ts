@@ -1,0 +1,70 @@
+import type { Context } from "hono";
+import { administration } from "../../admin/administration.ts";
+import type { AdminServices } from "../../admin/operation.ts";
+import { requireScopeSomewhere } from "../../auth/permissions.ts";
+import { RegistryError } from "../../domain/errors.ts";
+import { param } from "../../http/params.ts";
+import { fieldOf } from "../../http/request-body.ts";
+import { type Call, principalOf, type Route, route } from "../../http/route.ts";
+import { type Action, actionPage, type Given, homeOf } from "./action.tsx";
+import { approvalsPage } from "./approvals-page.tsx";
+import { type AdminRequest, adminUrl } from "./frame.tsx";
+import { adminHealthPage } from "./health-page.tsx";
+import { INTAKE_ACTIONS } from "./intake-actions.tsx";
+import { logPage } from "./log-page.tsx";
+import { notificationsPage } from "./notifications-page.tsx";
+import { managedPackagePage } from "./package-page.tsx";
+import { packagesPage } from "./packages-page.tsx";
+import { SECRET_ACTIONS } from "./secret-actions.tsx";
+import { tokensPage } from "./tokens-page.tsx";
+import { VERSION_ACTIONS } from "./version-actions.tsx";
+
+const PAGES = {
+  packages: packagesPage,
+  package: managedPackagePage,
+  approvals: approvalsPage,
+  health: adminHealthPage,
+  tokens: tokensPage,
+  notifications: notificationsPage,
+  log: logPage,
+};
+
+export const ACTIONS = new Map(Object.entries({ ...VERSION_ACTIONS, ...INTAKE_ACTIONS, ...SECRET_ACTIONS }));
+
+const ADMIN_PAGE = { target: "registry", permission: "authenticated", page: "form" } as const;
+
+function actionAt(context: Context): [string, Action] {
+  const name = param(context, "action");
+  const action = ACTIONS.get(name);
+  if (action) return [name, action];
+  throw new RegistryError("not-found", "There is no page at this address.");
+}
+
+export function adminPageRoutes(services: AdminServices): Route[] {
+  function requestOf({ req }: Context, call: Call): AdminRequest {
+    const principal = requireScopeSomewhere(principalOf(call), "approve");
+    return { admin: administration(services, principal), principal, query: req.query() };
+  }
+  return [
+    route("GET /admin", ADMIN_PAGE, (context) => context.redirect(adminUrl("packages"))),
+    ...Object.entries(PAGES).map(([name, page]) =>
+      route(`GET /admin/${name}`, ADMIN_PAGE, (context, call) => page(requestOf(context, call))),
+    ),
+    route("GET /admin/actions/:action", ADMIN_PAGE, (context, call) => {
+      const [request, found] = [requestOf(context, call), actionAt(context)];
+      return actionPage(request, found, (name) => (found[1].subjects?.includes(name) && request.query[name]) || "");
+    }),
+    route("POST /admin/actions/:action", ADMIN_PAGE, async (context, call) => {
+      const [request, found] = [requestOf(context, call), actionAt(context)];
+      const given: Given = (name) => fieldOf(call.form, name);
+      try {
+        request.outcome = await found[1].perform(request.admin, given);
+      } catch (error) {
+        if (!(error instanceof RegistryError)) throw error;
+        return actionPage(request, found, given, error);
+      }
+      const [page, query] = homeOf(found[1], given);
+      return PAGES[page]({ ...request, query });
+    }),
+  ];
+}
