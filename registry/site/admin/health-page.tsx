@@ -25,7 +25,8 @@ function CrawlHealth({ health }: { health: OutputOf<"crawlHealth"> }): JSX.Eleme
         }}
       />
       <Table
-        head={["Failing package", "Since", "Why"]}
+        title="Failing packages"
+        head={["Package", "Since", "Why"]}
         rows={failing.map(({ package: address, since, problem }) => [
           <ManagedLink address={address} />,
           <Time at={since} exact />,
@@ -33,7 +34,8 @@ function CrawlHealth({ health }: { health: OutputOf<"crawlHealth"> }): JSX.Eleme
         ])}
       />
       <Table
-        head={["Refused version", "When", "Why"]}
+        title="Refused versions"
+        head={["Version", "When", "Why"]}
         rows={refused.map(({ package: address, version, time, reason }) => [
           <>
             <ManagedLink address={address} /> <span class="version">{version}</span>
@@ -62,8 +64,10 @@ function UpstreamHealth({ upstream }: { upstream: Upstream }): JSX.Element {
         Providers on record: {formatNumber(providers)}. Modules: {formatNumber(modules)}.
         {refusals.length + failures.length === 0 && " Nothing was refused lately."}
       </p>
-      <Table head={["Refused pull", "Asked by", "Last", "Why"]} rows={refusals.map(pullRow)} />
-      <Table head={["Failed pull", "Asked by", "Last", "Why"]} rows={failures.map(pullRow)} />
+      {refusals.length > 0 && <h4>Refused pulls</h4>}
+      <Table head={["Package", "Asked by", "Last", "Why"]} rows={refusals.map(pullRow)} />
+      {failures.length > 0 && <h4>Failed pulls</h4>}
+      <Table head={["Package", "Asked by", "Last", "Why"]} rows={failures.map(pullRow)} />
     </>
   );
 }

@@ -30,6 +30,7 @@ function versionActions(address: string, { version, state, deprecated }: Version
   const labels = [...deprecation, ...(ACTIONS_BY_STATE[state] ?? [])].filter(
     (label) => mayAdminister || label === "Approve" || label === "Reject",
   );
+  if (labels.length === 0) return undefined;
   return (
     <Actions>
       {labels.map((label) => (
@@ -70,7 +71,7 @@ function UsageSection({
       <h2 id="usage">Usage</h2>
       <form class="filters" action={`${adminUrl("package")}#usage`}>
         <input type="hidden" name="address" value={address} />
-        <Field name="range" label="Versions" value={query.range} placeholder="All, or such as 1.x" />
+        <Field name="range" label="Versions" value={query.range} placeholder="Such as 1.x" />
         <Choice name="days" label="Days" value={query.days ?? "30"} options={["7", "30", "90", "365"]} />
         <Button secondary label="Show" />
       </form>

@@ -12,7 +12,7 @@ export function UsageChart({ usage }: { usage: Usage }): JSX.Element {
       tone="info"
       summary={`${counted(downloads, "download")} in ${counted(days.length, "day")}`}
       bars={days.map(({ day, downloads }) => ({ value: downloads, label: `${day}: ${formatNumber(downloads)}` }))}
-      axis={[from, to]}
+      axis={[from, `to ${to}`]}
     />
   );
 }
