@@ -84,12 +84,7 @@ export function decisionCommand(parent: Command, usage: string, description: str
 
 export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;
 
-/** A local command that talks to GitHub. */
-export function gitHubCommand(parent: Command, usage: string, description: string): Command {
-  return withSettings(localCommand(parent, usage, description), ...KEEP_FLAGS, "githubTimeout");
-}
-
-export function reasonOption(): Option {
+function reasonOption(): Option {
   return new Option("--reason <text>", "why, for the record").makeOptionMandatory().argParser((text) => {
     const { data: reason } = reasonSchema.safeParse(text);
     if (reason) return reason;

@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import type { AccessPorts } from "../registry/auth/access-ports.ts";
-import { belongsInPrivate, type Placement } from "../registry/auth/partitions.ts";
+import type { Placement } from "../registry/auth/partitions.ts";
 import { privatePorts } from "../registry/auth/views.ts";
-import type { Address, Name } from "../registry/domain/address.ts";
 import { createFileTree } from "../registry/storage/node/file-tree.ts";
 import { openPrivateState } from "./state/open-state.ts";
 import { openWorkspace, type Workspace, type WorkspaceOptions, workspaceOver } from "./workspace.ts";
@@ -41,24 +40,11 @@ export async function placementOf(workspace: Workspace): Promise<Placement> {
   };
 }
 
-/** Works in the workspace, public or private, that a package or namespace belongs in. */
-export async function inWorkspaceOf<T>(
+/** Works in the public workspace, and then in the private one if there is one. */
+export async function inEachWorkspace(
   options: WorkspaceOptions,
-  target: Address | Name,
-  work: (workspace: Workspace) => Promise<T>,
-): Promise<T> {
-  using workspace = await openWorkspace(options);
-  const isPrivate = await belongsInPrivate(await placementOf(workspace), target);
-  return await (isPrivate ? inPrivateWorkspace(workspace, work) : work(workspace));
-}
-
-/** As `inWorkspaceOf`. Without a target it works in the public workspace, and then in the private one if there is one. */
-export async function inWorkspacesOf(
-  options: WorkspaceOptions,
-  target: Address | Name | undefined,
   work: (workspace: Workspace) => Promise<void>,
 ): Promise<void> {
-  if (target) return inWorkspaceOf(options, target, work);
   using workspace = await openWorkspace(options);
   await work(workspace);
   if (hasPrivateWorkspace(workspace)) await inPrivateWorkspace(workspace, work);

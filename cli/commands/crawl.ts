@@ -44,7 +44,8 @@ function reportVisits(crawls: readonly Crawl[]): void {
   for (const report of crawls.flatMap(({ reports }) => reports))
     printCounts(`${report.package} is crawled`, { ...report, error: report.lost ? undefined : report.error });
   const [total, left] = [sumBy(crawls, ({ total }) => total), sumBy(crawls, ({ total, done }) => total - done)];
-  if (total === 0) output.warn("No package that you administer is watched. Start with: add OWNER/REPO");
+  if (total === 0 && crawls.every(({ error }) => error === undefined))
+    output.warn("No package that you administer is watched. Start with: add OWNER/REPO");
   if (left === 0) return;
   output.error(`${left} packages were not reached.`, { skipped: left });
   process.exitCode = 1;

@@ -9,7 +9,7 @@ import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts
 import { createCrawler, openLedger } from "../crawling.ts";
 import { currentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
-import { inWorkspacesOf } from "../private-workspace.ts";
+import { inEachWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
 import type { GitHubOptions, WorkspaceOptions } from "../workspace.ts";
 import { describeSweep } from "./describe-sweep.ts";
@@ -24,7 +24,7 @@ export type CrawlFlags = GitHubOptions &
 export async function crawlOnce(flags: CrawlFlags): Promise<boolean> {
   const summaries: SweepSummary[] = [];
   const signal = interruptSignal();
-  await inWorkspacesOf(flags, undefined, async (workspace) => {
+  await inEachWorkspace(flags, async (workspace) => {
     // The public registry's tools know only the public tree.
     if (workspace.ports.isPrivate && (flags.addOnly || signal.aborted)) return;
     const ports = flags.dryRun ? dryRunPorts(workspace.ports) : workspace.ports;
