@@ -13,6 +13,7 @@ import { canonicalVersion } from "../registry/domain/version.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { recoverPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
+import { logPackageHealth } from "./lasting-failure.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { admitNewTags } from "./modules/admit-new-tags.ts";
@@ -208,6 +209,8 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
   } catch (error) {
     Object.assign(outcome, { error, isInterrupted: noteFailure(run, session, record, error) });
   }
+  // An outage is told once, for the sweep as a whole.
+  if (session && !session.signal.aborted) await logPackageHealth(run.ports, record, outcome.lost);
   if (options.audit) record.auditedAt = clock.now();
   await crawlStore.put([record]);
   return outcome;

@@ -2,6 +2,7 @@ import { chunk } from "es-toolkit";
 import type { Address } from "../../registry/domain/address.ts";
 import type { CrawlRecord } from "../../registry/ports/crawl-store.ts";
 import { crawlPackage, emptyOutcome, noteFailure, type PackageOutcome } from "../crawl-package.ts";
+import { logPackageHealth } from "../lasting-failure.ts";
 import type { Consumer } from "./consumer.ts";
 import type { LongVisits } from "./long-visits.ts";
 import { recordIfUpToDate } from "./matches-probe.ts";
@@ -59,6 +60,7 @@ export async function sweepBatch(
         subject.probe = await probeWithGit(origin);
       } catch (error) {
         if (noteFailure(run, origin.session, record, error)) return undefined;
+        await logPackageHealth(run.ports, record, false);
         await crawlStore.put([record]);
         return { ...emptyOutcome(address), error };
       }

@@ -1,10 +1,9 @@
 import { clearOutdatedDocsProblems } from "../../registry/docs/docs-problems.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { MINUTE } from "../../registry/domain/time.ts";
 import type { Failure, SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { stopsTheCrawl } from "../../registry/status/crawl-problems.ts";
-import { recordChanges } from "../../registry/tree/edit-tree.ts";
+import { LASTING_AFTER, logHealth } from "../lasting-failure.ts";
 import type { SweepNotes } from "./tally.ts";
 
 /** Below this share of the packages, asking git about a few is routine. */
@@ -12,28 +11,25 @@ const FALLBACKS_THAT_ARE_A_PROBLEM = 0.1;
 
 const NO_ANSWER: Failure = { cause: "timeout", problem: "The code host had answered nothing when the sweep ended." };
 
-/** A failure is an event once another sweep, this much later, has failed too. Stated in docs/operating/notifications.md. */
-const LASTING_AFTER = 10 * MINUTE;
 /** No namespace can have this name. */
 const SUBJECT = "(sweeps)";
 
 /** Logs that the crawl has begun to fail, or works again, unless the log says so already. */
-async function logHealth(ports: Ports, problem: string | undefined): Promise<void> {
+async function logSweepHealth(ports: Ports, problem: string | undefined): Promise<void> {
   const [last] = await ports.auditLog.read({ subject: SUBJECT, limit: 1 });
   if ((last?.action === "crawl-failing") === (problem !== undefined)) return;
-  const action = problem === undefined ? "crawl-recovered" : "crawl-failing";
-  await recordChanges(ports, "crawler", SUBJECT, [{ action, detail: problem }]);
+  await logHealth(ports, SUBJECT, problem);
 }
 
 async function reportFailure(ports: Ports, failure: Failure, since: number): Promise<void> {
   await ports.crawlStore.reportProblem({ task: "sweep", ...failure, since });
   const first = (await ports.crawlStore.problems()).find(({ task, isPrivate }) => task === "sweep" && !isPrivate);
-  if (first && since - first.since >= LASTING_AFTER) await logHealth(ports, failure.problem);
+  if (first && since - first.since >= LASTING_AFTER) await logSweepHealth(ports, failure.problem);
 }
 
 async function clearFailure(ports: Ports): Promise<void> {
   await ports.crawlStore.clearProblem("sweep");
-  await logHealth(ports, undefined);
+  await logSweepHealth(ports, undefined);
 }
 
 /** Makes a failure of the sweep as a whole show in the registry's health. Anyone reads that, so it names no path. */

@@ -10,7 +10,7 @@ import { isoTime, SECOND } from "../domain/time.ts";
 import { whyNotPublic } from "../net/public-address.ts";
 import type { Receiver, ReceiverHealth } from "../ports/notification-stores.ts";
 import { collect } from "./collect.ts";
-import { EVENT_NAMES, eventsNamed, FORMATS, isAboutTheCrawl, type Payload, TEST_EVENT } from "./events.ts";
+import { EVENT_NAMES, eventsNamed, FORMATS, type Payload, TEST_EVENT } from "./events.ts";
 import type { NotifyPorts } from "./notify-ports.ts";
 import { describeReceiver, outlastsMaker, reachOf, receiversOf } from "./reach.ts";
 import { send } from "./send.ts";
@@ -149,12 +149,6 @@ export async function addReceiver(
   }
   const isUnlimited = isRegistryAdmin(admin);
   const { href } = checkedUrl(url, isUnlimited);
-  if (request.events?.some(isAboutTheCrawl) && !namespaces.includes(EVERYTHING)) {
-    throw new RegistryError(
-      "invalid-input",
-      "The crawl's events are about the whole registry, and never go to a receiver with --namespace. Leave out one or the other.",
-    );
-  }
   const most = isUnlimited ? MOST_RECEIVERS.registry : MOST_RECEIVERS.namespaces;
   if ((await receiversOf(ports, admin)).length >= most)
     throw new RegistryError("conflict", `There are ${most} receivers already. Remove one with \`notify remove\`.`);

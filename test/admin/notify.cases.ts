@@ -119,9 +119,6 @@ export function notifyCases(way: Way) {
       expect(refusal[1]).not.toContain("MustNeverBeShown");
     }
     expect((await refusalOf(admin.removeReceiver({ id: url })))[1]).not.toContain("MustNeverBeShown");
-    expect((await refusalOf(admin.addReceiver({ url, namespaces: ["acme"], events: ["crawl"] })))[0]).toBe(
-      "invalid-input",
-    );
     expect((await refusalOf((await as("scanner", "approve")).listReceivers()))[0]).toBe("forbidden");
 
     await team.removeReceiver({ id: own.id });

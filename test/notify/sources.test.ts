@@ -33,6 +33,37 @@ test("a crawl that keeps failing is told once, and its recovery, but no single h
   for (const minutes of [60, 75]) expect(await crawl(minutes)).toEqual([listed, "crawl.failing", "crawl.recovered"]);
 });
 
+test("a team is told once that its package keeps failing or has lost its repository, and of its recovery", async () => {
+  const world = await createWarmWorld();
+  const [net, dns] = ["net", "dns", "other"].map((name) => {
+    const repo = world.github.createRepo(`acme/terraform-aws-${name}`);
+    repo.commit({ "main.tf": "" });
+    repo.tag("v1.0.0");
+    world.watch(`acme/${name}/aws`);
+    return repo;
+  });
+  await world.ok("crawl");
+  const { admin, flush } = notifying((await registryInProcess({ data: world.data })).app);
+  const receiver = await startReceiver();
+  await admin.addReceiver({ url: receiver.url, namespaces: ["acme"], events: ["crawl"] });
+  async function crawl(minutes: number) {
+    await world.run(["crawl"], { env: clockShiftEnv(minutes * MINUTE) });
+    await flush();
+    return receiver.told();
+  }
+
+  const [failing, lost] = ["crawl.failing acme/net/aws", "crawl.failing acme/dns/aws"];
+  net.tag("v1.1.0");
+  let isBroken = true;
+  world.github.fault(({ path }) => isBroken && path.includes("terraform-aws-net"), { status: 400 });
+  expect(await crawl(1)).toEqual([]);
+  for (const minutes of [15, 30]) expect(await crawl(minutes)).toEqual([failing]);
+  isBroken = false;
+  dns.delete();
+  for (const minutes of [45, 60])
+    expect((await crawl(minutes)).sort()).toEqual([lost, failing, "crawl.recovered acme/net/aws"]);
+});
+
 test("a mirrored version is told with its upstream, and its refusal once whoever asks for it", async () => {
   const site = await startSite();
   site.files.set("/good.tgz", Buffer.from(await tarball({ "main.tf": "" })));
