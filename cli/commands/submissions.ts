@@ -20,7 +20,7 @@ function describeSubmission({ id, state, submitted, repository, submitter, reaso
 }
 
 async function list(flags: AdminFlags & { all?: boolean }): Promise<void> {
-  const { submissions } = await administer(flags, (admin) => admin.waitingSubmissions({ all: flags.all }));
+  const { submissions } = await administer(flags, (admin) => admin.waitingSubmissions({ decided: flags.all }));
   output.list(submissions, describeSubmission, "No submission is waiting.");
 }
 

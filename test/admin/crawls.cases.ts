@@ -244,7 +244,7 @@ export function submissionCases(way: Way) {
     ]);
 
     await finished(admin, (await admin.add({ repository: repos[1].fullName })).crawl);
-    const [, overturned] = (await admin.waitingSubmissions({ all: true })).submissions;
+    const [, overturned] = (await admin.waitingSubmissions({ decided: true })).submissions;
     expect([overturned.state, overturned.reason]).toEqual(["accepted", undefined]);
   });
 }

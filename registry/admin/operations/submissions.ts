@@ -34,11 +34,11 @@ export const SUBMISSION_OPERATIONS = {
     request: "GET /admin/submissions",
     summary: "The submissions that wait for approval in the caller's namespaces, oldest first",
     right: "admin",
-    input: z.object({ all: flagSchema.optional().describe("Also those that were accepted or rejected.") }),
+    input: z.object({ decided: flagSchema.optional().describe("Also those that were accepted or rejected.") }),
     output: ["As `submissions list` prints them.", z.object({ submissions: z.array(submissionSchema) })],
-    async run(context, { all }) {
+    async run(context, { decided }) {
       await acceptAllListed(context.partitions.public, context.submissions);
-      const found = await context.submissions.find(all ? {} : { state: "pending" }, MOST_SUBMISSIONS);
+      const found = await context.submissions.find(decided ? {} : { state: "pending" }, MOST_SUBMISSIONS);
       const shown = found.filter((submission) => administers(context, submission));
       return { submissions: shown.toReversed().map(submissionView) };
     },
