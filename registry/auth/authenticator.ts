@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { EVERYTHING, type Principal, type Session } from "../domain/access/grants.ts";
 import { isReleaseRef, matchRule } from "../domain/access/rule-matching.ts";
 import {
+  describeDefaultRefs,
   hasDefaultRefs,
   type Identity,
   isJobSource,
@@ -45,9 +46,8 @@ function refusedAsOwn(error: unknown): Unidentified {
 function limitOn(job: Identity, rules: readonly TrustRule[]): string {
   if (job.isProposal) return " A pull or merge request's job only reads, by rules that name no ref.";
   const matching = rules.filter((rule) => matchRule(rule, job));
-  if (!isReleaseRef(job) && matching.some(hasDefaultRefs)) {
-    return " Without --ref, a rule publishes only from tags, protected branches, main and master.";
-  }
+  const limited = !isReleaseRef(job) && matching.find(hasDefaultRefs);
+  if (limited) return ` Without --ref, a rule ${describeDefaultRefs(limited)}.`;
   const isMapped = matching.some((rule) => letsGroupPublish(rule) && !rule.any_package);
   return isMapped
     ? " Without --any-package, a group's rule lets a project publish only the package that its path maps to."

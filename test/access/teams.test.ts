@@ -5,6 +5,7 @@ import { folderWith } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { startIssuer } from "../../testkit/identity-providers.ts";
 import { ADMIN_TOKEN, RUNTIMES, type Runtime, registryForTest } from "../http/runtimes.ts";
+import { eventually } from "../support/world.ts";
 import { apiOf } from "./support.ts";
 import { createVisitor } from "./visitor.ts";
 
@@ -117,6 +118,25 @@ describe.each(RUNTIMES)("on %s", (runtime) => {
     for (const address of ["acme/network/google", "acme/dns/aws", network])
       expect(await publishes(action(), address)).toBe(false);
     expect((await api.read(await action(), network)).status).toBe(200);
+  });
+
+  test("a CI job approves only from a release's ref, also by a group's rule that publishes", async () => {
+    const { issuer, api, ok } = await setUp(runtime);
+    const gitLab = `trust add gitlab-ci --issuer ${issuer.url}`;
+    const [scanner] = (await ok(`${gitLab} --project security/scan --scope approve --namespace acme`)).lines;
+    await ok(`${gitLab} --group ops --scope publish --namespace ops --scope approve --namespace acme`);
+    const review = async (project: string, ref: string) => {
+      const token = await issuer.gitLabToken(project, PUBLIC_URL, { ref, ref_type: "branch", ref_protected: "false" });
+      return api.call(token, "GET", "/api/v1/admin/approval/settings");
+    };
+    for (const project of ["security/scan", "ops/scan"]) {
+      const refused = await review(project, "wip");
+      expect([refused.status, await refused.text()], project).toEqual([403, expect.stringContaining("only from tags")]);
+      await eventually(async () => expect((await review(project, "main")).status, project).toBe(200));
+    }
+    await ok(`trust remove ${scanner.id}`);
+    await ok(`${gitLab} --project security/scan --ref refs/* --scope approve --namespace acme`);
+    expect((await review("security/scan", "wip")).status).toBe(200);
   });
 
   test("a namespace's admin stays within it, and a person's access ends at once", async () => {

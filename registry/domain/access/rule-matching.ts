@@ -44,7 +44,9 @@ export function isReleaseRef({ ref = "", isRefProtected = false }: Identity): bo
 export function grantsBy(rule: RuleFields, identity: Identity): { grants: Grant[]; mapped?: Grant } {
   const onlyReads = identity.isProposal || (hasDefaultRefs(rule) && !isReleaseRef(identity));
   if (!onlyReads && (rule.any_package || !letsGroupPublish(rule))) return { grants: rule.grants };
-  const grants = rule.grants.map(({ targets }): Grant => ({ scope: "read", targets }));
+  const grants = rule.grants.map(
+    ({ scope, targets }): Grant => ({ scope: onlyReads || scope === "publish" ? "read" : scope, targets }),
+  );
   const project = identity.affiliations.find(({ kind }) => kind === "project")?.name ?? "";
   const published = rule.grants.flatMap(({ scope, targets }) => (scope === "publish" ? targets : []));
   const mapped: Grant = { scope: "publish", targets: onlyReads ? [] : ownTargets(project, rule.name, published) };

@@ -83,17 +83,19 @@ export interface TrustRule extends RuleFields {
 export const ruleSummarySchema = z.object({ ...fields.shape, id: z.number(), ...GRANT_ANSWER });
 export type RuleSummary = z.infer<typeof ruleSummarySchema>;
 
-export function letsJobsPublish({ source, grants }: RuleFields): boolean {
-  return isJobSource(source) && hasScope(grants, "publish");
+export function letsGroupPublish({ source, kind, grants }: RuleFields): boolean {
+  return isJobSource(source) && kind === "group" && hasScope(grants, "publish");
 }
 
-export function letsGroupPublish(rule: RuleFields): boolean {
-  return rule.kind === "group" && letsJobsPublish(rule);
+/** Whether it leaves open from which refs its jobs publish or approve. */
+export function hasDefaultRefs({ source, grants, ref, protected: isProtected }: RuleFields): boolean {
+  return isJobSource(source) && grants.some(({ scope }) => scope !== "read") && ref === undefined && !isProtected;
 }
 
-/** Whether it leaves open from which refs its jobs publish. */
-export function hasDefaultRefs(rule: RuleFields): boolean {
-  return letsJobsPublish(rule) && rule.ref === undefined && !rule.protected;
+/** What a rule with default refs does only from a release's ref. */
+export function describeDefaultRefs({ grants }: RuleFields): string {
+  const verbs = [hasScope(grants, "publish") && "publishes", hasScope(grants, "approve") && "approves"];
+  return `${verbs.filter(Boolean).join(" and ")} only from tags, protected branches, main and master`;
 }
 
 function flawOf(rule: RuleFields): string | undefined {
@@ -142,6 +144,6 @@ export function describeRule(rule: RuleFields): string {
     rule.protected && "on protected refs",
   ];
   const grants = rule.grants.map((grant) => describeRuleGrant(rule, grant));
-  const refs = hasDefaultRefs(rule) ? ["publishes only from tags, protected branches, main and master"] : [];
+  const refs = hasDefaultRefs(rule) ? [describeDefaultRefs(rule)] : [];
   return `${subject.filter(Boolean).join(" ")} may ${[...grants, ...refs].join("; ")}`;
 }
