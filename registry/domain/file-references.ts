@@ -1,7 +1,7 @@
 import { asciiIn } from "./bytes.ts";
 import { unlessThrown } from "./errors.ts";
 import { keptFilesOf, keptHash } from "./kept-files.ts";
-import { isDeleted } from "./package-entry.ts";
+import { isDeleted, lacksApproval } from "./package-entry.ts";
 import type { PackageVersion } from "./package-schema.ts";
 import { entriesIn } from "./remembered.ts";
 import { canonicalVersion } from "./version.ts";
@@ -31,8 +31,7 @@ function namesFiles(entry: PackageVersion): boolean {
 
 export function filesNamedBy(entries: readonly PackageVersion[]): NamedFile[] {
   return entries.filter(namesFiles).flatMap((entry) => {
-    const isHeld = entry.approval !== undefined && entry.approval.state !== "approved";
-    const use = isDeleted(entry) ? "deleted" : isHeld ? "held" : "open";
+    const use = isDeleted(entry) ? "deleted" : lacksApproval(entry) ? "held" : "open";
     const deleted = use === "deleted" ? (entry.deleted_files ?? []).map(keptHash) : [];
     const version = canonicalVersion(entry.version) ?? "";
     const hashes = new Set([...keptFilesOf(entry).map(({ sha256 }) => sha256), ...deleted]);

@@ -166,9 +166,10 @@ export class PackageEdit {
     if (isJsonObject(this.#json.passed_on)) delete this.#json.passed_on[canonicalVersion(version) ?? version];
   }
 
-  /** Keeps the versions that this edit has added from clients, until someone approves them. */
-  holdAdded(utc_time: string): void {
+  /** Keeps the versions that this edit has added from clients, until someone approves them. `only` are canonical. */
+  holdAdded(utc_time: string, only?: readonly string[]): void {
     for (const change of this.changes.filter(({ action }) => action === "version-added")) {
+      if (only && !only.includes(canonicalVersion(change.version ?? "") ?? "")) continue;
       change.action = "version-held";
       for (const entry of this.#entriesOf(change.version ?? "")) entry.approval = { state: "pending", utc_time };
     }

@@ -1,5 +1,6 @@
 import { AWAITS_APPROVAL, type Unlisted } from "../catalog/version-state.ts";
 import type { PackageEdit } from "../domain/package-edit.ts";
+import { lacksApproval } from "../domain/package-entry.ts";
 import type { Approval } from "../domain/package-schema.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import { PullRefused } from "./refusals.ts";
@@ -42,7 +43,7 @@ export function holdAdded(edit: PackageEdit, store: UpstreamStore, time: string,
   if (!added?.version) return;
   const passedOn = (edit.json.passed_on as Record<string, Recorded> | undefined)?.[added.version];
   const { approval } = passedOn ?? {};
-  const isUnapproved = approval !== undefined && approval.state !== "approved";
+  const isUnapproved = lacksApproval(passedOn);
   if (store.mostWaiting !== undefined && !(passedOn && isPulled) && !isUnapproved) edit.holdAdded(time);
   else if (approval) edit.amendVersion(added.version, { approval });
   if (isUnapproved) edit.changes.splice(edit.changes.indexOf(added), 1);

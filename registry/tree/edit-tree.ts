@@ -4,7 +4,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { formatJson, parseJson } from "../domain/json-file.ts";
 import { type NamespaceFile, readNamespaceFile } from "../domain/namespace-file.ts";
 import { type PackageChange, PackageEdit } from "../domain/package-edit.ts";
-import { isDeleted } from "../domain/package-entry.ts";
+import { isDeleted, lacksApproval } from "../domain/package-entry.ts";
 import { requireCrawled } from "../domain/publication.ts";
 import type { Loss } from "../domain/remembered.ts";
 import {
@@ -20,7 +20,8 @@ import { requireTombstonesKept } from "../domain/tombstone.ts";
 import { addressAt, namespacePath, packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { canonicalVersion } from "../domain/version.ts";
-import { lossesIn, putBack, recoverable } from "../domain/version-losses.ts";
+import { isEntryLost, lossesIn, putBack, recoverable } from "../domain/version-losses.ts";
+import type { Entry } from "../domain/version-record.ts";
 import type { AuditEvent } from "../ports/audit-log.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
@@ -102,6 +103,22 @@ const RECOVERED: Record<Loss["kind"], string> = {
 };
 
 /**
+ * Undefined for all. Where approval was waived, a version that lacked it still waits when it comes in again, by
+ * `reindex` or after its entry was lost.
+ */
+async function versionsToHold(
+  { tree, remembered }: EditPorts,
+  address: Address,
+  entries: ReadonlyMap<string, Entry>,
+  losses: readonly Loss[],
+): Promise<string[] | undefined> {
+  if (await needsApproval(tree, address.namespace)) return undefined;
+  const records = losses.some(isEntryLost) ? await remembered.of([packagePath(address)], { withEntries: true }) : [];
+  const earlier = new Map([...records.map(({ version, entry }) => [version, entry] as const), ...entries]);
+  return [...earlier].flatMap(([version, entry]) => (lacksApproval(entry) ? version : []));
+}
+
+/**
  * The one way to change a package. It returns what changed, which also goes to the audit log. What the file has lost
  * since an earlier edit is put back first, and only `reindex` gives a number other content.
  */
@@ -128,8 +145,8 @@ export async function editPackage(
     const before = structuredClone(servedEntries(json));
     const edit = await applyEdit(address, json, change);
     if (json === undefined && !edit.json.published) requireCrawled(address, { published: wasUploaded(remembered) });
-    const isAdding = edit.changes.some(({ action }) => action === "version-added");
-    if (isAdding && (await needsApproval(ports.tree, address.namespace))) edit.holdAdded(isoTime(ports.clock.now()));
+    if (edit.changes.some(({ action }) => action === "version-added"))
+      edit.holdAdded(isoTime(ports.clock.now()), await versionsToHold(ports, address, before, losses));
     const after = servedEntries(edit.json);
     changes = edit.changes;
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { bearer } from "../../testkit/servers.ts";
 import { eventually } from "../support/world.ts";
+import { finished, moduleRepo } from "./crawls.cases.ts";
 import { operate, type Way } from "./harness.ts";
 
 const NET = "acme/net/aws";
@@ -115,4 +116,24 @@ export function lifecycleCases(way: Way) {
       expect(await publish("1.3.0")).not.toHaveProperty("pending");
     },
   );
+
+  test("a version without approval is not listed by coming in again, though approval is waived", async () => {
+    const { admin, github, module, registry } = await operate(way);
+    const [crawled, path] = ["acme/dns/aws", "modules/a/acme/net/aws.json"];
+    await admin.setApproval({ subject: "acme", required: true });
+    const repo = moduleRepo(github, "acme/terraform-aws-dns", ["v1.0.0", "v1.1.0", "v1.2.0"]);
+    await finished(admin, (await admin.add({ repository: repo.fullName })).crawl);
+    await module(NET, "1.1.0", { "main.tf": "" });
+    for (const address of [crawled, NET]) await admin.reject({ address, version: "1.1.0", reason: "Opens port 22." });
+    await admin.approve({ address: crawled, version: "1.0.0", reason: "Clean." });
+    await admin.setApproval({ subject: "acme", required: false });
+
+    for (const version of ["1.0.0", "1.1.0", "1.2.0"])
+      await finished(admin, (await admin.reindex({ address: crawled, version, reason: "Again." })).crawl);
+    const { versions } = await admin.packageStatus({ address: crawled });
+    expect(versions.map(({ state }) => state)).toEqual(["pending", "pending", "listed"]);
+
+    await registry.write({ [path]: '{"published": true, "versions": []}' });
+    expect(await module(NET, "1.1.0", { "main.tf": "" })).toMatchObject({ status: 201, pending: true });
+  });
 }
