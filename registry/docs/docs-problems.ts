@@ -18,10 +18,7 @@ export async function latestVersionOf(tree: Tree, name: string): Promise<string 
   const file = await readPackage(tree, address).catch(() => undefined);
   const settings = await readSettings(tree).catch(() => undefined);
   const bans = bannedVersions(settings?.blacklist ?? {}, address);
-  const entries = Array.from(distinctVersions(file?.versions ?? []), ([version, { withdrawn }]) => ({
-    version,
-    withdrawn,
-  }));
+  const entries = Array.from(distinctVersions(file?.versions ?? []), ([version, entry]) => ({ ...entry, version }));
   return latestOf(entries.filter((entry) => !isUnlisted(stateOf(entry, bans))))?.version;
 }
 
