@@ -79,6 +79,12 @@ export function packageCases(way: Way) {
       const team = await as(`team${target.length}`, "admin", [target]);
       expect(await team.listPackages()).toEqual({ packages: await listed(admin, { namespace: "acme" }) });
       expect(await team.listPackages({ namespace: "secret" })).toEqual({ packages: [] });
+      if (way !== "workerd") continue;
+      // Reading everyone's paths would use up a request's queries in a large registry.
+      await registry.worker.drained();
+      await registry.worker.control({ reset: true });
+      await team.listPackages();
+      expect((await registry.worker.control()).most.rowsRead, target).toBeLessThan(many.length);
     }
     expect((await command("list", "--namespace", "many", "--status", "listed", "--json")).lines).toHaveLength(230);
   });

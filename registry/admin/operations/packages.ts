@@ -3,11 +3,11 @@ import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { permits } from "../../auth/permissions.ts";
 import { describePackage, isListed } from "../../catalog/describe-package.ts";
-import { EVERYTHING, namespacesIn, targetsOf } from "../../domain/access/grants.ts";
+import { targetsOf } from "../../domain/access/grants.ts";
 import { type Address, formatAddress } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { FILE_STATES, PACKAGE_STATES } from "../../domain/package-states.ts";
-import { addressAt, packageFolder } from "../../domain/tree-paths.ts";
+import { addressAt, packagePrefix } from "../../domain/tree-paths.ts";
 import { latestOf } from "../../domain/version.ts";
 import { accessTo } from "../../mirror/mirror-access.ts";
 import { readStoredPackage, underRules } from "../../mirror/stored-package.ts";
@@ -18,6 +18,7 @@ import type { Partition } from "../../ports/partition.ts";
 import { listAll } from "../../ports/tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
 import { indexedPackage } from "../../tree/read-index.ts";
+import { packagePrefixesOf } from "../../tree/read-tree.ts";
 import { type AdminContext, operation } from "../operation.ts";
 import { namespaceSchema } from "./privacy.ts";
 
@@ -132,13 +133,10 @@ async function sourcesOf(context: AdminContext): Promise<PackageSource[]> {
   ];
 }
 
-/** In path order. A caller whose grants name their namespaces is not led through everyone else's. */
+/** In path order. A caller whose grants say how their namespaces start is not led through everyone else's. */
 function prefixesOf({ principal }: AdminContext, { kind, namespace }: Filter): string[] {
-  const targets = targetsOf(principal.grants, "approve").map((target) => target.split("/")[0] ?? EVERYTHING);
-  const granted = targets.some((target) => target.includes("*")) ? [] : namespacesIn([{ scope: "read", targets }]);
-  const namespaces = namespace ? [namespace] : granted;
-  return (kind ? [kind] : (["module", "provider"] as const))
-    .flatMap((one) => (namespaces.length > 0 ? namespaces.map((name) => packageFolder(one, name)) : `${one}s/`))
+  return packagePrefixesOf(namespace ? [namespace] : targetsOf(principal.grants, "approve"))
+    .filter((prefix) => !kind || prefix.startsWith(packagePrefix(kind)))
     .sort();
 }
 
