@@ -6,7 +6,7 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
 import { SECOND } from "../../registry/domain/time.ts";
 import { type AdminFlags, administer } from "../administer.ts";
-import { adminCommand, decisionCommand, duration } from "../options.ts";
+import { changeCommand, decisionCommand, duration } from "../options.ts";
 
 type Deletion = OutputOf<"deleteVersion">;
 type DeleteFlags = AdminFlags & { reason: string; dryRun?: boolean; yes?: boolean };
@@ -58,13 +58,13 @@ async function deleteVersion(address: string, version: string, flags: DeleteFlag
 }
 
 async function cleanUp(flags: AdminFlags & { dryRun?: boolean; grace?: number }): Promise<void> {
-  const { dryRun: dry_run, grace } = flags;
+  const { dryRun: dry_run, grace, reason } = flags;
   const verb = dry_run ? "Would remove" : "Removed";
   const totals = { files: 0, bytes: 0, waiting_files: 0, waiting_bytes: 0, abandoned: 0 };
   const grace_seconds = grace === undefined ? undefined : Math.ceil(grace / SECOND);
   await administer(flags, async (admin) => {
     for (let cursor: string | undefined = ""; cursor !== undefined; ) {
-      const step: OutputOf<"cleanUp"> = await admin.cleanUp({ dry_run, grace_seconds, cursor });
+      const step: OutputOf<"cleanUp"> = await admin.cleanUp({ dry_run, grace_seconds, cursor, reason });
       for (const file of step.removed) {
         const what = `sha256:${file.sha256} (${describeBytes(file.size)}, ${file.store})`;
         output.info(`${verb} ${what}${file.deleted ? `, of the deleted ${file.deleted}` : ""}.`, { removed: file });
@@ -90,7 +90,7 @@ export function deleteCommands(program: Command): void {
     .option("--dry-run", "only show what would go, and who uses it")
     .option("--yes", "do not ask")
     .action(deleteVersion);
-  adminCommand(program, "clean-up", "remove the stored files that nothing refers to, as a server does every hour")
+  changeCommand(program, "clean-up", "remove the stored files that nothing refers to, as a server does every hour")
     .option("--dry-run", "only report")
     .option("--grace <duration>", "how long a file must have been unused (default: 24h)", duration)
     .action(cleanUp);

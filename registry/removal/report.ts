@@ -1,5 +1,6 @@
 export interface StepOptions {
   actor: string;
+  reason?: string;
   /** How long a file must have been without a reference, in milliseconds. */
   grace: number;
   dryRun?: boolean;

@@ -1,4 +1,5 @@
 import { sumBy } from "es-toolkit";
+import { withReason } from "../domain/reason.ts";
 import { addressAt } from "../domain/tree-paths.ts";
 import type { Blobs, StoredFile } from "../ports/blobs.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
@@ -25,7 +26,7 @@ export async function removeUnused(
   holding: Holding,
   { name: store, blobs }: { name: string; blobs: Blobs },
   after: string,
-  { actor, grace, dryRun }: StepOptions,
+  { actor, reason, grace, dryRun }: StepOptions,
   report: StepReport,
 ): Promise<string | undefined> {
   const { ports } = holding.partition;
@@ -53,7 +54,9 @@ export async function removeUnused(
     if (!dryRun) {
       if (!(await references.takeUnused(store, sha256, dueBy))) continue;
       // First, so that no file goes without a record.
-      await recordChanges(ports, actor, "(files)", [{ action: "kept-file-removed", detail: sha256 }]);
+      await recordChanges(ports, actor, "(files)", [
+        { action: "kept-file-removed", detail: withReason(sha256, reason) },
+      ]);
       if (((await blobs.usedAt(sha256)) ?? 0) > dueBy) continue;
       await blobs.remove(sha256);
     }

@@ -144,11 +144,14 @@ export function deleteCases(way: Way) {
     const planned = await cleanUp(admin, { grace_seconds: 0, dry_run: true });
     expect(planned.removed).toEqual([deleted, orphan].map(hash).sort());
     expect(await areStored(world, planned.removed)).toEqual([true, true]);
-    expect(await cleanUp(admin, { grace_seconds: 0 })).toEqual(planned);
+    expect(await cleanUp(admin, { grace_seconds: 0, reason: "Disk." })).toEqual(planned);
     expect(await areStored(world, planned.removed)).toEqual([false, false]);
     const needed = [...[listed, invalid, misplaced].map(hash), remembered, ...docs.removed.map((file) => file.sha256)];
     expect(await areStored(world, needed)).toEqual(Array(7).fill(true));
-    expect((await admin.auditLog()).events[0]).toMatchObject({ action: "kept-file-removed", detail: hash(orphan) });
+    expect((await admin.auditLog()).events[0]).toMatchObject({
+      action: "kept-file-removed",
+      detail: `${hash(orphan)}. Reason: Disk.`,
+    });
   });
 
   test("a file that only versions without approval name is served to nobody else", async () => {

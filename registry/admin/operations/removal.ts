@@ -4,6 +4,7 @@ import { permits } from "../../auth/permissions.ts";
 import { EVERYTHING, namespaceOf, type Principal } from "../../domain/access/grants.ts";
 import { parseVersionRange } from "../../domain/constraints.ts";
 import type { FileReference } from "../../domain/file-references.ts";
+import { WHY } from "../../domain/reason.ts";
 import { SECOND } from "../../domain/time.ts";
 import { addressAt } from "../../domain/tree-paths.ts";
 import { cleanUpStep, GRACE } from "../../removal/clean-up.ts";
@@ -115,12 +116,13 @@ export const REMOVAL_OPERATIONS = {
         .describe("How long a file must have been unused."),
       deletions_only: z.boolean().optional().describe("Only remove what is left of deleted versions."),
       cursor: z.string().max(1000).optional(),
+      ...WHY,
     }),
     output: ["Ask again with the cursor until there is none.", cleanUpSchema],
-    async run({ partitions, mirror, uploads, principal }, { dry_run, grace_seconds, deletions_only, cursor }) {
+    async run({ partitions, mirror, uploads, principal }, { dry_run, grace_seconds, deletions_only, cursor, reason }) {
       const options = { dryRun: dry_run, grace: grace_seconds * SECOND, deletionsOnly: deletions_only, cursor };
       const holdings = await holdingsIn([partitions.public, await partitions.private()], mirror());
-      return cleanUpStep(holdings, uploads, { ...options, actor: principal.actor });
+      return cleanUpStep(holdings, uploads, { ...options, actor: principal.actor, reason });
     },
   }),
 };
