@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { output } from "../../node/output.ts";
+import { nameRanges } from "../../registry/domain/deprecation.ts";
 import { nameVersions } from "../../registry/domain/version.ts";
 import { type AdminFlags, administer } from "../administer.ts";
 import { changeCommand, decisionCommand } from "../options.ts";
@@ -17,7 +18,7 @@ async function deprecate(
 
 async function undeprecate(address: string, versions: string | undefined, flags: AdminFlags): Promise<void> {
   const done = await administer(flags, (admin) => admin.undeprecate({ address, versions, reason: flags.reason }));
-  const left = done.deprecations.map(({ versions = "all versions" }) => versions).join("; ");
+  const left = nameRanges(done.deprecations);
   output.info(
     left ? `Of ${done.package}, these stay deprecated: ${left}.` : `${done.package} is no longer deprecated.`,
     done,

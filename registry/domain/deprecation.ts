@@ -18,6 +18,10 @@ export function isWholeDeprecated(deprecations: readonly Deprecation[] = []): bo
   return deprecations.some(({ versions }) => versions === undefined);
 }
 
+export function nameRanges(deprecations: readonly Deprecation[]): string {
+  return deprecations.map(({ versions = "all versions" }) => versions).join("; ");
+}
+
 export function describeDeprecation(kind: Address["kind"], { versions, reason }: Deprecation): string {
   const subject =
     versions === undefined

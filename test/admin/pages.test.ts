@@ -195,3 +195,28 @@ test("the pages keep a reviewer and a reader within their rights, and take a cha
   expect((await open("actions/approve", reviewer, { ...decision, csrf })).status).toBe(200);
   expect(await registry.versions(NET)).toEqual(["1.0.0"]);
 });
+
+test("the pages say which deprecations an undoing ends, and which stay", async () => {
+  const operated = await operate("node");
+  const { registry, admin } = operated;
+  await publish(operated, "1.0.0", "2.0.0");
+  for (const versions of [undefined, "1.x", "2.x"]) await admin.deprecate({ address: NET, versions, reason: "Old." });
+  const init = bearer(await registry.token("ada", "admin"));
+  const open = async (path: string, form?: Record<string, string>) =>
+    (
+      await registry.get(`/admin/${path}`, {
+        ...init,
+        ...(form && { method: "POST", body: new URLSearchParams(form) }),
+      })
+    ).text();
+
+  expect((await open(`package?address=${NET}`)).match(/Undo [\w ]+/g)).toEqual([
+    "Undo all deprecations",
+    "Undo this deprecation",
+    "Undo this deprecation",
+  ]);
+  expect(await open("actions/undeprecate", { address: NET, version: "1.x" })).toContain(
+    "These stay deprecated: all versions; ~&gt; 2.0.",
+  );
+  expect(await open("actions/undeprecate", { address: NET })).toContain(`${NET} is no longer deprecated.`);
+});

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseVersionRange, rangeTest } from "../../domain/constraints.ts";
-import { withoutDeprecation } from "../../domain/deprecation.ts";
+import { nameRanges, withoutDeprecation } from "../../domain/deprecation.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { readPackageHeader } from "../../domain/package-file.ts";
 import { deprecationSchema } from "../../domain/package-schema.ts";
@@ -72,7 +72,7 @@ export const DEPRECATION_OPERATIONS = {
         const earlier = readPackageHeader(edit.json).deprecations ?? [];
         const left = withoutDeprecation(earlier, range);
         if (!left) {
-          const ranges = earlier.map(({ versions = "all versions" }) => versions).join("; ");
+          const ranges = nameRanges(earlier);
           const message = ranges
             ? `${found.name} has no deprecation of ${range}. It has these: ${ranges}. Name one of them, or a single version.`
             : `${found.name} is not deprecated.`;

@@ -100,7 +100,7 @@ function Deprecations({ status, mayAdminister }: { status: PackageStatus; mayAdm
           {describeDeprecation(kind, deprecation)}{" "}
           {mayAdminister && (
             <a href={adminUrl("actions/undeprecate", { address, version: deprecation.versions })}>
-              Undo this deprecation
+              {deprecation.versions || deprecations.length === 1 ? "Undo this deprecation" : "Undo all deprecations"}
             </a>
           )}
         </Notice>

@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { Administration, OutputOf } from "../../admin/administration.ts";
+import { nameRanges } from "../../domain/deprecation.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { describeBytes } from "../../domain/limits.ts";
 import { canonicalVersion } from "../../domain/version.ts";
@@ -84,8 +85,13 @@ export const VERSION_ACTIONS: Record<string, Action> = {
     consequences: () => <p>Its users are no longer warned.</p>,
     async perform(admin, given) {
       const { address, version, reason } = decisionIn(given);
-      await admin.undeprecate({ address, versions: optional(version), reason: optional(reason) });
-      return done(`${nameOf(given)} is no longer deprecated.`);
+      const { deprecations } = await admin.undeprecate({
+        address,
+        versions: optional(version),
+        reason: optional(reason),
+      });
+      if (deprecations.length === 0) return done(`${nameOf(given)} is no longer deprecated.`);
+      return done(`It is undone. These stay deprecated: ${nameRanges(deprecations)}.`);
     },
   }),
   withdraw: onVersion("Withdraw", {
