@@ -29,8 +29,8 @@ export async function administerLocally<T>(
   { signal, onProgress, ...flags }: Partial<AdminOptions>,
   work: (admin: Administration) => Promise<T>,
 ): Promise<T> {
-  // Only a server closes a registry by its variable.
-  const settings = settingsOf(process.env, { ...flags, private: false });
+  // Only a server closes a registry by its variable, or has a port. Kubernetes may set the port's variable to a URL.
+  const settings = settingsOf(process.env, { ...flags, private: false, port: 0 });
   await using adapters = await openAdapters(workspace, settings, signal, { isCommand: true, onProgress });
   return await work(administration(adminServices(createCore(adapters, settings)), localAdmin(commandActor())));
 }
