@@ -5,6 +5,7 @@ import type { Name } from "../registry/domain/address.ts";
 import { textIn } from "../registry/domain/bytes.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { keptHashesIn } from "../registry/domain/kept-files.ts";
+import type { RememberedVersion } from "../registry/domain/remembered.ts";
 import { addressAt } from "../registry/domain/tree-paths.ts";
 import type { NamespaceMove } from "../registry/ports/namespace-move.ts";
 import type { TreeContent } from "../registry/ports/tree.ts";
@@ -14,7 +15,14 @@ import { settleChanges } from "../registry/tree/logged-change.ts";
 import { moveCounts } from "../registry/usage/move-counts.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
 import { accessPortsOf, openPrivateWorkspace } from "./private-workspace.ts";
-import { copyKeptFiles, forgetFiles, keptHashesOf, removePublicLeftovers } from "./public-leftovers.ts";
+import {
+  copyKeptFiles,
+  forgetFiles,
+  keptHashesOf,
+  removeDocs,
+  removeMovedFiles,
+  removePublicLeftovers,
+} from "./public-leftovers.ts";
 import type { Workspace } from "./workspace.ts";
 
 interface Move {
@@ -78,26 +86,31 @@ async function copyFiles(move: Move, isPrivate: boolean): Promise<void> {
   }
 }
 
-/** Copies what the state remembers of the namespace, and returns the paths that this is about. */
-async function copyRemembered(move: Move): Promise<string[]> {
+/** Copies what the state remembers of the namespace, and returns that. */
+async function copyRemembered(move: Move): Promise<RememberedVersion[]> {
   const { namespace, from, to } = move;
   const remembered = await rememberedOfNamespace(from.ports, namespace);
   // A package whose file is gone is never made public, so its name stays where it is.
   const leaving = remembered.filter(({ path }) => move.toPrivate || move.copied.has(path) || !addressAt(path));
   await to.ports.remembered.add(leaving);
   await copyNewFiles(move, keptHashesOf(leaving));
-  return leaving.map(({ path }) => path);
+  return leaving;
 }
 
-async function removeOriginals({ toPrivate, from, copied }: Move, remembered: string[]): Promise<void> {
+async function removeOriginals(move: Move, remembered: readonly RememberedVersion[]): Promise<void> {
+  const { namespace, toPrivate, from, copied, keptHashes } = move;
   if (toPrivate) await removePublicLeftovers(from);
   // Before the files go, or the health page would name them as missing.
-  await forgetFiles(from, [...new Set([...remembered, ...copied.keys()])]);
+  await forgetFiles(from, [...new Set([...remembered.map(({ path }) => path), ...copied.keys()])]);
   const files = createFolderFiles(from.dataFolder);
   for (const [path, { storedAs, sha256 }] of copied) {
     if (!(await files.replace(storedAs, undefined, sha256))) throw changedMeanwhile(path);
     from.afterWrite();
   }
+  if (toPrivate) return;
+  // A later `delete` reaches only the public copies.
+  await removeMovedFiles(from, keptHashes, remembered);
+  await removeDocs(from, new Set([namespace]));
 }
 
 /**

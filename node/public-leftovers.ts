@@ -1,4 +1,4 @@
-import { difference, partition } from "es-toolkit";
+import { difference, partition, uniq } from "es-toolkit";
 import { rememberedOfNamespace } from "../registry/auth/privacy-changes.ts";
 import { docsFilesOf } from "../registry/docs/stored-docs.ts";
 import { formatAddress, type Name, parseAddress } from "../registry/domain/address.ts";
@@ -43,7 +43,10 @@ export async function forgetFiles({ ports }: Workspace, paths: readonly string[]
   }
 }
 
-async function removeDocs({ ports: { blobs }, database }: Workspace, namespaces: ReadonlySet<Name>): Promise<void> {
+export async function removeDocs(
+  { ports: { blobs }, database }: Workspace,
+  namespaces: ReadonlySet<Name>,
+): Promise<void> {
   const docs = createSqlDocsStore(database);
   async function hashesOf(addresses: readonly string[]): Promise<string[]> {
     const hashes: string[] = [];
@@ -61,6 +64,29 @@ async function removeDocs({ ports: { blobs }, database }: Workspace, namespaces:
   for (const address of own) await docs.forget(address);
 }
 
+/** Removes the files that the other partition now has, unless a version that stays names them. */
+export async function removeMovedFiles(
+  workspace: Workspace,
+  hashes: Iterable<string>,
+  leaving: readonly RememberedVersion[],
+): Promise<void> {
+  const { ports } = workspace;
+  const [moved, paths] = [new Set(hashes), new Set(leaving.map(({ path }) => path))];
+  // What an interrupted deletion has left is not copied. Without its tombstone here, it would be served again.
+  for (const { entry } of leaving.filter(wasDeleted))
+    for (const hash of entry ? filesOfEntry(entry) : []) moved.add(hash);
+  // A version that the tree has lost is named only by the state.
+  for await (const page of rememberedPaths(ports)) {
+    if (moved.size === 0) break;
+    const others = await ports.remembered.of(
+      page.filter((path) => !paths.has(path)),
+      { withEntries: true },
+    );
+    for (const hash of keptHashesOf(others)) moved.delete(hash);
+  }
+  await removeKeptFiles(localEndpoint(workspace), [...moved]);
+}
+
 /** Takes what the public partition has of the private namespaces to the private one. The caller holds the backup lock. */
 export async function removePublicLeftovers(workspace: Workspace): Promise<void> {
   const { ports } = workspace;
@@ -68,26 +94,13 @@ export async function removePublicLeftovers(workspace: Workspace): Promise<void>
   if (namespaces.size === 0) return;
   const leaving = (await Promise.all([...namespaces].map((name) => rememberedOfNamespace(ports, name)))).flat();
   const own = hasPrivateWorkspace(workspace) ? await (await localSide(workspace)).privateHashes(namespaces) : [];
-  const stored = new Set(await storedAmong(localEndpoint(workspace), [...own, ...keptHashesOf(leaving)]));
-  const paths = new Set(leaving.map(({ path }) => path));
-  if (stored.size + leaving.length > 0) {
+  const stored = uniq(await storedAmong(localEndpoint(workspace), [...own, ...keptHashesOf(leaving)]));
+  if (stored.length + leaving.length > 0) {
     using to = await openPrivateWorkspace(workspace);
-    await copyKeptFiles(workspace, to, [...stored]);
+    await copyKeptFiles(workspace, to, stored);
     await to.ports.remembered.add(leaving);
-    // What an interrupted deletion has left is not copied. Without its tombstone here, it would be served again.
-    for (const { entry } of leaving.filter(wasDeleted))
-      for (const hash of entry ? filesOfEntry(entry) : []) stored.add(hash);
-    // A public version that the tree has lost is named only by the state.
-    for await (const page of rememberedPaths(ports)) {
-      if (stored.size === 0) break;
-      const others = await ports.remembered.of(
-        page.filter((path) => !paths.has(path)),
-        { withEntries: true },
-      );
-      for (const hash of keptHashesOf(others)) stored.delete(hash);
-    }
-    await removeKeptFiles(localEndpoint(workspace), [...stored]);
-    await forgetFiles(workspace, [...paths]);
+    await removeMovedFiles(workspace, stored, leaving);
+    await forgetFiles(workspace, uniq(leaving.map(({ path }) => path)));
   }
   await removeDocs(workspace, namespaces);
 }
