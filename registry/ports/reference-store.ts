@@ -8,6 +8,11 @@ export interface ReferenceStore {
   /** The next paths that have a remembered tombstone. */
   deletedPaths(after: string, limit: number): Promise<string[]>;
 
+  /** Notes the references of versions that are not remembered, such as those that `sync` or `git pull` brought. */
+  addSeen(references: readonly FileReference[]): Promise<void>;
+  /** By the versions that were noted so, and are still not remembered. The tree may have lost them. */
+  seen(hashes: readonly string[]): Promise<FileReference[]>;
+
   /** By docs records. It is complete once no manifest is unread. */
   docs(hashes: readonly string[]): Promise<(DocsKey & { sha256: string })[]>;
   /** The manifests whose bundle is not on record. */

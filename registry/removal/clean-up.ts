@@ -72,7 +72,6 @@ export async function cleanUpStep(
   if (!task) throw new RegistryError("invalid-input", "The cursor is not one of this clean-up's. Start without one.");
   const report = emptyReport();
   const next = await task.step(after, report).catch((error: unknown) => {
-    if (!(error instanceof RegistryError)) throw error;
     report.problems.push(`${task.name.replace(/^\w+:/, "")}: Nothing more is removed. ${messageOf(error)}`);
   });
   return { ...report, cursor: typeof next === "string" ? `${task.name} ${next}` : following?.name };

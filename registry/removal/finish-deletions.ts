@@ -1,12 +1,13 @@
-import { mapAsync, union } from "es-toolkit";
+import { differenceBy, mapAsync, union } from "es-toolkit";
 import type { Address } from "../domain/address.ts";
 import { messageOf } from "../domain/errors.ts";
 import { HOUR } from "../domain/time.ts";
 import { mayHaveTombstone } from "../domain/tombstone.ts";
-import { addressAt } from "../domain/tree-paths.ts";
+import { addressAt, packagePath } from "../domain/tree-paths.ts";
 import { listAll } from "../ports/tree.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
 import type { Holding } from "./holding.ts";
+import { seenReferences } from "./references.ts";
 import type { StepOptions, StepReport } from "./report.ts";
 import { readRecords, type VersionRecords, writeTombstone } from "./tombstones.ts";
 import { eraseVersion, filesOfVersion, type VersionKey } from "./version-files.ts";
@@ -47,7 +48,13 @@ async function finishVersion(
   const { deletion } = records;
   if (!deletion) return false;
   const { entries } = dryRun ? records : await writeTombstone(holding, key, records, { actor, deletion });
-  const files = await filesOfVersion(holding, key, entries);
+  const stored = await filesOfVersion(holding, key, entries);
+  const seen = await seenReferences(
+    holding,
+    stored.map(({ sha256 }) => sha256),
+  );
+  const others = seen.filter(({ path, version }) => path !== packagePath(key.address) || version !== key.version);
+  const files = differenceBy(stored, others, ({ sha256 }) => sha256);
   // The same bytes may have just been stored for another version, which does not name them yet.
   const settledBy = holding.partition.ports.clock.now() - Math.min(grace, HOUR);
   const storedBy = grace === 0 ? Infinity : Math.max(settledBy, Date.parse(deletion.utc_time ?? "") || 0);

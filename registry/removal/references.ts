@@ -1,4 +1,4 @@
-import { chunk, mapAsync } from "es-toolkit";
+import { chunk, differenceBy, flatMapAsync, mapAsync } from "es-toolkit";
 import { readManifest } from "../docs/stored-docs.ts";
 import { addressOf } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
@@ -124,4 +124,29 @@ export async function usersOf(
   const left = hashes.filter((sha256) => !users.has(sha256));
   if (left.length > 0) add(await unrecordedReferences(holding, left));
   return users;
+}
+
+/** Notes which of these files only the tree refers to, so that they outlast an older tree or an empty folder. */
+export async function noteSeenReferences({ partition, upstream }: Holding, hashes: readonly string[]): Promise<void> {
+  if (upstream) return;
+  const [index, { references }] = [await partition.index(), partition.ports];
+  const keyOf = ({ sha256, path, version }: FileReference): string => `${sha256} ${path} ${version}`;
+  for (const some of chunk(hashes, HASHES_PER_QUERY)) {
+    const named = (await index.references(some)).filter(({ use }) => use !== "deleted");
+    const unknown = differenceBy(
+      named,
+      [...(await references.remembered(some)), ...(await references.seen(some))],
+      keyOf,
+    );
+    if (unknown.length > 0) await references.addSeen(unknown);
+  }
+}
+
+/** The references that were noted so. They hold back the clean-up and not `delete`, which cannot reach a lost version. */
+export async function seenReferences(
+  { partition, upstream }: Holding,
+  hashes: readonly string[],
+): Promise<FileReference[]> {
+  const chunks = upstream ? [] : chunk(hashes, HASHES_PER_QUERY);
+  return flatMapAsync(chunks, (some) => partition.ports.references.seen(some));
 }

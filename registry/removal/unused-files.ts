@@ -1,10 +1,10 @@
-import { sumBy } from "es-toolkit";
+import { differenceBy, sumBy } from "es-toolkit";
 import { withReason } from "../domain/reason.ts";
 import { addressAt } from "../domain/tree-paths.ts";
 import type { Blobs, StoredFile } from "../ports/blobs.ts";
 import { recordChanges } from "../tree/edit-tree.ts";
 import type { Holding } from "./holding.ts";
-import { readManifests, UnknownReferences, usersOf } from "./references.ts";
+import { noteSeenReferences, readManifests, seenReferences, UnknownReferences, usersOf } from "./references.ts";
 import type { StepOptions, StepReport } from "./report.ts";
 import { releaseBudget } from "./version-files.ts";
 
@@ -39,7 +39,9 @@ export async function removeUnused(
   const hashesOf = (some: readonly StoredFile[]): string[] => some.map(({ sha256 }) => sha256);
   // A tombstone's files are left to `finishDeletions`.
   const users = await usersOf(holding, hashesOf(files));
-  const unused = files.filter(({ sha256 }) => !users.has(sha256));
+  if (!dryRun) await noteSeenReferences(holding, [...users.keys()]);
+  const unnamed = files.filter(({ sha256 }) => !users.has(sha256));
+  const unused = differenceBy(unnamed, await seenReferences(holding, hashesOf(unnamed)), ({ sha256 }) => sha256);
   const now = clock.now();
   const since = await references.unusedSince(store, hashesOf(unused));
   const [last, dueBy] = [files[FILES_PER_STEP - 1]?.sha256, grace === 0 ? Number.MAX_SAFE_INTEGER : now - grace];

@@ -116,6 +116,21 @@ describe("a deleted version stays deleted", () => {
     expect((await world.ok("status", NET)).lines[0].versions[0].state).toBe("deleted");
   });
 
+  test("and has no copy among the private files, if its namespace was private once", async () => {
+    const { world, server, module } = await startRegistry();
+    await world.ok("private", "add", "acme");
+    await module(NET, "1.2.0", moduleFiles("1.2.0"));
+    expect((await server.get(`/modules/${NET}/1.2.0`, bearer(UPLOAD_TOKEN))).status).toBe(200);
+    const stored = () => filesIn(join(world.data, ".registry/private/blobs/sha256"));
+    // The archive, and the two files of its docs.
+    await eventually(() => expect(stored()).toHaveLength(3));
+    await world.ok("private", "remove", "acme", "--move");
+
+    await remove(world, NET, "1.2.0");
+    expect(stored()).toEqual([]);
+    await world.ok("clean-up");
+  });
+
   test.for(RUNTIMES)("through `sync`, which carries it both ways, on %s", async (runtime) => {
     const registry = await registryForTest(runtime);
     const { module } = uploader(registry.get, ADMIN_TOKEN);
@@ -246,6 +261,20 @@ describe("the clean-up", () => {
     const restarted = await world.serve();
     await eventually(() => expect(restarted.output()).toContain("The clean-up removed 1 files"));
     expect(tracesIn(world.data, [hash])).toEqual([]);
+  });
+
+  test("goes on past a store that the disk cannot list", async () => {
+    const { world, module } = await startRegistry();
+    await module(NET, "1.0.0", moduleFiles("1.0.0"));
+    const taken = filesIn(join(world.data, ".registry/blobs/sha256"));
+    const loop = ["00", "01", "02", "03"].find((name) => !taken.some((path) => path.startsWith(name))) as string;
+    symlinkSync(loop, join(world.data, ".registry/blobs/sha256", loop));
+    const abandoned = join(world.data, ".registry/uploads/part");
+    world.write(".registry/uploads/part", "abandoned");
+    utimesSync(abandoned, 0, 0);
+
+    expect(await world.run(["clean-up"])).toMatchObject({ code: 1, output: expect.stringContaining("ELOOP") });
+    expect(existsSync(abandoned)).toBe(false);
   });
 
   test("waits a day from when a file was first seen unused, or was last relied on by `sync`", async () => {

@@ -83,6 +83,30 @@ test("a crawl that ends after the deletion keeps its other work, and what it sto
   expect(await isStored()).toBe(false);
 });
 
+test("the files of a version that only the tree had outlast a tree without it, until it is deleted", async () => {
+  const { data, ports, partition, clock, kept, remove, isStored, cleanUp } = await withSecret();
+  const own = await keepBytes(ports.blobs, encodeText("copied by sync"));
+  const stored = async () => [await isStored(), (await ports.blobs.sizeOf(keptHash(own))) !== undefined];
+  async function leaveTreeWith(versions: object[]) {
+    folderWith({ [OTHER]: JSON.stringify({ versions }) }, data);
+    await partition.refresh([OTHER]);
+    for (const _day of [1, 2]) {
+      await cleanUp(24 * HOUR);
+      clock.ahead += 25 * HOUR;
+    }
+  }
+  const versions = [
+    { version: "1.0.0", kept },
+    { version: "2.0.0", kept: own },
+  ];
+  await leaveTreeWith(versions);
+  await remove();
+  await leaveTreeWith([]);
+  expect(await stored()).toEqual([true, true]);
+  await leaveTreeWith(versions.map((entry) => ({ ...entry, withdrawn: { reason: "Leak.", deleted: true } })));
+  expect(await stored()).toEqual([false, false]);
+});
+
 test("a hash is found in a file that is cut anywhere after it, or is in UTF-16", () => {
   const hash = "0123456789abcdef".repeat(4);
   const text = JSON.stringify({ versions: [{ version: "v1", kept: `sha256:${hash.toUpperCase()}`, notes: ["é"] }] });

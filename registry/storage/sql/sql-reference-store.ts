@@ -34,11 +34,16 @@ export const REFERENCE_MIGRATIONS: Migration[] = [
         (change) => `CREATE TRIGGER docs_manifests_${change.toLowerCase()} AFTER ${change} ON docs_records
           BEGIN DELETE FROM docs_manifests WHERE manifest = new.manifest AND bundle IS NULL; END`,
       ),
+      `CREATE TABLE seen_files (sha256 TEXT NOT NULL, path TEXT NOT NULL, version TEXT NOT NULL, usage TEXT NOT NULL,
+        PRIMARY KEY (sha256, path, version)) WITHOUT ROWID`,
       `CREATE TABLE unused_files (sha256 TEXT NOT NULL, store TEXT NOT NULL, since INTEGER NOT NULL,
         PRIMARY KEY (sha256, store)) WITHOUT ROWID`,
     ],
   },
 ];
+
+const SEEN_ONLY = `(SELECT * FROM seen_files WHERE NOT EXISTS
+  (SELECT 1 FROM remembered_versions WHERE path = seen_files.path AND version = seen_files.version)) AS seen`;
 
 export async function selectReferences(
   driver: SqlDriver,
@@ -58,6 +63,12 @@ export function createSqlReferenceStore(driver: SqlDriver): ReferenceStore {
         ORDER BY path LIMIT ${limit}`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
+
+    async addSeen(references) {
+      const rows = references.map(({ sha256, path, version, use }) => [sha256, path, version, use]);
+      await driver.batch([{ into: "seen_files (sha256, path, version, usage)", rows, onConflict: "DO NOTHING" }]);
+    },
+    seen: (hashes) => selectReferences(driver, SEEN_ONLY, hashes),
 
     // The empty bundle is every version's that has no text. Its first users are enough to show that it is needed.
     docs: (hashes) =>
