@@ -52,12 +52,13 @@ export function localCommand(parent: Command, usage: string, description: string
   return withSettings(parent.command(usage).description(description), "data", "state");
 }
 
-/** --data names this machine's state, so it beats the variable of --registry, and contradicts the flag. */
+/** --data and --state name this machine's state, so they beat the variable of --registry, and contradict the flag. */
 function chooseRegistry(command: Command): void {
   const source = command.getOptionValueSource("registry");
-  if (command.getOptionValueSource("data") !== "cli" || !source) return;
+  const local = ["data", "state"].find((name) => command.getOptionValueSource(name) === "cli");
+  if (!local || !source) return;
   if (source === "cli")
-    command.error("error: options '--data' and '--registry' name two registries. Give one of them.");
+    command.error(`error: options '--${local}' and '--registry' name two registries. Give one of them.`);
   command.setOptionValue("registry", undefined);
 }
 

@@ -14,7 +14,9 @@ const OLDER_SERVER = "That registry runs an older release, which cannot do this.
 function asLocalError(error: unknown): never {
   if (!(error instanceof ApiError) || !error.refusal) throw error;
   const { message, code } = error.refusal;
-  if (/Unrecognized key|There is no such route/.test(message)) throw new RegistryError("conflict", OLDER_SERVER);
+  if (message.includes("Unrecognized key")) throw new RegistryError("conflict", OLDER_SERVER);
+  if (message.includes("There is no such route"))
+    throw new RegistryError("conflict", `${OLDER_SERVER} If it is up to date, take the extra path off its URL.`);
   if (!isErrorCode(code)) throw error;
   // A refusal of the caller also says which token was sent.
   throw new RegistryError(code, code === "unauthenticated" || code === "forbidden" ? error.message : message);

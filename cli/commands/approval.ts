@@ -5,11 +5,13 @@ import { type AdminFlags, administer } from "../administer.ts";
 import { adminCommand, changeCommand, decisionCommand } from "../options.ts";
 
 async function setApproval(required: boolean, subject: string, flags: AdminFlags): Promise<void> {
-  await administer(flags, (admin) => admin.setApproval({ subject, required, reason: flags.reason }));
+  const { warning } = await administer(flags, (admin) =>
+    admin.setApproval({ subject, required, reason: flags.reason }),
+  );
   const effect = required
     ? "wait for approval. Those that are listed stay so."
     : "are listed without approval. Those that already wait still need it.";
-  output.info(`New versions of ${subject} ${effect}`, { subject, required });
+  output.info(`New versions of ${subject} ${effect}${warning ? ` ${warning}` : ""}`, { subject, required, warning });
 }
 
 async function showSettings(flags: AdminFlags): Promise<void> {

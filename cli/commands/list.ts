@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { output } from "../../node/output.ts";
 import type { InputOf } from "../../registry/admin/administration.ts";
 import type { PackageRow } from "../../registry/admin/operations/packages.ts";
-import { PACKAGE_STATES, type PackageState } from "../../registry/domain/package-states.ts";
+import { labelOfState, PACKAGE_STATES, type PackageState } from "../../registry/domain/package-states.ts";
 import { type AdminFlags, administer } from "../administer.ts";
 import { adminCommand, settingOption } from "../options.ts";
 
@@ -17,7 +17,11 @@ function describeRow({
   versions,
   states,
 }: PackageRow): string {
-  const facts = [origin, isPrivate && "private", ...states.filter((state) => state !== "listed")].filter(Boolean);
+  const facts = [
+    origin,
+    isPrivate && "private",
+    ...states.filter((state) => state !== "listed").map(labelOfState),
+  ].filter(Boolean);
   return `${address.padEnd(48)} ${kind.padEnd(8)} ${latest.padEnd(12)} ${String(versions).padStart(4)}  ${facts.join(", ")}`;
 }
 
@@ -36,7 +40,7 @@ async function list(flags: ListFlags): Promise<void> {
 }
 
 export function listCommand(program: Command): void {
-  adminCommand(program, "list", "show the packages, each with its newest version and how many install")
+  const command = adminCommand(program, "list", "show the packages, each with its newest version and how many install")
     .addOption(new Option("--kind <kind>", "only this kind").choices(["provider", "module"]))
     .option("--namespace <namespace>", "only this namespace's")
     .addOption(
@@ -44,4 +48,8 @@ export function listCommand(program: Command): void {
     )
     .addOption(settingOption("unsigned"))
     .action(list);
+  command.on("option:state", (text: string) => {
+    if (PACKAGE_STATES.some((state) => state === text))
+      command.error(`error: --state names the state folder. To filter, write --status ${text}.`);
+  });
 }

@@ -13,7 +13,10 @@ async function add(effect: Effect, text: string, flags: AdminFlags & { reason: s
   const done = await administer(flags, (admin) => admin.addMirrorRule({ effect, rule: text, reason: flags.reason }));
   const isFirst = effect === "allow" && done.allow_rules === 1;
   const rest = isFirst ? " It is the only allow rule, so nothing else is let in, also of what is stored." : "";
-  output.info(`${done.rule} is ${effect === "allow" ? "allowed" : "denied"}.${rest}`, done);
+  output.info(
+    `${done.rule} is ${effect === "allow" ? "allowed" : "denied"}.${rest}${done.warning ? ` ${done.warning}` : ""}`,
+    done,
+  );
 }
 
 async function remove(rule: string, flags: AdminFlags & { effect?: Effect }): Promise<void> {

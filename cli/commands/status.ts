@@ -64,7 +64,9 @@ function describePackage(status: PackageStatus): string[] {
     `${status.address}, a ${status.kind}${status.repository && ` from ${status.repository}`}`,
     status.upstream
       ? `These are the versions on record here. ${status.upstream} may list more.`
-      : `Last checked: ${status.last_checked ?? "never"}`,
+      : status.uploaded
+        ? "Its versions are uploaded."
+        : `Last checked: ${status.last_checked ?? "never"}`,
     ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
     ...status.crawl_problems.map(describeProblem),
     ...(status.deprecations ?? []).map((deprecation) => describeDeprecation(status.kind, deprecation)),

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { belongsInPrivate } from "../auth/partitions.ts";
 import { permits, requireScope } from "../auth/permissions.ts";
 import { unknownPackage } from "../catalog/catalog.ts";
@@ -85,7 +86,16 @@ async function soleUpstream(
 export async function upstreamAt({ mirror }: AdminContext, host: Host): Promise<Upstream> {
   const upstream = (await mirror().upstreams(0)).find((one) => one.host === host);
   if (upstream) return upstream;
-  throw new RegistryError("not-found", `Nothing is mirrored or imported from ${host}. \`list\` shows what there is.`);
+  const remedy = "For what is this registry's own, leave out the host. `list` shows what there is.";
+  throw new RegistryError("not-found", `Nothing is mirrored or imported from ${host}. ${remedy}`);
+}
+
+export const warningSchema = z.string().optional().describe("Why it may not cover what was meant.");
+
+/** A rule may come before the first pull or import, so an unknown host is no error. */
+export async function warnOfUnknownHost({ mirror }: AdminContext, host: Host): Promise<string | undefined> {
+  if ((await mirror().upstreams(0)).some((one) => one.host === host)) return undefined;
+  return `Nothing is mirrored or imported from ${host} so far. Check its spelling.`;
 }
 
 function mirroredPackage(

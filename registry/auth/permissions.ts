@@ -17,19 +17,26 @@ export function permits(principal: Principal | undefined, scope: Scope, target: 
   return principal?.grants.some((grant) => covers(grant, scope, target)) ?? false;
 }
 
+function forbidden({ actor, grants, remedy }: Principal, refusal: string): RegistryError {
+  return new RegistryError(
+    "forbidden",
+    `${actor} ${refusal}. It may ${describeGrants(grants) || "do nothing here"}. ${remedy}`,
+  );
+}
+
 export function requireScope(principal: Principal, scope: Scope, target: Target): Principal {
   if (permits(principal, scope, target)) return principal;
   const wanted = describeGrant({ scope, targets: [formatTarget(target)] });
-  const granted = describeGrants(principal.grants) || "do nothing here";
   const refusal =
     scope === "admin"
       ? `is no admin of ${target === EVERYTHING ? "the whole registry" : formatTarget(target)}`
       : `may not ${wanted}`;
-  throw new RegistryError("forbidden", `${principal.actor} ${refusal}. It may ${granted}. ${principal.remedy}`);
+  throw forbidden(principal, refusal);
 }
 
 export function requireScopeSomewhere(principal: Principal, scope: Scope): Principal {
-  return targetsOf(principal.grants, scope).length > 0 ? principal : requireScope(principal, scope, EVERYTHING);
+  if (targetsOf(principal.grants, scope).length > 0 || permits(principal, scope, EVERYTHING)) return principal;
+  throw forbidden(principal, scope === "admin" ? "is no admin of any namespace" : `may not ${scope} anything`);
 }
 
 /** Whether a browser's session may act as an author's. The GitHub that it signed in at must still be the registry's. */

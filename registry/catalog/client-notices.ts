@@ -16,7 +16,9 @@ export function placeholderList(warnings: readonly string[]): Document {
 
 /** The clients skip an entry that is no version, and quote it in a warning. They print only the first of those. */
 export function moduleListWithNotices({ source, versions, notices = [] }: Partial<ModuleListing>): Document {
-  const entries = [...(versions ?? []), { version: notices.join(" ") }];
+  // Someone's reason may lack a full stop, and would run into the next notice.
+  const text = notices.map((one, at) => (at === notices.length - 1 || /[.!?]$/.test(one) ? one : `${one}.`)).join(" ");
+  const entries = [...(versions ?? []), { version: text }];
   return { ...jsonDocument({ modules: [{ source, versions: entries }] }), compressible: true };
 }
 

@@ -8,6 +8,12 @@ export type FileState = (typeof FILE_STATES)[number];
 export const PACKAGE_STATES = ["listed", "empty", ...FILE_STATES, "failing", "invalid", "denied"] as const;
 export type PackageState = (typeof PACKAGE_STATES)[number];
 
+/** Beside a package's name, "deleted" alone would read as said of the package. */
+export function labelOfState(state: PackageState): string {
+  if (state === "deprecated") return "deprecations";
+  return state === "denied" || FILE_STATES.some((one) => one === state) ? `${state} versions` : state;
+}
+
 /** Undefined for none, which is the usual case. */
 export function statesOfFile({ versions, versions_errors, deprecations }: PackageFile): FileState[] | undefined {
   const found = new Set<string>();

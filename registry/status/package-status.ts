@@ -107,6 +107,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     address: formatAddress(target),
     kind: target.kind,
     repository: repositoryUrl(target, shownRepository(file), aliases),
+    uploaded: file.published || undefined,
     last_checked: timeOf(record?.checkedAt),
     last_audited: timeOf(record?.auditedAt),
     problem: isGone ? describeGoneFile(losses) : record?.problem,

@@ -65,6 +65,7 @@ export const packageStatusSchema = z.object({
   kind: z.enum(["provider", "module"]),
   upstream: z.string().optional().describe("The host that it is mirrored or imported from."),
   repository: z.string(),
+  uploaded: z.boolean().optional().describe("`true` if its versions are uploaded, and not crawled."),
   last_checked: z.string().nullable(),
   last_audited: z.string().nullable(),
   problem: z.string().optional().describe("What went wrong at the last check."),

@@ -86,6 +86,11 @@ export async function applyEdit(
     if (json === undefined) edit.record({ action: "package-added" });
     change(edit);
     return edit;
+  }).catch((error: Error) => {
+    // A refusal that names the package is not about its file.
+    const { cause } = error;
+    const isRefusal = cause instanceof RegistryError && cause.code !== "invalid-file";
+    throw isRefusal && cause.message.includes(formatAddress(address)) ? cause : error;
   });
   requireTombstonesKept(formatAddress(address), before, entriesIn(edited.json));
   return edited;

@@ -70,8 +70,8 @@ const STATE_TONES: Record<string, Tone | ""> = {
   "stored only": "info",
 };
 
-export function StateBadge({ state }: { state: string }): JSX.Element {
-  return <span class={`badge ${STATE_TONES[state] ?? "warning"}`}>{state}</span>;
+export function StateBadge({ state, label = state }: { state: string; label?: string }): JSX.Element {
+  return <span class={`badge ${STATE_TONES[state] ?? "warning"}`}>{label}</span>;
 }
 
 /** Code to copy. The button appears where scripts run. */

@@ -47,6 +47,12 @@ test("`add` starts a registry in one step, and says so once", async () => {
   expect((await world.ok("add", "acme/terraform-aws-vpc")).stdout).not.toContain("Starting");
 });
 
+test("--state is not dropped either, nor taken for the filter of `list`", async () => {
+  const list = (state: string) => runWarm(["list", "--state", state, "--registry", "http://127.0.0.1:1"], {});
+  expect(await list(temporaryFolder())).toMatchObject({ code: 2, stderr: expect.stringContaining("two registries") });
+  expect(await list("pending")).toMatchObject({ code: 2, stderr: expect.stringContaining("write --status pending") });
+});
+
 test("--data is not dropped in favour of a registry elsewhere", async () => {
   const [data, url] = [temporaryFolder(), "http://127.0.0.1:1"];
   const add = ["private", "add", "corp", "--data", data];

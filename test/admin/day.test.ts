@@ -51,10 +51,12 @@ test.skipIf(lacks("tofu")).each(RUNTIMES)(
       ]),
     );
 
-    await ok("deprecate", NET, "1.x", "--reason", "Move to 2.");
-    expect(await init(NET, "~> 1.0")).toMatchObject(saying(0, "deprecated. Move to 2."));
+    await ok("deprecate", NET, "1.x", "--reason", "Move to 2");
+    expect(await init(NET, "~> 1.0")).toMatchObject(saying(0, "deprecated. Move to 2"));
     await ok("withdraw", NET, "1.1.0", "--reason", "It opens a port.");
-    expect(await init(NET, "1.1.0")).toMatchObject(saying(1, "It opens a port."));
+    expect(await init(NET, "1.1.0")).toMatchObject(
+      saying(1, "Move to 2. Version 1.1.0 was withdrawn. It opens a port."),
+    );
     await ok("reinstate", NET, "1.1.0", "--reason", "It does not.");
     expect(await init(NET, "1.1.0")).toMatchObject(saying(0, `${NET} 1.1.0`));
 
@@ -73,7 +75,7 @@ test.skipIf(lacks("tofu")).each(RUNTIMES)(
       "token:team version-deleted It holds a key.",
       "token:team version-reinstated It does not.",
       "token:team version-withdrawn It opens a port.",
-      "token:team deprecated Move to 2.",
+      "token:team deprecated Move to 2",
     ]);
     for (const refused of [["withdraw", "other/net/aws", "1.0.0", "--reason", "Mine."], ["status"], ["verify"]])
       expect(await run(...refused)).toMatchObject(saying(1, "is no admin of"));

@@ -94,7 +94,10 @@ export function lifecycleCases(way: Way) {
       await scanner.approve(decision);
       await scanner.approve(decision);
       await scanner.reject({ ...decision, version: "1.2.0", reason: "Opens port 22." });
-      await expect(scanner.reject(decision)).rejects.toThrow("`withdraw` takes a listed version back");
+      await expect(scanner.reject(decision)).rejects.toThrow(
+        /^acme\/net\/aws .*`withdraw` takes a listed version back/,
+      );
+      await expect(scanner.usage({ address: NET })).rejects.toThrow("is no admin of any namespace");
 
       await eventually(async () => expect(await registry.versions(NET, tokens.approve)).toEqual(["1.1.0", "1.0.0"]));
       expect(await registry.versions(NET, tokens.read)).toEqual(["1.1.0", "1.0.0"]);

@@ -114,6 +114,19 @@ export function mirrorCases(way: Way) {
     expect((await admin.mirrorHealth()).upstreams).toMatchObject([{ state: "down", problem: expect.any(String) }]);
   });
 
+  test("a rule or an approval that may miss what was meant says so", async () => {
+    const { admin, module, command } = await mirroring(way);
+    await module(VPC, "1.0.0", { "main.tf": "" });
+    const deny = async (rule: string) => (await admin.addMirrorRule({ effect: "deny", rule, reason: "No." })).warning;
+    const require = async (subject: string) => (await admin.setApproval({ subject, required: true })).warning;
+    expect(await deny("typo.test/acme")).toMatch(/from typo.test so far/);
+    expect(await deny("acme/vpc@1.x")).toMatch(/For modules, write acme\/vpc\/\*/);
+    expect(await require("typo.test")).toMatch(/from typo.test so far/);
+    expect((await command("approval", "require", "acmee")).output).toMatch(/in acmee so far/);
+    for (const rule of [`${UP}/${VPC}`, "acme/*", "unsigned"]) expect(await deny(rule)).toBeUndefined();
+    for (const subject of [UP, "acme"]) expect(await require(subject)).toBeUndefined();
+  });
+
   test("an upstream's new versions wait for a reviewer of everything", async () => {
     const { admin, as, registry, release, pull, expectListed, command } = await mirroring(way);
     for (const version of ["1.2.0", "2.0.0"]) release(version);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import type { Administration, InputOf } from "../../registry/admin/administration.ts";
 import { eventually } from "../support/world.ts";
+import { finished, moduleRepo } from "./crawls.cases.ts";
 import { operate, type Way } from "./harness.ts";
 
 const NET = "acme/net/aws";
@@ -45,6 +46,32 @@ export function packageCases(way: Way) {
       expect.stringContaining("has no module acme/none/aws"),
     ]);
     expect(await refusalFor("acme")).toEqual(["invalid-input", expect.stringMatching(/^"acme" is not an address/)]);
+  });
+
+  test("failing and invalid packages are on the first page, however many sound ones come before", async () => {
+    const { admin, github, module, registry } = await operate(way);
+    const repo = moduleRepo(github, "zeta/terraform-aws-gone", ["v1.0.0"]);
+    await finished(admin, (await admin.add({ repository: repo.fullName })).crawl);
+    repo.delete();
+    for (const crawl of (await admin.crawl({ address: "zeta/gone/aws" })).crawls) await finished(admin, crawl);
+    await module(NET, "1.0.0", { "main.tf": "" });
+    const many = Array.from({ length: 120 }, (_, at) => [`modules/m/many/n${at}/aws.json`, '{"versions": []}']);
+    await registry.write({
+      ...Object.fromEntries(many),
+      "providers/z/zeta/bad.json": '{"versions": [{"version": 1.5}, {}]}',
+    });
+    await eventually(async () => expect(await listed(admin)).toHaveLength(123));
+
+    const first = async (filter: InputOf<"listPackages">) => {
+      const { packages, cursor } = await admin.listPackages(filter);
+      return [...packages.map(({ address }) => address), cursor];
+    };
+    expect(await first({ state: "failing" })).toEqual(["zeta/gone/aws", undefined]);
+    expect(await first({ state: "invalid" })).toEqual(["zeta/bad", undefined]);
+    expect(await first({ state: "invalid", kind: "module" })).toEqual([undefined]);
+    expect(await first({ state: "denied" })).toEqual([undefined]);
+    expect(await admin.packageStatus({ address: NET })).toMatchObject({ uploaded: true });
+    expect((await admin.packageStatus({ address: "many/n1/aws" })).uploaded).toBeUndefined();
   });
 
   test("packages are listed by kind, namespace and state, and only to their admins", async () => {

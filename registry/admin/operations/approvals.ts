@@ -10,7 +10,7 @@ import { readModuleFile, readProviderFile } from "../../domain/package-file.ts";
 import { type Approval, type PackageVersion, provenanceSchema } from "../../domain/package-schema.ts";
 import { WHY, withReason } from "../../domain/reason.ts";
 import { isoTime } from "../../domain/time.ts";
-import { addressAt, treeFileAt } from "../../domain/tree-paths.ts";
+import { addressAt, packageFolder, treeFileAt } from "../../domain/tree-paths.ts";
 import { distinctVersions } from "../../domain/version.ts";
 import { accessTo } from "../../mirror/mirror-access.ts";
 import { fetchForReview, packagesWaiting, reviewPassedOn } from "../../mirror/reviews.ts";
@@ -22,7 +22,7 @@ import { partitionsShown } from "../../status/combined-figures.ts";
 import { editNamespace } from "../../tree/edit-tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
 import { needsApproval, readPackage } from "../../tree/read-tree.ts";
-import { openPackage, partitionOf } from "../managed-package.ts";
+import { openPackage, partitionOf, warningSchema, warnOfUnknownHost } from "../managed-package.ts";
 import { type AdminContext, NO_INPUT, operation, parsedBy } from "../operation.ts";
 import { decidedSchema, versionDecision } from "./decisions.ts";
 
@@ -132,6 +132,27 @@ async function setUpstreamApproval(
   await (required ? addRule : removeRule)(policy, actor, { effect: "approval", rule: host, reason });
 }
 
+async function setNamespaceApproval(
+  context: AdminContext,
+  namespace: Name,
+  { required, reason }: { required: boolean; reason?: string },
+): Promise<void> {
+  const { actor } = requireScope(context.principal, "admin", namespace);
+  const { ports } = await partitionOf(context, namespace);
+  if (required === (await needsApproval(ports.tree, namespace))) return;
+  const change = { action: required ? "approval-required" : "approval-waived", detail: withReason(undefined, reason) };
+  await editNamespace(ports, namespace, { actor, ...change }, (file) => {
+    file.needs_approval = required || undefined;
+  });
+}
+
+async function warnOfEmptyNamespace({ partitions }: AdminContext, namespace: Name): Promise<string | undefined> {
+  for (const { index } of await partitionsShown(partitions, partitions.public))
+    for (const kind of ["module", "provider"] as const)
+      if ((await (await index()).pathsUnder(packageFolder(kind, namespace), { limit: 1 })).length > 0) return undefined;
+  return `This registry has no package of its own in ${namespace} so far. Check its spelling. For mirrored packages, name their upstream's host.`;
+}
+
 /** What `approval` does. */
 export const APPROVAL_OPERATIONS = {
   listApprovalSettings: operation({
@@ -161,19 +182,14 @@ export const APPROVAL_OPERATIONS = {
     summary: "Have a namespace's or an upstream's new versions wait for approval, or end that",
     right: "admin",
     input: z.strictObject({ subject: subjectSchema, required: z.boolean(), ...WHY }),
-    async run(context, { subject, required, reason }) {
-      if ("host" in subject) return setUpstreamApproval(context, subject.host, { required, reason });
-      const { namespace } = subject;
-      const { actor } = requireScope(context.principal, "admin", namespace);
-      const { ports } = await partitionOf(context, namespace);
-      if (required === (await needsApproval(ports.tree, namespace))) return;
-      const change = {
-        action: required ? "approval-required" : "approval-waived",
-        detail: withReason(undefined, reason),
-      };
-      await editNamespace(ports, namespace, { actor, ...change }, (file) => {
-        file.needs_approval = required || undefined;
-      });
+    output: ["It is set.", z.object({ warning: warningSchema })],
+    async run(context, { subject, ...setting }) {
+      if ("host" in subject) {
+        await setUpstreamApproval(context, subject.host, setting);
+        return { warning: setting.required ? await warnOfUnknownHost(context, subject.host) : undefined };
+      }
+      await setNamespaceApproval(context, subject.namespace, setting);
+      return { warning: setting.required ? await warnOfEmptyNamespace(context, subject.namespace) : undefined };
     },
   }),
   listPending: operation({

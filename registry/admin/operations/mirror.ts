@@ -5,8 +5,9 @@ import { isoTime } from "../../domain/time.ts";
 import type { LivePolicy } from "../../mirror/live-policy.ts";
 import { mirrorHealth, upstreamHealthSchema } from "../../mirror/mirror-status.ts";
 import { addRule, removeRule } from "../../mirror/rule-changes.ts";
-import { spellRule, UNSIGNED } from "../../mirror/rules.ts";
-import { NO_INPUT, operation, parsedBy } from "../operation.ts";
+import { parseRule, type Rule, spellRule, UNSIGNED } from "../../mirror/rules.ts";
+import { warningSchema, warnOfUnknownHost } from "../managed-package.ts";
+import { type AdminContext, NO_INPUT, operation, parsedBy } from "../operation.ts";
 
 const effectSchema = z.enum(["allow", "deny"]);
 const ruleSchema = z
@@ -52,6 +53,12 @@ async function changeOf(policy: LivePolicy, { effect, rule }: Omit<Change, "allo
   return { effect, rule, allow_rules: (await policy.current()).policy.allow.length };
 }
 
+async function warnOfRule(context: AdminContext, { host, parts }: Rule): Promise<string | undefined> {
+  const ofHost = host && (await warnOfUnknownHost(context, host));
+  if (ofHost || parts.length !== 2 || parts[1] === "*") return ofHost;
+  return `It covers providers only. For modules, write ${parts.join("/")}/*.`;
+}
+
 /** The one stored rule that the caller can mean. */
 function ruleNamed(rules: ShownMirrorRule[], text: string, effect?: Change["effect"]): ShownMirrorRule {
   const named = rules.filter((one) => spellRule(one.rule) === text && one.effect === (effect ?? one.effect));
@@ -77,15 +84,16 @@ export const MIRROR_OPERATIONS = {
     summary: "Allow or deny packages of upstreams, or give a rule another reason. Clients are shown the reason.",
     right: "registry-admin",
     input: z.strictObject({ effect: effectSchema, rule: ruleSchema, reason: reasonSchema }),
-    output: ["It is in force within a second.", changeSchema],
-    async run({ mirror, principal }, rule) {
+    output: ["It is in force within a second.", changeSchema.extend({ warning: warningSchema })],
+    async run(context, rule) {
+      const { mirror, principal } = context;
       const { policy } = mirror().settings;
       if (rule.effect === "allow" && rule.rule === UNSIGNED) {
         const remedy = "To let them in again, remove that denial. For a namespace of this name, write unsigned/*.";
         throw new RegistryError("invalid-input", `Unsigned providers are let in unless they are denied. ${remedy}`);
       }
       await addRule(policy, principal.actor, rule);
-      return changeOf(policy, rule);
+      return { ...(await changeOf(policy, rule)), warning: await warnOfRule(context, parseRule(rule.rule)) };
     },
   }),
   removeMirrorRule: operation({

@@ -1,13 +1,13 @@
-import { mapAsync, sortBy } from "es-toolkit";
+import { difference, mapAsync, memoize, sortBy } from "es-toolkit";
 import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { permits } from "../../auth/permissions.ts";
 import { describePackage, isListed } from "../../catalog/describe-package.ts";
 import { targetsOf } from "../../domain/access/grants.ts";
-import { type Address, formatAddress } from "../../domain/address.ts";
+import { type Address, formatAddress, parseAddress } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { FILE_STATES, PACKAGE_STATES } from "../../domain/package-states.ts";
-import { addressAt, packagePrefix } from "../../domain/tree-paths.ts";
+import { addressAt, packagePath, packagePrefix } from "../../domain/tree-paths.ts";
 import { latestOf } from "../../domain/version.ts";
 import { accessTo } from "../../mirror/mirror-access.ts";
 import { readStoredPackage, underRules } from "../../mirror/stored-package.ts";
@@ -24,6 +24,8 @@ import { namespaceSchema } from "./privacy.ts";
 
 /** A package costs a few queries, and a Worker's invocation may make a thousand. */
 const PACKAGES_PER_PAGE = 100;
+/** With this many, looking through all packages finds them soon enough. */
+const MANY_FAILING = 1000;
 
 const packageRowSchema = z.object({
   address: z.string().describe("With its upstream's host, if it has one."),
@@ -73,10 +75,25 @@ async function ownRows({ catalog, ports }: Partition, addresses: Address[]): Pro
   return mapAsync(addresses, rowOf, { concurrency: AT_ONCE });
 }
 
+/** The sorted paths of the packages in a state that the index of files cannot select by. Undefined if any may be. */
+async function pathsInState(partition: Partition, state: Filter["state"]): Promise<string[] | undefined> {
+  if (state === "denied") return [];
+  const index = await partition.index();
+  if (state === "invalid") return (await index.problems()).map(({ path }) => path);
+  if (state !== "failing") return undefined;
+  const failing = await partition.ports.crawlStore.failing(MANY_FAILING);
+  if (failing.length === MANY_FAILING) return undefined;
+  const paths = failing.map(({ address }) => packagePath(parseAddress(address)));
+  return difference(paths, await index.absent(paths)).sort();
+}
+
 function ownSource(partition: Partition): PackageSource {
+  const knownPaths = memoize((state: Filter["state"]) => pathsInState(partition, state));
   return {
     name: partition.ports.isPrivate ? "0" : "1",
     async paths(prefix, after, wanted) {
+      const known = await knownPaths(wanted);
+      if (known) return known.filter((path) => path.startsWith(prefix) && path > after).slice(0, PACKAGES_PER_PAGE);
       const state = FILE_STATES.find((one) => one === wanted);
       return (await partition.index()).pathsUnder(prefix, { after, state, limit: PACKAGES_PER_PAGE });
     },

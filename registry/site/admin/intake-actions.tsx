@@ -44,8 +44,8 @@ function ruleAction(effect: "allow" | "deny", title: string, consequences: strin
     reason: "required",
     button: "Add the rule",
     async perform(admin, given) {
-      const { rule } = await admin.addMirrorRule({ effect, rule: given("rule"), reason: given("reason") });
-      return done(`The rule is in force: ${effect} ${rule}`);
+      const { rule, warning } = await admin.addMirrorRule({ effect, rule: given("rule"), reason: given("reason") });
+      return [done(`The rule is in force: ${effect} ${rule}`), warning && <Notice tone="warning">{warning}</Notice>];
     },
   };
 }
@@ -125,8 +125,15 @@ export const INTAKE_ACTIONS: Record<string, Action> = {
     reason: "optional",
     button: "Require approval",
     async perform(admin, given) {
-      await admin.setApproval({ subject: given("subject"), required: true, reason: optional(given("reason")) });
-      return done(`New versions of ${given("subject")} wait for approval.`);
+      const { warning } = await admin.setApproval({
+        subject: given("subject"),
+        required: true,
+        reason: optional(given("reason")),
+      });
+      return [
+        done(`New versions of ${given("subject")} wait for approval.`),
+        warning && <Notice tone="warning">{warning}</Notice>,
+      ];
     },
   },
   "waive-approval": {

@@ -132,7 +132,7 @@ export const managedPackagePage: AdminPage = async (request) => {
       <Deprecations status={status} mayAdminister={usage !== undefined} />
       <Actions>
         {usage && <ActionLink action="deprecate" label="Deprecate" subject={address} values={{ address }} />}
-        {usage && isOwn && status.last_checked && <ActionLink action="crawl" label="Crawl now" values={{ address }} />}
+        {usage && isOwn && !status.uploaded && <ActionLink action="crawl" label="Crawl now" values={{ address }} />}
         {usage && <a href="#usage">Usage</a>}
         {usage && <a href={adminUrl("log", { subject: address })}>Its audit log</a>}
         {isOwn && <a href={packageUrl(address)}>Its page</a>}

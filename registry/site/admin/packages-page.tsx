@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
 import type { InputOf } from "../../admin/administration.ts";
 import type { PackageRow } from "../../admin/operations/packages.ts";
-import { PACKAGE_STATES } from "../../domain/package-states.ts";
+import { labelOfState, PACKAGE_STATES } from "../../domain/package-states.ts";
 import { KindBadges } from "../../search/package-list.tsx";
 import { Button, Choice, Field } from "../../web/forms.tsx";
 import { Empty, formatNumber, StateBadge, Table } from "../../web/parts.tsx";
@@ -21,7 +21,7 @@ function packageRow({ address, kind, origin, private: isPrivate, latest, version
     formatNumber(versions),
     <span class="title">
       {states.map((state) => (
-        <StateBadge state={state} />
+        <StateBadge state={state} label={labelOfState(state)} />
       ))}
     </span>,
   ];
