@@ -86,7 +86,7 @@ const HAND_WRITTEN_FIELDS = [
   "deprecations",
 ];
 
-const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "commit", "prefer_git"];
+const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "approval", "commit", "prefer_git"];
 const ENTRY_FIELDS = new Set(Object.values(ENTRY).flatMap(({ shape }) => Object.keys(shape)));
 
 export function misspelledInPackage(json: unknown): Misspelling[] {
@@ -97,7 +97,10 @@ export function misspelledInPackage(json: unknown): Misspelling[] {
     for (const name in entry)
       if (!ENTRY_FIELDS.has(name) && !ENTRY_FIELDS.has(name.toLowerCase())) unknown.set(name, true);
   }
+  // With "version" for "versions", a deprecation would be of the whole package.
+  const deprecations = isJsonObject(file) && Array.isArray(file.deprecations) ? file.deprecations : [];
   return [
+    ...deprecations.flatMap((deprecation) => misspelledFields(deprecation, ["versions"])),
     ...misspelledFields(file, HAND_WRITTEN_FIELDS),
     ...misspelledFields(Object.fromEntries(unknown), HAND_WRITTEN_ENTRY_FIELDS),
   ];

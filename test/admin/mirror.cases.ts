@@ -116,7 +116,7 @@ export function mirrorCases(way: Way) {
 
   test("a rule or an approval that may miss what was meant says so", async () => {
     const { admin, module, command } = await mirroring(way);
-    await module(VPC, "1.0.0", { "main.tf": "" });
+    await module("acme/own/aws", "1.0.0", { "main.tf": "" });
     const deny = async (rule: string) => (await admin.addMirrorRule({ effect: "deny", rule, reason: "No." })).warning;
     const require = async (subject: string) => (await admin.setApproval({ subject, required: true })).warning;
     expect(await deny("typo.test/acme")).toMatch(/from typo.test so far/);

@@ -96,6 +96,17 @@ test("a misspelled field in a version's entry is named", async () => {
   ]);
 });
 
+test("so is one that would list a version unreviewed, or deprecate them all", async () => {
+  const world = await createWarmWorld();
+  world.write(world.pathOf("acme/vpc/aws"), {
+    deprecations: [{ version: "< 2", reason: "Old." }],
+    versions: [{ version: "2.0.0", aproval: { state: "pending" } }],
+  });
+  world.write(world.pathOf("acme/sound/aws"), { deprecations: [{ Versions: "< 2", reason: "Old." }], versions: [] });
+  const { invalid_files } = JSON.parse((await world.ok("status")).stdout);
+  expect(invalid_files).toMatchObject([{ problem: expect.stringMatching(/meant as "versions".*meant as "approval"/) }]);
+});
+
 test("no answer about a file that cannot be opened has its path on the server", async () => {
   const world = await createWarmWorld();
   world.write(world.pathOf("acme/vpc/other"), { versions: [] });

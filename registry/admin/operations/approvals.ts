@@ -18,6 +18,7 @@ import { addRule, removeRule } from "../../mirror/rule-changes.ts";
 import { readStoredPackage } from "../../mirror/stored-package.ts";
 import type { Upstream } from "../../mirror/upstream.ts";
 import type { Partition } from "../../ports/partition.ts";
+import { listAll } from "../../ports/tree.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
 import { editNamespace } from "../../tree/edit-tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
@@ -147,9 +148,11 @@ async function setNamespaceApproval(
 }
 
 async function warnOfEmptyNamespace({ partitions }: AdminContext, namespace: Name): Promise<string | undefined> {
-  for (const { index } of await partitionsShown(partitions, partitions.public))
+  // Not the index, which a Worker may still be building.
+  for (const partition of [partitions.public, await partitions.private()])
     for (const kind of ["module", "provider"] as const)
-      if ((await (await index()).pathsUnder(packageFolder(kind, namespace), { limit: 1 })).length > 0) return undefined;
+      if (partition && (await listAll(partition.ports.tree, packageFolder(kind, namespace))).length > 0)
+        return undefined;
   return `This registry has no package of its own in ${namespace} so far. Check its spelling. For mirrored packages, name their upstream's host.`;
 }
 
