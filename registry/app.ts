@@ -9,7 +9,6 @@ import { accessSettingsOf } from "./auth/settings.ts";
 import { type Fallback, protocolRoutes } from "./catalog/routes.ts";
 import type { CrawlHere } from "./crawls/ask-crawl.ts";
 import type { Countersigner } from "./domain/pgp/countersigning.ts";
-import { packagePath } from "./domain/tree-paths.ts";
 import { Engine, type EngineSource } from "./engine/engine.ts";
 import { engineRoutes } from "./engine/routes.ts";
 import { AnswerCache, type AnswerCacheOptions } from "./http/answer-cache.ts";
@@ -34,6 +33,7 @@ import { Router } from "./router.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { probeRoutes } from "./status/probe-routes.ts";
 import { submissionPolicyOf } from "./submissions/settings.ts";
+import { holdsAddress } from "./tree/losses.ts";
 import { DownloadCounter } from "./usage/download-counter.ts";
 import type { Gzip } from "./web/compression.ts";
 /** All that differs between Node, a Worker and a test. */
@@ -108,8 +108,10 @@ function createMirrors(
     stopping,
     waitUntil,
     isPrivate: (namespace) => partitions.privacy.has(namespace),
-    hasPrivatePackage: async (address) =>
-      (await (await partitions.private())?.ports.tree.read(packagePath(address))) !== undefined,
+    async hasPrivatePackage(address) {
+      const own = await partitions.private();
+      return own !== undefined && holdsAddress(own.ports, address);
+    },
   };
   // A mirror shares each fetch among those who wait for it.
   const newMirror = (): Mirror => new Mirror(ports, stores, mirrorSettings);

@@ -2,6 +2,7 @@ import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed, platformLines } from "../../registry/domain/release-files.ts";
+import { servedTree } from "../../registry/tree/losses.ts";
 import { needsApproval } from "../../registry/tree/read-tree.ts";
 import { checkUpload, MISSING_SIGNATURE, MISSING_ZIPS } from "../../registry/verify/admit-release.ts";
 import type { Attestation } from "../../registry/verify/attestation.ts";
@@ -30,7 +31,7 @@ export async function withLateFiles(
     const asset = findNamed(assets, line.basename);
     if (!asset || entry.targets.some((target) => platformOf(target) === platformOf(line))) continue;
     // Even while the version waits, its reviewer may already have looked at the other zips.
-    if (await needsApproval(run.ports.tree, address.namespace)) {
+    if (await needsApproval(servedTree(run.ports), address.namespace)) {
       unreviewed.push(platformOf(line));
       continue;
     }

@@ -7,6 +7,7 @@ import { type DamageStore, PRIVATE_DAMAGE } from "../ports/damage-store.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
 import type { IndexReader } from "../ports/tree-index.ts";
+import { servedTree } from "../tree/losses.ts";
 import { needsApproval, readDecisions } from "../tree/read-tree.ts";
 import type { Privacy } from "./privacy.ts";
 
@@ -16,7 +17,8 @@ import type { Privacy } from "./privacy.ts";
 type Namespaces = Pick<Privacy, "has">;
 
 /** The private tree as the services see it. Listing all of it shows only its own files. */
-function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree {
+function privateTreeView(own: Tree, sharedPorts: Ports, namespaces: Namespaces): Tree {
+  const shared = sharedPorts.tree;
   async function treeOf(path: string): Promise<Tree> {
     const owner = nameOf(/^keys\/[^/]+\/([^/]+)\//.exec(path)?.[1]);
     return owner && !(await namespaces.has(owner)) ? shared : own;
@@ -35,7 +37,7 @@ function privateTreeView(own: Tree, shared: Tree, namespaces: Namespaces): Tree 
       if (!namespace) return (await treeOf(path)).read(path);
       // Without `watch_all`, or every public repository would get a private twin.
       const keys = await readDecisions(shared, namespace);
-      const json = { keys, needs_approval: (await needsApproval(shared, namespace)) || undefined };
+      const json = { keys, needs_approval: (await needsApproval(servedTree(sharedPorts), namespace)) || undefined };
       return keys || json.needs_approval ? { bytes: formatJson(json), stamp: JSON.stringify(json) } : undefined;
     },
     async write(path, bytes, expectedStamp) {
@@ -83,7 +85,7 @@ export function publicIndexView(index: IndexReader, namespaces: Namespaces): Ind
 
 /** The private partition's ports, over its own stores and the public partition's. */
 export function privatePorts(own: Ports, shared: Ports, namespaces: Namespaces): Ports {
-  const tree = privateTreeView(own.tree, shared.tree, namespaces);
+  const tree = privateTreeView(own.tree, shared, namespaces);
   const damage = sharingDamage(own.damage, shared.damage);
   return { ...own, tree, damage, crawlStore: sharingProblems(own.crawlStore, shared.crawlStore), isPrivate: true };
 }

@@ -16,13 +16,24 @@ export function rememberDecision(path: string, decision: KeyDecision): Remembere
   return keyRecord(path, nameDecision(decision), true, { decision });
 }
 
+/** Not about a key, but kept in the same file and remembered for the same reason. */
+export const APPROVAL_RECORD = "needs_approval";
+
+export function rememberApproval(path: string, isRequired: boolean): RememberedVersion {
+  return { ...keyRecord(path, APPROVAL_RECORD, isRequired, {}), isDismissed: !isRequired };
+}
+
+export function remembersApproval(remembered: readonly RememberedVersion[]): boolean {
+  return remembered.findLast(({ version }) => version === APPROVAL_RECORD)?.isWithdrawn ?? false;
+}
+
 /** The remembered decisions that none of these stands for. The records must have their entries. */
 export function lostDecisions(
   decisions: readonly KeyDecision[],
   remembered: readonly RememberedVersion[],
 ): KeyDecision[] {
   return remembered
-    .map(({ entry }) => entry?.decision as KeyDecision)
+    .flatMap(({ entry }) => (entry?.decision as KeyDecision | undefined) ?? [])
     .filter((decision) => !decisions.some((other) => impliesDecision(other, decision)));
 }
 

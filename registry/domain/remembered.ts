@@ -35,11 +35,11 @@ export interface RememberedVersion {
 
 /**
  * What a file lacks of a remembered version: its whole entry, what the crawler recorded in it, or its withdrawal.
- * A namespace's file may lack a decision, and a key file a revocation.
+ * A namespace's file may lack a decision or that it needs approval, and a key file a revocation.
  */
 export interface Loss {
   version: string;
-  kind: "upload" | "crawled" | "content" | "withdrawal" | "decision" | "revocation";
+  kind: "upload" | "crawled" | "content" | "withdrawal" | "decision" | "approval" | "revocation";
 }
 
 export function entriesIn(json: unknown): Entry[] {

@@ -4,12 +4,12 @@ import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { type Host, tokenVariable, type UpstreamAddress } from "../domain/host.ts";
 import { SECOND } from "../domain/time.ts";
-import { packagePath } from "../domain/tree-paths.ts";
 import { RegistryClient } from "../net/registry-client.ts";
 import type { MirrorStores } from "../ports/mirror-stores.ts";
 import type { Outbound } from "../ports/outbound.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { WaitUntil } from "../ports/runtime.ts";
+import { holdsAddress } from "../tree/losses.ts";
 import { indexedPackage } from "../tree/read-index.ts";
 import type { LivePolicy } from "./live-policy.ts";
 import { type Asking, accessTo, isOffered, type MirrorAccess, toldDenial } from "./mirror-access.ts";
@@ -211,7 +211,7 @@ export class Mirror {
     const target = address.kind === "provider" ? aliasTarget(address, (await index.settings()).aliases) : address;
     if (await indexedPackage(index, target)) return [];
     // The index leaves out a file that was never valid, and a broken local package is still a local one.
-    if (await partition.ports.tree.read(packagePath(target))) return [];
+    if (await holdsAddress(partition.ports, target)) return [];
     const { isPrivate, hasPrivatePackage } = this.settings;
     const isShadowed =
       (await hasPrivatePackage?.(target)) || (target !== address && (await hasPrivatePackage?.(address)));

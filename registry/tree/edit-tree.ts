@@ -28,7 +28,7 @@ import type { Tree } from "../ports/tree.ts";
 import { requireReadable, requireRoomToWithdraw } from "./check-edit.ts";
 import { rememberedRevocations } from "./key-losses.ts";
 import { eventOf, type Logged, readForChange, type WritePorts, writeLogged } from "./logged-change.ts";
-import { compareWithState, rememberedPaths } from "./losses.ts";
+import { compareWithState, rememberedPaths, servedTree } from "./losses.ts";
 import { inFile, needsApproval, readJsonFile, readOwnerKeys } from "./read-tree.ts";
 
 const ATTEMPTS = 20;
@@ -104,6 +104,7 @@ const RECOVERED: Record<Loss["kind"], string> = {
   content: "what the crawler had recorded",
   withdrawal: "its withdrawal",
   decision: "that decision",
+  approval: "that it needs approval",
   revocation: "its revocation",
 };
 
@@ -112,13 +113,15 @@ const RECOVERED: Record<Loss["kind"], string> = {
  * `reindex` or after its entry was lost.
  */
 async function versionsToHold(
-  { tree, remembered }: EditPorts,
+  ports: EditPorts,
   address: Address,
   entries: ReadonlyMap<string, Entry>,
   losses: readonly Loss[],
 ): Promise<string[] | undefined> {
-  if (await needsApproval(tree, address.namespace)) return undefined;
-  const records = losses.some(isEntryLost) ? await remembered.of([packagePath(address)], { withEntries: true }) : [];
+  if (await needsApproval(servedTree(ports), address.namespace)) return undefined;
+  const records = losses.some(isEntryLost)
+    ? await ports.remembered.of([packagePath(address)], { withEntries: true })
+    : [];
   const earlier = new Map([...records.map(({ version, entry }) => [version, entry] as const), ...entries]);
   return [...earlier].flatMap(([version, entry]) => (lacksApproval(entry) ? version : []));
 }
@@ -239,7 +242,12 @@ export async function recoverTree(ports: EditPorts): Promise<void> {
 export async function editNamespace(
   ports: EditPorts,
   namespace: Name,
-  { actor, effects = [], ...logged }: PackageChange & { actor: string; effects?: readonly AuditEvent[] },
+  {
+    actor,
+    effects = [],
+    remembered = [],
+    ...logged
+  }: PackageChange & Partial<Pick<Logged, "remembered">> & { actor: string; effects?: readonly AuditEvent[] },
   change: (file: NamespaceFile) => void,
 ): Promise<boolean> {
   const path = namespacePath(namespace);
@@ -249,10 +257,11 @@ export async function editNamespace(
       const earlier = new Set(readNamespaceFile(json).keys?.map(nameDecision));
       change(json as NamespaceFile);
       const decisions = readNamespaceFile(json).keys?.filter((decision) => !earlier.has(nameDecision(decision)));
+      const isChange = JSON.stringify(json) !== before || remembered.length > 0;
       return {
         json,
-        remembered: decisions?.map((decision) => rememberDecision(path, decision)),
-        events: JSON.stringify(json) === before ? [] : [eventOf(ports.clock, actor, namespace, logged), ...effects],
+        remembered: [...remembered, ...(decisions ?? []).map((decision) => rememberDecision(path, decision))],
+        events: isChange ? [eventOf(ports.clock, actor, namespace, logged), ...effects] : [],
       };
     }),
   );

@@ -8,16 +8,19 @@ import { type NamespaceFile, readKeyDecisions, respellNamespace } from "../domai
 import { mergeKeys, readKeyFacts, readPublicKeys } from "../domain/pgp/public-keys.ts";
 import type { Loss, RememberedVersion } from "../domain/remembered.ts";
 import {
+  APPROVAL_RECORD,
   lostDecisions,
   nameDecision,
   rememberDecision,
   rememberKey,
+  remembersApproval,
   revokedParts,
   revokingCopies,
 } from "../domain/remembered-keys.ts";
 import { keyFolder, namespacePath } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Tree } from "../ports/tree.ts";
+import { pendingChangeTo } from "./logged-change.ts";
 import { readDecisions, readOwnerKeys } from "./read-tree.ts";
 
 type StatePorts = Pick<Ports, "remembered">;
@@ -27,19 +30,27 @@ type Restored = { losses: Loss[]; bytes: Uint8Array | undefined };
 
 /** An invalid file is left as it is: it has a problem of its own, and lets no key sign. */
 export async function withRememberedDecisions(
-  ports: StatePorts,
+  ports: Pick<Ports, "remembered" | "outbox" | "hasher">,
   path: string,
   bytes: Uint8Array | undefined,
 ): Promise<Restored> {
-  const remembered = await ports.remembered.of([path], { withEntries: true });
-  const decisions = unlessThrown(() => (bytes && readKeyDecisions(parseJson(bytes)).keys) ?? []);
-  const lost = decisions ? lostDecisions(decisions, remembered) : [];
-  if (lost.length === 0) return { losses: [], bytes };
+  const file = unlessThrown((): NamespaceFile => (bytes ? readKeyDecisions(parseJson(bytes)) : {}));
+  if (!file) return { losses: [], bytes };
+  let remembered = await ports.remembered.of([path], { withEntries: true });
+  if (!file.needs_approval && remembersApproval(remembered)) {
+    // A waiver may be under way. That is asked first, since it moves on to the state.
+    const pending = (await pendingChangeTo(ports, path, bytes))?.remembered ?? [];
+    remembered = [...(await ports.remembered.of([path], { withEntries: true })), ...pending];
+  }
+  const lost = lostDecisions(file.keys ?? [], remembered);
+  const losses = lost.map((decision): Loss => ({ version: nameDecision(decision), kind: "decision" }));
+  const hasLostApproval = !file.needs_approval && remembersApproval(remembered);
+  if (hasLostApproval) losses.push({ version: APPROVAL_RECORD, kind: "approval" });
+  if (losses.length === 0) return { losses, bytes };
   const json = (bytes ? respellNamespace(parseJson(bytes)) : {}) as NamespaceFile;
-  return {
-    losses: lost.map((decision) => ({ version: nameDecision(decision), kind: "decision" })),
-    bytes: formatJson({ ...json, keys: [...(json.keys ?? []), ...lost] }, bytes),
-  };
+  if (lost.length > 0) json.keys = [...(json.keys ?? []), ...lost];
+  if (hasLostApproval) json.needs_approval = true;
+  return { losses, bytes: formatJson(json, bytes) };
 }
 
 /** The copies of an owner's keys that revoke something, whether or not their files are still there. */

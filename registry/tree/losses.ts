@@ -1,9 +1,9 @@
-import { addressOf, nameOf } from "../domain/address.ts";
+import { type Address, addressOf, nameOf } from "../domain/address.ts";
 import { encodeText } from "../domain/bytes.ts";
 import { unlessThrown } from "../domain/errors.ts";
 import { parseJson } from "../domain/json-file.ts";
 import { groupBy } from "../domain/lists.ts";
-import { type Loss, type RememberedVersion, rememberedOfEarlier } from "../domain/remembered.ts";
+import { type Loss, type RememberedVersion, rememberedOfEarlier, wasDeleted } from "../domain/remembered.ts";
 import { packagePath, treeFileAt } from "../domain/tree-paths.ts";
 import { respellFile } from "../domain/tree-spelling.ts";
 import { nameVersions, newestFirst } from "../domain/version.ts";
@@ -76,6 +76,15 @@ export function servedTree(ports: LossPorts & Pick<Ports, "tree">): Tree {
   return { list: tree.list, write: tree.write, read };
 }
 
+/** Whether a package has a file, or has lost one with a tombstone, whose number no upstream may answer for. */
+export async function holdsAddress(
+  { tree, remembered }: Pick<Ports, "tree" | "remembered">,
+  address: Address,
+): Promise<boolean> {
+  const path = packagePath(address);
+  return (await tree.read(path)) !== undefined || (await remembered.of([path])).some(wasDeleted);
+}
+
 /** Every file that has a remembered version which is not dismissed, a page at a time. */
 export async function* rememberedPaths({ remembered }: Pick<Ports, "remembered">): AsyncGenerator<string[]> {
   for (let after: string | undefined = ""; after !== undefined; ) {
@@ -114,19 +123,18 @@ export const LOSS_REMEDIES: Record<Loss["kind"], string> = {
     "Its withdrawal is missing from the data tree, and stays in force. `withdraw` writes it there again, and `reinstate` ends it.",
   decision:
     "That is missing from the file, and stays in force. Restore the file, or run `key revoke` or `key retire` again.",
+  approval:
+    "That is missing from the file, and stays in force. `approval require` writes it there again, and `approval waive` ends it.",
   revocation:
     "Its revocation is missing from the file, and stays in force. Restore the file, or `key add` the key again.",
 };
 
-const isKeyLoss = ({ kind }: Loss): boolean => kind === "decision" || kind === "revocation";
-
 export function describeLosses(losses: readonly Loss[]): string {
-  if (losses[0] && isKeyLoss(losses[0]))
-    return `Key ${nameVersions(losses.map(({ version }) => version))}: ${LOSS_REMEDIES[losses[0].kind]}`;
   const groups = groupBy(losses.toSorted(newestFirst), ({ kind }) => kind);
   return Array.from(
     groups,
-    ([kind, lost]) => `${nameVersions(lost.map(({ version }) => version))}: ${LOSS_REMEDIES[kind]}`,
+    ([kind, lost]) =>
+      `${kind === "decision" || kind === "revocation" ? "Key " : ""}${nameVersions(lost.map(({ version }) => version))}: ${LOSS_REMEDIES[kind]}`,
   ).join(" ");
 }
 

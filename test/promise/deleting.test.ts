@@ -182,6 +182,20 @@ describe("a deleted version stays deleted", () => {
     [NET, "1.2.0"],
   ].map(([address, version]) => [`${UP}/${address}`, version]);
 
+  test.for(["public", "private"])("when its %s file is gone, and an upstream has that number", async (kind) => {
+    const { site } = await upstreamSite();
+    const registry = await registryForTest("node", { TOFU_REGISTRY_UPSTREAM: `${UP}=${site.url}` });
+    const upload = await tarball({ "main.tf": "# ours" });
+    if (kind === "private") await registry.command(["private", "close"]);
+    await uploader(registry.get, ADMIN_TOKEN).put(`modules/${NET}/1.1.0?hide_upstream=true`, upload);
+    expect((await registry.command(["delete", NET, "1.1.0", ...WHY, "--yes"])).code).toBe(0);
+    rmSync(join(registry.data, kind === "private" ? ".registry/private/tree" : "", "modules"), { recursive: true });
+
+    const ask = async (path: string) => registry.get(`/v1/modules/${NET}/${path}`, bearer(ADMIN_TOKEN));
+    await eventually(async () => expect(await (await ask("versions")).text()).not.toContain("was deleted"));
+    expect((await ask("1.1.0/download")).status).toBe(404);
+  });
+
   test.for(RUNTIMES)("when its upstream still offers it, on %s", async (runtime) => {
     const { site, pulls, hashes } = await upstreamSite();
     site.module(NET, "1.1.0+again", "/net.tgz");

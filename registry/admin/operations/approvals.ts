@@ -9,8 +9,9 @@ import { type Host, parseHost } from "../../domain/host.ts";
 import { readModuleFile, readProviderFile } from "../../domain/package-file.ts";
 import { type Approval, type PackageVersion, provenanceSchema } from "../../domain/package-schema.ts";
 import { WHY, withReason } from "../../domain/reason.ts";
+import { rememberApproval } from "../../domain/remembered-keys.ts";
 import { isoTime } from "../../domain/time.ts";
-import { addressAt, packageFolder, treeFileAt } from "../../domain/tree-paths.ts";
+import { addressAt, namespacePath, packageFolder, treeFileAt } from "../../domain/tree-paths.ts";
 import { distinctVersions } from "../../domain/version.ts";
 import { accessTo } from "../../mirror/mirror-access.ts";
 import { fetchForReview, packagesWaiting, reviewPassedOn } from "../../mirror/reviews.ts";
@@ -22,6 +23,7 @@ import { listAll } from "../../ports/tree.ts";
 import { partitionsShown } from "../../status/combined-figures.ts";
 import { editNamespace } from "../../tree/edit-tree.ts";
 import { AT_ONCE } from "../../tree/logged-change.ts";
+import { servedTree } from "../../tree/losses.ts";
 import { needsApproval, readPackage } from "../../tree/read-tree.ts";
 import { openPackage, partitionOf, warningSchema, warnOfUnknownHost } from "../managed-package.ts";
 import { type AdminContext, NO_INPUT, operation, parsedBy } from "../operation.ts";
@@ -140,9 +142,11 @@ async function setNamespaceApproval(
 ): Promise<void> {
   const { actor } = requireScope(context.principal, "admin", namespace);
   const { ports } = await partitionOf(context, namespace);
-  if (required === (await needsApproval(ports.tree, namespace))) return;
+  // One that only the state has is written into the file again.
+  if (required === (await needsApproval(required ? ports.tree : servedTree(ports), namespace))) return;
+  const remembered = [rememberApproval(namespacePath(namespace), required)];
   const change = { action: required ? "approval-required" : "approval-waived", detail: withReason(undefined, reason) };
-  await editNamespace(ports, namespace, { actor, ...change }, (file) => {
+  await editNamespace(ports, namespace, { actor, remembered, ...change }, (file) => {
     file.needs_approval = required || undefined;
   });
 }
