@@ -7,6 +7,18 @@ import { operate, type Way } from "./harness.ts";
 const NET = "acme/net/aws";
 
 export function lifecycleCases(way: Way) {
+  test("deprecations with a flaw are not written over", async () => {
+    const { admin, registry } = await operate(way);
+    const path = "modules/a/acme/net/aws.json";
+    const deprecations = [{ versions: "1.x", reason: "By hand." }, { reason: "Sound." }];
+    await registry.write({ [path]: JSON.stringify({ deprecations, versions: [{ version: "2.0.0" }] }) });
+    for (const change of [admin.deprecate, admin.undeprecate])
+      await expect(change({ address: NET, reason: "New." })).rejects.toThrow(
+        `${path}: deprecations[0].versions: must be`,
+      );
+    expect(await registry.file(path)).toMatchObject({ deprecations });
+  });
+
   test("a deprecation covers later releases in its range, and ends whole or for one version", async () => {
     const { admin, module, registry, command } = await operate(way);
     const publish = (version: string) => module(NET, version, { "main.tf": `# ${version}` });

@@ -2,8 +2,10 @@ import * as z from "zod";
 import { parseVersionRange, rangeTest } from "../../domain/constraints.ts";
 import { nameRanges, withoutDeprecation } from "../../domain/deprecation.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import { checked } from "../../domain/json-file.ts";
+import type { PackageEdit } from "../../domain/package-edit.ts";
 import { readPackageHeader } from "../../domain/package-file.ts";
-import { deprecationSchema } from "../../domain/package-schema.ts";
+import { type Deprecation, deprecationSchema } from "../../domain/package-schema.ts";
 import { reasonSchema, WHY } from "../../domain/reason.ts";
 import { isoTime } from "../../domain/time.ts";
 import { distinctVersions, newestFirst } from "../../domain/version.ts";
@@ -17,6 +19,13 @@ const subject = {
   address: packageNameSchema,
   versions: parsedBy(parseVersionRange).optional().describe("A version, 1.x, or a constraint. Default: all."),
 };
+
+/** A list with a flaw is read as none, so writing over it would lose what someone wrote by hand. */
+function deprecationsIn({ json }: PackageEdit): Deprecation[] {
+  const { deprecations } = readPackageHeader(json);
+  if (!deprecations && json.deprecations) checked(z.object({ deprecations: z.array(deprecationSchema) }), json);
+  return deprecations ?? [];
+}
 
 /** What `deprecate` and `undeprecate` do. */
 export const DEPRECATION_OPERATIONS = {
@@ -44,7 +53,7 @@ export const DEPRECATION_OPERATIONS = {
           `No version of ${found.name} matches ${range}. \`status\` shows its versions.`,
         );
       await found.edit((edit) => {
-        const earlier = readPackageHeader(edit.json).deprecations ?? [];
+        const earlier = deprecationsIn(edit);
         const last = earlier.at(-1);
         if (last && last.versions === range && last.reason === reason) return;
         const others = earlier.filter((one) => one.versions !== range);
@@ -69,7 +78,7 @@ export const DEPRECATION_OPERATIONS = {
       const found = await openPackage(context, address);
       let { deprecations = [] } = await found.read();
       await found.edit((edit) => {
-        const earlier = readPackageHeader(edit.json).deprecations ?? [];
+        const earlier = deprecationsIn(edit);
         const left = withoutDeprecation(earlier, range);
         if (!left) {
           const ranges = nameRanges(earlier);
