@@ -19,8 +19,7 @@ import { runWarm } from "../support/warm.ts";
 import { TOKEN } from "../support/world.ts";
 
 /** The implementations of `Administration`: over a data folder, and over HTTP to each runtime. */
-export const WAYS = ["local", "node", "workerd"] as const;
-export type Way = (typeof WAYS)[number];
+export type Way = "local" | "node" | "workerd";
 export type Operated = Awaited<ReturnType<typeof operate>>;
 
 /** As a command does, it opens the folder for each call. The server beside it notices a change a moment later. */

@@ -2,7 +2,7 @@ import { describe } from "vitest";
 import { accessCases } from "./access.cases.ts";
 import { crawlCases, submissionCases } from "./crawls.cases.ts";
 import { deleteCases } from "./delete.cases.ts";
-import { WAYS } from "./harness.ts";
+import type { Way } from "./harness.ts";
 import { keyCases } from "./keys.cases.ts";
 import { lifecycleCases } from "./lifecycle.cases.ts";
 import { mirrorCases } from "./mirror.cases.ts";
@@ -12,8 +12,8 @@ import { packageCases } from "./packages.cases.ts";
 import { usageCases } from "./usage.cases.ts";
 import { verifyCases } from "./verify.cases.ts";
 
-// One suite holds every implementation of `Administration`.
-describe.each(WAYS)("%s", (way) => {
+/** The one suite for every implementation of `Administration`. Each way has a file, so that they run side by side. */
+export function administrationContract(way: Way) {
   describe("access", () => accessCases(way));
   describe("lifecycle", () => lifecycleCases(way));
   describe("keys", () => keyCases(way));
@@ -26,4 +26,4 @@ describe.each(WAYS)("%s", (way) => {
   describe("delete", () => deleteCases(way));
   describe("packages", () => packageCases(way));
   describe("usage", () => usageCases(way));
-});
+}

@@ -1,0 +1,3 @@
+import { administrationContract } from "./contract.ts";
+
+administrationContract("local");
