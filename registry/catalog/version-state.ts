@@ -24,7 +24,7 @@ interface VersionFacts {
   withdrawn?: Withdrawal;
 }
 
-export const AWAITS_APPROVAL = "It is listed once someone has approved it.";
+export const AWAITS_APPROVAL = "A version is listed once someone has approved it.";
 
 /** Whether a version is offered to clients. A ban comes first, then a withdrawal, approval, and a provider's trust. */
 export function stateOf(entry: VersionFacts, bans: Bans): typeof LISTED | Unlisted;

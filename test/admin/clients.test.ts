@@ -59,7 +59,7 @@ describe.skipIf(lacks("tofu", "terraform"))("real clients", () => {
       expect(code, output).toBe(0);
       expect(output).toContain("Not approved yet, and offered only to reviewers: 1.0.0.");
     }
-    const told = { code: 1, output: expect.stringContaining("It is listed once someone has approved it.") };
+    const told = { code: 1, output: expect.stringContaining("A version is listed once someone has approved it.") };
     for (const main of [ofModule, ofProvider]) expect(await initBoth(operated, main)).toMatchObject([told, told]);
     const file = `/v1/providers/${CLOUD}/1.0.0/countersigned/SHA256SUMS`;
     expect((await registry.get(file)).status).toBe(404);
