@@ -13,10 +13,9 @@ import { createSqlDocsStore } from "../registry/storage/sql/sql-docs-store.ts";
 import { rememberedPaths } from "../registry/tree/losses.ts";
 import { keepBlob } from "../registry/verify/staging.ts";
 import { takeBackupLock } from "./backup/backup-lock.ts";
-import { hasPrivateWorkspace, openPrivateWorkspace } from "./private-workspace.ts";
-import { localSide } from "./sync/copy-privacy.ts";
+import { hasPrivateWorkspace, inPrivateWorkspace, openPrivateWorkspace } from "./private-workspace.ts";
 import { localEndpoint } from "./sync/endpoint.ts";
-import { removeKeptFiles, storedAmong } from "./sync/remove-kept.ts";
+import { hashesIn, removeKeptFiles, storedAmong } from "./sync/remove-kept.ts";
 import type { Workspace } from "./workspace.ts";
 
 // Beside its tree, the public partition has records and files of a namespace that was public. Its health page would
@@ -93,7 +92,9 @@ export async function removePublicLeftovers(workspace: Workspace): Promise<void>
   const { namespaces } = await workspace.privacy.read();
   if (namespaces.size === 0) return;
   const leaving = (await Promise.all([...namespaces].map((name) => rememberedOfNamespace(ports, name)))).flat();
-  const own = hasPrivateWorkspace(workspace) ? await (await localSide(workspace)).privateHashes(namespaces) : [];
+  const own = hasPrivateWorkspace(workspace)
+    ? await inPrivateWorkspace(workspace, (one) => hashesIn(localEndpoint(one), namespaces))
+    : [];
   const stored = uniq(await storedAmong(localEndpoint(workspace), [...own, ...keptHashesOf(leaving)]));
   if (stored.length + leaving.length > 0) {
     using to = await openPrivateWorkspace(workspace);

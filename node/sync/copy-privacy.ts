@@ -1,6 +1,5 @@
 import { difference } from "es-toolkit";
 import type { Administration } from "../../registry/admin/administration.ts";
-import { isInNamespaces } from "../../registry/auth/public-tree.ts";
 import { type Name, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { addressAt } from "../../registry/domain/tree-paths.ts";
@@ -12,8 +11,7 @@ import { remoteAdministration } from "../remote-administration.ts";
 import type { Workspace } from "../workspace.ts";
 import { listFiles } from "./copy.ts";
 import { type Endpoint, localEndpoint, remoteEndpoint } from "./endpoint.ts";
-import { keptHashesAt } from "./kept-copy.ts";
-import { removeKeptFiles } from "./remove-kept.ts";
+import { hashesIn, removeKeptFiles } from "./remove-kept.ts";
 
 // What is private at the source becomes so at the destination. Nothing is ever made public.
 
@@ -23,13 +21,6 @@ export interface Side {
   publicTree: Endpoint;
   /** The hashes of the kept files that private packages of these namespaces name. */
   privateHashes(namespaces: ReadonlySet<Name>): Promise<string[]>;
-}
-
-async function hashesIn(tree: Endpoint, namespaces: ReadonlySet<Name>): Promise<string[]> {
-  return keptHashesAt(
-    tree,
-    [...(await listFiles(tree)).keys()].filter((path) => isInNamespaces(namespaces, path)),
-  );
 }
 
 export function localSide(workspace: Workspace): Side {

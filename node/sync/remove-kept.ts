@@ -1,8 +1,18 @@
 import { chunk, difference } from "es-toolkit";
 import { BATCH_FILES } from "../../registry/admin/file-batch.ts";
+import { isInNamespaces } from "../../registry/auth/public-tree.ts";
+import type { Name } from "../../registry/domain/address.ts";
 import { listFiles } from "./copy.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { keptHashesAt } from "./kept-copy.ts";
+
+/** The hashes of the kept files that packages of these namespaces name. */
+export async function hashesIn(tree: Endpoint, namespaces: ReadonlySet<Name>): Promise<string[]> {
+  return keptHashesAt(
+    tree,
+    [...(await listFiles(tree)).keys()].filter((path) => isInNamespaces(namespaces, path)),
+  );
+}
 
 export async function storedAmong(endpoint: Endpoint, hashes: readonly string[]): Promise<string[]> {
   const stored: string[] = [];
