@@ -13,7 +13,7 @@ const OLDER_SERVER = "That registry runs an older release, which cannot do this.
 /** The error that the same mistake has on the server's machine. The input has passed this release's check. */
 function asLocalError(error: unknown): never {
   if (!(error instanceof ApiError) || !error.refusal) throw error;
-  const { message, code } = error.refusal;
+  const { message, code = error.httpStatus === 400 ? "invalid-input" : undefined } = error.refusal;
   if (message.includes("Unrecognized key")) throw new RegistryError("conflict", OLDER_SERVER);
   if (message.includes("There is no such route"))
     throw new RegistryError("conflict", `${OLDER_SERVER} If it is up to date, take the extra path off its URL.`);

@@ -19,7 +19,7 @@ const CONSENT = `/oauth/authorize?${new URLSearchParams({
 
 async function setUp(isClosed: boolean) {
   const world = await createWorld({ validate: false });
-  giveGroups(world.github, { olive: ["acme"], kim: ["acme"] });
+  giveGroups(world.github, { olive: ["acme", "platform"], kim: ["acme"] });
   const { app, clock, ports, request } = await registryInProcess({
     variables: { ...world.env, ...SIGN_IN_ENV, TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN },
     flags: { publicUrl: PUBLIC_URL, private: isClosed },
@@ -27,6 +27,7 @@ async function setUp(isClosed: boolean) {
   const send = ((url: string, init) => (url.startsWith(PUBLIC_URL) ? request : fetch)(url, init)) as typeof fetch;
   const rule = { source: "github", kind: "group", name: "acme", scope: "read", targets: ["*"] };
   await apiOf(PUBLIC_URL, send).admin("POST", "rules", rule);
+  await apiOf(PUBLIC_URL, send).admin("POST", "rules", { ...rule, name: "platform", scope: "admin" });
   function person(login: string) {
     const visitor = createVisitor(send);
     return { ...visitor, signIn: (path = "/login/github") => visitor.signIn(PUBLIC_URL + path, login) };
@@ -50,7 +51,7 @@ test.each([
   expect(paths).toEqual(expect.arrayContaining(["/submit", "/submit/keys/decision", "/account", "/logout", "/login"]));
 
   for (const path of paths) {
-    const action = path === "/oauth/authorize" ? CONSENT : path;
+    const action = path === "/oauth/authorize" ? CONSENT : path.replace(":action", "create-token");
     const page =
       path === "/oauth/authorize" ? CONSENT : path.startsWith("/submit") ? "/submit/keys?namespace=acme" : "/account";
     const { csrf } = await olive.signIn();
