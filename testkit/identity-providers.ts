@@ -2,7 +2,6 @@ import { createHash, generateKeyPairSync } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { decodeJwt, type JWTPayload, SignJWT } from "jose";
-import Provider from "oidc-provider";
 import { json } from "./github/context.ts";
 import type { GitHub } from "./github/index.ts";
 import { listenOn } from "./servers.ts";
@@ -35,6 +34,8 @@ export async function startIssuer({ isPublic = false, client = {} as Record<stri
     PS256: () => generateKeyPairSync("rsa", { modulusLength: 2048 }),
     RS256: () => generateKeyPairSync("rsa", { modulusLength: 2048 }),
   }[algorithm]?.().privateKey;
+  // Loading it takes half a second, and most tests that import this file start no issuer.
+  const { default: Provider } = await import("oidc-provider");
   const provider = new Provider(url, {
     clients: [
       {
