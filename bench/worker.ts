@@ -41,6 +41,8 @@ const secrets = { TOFU_REGISTRY_ADMIN_TOKEN: crypto.randomUUID(), GH_TOKEN: "tok
 const settings = {
   // As the public registry serves them, which is what a checker compares with.
   TOFU_REGISTRY_UNSIGNED: "as-is",
+  // Counts are written in batches, so they would fall on whichever request is measured then.
+  TOFU_REGISTRY_USAGE_DAYS: "0",
   TOFU_REGISTRY_POLL: "15m",
   TOFU_REGISTRY_WEBHOOK_SECRET: "secret",
   TOFU_REGISTRY_AUDIT_BUDGET: "0",
