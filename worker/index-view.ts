@@ -1,5 +1,5 @@
 import { RegistryError } from "../registry/domain/errors.ts";
-import { SECOND } from "../registry/domain/time.ts";
+import { SECOND, sleep } from "../registry/domain/time.ts";
 import type { IndexReader, TreeIndex } from "../registry/ports/tree-index.ts";
 import { type IndexState, indexState } from "../registry/storage/cloudflare/d1-index.ts";
 import { treeReader } from "../registry/tree/tree-reader.ts";
@@ -7,6 +7,7 @@ import type { IndexedTree } from "./indexed-tree.ts";
 
 /** How long a change that another isolate made may go unnoticed. */
 const LOOK_EVERY = SECOND;
+const LOOK_WHILE_WAITING = 200;
 
 /** What one isolate knows of an index. It holds values, never promises, which may not outlive their request. */
 export class IndexView {
@@ -39,7 +40,13 @@ export class IndexView {
     return this.isComplete ? this.data.index : treeReader(this.data.served);
   }
 
-  async index(): Promise<TreeIndex> {
+  /** Waits at most that many milliseconds for it to be complete. */
+  async index(patience = 0): Promise<TreeIndex> {
+    for (const end = Date.now() + patience; !this.isComplete && Date.now() < end; ) {
+      await sleep(LOOK_WHILE_WAITING);
+      this.expire();
+      await this.look();
+    }
     if (this.isComplete) return this.data.index;
     throw new RegistryError("not-ready", "The index is being built. Try again in a moment.");
   }

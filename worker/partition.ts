@@ -34,6 +34,8 @@ import { IndexView } from "./index-view.ts";
 import type { Storage } from "./storage.ts";
 import { verifyLink } from "./verify.ts";
 
+/** The first request that needs the private index starts its build, which is over in a moment unless it is large. */
+const PRIVATE_INDEX_WAIT = 5 * SECOND;
 /** Readers must not be able to cause a message with every page. */
 const ANNOUNCE_EVERY = 10 * SECOND;
 
@@ -161,7 +163,7 @@ export class WorkerPartition {
     return {
       ports,
       reader: () => view.reader,
-      index: () => view.index().then(() => data.index),
+      index: () => view.index(ports.isPrivate ? PRIVATE_INDEX_WAIT : 0).then(() => data.index),
       isReady: () => view.isComplete,
       revision: () => view.revision,
       // The search tables live beside the index.

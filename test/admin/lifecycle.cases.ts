@@ -132,6 +132,11 @@ export function lifecycleCases(way: Way) {
     },
   );
 
+  test("a new registry answers its first question, though that opens the private partition", async () => {
+    const { admin } = await operate(way);
+    expect(await admin.listPending()).toEqual({ pending: [], more: false });
+  });
+
   test("a version without approval is not listed by coming in again, though approval is waived", async () => {
     const { admin, github, module, registry } = await operate(way);
     const [crawled, path] = ["acme/dns/aws", "modules/a/acme/net/aws.json"];
