@@ -25,9 +25,12 @@ export async function startLimitedWorker(variables: Record<string, string>, opti
   const control = async (orders = {}) =>
     (await fetch(`${url}/__limits`, { method: "POST", headers: NO_REUSE, body: JSON.stringify(orders) })).json();
 
+  // workerd can close a connection unanswered while a job keeps it busy. If it has died, the second try fails too.
+  const pendingJobs = async (): Promise<number> => (await control().catch(() => control())).pending;
+
   /** Waits until the queue is empty. */
   async function drained(timeout = 90_000) {
-    for (const end = Date.now() + timeout; (await control()).pending > 0; await setTimeout(50)) {
+    for (const end = Date.now() + timeout; (await pendingJobs()) > 0; await setTimeout(50)) {
       if (Date.now() > end) throw new Error(`The queue does not drain:\n${output.slice(-3000)}`);
     }
   }
