@@ -189,10 +189,5 @@ export async function runSync(direction: "push" | "pull", flags: SyncFlags): Pro
   }
   if (!sync.hasDeletions) return isWhole;
   // Last, since a version that arrives after a tombstone may share its files.
-  const { administerLocally } = await import("../administration.ts");
-  const { remoteAdministration } = await import("../remote-administration.ts");
-  const finishing = isPush
-    ? finishDeletionsAt(remoteAdministration(api))
-    : administerLocally(workspace, {}, finishDeletionsAt);
-  return (await finishing) && isWhole;
+  return (await target.administer(finishDeletionsAt)) && isWhole;
 }

@@ -1,14 +1,13 @@
-import { byteString, encodeText, hmacKey } from "../domain/bytes.ts";
+import { base64ToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
+import { encodeText, hmacKey } from "../domain/bytes.ts";
 import { SECOND } from "../domain/time.ts";
 
 // The symmetric scheme of Standard Webhooks.
 
 const PREFIX = "whsec_";
 
-const base64Of = (bytes: Uint8Array): string => btoa(byteString(bytes));
-
 export function newSigningSecret(): string {
-  return PREFIX + base64Of(crypto.getRandomValues(new Uint8Array(32)));
+  return PREFIX + uint8ArrayToBase64(crypto.getRandomValues(new Uint8Array(32)));
 }
 
 export async function signatureHeaders(
@@ -18,11 +17,11 @@ export async function signatureHeaders(
   body: string,
 ): Promise<Record<string, string>> {
   const timestamp = String(Math.floor(now / SECOND));
-  const key = await hmacKey(Uint8Array.from(atob(secret.slice(PREFIX.length)), (byte) => byte.charCodeAt(0)));
+  const key = await hmacKey(base64ToUint8Array(secret.slice(PREFIX.length)));
   const signature = await crypto.subtle.sign("HMAC", key, encodeText(`${id}.${timestamp}.${body}`));
   return {
     "webhook-id": id,
     "webhook-timestamp": timestamp,
-    "webhook-signature": `v1,${base64Of(new Uint8Array(signature))}`,
+    "webhook-signature": `v1,${uint8ArrayToBase64(new Uint8Array(signature))}`,
   };
 }

@@ -33,7 +33,7 @@ type ShownStatus = Omit<WholeStatus, "private_totals"> &
     upstreams?: UpstreamTotals[];
   };
 
-/** A Worker does not wait for an index. While the private one is being built, the status has no `private_totals`. */
+/** A Worker waits only briefly for an index. While the private one is being built, the status has no `private_totals`. */
 async function statusOf({ partitions, partition: asked, mirror }: AdminContext): Promise<ShownStatus> {
   const shown = await partitionsShown(partitions, asked);
   const statuses = await flatMapAsync(shown, async (partition) => {
