@@ -1,4 +1,4 @@
-import { matchesTarget } from "../../registry/domain/access/patterns.ts";
+import { matchesAnyTarget } from "../../registry/domain/access/patterns.ts";
 import { type Address, addressOf, formatAddress } from "../../registry/domain/address.ts";
 import { messageOf } from "../../registry/domain/errors.ts";
 import type { CrawlTask, CrawlTasks, VisitWork } from "../../registry/ports/crawl-tasks.ts";
@@ -27,7 +27,7 @@ export interface TaskOptions {
 async function packagesOf(run: Run, task: CrawlTask, work: VisitWork): Promise<Address[]> {
   const { tree } = run.ports;
   if (work.kind === "packages") return work.packages.flatMap((name) => addressOf(name) ?? []);
-  const isCovered = (name: string): boolean => task.targets.some((target) => matchesTarget(target, name));
+  const isCovered = (name: string): boolean => matchesAnyTarget(task.targets, name);
   if (work.kind === "owner") {
     const found = await packagesOfOwner(run, work.owner, () => (task.stalls = 0));
     task.work = { kind: "packages", packages: found.map(formatAddress) };

@@ -1,7 +1,7 @@
 import { flatMapAsync, mapAsync, orderBy, sumBy, uniq } from "es-toolkit";
 import * as z from "zod";
 import { EVERYTHING } from "../domain/access/grants.ts";
-import { matchesTarget, startsOf } from "../domain/access/patterns.ts";
+import { matchesAnyTarget, startsOf } from "../domain/access/patterns.ts";
 import { addressOf, formatAddress, nameOf } from "../domain/address.ts";
 import { isoTime } from "../domain/time.ts";
 import { addressAt } from "../domain/tree-paths.ts";
@@ -38,9 +38,6 @@ export const crawlHealthSchema = z.object({
 });
 export type CrawlHealth = z.infer<typeof crawlHealthSchema>;
 
-const isCovered = (targets: readonly string[], name: string): boolean =>
-  targets.some((target) => matchesTarget(target, name));
-
 async function registryHealth(partitions: readonly Partition[]): Promise<CrawlHealth["registry"]> {
   const stores = partitions.map(({ ports }) => ports.crawlStore);
   const sweep = combinedSweep(await mapAsync(stores, (store) => store.lastSweep()));
@@ -63,7 +60,7 @@ async function registryHealth(partitions: readonly Partition[]): Promise<CrawlHe
 async function failingIn({ ports }: Partition, targets: readonly string[]): Promise<CrawlHealth["failing"]> {
   const found = await ports.crawlStore.failing(MOST.rowsLookedAt, startsOf(targets));
   return found
-    .filter(({ address }) => isCovered(targets, address))
+    .filter(({ address }) => matchesAnyTarget(targets, address))
     .map(({ address, problem, since }) => ({
       package: address,
       private: ports.isPrivate === true,
@@ -86,7 +83,7 @@ async function packagesWithRefusals(partition: Partition, targets: readonly stri
   const logged = orderBy(events, ["id"], ["desc"]).flatMap(({ subject }) => (addressOf(subject) ? subject : []));
   // Where the index has given all there are, it also shows which of the logged refusals have ended.
   const current = paths.length < MOST.rowsLookedAt ? logged.filter((name) => indexed.includes(name)) : logged;
-  return uniq([...current, ...indexed]).filter((name) => isCovered(targets, name));
+  return uniq([...current, ...indexed]).filter((name) => matchesAnyTarget(targets, name));
 }
 
 async function refusedIn(

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { View } from "../auth/partitions.ts";
-import { matchesTarget } from "../domain/access/patterns.ts";
+import { matchesAnyTarget } from "../domain/access/patterns.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { addressAt, packagePrefix } from "../domain/tree-paths.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
@@ -16,7 +16,7 @@ export interface VisiblePackage {
 
 /** Whether a view shows a package, or all of a namespace. */
 export function shows({ within }: View, target: string): boolean {
-  return within?.some((pattern) => matchesTarget(pattern, target)) ?? true;
+  return !within || matchesAnyTarget(within, target);
 }
 
 /** Whether the caller may read every public package, which a closed registry asks of those who submit. */

@@ -1,4 +1,4 @@
-import { matchesTarget, startsOf } from "../domain/access/patterns.ts";
+import { matchesAnyTarget, startsOf } from "../domain/access/patterns.ts";
 import type { Address, ModuleAddress, Name, ProviderAddress } from "../domain/address.ts";
 import { formatAddress } from "../domain/address.ts";
 import { DEFAULT_ALIASES, readAliases } from "../domain/aliases.ts";
@@ -105,7 +105,7 @@ export function packagePrefixesOf(targets: readonly string[]): string[] {
 /** The packages that some grants' targets cover. */
 export async function packagesWithin(tree: Tree, targets: readonly string[]): Promise<Address[]> {
   const addresses = await listPackages(tree, ...packagePrefixesOf(targets));
-  return addresses.filter((address) => targets.some((target) => matchesTarget(target, formatAddress(address))));
+  return addresses.filter((address) => matchesAnyTarget(targets, formatAddress(address)));
 }
 
 export async function readOwnerKeys(tree: Tree, owner: Name): Promise<OwnerKeys> {

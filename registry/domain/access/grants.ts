@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Address, formatAddress, type Name, nameOf } from "../address.ts";
-import { matchesTarget } from "./patterns.ts";
+import { matchesAnyTarget } from "./patterns.ts";
 import type { Maker } from "./people.ts";
 import type { Identity } from "./trust-rules.ts";
 
@@ -72,9 +72,7 @@ export function targetsOf(grants: readonly Grant[], wanted: Scope): string[] {
 
 export function covers(grant: Grant, wanted: Scope, target: Target): boolean {
   const targets = targetsOf([grant], wanted);
-  return target === EVERYTHING
-    ? targets.includes(EVERYTHING)
-    : targets.some((pattern) => matchesTarget(pattern, formatTarget(target)));
+  return target === EVERYTHING ? targets.includes(EVERYTHING) : matchesAnyTarget(targets, formatTarget(target));
 }
 
 /** Those that are granted as a whole, and by name. */
@@ -93,7 +91,7 @@ export function describeGrants(grants: readonly Grant[]): string {
 /** Whether `held` makes an admin of all that `grants` reach. A `*` in a target is matched only by a `*`. */
 export function administers(held: readonly Grant[], grants: readonly Grant[]): boolean {
   const own = targetsOf(held, "admin");
-  return grants.every(({ targets }) => targets.every((target) => own.some((it) => matchesTarget(it, target))));
+  return grants.every(({ targets }) => targets.every((target) => matchesAnyTarget(own, target)));
 }
 
 export function hasScope(grants: readonly Grant[], wanted: Scope): boolean {

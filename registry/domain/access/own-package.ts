@@ -1,6 +1,6 @@
 import { formatAddress, moduleAddress, nameOf, whyUnaddressable } from "../address.ts";
 import { addressOfRepository } from "../repository.ts";
-import { matchesTarget } from "./patterns.ts";
+import { matchesAnyTarget, matchesTarget } from "./patterns.ts";
 import { asciiLowerCase } from "./people.ts";
 
 /** No subgroup or project that maps may hold it, so `a/b` and `a-b` stay apart. */
@@ -33,7 +33,7 @@ export function ownTargets(project: string, group: string, targets: readonly str
   if (!only && subgroups[0] === groupName) return [];
   const own = packageOf(only ?? subgroups.shift() ?? groupName, subgroups, name);
   if (own === undefined) return [];
-  if (targets.some((target) => matchesTarget(target, own))) return [own];
+  if (matchesAnyTarget(targets, own)) return [own];
   if (!own.endsWith("/*")) return [];
   const withSystemOf = (target: string): string => own.slice(0, -1) + target.split("/")[2];
   return [...new Set(targets.filter((target) => matchesTarget(target, withSystemOf(target))).map(withSystemOf))];

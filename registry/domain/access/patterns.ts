@@ -22,6 +22,10 @@ export function matchesTarget(pattern: string, target: string): boolean {
   );
 }
 
+export function matchesAnyTarget(patterns: readonly string[], target: string): boolean {
+  return patterns.some((pattern) => matchesTarget(pattern, target));
+}
+
 /** How the addresses that these targets cover start, as far as their namespaces go. None is the start of another. */
 export function startsOf(targets: readonly string[]): string[] {
   const starts = new Set(targets.map((target) => `${target.split("/")[0]}/`.split("*")[0] ?? ""));
