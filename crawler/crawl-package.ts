@@ -11,8 +11,8 @@ import { formatRepository, otherHostOf, sameRepository } from "../registry/domai
 import { BLACKLIST_PATH, packagePath } from "../registry/domain/tree-paths.ts";
 import { canonicalVersion } from "../registry/domain/version.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
-import { recoverPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
+import { recoverPackage } from "../registry/tree/recover-tree.ts";
 import { logPackageHealth } from "./lasting-failure.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";

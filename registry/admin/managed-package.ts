@@ -15,8 +15,9 @@ import { editMirroredPackage } from "../mirror/upstream-tree.ts";
 import type { Partition } from "../ports/partition.ts";
 import { statusIn } from "../status/routes.ts";
 import type { PackageStatus } from "../status/status-schema.ts";
-import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
+import { editPackage } from "../tree/edit-tree.ts";
 import { readPackage } from "../tree/read-tree.ts";
+import { recoverPackage } from "../tree/recover-tree.ts";
 import { type AdminContext, parsedBy } from "./operation.ts";
 
 /** A package as an operator names it. With a host, it is that upstream's. */

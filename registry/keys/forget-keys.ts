@@ -2,8 +2,9 @@ import type { Name } from "../domain/address.ts";
 import { groupBy } from "../domain/lists.ts";
 import { dismissed } from "../domain/remembered.ts";
 import { keyFolder } from "../domain/tree-paths.ts";
-import { type EditPorts, recoverKeys } from "../tree/edit-tree.ts";
+import type { EditPorts } from "../tree/edit-tree.ts";
 import { changeFile, eventOf, readForChange } from "../tree/logged-change.ts";
+import { recoverKeys } from "../tree/recover-tree.ts";
 
 /**
  * Stops reporting an owner's key files that are gone, and writes back the revocations and retirements that the others

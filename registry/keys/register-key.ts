@@ -4,10 +4,10 @@ import { type KeyFacts, keyIdOf, keyringFor, keyringOf, type OwnerKeys } from ".
 import { requireKeySize } from "../domain/pgp/public-keys.ts";
 import { revokedParts } from "../domain/remembered-keys.ts";
 import { failed, hasFailed, type Step, warning } from "../domain/steps.ts";
-import { recoverKeys } from "../tree/edit-tree.ts";
 import { rememberedRevocations } from "../tree/key-losses.ts";
 import { keysInForce } from "../tree/keys-in-force.ts";
 import { readNamespace, readSettings } from "../tree/read-tree.ts";
+import { recoverKeys } from "../tree/recover-tree.ts";
 import { applyKeys } from "./apply-keys.ts";
 import { applyRevocation } from "./apply-revocation.ts";
 import { inspectKey, readSubmittedKeys } from "./inspect-key.ts";

@@ -15,8 +15,9 @@ import { requireNotDeleted } from "../domain/tombstone.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Settings } from "../ports/tree-index.ts";
-import { editPackage, recoverPackage } from "../tree/edit-tree.ts";
+import { editPackage } from "../tree/edit-tree.ts";
 import { readSettings } from "../tree/read-tree.ts";
+import { recoverPackage } from "../tree/recover-tree.ts";
 import { checkStoredFiles } from "../verify/staging.ts";
 
 export const FILES_REPAIRED = "Its stored files were damaged or missing, and are whole again.";
