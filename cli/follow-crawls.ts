@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { sumBy } from "es-toolkit";
+import { CODE_HOST_FLAGS } from "../crawler/sources/index.ts";
 import { output } from "../node/output.ts";
 import type { Administration } from "../registry/admin/administration.ts";
 import type { Crawl } from "../registry/crawls/ask-crawl.ts";
@@ -23,7 +24,7 @@ export function refuseFlags(command: Command, keys: readonly string[], why: stri
 
 /** Adds the flags of a command that crawls, on this machine or in a registry elsewhere. */
 export function withCrawlFlags(command: Command): Command {
-  const settings = [...KEEP_FLAGS, "githubTimeout"] as const;
+  const settings = [...KEEP_FLAGS, ...CODE_HOST_FLAGS] as const;
   return withSettings(command, ...settings)
     .option("--no-wait", "with --registry, end as soon as the crawl is queued")
     .hook("preAction", () => {

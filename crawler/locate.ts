@@ -1,14 +1,13 @@
-import type { Address, Name } from "../registry/domain/address.ts";
+import { type Address, type Name, nameOf } from "../registry/domain/address.ts";
 import type { PackageHeader } from "../registry/domain/package-schema.ts";
 import {
   defaultRepository,
   otherHostIn,
   otherHostOf,
-  ownerNameOf,
-  parseRepositoryName,
   type RepositoryName,
   repositoryUrl,
 } from "../registry/domain/repository.ts";
+import { parseNamed, repositoryAt } from "./naming.ts";
 import { mayList, type Run } from "./run.ts";
 import type { Repository, RepositoryLookup, RepositoryRef } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
@@ -43,21 +42,18 @@ export function originOf(
   const source = sourceOf(sources, header);
   const session = sessions.find((candidate) => candidate.source === source);
   if (!session || header.published) return undefined;
-  const recorded = header.repository && session.source.repositoryAt(header.repository);
+  const recorded = header.repository && repositoryAt(session.source, header.repository);
   return { session, name: recorded || defaultRepository(address, settings.aliases) };
 }
 
 /** The repository that a person names. `owner/repo` alone is on the default source. */
 export function parseRepository(sources: Sources, text: string): RepositoryRef {
-  const named = sources.find(({ url }) => !otherHostIn(text, url));
-  const source = named ?? sources[0];
-  return { ...(named?.repositoryAt(text) ?? parseRepositoryName(text, source.url)), host: sourceHost(source) };
+  return parseNamed(sources, text);
 }
 
-/** An owner can only be named on the default source. */
 export function parseOwnerOrRepository(sources: Sources, text: string): Name | RepositoryRef {
-  const { url } = sources[0];
-  return (otherHostIn(text, url) ? undefined : ownerNameOf(text, url)) ?? parseRepository(sources, text);
+  const named = parseNamed(sources, text);
+  return (named.owner === "" && named.host === sourceHost(sources[0]) && nameOf(named.name)) || named;
 }
 
 /** Finds a package's repository. Names can be recycled, so once its id is known, the id decides. */
@@ -87,9 +83,11 @@ export function identityOf(
   const url = urlOf(source, repository);
   const isSameUrl = url.toLowerCase() === repositoryUrl(address, file.repository, run.settings.aliases).toLowerCase();
   const isSameOwner = originOf(run, address, file)?.name.owner.toLowerCase() === repository.owner.toLowerCase();
+  const isDefault = source === run.sessions[0].source;
   return {
     repository: isSameUrl ? file.repository : url,
-    repository_host: source === run.sessions[0].source ? undefined : sourceHost(source),
+    repository_host: isDefault ? undefined : sourceHost(source),
+    repository_kind: isDefault ? undefined : source.kind,
     repository_id: repository.id,
     // A probe does not show the owner's id, so after a transfer none is recorded.
     owner_id: isSameOwner ? file.owner_id : undefined,

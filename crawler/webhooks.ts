@@ -35,7 +35,7 @@ async function queueVisits(
 export function webhookRoute(partitions: Partitions, sources: Sources): Route {
   return route("POST /webhooks/:source", { target: "registry", permission: "none" }, async (context) => {
     const name = param(context, "source");
-    const source = sources.find((candidate) => candidate.name === name);
+    const source = sources.find((candidate) => candidate.kind === name);
     if (!source?.readWebhook) {
       const remedy = source ? "Set TOFU_REGISTRY_WEBHOOK_SECRET to turn them on." : "Check the webhook's URL.";
       throw new RegistryError("not-found", `Webhooks are off for ${quoted(name)}. ${remedy}`);

@@ -2,7 +2,7 @@ import { createCodeHost } from "../crawler/code-host.ts";
 import { type Crawler, type CrawlOptions, type Run, startRun } from "../crawler/run.ts";
 import type { Ledger } from "../crawler/schedule/scheduler.ts";
 import { keepSettingsOf } from "../crawler/settings.ts";
-import { createSources } from "../crawler/sources/index.ts";
+import { type CodeHostFlags, createSources } from "../crawler/sources/index.ts";
 import { runTask } from "../crawler/tasks/run-task.ts";
 import type { TaskOptions } from "../crawler/tasks/run-visits.ts";
 import type { CodeHost } from "../registry/ports/code-host.ts";
@@ -23,7 +23,7 @@ export { wishesJob } from "../crawler/keeping/fulfil-wishes.ts";
 export { crawlJobs } from "../crawler/schedule/jobs.ts";
 export { runTask };
 
-type CrawlerOptions = CrawlOptions & { githubTimeout?: number };
+type CrawlerOptions = CrawlOptions & CodeHostFlags;
 
 export function createCrawler(ports: Ports, options: CrawlerOptions): Crawler {
   return { ports, options, sources: sourcesOf(options) };

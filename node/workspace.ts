@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import type { KeepOptions } from "../crawler/settings.ts";
 import { Privacy } from "../registry/auth/privacy.ts";
 import { publicTreeView } from "../registry/auth/public-tree.ts";
 import { RegistryError, unlessThrown } from "../registry/domain/errors.ts";
@@ -47,10 +46,6 @@ export interface Workspace extends Disposable {
 export interface LocalOptions {
   data: string;
   state?: string;
-}
-
-export interface GitHubOptions extends LocalOptions, KeepOptions {
-  githubTimeout?: number;
 }
 
 export interface WorkspaceOptions extends LocalOptions, Partial<Pick<Ports, "clock" | "log">> {

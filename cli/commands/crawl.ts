@@ -68,7 +68,7 @@ async function crawl(address: string | undefined, flags: CrawlFlags & CrawlingFl
 async function add(repository: string, flags: CrawlingFlags & { acceptReplacement?: boolean }): Promise<void> {
   const { acceptReplacement: accept_replacement, reason, wait } = flags;
   // No data folder is made for a name that cannot be listed.
-  const subject = flags.registry ? undefined : parseOwnerOrRepository(sourcesOf(), repository);
+  const subject = flags.registry ? undefined : parseOwnerOrRepository(sourcesOf(flags), repository);
   if (typeof subject === "object") installableAddressOf(subject);
   const added = await crawling("Crawling", { ...flags, create: true }, (admin) =>
     admin.add({ repository, accept_replacement, reason, wait }),

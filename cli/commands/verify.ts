@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { CODE_HOST_FLAGS } from "../../crawler/sources/index.ts";
 import { output } from "../../node/output.ts";
 import { interruptSignal } from "../../node/signals.ts";
 import type { Administration } from "../../registry/admin/administration.ts";
@@ -46,7 +47,7 @@ export function verifyCommand(program: Command): void {
     "verify",
     "hash every stored file, and name the versions that lack a whole one",
   );
-  withSettings(command, ...KEEP_FLAGS, "githubTimeout", ...SOURCE_FLAGS)
+  withSettings(command, ...KEEP_FLAGS, ...CODE_HOST_FLAGS, ...SOURCE_FLAGS)
     .option("--repair", "fetch again what can be, and unlist the rest until its files are back")
     .action(verify);
 }

@@ -11,8 +11,8 @@ import type { SourceSession } from "./session.ts";
 
 /** One configured code host, with its credentials, caches and quota. */
 export interface Source {
-  /** Names its webhook's URL, such as `github` in /webhooks/github. */
-  name: string;
+  /** Its key in `FORGE_KINDS`. It also names the webhook's URL, as in /webhooks/github. */
+  kind: string;
   /** For messages, such as "GitHub". */
   label: string;
   /** Without a final slash. A repository is at `url/owner/name`. */
@@ -20,8 +20,8 @@ export interface Source {
   /** How long a request may stay silent, in milliseconds. */
   timeout: number;
   hasCredentials: boolean;
-  /** The repository that a web or clone URL names. Its host has already been checked. */
-  repositoryAt(url: string): RepositoryName | undefined;
+  /** The segments that name a repository or an account, of those that follow `url` in a page's or a clone's URL. */
+  repositoryPath(segments: readonly string[]): readonly string[];
   /** The client counts its requests in the session, and stops them when the signal aborts. */
   connect(session: SourceSession, signal: AbortSignal): SourceClient;
   quota?: SourceQuota;
@@ -115,9 +115,12 @@ export interface Releases {
 }
 
 export interface Accounts {
+  /** A user, an organisation or a group. A nested group's login is its whole path. */
   account(login: string): Promise<Account | undefined>;
+  /** With those of its nested groups. */
   repositoriesOf(account: Account): Promise<Repository[]>;
-  isPublicMember(organisation: string, login: string): Promise<boolean>;
+  /** Only the default source is asked. */
+  isPublicMember?(organisation: string, login: string): Promise<boolean>;
 }
 
 /** The most repositories in one probe. On GitHub that many cost one point. */

@@ -2,6 +2,8 @@ import { fetchAllDocs } from "../../crawler/docs/fetch-all-docs.ts";
 import { fulfilWishes } from "../../crawler/keeping/fulfil-wishes.ts";
 import type { CrawlOptions } from "../../crawler/run.ts";
 import { type SweepOptions, sweep } from "../../crawler/schedule/sweep.ts";
+import type { KeepOptions } from "../../crawler/settings.ts";
+import type { CodeHostFlags } from "../../crawler/sources/index.ts";
 import { LONGEST_TIMER } from "../../registry/domain/time.ts";
 import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import { combinedSweep } from "../../registry/status/combined-figures.ts";
@@ -11,11 +13,12 @@ import { currentIndex } from "../current-index.ts";
 import { output } from "../output.ts";
 import { inEachWorkspace } from "../private-workspace.ts";
 import { interruptSignal } from "../signals.ts";
-import type { GitHubOptions, WorkspaceOptions } from "../workspace.ts";
+import type { WorkspaceOptions } from "../workspace.ts";
 import { describeSweep } from "./describe-sweep.ts";
 import { dryRunLog, dryRunPorts } from "./dry-run.ts";
 
-export type CrawlFlags = GitHubOptions &
+export type CrawlFlags = KeepOptions &
+  CodeHostFlags &
   WorkspaceOptions &
   SweepOptions &
   CrawlOptions & { dryRun?: boolean; docs?: boolean };

@@ -27,7 +27,7 @@ function strictSteps({ steps, keys }: KeyReport, now: number): Step[] {
 async function membershipStep(user: Name, namespace: Name): Promise<Step> {
   if (user === namespace) return passed("membership", `The namespace is ${user}'s own.`);
   const { accounts } = new SourceSession(sourcesOf()[0], AbortSignal.timeout(MINUTE)).client;
-  if (await accounts?.isPublicMember(namespace, user))
+  if (await accounts?.isPublicMember?.(namespace, user))
     return passed("membership", `${user} is a public member of ${namespace}.`);
   return failed(
     "membership",

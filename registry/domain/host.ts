@@ -54,14 +54,18 @@ export function tokenVariable(host: Host): string {
   return `TF_TOKEN_${host.replaceAll("-", "__").replaceAll(".", "_")}`;
 }
 
+/** An invalid header value would be repeated in an error, and so reach the log. */
+export function requireToken(token: string, what: string): string {
+  if (/^[\x21-\x7e]+$/.test(token)) return token;
+  throw new RegistryError("invalid-input", `${what} holds spaces or other stray characters. Copy it again.`);
+}
+
 /** The token that tofu would take from these variables for a host. */
 export function tokenFor(host: Host, environment: Record<string, unknown>): string | undefined {
   for (const [variable, value] of Object.entries(environment)) {
     const name = /^TF_TOKEN_(.+)$/.exec(variable)?.[1]?.replaceAll("__", "-").replaceAll("_", ".");
     if (hostOf(name) !== host || typeof value !== "string" || value.trim() === "") continue;
-    // An invalid header value would be repeated in an error, and so reach the log.
-    if (/^[\x21-\x7e]+$/.test(value.trim())) return value.trim();
-    throw new RegistryError("invalid-input", `${variable} holds spaces or other stray characters. Copy it again.`);
+    return requireToken(value.trim(), variable);
   }
   return undefined;
 }

@@ -79,6 +79,8 @@ export function respellPackage(kind: Address["kind"], json: unknown): unknown {
 const HAND_WRITTEN_FIELDS = [
   "repository",
   "repository_id",
+  "directory",
+  "tag_prefix",
   "owner_id",
   "warnings",
   "versions",

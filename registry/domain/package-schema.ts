@@ -20,9 +20,13 @@ const version = z.string().refine((text) => canonicalVersion(text) !== undefined
 const platformPart = z.string().regex(/^[a-z0-9]{1,32}$/, "must be lower-case letters and digits");
 const keptFile = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hex digits');
 export const protocolVersion = z.string().regex(/^\d{1,9}(\.\d{1,9}){0,2}$/, "must be a protocol version such as 5.0");
-const githubId = z.number().int().positive();
+const hostId = z.number().int().positive();
 
 export const KEPT_ROOT = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
+export const directorySchema = z.string().max(500).regex(KEPT_ROOT, "must be a folder's path such as modules/net");
+export const tagPrefixSchema = z
+  .string()
+  .regex(/^[^\p{C}\s~^:?*[\\]{1,200}$/u, "must be the start of a git tag, such as net- or db/");
 export const UPLOAD_SCHEME = "upload:";
 
 export const fingerprint = z
@@ -110,6 +114,10 @@ export const moduleVersionSchema = z.object({
     .string()
     .regex(/^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$/, "must be a full commit id")
     .optional(),
+  /** The tag's whole name, where that is not `version`. */
+  tag: z.string().optional(),
+  /** The module's folder in the repository at that commit. Absent for the root. */
+  directory: directorySchema.optional(),
   discovered: z.string().optional(),
   kept: keptFile.optional(),
   kept_root: z.string().regex(KEPT_ROOT, "must be the path of a folder in the archive").optional(),
@@ -138,9 +146,14 @@ export const headerSchema = z.object({
   repository: url.optional(),
   /** The host that the repository and its id belong to. Absent for the default source. */
   repository_host: z.string().optional(),
-  repository_id: githubId.optional(),
-  owner_id: githubId.optional(),
-  replaced_by: z.object({ repository_id: githubId, utc_time: z.string().optional() }).optional(),
+  /** The product that runs there, as --forge names it. It decides only what links look like. */
+  repository_kind: z.string().optional(),
+  /** Where a module's new versions are in its repository, and what their tags start with. */
+  directory: directorySchema.optional(),
+  tag_prefix: tagPrefixSchema.optional(),
+  repository_id: hostId.optional(),
+  owner_id: hostId.optional(),
+  replaced_by: z.object({ repository_id: hostId, utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),
   deprecations: listOf(deprecationSchema).optional(),
   first_key_time: z.string().optional(),

@@ -6,12 +6,13 @@ import type { PackageHeader } from "./package-schema.ts";
 export const PUBLIC_GITHUB = "https://github.com";
 
 export interface RepositoryName {
+  /** All that stands before the name: nested groups have slashes. On a plain git host it may be empty. */
   readonly owner: string;
   readonly name: string;
 }
 
 export function formatRepository(repository: RepositoryName): string {
-  return `${repository.owner}/${repository.name}`;
+  return repository.owner ? `${repository.owner}/${repository.name}` : repository.name;
 }
 
 export function sameRepository(a: RepositoryName, b: RepositoryName): boolean {
@@ -20,6 +21,10 @@ export function sameRepository(a: RepositoryName, b: RepositoryName): boolean {
 
 /** What stands before the path in a web or clone URL, an scp-style git address, or a URL without its scheme. */
 const ORIGIN = /^[a-z+]+:\/\/[^/]+\/|^[\w.-]+@[^:/]+:|^[\w-]+(\.[\w-]+)+(:\d+)?\//i;
+
+export function hasOrigin(text: string): boolean {
+  return ORIGIN.test(text.trim());
+}
 
 /** The host that the text names, if it names one and that is not the server's. */
 export function otherHostIn(text: string, serverUrl: string): string | undefined {
@@ -64,6 +69,27 @@ function segmentsOf(text: string): string[] {
     .split("/");
 }
 
+/** The segments that follow the server's own path. An SSH address may lack that path. */
+export function pathOn(serverUrl: string, text: string): string[] {
+  const [segments, base] = [segmentsOf(text), segmentsOf(`${serverUrl}/`).filter(Boolean)];
+  if (base.every((segment, at) => segment.toLowerCase() === segments[at]?.toLowerCase()))
+    return segments.slice(base.length);
+  return /^\s*https?:/i.test(text) ? [] : segments;
+}
+
+/** It goes into URLs as it is. */
+const SEGMENT = /^(?!\.\.?$)(?:[\w.~+-]|%20){1,255}$/;
+
+export function repositoryWithPath(segments: readonly string[]): RepositoryName | undefined {
+  const groups = segments.slice(0, -1);
+  const name =
+    segments
+      .at(-1)
+      ?.replace(/\.git$/i, "")
+      .replace(groups.length > 0 ? "" : /^@/, "") ?? "";
+  return [...groups, name].every((segment) => SEGMENT.test(segment)) ? { owner: groups.join("/"), name } : undefined;
+}
+
 export function repositoryNameOf(text: string): RepositoryName | undefined {
   const [owner, rawName] = segmentsOf(text);
   const name = rawName?.replace(/\.git$/i, "");
@@ -85,7 +111,9 @@ export function parseRepositoryName(text: string, serverUrl: string): Repository
   throw new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");
 }
 
-export function addressOfRepository({ owner, name }: RepositoryName): Address | undefined {
+/** The namespace is the outermost group. */
+export function addressOfRepository({ owner: groups, name }: RepositoryName): Address | undefined {
+  const [owner] = groups.split("/");
   const provider = /^(?:terraform|opentofu)-provider-(.+)$/i.exec(name);
   if (provider) return providerAddress(owner, provider[1]);
   const module = /^terraform-([^-]+)-(.+)$/i.exec(name);
@@ -101,7 +129,7 @@ export function installableAddressOf(repository: RepositoryName): Address {
   if (address && !problem) return address;
   throw new RegistryError(
     "invalid-input",
-    `${quoted(formatRepository(repository))} cannot be listed: ${problem}. Rename the repository.`,
+    `${quoted(formatRepository(repository))} cannot be listed: ${problem}. Rename the repository, or have an admin add it with --address.`,
   );
 }
 

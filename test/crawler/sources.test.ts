@@ -37,15 +37,12 @@ function plainGit(repositories: Record<string, string[]>) {
   const uploadPack = (input: string) =>
     runGit(["upload-pack", "--stateless-rpc", store.flush([])], { input: Buffer.from(input), protocol: "version=2" });
   const source: Source = {
-    name: "plain",
+    kind: "plain",
     label: "Plain git",
     url: `${SERVER}/platform`,
     timeout: 20_000,
     hasCredentials: false,
-    repositoryAt(url) {
-      const [owner, name] = url.split("/").slice(-2);
-      return { owner, name };
-    },
+    repositoryPath: (segments) => segments,
     connect(session) {
       function tagsOf({ owner, name }) {
         session.spent.requests++;

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { repositoryNameOf } from "../../../registry/domain/repository.ts";
-import type { SettingsOf } from "../../../registry/domain/settings.ts";
+import { parseSettings, type SettingsOf } from "../../../registry/domain/settings.ts";
 import type { Log } from "../../../registry/ports/runtime.ts";
+import type { ForgeKind } from "../forges.ts";
 import { gitOverHttp } from "../git/git.ts";
 import type { Source } from "../source.ts";
 import { credentialsOf } from "./credentials.ts";
@@ -9,7 +9,7 @@ import { downloadsOf } from "./downloads.ts";
 import { GraphqlProber } from "./probe.ts";
 import { Quota } from "./quota.ts";
 import { type ConditionalCache, RestApi } from "./rest.ts";
-import { type GITHUB_SETTINGS, gitAuthorization, gitHubSettingsOf } from "./settings.ts";
+import { GITHUB_SETTINGS, gitAuthorization, gitHubSettingsOf } from "./settings.ts";
 import { Transport } from "./transport.ts";
 import { readWebhook } from "./webhooks.ts";
 
@@ -29,13 +29,13 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
   });
 
   return {
-    name: "github",
+    kind: "github",
     label: "GitHub",
     url: serverUrl,
     timeout: settings.timeout,
     hasCredentials: credentials.present,
     quota,
-    repositoryAt: repositoryNameOf,
+    repositoryPath: (path) => (path[0] === "orgs" ? path.slice(1, 2) : path.slice(0, 2)),
     readWebhook: webhookSecret === undefined ? undefined : (request) => readWebhook(webhookSecret, request),
     gitAuthorization: () => token && gitAuthorization(token),
 
@@ -56,3 +56,12 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
     },
   };
 }
+
+/** Another GitHub beside the default source. */
+export const GITHUB: ForgeKind = {
+  open({ url, token, timeout, webhookSecret, log }) {
+    const given = { githubServerUrl: url, githubToken: token, githubTimeout: timeout, webhookSecret };
+    return gitHubSource(parseSettings(GITHUB_SETTINGS, {}, given), log);
+  },
+  usualHosts: /(^|\.)(github|ghe)\./,
+};

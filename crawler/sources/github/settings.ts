@@ -1,4 +1,5 @@
 import { RegistryError } from "../../../registry/domain/errors.ts";
+import { requireToken } from "../../../registry/domain/host.ts";
 import { PUBLIC_GITHUB } from "../../../registry/domain/repository.ts";
 import type { SettingsOf, SettingsTable } from "../../../registry/domain/settings.ts";
 import { SECOND } from "../../../registry/domain/time.ts";
@@ -54,7 +55,7 @@ export const GITHUB_SETTINGS = {
   githubTimeout: { type: DURATION, help: "how long a request to GitHub may stay silent (default: 20s)" },
   webhookSecret: {
     type: text("secret"),
-    help: "turns on GitHub's webhooks, which must have this secret",
+    help: "turns on the code hosts' webhooks, which must have this secret",
     hasFlag: false,
   },
 } as const satisfies SettingsTable;
@@ -67,10 +68,7 @@ export function gitAuthorization(token: string): string {
 /** With only the server's URL given, the others are Enterprise Server's. */
 export function gitHubSettingsOf(values: SettingsOf<typeof GITHUB_SETTINGS>): GitHubSettings {
   const { githubServerUrl: serverUrl, githubToken: token, githubAppId: id, githubAppPrivateKey: privateKey } = values;
-  // An invalid header value would be repeated in fetch's error, and so reach the log.
-  if (token && !/^[\x21-\x7e]+$/.test(token)) {
-    throw new RegistryError("invalid-input", "The GitHub token holds spaces or other stray characters. Copy it again.");
-  }
+  if (token) requireToken(token, "The GitHub token");
   if (!id !== !privateKey) {
     throw new RegistryError(
       "invalid-input",

@@ -1,0 +1,50 @@
+import { quoted, RegistryError } from "../registry/domain/errors.ts";
+import {
+  hasOrigin,
+  otherHostIn,
+  pathOn,
+  type RepositoryName,
+  repositoryWithPath,
+} from "../registry/domain/repository.ts";
+import { FORGE_KINDS } from "./sources/index.ts";
+import type { RepositoryRef } from "./sources/model.ts";
+import { type Source, type Sources, sourceHost } from "./sources/source.ts";
+
+const LONGEST_TEXT = 500;
+
+/** The flag that would make a host a source. */
+export function forgeFlagFor(host: string, { kind = "", scheme = "https" } = {}): string {
+  const known = kind in FORGE_KINDS ? kind : undefined;
+  const likely = known ?? Object.keys(FORGE_KINDS).find((name) => FORGE_KINDS[name]?.usualHosts?.test(host));
+  const flag = `--forge ${likely ?? "KIND"}=${scheme}://${host}`;
+  return likely ? flag : `${flag}, where KIND is one of ${Object.keys(FORGE_KINDS).join(", ")}`;
+}
+
+/** Text without a host is on the default source. An SSH address has no port to tell two sources on one machine apart. */
+function sourceNamedIn([first, ...others]: Sources, text: string): Source {
+  const isOnFirst = otherHostIn(text, first.url) === undefined;
+  const other = hasOrigin(text) ? others.find(({ url }) => otherHostIn(text, url) === undefined) : undefined;
+  if (other || isOnFirst) return other ?? first;
+  const host = otherHostIn(text, first.url) ?? "";
+  const isSsh = /^(git\+)?ssh:/i.test(text.trim());
+  const flag = forgeFlagFor(isSsh ? host.replace(/:\d+$/, "") : host, {
+    scheme: /^\s*http:/i.test(text) ? "http" : "https",
+  });
+  throw new RegistryError(
+    "invalid-input",
+    `That is on ${quoted(host)}, which this registry does not crawl. The operator can allow it with ${flag}. Or upload it with \`publish\`.`,
+  );
+}
+
+/** The repository, group or account that a person names. An account's has an empty `owner`. */
+export function parseNamed(sources: Sources, text: string): RepositoryRef {
+  const source = sourceNamedIn(sources, text);
+  const named = text.length <= LONGEST_TEXT && repositoryAt(source, text);
+  if (named) return { ...named, host: sourceHost(source) };
+  throw new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");
+}
+
+/** What a URL on this source names. */
+export function repositoryAt(source: Source, url: string): RepositoryName | undefined {
+  return repositoryWithPath(source.repositoryPath(pathOn(source.url, url)));
+}
