@@ -125,7 +125,9 @@ async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promi
   // GraphQL peels one level only, so a module's commits always come from git.
   const hasAllTags =
     isOfThis && probe.tags.length === probe.tagCount && (address.kind === "provider" || !probe.repository);
-  let tags = hasAllTags ? probe.tags : await allTags(visit, repository);
+  // A webhook may have brought a visit since, which has seen newer tags.
+  const isCurrent = hasAllTags && (probe.listedAt ?? Infinity) >= (record.visitedAt ?? 0);
+  let tags = isCurrent ? probe.tags : await allTags(visit, repository);
   // An empty listing would withdraw every version, so the API must confirm it.
   if (tags.length === 0 && address.kind === "module" && visit.maintained.some(({ withdrawn }) => !withdrawn))
     tags = (await client.gitApi?.tags(repository)) ?? tags;

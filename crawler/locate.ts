@@ -17,6 +17,9 @@ import { type Source, type SourceClient, type Sources, sourceHost, urlOf } from 
 export interface Origin {
   session: SourceSession;
   name: RepositoryName;
+  tagPrefix?: string;
+  /** Whether it is one module of several in its repository. */
+  isInMonorepo: boolean;
 }
 
 export type Location =
@@ -43,7 +46,9 @@ export function originOf(
   const session = sessions.find((candidate) => candidate.source === source);
   if (!session || header.published) return undefined;
   const recorded = header.repository && repositoryAt(session.source, header.repository);
-  return { session, name: recorded || defaultRepository(address, settings.aliases) };
+  const { directory, tag_prefix: tagPrefix } = address.kind === "module" ? header : {};
+  const isInMonorepo = (directory ?? tagPrefix) !== undefined;
+  return { session, name: recorded || defaultRepository(address, settings.aliases), tagPrefix, isInMonorepo };
 }
 
 /** The repository that a person names. `owner/repo` alone is on the default source. */

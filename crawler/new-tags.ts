@@ -1,4 +1,5 @@
 import { groupBy } from "../registry/domain/lists.ts";
+import { versionInTag, versionTags } from "../registry/domain/monorepo.ts";
 import { sameVersion } from "../registry/domain/refusal.ts";
 import {
   canonicalVersion,
@@ -13,11 +14,15 @@ import type { Visit } from "./visit.ts";
 
 const IGNORED_TAGS_REMEMBERED = 100;
 
-/** A tag that would be a new version. `spellings` are the names of all the tags for that version. */
+/** A tag that would be a new version. `spellings` are the names of all the tags for it. No name has the prefix. */
 export type NewTag = Tag & { version: string; spellings: string[] };
 
-export function noteIgnoredTags({ memory }: Visit, tags: readonly Tag[]): void {
-  const ignored = tags.filter(({ name }) => !canonicalVersion(name)).map(({ name }) => name.slice(0, 200));
+/** Tags with another prefix are other modules' versions. They are shown only while none has this module's. */
+export function noteIgnoredTags({ memory, tagPrefix = "" }: Visit, tags: readonly Tag[]): void {
+  const own = tags.filter(({ name }) => name.startsWith(tagPrefix));
+  const ignored = (own.length > 0 ? own : tags)
+    .filter(({ name }) => !versionInTag(name, tagPrefix))
+    .map(({ name }) => name.slice(0, 200));
   memory.ignoredTags = ignored.length > 0 ? ignored.slice(-IGNORED_TAGS_REMEMBERED) : undefined;
 }
 
@@ -42,7 +47,7 @@ export function newTags(visit: Visit, tags: readonly Tag[]): NewTag[] {
   const { reindex } = visit.mode;
   const known = new Set([...distinctVersions(file.versions).keys(), ...file.invalidVersions]);
   noteIgnoredTags(visit, tags);
-  const fresh = tags.flatMap((tag) => {
+  const fresh = versionTags(tags, visit.tagPrefix).flatMap((tag) => {
     const version = canonicalVersion(tag.name);
     const isWanted = version && (reindex ? version === reindex.version : !known.has(version));
     return isWanted && !visit.isBanned(version) ? [{ ...tag, version }] : [];

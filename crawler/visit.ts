@@ -59,6 +59,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
   readonly client: SourceClient;
   /** The repository's name as recorded, which may be out of date. */
   readonly name: RepositoryName;
+  readonly tagPrefix: string | undefined;
   /** A copy of the record's, which replaces it once the edits are written. */
   readonly memory: CrawlMemory;
   /** The refusals in the package's file, by canonical version. */
@@ -77,6 +78,7 @@ export class Visit<V extends PackageVersion = PackageVersion> {
     this.source = origin.session.source;
     this.client = this.source.connect(origin.session, run.signal);
     this.name = origin.name;
+    this.tagPrefix = origin.tagPrefix;
     this.memory = structuredClone(record.memory ?? {});
     this.recordedErrors = new Map(file.versions_errors.map((error) => [canonicalVersion(error.version), error]));
     this.#savedAt = this.now;

@@ -12,13 +12,20 @@ import { checkCommit, shortCommit } from "./check-commit.ts";
 /** A commit never changes, so only another release of the registry can judge it otherwise. */
 const REFUSAL_LASTS = 30 * DAY;
 
-function record(visit: Visit<ModuleVersion>, { name, commit }: NewTag, result: AdmittedSource | Refusal): void {
-  const { memory } = visit;
+/** All that the gate's verdict on a tag rests on. */
+function inputsOf({ file }: Visit, { commit }: NewTag): string {
+  return file.directory === undefined ? commit : `${commit} ${file.directory}`;
+}
+
+function record(visit: Visit<ModuleVersion>, tag: NewTag, result: AdmittedSource | Refusal): void {
+  const { memory, file, tagPrefix } = visit;
+  const { name, commit } = tag;
   if (result instanceof Refusal) {
-    visit.refuse(name, result, { inputs: commit, attempts: 1, retryAt: visit.now + REFUSAL_LASTS });
+    visit.refuse(name, result, { inputs: inputsOf(visit, tag), attempts: 1, retryAt: visit.now + REFUSAL_LASTS });
     return;
   }
-  visit.add({ version: name, commit, discovered: isoTime(visit.now), ...result.fields });
+  const place = { ...(tagPrefix && { tag: tagPrefix + name }), ...(file.directory && { directory: file.directory }) };
+  visit.add({ version: name, commit, ...place, discovered: isoTime(visit.now), ...result.fields });
   memory.assets ??= {};
   if (!result.isInconclusive) memory.assets[name] = shortCommit(commit);
 }
@@ -31,11 +38,14 @@ export async function admitNewTags(
 ): Promise<void> {
   const { mode, run } = visit;
   const candidates = newTags(visit, tags).filter(
-    ({ version, commit }) => (visit.earlierRefusal(version, commit)?.retryAt ?? 0) <= visit.now,
+    (tag) => (visit.earlierRefusal(tag.version, inputsOf(visit, tag))?.retryAt ?? 0) <= visit.now,
   );
   // Several tags may share a commit.
   const checkOnce = memoize(async (commit: string) => {
-    const result = await checkCommit(visit, repository, commit, { keep: visit.keepsArchives });
+    const result = await checkCommit(visit, repository, commit, {
+      keep: visit.keepsArchives,
+      directory: visit.file.directory,
+    });
     visit.history.countVersion(result instanceof Refusal ? 0 : result.downloadedBytes);
     return result;
   });

@@ -32,6 +32,8 @@ export interface SourceOptions {
   keep: boolean;
   /** Clients may be using the version already. */
   isListed?: boolean;
+  /** The module's folder in the repository. A copy holds all of the repository, since the module may call its siblings. */
+  directory?: string;
 }
 
 type Downloader = Pick<Visit, "run" | "client">;
@@ -45,7 +47,7 @@ async function admitCommit(
   { run, client }: Downloader,
   repository: Repository,
   commit: string,
-  { keep, isListed }: SourceOptions,
+  { keep, isListed, directory }: SourceOptions,
   onDownload: (bytes: number) => void,
 ): Promise<AdmittedSource["fields"]> {
   await using archive = await client.archive(
@@ -60,7 +62,13 @@ async function admitCommit(
     ...client.git.remote(repository),
     treeOf: async (id) => client.gitApi?.treeOf(repository, id),
   };
-  const offered = { archive, folder: "*", route: "crawl", git: { remote, commit }, checksOnly: !keep } as const;
+  const offered = {
+    archive,
+    folder: directory ? `*/${directory}` : "*",
+    route: "crawl",
+    git: { remote, commit },
+    checksOnly: !keep,
+  } as const;
   await using admitted = await admitModule(run.ports, { ...offered, isListed });
   const { copy, folder, tree } = admitted;
   if (!KEPT_ROOT.test(folder))
@@ -98,12 +106,18 @@ export async function admitSource(
   } catch (error) {
     if (error instanceof DamagedArchive) throw new SourceError("flaky", `The archive of ${commit} is damaged.`);
     if (!rulesOutCopyOnly(error)) throw error;
-    if (!repository.isPrivate) {
+    // A clone fails without the directory, so a version is listed only once that has been seen.
+    const isUnseen =
+      options.directory && !options.isListed && (error instanceof GitUnavailable || !(error instanceof NoFaithfulCopy));
+    if (!repository.isPrivate && !isUnseen) {
       const fields = { ...(options.keep && NO_COPY), notes: [`${error.message} No copy is kept.`] };
       return { fields, downloadedBytes, isInconclusive: error instanceof GitUnavailable };
     }
     if (error instanceof GitUnavailable) throw new SourceError("refused", error.message);
     const code = error instanceof Refusal ? error.code : "too-large";
-    throw new Refusal(code, `${error.message} Its repository is private, so it cannot be installed.`);
+    const why = repository.isPrivate
+      ? "Its repository is private, so it cannot be installed."
+      : "So its directory cannot be checked. Upload it with `publish module`.";
+    throw new Refusal(code, `${error.message} ${why}`);
   }
 }

@@ -1,6 +1,7 @@
 import { union } from "es-toolkit";
 import { formatAddress } from "../../registry/domain/address.ts";
 import { keptHash } from "../../registry/domain/kept-files.ts";
+import { tagOf } from "../../registry/domain/monorepo.ts";
 import type { ModuleVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { canonicalVersion, newestFirst } from "../../registry/domain/version.ts";
@@ -91,7 +92,7 @@ async function checkFiles(
   commit: string,
 ): Promise<void> {
   const keep = visit.isWished(entry) || visit.keepsArchives || entry.kept !== undefined;
-  const result = await checkCommit(visit, repository, commit, { keep, isListed: true });
+  const result = await checkCommit(visit, repository, commit, { keep, isListed: true, directory: entry.directory });
   // A refusal does not say whether the files needed credentials.
   const mayBeSecret = result instanceof Refusal ? !visit.run.ports.isPrivate : result.needsCredentials;
   if (mayBeSecret && entry.kept && hasUncheckedCopy(entry)) await deleteCopy(visit, entry, entry.kept);
@@ -109,14 +110,14 @@ async function checkFiles(
 export async function recheckModule(visit: ModuleVisit, repository: Repository, tags: readonly Tag[]): Promise<void> {
   const { maintained } = visit;
   const byName = new Map(tags.map((tag) => [tag.name, tag]));
-  const moved = maintained.filter(({ version, commit }) => commit && !isIdOf(byName.get(version), commit));
+  const moved = maintained.filter((entry) => entry.commit && !isIdOf(byName.get(tagOf(entry)), entry.commit));
   const lost = new Set(moved.filter((entry) => knownDrift(visit, entry).includes(GONE)).sort(newestFirst));
   const notAwaited = new Set([...lost].slice(NEWEST_AWAITED));
   const likely = moved.flatMap((entry) => (lost.has(entry) ? [] : (entry.commit?.toLowerCase() ?? [])));
   const isClonable = clonableCheck(visit.client.git, repository, tags, likely);
   for (const entry of maintained.filter((entry) => !notAwaited.has(entry))) {
     await visit.recheck(entry, async () => {
-      const commit = await recheck(visit, repository, entry, byName.get(entry.version), isClonable);
+      const commit = await recheck(visit, repository, entry, byName.get(tagOf(entry)), isClonable);
       if (!commit) return;
       if (entry.commit === undefined) visit.amend(entry, { commit });
       if ((await needsDownload(visit, entry, commit)) && visit.mayCheck())

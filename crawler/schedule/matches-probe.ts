@@ -1,4 +1,5 @@
 import { EMPTY_KEYRING } from "../../registry/domain/keyring.ts";
+import { tagOf, versionTags } from "../../registry/domain/monorepo.ts";
 import type { ModuleFile, PackageFile, ProviderFile } from "../../registry/domain/package-file.ts";
 import { sameRepository } from "../../registry/domain/repository.ts";
 import { DAY } from "../../registry/domain/time.ts";
@@ -60,7 +61,7 @@ function matchesProbe(visit: Visit, probe: Probe, hasKeys: boolean): boolean {
   if (file.versions.some(({ withdrawn }) => withdrawn?.by === "crawler")) return false;
 
   // Any other tag that is no version, further down, makes the counts differ, and so costs a visit.
-  const tags = probe.tags.filter(({ name }) => canonicalVersion(name) && !visit.isBanned(name));
+  const tags = versionTags(probe.tags, visit.tagPrefix).filter(({ name }) => !visit.isBanned(name));
   const accounted = [...file.versions, ...file.versions_errors].filter(({ version }) => !visit.isBanned(version));
   if (probe.tagCount - (probe.tags.length - tags.length) !== accounted.length) return false;
   noteIgnoredTags(visit, probe.tags);
@@ -75,8 +76,8 @@ function pinFromProbe(visit: Visit, { repository, tags }: Probe): boolean {
   // GraphQL peels an annotated tag by one level only.
   const commits = new Map(tags.flatMap(({ name, commit, object }) => (repository && object ? [] : [[name, commit]])));
   const unpinned = visit.maintained.filter((entry) => !("targets" in entry) && entry.commit === undefined);
-  if (!unpinned.every(({ version }) => commits.has(version))) return false;
-  for (const entry of unpinned) visit.amend(entry, { commit: commits.get(entry.version) });
+  if (!unpinned.every((entry) => commits.has(tagOf(entry)))) return false;
+  for (const entry of unpinned) visit.amend(entry, { commit: commits.get(tagOf(entry)) });
   return true;
 }
 

@@ -5,8 +5,7 @@ import type { ProbeLimit } from "../../registry/ports/crawl-store.ts";
 import { backOff } from "../back-off.ts";
 import type { Origin } from "../locate.ts";
 import type { Run } from "../run.ts";
-import { isFailure } from "../sources/errors.ts";
-import type { PackageKind, ProbeResult } from "../sources/model.ts";
+import type { PackageKind } from "../sources/model.ts";
 import type { OnTooHeavy, Prober } from "../sources/source.ts";
 import type { Subject } from "./sweep-subject.ts";
 import { addTo, type Tally } from "./tally.ts";
@@ -64,7 +63,10 @@ async function askProber(run: Run, prober: Prober, kind: PackageKind, subjects: 
 export async function probeSubjects(run: Run, kind: PackageKind, subjects: Subject[], tally: Tally): Promise<void> {
   for (const session of run.sessions) {
     const { prober } = session.client;
-    const own = subjects.filter((subject): subject is Crawled => subject.origin?.session === session);
+    // A prober shows only the newest tags, which in a monorepo may all be other modules'.
+    const own = subjects.filter(
+      (subject): subject is Crawled => subject.origin?.session === session && !subject.origin.isInMonorepo,
+    );
     if (!prober || own.length === 0) continue;
     try {
       await askProber(run, prober, kind, own);
@@ -74,13 +76,4 @@ export async function probeSubjects(run: Run, kind: PackageKind, subjects: Subje
       if (!session.signal.aborted) throw error;
     }
   }
-}
-
-/** Without a prober, or when it gives no answer, git's list of tags serves as the probe. */
-export async function probeWithGit({ session, name }: Origin): Promise<ProbeResult> {
-  const tags = await session.client.git.tags(name).catch((error: unknown) => {
-    if (!isFailure(error, "refused", "flaky")) throw error;
-  });
-  if (!Array.isArray(tags)) return undefined;
-  return { tagCount: tags.length, tags, newestReleases: [], state: JSON.stringify(tags) };
 }

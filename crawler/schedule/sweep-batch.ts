@@ -6,7 +6,8 @@ import { logPackageHealth } from "../lasting-failure.ts";
 import type { Consumer } from "./consumer.ts";
 import type { LongVisits } from "./long-visits.ts";
 import { recordIfUpToDate } from "./matches-probe.ts";
-import { probeSubjects, probeWithGit } from "./probe-subjects.ts";
+import { probeSubjects } from "./probe-subjects.ts";
+import { probeWithGit } from "./probe-with-git.ts";
 import type { Batch } from "./sweep-plan.ts";
 import { inputsOf, type Subject, subjectsOf } from "./sweep-subject.ts";
 import type { Tally } from "./tally.ts";
@@ -57,7 +58,7 @@ export async function sweepBatch(
     const { address, record, origin } = subject;
     if (origin && !subject.probe && !isStopped(subject)) {
       try {
-        subject.probe = await probeWithGit(origin);
+        subject.probe = await probeWithGit(run, kind, origin);
       } catch (error) {
         if (noteFailure(run, origin.session, record, error)) return undefined;
         await logPackageHealth(run.ports, record, false);

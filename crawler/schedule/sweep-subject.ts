@@ -55,7 +55,8 @@ export async function subjectsOf(run: Run, packages: readonly PlannedPackage[]):
  * probe, and where git was asked in place of a prober: it sees less, so what it shows is not compared or remembered.
  */
 export function inputsOf(run: Run, { address, keys, origin, probe }: Subject): string | undefined {
-  if (!probe || (origin?.session.client.prober && probe !== "missing" && !probe.repository)) return undefined;
+  const hasProber = origin?.session.client.prober && !origin.isInMonorepo;
+  if (!probe || (hasProber && probe !== "missing" && !probe.repository)) return undefined;
   const state = probe === "missing" ? probe : probe.state;
   const banned = bannedVersions(run.settings.blacklist, address);
   return digestOf(run, [state, keys, banned, run.options.addOnly === true]);

@@ -67,6 +67,8 @@ export interface Probe {
   /** The newest tags, or all of them. */
   tags: Tag[];
   newestReleases: HostedRelease[];
+  /** When git was asked. Several packages may share its answer. */
+  listedAt?: number;
   /** Everything whose change calls for a visit. */
   state: string;
 }

@@ -2,6 +2,7 @@ import type { ModuleAddress } from "../domain/address.ts";
 import { type Bans, bannedVersions } from "../domain/blacklist.ts";
 import { deprecationWarnings, isWholeDeprecated } from "../domain/deprecation.ts";
 import { quoted } from "../domain/errors.ts";
+import { tagOf } from "../domain/monorepo.ts";
 import { isUploaded } from "../domain/package-entry.ts";
 import type { Deprecation, ModuleVersion } from "../domain/package-schema.ts";
 import { lostUpload } from "../domain/publication.ts";
@@ -108,5 +109,6 @@ export async function moduleLocation(catalog: Catalog, address: ModuleAddress, s
   if (kept) return entry.kept_root ? `${kept}//${entry.kept_root}` : kept;
   if (isUploaded(entry)) throw lostUpload(address, version);
   catalog.wish?.(address, version);
-  return asciiLocation(`git::${source}?ref=${encodeURIComponent(entry.commit ?? entry.version)}`);
+  const folder = entry.directory ? `//${entry.directory}` : "";
+  return asciiLocation(`git::${source}${folder}?ref=${encodeURIComponent(entry.commit ?? tagOf(entry))}`);
 }

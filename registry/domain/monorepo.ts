@@ -26,10 +26,22 @@ export function parseTagPrefix(text: string): string | undefined {
   );
 }
 
-/** The version in a tag, as the tag spells it. With the prefix `net-`, the tag `net-extra-v9.0.0` has none. */
+/**
+ * The version in a tag, as the tag spells it. With the prefix `net-`, the tag `net-extra-v9.0.0` has none. After a
+ * prefix it takes two numbers, or `net-2-v1.0.0` would be a pre-release of 2.0.0.
+ */
 export function versionInTag(tag: string, prefix = ""): string | undefined {
   const rest = tag.slice(prefix.length);
-  return tag.startsWith(prefix) && canonicalVersion(rest) ? rest : undefined;
+  const fits = prefix === "" || (tag.startsWith(prefix) && /^v?\d+\.\d/i.test(rest));
+  return fits && canonicalVersion(rest) ? rest : undefined;
+}
+
+/** The tags that are versions, each under its name without the prefix. */
+export function versionTags<T extends { name: string }>(tags: readonly T[], prefix: string | undefined): T[] {
+  return tags.flatMap((tag) => {
+    const name = versionInTag(tag.name, prefix);
+    return name === undefined ? [] : { ...tag, name };
+  });
 }
 
 export function tagOf({ tag, version }: Pick<ModuleVersion, "tag" | "version">): string {

@@ -135,6 +135,14 @@ function findFolder(paths: readonly string[], wanted: string): string {
   throw refuse(`has no files${folder && ` in ${quoted(folder)}`}`);
 }
 
+/** A tag may be older than its module's directory. */
+function requireDirectory(files: ModuleFiles, directory: string): void {
+  if (entryFolders(files.folders.keys(), directory).length > 0) return;
+  throw badArchive(
+    `Its commit has no .tf or .tofu file in ${quoted(directory)}. If the module is elsewhere, add it again with that --directory.`,
+  );
+}
+
 function admitted(
   archive: StagedBlob,
   repacked: StagedBlob | undefined,
@@ -159,6 +167,7 @@ export async function admitModule(ports: ModulePorts, offered: OfferedArchive): 
   const files =
     cloned?.files ?? (await readModuleArchive(archive, ports.hasher, isUpload ? undefined : { limits: "fetched" }));
   const top = cloned?.top ?? "";
+  if (route === "crawl" && offered.folder.startsWith("*/")) requireDirectory(files, offered.folder.slice(2));
   const paths = [...files.files.keys()].map((path) => pathIn(top, path));
   const folder = isUpload ? offered.folder : findFolder(paths, offered.folder);
   const root = top === "" ? folder : folder.slice(top.length + 1);
