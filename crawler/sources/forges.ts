@@ -1,5 +1,6 @@
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { requireToken } from "../../registry/domain/host.ts";
+import type { LinkShapes } from "../../registry/domain/repository-links.ts";
 import { BASE_URL, type ValueType } from "../../registry/domain/value-types.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
 import type { Source } from "./source.ts";
@@ -30,6 +31,8 @@ export interface ForgeKind {
   aliases?: readonly string[];
   /** Matches the host names that usually have it, so that an error can propose the flag. */
   usualHosts?: RegExp;
+  /** Without it, the site links to a repository and to nothing in it. */
+  links?: LinkShapes;
 }
 
 export type ForgeKinds = Record<string, ForgeKind>;
