@@ -15,6 +15,8 @@ export interface Exchange {
   method?: string;
   headers?: Record<string, string>;
   body?: string;
+  /** Sets `Sec-Fetch-Mode`, which `fetch` does not take as a header. */
+  mode?: "same-origin";
   /** The Authorization header for one hop, if that host may have it. */
   authorize?(url: URL): string | undefined;
   /** Throws for a redirect that must not be followed. */
@@ -36,7 +38,7 @@ export function jsonIn(text = ""): unknown {
 
 /** One request to a code host with its redirects, for as long as `consume` runs. */
 export async function exchange<T>(request: Exchange, consume: (response: Response) => Promise<T>): Promise<T> {
-  const { method, body, timeout, spent } = request;
+  const { method, body, mode, timeout, spent } = request;
   const start = new URL(request.url);
   const { authorization: given, ...otherHeaders } = request.headers ?? {};
   const hops: Transfer = {
@@ -46,7 +48,7 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
       const authorization = request.authorize?.(url) ?? (url.origin === start.origin ? given : undefined);
       const headers = { ...otherHeaders, "user-agent": USER_AGENT, ...(authorization && { authorization }) };
       if (spent) spent.requests++;
-      return fetch(url, { method, headers, body, redirect: "manual", signal });
+      return fetch(url, { method, headers, body, ...(mode && { mode }), redirect: "manual", signal });
     },
     allowance: (received) => GRACE_IN_TIMEOUTS * timeout + (1000 * received) / MIN_BYTES_PER_SECOND,
     onBytes(count) {

@@ -4,13 +4,10 @@ import { formatRepository, type RepositoryName } from "../../../registry/domain/
 import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
 import { bodyOf, type Exchange } from "../exchange.ts";
 import type { Git, GitListing, Reader } from "../source.ts";
+import type { Consume, Transport } from "../transport.ts";
 import { parseTagListing } from "./packets.ts";
 
-/** Sends a request to git's host. The source adds its limits and retries, and unless told otherwise its credentials. */
-export type GitSender = <T>(
-  request: Pick<Exchange, "url" | "method" | "headers" | "body"> & { isAnonymous?: boolean },
-  consume: (response: Response) => Promise<T>,
-) => Promise<T>;
+type GitHttpRequest = Pick<Exchange, "url" | "method" | "headers" | "body">;
 
 function readIfOk<T>(read: Reader<T>): (response: Response) => Promise<T | undefined> {
   return async ({ ok, body }) => (ok && body ? read(body) : undefined);
@@ -21,8 +18,16 @@ function unlessRefused(error: unknown): undefined {
 }
 
 /** Git's protocol over HTTP, which any host speaks, and which is outside the limits of its API. */
-export function gitOverHttp(serverUrl: string, { hasFilters }: Pick<GitRemote, "hasFilters">, send: GitSender): Git {
-  function postTo(repository: RepositoryName, { path, headers, body }: GitRequest): Parameters<GitSender>[0] {
+export function gitOverHttp(
+  serverUrl: string,
+  { hasFilters }: Pick<GitRemote, "hasFilters">,
+  transport: Transport,
+): Git {
+  // Hosts throttle anonymous git.
+  const send = <T>(request: GitHttpRequest, consume: Consume<T>): Promise<T> =>
+    transport.send({ ...request, resource: "web", auth: "basic" }, consume);
+
+  function postTo(repository: RepositoryName, { path, headers, body }: GitRequest): GitHttpRequest {
     return { url: `${serverUrl}/${formatRepository(repository)}.git/${path}`, method: "POST", headers, body };
   }
 
@@ -45,7 +50,8 @@ export function gitOverHttp(serverUrl: string, { hasFilters }: Pick<GitRemote, "
     remote: (repository) => ({
       hasFilters,
       post: (request, read) => send(postTo(repository, request), readIfOk(read)).catch(unlessRefused),
-      download: (url, headers, read) => send({ url, headers, isAnonymous: true }, readIfOk(read)).catch(unlessRefused),
+      download: (url, headers, read) =>
+        transport.send({ url, headers, resource: "web" }, readIfOk(read)).catch(unlessRefused),
     }),
     // https://git-scm.com/docs/protocol-v2#_fetch: someone who has all that they want is sent an empty pack.
     areInHistory(repository, commits, tips) {

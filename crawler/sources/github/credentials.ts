@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MINUTE, sleep } from "../../../registry/domain/time.ts";
 import { SourceError } from "../errors.ts";
+import type { Transport } from "../transport.ts";
 import type { AppCredentials, GitHubSettings } from "./settings.ts";
-import type { Transport } from "./transport.ts";
 
 type Sender = Pick<Transport, "send">;
 

@@ -4,8 +4,8 @@ import { jsonIn } from "../exchange.ts";
 
 // GitHub answers 403 for several unrelated reasons, which only the answer's text tells apart.
 
-export function isLimit({ status, headers }: Response, text: string): boolean {
-  if (status === 429 || headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0") return true;
+export function isLimit({ headers }: Response, text: string): boolean {
+  if (headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0") return true;
   return /rate limit|abuse detection/i.test(text);
 }
 
@@ -25,11 +25,4 @@ export class Forbidden extends SourceError {
     const message = messageIn(text);
     super("refused", `${describeUrl(url)} answered 403${message ? `: ${quoted(message)}` : ""}.`);
   }
-}
-
-export function signInRequired(url: string): SourceError {
-  return new SourceError(
-    "sign-in",
-    `${describeUrl(url)} leads to a sign-in page, as on an Enterprise Server in private mode, so clients cannot download it. Set GH_TOKEN and run \`private add NAMESPACE --move\`: private packages are fetched with the token, and served from here.`,
-  );
 }

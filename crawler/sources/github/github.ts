@@ -4,13 +4,12 @@ import type { Log } from "../../../registry/ports/runtime.ts";
 import type { ForgeKind } from "../forges.ts";
 import { gitOverHttp } from "../git/git.ts";
 import type { Source } from "../source.ts";
-import { credentialsOf } from "./credentials.ts";
 import { downloadsOf } from "./downloads.ts";
 import { GraphqlProber } from "./probe.ts";
-import { Quota } from "./quota.ts";
+import { GitHubQuota } from "./quota.ts";
 import { type ConditionalCache, RestApi } from "./rest.ts";
 import { GITHUB_SETTINGS, gitAuthorization, gitHubSettingsOf } from "./settings.ts";
-import { Transport } from "./transport.ts";
+import { GitHubTransport, gitHubConnection } from "./transport.ts";
 import { readWebhook } from "./webhooks.ts";
 
 /** The number of releases, tags and repositories that conditional requests are kept for. */
@@ -21,8 +20,9 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
   const settings = gitHubSettingsOf(values);
   const { serverUrl, token } = settings;
   const { webhookSecret } = values;
-  const credentials = credentialsOf(settings);
-  const quota = new Quota(log);
+  const quota = new GitHubQuota(log);
+  const connection = gitHubConnection(settings, quota);
+  const { credentials } = connection;
   const cache: ConditionalCache = new LRUCache({
     maxSize: CACHED_ITEMS,
     sizeCalculation: ({ value }) => 1 + (Array.isArray(value) ? value.length : 0),
@@ -40,15 +40,12 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
     gitAuthorization: () => token && gitAuthorization(token),
 
     connect(session, signal) {
-      const transport = new Transport({ settings, quota, credentials }, session, signal);
+      const transport = new GitHubTransport(connection, session, signal);
       const rest = new RestApi(transport, cache);
       return {
         ...downloadsOf(transport, rest),
         repository: (which) => rest.repository(which),
-        // GitHub throttles anonymous git.
-        git: gitOverHttp(serverUrl, { hasFilters: true }, (request, read) =>
-          transport.send({ ...request, resource: "web", auth: request.isAnonymous ? undefined : "basic" }, read),
-        ),
+        git: gitOverHttp(serverUrl, { hasFilters: true }, transport),
         prober: credentials.present ? new GraphqlProber(transport) : undefined,
         gitApi: rest,
         accounts: rest,

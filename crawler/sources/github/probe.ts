@@ -6,8 +6,9 @@ import { GatewayTimeout, isFailure, SourceError } from "../errors.ts";
 import { bodyOf, jsonIn } from "../exchange.ts";
 import type { PackageKind, ProbeResult } from "../model.ts";
 import type { OnTooHeavy, Prober } from "../source.ts";
+import { RateLimited } from "../transport.ts";
 import { probeOf, queryFor } from "./probe-query.ts";
-import { RateLimited, type Transport } from "./transport.ts";
+import type { GitHubTransport } from "./transport.ts";
 
 /** Enough to halve a batch down to the one repository that is too heavy. */
 const FAILURES_THAT_MEAN_AN_OUTAGE = 12;
@@ -44,7 +45,7 @@ export class GraphqlProber implements Prober {
   /** Queries that have given no result since the last one that did, whatever their status. */
   #failedQueries = 0;
 
-  constructor(private readonly transport: Transport) {}
+  constructor(private readonly transport: GitHubTransport) {}
 
   async probe(
     kind: PackageKind,

@@ -12,7 +12,7 @@ import {
   type Tag,
 } from "../model.ts";
 import type { Accounts, GitApi, Listing } from "../source.ts";
-import type { Transport } from "./transport.ts";
+import type { GitHubTransport } from "./transport.ts";
 
 const PER_PAGE = 100;
 /** GitHub answers 422 past a thousand releases. */
@@ -73,7 +73,7 @@ function releasesOf(releases: RestRelease[]): HostedRelease[] {
 }
 
 /** Octokit is loaded here, at its first use, so that a server starts without it. */
-async function octokitOver(transport: Transport): Promise<Octokit> {
+async function octokitOver(transport: GitHubTransport): Promise<Octokit> {
   const fetch = (url: string, { method, headers }: Pick<Exchange, "method" | "headers">): Promise<Response> =>
     transport.send({ url, method, headers, resource: "core", auth: "bearer" }, async (response) => {
       // Read here, so that a body that is cut short is retried and never taken for an empty one.
@@ -95,7 +95,7 @@ export class RestApi implements GitApi, Accounts {
   #octokit?: Octokit;
 
   constructor(
-    private readonly transport: Transport,
+    private readonly transport: GitHubTransport,
     private readonly cache: ConditionalCache,
   ) {}
 

@@ -4,6 +4,7 @@ import { PUBLIC_GITHUB } from "../../../registry/domain/repository.ts";
 import type { SettingsOf, SettingsTable } from "../../../registry/domain/settings.ts";
 import { SECOND } from "../../../registry/domain/time.ts";
 import { BASE_URL, DURATION, text } from "../../../registry/domain/value-types.ts";
+import { basicAuthorization } from "../connection.ts";
 
 export interface AppCredentials {
   id: string;
@@ -62,7 +63,7 @@ export const GITHUB_SETTINGS = {
 
 /** Git takes a token as the password of Basic authentication. */
 export function gitAuthorization(token: string): string {
-  return `Basic ${btoa(`x-access-token:${token}`)}`;
+  return basicAuthorization(`x-access-token:${token}`);
 }
 
 /** With only the server's URL given, the others are Enterprise Server's. */

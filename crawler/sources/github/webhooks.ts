@@ -1,10 +1,10 @@
-import { hexToUint8Array } from "uint8array-extras";
 import * as z from "zod";
-import { type Bytes, hmacKey, textIn } from "../../../registry/domain/bytes.ts";
+import { type Bytes, textIn } from "../../../registry/domain/bytes.ts";
 import { RegistryError } from "../../../registry/domain/errors.ts";
 import { repositoryNameOf } from "../../../registry/domain/repository.ts";
 import { jsonIn } from "../exchange.ts";
 import type { RepositoryEvent, WebhookRequest } from "../source.ts";
+import { signedBody } from "../webhook-proof.ts";
 
 const EVENTS = ["release", "create", "delete", "push", "repository", "public"];
 
@@ -38,15 +38,7 @@ function announcedTag(event: string, payload: Payload): string | undefined {
 }
 
 export async function readWebhook(secret: string, request: WebhookRequest): Promise<RepositoryEvent | undefined> {
-  const signature = /^sha256=([0-9a-f]{64})$/i.exec(request.header("x-hub-signature-256") ?? "")?.[1];
-  const body = signature && (await request.body());
-  const key = await hmacKey(secret);
-  if (!signature || !body || !(await crypto.subtle.verify("HMAC", key, hexToUint8Array(signature), body))) {
-    throw new RegistryError(
-      "unauthenticated",
-      "X-Hub-Signature-256 does not match. Give the webhook this registry's secret.",
-    );
-  }
+  const body = await signedBody(secret, request, "X-Hub-Signature-256", "sha256=");
   const event = request.header("x-github-event") ?? "";
   const payload = EVENTS.includes(event) ? parsePayload(body) : undefined;
   const name = payload && repositoryNameOf(payload.repository.full_name);
