@@ -2,8 +2,8 @@ import { createHash, generateKeyPairSync } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { decodeJwt, type JWTPayload, SignJWT } from "jose";
-import { json } from "./github/context.ts";
 import type { GitHub } from "./github/index.ts";
+import { json } from "./replies.ts";
 import { listenOn } from "./servers.ts";
 
 export const OIDC_CLIENT = { id: "registry", secret: "an oidc secret: with+signs" };

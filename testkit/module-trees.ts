@@ -3,7 +3,7 @@ import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { unpackTar } from "modern-tar";
 import { describeFile, readFileTree } from "./file-tree.ts";
-import type { GitEntry } from "./github/git-store.ts";
+import type { GitEntry } from "./git/git-store.ts";
 import { sha256 } from "./sha256.ts";
 
 export type ModuleTree = Record<string, GitEntry>;

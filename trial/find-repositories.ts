@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { runGit } from "../testkit/github/run-git.ts";
+import { runGit } from "../testkit/git/run-git.ts";
 
 export interface FoundRepository {
   /** OWNER/NAME */

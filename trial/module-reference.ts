@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { parse } from "@cdktn/hcl2json";
 import { type FileTree, readFileTree } from "../testkit/file-tree.ts";
-import { runGit } from "../testkit/github/run-git.ts";
+import { runGit } from "../testkit/git/run-git.ts";
 
 /** Each block's attributes, by its name, as hcl2json gives them. */
 export type Blocks = Map<string, Record<string, unknown>>;

@@ -1,5 +1,5 @@
 // What a provider's docs hold, by git. Nothing here may use the registry's own code.
-import { runGit } from "../testkit/github/run-git.ts";
+import { runGit } from "../testkit/git/run-git.ts";
 
 const KINDS = "guides|resources|r|data-sources|d|ephemeral-resources|list-resources|actions|functions";
 const IN_LAYOUT = new RegExp(`^(website/)?docs/(index\\.|(${KINDS})/)`);

@@ -1,5 +1,5 @@
+import type { Tag } from "../testkit/git/history.ts";
 import type { DiskRepo } from "../testkit/github/disk-repo.ts";
-import type { Tag } from "../testkit/github/repository.ts";
 import type { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { listModuleFiles } from "../../node/publish/pack-module.ts";
 import { type Content, folderWith } from "../../testkit/files.ts";
-import { runGit } from "../../testkit/github/run-git.ts";
+import { runGit } from "../../testkit/git/run-git.ts";
 import { runWarm } from "../support/warm.ts";
 
 const git = async (folder: string, ...args: string[]) => (await runGit(["-C", folder, ...args])).toString();

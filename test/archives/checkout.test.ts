@@ -10,8 +10,8 @@ import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { Checkout } from "../../registry/verify/git-checkout.ts";
 import { incompressibleText } from "../../testkit/archive-samples.ts";
 import { describeFile } from "../../testkit/file-tree.ts";
-import { GitStore } from "../../testkit/github/git-store.ts";
-import { runGit } from "../../testkit/github/run-git.ts";
+import { GitStore } from "../../testkit/git/git-store.ts";
+import { runGit } from "../../testkit/git/run-git.ts";
 import { filesOfFolder } from "../../testkit/module-trees.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 

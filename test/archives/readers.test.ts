@@ -22,7 +22,7 @@ import { admitModule } from "../../registry/verify/admit-module.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { hashZipEntries } from "../../registry/verify/zip-entries.ts";
 import { delivered, delivery, filesNamed, holds, tarOf } from "../../testkit/archive-samples.ts";
-import { GitStore } from "../../testkit/github/git-store.ts";
+import { GitStore } from "../../testkit/git/git-store.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { zipOf } from "../../testkit/releases.ts";
 import { tarGz } from "../../testkit/tar.ts";

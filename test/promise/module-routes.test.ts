@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CLIENTS, createProject, HOST, useModule } from "../../testkit/clients.ts";
 import { folderWith } from "../../testkit/files.ts";
-import { runGit } from "../../testkit/github/run-git.ts";
+import { runGit } from "../../testkit/git/run-git.ts";
 import { type Files, filesOfFolder, filesServed, moduleTree } from "../../testkit/module-trees.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { lacks } from "../../testkit/tools.ts";

@@ -1,5 +1,6 @@
 import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from "jose";
-import { type App, json, type Site } from "./context.ts";
+import { json } from "../replies.ts";
+import type { App, Site } from "./context.ts";
 import type { Repository } from "./repository.ts";
 
 /** Where GitHub Enterprise Server has its issuer. */

@@ -1,10 +1,11 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { decodeJwt, jwtVerify } from "jose";
-import { apiError, json, notFound, type RouteContext, type Site } from "./context.ts";
+import { secondsOf, timestamp } from "../git/time.ts";
+import { json } from "../replies.ts";
+import { apiError, notFound, type RouteContext, type Site } from "./context.ts";
 import type { Owner } from "./model.ts";
 import type { RestRouter } from "./rest-router.ts";
 import { profileJson } from "./rest-shapes.ts";
-import { secondsOf, timestamp } from "./time.ts";
 
 export interface AppOptions {
   appId: number | string;

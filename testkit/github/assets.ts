@@ -1,11 +1,11 @@
 import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
-import { promisify } from "node:util";
-import { gzip } from "node:zlib";
-import { type App, bytes, redirect, type Site, text } from "./context.ts";
+import type { Commit } from "../git/history.ts";
+import { archiveOf } from "../git/serve.ts";
+import { bytes, redirect, text } from "../replies.ts";
+import type { App, Site } from "./context.ts";
 import type { Asset } from "./release.ts";
-import { type Commit, Repository } from "./repository.ts";
-import { runGit } from "./run-git.ts";
+import { Repository } from "./repository.ts";
 import { findWebRepo } from "./web.ts";
 
 const missing = () => text("Not Found", 404);
@@ -72,8 +72,7 @@ export function addStorageRoutes(storage: App, site: Site): void {
     const commit = repo?.resolve(c.req.param("sha"));
     const directory = repo?.contentDirectory();
     if (!directory || !commit) return missing();
-    const prefix = `--prefix=${c.req.param("name").replace(/\.tar\.gz$/, "")}/`;
-    const tar = await runGit(["--git-dir", directory, "archive", "--format=tar", prefix, commit.sha]);
-    return bytes(await promisify(gzip)(tar, { level: 1, chunkSize: 1 << 20 }), "application/x-gzip");
+    const folder = c.req.param("name").replace(/\.tar\.gz$/, "");
+    return bytes(await archiveOf(directory, commit.sha, folder), "application/x-gzip");
   });
 }

@@ -1,4 +1,5 @@
 import type { Context, Hono } from "hono";
+import { json } from "../replies.ts";
 import type { Limits } from "./limits.ts";
 import type { Model } from "./model.ts";
 import type { SchemaCheck } from "./schema-check.ts";
@@ -51,23 +52,6 @@ export type App = Hono<AppEnv>;
 export type RouteContext = Context<AppEnv>;
 
 export const hasToken = (c: RouteContext): boolean => c.env.caller === "token";
-
-export function json(body: unknown, status = 200, headers: Record<string, string> = {}): Response {
-  return bytes(JSON.stringify(body), "application/json; charset=utf-8", status, headers);
-}
-
-export function bytes(body: string | Uint8Array, type: string, status = 200, headers: Record<string, string> = {}) {
-  const content = Buffer.from(body);
-  return new Response(content, {
-    status,
-    headers: { "content-type": type, "content-length": String(content.length), ...headers },
-  });
-}
-
-export const text = (body: string, status: number, headers: Record<string, string> = {}): Response =>
-  bytes(body, "text/plain; charset=utf-8", status, headers);
-
-export const redirect = (location: string, status: 301 | 302): Response => text("", status, { location });
 
 export const apiError = (status: number, message: string, headers: Record<string, string> = {}): Response =>
   json({ message, documentation_url: "https://docs.github.com/rest", status: String(status) }, status, headers);

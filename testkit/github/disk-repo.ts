@@ -1,7 +1,8 @@
+import type { Commit, Tag } from "../git/history.ts";
+import { runGit } from "../git/run-git.ts";
 import type { Model } from "./model.ts";
 import { type AssetContent, Release } from "./release.ts";
-import { type Commit, Repository, type Tag } from "./repository.ts";
-import { runGit } from "./run-git.ts";
+import { Repository } from "./repository.ts";
 
 interface History {
   directory: string;

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
-import { apiError, bytes, type Exchange, json, type RequestKind, text } from "./context.ts";
+import { bytes, json, text } from "../replies.ts";
+import { apiError, type Exchange, type RequestKind } from "./context.ts";
 import {
   graphqlLimitExceeded,
   Quota,

@@ -1,11 +1,9 @@
-import { type App, bytes, hasToken, type RouteContext, type Site, text } from "./context.ts";
+import { advertiseRefs, packets, SERVICE_HEADER, uploadPack } from "../git/serve.ts";
+import { bytes, text } from "../replies.ts";
+import { type App, hasToken, type RouteContext, type Site } from "./context.ts";
 import { Repository } from "./repository.ts";
-import { runGit } from "./run-git.ts";
 import { findWebRepo } from "./web.ts";
 
-const FLUSH = "0000";
-const packet = (line: string) => `${(Buffer.byteLength(line) + 5).toString(16).padStart(4, "0")}${line}\n`;
-const packets = (lines: string[]) => lines.map(packet).join("") + FLUSH;
 const unauthorized = () => text("Repository not found.", 401, { "www-authenticate": 'Basic realm="GitHub"' });
 
 /** Git's smart HTTP protocol and Git LFS, read-only. */
@@ -22,9 +20,9 @@ export function addGitRoutes(app: App, site: Site): void {
     const protocol = c.req.header("git-protocol");
     const directory = repo.gitDirectory();
     const advertisement = directory
-      ? await runGit(["upload-pack", "--stateless-rpc", "--advertise-refs", directory], { protocol })
+      ? await advertiseRefs(directory, protocol)
       : Buffer.from(advertiseFromMemory(repo, protocol));
-    const body = Buffer.concat([Buffer.from(packets(["# service=git-upload-pack"])), advertisement]);
+    const body = Buffer.concat([Buffer.from(SERVICE_HEADER), advertisement]);
     return bytes(body, "application/x-git-upload-pack-advertisement");
   });
 
@@ -49,7 +47,7 @@ export function addGitRoutes(app: App, site: Site): void {
     try {
       const directory = options.input.includes("command=fetch") ? repo.contentDirectory() : repo.gitDirectory();
       const result = directory
-        ? await runGit(["-c", "uploadpack.allowFilter=true", "upload-pack", "--stateless-rpc", directory], options)
+        ? await uploadPack(directory, options.input, options.protocol)
         : listRefsFromMemory(repo, options.input, options.protocol);
       return bytes(result, "application/x-git-upload-pack-result");
     } catch (error) {

@@ -1,9 +1,10 @@
+import type { Commit, Tag } from "../git/history.ts";
+import { timestamp } from "../git/time.ts";
 import type { Site } from "./context.ts";
 import { TypedError } from "./graphql-cost.ts";
 import type { Asset, ReleaseRecord } from "./release.ts";
-import type { Commit, Repository, Tag } from "./repository.ts";
+import type { Repository } from "./repository.ts";
 import { contentTypeOf, downloadUrl, nodeId, releaseUrl, repoUrl } from "./rest-shapes.ts";
-import { timestamp } from "./time.ts";
 
 interface PageArguments {
   first?: number | null;

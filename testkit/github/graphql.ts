@@ -14,12 +14,13 @@ import {
   visit,
   visitWithTypeInfo,
 } from "graphql";
-import { type App, apiError, type Exchange, json, type Site } from "./context.ts";
+import { timestamp } from "../git/time.ts";
+import { json } from "../replies.ts";
+import { type App, apiError, type Exchange, type Site } from "./context.ts";
 import { costOf, TypedError } from "./graphql-cost.ts";
 import { repositoryNode } from "./graphql-nodes.ts";
 import { graphqlLimitExceeded } from "./limits.ts";
 import { readPublishedSchema } from "./published-schemas.ts";
-import { timestamp } from "./time.ts";
 
 export const GRAPHQL_PATH = "/api/graphql";
 

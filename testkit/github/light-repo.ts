@@ -1,9 +1,10 @@
 import { join } from "node:path";
-import { GitStore, objectOf } from "./git-store.ts";
+import { GitStore, objectOf } from "../git/git-store.ts";
+import type { Commit, Tag } from "../git/history.ts";
+import { secondsOf } from "../git/time.ts";
 import type { Model } from "./model.ts";
 import type { Asset, ReleaseRecord } from "./release.ts";
-import { type Commit, type RepoOptions, Repository, type Tag } from "./repository.ts";
-import { secondsOf } from "./time.ts";
+import { type RepoOptions, Repository } from "./repository.ts";
 
 export interface LightRepoOptions extends RepoOptions {
   /** Oldest first. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { apiError, type Exchange, json } from "./context.ts";
-import { type Seconds, secondsOf } from "./time.ts";
+import { type Seconds, secondsOf } from "../git/time.ts";
+import { json } from "../replies.ts";
+import { apiError, type Exchange } from "./context.ts";
 
 export type QuotaName = "core" | "graphql" | "anonymous";
 

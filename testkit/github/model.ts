@@ -1,5 +1,5 @@
+import { type Seconds, secondsOf } from "../git/time.ts";
 import type { Repository } from "./repository.ts";
-import { type Seconds, secondsOf } from "./time.ts";
 
 export interface Membership {
   public: boolean;

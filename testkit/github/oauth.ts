@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
-import { type App, bytes, json, redirect, type Site, text } from "./context.ts";
+import { bytes, json, redirect, text } from "../replies.ts";
+import type { App, Site } from "./context.ts";
 import type { Owner } from "./model.ts";
 
 export const OAUTH_APP = { id: "Iv1.standin", secret: "oauthSecretThatMustNeverBeLogged" };

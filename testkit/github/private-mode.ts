@@ -1,4 +1,5 @@
-import { type App, apiError, bytes, redirect, type Site } from "./context.ts";
+import { bytes, redirect } from "../replies.ts";
+import { type App, apiError, type Site } from "./context.ts";
 
 const LOGIN_PAGE = '<!DOCTYPE html><title>Sign in to GitHub</title><form action="/session" method="post"></form>';
 

@@ -1,4 +1,5 @@
-import { json, notFound, type RouteContext } from "./context.ts";
+import { json } from "../replies.ts";
+import { notFound, type RouteContext } from "./context.ts";
 import type { Repo } from "./git-repo.ts";
 import type { GitHub } from "./index.ts";
 import { assetJson, releaseJson } from "./rest-shapes.ts";

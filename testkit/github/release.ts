@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { closeSync, openSync, readSync, statSync } from "node:fs";
-import { laterThan, type Seconds, secondsOf } from "./time.ts";
+import { laterThan, type Seconds, secondsOf } from "../git/time.ts";
 
 export type AssetContent = Uint8Array | string | { path: string };
 

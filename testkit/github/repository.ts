@@ -1,6 +1,7 @@
+import type { Commit, Tag } from "../git/history.ts";
+import { laterThan, secondsOf } from "../git/time.ts";
 import type { Model, Owner } from "./model.ts";
 import type { Asset, ReleaseRecord } from "./release.ts";
-import { laterThan, type Seconds, secondsOf } from "./time.ts";
 
 export interface RepoOptions {
   description?: string;
@@ -11,23 +12,6 @@ export interface RepoOptions {
   /** Counts only when the account is new. Default: "Organization". */
   ownerType?: Owner["type"];
 }
-
-export interface Commit {
-  sha: string;
-  tree: string;
-  parent?: string;
-  message: string;
-  date: Seconds;
-}
-
-export interface Tag {
-  name: string;
-  commit: Commit;
-  /** The tag object's id, when the tag is annotated. */
-  object?: string;
-}
-
-export const COMMITTER = { name: "Test Author", email: "author@example.com" };
 
 /** What the routes read from a repository, whether git holds it or it is made up. */
 export abstract class Repository {

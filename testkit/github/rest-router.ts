@@ -1,5 +1,6 @@
+import { json } from "../replies.ts";
 import { sha256 } from "../sha256.ts";
-import { type App, apiError, hasToken, json, notFound, type RouteContext, type Site } from "./context.ts";
+import { type App, apiError, hasToken, notFound, type RouteContext, type Site } from "./context.ts";
 import { restLimitExceeded } from "./limits.ts";
 import type { Repository } from "./repository.ts";
 

@@ -1,8 +1,9 @@
+import { COMMITTER, type Commit, type Tag } from "../git/history.ts";
+import { timestamp } from "../git/time.ts";
 import type { Site } from "./context.ts";
 import type { Owner } from "./model.ts";
 import type { Asset, ReleaseRecord } from "./release.ts";
-import { COMMITTER, type Commit, type Repository, type Tag } from "./repository.ts";
-import { timestamp } from "./time.ts";
+import type { Repository } from "./repository.ts";
 
 const USER_LINKS = "events followers following gists organizations received_events repos starred subscriptions";
 const REPO_LINKS = `archive assignees blobs branches collaborators comments commits compare contents contributors

@@ -1,5 +1,6 @@
+import { json, text } from "../replies.ts";
 import { redirectToArchive, redirectToAsset } from "./assets.ts";
-import { apiError, hasToken, json, notFound, type RouteContext, type Site, text } from "./context.ts";
+import { apiError, hasToken, notFound, type RouteContext, type Site } from "./context.ts";
 import type { Repository } from "./repository.ts";
 import { pageRequested, type RestRouter } from "./rest-router.ts";
 import * as shapes from "./rest-shapes.ts";

@@ -1,4 +1,5 @@
-import { apiError, json, notFound, type RouteContext, type Site } from "./context.ts";
+import { json } from "../replies.ts";
+import { apiError, notFound, type RouteContext, type Site } from "./context.ts";
 import type { Owner } from "./model.ts";
 import type { Repository } from "./repository.ts";
 import type { RestRouter } from "./rest-router.ts";

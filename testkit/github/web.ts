@@ -1,4 +1,5 @@
-import { hasToken, type RouteContext, redirect, type Site, text } from "./context.ts";
+import { redirect, text } from "../replies.ts";
+import { hasToken, type RouteContext, type Site } from "./context.ts";
 import type { Repository } from "./repository.ts";
 
 /** The repository that a /{owner}/{repo}/… address names, or the answer to send in its place. */

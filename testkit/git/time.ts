@@ -1,4 +1,4 @@
-/** GitHub's timestamps have whole seconds, so the stand-in keeps time in them. */
+/** Git's and GitHub's timestamps have whole seconds, so the stand-ins keep time in them. */
 export type Seconds = number;
 
 export const secondsOf = (date: Date = new Date()): Seconds => Math.floor(date.getTime() / 1000);
