@@ -59,7 +59,7 @@ export function createCodeHost(
       const location = await locate(run, origin.session.client, { name: origin.name, id });
       if (location.kind !== "found") return [];
       const { items } = await releases.list(location.repository, 1);
-      return items.map((release) => ({ tag: release.tag, assets: assetsOf(releases, location.repository, release) }));
+      return items.map((release) => ({ tag: release.tag, assets: assetsOf(releases, release) }));
     },
 
     file(url, signal) {

@@ -1,19 +1,19 @@
 import { canonicalVersion, withoutV } from "../registry/domain/version.ts";
 import type { EngineSource } from "../registry/engine/engine.ts";
 import { assetsOf, releaseAsset, requireReleases } from "./sources/assets.ts";
+import { assetUrl } from "./sources/github/asset-url.ts";
 import { lastUploadOf } from "./sources/model.ts";
 import { SourceSession } from "./sources/session.ts";
 import type { Releases, Sources } from "./sources/source.ts";
 
 const REPOSITORY = { owner: "opentofu", name: "opentofu" };
 
-/** OpenTofu's releases on the default source. */
+/** OpenTofu's releases on the default source, which is a GitHub. */
 export function engineReleases([source]: Sources): Omit<EngineSource, "key"> {
   const connect = (signal?: AbortSignal): Releases => requireReleases(source, new SourceSession(source, signal).client);
   return {
     file(version, name) {
-      const releases = connect();
-      return releaseAsset(releases, releases.assetUrl(REPOSITORY, `v${version}`, name));
+      return releaseAsset(connect(), assetUrl(source.url, REPOSITORY, `v${version}`, name));
     },
 
     async releases(signal) {
@@ -22,7 +22,7 @@ export function engineReleases([source]: Sources): Omit<EngineSource, "key"> {
         .filter(({ tag }) => tag === `v${canonicalVersion(tag)}`)
         .map((release) => ({
           version: withoutV(release.tag),
-          files: assetsOf(releases, REPOSITORY, release),
+          files: assetsOf(releases, release),
           uploaded: lastUploadOf(release),
         }));
     },

@@ -40,7 +40,8 @@ async function readDocs(
   const client = origin.session.source.connect(origin.session, signal);
   const commit = isProvider ? undefined : entry.commit;
   const ref =
-    commit ?? (isProvider ? (client.releases?.assetAt(entry.shasums_url)?.tag ?? `v${version}`) : entry.version);
+    commit ??
+    (isProvider ? (client.releases?.assetAt?.(entry.shasums_url)?.tag ?? entry.tag ?? `v${version}`) : entry.version);
   const target = commit ?? `refs/tags/${encodeURIComponent(ref)}`;
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
     storeDocs(blobs, address, { archive, ref, signal });

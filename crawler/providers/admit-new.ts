@@ -27,7 +27,8 @@ async function checkCandidate(
   const { visit, address, repository, host, keyring } = provider;
   const { run } = visit;
   if (!history.hasRoomFor(canonical, release)) return undefined;
-  const found = release ?? (provider.releasesAreComplete ? undefined : await host.get(repository, tag));
+  const listed = release ?? (provider.releasesAreComplete ? undefined : await host.get(repository, tag));
+  const found = listed && ((await host.describe?.(listed)) ?? listed);
   if (!found) {
     const message = `Tag ${tag} has no published release. Publish one, with the zips, SHA256SUMS and its signature.`;
     return { steps: [], refusal: new Refusal("no-release", message) };
@@ -37,7 +38,7 @@ async function checkCandidate(
     signature: provider.requiresSignature ? "required" : run.options.withoutKeys ? "unknown" : "optional",
     completeUntil: lastUploadOf(found) + UPLOAD_GRACE,
   };
-  const assets = assetsOf(host, repository, found);
+  const assets = assetsOf(host, found);
   // A tag `v1.2` may have files named for 1.2.0.
   const spellings = [withoutV(tag), canonicalVersion(tag) ?? tag];
   const version = spellings.find((spelling) => findReleaseFile(assets, address.name, spelling, "SHA256SUMS"));
@@ -93,7 +94,7 @@ export async function admitNew(provider: ProviderVisit, tags: readonly Tag[]): P
       history.waiting.delete(version);
       if ("record" in admission) {
         const { record } = admission;
-        visit.add(record);
+        visit.add(provider.host.assetAt?.(record.shasums_url) ? record : { ...record, tag });
         if (isSigned(record) && visit.file.allow_unsigned) {
           visit.edits.push((edit) => edit.setHeader({ allow_unsigned: undefined }));
         }

@@ -64,11 +64,19 @@ export class History {
     if (!this.#mayDownload(version)) return undefined;
 
     let bytes = 0;
+    const counter = (): TransformStream<Uint8Array, Uint8Array> =>
+      new TransformStream({
+        transform(chunk, controller): void {
+          bytes += chunk.length;
+          controller.enqueue(chunk);
+        },
+      });
     const assets = release.assets.map(
       (asset): ReleaseAsset => ({
         ...asset,
         read(consume) {
-          bytes += asset.size ?? 0;
+          if (asset.size === undefined) return asset.read((content) => consume(content.pipeThrough(counter())));
+          bytes += asset.size;
           return asset.read(consume);
         },
         readRange: run.ports.isPrivate ? undefined : asset.readRange,

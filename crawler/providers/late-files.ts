@@ -15,14 +15,14 @@ const UNREVIEWED = "Platforms that arrived later are not served, since nobody ha
 
 /** A record's fields, completed by the files that were uploaded after it was listed. */
 export async function withLateFiles(
-  { visit, address, host, repository }: ProviderVisit,
+  { visit, address, host }: ProviderVisit,
   release: HostedRelease,
   entry: ProviderVersion,
   rechecked: readonly Target[],
   { checksums, signature }: Attestation,
 ): Promise<Pick<ProviderVersion, "targets" | "protocols" | "notes">> {
   const [{ run }, { name }] = [visit, address];
-  const assets = assetsOf(host, repository, release);
+  const assets = assetsOf(host, release);
   const lines = platformLines(checksums.lines, name, entry.version);
   const archives = visit.keepsArchives || entry.kept_shasums ? "keep" : "hash";
   const targets = [...rechecked];

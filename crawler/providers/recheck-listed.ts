@@ -3,7 +3,7 @@ import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { revokedParts } from "../../registry/domain/remembered-keys.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { newestFirst } from "../../registry/domain/version.ts";
-import { listedAsset } from "../sources/assets.ts";
+import { listedAsset, releaseTagOf } from "../sources/assets.ts";
 import { type HostedAsset, type HostedRelease, lastUploadOf } from "../sources/model.ts";
 import { PROBED_RELEASES, type Releases } from "../sources/source.ts";
 import { assetsDigest, type ProviderVisit } from "./provider-visit.ts";
@@ -65,7 +65,12 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   if (mayBeBeyondList || hadRelease) release ??= await provider.host.get(provider.repository, tag);
   const digest = assetsDigest(run, release);
   const hadDrifted = entry.withdrawn !== undefined || memory.drift?.[entry.version] !== undefined;
-  const hasChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
+  const isListChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
+  // A list of links stays the same when a file behind one is replaced.
+  const described =
+    release && (isListChanged || isNewest || isDue || hadDrifted) ? await provider.host.describe?.(release) : undefined;
+  const hasChanged = isListChanged || (described !== undefined && looksChanged(provider.host, entry, described));
+  release = described ?? release;
   // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.
   const hasNewKeys = memory.keys !== provider.keysDigest && keyring.keys.length > 0;
   const isSuspect =
@@ -103,7 +108,7 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
 export async function recheckListedVersions(provider: ProviderVisit): Promise<void> {
   const { visit } = provider;
   const hosted = visit.maintained.toSorted(newestFirst).flatMap((entry) => {
-    const tag = provider.host.assetAt(entry.shasums_url)?.tag;
+    const tag = releaseTagOf(visit.source, provider.host, entry);
     if (tag === undefined) visit.foreign++;
     return tag === undefined ? [] : [{ entry, tag }];
   });

@@ -100,7 +100,7 @@ async function recheckTarget(check: Recheck, target: Target, opensZip: boolean):
 
   const wanted = { provider: check.address.name, os: target.os, sha256: target.shasum.toLowerCase() };
   const asset = recordedAsset(check, target.download_url);
-  const lacksHash = target.h1 === undefined && !isTooLargeToHash(visit.run.ports, asset);
+  const lacksHash = target.h1 === undefined && !isTooLargeToHash(visit.run.ports, { size: asset.size ?? target.size });
   if (!isDoubtful && !copy && !lacksHash && (await checkArchiveInPlace(asset, wanted))) return target;
   const keep = copy || visit.keepsArchives;
   const { h1, size } = await checkArchive(visit.run.ports, asset, { ...wanted, keep });

@@ -1,9 +1,10 @@
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
+import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
+import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed } from "../../registry/domain/release-files.ts";
-import type { RepositoryName } from "../../registry/domain/repository.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import type { HostedAsset, HostedRelease } from "./model.ts";
-import type { Releases, Source, SourceClient } from "./source.ts";
+import { isOn, type Releases, type Source, type SourceClient } from "./source.ts";
 export function requireReleases({ label }: Source, { releases }: SourceClient): Releases {
   if (releases) return releases;
   throw new RegistryError(
@@ -14,7 +15,8 @@ export function requireReleases({ label }: Source, { releases }: SourceClient): 
 
 /** The file at a URL, for the gate. What the host lists about it, if anything, says when a download is whole. */
 export function releaseAsset(releases: Releases, url: string, hosted?: HostedAsset): ReleaseAsset {
-  const { name = releases.assetAt(url)?.name ?? url, size, sha256 } = hosted ?? {};
+  const { name = releases.assetAt?.(url)?.name ?? lastSegmentOf(url), size, sha256, problem } = hosted ?? {};
+  if (problem) return { name, url, read: () => Promise.reject(new Refusal("bad-link", problem)) };
   const { downloadRange } = releases;
   return {
     name,
@@ -27,12 +29,13 @@ export function releaseAsset(releases: Releases, url: string, hosted?: HostedAss
   };
 }
 
-export function assetsOf(
-  releases: Releases,
-  repository: RepositoryName,
-  { tag, assets }: HostedRelease,
-): ReleaseAsset[] {
-  return assets.map((asset) => releaseAsset(releases, releases.assetUrl(repository, tag, asset.name), asset));
+function lastSegmentOf(url: string): string {
+  const segment = url.replace(/[?#].*$/s, "").replace(/^.*\//s, "");
+  return unlessThrown(() => decodeURIComponent(segment)) || url;
+}
+
+export function assetsOf(releases: Releases, { assets }: HostedRelease): ReleaseAsset[] {
+  return assets.map((asset) => releaseAsset(releases, asset.url, asset));
 }
 
 /** The entry of a release's list that a recorded URL points at. */
@@ -41,5 +44,13 @@ export function listedAsset(
   release: HostedRelease | undefined,
   url: string,
 ): HostedAsset | undefined {
-  return findNamed(release?.assets ?? [], releases.assetAt(url)?.name ?? "");
+  const assets = release?.assets ?? [];
+  const name = releases.assetAt?.(url)?.name;
+  return name === undefined ? assets.find((asset) => asset.url === url && !asset.problem) : findNamed(assets, name);
+}
+
+/** The tag of a listed version's release. Undefined if its files are not a release's on this source. */
+export function releaseTagOf(source: Source, releases: Releases, entry: ProviderVersion): string | undefined {
+  if (!isOn(source, entry.shasums_url)) return undefined;
+  return releases.assetAt?.(entry.shasums_url)?.tag ?? entry.tag;
 }

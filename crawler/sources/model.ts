@@ -42,15 +42,22 @@ export interface HostedAsset {
   /** Differs when a file is replaced by another of the same name. */
   id: string;
   name: string;
+  /** Where clients fetch it, and what the tree records. */
+  url: string;
   size?: number;
   sha256?: string;
-  updatedAt: number;
+  /** By the host's own clock. A time that an author can set must not be given. */
+  updatedAt?: number;
+  /** Why the crawler will not fetch it, with the remedy. A release that needs the file is refused for that. */
+  problem?: string;
 }
 
 /** A published release with its completely uploaded assets. */
 export interface HostedRelease {
   tag: string;
   assets: HostedAsset[];
+  /** Stands in for the time of an asset that has none. */
+  createdAt?: number;
 }
 
 export interface Account {
@@ -80,6 +87,6 @@ export function sha256Of(digest: string | null | undefined): string | undefined 
   return /^sha256:([0-9a-f]{64})$/i.exec(digest ?? "")?.[1]?.toLowerCase();
 }
 
-export function lastUploadOf(release: HostedRelease): number {
-  return release.assets.reduce((latest, asset) => Math.max(latest, asset.updatedAt), 0);
+export function lastUploadOf({ assets, createdAt = 0 }: HostedRelease): number {
+  return assets.reduce((latest, { updatedAt = createdAt }) => Math.max(latest, updatedAt), 0);
 }

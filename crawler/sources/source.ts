@@ -105,9 +105,10 @@ export interface Releases {
   /** Newest first. It is not `complete` past `maxPages`, or past the host's limit on listing. */
   list(repository: RepositoryName, maxPages?: number): Promise<Listing<HostedRelease>>;
   get(repository: RepositoryName, tag: string): Promise<HostedRelease | undefined>;
-  assetUrl(repository: RepositoryName, tag: string, name: string): string;
-  /** Undefined for a URL that is not an asset's on this host. */
-  assetAt(url: string): { tag: string; name: string } | undefined;
+  /** Adds the sizes, digests and times that take requests of their own. It is asked about few releases in a visit. */
+  describe?(release: HostedRelease): Promise<HostedRelease>;
+  /** The tag and the file that a URL on this host names, if it does. For any other URL the tree records the tag. */
+  assetAt?(url: string): { tag: string; name: string } | undefined;
   /** Fails if the file has another size than the one given. */
   download<T>(url: string, size: number | undefined, read: Reader<T>): Promise<T>;
   /** A part of a file of this size. Undefined if the host will only send the whole file. */

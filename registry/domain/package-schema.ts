@@ -102,6 +102,8 @@ export const providerVersionSchema = z.object({
   shasums_url: origin,
   shasums_signature_url: origin,
   targets: listOf(targetSchema),
+  /** Its release's tag, where `shasums_url` does not name it. */
+  tag: z.string().optional(),
   discovered: z.string().optional(),
   ...signing,
   notes: listOf(z.string()).optional(),

@@ -2,6 +2,7 @@
 const STEP_OF = {
   "no-release": "release",
   "same-version": "release",
+  "bad-link": "release",
   "no-checksums": "checksums",
   "bad-checksums": "checksums",
   "not-utf8": "checksums",

@@ -53,7 +53,7 @@ export async function checkArchive(
   if (staged.sha256 !== wanted.sha256) throw checksumMismatch(asset.name, staged.sha256, wanted.sha256);
   await checkDirectory(staged, asset.name, wanted);
   const { hashZipFiles } = await import("./zip-entries.ts");
-  const files = isTooLargeToHash(ports, asset) ? undefined : await hashZipFiles(staged, asset.name, ports.hasher);
+  const files = isTooLargeToHash(ports, staged) ? undefined : await hashZipFiles(staged, asset.name, ports.hasher);
   if (wanted.keep) await staged.keep();
   return { h1: files && dirhash(ports, files), size: staged.size };
 }

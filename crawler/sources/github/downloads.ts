@@ -46,8 +46,6 @@ export function downloadsOf(transport: GitHubTransport, rest: RestApi): Pick<Sou
     releases: {
       list: (repository, maxPages) => rest.releases(repository, maxPages),
       get: (repository, tag) => rest.release(repository, tag),
-      assetUrl: (repository, tag, name) =>
-        `${urlOf(server, repository)}/releases/download/${encodeURIComponent(tag)}/${encodeURIComponent(name)}`,
       assetAt,
       download: async (url, size, read) => download(transport, await assetRequest(url), size, read),
       downloadRange: async (url, size, range) => downloadRange(transport, await assetRequest(url), size, range),

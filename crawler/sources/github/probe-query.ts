@@ -3,6 +3,7 @@ import type { RepositoryName } from "../../../registry/domain/repository.ts";
 import type { PackageKind } from "../model.ts";
 import { type Probe, sha256Of } from "../model.ts";
 import { PROBED_RELEASES } from "../source.ts";
+import { assetUrl } from "./asset-url.ts";
 
 /**
  * A query costs a point for each 100 connections: a module asks for one, a provider for six. It asks for no field of
@@ -52,7 +53,7 @@ const facts = z.object({
   recent: z.unknown().optional(),
 });
 
-export function probeOf(data: unknown): Probe | undefined {
+export function probeOf(serverUrl: string, data: unknown): Probe | undefined {
   const parsed = facts.safeParse(data);
   if (!parsed.success) return undefined;
   const { databaseId, nameWithOwner, isPrivate, description, stargazerCount, pushedAt, refs, releases } = parsed.data;
@@ -77,6 +78,7 @@ export function probeOf(data: unknown): Probe | undefined {
         tag: tagName,
         assets: releaseAssets.nodes.map(({ digest, updatedAt, ...rest }) => ({
           ...rest,
+          url: assetUrl(serverUrl, { owner: login, name }, tagName, rest.name),
           sha256: sha256Of(digest),
           updatedAt: Date.parse(updatedAt) || 0,
         })),

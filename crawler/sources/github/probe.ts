@@ -71,7 +71,7 @@ export class GraphqlProber implements Prober {
     }
     for (const at of data ? repositories.keys() : []) {
       const error = errors.find(({ path }) => path?.[0] === `r${at}`);
-      if (!error) results[at] = probeOf(data?.[`r${at}`]);
+      if (!error) results[at] = probeOf(this.transport.connection.settings.serverUrl, data?.[`r${at}`]);
       else if (error.type === "NOT_FOUND" && error.path?.length === 1) results[at] = "missing";
     }
     this.#failedQueries = results.some(Boolean) ? 0 : this.#failedQueries + 1;

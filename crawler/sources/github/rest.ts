@@ -12,6 +12,7 @@ import {
   type Tag,
 } from "../model.ts";
 import type { Accounts, GitApi, Listing } from "../source.ts";
+import { assetUrl } from "./asset-url.ts";
 import type { GitHubTransport } from "./transport.ts";
 
 const PER_PAGE = 100;
@@ -55,7 +56,7 @@ function accountOf({ id, login, type }: { id: number; login: string; type: strin
   return { id, login, isOrganisation: type === "Organization" };
 }
 
-function releasesOf(releases: RestRelease[]): HostedRelease[] {
+function releasesOf(serverUrl: string, repository: RepositoryName, releases: RestRelease[]): HostedRelease[] {
   return releases
     .filter(({ draft }) => !draft)
     .map((release) => ({
@@ -65,6 +66,7 @@ function releasesOf(releases: RestRelease[]): HostedRelease[] {
         .map(({ id, name, size, digest, updated_at }) => ({
           id: String(id),
           name,
+          url: assetUrl(serverUrl, repository, release.tag_name, name),
           size,
           sha256: sha256Of(digest),
           updatedAt: Date.parse(updated_at) || 0,
@@ -113,15 +115,16 @@ export class RestApi implements GitApi, Accounts {
   /** Newest first, up to a hundred for each of `maxPages`. */
   async releases(repository: RepositoryName, maxPages = MAX_RELEASE_PAGES): Promise<Listing<HostedRelease>> {
     const path = `${pathOf(repository)}/releases`;
-    return this.#pages(path, releasesOf, { maxPages }).catch((error: unknown) => {
+    const map = this.#releasesOf(repository);
+    return this.#pages(path, map, { maxPages }).catch((error: unknown) => {
       if (!(error instanceof GatewayTimeout)) throw error;
-      return this.#pages(path, releasesOf, { maxPages: (maxPages * PER_PAGE) / PER_SMALL_PAGE, size: PER_SMALL_PAGE });
+      return this.#pages(path, map, { maxPages: (maxPages * PER_PAGE) / PER_SMALL_PAGE, size: PER_SMALL_PAGE });
     });
   }
 
   async release(repository: RepositoryName, tag: string): Promise<HostedRelease | undefined> {
     const path = `${pathOf(repository)}/releases/tags/${encodeURIComponent(tag)}`;
-    return (await this.#get(path, (release: RestRelease) => releasesOf([release]), [404]))?.value[0];
+    return (await this.#get(path, (release: RestRelease) => this.#releasesOf(repository)([release]), [404]))?.value[0];
   }
 
   async hasCommit(repository: RepositoryName, commit: string): Promise<boolean> {
@@ -151,6 +154,10 @@ export class RestApi implements GitApi, Accounts {
   async isPublicMember(organisation: string, login: string): Promise<boolean> {
     const path = `/orgs/${encodeURIComponent(organisation)}/public_members/${encodeURIComponent(login)}`;
     return (await this.#get(path, Boolean, [404])) !== undefined;
+  }
+
+  #releasesOf(repository: RepositoryName): (releases: RestRelease[]) => HostedRelease[] {
+    return (releases) => releasesOf(this.transport.connection.settings.serverUrl, repository, releases);
   }
 
   async #pages<D, T>(
