@@ -1,6 +1,7 @@
 import { gitHubSignIn } from "../crawler/sources/github/oauth.ts";
 import { gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { gitHubRoles } from "../crawler/sources/github/user-api.ts";
+import { linkShapesOf } from "../crawler/sources/links.ts";
 import { webhookRoute } from "../crawler/webhooks.ts";
 import { operationRoutes } from "./admin/operation-routes.ts";
 import { SYNC_ROUTES } from "./admin/routes.ts";
@@ -62,7 +63,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
       parts.mirror().wouldHide(partitions.public, address),
     ),
     search: searchRoutes(partitions, (principal, query) => mirrorSearch.find(principal, query)),
-    site: [...siteRoutes(guard), ...adminPageRoutes(services)],
+    site: [...siteRoutes(guard, linkShapesOf(parts.sources)), ...adminPageRoutes(services)],
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],
   };

@@ -1,5 +1,7 @@
 import type { Address } from "../domain/address.ts";
 import { deprecationReasons } from "../domain/deprecation.ts";
+import { tagOf } from "../domain/monorepo.ts";
+import { isUploaded } from "../domain/package-entry.ts";
 import type { Deprecation } from "../domain/package-schema.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { listProvider } from "./list-provider.ts";
@@ -13,6 +15,9 @@ export interface DescribedVersion extends ReturnType<typeof describeState> {
   protocols?: string[];
   platforms?: string[];
   commit?: string;
+  /** A module's tag, unless it was uploaded without one, and its folder in the repository. */
+  tag?: string;
+  directory?: string;
   kept?: boolean;
   /** Why it is deprecated, if it is listed. */
   deprecated?: string;
@@ -22,6 +27,9 @@ export interface PackageDescription {
   /** The package that answers for the address that was asked for. */
   address: Address;
   source: string;
+  /** The kind of code host that `source` is on, if its file says. */
+  sourceKind?: string;
+  isUploaded?: boolean;
   /** With those that do not install, and in no order. */
   versions: DescribedVersion[];
   deprecations?: Deprecation[];
@@ -43,8 +51,10 @@ export async function describePackage(catalog: Catalog, address: Address): Promi
 async function describeVersions(catalog: Catalog, address: Address): Promise<PackageDescription> {
   if (address.kind === "module") {
     const { states, ...listing } = await listModule(catalog, address);
-    const versions = states.map(({ version, entry: { discovered, commit, kept }, state }) => {
-      return { version, discovered, commit, kept: kept !== undefined, ...describeState(state) };
+    const versions = states.map(({ version, entry, state }) => {
+      const { discovered, commit, directory, kept } = entry;
+      const tag = isUploaded(entry) ? entry.tag : tagOf(entry);
+      return { version, discovered, commit, tag, directory, kept: kept !== undefined, ...describeState(state) };
     });
     return { ...listing, address, versions };
   }

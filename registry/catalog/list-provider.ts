@@ -31,6 +31,8 @@ export interface ResolvedProvider {
 export interface ProviderListing {
   target: ProviderAddress;
   source: string;
+  sourceKind?: string;
+  isUploaded?: boolean;
   builds: IndexedProvider["builds"];
   versions: { entry: IndexedVersion; version: string; standing: ServedStanding }[];
   unlisted: { entry: IndexedVersion; version: string; state: Unlisted }[];
@@ -94,6 +96,8 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
   return {
     target,
     source: repositoryUrl(target, provider.repository, (await catalog.index.settings()).aliases),
+    sourceKind: provider.repositoryKind,
+    isUploaded: provider.isUploaded,
     builds: provider.builds,
     versions,
     unlisted,

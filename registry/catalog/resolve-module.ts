@@ -33,6 +33,8 @@ export interface ModuleListing {
 }
 
 interface OwnModuleListing extends ModuleListing {
+  sourceKind?: string;
+  isUploaded?: boolean;
   deprecations?: Deprecation[];
   hasWarning: boolean;
   /** Of every version, listed or not. */
@@ -80,6 +82,8 @@ export async function listModule(catalog: Catalog, address: ModuleAddress): Prom
   ];
   return {
     source,
+    sourceKind: module.repositoryKind,
+    isUploaded: module.isUploaded,
     versions,
     states,
     deprecations,

@@ -1,5 +1,6 @@
 import type { Address } from "../domain/address.ts";
 import { keptHash } from "../domain/kept-files.ts";
+import { tagOf } from "../domain/monorepo.ts";
 import type { ModuleVersion } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { storeDocs } from "./read-source.ts";
@@ -12,6 +13,6 @@ export async function storeKeptDocs(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const archive = entry.kept === undefined ? undefined : await blobs.open(keptHash(entry.kept));
-  const ref = entry.commit ?? entry.version;
+  const ref = entry.commit ?? tagOf(entry);
   return archive && storeDocs(blobs, address, { archive, ref, root: entry.kept_root ?? "", signal });
 }

@@ -60,8 +60,8 @@ function* render(source: string, resolve: LinkResolver): Work<PagedDocument> {
 }
 
 export async function loadDocument(blobs: Blobs, scope: LinkScope, text: StoredText): Promise<PagedDocument> {
-  const { address, version, source, manifest } = scope;
-  const key = JSON.stringify([address, version, source, manifest.ref, manifest.bundle, text.path]);
+  const { address, version, directory, source, manifest } = scope;
+  const key = JSON.stringify([address, version, directory, source?.file(""), manifest.bundle, text.path]);
   const known = rendered.get(key);
   if (known) return known;
   const markdown = await readText(blobs, manifest, text);

@@ -20,8 +20,9 @@ export interface Source {
   archive: ReadableStream<Uint8Array>;
   /** The tag or commit. */
   ref: string;
-  /** The folder that holds it. Left out, it is the one wrapper folder of a GitHub archive. */
+  /** The folder that holds it. Left out, it is the one wrapper folder of a code host's archive, or `directory` in that. */
   root?: string;
+  directory?: string;
   /** Ends the reading. */
   signal?: AbortSignal;
 }
@@ -31,7 +32,7 @@ type Content = Pick<DocsManifest, "readme" | "pages" | "folders">;
 
 /** The wanted files of a source. Nothing else is kept in memory, and links are not followed. */
 async function* filesIn(
-  { archive, root, signal }: Source,
+  { archive, root, directory, signal }: Source,
   wanted: (path: string) => boolean,
   notes: string[],
 ): SourceFiles {
@@ -43,7 +44,10 @@ async function* filesIn(
       throw new RegistryError("too-large", `The source has more than ${DOCS_LIMITS.archiveEntries} files.`);
     }
     const name = header.name.replace(/^\.\//, "");
-    const prefix = root === undefined ? name.slice(0, name.indexOf("/") + 1) : root && `${root}/`;
+    const prefix =
+      root === undefined
+        ? name.slice(0, name.indexOf("/") + 1) + (directory ? `${directory}/` : "")
+        : root && `${root}/`;
     const path = name.startsWith(prefix) ? name.slice(prefix.length) : "";
     const isWanted = header.type === "file" && path.length <= MAX_PATH_LENGTH && wanted(path);
     const limit = isConfiguration(path) ? DOCS_LIMITS.codeFileBytes : DOCS_LIMITS.markdownFileBytes;

@@ -1,6 +1,8 @@
 /** A commit's id, or a tag's whole name. */
 export type GitRef = { commit: string } | { tag: string };
 
+export const refName = (ref: GitRef): string => ("commit" in ref ? ref.commit : ref.tag);
+
 /** Where one kind of code host has its pages. Each function gives what follows the repository's URL and a slash. */
 export interface LinkShapes {
   /** `path` is percent-encoded. The host must also show a folder or an image there, as a README's links do not say which. */

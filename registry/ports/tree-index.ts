@@ -26,6 +26,7 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
 
 interface IndexedPackage {
   repository?: string;
+  repositoryKind?: string;
   isUploaded?: boolean;
   warnings: string[];
   deprecations?: Deprecation[];

@@ -1,6 +1,7 @@
 import type { Guard } from "../auth/guard.ts";
 import { permits } from "../auth/permissions.ts";
 import type { Address } from "../domain/address.ts";
+import type { LinkShapesOf } from "../domain/repository-links.ts";
 import { addressParam, param } from "../http/params.ts";
 import { PACKAGE_PARAMS, type Route, route } from "../http/route.ts";
 import { withPageRequest } from "../search/page-request.ts";
@@ -14,7 +15,7 @@ import { routePackage } from "./package/route-package.ts";
 const PAGE = { permission: "read", page: "site" } as const;
 const LISTING = { ...PAGE, isFiltered: true } as const;
 
-export function siteRoutes({ partitions }: Guard): Route[] {
+export function siteRoutes({ partitions }: Guard, shapesOf: LinkShapesOf): Route[] {
   const namespaceRoute = (root: string): Route =>
     route(`GET /${root}/:namespace`, { ...LISTING, target: "namespace" }, withPageRequest(partitions, namespacePage));
 
@@ -25,7 +26,11 @@ export function siteRoutes({ partitions }: Guard): Route[] {
         const partition = await partitions.forReading(principal, other);
         return (await summariesAt(partition, await pathAnswering(partition, other))).length > 0;
       }
-      return routePackage({ ...request, isClosed, canSee }, addressParam(context, kind), param(context, "rest"));
+      return routePackage(
+        { ...request, isClosed, canSee, shapesOf },
+        addressParam(context, kind),
+        param(context, "rest"),
+      );
     });
     const declaration = { ...PAGE, target: kind, isPartitioned: true } as const;
     return [

@@ -47,8 +47,10 @@ function distinctTargets(targets: Target[]): Target[] {
 }
 
 function factsOf(file: PackageFile): Omit<IndexedModule, "versions"> {
+  const repository = shownRepository(file);
   return {
-    repository: shownRepository(file),
+    repository,
+    repositoryKind: repository === file.repository ? file.repository_kind : undefined,
     isUploaded: file.published,
     warnings: file.warnings,
     deprecations: file.deprecations,

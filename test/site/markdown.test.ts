@@ -1,12 +1,15 @@
 // @module-tag quick
+
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { GITHUB_LINKS } from "../../crawler/sources/github/links.ts";
 import { splitFrontMatter } from "../../registry/docs/doc-files.ts";
 import { renderMarkdown } from "../../registry/docs/markdown/render.ts";
 import { linkResolver } from "../../registry/docs/markdown/resolve-links.ts";
 import { MAX_HTML_NESTING } from "../../registry/docs/markdown/sanitize.ts";
 import { SECTION_LENGTH } from "../../registry/docs/markdown/sections.ts";
 import type { DocsManifest } from "../../registry/docs/model.ts";
+import { versionLinks } from "../../registry/domain/repository-links.ts";
 import { atOnce } from "../../registry/domain/turns.ts";
 
 const SOURCE = "https://github.com/acme/terraform-provider-dns";
@@ -19,7 +22,7 @@ const pages = ["overview/index", "resources/zone", "resources/record", "data-sou
 );
 const manifest = { ref: "v1.0.0", pages, folders: [] } as unknown as DocsManifest;
 const resolve = linkResolver(
-  { address: "acme/dns", version: "1.0.0", source: SOURCE, manifest },
+  { address: "acme/dns", version: "1.0.0", source: versionLinks(SOURCE, GITHUB_LINKS, manifest.ref), manifest },
   "docs/resources/zone.md",
 );
 const render = (text: string) => atOnce(renderMarkdown(text, resolve)).html;

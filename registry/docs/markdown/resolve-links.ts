@@ -1,4 +1,6 @@
 import { tryDecode } from "hono/utils/url";
+import { pathUnder } from "../../domain/modules/module-paths.ts";
+import type { VersionLinks } from "../../domain/repository-links.ts";
 import { encodePath, packageUrl } from "../../web/links.ts";
 import { categoryOf, type DocPlace, docUrl, insideDocsFolder, isReadme, placeInDocs } from "../doc-files.ts";
 import type { DocsManifest } from "../model.ts";
@@ -8,8 +10,9 @@ export interface LinkScope {
   address: string;
   version: string;
   manifest: DocsManifest;
-  /** The repository's page, if there is one. */
-  source?: string;
+  /** The module's folder in its repository. The manifest's paths start there. */
+  directory?: string;
+  source?: VersionLinks;
 }
 
 /** Stands for the repository's root while a relative link is resolved. It is never requested. */
@@ -63,7 +66,10 @@ function pageAt(manifest: DocsManifest, address: string, place: DocPlace): DocPl
 }
 
 /** Links to pages that this site has stay here. Other relative ones go to the repository, at the same version. */
-export function linkResolver({ address, version, manifest, source }: LinkScope, filePath: string): LinkResolver {
+export function linkResolver(
+  { address, version, manifest, directory, source }: LinkScope,
+  filePath: string,
+): LinkResolver {
   const folders = new Set(manifest.folders.map(({ path }) => path));
 
   function ownPage(path: string): string | undefined {
@@ -78,7 +84,7 @@ export function linkResolver({ address, version, manifest, source }: LinkScope, 
 
   return (href) => {
     if (href.startsWith("#")) return anchor(href) || "#main";
-    const base = `${ROOT}/${encodePath(filePath)}`;
+    const base = `${ROOT}/${encodePath(directory ? `${directory}/${filePath}` : filePath)}`;
     if (href === "" || !URL.canParse(href, base)) return undefined;
     const url = new URL(href, base);
     const path = decoded(url.pathname);
@@ -87,12 +93,13 @@ export function linkResolver({ address, version, manifest, source }: LinkScope, 
     const mayBeOwn = isAboutRegistry
       ? (isRelative || PUBLIC_REGISTRIES.test(url.href)) && insideRegistryDocs(path, address) !== undefined
       : isRelative;
-    const own = mayBeOwn && ownPage(path);
+    const inside = pathUnder(directory && `/${directory}`, path);
+    const own = mayBeOwn && inside !== undefined && ownPage(inside);
     if (own) return own + anchor(url.hash);
     if (!isRelative) return url.href;
     if (path.startsWith("/providers/")) return url.pathname + anchor(url.hash);
     const isForOldSite = isAboutRegistry || (href.startsWith("/") && insideDocsFolder(filePath) && OLD_SITE.test(path));
     if (isForOldSite) return `https://www.terraform.io${url.pathname}${url.hash}`;
-    return source && `${source}/blob/${encodePath(manifest.ref)}${url.pathname}${url.hash}`;
+    return source && source.file(url.pathname.slice(1)) + url.hash;
   };
 }

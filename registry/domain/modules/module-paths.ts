@@ -24,6 +24,12 @@ export function resolveWithin(folder: string, relative: string): string | undefi
   return segments.join("/");
 }
 
+/** A path as seen from a folder, or undefined if it is not inside. */
+export function pathUnder(folder: string | undefined, path: string): string | undefined {
+  if (!folder) return path;
+  return isInside(path, folder) ? path.slice(folder.length + 1) : undefined;
+}
+
 export function isLocalSource(source: string): boolean {
   return /^\.\.?([/\\]|$)/.test(source);
 }

@@ -6,12 +6,12 @@ import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import { Empty } from "../../web/parts.tsx";
 import { docsSidebar } from "./docs-sidebar.tsx";
 import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
-import { type PackageRequest, packagePage, SourceLink } from "./frame.tsx";
+import { docsSource, LinkIfKnown, type PackageRequest, packagePage } from "./frame.tsx";
 import { VersionNotices } from "./overview.tsx";
 
 /** `path` is what follows `/docs/` in the URL. */
 export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
-  const { name, source, shown, docs } = request;
+  const { name, shown, docs } = request;
   const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
   if (!docs || !shown) return packagePage(request, frame, <VersionNotices {...request} />);
   if (!docs.manifest?.pages.length) {
@@ -39,8 +39,7 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
         )}
         {current && (
           <p class="origin">
-            <SourceLink url={`${source}/blob/${encodePath(`${ref}/${current.path}`)}`}>{current.path}</SourceLink> at{" "}
-            {ref}
+            <LinkIfKnown url={docsSource(request)?.file(encodePath(current.path))} text={current.path} /> at {ref}
           </p>
         )}
       </div>

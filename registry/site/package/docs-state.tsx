@@ -5,18 +5,20 @@ import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import type { StoredText } from "../../docs/model.ts";
 import { loadDocument } from "../../docs/prose.tsx";
+import { versionLinks } from "../../domain/repository-links.ts";
 import { latestOf } from "../../domain/version.ts";
 import { packageUrl } from "../../web/links.ts";
 import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
-import { type PackageRequest, SourceLink } from "./frame.tsx";
+import { docsSource, type PackageRequest, SourceLink } from "./frame.tsx";
 
 export async function documentOf(
   request: PackageRequest,
   text: StoredText | undefined,
 ): Promise<PagedDocument | undefined> {
-  const { partition, name, source, shown, docs } = request;
+  const { partition, name, shown, docs } = request;
   if (!docs?.manifest || !shown || !text) return undefined;
-  const scope = { address: name, version: shown.version, source, manifest: docs.manifest };
+  const { version, directory } = shown;
+  const scope = { address: name, version, directory, source: docsSource(request), manifest: docs.manifest };
   return loadDocument(partition.ports.blobs, scope, text);
 }
 
@@ -52,7 +54,9 @@ function whyMissing(docs: FoundDocs): [title: string, text: Child] {
 
 /** Why a version shows no docs, and where else to read. `within` is the page to read of another version. */
 export async function missingDocs(request: PackageRequest, docs: FoundDocs, within: string): Promise<JSX.Element> {
-  const { partition, name, source, versions, shown } = request;
+  const { partition, name, source, shapes, versions, shown } = request;
+  const ref = shown?.commit ?? shown?.tag;
+  const folder = ref && shown?.directory && versionLinks(source, shapes, ref)?.folder(shown.directory);
   const stored = new Set(await partition.docs.storedVersions(name));
   const other = latestOf(versions.filter((entry) => entry !== shown && isListed(entry) && stored.has(entry.version)));
   const [title, text] = whyMissing(docs);
@@ -61,7 +65,7 @@ export async function missingDocs(request: PackageRequest, docs: FoundDocs, with
       <p>{text}</p>
       <p class="actions">
         {other && <a href={packageUrl(name, other.version, within)}>Read the docs of {other.version}</a>}
-        <SourceLink url={source}>Read them in the repository</SourceLink>
+        {source && <SourceLink url={folder || source}>Read them in the repository</SourceLink>}
       </p>
     </Empty>
   );

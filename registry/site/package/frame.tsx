@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { type DescribedVersion, isListed, type PackageDescription } from "../../catalog/describe-package.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { Address } from "../../domain/address.ts";
+import { type LinkShapes, type VersionLinks, versionLinks } from "../../domain/repository-links.ts";
 import type { Page } from "../../http/route.ts";
 import { KindBadges } from "../../search/package-list.tsx";
 import type { PageRequest } from "../../search/page-request.ts";
@@ -20,6 +21,8 @@ export interface PackageRequest extends PageRequest, PackageDescription {
   name: string;
   description?: string;
   stars?: number;
+  /** Those of its code host. Without them, nothing inside the repository is linked to. */
+  shapes?: LinkShapes;
   latest?: DescribedVersion;
   /** The version that the URL names, or else the latest. Undefined when the package has none. */
   shown?: DescribedVersion;
@@ -37,12 +40,21 @@ export interface FrameOptions extends Partial<Pick<PageOptions, "title" | "statu
   within?: string;
 }
 
+/** The pages on the code host of what the docs were read from. */
+export function docsSource({ source, shapes, docs }: PackageRequest): VersionLinks | undefined {
+  return docs?.manifest && versionLinks(source, shapes, docs.manifest.ref);
+}
+
 export function SourceLink({ url, children }: { url: string; children?: Child }): JSX.Element {
   return (
     <a href={url} rel="nofollow noopener">
       {children ?? url.replace(/^https?:\/\//, "")}
     </a>
   );
+}
+
+export function LinkIfKnown({ url, text }: { url?: string; text: string }): JSX.Element {
+  return url ? <SourceLink url={url}>{text}</SourceLink> : <span>{text}</span>;
 }
 
 function versionMenu({ name, versions, latest, shown }: PackageRequest, within = ""): JSX.Element {

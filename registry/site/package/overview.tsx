@@ -9,6 +9,7 @@ import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../.
 import { missingDocs } from "./docs-state.tsx";
 import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
 import { ProvenanceFacts } from "./provenance.tsx";
+import { AccountHint, sourceFacts } from "./source-facts.tsx";
 import { VersionTable } from "./versions-page.tsx";
 
 const RECENT_VERSIONS = 5;
@@ -147,7 +148,12 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
       <div class="notices">{notices}</div>
       <aside aria-label="About this version">
         {code && <Usage {...request} code={code} />}
-        {shown && <Facts facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...facts }} />}
+        {shown && (
+          <Facts
+            facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...sourceFacts(request), ...facts }}
+          />
+        )}
+        <AccountHint {...request} />
         {await provenanceOf(request)}
         {body && code && <RecentVersions {...request} />}
       </aside>

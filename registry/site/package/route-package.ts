@@ -2,6 +2,7 @@ import { describePackage, isListed } from "../../catalog/describe-package.ts";
 import { findDocs } from "../../docs/find-docs.ts";
 import { type Address, formatAddress } from "../../domain/address.ts";
 import { quoted, RegistryError } from "../../domain/errors.ts";
+import type { LinkShapesOf } from "../../domain/repository-links.ts";
 import { canonicalVersion, latestOf, newestFirst } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import type { PageRequest } from "../../search/page-request.ts";
@@ -19,7 +20,7 @@ function redirect(location: string): Response {
 
 /** One of a package's pages. `path` is what follows its address in the URL. */
 export async function routePackage(
-  outer: PageRequest & Pick<PackageRequest, "isClosed" | "canSee">,
+  { shapesOf, ...outer }: PageRequest & Pick<PackageRequest, "isClosed" | "canSee"> & { shapesOf: LinkShapesOf },
   asked: Address,
   path: string,
 ): Promise<Page | Response> {
@@ -30,7 +31,20 @@ export async function routePackage(
   const { description, stars } = (await partition.ports.crawlStore.get([name])).get(name) ?? {};
   const latest = latestOf(found.versions.filter(isListed));
   const versions = found.versions.toSorted(newestFirst);
-  const request: PackageRequest = { ...outer, ...found, name, description, stars, versions, latest, shown: latest };
+  const shapes = found.source
+    ? shapesOf({ url: found.source, kind: found.sourceKind, isUploaded: found.isUploaded })
+    : undefined;
+  const request: PackageRequest = {
+    ...outer,
+    ...found,
+    shapes,
+    name,
+    description,
+    stars,
+    versions,
+    latest,
+    shown: latest,
+  };
   if (path === "versions") return versionsPage(request);
   if (path === "status") return statusPage(request);
 

@@ -16,7 +16,7 @@ import { packRelease, unpackRelease } from "./packed-release.ts";
 import { selectReferences } from "./sql-reference-store.ts";
 
 /** Raise this when the tables change, or what is derived from a file does. The index is then rebuilt. */
-export const INDEX_FORMAT = 6;
+export const INDEX_FORMAT = 7;
 
 // `index_files` has a row for each file of the tree that the registry reads. `index_releases` has one for each
 // provider version, so that a download never parses a whole provider. `index_references` has one for each stored file
