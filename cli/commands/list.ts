@@ -12,13 +12,14 @@ function describeRow({
   address,
   kind,
   origin,
+  host,
   private: isPrivate,
   latest = "-",
   versions,
   states,
 }: PackageRow): string {
   const facts = [
-    origin,
+    host ? `${origin} from ${host}` : origin,
     isPrivate && "private",
     ...states.filter((state) => state !== "listed").map(labelOfState),
   ].filter(Boolean);

@@ -11,6 +11,8 @@ import type { Provenance } from "../../registry/domain/package-schema.ts";
 import type { IndexTotals } from "../../registry/ports/tree-index.ts";
 import { headingOf } from "../../registry/status/crawl-problems.ts";
 import { describeDamage } from "../../registry/status/damage-status.ts";
+import { originFacts } from "../../registry/status/describe-origin.ts";
+import { describeQuota, type HostStatus } from "../../registry/status/host-status.ts";
 import type { LoggedEvent } from "../../registry/status/read-audit-log.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
 import { type AdminFlags, administer } from "../administer.ts";
@@ -37,6 +39,7 @@ function describeVersion(status: VersionStatus): string[] {
   const facts = [
     trust,
     signer && `by ${signer}`,
+    status.tag,
     commit,
     kept && "(kept)",
     reason,
@@ -62,6 +65,7 @@ function describeProblem(status: ProblemStatus): string {
 function describePackage(status: PackageStatus): string[] {
   return [
     `${status.address}, a ${status.kind}${status.repository && ` from ${status.repository}`}`,
+    ...Object.entries(originFacts(status)).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])),
     status.upstream
       ? `These are the versions on record here. ${status.upstream} may list more.`
       : status.uploaded
@@ -73,6 +77,12 @@ function describePackage(status: PackageStatus): string[] {
     ...status.keys.map(describeKey),
     ...(status.versions.length > 0 ? status.versions.flatMap(describeVersion) : ["It has no versions."]),
   ];
+}
+
+function describeHost(status: HostStatus): string {
+  const { host, kind, requests, problem } = status;
+  const quota = describeQuota(status);
+  return `Host ${host} (${kind}): ${requests} requests in the newest sweep.${quota && ` Quota left: ${quota}.`}${problem ? ` Failing: ${problem}` : ""}`;
 }
 
 function describeRegistry(status: OutputOf<"registryStatus">): string[] {
@@ -92,9 +102,7 @@ function describeRegistry(status: OutputOf<"registryStatus">): string[] {
       ? `Last sweep: ${new Date(sweep.startedAt).toISOString()}, ${sweep.packages - sweep.skipped} packages in ${Math.round(sweep.milliseconds / 1000)} s and ${sweep.requests} requests`
       : "Last sweep: never",
     ...status.crawl_problems.map(describeProblem),
-    ...Object.entries(sweep?.quota ?? {}).map(
-      ([name, { remaining, limit }]) => `GitHub quota (${name}): ${remaining} of ${limit}`,
-    ),
+    ...(status.hosts ?? []).map(describeHost),
     `Kept copies: ${describeBytes(kept.bytes)}`,
     ...(kept.wishes > 0 ? [`${kept.wishes} versions that clients asked for wait for a crawl to copy them.`] : []),
     ...(queued > 0 ? [`${queued} visits are queued.`] : []),

@@ -5,7 +5,7 @@ import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import { sweepReportSchema } from "../../registry/ports/crawl-tasks.ts";
 import type { SweepLedger } from "../../registry/ports/sweep-ledger.ts";
 import { type Crawler, QUOTA_SHARE, type Run } from "../run.ts";
-import type { Sources, SweepCost } from "../sources/source.ts";
+import { type Sources, type SweepCost, sourceHost } from "../sources/source.ts";
 import { recordSweep } from "./sweep-outcome.ts";
 import { type Batch, namespacesIn, planSweep, type SweepFilter } from "./sweep-plan.ts";
 import { addTo, countRun, emptyTally, type SweepNotes, type Tally } from "./tally.ts";
@@ -30,8 +30,17 @@ export const LEASE_TIME = 15 * MINUTE;
 const NAMESPACES_PER_PIECE = 100;
 
 /** The time between sweeps of this cost that keeps them within their share of every source's quota. */
-export function sweepPeriod(sources: Sources, interval: number, cost: SweepCost): number {
-  return Math.max(interval, ...sources.map(({ quota }) => quota?.periodFor(cost, QUOTA_SHARE) ?? 0));
+export function sweepPeriod(sources: Sources, interval: number, cost: SweepCost & Pick<SweepSummary, "hosts">): number {
+  const others = cost.hosts?.filter(({ isDefault }) => !isDefault) ?? [];
+  const rest = (name: "points" | "restRequests"): number => cost[name] - sumBy(others, (other) => other[name]);
+  const periods = sources.map((source, at) => {
+    const own =
+      at === 0
+        ? { points: rest("points"), restRequests: rest("restRequests"), quota: cost.quota }
+        : others.find(({ host }) => host === sourceHost(source));
+    return (own && source.quota?.periodFor(own, QUOTA_SHARE)) ?? 0;
+  });
+  return Math.max(interval, ...periods);
 }
 
 /** Plans a sweep, with an audit if it is given an allowance. Returns no ids if a sweep is open. */
@@ -69,7 +78,7 @@ export async function closeSweep(
   const { notes = {}, ...counts } = total;
   const summary = { ...counts, milliseconds: ports.clock.now() - total.startedAt };
   // A sweep that is interrupted, as by a restart, does not show that the crawl works.
-  if (isInterrupted && !notes.outage) return summary;
+  if (isInterrupted && !notes.hosts?.some(({ outage }) => outage)) return summary;
   const recorded = await recordSweep(ports, summary, notes);
   const task = notes.task && (await ports.crawlStore.tasks.get(notes.task));
   if (task) await ports.crawlStore.tasks.save({ ...task, state: "done", sweep: sweepReportSchema.parse(recorded) });

@@ -1,10 +1,11 @@
+import { omit } from "es-toolkit";
 import { clearOutdatedDocsProblems } from "../../registry/docs/docs-problems.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import type { Failure, SweepSummary } from "../../registry/ports/crawl-store.ts";
+import type { Failure, HostSweep, SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Ports } from "../../registry/ports/ports.ts";
 import { stopsTheCrawl } from "../../registry/status/crawl-problems.ts";
 import { LASTING_AFTER, logHealth } from "../lasting-failure.ts";
-import type { SweepNotes } from "./tally.ts";
+import type { HostTally, SweepNotes } from "./tally.ts";
 
 /** Below this share of the packages, asking git about a few is routine. */
 const FALLBACKS_THAT_ARE_A_PROBLEM = 0.1;
@@ -53,25 +54,32 @@ async function recordFallbacks({ crawlStore, log }: Ports, summary: SweepSummary
 }
 
 /** One failing package does not fail a sweep, unless the kind of request that it needs was never answered. */
-function failureIn({ outage, firstFailure, answered = {} }: SweepNotes): Failure | undefined {
-  const answers = Object.values(answered);
-  if (outage || !answers.includes(false)) return outage;
-  return firstFailure ?? (answers.includes(true) ? undefined : NO_ANSWER);
+function failureIn({ outage, firstFailure, answered }: HostTally, hasAnyAnswer: boolean): Failure | undefined {
+  if (outage || !Object.values(answered).includes(false)) return outage;
+  return firstFailure ?? (hasAnyAnswer ? undefined : NO_ANSWER);
+}
+
+function hostSweeps(tallies: readonly HostTally[]): HostSweep[] {
+  const hasAnyAnswer = tallies.some(({ answered }) => Object.values(answered).includes(true));
+  return tallies
+    .map((tally) => ({ ...omit(tally, ["answered", "outage", "firstFailure"]), ...failureIn(tally, hasAnyAnswer) }))
+    .filter(({ requests, problem }) => requests > 0 || problem);
 }
 
 /** Records a sweep, and whether it shows the crawl to be failing. Returns the summary with its `problem`. */
 export async function recordSweep(ports: Ports, counts: SweepSummary, notes: SweepNotes): Promise<SweepSummary> {
   const { crawlStore } = ports;
-  const failure = failureIn(notes);
+  const hosts = hostSweeps(notes.hosts ?? []);
+  const [failure] = hosts.flatMap(({ cause, problem }) => (cause && problem ? { cause, problem } : []));
   // A sweep that made no request is no sign that the crawl of other namespaces, or of private packages, works.
-  const current =
-    Object.keys(notes.answered ?? {}).length > 0 ? [] : (await crawlStore.problems()).filter(stopsTheCrawl);
+  const hasAsked = notes.hosts?.some(({ answered }) => Object.keys(answered).length > 0);
+  const current = hasAsked ? [] : (await crawlStore.problems()).filter(stopsTheCrawl);
   const others = current.find(({ isPrivate }) => isPrivate || notes.isFiltered);
-  await crawlStore.recordSweep({ ...counts, problem: (failure ?? others)?.problem });
+  await crawlStore.recordSweep({ ...counts, hosts, problem: (failure ?? others)?.problem });
   if (failure) await reportFailure(ports, failure, counts.startedAt);
   else if (!others || !notes.isFiltered) await clearFailure(ports);
   await crawlStore.clearProblem("rate-limit");
   await recordFallbacks(ports, counts, notes.fallbackReason ?? "GraphQL queries have timed out.");
   await clearOutdatedDocsProblems(ports);
-  return { ...counts, problem: failure?.problem };
+  return { ...counts, hosts, problem: failure?.problem };
 }

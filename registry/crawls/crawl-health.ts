@@ -9,6 +9,7 @@ import { sweepReportSchema } from "../ports/crawl-tasks.ts";
 import type { Partition } from "../ports/partition.ts";
 import { combinedProblems, combinedSweep } from "../status/combined-figures.ts";
 import { crawlProblems, headingOf } from "../status/crawl-problems.ts";
+import { hostStatuses, hostStatusSchema } from "../status/host-status.ts";
 import { FAILING_SHOWN } from "../status/registry-status.ts";
 import { problemStatusSchema } from "../status/status-schema.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
@@ -24,6 +25,7 @@ export const crawlHealthSchema = z.object({
   registry: z
     .object({
       last_sweep: sweepReportSchema.extend({ started: z.string(), milliseconds: z.number() }).optional(),
+      hosts: z.array(hostStatusSchema).describe("In the newest sweep, also if that failed."),
       problems: z.array(problemStatusSchema.extend({ heading: z.string() })),
       queued: z.number().describe("Crawls that webhooks, authors and admins have asked for."),
     })
@@ -52,6 +54,7 @@ async function registryHealth(partitions: readonly Partition[]): Promise<CrawlHe
       started: isoTime(sweep.startedAt),
       milliseconds: sweep.milliseconds,
     },
+    hosts: hostStatuses(await flatMapAsync(stores, (store) => store.recentSweeps(1))),
     problems: problems.map((problem) => ({ ...problem, heading: headingOf(problem) })),
     queued: sumBy(queued, Number),
   };

@@ -55,7 +55,7 @@ function requireHost(text: string, serverUrl: string): void {
   if (host === undefined) return;
   throw new RegistryError(
     "invalid-input",
-    `That is on ${quoted(host)}, and this registry crawls only ${new URL(serverUrl).host}. Upload it with \`publish\`. If it is a GitHub Enterprise Server, the operator can set GITHUB_SERVER_URL.`,
+    `That is on ${quoted(host)}, and for submissions this registry crawls only ${new URL(serverUrl).host}. Ask an admin to \`add\` it, or upload it with \`publish\`.`,
   );
 }
 

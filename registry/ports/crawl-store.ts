@@ -3,7 +3,7 @@ import type { CrawlTasks } from "./crawl-tasks.ts";
 /** What the crawler remembers about one package. Losing it costs requests, and nothing that is served. */
 export interface CrawlRecord {
   address: string;
-  /** When GitHub last answered for it. */
+  /** When its host last answered for it. */
   checkedAt?: number;
   /** When its tags and releases were last read in full, or that last failed. */
   visitedAt?: number;
@@ -61,7 +61,7 @@ export interface CrawlMemory {
   backlogPausedUntil?: number;
   /** The version that the background audit took last. It goes on below that one. */
   lastAudited?: string;
-  /** What has changed on GitHub about versions that are still served, by version. */
+  /** What has changed on its host about versions that are still served, by version. */
   drift?: Record<string, string>;
   /** The last of the tags that are no version. */
   ignoredTags?: string[];
@@ -89,7 +89,20 @@ export interface SweepSummary {
   points: number;
   /** The longest time from a new release's last upload to its listing. */
   lagMilliseconds?: number;
+  /** The default source's. */
   quota: Record<string, { limit: number; remaining: number; resetAt: number }>;
+  /** Those that were asked anything. */
+  hosts?: HostSweep[];
+}
+
+/** One code host's part of a sweep. */
+export interface HostSweep
+  extends Pick<SweepSummary, "requests" | "restRequests" | "points" | "quota">,
+    Partial<Failure> {
+  host: string;
+  kind: string;
+  /** It has the packages whose files name no host. */
+  isDefault: boolean;
 }
 
 export interface Failure {

@@ -7,12 +7,14 @@ import type { Page } from "../http/route.ts";
 import type { SweepSummary } from "../ports/crawl-store.ts";
 import type { PageRequest } from "../search/page-request.ts";
 import { combinedProblems, combinedSweep } from "../status/combined-figures.ts";
+import { combinedHosts } from "../status/host-status.ts";
 import { KeyTable } from "../status/key-table.tsx";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
 import { packageUrl } from "../web/links.ts";
 import { counted, Empty, Facts, formatMinute, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
 import { Chart, type ChartProps } from "./chart.tsx";
+import { HostTable } from "./host-table.tsx";
 import { crawlFailure } from "./problems.tsx";
 import { healthOfViews, ROWS_SHOWN, SWEEPS_CHARTED, type ViewHealth } from "./view-health.ts";
 
@@ -131,6 +133,7 @@ export async function healthPage({ views }: PageRequest): Promise<Page> {
           "Waiting for a copy": hasWhole && formatNumber(sumBy(wholes, ({ kept }) => kept.wishes)),
         }}
       />
+      <HostTable hosts={combinedHosts(wholes.flatMap(({ hosts }) => hosts))} />
       {hasWhole && <Sweeps sweeps={sweeps.slice(0, SWEEPS_CHARTED)} />}
       <Table
         title="Packages that could not be checked"

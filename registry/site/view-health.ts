@@ -24,7 +24,7 @@ export interface ViewHealth
   counts: Record<"packages" | "failing" | "failingDocs" | "invalidFiles" | "damagedVersions", number>;
   oldestCheckAt?: number;
   /** Only for those who see the whole partition, since these figures cover all of its packages. */
-  whole?: Pick<RegistryStatus, "last_sweep" | "queued" | "kept"> & { sweeps: SweepSummary[] };
+  whole?: Pick<RegistryStatus, "last_sweep" | "hosts" | "queued" | "kept"> & { sweeps: SweepSummary[] };
 }
 
 async function wholeHealth({ partition }: View, showsAllPrivate: boolean): Promise<ViewHealth> {

@@ -1,3 +1,4 @@
+import type { PackageHeader } from "../domain/package-schema.ts";
 import { isoTime } from "../domain/time.ts";
 import { addressAt, packagePrefix } from "../domain/tree-paths.ts";
 import type { CrawlProblem } from "../ports/crawl-store.ts";
@@ -51,16 +52,34 @@ async function hasCrawledPackage(tree: Tree): Promise<boolean> {
   return false;
 }
 
+/** A host's failure concerns only its own packages, each of which is told its own host's. */
+async function concerning(
+  store: Ports["crawlStore"],
+  stored: CrawlProblem[],
+  { repository_host }: Pick<PackageHeader, "repository_host">,
+): Promise<CrawlProblem[]> {
+  const isOfHost = ({ task, cause }: CrawlProblem): boolean => task === "sweep" && cause !== "internal";
+  const [{ hosts = [] } = {}] = stored.some(isOfHost) ? await store.recentSweeps(1) : [];
+  const own = hosts.find(({ host, isDefault }) => (repository_host ? host === repository_host : isDefault));
+  return stored.flatMap((one) => {
+    if (one.task === "graphql" && repository_host) return [];
+    if (!isOfHost(one) || !hosts.some(({ problem }) => problem)) return one;
+    return own?.cause && own.problem ? { ...one, cause: own.cause, problem: own.problem } : [];
+  });
+}
+
 /** What is wrong with the crawl as a whole, each cause once. With an address: what of that concerns the package. */
 export async function crawlProblems(
   { crawlStore: store, tree }: Pick<Ports, "crawlStore" | "tree">,
   address?: string,
+  header?: PackageHeader,
 ): Promise<ProblemStatus[]> {
-  const stored = (await store.problems(address)).filter(({ isPrivate }) => !isPrivate || address === undefined);
+  const all = (await store.problems(address)).filter(({ isPrivate }) => !isPrivate || address === undefined);
+  const stored = header ? await concerning(store, all, header) : all;
   const problems = stored
     .filter((one) => one === stored.find(({ task, cause }) => task === one.task && cause === one.cause))
     .map(problemStatusOf)
     .sort((a, b) => Number(stopsTheCrawl(b)) - Number(stopsTheCrawl(a)));
-  if (problems.some(stopsTheCrawl) || (await store.lastSweep())) return problems;
+  if (all.some(stopsTheCrawl) || (await store.lastSweep())) return problems;
   return address !== undefined || (await hasCrawledPackage(tree)) ? [NEVER_SWEPT, ...problems] : problems;
 }

@@ -1,3 +1,4 @@
+import { pick } from "es-toolkit";
 import { unknownPackage } from "../catalog/catalog.ts";
 import { resolveProvider } from "../catalog/list-provider.ts";
 import { describeState, stateOf } from "../catalog/version-state.ts";
@@ -62,13 +63,14 @@ function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, rec
     const verdict = verdictOn({ ...entry, version }, bans, trust);
     const { discovered, provenance, approval } = entry;
     const deprecated = verdict.state === "listed" ? whyDeprecated(version) : undefined;
-    statuses.set(version, { version, ...verdict, discovered, kept, deprecated, provenance, approval, notes });
+    const place = "targets" in entry ? {} : pick(entry, ["tag", "directory"]);
+    statuses.set(version, { version, ...verdict, ...place, discovered, kept, deprecated, provenance, approval, notes });
   }
   // A ban also applies to a version that was refused, or is not released yet.
   for (const version of Object.keys(bans ?? {})) {
     statuses.set(version, { version, ...describeState(stateOf({ version }, bans)), notes: [] });
   }
-  const reason = "The tag is not a version such as v1.2.3.";
+  const reason = `The tag is not a version such as ${file.tag_prefix ?? ""}v1.2.3.`;
   const ignored = ignoredTags.map((version): VersionStatus => ({ version, state: "ignored", reason, notes: [] }));
   return [...[...statuses.values()].sort(newestFirst), ...ignored];
 }
@@ -96,7 +98,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
   const { hasSignedVersion, first_key_time, keyless_time } = file;
   const trust = { keyring, hasSignedVersion, first_key_time, keyless_time, policy: ports.policy };
   const record = (await ports.crawlStore.get([formatAddress(target)])).get(formatAddress(target));
-  const problems = await crawlProblems(ports, formatAddress(target));
+  const problems = await crawlProblems(ports, formatAddress(target), file);
   const versions = versionStatuses(file, bans, trust, record);
   for (const damage of await ports.damage.of("packages", formatAddress(target))) {
     const status = versions.find(({ version }) => version === canonicalVersion(damage.version));
@@ -107,6 +109,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     address: formatAddress(target),
     kind: target.kind,
     repository: repositoryUrl(target, shownRepository(file), aliases),
+    ...(file.published ? {} : pick(file, ["repository_host", "repository_kind", "directory", "tag_prefix"])),
     uploaded: file.published || undefined,
     last_checked: timeOf(record?.checkedAt),
     last_audited: timeOf(record?.auditedAt),

@@ -6,6 +6,7 @@ import type { Ports } from "../ports/ports.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { combinedProblems, combinedSweep } from "./combined-figures.ts";
 import { crawlProblems, stopsTheCrawl } from "./crawl-problems.ts";
+import { type HostStatus, hostStatuses } from "./host-status.ts";
 import { missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
 import type { ProblemStatus } from "./status-schema.ts";
@@ -57,6 +58,25 @@ function problemMetrics(problems: readonly ProblemStatus[]): Metric[] {
   ];
 }
 
+function hostMetrics(hosts: readonly HostStatus[]): Metric[] {
+  const ofHosts = (name: string, help: string, measure: (host: HostStatus) => number): Metric => {
+    const samples = hosts.map((one) => ({ labels: { host: one.host, kind: one.kind }, value: measure(one) }));
+    return { name, help, type: "gauge", samples };
+  };
+  const ofQuotas = (name: string, help: string, field: "limit" | "remaining"): Metric => {
+    const samples = hosts.flatMap(({ host, kind, quota }) =>
+      Object.entries(quota).map(([resource, state]) => ({ labels: { host, kind, resource }, value: state[field] })),
+    );
+    return { name, help, type: "gauge", samples };
+  };
+  return [
+    ofHosts("code_host_failing", "Whether its part of the newest sweep failed.", ({ problem }) => Number(!!problem)),
+    ofHosts("code_host_requests", "Requests to it in the newest sweep.", ({ requests }) => requests),
+    ofQuotas("code_host_quota_remaining", "Its quota left after the newest sweep.", "remaining"),
+    ofQuotas("code_host_quota_limit", "Its quota, for the period that it counts by.", "limit"),
+  ];
+}
+
 export async function crawlMetrics(
   partitions: readonly Pick<Ports, "crawlStore" | "keepStore" | "tree">[],
   now: number,
@@ -105,5 +125,6 @@ export async function crawlMetrics(
     gauge("sweep_withdrawn_versions", "Versions withdrawn by the last sweep.", sweep?.withdrawn),
     gauges("github_quota_remaining", "GitHub quota left after the last sweep.", "resource", quota("remaining")),
     gauges("github_quota_limit", "GitHub quota per hour.", "resource", quota("limit")),
+    ...hostMetrics(hostStatuses(sweeps.map(([newest]) => newest))),
   ];
 }

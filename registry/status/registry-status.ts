@@ -6,6 +6,7 @@ import type { Ports } from "../ports/ports.ts";
 import type { FileProblem, IndexTotals, TreeIndex } from "../ports/tree-index.ts";
 import { crawlProblems, problemStatusOf } from "./crawl-problems.ts";
 import { type DamageStatus, damageStatusOf } from "./damage-status.ts";
+import { type HostStatus, hostStatuses } from "./host-status.ts";
 import { keyStatuses } from "./list-keys.ts";
 import { type MissingVersions, missingVersions } from "./missing-versions.ts";
 import { totalsOf } from "./registry-totals.ts";
@@ -17,6 +18,8 @@ export interface RegistryStatus {
   totals: IndexTotals;
   /** The last that did not fail. */
   last_sweep?: SweepSummary;
+  /** In the newest sweep, also if that failed. */
+  hosts: HostStatus[];
   crawl_problems: ProblemStatus[];
   queued: number;
   /** What the crawler has stored, and how many versions that clients asked for still wait for a copy. */
@@ -45,6 +48,7 @@ export async function registryStatus(ports: Ports, index: TreeIndex): Promise<Re
   return {
     totals: await totalsOf(index),
     last_sweep: await crawlStore.lastSweep(),
+    hosts: hostStatuses(await crawlStore.recentSweeps(1)),
     crawl_problems: await crawlProblems({ crawlStore, tree }),
     queued: (await crawlStore.health()).queued,
     kept: { bytes: (await keepStore.usage(clock.now())).keptBytes, wishes: await keepStore.countWishes() },

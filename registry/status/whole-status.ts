@@ -3,6 +3,7 @@ import type { Ports } from "../ports/ports.ts";
 import type { IndexTotals } from "../ports/tree-index.ts";
 import { combinedDamage, combinedProblems, combinedSweep, combinedTotals } from "./combined-figures.ts";
 import { damageStatusOf } from "./damage-status.ts";
+import { combinedHosts } from "./host-status.ts";
 import { FAILING_SHOWN, type RegistryStatus } from "./registry-status.ts";
 
 export interface WholeStatus extends RegistryStatus {
@@ -26,6 +27,7 @@ export async function wholeStatus(
     totals: combinedTotals(all.map(({ totals }) => totals)),
     private_totals: combinedTotals(partitions.flatMap(({ ports, status }) => (ports.isPrivate ? status.totals : []))),
     last_sweep: combinedSweep(all.map((one) => one.last_sweep)),
+    hosts: combinedHosts(all.flatMap((one) => one.hosts)),
     crawl_problems: combinedProblems(all.map((one) => one.crawl_problems)),
     queued: sumBy(all, ({ queued }) => queued),
     kept: { bytes: sumBy(all, ({ kept }) => kept.bytes), wishes: sumBy(all, ({ kept }) => kept.wishes) },

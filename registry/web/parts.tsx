@@ -132,8 +132,9 @@ export function Table({
   );
 }
 
-export function Facts({ facts, tiles }: { facts: Record<string, Child>; tiles?: boolean }): JSX.Element {
+export function Facts({ facts, tiles }: { facts: Record<string, Child>; tiles?: boolean }): JSX.Element | null {
   const known = Object.entries(facts).filter(([, value]) => value !== undefined && value !== false);
+  if (known.length === 0) return null;
   return (
     <dl class={tiles ? "tiles" : "facts"}>
       {known.map(([name, value]) => (

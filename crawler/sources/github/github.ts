@@ -5,6 +5,7 @@ import type { ForgeKind } from "../forges.ts";
 import { gitOverHttp } from "../git/git.ts";
 import type { Source } from "../source.ts";
 import { downloadsOf } from "./downloads.ts";
+import { GITHUB_LINKS } from "./links.ts";
 import { GraphqlProber } from "./probe.ts";
 import { GitHubQuota } from "./quota.ts";
 import { type ConditionalCache, RestApi } from "./rest.ts";
@@ -60,5 +61,6 @@ export const GITHUB: ForgeKind = {
     const given = { githubServerUrl: url, githubToken: token, githubTimeout: timeout, webhookSecret };
     return gitHubSource(parseSettings(GITHUB_SETTINGS, {}, given), log);
   },
+  links: GITHUB_LINKS,
   usualHosts: /(^|\.)(github|ghe)\./,
 };

@@ -31,6 +31,7 @@ const packageRowSchema = z.object({
   address: z.string().describe("With its upstream's host, if it has one."),
   kind: z.enum(["provider", "module"]),
   origin: z.enum(["crawled", "uploaded", "mirrored", "imported"]),
+  host: z.string().optional().describe("The code host that it is crawled from."),
   private: z.boolean(),
   latest: z.string().optional().describe("The newest version that installs."),
   versions: z.number().describe("How many install."),
@@ -70,7 +71,9 @@ async function ownRows({ catalog, ports }: Partition, addresses: Address[]): Pro
     if (await index.problem(address)) states.push("invalid");
     const origin = indexed?.isUploaded ? "uploaded" : "crawled";
     const counts = { latest: latestOf(listed)?.version, versions: listed.length };
-    return { address: name, kind: address.kind, origin, private: ports.isPrivate === true, ...counts, states };
+    const source = origin === "crawled" ? (described?.source ?? "") : "";
+    const host = URL.canParse(source) ? new URL(source).host : undefined;
+    return { address: name, kind: address.kind, origin, host, private: ports.isPrivate === true, ...counts, states };
   }
   return mapAsync(addresses, rowOf, { concurrency: AT_ONCE });
 }

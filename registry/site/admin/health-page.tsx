@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { OutputOf } from "../../admin/administration.ts";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
 import { Facts, formatNumber, Notice, StateBadge, Table, Time } from "../../web/parts.tsx";
+import { HostTable } from "../host-table.tsx";
 import { crawlFailure } from "../problems.tsx";
 import { ActionLink, Actions, type AdminPage, type AdminRequest, adminPage, ManagedLink } from "./frame.tsx";
 
@@ -24,6 +25,7 @@ function CrawlHealth({ health }: { health: OutputOf<"crawlHealth"> }): JSX.Eleme
           "Refused versions": formatNumber(refused.length) + (more_refused ? "+" : ""),
         }}
       />
+      <HostTable hosts={registry?.hosts ?? []} />
       <Table
         title="Failing packages"
         head={["Package", "Since", "Why"]}

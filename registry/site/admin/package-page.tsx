@@ -2,13 +2,14 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { describeDeprecation } from "../../domain/deprecation.ts";
 import { RegistryError } from "../../domain/errors.ts";
+import { originFacts } from "../../status/describe-origin.ts";
 import type { PackageStatus, VersionStatus } from "../../status/status-schema.ts";
 import { DeprecatedBadge, TrustBadge } from "../../status/trust-badge.tsx";
 import type { Usage } from "../../usage/package-usage.ts";
 import { Button, Choice, Field } from "../../web/forms.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { paginate } from "../../web/pager.tsx";
-import { formatNumber, lines, Notice, Table, Time } from "../../web/parts.tsx";
+import { Facts, formatNumber, lines, Notice, Table, Time } from "../../web/parts.tsx";
 import { ProvenanceFacts } from "../package/provenance.tsx";
 import { Failure } from "../problems.tsx";
 import { ActionLink, Actions, type AdminPage, type AdminRequest, adminPage, adminUrl } from "./frame.tsx";
@@ -137,6 +138,7 @@ export const managedPackagePage: AdminPage = async (request) => {
         {usage && <a href={adminUrl("log", { subject: address })}>Its audit log</a>}
         {isOwn && <a href={packageUrl(address)}>Its page</a>}
       </Actions>
+      <Facts facts={{ Repository: isOwn && status.repository, ...originFacts(status) }} />
       <h2>Versions</h2>
       {items.length === 0 && <p class="muted">It has none yet.</p>}
       <Table

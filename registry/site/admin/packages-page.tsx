@@ -10,13 +10,25 @@ import { ActionLink, Actions, type AdminPage, adminPage, adminUrl, isAdmin, Mana
 /** With a filter, a page of the list may be empty. A Worker has the queries for about this many. */
 const MOST_REQUESTS = 2;
 
-function packageRow({ address, kind, origin, private: isPrivate, latest, versions, states }: PackageRow): Child[] {
+function packageRow({
+  address,
+  kind,
+  origin,
+  host,
+  private: isPrivate,
+  latest,
+  versions,
+  states,
+}: PackageRow): Child[] {
   return [
     <ManagedLink address={address} />,
     <span class="title">
       <KindBadges kind={kind} isPrivate={isPrivate} />
     </span>,
-    origin,
+    <>
+      {origin}
+      {host && <div class="hint">{host}</div>}
+    </>,
     latest ? <span class="version">{latest}</span> : "None",
     formatNumber(versions),
     <span class="title">

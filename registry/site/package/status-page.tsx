@@ -1,6 +1,7 @@
 import type { Child } from "hono/jsx";
 import { isListed } from "../../catalog/describe-package.ts";
 import type { Page } from "../../http/route.ts";
+import { originFacts } from "../../status/describe-origin.ts";
 import { KeyTable } from "../../status/key-table.tsx";
 import { statusIn } from "../../status/routes.ts";
 import { TrustBadge } from "../../status/trust-badge.tsx";
@@ -35,6 +36,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
           "Last audited": when(status.last_audited),
         }}
       />
+      <Facts facts={originFacts(status)} />
       <h2>{noted.length > 0 ? "Tags that are not listed, or have notes" : "Tags that are not listed"}</h2>
       {items.length === 0 ? (
         <p class="muted">
@@ -48,7 +50,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
         <Table
           head={["Tag", "State", "Why"]}
           rows={items.map((entry) => [
-            <span class="version">{entry.version}</span>,
+            <span class="version">{entry.tag ?? entry.version}</span>,
             <TrustBadge verdict={entry} />,
             <>
               {lines([entry.reason, ...entry.notes])}
