@@ -16,10 +16,15 @@ if ((${#missing[@]})); then
 fi
 
 if ! command -v micromamba >/dev/null; then
-  echo "micromamba is needed to install tofu and terraform from conda-forge: see https://mamba.readthedocs.io" >&2
+  echo "micromamba is needed to install tofu, terraform and Gitea from conda-forge: see https://mamba.readthedocs.io" >&2
   exit 1
 fi
 if [[ ! -x .tools/bin/tofu || ! -x .tools/bin/go ]]; then
   micromamba create --quiet --yes --prefix "$PWD/.tools" --override-channels --channel conda-forge \
     opentofu terraform terragrunt goreleaser go terraform-provider-null
+fi
+# Gitea has a prefix of its own, or the git that it brings would come before the system's.
+if [[ ! -x .tools/bin/gitea ]]; then
+  micromamba create --quiet --yes --prefix "$PWD/.tools/gitea" --override-channels --channel conda-forge gitea
+  ln -sf ../gitea/bin/gitea .tools/bin/gitea
 fi

@@ -10,6 +10,7 @@ export const TOOL_NAMES = [
   "terragrunt",
   "goreleaser",
   "go",
+  "gitea",
   "nginx",
   "chromium",
   "script",
