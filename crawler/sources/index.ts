@@ -1,3 +1,4 @@
+import type { RepositoryName } from "../../registry/domain/repository.ts";
 import {
   flagOf,
   LIST_SEPARATOR,
@@ -8,6 +9,7 @@ import {
 import { DURATION, text, type ValueType } from "../../registry/domain/value-types.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
 import { distinctForges, type ForgeKinds, forgeType, HOST_TOKEN, tokenOf } from "./forges.ts";
+import { assetUrl } from "./github/asset-url.ts";
 import { GITHUB, gitHubSource } from "./github/github.ts";
 import { GITHUB_SETTINGS } from "./github/settings.ts";
 import type { Sources } from "./source.ts";
@@ -63,4 +65,9 @@ export function createSources(settings: SourceSettings, log: Log): Sources {
     return FORGE_KINDS[forge.kind]?.open({ url: forge.url, token, timeout, webhookSecret, log }) ?? [];
   });
   return [first, ...others];
+}
+
+/** Where the default source has a release's file. Other kinds of host can tell only from the release's list. */
+export function defaultAssetUrl([{ url }]: Sources, repository: RepositoryName, tag: string, name: string): string {
+  return assetUrl(url, repository, tag, name);
 }
