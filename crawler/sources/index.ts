@@ -8,8 +8,9 @@ import {
 } from "../../registry/domain/settings.ts";
 import { DURATION, text, type ValueType } from "../../registry/domain/value-types.ts";
 import type { Log } from "../../registry/ports/runtime.ts";
+import { assetUrl } from "./asset-url.ts";
 import { distinctForges, type ForgeKinds, forgeType, HOST_TOKEN, tokenOf } from "./forges.ts";
-import { assetUrl } from "./github/asset-url.ts";
+import { GITEA } from "./gitea/gitea.ts";
 import { GITHUB, gitHubSource } from "./github/github.ts";
 import { GITHUB_SETTINGS } from "./github/settings.ts";
 import type { Sources } from "./source.ts";
@@ -17,6 +18,7 @@ import type { Sources } from "./source.ts";
 /** A new kind of code host is a folder beside this file, and a line here. */
 export const FORGE_KINDS: ForgeKinds = {
   github: GITHUB,
+  gitea: GITEA,
 };
 
 type TokenSettings = Record<`${string}Token`, { type: ValueType<string>; help: string; hasFlag: false }>;

@@ -1,6 +1,6 @@
-import { unlessThrown } from "../../../registry/domain/errors.ts";
 import { findNamed } from "../../../registry/domain/release-files.ts";
 import { formatRepository, type RepositoryName, repositoryNameOf } from "../../../registry/domain/repository.ts";
+import { assetAt } from "../asset-url.ts";
 import { download, downloadRange } from "../downloads.ts";
 import { describeUrl, isFailure, SourceError } from "../errors.ts";
 import { isOn, type SourceClient, urlOf } from "../source.ts";
@@ -23,16 +23,9 @@ export function downloadsOf(transport: GitHubTransport, rest: RestApi): Pick<Sou
     };
   }
 
-  function assetAt(url: string): { tag: string; name: string } | undefined {
-    const [, tag, name] = (isOn(server, url) && /\/releases\/download\/(.+)\/([^/]+)$/.exec(url)) || [];
-    return unlessThrown(() =>
-      tag && name ? { tag: decodeURIComponent(tag), name: decodeURIComponent(name) } : undefined,
-    );
-  }
-
   async function assetRequest(url: string): Promise<HostRequest> {
     if (!isOn(server, url)) throw new SourceError("refused", `${describeUrl(url)} is not on ${server.url}.`);
-    const [asset, repository] = [assetAt(url), repositoryNameOf(url.slice(server.url.length + 1))];
+    const [asset, repository] = [assetAt(server.url, url), repositoryNameOf(url.slice(server.url.length + 1))];
     if (!usesApi || !asset || !repository) return { url, resource: "web" };
     const found = findNamed((await rest.release(repository, asset.tag))?.assets ?? [], asset.name);
     if (!found) throw new SourceError("missing", `${describeUrl(url)} is not among its release's files.`);
@@ -46,7 +39,7 @@ export function downloadsOf(transport: GitHubTransport, rest: RestApi): Pick<Sou
     releases: {
       list: (repository, maxPages) => rest.releases(repository, maxPages),
       get: (repository, tag) => rest.release(repository, tag),
-      assetAt,
+      assetAt: (url) => assetAt(server.url, url),
       download: async (url, size, read) => download(transport, await assetRequest(url), size, read),
       downloadRange: async (url, size, range) => downloadRange(transport, await assetRequest(url), size, range),
     },

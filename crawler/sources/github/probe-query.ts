@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
+import { assetUrl } from "../asset-url.ts";
 import type { PackageKind } from "../model.ts";
 import { type Probe, sha256Of } from "../model.ts";
 import { PROBED_RELEASES } from "../source.ts";
-import { assetUrl } from "./asset-url.ts";
 
 /**
  * A query costs a point for each 100 connections: a module asks for one, a provider for six. It asks for no field of

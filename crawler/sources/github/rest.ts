@@ -1,6 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import type { LRUCache } from "lru-cache";
 import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
+import { assetUrl } from "../asset-url.ts";
 import { GatewayTimeout, GONE_STATUSES, SourceError } from "../errors.ts";
 import { bodyOf, type Exchange } from "../exchange.ts";
 import {
@@ -12,7 +13,6 @@ import {
   type Tag,
 } from "../model.ts";
 import type { Accounts, GitApi, Listing } from "../source.ts";
-import { assetUrl } from "./asset-url.ts";
 import type { GitHubTransport } from "./transport.ts";
 
 const PER_PAGE = 100;
