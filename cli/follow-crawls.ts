@@ -67,7 +67,7 @@ export async function crawling<T extends { crawl?: Crawl; crawls?: Crawl[] }>(
   flags: CrawlingFlags,
   ask: (admin: Administration) => Promise<T>,
 ): Promise<T & { isQueued: boolean }> {
-  const crawlsOf = ({ crawl, crawls = [] }: T): Crawl[] => (crawl ? [crawl] : crawls);
+  const crawlsOf = ({ crawl, crawls }: T): Crawl[] => crawls ?? (crawl ? [crawl] : []);
   const result = await output.withProgress(label, (onProgress) =>
     administer({ ...flags, onProgress }, async (admin) => {
       const result = await ask(admin);

@@ -1,19 +1,22 @@
 import { withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-schema.ts";
+import { formatRepository } from "../registry/domain/repository.ts";
 import { SECOND } from "../registry/domain/time.ts";
-import type { CodeHost } from "../registry/ports/code-host.ts";
+import { type CodeHost, groupOf, type NamedRepository } from "../registry/ports/code-host.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
-import { watchRepository } from "./add-repository.ts";
+import { previewRepository, watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
-import { watchOwner } from "./discover.ts";
-import { locate, originOf, parseOwnerOrRepository } from "./locate.ts";
+import { surveyOwner, watchOwner } from "./discover.ts";
+import { locate, originOf } from "./locate.ts";
+import { parseNamed } from "./naming.ts";
 import { reportOutcome } from "./report.ts";
 import { type Crawler, mayList, type Run, startRun } from "./run.ts";
 import { assetsOf, releaseAsset, requireReleases } from "./sources/assets.ts";
+import type { RepositoryRef } from "./sources/model.ts";
 import { SourceSession } from "./sources/session.ts";
-import { isOn, sourceHost } from "./sources/source.ts";
+import { isOn, type Source, sourceHost } from "./sources/source.ts";
 
 /** Interactive lookups time out instead of waiting for the rate limit to reset. */
 const LOOKUP_TIMEOUT = 20 * SECOND;
@@ -28,8 +31,12 @@ export function createCodeHost(
   const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
 
-  function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return withDeadline({ what: `Reading from ${source.label}`, milliseconds, grace: 0 }, work);
+  const sourceAt = (host?: string): Source => crawler.sources.find((one) => sourceHost(one) === host) ?? source;
+  const withHost = (name: NamedRepository): RepositoryRef => ({ host: sourceHost(source), ...name });
+
+  function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>, host?: string): Promise<T> {
+    const label = host === undefined && crawler.sources.length > 1 ? "the code host" : sourceAt(host).label;
+    return withDeadline({ what: `Reading from ${label}`, milliseconds, grace: 0 }, work);
   }
 
   return {
@@ -69,19 +76,51 @@ export function createCodeHost(
     },
 
     watch: (repository, actor, options) =>
-      within(watchTimeout, async (signal) => {
-        const name = { host: sourceHost(source), ...repository };
-        return (await watchRepository(await runAs(actor, signal), name, options)).address;
-      }),
+      within(
+        watchTimeout,
+        async (signal) => {
+          return (await watchRepository(await runAs(actor, signal), withHost(repository), options)).address;
+        },
+        repository.host,
+      ),
 
-    watchOwner: (owner, actor, reason) =>
-      within(watchTimeout, async (signal) => watchOwner(await runAs(actor, signal), owner, reason)),
+    preview: (repository, options) =>
+      within(
+        watchTimeout,
+        async (signal) => previewRepository(await startRun(crawler, signal), withHost(repository), options),
+        repository.host,
+      ),
 
-    named: (text) => parseOwnerOrRepository(crawler.sources, text),
+    watchOwner: (owner, namespace, actor, reason) =>
+      within(
+        watchTimeout,
+        async (signal) =>
+          watchOwner(await runAs(actor, signal), { namespace, group: groupOf(owner, namespace) }, reason),
+        owner.host,
+      ),
+
+    repositoriesOf: (owner, namespace) =>
+      within(
+        watchTimeout,
+        async (signal) => surveyOwner(await startRun(crawler, signal), { namespace, group: groupOf(owner, namespace) }),
+        owner.host,
+      ),
+
+    named: (text) => parseNamed(crawler.sources, text),
+
+    isOwner: (named) =>
+      within(
+        watchTimeout,
+        async (signal) => {
+          const { accounts } = new SourceSession(sourceAt(named.host), signal).client;
+          return (await accounts?.account(formatRepository(named))) !== undefined;
+        },
+        named.host,
+      ),
 
     isPrivate: (name, mayKnowOf) =>
       within(watchTimeout, async (signal) => {
-        const host = crawler.sources.find((candidate) => sourceHost(candidate) === name.host) ?? source;
+        const host = sourceAt(name.host);
         const repository = host.hasCredentials
           ? await new SourceSession(host, signal).client.repository(name)
           : "missing";

@@ -18,6 +18,7 @@ import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { admitNewTags } from "./modules/admit-new-tags.ts";
 import { recheckModule } from "./modules/recheck-module.ts";
+import { forgeFlagFor } from "./naming.ts";
 import { updateProvider } from "./providers/update-provider.ts";
 import { isBanned, type Run } from "./run.ts";
 import { isFailure, SourceError } from "./sources/errors.ts";
@@ -100,7 +101,10 @@ export function pinIdentity(visit: Visit, repository: Repository): void {
 }
 
 /** Every tag of a repository that is known to exist: from git, which costs no quota, or else from the API. */
-async function allTags({ source, client }: Visit, repository: Repository): Promise<Tag[]> {
+export async function allTags(
+  { source, client }: Pick<Visit, "source" | "client">,
+  repository: Repository,
+): Promise<Tag[]> {
   const listed = await client.git.tags(repository).catch((error: unknown) => {
     if (!client.gitApi || !isFailure(error, "refused", "flaky", "unreachable")) throw error;
     return "denied" as const;
@@ -156,7 +160,9 @@ function whyNotReindexed(run: Run, address: Address, file: PackageFile, version:
 
 function notCrawledError({ sources }: Run, file: PackageFile): RegistryError | undefined {
   const host = otherHostOf(file, sources[0].url) ?? "";
-  const message = `Its repository is on ${quoted(host)}, which is not crawled. Its versions are served as recorded.`;
+  const scheme = file.repository?.startsWith("http:") ? "http" : "https";
+  const flag = forgeFlagFor(host, { kind: file.repository_kind, scheme });
+  const message = `Its repository is on ${quoted(host)}, which is not crawled. Its versions are served as recorded. To crawl it, give ${flag}.`;
   return file.published ? undefined : new RegistryError("invalid-file", message);
 }
 

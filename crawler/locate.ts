@@ -1,15 +1,17 @@
-import { type Address, type Name, nameOf } from "../registry/domain/address.ts";
+import type { Address } from "../registry/domain/address.ts";
+import { quoted, RegistryError } from "../registry/domain/errors.ts";
 import type { PackageHeader } from "../registry/domain/package-schema.ts";
 import {
   defaultRepository,
   otherHostIn,
   otherHostOf,
   type RepositoryName,
+  repositoryNameOf,
   repositoryUrl,
 } from "../registry/domain/repository.ts";
-import { parseNamed, repositoryAt } from "./naming.ts";
+import { forgeFlagFor, repositoryAt } from "./naming.ts";
 import { mayList, type Run } from "./run.ts";
-import type { Repository, RepositoryLookup, RepositoryRef } from "./sources/model.ts";
+import type { Repository, RepositoryLookup } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
 import { type Source, type SourceClient, type Sources, sourceHost, urlOf } from "./sources/source.ts";
 
@@ -45,20 +47,20 @@ export function originOf(
   const source = sourceOf(sources, header);
   const session = sessions.find((candidate) => candidate.source === source);
   if (!session || header.published) return undefined;
-  const recorded = header.repository && repositoryAt(session.source, header.repository);
+  // The URL may be from before the default source was given another name.
+  const isDefault = source === sources[0];
+  const recorded =
+    header.repository &&
+    (isDefault ? repositoryNameOf(header.repository) : repositoryAt(session.source, header.repository));
   const { directory, tag_prefix: tagPrefix } = address.kind === "module" ? header : {};
   const isInMonorepo = (directory ?? tagPrefix) !== undefined;
   return { session, name: recorded || defaultRepository(address, settings.aliases), tagPrefix, isInMonorepo };
 }
 
-/** The repository that a person names. `owner/repo` alone is on the default source. */
-export function parseRepository(sources: Sources, text: string): RepositoryRef {
-  return parseNamed(sources, text);
-}
-
-export function parseOwnerOrRepository(sources: Sources, text: string): Name | RepositoryRef {
-  const named = parseNamed(sources, text);
-  return (named.owner === "" && named.host === sourceHost(sources[0]) && nameOf(named.name)) || named;
+export function sessionOn({ sessions }: Pick<Run, "sessions">, host: string): SourceSession {
+  const session = sessions.find(({ source }) => sourceHost(source) === host);
+  if (session) return session;
+  throw new RegistryError("invalid-input", `${quoted(host)} is not crawled. Allow it with ${forgeFlagFor(host)}.`);
 }
 
 /** Finds a package's repository. Names can be recycled, so once its id is known, the id decides. */

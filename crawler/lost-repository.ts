@@ -1,13 +1,14 @@
 import { once } from "es-toolkit";
+import { formatAddress } from "../registry/domain/address.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import type { ModuleVersion, PackageVersion } from "../registry/domain/package-schema.ts";
-import { formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
+import { addressOfRepository, formatRepository, repositoryUrl } from "../registry/domain/repository.ts";
 import { isoTime } from "../registry/domain/time.ts";
 import type { Location } from "./locate.ts";
 import { clonableCheck } from "./modules/clonable.ts";
 import { isMissing } from "./sources/errors.ts";
 import type { Repository } from "./sources/model.ts";
-import { isOn } from "./sources/source.ts";
+import { isOn, urlOf } from "./sources/source.ts";
 import type { Visit } from "./visit.ts";
 
 type Lost = Exclude<Location, { kind: "found" }>;
@@ -54,6 +55,13 @@ async function isGoneForClients(
   return location.kind === "replaced" || isMissing((read) => releases.download(entry.shasums_url, undefined, read));
 }
 
+function addArguments({ run, source, name, address }: Visit): string {
+  const repository = source === run.sources[0] ? formatRepository(name) : urlOf(source, name);
+  const named = addressOfRepository(name);
+  const isUsual = named && formatAddress(named) === formatAddress(address);
+  return isUsual ? repository : `${repository} --address ${formatAddress(address)}`;
+}
+
 /** Withdraws what no longer installs because its repository is gone or belongs to someone else. */
 export async function withdrawLostRepository(visit: Visit, location: Lost): Promise<void> {
   const name = formatRepository(visit.name);
@@ -67,7 +75,7 @@ export async function withdrawLostRepository(visit: Visit, location: Lost): Prom
     reason = `Its repository ${name} was deleted, and another now has that name.`;
     visit.lost = new RegistryError(
       "conflict",
-      `${name} is now another repository (id ${id}), and nothing is taken from it. If it is the rightful successor, run: add ${name} --accept-replacement`,
+      `${name} is now another repository (id ${id}), and nothing is taken from it. If it is the rightful successor, run: add ${addArguments(visit)} --accept-replacement`,
     );
     if (visit.file.replaced_by?.repository_id !== id && !visit.run.options.addOnly) {
       visit.edits.push((edit) => {

@@ -6,8 +6,10 @@ import {
   type RepositoryName,
   repositoryWithPath,
 } from "../registry/domain/repository.ts";
+import type { Named } from "../registry/ports/code-host.ts";
 import { FORGE_KINDS } from "./sources/index.ts";
 import type { RepositoryRef } from "./sources/model.ts";
+import { SourceSession } from "./sources/session.ts";
 import { type Source, type Sources, sourceHost } from "./sources/source.ts";
 
 const LONGEST_TEXT = 500;
@@ -36,12 +38,23 @@ function sourceNamedIn([first, ...others]: Sources, text: string): Source {
   );
 }
 
-/** The repository, group or account that a person names. An account's has an empty `owner`. */
-export function parseNamed(sources: Sources, text: string): RepositoryRef {
+const notRepository = (): RegistryError =>
+  new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");
+
+/** The repository or owner that a person names. */
+export function parseNamed(sources: Sources, text: string): Named {
   const source = sourceNamedIn(sources, text);
   const named = text.length <= LONGEST_TEXT && repositoryAt(source, text);
-  if (named) return { ...named, host: sourceHost(source) };
-  throw new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");
+  if (!named) throw notRepository();
+  const hasOwners = new SourceSession(source).client.accounts !== undefined;
+  const is = hasOwners && named.owner === "" ? "owner" : source.hasNestedGroups ? "either" : "repository";
+  return { ...named, host: sourceHost(source), isOnDefaultHost: source === sources[0], is };
+}
+
+export function parseRepository(sources: Sources, text: string): RepositoryRef {
+  const named = parseNamed(sources, text);
+  if (named.is === "owner") throw notRepository();
+  return named;
 }
 
 /** What a URL on this source names. */

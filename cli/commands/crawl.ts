@@ -1,16 +1,14 @@
 import type { Command } from "commander";
 import { sumBy } from "es-toolkit";
-import { parseOwnerOrRepository } from "../../crawler/locate.ts";
 import type { CrawlFlags } from "../../node/crawl/crawl.ts";
 import { describeSweep } from "../../node/crawl/describe-sweep.ts";
 import { output } from "../../node/output.ts";
 import { interruptSignal } from "../../node/signals.ts";
-import { sourcesOf } from "../../node/sources.ts";
 import type { Crawl } from "../../registry/crawls/ask-crawl.ts";
-import { installableAddressOf } from "../../registry/domain/repository.ts";
 import type { SweepReport } from "../../registry/ports/crawl-tasks.ts";
 import { type CrawlingFlags, crawling, printCounts, refuseFlags, withCrawlFlags } from "../follow-crawls.ts";
 import { changeCommand, duration, integerFrom } from "../options.ts";
+import { addCommand } from "./add.ts";
 
 const SWEEP_FLAGS = ["targetDuration", "concurrency", "docs", "dryRun"];
 const SWEEP_COUNTS = [
@@ -65,21 +63,6 @@ async function crawl(address: string | undefined, flags: CrawlFlags & CrawlingFl
   else reportVisits(crawls);
 }
 
-async function add(repository: string, flags: CrawlingFlags & { acceptReplacement?: boolean }): Promise<void> {
-  const { acceptReplacement: accept_replacement, reason, wait } = flags;
-  // No data folder is made for a name that cannot be listed.
-  const subject = flags.registry ? undefined : parseOwnerOrRepository(sourcesOf(flags), repository);
-  if (typeof subject === "object") installableAddressOf(subject);
-  const added = await crawling("Crawling", { ...flags, create: true }, (admin) =>
-    admin.add({ repository, accept_replacement, reason, wait }),
-  );
-  const watched = `is watched${added.crawl.private ? ", in private" : ""}`;
-  if (!added.isQueued) for (const report of added.crawl.reports) printCounts(`${report.package} ${watched}`, report);
-  else if (added.package) output.info(`${added.package} ${watched}.`, { package: added.package });
-  if (added.owner)
-    output.info(`New provider and module repositories of ${added.owner} will be watched as they appear.`);
-}
-
 async function audit(address: string | undefined, flags: CrawlingFlags): Promise<void> {
   const signal = flags.registry ? undefined : interruptSignal();
   const { crawls, isQueued } = await crawling("Auditing", { ...flags, signal }, (admin) =>
@@ -111,8 +94,8 @@ export function crawlCommands(program: Command): void {
     .option("--docs", "afterwards, fetch the docs that the website lacks")
     .option("--dry-run", "show what would change, and write nothing")
     .action(crawl);
-  command("add <repository>", "watch OWNER/REPO, or every repository of OWNER, and crawl it now")
-    .option("--accept-replacement", "take releases from a repository that has replaced the recorded one")
-    .action(add);
-  command("audit [address]", "check listed versions against GitHub now, and complete imported ones").action(audit);
+  addCommand(program);
+  command("audit [address]", "check listed versions against their repositories now, and complete imported ones").action(
+    audit,
+  );
 }

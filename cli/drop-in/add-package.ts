@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { parseRepository } from "../../crawler/locate.ts";
+import { parseRepository } from "../../crawler/naming.ts";
 import type { RepositoryRef } from "../../crawler/sources/model.ts";
 import { output } from "../../node/output.ts";
 import { sourcesOf } from "../../node/sources.ts";

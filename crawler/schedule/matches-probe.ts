@@ -95,7 +95,8 @@ export async function recordIfUpToDate(
   const visit = file && origin && new Visit(run, origin, address, file, record);
   if (!visit || !matchesProbe(visit, probe, keys !== "") || !pinFromProbe(visit, probe)) return undefined;
 
-  const checked = { ...record, checkedAt: visit.now };
+  // A webhook finds a package by this id, and git shows none.
+  const checked = { ...record, repositoryId: visit.repositoryId, checkedAt: visit.now };
   // The versions that are listed now came before any key.
   const isKeyless = address.kind === "provider" && keys === "";
   if (isKeyless) visit.memory.keys ??= keysDigestOf(run, EMPTY_KEYRING);

@@ -4,7 +4,7 @@ import type { Progress } from "../../registry/ports/runtime.ts";
 import type { PackageOutcome } from "../crawl-package.ts";
 import { discover } from "../discover.ts";
 import { reportOutcome } from "../report.ts";
-import { type Run, startRun } from "../run.ts";
+import { hasStopped, type Run, startRun } from "../run.ts";
 import { auditIfDue } from "./background-audit.ts";
 import { Consumer } from "./consumer.ts";
 import type { LongVisits } from "./long-visits.ts";
@@ -118,18 +118,20 @@ export class PieceRunner {
   }
 
   async #runDiscovery(namespaces: readonly Name[], tally: Tally): Promise<Work | undefined> {
-    const [session] = this.run.sessions;
+    const { sessions } = this.run;
     const left = [...namespaces];
     const found: Address[] = [];
     await this.consumer.process(async () => {
       for (const namespace of namespaces) {
         await discover(this.run, namespace, this.options, found).catch((error: unknown) => {
-          session.noteError(error);
-          if (session.signal.aborted) return;
+          // An outage is told once, for the sweep as a whole.
+          if (sessions.some(({ outage, signal }) => error === outage || (signal.aborted && error === signal.reason)))
+            return;
+          if (hasStopped(this.run)) return;
           tally.failed++;
           this.run.ports.log.error(`${namespace}: ${messageOf(error)}`);
         });
-        if (session.signal.aborted) break;
+        if (hasStopped(this.run)) break;
         left.shift();
       }
       return [];

@@ -20,6 +20,8 @@ export interface Source {
   /** How long a request may stay silent, in milliseconds. */
   timeout: number;
   hasCredentials: boolean;
+  /** A path of several segments may name a group. */
+  hasNestedGroups?: boolean;
   /** The segments that name a repository or an account, of those that follow `url` in a page's or a clone's URL. */
   repositoryPath(segments: readonly string[]): readonly string[];
   /** The client counts its requests in the session, and stops them when the signal aborts. */

@@ -29,7 +29,7 @@ async function packagesOf(run: Run, task: CrawlTask, work: VisitWork): Promise<A
   if (work.kind === "packages") return work.packages.flatMap((name) => addressOf(name) ?? []);
   const isCovered = (name: string): boolean => matchesAnyTarget(task.targets, name);
   if (work.kind === "owner") {
-    const found = await packagesOfOwner(run, work.owner, () => (task.stalls = 0));
+    const found = await packagesOfOwner(run, { ...work, namespace: work.owner }, () => (task.stalls = 0));
     task.work = { kind: "packages", packages: found.map(formatAddress) };
     return found;
   }

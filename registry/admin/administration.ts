@@ -6,6 +6,7 @@ import { RegistryError } from "../domain/errors.ts";
 import { validInput } from "../http/request-body.ts";
 import type { AdminContext, AdminOperation, AdminServices, Right } from "./operation.ts";
 import { ACCESS_OPERATIONS } from "./operations/access.ts";
+import { ADD_OPERATIONS } from "./operations/add.ts";
 import { APPROVAL_OPERATIONS } from "./operations/approvals.ts";
 import { CRAWL_OPERATIONS } from "./operations/crawls.ts";
 import { DECISION_OPERATIONS } from "./operations/decisions.ts";
@@ -27,6 +28,7 @@ import { VERIFY_OPERATIONS } from "./operations/verify.ts";
 export const OPERATIONS = {
   ...ACCESS_OPERATIONS,
   ...APPROVAL_OPERATIONS,
+  ...ADD_OPERATIONS,
   ...CRAWL_OPERATIONS,
   ...DECISION_OPERATIONS,
   ...DEPRECATION_OPERATIONS,

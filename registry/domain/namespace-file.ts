@@ -16,14 +16,23 @@ const keyDecision = z.object({
   utc_time: z.string().optional(),
 });
 
+/** A group, an organisation or a user other than the namespace's own account on the default source. */
+const watchedGroup = z.object({
+  host: z.string().toLowerCase(),
+  path: z.string().min(1),
+  id: z.number().int().positive().optional(),
+});
+
 const namespaceFile = z.object({
   owner_id: z.number().int().positive().optional(),
   watch_all: z.boolean().optional(),
+  watched_groups: listOf(watchedGroup).optional(),
   needs_approval: z.boolean().optional(),
   keys: listOf(keyDecision, LIMITS.decisionsPerNamespace).optional(),
 });
 
 export type KeyDecision = z.infer<typeof keyDecision>;
+export type WatchedGroup = z.infer<typeof watchedGroup>;
 export type NamespaceFile = z.infer<typeof namespaceFile>;
 
 export const NAMESPACE_FIELDS = Object.keys(namespaceFile.shape);

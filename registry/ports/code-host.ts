@@ -1,5 +1,5 @@
 import type { Address, Name, ProviderAddress } from "../domain/address.ts";
-import type { RepositoryName } from "../domain/repository.ts";
+import { formatRepository, type RepositoryName } from "../domain/repository.ts";
 import type { ByteRange } from "./blobs.ts";
 
 export interface HostedRepository extends RepositoryName {
@@ -11,8 +11,45 @@ export interface HostedRepository extends RepositoryName {
 /** A repository as a person has named it. Without a host, it is on the default one. */
 export type NamedRepository = RepositoryName & { host?: string };
 
+/** What a person's text names. An owner is a user, an organisation or a group, and its `owner` the groups around it. */
+export interface Named extends RepositoryName {
+  host: string;
+  isOnDefaultHost: boolean;
+  /** Where groups nest, only the host can tell. */
+  is: "repository" | "owner" | "either";
+}
+
+/** Undefined for the namespace's own account on the default host. */
+export function groupOf(owner: Named, namespace: Name): { host: string; path: string } | undefined {
+  const path = formatRepository(owner);
+  return owner.isOnDefaultHost && path.toLowerCase() === namespace ? undefined : { host: owner.host, path };
+}
+
+export interface Watched {
+  address: Address;
+  isNew: boolean;
+}
+
+/** One of an owner's repositories, or the one that a dry run was asked about. */
+export interface FoundRepository {
+  url: string;
+  repository: RepositoryName & { isPrivate: boolean; ownerId?: number };
+  /** Absent if its name gives none. */
+  address?: Address;
+  state: "new" | "watched" | "skipped";
+  /** Why it is skipped. */
+  reason?: string;
+  /** The versions that its tags name, newest first. Only for a single repository. */
+  versions?: string[];
+}
+
 export interface WatchOptions {
-  /** Takes releases from a repository that has replaced the recorded one. */
+  /** In place of the one that the repository's name gives. */
+  address?: Address;
+  /** For a module in a monorepo. "" is the root, or no prefix. Left out, what is recorded stays. */
+  directory?: string;
+  tagPrefix?: string;
+  /** Takes releases from a repository, directory or tag prefix that has replaced the recorded one. */
   acceptReplacement?: boolean;
   /** For the audit log. */
   reason?: string;
@@ -51,10 +88,14 @@ export interface CodeHost {
   file(url: string, signal: AbortSignal): ReleaseAsset;
   /** Puts a repository into the tree, unless it is there. */
   watch(repository: NamedRepository, actor: string, options?: WatchOptions): Promise<Address>;
-  /** Records that all of an owner's repositories are to be watched. A crawl then finds them. */
-  watchOwner(owner: Name, actor: string, reason?: string): Promise<void>;
-  /** The owner or the repository that a person's text names. */
-  named(text: string): Name | NamedRepository;
+  /** What `watch` would do. */
+  preview(repository: NamedRepository, options: WatchOptions): Promise<FoundRepository>;
+  /** Records that all of an owner's repositories are to be watched in a namespace. A crawl then finds them. */
+  watchOwner(owner: Named, namespace: Name, actor: string, reason?: string): Promise<void>;
+  /** All that the registry's credentials show, with what watching the owner would do about each. */
+  repositoriesOf(owner: Named, namespace: Name): Promise<FoundRepository[]>;
+  named(text: string): Named;
+  isOwner(named: Named): Promise<boolean>;
   /** Whether the registry's credentials show it as a private one. */
   isPrivate(repository: NamedRepository, mayKnowOf: WatchOptions["mayKnowOf"]): Promise<boolean>;
   /** Returns why the crawl is not complete, if it is not. What it finished is written either way. */

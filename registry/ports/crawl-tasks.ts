@@ -15,7 +15,8 @@ export interface VisitPurpose {
 /** The packages to read in full: these, those of an owner's repositories, or all that some grants' targets cover. */
 export type VisitWork = { purpose?: VisitPurpose } & (
   | { kind: "packages"; packages: string[] }
-  | { kind: "owner"; owner: Name }
+  /** `owner` is the namespace. Without `group`, it also names the account on the default source. */
+  | { kind: "owner"; owner: Name; group?: { host: string; path: string }; only?: string[] }
   | { kind: "within"; isDiscovered?: boolean }
 );
 

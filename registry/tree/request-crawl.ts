@@ -42,7 +42,8 @@ export async function packagesOfRepository(
       const address = { ...named, namespace };
       if (await ports.tree.read(packagePath(address))) addresses.add(formatAddress(address));
     }
-    if ((await readNamespace(ports.tree, named.namespace)).watch_all) addresses.add(formatAddress(named));
+    const { watch_all, watched_groups } = await readNamespace(ports.tree, named.namespace);
+    if (watch_all || watched_groups) addresses.add(formatAddress(named));
   }
   return [...addresses].flatMap((address) => addressOf(address) ?? []);
 }

@@ -4,7 +4,7 @@ import { createHmac } from "node:crypto";
 import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { watchRepository } from "../../crawler/add-repository.ts";
-import { parseRepository } from "../../crawler/locate.ts";
+import { parseRepository } from "../../crawler/naming.ts";
 import { startRun } from "../../crawler/run.ts";
 import { SourceError } from "../../crawler/sources/errors.ts";
 import type { Source } from "../../crawler/sources/source.ts";

@@ -1,12 +1,9 @@
 import { mapAsync } from "es-toolkit";
 import * as z from "zod";
 import { isRegistryAdmin } from "../../auth/admin/admins.ts";
-import { requireScope } from "../../auth/permissions.ts";
-import { addRepository } from "../../crawls/add-repository.ts";
 import { awaitCrawl, type Crawl, crawlSchema } from "../../crawls/ask-crawl.ts";
 import { crawlHealth, crawlHealthSchema } from "../../crawls/crawl-health.ts";
 import { administers, EVERYTHING, targetsOf } from "../../domain/access/grants.ts";
-import { formatAddress } from "../../domain/address.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { WHY, withReason } from "../../domain/reason.ts";
 import { SECOND } from "../../domain/time.ts";
@@ -17,7 +14,7 @@ import { partitionsShown } from "../../status/combined-figures.ts";
 import { eventOf } from "../../tree/logged-change.ts";
 import { packagesWithin } from "../../tree/read-tree.ts";
 import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
-import { openPackage, type PackageName, packageNameSchema, partitionOf, requireOwn } from "../managed-package.ts";
+import { openPackage, type PackageName, packageNameSchema, requireOwn } from "../managed-package.ts";
 import { type AdminContext, NO_INPUT, operation } from "../operation.ts";
 
 const FOLLOWED_FOR = 2 * SECOND;
@@ -75,37 +72,8 @@ async function ask(
   return { crawls };
 }
 
-/** What `add`, `crawl` and `audit` do. */
+/** What `crawl` and `audit` do. */
 export const CRAWL_OPERATIONS = {
-  add: operation({
-    request: "POST /admin/add",
-    summary: "Watch a repository, or all of an owner's, and crawl it",
-    right: "admin",
-    input: z.strictObject({
-      repository: z.string().max(500).describe("OWNER/REPO, OWNER, or the URL of either's page."),
-      accept_replacement: z.boolean().optional().describe("Take releases from one that has replaced the recorded one."),
-      ...WHY,
-      ...WAIT,
-    }),
-    output: [
-      "It is watched. Follow the crawl if it has a `next`.",
-      z.object({ package: z.string().optional(), owner: z.string().optional(), crawl: crawlSchema }),
-    ],
-    async run(context, { repository, accept_replacement: acceptReplacement, reason, wait }) {
-      const { partitions, principal } = context;
-      const start = await crawlStarter(context, wait);
-      const subject = (await context.codeHost(partitions.public.ports)).named(repository);
-      if (typeof subject !== "string") {
-        const { partition, address } = await addRepository(context, subject, { acceptReplacement, reason });
-        return { package: formatAddress(address), crawl: await start(partition, visitOf(address)) };
-      }
-      const { actor } = requireScope(principal, "admin", subject);
-      const partition = await partitionOf(context, subject);
-      await (await context.codeHost(partition.ports)).watchOwner(subject, actor, reason);
-      const work = { kind: "owner", owner: subject } as const;
-      return { owner: subject, crawl: await start(partition, { targets: [subject], work }) };
-    },
-  }),
   crawl: operation({
     request: "POST /admin/crawl",
     summary: "Crawl one package now, or all that the caller administers",

@@ -66,10 +66,10 @@ export const INTAKE_ACTIONS: Record<string, Action> = {
     ),
     reason: "optional",
     button: "Add",
-    perform: async (admin, given) =>
-      crawlOutcome(
-        (await admin.add({ repository: given("repository").trim(), reason: optional(given("reason")) })).crawl,
-      ),
+    async perform(admin, given) {
+      const { crawl } = await admin.add({ repository: given("repository").trim(), reason: optional(given("reason")) });
+      return crawl && crawlOutcome(crawl);
+    },
   },
   crawl: {
     tab: "packages",

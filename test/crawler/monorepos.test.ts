@@ -1,0 +1,132 @@
+// @module-tag quick
+
+import { createHmac } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { versionInTag } from "../../registry/domain/monorepo.ts";
+import { lacks } from "../../testkit/tools.ts";
+import { createHarness, type Harness } from "./harness.ts";
+
+const [NET, DB] = ["acme/net/aws", "acme/db/aws"];
+
+const filesOf = (text: string) => ({
+  "modules/net/main.tf": `# net ${text}\nmodule "tags" {\n  source = "../tags"\n}\n`,
+  "modules/db/main.tf": `# db ${text}\n`,
+  "modules/tags/main.tf": `# tags ${text}\n`,
+});
+
+async function monorepo(options?: Parameters<typeof createHarness>[0]) {
+  const h = await createHarness(options);
+  const repo = h.github.createRepo("acme/infrastructure");
+  repo.commit(filesOf("one"));
+  for (const tag of ["net-v1.0.0", "net-extra-v9.0.0", "net-2-v8.0.0", "net-v1", "db/2.0.0", "v7.0.0"]) repo.tag(tag);
+  await h.ok("add", repo.fullName, "--address", NET, "--directory", "./modules/net/", "--tag-prefix", "net-");
+  await h.ok("add", repo.fullName, "--address", DB, "--directory", "modules/db", "--tag-prefix", "db/");
+  return { h, repo };
+}
+
+const moves = (h: Harness, ...flags: string[]) => h.run(["add", "acme/infrastructure", "--address", NET, ...flags]);
+
+test("a prefix takes a tag only if all that follows it is a version", () => {
+  const number = fc.nat(99);
+  const version = fc.tuple(fc.constantFrom("", "v"), number, number, number).map(([v, ...all]) => v + all.join("."));
+  const word = fc.stringMatching(/^[a-z0-9]{1,6}$/);
+  fc.assert(
+    fc.property(word, word, fc.constantFrom("-", "/", "_"), version, (name, more, joint, spelled) => {
+      expect(versionInTag(name + joint + spelled, name + joint)).toBe(spelled);
+      expect(versionInTag([name, more, spelled].join(joint), name + joint)).toBeUndefined();
+      expect(versionInTag(spelled, name + joint)).toBeUndefined();
+    }),
+    { seed: 17 },
+  );
+});
+
+test("each module lists its own tags, and a sweep asks once about their repository", async () => {
+  const { h, repo } = await monorepo();
+  expect([await h.listed(NET), await h.listed(DB)]).toEqual([["1.0.0"], ["2.0.0"]]);
+  expect(h.file(NET)).toMatchObject({
+    directory: "modules/net",
+    tag_prefix: "net-",
+    versions: [{ version: "v1.0.0", tag: "net-v1.0.0", directory: "modules/net" }],
+  });
+  const asked = () => h.github.requests.filter(({ path }) => path.includes("infrastructure")).length;
+  for (const _ of ["first", "second"]) {
+    await h.sweep();
+    expect(asked()).toBe(1);
+  }
+
+  repo.tag("other-v1.0.0");
+  await h.sweep();
+  expect(asked()).toBe(1);
+
+  repo.commit(filesOf("two"));
+  repo.tag("db/2.1.0");
+  expect(await h.sweep()).toMatchObject({ added: 1, withdrawn: 0 });
+  expect([await h.listed(NET), await h.listed(DB)]).toEqual([["1.0.0"], ["2.1.0", "2.0.0"]]);
+  expect(await h.audit(NET)).toMatchObject({ drift: [], error: undefined });
+});
+
+test.skipIf(lacks("tofu", "terraform")).for([
+  ["a clone", false, "git::"],
+  ["a kept archive", true, ".tar.gz//"],
+] as const)("a module that calls its sibling installs from %s", async ([, keepArchives, location]) => {
+  const { h } = await monorepo({ keepArchives });
+  expect(h.file(NET).versions[0].kept !== undefined, location).toBe(keepArchives);
+  for (const client of ["tofu", "terraform"] as const) {
+    const { project } = await h.installs(NET, "1.0.0", client);
+    const read = (...path: string[]) => readFileSync(join(project.folder, ...path), "utf8").split("\n")[0];
+    const { Modules } = JSON.parse(read(".terraform/modules/modules.json"));
+    const texts = Modules.filter(({ Key }) => Key).map(({ Dir }) => read(Dir, "main.tf"));
+    expect(texts.sort()).toEqual(["# net one", "# tags one"]);
+  }
+});
+
+test("a tag without the directory is refused, and a module that has moved keeps its earlier versions", async () => {
+  const { h, repo } = await monorepo();
+  repo.commit({ "aws/network/main.tf": "# moved\n", "modules/net/README.md": "Moved." }, { replacesAll: true });
+  repo.tag("net-v2.0.0");
+  expect(await h.sweep()).toMatchObject({ added: 0, refused: 1 });
+  expect(h.file(NET).versions_errors[0].message).toContain('no .tf or .tofu file in "modules/net"');
+
+  const unasked = await moves(h, "--directory", "aws/network");
+  expect([unasked.code, unasked.output]).toEqual([1, expect.stringContaining("--accept-replacement")]);
+  expect((await moves(h)).code).toBe(0);
+  expect(h.file(NET).directory).toBe("modules/net");
+
+  expect((await moves(h, "--directory", "aws/network", "--accept-replacement")).code).toBe(0);
+  expect(h.file(NET).versions.map(({ version, directory }) => `${version} ${directory}`)).toEqual([
+    "v2.0.0 aws/network",
+    "v1.0.0 modules/net",
+  ]);
+  repo.tag("network/3.0.0");
+  await moves(h, "--tag-prefix", "network/", "--accept-replacement");
+  expect([await h.listed(NET), (await h.audit(NET)).drift]).toEqual([["3.0.0", "2.0.0", "1.0.0"], []]);
+});
+
+test("a webhook for a tag queues that tag's module, also when the state is new", async () => {
+  const { h, repo } = await monorepo({ env: { TOFU_REGISTRY_WEBHOOK_SECRET: "secret" } });
+  await h.ports.crawlStore.forget([NET, DB]);
+  await h.sweep();
+  const server = await h.serve();
+  const body = JSON.stringify({ ref: "db/2.0.0", repository: { id: repo.id, full_name: repo.fullName } });
+  const signature = `sha256=${createHmac("sha256", "secret").update(body).digest("hex")}`;
+  const headers = { "x-github-event": "create", "x-hub-signature-256": signature };
+  expect(await (await server.get("/webhooks/github", { method: "POST", headers, body })).json()).toEqual({
+    queued: [DB],
+  });
+});
+
+test.for([
+  [["--directory", "../net"], "cannot be a module's directory"],
+  [["--directory", "net?ref=main"], "cannot be a module's directory"],
+  [["--tag-prefix", "net-*"], "It is not a pattern"],
+  [["--address", "acme/net", "--directory", "net"], "are for modules"],
+  [["--address", "acme/net/a-b"], "cannot be an address"],
+  [[], "--address"],
+] as const)("add %j is refused, and writes nothing", async ([flags, message]) => {
+  const h = await createHarness({ rotation: true });
+  const { code, output } = await h.run(["add", "acme/infrastructure", ...flags]);
+  expect([code, output, h.snapshot()]).toEqual([2, expect.stringContaining(message), {}]);
+});
