@@ -32,7 +32,7 @@ export interface SourceOptions {
   keep: boolean;
   /** Clients may be using the version already. */
   isListed?: boolean;
-  /** The module's folder in the repository. A copy holds all of the repository, since the module may call its siblings. */
+  /** The module's folder in the repository. */
   directory?: string;
 }
 
@@ -69,7 +69,8 @@ async function admitCommit(
     git: { remote, commit },
     checksOnly: !keep,
   } as const;
-  await using admitted = await admitModule(run.ports, { ...offered, isListed });
+  const isNarrowed = repository.isPrivate && directory !== undefined;
+  await using admitted = await admitModule(run.ports, { ...offered, isListed, isNarrowed });
   const { copy, folder, tree } = admitted;
   if (!KEPT_ROOT.test(folder))
     throw new NoFaithfulCopy(`The archive's top folder ${quoted(folder)} has no plain name.`);

@@ -17,6 +17,7 @@ import type { StagedBlob } from "../ports/blobs.ts";
 import type { Ports } from "../ports/ports.ts";
 import { type GitOrigin, readAsCloned } from "./git-archive.ts";
 import { readModuleArchive, repackModule } from "./module-archive.ts";
+import { narrowedTo } from "./module-extent.ts";
 import { badArchive, type ModuleFiles, NoFaithfulCopy } from "./module-files.ts";
 
 export type ModulePorts = Pick<Ports, "hasher" | "blobs">;
@@ -35,6 +36,8 @@ export interface OfferedArchive {
   git?: GitOrigin;
   /** No copy will be kept, so none is made. */
   checksOnly?: boolean;
+  /** The copy has only what the module needs, since its readers may not be allowed the rest of the repository. */
+  isNarrowed?: boolean;
   /** Clients may be calling a folder in `modules/` already, so it is enough that one of those loads. */
   isListed?: boolean;
 }
@@ -143,6 +146,11 @@ function requireDirectory(files: ModuleFiles, directory: string): void {
   );
 }
 
+function submoduleProblem({ flat }: ModuleFiles): string | undefined {
+  const [path] = [...flat.folders].find(([, { isSubmodule }]) => isSubmodule) ?? [];
+  return path && `${quoted(path)} is a git submodule, whose files only a clone has.`;
+}
+
 function admitted(
   archive: StagedBlob,
   repacked: StagedBlob | undefined,
@@ -176,14 +184,17 @@ export async function admitModule(ports: ModulePorts, offered: OfferedArchive): 
   // Without a broken link, the copy of a module might load where its clone does not.
   const losesLink = git && files.flat.leftOut.some((path) => folderOf(path) === root && isConfiguration(path));
   if (route !== "mirror" || losesLink) await requireLoadable(files, root, offered.isListed && !losesLink);
+  const copied = offered.isNarrowed ? await narrowedTo(files, root) : files;
   const unfaithful =
-    cloned?.unfaithful ?? (await inTurns(misdirectedCall(files, entryFolders(files.folders.keys(), root))));
+    submoduleProblem(copied) ??
+    cloned?.unfaithful ??
+    (await inTurns(misdirectedCall(files, entryFolders(files.folders.keys(), root))));
   // No clone can take the place of an upstream's own archive, so clients get it as they would from there.
   if (unfaithful && route === "mirror" && !git) return admitted(archive, undefined, { folder, steps });
   if (unfaithful) throw new NoFaithfulCopy(unfaithful);
 
   const contentHash = isUpload ? ports.hasher.sha256(JSON.stringify([folder, [...files.files]])) : undefined;
-  const differs = cloned?.isCheckout || files.links.length > 0 || files.hasBadModes;
-  const repacked = differs && !offered.checksOnly ? await repackModule(files, ports.blobs, top) : undefined;
+  const differs = offered.isNarrowed || cloned?.isCheckout || files.links.length > 0 || files.hasBadModes;
+  const repacked = differs && !offered.checksOnly ? await repackModule(copied, ports.blobs, top) : undefined;
   return admitted(archive, repacked, { folder, tree: cloned?.tree, contentHash, steps });
 }

@@ -29,7 +29,7 @@ export interface ClonedFiles extends AsyncDisposable {
   tree?: string;
   /** Whether they came from git, since the archive has others. */
   isCheckout?: boolean;
-  /** Why no archive can hold them all. */
+  /** Why no archive can hold them all, submodules aside. */
   unfaithful?: string;
 }
 
@@ -72,14 +72,12 @@ async function showsDifferences({ lfsPointers, entries }: ModuleFiles): Promise<
 }
 
 /** Clients run `git submodule update`, which fails for a submodule that has no URL. */
-function submoduleProblem({ submodules, gitmodules }: Checkout): string | undefined {
+function requireNamedSubmodules({ submodules, gitmodules }: Checkout): void {
   const orphan = submodules.find((path) => !gitmodules.includes(path));
-  if (orphan !== undefined) {
-    throw badArchive(
-      `${quoted(orphan)} is a submodule that .gitmodules does not name, so clones fail. Remove it with: git rm --cached`,
-    );
-  }
-  return submodules[0] && `${quoted(submodules[0])} is a git submodule, whose files only a clone has.`;
+  if (orphan === undefined) return;
+  throw badArchive(
+    `${quoted(orphan)} is a submodule that .gitmodules does not name, so clones fail. Remove it with: git rm --cached`,
+  );
 }
 
 async function checkOut(
@@ -92,7 +90,8 @@ async function checkOut(
     const pack = await Pack.open(staged, hasher);
     const checkout = new Checkout(pack, remote, blobs);
     const files = await readModuleFiles(() => checkout.entries(), hasher, { limits: "fetched" });
-    const unfaithful = submoduleProblem(checkout) ?? checkout.unfaithful;
+    requireNamedSubmodules(checkout);
+    const { unfaithful } = checkout;
     const tree = await pack.rootTree();
     return {
       files,

@@ -6,7 +6,11 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { versionInTag } from "../../registry/domain/monorepo.ts";
+import { tarGzEntries } from "../../registry/domain/tar.ts";
+import { pathsUpFrom } from "../../registry/verify/module-extent.ts";
+import { filesIn } from "../../testkit/files.ts";
 import { lacks } from "../../testkit/tools.ts";
+import { createWarmWorld } from "../support/warm.ts";
 import { createHarness, type Harness } from "./harness.ts";
 
 const [NET, DB] = ["acme/net/aws", "acme/db/aws"];
@@ -103,6 +107,53 @@ test("a tag without the directory is refused, and a module that has moved keeps 
   repo.tag("network/3.0.0");
   await moves(h, "--tag-prefix", "network/", "--accept-replacement");
   expect([await h.listed(NET), (await h.audit(NET)).drift]).toEqual([["3.0.0", "2.0.0", "1.0.0"], []]);
+});
+
+test("the copy from a private repository has what the module calls and reads, and nothing else", async () => {
+  const h = await createWarmWorld();
+  const repo = h.github.createRepo("acme/infrastructure", { private: true });
+  const needed = {
+    "modules/net/examples/full/main.tf": 'module "live" {\n  source = "../../../../live"\n}\n',
+    "modules/net/main.tf": `# See ../../live\nmodule "tags" {\n  source = "../tags"\n}\n`,
+    "modules/net/versions.tf": { link: "../../versions.tf" },
+    "modules/tags/main.tf": `locals {\n  p = file("\${path.module}/../../policies/\${var.name}.json")\n}\n`,
+    "policies/read.json": "{}",
+  };
+  repo.commit({
+    ...needed,
+    "versions.tf": "# shared\n",
+    "live/main.tf": "# production\n",
+    "modules/network/main.tf": "# another\n",
+    "vendor/tool": { submodule: "1".repeat(40) },
+    ".gitmodules": '[submodule "tool"]\npath = vendor/tool\nurl = ../tool\n',
+  });
+  repo.tag("v1.0.0");
+  await h.ok("add", repo.fullName, "--address", NET, "--directory", "modules/net");
+  const [{ kept, kept_root }] = JSON.parse(
+    readFileSync(join(h.data, ".registry/private/tree", h.pathOf(NET)), "utf8"),
+  ).versions;
+  const blobs = join(h.data, ".registry/private");
+  const archive = join(blobs, filesIn(blobs).find((path) => path.includes(kept.slice(-20))) as string);
+  const names: string[] = [];
+  for await (const { header } of tarGzEntries(new Blob([readFileSync(archive)]).stream(), 1e6, ""))
+    if (header.type === "file") names.push(header.name);
+  const top = kept_root.replace(/modules\/net$/, "");
+  expect(names.sort()).toEqual(Object.keys(needed).map((path) => top + path));
+});
+
+test.for([
+  ['source = "../tags"', ["modules/tags"]],
+  ['"source": "..\\\\tags"', ["modules/tags"]],
+  ['x = file("\u0024{path.module}/../shared/a b.json")', ["modules/shared/a b.json", "modules/shared/a"]],
+  ['x = file("\u0024{path.module}/../shared/env-\u0024{var.name}.json")', ["modules/shared"]],
+  ['x = fileset(path.module, "../shared/*.json")', ["modules/shared"]],
+  ['x = "\u0024{path.module}/.."', ["modules"]],
+  ["x = dirname(dirname(path.module))", [""]],
+  ['x = "../../../outside"', []],
+  ["x = concat(var.lists...)", []],
+  ['description = "And so on..."', []],
+] as const)("%s names %j", ([line, paths]) => {
+  expect(pathsUpFrom("modules/net", line)).toEqual(paths);
 });
 
 test("a webhook for a tag queues that tag's module, also when the state is new", async () => {
