@@ -9,6 +9,7 @@ import { TREE_ROOTS } from "../registry/domain/tree-paths.ts";
 const STARTS_A_REGISTRY = [
   "serve",
   "add",
+  "import",
   "key add",
   "key import",
   "aliases import",

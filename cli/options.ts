@@ -85,12 +85,14 @@ export function decisionCommand(parent: Command, usage: string, description: str
 
 export const KEEP_FLAGS = ["keepArchives", "keepSize", "keepBudget"] as const;
 
+export function reasonText(text: string): string {
+  const { data: reason } = reasonSchema.safeParse(text);
+  if (reason) return reason;
+  throw new InvalidArgumentError("Give a reason of at most 500 characters.");
+}
+
 function reasonOption(): Option {
-  return new Option("--reason <text>", "why, for the record").makeOptionMandatory().argParser((text) => {
-    const { data: reason } = reasonSchema.safeParse(text);
-    if (reason) return reason;
-    throw new InvalidArgumentError("Give a reason of at most 500 characters.");
-  });
+  return new Option("--reason <text>", "why, for the record").makeOptionMandatory().argParser(reasonText);
 }
 
 const GO_NAMES: Record<string, string> = { win32: "windows", sunos: "solaris", x64: "amd64", ia32: "386" };

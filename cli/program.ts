@@ -11,6 +11,7 @@ import { decisionCommands } from "./commands/decisions.ts";
 import { deleteCommands } from "./commands/delete.ts";
 import { deprecateCommands } from "./commands/deprecate.ts";
 import { generateCommand } from "./commands/generate.ts";
+import { importCommand } from "./commands/import.ts";
 import { keyCommand } from "./commands/key.ts";
 import { listCommand } from "./commands/list.ts";
 import { maintenanceCommands } from "./commands/maintenance.ts";
@@ -36,6 +37,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   keyCommand,
   submissionsCommand,
   publishCommands,
+  importCommand,
   mirrorCommand,
   bundleCommand,
   accessCommands,

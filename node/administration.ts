@@ -1,7 +1,8 @@
 import { type Administration, administration } from "../registry/admin/administration.ts";
 import { adminServices } from "../registry/admin-services.ts";
-import { createCore } from "../registry/app.ts";
+import { type CoreParts, createCore } from "../registry/app.ts";
 import { localAdmin } from "../registry/auth/admin/admins.ts";
+import type { Principal } from "../registry/domain/access/grants.ts";
 import { RegistryError } from "../registry/domain/errors.ts";
 import { MINUTE } from "../registry/domain/time.ts";
 import { isSafeUrl } from "../registry/domain/urls.ts";
@@ -24,15 +25,17 @@ export interface AdminOptions extends LocalOptions, Partial<Omit<RegistrySetting
   onProgress?: Progress;
 }
 
+/** Runs work on the parts of a registry that a command opens, as its admin. */
 export async function administerLocally<T>(
   workspace: Workspace,
   { signal, onProgress, ...flags }: Partial<AdminOptions>,
-  work: (admin: Administration) => Promise<T>,
+  work: (admin: Administration, core: CoreParts, principal: Principal) => Promise<T>,
 ): Promise<T> {
   // Only a server closes a registry by its variable, or has a port. Kubernetes may set the port's variable to a URL.
   const settings = settingsOf(process.env, { ...flags, private: false, port: 0 });
   await using adapters = await openAdapters(workspace, settings, signal, { isCommand: true, onProgress });
-  return await work(administration(adminServices(createCore(adapters, settings)), localAdmin(commandActor())));
+  const [core, principal] = [createCore(adapters, settings), localAdmin(commandActor())];
+  return await work(administration(adminServices(core), principal), core, principal);
 }
 
 /** Works on this machine's state, or with `registry` on a running registry. */

@@ -1,22 +1,38 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { TagFlags } from "../../node/import/publish-tags.ts";
 import { output } from "../../node/output.ts";
 import type { PublishOptions } from "../../node/publish/publish.ts";
 import { formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { parseDirectory, parseTagPrefix } from "../../registry/domain/monorepo.ts";
 import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { baseUrl, repeatable } from "../options.ts";
+import { withHistoryOptions } from "./import.ts";
 
 function source(text: string): string {
   if (sourceUrl.safeParse(text).success) return text;
   throw new InvalidArgumentError("Write the URL of the repository's page, without a user name or query.");
 }
 
-async function publishModule(
-  folder: string,
-  flags: PublishOptions & { address: string; version: string; dryRun?: boolean },
-): Promise<void> {
+type ModuleFlags = TagFlags & { address: string; version?: string; allTags?: boolean };
+
+const ONLY_FOR_ALL_TAGS = ["directory", "tagPrefix", "compare", "approve"];
+
+/** A variable that is meant for the other form is no mistake. */
+function requireOneForm({ allTags, version }: ModuleFlags, command: Command): void {
+  const others = allTags ? ["version", "include"] : ONLY_FOR_ALL_TAGS;
+  const stray = command.options
+    .filter((option) => others.includes(option.attributeName()))
+    .find((option) => command.getOptionValueSource(option.attributeName()) === "cli");
+  if (stray) command.error(`error: option '${stray.long}' ${allTags ? "cannot be used with" : "needs"} '--all-tags'`);
+  if (!allTags && version === undefined)
+    command.error("error: required option '--version <version>' not specified. For every tag, give '--all-tags'.");
+}
+
+async function publishModule(folder: string, flags: ModuleFlags, command: Command): Promise<void> {
+  requireOneForm(flags, command);
   const address = parseAddress(flags.address);
   if (address.kind !== "module") {
     throw new RegistryError(
@@ -24,8 +40,17 @@ async function publishModule(
       `A module's address is NAMESPACE/NAME/SYSTEM, such as ${formatAddress(address)}/aws.`,
     );
   }
+  if (flags.allTags) {
+    const { publishAllTags } = await import("../../node/import/publish-tags.ts");
+    const place = {
+      directory: parseDirectory(flags.directory ?? ""),
+      tagPrefix: parseTagPrefix(flags.tagPrefix ?? ""),
+    };
+    if (!(await publishAllTags(folder, address, { ...flags, ...place }))) process.exitCode = 1;
+    return;
+  }
   // A monorepo's tags name the module first, as in vpc/v1.2.0.
-  const version = parseVersion(flags.version.replace(/^.*\//, ""));
+  const version = parseVersion((flags.version ?? "").replace(/^.*\//, ""));
   const { publishModuleFolder } = await import("../../node/publish/publish.ts");
   await publishModuleFolder(folder, { address, version }, flags);
 }
@@ -61,12 +86,15 @@ export function publishCommands(program: Command): void {
       .option("--source <url>", "where people find the code (default: the CI job's repository)", source)
       .option("--public", "let it be the first public package of its namespace")
       .option("--hide-upstream", "let it take the place of an upstream's package of this address");
-  command("module <dir>", "pack a module's folder and publish it")
+  const module = command("module <dir>", "pack a module's folder and publish it, or every tag of a clone")
     .requiredOption("--address <address>", "NAMESPACE/NAME/SYSTEM")
-    .requiredOption("--version <version>", "such as 1.2.0, or a tag such as vpc/v1.2.0")
+    .option("--version <version>", "such as 1.2.0, or a tag such as vpc/v1.2.0")
     .option("--dry-run", "list and check the files, and send nothing")
     .option("--include <path>", "pack this file or folder although git ignores it; repeatable", repeatable(/,/, String))
-    .action(publishModule);
+    .option("--all-tags", "instead of --version: publish each tag that names a version, as a checkout of it")
+    .option("--directory <path>", "with --all-tags: the module's folder, from the repository's root")
+    .option("--tag-prefix <text>", "with --all-tags: what its tags have before the version, such as net-");
+  withHistoryOptions(module, "with --all-tags: ").action(publishModule);
   command("provider <dist>", "publish the release in goreleaser's folder")
     .requiredOption("--namespace <namespace>", "whose provider it is; its name and version come from the files")
     .action(publishProvider);

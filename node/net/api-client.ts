@@ -5,6 +5,7 @@ import { parseJson } from "../../registry/domain/json-file.ts";
 import { KIB, MIB } from "../../registry/domain/limits.ts";
 import { MINUTE, SECOND, sleep } from "../../registry/domain/time.ts";
 import type { RequestLine } from "../../registry/http/route.ts";
+import { retryAfterIn } from "../../registry/net/retries.ts";
 import { networkFault } from "./network-faults.ts";
 
 const FIRST_PAUSE = SECOND / 4;
@@ -44,8 +45,9 @@ export class ApiError extends RegistryError {
     readonly httpStatus?: number,
     /** Present if the registry itself refused, rather than something in front of it. */
     readonly refusal?: { message: string; code?: string },
+    retryAfter?: number,
   ) {
-    super("upstream-unavailable", message);
+    super("upstream-unavailable", message, { retryAfter });
   }
 }
 
@@ -185,6 +187,7 @@ export class ApiClient {
       `${url} answered ${status}. ${refusal?.message ?? likelyCause(response)}${sent}`,
       status,
       refusal,
+      retryAfterIn(response.headers),
     );
   }
 }

@@ -1,11 +1,9 @@
-import { execFile } from "node:child_process";
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
-import { promisify } from "node:util";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { MINUTE } from "../../registry/domain/time.ts";
 import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import { FolderWalk, type LocalFile } from "../archives/folder-walk.ts";
 import { sourcesOf } from "../sources.ts";
+import { gitIn, gitSaid, isGitMissing } from "./run-git.ts";
 
 export interface GitSource {
   url: string;
@@ -56,17 +54,12 @@ export async function cloneInto(folder: string, source: GitSource, token?: GitTo
   });
 }
 
-/** Uses the user's own git credentials, and never asks for any. */
 async function clone(
   folder: string,
   { url, ref = "HEAD" }: GitSource,
   setting: Record<string, string> = {},
 ): Promise<string[]> {
-  // In a hook these name the user's own repository, which must not be touched.
-  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = process.env;
-  const env = { ...inherited, ...setting, GIT_TERMINAL_PROMPT: "0", GIT_ALLOW_PROTOCOL: "http:https:ssh" };
-  const git = (...args: string[]): Promise<{ stdout: string }> =>
-    promisify(execFile)("git", ["-c", "core.autocrlf=false", ...args], { cwd: folder, env, timeout: 10 * MINUTE });
+  const git = gitIn(folder, setting);
   const shown = withoutUserInfo(url);
   if (!/^\w[\w./+-]*$/.test(ref))
     throw new RegistryError("invalid-file", `The registry names no usable ref of ${shown}.`);
@@ -86,13 +79,11 @@ async function clone(
     const others = await git("submodule", "foreach", "--quiet", "--recursive", 'git remote get-url "$(git remote)"');
     return (own.stdout + others.stdout).trim().split("\n");
   } catch (error) {
-    const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
-    if (code === "ENOENT")
+    if (isGitMissing(error))
       throw new RegistryError("not-found", `It comes from ${shown}, and git is not installed. Install it.`);
-    const said = withoutUserInfo(stderr.trim().split("\n", 1).join()) || "no answer";
     throw new RegistryError(
       "upstream-unavailable",
-      `git cannot fetch ${ref} from ${shown} (${said}). The registry's token does not apply there: check git's own access.`,
+      `git cannot fetch ${ref} from ${shown} (${gitSaid(error)}). The registry's token does not apply there: check git's own access.`,
     );
   }
 }

@@ -1,23 +1,28 @@
-import { formatAddress, type Name, parseName } from "../../registry/domain/address.ts";
-import { streamOf } from "../../registry/domain/bytes.ts";
+import { fileURLToPath } from "node:url";
+import { formatAddress, type ModuleAddress, type Name, parseName } from "../../registry/domain/address.ts";
+import { type Bytes, streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
-import { type Publication, requireAddressable, sourceUrl } from "../../registry/domain/publication.ts";
+import {
+  type Publication,
+  requireAddressable,
+  sourceUrl,
+  type UploadQuery,
+} from "../../registry/domain/publication.ts";
 import { findNamed, findReleaseFile, platformLines } from "../../registry/domain/release-files.ts";
-import { isSafeUrl } from "../../registry/domain/urls.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
 import { releaseAmong } from "../../registry/status/check-release.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
-import { admitModule } from "../../registry/verify/admit-module.ts";
+import { streamFile } from "../../registry/storage/node/stream-file.ts";
+import { type AdmittedModule, admitModule } from "../../registry/verify/admit-module.ts";
 import { readAttestation } from "../../registry/verify/attestation.ts";
 import type { Release } from "../../registry/verify/release.ts";
-import { ApiClient } from "../net/api-client.ts";
-import { publisherToken } from "../net/api-tokens.ts";
 import { output } from "../output.ts";
 import { openScratch } from "../scratch.ts";
+import { connect, remoteDestination, type Upload } from "./destination.ts";
 import { listModuleFiles, type ModuleFiles, packModule } from "./pack-module.ts";
 import { releaseAssetsIn } from "./release-folder.ts";
-import { putVersion, type Upload, uploadProvider } from "./upload.ts";
+import { type ReleaseFile, uploadProvider } from "./upload.ts";
 
 export interface PublishOptions {
   registry: string;
@@ -31,15 +36,8 @@ function sourceInCi(): string | undefined {
   return sourceUrl.safeParse(GITHUB_REPOSITORY ? `${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}` : CI_PROJECT_URL).data;
 }
 
-function uploadFields(options: PublishOptions): Omit<PublishOptions, "registry"> {
-  return { source: options.source ?? sourceInCi(), public: options.public, hideUpstream: options.hideUpstream };
-}
-
-/** Every request of the publishing API is safe to repeat. */
-function connect(url: string): ApiClient {
-  const tokens = publisherToken(url);
-  if (!isSafeUrl(url)) output.warn("The token is sent unencrypted. Use https.");
-  return new ApiClient({ url, tokens, attempts: 5 });
+export function uploadFields(options: PublishOptions): UploadQuery {
+  return { source: options.source ?? sourceInCi(), public: options.public, hide_upstream: options.hideUpstream };
 }
 
 function report({ outcome, steps, private: isPrivate, pending }: Publication, { address, version }: Upload): void {
@@ -66,7 +64,7 @@ function reportIgnored({ ignored, gitProblem }: ModuleFiles): void {
 /** A dry run lists and checks the files. */
 export async function publishModuleFolder(
   folder: string,
-  upload: Upload,
+  upload: Upload<ModuleAddress>,
   { dryRun, include, ...options }: PublishOptions & { dryRun?: boolean; include?: string[] },
 ): Promise<void> {
   requireAddressable(upload.address);
@@ -80,17 +78,24 @@ export async function publishModuleFolder(
   const fields = { sha256: nodeHasher.sha256(archive), bytes: archive.length };
   output.info(`Packed ${module.files.size} files${beside}.`, fields);
 
-  const body = { bytes: archive, type: "application/gzip" };
-  if (!dryRun)
-    return report(
-      await putVersion(connect(options.registry), { ...upload, ...uploadFields(options) }, body, module.root),
-      upload,
-    );
+  if (dryRun) return output.steps((await checkModule(archive, module.root)).steps);
+  const destination = remoteDestination(connect(options.registry));
+  report(await destination.putModule({ ...upload, ...uploadFields(options) }, archive, module.root), upload);
+}
 
+/** What the registry's gate would find. Throws its `Refusal`. */
+export async function checkModule(
+  archive: Bytes,
+  root: string,
+): Promise<Pick<AdmittedModule, "steps" | "contentHash">> {
   using scratch = openScratch();
   await using staged = await scratch.blobs.stage(streamOf(archive));
-  const offered = { archive: staged, folder: module.root, route: "upload", checksOnly: true } as const;
-  output.steps((await admitModule({ hasher: nodeHasher, blobs: scratch.blobs }, offered)).steps);
+  const offered = { archive: staged, folder: root, route: "upload", checksOnly: true } as const;
+  return await admitModule({ hasher: nodeHasher, blobs: scratch.blobs }, offered);
+}
+
+function fileOf({ name, size = 0, url }: ReleaseAsset): ReleaseFile {
+  return { name, open: async () => ({ size, read: async (range) => streamFile(fileURLToPath(url), range) }) };
 }
 
 /** goreleaser's folder also holds its own notes, and maybe other programs. */
@@ -107,11 +112,11 @@ export async function publishReleaseFolder(folder: string, namespace: Name, opti
   if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
   const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
   requireAddressable(address);
-  const files = await filesOf(release);
-  const api = connect(options.registry);
+  const files = (await filesOf(release)).map(fileOf);
+  const destination = remoteDestination(connect(options.registry));
   const upload = { address, version: release.version, ...uploadFields(options) };
   const publication = await output.withProgress("Uploading", (progress) =>
-    uploadProvider(api, upload, files, progress),
+    uploadProvider(destination, upload, { files }, progress),
   );
   report(publication, { address, version: parseVersion(release.version) });
 }

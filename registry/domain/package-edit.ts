@@ -107,7 +107,8 @@ export class PackageEdit {
     this.#json.versions = versions;
     this.clearError(entry.version);
     const signer = "signer" in entry && entry.signer !== "none" ? `signed by ${entry.signer}` : undefined;
-    this.record({ action: "version-added", version: entry.version, detail: signer });
+    const detail = [entry.imported && `imported from ${entry.imported.from}`, signer].filter(Boolean).join(", ");
+    this.record({ action: "version-added", version: entry.version, detail: detail || undefined });
   }
 
   /** Sets fields of the entry with exactly this spelling. Targets are merged by platform. */

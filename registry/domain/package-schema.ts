@@ -54,6 +54,12 @@ export const provenanceSchema = z.object({
   triggered_by: z.string().optional().describe("Who started the run."),
 });
 
+export const importedSchema = z.object({
+  from: z.string().describe("The uploader's word on where it was before: HOST/ADDRESS, or a git tag."),
+  revision: z.string().optional().describe("The commit or the archive's SHA-256 that it had there."),
+  utc_time: z.string().describe("When it came here. Its `discovered` may be the date of its release instead."),
+});
+
 export const deprecationSchema = decision.extend({
   /** Absent for the whole package. */
   versions: z
@@ -64,6 +70,7 @@ export const deprecationSchema = decision.extend({
 
 const lifecycle = {
   provenance: provenanceSchema.optional(),
+  imported: importedSchema.optional(),
   approval: approvalSchema.optional(),
   withdrawn: withdrawalSchema.optional(),
   /** On a tombstone, the files that the version had. They are not kept for it. */

@@ -3,8 +3,9 @@ import { type Address, formatAddress, whyUnaddressable } from "./address.ts";
 import { RegistryError } from "./errors.ts";
 import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile } from "./package-file.ts";
-import type { PackageVersion } from "./package-schema.ts";
+import { importedSchema, type PackageVersion, protocolVersion } from "./package-schema.ts";
 import { stepSchema } from "./steps.ts";
+import { DAY } from "./time.ts";
 import { requireNotDeleted } from "./tombstone.ts";
 import { distinctVersions, twinAmong } from "./version.ts";
 
@@ -27,11 +28,37 @@ export const sourceUrl = z
   .max(500)
   .regex(/^https?:\/\/[^\s/@?#]+(\/[^\s?#]*)?$/i, "must be an http or https URL without a user name or query");
 
+export const consentSchema = z.object({
+  public: z.stringbool().optional().describe("Lets it be the first public package of its namespace."),
+  hide_upstream: z.stringbool().optional().describe("Lets it take the place of an upstream's package of this address."),
+});
+
+export const uploadQuerySchema = consentSchema.extend({
+  source: sourceUrl.optional().describe("Where people find the code."),
+  private: z.stringbool().optional().describe("Refuses it unless the package is private."),
+  imported_from: z
+    .string()
+    .regex(/^\P{C}{1,1000}$/u, "must be one line of at most 1,000 characters")
+    .optional()
+    .describe("Where the version was before."),
+  revision: z
+    .string()
+    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a commit's id or a SHA-256")
+    .optional()
+    .describe("With `imported_from`: the commit or the archive's SHA-256 that it had there."),
+  released: z.iso
+    .datetime({ offset: true })
+    .optional()
+    .describe("With `imported_from`: its date. It counts from an admin, or on the package's first day."),
+});
+
+const fileName = z.string().regex(/^\w[\w.+-]{0,299}$/, "must be a plain file name");
+
 export const providerUploadSchema = z.object({
   files: z
     .array(
       z.object({
-        name: z.string().regex(/^\w[\w.+-]{0,299}$/, "must be a plain file name"),
+        name: fileName,
         parts: z
           .array(sha256Text)
           .min(1)
@@ -40,6 +67,38 @@ export const providerUploadSchema = z.object({
       }),
     )
     .max(LIMITS.platformsPerRelease + 3),
+  listed: z
+    .object({
+      builds: z
+        .record(z.string().regex(/^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/, "must be OS_ARCH"), fileName)
+        .describe("Each platform's zip."),
+      protocols: z.array(protocolVersion).max(20),
+      signed: z.boolean().describe("Refuses it unless a registered key has signed it."),
+    })
+    .optional()
+    .describe("What another registry lists for the release. It takes the place of the manifest and the zips' names."),
+});
+
+const heldVersionSchema = z.object({
+  version: z.string(),
+  state: z
+    .enum(["listed", "pending", "unlisted", "repairable"])
+    .describe("Only a `repairable` one gains by being uploaded again."),
+  reason: z.string().optional().describe("Why it is not listed."),
+  content: sha256Text.optional().describe("The hash of a module's files."),
+  commit: z.string().optional().describe("Of a module's version that was crawled."),
+  zips: z.record(z.string(), z.string()).optional().describe("A provider's checksums, by platform."),
+  signed: z.boolean().optional(),
+  imported: importedSchema.optional(),
+});
+
+export const holdingsSchema = z.object({
+  private: z.boolean().describe("Whether the package is a private one, or would be."),
+  is_admin: z.boolean().describe("Whether the caller may register the namespace's keys."),
+  takes_dates: z.boolean().describe("Whether the caller's `released` would count."),
+  keys: z.array(z.object({ fingerprint: z.string(), state: z.enum(["active", "retired", "revoked"]) })),
+  needs_signature: z.boolean(),
+  versions: z.array(heldVersionSchema),
 });
 
 export const publicationSchema = z.object({
@@ -51,6 +110,10 @@ export const publicationSchema = z.object({
 });
 
 export type ProviderUpload = z.infer<typeof providerUploadSchema>;
+export type Consent = z.infer<typeof consentSchema>;
+export type UploadQuery = z.infer<typeof uploadQuerySchema>;
+export type HeldVersion = z.infer<typeof heldVersionSchema>;
+export type Holdings = z.infer<typeof holdingsSchema>;
 export type Publication = z.infer<typeof publicationSchema>;
 
 export function requireAddressable(address: Address): void {
@@ -82,6 +145,29 @@ export function withdrawnUpload(address: Address, version: string): RegistryErro
   );
 }
 
+export function requireTakesUploads(address: Address, file: { published?: boolean } | undefined): void {
+  if (!file || file.published) return;
+  throw conflict(
+    `${formatAddress(address)} is not a package that takes uploads. Choose another name, or ask the operator to set "published": true in its file, which ends its crawling.`,
+  );
+}
+
+/** When a version came to this registry, whatever date it has. NaN if that is not recorded. */
+export function arrivalOf({ imported, discovered }: Pick<PackageVersion, "imported" | "discovered">): number {
+  return Date.parse(imported?.utc_time ?? discovered ?? "");
+}
+
+/**
+ * Mirrors and Renovate wait until a version has an age, and a false date would end that wait. So once a package may
+ * have such users, only an admin can date a version.
+ */
+export function takesDates(isAdmin: boolean, file: PackageFile | undefined, now: number): boolean {
+  return isAdmin || (file?.versions ?? []).every((entry) => now - arrivalOf(entry) < DAY);
+}
+
+export const DATE_NOT_TAKEN =
+  "It is dated today: after a package's first day, only an admin's token can give a version an earlier date.";
+
 /**
  * The entry that already holds this content, or undefined if the version is free. Anything else is a conflict:
  * a version never changes, and a package has one origin.
@@ -95,11 +181,7 @@ export function claimVersion<V extends PackageVersion>(
   if (!file) return undefined;
   const name = formatAddress(address);
   requireNotDeleted(name, file.versions, version);
-  if (!file.published) {
-    throw conflict(
-      `${name} is not a package that takes uploads. Choose another name, or ask the operator to set "published": true in its file, which ends its crawling.`,
-    );
-  }
+  requireTakesUploads(address, file);
   if (file.invalidVersions.includes(version)) {
     throw conflict(
       `The entry for ${name} ${version} is invalid. Ask the operator to repair it, or publish a new version.`,

@@ -1,6 +1,5 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { type ChecksumLine, checksumsAsClientsRead } from "../domain/checksums.ts";
-import { quoted } from "../domain/errors.ts";
 import { keptReference } from "../domain/kept-files.ts";
 import type { KeyFacts } from "../domain/keyring.ts";
 import type { PackageEdit } from "../domain/package-edit.ts";
@@ -9,11 +8,11 @@ import { type ProviderFile, readProviderFile } from "../domain/package-file.ts";
 import { type ProviderVersion, signingSchema, type Target } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { requireNotDeleted } from "../domain/tombstone.ts";
-import { canonicalVersion, compareVersions } from "../domain/version.ts";
+import { compareVersions } from "../domain/version.ts";
 import type { UpstreamStore } from "../ports/mirror-stores.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { admitRelease } from "../verify/admit-release.ts";
-import type { Release } from "../verify/release.ts";
+import { type Release, requireSameVersion } from "../verify/release.ts";
 import { keepBytes } from "../verify/staging.ts";
 import type { PullPolicy } from "./live-policy.ts";
 import { assetOfBytes, keepFile, readMirroredFile, type Verified } from "./mirrored-files.ts";
@@ -43,23 +42,11 @@ export interface VerifiedRelease extends Verified {
   refusals: Map<string, Refusal>;
 }
 
-function releaseOf({ address, version }: OfferedRelease, { checksums, signature, zips }: ReleasePart): Release {
+export function releaseOf({ address, version }: OfferedRelease, { checksums, signature, zips }: ReleasePart): Release {
   const name = `terraform-provider-${address.name}_${version}_SHA256SUMS`;
   const sig = signature ? [assetOfBytes(`${name}.sig`, signature.url, signature.bytes)] : [];
   const assets = [assetOfBytes(name, checksums.url, checksums.bytes), ...sig];
   return { provider: address.name, version, assets, builds: zips };
-}
-
-/** Only a zip's name ties a signature to a version, so an old release's signed files must not pass for a new one. */
-function requireSameVersion({ version }: OfferedRelease, { zips }: ReleasePart): void {
-  for (const { name } of zips) {
-    const named = /_v?(\d+\.\d+(?:\.\d+)?)([-+][^_]*)?_/.exec(name)?.[1];
-    if (named === undefined || canonicalVersion(named) === version.replace(/[-+].*/, "")) continue;
-    throw new Refusal(
-      "no-platforms",
-      `The upstream names no zip of ${version}, but ${quoted(name)}. Tell its operator.`,
-    );
-  }
 }
 
 /** Trust only ratchets up: an upstream that drops its key does not get a later release in unsigned. */
@@ -81,7 +68,7 @@ async function admitPart(
     const why = "The upstream has no key for it, and this registry takes signed releases only.";
     throw new Refusal("no-signature", unsigned.reason ? `${why} ${unsigned.reason}` : why);
   }
-  requireSameVersion(offered, part);
+  requireSameVersion(offered.version, part.zips);
   const admission = await admitRelease({ ...ports, blobs: store.permanent }, releaseOf(offered, part), {
     keyring: await keyringWith(store.tree, offered.address, keys),
     signature: mustBeSigned ? "required" : "optional",

@@ -22,15 +22,24 @@ export async function followLocation(remote: Remote, start: string): Promise<str
   return location;
 }
 
-/** The commit that a git address over HTTP names now. Undefined for any other, and if its host does not say. */
-export async function commitAt(remote: Remote, location: string): Promise<string | undefined> {
-  const { repository, ref } = gitRefOf(location) ?? {};
-  if (!repository) return undefined;
+/** The ids of a repository's refs, by name. Empty if its host does not say. */
+export async function refsAt(remote: Remote, repository: string): Promise<Map<string | undefined, string | undefined>> {
   const url = `${repository.replace(/\/+$/, "")}/info/refs?service=git-upload-pack`;
   const text = await remote.bytes(url, DOCUMENT_BYTES).then(textIn, () => undefined);
   // A line starts with four digits of length, unless the host serves plain files.
   const lines = text?.matchAll(/([0-9a-f]{40})[ \t]([^\s\0]+)/g) ?? [];
-  const commits = new Map(Array.from(lines, ([, commit, name]) => [name, commit]));
+  return new Map(Array.from(lines, ([, commit, name]) => [name, commit]));
+}
+
+/** The commit that a git address over HTTP names now. Undefined for any other, and if its host does not say. */
+export async function commitAt(
+  remote: Remote,
+  location: string,
+  refsOf = (repository: string): ReturnType<typeof refsAt> => refsAt(remote, repository),
+): Promise<string | undefined> {
+  const { repository, ref } = gitRefOf(location) ?? {};
+  if (!repository) return undefined;
+  const commits = await refsOf(repository);
   const names = [`refs/tags/${ref}^{}`, `refs/tags/${ref}`, `refs/heads/${ref}`, `${ref}^{}`, ref];
   return names.map((name) => commits.get(name)).find(Boolean);
 }

@@ -124,6 +124,16 @@ export class RegistryClient {
     return services;
   }
 
+  /** Where one of the two protocols is, if it is served. */
+  async serviceOf(kind: Address["kind"]): Promise<string | undefined> {
+    return this.#service ?? (await this.discover())[kind];
+  }
+
+  /** An answer of some other API of the registry's, with its fields' names in lower case. */
+  json<T>(url: string | URL, schema: z.ZodType<T>): Promise<T> {
+    return this.remote.document(url, (reply) => documentIn(reply, schema), true);
+  }
+
   versions(address: Address): Promise<RemoteListing> {
     return this.#ask(address, "versions", async (reply) => {
       if (address.kind === "provider") {
@@ -168,7 +178,7 @@ export class RegistryClient {
   }
 
   async #ask<T>(address: Address, path: string, consume: (reply: Reply) => Promise<T>): Promise<T> {
-    const service = this.#service ?? (await this.discover())[address.kind];
+    const service = await this.serviceOf(address.kind);
     if (!service) throw new RemoteError("missing", `${this.url} serves no ${address.kind}s.`);
     const url = new URL(`${service}${formatAddress(address)}/${path}`);
     const askAsWritten = (error: unknown): Promise<T> => {

@@ -31,6 +31,8 @@ export interface RemoteOptions {
   tokenVariable?: string;
   /** Turns the guard on: any other origin must be public and HTTPS. A server always gives this. */
   trustedOrigins?: readonly string[];
+  /** The other origins that may get the token. Default: `trustedOrigins`. */
+  tokenOrigins?: readonly string[];
   /** How long any request may stay silent. */
   timeout?: number;
   /** A client waits for what is fetched. So a document's long Retry-After is passed on to it, not waited out. */
@@ -168,11 +170,11 @@ export class Remote {
    * the guard on, the operator must have named the origin too.
    */
   mayGetToken(url: URL, start = url): boolean {
-    const { credentials, trustedOrigins } = this.options;
+    const { credentials, trustedOrigins, tokenOrigins = trustedOrigins } = this.options;
     if (!credentials) return false;
     if (url.origin === credentials.origin) return true;
-    if (!trustedOrigins) return url.origin === start.origin;
-    return trustedOrigins.includes(url.origin) && `.${url.hostname}`.endsWith(`.${start.hostname}`);
+    if (!tokenOrigins) return url.origin === start.origin;
+    return tokenOrigins.includes(url.origin) && `.${url.hostname}`.endsWith(`.${start.hostname}`);
   }
 
   async #request<T>(start: URL, request: RemoteRequest, consume: Consume<T>, usual: Patience): Promise<T> {

@@ -1,14 +1,9 @@
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import type { Consent } from "../domain/publication.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Ports } from "../ports/ports.ts";
-
-/** What a publisher may agree to, since it cannot be taken back. */
-export interface Consent {
-  public?: boolean;
-  hide_upstream?: boolean;
-}
 
 async function hasPackage({ tree }: Ports, namespace: Name): Promise<boolean> {
   for (const kind of ["module", "provider"] as const) {

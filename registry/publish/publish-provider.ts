@@ -1,11 +1,14 @@
 import type { ProviderAddress } from "../domain/address.ts";
 import { keptReference } from "../domain/kept-files.ts";
+import { LIMITS } from "../domain/limits.ts";
+import { DEFAULT_PROTOCOLS } from "../domain/manifest.ts";
 import { isSigned, platformOf } from "../domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { DeletedVersion } from "../domain/tombstone.ts";
 import { standingOf } from "../domain/trust.ts";
+import { parseVersion } from "../domain/version.ts";
 import { keyringForUpload } from "../keys/repeated-upload.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
@@ -15,7 +18,7 @@ import { readProvider } from "../tree/read-tree.ts";
 import { mustBeSigned } from "../tree/signing-history.ts";
 import { type AdmissionRules, admitRelease } from "../verify/admit-release.ts";
 import { keepAttestation, readAttestation } from "../verify/attestation.ts";
-import type { Release } from "../verify/release.ts";
+import { type Release, requireSameVersion } from "../verify/release.ts";
 import { stageChecked } from "../verify/staging.ts";
 import {
   FILES_REPAIRED,
@@ -29,7 +32,11 @@ import {
 import { MissingPart, type UploadedParts } from "./uploaded-parts.ts";
 
 /** Unlike the gate's own `keep`, storing afterwards leaves nothing behind of a release whose last zip is bad. */
-async function keepRelease(blobs: Blobs, assets: ReleaseAsset[], record: ProviderVersion): Promise<ProviderVersion> {
+async function keepRelease(
+  blobs: Blobs,
+  { assets, builds }: Release,
+  record: ProviderVersion,
+): Promise<ProviderVersion> {
   const byUrl = new Map(assets.map((asset) => [asset.url, asset]));
   const targets: Target[] = [];
   for (const target of record.targets) {
@@ -40,6 +47,7 @@ async function keepRelease(blobs: Blobs, assets: ReleaseAsset[], record: Provide
   const attestation = await readAttestation(
     byUrl.get(record.shasums_url) as ReleaseAsset,
     byUrl.get(record.shasums_signature_url),
+    { isMirrored: builds !== undefined },
   );
   return { ...record, targets, ...(await keepAttestation(blobs, attestation)) };
 }
@@ -50,13 +58,38 @@ function contentOf({ targets, protocols }: ProviderVersion): string {
   return `${zips.sort()} ${protocols}`;
 }
 
-async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, release: Release): Promise<Publication> {
+/** The release as another registry lists it: its zips may have any name, and it has no manifest. */
+function asListed(release: Release, { builds, protocols }: NonNullable<ProviderUpload["listed"]>): Release {
+  const zips = Object.entries(builds).map(([platform, name]) => {
+    const asset = release.assets.find((file) => file.name === name);
+    if (asset) return { ...asset, platform };
+    throw new Refusal("incomplete", `The build for ${platform} is ${name}, which is not among the files. Add it.`);
+  });
+  if (zips.length === 0 || zips.length > LIMITS.platformsPerRelease)
+    throw new Refusal("no-platforms", `A release has from 1 to ${LIMITS.platformsPerRelease} builds.`);
+  requireSameVersion(parseVersion(release.version), zips);
+  return { ...release, builds: zips, protocols: protocols.length > 0 ? protocols : DEFAULT_PROTOCOLS };
+}
+
+async function admit(
+  ports: Ports,
+  request: PublishRequest<ProviderAddress>,
+  uploaded: Release,
+  listed: ProviderUpload["listed"],
+): Promise<Publication> {
+  const release = listed ? asListed(uploaded, listed) : uploaded;
   const { address, version } = request;
   const { aliases } = await requirePublishable(ports, request);
   const file = await readProvider(ports.tree, address);
   const keyring = await keyringForUpload(ports, request, file, await readKeyring(ports, address, aliases));
-  const signature = (await mustBeSigned(ports, address, file, keyring)) ? "required" : "optional";
-  const rules: AdmissionRules = { keyring, signature, archives: "skip", completeUntil: Infinity };
+  const signature = listed?.signed || (await mustBeSigned(ports, address, file, keyring)) ? "required" : "optional";
+  const rules: AdmissionRules = {
+    keyring,
+    signature,
+    archives: "skip",
+    completeUntil: Infinity,
+    checksExpiry: !request.isAdmin,
+  };
 
   // Judging without the zips first spares their upload when the answer does not depend on them.
   const preview = await admitRelease(ports, release, rules);
@@ -75,7 +108,7 @@ async function admit(ports: Ports, request: PublishRequest<ProviderAddress>, rel
   const admission = await admitRelease(ports, release, { ...rules, archives: "hash" });
   if ("refusal" in admission) return { outcome: "refused", steps: admission.steps };
   await request.confirmPartition?.();
-  const entry = await keepRelease(ports.blobs, release.assets, { ...admission.record, version });
+  const entry = await keepRelease(ports.blobs, release, { ...admission.record, version });
   const repair = existing && (lostTrust ? `It has a new signature. Until now: ${lostTrust}` : FILES_REPAIRED);
   return recordVersion(ports, request, entry, hasSameContent, { steps: admission.steps, repair });
 }
@@ -96,7 +129,12 @@ export async function publishProvider(
   let publication: Publication;
   try {
     const assets = await Promise.all(assemble());
-    publication = await admit(ports, request, { provider: request.address.name, version: spelling, assets });
+    publication = await admit(
+      ports,
+      request,
+      { provider: request.address.name, version: spelling, assets },
+      upload.listed,
+    );
   } catch (error) {
     if (error instanceof MissingPart) {
       const lacking = (await Promise.all(assemble())).filter(({ missing }) => missing.length > 0);

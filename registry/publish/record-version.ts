@@ -7,10 +7,18 @@ import { RegistryError } from "../domain/errors.ts";
 import { keptFilesOf } from "../domain/kept-files.ts";
 import { type PackageFile, readModuleFile, readProviderFile } from "../domain/package-file.ts";
 import type { PackageVersion } from "../domain/package-schema.ts";
-import { claimVersion, type Publication, requireAddressable, withdrawnUpload } from "../domain/publication.ts";
+import {
+  claimVersion,
+  DATE_NOT_TAKEN,
+  type Publication,
+  requireAddressable,
+  takesDates,
+  withdrawnUpload,
+} from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { deletionsAmong } from "../domain/remembered.ts";
-import { failed, passed, type Step } from "../domain/steps.ts";
+import { failed, passed, type Step, warning } from "../domain/steps.ts";
+import { isoTime } from "../domain/time.ts";
 import { requireNotDeleted } from "../domain/tombstone.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -31,22 +39,33 @@ export interface PublishRequest<A extends Address = Address> {
   job?: Identity["provenance"];
   /** Where people find the code. */
   source?: string;
+  /** Whether the publisher is an admin of the namespace. */
+  isAdmin: boolean;
+  /** Set for a version that was elsewhere before. `released` is in milliseconds. */
+  imported?: { from: string; revision?: string; released?: number };
   /** Throws if the package has come to belong in the other partition. Called before anything is stored. */
   confirmPartition?(): Promise<void>;
 }
 
+/** Refuses a package that could take no version. */
+export async function requireOwnAddress({ tree }: Ports, address: Address): Promise<Settings> {
+  requireAddressable(address);
+  const settings = await readSettings(tree);
+  const target = address.kind === "provider" ? aliasTarget(address, settings.aliases) : address;
+  if (target === address) return settings;
+  throw new RegistryError(
+    "conflict",
+    `${formatAddress(address)} is an alias of ${formatAddress(target)}. Publish to that.`,
+  );
+}
+
 /** Refuses what would never be listed, before anything is read. */
 export async function requirePublishable(ports: Ports, { address, version }: PublishRequest): Promise<Settings> {
-  requireAddressable(address);
+  const settings = await requireOwnAddress(ports, address);
   await recoverPackage(ports, address);
-  const settings = await readSettings(ports.tree);
   const name = formatAddress(address);
   // The package's file may be gone, and its tombstones with it.
   requireNotDeleted(name, deletionsAmong(await ports.remembered.of([packagePath(address)])), version);
-  const target = address.kind === "provider" ? aliasTarget(address, settings.aliases) : address;
-  if (target !== address) {
-    throw new RegistryError("conflict", `${name} is an alias of ${formatAddress(target)}. Publish to that.`);
-  }
   const state = stateOf({ version }, bannedVersions(settings.blacklist, address));
   if (!isUnlisted(state)) return settings;
   throw new RegistryError("conflict", `${name} ${version} is ${state.kind}: ${state.reason} Publish a new version.`);
@@ -68,6 +87,21 @@ export async function isInOrder(ports: Ports, request: PublishRequest, entry: Pa
   return !entry.withdrawn;
 }
 
+/** The fields that say where a version was before, and since when. */
+function historyOf(
+  { imported, isAdmin }: PublishRequest,
+  file: PackageFile,
+  now: number,
+): Pick<PackageVersion, "imported" | "discovered"> {
+  if (!imported) return {};
+  const { released, ...origin } = imported;
+  const isDated = released !== undefined && takesDates(isAdmin, file, now);
+  return {
+    imported: { ...origin, utc_time: isoTime(now) },
+    ...(isDated && { discovered: isoTime(Math.min(released, now)) }),
+  };
+}
+
 /**
  * Lists a version whose files are kept. Of two uploads that race, the second meets the first here. The same content
  * takes the place of an entry whose files or signature no longer serve, and `repair` then says what was wrong.
@@ -81,6 +115,7 @@ export async function recordVersion<V extends PackageVersion>(
 ): Promise<Publication> {
   const { address, version, actor, source } = request;
   let existing: V | undefined;
+  let lacksDate = false;
   await request.confirmPartition?.();
   const changes = await editPackage(ports, address, { actor, create: true }, (edit) => {
     if (edit.changes.some(({ action }) => action === "package-added")) edit.setHeader({ published: true });
@@ -92,7 +127,9 @@ export async function recordVersion<V extends PackageVersion>(
       if (repair) edit.record({ action: "version-repaired", version: spelling, detail: repair });
       edit.restore(spelling, "verify");
     } else {
-      edit.addVersion({ ...entry, provenance: { publisher: actor, ...request.job } });
+      const history = historyOf(request, file, ports.clock.now());
+      lacksDate = request.imported?.released !== undefined && !history.discovered;
+      edit.addVersion({ ...entry, ...history, provenance: { publisher: actor, ...request.job } });
       if (source) edit.setHeader({ source });
     }
     if ("signer" in entry && entry.signer !== "none") edit.setHeader({ allow_unsigned: undefined });
@@ -100,7 +137,7 @@ export async function recordVersion<V extends PackageVersion>(
   if (!existing)
     return {
       outcome: "published",
-      steps,
+      steps: lacksDate ? [...steps, warning("date", DATE_NOT_TAKEN)] : steps,
       pending: changes.some(({ action }) => action === "version-held") || undefined,
     };
   requireNotWithdrawn(request, existing);

@@ -1,38 +1,34 @@
 import type { Context } from "hono";
 import * as z from "zod";
 import type { Partitions } from "../auth/partitions.ts";
-import { type Address, formatAddress } from "../domain/address.ts";
+import type { Address } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes, KIB } from "../domain/limits.ts";
 import { KEPT_ROOT } from "../domain/package-schema.ts";
 import {
+  consentSchema,
+  holdingsSchema,
   type Publication,
   providerUploadSchema,
   publicationSchema,
-  requireAddressable,
   sha256Text,
-  sourceUrl,
   UPLOAD_LIMITS,
+  uploadQuerySchema,
 } from "../domain/publication.ts";
-import { parseVersion, withoutV } from "../domain/version.ts";
+import { withoutV } from "../domain/version.ts";
 import { addressParam, param } from "../http/params.ts";
 import { readJson, readQuery, streamBody, validInput } from "../http/request-body.ts";
 import type { Call, Handler, Operation, Route } from "../http/route.ts";
 import { API_PATH, PACKAGE_PARAMS, principalOf, route } from "../http/route.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { Uploads } from "../ports/uploads.ts";
-import { requireConsent, type WouldHide } from "./first-upload.ts";
+import { beginUpload, type Uploader } from "./begin-upload.ts";
+import type { WouldHide } from "./first-upload.ts";
 import { type PublishRequest, refusedPublication } from "./record-version.ts";
 import { UploadedParts } from "./uploaded-parts.ts";
 
 const LARGEST_FILE_LIST = 64 * KIB;
 const STATUS_OF = { published: 201, unchanged: 200, refused: 422, incomplete: 422 } as const;
-
-const publishQuery = z.object({
-  source: sourceUrl.optional().describe("Where people find the code."),
-  public: z.stringbool().optional().describe("Lets it be the first public package of its namespace."),
-  hide_upstream: z.stringbool().optional().describe("Lets it take the place of an upstream's package of this address."),
-});
 
 const ANSWERS: Operation["answers"] = {
   200: ["The version was there already, with this content. Other content gets 409.", publicationSchema],
@@ -62,27 +58,36 @@ function respond(context: Context, { isPrivate = false }: Ports, result: Publica
 }
 
 export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHide: WouldHide): Route[] {
-  async function begin<A extends Address>(
-    context: Context,
-    call: Call,
-    address: A,
-  ): Promise<[Ports, PublishRequest<A>]> {
-    const { partition } = call;
-    const { source, ...consent } = readQuery(context, publishQuery);
-    const version = parseVersion(param(context, "version"));
-    requireAddressable(address);
-    await requireConsent(partition, address, consent, wouldHide);
-    async function confirmPartition(): Promise<void> {
-      if ((await partitions.forPublishing(address)) === partition) return;
-      const message = `${formatAddress(address)} was made ${partition.ports.isPrivate ? "public" : "private"} during the upload, so nothing was stored. Send it again.`;
-      throw new RegistryError("not-ready", message, { retryAfter: 1 });
-    }
-    const { ports } = partition;
-    const { actor, identity } = principalOf(call);
-    const request = { address, version, actor, job: identity?.provenance, source, confirmPartition };
-    // No code host's digest vouches for an uploaded zip, so it is checked whatever its size.
-    return [{ ...ports, hasher: { ...ports.hasher, largestArchive: undefined } }, request];
-  }
+  const uploaderOf = (call: Call): Uploader => ({
+    principal: principalOf(call),
+    partition: call.partition,
+    partitions,
+    wouldHide,
+  });
+
+  const begin = <A extends Address>(context: Context, call: Call, address: A): Promise<[Ports, PublishRequest<A>]> =>
+    beginUpload(uploaderOf(call), address, param(context, "version"), readQuery(context, uploadQuerySchema));
+
+  const holdingsRoute = (target: Address["kind"], id: string): Route =>
+    route(
+      `GET ${API_PATH}/${target}s/${PACKAGE_PARAMS[target]}/holdings`,
+      {
+        target,
+        permission: "publish",
+        api: {
+          id,
+          summary: "The versions that a package has, for a publisher who brings many",
+          query: consentSchema,
+          answers: { 200: ["A package that could take no upload gets 409.", holdingsSchema] },
+        },
+      },
+      async (context, call) => {
+        const { holdingsOf } = await import("./holdings.ts");
+        const consent = readQuery(context, consentSchema);
+        const holdings = await holdingsOf(uploaderOf(call), addressParam(context, target), consent);
+        return context.json(holdings, 200, { "cache-control": "no-store" });
+      },
+    );
 
   const publishRoute = (target: Address["kind"], path: string, api: Operation, handle: Handler): Route =>
     route(
@@ -92,13 +97,15 @@ export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHid
     );
 
   return [
+    holdingsRoute("module", "getModuleHoldings"),
+    holdingsRoute("provider", "getProviderHoldings"),
     publishRoute(
       "module",
       "/:version",
       {
         id: "publishModule",
         summary: "Publish a module's tar.gz",
-        query: publishQuery.extend({
+        query: uploadQuerySchema.extend({
           root: z.string().optional().describe("The module's folder, if it is not the top one."),
         }),
         file: "application/gzip",
@@ -124,7 +131,7 @@ export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHid
       {
         id: "publishProvider",
         summary: "Publish a provider's release from its uploaded parts",
-        query: publishQuery,
+        query: uploadQuerySchema,
         json: providerUploadSchema,
         answers: ANSWERS,
       },

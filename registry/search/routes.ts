@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import type { Partitions } from "../auth/partitions.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import { API_PATH, type Handler, type Route, route } from "../http/route.ts";
+import { namespacePackagesRoute } from "./namespace-packages.ts";
 import { type PageRequest, withPageRequest } from "./page-request.ts";
 import { SEARCH_OPERATION, searchApi } from "./search-api.ts";
 import type { Search, SearchQuery, SearchResult } from "./search-packages.ts";
@@ -22,5 +23,6 @@ export function searchRoutes(
   return [
     route("GET /search", { ...read, page: "site" }, searching(searchPage)),
     route(`GET ${API_PATH}/search`, { ...read, api: SEARCH_OPERATION }, searching(searchApi)),
+    namespacePackagesRoute(partitions),
   ];
 }

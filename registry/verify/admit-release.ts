@@ -34,6 +34,8 @@ export interface AdmissionRules {
   archives: "skip" | "directory" | "hash" | "keep";
   /** Until this time, a release that lacks some of its zips is refused as incomplete. */
   completeUntil: number;
+  /** Judges expiry as for a new release, though another registry is said to list it. */
+  checksExpiry?: boolean;
 }
 
 export type Admission = { steps: Step[] } & ({ record: ProviderVersion } | { refusal: Refusal });
@@ -152,8 +154,9 @@ async function checkRelease(
   let signer: ValidSignature | undefined;
   if (rules.signature === "required") {
     // Clients accept a key that has expired, and tofu a signature that has.
-    signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, isMirrored ? 0 : now);
-    requireFitToSign(isMirrored ? { ...signer, keyExpiredAt: undefined } : signer, [sums.uploadedAt, sig?.uploadedAt]);
+    const isLenient = isMirrored && !rules.checksExpiry;
+    signer = await verifiedSigner(attestation.bytes, attestation.signature, rules.keyring, isLenient ? 0 : now);
+    requireFitToSign(isLenient ? { ...signer, keyExpiredAt: undefined } : signer, [sums.uploadedAt, sig?.uploadedAt]);
     steps.push(passed("signature", `Signed with the registered key ${signer.key.keyId}.`));
   } else if (!attestation.signature) {
     if (rules.signature === "unknown") throw missingSignature(sums.name);

@@ -8,12 +8,21 @@ import { type Release, readSmallAsset } from "./release.ts";
 
 export const MISSING_MANIFEST = `SHA256SUMS names a manifest that is not uploaded, so protocol ${DEFAULT_PROTOCOLS} is assumed.`;
 
+function usable(protocols: string[], declarer: string): { protocols: string[] } {
+  if (hasUsableProtocol(protocols)) return { protocols };
+  throw new Refusal(
+    "unsupported-protocol",
+    `${declarer} declares plugin protocol ${protocols.join(", ")}, which clients refuse. Declare "5.0" (SDK v2) or "6.0" (plugin framework).`,
+  );
+}
+
 /** The protocols to list. A manifest that cannot be believed gives the default, and a note. */
 export async function checkProtocols(
   release: Release,
   checksums: Checksums,
   hasher: Hasher,
 ): Promise<{ protocols: string[]; note?: string }> {
+  if (release.protocols) return usable(release.protocols, "The release");
   const manifest = findReleaseFile(release.assets, release.provider, release.version, "manifest.json");
   if (!manifest) {
     const named = checksums.lines.map(({ basename }) => ({ name: basename }));
@@ -29,9 +38,5 @@ export async function checkProtocols(
   if (summed && summed.sha256 !== hasher.sha256(bytes)) return ignored("does not match its line in SHA256SUMS");
   const protocols = protocolsIn(bytes);
   if (!protocols) return ignored("is malformed");
-  if (hasUsableProtocol(protocols)) return { protocols };
-  throw new Refusal(
-    "unsupported-protocol",
-    `${manifest.name} declares plugin protocol ${protocols.join(", ")}, which clients refuse. Declare "5.0" (SDK v2) or "6.0" (plugin framework).`,
-  );
+  return usable(protocols, manifest.name);
 }

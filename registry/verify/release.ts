@@ -1,7 +1,8 @@
 import { type Bytes, readAll } from "../domain/bytes.ts";
-import { RegistryError } from "../domain/errors.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { canonicalVersion } from "../domain/version.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
 
@@ -16,6 +17,8 @@ export interface Release {
    * called. Its author cannot be told to mend anything, so only what clients refuse is refused.
    */
   builds?: (ReleaseAsset & { platform: string })[];
+  /** The plugin protocols that it lists there. Registries do not serve the manifest. */
+  protocols?: string[];
 }
 
 export type GatePorts = Pick<Ports, "blobs" | "hasher" | "clock">;
@@ -36,4 +39,16 @@ export async function withinLimit<T>(asset: ReleaseAsset, limit: number, read: (
 
 export function readSmallAsset(asset: ReleaseAsset, limit: number): Promise<Bytes> {
   return withinLimit(asset, limit, () => asset.read((content) => readAll(content, limit, asset.name)));
+}
+
+/** Only a zip's name ties a signature to a version, so an old release's signed files must not pass for a new one. */
+export function requireSameVersion(version: string, zips: readonly { name: string }[]): void {
+  for (const { name } of zips) {
+    const named = /_v?(\d+\.\d+(?:\.\d+)?)([-+][^_]*)?_/.exec(name)?.[1];
+    if (named === undefined || canonicalVersion(named) === version.replace(/[-+].*/, "")) continue;
+    throw new Refusal(
+      "no-platforms",
+      `The upstream names no zip of ${version}, but ${quoted(name)}. Tell its operator.`,
+    );
+  }
 }

@@ -88,16 +88,20 @@ export const KEY_OPERATIONS = {
         .boolean()
         .optional()
         .describe("A copy that revokes something is only reported, with the outcome `unconfirmed`."),
+      offline: z.boolean().optional().describe("No code host is asked for releases to check them against."),
       ...WHY,
     }),
     output: [
       "The report. If the keys are refused, a failed step says why.",
       keyAnswer.omit({ errors: true, code: true }),
     ],
-    async run(context, { key_base64, dry_run: dryRun, ask_before_revoking: asksBeforeRevoking, ...named }) {
+    async run(context, { key_base64, dry_run: dryRun, ask_before_revoking: asksBeforeRevoking, offline, ...named }) {
       const { ports, reach } = await openKeys(context, named);
       const request = { ...named, bytes: base64ToUint8Array(key_base64), dryRun, asksBeforeRevoking, reach };
-      const { keys, revokes, ...report } = await registerKey(ports, { ...request, actor: context.principal.actor });
+      const { keys, revokes, ...report } = await registerKey(offline ? { ...ports, host: undefined } : ports, {
+        ...request,
+        actor: context.principal.actor,
+      });
       if (revokes) report.steps.push(...reachSteps(context));
       return { ...report, fingerprints: keys.map(({ fingerprint }) => fingerprint) };
     },
