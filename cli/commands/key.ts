@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { CODE_HOST_FLAGS } from "../../crawler/sources/index.ts";
 import { canAsk, confirm } from "../../node/confirm.ts";
 import type { KeyOrigin } from "../../node/keys/fetch-keys.ts";
 import { output } from "../../node/output.ts";
@@ -10,14 +11,23 @@ import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
 import { hasFailed, type Step } from "../../registry/domain/steps.ts";
-import { SECOND } from "../../registry/domain/time.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { parseScope } from "../../registry/keys/key-scope.ts";
 import { type AdminFlags, administer } from "../administer.ts";
+import { refuseFlags } from "../follow-crawls.ts";
 import { adminCommand, changeCommand, decisionCommand, KEEP_FLAGS, settingOption, withSettings } from "../options.ts";
 
 /** These commands also work offline, so they should find out soon that they are. */
-const GITHUB_TIMEOUT = 5 * SECOND;
+const HOST_TIMEOUT = "5s";
+
+/** They ask the code hosts who signed a provider's releases. */
+function askingHosts(command: Command): Command {
+  for (const key of CODE_HOST_FLAGS) command.addOption(settingOption(key, key === "forge" ? undefined : HOST_TIMEOUT));
+  return command.hook("preAction", () => {
+    if (command.getOptionValue("registry"))
+      refuseFlags(command, CODE_HOST_FLAGS, "cannot be given with --registry, which has its own settings.");
+  });
+}
 
 type KeyFlags = AdminFlags & { dryRun?: boolean; yes?: boolean };
 type ScopeFlags = { namespace: string; provider?: string };
@@ -42,7 +52,7 @@ async function register(scope: ScopeFlags, bytes: Uint8Array, flags: KeyFlags): 
   if (hasFailed(read.steps)) return finish(read.steps, flags);
   const { reason, dryRun: dry_run } = flags;
   const request = { ...scope, key_base64: Buffer.from(bytes).toString("base64"), reason, dry_run };
-  const { steps } = await administer({ ...flags, create: true, githubTimeout: GITHUB_TIMEOUT }, async (admin) => {
+  const { steps } = await administer({ ...flags, create: true }, async (admin) => {
     const report = await admin.addKey({ ...request, ask_before_revoking: asksFirst(flags) });
     if (report.outcome !== "unconfirmed") return report;
     await askToRevoke(report.steps);
@@ -101,7 +111,7 @@ async function decide(
   { namespace, provider, reason, ...flags }: KeyFlags & ScopeFlags & { reason: string },
 ): Promise<void> {
   const request = { namespace, provider, key, reason };
-  const { steps } = await administer({ ...flags, githubTimeout: GITHUB_TIMEOUT }, async (admin) => {
+  const { steps } = await administer(flags, async (admin) => {
     if (decision === "revokeKey" && asksFirst(flags))
       await askToRevoke((await admin.revokeKey({ ...request, dry_run: true })).steps);
     return admin[decision]({ ...request, dry_run: flags.dryRun });
@@ -120,12 +130,14 @@ function scoped(command: Command): Command {
 export function keyCommand(program: Command): void {
   const key = program.command("key").description("manage authors' signing keys");
   const description = "check a public key, and register or update it; - reads standard input";
-  withSettings(scoped(changeCommand(key, "add <file>", description)), ...KEEP_FLAGS)
+  withSettings(askingHosts(scoped(changeCommand(key, "add <file>", description))), ...KEEP_FLAGS)
     .option("--dry-run", "only report")
     .addOption(yesOption())
     .action(add);
   withSettings(
-    changeCommand(key, "import <address>", "show and register the keys that another registry serves for a provider"),
+    askingHosts(
+      changeCommand(key, "import <address>", "show and register the keys that another registry serves for a provider"),
+    ),
     ...KEEP_FLAGS,
   )
     .requiredOption("--from <host[=url]>", "that registry, such as registry.opentofu.org", parseUpstream)
@@ -138,10 +150,16 @@ export function keyCommand(program: Command): void {
     .option("--namespace <namespace>", "only this namespace's; HOST/NAMESPACE for an upstream's")
     .option("--provider <name>", "only those that apply to this provider")
     .action(list);
-  scoped(decisionCommand(key, "retire <key>", "let a key sign nothing new; what it signed stays"))
+  askingHosts(scoped(decisionCommand(key, "retire <key>", "let a key sign nothing new; what it signed stays")))
     .option("--dry-run", "only report")
     .action((id, flags) => decide("retireKey", id, flags));
-  decisionCommand(key, "revoke <key>", "distrust a key in the whole registry, and withdraw the versions that it signed")
+  askingHosts(
+    decisionCommand(
+      key,
+      "revoke <key>",
+      "distrust a key in the whole registry, and withdraw the versions that it signed",
+    ),
+  )
     .requiredOption("--namespace <namespace>", "a namespace that has registered it; HOST/NAMESPACE for an upstream's")
     .option("--provider <name>", "a provider that it signs; this does not limit the revocation")
     .option("--dry-run", "only show what would be withdrawn")

@@ -2,13 +2,14 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { TagFlags } from "../../node/import/publish-tags.ts";
 import { output } from "../../node/output.ts";
 import type { PublishOptions } from "../../node/publish/publish.ts";
+import type { CheckFlags } from "../../node/publish/release-folder.ts";
 import { formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { parseDirectory, parseTagPrefix } from "../../registry/domain/monorepo.ts";
 import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { baseUrl, repeatable } from "../options.ts";
+import { baseUrl, repeatable, settingOption } from "../options.ts";
 import { withHistoryOptions } from "./import.ts";
 
 function source(text: string): string {
@@ -61,9 +62,9 @@ async function publishProvider(folder: string, flags: PublishOptions & { namespa
   await publishReleaseFolder(folder, namespace, flags);
 }
 
-async function check(folder: string, flags: { key: string }): Promise<void> {
+async function check(folder: string, flags: CheckFlags): Promise<void> {
   const { checkReleaseFolder } = await import("../../node/publish/release-folder.ts");
-  const steps = await checkReleaseFolder(folder, flags.key);
+  const steps = await checkReleaseFolder(folder, flags);
   output.steps(steps);
   if (hasFailed(steps)) process.exitCode = 1;
   else output.info("This release would be listed, once this key is registered.");
@@ -74,6 +75,8 @@ export function publishCommands(program: Command): void {
     .command("check <dir>")
     .description("test a provider's release folder against a key, offline, as the crawler would")
     .requiredOption("--key <file>", "the public key; - reads standard input")
+    .option("--repository <url>", "also test that a provider can be crawled from there")
+    .addOption(settingOption("forge"))
     .action(check);
   const publish = program
     .command("publish")

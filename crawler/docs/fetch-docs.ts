@@ -4,6 +4,7 @@ import { storeDocs } from "../../registry/docs/read-source.ts";
 import { wholeManifest } from "../../registry/docs/stored-docs.ts";
 import { type Address, addressOf } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
+import { tagOf } from "../../registry/domain/monorepo.ts";
 import { isDeleted, isUploaded } from "../../registry/domain/package-entry.ts";
 import { distinctVersions } from "../../registry/domain/version.ts";
 import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
@@ -41,10 +42,10 @@ async function readDocs(
   const commit = isProvider ? undefined : entry.commit;
   const ref =
     commit ??
-    (isProvider ? (client.releases?.assetAt?.(entry.shasums_url)?.tag ?? entry.tag ?? `v${version}`) : entry.version);
+    (isProvider ? (client.releases?.assetAt?.(entry.shasums_url)?.tag ?? entry.tag ?? `v${version}`) : tagOf(entry));
   const target = commit ?? `refs/tags/${encodeURIComponent(ref)}`;
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
-    storeDocs(blobs, address, { archive, ref, signal });
+    storeDocs(blobs, address, { archive, ref, directory: isProvider ? undefined : entry.directory, signal });
   // Without the token: that spends none of the quota that listing needs, and can publish no private text.
   return client.archive(origin.name, target, store, { anonymously: !partition.ports.isPrivate });
 }

@@ -31,6 +31,8 @@ export class Diagnosis {
   /** The step under way. An error ends the run there, as it would a client's. */
   step = "configuration";
   credential?: Credential;
+  /** Where discovery says that the registry is. */
+  servicesHost?: string;
   /** Undefined until discovery has answered. */
   offersLogin?: boolean;
   latest: { url?: URL; headers?: Headers; error?: unknown; refusal?: ApiError["refusal"] } = {};
@@ -71,7 +73,12 @@ export class Diagnosis {
     const { step } = this;
     if (!(error instanceof RemoteError)) return failed(step, messageOf(error));
     const fileRemedy = FILE_STEPS.includes(step) && FILE_REMEDIES[error.failure];
-    if (fileRemedy) return failed(step, `${this.#answer(error)} ${fileRemedy}`);
+    if (fileRemedy) {
+      const host = this.latest.url?.host;
+      const isElsewhere = host !== this.host && host !== this.servicesHost;
+      const cause = ` The file is on ${host}, where the registry's token does not apply. If that is a code host and the repository is private, the operator must make the namespace private, so that the registry serves its own copy.`;
+      return failed(step, `${this.#answer(error)} ${fileRemedy}${isElsewhere ? cause : ""}`);
+    }
     if (error.failure === "denied") return failed("credentials", `${this.#answer(error)} ${explainDenial(this)}`);
     const { url, headers } = this.latest;
     if (error.failure === "unreachable" && url) {

@@ -2,6 +2,7 @@ import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { quoted } from "../../registry/domain/errors.ts";
 import { entryFolders } from "../../registry/domain/modules/module-paths.ts";
 import { withoutUserInfo } from "../../registry/domain/urls.ts";
+import { isOpenRepository } from "../../registry/net/module-sources.ts";
 import type { RegistryClient } from "../../registry/net/registry-client.ts";
 import { fetchModule, UnsupportedLocation } from "../net/fetch-module.ts";
 import { openScratch } from "../scratch.ts";
@@ -9,13 +10,19 @@ import type { Diagnosis } from "./diagnosis.ts";
 
 async function checkContent(diagnosis: Diagnosis, { remote }: RegistryClient, location: string): Promise<void> {
   using scratch = openScratch();
-  const { archive, folder } = await fetchModule(scratch, remote, location);
+  const { archive, folder, repositories } = await fetchModule(scratch, remote, location);
   if (entryFolders(archive.folders.keys(), folder).length === 0) {
     const [other] = [...archive.folders.keys()].sort();
     const remedy =
       other === undefined ? "Publish it again, with its files." : `The location must end in ${quoted(`//${other}`)}.`;
     throw new Error(
       `It has no configuration in ${quoted(folder || ".")}, so clients silently get an empty module. ${remedy}`,
+    );
+  }
+  for (const url of repositories.filter((one) => /^https?:/.test(one))) {
+    if (await isOpenRepository(remote, url)) continue;
+    diagnosis.warn(
+      `${withoutUserInfo(url)} was cloned with this machine's git credentials. Whoever has no account on ${new URL(url).host} cannot install it, unless the registry keeps its archives.`,
     );
   }
   const [link] = archive.links;

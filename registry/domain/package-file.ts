@@ -78,6 +78,8 @@ export function respellPackage(kind: Address["kind"], json: unknown): unknown {
 
 const HAND_WRITTEN_FIELDS = [
   "repository",
+  "repository_host",
+  "repository_kind",
   "repository_id",
   "directory",
   "tag_prefix",
@@ -88,7 +90,7 @@ const HAND_WRITTEN_FIELDS = [
   "deprecations",
 ];
 
-const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "approval", "commit", "prefer_git"];
+const HAND_WRITTEN_ENTRY_FIELDS = ["withdrawn", "approval", "commit", "directory", "prefer_git"];
 const ENTRY_FIELDS = new Set(Object.values(ENTRY).flatMap(({ shape }) => Object.keys(shape)));
 
 export function misspelledInPackage(json: unknown): Misspelling[] {

@@ -52,7 +52,7 @@ export function releasesStep(survey: Survey, stored: OwnerKeys, key: KeyFacts): 
   const releases = survey.providers.flatMap((provider) => provider.releases);
   const unchecked = releases.filter(({ signing }) => !signing).length;
   const gaps =
-    (survey.problem ? ` GitHub could not be asked about every release: ${survey.problem}` : "") +
+    (survey.problem ? ` The code host could not be asked about every release: ${survey.problem}` : "") +
     (unchecked > 0 ? ` Releases not checked: ${unchecked}.` : "");
   const verified = verifiedBy(survey, [key]);
   if (verified.length > 0) {

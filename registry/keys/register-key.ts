@@ -182,7 +182,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     return { ...report, outcome: request.dryRun ? "checked" : "unconfirmed" };
   }
 
-  // GitHub took its time, and the keys may have changed meanwhile.
+  // The code host took its time, and the keys may have changed meanwhile.
   const current = await keysInForce(ports, scope.owner);
   const merged = await Promise.all(all.map((facts) => withStoredCopies(current, facts)));
   for (const { facts } of merged) requireKeySize(facts.armor.length);

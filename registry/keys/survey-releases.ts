@@ -42,7 +42,7 @@ export interface SurveyedProvider {
 
 export interface Survey {
   providers: SurveyedProvider[];
-  /** Why GitHub could not be asked about everything. */
+  /** Why the code hosts could not be asked about everything. */
   problem?: string;
 }
 
@@ -110,7 +110,7 @@ async function addHostedReleases(host: CodeHost, provider: SurveyedProvider, sig
   provider.releases = [...releases.values()].sort(newestFirst);
 }
 
-/** Finds out who signed these providers' releases: from the tree where it knows, and else from GitHub. */
+/** Finds out who signed these providers' releases: from the tree where it knows, and else from their code hosts. */
 export async function surveyReleases(
   { tree, host }: { tree: Tree; host?: CodeHost },
   addresses: readonly ProviderAddress[],

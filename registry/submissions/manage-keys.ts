@@ -11,7 +11,7 @@ import type { Partition } from "../ports/partition.ts";
 import { shows } from "../search/visible-packages.ts";
 import { readSettings } from "../tree/read-tree.ts";
 import { type Author, type AuthorPorts, countChange } from "./author.ts";
-import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
+import { bindNamespace, claimOf, requireOwnProviders, sourceOf } from "./ownership.ts";
 import { authorize, type Claim, requirePerson } from "./permissions.ts";
 
 /** A revocation also looks at the private partition. */
@@ -32,8 +32,9 @@ async function authorizeNamespace(
   }
   const claim = await claimOf(ports, { namespace: owner, accountId: id }, aliases);
   const role = author.kind === "user" ? await ports.roles.inOrganisation(author.token, { login: owner, id }) : "none";
-  const isListed = (await providersIn(ports.tree, { owner }, aliases)).length > 0;
-  authorize(author, { kind: "manage-namespace-keys", claim, role, isListed }, ports.policy);
+  const providers = await providersIn(ports.tree, { owner }, aliases);
+  authorize(author, { kind: "manage-namespace-keys", claim, role, isListed: providers.length > 0 }, ports.policy);
+  await requireOwnProviders(ports, providers, claim);
   return claim;
 }
 

@@ -92,6 +92,24 @@ export async function claimOf(
   return isInUse ? { reservation: "no-owner", ...claim } : claim;
 }
 
+/** A namespace's key applies to all its providers, so an admin's choice of another's repository for one closes it. */
+export async function requireOwnProviders(
+  ports: HostPorts,
+  providers: readonly Address[],
+  { namespace, accountId }: Claim,
+): Promise<void> {
+  for (const address of providers) {
+    const file = await readPackage(ports.tree, address).catch(() => undefined);
+    if (!file || file.published) continue;
+    const host = otherHostOf(file, ports.host.serverUrl);
+    if (host === undefined && (file.owner_id ?? accountId) === accountId) continue;
+    throw new RegistryError(
+      "forbidden",
+      `${formatAddress(address)} comes from ${host ? quoted(host) : "another account's repository"}, and a key for all of ${namespace} would apply to it too. Name a provider of yours, or ask the operator.`,
+    );
+  }
+}
+
 /** Records a claim that was found rightful, so that whoever takes the name later inherits nothing. */
 export async function bindNamespace(ports: HostPorts, claim: Claim | undefined, actor: string): Promise<void> {
   if (!claim) return;

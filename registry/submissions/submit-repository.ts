@@ -1,8 +1,16 @@
 import { unknownPackage } from "../catalog/catalog.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { type Aliases, aliasTarget, ownerOf } from "../domain/aliases.ts";
-import { RegistryError } from "../domain/errors.ts";
-import { formatRepository, installableAddressOf, otherHostOf, type RepositoryName } from "../domain/repository.ts";
+import { quoted, RegistryError } from "../domain/errors.ts";
+import { versionInTag } from "../domain/monorepo.ts";
+import {
+  formatRepository,
+  installableAddressOf,
+  otherHostOf,
+  type RepositoryName,
+  repositoryNameOf,
+  sameRepository,
+} from "../domain/repository.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { Submission } from "../ports/author-stores.ts";
 import type { HostedRepository } from "../ports/code-host.ts";
@@ -70,14 +78,28 @@ export async function examineRepository(ports: HostPorts, asked: RepositoryName)
 
 async function crawlNow(ports: HostPorts, address: Address, actor: string, tag?: string): Promise<Crawled> {
   const unfinished = await ports.host.crawl(address, actor);
-  const awaited = tag === undefined ? undefined : canonicalVersion(tag);
-  const { versions = [] } = (await readPackage(ports.tree, address)) ?? {};
+  const { versions = [], tag_prefix } = (await readPackage(ports.tree, address)) ?? {};
+  const awaited = tag === undefined ? undefined : canonicalVersion(versionInTag(tag, tag_prefix) ?? tag);
   const isAwaited = awaited !== undefined && !versions.some(({ version }) => canonicalVersion(version) === awaited);
   if (unfinished !== undefined || isAwaited) await requestCrawl(ports, address, tag);
   return { address, unfinished };
 }
 
-export async function admitRepository(ports: HostPorts, { name, claim }: Candidate, actor: string): Promise<Address> {
+/** `add` may point a package that is still empty at another repository. A submission may not undo an admin's choice. */
+async function requireNotPointedElsewhere(ports: HostPorts, { address, name, repository }: Candidate): Promise<void> {
+  const file = await readPackage(ports.tree, address);
+  if (!file?.repository || file.published || (await knownRepositoryId(ports, address, file)) !== undefined) return;
+  const named = otherHostOf(file, ports.host.serverUrl) ? undefined : repositoryNameOf(file.repository);
+  if (named && (sameRepository(named, name) || sameRepository(named, repository))) return;
+  throw new RegistryError(
+    "conflict",
+    `${formatAddress(address)} comes from another repository, ${quoted(file.repository)}. Ask the operator.`,
+  );
+}
+
+export async function admitRepository(ports: HostPorts, candidate: Candidate, actor: string): Promise<Address> {
+  const { name, claim } = candidate;
+  await requireNotPointedElsewhere(ports, candidate);
   const address = await ports.host.watch(name, actor);
   await bindNamespace(ports, claim, actor);
   return address;

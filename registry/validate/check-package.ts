@@ -10,6 +10,7 @@ import { misspelledInPackage, type PackageFile, readModuleFile, readProviderFile
 import type { PackageVersion, ProviderVersion } from "../domain/package-schema.ts";
 import { standingOf } from "../domain/trust.ts";
 import { canonicalVersion, distinctVersions, NO_VERSION, nameVersions } from "../domain/version.ts";
+import { hostProblems, moduleFieldsOfProvider, monorepoProblems } from "./check-origin.ts";
 import { errorAt, invalidEntry, misspellingProblem, type Problem, warningAt } from "./finding.ts";
 
 type Placed<V> = V & { place: string };
@@ -45,7 +46,7 @@ function commonProblems(file: PackageFile, versions: Placed<PackageVersion>[]): 
     const remedy = "Run `crawl`, then `status` to see why, or delete the file to stop watching it.";
     problems.push(warningAt("no-versions", "versions", "The package has no versions.", remedy));
   }
-  return [...problems, ...duplicates(versions)];
+  return [...problems, ...hostProblems(file), ...duplicates(versions)];
 }
 
 function targetProblems({ version, targets, place }: Placed<ProviderVersion>): Problem[] {
@@ -110,6 +111,7 @@ export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans):
   return [
     ...misspelledInPackage(json).map(misspellingProblem),
     ...commonProblems(file, versions),
+    ...moduleFieldsOfProvider(file),
     ...offered.flatMap((entry) => [...versionProblems(entry), ...protocolProblems(entry), ...targetProblems(entry)]),
     ...(keyring ? unservedProblems(offered, keyring, file.hasSignedVersion) : []),
   ];
@@ -117,5 +119,10 @@ export function providerProblems(json: unknown, keyring?: Keyring, bans?: Bans):
 
 export function moduleProblems(json: unknown): Problem[] {
   const file = readModuleFile(json);
-  return [...misspelledInPackage(json).map(misspellingProblem), ...commonProblems(file, placedVersions(file))];
+  const versions = placedVersions(file);
+  return [
+    ...misspelledInPackage(json).map(misspellingProblem),
+    ...commonProblems(file, versions),
+    ...versions.flatMap((entry) => monorepoProblems(file, entry)),
+  ];
 }

@@ -62,7 +62,7 @@ export function placeProblems(context: TreeContext, entry: TreeEntry, file: Tree
   if (why) {
     const message = `${formatAddress(file.address)} cannot be written in a source: ${why}.`;
     problems.push(
-      errorAt("unaddressable", "", message, "Have the repository renamed and add it again, or delete the file."),
+      errorAt("unaddressable", "", message, "Add the repository again with another --address, and delete the file."),
     );
   }
   return problems;

@@ -94,6 +94,26 @@ test.each<[string, (id: number) => object]>([
   const refused = await holder.post("/providers/acme/widget/crawl");
   expect([refused.status, JSON.stringify(refused.body)]).toEqual([403, expect.stringContaining("git.example.test")]);
   expect((await holder.post("/submissions", { repository: WIDGET })).status).toBe(409);
+  expect(await statuses(holder)).toEqual([403, 403, 200]);
+});
+
+test("an address that an admin has pointed at another's repository is closed to the namespace's owner", async () => {
+  const registry = await scene();
+  const { holder, repo, github } = registry;
+  await registry.put(NAMESPACE_FILE, { owner_id: repo.owner.id });
+  const fork = github.createRepo("others/widget");
+  const ids = { repository_id: fork.id, owner_id: fork.owner.id };
+  await registry.put(registry.pathOf("acme/widget"), {
+    repository: `${github.url}/others/widget`,
+    ...ids,
+    versions: [],
+  });
+  await registry.put(registry.pathOf("acme/network/aws"), { repository: `${github.url}/others/all`, versions: [] });
+  const before = await registry.written();
+  expect(await statuses(holder)).toEqual([403, 403, 409]);
+  expect((await holder.post("/submissions", { repository: WIDGET })).status).toBe(409);
+  expect((await (await registry.job(repo)).post("/providers/acme/widget/crawl")).status).toBe(403);
+  expect(await registry.written()).toEqual(before);
 });
 
 test.each<[string, (registry: Registry) => Promise<unknown>]>([
