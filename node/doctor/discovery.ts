@@ -72,6 +72,7 @@ export async function discoverService(
       throw new Error(`${source} gives ${url} for providers, so clients drop its last segment. End it with "/".`);
     }
   }
+  diagnosis.servicesHost = first.url.host;
   diagnosis.pass(`${source} names ${offered.map(({ url }) => url.href).join(" and ")}`);
   return first;
 }
