@@ -38,6 +38,11 @@ export function settingOption(key: keyof typeof SETTINGS, fallback?: string): Op
   return usual === undefined ? option : option.default(parse(usual), JSON.stringify(usual));
 }
 
+/** `--forge`, for a command that does not crawl. */
+export function forgeOption(help: string): Option {
+  return Object.assign(settingOption("forge"), { description: `${help}; repeatable` });
+}
+
 export function withSettings(command: Command, ...keys: (keyof typeof SETTINGS)[]): Command {
   for (const key of keys) {
     const option = settingOption(key);

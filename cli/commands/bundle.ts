@@ -6,7 +6,7 @@ import { parseUpstream } from "../../registry/domain/host.ts";
 import { LIST_SEPARATOR } from "../../registry/domain/settings.ts";
 import { OPENTOFU_FINGERPRINT } from "../../registry/engine/release-names.ts";
 import { FINGERPRINT } from "../../registry/engine/settings.ts";
-import { baseUrl, localCommand, parserOf, platform, repeatable } from "../options.ts";
+import { baseUrl, forgeOption, localCommand, parserOf, platform, repeatable } from "../options.ts";
 
 function registry(text: string): RegistryFlag {
   return /^https?:\/\//i.test(text) ? { url: baseUrl(text) } : parseUpstream(text);
@@ -47,6 +47,7 @@ export function bundleCommand(program: Command): void {
     )
     .option("--engine-version <version>", "also take this release of OpenTofu, or the latest")
     .addOption(engineFingerprintOption())
+    .addOption(forgeOption("clone from this code host with its token"))
     .action(create);
   localCommand(bundle, "import <file>", "verify a bundle, and add what it holds")
     .option("--sha256 <hex>", "the checksum that `bundle create` printed", sha256)

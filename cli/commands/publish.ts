@@ -9,7 +9,7 @@ import { parseDirectory, parseTagPrefix } from "../../registry/domain/monorepo.t
 import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { baseUrl, repeatable, settingOption } from "../options.ts";
+import { baseUrl, forgeOption, repeatable } from "../options.ts";
 import { withHistoryOptions } from "./import.ts";
 
 function source(text: string): string {
@@ -76,7 +76,7 @@ export function publishCommands(program: Command): void {
     .description("test a provider's release folder against a key, offline, as the crawler would")
     .requiredOption("--key <file>", "the public key; - reads standard input")
     .option("--repository <url>", "also test that a provider can be crawled from there")
-    .addOption(settingOption("forge"))
+    .addOption(forgeOption("a code host that the registry crawls"))
     .action(check);
   const publish = program
     .command("publish")

@@ -15,7 +15,7 @@ import {
 import { platformOf } from "../../registry/domain/package-entry.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { fetchModule } from "../net/fetch-module.ts";
-import { gitHubToken } from "../net/git-source.ts";
+import type { GitToken } from "../net/git-source.ts";
 import { output } from "../output.ts";
 import type { Scratch } from "../scratch.ts";
 import { describeNeed, needsGitCredentials, needsRegistryToken } from "./credentials.ts";
@@ -35,6 +35,7 @@ export interface BuilderOptions {
   checks: BundleChecks;
   registries: Registries;
   platforms: readonly string[];
+  gitTokens: readonly GitToken[];
   progress: Progress;
 }
 
@@ -136,7 +137,7 @@ export class BundleBuilder {
     const name = `${keyOf({ host, address })} ${version}`;
     const { client } = await this.options.registries.find(host, address);
     const location = await client.moduleLocation(address, version);
-    const module = await fetchModule(this.options.scratch, client.remote, location, gitHubToken());
+    const module = await fetchModule(this.options.scratch, client.remote, location, this.options.gitTokens);
     const { sha256, folder, archive } = module;
     const hasContent = [...archive.folders.keys()].some((path) => `${path}/`.startsWith(folder && `${folder}/`));
     if (!hasContent || !isPlainFolder(folder))

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
+import type { CodeHostFlags } from "../../crawler/sources/index.ts";
 import type { Manifest } from "../../registry/bundle/manifest.ts";
 import { messageOf, RegistryError } from "../../registry/domain/errors.ts";
 import { describeBytes } from "../../registry/domain/limits.ts";
@@ -7,6 +8,7 @@ import type { AuditLog } from "../../registry/ports/audit-log.ts";
 import { NO_OUTBOX } from "../../registry/ports/outbox.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { gitTokens } from "../net/git-source.ts";
 import { output } from "../output.ts";
 import { outputFile } from "../paths.ts";
 import { openScratch, type Scratch } from "../scratch.ts";
@@ -16,7 +18,7 @@ import { downloadEngine } from "./downloads.ts";
 import { Registries, type RegistryFlag } from "./registries.ts";
 import { openConfiguration } from "./walk-configuration.ts";
 
-export interface CreateFlags {
+export interface CreateFlags extends CodeHostFlags {
   platform: string[];
   registry?: RegistryFlag[];
   output: string;
@@ -45,7 +47,14 @@ async function download(
   const engineSource = engine === undefined ? undefined : registries.engineSource();
   const configurations = await Promise.all(folders.map(openConfiguration));
   return output.withProgress("Gathering", async (progress) => {
-    const builder = new BundleBuilder({ scratch, checks, registries, platforms, progress });
+    const builder = new BundleBuilder({
+      scratch,
+      checks,
+      registries,
+      platforms,
+      gitTokens: gitTokens(flags),
+      progress,
+    });
     for (const walk of configurations) await builder.addProviders(await walk(builder));
     await builder.fetchProviders();
     if (engine === undefined || !engineSource) return builder.manifest;

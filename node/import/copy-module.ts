@@ -16,7 +16,7 @@ import { entriesOfArchive, readModuleArchive, repackModule } from "../../registr
 import { type ModuleEntry, plainPath } from "../../registry/verify/module-files.ts";
 import { needsGitCredentials } from "../bundle/credentials.ts";
 import { type FetchedModule, fetchModule } from "../net/fetch-module.ts";
-import { gitHubToken, gitSourceOf } from "../net/git-source.ts";
+import { gitSourceOf, gitTokens } from "../net/git-source.ts";
 import { openScratch } from "../scratch.ts";
 import { importModules, type PackedModule } from "./import-modules.ts";
 import type { PackageImport } from "./import-run.ts";
@@ -67,7 +67,7 @@ export function copyModule(
     if (mustBeOpen && isNew && (await other.needsToken((asked) => asked.moduleLocation(address, spelling))))
       return wouldBecomePublic(into.address);
     using scratch = openScratch();
-    const module = await fetchModule(scratch, client.remote, location, gitHubToken());
+    const module = await fetchModule(scratch, client.remote, location, gitTokens());
     if (mustBeOpen && isNew && (await needsGitCredentials(client, module.repositories)))
       return wouldBecomePublic(into.address);
     if (module.folder && !KEPT_ROOT.test(module.folder))

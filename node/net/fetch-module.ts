@@ -32,10 +32,10 @@ export class UnsupportedLocation extends RegistryError {}
 async function stageClone(
   { folder, blobs }: Scratch,
   source: GitSource,
-  token?: GitToken,
+  tokens: readonly GitToken[],
 ): Promise<[StagedBlob, string[]]> {
   using clone = temporaryFolder(join(folder, "clone-"));
-  const repositories = await cloneInto(clone.path, source, token);
+  const repositories = await cloneInto(clone.path, source, ...tokens);
   return [await blobs.stage(packFiles(filesOfClone(clone.path))), repositories];
 }
 
@@ -58,7 +58,7 @@ export async function fetchModule(
   scratch: Scratch,
   remote: Remote,
   named: string,
-  token?: GitToken,
+  tokens: readonly GitToken[] = [],
 ): Promise<FetchedModule> {
   const location = await followLocation(remote, named);
   const source = gitSourceOf(location) ?? archiveSourceOf(location);
@@ -72,7 +72,7 @@ export async function fetchModule(
   const [blob, repositories] =
     "format" in source
       ? [await stageArchive(scratch.blobs, remote, source), []]
-      : await stageClone(scratch, source, token);
+      : await stageClone(scratch, source, tokens);
   await using staged = blob;
   const archive = await readModuleArchive(staged, nodeHasher);
   const [pointer] = "format" in source ? [] : archive.lfsPointers;

@@ -1,4 +1,6 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs";
+import type { CodeHostFlags } from "../../crawler/sources/index.ts";
+import { isOn } from "../../crawler/sources/source.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { withoutUserInfo } from "../../registry/domain/urls.ts";
 import { FolderWalk, type LocalFile } from "../archives/folder-walk.ts";
@@ -25,19 +27,21 @@ export interface GitToken {
   authorization: string;
 }
 
-/** GitHub throttles anonymous git. */
-export function gitHubToken(): GitToken | undefined {
-  const [source] = sourcesOf();
-  const authorization = source.gitAuthorization?.();
-  return authorization === undefined ? undefined : { serverUrl: source.url, authorization };
+/** Of each code host that has one. GitHub throttles anonymous git, and a company's own host may allow none. */
+export function gitTokens(flags?: CodeHostFlags): GitToken[] {
+  return sourcesOf(flags).flatMap((source) => {
+    const authorization = source.gitAuthorization?.();
+    return authorization === undefined ? [] : { serverUrl: source.url, authorization };
+  });
 }
 
 /**
- * Clones with the token if that server is the URL's, and otherwise or failing that as a client would. Returns the URLs
+ * Clones with the token of the URL's server, and otherwise or failing that as a client would. Returns the URLs
  * that git fetched from, those of submodules too. They may hold credentials.
  */
-export async function cloneInto(folder: string, source: GitSource, token?: GitToken): Promise<string[]> {
-  if (!token || !source.url.toLowerCase().startsWith(`${token.serverUrl.toLowerCase()}/`)) return clone(folder, source);
+export async function cloneInto(folder: string, source: GitSource, ...tokens: GitToken[]): Promise<string[]> {
+  const token = tokens.find(({ serverUrl }) => isOn({ url: serverUrl }, source.url));
+  if (!token) return clone(folder, source);
   // In the environment, where other users of the machine cannot read it. Git would take it along on a redirect.
   const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
   const setting = {

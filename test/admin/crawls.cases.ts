@@ -124,7 +124,11 @@ export function crawlCases(way: Way) {
     expect(whole.failing).toMatchObject([{ package: "corp/net/aws", private: false }]);
     expect(whole.refused.map((one) => one.package).sort()).toEqual([NET, "corp/net/aws"]);
     // The team's crawl was no sweep of the registry.
-    expect(whole.registry).toEqual({ problems: [expect.objectContaining({ cause: "never-run" })], queued: 0 });
+    expect(whole.registry).toEqual({
+      hosts: [],
+      problems: [expect.objectContaining({ cause: "never-run" })],
+      queued: 0,
+    });
     expect(await team.crawlHealth()).toEqual({
       failing: [],
       more_failing: false,

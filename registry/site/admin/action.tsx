@@ -21,6 +21,8 @@ export interface Action {
   reason?: "required" | "optional";
   button: string;
   isDestructive?: true;
+  /** For a second button: what these very values would do. It must change nothing. */
+  preview?(admin: Administration, given: Given): Promise<Child>;
   /** Returns what was done. */
   perform(admin: Administration, given: Given): Promise<Child>;
 }
@@ -73,6 +75,7 @@ export async function actionPage(
         )}
         <p class="actions">
           <Button label={button} danger={isDestructive} />
+          {action.preview && <Button secondary intent="preview" label="Preview" />}
           <Button secondary href={adminUrl(...homeOf(action, given))} label="Cancel" />
         </p>
       </PostForm>

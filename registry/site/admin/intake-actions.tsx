@@ -1,24 +1,12 @@
 import type { Child } from "hono/jsx";
-import type { Administration, OutputOf } from "../../admin/administration.ts";
+import type { Administration } from "../../admin/administration.ts";
 import { Field } from "../../web/forms.tsx";
-import { Facts, lines, Notice } from "../../web/parts.tsx";
+import { Facts, Notice } from "../../web/parts.tsx";
 import { type Action, done, type Given, named, optional } from "./action.tsx";
+import { ADD_ACTION } from "./add-action.tsx";
+import { crawlOutcome } from "./crawl-outcome.tsx";
 
 // The actions that decide what comes in: repositories, submissions, approval and the mirror's rules.
-
-function crawlOutcome({ state, reports, sweep, error }: OutputOf<"followCrawl">): Child {
-  const failures = [
-    error,
-    sweep?.problem,
-    ...reports.map((report) => report.error && `${report.package}: ${report.error}`),
-  ].filter(Boolean);
-  const results = reports.map(
-    (report) =>
-      `${report.package}: ${report.listed} versions listed, ${report.pending} waiting for approval, ${report.refused} refused.`,
-  );
-  const summary = state === "done" ? "The crawl is done." : "The crawl goes on in the background.";
-  return <Notice tone={failures.length > 0 ? "warning" : "passed"}>{lines([summary, ...failures, ...results])}</Notice>;
-}
 
 async function submissionFacts(admin: Administration, given: Given): Promise<Child> {
   const { submissions } = await admin.waitingSubmissions();
@@ -51,26 +39,7 @@ function ruleAction(effect: "allow" | "deny", title: string, consequences: strin
 }
 
 export const INTAKE_ACTIONS: Record<string, Action> = {
-  add: {
-    tab: "packages",
-    title: () => "Add a repository",
-    consequences: () => <p>It is watched from now on, and its releases that pass the checks are listed.</p>,
-    fields: (given) => (
-      <Field
-        name="repository"
-        label="Repository"
-        value={given("repository")}
-        required
-        hint="OWNER/REPO, or OWNER for all of theirs."
-      />
-    ),
-    reason: "optional",
-    button: "Add",
-    async perform(admin, given) {
-      const { crawl } = await admin.add({ repository: given("repository").trim(), reason: optional(given("reason")) });
-      return crawl && crawlOutcome(crawl);
-    },
-  },
+  add: ADD_ACTION,
   crawl: {
     tab: "packages",
     subjects: ["address"],

@@ -57,7 +57,10 @@ export function adminPageRoutes(services: AdminServices): Route[] {
     route("POST /admin/actions/:action", ADMIN_PAGE, async (context, call) => {
       const [request, found] = [requestOf(context, call), actionAt(context)];
       const given: Given = (name) => fieldOf(call.form, name);
+      const { preview } = found[1];
       try {
+        if (preview && given("intent") === "preview")
+          return await actionPage({ ...request, outcome: await preview(request.admin, given) }, found, given);
         request.outcome = await found[1].perform(request.admin, given);
       } catch (error) {
         if (!(error instanceof RegistryError)) throw error;
