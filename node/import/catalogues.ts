@@ -117,7 +117,9 @@ async function listedModules(client: RegistryClient, service: string, namespace:
 
 /** For `catch`: an answer that shows that the registry has no such API, or none for us, becomes undefined. */
 export function unlessNotOffered(error: unknown): undefined {
-  if (!(error instanceof RemoteError) || error.failure === "unreachable" || error.isTemporary) throw error;
+  if (!(error instanceof RemoteError) || error.failure === "unreachable") throw error;
+  // Some answer 500 for a route that they lack.
+  if (error.isTemporary && error.httpStatus !== 500) throw error;
 }
 
 /** Another tofu-registry, or any registry with the public one's list of modules. */

@@ -1,4 +1,4 @@
-import { memoize } from "es-toolkit";
+import { memoize, uniq } from "es-toolkit";
 import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
@@ -13,6 +13,7 @@ import { unlessMissingThere } from "../../registry/net/remote.ts";
 import type { Blobs } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { entriesOfArchive, readModuleArchive, repackModule } from "../../registry/verify/module-archive.ts";
+import { narrowedTo } from "../../registry/verify/module-extent.ts";
 import { type ModuleEntry, plainPath } from "../../registry/verify/module-files.ts";
 import { needsGitCredentials } from "../bundle/credentials.ts";
 import { type FetchedModule, fetchModule } from "../net/fetch-module.ts";
@@ -36,21 +37,29 @@ function topOfUnpublished(path: string): string {
   return depth < 0 ? path : segments.slice(0, depth + 1).join("/");
 }
 
-/** Leaves out what an upload may not hold and no client uses, as `publish` would: state, `.git`, and links to nothing. */
-async function uploadable(blobs: Blobs, { sha256, archive: files }: FetchedModule): Promise<[Bytes, string[]]> {
+/**
+ * Leaves out what an upload may not hold and no client uses, as `publish` would: state, `.git`, and links to nothing.
+ * With `isNarrowed`, also what the module does not need of its repository.
+ */
+async function uploadable(
+  blobs: Blobs,
+  { sha256, folder, archive: files }: FetchedModule,
+  isNarrowed: boolean,
+): Promise<[Bytes, string[]]> {
   const archive = { stream: async () => (await blobs.open(sha256)) as ReadableStream<Uint8Array> };
   const read = async (from: typeof archive): Promise<Bytes> =>
     readAll(await from.stream(), UPLOAD_LIMITS.requestBytes, "The archive");
   const leftOut = [...[...files.files.keys()].filter(isNeverPublished), ...files.flat.leftOut];
-  if (leftOut.length === 0) return [await read(archive), []];
+  if (leftOut.length === 0 && !isNarrowed) return [await read(archive), []];
   const reading = { limits: "upload" } as const;
   async function* entries(): AsyncGenerator<ModuleEntry> {
     for await (const entry of entriesOfArchive(archive, reading))
       if (!isNeverPublished(plainPath(entry.name))) yield entry;
   }
-  await using repacked = await repackModule(await readModuleArchive(archive, nodeHasher, reading, entries), blobs, "");
-  const names = nameVersions([...new Set(leftOut.map(topOfUnpublished))]);
-  return [await read(repacked), [`Left out, as state, a working file or a link to nothing: ${names}.`]];
+  const kept = await readModuleArchive(archive, nodeHasher, reading, entries);
+  await using repacked = await repackModule(isNarrowed ? await narrowedTo(kept, folder) : kept, blobs, "");
+  const names = nameVersions(uniq(leftOut.map(topOfUnpublished)));
+  return [await read(repacked), names ? [`Left out, as state, a working file or a link to nothing: ${names}.`] : []];
 }
 
 /** Copies a module's versions from the archives or the repositories that another registry names. */
@@ -68,11 +77,12 @@ export function copyModule(
       return wouldBecomePublic(into.address);
     using scratch = openScratch();
     const module = await fetchModule(scratch, client.remote, location, gitTokens());
-    if (mustBeOpen && isNew && (await needsGitCredentials(client, module.repositories)))
-      return wouldBecomePublic(into.address);
+    const isClosed = await needsGitCredentials(client, module.repositories);
+    if (mustBeOpen && isNew && isClosed) return wouldBecomePublic(into.address);
     if (module.folder && !KEPT_ROOT.test(module.folder))
       throw new RegistryError("invalid-file", `Its folder ${quoted(module.folder)} has a name that cannot be served.`);
-    const [archive, notes] = await uploadable(scratch.blobs, module);
+    // The module's readers may not be allowed the rest of a private repository.
+    const [archive, notes] = await uploadable(scratch.blobs, module, isClosed && module.folder !== "");
     return { archive, root: module.folder, notes, released: isNew ? await other.dateOf(listed) : undefined };
   }
 

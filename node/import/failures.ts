@@ -22,8 +22,6 @@ function pauseAskedBy(error: unknown): number | undefined {
   return error.retryAfter ? error.retryAfter * SECOND : error.httpStatus === 429 ? MINUTE : undefined;
 }
 
-export const isPause = (error: unknown): boolean => pauseAskedBy(error) !== undefined;
-
 /** Waits out a rate limit that has outlasted a request's own retries. */
 export async function patiently<T>(work: () => Promise<T>): Promise<T> {
   for (let [pauses, total] = [1, 0]; ; pauses++) {
@@ -41,7 +39,9 @@ export async function patiently<T>(work: () => Promise<T>): Promise<T> {
 
 /** Whether every further request would fail in the same way. */
 export function endsTheRun(error: unknown): boolean {
-  return isPause(error) || (error instanceof ApiError && [undefined, 401].includes(error.httpStatus));
+  return (
+    pauseAskedBy(error) !== undefined || (error instanceof ApiError && [undefined, 401].includes(error.httpStatus))
+  );
 }
 
 /** A version is refused if trying again would change nothing, and otherwise has failed. */

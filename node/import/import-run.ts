@@ -11,6 +11,7 @@ import {
   requireAddressable,
   type UploadQuery,
 } from "../../registry/domain/publication.ts";
+import { warning } from "../../registry/domain/steps.ts";
 import { isoTime } from "../../registry/domain/time.ts";
 import { newestFirst, twinAmong } from "../../registry/domain/version.ts";
 import { ApiError } from "../net/api-client.ts";
@@ -145,12 +146,8 @@ export class PackageImport<A extends Address = Address> {
     const { source, from: imported_from, revision } = origin;
     // The package may be made public while this runs.
     const query = { ...this.consent, private: this.holdings.private, source, imported_from, revision, released };
-    const isDateLost = released !== undefined && !this.holdings.takes_dates;
-    const { outcome, steps, pending }: Publication = this.run.options.dryRun
-      ? {
-          outcome: "published",
-          steps: isDateLost ? [{ name: "date", outcome: "warning", detail: DATE_NOT_TAKEN }] : [],
-        }
+    const { outcome, steps, pending } = this.run.options.dryRun
+      ? this.#foreseen(released)
       : await put({ address: this.address, version, ...query });
     const details = (kind: string): string[] =>
       steps.filter((step) => step.outcome === kind).map(({ detail }) => detail);
@@ -161,6 +158,13 @@ export class PackageImport<A extends Address = Address> {
       ...(released ? [] : ["Its release date is not known, so it is dated today."]),
     ];
     return { outcome: "imported", released: notes.includes(DATE_NOT_TAKEN) ? undefined : released, pending, notes };
+  }
+
+  /** What the registry would answer to a version that passes the gate. */
+  #foreseen(released: string | undefined): Publication {
+    const { takes_dates, needs_approval } = this.holdings;
+    const steps = released && !takes_dates ? [warning("date", DATE_NOT_TAKEN)] : [];
+    return { outcome: "published", steps, pending: needs_approval || undefined };
   }
 
   /** The verdict on a version that needs no look at its content. */
@@ -174,7 +178,8 @@ export class PackageImport<A extends Address = Address> {
   async #approved(version: string, verdict: Verdict): Promise<Verdict> {
     const { admin, options } = this.run;
     const { approve: reason, dryRun } = options;
-    if (!reason || dryRun || !verdict.pending || verdict.compared === false) return verdict;
+    if (!reason || !verdict.pending || verdict.compared === false) return verdict;
+    if (dryRun) return { ...verdict, pending: undefined };
     const answer = await this.run.attempt(() => admin.approve({ address: this.report.address, version, reason }));
     if (!("outcome" in answer)) return { ...verdict, pending: undefined };
     this.report.problem ??= `Not every version could be approved. ${answer.reason}`;

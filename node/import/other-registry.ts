@@ -11,7 +11,6 @@ import { needsRegistryToken } from "../bundle/credentials.ts";
 import { RegistryClients } from "../net/registry-clients.ts";
 import { output } from "../output.ts";
 import { type Catalogue, catalogueOf, unlessNotOffered } from "./catalogues.ts";
-import { isPause } from "./failures.ts";
 import type { Verdict } from "./report.ts";
 
 /** Without a URL, the host is reached where tofu would reach it. */
@@ -73,7 +72,6 @@ export class OtherRegistry {
       throw new RegistryError(error.code, `${error.message} ${remedy}`);
     });
     const isDated = listing.versions.every(({ time }) => time !== undefined);
-    const unlessUndated = (error: unknown): undefined => (isPause(error) ? unlessNotOffered(error) : undefined);
     const dates = isDated
       ? undefined
       : await this.#catalogue(address.kind)
@@ -87,7 +85,7 @@ export class OtherRegistry {
       name: `${this.host}/${formatAddress(address)}`,
       client,
       dateOf: async ({ version, time }) =>
-        time ?? dates?.get(version) ?? client.publishedAt(address, version).catch(unlessUndated),
+        time ?? dates?.get(version) ?? client.publishedAt(address, version).catch(unlessNotOffered),
       needsToken: async (ask) => (await isListClosed()) || needsRegistryToken(client, ask),
     };
   }

@@ -98,6 +98,7 @@ export const holdingsSchema = z.object({
   takes_dates: z.boolean().describe("Whether the caller's `released` would count."),
   keys: z.array(z.object({ fingerprint: z.string(), state: z.enum(["active", "retired", "revoked"]) })),
   needs_signature: z.boolean(),
+  needs_approval: z.boolean(),
   versions: z.array(heldVersionSchema),
 });
 

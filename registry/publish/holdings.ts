@@ -17,7 +17,8 @@ import {
 import type { TrustContext } from "../domain/trust.ts";
 import { distinctVersions } from "../domain/version.ts";
 import { readKeyring } from "../tree/keys-in-force.ts";
-import { readPackage } from "../tree/read-tree.ts";
+import { servedTree } from "../tree/losses.ts";
+import { needsApproval, readPackage } from "../tree/read-tree.ts";
 import { mustBeSigned } from "../tree/signing-history.ts";
 import type { Uploader } from "./begin-upload.ts";
 import { requireConsent } from "./first-upload.ts";
@@ -60,6 +61,7 @@ export async function holdingsOf(uploader: Uploader, address: Address, consent: 
       state: revoked ? "revoked" : retired ? "retired" : "active",
     })),
     needs_signature: isProvider && (await mustBeSigned(ports, address, file as ProviderFile | undefined, keyring)),
+    needs_approval: await needsApproval(servedTree(ports), address.namespace),
     versions: [...distinctVersions(file?.versions ?? [])].map(([version, entry]) => ({
       version,
       ...heldState({ ...entry, version }, bans, trust),

@@ -61,10 +61,21 @@ function versionStatuses(file: PackageFile, bans: Bans, trust: TrustContext, rec
     const notes = [...(entry.notes ?? []), ...(drift[entry.version] ? [drift[entry.version] as string] : [])];
     const kept = "kept_shasums" in entry || "kept" in entry;
     const verdict = verdictOn({ ...entry, version }, bans, trust);
-    const { discovered, provenance, approval } = entry;
+    const { discovered, provenance, imported, approval } = entry;
     const deprecated = verdict.state === "listed" ? whyDeprecated(version) : undefined;
     const place = "targets" in entry ? {} : pick(entry, ["tag", "directory"]);
-    statuses.set(version, { version, ...verdict, ...place, discovered, kept, deprecated, provenance, approval, notes });
+    statuses.set(version, {
+      version,
+      ...verdict,
+      ...place,
+      discovered,
+      kept,
+      deprecated,
+      provenance,
+      imported,
+      approval,
+      notes,
+    });
   }
   // A ban also applies to a version that was refused, or is not released yet.
   for (const version of Object.keys(bans ?? {})) {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { approvalSchema, deprecationSchema, provenanceSchema } from "../domain/package-schema.ts";
+import { approvalSchema, deprecationSchema, importedSchema, provenanceSchema } from "../domain/package-schema.ts";
 
 const keyState = z.enum(["active", "expiring", "expired", "retired", "revoked", "unreadable"]);
 
@@ -49,6 +49,7 @@ export const versionStatusSchema = z.object({
   kept: z.boolean().optional(),
   deprecated: z.string().optional().describe("Why it is deprecated. It still installs."),
   provenance: provenanceSchema.optional(),
+  imported: importedSchema.optional(),
   approval: approvalSchema.optional(),
   notes: z.array(z.string()),
 });

@@ -11,13 +11,16 @@ function linked(url: string | undefined, text?: string): Child {
 
 export function ProvenanceFacts({
   provenance,
+  imported,
   approval,
-}: Pick<PackageVersion, "provenance" | "approval">): JSX.Element {
+}: Pick<PackageVersion, "provenance" | "imported" | "approval">): JSX.Element {
   const { publisher, repository, commit, ref, pipeline, workflow, triggered_by } = provenance ?? {};
   return (
     <Facts
       facts={{
         "Published by": publisher,
+        "Imported from": imported?.from,
+        "Imported on": imported?.utc_time.slice(0, 10),
         Repository: linked(repository),
         Commit: commit && <code>{commit}</code>,
         Ref: ref,
