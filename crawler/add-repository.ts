@@ -117,7 +117,7 @@ export async function changeFor(
   const knownId = await knownRepositoryId(run.ports, address, file);
   const isSameHost = current?.session === session;
   const isSameName = current && (sameRepository(current.name, name) || sameRepository(current.name, repository));
-  if (isSameHost && (knownId === undefined ? isSameName : knownId === repository.id)) {
+  if (isSameHost && (knownId === undefined ? isSameName && !file.replaced_by : knownId === repository.id)) {
     const [before, after] = [file, headerOf(run, session.source, address, file, repository, options)].map(
       describeLayout,
     );
@@ -168,7 +168,7 @@ export async function watchRepository(run: Run, name: RepositoryRef, options: Wa
     describeLayout(header) !== describeLayout(file) && `with ${describeLayout(header)}`,
   ];
   await editPackage(run.ports, address, { actor: actorOf(run) }, (edit) => {
-    edit.setHeader(header);
+    edit.setHeader(change === "layout" ? header : { ...header, repository_commit: undefined });
     edit.record({
       action: "repository-accepted",
       detail: withReason(facts.filter(Boolean).join(", "), options.reason),

@@ -18,6 +18,7 @@ import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
 import { admitNewTags } from "./modules/admit-new-tags.ts";
 import { recheckModule } from "./modules/recheck-module.ts";
+import { hasSameHistory } from "./modules/same-history.ts";
 import { forgeFlagFor } from "./naming.ts";
 import { updateProvider } from "./providers/update-provider.ts";
 import { isBanned, type Run } from "./run.ts";
@@ -135,6 +136,9 @@ async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promi
   // An empty listing would withdraw every version, so the API must confirm it.
   if (tags.length === 0 && address.kind === "module" && visit.maintained.some(({ withdrawn }) => !withdrawn))
     tags = (await client.gitApi?.tags(repository)) ?? tags;
+  const isKnownByHistory = repository.id === undefined && address.kind === "module";
+  if (isKnownByHistory && !(await hasSameHistory(visit as Visit<ModuleVersion>, repository, tags)))
+    return withdrawLostRepository(visit, { kind: "replaced", replacement: repository });
   pinIdentity(visit, repository);
   if (address.kind === "module") {
     await admitNewTags(visit as Visit<ModuleVersion>, repository, tags);

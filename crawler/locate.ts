@@ -29,7 +29,7 @@ export type Location =
   /** `isPrivate` when the token still shows it. */
   | { kind: "gone"; isPrivate: boolean }
   /** The name now belongs to another repository. */
-  | { kind: "replaced"; replacement: Repository & { id: number } };
+  | { kind: "replaced"; replacement: Repository };
 
 /** Undefined if the repository is on a host that is not crawled. Which hosts are is never a file's decision. */
 export function sourceOf(sources: Sources, header: PackageHeader): Source | undefined {
@@ -74,8 +74,7 @@ export async function locate(
   const isAsKnown = id === undefined || (named !== "missing" && named.id === id);
   const ours = isAsKnown ? named : await client.repository(id);
   if (mayList(run, ours)) return { kind: "found", repository: ours };
-  if (!isAsKnown && named !== "missing" && named.id !== undefined)
-    return { kind: "replaced", replacement: { ...named, id: named.id } };
+  if (!isAsKnown && named !== "missing" && named.id !== undefined) return { kind: "replaced", replacement: named };
   return { kind: "gone", isPrivate: ours !== "missing" };
 }
 

@@ -18,8 +18,11 @@ async function isGoneForGit({ run, client, name }: Visit, location: Lost): Promi
   const listing = await client.git.tags(name);
   if (Array.isArray(listing)) return false;
   if (run.ports.isPrivate) return listing === "missing";
+  const { archive } = client;
+  // A host without archives was asked as a client would ask it.
+  if (!archive) return true;
   // Git's 401 may be throttling, and its 404 may concern the token alone. The archive is asked for as a client would.
-  return isMissing((read) => client.archive(name, "HEAD", read, { anonymously: true }));
+  return isMissing((read) => archive(name, "HEAD", read, { anonymously: true }));
 }
 
 /** Whether clients can still clone a pinned commit, from the repository that has taken the name. */
@@ -75,12 +78,16 @@ export async function withdrawLostRepository(visit: Visit, location: Lost): Prom
     reason = `Its repository ${name} was deleted, and another now has that name.`;
     visit.lost = new RegistryError(
       "conflict",
-      `${name} is now another repository (id ${id}), and nothing is taken from it. If it is the rightful successor, run: add ${addArguments(visit)} --accept-replacement`,
+      `${name} is now another repository (${id === undefined ? "it has none of the listed commits" : `id ${id}`}), and nothing is taken from it. If it is the rightful successor, run: add ${addArguments(visit)} --accept-replacement`,
     );
-    if (visit.file.replaced_by?.repository_id !== id && !visit.run.options.addOnly) {
+    const { replaced_by: recorded } = visit.file;
+    if ((!recorded || recorded.repository_id !== id) && !visit.run.options.addOnly) {
       visit.edits.push((edit) => {
         edit.setHeader({ replaced_by: { repository_id: id, utc_time: isoTime(visit.now) } });
-        edit.record({ action: "repository-replaced", detail: `by id ${id}` });
+        edit.record({
+          action: "repository-replaced",
+          detail: id === undefined ? "by one with another history" : `by id ${id}`,
+        });
       });
     }
   }

@@ -5,6 +5,7 @@ import {
   pathOn,
   type RepositoryName,
   repositoryWithPath,
+  repositoryWithSuffix,
 } from "../registry/domain/repository.ts";
 import type { Named } from "../registry/ports/code-host.ts";
 import { FORGE_KINDS } from "./sources/index.ts";
@@ -59,5 +60,6 @@ export function parseRepository(sources: Sources, text: string): RepositoryRef {
 
 /** What a URL on this source names. */
 export function repositoryAt(source: Source, url: string): RepositoryName | undefined {
-  return repositoryWithPath(source.repositoryPath(pathOn(source.url, url)));
+  const path = source.repositoryPath(pathOn(source.url, url));
+  return source.hasExactUrls ? repositoryWithSuffix(path) : repositoryWithPath(path);
 }

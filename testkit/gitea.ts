@@ -1,13 +1,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
-import { runGit } from "./github/run-git.ts";
+import { runGit } from "./git/run-git.ts";
 import { launch, whenPrinted } from "./processes.ts";
 import { freePort } from "./servers.ts";
 import { findTool } from "./tools.ts";
 
 const ADMIN = { name: "keeper", password: "not-a-secret-1A" };
 const ALL_REFS = ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"];
+const WEBHOOK_EVENTS = ["push", "create", "delete", "release", "repository"];
 const READ_SCOPES = ["read:repository", "read:organization", "read:user"];
 
 export interface GiteaOptions {
@@ -166,12 +167,12 @@ export async function startGitea(options: GiteaOptions = {}) {
           delete: () => call("DELETE", path),
         };
       },
-      addWebhook: (to: string, secret: string, events = ["push", "create", "delete", "release", "repository"]) =>
+      addWebhook: (to: string, secret: string, { events = WEBHOOK_EVENTS, contentType = "json" } = {}) =>
         call("POST", "/hooks", {
           type: "gitea",
           active: true,
           events,
-          config: { url: to, secret, content_type: "json" },
+          config: { url: to, secret, content_type: contentType },
         }),
       async rename(name: string) {
         current = (await call("PATCH", "", { name })).full_name;

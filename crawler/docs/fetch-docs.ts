@@ -11,6 +11,7 @@ import type { DocsKey, DocsRecord } from "../../registry/ports/docs-store.ts";
 import type { Partition } from "../../registry/ports/partition.ts";
 import { readPackage } from "../../registry/tree/read-tree.ts";
 import { originOf } from "../locate.ts";
+import { archiveFromGit } from "../modules/commit-files.ts";
 import type { Run } from "../run.ts";
 import { isFailure } from "../sources/errors.ts";
 import { openSessions, spentBy } from "../sources/session.ts";
@@ -46,6 +47,7 @@ async function readDocs(
   const target = commit ?? `refs/tags/${encodeURIComponent(ref)}`;
   const store = (archive: ReadableStream<Uint8Array>): Promise<string> =>
     storeDocs(blobs, address, { archive, ref, directory: isProvider ? undefined : entry.directory, signal });
+  if (!client.archive) return archiveFromGit(partition.ports, client.git, origin.name, { commit, tag: ref }, store);
   // Without the token: that spends none of the quota that listing needs, and can publish no private text.
   return client.archive(origin.name, target, store, { anonymously: !partition.ports.isPrivate });
 }

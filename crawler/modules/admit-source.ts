@@ -13,6 +13,7 @@ import { NoFaithfulCopy } from "../../registry/verify/module-files.ts";
 import { SourceError } from "../sources/errors.ts";
 import type { Repository } from "../sources/model.ts";
 import type { Visit } from "../visit.ts";
+import { requirePack } from "./commit-files.ts";
 
 export interface AdmittedSource {
   /**
@@ -50,23 +51,23 @@ async function admitCommit(
   { keep, isListed, directory }: SourceOptions,
   onDownload: (bytes: number) => void,
 ): Promise<AdmittedSource["fields"]> {
-  await using archive = await client.archive(
+  const remote: GitRemote = {
+    ...client.git.remote(repository),
+    treeOf: async (id) => client.gitApi?.treeOf(repository, id),
+  };
+  await using archive = await (client.archive?.(
     repository,
     commit,
     (content) => run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))),
     // A public package's copy is served to anyone.
     { anonymously: keep && !run.ports.isPrivate },
-  );
+  ) ?? requirePack(run.ports, { remote, commit }));
   onDownload(archive.size);
-  const remote: GitRemote = {
-    ...client.git.remote(repository),
-    treeOf: async (id) => client.gitApi?.treeOf(repository, id),
-  };
   const offered = {
     archive,
     folder: directory ? `*/${directory}` : "*",
     route: "crawl",
-    git: { remote, commit },
+    ...(client.archive ? { git: { remote, commit } } : { packOf: { remote, commit } }),
     checksOnly: !keep,
   } as const;
   const isNarrowed = repository.isPrivate && directory !== undefined;

@@ -9,19 +9,30 @@ import type { SourceSession } from "../sources/session.ts";
 /** About 30 MB. */
 const TAGS_KEPT_PER_SWEEP = 200_000;
 
-type Listing = { tags: Tag[]; listedAt: number } | undefined;
+type Listing = { tags: Tag[]; listedAt: number; displacement?: string } | undefined;
 
 /** A session lasts for one sweep. */
 const listings = new WeakMap<SourceSession, LRUCache<string, Promise<Listing>>>();
 
 function unlessRefused(error: unknown): undefined {
-  if (!isFailure(error, "refused", "flaky")) throw error;
+  if (!isFailure(error, "refused", "flaky", "sign-in")) throw error;
 }
 
-async function listTags({ ports }: Run, { session, name }: Origin): Promise<Listing> {
+/**
+ * A public package's repository is asked as a client would ask it, so that the answer shows when it turns private.
+ * A prober that has failed will show that itself, and its host may throttle anonymous git.
+ */
+async function listTags({ ports }: Run, { session, name, isInMonorepo }: Origin): Promise<Listing> {
+  const { source, client } = session;
   const listedAt = ports.clock.now();
-  const tags = await session.client.git.tags(name).catch(unlessRefused);
-  return Array.isArray(tags) ? { tags, listedAt } : undefined;
+  const asClient = !ports.isPrivate && (!client.prober || isInMonorepo);
+  const ways = asClient ? [true, ...(source.hasCredentials ? [false] : [])] : [false];
+  for (const anonymously of ways) {
+    const look = await client.git.look(name, { anonymously }).catch(unlessRefused);
+    const displacement = asClient && !anonymously ? `needs the token ${look?.movedTo ?? ""}` : look?.movedTo;
+    if (Array.isArray(look?.tags)) return { tags: look.tags, listedAt, displacement };
+  }
+  return undefined;
 }
 
 /** The modules of one repository share one listing. */
@@ -54,6 +65,7 @@ export async function probeWithGit(run: Run, kind: PackageKind, origin: Origin):
   if (!listing) return undefined;
   const own = listing.tags.filter(({ name }) => name.startsWith(origin.tagPrefix ?? ""));
   const releases = kind === "provider" ? await newestReleases(origin) : undefined;
-  const state = JSON.stringify(releases ? [own, releases] : own);
-  return { ...listing, tagCount: listing.tags.length, newestReleases: [], state };
+  const { tags, listedAt, displacement } = listing;
+  const state = JSON.stringify(releases ? [own, releases] : own) + (displacement ?? "");
+  return { tags, listedAt, tagCount: tags.length, newestReleases: [], state, isDisplaced: displacement !== undefined };
 }

@@ -44,7 +44,7 @@ export async function sweepBatch(
     const inputs = inputsOf(run, subject);
     const hasNewInputs = inputs && record.fingerprint?.startsWith(inputs) === false;
     if (inputs && record.fingerprint === `${inputs} ${stamp}`) unchanged.push(record.address);
-    else if (probe === "missing" || record.problem || hasNewInputs) return false;
+    else if (probe === "missing" || probe.isDisplaced || record.problem || hasNewInputs) return false;
     else {
       const checked = await recordIfUpToDate(run, subject, probe, inputs).catch(() => undefined);
       if (!checked) return false;

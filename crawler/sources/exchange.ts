@@ -9,6 +9,7 @@ const MAX_API_BODY = 64 * MIB;
 /** A body must average this many bytes a second after its first minutes, or a trickle would never end. */
 const MIN_BYTES_PER_SECOND = 10_000;
 const GRACE_IN_TIMEOUTS = 6;
+const PERMANENT_REDIRECTS = [301, 308];
 
 export interface Exchange {
   url: string;
@@ -21,6 +22,7 @@ export interface Exchange {
   authorize?(url: URL): string | undefined;
   /** Throws for a redirect that must not be followed. */
   checkRedirect?(url: URL): void;
+  onRedirect?(url: URL, isPermanent: boolean): void;
   timeout: number;
   signal?: AbortSignal;
   /** Where its requests and bytes are counted. */
@@ -41,14 +43,21 @@ export async function exchange<T>(request: Exchange, consume: (response: Respons
   const { method, body, mode, timeout, spent } = request;
   const start = new URL(request.url);
   const { authorization: given, ...otherHeaders } = request.headers ?? {};
+  let lastStatus = 0;
   const hops: Transfer = {
     ...request,
     url: start,
-    send(url, signal) {
+    checkRedirect(url) {
+      request.checkRedirect?.(url);
+      request.onRedirect?.(url, PERMANENT_REDIRECTS.includes(lastStatus));
+    },
+    async send(url, signal) {
       const authorization = request.authorize?.(url) ?? (url.origin === start.origin ? given : undefined);
       const headers = { ...otherHeaders, "user-agent": USER_AGENT, ...(authorization && { authorization }) };
       if (spent) spent.requests++;
-      return fetch(url, { method, headers, body, ...(mode && { mode }), redirect: "manual", signal });
+      const response = await fetch(url, { method, headers, body, ...(mode && { mode }), redirect: "manual", signal });
+      lastStatus = response.status;
+      return response;
     },
     allowance: (received) => GRACE_IN_TIMEOUTS * timeout + (1000 * received) / MIN_BYTES_PER_SECOND,
     onBytes(count) {

@@ -13,12 +13,14 @@ import { distinctForges, type ForgeKinds, forgeType, HOST_TOKEN, tokenOf } from 
 import { GITEA } from "./gitea/gitea.ts";
 import { GITHUB, gitHubSource } from "./github/github.ts";
 import { GITHUB_SETTINGS } from "./github/settings.ts";
+import { PLAIN_GIT } from "./plain-git/plain-git.ts";
 import type { Sources } from "./source.ts";
 
 /** A new kind of code host is a folder beside this file, and a line here. */
 export const FORGE_KINDS: ForgeKinds = {
   github: GITHUB,
   gitea: GITEA,
+  git: PLAIN_GIT,
 };
 
 type TokenSettings = Record<`${string}Token`, { type: ValueType<string>; help: string; hasFlag: false }>;

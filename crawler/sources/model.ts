@@ -76,6 +76,8 @@ export interface Probe {
   newestReleases: HostedRelease[];
   /** When git was asked. Several packages may share its answer. */
   listedAt?: number;
+  /** Git showed a rename, or that it takes the token. A file that has all the tags may still be out of date. */
+  isDisplaced?: boolean;
   /** Everything whose change calls for a visit. */
   state: string;
 }

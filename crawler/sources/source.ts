@@ -6,7 +6,7 @@ import type { SweepSummary } from "../../registry/ports/crawl-store.ts";
 import type { Account, HostedRelease, PackageKind, ProbeResult, Repository, RepositoryLookup, Tag } from "./model.ts";
 import type { SourceSession } from "./session.ts";
 
-// What the crawler needs from a code host. Tags and archives are enough for modules, and the rest is optional.
+// What the crawler needs from a code host. Git is enough for modules, and the rest is optional.
 // A call that gets no answer to rely on throws a `SourceError`.
 
 /** One configured code host, with its credentials, caches and quota. */
@@ -22,6 +22,8 @@ export interface Source {
   hasCredentials: boolean;
   /** A path of several segments may name a group. */
   hasNestedGroups?: boolean;
+  /** Whether `.git` after a name can matter, so that the tree records it. */
+  hasExactUrls?: boolean;
   /** The segments that name a repository or an account, of those that follow `url` in a page's or a clone's URL. */
   repositoryPath(segments: readonly string[]): readonly string[];
   /** The client counts its requests in the session, and stops them when the signal aborts. */
@@ -65,8 +67,11 @@ export interface SourceClient {
   /** By name or by id. Follows a rename or a transfer. */
   repository(which: RepositoryName | number): Promise<RepositoryLookup>;
   git: Git;
-  /** A commit's or a ref's files as a tar.gz with one wrapper folder. `anonymously` asks as `tofu init` would. */
-  archive<T>(repository: RepositoryName, ref: string, read: Reader<T>, options?: { anonymously: boolean }): Promise<T>;
+  /**
+   * A commit's or a ref's files as a tar.gz with one wrapper folder. `anonymously` asks as `tofu init` would. Without
+   * it, the files come from git.
+   */
+  archive?<T>(repository: RepositoryName, ref: string, read: Reader<T>, options?: { anonymously: boolean }): Promise<T>;
   /** Without it, the source has modules only. */
   releases?: Releases;
   /** Without it, a sweep asks git about each repository. */
@@ -78,7 +83,15 @@ export interface SourceClient {
 /** `denied` is git's 401. It means private, missing or throttled, and so proves nothing. */
 export type GitListing = Tag[] | "missing" | "denied";
 
+export interface GitLook {
+  tags: GitListing;
+  /** The clone URL that a permanent redirect led to. */
+  movedTo?: string;
+}
+
 export interface Git {
+  /** The tags, with or without the token, and what else the answer shows. */
+  look(repository: RepositoryName, options: { anonymously: boolean }): Promise<GitLook>;
   tags(repository: RepositoryName): Promise<GitListing>;
   branches(repository: RepositoryName): Promise<GitListing>;
   /** For the files of a commit. */
@@ -89,6 +102,8 @@ export interface Git {
     commits: readonly string[],
     tips: readonly string[],
   ): Promise<boolean | undefined>;
+  /** Whether the host has the commit at all, even on no branch or tag. Undefined when git cannot tell. */
+  hasCommit(repository: RepositoryName, commit: string): Promise<boolean | undefined>;
 }
 
 /** The host's API for git objects, which is asked where git gives no answer. */
@@ -154,7 +169,7 @@ export function sourceHost({ url }: Source): string {
 }
 
 export function urlOf({ url }: Pick<Source, "url">, repository: RepositoryName): string {
-  return `${url}/${formatRepository(repository)}`;
+  return `${url}/${formatRepository(repository)}${repository.suffix ?? ""}`;
 }
 
 /** The crawler asks no host but a source's own, whatever URLs a file names. */

@@ -12,7 +12,7 @@ const ABSENT = [404, 409, 410, 422, 451];
 /** APIs take a token as a bearer, and git as the password of Basic authentication. */
 export type Auth = "bearer" | "basic";
 
-export interface HostRequest extends Pick<Exchange, "url" | "method" | "headers" | "body" | "mode"> {
+export interface HostRequest extends Pick<Exchange, "url" | "method" | "headers" | "body" | "mode" | "onRedirect"> {
   resource: Resource;
   /** How the token is sent. Without this the request is anonymous, as a client's is. */
   auth?: Auth;

@@ -132,7 +132,7 @@ export const moduleVersionSchema = z.object({
   kept_root: z.string().regex(KEPT_ROOT, "must be the path of a folder in the archive").optional(),
   kept_tree: z
     .string()
-    .regex(/^[0-9a-f]{40}$/, "must be the id of a git tree")
+    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be the id of a git tree")
     .optional(),
   uploaded_content: keptFile.optional(),
   prefer_git: z.boolean().optional(),
@@ -161,8 +161,13 @@ export const headerSchema = z.object({
   directory: directorySchema.optional(),
   tag_prefix: tagPrefixSchema.optional(),
   repository_id: hostId.optional(),
+  /** On a host without ids: a commit that tells the repository from another of its name. */
+  repository_commit: z
+    .string()
+    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id")
+    .optional(),
   owner_id: hostId.optional(),
-  replaced_by: z.object({ repository_id: hostId, utc_time: z.string().optional() }).optional(),
+  replaced_by: z.object({ repository_id: hostId.optional(), utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),
   deprecations: listOf(deprecationSchema).optional(),
   first_key_time: z.string().optional(),

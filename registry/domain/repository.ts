@@ -9,6 +9,8 @@ export interface RepositoryName {
   /** All that stands before the name: nested groups have slashes. On a plain git host it may be empty. */
   readonly owner: string;
   readonly name: string;
+  /** `.git`, if its URL has that and is on a host where this can matter. */
+  readonly suffix?: string;
 }
 
 export function formatRepository(repository: RepositoryName): string {
@@ -88,6 +90,13 @@ export function repositoryWithPath(segments: readonly string[]): RepositoryName 
       ?.replace(/\.git$/i, "")
       .replace(groups.length > 0 ? "" : /^@/, "") ?? "";
   return [...groups, name].every((segment) => SEGMENT.test(segment)) ? { owner: groups.join("/"), name } : undefined;
+}
+
+/** For a host that may need `.git` after a name, or take none. */
+export function repositoryWithSuffix(segments: readonly string[]): RepositoryName | undefined {
+  const name = repositoryWithPath(segments);
+  const suffix = /\.git$/i.exec(segments.at(-1) ?? "")?.[0];
+  return name && suffix ? { ...name, suffix } : name;
 }
 
 export function repositoryNameOf(text: string): RepositoryName | undefined {

@@ -15,7 +15,7 @@ import { passed, type Step, warning } from "../domain/steps.ts";
 import { inTurns } from "../domain/turns.ts";
 import type { StagedBlob } from "../ports/blobs.ts";
 import type { Ports } from "../ports/ports.ts";
-import { type GitOrigin, readAsCloned } from "./git-archive.ts";
+import { type GitOrigin, readAsCloned, readPack } from "./git-archive.ts";
 import { readModuleArchive, repackModule } from "./module-archive.ts";
 import { narrowedTo } from "./module-extent.ts";
 import { badArchive, type ModuleFiles, NoFaithfulCopy } from "./module-files.ts";
@@ -34,6 +34,8 @@ export interface OfferedArchive {
   route: ModuleRoute;
   /** For an archive that a code host made. */
   git?: GitOrigin;
+  /** For a host that makes none: `archive` is the pack of this commit. */
+  packOf?: Required<GitOrigin>;
   /** No copy will be kept, so none is made. */
   checksOnly?: boolean;
   /** The copy has only what the module needs, since its readers may not be allowed the rest of the repository. */
@@ -164,14 +166,16 @@ function admitted(
  * `NoFaithfulCopy` and the code `too-large` say nothing against a clone.
  */
 export async function admitModule(ports: ModulePorts, offered: OfferedArchive): Promise<AdmittedModule> {
-  const { archive, route, git } = offered;
+  const { archive, route, packOf, git = packOf } = offered;
   if (offered.format === "zip") {
     const { hashZipEntries } = await import("./zip-entries.ts");
     const files = await hashZipEntries(archive, "The module's archive", ports.hasher);
     return admitted(archive, undefined, { folder: findFolder([...files.keys()], offered.folder), steps: [] });
   }
   const isUpload = route === "upload";
-  await using cloned = git && (await readAsCloned(ports, archive, git));
+  await using cloned = packOf
+    ? await readPack(ports, archive, packOf)
+    : git && (await readAsCloned(ports, archive, git));
   const files =
     cloned?.files ?? (await readModuleArchive(archive, ports.hasher, isUpload ? undefined : { limits: "fetched" }));
   const top = cloned?.top ?? "";

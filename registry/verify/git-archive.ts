@@ -33,6 +33,8 @@ export interface ClonedFiles extends AsyncDisposable {
   unfaithful?: string;
 }
 
+/** The top folder where no archive names one. It stays the same through a rename, and so do the bytes of a copy. */
+const TOP = "module";
 const READING: Reading = { limits: "fetched", hash: "git" };
 
 interface HostArchive {
@@ -57,7 +59,7 @@ async function readHostArchive(archive: Archive, hasher: Hasher): Promise<HostAr
     }
   }
   const files = await readModuleArchive(archive, hasher, READING, unwrapped);
-  return { files, top: top ?? "module", commit };
+  return { files, top: top ?? TOP, commit };
 }
 
 /** Whether the archive itself shows that a clone may have other files. */
@@ -83,11 +85,11 @@ function requireNamedSubmodules({ submodules, gitmodules }: Checkout): void {
 async function checkOut(
   { hasher, blobs }: ModulePorts,
   staged: StagedBlob,
-  remote: GitRemote,
+  { remote, commit }: Required<GitOrigin>,
   top: string,
 ): Promise<ClonedFiles> {
   try {
-    const pack = await Pack.open(staged, hasher);
+    const pack = await Pack.open(staged, hasher, LIMITS.unpackedBytes, commit);
     const checkout = new Checkout(pack, remote, blobs);
     const files = await readModuleFiles(() => checkout.entries(), hasher, { limits: "fetched" });
     requireNamedSubmodules(checkout);
@@ -108,6 +110,21 @@ async function checkOut(
   }
 }
 
+/** Downloads a commit without its history. Undefined if git turns the request away. */
+export function fetchPack(
+  { blobs }: ModulePorts,
+  { remote, commit }: Required<GitOrigin>,
+): Promise<StagedBlob | undefined> {
+  return remote.post(shallowFetch(commit), (answer) =>
+    blobs.stage(streamFrom(packIn(answer)).pipeThrough(limitedTo(LIMITS.archiveBytes, "Its commit"))),
+  );
+}
+
+/** The files of a clone, from the pack of its commit. The pack is disposed of with them. */
+export function readPack(ports: ModulePorts, pack: StagedBlob, origin: Required<GitOrigin>): Promise<ClonedFiles> {
+  return checkOut(ports, pack, origin, TOP);
+}
+
 /**
  * A host's archive lacks what is marked `export-ignore`, and that may be the marks themselves. So its files are
  * compared with the commit's tree by their id, and the commit is downloaded from git only if they differ.
@@ -122,10 +139,8 @@ export async function readAsCloned(ports: ModulePorts, archive: Archive, origin:
     const tree = (start && firstTreeIn(start)) ?? (await remote.treeOf?.(commit));
     const isSame = files.lfsPointers.length === 0 && tree === (await inTurns(files.tree.gitId(ports.hasher)));
     if (isSame) return { ...asArchived, tree };
-    const stage = (answer: ReadableStream<Uint8Array>): Promise<StagedBlob> =>
-      ports.blobs.stage(streamFrom(packIn(answer)).pipeThrough(limitedTo(LIMITS.archiveBytes, "Its commit")));
-    const pack = start && objectsInPack(start) && (await remote.post(shallowFetch(commit), stage));
-    if (pack) return checkOut(ports, pack, remote, top);
+    const pack = start && objectsInPack(start) && (await fetchPack(ports, { remote, commit }));
+    if (pack) return checkOut(ports, pack, { remote, commit }, top);
     if (tree !== undefined || origin.commit !== undefined) throw gitIsSilent();
   }
   if (await showsDifferences(files)) throw gitIsSilent();

@@ -62,7 +62,7 @@ export class Checkout {
   }
 
   async #attributeFilesOf(tree: Uint8Array, { path, segments, attributeFiles }: Place): Promise<AttributeFile[]> {
-    for (const { name, mode, id } of entriesOfTree(tree)) {
+    for (const { name, mode, id } of entriesOfTree(tree, this.pack.idBytes)) {
       if ((mode & FILE_TYPE) !== (MODES.file & FILE_TYPE) || nameDecoder.decode(name) !== ".gitattributes") continue;
       const content = await this.pack.content(id);
       if (content.length + sizeOf(attributeFiles) > LIMITS.gitAttributesBytes) {
@@ -83,7 +83,7 @@ export class Checkout {
     if (this.#treeBytes > LIMITS.gitTreesBytes)
       throw new Refusal("too-large", `Its folders list over ${describeBytes(LIMITS.gitTreesBytes)} of names.`);
     const attributeFiles = await this.#attributeFilesOf(tree, folder);
-    for (const { name, mode, id } of entriesOfTree(tree)) {
+    for (const { name, mode, id } of entriesOfTree(tree, this.pack.idBytes)) {
       const text = nameDecoder.decode(name);
       const path = pathIn(folder.path, text);
       if (/^(\.git|\.\.?|)$|\//i.test(text)) throw badArchive(`Git refuses to check out ${quoted(path)}. Remove it.`);

@@ -1,15 +1,26 @@
 import { objectsInPack, PACK_HEADER_BYTES } from "../../../registry/domain/git/pack.ts";
-import { type GitRemote, type GitRequest, gitCommand, startOfPack } from "../../../registry/domain/git/protocol.ts";
-import { formatRepository, type RepositoryName } from "../../../registry/domain/repository.ts";
-import { describeUrl, GONE_STATUSES, isFailure, SourceError } from "../errors.ts";
-import { bodyOf, type Exchange } from "../exchange.ts";
-import type { Git, GitListing, Reader } from "../source.ts";
+import { fetchRequest, type GitRequest, shallowFetch, startOfPack } from "../../../registry/domain/git/protocol.ts";
+import type { RepositoryName } from "../../../registry/domain/repository.ts";
+import { isFailure } from "../errors.ts";
+import { type Git, type GitLook, type Reader, urlOf } from "../source.ts";
 import type { Consume, Transport } from "../transport.ts";
-import { parseTagListing } from "./packets.ts";
+import { listRefs, routeTo } from "./list-refs.ts";
 
-type GitHttpRequest = Pick<Exchange, "url" | "method" | "headers" | "body">;
+export interface GitHost {
+  /** Whether it gives out a commit without its files. */
+  hasFilters: boolean;
+  /** It speaks version 2 of the protocol with SHA-1 for every repository, so no other way is tried. */
+  isUniform?: boolean;
+  /** A repository's URL takes `.git` only where its name says so. Otherwise it always does. */
+  hasExactUrls?: boolean;
+  /** No token is sent unless a call asks for that. Otherwise one is, since hosts throttle anonymous git. */
+  isAnonymous?: boolean;
+}
 
-function readIfOk<T>(read: Reader<T>): (response: Response) => Promise<T | undefined> {
+/** How git and JGit say that they lack a commit. */
+const UNKNOWN_COMMIT = /not our ref|want \S+ not valid/;
+
+function readIfOk<T>(read: Reader<T>): Consume<T | undefined> {
   return async ({ ok, body }) => (ok && body ? read(body) : undefined);
 }
 
@@ -17,51 +28,58 @@ function unlessRefused(error: unknown): undefined {
   if (!isFailure(error, "refused", "sign-in")) throw error;
 }
 
+/** The number of objects in the answer to a fetch. */
+async function objectsIn(answer: ReadableStream<Uint8Array>): Promise<number | "unknown-commit" | undefined> {
+  let isUnknown = false;
+  const start = await startOfPack(answer, PACK_HEADER_BYTES, (error) => {
+    isUnknown = UNKNOWN_COMMIT.test(error);
+  });
+  return isUnknown ? "unknown-commit" : objectsInPack(start);
+}
+
 /** Git's protocol over HTTP, which any host speaks, and which is outside the limits of its API. */
-export function gitOverHttp(
-  serverUrl: string,
-  { hasFilters }: Pick<GitRemote, "hasFilters">,
-  transport: Transport,
-): Git {
-  // Hosts throttle anonymous git.
-  const send = <T>(request: GitHttpRequest, consume: Consume<T>): Promise<T> =>
-    transport.send({ ...request, resource: "web", auth: "basic" }, consume);
+export function gitOverHttp(serverUrl: string, host: GitHost, transport: Transport): Git {
+  const { hasFilters, isUniform, hasExactUrls, isAnonymous = false } = host;
+  const cloneUrl = (repository: RepositoryName): string =>
+    urlOf({ url: serverUrl }, hasExactUrls ? repository : { ...repository, suffix: ".git" });
 
-  function postTo(repository: RepositoryName, { path, headers, body }: GitRequest): GitHttpRequest {
-    return { url: `${serverUrl}/${formatRepository(repository)}.git/${path}`, method: "POST", headers, body };
-  }
-
-  // https://git-scm.com/docs/protocol-v2#_ls_refs
-  function listRefs(repository: RepositoryName, folder: string): Promise<GitListing> {
-    const request = postTo(repository, gitCommand("ls-refs", ["peel", `ref-prefix ${folder}`]));
-    return send(request, async (response) => {
-      if (response.status === 401) return "denied";
-      if (GONE_STATUSES.includes(response.status)) return "missing";
-      if (!response.ok) throw new SourceError("refused", `${describeUrl(request.url)} answered ${response.status}.`);
-      const tags = parseTagListing(await bodyOf(response), folder);
-      if (tags) return tags;
-      throw new SourceError("flaky", `${describeUrl(request.url)} gave an incomplete list of tags.`);
+  function list(repository: RepositoryName, folder: string, anonymously = isAnonymous): Promise<GitLook> {
+    return listRefs(transport, {
+      url: cloneUrl(repository),
+      folder,
+      auth: anonymously ? undefined : "basic",
+      isUniform,
     });
   }
 
+  function post<T>(repository: RepositoryName, request: GitRequest, read: Reader<T>): Promise<T | undefined> {
+    const { dialect, url } = routeTo(transport, cloneUrl(repository));
+    const { path, headers, body } = (dialect === "version-0" && request.inVersion0) || request;
+    const auth = isAnonymous ? undefined : "basic";
+    return transport.send(
+      { url: `${url}/${path}`, method: "POST", headers, body, resource: "web", auth },
+      readIfOk(read),
+    );
+  }
+
   return {
-    tags: (repository) => listRefs(repository, "refs/tags/"),
-    branches: (repository) => listRefs(repository, "refs/heads/"),
+    look: (repository, { anonymously }) => list(repository, "refs/tags/", anonymously),
+    tags: async (repository) => (await list(repository, "refs/tags/")).tags,
+    branches: async (repository) => (await list(repository, "refs/heads/")).tags,
     remote: (repository) => ({
       hasFilters,
-      post: (request, read) => send(postTo(repository, request), readIfOk(read)).catch(unlessRefused),
+      post: (request, read) => post(repository, request, read).catch(unlessRefused),
       download: (url, headers, read) =>
         transport.send({ url, headers, resource: "web" }, readIfOk(read)).catch(unlessRefused),
     }),
-    // https://git-scm.com/docs/protocol-v2#_fetch: someone who has all that they want is sent an empty pack.
-    areInHistory(repository, commits, tips) {
-      const lines = ["no-progress", ...commits.map((id) => `want ${id}`), ...tips.map((id) => `have ${id}`), "done"];
-      return send(postTo(repository, gitCommand("fetch", lines)), async (response) => {
-        // Git gives no pack for a commit that it does not have at all.
-        const objects =
-          response.ok && response.body ? objectsInPack(await startOfPack(response.body, PACK_HEADER_BYTES)) : undefined;
-        return objects === undefined ? undefined : objects === 0;
-      });
+    // Someone who has all that they want is sent an empty pack.
+    async areInHistory(repository, wants, haves) {
+      const objects = await post(repository, fetchRequest({ wants, haves }), objectsIn);
+      return objects === undefined ? undefined : objects === 0;
+    },
+    async hasCommit(repository, commit) {
+      const objects = await post(repository, shallowFetch(commit, { withoutFiles: hasFilters }), objectsIn);
+      return objects === undefined ? undefined : objects !== "unknown-commit";
     },
   };
 }

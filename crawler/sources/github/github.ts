@@ -46,7 +46,7 @@ export function gitHubSource(values: SettingsOf<typeof GITHUB_SETTINGS>, log: Lo
       return {
         ...downloadsOf(transport, rest),
         repository: (which) => rest.repository(which),
-        git: gitOverHttp(serverUrl, { hasFilters: true }, transport),
+        git: gitOverHttp(serverUrl, { hasFilters: true, isUniform: true }, transport),
         prober: credentials.present ? new GraphqlProber(transport) : undefined,
         gitApi: rest,
         accounts: rest,

@@ -3,8 +3,9 @@ import { byteString, type Digest, encodeText } from "../bytes.ts";
 
 // Git's objects: https://git-scm.com/book/en/v2/Git-Internals-Git-Objects
 
-export interface Sha1 {
+export interface GitHasher {
   startSha1(): Digest;
+  startSha256(): Digest;
 }
 
 export type ObjectType = "commit" | "tree" | "blob" | "tag";
@@ -17,23 +18,30 @@ export interface TreeEntry {
   id: string;
 }
 
+/** Of a SHA-1 id, which nearly all repositories have. */
 export const ID_BYTES = 20;
+export const SHA256_ID_BYTES = 32;
+
+/** The size of the ids in the repository that has this one. */
+export function idBytesOf(id: string | undefined): number {
+  return id?.length === 2 * SHA256_ID_BYTES ? SHA256_ID_BYTES : ID_BYTES;
+}
 
 /** A hash that gives an object's id, once it is fed the content. */
-export function startObject(hasher: Sha1, type: ObjectType, size: number): Digest {
-  const hash = hasher.startSha1();
+export function startObject(hasher: GitHasher, type: ObjectType, size: number, idBytes = ID_BYTES): Digest {
+  const hash = idBytes === ID_BYTES ? hasher.startSha1() : hasher.startSha256();
   hash.update(encodeText(`${type} ${size}\0`));
   return hash;
 }
 
-export function objectId(hasher: Sha1, type: ObjectType, content: Uint8Array): string {
-  const hash = startObject(hasher, type, content.length);
+export function objectId(hasher: GitHasher, type: ObjectType, content: Uint8Array, idBytes = ID_BYTES): string {
+  const hash = startObject(hasher, type, content.length, idBytes);
   hash.update(content);
   return hash.hex();
 }
 
 /** Git sorts a tree by the bytes of its names, and a folder as if its name ended in a slash. */
-export function treeId(hasher: Sha1, entries: readonly TreeEntry[]): string {
+export function treeId(hasher: GitHasher, entries: readonly TreeEntry[]): string {
   const keyed = entries.map((entry) => ({
     entry,
     key: byteString(entry.name) + (entry.mode === MODES.folder ? "/" : ""),
@@ -44,17 +52,17 @@ export function treeId(hasher: Sha1, entries: readonly TreeEntry[]): string {
   return objectId(hasher, "tree", concatUint8Arrays(parts));
 }
 
-export function* entriesOfTree(tree: Uint8Array): Generator<TreeEntry> {
+export function* entriesOfTree(tree: Uint8Array, idBytes: number): Generator<TreeEntry> {
   for (let at = 0; at < tree.length; ) {
     const [space, nul] = [tree.indexOf(0x20, at), tree.indexOf(0, at)];
-    if (space < 0 || nul < space || nul + ID_BYTES >= tree.length) throw new Error("a tree is malformed");
+    if (space < 0 || nul < space || nul + idBytes >= tree.length) throw new Error("a tree is malformed");
     const mode = Number.parseInt(byteString(tree.subarray(at, Math.min(space, at + 8))), 8);
-    at = nul + 1 + ID_BYTES;
+    at = nul + 1 + idBytes;
     yield { mode, name: tree.subarray(space + 1, nul), id: uint8ArrayToHex(tree.subarray(nul + 1, at)) };
   }
 }
 
 /** A commit names its tree first, so its start is enough. */
 export function treeOfCommit(commit: Uint8Array): string | undefined {
-  return /^tree ([0-9a-f]{40})\n/.exec(byteString(commit.subarray(0, 46)))?.[1];
+  return /^tree ([0-9a-f]{40}|[0-9a-f]{64})\n/.exec(byteString(commit.subarray(0, 70)))?.[1];
 }

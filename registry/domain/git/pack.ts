@@ -5,7 +5,7 @@ import { byteString } from "../bytes.ts";
 import { describeBytes, KIB, LIMITS, MIB } from "../limits.ts";
 import { Refusal } from "../refusal.ts";
 import { pauseAfter } from "../turns.ts";
-import { ID_BYTES, type ObjectType, objectId, type Sha1, treeOfCommit } from "./objects.ts";
+import { type GitHasher, idBytesOf, type ObjectType, objectId, SHA256_ID_BYTES, treeOfCommit } from "./objects.ts";
 
 // Git's packs: https://git-scm.com/docs/gitformat-pack
 // isomorphic-git reads them only whole in memory, and through a file system.
@@ -17,7 +17,7 @@ export const PACK_START_BYTES = 2 * KIB;
 const TYPES: Record<number, ObjectType> = { 1: "commit", 2: "tree", 3: "blob", 4: "tag" };
 /** Deltas by offset are sent only on request. */
 const DELTA_BY_ID = 7;
-const LONGEST_ENTRY_HEADER = 10 + ID_BYTES;
+const LONGEST_ENTRY_HEADER = 10 + SHA256_ID_BYTES;
 const READ_AHEAD = 256 * KIB;
 const SLICE = 16 * KIB;
 /** What a delta counts for beyond its size, so that many small ones reach the limit too. */
@@ -65,7 +65,7 @@ export function firstTreeIn(start: Uint8Array): string | undefined {
 function allocate(size: number): Uint8Array {
   if (size <= LIMITS.gitObjectBytes) return new Uint8Array(size);
   const limit = describeBytes(LIMITS.gitObjectBytes);
-  throw new Refusal("too-large", `Its host's archive differs from a clone, and it has a file of over ${limit}.`);
+  throw new Refusal("too-large", `Its files must come from git, and it has a file of over ${limit}.`);
 }
 
 function applyDelta(base: Uint8Array, delta: Uint8Array): Uint8Array {
@@ -104,18 +104,31 @@ export class Pack {
   private constructor(
     private readonly file: PackFile,
     private deltaBytesLeft: number,
+    private readonly commit: string | undefined,
   ) {}
 
-  /** `deltaBytes` limits what its deltas yield in all. A chain counts again each time that it has left the cache. */
-  static async open(file: PackFile, hasher: Sha1, deltaBytes: number = LIMITS.unpackedBytes): Promise<Pack> {
-    const pack = new Pack(file, deltaBytes);
+  get idBytes(): number {
+    return idBytesOf(this.commit);
+  }
+
+  /**
+   * `deltaBytes` limits what its deltas yield in all. A chain counts again each time that it has left the cache.
+   * `commit` is what was asked for.
+   */
+  static async open(
+    file: PackFile,
+    hasher: GitHasher,
+    deltaBytes: number = LIMITS.unpackedBytes,
+    commit?: string,
+  ): Promise<Pack> {
+    const pack = new Pack(file, deltaBytes, commit?.toLowerCase());
     const count = objectsInPack(await pack.#bytesAt(0)) ?? 0;
     if (count > LIMITS.archiveEntries) {
       throw new Refusal("too-large", `Its commit has over ${LIMITS.archiveEntries} files and folders.`);
     }
     for (let [done, offset, bytes] = [0, PACK_HEADER_BYTES, 0]; done < count; done++) {
       const { type, content, end } = await pack.#objectAt(offset);
-      const id = objectId(hasher, type, content);
+      const id = objectId(hasher, type, content, pack.idBytes);
       // A delta that yields its own base must not take its place.
       if (!pack.#objects.has(id)) pack.#objects.set(id, { type, offset });
       pack.#recent.set(id, content);
@@ -127,9 +140,11 @@ export class Pack {
     return pack;
   }
 
-  /** The tree of its first commit. */
+  /** The tree of the commit that was asked for, or else of its first. An annotated tag's id stands for its commit. */
   async rootTree(): Promise<string> {
-    const [commit] = [...this.#objects].find(([, { type }]) => type === "commit") ?? [];
+    let commit = this.commit ?? [...this.#objects].find(([, { type }]) => type === "commit")?.[0];
+    while (commit && this.#find(commit).type === "tag")
+      commit = /^object (\w+)\n/.exec(byteString((await this.content(commit)).subarray(0, 80)))?.[1];
     const tree = commit && treeOfCommit(await this.content(commit));
     if (tree) return tree;
     throw new DamagedPack("it has no commit");
@@ -162,9 +177,9 @@ export class Pack {
     const type = TYPES[typeAt(header, 0)];
     if (type) return { type, ...(await this.#inflate(offset + start, size)) };
     if (typeAt(header, 0) !== DELTA_BY_ID) throw new DamagedPack("an object is of an unknown type");
-    const baseId = uint8ArrayToHex(header.subarray(start, start + ID_BYTES));
+    const baseId = uint8ArrayToHex(header.subarray(start, start + this.idBytes));
     const base = await this.content(baseId);
-    const { content: delta, end } = await this.#inflate(offset + start + ID_BYTES, size);
+    const { content: delta, end } = await this.#inflate(offset + start + this.idBytes, size);
     const content = applyDelta(base, delta);
     this.deltaBytesLeft -= delta.length + content.length + DELTA_OVERHEAD;
     if (this.deltaBytesLeft < 0) throw new Refusal("too-large", "Git sent its commit in too many or too large deltas.");

@@ -1,6 +1,6 @@
 import { encodeText } from "../bytes.ts";
 import { quoted } from "../errors.ts";
-import { MODES, objectId, type Sha1, type TreeEntry, treeId } from "../git/objects.ts";
+import { type GitHasher, MODES, objectId, type TreeEntry, treeId } from "../git/objects.ts";
 import { Refusal } from "../refusal.ts";
 import { isTurnOver, type Work } from "../turns.ts";
 import { fileNameOf, folderOf, pathIn } from "./module-paths.ts";
@@ -131,7 +131,7 @@ export class ModuleTree {
   }
 
   /** The id that git gives to these files, if their hashes are git's. */
-  *gitId(hasher: Sha1, folder = this.root): Work<string> {
+  *gitId(hasher: GitHasher, folder = this.root): Work<string> {
     const entries: TreeEntry[] = [];
     for (const [text, node] of folder.children) {
       if (isTurnOver(10)) yield;
