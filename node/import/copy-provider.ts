@@ -1,4 +1,4 @@
-import { isEqual, memoize, partition, uniq, uniqBy } from "es-toolkit";
+import { isEqual, memoize, partition, uniq } from "es-toolkit";
 import type { ProviderAddress } from "../../registry/domain/address.ts";
 import { streamOf } from "../../registry/domain/bytes.ts";
 import { checksumsAsClientsRead } from "../../registry/domain/checksums.ts";
@@ -124,8 +124,8 @@ function filesOf({ client, address }: Other, release: CheckedRelease, blobs: Blo
       read: async ({ offset, length }) => streamOf(bytes.subarray(offset, offset + length)),
     }),
   });
-  const large = ({ name, sha256, platform }: ReleasePart["zips"][number]): ReleaseFile => ({
-    name,
+  const large = ({ sha256, platform }: ReleasePart["zips"][number]): ReleaseFile => ({
+    name: `${platform}.zip`,
     sha256,
     async open() {
       // A signed link may not outlast the downloads before it.
@@ -140,13 +140,13 @@ function filesOf({ client, address }: Other, release: CheckedRelease, blobs: Blo
   return [
     small(sums, checksums.bytes),
     ...(signature ? [small(`${sums}.sig`, signature.bytes)] : []),
-    ...uniqBy(zips, ({ name }) => name).map(large),
+    ...zips.map(large),
   ];
 }
 
 async function send(into: Into, other: Other, release: CheckedRelease): Promise<Verdict> {
   const { version, zips, protocols, signer } = release;
-  const builds = Object.fromEntries(zips.map(({ platform, name }) => [platform, name]));
+  const builds = Object.fromEntries(zips.map(({ platform, name, sha256 = "" }) => [platform, { name, sha256 }]));
   const origin = { from: other.name, released: await other.dateOf(release), source: other.source };
   const verdict = await into.bring(version, origin, async (upload) => {
     using scratch = openScratch();

@@ -52,13 +52,11 @@ export const uploadQuerySchema = consentSchema.extend({
     .describe("With `imported_from`: its date. It counts from an admin, or on the package's first day."),
 });
 
-const fileName = z.string().regex(/^\w[\w.+-]{0,299}$/, "must be a plain file name");
-
 export const providerUploadSchema = z.object({
   files: z
     .array(
       z.object({
-        name: fileName,
+        name: z.string().regex(/^\w[\w.+-]{0,299}$/, "must be a plain file name"),
         parts: z
           .array(sha256Text)
           .min(1)
@@ -70,8 +68,11 @@ export const providerUploadSchema = z.object({
   listed: z
     .object({
       builds: z
-        .record(z.string().regex(/^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/, "must be OS_ARCH"), fileName)
-        .describe("Each platform's zip."),
+        .record(
+          z.string().regex(/^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/, "must be OS_ARCH"),
+          z.object({ name: z.string().regex(/^[^\s/]{1,300}$/, "must be a file's name"), sha256: sha256Text }),
+        )
+        .describe("Each platform's zip as SHA256SUMS has it, without any folder. Among the files it is OS_ARCH.zip."),
       protocols: z.array(protocolVersion).max(20),
       signed: z.boolean().describe("Refuses it unless a registered key has signed it."),
     })

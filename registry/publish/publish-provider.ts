@@ -6,6 +6,7 @@ import { isSigned, platformOf } from "../domain/package-entry.ts";
 import type { ProviderVersion, Target } from "../domain/package-schema.ts";
 import { claimVersion, type ProviderUpload, type Publication } from "../domain/publication.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { findNamed } from "../domain/release-files.ts";
 import { DeletedVersion } from "../domain/tombstone.ts";
 import { standingOf } from "../domain/trust.ts";
 import { parseVersion } from "../domain/version.ts";
@@ -60,10 +61,13 @@ function contentOf({ targets, protocols }: ProviderVersion): string {
 
 /** The release as another registry lists it: its zips may have any name, and it has no manifest. */
 function asListed(release: Release, { builds, protocols }: NonNullable<ProviderUpload["listed"]>): Release {
-  const zips = Object.entries(builds).map(([platform, name]) => {
-    const asset = release.assets.find((file) => file.name === name);
-    if (asset) return { ...asset, platform };
-    throw new Refusal("incomplete", `The build for ${platform} is ${name}, which is not among the files. Add it.`);
+  const zips = Object.entries(builds).map(([platform, build]) => {
+    const asset = findNamed(release.assets, `${platform}.zip`);
+    if (asset) return { ...asset, ...build, platform };
+    throw new Refusal(
+      "incomplete",
+      `${platform} is among the builds, and ${platform}.zip is not among the files. Add it.`,
+    );
   });
   if (zips.length === 0 || zips.length > LIMITS.platformsPerRelease)
     throw new Refusal("no-platforms", `A release has from 1 to ${LIMITS.platformsPerRelease} builds.`);
