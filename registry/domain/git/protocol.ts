@@ -62,7 +62,8 @@ export function fetchRequest({ wants, haves = [], isShallow, withoutFiles }: Fet
   const had = [...haves.map((id) => `have ${id}`), "done"];
   const filter = withoutFiles ? ["filter tree:0"] : [];
   const request = gitCommand("fetch", ["no-progress", ...wanted, ...filter, ...had], isSha256);
-  const capabilities = `multi_ack_detailed side-band-64k no-progress${isSha256 ? ` ${SHA256_FORMAT}` : ""}`;
+  // Azure DevOps turns away a client without multi_ack.
+  const capabilities = `multi_ack multi_ack_detailed side-band-64k no-progress${isSha256 ? ` ${SHA256_FORMAT}` : ""}`;
   const body = `${packets([`${wanted[0]} ${capabilities}`, ...wanted.slice(1)])}0000${packets(had)}`;
   return { ...request, inVersion0: { path: request.path, headers: HEADERS, body } };
 }
