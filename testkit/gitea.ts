@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
+import pRetry from "p-retry";
 import { runGit } from "./git/run-git.ts";
 import { launch, whenPrinted } from "./processes.ts";
 import { freePort } from "./servers.ts";
@@ -86,6 +87,8 @@ export async function startGitea(options: GiteaOptions = {}) {
   const server = launch(findTool("gitea") ?? "gitea", ["web", "--config", join(folder, "app.ini")], { env });
   server.child.on("close", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   await whenPrinted(server, "Starting new Web server");
+  // It says so just before it listens.
+  await pRetry(() => fetch(`${direct}/api/healthz`, { method: "HEAD" }), { retries: 200, minTimeout: 25, factor: 1 });
 
   /** Calls the API as its admin, and throws unless that succeeds. */
   async function api(method: string, path: string, content?: object) {

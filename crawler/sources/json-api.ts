@@ -68,7 +68,9 @@ export class JsonApi {
         throw new SourceError("flaky", `The answer of ${describeUrl(url)} is not whole.`);
       const { message, error_description = message } = refusal.safeParse(json).data ?? {};
       const why = error_description ? `: ${quoted(error_description)}` : ". Check the URL and the kind in --forge";
-      throw new SourceError("refused", `${describeUrl(url)} gave no usable answer (status ${status})${why}.`);
+      const needsToken = status === 403 && !this.transport.session.source.hasCredentials;
+      const remedy = needsToken ? ` Give the registry a token for ${new URL(url).host}.` : "";
+      throw new SourceError("refused", `${describeUrl(url)} gave no usable answer (status ${status})${why}.${remedy}`);
     });
   }
 }

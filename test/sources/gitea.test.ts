@@ -29,7 +29,9 @@ describe.skipIf(lacks("gitea"))("a real Gitea", () => {
   let gitea: Gitea;
   beforeAll(async () => {
     // Small pages, so that every list has several. The contract has a Gitea with its usual downloads.
-    gitea = await startGitea({ settings: "[api]\nMAX_RESPONSE_ITEMS = 2\n[repository]\nDISABLE_DOWNLOAD_SOURCE_ARCHIVES = true" });
+    gitea = await startGitea({
+      settings: "[api]\nMAX_RESPONSE_ITEMS = 2\n[repository]\nDISABLE_DOWNLOAD_SOURCE_ARCHIVES = true",
+    });
   });
   afterAll(() => gitea?.stop());
 

@@ -1,11 +1,11 @@
-import { isFailure } from "../errors.ts";
 import { basicAuthorization, connectionTo } from "../connection.ts";
 import { download } from "../downloads.ts";
+import { isFailure } from "../errors.ts";
 import type { Forge, ForgeKind } from "../forges.ts";
 import { gitOverHttp } from "../git/git.ts";
 import { JsonApi } from "../json-api.ts";
 import { type Source, urlOf } from "../source.ts";
-import { type HostRequest, Transport } from "../transport.ts";
+import { Transport } from "../transport.ts";
 import { GITEA_LINKS } from "./links.ts";
 import { releasesOf } from "./releases.ts";
 import { accountsOf, pathOf, repositoryNamed, repositoryWithId, searchForId } from "./repositories.ts";
