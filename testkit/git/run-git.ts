@@ -11,7 +11,7 @@ export function runGit(args: string[], options: { input?: Buffer; protocol?: str
   };
   return new Promise((resolve, reject) => {
     const child = execFile("git", args, { env, encoding: "buffer", maxBuffer: 1 << 30 }, (error, stdout) =>
-      error ? reject(error) : resolve(stdout),
+      error ? reject(Object.assign(error, { stdout })) : resolve(stdout),
     );
     // Git may exit before it has read its input; the exit status tells why.
     child.stdin?.on("error", () => {}).end(options.input);
