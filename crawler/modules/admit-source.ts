@@ -51,23 +51,25 @@ async function admitCommit(
   { keep, isListed, directory }: SourceOptions,
   onDownload: (bytes: number) => void,
 ): Promise<AdmittedSource["fields"]> {
+  const hostArchive = client.hasScarceArchives ? undefined : client.archive;
+  // A public package's copy is served to anyone.
+  const anonymously = keep && !run.ports.isPrivate;
   const remote: GitRemote = {
-    ...client.git.remote(repository),
+    ...client.git.remote(repository, { anonymously: anonymously && !hostArchive }),
     treeOf: async (id) => client.gitApi?.treeOf(repository, id),
   };
-  await using archive = await (client.archive?.(
+  await using archive = await (hostArchive?.(
     repository,
     commit,
     (content) => run.ports.blobs.stage(content.pipeThrough(limitedTo(LIMITS.archiveBytes, "The source"))),
-    // A public package's copy is served to anyone.
-    { anonymously: keep && !run.ports.isPrivate },
+    { anonymously },
   ) ?? requirePack(run.ports, { remote, commit }));
   onDownload(archive.size);
   const offered = {
     archive,
     folder: directory ? `*/${directory}` : "*",
     route: "crawl",
-    ...(client.archive ? { git: { remote, commit } } : { packOf: { remote, commit } }),
+    ...(hostArchive ? { git: { remote, commit } } : { packOf: { remote, commit } }),
     checksOnly: !keep,
   } as const;
   const isNarrowed = repository.isPrivate && directory !== undefined;

@@ -6,7 +6,7 @@ import { repackModule } from "../../registry/verify/module-archive.ts";
 import { SourceError } from "../sources/errors.ts";
 import type { Git, Reader } from "../sources/source.ts";
 
-// The files of a commit on a host that makes no archives.
+// The files of a commit on a host that makes no archives, or too few.
 
 export async function requirePack(ports: ModulePorts, origin: Required<GitOrigin>): Promise<StagedBlob> {
   const pack = await fetchPack(ports, origin);

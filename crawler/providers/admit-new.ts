@@ -28,7 +28,7 @@ async function checkCandidate(
   const { run } = visit;
   if (!history.hasRoomFor(canonical, release)) return undefined;
   const listed = release ?? (provider.releasesAreComplete ? undefined : await host.get(repository, tag));
-  const found = listed && ((await host.describe?.(listed)) ?? listed);
+  const found = listed && ((await host.describe?.(repository, listed)) ?? listed);
   if (!found) {
     const message = `Tag ${tag} has no published release. Publish one, with the zips, SHA256SUMS and its signature.`;
     return { steps: [], refusal: new Refusal("no-release", message) };

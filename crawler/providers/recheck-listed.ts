@@ -68,7 +68,9 @@ async function recheckVersion(provider: ProviderVisit, { entry, tag, isNewest }:
   const isListChanged = remembered ? remembered !== digest : hadDrifted || looksChanged(provider.host, entry, release);
   // A list of links stays the same when a file behind one is replaced.
   const described =
-    release && (isListChanged || isNewest || isDue || hadDrifted) ? await provider.host.describe?.(release) : undefined;
+    release && (isListChanged || isNewest || isDue || hadDrifted)
+      ? await provider.host.describe?.(provider.repository, release)
+      : undefined;
   const hasChanged = isListChanged || (described !== undefined && looksChanged(provider.host, entry, described));
   release = described ?? release;
   // Imported versions wait for an audit, or a first sweep would download the whole ecosystem.

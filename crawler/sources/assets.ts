@@ -1,8 +1,9 @@
-import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
+import { quoted, RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import type { ProviderVersion } from "../../registry/domain/package-schema.ts";
 import { Refusal } from "../../registry/domain/refusal.ts";
 import { findNamed } from "../../registry/domain/release-files.ts";
 import type { ReleaseAsset } from "../../registry/ports/code-host.ts";
+import { isFailure } from "./errors.ts";
 import type { HostedAsset, HostedRelease } from "./model.ts";
 import { isOn, type Releases, type Source, type SourceClient } from "./source.ts";
 export function requireReleases({ label }: Source, { releases }: SourceClient): Releases {
@@ -15,7 +16,7 @@ export function requireReleases({ label }: Source, { releases }: SourceClient): 
 
 /** The file at a URL, for the gate. What the host lists about it, if anything, says when a download is whole. */
 export function releaseAsset(releases: Releases, url: string, hosted?: HostedAsset): ReleaseAsset {
-  const { name = releases.assetAt?.(url)?.name ?? lastSegmentOf(url), size, sha256, problem } = hosted ?? {};
+  const { name = releases.assetAt?.(url)?.name ?? lastSegmentOf(url), size, sha256, problem, isLink } = hosted ?? {};
   if (problem) return { name, url, read: () => Promise.reject(new Refusal("bad-link", problem)) };
   const { downloadRange } = releases;
   return {
@@ -24,7 +25,12 @@ export function releaseAsset(releases: Releases, url: string, hosted?: HostedAss
     size,
     sha256,
     uploadedAt: hosted?.updatedAt,
-    read: (read) => releases.download(url, size, read),
+    read: (read) =>
+      releases.download(url, size, read).catch((error: unknown) => {
+        if (!isLink || !isFailure(error, "missing")) throw error;
+        const remedy = "Upload the file again, where clients can download it, and correct the link.";
+        throw new Refusal("bad-link", `The link ${quoted(name)} leads nowhere: ${error.message} ${remedy}`);
+      }),
     readRange: downloadRange && size !== undefined ? (range) => downloadRange(url, size, range) : undefined,
   };
 }

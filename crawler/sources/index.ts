@@ -13,12 +13,14 @@ import { distinctForges, type ForgeKinds, forgeType, HOST_TOKEN, tokenOf } from 
 import { GITEA } from "./gitea/gitea.ts";
 import { GITHUB, gitHubSource } from "./github/github.ts";
 import { GITHUB_SETTINGS } from "./github/settings.ts";
+import { GITLAB } from "./gitlab/gitlab.ts";
 import { PLAIN_GIT } from "./plain-git/plain-git.ts";
 import type { Sources } from "./source.ts";
 
 /** A new kind of code host is a folder beside this file, and a line here. */
 export const FORGE_KINDS: ForgeKinds = {
   github: GITHUB,
+  gitlab: GITLAB,
   gitea: GITEA,
   git: PLAIN_GIT,
 };

@@ -48,6 +48,8 @@ export interface HostedAsset {
   sha256?: string;
   /** By the host's own clock. A time that an author can set must not be given. */
   updatedAt?: number;
+  /** The list has only a link, which does not show that the file is there. So a 404 counts, and is no outage. */
+  isLink?: boolean;
   /** Why the crawler will not fetch it, with the remedy. A release that needs the file is refused for that. */
   problem?: string;
 }

@@ -72,6 +72,8 @@ export interface SourceClient {
    * it, the files come from git.
    */
   archive?<T>(repository: RepositoryName, ref: string, read: Reader<T>, options?: { anonymously: boolean }): Promise<T>;
+  /** The host allows too few archives for a module's history, so the gate takes the files from git. */
+  hasScarceArchives?: boolean;
   /** Without it, the source has modules only. */
   releases?: Releases;
   /** Without it, a sweep asks git about each repository. */
@@ -95,7 +97,7 @@ export interface Git {
   tags(repository: RepositoryName): Promise<GitListing>;
   branches(repository: RepositoryName): Promise<GitListing>;
   /** For the files of a commit. */
-  remote(repository: RepositoryName): GitRemote;
+  remote(repository: RepositoryName, options?: { anonymously: boolean }): GitRemote;
   /** Whether all the commits are in the history of the tips. Undefined when git cannot tell. */
   areInHistory(
     repository: RepositoryName,
@@ -123,7 +125,7 @@ export interface Releases {
   list(repository: RepositoryName, maxPages?: number): Promise<Listing<HostedRelease>>;
   get(repository: RepositoryName, tag: string): Promise<HostedRelease | undefined>;
   /** Adds the sizes, digests and times that take requests of their own. It is asked about few releases in a visit. */
-  describe?(release: HostedRelease): Promise<HostedRelease>;
+  describe?(repository: RepositoryName, release: HostedRelease): Promise<HostedRelease>;
   /** The tag and the file that a URL on this host names, if it does. For any other URL the tree records the tag. */
   assetAt?(url: string): { tag: string; name: string } | undefined;
   /** Fails if the file has another size than the one given. */

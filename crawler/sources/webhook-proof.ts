@@ -1,11 +1,17 @@
 import { hexToUint8Array } from "uint8array-extras";
-import { type Bytes, hmacKey } from "../../registry/domain/bytes.ts";
+import { type Bytes, encodeText, hmacKey } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import type { WebhookRequest } from "./source.ts";
 
 /** In constant time. */
 export async function isHmacOf(secret: string | Bytes, signature: Bytes, content: Bytes): Promise<boolean> {
   return crypto.subtle.verify("HMAC", await hmacKey(secret), signature, content);
+}
+
+/** In constant time, which comparing the texts would not be. */
+export async function isSameSecret(given: string, secret: string): Promise<boolean> {
+  const signature = await crypto.subtle.sign("HMAC", await hmacKey(secret), encodeText(given));
+  return isHmacOf(secret, new Uint8Array(signature), encodeText(secret));
 }
 
 export function wrongProof(header: string): RegistryError {

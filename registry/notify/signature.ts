@@ -10,6 +10,13 @@ export function newSigningSecret(): string {
   return PREFIX + uint8ArrayToBase64(crypto.getRandomValues(new Uint8Array(32)));
 }
 
+export function isSigningSecret(text: string): boolean {
+  return (
+    text.startsWith(PREFIX) &&
+    /^(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/.test(text.slice(PREFIX.length))
+  );
+}
+
 export async function signatureHeaders(
   secret: string,
   id: string,

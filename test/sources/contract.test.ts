@@ -19,10 +19,11 @@ import { eventually } from "../support/world.ts";
 import type { Host } from "./driver.ts";
 import { GITEA } from "./drivers/gitea.ts";
 import { GITHUB } from "./drivers/github.ts";
+import { GITLAB } from "./drivers/gitlab.ts";
 import { PLAIN_GIT } from "./drivers/plain-git.ts";
 import { crawlerFor, moduleFiles, WEBHOOK_SECRET, watchRequests } from "./harness.ts";
 
-const DRIVERS = [GITHUB, GITEA, PLAIN_GIT];
+const DRIVERS = [GITHUB, GITLAB, GITEA, PLAIN_GIT];
 
 const MODULE = "terraform-aws-network";
 const PROVIDER = "terraform-provider-widget";

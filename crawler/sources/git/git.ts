@@ -52,10 +52,15 @@ export function gitOverHttp(serverUrl: string, host: GitHost, transport: Transpo
     });
   }
 
-  function post<T>(repository: RepositoryName, request: GitRequest, read: Reader<T>): Promise<T | undefined> {
+  function post<T>(
+    repository: RepositoryName,
+    request: GitRequest,
+    read: Reader<T>,
+    anonymously = false,
+  ): Promise<T | undefined> {
     const { dialect, url } = routeTo(transport, cloneUrl(repository));
     const { path, headers, body } = (dialect === "version-0" && request.inVersion0) || request;
-    const auth = isAnonymous ? undefined : "basic";
+    const auth = isAnonymous || anonymously ? undefined : "basic";
     return transport.send(
       { url: `${url}/${path}`, method: "POST", headers, body, resource: "web", auth },
       readIfOk(read),
@@ -66,9 +71,9 @@ export function gitOverHttp(serverUrl: string, host: GitHost, transport: Transpo
     look: (repository, { anonymously }) => list(repository, "refs/tags/", anonymously),
     tags: async (repository) => (await list(repository, "refs/tags/")).tags,
     branches: async (repository) => (await list(repository, "refs/heads/")).tags,
-    remote: (repository) => ({
+    remote: (repository, options) => ({
       hasFilters,
-      post: (request, read) => post(repository, request, read).catch(unlessRefused),
+      post: (request, read) => post(repository, request, read, options?.anonymously).catch(unlessRefused),
       download: (url, headers, read) =>
         transport.send({ url, headers, resource: "web" }, readIfOk(read)).catch(unlessRefused),
     }),
