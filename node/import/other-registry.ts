@@ -37,6 +37,11 @@ export function wouldBecomePublic({ namespace }: Address): Verdict {
   };
 }
 
+/** A shell cannot spell the variable of a host that has a port. */
+function tokenPlace(host: Host): string {
+  return `the token in ${host.includes(":") ? "TF_TOKEN_NAME, with --from NAME=URL" : tokenVariable(host)}`;
+}
+
 /** The registry that is imported from. */
 export class OtherRegistry {
   readonly host: Host;
@@ -55,7 +60,7 @@ export class OtherRegistry {
   async packagesIn(namespace: string): Promise<string[]> {
     // A `host` block may name only one service, and then the host itself must not be asked.
     const kind = this.#clientOf("module").url === `https://${this.host}` ? "provider" : "module";
-    const remedy = `Check the namespace and ${tokenVariable(this.host)}, or name each package.`;
+    const remedy = `Check the namespace and ${tokenPlace(this.host)}, or name each package.`;
     const found = await (await this.#catalogue(kind)).packagesIn(namespace).catch((error: unknown) => {
       unlessNotOffered(error);
       throw new RegistryError("not-found", `Its packages cannot be listed: ${(error as Error).message} ${remedy}`);
@@ -68,7 +73,7 @@ export class OtherRegistry {
     const client = this.#clientOf(address.kind);
     const listing = await client.versions(address).catch((error: unknown) => {
       if (!(error instanceof RemoteError) || !["missing", "denied"].includes(error.failure)) throw error;
-      const remedy = `Check the address. A private package needs ${tokenVariable(this.host)}, or \`tofu login\`.`;
+      const remedy = `Check the address. A private package needs ${tokenPlace(this.host)}.`;
       throw new RegistryError(error.code, `${error.message} ${remedy}`);
     });
     const isDated = listing.versions.every(({ time }) => time !== undefined);

@@ -82,11 +82,10 @@ function describePackage(report: PackageReport, dryRun: boolean): string[] {
   const counts = versions.length > 0 ? `: ${describeTotals(totalsOf(versions), dryRun)}` : "";
   const byOutcome = (Object.keys(OUTCOMES) as Outcome[]).flatMap((outcome) => {
     const some = versions.filter((verdict) => verdict.outcome === outcome);
-    return alike(some.map(({ version, reason = "" }) => ({ version, text: reason }))).map(({ versions, text }) =>
-      text
-        ? `${wordFor(outcome, dryRun)}: ${versions.join(", ")}. ${text}`
-        : `${wordFor(outcome, dryRun)}: ${nameVersions(versions)}`,
-    );
+    return alike(some.map(({ version, reason = "" }) => ({ version, text: reason }))).map(({ versions, text }) => {
+      const named = UNSUCCESSFUL.includes(outcome) ? versions.join(", ") : nameVersions(versions);
+      return `${wordFor(outcome, dryRun)}: ${named}${text && `. ${text}`}`;
+    });
   });
   const notes = alike(versions.flatMap(({ version, notes = [] }) => notes.map((text) => ({ version, text }))));
   const pending = versions.filter((verdict) => verdict.pending).map(({ version }) => version);
