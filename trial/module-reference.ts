@@ -1,7 +1,7 @@
 // What a module holds, by git and HashiCorp's parser. Nothing here may use the registry's own code.
 import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, join, posix } from "node:path";
+import { basename, join, posix, relative } from "node:path";
 import { parse } from "@cdktn/hcl2json";
 import { type FileTree, readFileTree } from "../testkit/file-tree.ts";
 import { runGit } from "../testkit/git/run-git.ts";
@@ -14,20 +14,23 @@ const isConfiguration = (name: string): boolean => /^[^.].*\.(tf|tofu)(\.json)?$
 const isOverride = (name: string): boolean => /(^|_)override\.(tf|tofu)(\.json)?$/.test(name);
 const foldersOf = (paths: string[]): string[] => [...new Set(paths.map((path) => posix.dirname(path)))];
 
-/** A clone of one tag. Its top folder is ".". */
+/** A clone of one tag. Paths start at the module's folder, which is ".". */
 export class Clone {
+  /** Of the whole repository. */
+  readonly root: string;
   readonly location: string;
   readonly files: FileTree;
   readonly #declared = new Map<string, Promise<Declared>>();
 
-  static async of(gitDirectory: string, tag: string, location: string): Promise<Clone> {
-    await runGit(["clone", "--quiet", "--shared", "--branch", tag, gitDirectory, location]);
-    return new Clone(location);
+  static async of(gitDirectory: string, tag: string, root: string, directory = "."): Promise<Clone> {
+    await runGit(["clone", "--quiet", "--shared", "--branch", tag, gitDirectory, root]);
+    return new Clone(root, join(root, directory));
   }
 
-  private constructor(location: string) {
+  private constructor(root: string, location: string) {
+    this.root = root;
     this.location = location;
-    this.files = readFileTree(location);
+    this.files = existsSync(location) ? readFileTree(location) : new Map();
   }
 
   /** The submodules and examples: at any depth, each folder that holds configuration and is not hidden. */
@@ -76,7 +79,8 @@ export class Clone {
       for (const { source } of (await this.declared(folder)).module.values()) {
         if (typeof source !== "string" || !/^\.\.?\/[^$%]*$/.test(source)) return false;
         const called = posix.join(folder, source, ".");
-        if (called.split("/")[0] === ".." || !existsSync(join(this.location, called))) return false;
+        const place = join(this.location, called);
+        if (relative(this.root, place).split("/")[0] === ".." || !existsSync(place)) return false;
         reached.add(called);
       }
     }

@@ -1,34 +1,35 @@
-import type { Address } from "../registry/domain/address.ts";
-import { packagePath } from "../registry/domain/tree-paths.ts";
-import { folderWith } from "../testkit/files.ts";
-import type { GitHub } from "../testkit/github/index.ts";
+import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { type Environment, jsonLines, type Started } from "../testkit/processes.ts";
 import { PROGRAM, urlWhenReady } from "../testkit/program.ts";
 import { peakMegabytesOf, REPORTING_USAGE } from "../testkit/usage.ts";
+import type { Host } from "./hosts.ts";
+import type { HostLinks } from "./judge-links.ts";
 import { withWholeText } from "./read-page.ts";
 import type { Session } from "./session.ts";
+import type { Part } from "./subject.ts";
 
 /** The built program, with a data folder of its own. */
 export class Registry {
   /** Empty until `serve` is ready. */
   url = "";
+  hostLinks: HostLinks | undefined;
   readonly #session: Session;
   readonly #data: string;
   readonly #env: Environment;
   #server: Started | undefined;
   #megabytes = 0;
 
-  constructor(session: Session, github: GitHub) {
+  constructor(session: Session, host: Host) {
     this.#session = session;
     this.#data = session.folder("data");
-    this.#env = { ...github.env, GH_TOKEN: "trial", TOFU_REGISTRY_DATA: this.#data };
+    this.#env = { ...host.env, TOFU_REGISTRY_DATA: this.#data };
   }
 
   /** Returns what the crawl warned of, but for a module's refused versions, which tofu judges. */
-  async crawl(address: Address, repository: string): Promise<string[]> {
-    // Without `repository`, hashicorp's providers are looked for among OpenTofu's forks.
-    folderWith({ [packagePath(address)]: { repository, versions: [] } }, this.#data);
-    const lines = jsonLines(await this.#run(["crawl", "--docs"]));
+  async crawl(address: Address, repository: string, part?: Part): Promise<string[]> {
+    const where = part ? ["--directory", part.directory, "--tag-prefix", part.tagPrefix] : [];
+    const added = await this.#run(["add", repository, "--address", formatAddress(address), ...where]);
+    const lines = jsonLines(added + (await this.#run(["crawl", "--docs"])));
     const warnings = lines.filter(({ level }) => level === "WARN" || level === "ERROR");
     return warnings
       .filter(({ action }) => address.kind === "provider" || action !== "version-refused")
@@ -61,7 +62,8 @@ export class Registry {
   checkPage(path: string, judge: (html: string) => string[] | Promise<string[]>): Promise<void> {
     return this.#session.check(path, async () => {
       this.#session.pages++;
-      return judge(await withWholeText((page) => this.get(page === 1 ? path : `${path}?page=${page}`)));
+      const html = await withWholeText((page) => this.get(page === 1 ? path : `${path}?page=${page}`));
+      return [...(await judge(html)), ...((await this.hostLinks?.problemsIn(html)) ?? [])];
     });
   }
 

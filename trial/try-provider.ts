@@ -1,38 +1,40 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { HOST, requireProvider, THIS_PLATFORM } from "../testkit/clients.ts";
-import type { DiskRepo } from "../testkit/github/disk-repo.ts";
 import { providerAssets } from "../testkit/releases.ts";
+import type { FoundRepository } from "./find-repositories.ts";
+import type { Releases } from "./hosts.ts";
 import { admittedGaps, proseProblems } from "./judge-prose.ts";
 import { providerPages, providerReadme } from "./provider-reference.ts";
 import { linksIn, partOf, textOf } from "./read-page.ts";
-import { type Subject, versionOf } from "./subject.ts";
+import type { Subject } from "./subject.ts";
 import { runTofu } from "./tofu.ts";
 
-const programOf = (repo: DiskRepo, tag: string): Buffer => Buffer.from(`${repo.fullName} ${versionOf(tag)}\n`);
+const programOf = ({ fullName }: FoundRepository, tag: string): Buffer =>
+  Buffer.from(`${fullName} ${tag.replace(/^v/, "")}\n`);
 
 /** A provider's zips are not in git, so each tag gets a small, unsigned release. */
-export function attachReleases(repo: DiskRepo): void {
-  for (const tag of repo.tags().filter(({ name }) => /^v?\d/.test(name))) {
-    const binary = programOf(repo, tag.name);
-    repo.release(tag, providerAssets({ repository: repo.name, version: tag.name, platforms: [THIS_PLATFORM], binary }));
-  }
+export function releasesFor(found: FoundRepository, tags: readonly string[]): Releases {
+  const [repository, platforms] = [basename(found.fullName), [THIS_PLATFORM]];
+  const assetsOf = (version: string): Record<string, Uint8Array> =>
+    providerAssets({ repository, version, platforms, binary: programOf(found, version) });
+  return new Map(tags.filter((tag) => /^v?\d/.test(tag)).map((tag) => [tag, assetsOf(tag)]));
 }
 
 async function install(subject: Subject): Promise<string[]> {
-  const { session, repo, address, tag } = subject;
-  const [project, version] = [session.folder("project"), versionOf(tag)];
+  const { session, repository, address, tag, version } = subject;
+  const project = session.folder("project");
   await runTofu(subject, project, requireProvider(`${HOST}/${address}`, version), "init");
   const folder = join(project, ".terraform/providers", HOST, address, version, THIS_PLATFORM);
-  const program = readFileSync(join(folder, `${repo.name}_v${version}`));
-  return program.equals(programOf(repo, tag)) ? [] : ["The program is not the one that was released."];
+  const program = readFileSync(join(folder, `${basename(repository.fullName)}_v${version}`));
+  return program.equals(programOf(repository, tag)) ? [] : ["The program is not the one that was released."];
 }
 
 /** Follows the contents as a reader would. Each page names the file that it shows. */
-async function checkDocs({ session, registry, repo, address, tag }: Subject): Promise<void> {
-  const unseen = await providerPages(repo.gitDirectory(), tag);
+async function checkDocs({ session, registry, repository, address, tag, version }: Subject): Promise<void> {
+  const unseen = await providerPages(repository.gitDirectory, tag);
   let links: string[] = [];
-  await registry.checkPage(`/providers/${address}/${versionOf(tag)}/docs`, (html) => {
+  await registry.checkPage(`/providers/${address}/${version}/docs`, (html) => {
     links = linksIn(partOf(html, '<nav aria-label="Docs">', "</nav>"));
     return admittedGaps(html);
   });
@@ -48,9 +50,9 @@ async function checkDocs({ session, registry, repo, address, tag }: Subject): Pr
 }
 
 export async function tryProvider(subject: Subject): Promise<void> {
-  const { session, registry, repo, address, tag } = subject;
+  const { session, registry, repository, address, tag, version } = subject;
   await session.check("install", () => install(subject));
-  const readme = await providerReadme(repo.gitDirectory(), tag);
-  await registry.checkPage(`/providers/${address}/${versionOf(tag)}`, (html) => proseProblems(html, readme ?? ""));
+  const readme = await providerReadme(repository.gitDirectory, tag);
+  await registry.checkPage(`/providers/${address}/${version}`, (html) => proseProblems(html, readme ?? ""));
   await checkDocs(subject);
 }

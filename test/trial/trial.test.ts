@@ -6,6 +6,7 @@ import { runGit } from "../../testkit/git/run-git.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { run, temporaryFolder } from "../../testkit/processes.ts";
 import { lacks, ROOT } from "../../testkit/tools.ts";
+import { gitHubHost } from "../../trial/hosts.ts";
 import { Session } from "../../trial/session.ts";
 import { tryRepository } from "../../trial/try-repository.ts";
 
@@ -79,5 +80,5 @@ test("a crawl that hangs becomes a failed row", async () => {
   onTestFinished(() => session.close());
   github.fault(() => true, "hang");
   const repository = { fullName: "acme/terraform-aws-network", gitDirectory: join(folder, ".git") };
-  expect((await tryRepository(github, repository, session)).problems).toEqual(["trial: No end after 2 s."]);
+  expect((await tryRepository(gitHubHost(github), repository, session)).problems).toEqual(["trial: No end after 2 s."]);
 });
