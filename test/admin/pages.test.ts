@@ -220,3 +220,30 @@ test("the pages say which deprecations an undoing ends, and which stay", async (
   );
   expect(await open("actions/undeprecate", { address: NET })).toContain(`${NET} is no longer deprecated.`);
 });
+
+test.skipIf(lacks("chromium"))("an admin previews a monorepo's module, and adds it from the same form", async () => {
+  const { github, registry, admin } = await operate("node");
+  const repo = github.createRepo("acme/infrastructure");
+  repo.commit({ "modules/net/main.tf": "" });
+  for (const tag of ["net-v1.0.0", "db-v2.0.0"]) repo.tag(tag);
+  await using browser = await launchBrowser();
+  const { page, errors } = await openPage(browser, { baseURL: registry.url, ...PHONE });
+  await signIn(page, await registry.token("ada", "admin"), "/admin/actions/add");
+  const typed = {
+    Repository: `${github.url}/${repo.fullName}`,
+    Address: NET,
+    Directory: "modules/net",
+    "Tag prefix": "net-",
+  };
+  for (const [label, text] of Object.entries(typed)) await page.getByLabel(label).fill(text);
+  await press(page, "button", "Preview");
+  expect(await mainText(page)).toMatch(/1 package would be added.*acme\/net\/aws.*New 1 version: 1\.0\.0/);
+  expect((await admin.listPackages({})).packages).toEqual([]);
+  await expectSound(page);
+
+  await press(page, "button", "Add");
+  await eventually(async () => expect(await registry.versions(NET)).toEqual(["1.0.0"]));
+  await page.goto(`/admin/package?address=${NET}`);
+  expect(await mainText(page)).toContain("Directory modules/net Tag prefix net-");
+  expect(errors).toEqual([]);
+});

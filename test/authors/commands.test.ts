@@ -2,8 +2,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
+import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
+import { checkRepository } from "../../node/publish/check-repository.ts";
 import { releaseAssetsIn } from "../../node/publish/release-folder.ts";
 import { MIB } from "../../registry/domain/limits.ts";
+import { parseSettings } from "../../registry/domain/settings.ts";
 import { checkRelease } from "../../registry/status/check-release.ts";
 import { createFileBlobs } from "../../registry/storage/node/file-blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
@@ -119,10 +122,10 @@ describe("check", () => {
   const without = (pattern: RegExp) =>
     Object.fromEntries(Object.entries(assets()).filter(([name]) => !pattern.test(name)));
 
-  async function check(files: Record<string, Uint8Array | string>) {
+  async function check(files: Record<string, Uint8Array | string>, ...flags: string[]) {
     const world = await createWarmWorld({ validate: false });
     for (const [name, content] of Object.entries(files)) world.write(join("dist", name), content);
-    const result = await world.run(["check", "dist", "--key", "-"], { input: author.publicKey() });
+    const result = await world.run(["check", "dist", "--key", "-", ...flags], { input: author.publicKey() });
     expect([world.github.requests, world.exists(".registry")]).toEqual([[], false]);
     return result;
   }
@@ -133,6 +136,23 @@ describe("check", () => {
     const ports = { blobs: createFileBlobs(temporaryFolder()), hasher: nodeHasher, clock: Date };
     return checkRelease(ports, releaseAssetsIn(folder), signer.publicKeyBinary());
   }
+
+  test("says whether a provider can be crawled from its repository", async () => {
+    const forges = ["gitlab=https://lab.example.test", "git=https://plain.example.test"];
+    const sources = createSources(parseSettings(SOURCE_SETTINGS, { TOFU_REGISTRY_FORGE: forges.join(" ") }), console);
+    const cases = {
+      "git@lab.example.test:acme/team/terraform-provider-widget.git": /^passed .*GitLab.*listed as acme\/widget/,
+      "https://lab.example.test/acme/widget": /^warning .*--address NAMESPACE\/widget/,
+      "https://plain.example.test/acme/terraform-provider-widget": /^failed .*publish provider/,
+      "https://codeberg.org/acme/terraform-provider-widget": /^failed .*--forge gitea=https:\/\/codeberg\.org/,
+    };
+    for (const [url, expected] of Object.entries(cases)) {
+      const { outcome, detail } = checkRepository(sources, url, "widget");
+      expect(`${outcome} ${detail}`).toMatch(expected);
+    }
+    const result = await check(assets(), "--repository", "https://plain.example.test/a/b", "--forge", forges[1]);
+    expect([result.code, result.output]).toEqual([1, expect.stringContaining("has no releases")]);
+  });
 
   test("passes goreleaser's folder, with the manifest where goreleaser leaves it", async () => {
     const result = await check({

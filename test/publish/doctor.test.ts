@@ -172,7 +172,12 @@ test.skipIf(lacks("tofu"))("each fault of a registry is named, and tofu agrees o
       { ...offering(keys(expired.publicKey())), "/sig": { body: expired.sign(sums, { at: past }) } },
       /^warning signature.*expired[^\n]*$/,
     ],
-    [PROVIDER, { "/zip": { status: 403 } }, /^failed download.*never send a token/],
+    [PROVIDER, { "/zip": { status: 403 } }, /^failed download.*never send a token(?!.*code host)/],
+    [
+      PROVIDER,
+      offering({ download_url: `${github.url}/acme/private/releases/download/v1/a.zip` }),
+      /^failed download.*is on 127.*code host/,
+    ],
     [PROVIDER, { "/zip": { body: zipOf({ a: "" }) } }, /^failed download.*SHA256SUMS says/],
     [MODULE, {}, /^healthy/],
     [MODULE, at("/m.zip"), /^healthy/],
@@ -201,6 +206,15 @@ test.skipIf(lacks("tofu"))("each fault of a registry is named, and tofu agrees o
   }
   answers = { ...sound, "/m.tar.gz": { body: await tarGz({ "net-1.0/main.tf": "" }) } };
   expect(await examine(server.host, MODULE, env)).toMatch(/^failed download.*empty module.*\/\/net-1\.0/);
+
+  github.site.privateMode = true;
+  answers = { ...sound, ...at(`git::${github.url}/acme/net//sub?ref=v1.0.0`) };
+  const signedIn = {
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "http.extraHeader",
+    GIT_CONFIG_VALUE_0: `Authorization: Basic ${btoa("me:mine")}`,
+  };
+  expect(await examine(server.host, MODULE, { ...env, ...signedIn })).toMatch(/^warning download.*no account on 127/);
 });
 
 test("each way of not getting through is named", async () => {

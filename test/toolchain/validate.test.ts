@@ -12,6 +12,15 @@ const VPC = "modules/a/acme/vpc/aws.json";
 const cloud = (fields: object) => ({
   versions: [importedVersion("acme/cloud", "2.0.0"), { ...importedVersion("acme/cloud", "1.0.0"), ...fields }],
 });
+const part = (header: object = {}, entry: object = {}) => ({
+  repository: "https://git.example.test:8443/group/sub/all",
+  repository_host: "git.example.test:8443",
+  repository_kind: "gitlab",
+  directory: "modules/vpc",
+  tag_prefix: "vpc-",
+  ...header,
+  versions: [{ version: "v1.0.0", tag: "vpc-v1.0.0", directory: "modules/vpc", ...entry }],
+});
 const CLEAN = { [CLOUD]: cloud({}), [VPC]: importedModule("v1.1", "1.0.0+b1") };
 
 async function worldWith(files: Record<string, string | Uint8Array | object>) {
@@ -52,6 +61,39 @@ test.each<[string, Parameters<typeof worldWith>[0], ...string[]]>([
     "a misplaced copy",
     { "modules/b/acme/vpc/aws.json": CLEAN[VPC] },
     "warning misplaced-file modules/b/acme/vpc/aws.json",
+  ],
+  ["nothing in a monorepo's module on another host", { [VPC]: part() }],
+  [
+    "a host that is not the repository's",
+    { [VPC]: part({ repository_host: "gitlab.example.test" }) },
+    `error host-mismatch ${VPC} repository_host`,
+  ],
+  [
+    "a host without a repository",
+    { [VPC]: part({ repository: undefined }) },
+    `error host-mismatch ${VPC} repository_host`,
+  ],
+  [
+    "a directory outside the repository",
+    { [VPC]: part({ directory: "../vpc" }) },
+    `error invalid-file ${VPC} directory`,
+  ],
+  ["a pattern for a prefix", { [VPC]: part({ tag_prefix: "vpc-*" }) }, `error invalid-file ${VPC} tag_prefix`],
+  ["another version's tag", { [VPC]: part({}, { tag: "vpc-v2.0.0" }) }, `warning tag-mismatch ${VPC} versions[0].tag`],
+  [
+    "a copy that is served from another folder",
+    { [VPC]: part({}, { kept: `sha256:${"0".repeat(64)}`, kept_root: "top" }) },
+    `error directory-mismatch ${VPC} versions[0].kept_root`,
+  ],
+  [
+    "an entry that counts on the file's prefix",
+    { [VPC]: part({}, { tag: undefined }) },
+    `warning incomplete-entry ${VPC} versions[0]`,
+  ],
+  [
+    "a provider's tag prefix",
+    { [CLOUD]: { ...cloud({}), tag_prefix: "a-" } },
+    `warning unknown-field ${CLOUD} tag_prefix`,
   ],
   ["a stray file", { "providers/a/acme/cloud.json.orig": "" }, "warning stray-file providers/a/acme/cloud.json.orig"],
   ["upper case", { "modules/A/Acme/DNS/aws.JSON": CLEAN[VPC] }, "warning upper-case-path modules/A/Acme/DNS/aws.JSON"],

@@ -53,6 +53,22 @@ test.skipIf(lacks("tofu"))("sound repositories pass, whatever they call and howe
   expect(code, output).toBe(0);
 });
 
+test.skipIf(lacks("tofu") || lacks("gitea"))(
+  "a monorepo's module passes on Gitea, whose pages the site links to",
+  async () => {
+    const folder = temporaryFolder();
+    const git = await createRepository(join(folder, "acme/all"), {
+      "modules/net/README.md": "See [tags](../tags/), [their code](../tags/main.tf) and [nothing](gone.md).",
+      "modules/net/main.tf": 'module "tags" {\n  source = "../tags"\n}\n',
+      "modules/tags/main.tf": "",
+    });
+    await git("tag", "net/v2.0.0");
+    const { code, output } = await trial(folder, "--host", "gitea", "--module", "acme/all:modules/net:net/");
+    expect(output).toMatch(/\| acme\/all\/\/modules\/net \| net\/v2\.0\.0 \| 1 \|.* passed/);
+    expect(code, output).toBe(0);
+  },
+);
+
 test.skipIf(lacks("tofu"))("what a page leaves out fails the trial", async () => {
   const folder = temporaryFolder();
   const tooLarge = `variable "late" {}\n# ${"x".repeat(2 << 20)}\n`;
