@@ -138,6 +138,8 @@ export async function startGitea(options: GiteaOptions = {}) {
       api: call,
       /** Makes its branches and tags those of a local repository, or pushes only these refspecs. */
       async push(from: string, refspecs = ALL_REFS) {
+        // It starts Gitea's program once for each tag, and only guards pull requests' refs.
+        rmSync(join(folder, "repositories", `${current.toLowerCase()}.git`, "hooks/update"), { force: true });
         const remote = `http://${ADMIN.name}:${ADMIN.password}@127.0.0.1:${port}/${current}.git`;
         await runGit(["-C", from, "push", "--quiet", "--force", "--prune", remote, ...refspecs]);
       },

@@ -60,7 +60,9 @@ export function decisionCommands(program: Command): void {
   const relisting = (name: string, description: string): Command =>
     withCrawlFlags(decisionCommand(program, `${name} <address> <version>`, description));
   relisting("reinstate", "undo `withdraw`, with the content that the version had").action(reinstate);
-  relisting("reindex", "replace a version's record with what GitHub has now, if that passes the gate").action(reindex);
+  relisting("reindex", "replace a version's record with what its code host has now, if that passes the gate").action(
+    reindex,
+  );
   decisionCommand(
     program,
     "forget <address>",
