@@ -43,7 +43,9 @@ const notRepository = (): RegistryError =>
   new RegistryError("invalid-input", "That is not a repository. Write OWNER/REPO, or the URL of its page.");
 
 /** The repository or owner that a person names. */
-export function parseNamed(sources: Sources, text: string): Named {
+export function parseNamed(sources: Sources, pasted: string): Named {
+  // As in a module's `source`.
+  const text = pasted.trim().replace(/^git::/i, "");
   const source = sourceNamedIn(sources, text);
   const named = text.length <= LONGEST_TEXT && repositoryAt(source, text);
   if (!named) throw notRepository();

@@ -5,6 +5,7 @@ import { output } from "../../node/output.ts";
 import { sourcesOf } from "../../node/sources.ts";
 import type { Added } from "../../registry/admin/operations/add.ts";
 import { type AddRequest, type Found, namesPackage, packageOptionsOf } from "../../registry/crawls/add-request.ts";
+import { quoted } from "../../registry/domain/errors.ts";
 import { administer } from "../administer.ts";
 import { type CrawlingFlags, crawling, printCounts, withCrawlFlags } from "../follow-crawls.ts";
 import { changeCommand } from "../options.ts";
@@ -75,6 +76,11 @@ async function add(repository: string, flags: AddFlags): Promise<void> {
     if (!added.isQueued) for (const report of crawl.reports) printCounts(`${report.package} ${watched}`, report);
     else if (added.package) output.info(`${added.package} ${watched}.`, { package: added.package });
   }
+  const [report] = added.crawl?.reports ?? [];
+  if (tag_prefix && report && report.listed + report.pending + report.refused + report.waiting === 0 && !report.error)
+    output.warn(
+      `No tag is ${quoted(tag_prefix)} and a version. \`status ${report.package}\` shows the tags that there are.`,
+    );
   if (added.owner) printOwner(added);
 }
 

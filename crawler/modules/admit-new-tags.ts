@@ -40,11 +40,12 @@ export async function admitNewTags(
   const candidates = newTags(visit, tags).filter(
     (tag) => (visit.earlierRefusal(tag.version, inputsOf(visit, tag))?.retryAt ?? 0) <= visit.now,
   );
+  const directory = visit.file.directory ?? (visit.tagPrefix && "");
   // Several tags may share a commit.
   const checkOnce = memoize(async (commit: string) => {
     const result = await checkCommit(visit, repository, commit, {
       keep: visit.keepsArchives,
-      directory: visit.file.directory,
+      directory,
     });
     visit.history.countVersion(result instanceof Refusal ? 0 : result.downloadedBytes);
     return result;

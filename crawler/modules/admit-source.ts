@@ -33,7 +33,7 @@ export interface SourceOptions {
   keep: boolean;
   /** Clients may be using the version already. */
   isListed?: boolean;
-  /** The module's folder in the repository. */
+  /** The folder of a monorepo's module, or "" if that is the root. */
   directory?: string;
 }
 
@@ -72,8 +72,8 @@ async function admitCommit(
     ...(hostArchive ? { git: { remote, commit } } : { packOf: { remote, commit } }),
     checksOnly: !keep,
   } as const;
-  const isNarrowed = repository.isPrivate && directory !== undefined;
-  await using admitted = await admitModule(run.ports, { ...offered, isListed, isNarrowed });
+  const [isInMonorepo, isNarrowed] = [directory !== undefined, repository.isPrivate && Boolean(directory)];
+  await using admitted = await admitModule(run.ports, { ...offered, isListed, isInMonorepo, isNarrowed });
   const { copy, folder, tree } = admitted;
   if (!KEPT_ROOT.test(folder))
     throw new NoFaithfulCopy(`The archive's top folder ${quoted(folder)} has no plain name.`);

@@ -38,6 +38,8 @@ export interface OfferedArchive {
   packOf?: Required<GitOrigin>;
   /** No copy will be kept, so none is made. */
   checksOnly?: boolean;
+  /** `folder` is the top folder or a directory in it, and must have configuration. */
+  isInMonorepo?: boolean;
   /** The copy has only what the module needs, since its readers may not be allowed the rest of the repository. */
   isNarrowed?: boolean;
   /** Clients may be calling a folder in `modules/` already, so it is enough that one of those loads. */
@@ -140,11 +142,11 @@ function findFolder(paths: readonly string[], wanted: string): string {
   throw refuse(`has no files${folder && ` in ${quoted(folder)}`}`);
 }
 
-/** A tag may be older than its module's directory. */
+/** A tag may be older than its module's directory. A monorepo's root has a `modules/` too, but is no module. */
 function requireDirectory(files: ModuleFiles, directory: string): void {
-  if (entryFolders(files.folders.keys(), directory).length > 0) return;
+  if (directory ? entryFolders(files.folders.keys(), directory).length > 0 : files.folders.has("")) return;
   throw badArchive(
-    `Its commit has no .tf or .tofu file in ${quoted(directory)}. If the module is elsewhere, add it again with that --directory.`,
+    `Its commit has no .tf or .tofu file in ${directory ? quoted(directory) : "the root"}. If the module is elsewhere, add it again with that --directory.`,
   );
 }
 
@@ -179,7 +181,7 @@ export async function admitModule(ports: ModulePorts, offered: OfferedArchive): 
   const files =
     cloned?.files ?? (await readModuleArchive(archive, ports.hasher, isUpload ? undefined : { limits: "fetched" }));
   const top = cloned?.top ?? "";
-  if (route === "crawl" && offered.folder.startsWith("*/")) requireDirectory(files, offered.folder.slice(2));
+  if (offered.isInMonorepo) requireDirectory(files, offered.folder.slice(2));
   const paths = [...files.files.keys()].map((path) => pathIn(top, path));
   const folder = isUpload ? offered.folder : findFolder(paths, offered.folder);
   const root = top === "" ? folder : folder.slice(top.length + 1);

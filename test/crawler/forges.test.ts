@@ -3,7 +3,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { parseNamed } from "../../crawler/naming.ts";
 import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
+import { formatRepository } from "../../registry/domain/repository.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { moduleRepo } from "../admin/crawls.cases.ts";
@@ -12,6 +14,60 @@ import { createWarmWorld } from "../support/warm.ts";
 
 const sourcesFor = (variables: Record<string, string>) =>
   createSources(parseSettings(SOURCE_SETTINGS, variables), console);
+
+const HOSTS = sourcesFor({
+  TOFU_REGISTRY_FORGE: "gitlab=https://gitlab.test, Forgejo=https://code.test:3000/tea/ git=https://plain.test",
+});
+
+test.for([
+  ["acme/net", "github.com acme/net repository"],
+  ["https://github.com/orgs/acme/repositories", "github.com acme owner"],
+  ["https://GitLab.test/acme/infra/net.git/", "gitlab.test acme/infra/net either"],
+  ["gitlab.test/acme/infra/net/-/tree/main/modules?ref_type=heads", "gitlab.test acme/infra/net either"],
+  ["https://gitlab.test/acme/net/-/tags/v1.0.0#notes", "gitlab.test acme/net either"],
+  ["https://gitlab.test/groups/acme/infra/-/issues", "gitlab.test acme/infra either"],
+  ["https://oauth2:secret@gitlab.test:443/acme/net.git", "gitlab.test acme/net either"],
+  ["git@gitlab.test:acme/infra/net.git", "gitlab.test acme/infra/net either"],
+  ["ssh://git@gitlab.test:2222/acme/infra/net.git", "gitlab.test acme/infra/net either"],
+  ["git::https://gitlab.test/acme/net.git//modules/a?ref=v1.0.0", "gitlab.test acme/net either"],
+  [" https://code.test:3000/tea/acme/net/src/tag/db/2.0.0\n", "code.test:3000 acme/net repository"],
+  ["git@code.test:acme/net.git", "code.test:3000 acme/net repository"],
+  ["https://code.test:3000/tea/acme/", "code.test:3000 acme owner"],
+  ["https://plain.test/net.git", "plain.test net repository"],
+  ["https://plain.test/a/b/net/src/main/", "plain.test a/b/net repository"],
+])("%j names %s", ([text, expected]) => {
+  const named = parseNamed(HOSTS, text);
+  expect(`${named.host} ${formatRepository(named)} ${named.is}`).toBe(expected);
+});
+
+test.for([
+  ["https://gitlab.other.test/acme/net", "--forge gitlab=https://gitlab.other.test."],
+  ["git@codeberg.test:acme/net.git", "--forge gitea=https://codeberg.test."],
+  ["http://me:secret@other.test:8080/acme/net", "--forge KIND=http://other.test:8080, where KIND is one of"],
+  ["https://gitlab.test.other.test/acme/net", "does not crawl"],
+  ["https://gitlab.test:8443/acme/net", "does not crawl"],
+  ["https://code.test:3000/acme/net", "not a repository"],
+  ["https://gitlab.test/acme/../net", "not a repository"],
+  ["https://plain.test/acme/%2e%2e/net", "not a repository"],
+])("%j is refused: %s", ([text, message]) => {
+  expect(() => parseNamed(HOSTS, text)).toThrow(message);
+  expect(() => parseNamed(HOSTS, text)).not.toThrow("secret");
+});
+
+test("each of two hosts of one kind has its own token, and a token that could be for either is refused", () => {
+  const TOFU_REGISTRY_FORGE = "gitlab=https://one.test gitlab=https://two.test:8443 gitea=https://tea.test";
+  const tokensWith = (variables: Record<string, string>) =>
+    sourcesFor({ TOFU_REGISTRY_FORGE, ...variables }).map((source) =>
+      atob(source.gitAuthorization?.()?.slice("Basic ".length) ?? "")
+        .split(":")
+        .at(-1),
+    );
+  const usual = { GH_TOKEN: "hub", TOFU_REGISTRY_GITLAB_TOKEN: "lab" };
+  expect(tokensWith({ ...usual, TOFU_REGISTRY_FORGE_TOKENS: "Two.test:8443=own" })).toEqual(["hub", "lab", "own", ""]);
+  expect(() => tokensWith(usual)).toThrow("could be for one.test or two.test:8443");
+  expect(() => tokensWith({ TOFU_REGISTRY_FORGE_TOKENS: "secret" })).toThrow(/^(?!.*secret).*HOST=TOKEN/);
+  expect(() => sourcesFor({ TOFU_REGISTRY_FORGE: "gitea=https://a.test git=https://a.test/git" })).toThrow("one host");
+});
 
 /** A second GitHub serves as any host of --forge. */
 async function otherHost() {

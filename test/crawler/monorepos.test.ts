@@ -109,6 +109,18 @@ test("a tag without the directory is refused, and a module that has moved keeps 
   expect([await h.listed(NET), (await h.audit(NET)).drift]).toEqual([["3.0.0", "2.0.0", "1.0.0"], []]);
 });
 
+test("a forgotten --directory lists no empty module, and a wrong prefix is pointed out", async () => {
+  const h = await createHarness();
+  const repo = h.github.createRepo("acme/infrastructure");
+  repo.commit(filesOf("one"));
+  repo.tag("net-v1.0.0");
+  expect((await moves(h, "--tag-prefix", "network-")).output).toContain("No tag is");
+  expect((await moves(h, "--tag-prefix", "net-")).output).toContain("no .tf or .tofu file in the root");
+  expect(await h.listed(NET)).toEqual([]);
+  await moves(h, "--directory", "modules/net");
+  expect(await h.listed(NET)).toEqual(["1.0.0"]);
+});
+
 test("the copy from a private repository has what the module calls and reads, and nothing else", async () => {
   const h = await createWarmWorld();
   const repo = h.github.createRepo("acme/infrastructure", { private: true });
