@@ -111,7 +111,12 @@ function compareWithHeld(held: HeldVersion, { zips, signer }: CheckedRelease): V
   if (changed.length > 0) return otherContent(`Its zips differ for ${changed.join(", ")}.`);
   if (differing.length > 0) return otherContent(`Here it has no build for ${differing.join(", ")}.`);
   if (held.state === "repairable") return undefined;
-  return alreadyThere(held, true, ...(signer && !held.signed ? ["It is signed there, and unsigned here."] : []));
+  const extra = Object.keys(here).filter((platform) => !zips.some((zip) => zip.platform === platform));
+  const notes = [
+    extra.length > 0 && `Here it also has builds for ${extra.join(", ")}, which cannot be compared.`,
+    signer !== undefined && !held.signed && "It is signed there, and unsigned here.",
+  ].filter((note) => note !== false);
+  return alreadyThere(held, extra.length === 0, ...notes);
 }
 
 function filesOf({ client, address }: Other, release: CheckedRelease, blobs: Blobs): ReleaseFile[] {

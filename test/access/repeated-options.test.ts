@@ -16,6 +16,7 @@ const VALUES = [
   ["1.0.0", "2.0.0"],
   ["https://one.example.test", "https://two.example.test"],
   ["one.example.test", "two.example.test"],
+  ["gitea=https://one.example.test", "gitea=https://two.example.test"],
   ["one/*", "two/*"],
   ["one/net", "two/net"],
   ["linux_amd64", "darwin_arm64"],

@@ -138,6 +138,23 @@ test("no key is taken while an older version may still come unsigned, or for a p
   expect([closed.totals.refused, await keysOf("three-open")]).toEqual([2, []]);
 });
 
+test("a closed registry takes a private provider, and --approve lists no build that the other registry lacks", async () => {
+  const [site, closed] = [await startSite(), await registryForTest("node", { TOFU_REGISTRY_PRIVATE: "true" })];
+  await closed.command(["approval", "require", "acme"]);
+  for (const version of ["1.0.0", "2.0.0"]) site.provider("acme/cloud", version, { signer: first });
+  requireToken(site, "theirs");
+  const run = (...flags: string[]) =>
+    importFrom(site, ["acme/cloud", ...flags], { TF_TOKEN_up_example_test: "theirs" }, closed);
+  expect(await run()).toMatchObject({ code: 0, packages: [{ private: true }], totals: { imported: 2 } });
+  site.files.delete("/p/acme/cloud/2.0.0/download/darwin/arm64");
+  expect((await run("--approve", "In use.")).of("2.0.0")).toMatchObject({
+    outcome: "present",
+    compared: false,
+    pending: true,
+  });
+  expect(await closed.versions("acme/cloud", AS_ADMIN)).toEqual(["1.0.0"]);
+});
+
 test("another registry's countersignature is not taken for an author's, here in a data folder", async () => {
   const assets = providerAssets({ repository: "terraform-provider-cloud", version: "1.0.0" });
   await uploader(registry.get, ADMIN_TOKEN).provider("four/cloud", "1.0.0", assets);
