@@ -86,9 +86,6 @@ export async function startGitea(options: GiteaOptions = {}) {
   const env = { HOME: folder, USER: userInfo().username };
   const server = launch(findTool("gitea") ?? "gitea", ["web", "--config", join(folder, "app.ini")], { env });
   server.child.on("close", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
-  await whenPrinted(server, "Starting new Web server");
-  // It says so just before it listens.
-  await pRetry(() => fetch(`${direct}/api/healthz`, { method: "HEAD" }), { retries: 200, minTimeout: 25, factor: 1 });
 
   /** Calls the API as its admin, and throws unless that succeeds. */
   async function api(method: string, path: string, content?: object) {
@@ -108,11 +105,21 @@ export async function startGitea(options: GiteaOptions = {}) {
     return (await api("POST", `/users/${ADMIN.name}/tokens`, { name: crypto.randomUUID(), scopes })).sha1;
   }
 
-  // The first to sign up is the admin, which spares starting the program a second time.
-  const { name, password } = ADMIN;
-  const form = new URLSearchParams({ user_name: name, email: `${name}@example.test`, password, retype: password });
-  await fetch(`${direct}/user/sign_up`, { method: "POST", body: form, redirect: "manual" });
-  const token = await createToken(READ_SCOPES);
+  /** The first to sign up is the admin, which spares starting the program a second time. Returns a token. */
+  async function signUp() {
+    await whenPrinted(server, "Starting new Web server");
+    // It says so just before it listens.
+    await pRetry(() => fetch(`${direct}/api/healthz`, { method: "HEAD" }), { retries: 200, minTimeout: 25, factor: 1 });
+    const { name, password } = ADMIN;
+    const form = new URLSearchParams({ user_name: name, email: `${name}@example.test`, password, retype: password });
+    await fetch(`${direct}/user/sign_up`, { method: "POST", body: form, redirect: "manual" });
+    return createToken(READ_SCOPES);
+  }
+
+  const token = await signUp().catch(async (error) => {
+    await server.kill();
+    throw error;
+  });
 
   const organisations = new Map<string, Promise<unknown>>([[ADMIN.name, Promise.resolve()]]);
   /** Does nothing if it exists. */
