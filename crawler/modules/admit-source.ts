@@ -100,12 +100,19 @@ export async function admitSource(
   options: SourceOptions,
 ): Promise<AdmittedSource> {
   let downloadedBytes = 0;
-  const admit = (): Promise<AdmittedSource["fields"]> =>
-    admitCommit(visit, repository, commit, options, (bytes) => {
+  const { run, client } = visit;
+  const admitWith = (client: Downloader["client"]): Promise<AdmittedSource["fields"]> =>
+    admitCommit({ run, client }, repository, commit, options, (bytes) => {
       downloadedBytes += bytes;
     });
+  const admit = (): Promise<AdmittedSource["fields"]> =>
+    admitWith(client).catch((error: unknown) => {
+      // An archive may hold larger files than a pack from git.
+      if (!client.hasScarceArchives || !(error instanceof Refusal) || error.code !== "too-large") throw error;
+      return admitWith({ ...client, hasScarceArchives: false });
+    });
   try {
-    const fields = await pRetry(admit, { ...RETRIES, signal: visit.run.signal });
+    const fields = await pRetry(admit, { ...RETRIES, signal: run.signal });
     return { fields, downloadedBytes };
   } catch (error) {
     if (error instanceof DamagedArchive) throw new SourceError("flaky", `The archive of ${commit} is damaged.`);

@@ -72,7 +72,7 @@ export interface SourceClient {
    * it, the files come from git.
    */
   archive?<T>(repository: RepositoryName, ref: string, read: Reader<T>, options?: { anonymously: boolean }): Promise<T>;
-  /** The host allows too few archives for a module's history, so the gate takes the files from git. */
+  /** The host allows too few archives for a module's history, so the gate takes the files from git where it can. */
   hasScarceArchives?: boolean;
   /** Without it, the source has modules only. */
   releases?: Releases;

@@ -10,16 +10,19 @@ import { storedFileAt, urlOfFile } from "../../crawler/sources/gitlab/stored-fil
 import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { SourceSession } from "../../crawler/sources/session.ts";
 import { bytesOf, encodeText } from "../../registry/domain/bytes.ts";
+import { LIMITS } from "../../registry/domain/limits.ts";
 import { formatRepository } from "../../registry/domain/repository.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import { HOUR, MINUTE } from "../../registry/domain/time.ts";
 import { type GitLabOptions, startGitLab } from "../../testkit/gitlab/index.ts";
 import { EVENTS, type Proof, webhookRequest } from "../../testkit/gitlab/webhooks.ts";
 import { providerAssets } from "../../testkit/releases.ts";
+import { text } from "../../testkit/replies.ts";
 import { listenOn } from "../../testkit/servers.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createHarness, NETWORK, PLATFORMS, versionsUpTo, WIDGET } from "../crawler/harness.ts";
+import { eventually } from "../support/world.ts";
 
 // What only GitLab does. The contract suite has what it shares with the other hosts.
 
@@ -45,7 +48,9 @@ function sourcesOf(env: Record<string, string | undefined>) {
 async function withSource(env: Record<string, string | undefined> = {}) {
   const gitlab = await openGitLab();
   const [, source] = sourcesOf({ ...gitlab.env, ...env });
-  return { gitlab, source, connect: (readsPrivate = false) => new SourceSession(source, undefined, { readsPrivate }) };
+  const end = new AbortController();
+  onTestFinished(() => end.abort());
+  return { gitlab, source, connect: (readsPrivate = false) => new SourceSession(source, end.signal, { readsPrivate }) };
 }
 
 /** A crawler, on a GitLab that is under a path of its host. */
@@ -275,6 +280,27 @@ describe("limits", () => {
     expect(gitlab.requests.filter(({ path }) => path.includes("archive"))).toEqual([]);
   });
 
+  test("a commit with a file that is too large to take from git comes as an archive", async () => {
+    const { gitlab, h, watch } = await withCrawler({ keepArchives: true });
+    const project = gitlab.createProject(MODULE);
+    project.commit({ "main.tf": "# large\n", "data.bin": new Uint8Array(LIMITS.gitObjectBytes + 1) });
+    project.tag("v1.0.0");
+    await watch(project);
+    await h.sweep();
+    expect(h.entry("1.0.0", NETWORK).kept_root).toMatch(/^terraform-aws-network-/);
+  });
+
+  test("a public module's copy is made only of what git gives to anyone", async () => {
+    const { gitlab, h, watch } = await withCrawler({ keepArchives: true });
+    const project = gitlab.createProject(MODULE);
+    project.commit({ "main.tf": "# network\n" });
+    project.tag("v1.0.0");
+    gitlab.overrides.add(({ kind, authorized }) => (kind === "git" && !authorized ? text("Sign in.", 401) : undefined));
+    await watch(project);
+    await h.sweep();
+    expect([await h.listed(NETWORK), h.entry("1.0.0", NETWORK).kept]).toEqual([["1.0.0"], undefined]);
+  });
+
   test("an archive is asked for in a way that GitLab takes, and its limit holds up nothing else", async () => {
     const { gitlab, connect } = await withSource();
     const project = gitlab.createProject(PROVIDER, { visibility: "private" });
@@ -282,35 +308,31 @@ describe("limits", () => {
     const url = `${gitlab.url}/api/v4/projects/${project.id}/repository/archive.tar.gz`;
     expect((await fetch(url, { headers: { authorization: `Bearer ${gitlab.token}` } })).status).toBe(406);
 
-    gitlab.limits.archives = { limit: 1, seconds: 1 };
     gitlab.limits.reset();
     gitlab.resetRequests();
     const session = connect(true);
     const archive = () => session.client.archive(nameOf(PROVIDER), "refs/tags/v1.0.0%2Bx", bytesOf);
-    const both = Promise.all([archive(), archive()]);
-    await expect.poll(() => session.awaitedLimit, { interval: 10 }).toMatch("GitLab asks for fewer requests");
+    gitlab.limits.archives.seconds = 3600;
+    for (let count = 0; count < 5; count++) await archive();
+    archive().catch(() => undefined);
+    await eventually(() => expect(session.awaitedLimit).toMatch("GitLab asks for fewer requests"));
     await session.client.repository(project.id);
-    await both;
-    const statuses = gitlab.requests.map(({ status, path }) => `${status} ${path.includes("archive")}`);
-    expect([statuses.slice(0, 2).sort(), statuses.slice(2)]).toEqual([
-      ["200 true", "429 true"],
-      ["200 false", "200 true"],
-    ]);
+    expect(gitlab.requests.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200, 429, 200]);
   });
 
-  test("a spent quota is waited out without a request too many, and spaces sweeps", async () => {
+  test("a spent quota is waited for without a request too many, and spaces sweeps", async () => {
     const { gitlab, source, connect } = await withSource();
     const { id } = gitlab.createProject(MODULE);
-    gitlab.limits.api = { limit: 2, seconds: 1 };
-    const { client, spent } = connect();
-    for (let count = 0; count < 3; count++) await client.repository(id);
-    expect(gitlab.requests.map(({ status }) => status)).toEqual([200, 200, 200]);
+    gitlab.limits.api = { limit: 4, seconds: 3600 };
+    const session = connect();
+    for (let count = 0; count < 2; count++) await session.client.repository(id);
+    const period = source.quota.periodFor({ ...session.spent, quota: source.quota.state }, 0.5);
+    expect([Math.round(period / MINUTE), source.quota.isScarce()]).toEqual([60, false]);
 
-    gitlab.limits.api = { limit: 8, seconds: 3600 };
-    gitlab.limits.reset();
-    await client.repository(id);
-    const period = source.quota.periodFor({ ...spent, quota: source.quota.state }, 0.5);
-    expect(Math.round(period / MINUTE)).toBe(60);
+    for (let count = 0; count < 2; count++) await session.client.repository(id);
+    session.client.repository(id).catch(() => undefined);
+    await eventually(() => expect(session.awaitedLimit).toMatch("The quota is spent."));
+    expect([gitlab.requests.length, source.quota.isScarce()]).toEqual([4, true]);
   });
 });
 
