@@ -7,6 +7,10 @@ export const LARGE_NAMESPACE = 64;
 /** More versions than this say only that releasing is automated. */
 const LONG_HISTORY = 400;
 
+/** The outermost group and the repository's name, without the groups between them or the page on any code host. */
+const REPOSITORY_PAGE =
+  /^([^/]+)\/(?:(?!latest\/|v?\d+\.\d)[^/\s]+\/)*?((?:terraform|opentofu)-[^/]+)(?:\/(?:-|src|tree|blob|releases|tags|issues|pulls?|commits?)(?:\/.*)?)?$/;
+
 /** People paste source addresses, page URLs and repository names. This leaves the part that names the package. */
 export function bareQuery(query: string): string {
   return query
@@ -20,7 +24,7 @@ export function bareQuery(query: string): string {
       "$1",
     )
     .replace(/^([^\s/]+\/\S+?)(\.git)?(\/\/\S*|\/)?$/, "$1")
-    .replace(/^([^/]+\/(?:terraform|opentofu)-[^/]+)\/(tree|blob|releases|tags|issues|pulls?|commits?)(\/.*)?$/, "$1")
+    .replace(REPOSITORY_PAGE, "$1/$2")
     .replace(/(^|\/)(terraform|opentofu)-provider-(?=[^/]+$)/, "$1")
     .replace(/\/terraform-([a-z0-9]+)-([^/]+)$/, "/$2/$1")
     .replace(/\/(latest|v?\d+\.\d+\.\d+[\w.+-]*)(\/.*)?$/, "");

@@ -46,6 +46,8 @@ test("what people paste finds its package first, and filters narrow", async () =
     ['source = "registry.opentofu.org/Forker/cloud"', "forker/cloud"],
     ["https://registry.terraform.io/providers/forker/cloud/latest/docs", "forker/cloud"],
     ["https://github.com/forker/terraform-provider-cloud", "forker/cloud"],
+    ["https://gitlab.example.test/forker/team/terraform-provider-cloud/-/tree/main", "forker/cloud"],
+    ["https://gitea.example.test/acme/terraform-other-network/src/branch/main", "acme/network/other"],
     ["github.com/acme/terraform-other-network", "acme/network/other"],
     ["old/dns", "acme-labs/dns"],
     ["https://github.com/forker/terraform-provider-cloud/", "forker/cloud"],
