@@ -1,4 +1,4 @@
-import { type Address, moduleAddress, type Name, nameOf, providerAddress, whyUnaddressable } from "./address.ts";
+import { type Address, moduleAddress, nameOf, providerAddress, whyUnaddressable } from "./address.ts";
 import { type Aliases, ownerOf } from "./aliases.ts";
 import { quoted, RegistryError } from "./errors.ts";
 import type { PackageHeader } from "./package-schema.ts";
@@ -103,13 +103,6 @@ export function repositoryNameOf(text: string): RepositoryName | undefined {
   const [owner, rawName] = segmentsOf(text);
   const name = rawName?.replace(/\.git$/i, "");
   return owner && name && nameOf(owner) && nameOf(name) ? { owner, name } : undefined;
-}
-
-/** The account that `owner` or a URL of its page on the server names. */
-export function ownerNameOf(text: string, serverUrl: string): Name | undefined {
-  requireHost(text, serverUrl);
-  const segments = segmentsOf(text);
-  return segments.length === 1 ? nameOf(segments[0]?.replace(/^@/, "")) : undefined;
 }
 
 /** The repository on the server that a person names. */

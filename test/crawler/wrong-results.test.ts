@@ -118,7 +118,10 @@ describe("a repository on another host", () => {
       ["add-module", "-repository", url, "-module-data", "modules"],
     ]) {
       const { code, output } = await h.run(args);
-      expect([code === 0, output]).toEqual([false, expect.stringMatching(/other\.host.*crawls only 127\.0\.0\.1/)]);
+      expect([code === 0, output]).toEqual([
+        false,
+        expect.stringMatching(/other\.host.*does not crawl.*--forge KIND=/),
+      ]);
     }
     expect([h.snapshot(), h.github.requests]).toEqual([{}, []]);
   });

@@ -4,7 +4,7 @@ import { requireOwnOwner, surveyOwner } from "../../crawls/add-owner.ts";
 import { addRepository, previewRepository } from "../../crawls/add-repository.ts";
 import { addSchema, foundSchema, namesPackage, namespaceFor, packageOptionsOf } from "../../crawls/add-request.ts";
 import { crawlSchema } from "../../crawls/ask-crawl.ts";
-import { formatAddress } from "../../domain/address.ts";
+import { formatAddress, nameOf } from "../../domain/address.ts";
 import { WHY } from "../../domain/reason.ts";
 import { groupOf, type Named } from "../../ports/code-host.ts";
 import { crawlStarter, visitOf, WAIT } from "../crawling.ts";
@@ -59,6 +59,8 @@ export const ADD_OPERATIONS = {
     input: inputSchema,
     output: ["It is watched. Follow any crawl that has a `next`.", outputSchema],
     async run(context, input) {
+      const namespace = nameOf(input.address?.trim().split("/")[0]);
+      if (namespace) requireScope(context.principal, "admin", namespace);
       const host = await context.codeHost(context.partitions.public.ports);
       const named = host.named(input.repository);
       let isPackage = namesPackage(named, input);
