@@ -1,6 +1,6 @@
 import { TOKEN_PREFIX } from "../auth/tokens.ts";
 import { clipped } from "../domain/errors.ts";
-import type { Variables } from "../domain/settings.ts";
+import { LIST_SEPARATOR, type Variables } from "../domain/settings.ts";
 import { isoTime } from "../domain/time.ts";
 import type { RequestNotes } from "../http/request-notes.ts";
 
@@ -65,6 +65,13 @@ function bytesOf(method: string, { status, contentLength, isAborted }: Outcome):
   return isAborted || !/^\d+$/.test(String(contentLength)) ? undefined : Number(contentLength);
 }
 
+/** A variable named `…_TOKENS` is a list of HOST=TOKEN, and a git host's token may be USER:PASSWORD. */
+function secretsIn(name: string, value: string): string[] {
+  const listed = /_TOKENS$/i.test(name) ? value.split(LIST_SEPARATOR).map((pair) => pair.replace(/^[^=]*=/, "")) : [];
+  const tokens = /_TOKEN$/i.test(name) ? [value] : listed;
+  return [value, ...listed, ...tokens.map((token) => token.replace(/^[^:]*:/, ""))];
+}
+
 /** One line for each request. It is given no header but the two that it shows, and takes secrets out of those. */
 export class AccessLog {
   readonly #secrets: string[];
@@ -75,7 +82,7 @@ export class AccessLog {
     variables: Variables,
   ) {
     this.#secrets = Object.entries(variables)
-      .flatMap(([name, value = ""]) => (SECRET_VARIABLE.test(name) ? value.trim() : []))
+      .flatMap(([name, value = ""]) => (SECRET_VARIABLE.test(name) ? secretsIn(name, value.trim()) : []))
       .filter(({ length }) => length >= SHORTEST_SECRET)
       .sort((a, b) => b.length - a.length);
   }

@@ -134,6 +134,17 @@ test("no secret gets through, however it is escaped and whatever is around it", 
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
+test("each token of a list is a secret, and so is the password of USER:PASSWORD", () => {
+  const lines = [];
+  const log = new AccessLog((line) => lines.push(line), {
+    TOFU_REGISTRY_FORGE_TOKENS: "gitea.example.test=first-token==,https://git.example.test:8443=deployer:second-token",
+    TOFU_REGISTRY_GIT_TOKEN: "deployer:third:token",
+  });
+  const url = "/gitea.example.test/deployer/first-token==/second-token/third:token";
+  log.begin({ method: "GET", url }).end({ status: 200 });
+  expect(lines[0].path).toBe("/gitea.example.test/deployer/[redacted]/[redacted]/[redacted]");
+});
+
 describe("on Node", () => {
   test("it is off unless asked for, and a file that cannot be opened stops the start", async () => {
     const world = await createWarmWorld();
