@@ -23,7 +23,7 @@ import type { RemoteVersion } from "../../registry/net/documents.ts";
 import type { Blobs, ByteRange } from "../../registry/ports/blobs.ts";
 import { nodeHasher } from "../../registry/storage/node/hasher.ts";
 import { admitRelease } from "../../registry/verify/admit-release.ts";
-import { requireSameVersion } from "../../registry/verify/release.ts";
+import { requireNamedBuilds, requireSameVersion } from "../../registry/verify/release.ts";
 import { stageChecked } from "../../registry/verify/staging.ts";
 import { type ReleaseFile, uploadProvider } from "../publish/upload.ts";
 import { openScratch } from "../scratch.ts";
@@ -51,11 +51,10 @@ async function fetchRelease({ client, address }: Other, version: string, platfor
   return offered;
 }
 
-/** Where the list names no platforms, SHA256SUMS may name more than the usual ones. */
+/** Clients do not read a list's platforms, and SHA256SUMS may name more. */
 async function fetchEveryBuild(other: Other, listed: RemoteVersion): Promise<OfferedRelease> {
   const asked = platformsToAsk(listed);
   const offered = await fetchRelease(other, listed.version, asked);
-  if (listed.platforms.length > 0) return offered;
   const lines = offered.parts.flatMap(({ checksums }) => checksumsAsClientsRead(checksums.bytes).lines);
   const all = uniq([...asked, ...platformLines(lines, other.address.name, listed.version).map(platformOf)]);
   return all.length > asked.length ? fetchRelease(other, listed.version, all) : offered;
@@ -151,6 +150,7 @@ function filesOf({ client, address }: Other, release: CheckedRelease, blobs: Blo
 
 async function send(into: Into, other: Other, release: CheckedRelease): Promise<Verdict> {
   const { version, zips, protocols, signer } = release;
+  if (into.run.options.dryRun && signer && !into.holdings.is_admin) requireNamedBuilds(into.address, version, zips);
   const builds = Object.fromEntries(zips.map(({ platform, name, sha256 = "" }) => [platform, { name, sha256 }]));
   const origin = { from: other.name, released: await other.dateOf(release), source: other.source };
   const verdict = await into.bring(version, origin, async (upload) => {
@@ -167,6 +167,10 @@ async function send(into: Into, other: Other, release: CheckedRelease): Promise<
 const MUST_BE_SIGNED: Verdict = {
   outcome: "refused",
   reason: "It is not signed by its author, and here this provider's releases must be. See `allow-unsigned`.",
+};
+const NOT_BY_NAMED_KEY: Verdict = {
+  outcome: "refused",
+  reason: "It is unsigned, and no version is signed with a key that --trust-key names. Import it without that flag.",
 };
 const POSTPONED: Verdict = {
   outcome: "failed",
@@ -203,7 +207,10 @@ export async function copyProvider(
 
   const predatesSigning = ({ version }: { version: string }): boolean =>
     signed.every((one) => compareVersions(version, one.version) < 0);
-  const [early, rest] = partition(coming, (release) => predatesSigning(release) && !into.holdings.needs_signature);
+  // Else the other registry would get round --trust-key by leaving out every signature.
+  const isVouchedFor = trusted.length === 0 || signed.some(({ signer }) => trusted.includes(signer.fingerprint));
+  const takesUnsigned = isVouchedFor && !into.holdings.needs_signature;
+  const [early, rest] = partition(coming, (release) => takesUnsigned && predatesSigning(release));
   const label = into.run.options.dryRun ? "Checking" : "Importing";
   await into.each(label, early, RELEASES_AT_ONCE, (release) => send(into, other, release));
 
@@ -214,6 +221,7 @@ export async function copyProvider(
   await into.each(label, rest, RELEASES_AT_ONCE, async (release) => {
     // A signature that comes with no key may still be by one that is registered here.
     const isUnsigned = !release.signer && !(hasKey && release.signature) && !into.held(release.version);
+    if (isUnsigned && !hasKey && !isVouchedFor) return NOT_BY_NAMED_KEY;
     const isAllowed = !hasKey && into.holdings.keys.length > 0;
     return keyless.get(release.version) ?? (isUnsigned && !isAllowed ? MUST_BE_SIGNED : send(into, other, release));
   });

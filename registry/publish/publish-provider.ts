@@ -19,7 +19,7 @@ import { readProvider } from "../tree/read-tree.ts";
 import { mustBeSigned } from "../tree/signing-history.ts";
 import { type AdmissionRules, admitRelease } from "../verify/admit-release.ts";
 import { keepAttestation, readAttestation } from "../verify/attestation.ts";
-import { type Release, requireSameVersion } from "../verify/release.ts";
+import { type Release, requireNamedBuilds, requireSameVersion } from "../verify/release.ts";
 import { stageChecked } from "../verify/staging.ts";
 import {
   FILES_REPAIRED,
@@ -87,6 +87,8 @@ async function admit(
   const file = await readProvider(ports.tree, address);
   const keyring = await keyringForUpload(ports, request, file, await readKeyring(ports, address, aliases));
   const signature = listed?.signed || (await mustBeSigned(ports, address, file, keyring)) ? "required" : "optional";
+  if (release.builds && signature === "required" && !request.isAdmin)
+    requireNamedBuilds(address, release.version, release.builds);
   const rules: AdmissionRules = {
     keyring,
     signature,

@@ -1,7 +1,10 @@
+import type { ProviderAddress } from "../domain/address.ts";
 import { type Bytes, readAll } from "../domain/bytes.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
+import { platformOf } from "../domain/package-entry.ts";
 import { Refusal } from "../domain/refusal.ts";
+import { platformLines } from "../domain/release-files.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { ReleaseAsset } from "../ports/code-host.ts";
 import type { Ports } from "../ports/ports.ts";
@@ -49,6 +52,25 @@ export function requireSameVersion(version: string, zips: readonly { name: strin
     throw new Refusal(
       "no-platforms",
       `The upstream names no zip of ${version}, but ${quoted(name)}. Tell its operator.`,
+    );
+  }
+}
+
+/**
+ * Whoever may only publish must not choose what a signature stands for, as by listing a signed pre-release as the
+ * release. So each zip's name must give its version and platform, as in any other upload.
+ */
+export function requireNamedBuilds(
+  { namespace, name: provider }: ProviderAddress,
+  version: string,
+  zips: readonly { name: string; platform: string }[],
+): void {
+  for (const { name, platform } of zips) {
+    const [line] = platformLines([{ filename: name, basename: name, sha256: "" }], provider, version);
+    if (line && platformOf(line) === platform) continue;
+    throw new Refusal(
+      "no-platforms",
+      `${quoted(name)} is not named as the zip of ${version} for ${platform}, so its signature may be meant for another. Only an admin of ${namespace} can import it.`,
     );
   }
 }

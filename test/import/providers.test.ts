@@ -123,6 +123,25 @@ test("a provider's first keys are taken if they signed something, and later ones
   ]);
 });
 
+test("leaving the signatures out is no way round --trust-key", async () => {
+  const site = await startSite();
+  site.provider("eight/cloud", "1.0.0");
+  const run = () => importFrom(site, ["eight/cloud", "--trust-key", first.fingerprint]);
+  const stripped = await run();
+  expect([stripped.code, stripped.of("1.0.0").reason]).toEqual([1, expect.stringContaining("--trust-key names")]);
+  site.provider("eight/cloud", "2.0.0", { signer: second });
+  expect((await run()).totals).toMatchObject({ imported: 0, refused: 2 });
+});
+
+test("a build that the list leaves out comes too, since clients install it", async () => {
+  const site = await startSite();
+  site.provider("nine/cloud", "1.0.0", { signer: first });
+  const platforms = [{ os: "linux", arch: "amd64" }];
+  site.files.set("/p/nine/cloud/versions", { versions: [{ version: "1.0.0", platforms }] });
+  expect((await importFrom(site, ["nine/cloud"])).code).toBe(0);
+  expect((await registry.get("/v1/providers/nine/cloud/1.0.0/download/darwin/arm64")).status).toBe(200);
+});
+
 test("no key is taken while an older version may still come unsigned, or for a provider that must stay private", async () => {
   const site = await startSite();
   const { zip } = site.provider("three/cloud", "0.9.0");
@@ -205,6 +224,23 @@ test("what an upload says that another registry lists opens no way round the gat
   await registry.admin("/keys", { method: "POST", body });
   expect(await send("1.0.0")).toEqual([expect.stringContaining("had expired")]);
   expect(await send("2.0.0")).toEqual([expect.stringContaining("names no zip of 2.0.0")]);
+});
+
+test("a token that may only publish cannot list a signed zip as another version or platform", async () => {
+  const [site, token] = [await startSite(), await registry.token("ten", "publish", ["ten"])];
+  const body = JSON.stringify({ namespace: "ten", key_base64: btoa(first.publicKey()), offline: true });
+  await registry.admin("/keys", { method: "POST", body });
+  const { answer } = site.provider("ten/cloud", "2.0.0-rc1", { signer: first, platforms: ["linux_amd64"] });
+  site.provider("ten/cloud", "2.0.0", { platforms: ["linux_amd64"] });
+  site.files.set("/p/ten/cloud/2.0.0/download/linux/amd64", answer);
+  const [linux, darwin] = site.provider("ten/cloud", "1.0.0", { signer: first }).answers;
+  Object.assign(darwin, pick(linux, ["filename", "shasum", "download_url"]));
+  const result = await importFrom(site, ["ten/cloud"], { TOFU_REGISTRY_TOKEN: token });
+  expect(result.packages[0].versions).toMatchObject([
+    { version: "2.0.0", outcome: "refused", reason: expect.stringContaining("an admin of ten") },
+    { version: "2.0.0-rc1", outcome: "imported" },
+    { version: "1.0.0", outcome: "refused", reason: expect.stringContaining("darwin_arm64") },
+  ]);
 });
 
 test("a Worker takes a private provider with a zip in parts, and a module's history, which it then lists for others", async () => {
