@@ -46,8 +46,16 @@ async function addressesIn(run: ImportRun, registry: OtherRegistry, subjects: st
     if ("outcome" in names) run.addProblem(subject, registry.host, names.reason);
     for (const name of "outcome" in names ? [] : names) {
       const address = addressOf(name);
-      if (address) addresses.push(asWritten(address, name));
-      else run.addProblem(name, registry.host, "No package can have that name here. Publish it under another.");
+      if (!address)
+        run.addProblem(name, registry.host, "No package can have that name here. Publish it under another.");
+      // The other registry must not choose which of our namespaces is written to.
+      else if (name !== subject && address.namespace !== nameOf(subject))
+        run.addProblem(
+          name,
+          registry.host,
+          `It is listed for ${subject}, and is not in ${subject}. To take it, name it.`,
+        );
+      else addresses.push(asWritten(address, name));
     }
   }
   return uniqBy(addresses, formatAddress);

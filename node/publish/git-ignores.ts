@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { memoize } from "es-toolkit";
 import { folderOf, isInside } from "../../registry/domain/modules/module-paths.ts";
+import { gitEnvironment } from "../net/run-git.ts";
 import { isFile } from "../paths.ts";
 import { ignoreRules, patternsIn } from "./ignore-rules.ts";
 
@@ -14,9 +15,7 @@ export const isRepository = (folder: string): boolean => existsSync(join(folder,
 
 /** The items that git prints with `-z`, or why it printed none. */
 function askGit(top: string, ...args: string[]): { items: string[]; problem?: string } {
-  // In a hook these name one repository, and a submodule is another.
-  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...inherited } = process.env;
-  const env = { ...inherited, GIT_CEILING_DIRECTORIES: dirname(top) };
+  const env = { ...gitEnvironment(), GIT_CEILING_DIRECTORIES: dirname(top) };
   const { status, stdout, stderr, error } = spawnSync("git", args, {
     cwd: top,
     env,

@@ -1,7 +1,7 @@
 // @module-tag quick
 import { request, type ServerResponse } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { folderWith } from "../../testkit/files.ts";
+import { filesIn, folderWith } from "../../testkit/files.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { zipOf } from "../../testkit/releases.ts";
@@ -264,6 +264,30 @@ test("a registry of this kind lists a namespace's private packages only to those
   await makePrivate(registry, "seven-copy");
   expect((await importFrom(registry, ["seven", "--into", "seven-copy"], env)).totals).toMatchObject({ imported: 2 });
   expect(await datesIn(registry, "seven-copy/db/aws")).toEqual(await datesIn(registry, "seven/db/aws"));
+});
+
+test("the list of one namespace cannot bring a package into another", async () => {
+  const site = await startSite();
+  site.files.set("/api/v1/namespaces/ten/packages", { packages: ["TEN/net/aws", "ten-ours/net/aws"] });
+  for (const namespace of ["ten", "ten-ours"]) await offer(site, `${namespace}/net/aws`, "9.0.0");
+  const result = await importFrom(site, ["ten", "--public"]);
+  expect(result.outcomes).toEqual({ "ten/net/aws 9.0.0": "imported" });
+  expect(result.packages).toContainEqual(
+    expect.objectContaining({ address: "ten-ours/net/aws", problem: expect.stringContaining("not in ten") }),
+  );
+});
+
+test("a repository's own hooks do not run, though the user's settings point at them", async () => {
+  const [site, github] = [await startSite(), await startGitHub()];
+  onTestFinished(() => github.close());
+  const home = folderWith({ ".gitconfig": "[core]\nhooksPath = .githooks\n" });
+  const repository = github.createRepo("them/net");
+  const hook = { executable: `#!/bin/sh\ntouch ${home}/ran\n` };
+  repository.commit({ "main.tf": "", ".githooks/post-checkout": hook });
+  repository.tag("v1");
+  site.module("eleven/net/aws", "1.0.0", `git::${github.env.GITHUB_SERVER_URL}/them/net?ref=v1`);
+  expect((await importFrom(site, ["eleven/net/aws", "--public"], { HOME: home })).code).toBe(0);
+  expect(filesIn(home)).toEqual([".gitconfig"]);
 });
 
 test("a rate limit of either registry is waited out, though it outlasts a request's own retries", async () => {
