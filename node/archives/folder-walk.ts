@@ -31,6 +31,8 @@ export interface WalkRules {
 /** Lists a module's files below a boundary. Links are replaced by what they lead to. */
 export class FolderWalk {
   readonly files = new Map<string, LocalFile>();
+  /** Where each folder that was read really is. */
+  readonly folders = new Set<string>();
   #entries = 0;
 
   constructor(
@@ -38,12 +40,14 @@ export class FolderWalk {
     readonly rules: WalkRules,
   ) {}
 
-  add(folder: string, above: readonly string[] = []): void {
+  /** With `only`, just the entries of the folder whose names it accepts. */
+  add(folder: string, only: (name: string) => boolean = () => true, above: readonly string[] = []): void {
     const { isForbidden, isIgnored, isLeftOut, onBadLink, remedy } = this.rules;
     const real = realpathSync(join(this.boundary, folder));
     const realFolder = pathWithin(this.boundary, real);
     if (realFolder === undefined || above.includes(real)) return void onBadLink?.(folder);
-    for (const name of readdirSync(real)) {
+    this.folders.add(realFolder);
+    for (const name of readdirSync(real).filter(only)) {
       const path = pathIn(folder, name);
       if (isForbidden(path) || isIgnored?.(path)) continue;
       const location = existsSync(join(real, name)) ? realpathSync(join(real, name)) : undefined;
@@ -53,7 +57,7 @@ export class FolderWalk {
       const [entry, slash] = [pathIn(realFolder, name), stats?.isDirectory() ? "/" : ""];
       if (isLeftOut?.(path + slash, entry === target ? entry + slash : entry, target && target + slash)) continue;
       if (!location || !stats || target === undefined || isForbidden(target)) onBadLink?.(path);
-      else if (stats.isDirectory()) this.add(path, [...above, real]);
+      else if (stats.isDirectory()) this.add(path, undefined, [...above, real]);
       else if (stats.isFile())
         this.files.set(path, { location, size: stats.size, mode: modeOf((stats.mode & 0o100) !== 0) });
       // Folders count too, since a few links can multiply them without end.

@@ -2,7 +2,7 @@ import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import { SECOND } from "../../registry/domain/time.ts";
-import { gitIn, gitSaid, isGitMissing } from "../net/run-git.ts";
+import { type Git, gitIn, gitSaid, isGitMissing } from "../net/run-git.ts";
 import { isFolder } from "../paths.ts";
 
 export interface Tag {
@@ -19,8 +19,11 @@ export interface LocalClone {
   prefix: string;
   isShallow: boolean;
   tags: Tag[];
-  /** Fills an empty folder as a new clone of the commit would be, with its submodules. */
-  checkOut(commit: string, folder: string): Promise<void>;
+  /**
+   * Fills an empty folder as a new clone of the commit would be. `cache` takes the LFS files that are downloaded.
+   * Returns why each submodule is missing that could not be fetched, by its path.
+   */
+  checkOut(commit: string, folder: string, cache: string): Promise<Map<string, string>>;
 }
 
 /** What a checkout needs of the repository's own settings: where submodules, LFS files and a partial clone's blobs are. */
@@ -45,6 +48,19 @@ async function tagsIn(folder: string): Promise<Tag[]> {
   return tags;
 }
 
+/** One by one, since a monorepo may have a submodule that is gone and that this module does without. */
+async function fetchSubmodules(git: Git): Promise<Map<string, string>> {
+  const missing = new Map<string, string>();
+  for (const entry of (await git("ls-files", "-z", "--stage")).stdout.split("\0")) {
+    const path = /^160000 [^\t]*\t(.*)$/s.exec(entry)?.[1];
+    if (path === undefined) continue;
+    await git("submodule", "update", "--quiet", "--init", "--recursive", "--", `:(literal)${path}`).catch(
+      (error: unknown) => missing.set(path, gitSaid(error)),
+    );
+  }
+  return missing;
+}
+
 export async function openClone(named: string): Promise<LocalClone> {
   if (!isFolder(named))
     throw new RegistryError("not-found", `${named} is not a folder. Name a git clone of the module.`);
@@ -62,18 +78,17 @@ export async function openClone(named: string): Promise<LocalClone> {
   const found = await git("config", "--local", "--get-regexp", INHERITED).catch(() => ({ stdout: "" }));
   const settings = found.stdout.split("\n").flatMap((line) => (line ? [line.split(/ (.*)/, 2)] : []));
 
-  async function checkOut(commit: string, place: string): Promise<void> {
+  async function checkOut(commit: string, place: string, cache: string): Promise<Map<string, string>> {
     const there = gitIn(place);
-    // The user's hooks do not run, and line ends are those of a clone on Linux.
-    const plain = ["-c", `core.hooksPath=${join(place, ".git", "none")}`, "-c", "core.eol=lf"];
     try {
       await there("init", "--quiet", "--template=", `--object-format=${objectFormat}`);
+      // Git LFS finds the clone's own files this way too.
       writeFileSync(join(place, ".git", "objects", "info", "alternates"), `${join(store, "objects")}\n`);
-      for (const [key = "", value = ""] of settings) await there("config", "--", key, value);
+      for (const [key = "", value = ""] of [...settings, ["lfs.storage", cache]])
+        await there("config", "--", key, value);
       // Unlike `checkout`, this fails if it cannot write some file.
-      await there(...plain, "-c", `lfs.storage=${join(store, "lfs")}`, "reset", "--quiet", "--hard", commit, "--");
-      if (existsSync(join(place, ".gitmodules")))
-        await there(...plain, "submodule", "update", "--quiet", "--init", "--recursive");
+      await there("reset", "--quiet", "--hard", commit, "--");
+      return existsSync(join(place, ".gitmodules")) ? await fetchSubmodules(there) : new Map();
     } catch (error) {
       throw new RegistryError("upstream-unavailable", `git cannot check it out (${gitSaid(error)}).`);
     }

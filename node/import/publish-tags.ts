@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
+import { isInside } from "../../registry/domain/modules/module-paths.ts";
 import { versionInTag } from "../../registry/domain/monorepo.ts";
 import { requireAddressable } from "../../registry/domain/publication.ts";
 import { canonicalVersion, distinctVersions, nameVersions } from "../../registry/domain/version.ts";
@@ -52,6 +53,14 @@ function chooseTags({ tags, isShallow }: LocalClone, prefix = ""): { chosen: Ver
   };
 }
 
+/** Throws if one of these paths is in a submodule that could not be fetched. */
+function requireSubmodules(missing: ReadonlyMap<string, string>, paths: readonly string[]): void {
+  for (const [submodule, why] of missing) {
+    if (paths.some((path) => isInside(path, submodule)))
+      throw new RegistryError("upstream-unavailable", `git cannot fetch the submodule ${quoted(submodule)} (${why}).`);
+  }
+}
+
 async function packTag(
   clone: LocalClone,
   tag: Tag,
@@ -60,19 +69,24 @@ async function packTag(
 ): Promise<PackedModule | Verdict> {
   if (!tag.commit) return { outcome: "refused", reason: "Its tag points at no commit." };
   using checkout = temporaryFolder(join(realpathSync(scratch), "tag-"));
-  await clone.checkOut(tag.commit, checkout.path);
+  const missing = await clone.checkOut(tag.commit, checkout.path, join(scratch, "lfs"));
+  requireSubmodules(missing, [directory]);
   const folder = join(checkout.path, directory);
   if (!isFolder(folder)) return { outcome: "skipped", reason: `Its commit has no folder ${directory}.` };
   if (pathWithin(checkout.path, realpathSync(folder)) === undefined)
     return { outcome: "refused", reason: `${directory} is a link that leads out of the repository.` };
   try {
-    const module = listModuleFiles(folder);
+    // An old tag cannot be given a link to what its module reads.
+    const module = listModuleFiles(folder, [], { withFilesRead: true });
+    requireSubmodules(missing, module.reached);
     const notes = module.leftOut.map(
       (path) => `${path} is left out: it is a link that leads to no file of the module.`,
     );
     return { archive: await packModule(module), root: module.root, released: tag.time, notes };
   } catch (error) {
     if (!(error instanceof RegistryError)) throw error;
+    // A call or a link may lead into any of them.
+    if (error.code === "invalid-file") requireSubmodules(missing, [...missing.keys()]);
     throw new RegistryError(error.code, error.message.replaceAll(checkout.path, "the repository"));
   }
 }

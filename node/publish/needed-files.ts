@@ -13,7 +13,7 @@ const COMMENT_LINE = /^[ \t]*(#|\/\/).*/gm;
 const MODULE_PATH = /(?<output>\boutput_path"?\s*[=:]\s*")?\$\{\s*path\.module\s*\}\/(?<path>[^"'$%*\s\\]+)/g;
 
 /** The paths that a folder's configuration reads through `${path.module}`, each with a file that names it. */
-function pathsRead(files: ReadonlyMap<string, LocalFile>, folders: ReadonlySet<string>): Map<string, string> {
+export function pathsRead(files: ReadonlyMap<string, LocalFile>, folders: ReadonlySet<string>): Map<string, string> {
   const [read, written] = [new Map<string, string>(), new Set<string>()];
   for (const [file, { location }] of files) {
     if (!isConfiguration(file) || !folders.has(folderOf(file))) continue;

@@ -7,6 +7,7 @@ import { describeBytes } from "../../registry/domain/limits.ts";
 import { needsOfFile, needsOfFolder } from "../../registry/domain/modules/module-needs.ts";
 import {
   entryFolders,
+  fileNameOf,
   folderOf,
   isAuxiliary,
   isConfiguration,
@@ -20,13 +21,15 @@ import { FolderWalk, type LocalFile, packFiles } from "../archives/folder-walk.t
 import { isFolder, pathWithin } from "../paths.ts";
 import { GitIgnores, isRepository } from "./git-ignores.ts";
 import { ignoreRules } from "./ignore-rules.ts";
-import { findNeeded } from "./needed-files.ts";
+import { findNeeded, pathsRead } from "./needed-files.ts";
 
 export interface ModuleFiles {
   /** By path in the archive, in order. */
   files: Map<string, LocalFile>;
   /** The module's folder in the archive. It is the top one, unless the module calls others beside it. */
   root: string;
+  /** The folders that were looked into, and the paths beside it that it reads. From the boundary. */
+  reached: string[];
   /** The links that were not followed, by their paths from the boundary. */
   leftOut: string[];
   /** What git ignores, by the same paths. A folder's ends in a slash. */
@@ -85,8 +88,22 @@ function calledFrom({ files, boundary }: FolderWalk, folder: string, isNeeded: b
   });
 }
 
-/** What `publish module` packs: a folder, and the local modules that it calls, less what git ignores. */
-export function listModuleFiles(folder: string, include: readonly string[] = []): ModuleFiles {
+/** Adds a path that the configuration spells out. If there is no such, its name goes on in an expression. */
+function addRead(walk: FolderWalk, path: string): void {
+  const [folder, name, isWhole] = [folderOf(path), fileNameOf(path), existsSync(join(walk.boundary, path))];
+  if (isFolder(join(walk.boundary, folder)))
+    walk.add(folder, (other) => (isWhole ? other === name : other.startsWith(name)));
+}
+
+/**
+ * What `publish module` packs: a folder, and the local modules that it calls, less what git ignores. `withFilesRead`
+ * adds what they name after `${path.module}/../`, unless that holds the whole module.
+ */
+export function listModuleFiles(
+  folder: string,
+  include: readonly string[] = [],
+  { withFilesRead = false } = {},
+): ModuleFiles {
   if (!isFolder(folder)) {
     throw new RegistryError("not-found", `${folder} is not a folder. Name the one that holds the module's .tf files.`);
   }
@@ -138,6 +155,15 @@ export function listModuleFiles(folder: string, include: readonly string[] = [])
     entryFolders([...walk.files.keys()].map(folderOf), root).filter((entry) => !needed.has(entry)),
     false,
   );
+  const loaded = new Set([...needed, ...offered]);
+  const read = [...(withFilesRead ? pathsRead(walk.files, loaded).keys() : [])].filter(
+    (path) => !isInside(path, root) && !isInside(root, path),
+  );
+  for (const path of read) {
+    const before = walk.files.size;
+    addRead(walk, path);
+    while (walk.files.size > before && !isInside(path, top)) top = folderOf(top);
+  }
   const isLoaded = (path: string): boolean => needed.has(path) || (isConfiguration(path) && needed.has(folderOf(path)));
   const link = leftOut.find((path) => isLoaded(path) || !isAuxiliary(path, root));
   if (link !== undefined) {
@@ -151,7 +177,7 @@ export function listModuleFiles(folder: string, include: readonly string[] = [])
       `--include names ${unused}, which cannot be packed: it is outside the module, is state, or is named in ${IGNORE_FILE}.`,
     );
   }
-  const missing = findNeeded(ignored, walk.files, new Set([...needed, ...offered]));
+  const missing = findNeeded(ignored, walk.files, loaded);
   if (missing) {
     const path = relative(".", join(boundary, missing.path));
     const doubt = git.problem ? ` Git could not say whether it is tracked: ${git.problem}.` : "";
@@ -162,6 +188,7 @@ export function listModuleFiles(folder: string, include: readonly string[] = [])
   return {
     files: walk.filesFrom(top),
     root: root.slice(top ? top.length + 1 : 0),
+    reached: [...walk.folders, ...read],
     leftOut: uniq(leftOut),
     ignored: uniq(ignored).sort(),
     gitProblem: git.problem,

@@ -76,6 +76,9 @@ test("each tag gives its checkout and its date, a bad one stops no other, and th
   });
   expect((await servedFiles(registry, "one/net/aws", "1.2.0")).files).toEqual({ "main.tf": "# full" });
   expect((await publish(folder, "one/net/aws")).outcomes).toEqual(outcomes("present"));
+  // As in a hook.
+  const hook = { GIT_COMMON_DIR: join(folder, ".git"), GIT_OBJECT_DIRECTORY: join(folder, ".git", "objects") };
+  expect((await publish(folder, "one/net/aws", ["--compare"], hook)).outcomes).toEqual(outcomes("present"));
   expect(snapshot()).toEqual(before);
 });
 
@@ -135,6 +138,51 @@ test.skipIf(lacks("tofu"))(
     });
   },
 );
+
+test("a submodule that cannot be fetched stops only the modules that need it", async () => {
+  const { folder, git } = createClone();
+  folderWith(
+    {
+      ".gitmodules": `[submodule "theme"]\npath = site/theme\nurl = ${temporaryFolder()}\n`,
+      "net/main.tf": "",
+      "site/main.tf": "",
+      "linked/main.tf": "",
+      "web/main.tf": 'module "site" { source = "../site" }',
+    },
+    folder,
+  );
+  symlinkSync("../site", join(folder, "linked/files"));
+  git(["add", "--all"]);
+  git(["update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},site/theme`]);
+  git(["commit", "-m", "first"]);
+  git(["tag", "v1.0.0"]);
+  const run = async (name: string) => (await publish(folder, `seven/${name}/aws`, ["--directory", name])).of("1.0.0");
+  const failed = { outcome: "failed", reason: expect.stringContaining("site/theme") };
+  expect([await run("net"), await run("web"), await run("linked")]).toMatchObject([
+    { outcome: "imported" },
+    failed,
+    failed,
+  ]);
+});
+
+test("a tag brings the files beside its directory that its module reads", async () => {
+  const { folder, release } = createClone();
+  release("v1.0.0", {
+    "modules/net/main.tf": `locals {
+      one = file("\${path.module}/../../policies/net.json")
+      any = file("\${path.module}/../../policies/rule-\${terraform.workspace}.json")
+    }`,
+    "policies/net.json": "{}",
+    "policies/rule-a.json": "{}",
+    "policies/payroll.json": "{}",
+  });
+  await publish(folder, "eight/net/aws", ["--directory", "modules/net"]);
+  const { files, folder: root } = await servedFiles(registry, "eight/net/aws", "1.0.0");
+  expect([root, Object.keys(files)]).toEqual([
+    "modules/net",
+    ["modules/net/main.tf", "policies/net.json", "policies/rule-a.json"],
+  ]);
+});
 
 test("versions wait where approval is required, and --approve lists only those with the tags' files", async () => {
   const { folder, git, release } = createClone();
