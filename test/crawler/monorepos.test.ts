@@ -3,11 +3,14 @@
 import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { range } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { resolveWithin } from "../../registry/domain/modules/module-paths.ts";
+import { pathsUpIn } from "../../registry/domain/modules/paths-up.ts";
 import { versionInTag } from "../../registry/domain/monorepo.ts";
 import { tarGzEntries } from "../../registry/domain/tar.ts";
-import { pathsUpFrom } from "../../registry/verify/module-extent.ts";
+import { atOnce } from "../../registry/domain/turns.ts";
 import { filesIn } from "../../testkit/files.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { createWarmWorld } from "../support/warm.ts";
@@ -125,8 +128,15 @@ test("the copy from a private repository has what the module calls and reads, an
   const h = await createWarmWorld();
   const repo = h.github.createRepo("acme/infrastructure", { private: true });
   const needed = {
+    "modules/audit/main.tf": "# called by a submodule\n",
+    "modules/legacy/main.tf": "# called from a file that is not UTF-8\n",
+    "modules/names/main.tf": "# called from a hidden folder\n",
+    "modules/net/.private/main.tf": 'module "names" {\n  source = "../../names"\n}\n',
+    "modules/net/calls.tf": `/*\n * source = "../../"\n */\nmodule "own" {\n  source = "./.private" # not ../../live\n}\n`,
     "modules/net/examples/full/main.tf": 'module "live" {\n  source = "../../../../live"\n}\n',
     "modules/net/main.tf": `# See ../../live\nmodule "tags" {\n  source = "../tags"\n}\n`,
+    "modules/net/modules/docs/main.tf": 'module "audit" {\n  source = "../../../audit"\n}\n',
+    "modules/net/old.tf": Buffer.from('# Zo\xeb\nmodule "legacy" {\n  source = "../legacy"\n}\n', "latin1"),
     "modules/net/versions.tf": { link: "../../versions.tf" },
     "modules/tags/main.tf": `locals {\n  p = file("\${path.module}/../../policies/\${var.name}.json")\n}\n`,
     "policies/read.json": "{}",
@@ -140,7 +150,8 @@ test("the copy from a private repository has what the module calls and reads, an
     ".gitmodules": '[submodule "tool"]\npath = vendor/tool\nurl = ../tool\n',
   });
   repo.tag("v1.0.0");
-  await h.ok("add", repo.fullName, "--address", NET, "--directory", "modules/net");
+  const { output } = await h.ok("add", repo.fullName, "--address", NET, "--directory", "modules/net");
+  expect(output).toContain("1 versions listed");
   const [{ kept, kept_root }] = JSON.parse(
     readFileSync(join(h.data, ".registry/private/tree", h.pathOf(NET)), "utf8"),
   ).versions;
@@ -161,11 +172,26 @@ test.for([
   ['x = fileset(path.module, "../shared/*.json")', ["modules/shared"]],
   ['x = "\u0024{path.module}/.."', ["modules"]],
   ["x = dirname(dirname(path.module))", [""]],
+  ['x = file("\u0024{path.module}/files/../../shared/a.json")', ["modules/shared/a.json"]],
+  ['x = "https://example.test/#\u0024{file("../a.json")}"', ["modules/a.json"]],
   ['x = "../../../outside"', []],
+  ["x = 1 // as in ../../live", []],
+  ['description = "A folder, such as ../../live"', []],
   ["x = concat(var.lists...)", []],
   ['description = "And so on..."', []],
 ] as const)("%s names %j", ([line, paths]) => {
-  expect(pathsUpFrom("modules/net", line)).toEqual(paths);
+  expect([...atOnce(pathsUpIn(line))].flatMap((path) => resolveWithin("modules/net", path) ?? [])).toEqual(paths);
+});
+
+test("links that multiply a private repository's paths are refused", async () => {
+  const h = await createWarmWorld();
+  const repo = h.github.createRepo("acme/infrastructure", { private: true });
+  const links = range(300).map((at) => [`modules/m${at}/paths.tf`, { link: "../net/main.tf" }]);
+  const paths = JSON.stringify(range(1000).map((at) => `../p${at}`));
+  repo.commit({ "modules/net/main.tf": `locals {\n  paths = ${paths}\n}\n`, ...Object.fromEntries(links) });
+  repo.tag("v1.0.0");
+  const { output } = await h.ok("add", repo.fullName, "--address", NET, "--directory", "modules/net");
+  expect(output).toContain("names over 200000 paths");
 });
 
 test("a webhook for a tag queues that tag's module, also when the state is new", async () => {
