@@ -23,6 +23,7 @@ import { allTags } from "./crawl-package.ts";
 import { identityOf, originOf, sessionOn } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
 import { requireReleases } from "./sources/assets.ts";
+import { unlessTurnedAway } from "./sources/errors.ts";
 import type { Repository, RepositoryRef } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
 import { type Source, sourceHost, urlOf } from "./sources/source.ts";
@@ -71,15 +72,26 @@ export function requireNoAlias(run: Run, address: Address): Address {
   );
 }
 
+/** A host where everyone must sign in calls repositories public that only the registry's token reads. */
+async function isOpenToAnyone({ source, client }: SourceSession, repository: Repository): Promise<boolean> {
+  if (!source.hasCredentials) return true;
+  const look = await client.git.look(repository, { anonymously: true }).catch(unlessTurnedAway);
+  return Array.isArray(look?.tags);
+}
+
 async function findRepository(
   run: Run,
-  { source, client }: SourceSession,
+  session: SourceSession,
   name: RepositoryName,
-  mayKnowOf: WatchOptions["mayKnowOf"],
+  { mayKnowOf, address }: WatchOptions,
 ): Promise<Repository> {
+  const { source, client } = session;
   const repository = await client.repository(name);
-  if (mayList(run, repository) && (!repository.isPrivate || ((await mayKnowOf?.(repository)) ?? true)))
-    return repository;
+  if (mayList(run, repository)) {
+    // Without an address of the caller's choice, the package goes into its owner's namespace.
+    if ((!repository.isPrivate && !address) || ((await mayKnowOf?.(repository)) ?? true)) return repository;
+    if (!repository.isPrivate && (await isOpenToAnyone(session, repository))) return repository;
+  }
   const needsToken = source.hasCredentials
     ? ""
     : ` For a private one, give the registry a token for ${sourceHost(source)}.`;
@@ -121,7 +133,10 @@ export async function changeFor(
     const [before, after] = [file, headerOf(run, session.source, address, file, repository, options)].map(
       describeLayout,
     );
-    if (before === after) return "none";
+    // A visit would judge these by their history, which the operator may overrule.
+    const isMoved = session !== run.sessions[0] && !sameRepository(current.name, repository);
+    const isInDoubt = address.kind === "module" && (repository.id === undefined || isMoved);
+    if (before === after) return isInDoubt && options.acceptReplacement ? "repository" : "none";
     if (options.acceptReplacement || file.versions.length === 0) return "layout";
     throw new RegistryError(
       "conflict",
@@ -142,7 +157,7 @@ async function candidateOf(run: Run, name: RepositoryRef, options: WatchOptions)
   const session = sessionOn(run, name.host);
   const asked = requireNoAlias(run, options.address ?? installableAddressOf(name));
   if (asked.kind === "provider") requireReleases(session.source, session.client);
-  const repository = await findRepository(run, session, name, options.mayKnowOf);
+  const repository = await findRepository(run, session, name, options);
   // A repository that has moved is added under its present name, unless the old address is in use.
   const stays = options.address || sameRepository(name, repository) || (await readPackage(run.ports.tree, asked));
   const address = stays ? asked : requireNoAlias(run, installableAddressOf(repository));
@@ -175,7 +190,8 @@ export async function watchRepository(run: Run, name: RepositoryRef, options: Wa
     });
   });
   // The old repository's id would otherwise be used if the new source has no ids.
-  if (change === "host") await run.ports.crawlStore.forget([formatAddress(address)]);
+  if (change === "host" || (change === "repository" && repository.id === undefined))
+    await run.ports.crawlStore.forget([formatAddress(address)]);
   return { address, isNew: false };
 }
 

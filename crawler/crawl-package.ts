@@ -21,6 +21,7 @@ import { recheckModule } from "./modules/recheck-module.ts";
 import { hasSameHistory } from "./modules/same-history.ts";
 import { forgeFlagFor } from "./naming.ts";
 import { updateProvider } from "./providers/update-provider.ts";
+import { requireTrueRename } from "./reused-id.ts";
 import { isBanned, type Run } from "./run.ts";
 import { isFailure, SourceError } from "./sources/errors.ts";
 import type { Probe, Repository, Tag } from "./sources/model.ts";
@@ -122,6 +123,7 @@ async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promi
   if (location.kind !== "found") return withdrawLostRepository(visit, location);
 
   const { repository } = location;
+  await requireTrueRename(visit, repository);
   Object.assign(record, factsOf(repository));
   const isOfThis =
     probe !== "missing" &&
@@ -218,6 +220,8 @@ async function crawl(run: Run, address: Address, options: VisitOptions): Promise
     if (!options.reindex) record.retryAt = visit?.retryAt;
     // Without a new probe the old fingerprint is kept: if it is out of date, that costs one more visit.
     if (options.inputs) record.fingerprint = await fingerprintOf(run, address, options.inputs);
+    // The repository may come back just as the old fingerprint has it.
+    else if (lost) record.fingerprint = undefined;
   } catch (error) {
     Object.assign(outcome, { error, isInterrupted: noteFailure(run, session, record, error) });
   }

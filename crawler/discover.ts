@@ -1,3 +1,4 @@
+import { uniqBy } from "es-toolkit";
 import { type Address, formatAddress, type Name, whyUnaddressable } from "../registry/domain/address.ts";
 import { messageOf, quoted, RegistryError, unlessThrown } from "../registry/domain/errors.ts";
 import type { NamespaceFile, WatchedGroup } from "../registry/domain/namespace-file.ts";
@@ -67,6 +68,11 @@ function requireListable(run: Run, address: Address): Address {
   throw new RegistryError("invalid-input", `It cannot be listed: ${problem}. Add it by its URL, with --address.`);
 }
 
+/** One that cannot be read counts too. */
+async function hasFile({ ports }: Run, address: Address): Promise<boolean> {
+  return Boolean(await ports.tree.read(packagePath(address)).catch(() => true));
+}
+
 async function isLostUpload({ ports }: Run, address: Address): Promise<boolean> {
   return wasUploaded(await ports.remembered.of([packagePath(address)]));
 }
@@ -130,13 +136,16 @@ export async function packagesOfOwner(
 ): Promise<Address[]> {
   const addresses: Address[] = [];
   for (const { address, repository, state } of await surveyOwner(run, owner)) {
-    if (!address || state === "skipped" || owner.only?.includes(formatAddress(address)) === false) continue;
-    addresses.push(address);
-    if (state === "watched") continue;
+    if (!address || owner.only?.includes(formatAddress(address)) === false) continue;
+    // `add` shows no survey of the default source's owners, so a visit must say what is wrong with a package.
+    const needsReport =
+      state === "skipped" && !owner.group && mayList(run, repository) && (await hasFile(run, address));
+    if (state !== "skipped" || needsReport) addresses.push(address);
+    if (state !== "new") continue;
     await watchNew(run, owner, repository, address);
     onNew();
   }
-  return addresses;
+  return uniqBy(addresses, formatAddress);
 }
 
 /** Unlike a survey, it parses no package's file, since every sweep does it. */
@@ -145,8 +154,7 @@ async function discoverOwner(run: Run, owner: Owner, filter: SweepFilter, found:
     const named = addressIn(owner, repository);
     const address = named && unlessThrown(() => requireListable(run, named));
     if (!address || !mayList(run, repository) || !isInFilter(address, filter)) continue;
-    if ((await run.ports.tree.read(packagePath(address)).catch(() => true)) || (await isLostUpload(run, address)))
-      continue;
+    if ((await hasFile(run, address)) || (await isLostUpload(run, address))) continue;
     await watchNew(run, owner, repository, address);
     found.push(address);
   }

@@ -52,6 +52,8 @@ export function originOf(
   const recorded =
     header.repository &&
     (isDefault ? repositoryNameOf(header.repository) : repositoryAt(session.source, header.repository));
+  // It is outside the source's URL. Without an id, only a namesake could be found.
+  if (!isDefault && header.repository && !recorded && header.repository_id === undefined) return undefined;
   const { directory, tag_prefix: tagPrefix } = address.kind === "module" ? header : {};
   const isInMonorepo = (directory ?? tagPrefix) !== undefined;
   return { session, name: recorded || defaultRepository(address, settings.aliases), tagPrefix, isInMonorepo };

@@ -58,7 +58,7 @@ async function isGoneForClients(
   return location.kind === "replaced" || isMissing((read) => releases.download(entry.shasums_url, undefined, read));
 }
 
-function addArguments({ run, source, name, address }: Visit): string {
+export function addArguments({ run, source, name, address }: Visit): string {
   const repository = source === run.sources[0] ? formatRepository(name) : urlOf(source, name);
   const named = addressOfRepository(name);
   const isUsual = named && formatAddress(named) === formatAddress(address);

@@ -31,7 +31,7 @@ function providerAgrees(visit: Visit, file: ProviderFile, probe: Probe, hasKeys:
   const released = probe.newestReleases.map(({ tag }) => canonicalVersion(tag));
   const newest = file.versions.toSorted(newestFirst)[0];
   if (!probe.tags.every(({ name }) => tagged.has(canonicalVersion(name)))) return false;
-  if (!probe.repository) {
+  if (!probe.repository && !probe.showsReleases) {
     // Git shows no releases, so a tag that may be about to get one needs a visit.
     return file.versions_errors.every(({ utc_time }) => visit.now - Date.parse(utc_time ?? "") > DAY);
   }

@@ -14,7 +14,7 @@ type Listing = { tags: Tag[]; listedAt: number; displacement?: string } | undefi
 /** A session lasts for one sweep. */
 const listings = new WeakMap<SourceSession, LRUCache<string, Promise<Listing>>>();
 
-function unlessRefused(error: unknown): undefined {
+function unlessUnanswered(error: unknown): undefined {
   if (!isFailure(error, "refused", "flaky", "sign-in")) throw error;
 }
 
@@ -28,7 +28,7 @@ async function listTags({ ports }: Run, { session, name, isInMonorepo }: Origin)
   const asClient = !ports.isPrivate && (!client.prober || isInMonorepo);
   const ways = asClient ? [true, ...(source.hasCredentials ? [false] : [])] : [false];
   for (const anonymously of ways) {
-    const look = await client.git.look(name, { anonymously }).catch(unlessRefused);
+    const look = await client.git.look(name, { anonymously }).catch(unlessUnanswered);
     const displacement = asClient && !anonymously ? `needs the token ${look?.movedTo ?? ""}` : look?.movedTo;
     if (Array.isArray(look?.tags)) return { tags: look.tags, listedAt, displacement };
   }
@@ -54,7 +54,7 @@ async function listTagsOnce(run: Run, origin: Origin): Promise<Listing> {
 async function newestReleases({ session, name }: Origin): Promise<HostedRelease[] | undefined> {
   const { source, client } = session;
   if (client.prober || (source.quota && !source.hasCredentials)) return undefined;
-  return (await client.releases?.list(name, 1).catch(unlessRefused))?.items;
+  return (await client.releases?.list(name, 1).catch(unlessUnanswered))?.items;
 }
 
 /** Without a prober, or when it gives no answer, git's list of tags serves as the probe. */
@@ -67,5 +67,13 @@ export async function probeWithGit(run: Run, kind: PackageKind, origin: Origin):
   const releases = kind === "provider" ? await newestReleases(origin) : undefined;
   const { tags, listedAt, displacement } = listing;
   const state = JSON.stringify(releases ? [own, releases] : own) + (displacement ?? "");
-  return { tags, listedAt, tagCount: tags.length, newestReleases: [], state, isDisplaced: displacement !== undefined };
+  return {
+    tags,
+    listedAt,
+    tagCount: tags.length,
+    newestReleases: releases ?? [],
+    showsReleases: releases !== undefined,
+    state,
+    isDisplaced: displacement !== undefined,
+  };
 }

@@ -36,6 +36,11 @@ export function isFailure(error: unknown, ...kinds: FailureKind[]): error is Sou
   return error instanceof SourceError && kinds.includes(error.kind);
 }
 
+/** For `catch`: gives undefined if the host has turned the request away. */
+export function unlessTurnedAway(error: unknown): undefined {
+  if (!isFailure(error, "refused", "sign-in")) throw error;
+}
+
 /** Whether the host says that there is no such file. Any other failure is thrown. */
 export async function isMissing(download: (read: () => Promise<boolean>) => Promise<boolean>): Promise<boolean> {
   try {

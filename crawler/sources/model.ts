@@ -76,6 +76,8 @@ export interface Probe {
   /** The newest tags, or all of them. */
   tags: Tag[];
   newestReleases: HostedRelease[];
+  /** Without `repository`: whether the releases were asked for too. */
+  showsReleases?: boolean;
   /** When git was asked. Several packages may share its answer. */
   listedAt?: number;
   /** Git showed a rename, or that it takes the token. A file that has all the tags may still be out of date. */

@@ -3,7 +3,7 @@ import { isRegistryAdmin } from "../auth/admin/admins.ts";
 import { belongsInPrivate } from "../auth/partitions.ts";
 import { requireScope } from "../auth/permissions.ts";
 import type { Principal } from "../domain/access/grants.ts";
-import { type Name, nameOf } from "../domain/address.ts";
+import { formatAddress, type Name, nameOf } from "../domain/address.ts";
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { formatRepository } from "../domain/repository.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -39,10 +39,16 @@ export async function surveyOwner(
 
   const inPrivate = await (await codeHost(privatePorts)).repositoriesOf(owner, namespace);
   const byUrl = new Map(inPrivate.map((one) => [one.url, one]));
+  const publicAddresses = new Set(
+    found.flatMap(({ address, state }) => (address && state !== "skipped" ? formatAddress(address) : [])),
+  );
   const described: Found[] = [];
   for (const one of found) {
     const { address, repository, url } = one;
-    const isPublic = address && repository.isPrivate && (await ports.tree.read(packagePath(address)));
+    const isPublic =
+      address &&
+      repository.isPrivate &&
+      (publicAddresses.has(formatAddress(address)) || (await ports.tree.read(packagePath(address))));
     const taken = { ...one, reason: "A public package has that address. Add it by its URL, with --address." };
     described.push(
       describeFound(isPublic ? taken : (repository.isPrivate && byUrl.get(url)) || one, repository.isPrivate),

@@ -8,6 +8,8 @@ import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { formatRepository } from "../../registry/domain/repository.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import { startGitHub } from "../../testkit/github/index.ts";
+import { startGitLab } from "../../testkit/gitlab/index.ts";
+import { text } from "../../testkit/replies.ts";
 import { moduleRepo } from "../admin/crawls.cases.ts";
 import { operate } from "../admin/harness.ts";
 import { createWarmWorld } from "../support/warm.ts";
@@ -143,4 +145,42 @@ test("a namespace's admin reaches no other owner's private repository through an
   await expect(admin.add({ repository: `${url}/acme/own`, address: "acme/open/aws" })).rejects.toThrow(
     "is a public package",
   );
+});
+
+async function operateWithGitLab() {
+  const gitlab = await startGitLab();
+  onTestFinished(() => gitlab.close());
+  return { gitlab, ...(await operate("local", gitlab.env)) };
+}
+
+test("nor another owner's repository that calls itself public, on a host where everyone must sign in", async () => {
+  const { gitlab, as } = await operateWithGitLab();
+  const [rival, own] = ["rival/net", "acme/net"].map((path) => gitlab.createProject(path));
+  const mine = await as("mine", "admin", ["acme"]);
+  const add = ({ url }: { url: string }) => mine.add({ repository: url, address: "acme/net/aws", dry_run: true });
+  expect((await add(rival)).found).toMatchObject([{ state: "new" }]);
+
+  gitlab.overrides.add(({ authorized }) => (authorized ? undefined : text("Sign in.", 401)));
+  await expect(add(rival)).rejects.toMatchObject({ code: "not-found" });
+  expect((await add(own)).found).toMatchObject([{ state: "new" }]);
+});
+
+test("a group's private repository does not hide a public namesake that is added with it", async () => {
+  const { gitlab, admin } = await operateWithGitLab();
+  gitlab.createProject("acme/old/terraform-aws-net", { visibility: "private" });
+  gitlab.createProject("acme/new/terraform-aws-net");
+  const { found } = await admin.add({ repository: `${gitlab.url}/acme`, dry_run: true });
+  expect(found?.map((one) => [one.private, one.state])).toEqual([
+    [true, "skipped"],
+    [false, "new"],
+  ]);
+});
+
+test("adding a GitHub owner again reports a package whose repository was created again", async () => {
+  const world = await createWarmWorld();
+  const repo = moduleRepo(world.github, "acme/terraform-aws-net", ["v1.0.0"]);
+  await world.ok("add", "acme");
+  repo.delete();
+  moduleRepo(world.github, "acme/terraform-aws-net", ["v2.0.0"]);
+  expect((await world.run(["add", "acme"])).output).toContain("--accept-replacement");
 });

@@ -150,6 +150,16 @@ for (const { kind, start, isSkipped, lacks = [] } of DRIVERS) {
       },
     );
 
+    test.skipIf(lacks.includes("releases"))("a release that is deleted before the first sweep is noticed", async () => {
+      const h = await crawlerFor(kind, host);
+      const { release, address } = await watchedProvider(h);
+      const deleteSecond = await release("1.1.0");
+      await h.audit(address);
+      await deleteSecond();
+      await h.sweep();
+      expect(await h.listed(address)).toEqual(["1.0.0"]);
+    });
+
     test.skipIf(lacks.includes("renames in git"))(
       "the next sweep follows a rename, under the old address",
       async () => {
@@ -176,6 +186,25 @@ for (const { kind, start, isSkipped, lacks = [] } of DRIVERS) {
       await repo.setPrivate(false);
       await h.sweep();
       expect(await h.listed(address)).toEqual(["1.0.0"]);
+    });
+
+    test("a repository that comes back unchanged is no longer reported as lost", async () => {
+      const { h, repo, address } = await watchedModule({ keepArchives: true });
+      await h.sweep();
+      await repo.setPrivate(true);
+      let isGone = true;
+      watchRequests(({ url }) =>
+        isGone && url.startsWith(`${host.url}/`) && !url.endsWith("/graphql")
+          ? Response.json({}, { status: 404 })
+          : undefined,
+      );
+      await h.trySweep();
+      expect((await h.status(address)).problem).toContain("no public repository");
+
+      isGone = false;
+      await repo.setPrivate(false);
+      await h.sweep();
+      expect((await h.status(address)).problem).toBeUndefined();
     });
 
     test("nothing is taken from a re-created repository or a namesake elsewhere, until the operator accepts it", async () => {

@@ -1,7 +1,7 @@
 import { objectsInPack, PACK_HEADER_BYTES } from "../../../registry/domain/git/pack.ts";
 import { fetchRequest, type GitRequest, shallowFetch, startOfPack } from "../../../registry/domain/git/protocol.ts";
 import type { RepositoryName } from "../../../registry/domain/repository.ts";
-import { isFailure } from "../errors.ts";
+import { unlessTurnedAway } from "../errors.ts";
 import { type Git, type GitLook, type Reader, urlOf } from "../source.ts";
 import type { Consume, Transport } from "../transport.ts";
 import { listRefs, routeTo } from "./list-refs.ts";
@@ -22,10 +22,6 @@ const UNKNOWN_COMMIT = /not our ref|want \S+ not valid/;
 
 function readIfOk<T>(read: Reader<T>): Consume<T | undefined> {
   return async ({ ok, body }) => (ok && body ? read(body) : undefined);
-}
-
-function unlessRefused(error: unknown): undefined {
-  if (!isFailure(error, "refused", "sign-in")) throw error;
 }
 
 /** The number of objects in the answer to a fetch. */
@@ -73,9 +69,9 @@ export function gitOverHttp(serverUrl: string, host: GitHost, transport: Transpo
     branches: async (repository) => (await list(repository, "refs/heads/")).tags,
     remote: (repository, options) => ({
       hasFilters,
-      post: (request, read) => post(repository, request, read, options?.anonymously).catch(unlessRefused),
+      post: (request, read) => post(repository, request, read, options?.anonymously).catch(unlessTurnedAway),
       download: (url, headers, read) =>
-        transport.send({ url, headers, resource: "web" }, readIfOk(read)).catch(unlessRefused),
+        transport.send({ url, headers, resource: "web" }, readIfOk(read)).catch(unlessTurnedAway),
     }),
     // Someone who has all that they want is sent an empty pack.
     async areInHistory(repository, wants, haves) {
