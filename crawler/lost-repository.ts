@@ -8,7 +8,7 @@ import type { Location } from "./locate.ts";
 import { clonableCheck } from "./modules/clonable.ts";
 import { isMissing } from "./sources/errors.ts";
 import type { Repository } from "./sources/model.ts";
-import { isOn, urlOf } from "./sources/source.ts";
+import { isOn, sourceHost, urlOf } from "./sources/source.ts";
 import type { Visit } from "./visit.ts";
 
 type Lost = Exclude<Location, { kind: "found" }>;
@@ -65,13 +65,24 @@ export function addArguments({ run, source, name, address }: Visit): string {
   return isUsual ? repository : `${repository} --address ${formatAddress(address)}`;
 }
 
+/** A host answers alike for a repository that is gone and one that may not be seen. */
+function describeLoss({ run, source, name, address }: Visit): string {
+  const path = formatRepository(name);
+  if (!run.ports.isPrivate)
+    return `${source.label} has no public repository ${path}. Restore it, or if it is now private, run \`private add ${address.namespace} --move\`.`;
+  const remedy = source.hasCredentials
+    ? "Restore it, or let the registry's token or app read it."
+    : `Give the registry a token for ${sourceHost(source)}.`;
+  return `${source.label} shows this registry no repository ${path}. ${remedy}`;
+}
+
 /** Withdraws what no longer installs because its repository is gone or belongs to someone else. */
 export async function withdrawLostRepository(visit: Visit, location: Lost): Promise<void> {
   const name = formatRepository(visit.name);
   let reason = `Its repository ${name} was deleted, blocked or made private.`;
   visit.lost = new RegistryError(
     "not-found",
-    `${visit.source.label} has no public repository ${name}. Restore it. Versions with a kept copy are still served, until you delete the package's file.`,
+    `${describeLoss(visit)} Versions with a kept copy are still served, until you delete the package's file.`,
   );
   if (location.kind === "replaced") {
     const { id } = location.replacement;

@@ -20,6 +20,9 @@ interface AddFlags extends CrawlingFlags {
 
 const VERSIONS_SHOWN = 3;
 
+/** A folder's page on GitHub, GitLab or Gitea, or a module's `source` with one. A dot suggests a file or a tag. */
+const NAMES_FOLDER = /^[^?#]*(\/(tree|src\/(branch|tag|commit))\/[^/?#]+|[^:/?#]\/)(\/[^/.?#]+)+\/?([?#]|$)/;
+
 function describeVersions({ versions }: Found): string {
   if (!versions) return "";
   if (versions.length === 0) return " No tag names a version. Check the tags, and --tag-prefix.";
@@ -44,14 +47,14 @@ async function preview(request: AddRequest, flags: AddFlags): Promise<void> {
     else output.info(`${one.package} ${verb}${where}${describeVersions(one)}`, one);
   }
   const count = found.filter(({ state }) => state === "new").length;
-  output.info(`${count} packages would be added. Nothing was written.`, { new: count });
+  output.info(`${count} ${count === 1 ? "package" : "packages"} would be added. Nothing was written.`, { new: count });
 }
 
 function printOwner({ owner, found = [], private_crawl }: Added): void {
   for (const one of found) if (one.state === "skipped" && one.package) printSkipped(one);
   const unnamed = found.filter((one) => !one.package).length;
   if (unnamed > 0)
-    output.info(`${unnamed} repositories have names that give no address. --dry-run lists them.`, { unnamed });
+    output.info(`Repositories whose names give no address: ${unnamed}. --dry-run lists them.`, { unnamed });
   output.info(`New provider and module repositories of ${owner} will be watched as they appear.`);
   if (private_crawl)
     output.warn(
@@ -65,6 +68,9 @@ async function add(repository: string, flags: AddFlags): Promise<void> {
   // No data folder is made for a name that cannot be listed.
   const named = flags.registry ? undefined : parseNamed(sourcesOf(flags), repository);
   if (named && namesPackage(named, request)) packageOptionsOf(named, request);
+  // A branch's name may have slashes too, so the folder cannot be read from the URL.
+  if (directory === undefined && NAMES_FOLDER.test(repository))
+    output.warn("The folder in the URL is ignored. If the module is not at the repository's root, give --directory.");
   if (flags.dryRun) return preview(request, flags);
 
   const added = await crawling("Crawling", { ...flags, create: true }, async (admin) => {

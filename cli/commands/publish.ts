@@ -32,7 +32,9 @@ function requireOneForm({ allTags, version }: ModuleFlags, command: Command): vo
     command.error("error: required option '--version <version>' not specified. For every tag, give '--all-tags'.");
 }
 
-async function publishModule(folder: string, flags: ModuleFlags, command: Command): Promise<void> {
+async function publishModule(dir: string | undefined, flags: ModuleFlags, command: Command): Promise<void> {
+  // Loose files are uploaded only from a folder that was named.
+  const folder = dir ?? (flags.allTags ? "." : command.error("error: missing required argument 'dir'"));
   requireOneForm(flags, command);
   const address = parseAddress(flags.address);
   if (address.kind !== "module") {
@@ -89,7 +91,10 @@ export function publishCommands(program: Command): void {
       .option("--source <url>", "where people find the code (default: the CI job's repository)", source)
       .option("--public", "let it be the first public package of its namespace")
       .option("--hide-upstream", "let it take the place of an upstream's package of this address");
-  const module = command("module <dir>", "pack a module's folder and publish it, or every tag of a clone")
+  const module = command(
+    "module [dir]",
+    "pack a module's folder and publish it, or every tag of a clone (by default this one)",
+  )
     .requiredOption("--address <address>", "NAMESPACE/NAME/SYSTEM")
     .option("--version <version>", "such as 1.2.0, or a tag such as vpc/v1.2.0")
     .option("--dry-run", "list and check the files, and send nothing")

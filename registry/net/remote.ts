@@ -114,6 +114,10 @@ function transferError(fault: TransferFault, url: URL, silence: number, error: u
   // fetch says only "fetch failed", and keeps the reason in `cause`.
   const cause = fault === "silent" ? new Error(`silent for ${silence / SECOND} s`) : ((error as Error)?.cause ?? error);
   const reason = messageOf(cause) || (cause as { code?: string }).code;
+  if (/wrong version number|packet length too long/.test(String(reason))) {
+    const message = `${url.host} speaks plain HTTP, not HTTPS. If that is intended, write its URL with http://.`;
+    return new RemoteError("unreachable", message, { cause });
+  }
   const message = `${place} could not be read (${reason}). Check the network, and try again.`;
   const isTemporary = fault === "network" ? !(cause instanceof ProxyRefusal) : silence <= FOR_A_CLIENT.silence;
   return new RemoteError("unreachable", message, { cause, isTemporary });

@@ -184,3 +184,22 @@ test("adding a GitHub owner again reports a package whose repository was created
   moduleRepo(world.github, "acme/terraform-aws-net", ["v2.0.0"]);
   expect((await world.run(["add", "acme"])).output).toContain("--accept-replacement");
 });
+
+test("a private package's status names the token that is lacking, and a public one's how to follow it into private", async () => {
+  const { other, url, env } = await otherHost();
+  const world = await createWarmWorld({ env });
+  moduleRepo(other, "acme/terraform-aws-secret", ["v1.0.0"], { private: true });
+  const open = moduleRepo(other, "team/terraform-aws-open", ["v1.0.0"]);
+  for (const path of ["acme/terraform-aws-secret", open.fullName]) await world.ok("add", `${url}/${path}`);
+  const statusOf = async (address: string) => (await world.ok("status", address)).output;
+
+  open.private = true;
+  await world.run(["crawl"], { env: { TOFU_REGISTRY_FORGE_TOKENS: "" } });
+  expect(await statusOf("acme/secret/aws")).toContain(`Give the registry a token for ${new URL(url).host}.`);
+  expect(await statusOf("team/open/aws")).toContain("private add team --move");
+
+  await world.ok("private", "add", "team", "--move");
+  await world.ok("crawl");
+  for (const address of ["acme/secret/aws", "team/open/aws"])
+    expect(await statusOf(address)).not.toContain("kept copy are");
+});

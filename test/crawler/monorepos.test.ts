@@ -219,3 +219,20 @@ test.for([
   const { code, output } = await h.run(["add", "acme/infrastructure", ...flags]);
   expect([code, output, h.snapshot()]).toEqual([2, expect.stringContaining(message), {}]);
 });
+
+test("a folder in a pasted URL is not taken for --directory, and that is said", async () => {
+  const { h, repo } = await monorepo();
+  const isWarned = async (path: string, ...flags: string[]) => {
+    const url = `${h.github.url}/${repo.fullName}${path}`;
+    const { output } = await h.ok("add", url, "--address", "acme/tags/aws", "--dry-run", ...flags);
+    return output.includes("give --directory");
+  };
+  for (const path of ["/tree/v1.0.0/modules/tags", ".git//modules/tags?ref=v1.0.0"])
+    expect([path, await isWarned(path), await isWarned(path, "--directory", "modules/tags")]).toEqual([
+      path,
+      true,
+      false,
+    ]);
+  for (const path of ["/", "/tree/main/", "/tree/db/2.0.0", "/blob/main/README.md"])
+    expect([path, await isWarned(path)]).toEqual([path, false]);
+});

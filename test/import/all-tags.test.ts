@@ -9,6 +9,8 @@ import { temporaryFolder } from "../../testkit/processes.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { tarGz } from "../../testkit/tar.ts";
 import { lacks } from "../../testkit/tools.ts";
+import { ADMIN_TOKEN } from "../http/runtimes.ts";
+import { runWarm } from "../support/warm.ts";
 import { AS_ADMIN, datesIn, makePrivate, moveIn, servedFiles, sharedRegistry } from "./support.ts";
 
 const registry = sharedRegistry();
@@ -240,4 +242,15 @@ test("mistakes are named", async () => {
     [() => moveIn(single), 2, /--version.*--all-tags/],
   ] as const)
     expect(await run()).toMatchObject({ code, output: expect.stringMatching(message) });
+});
+
+test("--all-tags takes the current clone, and one version needs its folder named", async () => {
+  const { folder, release } = createClone();
+  release("net-v1.0.0", { "net/main.tf": "" });
+  const command = ["publish", "module", "--address", "here/net/aws", "--public", "--registry", registry.url];
+  const run = (...flags: string[]) =>
+    runWarm([...command, ...flags], { cwd: folder, env: { TOFU_REGISTRY_TOKEN: ADMIN_TOKEN } });
+  expect(await run("--version", "2.0.0")).toMatchObject({ code: 2, output: expect.stringContaining("'dir'") });
+  expect((await run("--all-tags", "--directory", "net", "--tag-prefix", "net-")).code).toBe(0);
+  expect(Object.keys(await datesIn(registry, "here/net/aws"))).toEqual(["1.0.0"]);
 });

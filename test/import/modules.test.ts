@@ -329,6 +329,7 @@ test("mistakes are named, and a password is not repeated", async () => {
       1,
       /a\/net\/aws has that address here/,
     ],
+    [() => from(new URL(site.url).host), 1, /speaks plain HTTP.*with http:/],
     [() => from(`${site.url}/elsewhere`), 1, /is no registry/],
     [() => moveIn(["import", "--from", site.url, "a/net/aws", "--registry", site.url]), 1, /older release/],
   ] as const)
