@@ -105,7 +105,7 @@ export async function publishAllTags(folder: string, address: ModuleAddress, fla
   using scratch = openScratch();
   return await withDestination(flags, async (destination, admin) => {
     const run = new ImportRun(destination, admin, flags);
-    const into = await run.open(address, `the tags of ${folder}`);
+    const into = await run.open(address, `the tags of ${folder === "." ? "this clone" : folder}`);
     if (into) {
       into.report.notes.push(...notes);
       await importModules(into, chosen, async (tag) => ({

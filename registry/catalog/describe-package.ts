@@ -29,6 +29,8 @@ export interface PackageDescription {
   source: string;
   /** The kind of code host that `source` is on, if its file says. */
   sourceKind?: string;
+  /** Whether another repository has taken the name in `source`. */
+  isReplaced?: boolean;
   isUploaded?: boolean;
   /** With those that do not install, and in no order. */
   versions: DescribedVersion[];

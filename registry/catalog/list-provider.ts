@@ -32,6 +32,7 @@ export interface ProviderListing {
   target: ProviderAddress;
   source: string;
   sourceKind?: string;
+  isReplaced?: boolean;
   isUploaded?: boolean;
   builds: IndexedProvider["builds"];
   versions: { entry: IndexedVersion; version: string; standing: ServedStanding }[];
@@ -97,6 +98,7 @@ export async function listProvider(catalog: Catalog, address: ProviderAddress): 
     target,
     source: repositoryUrl(target, provider.repository, (await catalog.index.settings()).aliases),
     sourceKind: provider.repositoryKind,
+    isReplaced: provider.isReplaced,
     isUploaded: provider.isUploaded,
     builds: provider.builds,
     versions,

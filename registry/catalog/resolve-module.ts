@@ -34,6 +34,7 @@ export interface ModuleListing {
 
 interface OwnModuleListing extends ModuleListing {
   sourceKind?: string;
+  isReplaced?: boolean;
   isUploaded?: boolean;
   deprecations?: Deprecation[];
   hasWarning: boolean;
@@ -83,6 +84,7 @@ export async function listModule(catalog: Catalog, address: ModuleAddress): Prom
   return {
     source,
     sourceKind: module.repositoryKind,
+    isReplaced: module.isReplaced,
     isUploaded: module.isUploaded,
     versions,
     states,

@@ -27,6 +27,7 @@ export interface IndexedVersion extends Omit<TrustFacts, "protocols"> {
 interface IndexedPackage {
   repository?: string;
   repositoryKind?: string;
+  isReplaced?: boolean;
   isUploaded?: boolean;
   warnings: string[];
   deprecations?: Deprecation[];

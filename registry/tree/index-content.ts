@@ -51,6 +51,7 @@ function factsOf(file: PackageFile): Omit<IndexedModule, "versions"> {
   return {
     repository,
     repositoryKind: repository === file.repository ? file.repository_kind : undefined,
+    isReplaced: file.replaced_by && true,
     isUploaded: file.published,
     warnings: file.warnings,
     deprecations: file.deprecations,

@@ -89,4 +89,11 @@ test("it has them from its host's archive too, with links in the shape of that h
     );
     expect(textOf(html)).toContain("Tag net/v1.0.0 Directory modules/net");
   }
+
+  const onGitea = { ...file, repository, repository_host: "code.example.test", repository_kind: "gitea" };
+  site.write(pathOf(NET), { ...onGitea, replaced_by: { repository_id: 99 } });
+  await site.settle();
+  const replaced = await open(PAGE);
+  expect(textOf(replaced)).toMatch(/another has taken the name.*The network/);
+  expect(replaced).not.toContain("code.example.test");
 });

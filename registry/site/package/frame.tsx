@@ -129,6 +129,7 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
               <Icon name="source" /> <SourceLink url={source} />
             </span>
           )}
+          {request.isReplaced && <span class="source">Its repository is gone, and another has taken the name.</span>}
         </p>
       </div>
       <Tabs {...request} current={tab} />

@@ -31,12 +31,13 @@ export async function routePackage(
   const { description, stars } = (await partition.ports.crawlStore.get([name])).get(name) ?? {};
   const latest = latestOf(found.versions.filter(isListed));
   const versions = found.versions.toSorted(newestFirst);
-  const shapes = found.source
-    ? shapesOf({ url: found.source, kind: found.sourceKind, isUploaded: found.isUploaded })
-    : undefined;
+  // A link would vouch for a stranger's code.
+  const source = found.isReplaced ? "" : found.source;
+  const shapes = source ? shapesOf({ url: source, kind: found.sourceKind, isUploaded: found.isUploaded }) : undefined;
   const request: PackageRequest = {
     ...outer,
     ...found,
+    source,
     shapes,
     name,
     description,
