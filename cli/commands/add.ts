@@ -50,15 +50,15 @@ async function preview(request: AddRequest, flags: AddFlags): Promise<void> {
   output.info(`${count} ${count === 1 ? "package" : "packages"} would be added. Nothing was written.`, { new: count });
 }
 
-function printOwner({ owner, found = [], private_crawl }: Added): void {
+function printOwner({ owner, found = [], crawl, private_crawl }: Added): void {
   for (const one of found) if (one.state === "skipped" && one.package) printSkipped(one);
   const unnamed = found.filter((one) => !one.package).length;
   if (unnamed > 0)
     output.info(`Repositories whose names give no address: ${unnamed}. --dry-run lists them.`, { unnamed });
-  output.info(`New provider and module repositories of ${owner} will be watched as they appear.`);
-  if (private_crawl)
+  if (crawl) output.info(`New provider and module repositories of ${owner} will be watched as they appear.`);
+  if (private_crawl || !crawl)
     output.warn(
-      `For later private ones, add it again. They are found by themselves after: private add ${owner} --move`,
+      `For later private repositories, add it again. To have them found by themselves, first run: private add ${owner} --move`,
     );
 }
 

@@ -72,7 +72,7 @@ async function admitCommit(
     ...(hostArchive ? { git: { remote, commit } } : { packOf: { remote, commit } }),
     checksOnly: !keep,
   } as const;
-  const [isInMonorepo, isNarrowed] = [directory !== undefined, repository.isPrivate && Boolean(directory)];
+  const [isInMonorepo, isNarrowed] = [directory !== undefined, run.ports.isPrivate && Boolean(directory)];
   await using admitted = await admitModule(run.ports, { ...offered, isListed, isInMonorepo, isNarrowed });
   const { copy, folder, tree } = admitted;
   if (!KEPT_ROOT.test(folder))

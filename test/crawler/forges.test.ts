@@ -23,6 +23,9 @@ const HOSTS = sourcesFor({
 
 test.for([
   ["acme/net", "github.com acme/net repository"],
+  ["Acme", "github.com Acme owner"],
+  ["@acme", "github.com acme owner"],
+  ["https://github.com/Acme/", "github.com Acme owner"],
   ["https://github.com/orgs/acme/repositories", "github.com acme owner"],
   ["https://GitLab.test/acme/infra/net.git/", "gitlab.test acme/infra/net either"],
   ["gitlab.test/acme/infra/net/-/tree/main/modules?ref_type=heads", "gitlab.test acme/infra/net either"],
@@ -113,6 +116,16 @@ test("a group is previewed, added with its private repositories in private, and 
 
   const unconfigured = await world.run(["crawl", "acme/net/aws"], { env: { TOFU_REGISTRY_FORGE: undefined } });
   expect(unconfigured.output).toContain(`--forge github=${url}`);
+});
+
+test("a group that has only private repositories is not named in the public tree", async () => {
+  const { other, url, env } = await otherHost();
+  const world = await createWarmWorld({ env });
+  moduleRepo(other, "skunkworks/terraform-aws-secret", ["v1.0.0"], { private: true });
+  const { output } = await world.ok("add", `${url}/skunkworks`, "--address", "acme");
+  expect(output).toContain("acme/secret/aws is watched, in private: 1 versions listed");
+  expect(output).not.toContain("as they appear");
+  expect(world.snapshot()).toEqual({});
 });
 
 test("a dry run of one repository shows its versions, and makes no data folder", async () => {

@@ -2,12 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { addressOf, formatAddress } from "../../registry/domain/address.ts";
-import {
-  installableAddressOf,
-  ownerNameOf,
-  PUBLIC_GITHUB,
-  parseRepositoryName,
-} from "../../registry/domain/repository.ts";
+import { installableAddressOf, PUBLIC_GITHUB, parseRepositoryName } from "../../registry/domain/repository.ts";
 import { parseDuration } from "../../registry/domain/time.ts";
 import { addressAt, packagePath, treeFileAt } from "../../registry/domain/tree-paths.ts";
 
@@ -53,7 +48,6 @@ test.each([
   ["https://github.com/", "https://github.example.com", "github.com"],
 ])("%s is not on %s", (origin, server, host) => {
   expect(() => parseRepositoryName(`${origin}acme/terraform-aws-x`, server)).toThrow(`That is on "${host}"`);
-  expect(() => ownerNameOf(`${origin}acme`, server)).toThrow(`That is on "${host}"`);
 });
 
 test.each([
@@ -63,15 +57,6 @@ test.each([
   "ssh://git@git.example.com:22/",
 ])("%s is on an Enterprise Server with a port", (origin) => {
   expect(parseRepositoryName(`${origin}acme/x`, "https://git.example.com:8443")).toEqual({ owner: "acme", name: "x" });
-});
-
-test("an owner is a name or the URL of its page", () => {
-  expect(["Acme", "@acme", "https://github.com/Acme/"].map((text) => ownerNameOf(text, PUBLIC_GITHUB))).toEqual([
-    "acme",
-    "acme",
-    "acme",
-  ]);
-  expect(ownerNameOf("acme/repo", PUBLIC_GITHUB)).toBeUndefined();
 });
 
 test("whatever parses as an address has a path inside the tree that leads back to it", () => {

@@ -15,7 +15,7 @@ const inputSchema = z.strictObject({ ...addSchema.shape, ...WHY, ...WAIT });
 const outputSchema = z.object({
   package: z.string().optional(),
   owner: z.string().optional().describe("The namespace that an owner's packages go into."),
-  crawl: crawlSchema.optional().describe("Absent after a dry run."),
+  crawl: crawlSchema.optional().describe("Absent after a dry run, and for a private group in a public namespace."),
   private_crawl: crawlSchema.optional().describe("For a group's private repositories, in a public namespace."),
   found: z.array(foundSchema).optional().describe("After a dry run, and for a group on a host of --forge."),
 });
@@ -42,9 +42,14 @@ async function addOwner(context: AdminContext, owner: Named, input: Input): Prom
   const start = await crawlStarter(context, input.wait);
   const found = owner.isOnDefaultHost ? undefined : await surveyOwner(context, owner, namespace);
   const partition = await partitionOf(context, namespace);
-  await (await context.codeHost(partition.ports)).watchOwner(owner, namespace, actor, input.reason);
   const work = { kind: "owner", owner: namespace, group: groupOf(owner, namespace) } as const;
-  const added = { owner: namespace, found, crawl: await start(partition, { targets: [namespace], work }) };
+  const added: Added = { owner: namespace, found };
+  // Without a public repository, the group's own name may be private.
+  const mayBeSecret = found !== undefined && found.length > 0 && found.every((one) => one.private);
+  if (partition.ports.isPrivate || !mayBeSecret) {
+    await (await context.codeHost(partition.ports)).watchOwner(owner, namespace, actor, input.reason);
+    added.crawl = await start(partition, { targets: [namespace], work });
+  }
   const only = (found ?? []).flatMap((one) => (one.private && one.state !== "skipped" && one.package) || []);
   if (partition.ports.isPrivate || only.length === 0) return added;
   const own = await context.partitions.requirePrivate();
