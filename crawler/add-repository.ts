@@ -15,7 +15,7 @@ import {
   sameRepository,
 } from "../registry/domain/repository.ts";
 import { compareVersions, distinctVersions } from "../registry/domain/version.ts";
-import type { FoundRepository, Watched, WatchOptions } from "../registry/ports/code-host.ts";
+import type { FoundRepository, WatchOptions } from "../registry/ports/code-host.ts";
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
@@ -166,7 +166,11 @@ async function candidateOf(run: Run, name: RepositoryRef, options: WatchOptions)
 }
 
 /** Checks a repository and watches it. Nothing is written for one that cannot be listed. */
-export async function watchRepository(run: Run, name: RepositoryRef, options: WatchOptions = {}): Promise<Watched> {
+export async function watchRepository(
+  run: Run,
+  name: RepositoryRef,
+  options: WatchOptions = {},
+): Promise<{ address: Address; isNew: boolean }> {
   const candidate = await candidateOf(run, name, options);
   const { session, repository, address } = candidate;
   const file = await readPackage(run.ports.tree, address);

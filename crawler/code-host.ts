@@ -9,7 +9,7 @@ import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
 import { previewRepository, watchRepository } from "./add-repository.ts";
 import { crawlPackage } from "./crawl-package.ts";
 import { surveyOwner, watchOwner } from "./discover.ts";
-import { locate, originOf } from "./locate.ts";
+import { locate, originOf, sessionOn } from "./locate.ts";
 import { parseNamed } from "./naming.ts";
 import { reportOutcome } from "./report.ts";
 import { type Crawler, mayList, type Run, startRun } from "./run.ts";
@@ -28,7 +28,7 @@ export function createCodeHost(
 ): CodeHost {
   const [source] = crawler.sources;
   const watchTimeout = crawlTimeout === Infinity ? Infinity : LOOKUP_TIMEOUT;
-  const runAs = (actor: string, signal: AbortSignal): Promise<Run> =>
+  const runAs = (actor: string | undefined, signal: AbortSignal): Promise<Run> =>
     startRun({ ...crawler, options: { ...crawler.options, actor } }, signal);
 
   const sourceAt = (host?: string): Source => crawler.sources.find((one) => sourceHost(one) === host) ?? source;
@@ -37,6 +37,10 @@ export function createCodeHost(
   function within<T>(milliseconds: number, work: (signal: AbortSignal) => Promise<T>, host?: string): Promise<T> {
     const label = host === undefined && crawler.sources.length > 1 ? "the code host" : sourceAt(host).label;
     return withDeadline({ what: `Reading from ${label}`, milliseconds, grace: 0 }, work);
+  }
+
+  function running<T>({ host }: NamedRepository, work: (run: Run) => Promise<T>, actor?: string): Promise<T> {
+    return within(watchTimeout, async (signal) => work(await runAs(actor, signal)), host);
   }
 
   return {
@@ -75,48 +79,25 @@ export function createCodeHost(
       return releaseAsset(requireReleases(host, client), url);
     },
 
-    watch: (repository, actor, options) =>
-      within(
-        watchTimeout,
-        async (signal) => {
-          return (await watchRepository(await runAs(actor, signal), withHost(repository), options)).address;
-        },
-        repository.host,
-      ),
+    watch: async (repository, actor, options) =>
+      (await running(repository, (run) => watchRepository(run, withHost(repository), options), actor)).address,
 
     preview: (repository, options) =>
-      within(
-        watchTimeout,
-        async (signal) => previewRepository(await startRun(crawler, signal), withHost(repository), options),
-        repository.host,
-      ),
+      running(repository, (run) => previewRepository(run, withHost(repository), options)),
 
     watchOwner: (owner, namespace, actor, reason) =>
-      within(
-        watchTimeout,
-        async (signal) =>
-          watchOwner(await runAs(actor, signal), { namespace, group: groupOf(owner, namespace) }, reason),
-        owner.host,
-      ),
+      running(owner, (run) => watchOwner(run, { namespace, group: groupOf(owner, namespace) }, reason), actor),
 
     repositoriesOf: (owner, namespace) =>
-      within(
-        watchTimeout,
-        async (signal) => surveyOwner(await startRun(crawler, signal), { namespace, group: groupOf(owner, namespace) }),
-        owner.host,
-      ),
+      running(owner, (run) => surveyOwner(run, { namespace, group: groupOf(owner, namespace) })),
 
     named: (text) => parseNamed(crawler.sources, text),
 
     isOwner: (named) =>
-      within(
-        watchTimeout,
-        async (signal) => {
-          const { accounts } = new SourceSession(sourceAt(named.host), signal).client;
-          return (await accounts?.account(formatRepository(named))) !== undefined;
-        },
-        named.host,
-      ),
+      running(named, async (run) => {
+        const { accounts } = sessionOn(run, named.host).client;
+        return (await accounts?.account(formatRepository(named))) !== undefined;
+      }),
 
     isPrivate: (name, mayKnowOf) =>
       within(watchTimeout, async (signal) => {

@@ -17,7 +17,7 @@ const LONGEST_TEXT = 500;
 
 /** The flag that would make a host a source. */
 export function forgeFlagFor(host: string, { kind = "", scheme = "https" } = {}): string {
-  const known = kind in FORGE_KINDS ? kind : undefined;
+  const known = Object.hasOwn(FORGE_KINDS, kind) ? kind : undefined;
   const likely = known ?? Object.keys(FORGE_KINDS).find((name) => FORGE_KINDS[name]?.usualHosts?.test(host));
   const flag = `--forge ${likely ?? "KIND"}=${scheme}://${host}`;
   return likely ? flag : `${flag}, where KIND is one of ${Object.keys(FORGE_KINDS).join(", ")}`;

@@ -4,7 +4,13 @@ import { parseNamed } from "../../crawler/naming.ts";
 import { output } from "../../node/output.ts";
 import { sourcesOf } from "../../node/sources.ts";
 import type { Added } from "../../registry/admin/operations/add.ts";
-import { type AddRequest, type Found, namesPackage, packageOptionsOf } from "../../registry/crawls/add-request.ts";
+import {
+  type AddRequest,
+  describeTags,
+  type Found,
+  namesPackage,
+  packageOptionsOf,
+} from "../../registry/crawls/add-request.ts";
 import { quoted } from "../../registry/domain/errors.ts";
 import { administer } from "../administer.ts";
 import { type CrawlingFlags, crawling, printCounts, withCrawlFlags } from "../follow-crawls.ts";
@@ -18,17 +24,8 @@ interface AddFlags extends CrawlingFlags {
   dryRun?: boolean;
 }
 
-const VERSIONS_SHOWN = 3;
-
 /** A folder's page on GitHub, GitLab or Gitea, or a module's `source` with one. A dot suggests a file or a tag. */
 const NAMES_FOLDER = /^[^?#]*(\/(tree|src\/(branch|tag|commit))\/[^/?#]+|[^:/?#]\/)(\/[^/.?#]+)+\/?([?#]|$)/;
-
-function describeVersions({ versions }: Found): string {
-  if (!versions) return "";
-  if (versions.length === 0) return " No tag names a version. Check the tags, and --tag-prefix.";
-  const more = versions.length > VERSIONS_SHOWN ? ", …" : "";
-  return ` Its tags name ${versions.length} versions: ${versions.slice(0, VERSIONS_SHOWN).join(", ")}${more}`;
-}
 
 function printSkipped(found: Found): void {
   output.warn(`${found.repository} is skipped. ${found.reason}`, found);
@@ -44,7 +41,7 @@ async function preview(request: AddRequest, flags: AddFlags): Promise<void> {
     const verb = one.state === "new" ? "would be watched" : "is already watched";
     const where = `${one.private ? ", in private" : ""}, from ${one.repository}.`;
     if (one.state === "skipped") printSkipped(one);
-    else output.info(`${one.package} ${verb}${where}${describeVersions(one)}`, one);
+    else output.info(`${one.package} ${verb}${where}${one.versions ? ` ${describeTags(one.versions)}` : ""}`, one);
   }
   const count = found.filter(({ state }) => state === "new").length;
   output.info(`${count} ${count === 1 ? "package" : "packages"} would be added. Nothing was written.`, { new: count });

@@ -3,6 +3,7 @@ import { type Address, formatAddress, type Name, nameOf, parseAddress, whyUnaddr
 import { quoted, RegistryError } from "../domain/errors.ts";
 import { parseDirectory, parseTagPrefix } from "../domain/monorepo.ts";
 import { formatRepository, installableAddressOf } from "../domain/repository.ts";
+import { nameVersions } from "../domain/version.ts";
 import type { FoundRepository, Named, WatchOptions } from "../ports/code-host.ts";
 
 // What `add` takes and gives.
@@ -35,6 +36,13 @@ export type Found = z.infer<typeof foundSchema>;
 
 export function describeFound({ url, address, state, reason, versions }: FoundRepository, isPrivate: boolean): Found {
   return { repository: url, package: address && formatAddress(address), private: isPrivate, state, reason, versions };
+}
+
+/** For a preview of one repository. */
+export function describeTags(versions: readonly string[]): string {
+  return versions.length > 0
+    ? `Its tags name ${nameVersions(versions)}.`
+    : "No tag names a version. Check the tags, and the tag prefix.";
 }
 
 export type AddRequest = z.infer<typeof addSchema>;

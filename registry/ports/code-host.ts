@@ -25,11 +25,6 @@ export function groupOf(owner: Named, namespace: Name): { host: string; path: st
   return owner.isOnDefaultHost && path.toLowerCase() === namespace ? undefined : { host: owner.host, path };
 }
 
-export interface Watched {
-  address: Address;
-  isNew: boolean;
-}
-
 /** One of an owner's repositories, or the one that a dry run was asked about. */
 export interface FoundRepository {
   url: string;

@@ -237,7 +237,7 @@ test.skipIf(lacks("chromium"))("an admin previews a monorepo's module, and adds 
   };
   for (const [label, text] of Object.entries(typed)) await page.getByLabel(label).fill(text);
   await press(page, "button", "Preview");
-  expect(await mainText(page)).toMatch(/1 package would be added.*acme\/net\/aws.*New 1 version: 1\.0\.0/);
+  expect(await mainText(page)).toMatch(/1 package would be added.*acme\/net\/aws.*New Its tags name 1\.0\.0\./);
   expect((await admin.listPackages({})).packages).toEqual([]);
   await expectSound(page);
 

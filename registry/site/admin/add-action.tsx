@@ -1,12 +1,11 @@
 import type { Child } from "hono/jsx";
 import type { InputOf } from "../../admin/administration.ts";
-import type { Found } from "../../crawls/add-request.ts";
+import { describeTags, type Found } from "../../crawls/add-request.ts";
 import { Field } from "../../web/forms.tsx";
 import { counted, Notice, Table } from "../../web/parts.tsx";
 import { type Action, type Given, optional } from "./action.tsx";
 import { crawlOutcome } from "./crawl-outcome.tsx";
 
-const VERSIONS_SHOWN = 3;
 const ROWS_SHOWN = 200;
 
 const STATES: Record<Found["state"], string> = { new: "New", watched: "Already watched", skipped: "Skipped" };
@@ -30,12 +29,6 @@ function requestOf(given: Given): InputOf<"add"> {
   };
 }
 
-function describeVersions(versions: readonly string[]): string {
-  if (versions.length === 0) return "No tag names a version. Check the tag prefix.";
-  const more = versions.length > VERSIONS_SHOWN ? ", …" : "";
-  return `${counted(versions.length, "version")}: ${versions.slice(0, VERSIONS_SHOWN).join(", ")}${more}`;
-}
-
 function foundTable(found: readonly Found[]): Child {
   const rows = found.slice(0, ROWS_SHOWN).map((one) => [
     <>
@@ -45,7 +38,7 @@ function foundTable(found: readonly Found[]): Child {
     <>
       {STATES[one.state]}
       {one.private && ", private"}
-      <div class="hint">{one.reason ?? (one.versions && describeVersions(one.versions))}</div>
+      <div class="hint">{one.reason ?? (one.versions && describeTags(one.versions))}</div>
     </>,
   ]);
   return <Table head={["Package", "State"]} rows={rows} total={found.length} />;
