@@ -8,19 +8,11 @@ import { messageOf, RegistryError } from "../registry/domain/errors.ts";
 import type { VisitReport } from "../registry/ports/crawl-tasks.ts";
 import type { Progress } from "../registry/ports/runtime.ts";
 import { type AdminFlags, administer } from "./administer.ts";
-import { KEEP_FLAGS, withSettings } from "./options.ts";
+import { KEEP_FLAGS, refuseFlags, withSettings } from "./options.ts";
 
 export type CrawlingFlags = AdminFlags & { wait?: boolean };
 
 const GOES_ON = "The registry goes on with it, and `status` and `log` show the result.";
-
-/** Refuses those of these flags that were typed, or --dry-run however it was set: the command would do something else. */
-export function refuseFlags(command: Command, keys: readonly string[], why: string): void {
-  const isGiven = (key: string): boolean =>
-    key === "dryRun" ? command.getOptionValue(key) : command.getOptionValueSource(key) === "cli";
-  const option = command.options.find((one) => keys.includes(one.attributeName()) && isGiven(one.attributeName()));
-  if (option) command.error(`error: option '${option.long}' ${why}`);
-}
 
 /** Adds the flags of a command that crawls, on this machine or in a registry elsewhere. */
 export function withCrawlFlags(command: Command): Command {

@@ -109,3 +109,11 @@ export function platform(text: string): string {
   if (/^[a-z0-9]{1,32}_[a-z0-9]{1,32}$/.test(name)) return name;
   throw new InvalidArgumentError("Write a platform as OS_ARCH, such as linux_amd64.");
 }
+
+/** Refuses those of these flags that were typed, or --dry-run however it was set: the command would do something else. */
+export function refuseFlags(command: Command, keys: readonly string[], why: string): void {
+  const isGiven = (key: string): boolean =>
+    key === "dryRun" ? command.getOptionValue(key) : command.getOptionValueSource(key) === "cli";
+  const option = command.options.find((one) => keys.includes(one.attributeName()) && isGiven(one.attributeName()));
+  if (option) command.error(`error: option '${option.long}' ${why}`);
+}

@@ -19,7 +19,7 @@ import type { FoundRepository, WatchOptions } from "../registry/ports/code-host.
 import { editPackage } from "../registry/tree/edit-tree.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { knownRepositoryId } from "../registry/tree/request-crawl.ts";
-import { allTags } from "./crawl-package.ts";
+import { allTags } from "./all-tags.ts";
 import { identityOf, originOf, sessionOn } from "./locate.ts";
 import { actorOf, mayList, type Run } from "./run.ts";
 import { requireReleases } from "./sources/assets.ts";

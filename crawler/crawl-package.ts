@@ -2,7 +2,6 @@ import { unknownPackage } from "../registry/catalog/catalog.ts";
 import { type Address, formatAddress } from "../registry/domain/address.ts";
 import { type Deadline, withDeadline } from "../registry/domain/deadline.ts";
 import { messageOf, quoted, RegistryError } from "../registry/domain/errors.ts";
-import { LIMITS } from "../registry/domain/limits.ts";
 import type { PackageChange } from "../registry/domain/package-edit.ts";
 import { isDeleted } from "../registry/domain/package-entry.ts";
 import type { PackageFile } from "../registry/domain/package-file.ts";
@@ -13,6 +12,7 @@ import { canonicalVersion } from "../registry/domain/version.ts";
 import type { CrawlRecord } from "../registry/ports/crawl-store.ts";
 import { readPackage } from "../registry/tree/read-tree.ts";
 import { recoverPackage } from "../registry/tree/recover-tree.ts";
+import { allTags } from "./all-tags.ts";
 import { logPackageHealth } from "./lasting-failure.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
 import { withdrawLostRepository } from "./lost-repository.ts";
@@ -23,8 +23,7 @@ import { forgeFlagFor } from "./naming.ts";
 import { updateProvider } from "./providers/update-provider.ts";
 import { requireTrueRename } from "./reused-id.ts";
 import { isBanned, type Run } from "./run.ts";
-import { isFailure, SourceError } from "./sources/errors.ts";
-import type { Probe, Repository, Tag } from "./sources/model.ts";
+import type { Probe, Repository } from "./sources/model.ts";
 import type { SourceSession } from "./sources/session.ts";
 import { deadlineOf } from "./sources/source.ts";
 import { type Drift, Visit, type VisitMode } from "./visit.ts";
@@ -100,21 +99,6 @@ export function pinIdentity(visit: Visit, repository: Repository): void {
       });
     }
   });
-}
-
-/** Every tag of a repository that is known to exist: from git, which costs no quota, or else from the API. */
-export async function allTags(
-  { source, client }: Pick<Visit, "source" | "client">,
-  repository: Repository,
-): Promise<Tag[]> {
-  const listed = await client.git.tags(repository).catch((error: unknown) => {
-    if (!client.gitApi || !isFailure(error, "refused", "flaky", "unreachable")) throw error;
-    return "denied" as const;
-  });
-  const tags = Array.isArray(listed) ? listed : await client.gitApi?.tags(repository);
-  if (!tags) throw new SourceError("refused", `${source.label} does not list the tags. Check the credentials for it.`);
-  if (tags.length < LIMITS.tagsPerRepository) return tags;
-  throw new RegistryError("too-large", `The repository has ${LIMITS.tagsPerRepository} tags or more. Delete some.`);
 }
 
 async function readRepository(visit: Visit, probe: VisitOptions["probe"]): Promise<void> {

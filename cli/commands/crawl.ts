@@ -6,8 +6,8 @@ import { output } from "../../node/output.ts";
 import { interruptSignal } from "../../node/signals.ts";
 import type { Crawl } from "../../registry/crawls/ask-crawl.ts";
 import type { SweepReport } from "../../registry/ports/crawl-tasks.ts";
-import { type CrawlingFlags, crawling, printCounts, refuseFlags, withCrawlFlags } from "../follow-crawls.ts";
-import { changeCommand, duration, integerFrom } from "../options.ts";
+import { type CrawlingFlags, crawling, printCounts, withCrawlFlags } from "../follow-crawls.ts";
+import { changeCommand, duration, integerFrom, refuseFlags } from "../options.ts";
 import { addCommand } from "./add.ts";
 
 const SWEEP_FLAGS = ["targetDuration", "concurrency", "docs", "dryRun"];

@@ -14,8 +14,15 @@ import { hasFailed, type Step } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
 import { parseScope } from "../../registry/keys/key-scope.ts";
 import { type AdminFlags, administer } from "../administer.ts";
-import { refuseFlags } from "../follow-crawls.ts";
-import { adminCommand, changeCommand, decisionCommand, KEEP_FLAGS, settingOption, withSettings } from "../options.ts";
+import {
+  adminCommand,
+  changeCommand,
+  decisionCommand,
+  KEEP_FLAGS,
+  refuseFlags,
+  settingOption,
+  withSettings,
+} from "../options.ts";
 
 /** These commands also work offline, so they should find out soon that they are. */
 const HOST_TIMEOUT = "5s";

@@ -9,7 +9,7 @@ import { parseDirectory, parseTagPrefix } from "../../registry/domain/monorepo.t
 import { sourceUrl } from "../../registry/domain/publication.ts";
 import { hasFailed } from "../../registry/domain/steps.ts";
 import { parseVersion } from "../../registry/domain/version.ts";
-import { baseUrl, forgeOption, repeatable } from "../options.ts";
+import { baseUrl, forgeOption, refuseFlags, repeatable } from "../options.ts";
 import { withHistoryOptions } from "./import.ts";
 
 function source(text: string): string {
@@ -23,11 +23,8 @@ const ONLY_FOR_ALL_TAGS = ["directory", "tagPrefix", "compare", "approve"];
 
 /** A variable that is meant for the other form is no mistake. */
 function requireOneForm({ allTags, version }: ModuleFlags, command: Command): void {
-  const others = allTags ? ["version", "include"] : ONLY_FOR_ALL_TAGS;
-  const stray = command.options
-    .filter((option) => others.includes(option.attributeName()))
-    .find((option) => command.getOptionValueSource(option.attributeName()) === "cli");
-  if (stray) command.error(`error: option '${stray.long}' ${allTags ? "cannot be used with" : "needs"} '--all-tags'`);
+  if (allTags) refuseFlags(command, ["version", "include"], "cannot be used with '--all-tags'");
+  else refuseFlags(command, ONLY_FOR_ALL_TAGS, "needs '--all-tags'");
   if (!allTags && version === undefined)
     command.error("error: required option '--version <version>' not specified. For every tag, give '--all-tags'.");
 }

@@ -2,6 +2,7 @@ import { memoize, uniq } from "es-toolkit";
 import type { ModuleAddress } from "../../registry/domain/address.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
 import { quoted, RegistryError } from "../../registry/domain/errors.ts";
+import { OBJECT_ID } from "../../registry/domain/git/objects.ts";
 import { archiveSourceOf } from "../../registry/domain/modules/module-location.ts";
 import { isNeverPublished } from "../../registry/domain/modules/module-paths.ts";
 import { KEPT_ROOT } from "../../registry/domain/package-schema.ts";
@@ -26,7 +27,7 @@ import type { Verdict } from "./report.ts";
 
 /** The commit or the SHA-256 that a location spells out. A registry of this kind names its files by their hash. */
 function revisionIn(location: string): string | undefined {
-  const commit = /^([0-9a-f]{40}|[0-9a-f]{64})$/.exec(gitSourceOf(location)?.ref?.toLowerCase() ?? "")?.[0];
+  const commit = OBJECT_ID.exec(gitSourceOf(location)?.ref?.toLowerCase() ?? "")?.[0];
   return commit ?? archiveSourceOf(location)?.sha256 ?? /\/v1\/files\/([0-9a-f]{64})\//.exec(location)?.[1];
 }
 

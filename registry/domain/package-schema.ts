@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isSha256Hex } from "./bytes.ts";
 import { parseConstraint } from "./constraints.ts";
+import { OBJECT_ID } from "./git/objects.ts";
 import { listOf } from "./json-file.ts";
 import { canonicalVersion } from "./version.ts";
 
@@ -130,10 +131,7 @@ export const moduleVersionSchema = z.object({
   discovered: z.string().optional(),
   kept: keptFile.optional(),
   kept_root: z.string().regex(KEPT_ROOT, "must be the path of a folder in the archive").optional(),
-  kept_tree: z
-    .string()
-    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be the id of a git tree")
-    .optional(),
+  kept_tree: z.string().regex(OBJECT_ID, "must be the id of a git tree").optional(),
   uploaded_content: keptFile.optional(),
   prefer_git: z.boolean().optional(),
   notes: listOf(z.string()).optional(),
@@ -162,10 +160,7 @@ export const headerSchema = z.object({
   tag_prefix: tagPrefixSchema.optional(),
   repository_id: hostId.optional(),
   /** On a host without ids: a commit that tells the repository from another of its name. */
-  repository_commit: z
-    .string()
-    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a full commit id")
-    .optional(),
+  repository_commit: z.string().regex(OBJECT_ID, "must be a full commit id").optional(),
   owner_id: hostId.optional(),
   replaced_by: z.object({ repository_id: hostId.optional(), utc_time: z.string().optional() }).optional(),
   allow_unsigned: decision.optional(),

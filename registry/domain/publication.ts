@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type Address, formatAddress, whyUnaddressable } from "./address.ts";
 import { RegistryError } from "./errors.ts";
+import { OBJECT_ID } from "./git/objects.ts";
 import { LIMITS, MIB } from "./limits.ts";
 import type { PackageFile } from "./package-file.ts";
 import { importedSchema, type PackageVersion, protocolVersion } from "./package-schema.ts";
@@ -43,7 +44,7 @@ export const uploadQuerySchema = consentSchema.extend({
     .describe("Where the version was before."),
   revision: z
     .string()
-    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a commit's id or a SHA-256")
+    .regex(OBJECT_ID, "must be a commit's id or a SHA-256")
     .optional()
     .describe("With `imported_from`: the commit or the archive's SHA-256 that it had there."),
   released: z.iso

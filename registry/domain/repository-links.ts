@@ -1,3 +1,5 @@
+import { OBJECT_ID } from "./git/objects.ts";
+
 /** A commit's id, or a tag's whole name. */
 export type GitRef = { commit: string } | { tag: string };
 
@@ -31,7 +33,7 @@ export interface VersionLinks {
 }
 
 export function versionLinks(url: string, shapes: LinkShapes | undefined, ref: string): VersionLinks | undefined {
-  const at = /^([0-9a-f]{40}|[0-9a-f]{64})$/i.test(ref) ? { commit: ref } : { tag: ref };
+  const at = OBJECT_ID.test(ref.toLowerCase()) ? { commit: ref } : { tag: ref };
   return (
     shapes && {
       file: (path) => pageOf(url, shapes.file(at, path)),

@@ -1,10 +1,9 @@
 import { byteString, textIn } from "../../../registry/domain/bytes.ts";
+import { OBJECT_ID } from "../../../registry/domain/git/objects.ts";
 import type { Tag } from "../model.ts";
 
 /** How a repository must be asked: in version 0 of the protocol, or in version 2 with the hash of its ids. */
 export type Dialect = "version-0" | "sha1" | "sha256";
-
-const OBJECT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
 
 /** The lines up to a flush packet, and what follows it. Without one they are not whole, and would look like deleted tags. */
 function sectionOf(bytes: Uint8Array): { lines: string[]; rest: Uint8Array } | undefined {

@@ -22,6 +22,9 @@ export interface TreeEntry {
 export const ID_BYTES = 20;
 export const SHA256_ID_BYTES = 32;
 
+/** A whole id of either size, in lower case. */
+export const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+
 /** The size of the ids in the repository that has this one. */
 export function idBytesOf(id: string | undefined): number {
   return id?.length === 2 * SHA256_ID_BYTES ? SHA256_ID_BYTES : ID_BYTES;
