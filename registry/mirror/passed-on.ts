@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { ModuleAddress } from "../domain/address.ts";
+import { OBJECT_ID } from "../domain/git/objects.ts";
 import { atCommit } from "../domain/modules/module-location.ts";
 import { approvalSchema } from "../domain/package-schema.ts";
 import { Refusal } from "../domain/refusal.ts";
@@ -23,10 +24,7 @@ const LASTING_PARAMETERS = ["ref", "rev", "depth", "archive", "checksum", "tag",
 
 const passedOn = z.object({
   location: z.string(),
-  commit: z
-    .string()
-    .regex(/^[0-9a-f]{40}$/)
-    .optional(),
+  commit: z.string().regex(OBJECT_ID).optional(),
   approval: approvalSchema.optional(),
 });
 const passedOnSchema = z.record(z.string(), passedOn).catch({});

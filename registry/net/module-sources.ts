@@ -27,7 +27,7 @@ export async function refsAt(remote: Remote, repository: string): Promise<Map<st
   const url = `${repository.replace(/\/+$/, "")}/info/refs?service=git-upload-pack`;
   const text = await remote.bytes(url, DOCUMENT_BYTES).then(textIn, () => undefined);
   // A line starts with four digits of length, unless the host serves plain files.
-  const lines = text?.matchAll(/([0-9a-f]{40})[ \t]([^\s\0]+)/g) ?? [];
+  const lines = text?.matchAll(/([0-9a-f]{64}|[0-9a-f]{40})[ \t]([^\s\0]+)/g) ?? [];
   return new Map(Array.from(lines, ([, commit, name]) => [name, commit]));
 }
 

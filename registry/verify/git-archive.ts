@@ -1,5 +1,6 @@
 import { byteString, bytesOf, limitedTo, streamFrom } from "../domain/bytes.ts";
 import { quoted } from "../domain/errors.ts";
+import { OBJECT_ID } from "../domain/git/objects.ts";
 import { DamagedPack, firstTreeIn, objectsInPack, PACK_START_BYTES, Pack } from "../domain/git/pack.ts";
 import { type GitRemote, packIn, shallowFetch, startOfPack } from "../domain/git/protocol.ts";
 import { LIMITS } from "../domain/limits.ts";
@@ -51,7 +52,7 @@ async function readHostArchive(archive: Archive, hasher: Hasher): Promise<HostAr
       const [first = ""] = path.split("/", 1);
       const name = path.slice(first.length + 1);
       top ??= first;
-      commit ??= entry.pax?.comment?.match(/^[0-9a-f]{40}$/)?.[0];
+      commit ??= entry.pax?.comment?.match(OBJECT_ID)?.[0];
       if (first !== top || (name === "" && entry.type !== "directory")) {
         throw new NoFaithfulCopy("The archive has no single top folder. Tell the module's author.");
       }

@@ -1,12 +1,16 @@
 // @module-tag quick
 
+import { request } from "node:http";
+import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
+import { unpackTar } from "modern-tar";
 import { expect, onTestFinished, test } from "vitest";
 import { parseRepository } from "../../crawler/naming.ts";
 import { parseAdvertisement } from "../../crawler/sources/git/packets.ts";
 import { createSources, SOURCE_SETTINGS } from "../../crawler/sources/index.ts";
 import { urlOf } from "../../crawler/sources/source.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
+import { splitFolder } from "../../registry/domain/modules/module-location.ts";
 import { parseSettings } from "../../registry/domain/settings.ts";
 import { CLIENTS } from "../../testkit/clients.ts";
 import { folderWith } from "../../testkit/files.ts";
@@ -15,6 +19,7 @@ import { runGit } from "../../testkit/git/run-git.ts";
 import { packets, SERVICE_HEADER } from "../../testkit/git/serve.ts";
 import { lacks } from "../../testkit/tools.ts";
 import { NETWORK } from "../crawler/harness.ts";
+import { bytesOf, from, openRegistry, startSite } from "../mirror/support.ts";
 import { createOnGitHost } from "./drivers/plain-git.ts";
 import { crawlerFor, moduleFiles, watchRequests } from "./harness.ts";
 
@@ -27,13 +32,13 @@ async function gitHost(options?: GitHostOptions) {
 }
 
 /** A repository that the git program has made and packed, with the tag v1.0.0. */
-async function madeByGit(format: "sha1" | "sha256") {
-  const folder = folderWith({ ...moduleFiles(format), "modules/a/main.tf": "# a\n" });
+async function madeByGit(format: "sha1" | "sha256", files = {}) {
+  const folder = folderWith({ ...moduleFiles(format), "modules/a/main.tf": "# a\n", ...files });
   const git = (command: string) =>
     runGit(["-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.test", ...command.split(" ")]);
   for (const command of [`init --object-format=${format}`, "add .", "commit -m 1", "tag -a v1.0.0 -m 1", "gc"])
     await git(command);
-  return { directory: () => `${folder}/.git`, commit: `${await git("rev-parse HEAD")}`.trim() };
+  return { git, directory: () => `${folder}/.git`, commit: `${await git("rev-parse HEAD")}`.trim() };
 }
 
 test.each([
@@ -52,6 +57,44 @@ test.each([
   expect(h.entry("1.0.0", NETWORK)).toMatchObject(entry);
   expect(sent.filter(({ body }) => body?.includes("want "))).toHaveLength(1);
   expect((await h.sweep()).requests).toBe(h.github.requests.length + 1);
+});
+
+test.each([
+  ["sha1", true],
+  ["sha256", false],
+  ["sha256", true],
+] as const)(
+  "ids of %s, static files: %s. A mirror sends clients to the tag's whole commit",
+  async (format, isStatic) => {
+    const [host, repository, site] = await Promise.all([gitHost({ isStatic }), madeByGit(format), startSite()]);
+    host.repositories.set(PATH, repository);
+    site.module("acme/net/aws", "1.0.0", `git::${host.url}/${PATH}?ref=v1.0.0`);
+    const registry = await openRegistry([...from(site), "--upstream-origin", host.url]);
+    const location = async () =>
+      (await registry.get("/v1/modules/acme/net/aws/1.0.0/download")).headers.get("x-terraform-get");
+    const pinned = `git::${host.url}/${PATH}?ref=${repository.commit}`;
+    expect(await location()).toBe(pinned);
+    host.repositories.delete(PATH);
+    expect(await location()).toBe(pinned);
+  },
+);
+
+test("a mirror keeps the files that an archive of a SHA-256 commit leaves out", async () => {
+  const hidden = { ".gitattributes": ".gitattributes export-ignore\nmodules export-ignore\n" };
+  const [host, repository, site] = await Promise.all([gitHost(), madeByGit("sha256", hidden), startSite()]);
+  host.repositories.set(PATH, repository);
+  site.module("acme/net/aws", "1.0.0", `git::${site.url}/o/r?ref=v1.0.0`);
+  site.files.set("/o/r/archive/v1.0.0.tar.gz", await repository.git("archive --format=tar.gz --prefix=top/ v1.0.0"));
+  site.files.set("/o/r.git/git-upload-pack", (response) => {
+    const { method, headers } = response.req;
+    response.req.pipe(
+      request(`${host.url}/${PATH}/git-upload-pack`, { method, headers }, (pack) => pack.pipe(response)),
+    );
+  });
+  const registry = await openRegistry(from(site));
+  const { source } = splitFolder((await registry.json("/v1/modules/acme/net/aws/1.0.0/download")).location);
+  const entries = await unpackTar(gunzipSync(await bytesOf(await registry.get(source))));
+  expect(entries.map(({ header }) => header.name)).toContain("top/modules/a/main.tf");
 });
 
 test("in version 0 of the protocol, a deleted tag's version stays only while its commit can be cloned", async () => {
