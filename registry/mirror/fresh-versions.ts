@@ -4,7 +4,8 @@ import { isoTime } from "../domain/time.ts";
 import { latestOf, nameVersions, newestFirst } from "../domain/version.ts";
 import type { RemoteVersion } from "../net/documents.ts";
 import { NOT_APPROVED } from "./holding.ts";
-import type { PulledListing, Retry, Upstream } from "./upstream.ts";
+import type { PulledListing } from "./pulled-listing.ts";
+import type { Retry, Upstream } from "./upstream.ts";
 
 // The versions that an upstream lists, and that are not stored yet.
 

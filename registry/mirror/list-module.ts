@@ -6,8 +6,9 @@ import type { RemoteVersion } from "../net/documents.ts";
 import { deniedAmong, holding, newestToHold, withFresh } from "./fresh-versions.ts";
 import { type MirroredModule, readMirroredModule } from "./mirrored-module.ts";
 import { hasArchive, pullModule } from "./pull-module.ts";
+import type { PulledListing } from "./pulled-listing.ts";
 import { dueRetries, type RefusedDownload, refusalWarnings } from "./refused-downloads.ts";
-import type { PulledListing, Upstream } from "./upstream.ts";
+import type { Upstream } from "./upstream.ts";
 
 /** What the upstream lists and the rules let in, and what is stored. While it is down, also what was passed on. */
 export async function listPulledModule(upstream: Upstream, address: ModuleAddress): Promise<PulledListing> {

@@ -8,8 +8,9 @@ import type { RemoteVersion } from "../net/documents.ts";
 import { deniedAmong, holding, newestToHold, withFresh } from "./fresh-versions.ts";
 import { type MirroredProvider, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { pullRelease, pullZip, releaseRetry, usableIn } from "./pull-provider.ts";
+import type { PulledListing } from "./pulled-listing.ts";
 import { dueRetries, type RefusedDownload, readRefusedDownloads, refusalWarnings } from "./refused-downloads.ts";
-import type { PulledListing, Upstream } from "./upstream.ts";
+import type { Upstream } from "./upstream.ts";
 
 function warningsOf(upstream: Upstream, { releases }: MirroredProvider): string[] {
   const states = Array.from(releases, ([version, { state }]) => ({ version, state }));

@@ -25,8 +25,9 @@ import { sendMirroredFile } from "./mirrored-files.ts";
 import { releaseFor } from "./mirrored-provider.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { pullPlatforms, pullRelease, pullZip } from "./pull-provider.ts";
+import type { PulledListing } from "./pulled-listing.ts";
 import { NotServed } from "./refusals.ts";
-import type { Caller, PulledListing, Upstream } from "./upstream.ts";
+import type { Caller, Upstream } from "./upstream.ts";
 
 const UNCHECKED =
   "Nobody checks a mirror's signatures but the mirror, and this one's is not checked yet. Install it directly, or crawl it.";

@@ -20,6 +20,7 @@ import { hasRoomToWait, NOT_APPROVED } from "./holding.ts";
 import { isMirrored } from "./mirrored-files.ts";
 import { remoteAsset } from "./offered-release.ts";
 import { passedOnIn, passOn, readPassedOn } from "./passed-on.ts";
+import { refusalOf } from "./refusals.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { SHORT_WAIT, type Upstream } from "./upstream.ts";
 import { readMirroredJson } from "./upstream-tree.ts";
@@ -73,11 +74,11 @@ async function requireServed(
     const fetching = async (): Promise<unknown> =>
       pullModule(upstream, address, version, await locate(upstream, address, version));
     if (hasRoomToWait(upstream.store, json)) await upstream.retry(address, [{ version, what: "hold", run: fetching }]);
-    throw upstream.refusalOf(address, version, NOT_APPROVED);
+    throw refusalOf(upstream.nameOf(address), version, NOT_APPROVED);
   }
   const approval = approvalFor({ servesPending: isReviewer }, record?.approval);
   const state = stateOf({ version, approval, withdrawn: stored?.withdrawn }, undefined);
-  if (isUnlisted(state)) throw upstream.refusalOf(address, version, state);
+  if (isUnlisted(state)) throw refusalOf(upstream.nameOf(address), version, state);
   return stored;
 }
 

@@ -16,6 +16,7 @@ import { hasRoomToWait, NOT_APPROVED } from "./holding.ts";
 import type { PulledRelease } from "./mirrored-provider.ts";
 import { hasZip, type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { fetchOfferedRelease, platformsToAsk, withoutCountersignature, zipOf } from "./offered-release.ts";
+import { refusalOf } from "./refusals.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts";
 import { editMirroredPackage, PULL_ACTOR, readMirroredJson } from "./upstream-tree.ts";
@@ -100,7 +101,7 @@ export async function pullRelease(
   if (!stored) {
     if (upstream.needsApproval && !hasRoomToWait(upstream.store, await readMirroredJson(upstream.store, address))) {
       await upstream.requireListed(address, version);
-      throw upstream.refusalOf(address, version, NOT_APPROVED);
+      throw refusalOf(upstream.nameOf(address), version, NOT_APPROVED);
     }
     const failures = await upstream.flights.run(`${upstream.nameOf(address, version)} first use`, async () => {
       const entry = await upstream.requireListed(address, version);
@@ -113,7 +114,7 @@ export async function pullRelease(
   }
   if (!stored) throw upstream.unavailable(address, version, "Its entry in the upstream's tree is invalid.");
   const { record, state, standings } = stored;
-  if (isUnlisted(state)) throw upstream.refusalOf(address, version, state);
+  if (isUnlisted(state)) throw refusalOf(upstream.nameOf(address), version, state);
   const isLacking = PLATFORM.test(platform ?? "") && !record.targets.some((target) => platformOf(target) === platform);
   if (!platform || !isLacking || !upstream.client) return { address, record, standing: state, standings };
   const listing = await upstream.listingIfUp(address, SHORT_WAIT);

@@ -1,9 +1,11 @@
 import { LRUCache } from "lru-cache";
+import { type Unlisted, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
 import { clipped, messageOf, RegistryError } from "../domain/errors.ts";
 import { DAY, MINUTE } from "../domain/time.ts";
 import type { Ports } from "../ports/ports.ts";
 import type { RefusalCause, RefusalStore, RefusedPull } from "../ports/refusal-store.ts";
 import { eventOf } from "../tree/logged-change.ts";
+import type { PulledListing } from "./pulled-listing.ts";
 
 /** Stated in docs/reference/limits.md. Callers without a name count as one. */
 export const REFUSAL_LIMITS = { each: 200, all: 2000, writesInMinute: 120, keptFor: 30 * DAY } as const;
@@ -26,6 +28,17 @@ export class PullRefused extends NotServed {
   ) {
     super(refused.subject, refused.version, refused.reason, lack);
   }
+}
+
+/** What a caller gets who asks for a version that is not listed. */
+export function refusalOf(subject: string, version: string, state: Unlisted): NotServed {
+  const reason = whyUnlisted(state);
+  if (state.kind === "hidden" || state.kind === "denied")
+    return new PullRefused({ subject, version, cause: "rule", reason });
+  const isUnapproved = state.kind === "pending" || state.kind === "rejected";
+  return isUnapproved
+    ? new PullRefused({ subject, version, cause: "approval", reason })
+    : new NotServed(subject, version, reason);
 }
 
 /** Records refused pulls. Anyone can cause one, so the writes are bounded here, and the records by the store. */
@@ -63,6 +76,15 @@ export class RefusalLog {
     const actor = caller ?? "anonymous";
     if (await this.note(refused, caller, { action: "pull-refused", actor }))
       this.ports.log.warn(`A pull was refused: ${message}`, { caller: actor });
+  }
+
+  /** Records that the rules took versions from a list. With none left, that is a refusal for certain. */
+  async noteLeftOut(subject: string, { versions, unlisted }: PulledListing, caller: string | undefined): Promise<void> {
+    const denied = unlisted.filter(({ state }) => state.kind === "denied");
+    if (denied.length === 0) return;
+    const refused = { subject, reason: unlistedNotices(denied, [], 0).join(" ") };
+    if (versions.length === 0) await this.noteRefused(new PullRefused({ ...refused, cause: "rule" }), caller);
+    else await this.note({ ...refused, cause: "list" }, caller);
   }
 
   recent(host: string, causes: readonly RefusalCause[], limit: number): Promise<RefusedPull[]> {

@@ -1,6 +1,5 @@
 import { limitAsync } from "es-toolkit";
 import { LRUCache } from "lru-cache";
-import { type Unlisted, unlistedNotices, whyUnlisted } from "../catalog/version-state.ts";
 import { type Address, formatAddress, type Name, spellingOf } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
@@ -16,7 +15,8 @@ import type { WaitUntil } from "../ports/runtime.ts";
 import { MOST_WAITING } from "./holding.ts";
 import type { PullPolicy } from "./live-policy.ts";
 import type { MirrorSettings } from "./mirror.ts";
-import { NotServed, PullRefused, type RefusalLog } from "./refusals.ts";
+import type { PulledListing } from "./pulled-listing.ts";
+import { PullRefused, type RefusalLog } from "./refusals.ts";
 import { dateVersions } from "./release-age.ts";
 import { whyDenied } from "./rules.ts";
 import { SingleFlight } from "./single-flight.ts";
@@ -37,13 +37,6 @@ export const PRIVATE_NAMESPACE = "Its namespace is private, so no upstream is as
 const PROBE_NAMESPACE = "tofu-registry-probe" as Name;
 const ZIPS_AT_ONCE = 8;
 const VERSIONS_REMEMBERED = 20_000;
-
-export type PulledListing = Pick<RemoteListing, "source" | "versions" | "warnings"> & {
-  /** Of a module: those of the warnings that are this registry's own. */
-  notices?: string[];
-  /** The versions that are left out, other than for their age or a refused file. */
-  unlisted: { version: string; state: Unlisted }[];
-};
 
 /** Whom an upstream is used for. */
 export interface Caller {
@@ -158,25 +151,8 @@ export class Upstream {
     if (reason) throw new PullRefused({ subject: this.nameOf(address), version, cause: "rule", reason });
   }
 
-  /** Records that the rules took versions from a list. With none left, that is a refusal for certain. */
-  async noteLeftOut(address: Address, { versions, unlisted }: PulledListing): Promise<void> {
-    const denied = unlisted.filter(({ state }) => state.kind === "denied");
-    if (denied.length === 0) return;
-    const [{ refusals }, { actor }] = [this.options, this.caller];
-    const refused = { subject: this.nameOf(address), reason: unlistedNotices(denied, [], 0).join(" ") };
-    if (versions.length === 0) await refusals.noteRefused(new PullRefused({ ...refused, cause: "rule" }), actor);
-    else await refusals.note({ ...refused, cause: "list" }, actor);
-  }
-
-  /** What a caller gets who asks for a version that is not listed. */
-  refusalOf(address: Address, version: string, state: Unlisted): RegistryError {
-    const [subject, reason] = [this.nameOf(address), whyUnlisted(state)];
-    if (state.kind === "hidden" || state.kind === "denied")
-      return new PullRefused({ subject, version, cause: "rule", reason });
-    const isUnapproved = state.kind === "pending" || state.kind === "rejected";
-    return isUnapproved
-      ? new PullRefused({ subject, version, cause: "approval", reason })
-      : new NotServed(subject, version, reason);
+  noteLeftOut(address: Address, listing: PulledListing): Promise<void> {
+    return this.options.refusals.noteLeftOut(this.nameOf(address), listing, this.caller.actor);
   }
 
   unavailable(address: Address, version?: string, reason = "Check the address and the version."): RegistryError {
