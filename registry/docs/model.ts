@@ -1,6 +1,6 @@
 import { GIB, MIB } from "../domain/limits.ts";
 
-/** Stated in docs/using/website.md. */
+/** Stated in docs/reference/package-docs.md. */
 export const DOCS_LIMITS = {
   archiveBytes: 256 * MIB,
   unpackedBytes: 2 * GIB,
@@ -41,23 +41,49 @@ export interface DocPage extends StoredText {
   subcategory?: string;
 }
 
+export interface ModuleOutput {
+  name: string;
+  description?: string;
+  sensitive?: boolean;
+  ephemeral?: boolean;
+  /** The author's reason. */
+  deprecated?: string;
+}
+
+/** `type`, `default` and `condition` are expressions as they are written. An input without a default is required. */
+export interface ModuleInput extends ModuleOutput {
+  type?: string;
+  default?: string;
+  nullable?: false;
+  validations?: { condition: string; message?: string }[];
+}
+
 export interface ModuleFacts {
-  inputs: { name: string; type?: string; description?: string; default?: string; sensitive?: boolean }[];
-  outputs: { name: string; description?: string; sensitive?: boolean }[];
+  inputs: ModuleInput[];
+  outputs: ModuleOutput[];
   providers: { name: string; source: string; version?: string }[];
   calls: { name: string; source: string; version?: string }[];
   resources: { mode: string; type: string; name: string }[];
   requiredVersion?: string;
+  /** Its `moved` blocks, and its `removed` blocks, which have no `to`. Absent before format 2. */
+  moves?: { from: string; to?: string }[];
 }
 
 export interface ModuleFolder extends ModuleFacts {
   /** Empty for the root, else such as `modules/x` or `examples/y`. */
   path: string;
   readme?: StoredText;
+  /** An example's configuration files. Absent before format 2. */
+  code?: StoredText[];
 }
+
+/** Raised when more is read from a source. A manifest of an earlier format is still shown. */
+export const DOCS_FORMAT = 2;
 
 /** What was read from one version's source. It is stored by its hash, as is the bundle of texts. */
 export interface DocsManifest {
+  /** Absent in format 1. */
+  format?: number;
   /** The tag or commit. */
   ref: string;
   bundle: string;

@@ -4,7 +4,7 @@ import { providersNeededBy, RESOURCE_MODES, readConfiguration } from "../domain/
 import { inLoadOrder, isOverride } from "../domain/modules/module-paths.ts";
 import { isBuiltIn } from "../domain/modules/sources.ts";
 import { isTurnOver, type Work } from "../domain/turns.ts";
-import { DOCS_LIMITS, type ModuleFacts } from "./model.ts";
+import { DOCS_LIMITS, type ModuleFacts, type ModuleInput, type ModuleOutput } from "./model.ts";
 
 const STEPS_PER_INPUT = 5;
 
@@ -31,9 +31,31 @@ function codeOf(value: Expression | undefined): string | undefined {
   return value && [first, ...rest.map((line) => line.slice(indent))].join("\n").trim();
 }
 
-function describe({ labels, attributes }: Block): ModuleFacts["outputs"][number] {
-  const sensitive = textOf(attributes.get("sensitive")) === "true" || undefined;
-  return { name: labels[0] ?? "", description: cut(attributes.get("description")?.text?.trim()), sensitive };
+function describe({ labels, attributes }: Block): ModuleOutput {
+  const [sensitive, ephemeral] = ["sensitive", "ephemeral"].map(
+    (name) => textOf(attributes.get(name)) === "true" || undefined,
+  );
+  const [description, deprecated] = ["description", "deprecated"].map((name) =>
+    cut(attributes.get(name)?.text?.trim()),
+  );
+  return { name: labels[0] ?? "", description, sensitive, ephemeral, deprecated };
+}
+
+function describeInput(block: Block): ModuleInput {
+  const { attributes, blocks } = block;
+  const validations = blocks
+    .filter(({ type }) => type === "validation")
+    .map((rule) => ({
+      condition: codeOf(rule.attributes.get("condition")) ?? "",
+      message: cut(textOf(rule.attributes.get("error_message"))),
+    }));
+  return {
+    ...describe(block),
+    type: cut(attributes.get("type")?.text) ?? codeOf(attributes.get("type")),
+    default: codeOf(attributes.get("default")),
+    nullable: textOf(attributes.get("nullable")) === "false" ? false : undefined,
+    validations: validations.length > 0 ? validations : undefined,
+  };
 }
 
 /** Those that are named in `required_providers`, and those that a resource or a `provider` block implies. */
@@ -69,8 +91,7 @@ export function* readModuleFacts(files: ReadonlyMap<string, string>): Work<{ fac
   for (const mode of RESOURCE_MODES) resources = resources.concat(yield* merged(blocks, mode));
   const inputs: ModuleFacts["inputs"] = [];
   for (const block of yield* merged(blocks, "variable")) {
-    const type = cut(block.attributes.get("type")?.text) ?? codeOf(block.attributes.get("type"));
-    inputs.push({ ...describe(block), type, default: codeOf(block.attributes.get("default")) });
+    inputs.push(describeInput(block));
     if (isTurnOver(STEPS_PER_INPUT)) yield;
   }
   const facts: ModuleFacts = {
@@ -84,6 +105,9 @@ export function* readModuleFacts(files: ReadonlyMap<string, string>): Work<{ fac
     })),
     resources: resources.map(({ type: mode, labels: [type = "", name = ""] }) => ({ mode, type, name })),
     requiredVersion: [...constraints].join(", ") || undefined,
+    moves: blocks
+      .filter(({ type }) => type === "moved" || type === "removed")
+      .map(({ attributes }) => ({ from: textOf(attributes.get("from")) ?? "", to: textOf(attributes.get("to")) })),
   };
   return { facts, notes };
 }

@@ -1,3 +1,4 @@
+import { mapAsync } from "es-toolkit";
 import type { Address } from "../domain/address.ts";
 import { bytesOf, encodeText, limitedTo, streamOf, textIn } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
@@ -8,7 +9,7 @@ import { inTurns } from "../domain/turns.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { keepBlob } from "../verify/staging.ts";
 import { isReadme, moduleFolderOf, placeOfFile, splitFrontMatter, titleOf } from "./doc-files.ts";
-import { DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
+import { DOCS_FORMAT, DOCS_LIMITS, type DocPage, type DocsManifest, type StoredText } from "./model.ts";
 import { readModuleFacts } from "./module-facts.ts";
 import { PackedTexts } from "./stored-docs.ts";
 
@@ -105,7 +106,10 @@ async function moduleContent(files: SourceFiles, bundle: PackedTexts, notes: str
     if (path !== "" && code.size === 0) continue;
     const read = await inTurns(readModuleFacts(code));
     notes.push(...read.notes);
-    folders.push({ path, readme, ...read.facts });
+    const shown = path.startsWith("examples")
+      ? await mapAsync([...code], ([file, text]) => bundle.add(file, text), { concurrency: 1 })
+      : undefined;
+    folders.push({ path, readme, code: shown, ...read.facts });
   }
   return { pages: [], folders };
 }
@@ -122,6 +126,7 @@ export async function storeDocs(blobs: Blobs, address: Address, source: Source):
     : moduleContent(files, bundle, notes));
   const more = notes.length > NOTES_KEPT ? [`${notes.length - NOTES_KEPT} more files were left out.`] : [];
   const manifest: DocsManifest = {
+    format: DOCS_FORMAT,
     ref: source.ref,
     bundle: await keepBlob(blobs, new Blob(bundle.parts).stream()),
     ...content,

@@ -1,4 +1,4 @@
-/** How many requests may wait. Stated in docs/using/website.md. */
+/** How many requests may wait. Stated in docs/reference/package-docs.md. */
 export const MAX_DOCS_REQUESTS = 200;
 
 export interface DocsKey {

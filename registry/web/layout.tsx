@@ -20,6 +20,10 @@ export interface PageOptions {
   narrow?: boolean;
   /** For a page that has a search box of its own. */
   hideSearch?: boolean;
+  /** The id of the element that "Skip to content" leads to, if that is not the start of the page. */
+  contentId?: string;
+  /** The path of an Atom feed. */
+  feed?: string;
   /** Loads the page again after so many seconds, where scripts run. */
   refreshSeconds?: number;
   /** Origins, besides this one, that a form may post or be redirected to. */
@@ -78,12 +82,13 @@ function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): 
         <title>{page.title === SITE_NAME ? SITE_NAME : `${page.title} · ${SITE_NAME}`}</title>
         {page.description && <meta name="description" content={clipped(page.description, SHOWN_LENGTH)} />}
         <link rel="icon" href={assetUrl("logo.svg")} type="image/svg+xml" />
+        {page.feed && <link rel="alternate" href={page.feed} type="application/atom+xml" title="Releases" />}
         <link rel="stylesheet" href={assetUrl("site.css")} />
         <script type="module" src={assetUrl("site.js")} />
       </head>
       <body data-refresh={page.refreshSeconds}>
         <header class="site-header">
-          <a class="skip" href="#main">
+          <a class="skip" href={`#${page.contentId ?? "main"}`}>
             Skip to content
           </a>
           <div class="wrap">

@@ -6,4 +6,20 @@ export function packageUrl(address: string, ...rest: string[]): string {
   return `/${encodePath([root, address, ...rest].filter(Boolean).join("/"))}`;
 }
 
+/** A page under a version, which other versions may have too. */
+export interface Place {
+  path: string;
+  /** Such as a module's tab. */
+  query?: Record<string, string>;
+}
+
+export function placeUrl(address: string, version: string, { path, query }: Place): string {
+  const search = String(new URLSearchParams(query));
+  return packageUrl(address, version, path) + (search && `?${search}`);
+}
+
 export const namespaceUrl = (namespace: string): string => `/namespaces/${encodeURIComponent(namespace)}`;
+
+export function redirect(location: string): Response {
+  return new Response(null, { status: 302, headers: { location, "cache-control": "private, no-cache" } });
+}

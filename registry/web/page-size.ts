@@ -4,7 +4,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { utf8Length } from "../domain/bytes.ts";
 import { isTurnOver, type Work } from "../domain/turns.ts";
 
-/** Stated in docs/using/website.md. The parts that one page can have add up to less than the whole. */
+/** Stated in docs/reference/package-docs.md. The parts that one page can have add up to less than the whole. */
 export const PAGE_BYTES = {
   whole: 4_900_000,
   prose: 1_500_000,

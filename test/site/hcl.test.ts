@@ -195,6 +195,7 @@ test("a module's facts are read as OpenTofu loads its files", () => {
     ),
   );
   expect(facts).toEqual({
+    moves: [],
     inputs: [
       { name: "bare", default: "2" },
       { name: "size", description: "How many.\n  Indented.", type: "object({\n  n = number\n})" },

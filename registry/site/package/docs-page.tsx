@@ -12,10 +12,10 @@ import { VersionNotices } from "./overview.tsx";
 /** `path` is what follows `/docs/` in the URL. */
 export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
   const { name, shown, docs } = request;
-  const frame = { tab: "Docs", within: `docs/${path}`.replace(/\/$/, "") } as const;
+  const frame = { tab: "Docs", place: { path: `docs/${path}`.replace(/\/$/, "") } } as const;
   if (!docs || !shown) return packagePage(request, frame, <VersionNotices {...request} />);
   if (!docs.manifest?.pages.length) {
-    return packagePage(request, frame, [<LeftOut {...request} />, await missingDocs(request, docs, frame.within)]);
+    return packagePage(request, frame, [<LeftOut {...request} />, await missingDocs(request, docs, frame.place)]);
   }
   const { pages, ref } = docs.manifest;
   const place = placeInDocs(path);
@@ -23,34 +23,32 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
     pages.find(({ category, slug }) => category === place?.category && slug === place.slug) ??
     (path === "" ? pages[0] : undefined);
   const document = await documentOf(request, current);
+  const before = docsSidebar(pages, current, name, shown.version);
+  const after = document && document.outline.length > 1 && (
+    <nav class="outline" aria-label="On this page">
+      <h2>On this page</h2>
+      {fitting(document.outline, PAGE_BYTES.outline, ({ href, text }) => (
+        <a href={href}>{text}</a>
+      ))}
+    </nav>
+  );
   return packagePage(
     request,
-    { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404 },
-    <div class="docs">
-      {docsSidebar(pages, current, name, shown.version)}
-      <div class="body">
-        {path === "" && <LeftOut {...request} />}
-        {document ? (
-          <Prose document={document} query={request.query} />
-        ) : (
-          <Empty title="No such page">
-            <p>Version {shown.version} has no page at this address. The contents list those it has.</p>
-          </Empty>
-        )}
-        {current && (
-          <p class="origin">
-            <LinkIfKnown url={docsSource(request)?.file(encodePath(current.path))} text={current.path} /> at {ref}
-          </p>
-        )}
-      </div>
-      {document && document.outline.length > 1 && (
-        <nav class="outline" aria-label="On this page">
-          <h2>On this page</h2>
-          {fitting(document.outline, PAGE_BYTES.outline, ({ href, text }) => (
-            <a href={href}>{text}</a>
-          ))}
-        </nav>
+    { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404, columns: "docs", before, after },
+    <>
+      {path === "" && <LeftOut {...request} />}
+      {document ? (
+        <Prose document={document} query={request.query} />
+      ) : (
+        <Empty title="No such page">
+          <p>Version {shown.version} has no page at this address. The contents list those it has.</p>
+        </Empty>
       )}
-    </div>,
+      {current && (
+        <p class="origin">
+          <LinkIfKnown url={docsSource(request)?.file(encodePath(current.path))} text={current.path} /> at {ref}
+        </p>
+      )}
+    </>,
   );
 }

@@ -7,7 +7,7 @@ import type { StoredText } from "../../docs/model.ts";
 import { loadDocument } from "../../docs/prose.tsx";
 import { versionLinks } from "../../domain/repository-links.ts";
 import { latestOf } from "../../domain/version.ts";
-import { packageUrl } from "../../web/links.ts";
+import { type Place, placeUrl } from "../../web/links.ts";
 import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
 import { docsSource, type PackageRequest, SourceLink } from "./frame.tsx";
 
@@ -15,11 +15,11 @@ export async function documentOf(
   request: PackageRequest,
   text: StoredText | undefined,
 ): Promise<PagedDocument | undefined> {
-  const { partition, name, shown, docs } = request;
+  const { allDocs, name, shown, docs } = request;
   if (!docs?.manifest || !shown || !text) return undefined;
   const { version, directory } = shown;
   const scope = { address: name, version, directory, source: docsSource(request), manifest: docs.manifest };
-  return loadDocument(partition.ports.blobs, scope, text);
+  return loadDocument(allDocs.blobs, scope, text);
 }
 
 function whyMissing(docs: FoundDocs): [title: string, text: Child] {
@@ -52,19 +52,19 @@ function whyMissing(docs: FoundDocs): [title: string, text: Child] {
   }
 }
 
-/** Why a version shows no docs, and where else to read. `within` is the page to read of another version. */
-export async function missingDocs(request: PackageRequest, docs: FoundDocs, within: string): Promise<JSX.Element> {
-  const { partition, name, source, shapes, versions, shown } = request;
+/** Why a version shows no docs, and where else to read. `place` is the page to read of another version. */
+export async function missingDocs(request: PackageRequest, docs: FoundDocs, place: Place): Promise<JSX.Element> {
+  const { allDocs, name, source, shapes, versions, shown } = request;
   const ref = shown?.commit ?? shown?.tag;
   const folder = ref && shown?.directory && versionLinks(source, shapes, ref)?.folder(shown.directory);
-  const stored = new Set(await partition.docs.storedVersions(name));
+  const stored = new Set(await allDocs.storedVersions());
   const other = latestOf(versions.filter((entry) => entry !== shown && isListed(entry) && stored.has(entry.version)));
   const [title, text] = whyMissing(docs);
   return (
     <Empty title={title}>
       <p>{text}</p>
       <p class="actions">
-        {other && <a href={packageUrl(name, other.version, within)}>Read the docs of {other.version}</a>}
+        {other && <a href={placeUrl(name, other.version, place)}>Read the docs of {other.version}</a>}
         {source && <SourceLink url={folder || source}>Read them in the repository</SourceLink>}
       </p>
     </Empty>

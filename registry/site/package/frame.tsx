@@ -2,6 +2,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { type DescribedVersion, isListed, type PackageDescription } from "../../catalog/describe-package.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
+import type { PackageDocs } from "../../docs/package-docs.ts";
 import type { Address } from "../../domain/address.ts";
 import { type LinkShapes, type VersionLinks, versionLinks } from "../../domain/repository-links.ts";
 import type { Page } from "../../http/route.ts";
@@ -9,7 +10,7 @@ import { KindBadges } from "../../search/package-list.tsx";
 import type { PageRequest } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
-import { namespaceUrl, packageUrl } from "../../web/links.ts";
+import { namespaceUrl, type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { formatNumber, Stars } from "../../web/parts.tsx";
 
 const VERSIONS_IN_MENU = 12;
@@ -28,6 +29,7 @@ export interface PackageRequest extends PageRequest, PackageDescription {
   shown?: DescribedVersion;
   /** Those of the version shown, if it installs and the page shows any. */
   docs?: FoundDocs;
+  allDocs: PackageDocs;
   /** Whether even the public packages need permission. */
   isClosed: boolean;
   /** Whether another package has a page for this reader. */
@@ -35,9 +37,15 @@ export interface PackageRequest extends PageRequest, PackageDescription {
 }
 
 export interface FrameOptions extends Partial<Pick<PageOptions, "title" | "status">> {
-  tab: "Overview" | "Docs" | "Versions" | "Status";
-  /** This page's path under a version, so that the menu of versions leads to the same page. */
-  within?: string;
+  tab: "Overview" | "Docs" | "Versions" | "Compare" | "Status";
+  /** So that the menu of versions leads to the same page. */
+  place?: Place;
+  /** The class that lays out `before`, the content and `after`. "Skip to content" passes over `before`. */
+  columns?: string;
+  before?: Child;
+  after?: Child;
+  /** Whether the page waits for docs, and so loads again by itself. Default: whether the version shown does. */
+  isWaiting?: boolean;
 }
 
 /** The pages on the code host of what the docs were read from. */
@@ -57,7 +65,7 @@ export function LinkIfKnown({ url, text }: { url?: string; text: string }): JSX.
   return url ? <SourceLink url={url}>{text}</SourceLink> : <span>{text}</span>;
 }
 
-function versionMenu({ name, versions, latest, shown }: PackageRequest, within = ""): JSX.Element {
+function versionMenu({ name, versions, latest, shown }: PackageRequest, place: Place = { path: "" }): JSX.Element {
   const listed = versions.filter(isListed);
   return (
     <details class="menu">
@@ -68,7 +76,7 @@ function versionMenu({ name, versions, latest, shown }: PackageRequest, within =
       </summary>
       <div class="suggestions">
         {listed.slice(0, VERSIONS_IN_MENU).map((entry) => (
-          <a href={packageUrl(name, entry.version, within)} aria-current={entry === shown ? "true" : undefined}>
+          <a href={placeUrl(name, entry.version, place)} aria-current={entry === shown ? "true" : undefined}>
             <span>{entry.version}</span>
             {entry === latest && <span class="badge latest">latest</span>}
           </a>
@@ -103,12 +111,13 @@ function Tabs({ name, address, versions, latest, shown, current }: PackageReques
 }
 
 /** A package's heading and tabs, around one of its pages. */
-export function packagePage(request: PackageRequest, { tab, within, ...page }: FrameOptions, content: Child): Page {
+export function packagePage(request: PackageRequest, options: FrameOptions, content: Child): Page {
   const { name, address, description, source, stars, docs } = request;
+  const { tab, place, columns, before, after, isWaiting = docs?.state === "waiting", ...page } = options;
   const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
-  const refreshSeconds = docs?.state === "waiting" ? REFRESH_WHILE_WAITING : undefined;
+  const refreshSeconds = isWaiting ? REFRESH_WHILE_WAITING : undefined;
   return renderPage(
-    { ...page, title, description, refreshSeconds },
+    { ...page, title, description, refreshSeconds, contentId: "content" },
     <>
       <div class="package-head">
         <div class="title">
@@ -118,7 +127,7 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
             <wbr />
             {name.slice(address.namespace.length + 1)}
           </h1>
-          {request.shown && versionMenu(request, within)}
+          {request.shown && versionMenu(request, place)}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">
@@ -133,7 +142,13 @@ export function packagePage(request: PackageRequest, { tab, within, ...page }: F
         </p>
       </div>
       <Tabs {...request} current={tab} />
-      {content}
+      <div class={columns}>
+        {before}
+        <div id="content" class="body" tabindex={-1}>
+          {content}
+        </div>
+        {after}
+      </div>
     </>,
   );
 }

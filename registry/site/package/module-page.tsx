@@ -44,7 +44,7 @@ export async function modulePage(request: PackageRequest, path: string): Promise
   const code = (source: string, version: string): string =>
     moduleBlock(path.split("/").at(-1) || address.name, path ? `${source}//${path}` : source, version, folder);
   return overviewPage(request, {
-    within: path,
+    place: { path },
     title: path || undefined,
     status: isUnknown ? 404 : 200,
     notices: (

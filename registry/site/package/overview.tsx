@@ -140,11 +140,9 @@ async function provenanceOf({ partition, address, shown }: PackageRequest): Prom
 export async function overviewPage(request: PackageRequest, overview: Overview): Promise<Page> {
   const { notices, code, facts, contents, body, ...frame } = overview;
   const { name, address, versions, shown, docs } = request;
-  const docsPath = address.kind === "provider" ? "docs" : (frame.within ?? "");
-  return packagePage(
-    request,
-    { ...frame, tab: "Overview" },
-    <div class="overview">
+  const docsPlace = frame.place ?? { path: address.kind === "provider" ? "docs" : "" };
+  const before = (
+    <>
       <div class="notices">{notices}</div>
       <aside aria-label="About this version">
         {code && <Usage {...request} code={code} />}
@@ -157,24 +155,28 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
         {await provenanceOf(request)}
         {body && code && <RecentVersions {...request} />}
       </aside>
-      <div class="body">
-        {contents.length > 0 && (
-          <nav class="contents" aria-label="Contents">
-            {contents.map(({ href, title, count }) => (
-              <a href={href}>
-                <strong>{formatNumber(count)}</strong> {count === 1 ? title.slice(0, -1) : title}
-              </a>
-            ))}
-          </nav>
-        )}
-        {body || <VersionTable {...request} versions={versions.slice(0, VERSIONS_WITHOUT_DOCS)} brief />}
-        {!body && versions.length > VERSIONS_WITHOUT_DOCS && (
-          <p class="small">
-            <a href={packageUrl(name, "versions")}>All {counted(versions.length, "version")}</a>
-          </p>
-        )}
-        {docs && !docs.manifest && (await missingDocs(request, docs, docsPath))}
-      </div>
-    </div>,
+    </>
+  );
+  return packagePage(
+    request,
+    { ...frame, tab: "Overview", columns: "overview", before },
+    <>
+      {contents.length > 0 && (
+        <nav class="contents" aria-label="Contents">
+          {contents.map(({ href, title, count }) => (
+            <a href={href}>
+              <strong>{formatNumber(count)}</strong> {count === 1 ? title.slice(0, -1) : title}
+            </a>
+          ))}
+        </nav>
+      )}
+      {body || <VersionTable {...request} versions={versions.slice(0, VERSIONS_WITHOUT_DOCS)} brief />}
+      {!body && versions.length > VERSIONS_WITHOUT_DOCS && (
+        <p class="small">
+          <a href={packageUrl(name, "versions")}>All {counted(versions.length, "version")}</a>
+        </p>
+      )}
+      {docs && !docs.manifest && (await missingDocs(request, docs, docsPlace))}
+    </>,
   );
 }

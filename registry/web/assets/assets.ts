@@ -2,10 +2,12 @@ import { RegistryError } from "../../domain/errors.ts";
 import { adminStyles } from "./admin-styles.ts";
 import { baseStyles } from "./base-styles.ts";
 import { controlStyles } from "./control-styles.ts";
+import { moduleStyles } from "./module-styles.ts";
 import { packageStyles } from "./package-styles.ts";
 import { pageStyles } from "./page-styles.ts";
 import { proseStyles } from "./prose-styles.ts";
 import { script } from "./script.ts";
+import { searchScript } from "./search-script.ts";
 
 const LOGO = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" stroke="#16202c" stroke-width="1.5" stroke-linejoin="round">
 <path fill="#fff3b8" d="M16 2.5 28.5 9 16 15.5 3.5 9z"/><path fill="#ffd83d" d="M3.5 9 16 15.5v14L3.5 23z"/>
@@ -21,9 +23,9 @@ function asset(contentType: string, body: string): { contentType: string; body: 
 const ASSETS = {
   "site.css": asset(
     "text/css; charset=utf-8",
-    baseStyles + controlStyles + pageStyles + packageStyles + proseStyles + adminStyles,
+    baseStyles + controlStyles + pageStyles + packageStyles + moduleStyles + proseStyles + adminStyles,
   ),
-  "site.js": asset("text/javascript; charset=utf-8", script),
+  "site.js": asset("text/javascript; charset=utf-8", script + searchScript),
   "logo.svg": asset("image/svg+xml", LOGO),
 };
 

@@ -48,7 +48,7 @@ summary { cursor: pointer; }
 .wrap { width: 100%; max-width: 76rem; margin: 0 auto; padding-inline: clamp(1rem, 3vw, 2rem); }
 main.wrap { flex: 1; padding-block: 2.25rem 4rem; }
 main.narrow { max-width: 50rem; }
-main:focus-visible { outline: none; }
+main:focus-visible, #content:focus-visible { outline: none; }
 .muted { color: var(--muted); }
 .small { font-size: .875rem; }
 .lead { color: var(--muted); font-size: 1.08rem; }

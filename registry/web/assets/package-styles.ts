@@ -42,15 +42,6 @@ export const packageStyles = `
 .contents a { padding: .3rem .8rem; color: inherit; font-size: .88rem; text-decoration: none; border: 1px solid var(--line); border-radius: 9px; overflow-wrap: anywhere; }
 .contents a:hover { border-color: var(--link); color: var(--link); }
 .body > h2 { margin-top: 1rem; }
-.body > section > h2 { margin-top: 2.5rem; }
-.declarations > li { padding: .85rem 0; border-top: 1px solid var(--line); font-size: .94rem; }
-.declarations > :target { background: var(--glow); box-shadow: 0 0 0 .5rem var(--glow); }
-.declarations a { color: inherit; text-decoration: none; }
-.declarations p { margin: .2rem 0 .3rem; white-space: pre-line; overflow-wrap: anywhere; }
-.detail { display: grid; grid-template-columns: 4rem minmax(0, 1fr); align-items: baseline; margin-top: .25rem; }
-.detail > span { color: var(--muted); font-size: .82rem; }
-.detail > code { justify-self: start; overflow-wrap: anywhere; }
-.detail pre { margin: 0; padding: .5rem .75rem; max-height: 22rem; }
 
 .docs { display: grid; gap: 1.25rem 2.5rem; grid-template-columns: 16rem minmax(0, 1fr) 11rem; align-items: start; }
 .docs > .sidebar, .outline { position: sticky; top: 1rem; max-height: calc(100vh - 2rem); overflow-y: auto; font-size: .88rem; }

@@ -1,0 +1,21 @@
+import { type Address, formatAddress } from "../domain/address.ts";
+import type { Blobs } from "../ports/blobs.ts";
+import type { Partition } from "../ports/partition.ts";
+import { type FoundDocs, findDocs } from "./find-docs.ts";
+
+/** The docs of one package's versions, wherever the package comes from. */
+export interface PackageDocs {
+  /** Holds the texts that its manifests name. */
+  blobs: Blobs;
+  /** Those of a version that installs. If they have to be fetched, this asks for that and does not wait. */
+  find(version: string): Promise<FoundDocs>;
+  storedVersions(): Promise<string[]>;
+}
+
+export function packageDocs(partition: Partition, address: Address): PackageDocs {
+  return {
+    blobs: partition.ports.blobs,
+    find: (version) => findDocs(partition, address, version),
+    storedVersions: () => partition.docs.storedVersions(formatAddress(address)),
+  };
+}

@@ -1,0 +1,37 @@
+import { quoted, RegistryError } from "../../domain/errors.ts";
+import { canonicalVersion } from "../../domain/version.ts";
+import type { Page } from "../../http/route.ts";
+import { packageUrl, redirect } from "../../web/links.ts";
+import { docsPage } from "./docs-page.tsx";
+import type { PackageRequest } from "./frame.tsx";
+import { modulePage } from "./module-page.tsx";
+import { providerPage } from "./provider-page.tsx";
+import { statusPage } from "./status-page.tsx";
+import { versionsPage } from "./versions-page.tsx";
+
+/** One of a package's pages. `path` is what follows its address in the URL. */
+export async function showPackage(request: PackageRequest, path: string): Promise<Page | Response> {
+  const { name, address, versions, allDocs } = request;
+  if (path === "versions") return versionsPage(request);
+  if (path === "status") return statusPage(request);
+
+  const [first = "", ...rest] = path.split("/");
+  if (first === "docs") return redirect(packageUrl(name, "latest", path));
+  if (first !== "" && first !== "latest") {
+    const version = canonicalVersion(first);
+    request.shown = versions.find((entry) => entry.version === version);
+    if (!request.shown) {
+      throw new RegistryError(
+        "not-found",
+        `${name} has no version ${quoted(first)}. Its status tab says why a tag is not listed.`,
+      );
+    }
+  }
+  if (address.kind === "provider" && rest.length > 0 && rest[0] !== "docs") {
+    throw new RegistryError("not-found", `${name} has no such page.`);
+  }
+  // A version that does not install has no docs: what it says may be why it was withdrawn.
+  if (request.shown?.state === "listed") request.docs = await allDocs.find(request.shown.version);
+  if (address.kind === "module") return modulePage(request, rest.join("/"));
+  return rest.length > 0 ? docsPage(request, rest.slice(1).join("/")) : providerPage(request);
+}
