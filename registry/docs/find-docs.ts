@@ -1,3 +1,4 @@
+import { delay } from "es-toolkit";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { noteForReader } from "../domain/deadline.ts";
 import { RegistryError } from "../domain/errors.ts";
@@ -13,6 +14,7 @@ import type { DocsManifest } from "./model.ts";
 import { wholeManifest } from "./stored-docs.ts";
 
 const READER_WAITS = MINUTE;
+const LOOK_EVERY = 100;
 
 export type FoundDocs =
   | { state: "stored"; manifest: DocsManifest }
@@ -50,4 +52,17 @@ export async function findDocs(partition: Partition, address: Address, version: 
   if (manifest) return { state: "stored", manifest };
   if (record?.problem) return { state: "failed", problem: record.problem, retryAt: record.retryAt };
   return { state: partition.docsBudget > 0 || !isDue ? "waiting" : "absent" };
+}
+
+export async function waitForDocs(
+  partition: Partition,
+  address: Address,
+  version: string,
+  milliseconds: number,
+): Promise<FoundDocs> {
+  for (let left = milliseconds; ; left -= LOOK_EVERY) {
+    const found = await findDocs(partition, address, version);
+    if (found.state !== "waiting" || left <= 0) return found;
+    await delay(LOOK_EVERY);
+  }
 }

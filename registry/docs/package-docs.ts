@@ -1,7 +1,7 @@
 import { type Address, formatAddress } from "../domain/address.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import type { Partition } from "../ports/partition.ts";
-import { type FoundDocs, findDocs } from "./find-docs.ts";
+import { type FoundDocs, findDocs, waitForDocs } from "./find-docs.ts";
 
 /** The docs of one package's versions, wherever the package comes from. */
 export interface PackageDocs {
@@ -9,6 +9,8 @@ export interface PackageDocs {
   blobs: Blobs;
   /** Those of a version that installs. If they have to be fetched, this asks for that and does not wait. */
   find(version: string): Promise<FoundDocs>;
+  /** Also asks for them. Resolves once they are stored in the current format or have failed, or the time is up. */
+  wait(version: string, milliseconds: number): Promise<FoundDocs>;
   storedVersions(): Promise<string[]>;
 }
 
@@ -16,6 +18,7 @@ export function packageDocs(partition: Partition, address: Address): PackageDocs
   return {
     blobs: partition.ports.blobs,
     find: (version) => findDocs(partition, address, version),
+    wait: (version, milliseconds) => waitForDocs(partition, address, version, milliseconds),
     storedVersions: () => partition.docs.storedVersions(formatAddress(address)),
   };
 }
