@@ -49,9 +49,25 @@ export async function wholeManifest(blobs: Blobs, hash: string | undefined): Pro
   return manifest && (await blobs.sizeOf(manifest.bundle)) !== undefined ? manifest : undefined;
 }
 
+async function unpacked(stream: ReadableStream<Uint8Array>, { path }: StoredText): Promise<string> {
+  return decodeText(await readAll(gunzip(stream), DOCS_LIMITS.textBytes, path));
+}
+
 export async function readText(blobs: Blobs, manifest: DocsManifest, text: StoredText): Promise<string> {
   const stream = await blobs.open(manifest.bundle, { offset: text.offset, length: text.length });
-  return stream ? decodeText(await readAll(gunzip(stream), DOCS_LIMITS.textBytes, text.path)) : "";
+  return stream ? unpacked(stream, text) : "";
+}
+
+/** Many texts, with one read of their bundle. */
+export async function* readTexts<T extends StoredText>(
+  blobs: Blobs,
+  manifest: DocsManifest,
+  texts: readonly T[],
+): AsyncIterable<[T, string]> {
+  const bundle = await readAll((await blobs.open(manifest.bundle)) ?? null, Infinity, "The docs");
+  for (const text of texts) {
+    yield [text, await unpacked(streamOf(bundle.subarray(text.offset, text.offset + text.length)), text)];
+  }
 }
 
 /** The hashes of one version's stored docs, by what to call each. */

@@ -33,6 +33,8 @@ function kindOf({ state, trust, commit, kept }: Verdict): keyof typeof WORDING {
   return state === "listed" ? (trust ?? (commit ? "pinned" : kept ? "stored" : "tagged")) : state;
 }
 
+export const statementOf = (verdict: Verdict): string => WORDING[kindOf(verdict)][2];
+
 export function TrustBadge({ verdict }: { verdict: Verdict }): JSX.Element {
   const [tone, label] = WORDING[kindOf(verdict)];
   return (

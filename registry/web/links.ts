@@ -18,6 +18,10 @@ export function placeUrl(address: string, version: string, { path, query }: Plac
   return packageUrl(address, version, path) + (search && `?${search}`);
 }
 
+export function compareUrl(address: string, from: string, to: string): string {
+  return placeUrl(address, "", { path: "compare", query: { from, to } });
+}
+
 export const namespaceUrl = (namespace: string): string => `/namespaces/${encodeURIComponent(namespace)}`;
 
 export function redirect(location: string): Response {

@@ -79,7 +79,7 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     // Docs: highlighting, the sidebar, relative links, and an older version that is fetched on demand.
     expect(await page.locator(".prose .hl-keyword").first().innerText()).toBe("resource");
     await expectSound(page);
-    await page.getByLabel("Filter the pages").fill("start");
+    await page.getByRole("searchbox", { name: "Search these docs" }).fill("start");
     expect(await page.locator(".sidebar a:visible").allInnerTexts()).toEqual(["Getting started"]);
     await link(page, "Getting started").click();
     await link(page, "the alert's reference").click();
@@ -88,6 +88,10 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await page.locator(".menu summary").click();
     await link(page, "1.0.0").click();
     await page.getByText("docs/resources/alert.md at v1.0.0").waitFor({ timeout: 60_000 });
+    expect(new URL(page.url()).hash).toBe("#doc-metrics");
+    await page.goto(`${DOCS}/resources/alert`);
+    for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+    expect(await page.locator(":focus").innerText()).toMatch(/^weather_alert/);
 
     // The provider's page and its status.
     await page.goto("/providers/acme/weather");

@@ -3,7 +3,7 @@ import { pathUnder } from "../../domain/modules/module-paths.ts";
 import type { VersionLinks } from "../../domain/repository-links.ts";
 import { encodePath, packageUrl } from "../../web/links.ts";
 import { categoryOf, type DocPlace, docUrl, insideDocsFolder, isReadme, placeInDocs } from "../doc-files.ts";
-import type { DocsManifest } from "../model.ts";
+import type { DocPage, DocsManifest } from "../model.ts";
 import { ID_PREFIX, type LinkResolver } from "./sanitize.ts";
 
 export interface LinkScope {
@@ -49,9 +49,9 @@ function placesFor(path: string, address: string): (DocPlace | undefined)[] {
 }
 
 /** Kept, since a large provider has thousands of pages. */
-const indexes = new WeakMap<DocsManifest, { prefix: string; pages: Map<string, DocPlace> }>();
+const indexes = new WeakMap<DocsManifest, { prefix: string; pages: Map<string, DocPage> }>();
 
-function pageAt(manifest: DocsManifest, address: string, place: DocPlace): DocPlace | undefined {
+export function pageAt(manifest: DocsManifest, address: string, place: DocPlace): DocPage | undefined {
   // A resource's page is named with or without the provider's prefix, in files and in links alike.
   const prefix = `${address.split("/")[1]}_`;
   const keyOf = ({ category, slug }: DocPlace): string => `${category}/${slug}`;

@@ -1,54 +1,75 @@
-import { placeInDocs } from "../../docs/doc-files.ts";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { docUrl, placeInDocs } from "../../docs/doc-files.ts";
+import type { PagedDocument } from "../../docs/markdown/pages.ts";
+import { pageAt } from "../../docs/markdown/resolve-links.ts";
 import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
-import { encodePath } from "../../web/links.ts";
+import { encodePath, redirect } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
-import { Empty } from "../../web/parts.tsx";
+import type { Query } from "../../web/pager.tsx";
+import { docsResults } from "./docs-results.tsx";
 import { docsSidebar } from "./docs-sidebar.tsx";
 import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
 import { docsSource, LinkIfKnown, type PackageRequest, packagePage } from "./frame.tsx";
+import { missingDocPage } from "./missing-doc-page.tsx";
 import { VersionNotices } from "./overview.tsx";
 
+function Outline({ outline }: PagedDocument): JSX.Element | null {
+  return outline.length > 1 ? (
+    <details class="outline" open data-folds="72rem">
+      <summary>On this page</summary>
+      <nav aria-label="On this page">
+        <h2>On this page</h2>
+        {fitting(outline, PAGE_BYTES.outline, ({ href, text }) => (
+          <a href={href}>{text}</a>
+        ))}
+      </nav>
+    </details>
+  ) : null;
+}
+
+/** `?anchor=` chooses the page of a long text that has that anchor. */
+function pageQuery({ pages }: PagedDocument, { anchor, ...query }: Query): Query {
+  const at = anchor ? pages.findIndex((html) => html.includes(` id="${anchor}"`)) : -1;
+  return at > 0 ? { ...query, page: String(at + 1) } : query;
+}
+
 /** `path` is what follows `/docs/` in the URL. */
-export async function docsPage(request: PackageRequest, path: string): Promise<Page> {
+export async function docsPage(request: PackageRequest, path: string): Promise<Page | Response> {
   const { name, shown, docs } = request;
-  const frame = { tab: "Docs", place: { path: `docs/${path}`.replace(/\/$/, "") } } as const;
-  if (!docs || !shown) return packagePage(request, frame, <VersionNotices {...request} />);
-  if (!docs.manifest?.pages.length) {
-    return packagePage(request, frame, [<LeftOut {...request} />, await missingDocs(request, docs, frame.place)]);
+  const searched = path === "" ? request.query.q?.trim() : undefined;
+  const place = { path: `docs/${path}`.replace(/\/$/, ""), query: searched ? { q: searched } : undefined };
+  if (!docs || !shown) return packagePage(request, { tab: "Docs", place }, <VersionNotices {...request} />);
+  const { manifest } = docs;
+  if (!manifest?.pages.length) {
+    const content = [<LeftOut {...request} />, await missingDocs(request, docs, place)];
+    return packagePage(request, { tab: "Docs", place }, content);
   }
-  const { pages, ref } = docs.manifest;
-  const place = placeInDocs(path);
-  const current =
-    pages.find(({ category, slug }) => category === place?.category && slug === place.slug) ??
-    (path === "" ? pages[0] : undefined);
+  const asked = placeInDocs(path);
+  const found = (asked && pageAt(manifest, name, asked)) ?? (path === "" ? manifest.pages[0] : undefined);
+  // Between versions, a page's file may gain or lose the provider's prefix.
+  if (found && path !== "" && found.slug !== asked?.slug) return redirect(docUrl(name, shown.version, found));
+  const current = searched ? undefined : found;
+  const before = docsSidebar(manifest.pages, current, name, shown.version, searched);
+  const frame = { tab: "Docs", place, columns: "docs", before } as const;
+  if (searched) {
+    const results = await docsResults(request, shown.version, manifest, searched);
+    return packagePage(request, { ...frame, title: "Search the docs" }, results);
+  }
   const document = await documentOf(request, current);
-  const before = docsSidebar(pages, current, name, shown.version);
-  const after = document && document.outline.length > 1 && (
-    <nav class="outline" aria-label="On this page">
-      <h2>On this page</h2>
-      {fitting(document.outline, PAGE_BYTES.outline, ({ href, text }) => (
-        <a href={href}>{text}</a>
-      ))}
-    </nav>
-  );
+  if (!current || !document) {
+    const content = [await missingDocPage(request, shown.version, manifest, asked), <LeftOut {...request} />];
+    return packagePage(request, { ...frame, title: "No such page", status: 404 }, content);
+  }
   return packagePage(
     request,
-    { ...frame, title: current?.title ?? "No such page", status: current ? 200 : 404, columns: "docs", before, after },
+    { ...frame, title: current.title, before: [before, <Outline {...document} />] },
     <>
       {path === "" && <LeftOut {...request} />}
-      {document ? (
-        <Prose document={document} query={request.query} />
-      ) : (
-        <Empty title="No such page">
-          <p>Version {shown.version} has no page at this address. The contents list those it has.</p>
-        </Empty>
-      )}
-      {current && (
-        <p class="origin">
-          <LinkIfKnown url={docsSource(request)?.file(encodePath(current.path))} text={current.path} /> at {ref}
-        </p>
-      )}
+      <Prose document={document} query={pageQuery(document, request.query)} />
+      <p class="origin">
+        <LinkIfKnown url={docsSource(request)?.file(encodePath(current.path))} text={current.path} /> at {manifest.ref}
+      </p>
     </>,
   );
 }

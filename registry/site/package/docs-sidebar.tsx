@@ -23,6 +23,7 @@ export function docsSidebar(
   current: DocPage | undefined,
   address: string,
   version: string,
+  searched = "",
 ): JSX.Element {
   const base = packageUrl(address, version);
   function item(page: DocPage): string {
@@ -60,13 +61,29 @@ export function docsSidebar(
     return group(label, members, lists.join(""));
   }
   return (
-    <details class="sidebar" open data-sidebar>
-      <summary>Contents</summary>
-      <nav aria-label="Docs">
-        <input type="search" placeholder="Filter" aria-label="Filter the pages" data-filter hidden />
-        {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}
-        <FirstOf shown={pages.length} total={all.length} />
-      </nav>
-    </details>
+    <form class="docs-side" action={packageUrl(address, version, "docs")} aria-label="Search these docs">
+      <input
+        type="search"
+        name="q"
+        value={searched}
+        placeholder="Search these docs"
+        aria-label="Search these docs"
+        aria-describedby="docs-search-hint"
+        autocomplete="off"
+        autocapitalize="none"
+        spellcheck={false}
+        data-filter
+      />
+      <p class="hint" id="docs-search-hint">
+        Enter searches arguments and text.
+      </p>
+      <details class="sidebar" open data-folds="56rem">
+        <summary>Contents</summary>
+        <nav aria-label="Docs">
+          {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}
+          <FirstOf shown={pages.length} total={all.length} />
+        </nav>
+      </details>
+    </form>
   );
 }

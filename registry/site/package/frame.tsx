@@ -10,10 +10,10 @@ import { KindBadges } from "../../search/package-list.tsx";
 import type { PageRequest } from "../../search/page-request.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
-import { namespaceUrl, type Place, packageUrl, placeUrl } from "../../web/links.ts";
+import { compareUrl, namespaceUrl, type Place, packageUrl } from "../../web/links.ts";
 import { formatNumber, Stars } from "../../web/parts.tsx";
+import { NotLatest, VersionMenu } from "./version-menu.tsx";
 
-const VERSIONS_IN_MENU = 12;
 const REFRESH_WHILE_WAITING = 4;
 
 /** A request for one of a package's pages. `partition` holds the package, and `versions` has the newest first. */
@@ -65,35 +65,15 @@ export function LinkIfKnown({ url, text }: { url?: string; text: string }): JSX.
   return url ? <SourceLink url={url}>{text}</SourceLink> : <span>{text}</span>;
 }
 
-function versionMenu({ name, versions, latest, shown }: PackageRequest, place: Place = { path: "" }): JSX.Element {
-  const listed = versions.filter(isListed);
-  return (
-    <details class="menu">
-      <summary>
-        <span class="visually-hidden">Version </span>
-        {shown?.version}
-        {shown === latest && <span class="badge latest">latest</span>}
-      </summary>
-      <div class="suggestions">
-        {listed.slice(0, VERSIONS_IN_MENU).map((entry) => (
-          <a href={placeUrl(name, entry.version, place)} aria-current={entry === shown ? "true" : undefined}>
-            <span>{entry.version}</span>
-            {entry === latest && <span class="badge latest">latest</span>}
-          </a>
-        ))}
-        <a href={packageUrl(name, "versions")}>
-          <span class="muted">All versions</span>
-        </a>
-      </div>
-    </details>
-  );
-}
-
 function Tabs({ name, address, versions, latest, shown, current }: PackageRequest & { current: string }): JSX.Element {
+  const isOther = shown && latest && shown !== latest && isListed(shown);
   const tabs = {
     Overview: packageUrl(name, shown === latest ? "" : (shown?.version ?? "")),
     Docs: address.kind === "provider" && shown && packageUrl(name, shown.version, "docs"),
     Versions: packageUrl(name, "versions"),
+    Compare:
+      versions.filter(isListed).length > 1 &&
+      (isOther ? compareUrl(name, shown.version, latest.version) : packageUrl(name, "compare")),
     Status: packageUrl(name, "status"),
   };
   return (
@@ -112,12 +92,14 @@ function Tabs({ name, address, versions, latest, shown, current }: PackageReques
 
 /** A package's heading and tabs, around one of its pages. */
 export function packagePage(request: PackageRequest, options: FrameOptions, content: Child): Page {
-  const { name, address, description, source, stars, docs } = request;
-  const { tab, place, columns, before, after, isWaiting = docs?.state === "waiting", ...page } = options;
-  const title = [page.title ?? (tab === "Overview" ? "" : tab), name].filter(Boolean).join(" · ");
+  const { name, address, description, source, stars, docs, shown, latest } = request;
+  const { tab, place = { path: "" }, columns, before, after, isWaiting = docs?.state === "waiting", ...page } = options;
+  const subject = shown && shown !== latest ? `${name} ${shown.version}` : name;
+  const feed = packageUrl(name, "releases.atom");
+  const title = [page.title ?? (tab === "Overview" ? "" : tab), subject].filter(Boolean).join(" · ");
   const refreshSeconds = isWaiting ? REFRESH_WHILE_WAITING : undefined;
   return renderPage(
-    { ...page, title, description, refreshSeconds, contentId: "content" },
+    { ...page, title, description, refreshSeconds, feed, contentId: "content" },
     <>
       <div class="package-head">
         <div class="title">
@@ -127,7 +109,7 @@ export function packagePage(request: PackageRequest, options: FrameOptions, cont
             <wbr />
             {name.slice(address.namespace.length + 1)}
           </h1>
-          {request.shown && versionMenu(request, place)}
+          {request.shown && <VersionMenu {...request} place={place} />}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">
@@ -142,6 +124,7 @@ export function packagePage(request: PackageRequest, options: FrameOptions, cont
         </p>
       </div>
       <Tabs {...request} current={tab} />
+      <NotLatest {...request} place={place} />
       <div class={columns}>
         {before}
         <div id="content" class="body" tabindex={-1}>

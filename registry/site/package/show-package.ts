@@ -1,11 +1,12 @@
 import { quoted, RegistryError } from "../../domain/errors.ts";
 import { canonicalVersion } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
-import { packageUrl, redirect } from "../../web/links.ts";
+import { placeUrl, redirect } from "../../web/links.ts";
 import { docsPage } from "./docs-page.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { modulePage } from "./module-page.tsx";
 import { providerPage } from "./provider-page.tsx";
+import { releasesFeed } from "./releases-feed.ts";
 import { statusPage } from "./status-page.tsx";
 import { versionsPage } from "./versions-page.tsx";
 
@@ -13,10 +14,11 @@ import { versionsPage } from "./versions-page.tsx";
 export async function showPackage(request: PackageRequest, path: string): Promise<Page | Response> {
   const { name, address, versions, allDocs } = request;
   if (path === "versions") return versionsPage(request);
+  if (path === "releases.atom") return releasesFeed(request);
   if (path === "status") return statusPage(request);
 
   const [first = "", ...rest] = path.split("/");
-  if (first === "docs") return redirect(packageUrl(name, "latest", path));
+  if (first === "docs") return redirect(placeUrl(name, "latest", { path, query: request.query }));
   if (first !== "" && first !== "latest") {
     const version = canonicalVersion(first);
     request.shown = versions.find((entry) => entry.version === version);

@@ -4,10 +4,11 @@ import type { DescribedVersion } from "../../catalog/describe-package.ts";
 import { groupBy } from "../../domain/lists.ts";
 import type { Page } from "../../http/route.ts";
 import { DeprecatedBadge, Explanation, TrustBadge } from "../../status/trust-badge.tsx";
-import { packageUrl } from "../../web/links.ts";
+import { type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { paginate } from "../../web/pager.tsx";
-import { counted, Empty, Facts, Table, Time } from "../../web/parts.tsx";
+import { counted, Empty, Facts, shortened, Table, Time } from "../../web/parts.tsx";
 import { type PackageRequest, packagePage } from "./frame.tsx";
+import { placeIn } from "./version-menu.tsx";
 
 export const VERSIONS_PER_PAGE = 100;
 
@@ -23,11 +24,12 @@ export function VersionTable({
   versions,
   latest,
   brief,
-}: PackageRequest & { brief?: boolean }): JSX.Element {
+  place = { path: "" },
+}: PackageRequest & { brief?: boolean; place?: Place }): JSX.Element {
   const columns: Record<string, (entry: DescribedVersion) => Child> = {
     Version: (entry) => (
       <>
-        <a class="version" href={packageUrl(name, entry.version)}>
+        <a class="version" href={placeUrl(name, entry.version, place)}>
           {entry.version}
         </a>{" "}
         {entry === latest && <span class="badge latest">latest</span>}
@@ -63,19 +65,26 @@ export function VersionTable({
 export function versionsPage(request: PackageRequest): Page {
   const { name, versions } = request;
   const { items, pager } = paginate(request.query, versions, VERSIONS_PER_PAGE);
+  const place = placeIn(request.query);
   const hint = (
     <p>
-      Is a tag missing? <a href={packageUrl(name, "status")}>The status tab</a> says why.
+      Is a tag missing? <a href={packageUrl(name, "status")}>The status tab</a> says why. To hear of new releases,
+      follow <a href={packageUrl(name, "releases.atom")}>the Atom feed</a>.
     </p>
   );
   return packagePage(
     request,
-    { tab: "Versions" },
+    { tab: "Versions", place },
     versions.length === 0 ? (
       <Empty title="No versions yet">{hint}</Empty>
     ) : (
       <>
-        <VersionTable {...request} versions={items} />
+        {place.path && (
+          <p class="muted breaking">
+            Each version opens at <code>{shortened(place.path)}</code>.
+          </p>
+        )}
+        <VersionTable {...request} versions={items} place={place} />
         {pager}
         <div class="muted small">{hint}</div>
       </>

@@ -17,8 +17,11 @@ export const packageStyles = `
 .menu > summary::after { content: ""; flex: none; width: .4em; height: .4em; border: solid var(--muted); border-width: 0 2px 2px 0; rotate: 45deg; translate: 0 -.12em; }
 .menu .suggestions { right: auto; width: 14rem; font-size: .92rem; }
 .menu .suggestions a { padding-block: .3rem; }
+.menu input { margin-bottom: .3rem; }
+.menu ul { position: relative; list-style: none; margin: 0; padding: 0; max-height: min(22rem, 50vh); overflow-y: auto; }
+.menu li a { outline-offset: -2px; }
 .menu [aria-current] { font-weight: 700; }
-.tabs { display: flex; gap: clamp(1rem, 3vw, 1.75rem); margin-bottom: 1.75rem; border-bottom: 1px solid var(--line); }
+.tabs { display: flex; flex-wrap: wrap; column-gap: clamp(.7rem, 3vw, 1.75rem); margin-bottom: 1.75rem; border-bottom: 1px solid var(--line); }
 .tabs a { padding: .6rem 0; margin-bottom: -1px; color: var(--muted); font-weight: 500; text-decoration: none; white-space: nowrap; border-bottom: 3px solid transparent; }
 .tabs a:hover { color: var(--text); }
 .tabs [aria-current] { color: var(--text); border-color: #f0b400; }
@@ -43,9 +46,14 @@ export const packageStyles = `
 .contents a:hover { border-color: var(--link); color: var(--link); }
 .body > h2 { margin-top: 1rem; }
 
-.docs { display: grid; gap: 1.25rem 2.5rem; grid-template-columns: 16rem minmax(0, 1fr) 11rem; align-items: start; }
-.docs > .sidebar, .outline { position: sticky; top: 1rem; max-height: calc(100vh - 2rem); overflow-y: auto; font-size: .88rem; }
-.sidebar [data-filter] { margin-bottom: .6rem; padding-block: .35rem; }
+.docs { display: grid; gap: 1.25rem 2.5rem; grid-template: "side body outline" / 16rem minmax(0, 1fr) 11rem; align-items: start; }
+.docs > .body { grid-area: body; }
+.outline { grid-area: outline; }
+.docs-side, .outline { position: sticky; top: 1rem; max-height: calc(100vh - 2rem); font-size: .88rem; }
+.docs-side { grid-area: side; display: flex; flex-direction: column; gap: .4rem; }
+.docs-side > .hint { font-size: .78rem; }
+.sidebar, .outline { overflow-y: auto; }
+.sidebar { position: relative; }
 .sidebar ul { list-style: none; margin: 0; padding: 0; }
 .sidebar nav summary { padding: .4rem .2rem; font-weight: 600; }
 .sidebar nav summary span { font-weight: 400; font-size: .8rem; }
@@ -54,18 +62,26 @@ export const packageStyles = `
 .sidebar li a, .outline a { display: block; padding: .22rem .55rem; color: var(--muted); text-decoration: none; border-radius: 7px; overflow-wrap: anywhere; outline-offset: -2px; }
 .sidebar li a:hover, .outline a:hover { color: var(--text); background: var(--sunken); }
 .sidebar li [aria-current] { color: var(--info); background: var(--info-wash); font-weight: 600; }
+.outline > summary { display: none; }
 .outline h2 { padding: .3rem .55rem 0; }
 .origin { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid var(--line); color: var(--muted); font-size: .85rem; overflow-wrap: anywhere; }
 @media (max-width: 72rem) {
-  .docs { grid-template-columns: 15rem minmax(0, 1fr); }
-  .outline { display: none; }
+  .docs { grid-template: "side outline" auto "side body" 1fr / 15rem minmax(0, 1fr); row-gap: .5rem; }
+  .outline { position: static; max-height: 70vh; padding: 0 1rem; border: 1px solid var(--line); border-radius: 10px; }
+  .outline > summary { display: list-item; padding: .55rem 0; font-weight: 600; }
+  .outline h2 { display: none; }
   .overview { column-gap: 2rem; grid-template-columns: minmax(0, 1fr) 21rem; }
+}
+@media (max-width: 26rem) {
+  .tabs { font-size: .9rem; }
+  .tabs .badge { display: none; }
 }
 @media (max-width: 56rem) {
   .overview { grid-template: "notices" "aside" "body" / minmax(0, 1fr); }
   .overview > aside > section:has(.recent) { display: none; }
-  .docs { grid-template-columns: minmax(0, 1fr); }
-  .docs > .sidebar { position: relative; top: 0; max-height: 70vh; }
+  .docs { grid-template: "side" "outline" "body" / minmax(0, 1fr); }
+  .docs > .body { margin-top: .75rem; }
+  .docs-side { position: static; max-height: 70vh; }
   .menu { position: static; }
 }
 `;

@@ -39,11 +39,28 @@ for (const input of all("[data-filter]")) {
   });
 }
 
-for (const sidebar of all("[data-sidebar]")) {
-  const narrow = matchMedia("(max-width: 56rem)");
+for (const sidebar of all("[data-folds]")) {
+  const narrow = matchMedia("(max-width: " + sidebar.dataset.folds + ")");
   (narrow.onchange = () => (sidebar.open = !narrow.matches))();
   const current = sidebar.querySelector("[aria-current]");
   if (current) sidebar.scrollTop = current.offsetTop - sidebar.clientHeight / 2;
+}
+
+// A server never sees the anchor, so only the script can take it to another version.
+addEventListener("click", ({ target }) => {
+  const link = target.closest("[data-keeps-anchor] a");
+  if (link) link.hash = location.hash;
+});
+
+for (const menu of all(".menu")) {
+  const [list, current] = [menu.querySelector("ul"), menu.querySelector("[aria-current]")];
+  menu.addEventListener("toggle", () => current && (list.scrollTop = current.offsetTop - list.clientHeight / 2));
+  menu.addEventListener("keydown", ({ key, target }) => {
+    if (key === "Escape") menu.firstElementChild.focus();
+    if (key !== "Enter" || !target.matches("input")) return;
+    const links = all("li:not([hidden]) a", list);
+    (links.find((link) => link.textContent.startsWith(target.value.trim())) ?? links[0])?.click();
+  });
 }
 
 const closeMenus = (inside) => all(".menu[open]").forEach((menu) => (menu.open = menu.contains(inside)));
