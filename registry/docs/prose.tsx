@@ -6,18 +6,18 @@ import { MIB } from "../domain/limits.ts";
 import { sleep } from "../domain/time.ts";
 import { inTurns, type Work } from "../domain/turns.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import { packageUrl } from "../web/links.ts";
 import { paginate, type Query } from "../web/pager.tsx";
 import { inPages, type PagedDocument } from "./markdown/pages.ts";
 import { renderMarkdown } from "./markdown/render.ts";
 import { type LinkScope, linkResolver } from "./markdown/resolve-links.ts";
-import type { LinkResolver } from "./markdown/sanitize.ts";
 import { SECTION_LENGTH } from "./markdown/sections.ts";
 import type { StoredText } from "./model.ts";
 import { readText } from "./stored-docs.ts";
 
-/** Its keys hold the text's hash, so no entry is ever stale. The longest real page takes 11 MiB, and seconds to render. */
+/** Its keys hold the text's hash, so no entry is ever stale. The longest real page takes 15 MiB, and seconds to render. */
 const rendered = new LRUCache<string, PagedDocument>({
-  maxSize: 16 * MIB,
+  maxSize: 24 * MIB,
   sizeCalculation: ({ pages }, key) => 2 * (sumBy(pages, ({ length }) => length) + key.length),
 });
 
@@ -55,17 +55,20 @@ async function renderLong(key: string, work: Work<PagedDocument>): Promise<Paged
   throw new Error("Rendering the text failed in another request.");
 }
 
-function* render(source: string, resolve: LinkResolver): Work<PagedDocument> {
-  return yield* inPages(yield* renderMarkdown(source, resolve));
+function* render(source: string, scope: LinkScope, { path }: StoredText): Work<PagedDocument> {
+  const folder = scope.manifest.folders.find(({ readme }) => readme?.path === path);
+  const tabbed = folder && { facts: folder, url: packageUrl(scope.address, scope.version, folder.path) };
+  return yield* inPages(yield* renderMarkdown(source, linkResolver(scope, path), tabbed));
 }
 
+/** A module's README comes without the generated sections that its folder's tabs show. */
 export async function loadDocument(blobs: Blobs, scope: LinkScope, text: StoredText): Promise<PagedDocument> {
   const { address, version, directory, source, manifest } = scope;
   const key = JSON.stringify([address, version, directory, source?.file(""), manifest.bundle, text.path]);
   const known = rendered.get(key);
   if (known) return known;
   const markdown = await readText(blobs, manifest, text);
-  const work = render(markdown, linkResolver(scope, text.path));
+  const work = render(markdown, scope, text);
   const document = await (markdown.length > SECTION_LENGTH ? renderLong(key, work) : inTurns(work));
   rendered.set(key, document);
   return document;

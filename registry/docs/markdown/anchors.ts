@@ -1,45 +1,108 @@
-import type { Token } from "markdown-it";
-import { ID_PREFIX } from "./sanitize.ts";
+import { isTurnOver, type Work } from "../../domain/turns.ts";
+import { ID_PREFIX, withoutEntities } from "./sanitize.ts";
+
+// Everything here reads sanitized HTML, where each "<" starts a tag and the attributes have one spelling.
 
 export type Outline = { id: string; text: string }[];
 
-const WRITTEN_ANCHOR = /\s(?:id|name)=["']?([\w.-]+)/gi;
+const CHARACTERS_PER_STEP = 100;
+const LONGEST_NAME = 1000;
+const HEADING = /<(h[2-6])(?: id="([^"]*)")?[^>]*>(.*?)<\/\1>/gs;
+const PICTURE = /<(a|span) class="picture[^>]*>[^<]*<\/\1>/g;
+const EMOJI = /<span title="(:[^"]*)">[^<]*/g;
+/** A list item that starts with a name: as code, or in bold before its type, as tfplugindocs once wrote it. */
+const ARGUMENT = new RegExp(
+  String.raw`<li>(\n?(?:<p>)?(?:<a id="[^"]*"></a> ?|<(?:a|strong|em|s)\b[^>]*>){0,4})` +
+    String.raw`(<code>([\w.-]{1,${LONGEST_NAME}})(?:/[\w/]+| )?</code>|<strong>(\w{1,${LONGEST_NAME}})</strong>(?= [(-]))`,
+  "g",
+);
+/** A link that an author wrote to an anchor of the same document. */
+export const LINK_TO_ANCHOR = /(<a (?!class="self")[^>]*?href=")#([^"]*)/g;
 
-function headingText(inline: Token | undefined): string {
-  const words = inline?.children?.filter(({ type }) => type === "text" || type === "code_inline") ?? [];
-  return words
-    .map(({ content }) => content)
-    .join("")
-    .trim();
+export const idsIn = (html: string): string[] => Array.from(html.matchAll(/<[^>]* id="([^"]*)"/g), ([, id = ""]) => id);
+
+const textOf = (html: string): string => withoutEntities(html.replace(/<[^>]*>/g, ""));
+
+/** As GitHub names a heading. */
+export function slugOf(text: string): string {
+  return text
+    .toLowerCase()
+    .replace(/[^\p{L}\p{M}\p{N} _-]/gu, "")
+    .replaceAll(" ", "-");
+}
+
+/** Out of the Tab order, since a page may have thousands. */
+const selfLink = (id: string, content: string): string =>
+  `<a class="self" href="#${id}" tabindex="-1"${content ? "" : ' aria-hidden="true"'}>${content}</a>`;
+
+/** What stays of an id when its punctuation, and the word that generators put before a block's name, are taken away. */
+const looseKeyOf = (id: string): string =>
+  id
+    .slice(ID_PREFIX.length)
+    .replace(/%20|&#\d+;|[^\p{L}\p{N}]/gu, "")
+    .replace(/^(nested(block|att|objatt)?)+/, "");
+
+function* rewrite(pieces: string[], change: (html: string) => string): Work<void> {
+  for (const [at, html] of pieces.entries()) {
+    pieces[at] = change(html);
+    if (isTurnOver(html.length / CHARACTERS_PER_STEP)) yield;
+  }
+}
+
+class Ids {
+  readonly all = new Set<string>();
+  readonly #repeats = new Map<string, number>();
+
+  /** `a`, then `a-1`, `a-2`. */
+  claim(slug: string): string {
+    const first = ID_PREFIX + slug;
+    let [id, repeats] = [first, this.#repeats.get(first) ?? 0];
+    while (this.all.has(id)) id = `${first}-${++repeats}`;
+    this.#repeats.set(first, repeats);
+    this.all.add(id);
+    return id;
+  }
 }
 
 /**
- * Authors' links count on the ids that GitHub gives to headings, and that the public registry gives to list items
- * that start with an argument's name. Returns the second-level headings. `uses` counts the names that the document
- * has given so far.
+ * Leads a link whose anchor is missing to the one that its author meant, if there is one. registry.terraform.io numbers
+ * an argument's first mention too, so `#name-1` may mean `#name`.
  */
-export function nameAnchors(tokens: Token[], source: string, uses: Map<string, number>): Outline {
-  function name(token: Token, slug: string): string {
-    const earlier = uses.get(slug) ?? 0;
-    uses.set(slug, earlier + 1);
-    const id = earlier > 0 ? `${slug}-${earlier}` : slug;
-    token.attrSet("id", id);
-    return ID_PREFIX + id;
+function* mendLinks(pieces: string[], ids: Set<string>, moved: ReadonlyMap<string, string>): Work<void> {
+  let byLooseKey: Map<string, string> | undefined;
+  function meant(id: string): string {
+    byLooseKey ??= new Map([...ids].reverse().map((known) => [looseKeyOf(known), known]));
+    const keys = [id, id.replace(/-1$/, "")].map(looseKeyOf).filter(Boolean);
+    return keys.map((key) => byLooseKey?.get(key)).find(Boolean) ?? id;
   }
+  const targetOf = (id: string): string =>
+    moved.get(id) ?? `#${ids.has(id) || !id.startsWith(ID_PREFIX) ? id : meant(id)}`;
+  yield* rewrite(pieces, (html) =>
+    html.replace(LINK_TO_ANCHOR, (_, start: string, id: string) => start + targetOf(id)),
+  );
+}
 
-  const outline = tokens.flatMap((token, at) => {
-    if (token.type !== "heading_open") return [];
-    const text = headingText(tokens[at + 1]);
-    const slug = text.toLowerCase().replace(/[^\p{L}\p{M}\p{N} _-]/gu, "");
-    const id = name(token, slug.replaceAll(" ", "-"));
-    return token.tag === "h2" && text ? [{ id, text }] : [];
-  });
-  // An item never takes the name of a heading, or of an anchor that the author wrote.
-  for (const [, id = ""] of source.matchAll(WRITTEN_ANCHOR))
-    uses.set(id.toLowerCase(), uses.get(id.toLowerCase()) ?? 1);
-  for (const [at, token] of tokens.entries()) {
-    const argument = token.type === "list_item_open" && /^`([\w.-]+)`/.exec(tokens[at + 2]?.content ?? "")?.[1];
-    if (argument) name(token, argument.toLowerCase());
+/**
+ * Gives headings the ids that GitHub does, and arguments their names, in place. An argument never takes the id of a
+ * heading or of an author's anchor. `moved` has the URL of each id that is shown on another page. Returns the
+ * second-level headings.
+ */
+export function* addAnchors(pieces: string[], moved: ReadonlyMap<string, string>): Work<Outline> {
+  const [ids, outline] = [new Ids(), [] as Outline];
+  function heading(_: string, tag: string, written: string | undefined, content: string): string {
+    const words = content.replace(PICTURE, "");
+    const id = written ?? ids.claim(slugOf(textOf(words.replace(EMOJI, "$1")).slice(0, LONGEST_NAME)));
+    const text = textOf(words).trim();
+    if (tag === "h3" && text) outline.push({ id: withoutEntities(id), text });
+    return `<${tag} id="${id}">${content}${text && selfLink(id, "")}</${tag}>`;
   }
+  function argument(_: string, before: string, shown: string, code?: string, bold?: string): string {
+    const id = ids.claim((code ?? bold ?? "").toLowerCase());
+    return `<li id="${id}">${before}${before.includes(" href=") ? shown : selfLink(id, shown)}`;
+  }
+  yield* rewrite(pieces, (html) => html.replace(HEADING, heading));
+  for (const html of pieces) for (const id of idsIn(html)) ids.all.add(id);
+  yield* rewrite(pieces, (html) => html.replace(ARGUMENT, argument));
+  yield* mendLinks(pieces, ids.all, moved);
   return outline;
 }

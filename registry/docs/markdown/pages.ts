@@ -1,5 +1,6 @@
 import type { Work } from "../../domain/turns.ts";
 import { PAGE_BYTES, splitHtml } from "../../web/page-size.ts";
+import { idsIn, LINK_TO_ANCHOR } from "./anchors.ts";
 import type { Document } from "./render.ts";
 
 export interface PagedDocument {
@@ -13,12 +14,12 @@ export function* inPages({ html, outline }: Document): Work<PagedDocument> {
   const parts = yield* splitHtml(html, PAGE_BYTES.prose);
   const pageOf = new Map<string, number>();
   for (const [at, part] of parts.length > 1 ? parts.entries() : []) {
-    for (const [, id = ""] of part.matchAll(/<[^>]* id="([^"]*)"/g)) if (!pageOf.has(id)) pageOf.set(id, at + 1);
+    for (const id of idsIn(part)) if (!pageOf.has(id)) pageOf.set(id, at + 1);
     yield;
   }
   const linkTo = (id: string): string => `${pageOf.has(id) ? `?page=${pageOf.get(id)}` : ""}#${id}`;
   const linked = (part: string): string =>
-    part.replace(/(<a [^>]*?href=")#([^"]*)/g, (_, start: string, id: string) => start + linkTo(id));
+    part.replace(LINK_TO_ANCHOR, (_, start: string, id: string) => start + linkTo(id));
   return {
     pages: parts.length > 1 ? parts.map(linked) : parts,
     outline: outline.map(({ id, text }) => ({ href: linkTo(id), text })),

@@ -1,39 +1,52 @@
 import MarkdownIt from "markdown-it";
 import xss from "xss";
 import { escapeHtml } from "../../web/highlight.ts";
+import { describePicture } from "./pictures.ts";
 
 // The package is CommonJS, and its types do not say that its default export carries the rest.
 const { FilterXSS } = xss as unknown as typeof import("xss");
 const { unescapeAll } = new MarkdownIt("zero").utils;
 
-const withoutEntities = (text: string): string => text.replace(/&#?\w+;/g, unescapeAll);
+export const withoutEntities = (text: string): string => text.replace(/&#?\w+;/g, unescapeAll);
 
 export const MAX_HTML_NESTING = 32;
 /** A document's ids all start with this, so that none can pose as one of the page's own. */
 export const ID_PREFIX = "doc-";
 
+/** An anchor's name, as ids and links alike are reduced to it. GitHub puts `user-content-` before each. */
+export const idOf = (name: string): string => name.toLowerCase().replace(/^#?(user-content-)?/, "");
+
 /** Where a link in a document leads on this site, or undefined to drop it. */
 export type LinkResolver = (href: string) => string | undefined;
 
-const PLAIN_TAGS = `br hr pre code kbd samp b strong i em s del ins sub sup small mark ul dl dt dd details summary
-  table thead tbody tfoot tr caption`.split(/\s+/);
+const PLAIN_TAGS = `br hr pre code kbd samp b strong i em s strike del ins sub sup small mark q cite var ul dl dt dd
+  summary table thead tbody tfoot tr caption`.split(/\s+/);
 const ALLOWED: Record<string, string[]> = {
   ...Object.fromEntries(PLAIN_TAGS.map((tag) => [tag, []])),
   ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, ["id"]])),
   a: ["href", "id", "name"],
   p: ["id"],
-  li: ["id"],
+  li: ["id", "class"],
   img: [],
+  video: [],
+  details: ["open"],
   ol: ["start"],
-  td: ["colspan", "rowspan"],
-  th: ["colspan", "rowspan"],
-  span: ["class", "id"],
+  td: ["colspan", "rowspan", "align"],
+  th: ["colspan", "rowspan", "align"],
+  span: ["class", "id", "title"],
   blockquote: ["class"],
 };
 const VOID_TAGS = ["br", "hr"];
 /** These only arrange things, and are dropped. Any other unknown tag is shown as text: most are `<placeholders>`. */
-const LAYOUT_TAGS = /^(div|center|section|picture|source|font|u|tt|figure|figcaption|abbr|nav|colgroup|col)$/;
-const OWN_CLASS = /^(hl-[a-z]+|callout-(info|warning|failed))$/;
+const LAYOUT_BLOCKS = /^(div|center|section|figure|figcaption|nav)$/;
+const LAYOUT_TAGS = /^(picture|source|font|u|tt|abbr|colgroup|col|wbr)$/;
+/** Marks where a dropped block ended a line. None is kept: a browser may close it early, and then its end tag closes the page's. */
+const LINE_END = "<div>";
+const NUMBER = /^\d{1,3}$/;
+const VALUES: Record<string, RegExp> = {
+  class: /^(hl-[a-z]+|callout-(info|warning|failed)|task)$/,
+  title: /^:[\w+-]+:$/,
+};
 
 const ATTRIBUTE = /([^\s=/>]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?/g;
 
@@ -49,8 +62,10 @@ function attributesIn(tag: string): Map<string, string> {
 function rewritten(tag: string, source: string, resolve: LinkResolver): string {
   const given = attributesIn(source);
   // Pages load nothing from other hosts, so an image will be shown as its description.
-  if (tag === "img")
-    return `<img src="${escapeHtml(given.get("src") ?? "")}" alt="${escapeHtml(given.get("alt") || "image")}">`;
+  if (tag === "img" || tag === "video") {
+    const description = given.get("alt") || given.get("title") || (tag === "video" ? "Video" : "");
+    return `<img src="${escapeHtml(given.get("src") ?? "")}" alt="${escapeHtml(description)}">`;
+  }
   const kept = [...given].map(([name, value]) => ALLOWED[tag]?.includes(name) && attribute(name, value, resolve));
   return `<${[tag, ...new Set(kept.filter(Boolean))].join(" ")}>`;
 }
@@ -63,8 +78,10 @@ function anchorIn(source: string, resolve: LinkResolver): string {
 
 function attribute(name: string, value: string, resolve: LinkResolver): string {
   if (name === "href") return linkAttributes(resolve(value));
-  if (name === "id" || name === "name") return `id="${ID_PREFIX}${escapeHtml(value.toLowerCase())}"`;
-  return (name === "class" ? OWN_CLASS : /^\d{1,3}$/).test(value) ? `${name}="${value}"` : "";
+  if (name === "id" || name === "name") return `id="${ID_PREFIX}${escapeHtml(idOf(value))}"`;
+  if (name === "open") return 'open=""';
+  if (name === "align") return /^(center|right)$/i.test(value) ? `class="align-${value.toLowerCase()}"` : "";
+  return (VALUES[name] ?? NUMBER).test(value) ? `${name}="${value}"` : "";
 }
 
 function linkAttributes(href: string | undefined): string {
@@ -73,10 +90,14 @@ function linkAttributes(href: string | undefined): string {
   return /^(https?:\/\/|mailto:)/i.test(href) ? `href="${escapeHtml(href)}" rel="nofollow ugc noopener"` : "";
 }
 
-function picture(attributes: string, isInLink: boolean, resolve: LinkResolver): string {
-  const [, source = "", label] = /src="(.*)" alt="(.*)"/s.exec(attributes) ?? [];
-  const link = isInLink ? "" : attribute("href", withoutEntities(source), resolve);
-  return link ? `<a class="picture" ${link}>${label}</a>` : `<span class="picture">${label}</span>`;
+/** `link` has the attributes of the link that the image is in, if it is in one. */
+function picture(attributes: string, link: string | undefined, resolve: LinkResolver): string {
+  const [, source = "", alt = ""] = (/src="(.*)" alt="(.*)"/s.exec(attributes) ?? []).map(withoutEntities);
+  const shown = describePicture(source, alt, link && /href="([^"]*)"/.exec(link.slice(0, 500))?.[1]);
+  if (!shown) return "";
+  const [start, label] = [`class="picture${shown.isBadge ? "" : " figure"}"`, escapeHtml(shown.label)];
+  const own = link === undefined && !shown.isBadge && attribute("href", source, resolve);
+  return own ? `<a ${start} ${own}>${label}</a>` : `<span ${start}>${label}</span>`;
 }
 
 const closingTags = (tags: string[]): string => tags.reduceRight((html, tag) => `${html}</${tag}>`, "");
@@ -88,9 +109,11 @@ const closingTags = (tags: string[]): string => tags.reduceRight((html, tag) => 
 function balanced(filtered: string, open: string[], resolve: LinkResolver): string {
   const closeFrom = (depth: number): string => closingTags(open.splice(depth));
   const isInList = (): boolean => open.at(-1) === "ul" || open.at(-1) === "ol";
+  let lastLink = "";
 
   function start(tag: string, attributes: string): string {
-    if (tag === "img") return picture(attributes, open.includes("a"), resolve);
+    if (tag === "img") return picture(attributes, open.includes("a") ? lastLink : undefined, resolve);
+    if (tag === "a") lastLink = attributes;
     if (VOID_TAGS.includes(tag)) return `<${tag}>`;
     if (open.length >= MAX_HTML_NESTING || (tag === "li" && !isInList())) return "";
     const scrolls = (tag === "pre" && !open.includes("table")) || tag === "table";
@@ -104,6 +127,7 @@ function balanced(filtered: string, open: string[], resolve: LinkResolver): stri
     const tag = name?.replace(/^h([1-5])$/, (_, level: string) => `h${Number(level) + 1}`);
     if (tag && slash) return open.includes(tag) ? closeFrom(open.lastIndexOf(tag)) : "";
     if (tag === "li") return (open.at(-1) === "li" ? closeFrom(open.length - 1) : "") + start(tag, rest);
+    if (whole === LINE_END) return isInList() ? "" : '<span class="line-end"></span>';
     const item = isInList() && whole.trim() !== "" ? start("li", "") : "";
     return item + (tag ? start(tag, rest) : whole);
   });
@@ -122,7 +146,10 @@ export function* sanitize(pieces: Iterable<string>, resolve: LinkResolver): Gene
     css: false,
     onTag: (tag, source, { isWhite, isClosing }) =>
       isWhite && !isClosing ? rewritten(tag, source, resolve) : undefined,
-    onIgnoreTag: (tag, source) => (LAYOUT_TAGS.test(tag) ? anchorIn(source, resolve) : undefined),
+    onIgnoreTag(tag, source) {
+      if (LAYOUT_BLOCKS.test(tag)) return LINE_END + anchorIn(source, resolve);
+      return LAYOUT_TAGS.test(tag) ? anchorIn(source, resolve) : undefined;
+    },
   });
   for (const html of pieces) yield balanced(filter.process(html), open, resolve);
   yield closingTags(open);

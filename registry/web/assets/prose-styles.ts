@@ -1,6 +1,6 @@
 /** Rendered Markdown and highlighted code. A document's headings are one level down: its title is an h2. */
 export const proseStyles = `
-.prose { contain: paint; padding: 4px; margin: -4px; }
+.prose { contain: paint; container-type: inline-size; padding: 4px; margin: -4px; }
 .prose > :first-child { margin-top: 0; }
 .prose h2 { font-size: 1.55rem; overflow-wrap: anywhere; }
 .prose h3 { font-size: 1.22rem; padding-bottom: .35rem; border-bottom: 1px solid var(--line); }
@@ -8,11 +8,32 @@ export const proseStyles = `
 .prose :is(h5, h6) { font-size: .95rem; margin: 1.5rem 0 .5rem; }
 .prose :is(ul, ol) { margin: 0 0 1rem; padding-left: 1.4rem; }
 .prose li { margin-block: .3rem; }
-.prose li:target { background: var(--glow); }
+.prose .task { list-style: none; text-indent: -1.1rem; }
+.prose .task * { text-indent: 0; }
+.prose .line-end { display: block; }
+/* An author's anchor is empty, so what it stands in or before is highlighted. */
+.prose :target, .prose :is(p, li, tr, h2, h3, h4, h5, h6):has(> :target, > td > :target),
+.prose p:has(> :target:only-child) + :is(h3, h4, h5, h6) { background: var(--glow); }
+.prose .self { color: inherit; text-decoration: none; }
+.prose .self:hover { color: var(--link); text-decoration: underline; }
+.prose .self:empty::after { content: "#"; padding-inline: .4rem; color: var(--muted); font-weight: 400; }
+@media (hover: hover) { .prose :not(:hover) > .self:empty { opacity: 0; } }
 .prose li > blockquote[class] { margin-top: .5rem; }
 .prose li > :is(p, ul, ol) { margin-bottom: .4rem; }
 .prose table { display: block; overflow-x: auto; margin-bottom: 1rem; }
-.prose td pre { margin: 0; }
+.prose :is(th, td) { padding-inline: .5rem; }
+/* A column of names is as wide as they are, up to a limit. The others share the rest, and break words if they must. */
+.prose td { min-width: 7.5rem; overflow-wrap: anywhere; }
+.prose td:first-child { min-width: 0; max-width: 13rem; overflow-wrap: break-word; }
+.prose td:last-child { min-width: 5rem; }
+.prose td pre { margin: 0; padding: .3rem .5rem; font-size: .76rem; text-align: left; white-space: pre-wrap; border-radius: 6px; }
+.prose .align-center { text-align: center; }
+.prose .align-right { text-align: right; }
+@container (min-width: 32rem) {
+  .prose td { min-width: min(7.5rem, 17cqw); }
+  .prose td:first-child { max-width: 28cqw; }
+  .prose tr:has(> :nth-child(6)) > * { min-width: 8cqw; white-space: normal; overflow-wrap: anywhere; }
+}
 .prose details { margin-bottom: 1rem; }
 .prose blockquote { margin: 0 0 1rem; padding: .1rem 1rem; color: var(--muted); border-left: 3px solid var(--line); }
 .prose blockquote > :last-child { margin-bottom: 0; }
@@ -20,7 +41,13 @@ export const proseStyles = `
 .prose .callout-info { background: var(--info-wash); border-color: var(--info); }
 .prose .callout-warning { background: var(--warn-wash); border-color: var(--warn); }
 .prose .callout-failed { background: var(--bad-wash); border-color: var(--bad); }
-.picture { display: inline-block; padding: .15rem .5rem; margin-bottom: .2rem; font-size: .8rem; border: 1px solid var(--line); border-radius: 6px; }
+.picture {
+  display: inline-block; padding: .1rem .5rem; margin: 0 .2rem .2rem 0; font-size: .8rem; font-weight: 400; line-height: 1.6;
+  letter-spacing: 0; vertical-align: middle; text-decoration: none; background: var(--sunken); border: 1px solid var(--line); border-radius: 6px;
+}
+a:hover > .picture, a.picture:hover { border-color: var(--link); }
+.picture.figure { background: none; border-style: dashed; border-color: var(--strong-line); }
+.picture.figure::before { content: "Image: "; color: var(--muted); }
 .hl-comment { color: var(--muted); font-style: italic; }
 .hl-string { color: var(--good); }
 .hl-number, .hl-call { color: var(--warn); }
