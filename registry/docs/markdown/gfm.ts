@@ -27,14 +27,6 @@ function markTasks({ tokens }: StateCore): void {
   }
 }
 
-/** markdown-it writes a style, which pages may not have. */
-function alignCells({ tokens }: StateCore): void {
-  for (const token of tokens) {
-    const style = token.attrGet("style");
-    if (style) token.attrs = [["align", String(style).replace("text-align:", "")]];
-  }
-}
-
 function withEmoji(html: string): string {
   const emoji = (code: string, name: string): string =>
     Object.hasOwn(nameToEmoji, name) ? `<span title="${code}">${nameToEmoji[name]}</span>` : code;
@@ -104,7 +96,6 @@ export function gfm(markdown: MarkdownIt): void {
   markdown.inline.ruler.before("link", "footnote_link", footnoteLink);
   markdown.inline.ruler.after("strikethrough", "single_tilde", singleTilde);
   markdown.core.ruler.after("block", "tasks", markTasks);
-  markdown.core.ruler.after("block", "align_cells", alignCells);
   markdown.renderer.rules.text = (tokens: Token[], at: number) => {
     const html = markdown.utils.escapeHtml(tokens[at]?.content ?? "");
     return tokens[at - 1]?.info === "auto" && tokens[at - 1]?.nesting === 1 ? html : withEmoji(html);

@@ -7,6 +7,7 @@ import { gfm } from "./gfm.ts";
 import { htmlBeforeMarkdown } from "./html-blocks.ts";
 import { type LinkResolver, sanitize } from "./sanitize.ts";
 import { sectionsOf } from "./sections.ts";
+import { arrangeTables } from "./tables.ts";
 import { type TabbedFolder, withoutTabbedSections } from "./terraform-docs.ts";
 
 // A few lines can stand for millions of table cells, or repeat a long link thousands of times.
@@ -49,6 +50,7 @@ markdown.block.State = class extends markdown.block.State {
 markdown.block.ruler.before("html_block", "html_before_markdown", htmlBeforeMarkdown);
 markdown.block.ruler.before("paragraph", "callout", endsParagraph, { alt: ["paragraph"] });
 markdown.core.ruler.after("block", "callouts", markCallouts);
+markdown.core.ruler.after("block", "tables", arrangeTables);
 
 function expandedSize(tokens: Token[] | null): number {
   const sizeOf = ({ attrs, children }: Token): number =>

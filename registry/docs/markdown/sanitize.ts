@@ -2,6 +2,7 @@ import MarkdownIt from "markdown-it";
 import xss from "xss";
 import { escapeHtml } from "../../web/highlight.ts";
 import { describePicture } from "./pictures.ts";
+import { COLUMN_LABEL } from "./tables.ts";
 
 // The package is CommonJS, and its types do not say that its default export carries the rest.
 const { FilterXSS } = xss as unknown as typeof import("xss");
@@ -31,7 +32,7 @@ const ALLOWED: Record<string, string[]> = {
   video: [],
   details: ["open"],
   ol: ["start"],
-  td: ["colspan", "rowspan", "align"],
+  td: ["colspan", "rowspan", "align", "data-label"],
   th: ["colspan", "rowspan", "align"],
   span: ["class", "id", "title"],
   blockquote: ["class"],
@@ -45,6 +46,7 @@ const LINE_END = "<div>";
 const NUMBER = /^\d{1,3}$/;
 const VALUES: Record<string, RegExp> = {
   class: /^(hl-[a-z]+|callout-(info|warning|failed)|task)$/,
+  "data-label": COLUMN_LABEL,
   title: /^:[\w+-]+:$/,
 };
 

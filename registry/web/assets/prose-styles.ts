@@ -31,9 +31,18 @@ export const proseStyles = `
 .prose .align-right { text-align: right; }
 @container (min-width: 32rem) {
   .prose td { min-width: min(7.5rem, 17cqw); }
-  .prose td:first-child { max-width: 28cqw; }
+  .prose td:first-child { max-width: 45cqw; }
+  .prose tr:has(> :nth-child(4)) > td:first-child { max-width: 28cqw; }
   .prose tr:has(> :nth-child(6)) > * { min-width: 8cqw; white-space: normal; overflow-wrap: anywhere; }
 }
+/* A table whose cells have labels is shown as a list of its rows. */
+.prose thead:has(+ tbody > tr > [data-label]) { display: none; }
+.prose tbody:has(> tr > [data-label]) { display: block; }
+.prose tr:has(> [data-label]) { display: flex; flex-wrap: wrap; gap: .3rem 1.25rem; padding-block: .7rem; border-top: 1px solid var(--line); }
+.prose tbody tr > td[data-label]:nth-child(n) { min-width: 0; max-width: 100%; padding: 0; border: 0; }
+.prose [data-label]:is(:first-child, [data-label=description i], :has(pre)) { flex-basis: 100%; }
+.prose [data-label]:first-child { font-weight: 600; }
+.prose [data-label]:not(:first-child, :empty, [data-label=description i])::before { content: attr(data-label) " "; color: var(--muted); font-size: .82rem; }
 .prose details { margin-bottom: 1rem; }
 .prose blockquote { margin: 0 0 1rem; padding: .1rem 1rem; color: var(--muted); border-left: 3px solid var(--line); }
 .prose blockquote > :last-child { margin-bottom: 0; }
