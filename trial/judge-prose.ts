@@ -17,7 +17,9 @@ function readableText(token: Token): string {
   if (String(token.attrGet("src")).endsWith("#gh-dark-mode-only")) return "";
   if (children) return children.map(readableText).join(" ");
   // Markdown within HTML is formatted, which hides a link's address and a fence's language.
-  return type.startsWith("html_") ? textOf(content.replace(/<!--[\s\S]*?(-->|$)|\]\(\S*\)|```\w+/g, " "), " ") : content;
+  return type.startsWith("html_")
+    ? textOf(content.replace(/<!--[\s\S]*?(-->|$)|\]\(\S*\)|```\w+/g, " "), " ")
+    : content;
 }
 
 /** The lines of the source that start as headings, and that the page shows as they were written. */

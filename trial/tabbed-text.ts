@@ -2,7 +2,8 @@ import type { Token } from "markdown-it";
 import type { Declared } from "./module-reference.ts";
 
 const TITLE = /^(Requirements|Providers|Modules|Resources|(Required |Optional )?Inputs|Outputs)$/i;
-const STOCK_SENTENCE = /^(No( \w+){1,2}\.|The following [\w ]+ (module|called|required|exported|\(have default values\)):)$/;
+const STOCK_SENTENCE =
+  /^(No( \w+){1,2}\.|The following [\w ]+ (module|called|required|exported|\(have default values\)):)$/;
 const COLUMN = /^(Name|Description|Type|Default|Required|Sensitive|Source|Version)$/i;
 const LABEL = /^(Type|Default|Source|Version):/;
 
@@ -41,7 +42,8 @@ export function tabbedTokens(tokens: Token[], declared: Declared, textOf: (token
         ? columns.every((title) => COLUMN.test(title)) &&
           (parent.tag === "th" || !section.blocks || (column > 0 && !/description/i.test(columns[column] ?? "")))
         : LABEL.test(token.type === "fence" ? label : text);
-    const isListed = !section.blocks && (isHeading || /^(<a name|\[\S+\]\(\S+\) \([a-z ]+\)$|\S+ \([\d<>=~])/.test(token.content));
+    const isListed =
+      !section.blocks && (isHeading || /^(<a name|\[\S+\]\(\S+\) \([a-z ]+\)$|\S+ \([\d<>=~])/.test(token.content));
     if (isDeclared || isValue || isListed || STOCK_SENTENCE.test(text)) found.add(token);
     label = text;
   }

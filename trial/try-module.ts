@@ -43,7 +43,7 @@ async function checkPages({ registry, address, version }: Subject, clone: Clone)
   for (const folder of folders) {
     await registry.checkPage(pathOf(folder), async (html) => [
       ...(folder === "." ? [...admittedGaps(html, undecodable), ...unlinked(html)] : []),
-      ...proseProblems(html, clone.readme(folder)?.text ?? ""),
+      ...proseProblems(html, clone.readme(folder)?.text ?? "", await clone.declared(folder)),
       ...(await declarationProblems(html, await clone.declared(folder))),
     ]);
   }

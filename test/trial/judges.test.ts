@@ -45,6 +45,22 @@ test("a page that is cut short, or not formatted, does not show its text", () =>
   expect(judge("too complex to format # Zone Each *zone*")).toEqual(["It is shown as plain text."]);
 });
 
+test("a page may not show a heading as text, nor leave to its tabs what the code does not say", () => {
+  const page = (html: string) => `<article class="prose">${html}</article>`;
+  expect(proseProblems(page("\n## Zone\n"), "</div>\n## Zone")).toEqual(["It shows a heading as text: ## Zone"]);
+  const declared = {
+    variable: new Map([["zone", { description: "Some text" }]]),
+    output: new Map(),
+    module: new Map(),
+  };
+  const judge = (rest: string) =>
+    proseProblems(page(""), `## Inputs\n|Name|Description|Type|\n|-|-|-|\n${rest}`, declared).join();
+  expect(judge("|zone|Some text|string|")).toBe("");
+  expect(judge("|zone|Other text|string|")).toContain("other, text");
+  expect(judge("|size|n/a|string|")).toContain("size");
+  expect(judge("|zone|Some text|string|\n\nMind this")).toContain("mind, this");
+});
+
 test("a row fails over 60 seconds or 400 MB", () => {
   const row = { fullName: "a/b", versions: 1, pages: 1, seconds: 60, megabytes: 400, problems: [] };
   expect(failuresOf(row)).toEqual([]);

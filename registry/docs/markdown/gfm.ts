@@ -79,6 +79,19 @@ function footnoteLink(state: StateInline, isProbe: boolean): boolean {
   return true;
 }
 
+/** linkify-it takes a full stop for part of an address when a tag follows it, as terraform-docs' `<br>` does. */
+function endBareLinks({ tokens, Token }: StateCore): void {
+  for (const block of tokens.filter(({ children }) => children?.some(({ markup }) => markup === "linkify"))) {
+    block.children = (block.children ?? []).flatMap((token, at, all) => {
+      const [link, text] = [all[at - 2], all[at - 1]];
+      if (token.type !== "link_close" || token.markup !== "linkify" || !text?.content.endsWith(".")) return token;
+      link?.attrSet("href", String(link.attrGet("href")).slice(0, -1));
+      text.content = text.content.slice(0, -1);
+      return [token, Object.assign(new Token("text", "", 0), { content: "." })];
+    });
+  }
+}
+
 export function gfm(markdown: MarkdownIt): void {
   // Otherwise main.tf would be a link to a host in the French Southern Territories. Addresses of the form
   // name@host and //host/path are examples and resource names in these docs.
@@ -96,6 +109,7 @@ export function gfm(markdown: MarkdownIt): void {
   markdown.inline.ruler.before("link", "footnote_link", footnoteLink);
   markdown.inline.ruler.after("strikethrough", "single_tilde", singleTilde);
   markdown.core.ruler.after("block", "tasks", markTasks);
+  markdown.core.ruler.after("linkify", "end_bare_links", endBareLinks);
   markdown.renderer.rules.text = (tokens: Token[], at: number) => {
     const html = markdown.utils.escapeHtml(tokens[at]?.content ?? "");
     return tokens[at - 1]?.info === "auto" && tokens[at - 1]?.nesting === 1 ? html : withEmoji(html);

@@ -21,7 +21,7 @@ export const proseStyles = `
 .prose li > blockquote[class] { margin-top: .5rem; }
 .prose li > :is(p, ul, ol) { margin-bottom: .4rem; }
 .prose table { display: block; overflow-x: auto; margin-bottom: 1rem; }
-.prose :is(th, td) { padding-inline: .5rem; }
+.prose :is(th, td) { padding-inline: .5rem; white-space: normal; }
 /* A column of names is as wide as they are, up to a limit. The others share the rest, and break words if they must. */
 .prose td { min-width: 7.5rem; overflow-wrap: anywhere; }
 .prose td:first-child { min-width: 0; max-width: 13rem; overflow-wrap: break-word; }
@@ -38,7 +38,7 @@ export const proseStyles = `
 /* A table whose cells have labels is shown as a list of its rows. */
 .prose thead:has(+ tbody > tr > [data-label]) { display: none; }
 .prose tbody:has(> tr > [data-label]) { display: block; }
-.prose tr:has(> [data-label]) { display: flex; flex-wrap: wrap; gap: .3rem 1.25rem; padding-block: .7rem; border-top: 1px solid var(--line); }
+.prose tr:has(> [data-label]) { display: flex; flex-wrap: wrap; gap: .3rem 1.25rem; padding-block: .7rem; border-bottom: 1px solid var(--line); }
 .prose tbody tr > td[data-label]:nth-child(n) { min-width: 0; max-width: 100%; padding: 0; border: 0; }
 .prose [data-label]:is(:first-child, [data-label=description i], :has(pre)) { flex-basis: 100%; }
 .prose [data-label]:first-child { font-weight: 600; }
