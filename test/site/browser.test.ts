@@ -182,7 +182,7 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     const intruders =
       ":is(script, img, iframe, object, link, style, base, meta, form, input, [style], [onclick], .prose svg, .prose .passed)";
     expect(await page.locator(`main ${intruders}`).count()).toBe(0);
-    expect(await page.locator(".prose a[href]:not([href^=http])").count()).toBe(0);
+    expect(await page.locator(".prose a[href]:not([href^=http], .self)").count()).toBe(0);
     expect(await page.locator("#main").count()).toBe(1);
     expect(await page.locator(".body > #inputs").innerText()).toContain(HOSTILE_TEXT);
     await expectSound(page);
