@@ -205,6 +205,8 @@ test.each([
   ["a remark as a default", "## Inputs\n|Name|Default|\n|-|-|\n|ttl|that of the zone|"],
   ["a list of the author's", "## Requirements\n- terraform must be on the path"],
   ["a note between entries", "## Inputs\n### ttl\nDescription: n/a\n\nMind this.\n### Zone_id\nDescription: The zone"],
+  ["code under a name", "## Requirements\n- terraform\n  ```\n  make install\n  ```"],
+  ["a remark in an entry's heading", "## Inputs\n### ttl is going away\nDescription: n/a"],
   ["an example of one", `\`\`\`\n${OUTPUTS}\`\`\``],
 ])("a section with %s is shown whole", (_, text) => expect(readme(text)).toBe(render(text)));
 

@@ -10,7 +10,7 @@ export interface Block {
   text: string;
   /** What follows it up to the next block: blank lines, and the definitions of links. */
   after: string;
-  /** The Markdown within it: a row for each row of a table, and otherwise one row, with each paragraph or item. */
+  /** The Markdown within it: a row for each row of a table, and otherwise one row, with each paragraph or block of code. */
   rows: string[][];
 }
 
@@ -29,7 +29,7 @@ function blocksIn(section: string, tokens: Token[]): Block[] {
       done = map[1];
     }
     if (type === "tr_open") blocks.at(-1)?.rows.push([]);
-    if (type === "inline") blocks.at(-1)?.rows.at(-1)?.push(content);
+    if (type === "inline" || content) blocks.at(-1)?.rows.at(-1)?.push(content);
   }
   finish(lines.length);
   return blocks;

@@ -115,7 +115,7 @@ export function generatedBlocks(blocks: Block[], start: number, subject: Subject
     const [level, text] = [levelOf(block), block.text.trim()];
     if (level > 0 && level <= levelOf(heading)) break;
     if (/^(Description|Source):/.test(blocks[at + 1]?.text ?? "") && level === levelOf(heading) + 1) {
-      const description = descriptionOf(titleOf(block), subject);
+      const description = isBareName(titleOf(block)) ? descriptionOf(titleOf(block), subject) : undefined;
       const length = description === undefined ? 0 : entryLength(blocks, at, description);
       // An author's note between entries would lose the name that it is about.
       if (length === 0 || (isListed && hasProse)) return [];

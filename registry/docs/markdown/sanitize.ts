@@ -41,7 +41,7 @@ const VOID_TAGS = ["br", "hr"];
 /** These only arrange things, and are dropped. Any other unknown tag is shown as text: most are `<placeholders>`. */
 const LAYOUT_BLOCKS = /^(div|center|section|figure|figcaption|nav)$/;
 const LAYOUT_TAGS = /^(picture|source|font|u|tt|abbr|colgroup|col|wbr)$/;
-/** Marks where a dropped block ended a line. None is kept: a browser may close it early, and then its end tag closes the page's. */
+/** Marks a dropped block's edge. A browser may close a kept one early, and then its end tag would close the page's. */
 const LINE_END = "<div>";
 const NUMBER = /^\d{1,3}$/;
 const VALUES: Record<string, RegExp> = {
