@@ -110,6 +110,7 @@ try {
   if (!process.argv.includes("--once")) {
     heading("Look around. Ctrl-C ends the demo and removes its files.");
     console.log(`Registry       ${url}`);
+    console.log(`Compare        ${url}/modules/acme/office/null/compare`);
     console.log(`Version list   ${url}/v1/providers/acme/weather/versions`);
     console.log(`Status         ${url}/api/v1/providers/acme/weather/status`);
     console.log(`Data tree      ${data}`);

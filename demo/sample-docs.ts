@@ -214,3 +214,62 @@ module "greeting" {
 }
 `,
 };
+
+const OFFICE_BASE = `variable "name" {
+  description = "What the office is called."
+  type        = string
+
+  validation {
+    condition     = length(var.name) <= 40
+    error_message = "A name has at most 40 characters."
+  }
+}
+
+variable "tags" {
+  description = "Labels for everything that it creates."
+  type        = map(string)
+  default     = {}
+}
+
+output "name" {
+  value = var.name
+}
+`;
+
+/** A module's files by version. Its minor release breaks its callers. */
+export const OFFICE_VERSIONS: Record<string, Record<string, string>> = {
+  "2.3.0": {
+    "README.md": "# Office\n\nPlans an office's floors and desks. It creates nothing outside your state.\n",
+    "main.tf": OFFICE_BASE,
+    "rooms.tf": `variable "desks" {
+  description = "How many desks it has."
+  type        = number
+  default     = 20
+}
+
+resource "terraform_data" "desks" {
+  input = var.desks
+}
+`,
+  },
+  "2.4.0": {
+    "rooms.tf": `variable "floors" {
+  description = "Each floor, by its name."
+  type = map(object({
+    desks   = number
+    kitchen = optional(bool, false)
+  }))
+}
+
+resource "terraform_data" "floor" {
+  for_each = var.floors
+  input    = each.value
+}
+
+output "desks" {
+  description = "How many desks it has in all."
+  value       = sum(values(var.floors)[*].desks)
+}
+`,
+  },
+};

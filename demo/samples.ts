@@ -2,7 +2,7 @@ import * as openpgp from "openpgp";
 import { THIS_PLATFORM } from "../testkit/clients.ts";
 import type { GitHub } from "../testkit/github/index.ts";
 import { providerAssets, zipOf } from "../testkit/releases.ts";
-import { MODULE_FILES, PROVIDER_FILES } from "./sample-docs.ts";
+import { MODULE_FILES, OFFICE_VERSIONS, PROVIDER_FILES } from "./sample-docs.ts";
 
 const PLATFORMS = [...new Set([THIS_PLATFORM, "linux_amd64", "linux_arm64", "darwin_arm64", "windows_amd64"])];
 
@@ -27,7 +27,7 @@ async function signedAssets(
   return { ...assets, [`${checksums}.sig`]: signature as Uint8Array };
 }
 
-/** A signed provider with one forged release, a provider with no key, and a module. Their programs do nothing. */
+/** A signed provider with one forged release, a provider with no key, and two modules. Their programs do nothing. */
 export async function publishSamples(github: GitHub): Promise<Samples> {
   const userIDs = [{ name: "Acme releases", email: "releases@acme.example" }];
   const { privateKey } = await openpgp.generateKey({
@@ -59,9 +59,15 @@ export async function publishSamples(github: GitHub): Promise<Samples> {
   greeting.commit(MODULE_FILES);
   greeting.tag("v1.0.0");
 
+  const office = github.createRepo("acme/terraform-null-office", { description: "Floors and desks", stars: 42 });
+  for (const [version, files] of Object.entries(OFFICE_VERSIONS)) {
+    office.commit(files);
+    office.tag(`v${version}`);
+  }
+
   return {
     publicKey: privateKey.toPublic().armor(),
-    repositories: [weather, dice, greeting].map(({ fullName }) => fullName),
+    repositories: [weather, dice, greeting, office].map(({ fullName }) => fullName),
     releaseGreeting() {
       greeting.commit({ "CHANGELOG.md": "1.1.0 is friendlier.\n" });
       greeting.tag("v1.1.0");
