@@ -30,7 +30,15 @@ export async function timed(
 }
 
 export async function startServer(data: string, state: string, flags: string[] = []): Promise<PinnedServer> {
-  const [command = "", ...args] = [...ON_SERVER_CORE, process.execPath, PROGRAM, "serve", ...flags];
+  const [command = "", ...args] = [
+    ...ON_SERVER_CORE,
+    process.execPath,
+    PROGRAM,
+    "serve",
+    "--docs-budget",
+    "0",
+    ...flags,
+  ];
   const start = performance.now();
   const server = launch(command, [...args, "--data", data, "--state", state, "--port", "0", "--unsigned", "as-is"]);
   const url = await urlWhenReady(server);

@@ -1,6 +1,7 @@
 import { MIB } from "../registry/domain/limits.ts";
 import { parseSettings, type SettingsOf, type SettingsTable } from "../registry/domain/settings.ts";
 import { BOOLEAN, DURATION, SIZE, wholeNumber } from "../registry/domain/value-types.ts";
+import type { Partition } from "../registry/ports/partition.ts";
 
 const BUDGET = { type: wholeNumber(0, 10 ** 7, "MiB"), default: "5000" };
 
@@ -20,6 +21,7 @@ export const CRAWL_SETTINGS = {
   targetDuration: { type: DURATION, help: "cut each sweep short after this long", nodeOnly: true },
   auditBudget: { ...BUDGET, help: "what the background audit may download a day; 0 turns it off" },
   docsBudget: { ...BUDGET, help: "what fetching the website's docs may download a day; 0 turns it off" },
+  docsWait: { type: DURATION, help: "how long a page waits for docs that are being fetched", default: "5s" },
 } satisfies SettingsTable;
 
 type KeepSettings = Pick<SettingsOf<typeof CRAWL_SETTINGS>, "keepArchives" | "keepSize" | "keepBudget">;
@@ -31,12 +33,14 @@ export function keepSettingsOf(options: KeepOptions): KeepSettings {
   return { keepArchives, keepSize, keepBudget };
 }
 
-/** Only such a server fetches docs and copies. */
+/** Only such a server fetches copies, and docs that nobody has asked for. */
 export function isCrawling({ poll, webhookSecret }: { poll?: number; webhookSecret?: string }): boolean {
   return Boolean(poll || webhookSecret);
 }
 
-/** In bytes a day. */
-export function docsBudgetOf(settings: Parameters<typeof isCrawling>[0] & { docsBudget: number }): number {
-  return isCrawling(settings) ? settings.docsBudget * MIB : 0;
+export function docsFetchingOf(
+  settings: Parameters<typeof isCrawling>[0] & { docsBudget: number; docsWait: number },
+): Pick<Partition, "docsBudget" | "fetchesLatestDocs" | "docsWait"> {
+  const { docsBudget, docsWait } = settings;
+  return { docsBudget: docsBudget * MIB, fetchesLatestDocs: docsBudget > 0 && isCrawling(settings), docsWait };
 }

@@ -18,7 +18,6 @@ import { commandActor } from "./workspace.ts";
 
 // Commands import this file on demand, so that the others start without loading the crawler.
 
-export { docsJob } from "../crawler/docs/fetch-next-docs.ts";
 export { wishesJob } from "../crawler/keeping/fulfil-wishes.ts";
 export { crawlJobs } from "../crawler/schedule/jobs.ts";
 export { runTask };

@@ -1,4 +1,4 @@
-import { docsBudgetOf } from "../crawler/settings.ts";
+import { docsFetchingOf } from "../crawler/settings.ts";
 import { actionsIssuerOf, gitHubSettingsOf } from "../crawler/sources/github/settings.ts";
 import { createSources } from "../crawler/sources/index.ts";
 import type { Sources } from "../crawler/sources/source.ts";
@@ -129,7 +129,7 @@ export function createCore(adapters: Adapters, settings: RegistrySettings): Core
   const partitions = new Partitions(adapters, privacy, {
     baseUrl: settings.publicUrl ?? "",
     policy: settings.unsigned,
-    docsBudget: docsBudgetOf(settings),
+    ...docsFetchingOf(settings),
     keepArchives: settings.keepArchives,
     async countersigner() {
       countersigner ??= await adapters.openCountersigner();

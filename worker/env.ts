@@ -5,7 +5,7 @@ import { type RegistrySettings, SETTINGS, settingsOf } from "../registry/setting
 
 export type ChainJob = {
   job: "chain";
-  chain: "index" | "site" | "verify" | "recheck" | "clean-up" | "wishes";
+  chain: "index" | "site" | "verify" | "recheck" | "clean-up" | "wishes" | "docs";
   id: string;
   from: string;
 };

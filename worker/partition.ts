@@ -1,8 +1,9 @@
-import { updateSite } from "../crawler/docs/fetch-next-docs.ts";
+import { fetchAskedDocs, updateSite } from "../crawler/docs/fetch-next-docs.ts";
 import { fulfilWishes } from "../crawler/keeping/fulfil-wishes.ts";
 import { type QueuedCrawler, runPiece, runQueuedTask, runRequest, tick } from "../crawler/schedule/queue.ts";
 import type { SeenReleases } from "../crawler/schedule/requests.ts";
-import { docsBudgetOf, isCrawling, keepSettingsOf } from "../crawler/settings.ts";
+import { isCrawling, keepSettingsOf } from "../crawler/settings.ts";
+import { createSources } from "../crawler/sources/index.ts";
 import type { Sources } from "../crawler/sources/source.ts";
 import { MIB } from "../registry/domain/limits.ts";
 import { DAY, HOUR, SECOND } from "../registry/domain/time.ts";
@@ -36,8 +37,6 @@ import { verifyLink } from "./verify.ts";
 
 /** The first request that needs the private index starts its build, which is over in a moment unless it is large. */
 const PRIVATE_INDEX_WAIT = 5 * SECOND;
-/** Readers must not be able to cause a message with every page. */
-const ANNOUNCE_EVERY = 10 * SECOND;
 
 export interface PartitionOptions {
   settings: RegistrySettings;
@@ -53,7 +52,8 @@ export class WorkerPartition {
   readonly #seenReleases: SeenReleases = new Map();
   #isMigrated = false;
   #isSiteStale = false;
-  #announcedAt = 0;
+  /** Connections of their own, so that a limit which readers meet never pauses a listing. */
+  #readersSources: Sources | undefined;
 
   constructor(private readonly options: PartitionOptions) {
     this.storage = options.open(this.#onChange);
@@ -107,6 +107,7 @@ export class WorkerPartition {
       // This chain follows every change to the tree, and every tick.
       if (job.chain === "site" && !storage.ports.isPrivate)
         await acceptAllListed(charged, createSqlAuthorStores(storage.database).submissions);
+      if (job.chain === "docs") return runLink(storage, job, () => this.#fetchAskedDocs(charged, budget));
       if (job.chain === "clean-up")
         return runLink(storage, job, async () =>
           scheduledStep(await holdingsIn([charged], mirror), createObjectUploads(storage.bucket), job.from),
@@ -133,12 +134,25 @@ export class WorkerPartition {
     this.#isSiteStale = true;
     if (isCrawling(settings) && (isHourly || (await storage.ports.keepStore.next(job.now, 1, [])).length > 0))
       await startChain(storage, "wishes");
+    if (settings.docsBudget > 0 && (await partition.docs.requests(1)).length > 0) await startChain(storage, "docs");
     await tick(crawler, job.now);
     await adoptEarlierVersions(storage.ports, signal);
     while (!signal.aborted && (await removeOldCounts(storage.ports, settings.usageDays)));
   }
 
-  /** Updates the search index and fetches docs until the signal aborts. Returns "" if there is more to do. */
+  /** Returns "" if there is more to do. One at a time, for the sake of memory. */
+  async #fetchAskedDocs(partition: Partition, budget: Budget): Promise<string | undefined> {
+    this.#readersSources ??= createSources(this.options.settings, partition.ports.log);
+    try {
+      await fetchAskedDocs(partition, budget.charge(this.#readersSources), budget.signal, 1);
+      return undefined;
+    } catch (error) {
+      if (budget.signal.aborted) return "";
+      throw error;
+    }
+  }
+
+  /** Updates the search index and fetches the latest docs until the signal aborts. Returns "" if there is more to do. */
   async #updateSite(partition: Partition, sources: Sources, signal: AbortSignal): Promise<string | undefined> {
     try {
       while (this.view.isComplete && (await updateSite(partition, { sources, signal }))) signal.throwIfAborted();
@@ -156,7 +170,8 @@ export class WorkerPartition {
     return next;
   }
 
-  #adaptersOver({ ports, data, database, bucket }: Storage): PartitionAdapters {
+  #adaptersOver(storage: Storage): PartitionAdapters {
+    const { ports, data, database, bucket } = storage;
     const { view } = this;
     const docs = createSqlDocsStore(database);
     let search: SearchIndex | undefined;
@@ -172,18 +187,20 @@ export class WorkerPartition {
         search ??= createSqlSearch(data.driver);
         return search;
       },
-      docs: { ...docs, request: (key) => docs.request(key).then(this.#onDocsRequest) },
+      docs: {
+        ...docs,
+        request: async (request) => {
+          const outcome = await docs.request(request);
+          // Now, since the page waits. Only a new request sends a message, so readers cannot cause one with every page.
+          if (outcome === "added" && this.options.settings.docsBudget > 0) await startChain(storage, "docs");
+          return outcome;
+        },
+      },
       files: data.tree.files,
       refresh: data.refreshWritten,
       parts: createObjectBlobs(bucket, ports.hasher, STAGING_PREFIX),
     };
   }
-
-  readonly #onDocsRequest = (): void => {
-    if (docsBudgetOf(this.options.settings) === 0 || Date.now() - this.#announcedAt < ANNOUNCE_EVERY) return;
-    this.#announcedAt = Date.now();
-    this.#onChange();
-  };
 
   readonly #onChange = (): void => {
     this.view.expire();

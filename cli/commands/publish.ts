@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { TagFlags } from "../../node/import/publish-tags.ts";
 import { output } from "../../node/output.ts";
-import type { PublishOptions } from "../../node/publish/publish.ts";
+import type { ProviderOptions } from "../../node/publish/publish.ts";
 import type { CheckFlags } from "../../node/publish/release-folder.ts";
 import { formatAddress, parseAddress, parseName } from "../../registry/domain/address.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
@@ -55,7 +55,7 @@ async function publishModule(dir: string | undefined, flags: ModuleFlags, comman
   await publishModuleFolder(folder, { address, version }, flags);
 }
 
-async function publishProvider(folder: string, flags: PublishOptions & { namespace: string }): Promise<void> {
+async function publishProvider(folder: string, flags: ProviderOptions & { namespace: string }): Promise<void> {
   const namespace = parseName(flags.namespace, "namespace");
   const { publishReleaseFolder } = await import("../../node/publish/publish.ts");
   await publishReleaseFolder(folder, namespace, flags);
@@ -102,5 +102,7 @@ export function publishCommands(program: Command): void {
   withHistoryOptions(module, "with --all-tags: ").action(publishModule);
   command("provider <dist>", "publish the release in goreleaser's folder")
     .requiredOption("--namespace <namespace>", "whose provider it is; its name and version come from the files")
+    .option("--docs-dir <dir>", "its docs folder, or the one that holds docs/ (default: beside or above <dist>)")
+    .option("--no-docs", "send no docs")
     .action(publishProvider);
 }

@@ -58,3 +58,11 @@ export function remoteDestination(api: ApiClient): Destination {
     putPart: (address, sha256, bytes) => api.send(`PUT ${pathOf(address, `parts/${sha256}`)}`, { bytes }),
   };
 }
+
+export function putDocs(
+  api: ApiClient,
+  { address, version }: Upload<ProviderAddress>,
+  bytes: Bytes,
+): Promise<Publication> {
+  return api.json(`PUT ${pathOf(address, `${version}/docs`)}`, publicationSchema, { bytes, type: "application/gzip" });
+}

@@ -11,7 +11,15 @@ import { ignoreRules, patternsIn } from "./ignore-rules.ts";
 /** Few repositories ignore these, and a called module never reads a variables file. */
 const LIKELY_SECRETS = [".env", ".env.*", "!.env.example", "*.tfvars", "*.tfvars.json"];
 
-export const isRepository = (folder: string): boolean => existsSync(join(folder, ".git"));
+const isRepository = (folder: string): boolean => existsSync(join(folder, ".git"));
+
+/** The top of the repository that a folder is in. */
+export function repositoryAbove(folder: string): string | undefined {
+  for (let above = folder; above !== dirname(above); above = dirname(above)) {
+    if (isRepository(above)) return above;
+  }
+  return undefined;
+}
 
 /** The items that git prints with `-z`, or why it printed none. */
 function askGit(top: string, ...args: string[]): { items: string[]; problem?: string } {

@@ -19,7 +19,7 @@ import {
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { FolderWalk, type LocalFile, packFiles } from "../archives/folder-walk.ts";
 import { isFolder, pathWithin } from "../paths.ts";
-import { GitIgnores, isRepository } from "./git-ignores.ts";
+import { GitIgnores, repositoryAbove } from "./git-ignores.ts";
 import { ignoreRules } from "./ignore-rules.ts";
 import { findNeeded, pathsRead } from "./needed-files.ts";
 
@@ -43,9 +43,8 @@ const refused = (message: string): RegistryError => new RegistryError("invalid-f
 
 /** Nothing outside it is ever packed: the git repository, or without one the current folder. */
 function boundaryOf(folder: string): string {
-  for (let above = folder; above !== dirname(above); above = dirname(above)) {
-    if (isRepository(above)) return above;
-  }
+  const repository = repositoryAbove(folder);
+  if (repository !== undefined) return repository;
   const current = realpathSync(".");
   return current !== dirname(current) && pathWithin(current, folder) !== undefined ? current : folder;
 }

@@ -1,5 +1,11 @@
 import { fileURLToPath } from "node:url";
-import { formatAddress, type ModuleAddress, type Name, parseName } from "../../registry/domain/address.ts";
+import {
+  formatAddress,
+  type ModuleAddress,
+  type Name,
+  type ProviderAddress,
+  parseName,
+} from "../../registry/domain/address.ts";
 import { type Bytes, streamOf } from "../../registry/domain/bytes.ts";
 import { RegistryError } from "../../registry/domain/errors.ts";
 import {
@@ -17,9 +23,11 @@ import { streamFile } from "../../registry/storage/node/stream-file.ts";
 import { type AdmittedModule, admitModule } from "../../registry/verify/admit-module.ts";
 import { readAttestation } from "../../registry/verify/attestation.ts";
 import type { Release } from "../../registry/verify/release.ts";
+import { type ApiClient, ApiError } from "../net/api-client.ts";
 import { output } from "../output.ts";
 import { openScratch } from "../scratch.ts";
-import { connect, remoteDestination, type Upload } from "./destination.ts";
+import { connect, putDocs, remoteDestination, type Upload } from "./destination.ts";
+import { findLocalDocs, type LocalDocs, namedLocalDocs } from "./docs-folder.ts";
 import { listModuleFiles, type ModuleFiles, packModule } from "./pack-module.ts";
 import { releaseAssetsIn } from "./release-folder.ts";
 import { type ReleaseFile, uploadProvider } from "./upload.ts";
@@ -107,16 +115,43 @@ async function filesOf({ provider, version, assets }: Release): Promise<ReleaseA
   return [sums, manifest, ...names.map((name) => findNamed(assets, name))].flatMap((asset) => asset ?? []);
 }
 
-export async function publishReleaseFolder(folder: string, namespace: Name, options: PublishOptions): Promise<void> {
+export interface ProviderOptions extends PublishOptions {
+  /** False to send none. */
+  docs?: boolean;
+  docsDir?: string;
+}
+
+async function sendDocs(api: ApiClient, upload: Upload<ProviderAddress>, docs: LocalDocs | undefined): Promise<void> {
+  for (const note of docs?.notes ?? []) output.warn(note);
+  if (!docs?.paths.length) return output.info("No docs were found to send. Name their folder with --docs-dir.");
+  try {
+    const { outcome } = await putDocs(api, upload, docs.archive);
+    const files = docs.paths.length;
+    const what = outcome === "published" ? "Added its docs" : "It already has these docs";
+    output.info(`${what}: ${files} ${files === 1 ? "file" : "files"} from ${docs.folder}.`, { docs: outcome, files });
+  } catch (error) {
+    // Docs that nobody named, and that the registry would refuse again, do not fail a release.
+    if (docs.isNamed || !(error instanceof ApiError && [404, 409].includes(error.httpStatus ?? 0))) throw error;
+    output.warn(`The docs were not added. ${error.refusal?.message ?? error.message}`);
+  }
+}
+
+export async function publishReleaseFolder(folder: string, namespace: Name, options: ProviderOptions): Promise<void> {
   const release = releaseAmong(releaseAssetsIn(folder));
   if ("outcome" in release) throw new RegistryError("invalid-file", release.detail);
   const address = { kind: "provider", namespace, name: parseName(release.provider, "provider name") } as const;
   requireAddressable(address);
   const files = (await filesOf(release)).map(fileOf);
-  const destination = remoteDestination(connect(options.registry));
+  const { docs: sendsDocs = true, docsDir } = options;
+  const docs = sendsDocs ? await (docsDir === undefined ? findLocalDocs(folder) : namedLocalDocs(docsDir)) : undefined;
+  const api = connect(options.registry);
   const upload = { address, version: release.version, ...uploadFields(options) };
   const publication = await output.withProgress("Uploading", (progress) =>
-    uploadProvider(destination, upload, { files }, progress),
+    uploadProvider(remoteDestination(api), upload, { files }, progress),
   );
-  report(publication, { address, version: parseVersion(release.version) });
+  try {
+    if (sendsDocs && publication.outcome !== "refused") await sendDocs(api, upload, docs);
+  } finally {
+    report(publication, { address, version: parseVersion(release.version) });
+  }
 }

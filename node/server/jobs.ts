@@ -1,3 +1,4 @@
+import { askedDocsJob, latestDocsJob } from "../../crawler/docs/fetch-next-docs.ts";
 import { isCrawling, keepSettingsOf } from "../../crawler/settings.ts";
 import { createSources } from "../../crawler/sources/index.ts";
 import type { Sources } from "../../crawler/sources/source.ts";
@@ -23,19 +24,20 @@ import { crawlTasksJob } from "./crawl-tasks-job.ts";
 
 /** What a server does for one partition. It asks no code host unless it polls, or someone asks it to. */
 async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
-  const { ports, docsBudget, jobs = [] } = partition;
+  const { ports, docsBudget, fetchesLatestDocs, jobs = [] } = partition;
+  // Each has connections of its own, so that a limit on archives never pauses a listing.
+  const connect = (): Sources => createSources(settings, ports.log);
   const always = [
     ...jobs,
     partition.wishes.job,
     retentionJob(ports, settings.usageDays),
     searchJob(partition),
     crawlTasksJob(ports, settings),
+    ...(docsBudget > 0 ? [askedDocsJob(partition, connect())] : []),
   ];
   if (!settings.poll && !settings.webhookSecret && !settings.githubClientId) return always;
 
-  const { crawlJobs, docsJob, openLedger, wishesJob } = await import("../crawling.ts");
-  // Each has connections of its own, so that a limit on archives never pauses a listing.
-  const connect = (): Sources => createSources(settings, ports.log);
+  const { crawlJobs, openLedger, wishesJob } = await import("../crawling.ts");
   const scheduler = {
     ports,
     options: keepSettingsOf(settings),
@@ -46,7 +48,7 @@ async function partitionJobs(partition: Partition, settings: RegistrySettings): 
     ...always,
     ...crawlJobs(scheduler, { ...settings, auditBudget: settings.auditBudget * MIB }),
     ...(isCrawling(settings) ? [wishesJob(scheduler)] : []),
-    ...(docsBudget > 0 ? [docsJob(partition, connect())] : []),
+    ...(fetchesLatestDocs ? [latestDocsJob(partition, connect())] : []),
   ];
 }
 

@@ -46,7 +46,8 @@ export interface PartitionSources {
   private(privacy: Privacy, create: boolean): Promise<PartitionAdapters | undefined>;
 }
 
-type Shared = Omit<Catalog, "index" | "blobs" | "wish"> & Pick<Partition, "docsBudget"> & { keepArchives: boolean };
+type Shared = Omit<Catalog, "index" | "blobs" | "wish"> &
+  Pick<Partition, "docsBudget" | "fetchesLatestDocs" | "docsWait"> & { keepArchives: boolean };
 
 /** The two partitions, and which of them a request goes to. */
 export class Partitions {
@@ -125,13 +126,15 @@ export class Partitions {
   }
 
   #partitionOf(adapters: PartitionAdapters, index: () => IndexReader): Partition {
-    const { docsBudget, keepArchives, ...shared } = this.shared;
+    const { docsBudget, fetchesLatestDocs, docsWait, keepArchives, ...shared } = this.shared;
     const { ports } = adapters;
     const wishes = new WishList(ports);
     const wish = keepArchives ? wishes.add : undefined;
     return {
       ...adapters,
       docsBudget,
+      fetchesLatestDocs,
+      docsWait,
       wishes,
       catalog: () => ({ ...shared, index: index(), blobs: ports.blobs, wish }),
     };

@@ -1,9 +1,11 @@
-import { isConfiguration } from "../domain/modules/module-paths.ts";
+import { isConfiguration, isNeverPublished } from "../domain/modules/module-paths.ts";
 import { packageUrl } from "../web/links.ts";
 import { DOC_CATEGORIES, type DocCategory, type DocPage } from "./model.ts";
 
 const MARKDOWN_SUFFIX = /(\.html)?\.(md|markdown)$/i;
 const LEGACY_FOLDERS: Record<string, DocCategory> = { r: "resources", d: "data-sources" };
+const EXAMPLE_FILE =
+  /^examples\/.*(\.(tfvars(\.\w+)?|tftpl|tpl|tmpl|hcl|json|ya?ml|toml|sh|ps1|py|js|sql|txt)|\/Dockerfile)$/i;
 const LABEL_LENGTH = 160;
 
 export type DocPlace = Pick<DocPage, "category" | "slug">;
@@ -36,6 +38,16 @@ export function placeOfFile(path: string, hasPageTitle: boolean): DocPlace | und
 
 export function isReadme(fileName: string): boolean {
   return /^readme(\.md|\.markdown)?$/i.test(fileName);
+}
+
+/** Whether a file of a provider's repository may be shown. */
+export function isProviderText(path: string): boolean {
+  return isReadme(path) || placeOfFile(path, true) !== undefined;
+}
+
+/** Whether a file may be one that an example needs beside its configuration: variables, a template, data or a script. */
+export function isExampleFile(path: string): boolean {
+  return EXAMPLE_FILE.test(path) && !/\/(\.|node_modules\/)/.test(path) && !isNeverPublished(path);
 }
 
 /** The folder of a module's repository that a file describes: the root, a submodule or an example. */

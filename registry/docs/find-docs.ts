@@ -1,68 +1,110 @@
-import { delay } from "es-toolkit";
+import { isEqual } from "es-toolkit";
 import { type Address, formatAddress } from "../domain/address.ts";
-import { noteForReader } from "../domain/deadline.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { keptHash } from "../domain/kept-files.ts";
 import { isUploaded } from "../domain/package-entry.ts";
-import type { ModuleVersion } from "../domain/package-schema.ts";
-import { MINUTE } from "../domain/time.ts";
+import type { PackageVersion } from "../domain/package-schema.ts";
+import { HOUR, MINUTE, SECOND, sleep } from "../domain/time.ts";
 import { distinctVersions } from "../domain/version.ts";
+import { type DocsRecord, type DocsRequest, UNKNOWN_VISITOR } from "../ports/docs-store.ts";
 import type { Partition } from "../ports/partition.ts";
-import { attemptDocs } from "./attempt-docs.ts";
-import { storeKeptDocs } from "./kept-docs.ts";
+import { attemptDocs, isDue, isUnderWay, problemOf, storedDocs } from "./attempt-docs.ts";
+import { askForDocs, type DocsLimit } from "./docs-budget.ts";
+import { keptSourceOf, NO_LONGER_STORED, storeKeptDocs } from "./kept-docs.ts";
 import type { DocsManifest } from "./model.ts";
-import { wholeManifest } from "./stored-docs.ts";
 
 const READER_WAITS = MINUTE;
-const LOOK_EVERY = 100;
+/** The pauses grow, since a Worker may make only so many queries. */
+const LOOK_AGAIN = { first: 50, longest: SECOND / 2, factor: 1.25 };
+
+type MissingDocs =
+  | { state: "failed"; problem: string; retryAt?: number }
+  | ({ state: "limited" } & DocsLimit)
+  /** They are being fetched. `outage` is why the last fetch failed, if its host could not be reached. */
+  | { state: "waiting"; outage?: string }
+  /** An `uploaded` provider came without any. `absent` ones are fetched only by `crawl --docs`. */
+  | { state: "uploaded" | "absent" };
 
 export type FoundDocs =
-  | { state: "stored"; manifest: DocsManifest }
-  | { state: "failed"; manifest?: undefined; problem: string; retryAt?: number }
-  /** An `uploaded` provider has no source. `waiting` is fetched in the background, and `absent` only by `crawl --docs`. */
-  | { state: "uploaded" | "waiting" | "absent"; manifest?: undefined };
+  /** `renewal` is set while they are of an earlier format, and says how reading them again is going. */
+  { state: "stored"; manifest: DocsManifest; renewal?: MissingDocs } | (MissingDocs & { manifest?: undefined });
 
-async function keptEntry(partition: Partition, address: Address, version: string): Promise<ModuleVersion | undefined> {
-  const module = address.kind === "module" ? await partition.catalog().index.module(address) : undefined;
-  const entry = module && distinctVersions(module.versions).get(version);
-  return entry?.kept && (await partition.ports.blobs.sizeOf(keptHash(entry.kept))) !== undefined ? entry : undefined;
+async function entryOf(partition: Partition, address: Address, version: string): Promise<PackageVersion | undefined> {
+  const { index } = partition.catalog();
+  if (address.kind === "provider") return (await index.release(address, version))?.record;
+  return distinctVersions((await index.module(address))?.versions ?? []).get(version);
 }
 
-/** The docs of a listed version. A kept archive is read at once, since that asks no other host. The rest are queued. */
-export async function findDocs(partition: Partition, address: Address, version: string): Promise<FoundDocs> {
-  const { docs, ports } = partition;
-  const [key, now] = [{ address: formatAddress(address), version }, ports.clock.now()];
-  let record = await docs.get(key);
-  let manifest = await wholeManifest(ports.blobs, record?.manifest);
-  const release =
-    manifest || address.kind === "module" ? undefined : await partition.catalog().index.release(address, version);
-  if (release && isUploaded(release.record)) return { state: "uploaded" };
-  const isDue = !manifest && (record?.retryAt ?? 0) <= now;
-  const entry = isDue ? await keptEntry(partition, address, version) : undefined;
-  if (entry) {
-    const read = async (signal: AbortSignal): Promise<string> => {
-      const hash = await storeKeptDocs(ports.blobs, address, entry, signal);
-      if (hash === undefined) throw new RegistryError("not-found", "The version's archive is no longer stored here.");
-      return hash;
-    };
-    record = await attemptDocs(partition, { key, earlier: record, milliseconds: READER_WAITS, read });
-    manifest = await wholeManifest(ports.blobs, record.manifest);
-  } else if (isDue) await noteForReader(docs.request(key));
-
-  if (manifest) return { state: "stored", manifest };
-  if (record?.problem) return { state: "failed", problem: record.problem, retryAt: record.retryAt };
-  return { state: partition.docsBudget > 0 || !isDue ? "waiting" : "absent" };
+async function askFor(partition: Partition, request: DocsRequest): Promise<MissingDocs> {
+  const limit = await askForDocs(partition, request);
+  if (partition.docsBudget === 0) return { state: "absent" };
+  if (limit) return { state: "limited", ...limit };
+  const last = await partition.docs.lastFetch(partition.ports.clock.now() - HOUR);
+  return { state: "waiting", outage: last?.isOutage ? last.problem : undefined };
 }
 
+/** Why a record that is not due for another attempt has no current docs. */
+function outcomeOf(record: DocsRecord, entry: PackageVersion | undefined, now: number): MissingDocs {
+  if (isUnderWay(record, now)) return { state: "waiting" };
+  if (record.hasNoSource && entry && "targets" in entry && isUploaded(entry) && !entry.kept_docs)
+    return { state: "uploaded" };
+  return { state: "failed", problem: problemOf(record), retryAt: record.retryAt };
+}
+
+/** The docs of a listed version. Kept files are read at once, since that asks no other host. The rest are queued. */
+export async function findDocs(
+  partition: Partition,
+  address: Address,
+  version: string,
+  visitor = UNKNOWN_VISITOR,
+): Promise<FoundDocs> {
+  const { blobs, clock } = partition.ports;
+  const key = { address: formatAddress(address), version };
+  let record = await partition.docs.get(key);
+  let stored = await storedDocs(blobs, record);
+  // Only an uploaded provider's source can change, when docs are added to it.
+  if (stored?.isCurrent && (address.kind === "module" || !record?.kept))
+    return { state: "stored", manifest: stored.manifest };
+
+  const entry = await entryOf(partition, address, version);
+  const named = entry && keptSourceOf(entry);
+  // A copy of the tree may name a file that this state never had. Only an upload has no other source.
+  const kept = named && (isUploaded(entry) || (await blobs.sizeOf(keptHash(named))) !== undefined) ? named : undefined;
+  let missing: MissingDocs | undefined;
+  if (isDue(record, stored, kept, clock.now())) {
+    if (entry && kept) {
+      const read = async (signal: AbortSignal): Promise<string> => {
+        const hash = await storeKeptDocs(blobs, address, entry, signal);
+        if (hash === undefined) throw new RegistryError("not-found", NO_LONGER_STORED);
+        return hash;
+      };
+      record = await attemptDocs(partition, { key, earlier: record, kept, milliseconds: READER_WAITS, read });
+      stored = await storedDocs(blobs, record);
+    } else missing = await askFor(partition, { ...key, visitor });
+  }
+  if (stored?.isCurrent) return { state: "stored", manifest: stored.manifest };
+  missing ??= outcomeOf(record as DocsRecord, entry, clock.now());
+  return stored ? { state: "stored", manifest: stored.manifest, renewal: missing } : missing;
+}
+
+/** As `findDocs`, but waits while they are being fetched. */
 export async function waitForDocs(
   partition: Partition,
   address: Address,
   version: string,
   milliseconds: number,
+  visitor?: string,
 ): Promise<FoundDocs> {
-  for (let left = milliseconds; ; left -= LOOK_EVERY) {
-    const found = await findDocs(partition, address, version);
-    if (found.state !== "waiting" || left <= 0) return found;
-    await delay(LOOK_EVERY);
+  const { docs, ports } = partition;
+  const [key, end] = [{ address: formatAddress(address), version }, performance.now() + milliseconds];
+  const earlier = await docs.get(key);
+  const found = await findDocs(partition, address, version, visitor);
+  const missing = found.state === "stored" ? found.renewal : found;
+  if (missing?.state !== "waiting") return found;
+  for (let pause = LOOK_AGAIN.first; performance.now() < end; pause *= LOOK_AGAIN.factor) {
+    await sleep(Math.min(pause, LOOK_AGAIN.longest, end - performance.now()));
+    const record = await docs.get(key);
+    if (record && !isUnderWay(record, ports.clock.now()) && !isEqual(record, earlier)) break;
   }
+  return findDocs(partition, address, version, visitor);
 }

@@ -1,18 +1,51 @@
 import type { Address } from "../domain/address.ts";
+import { readAll } from "../domain/bytes.ts";
+import { RegistryError } from "../domain/errors.ts";
 import { keptHash } from "../domain/kept-files.ts";
 import { tagOf } from "../domain/monorepo.ts";
-import type { ModuleVersion } from "../domain/package-schema.ts";
+import { isUploaded } from "../domain/package-entry.ts";
+import type { PackageVersion } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
-import { storeDocs } from "./read-source.ts";
+import { ZipRangeReader } from "../verify/zip-directory.ts";
+import { isProviderText } from "./doc-files.ts";
+import { storeDocs, storeDocsIn } from "./read-source.ts";
+import { filesInZip } from "./source-files.ts";
 
-/** Stores the docs in a module's kept archive, and returns their hash. Undefined when no archive is kept here. */
+export const NO_LONGER_STORED = "The version's files are no longer stored here.";
+
+/** The kept file that has a version's docs: a module's archive, or an uploaded provider's docs, or else its zip. */
+export function keptSourceOf(entry: PackageVersion): string | undefined {
+  if (!("targets" in entry)) return entry.kept;
+  return isUploaded(entry) ? (entry.kept_docs ?? entry.targets[0]?.kept) : undefined;
+}
+
+async function zipAt(blobs: Blobs, sha256: string): Promise<ZipRangeReader | undefined> {
+  const size = await blobs.sizeOf(sha256);
+  if (size === undefined) return undefined;
+  return new ZipRangeReader({
+    size,
+    read: async (range) => readAll((await blobs.open(sha256, range)) ?? null, range.length, "The zip"),
+  });
+}
+
+/** Stores the docs in a version's kept file, and returns their hash. Undefined when no such file is kept here. */
 export async function storeKeptDocs(
   blobs: Blobs,
   address: Address,
-  entry: ModuleVersion,
+  entry: PackageVersion,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const archive = entry.kept === undefined ? undefined : await blobs.open(keptHash(entry.kept));
-  const ref = entry.commit ?? tagOf(entry);
-  return archive && storeDocs(blobs, address, { archive, ref, root: entry.kept_root ?? "", signal });
+  const kept = keptSourceOf(entry);
+  if (kept === undefined) return undefined;
+  const isProvider = "targets" in entry;
+  const ref = isProvider ? `v${entry.version}` : (entry.commit ?? tagOf(entry));
+  if (!isProvider || entry.kept_docs) {
+    const archive = await blobs.open(keptHash(kept));
+    return archive && storeDocs(blobs, address, { archive, ref, root: (!isProvider && entry.kept_root) || "", signal });
+  }
+  const zip = await zipAt(blobs, keptHash(kept));
+  if (!zip) return undefined;
+  for await (const { path } of filesInZip(zip))
+    if (isProviderText(path)) return storeDocsIn(blobs, address, filesInZip(zip), { ref, signal });
+  throw new RegistryError("not-found", "This version was uploaded without its docs.");
 }

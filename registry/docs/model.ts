@@ -1,4 +1,4 @@
-import { GIB, MIB } from "../domain/limits.ts";
+import { GIB, KIB, MIB } from "../domain/limits.ts";
 
 /** Stated in docs/reference/package-docs.md. */
 export const DOCS_LIMITS = {
@@ -7,9 +7,13 @@ export const DOCS_LIMITS = {
   archiveEntries: 200_000,
   markdownFileBytes: 6 * MIB,
   codeFileBytes: MIB,
-  textBytes: 48 * MIB,
+  textBytes: 96 * MIB,
   codeBytes: 12 * MIB,
-  files: 6000,
+  files: 15_000,
+  /** Of the examples' files other than configuration. */
+  exampleFileBytes: 64 * KIB,
+  exampleBytes: 4 * MIB,
+  exampleFiles: 1000,
   /** Of a type, a default or a description, in characters. */
   valueLength: 60_000,
 } as const;
@@ -73,7 +77,7 @@ export interface ModuleFolder extends ModuleFacts {
   /** Empty for the root, else such as `modules/x` or `examples/y`. */
   path: string;
   readme?: StoredText;
-  /** An example's configuration files. Absent before format 2. */
+  /** An example's configuration files, and then the others that it needs, also from its subfolders. Absent before format 2. */
   code?: StoredText[];
 }
 

@@ -14,11 +14,18 @@ export interface PackageDocs {
   storedVersions(): Promise<string[]>;
 }
 
-export function packageDocs(partition: Partition, address: Address): PackageDocs {
+/** `visitor` is from `docsVisitorOf`. */
+export function packageDocs(partition: Partition, address: Address, visitor?: string): PackageDocs {
   return {
     blobs: partition.ports.blobs,
-    find: (version) => findDocs(partition, address, version),
-    wait: (version, milliseconds) => waitForDocs(partition, address, version, milliseconds),
+    find: (version) => findDocs(partition, address, version, visitor),
+    wait: (version, milliseconds) => waitForDocs(partition, address, version, milliseconds, visitor),
     storedVersions: () => partition.docs.storedVersions(formatAddress(address)),
   };
+}
+
+/** What a page shows: it waits for missing docs unless their host seems out of reach, and not for a newer format. */
+export async function docsForPage(all: PackageDocs, version: string, milliseconds: number): Promise<FoundDocs> {
+  const found = await all.find(version);
+  return found.state === "waiting" && !found.outage ? all.wait(version, milliseconds) : found;
 }

@@ -47,8 +47,8 @@ export async function withDeadline<T>(
 const READER_WAITS = SECOND / 2;
 
 /** For a write that only notes a read. A full disk or a locked database must not fail the reader, or hold it for long. */
-export async function noteForReader(write: Promise<unknown>): Promise<void> {
-  await withTimeout(() => write, READER_WAITS).catch(() => undefined);
+export async function noteForReader<T>(write: Promise<T>): Promise<T | undefined> {
+  return await withTimeout(() => write, READER_WAITS).catch(() => undefined);
 }
 
 /** The result, or undefined if it takes too long. The work goes on. */

@@ -25,6 +25,8 @@ export interface KeptFile {
   isArchive?: boolean;
   /** Clients install the version without it. */
   isSpare?: boolean;
+  /** It is uploaded by itself, and only the website reads it. */
+  isDocs?: boolean;
 }
 
 export function keptFilesOf(entry: PackageVersion): KeptFile[] {
@@ -45,6 +47,7 @@ export function keptFilesOf(entry: PackageVersion): KeptFile[] {
     ),
     ...signingFiles("", entry),
     ...entry.targets.flatMap((target) => signingFiles(`${platformOf(target)} `, target.signing ?? {})),
+    ...file("uploaded docs", entry.kept_docs, { isSpare: true, isDocs: true }),
   ];
 }
 

@@ -114,6 +114,8 @@ export const providerVersionSchema = z.object({
   tag: z.string().optional(),
   discovered: z.string().optional(),
   ...signing,
+  /** The docs that were uploaded for it, as a tar.gz. */
+  kept_docs: keptFile.optional(),
   notes: listOf(z.string()).optional(),
   ...lifecycle,
 });

@@ -1,5 +1,10 @@
-/** How many requests may wait. Stated in docs/reference/package-docs.md. */
+/** How many requests may wait, in all and of one visitor. Stated in docs/reference/package-docs.md. */
 export const MAX_DOCS_REQUESTS = 200;
+export const MAX_VISITORS_REQUESTS = 10;
+
+/** In place of a visitor, for what nobody asked for. */
+export const THE_CRAWL = "crawl";
+export const UNKNOWN_VISITOR = "unknown";
 
 export interface DocsKey {
   address: string;
@@ -7,14 +12,34 @@ export interface DocsKey {
   version: string;
 }
 
+export interface DocsRequest extends DocsKey {
+  visitor: string;
+}
+
+/** What was fetched in one hour: for all readers, and for one visitor or for `THE_CRAWL`. */
+export interface DocsSpending {
+  /** Its start. */
+  hour: number;
+  readersBytes: number;
+  ownBytes: number;
+  ownFetches: number;
+}
+
 /** The last attempt to read one version's docs. */
 export interface DocsRecord extends DocsKey {
   attemptedAt: number;
   /** What the attempt downloaded. */
   bytes: number;
-  /** The hash of a `DocsManifest`, if the attempt succeeded. */
+  /** The hash of a `DocsManifest`: this attempt's, or else that of an earlier one. */
   manifest?: string;
+  /** The kept file that the version's entry named as the source of its docs. */
+  kept?: string;
+  /** Set until the attempt has ended. */
+  endsBy?: number;
   problem?: string;
+  /** Whether the problem is the host's, and says nothing about the package. */
+  isOutage?: boolean;
+  hasNoSource?: boolean;
   failures?: number;
   retryAt?: number;
 }
@@ -35,11 +60,17 @@ export interface DocsStore {
   lastAttempts(addresses: readonly string[]): Promise<Map<string, number>>;
   /** When anything was last attempted, or 0. */
   lastAttempt(): Promise<number>;
-  bytesSince(time: number): Promise<number>;
+  /** The last attempt after this time that downloaded something, or met an outage. */
+  lastFetch(after: number): Promise<DocsRecord | undefined>;
 
-  /** Does nothing when it is already asked for, or too many are. */
-  request(key: DocsKey): Promise<void>;
-  /** Oldest first. */
-  requests(limit: number): Promise<DocsKey[]>;
+  /** Counts one fetch, and forgets those that are over a day old. */
+  spend(visitor: string, bytes: number, now: number): Promise<void>;
+  /** The hours that start after this time, in order. */
+  spending(visitor: string, after: number): Promise<DocsSpending[]>;
+
+  /** Adds nothing when it is already asked for, or too many are. */
+  request(request: DocsRequest): Promise<"added" | "known" | "full">;
+  /** Those of the visitors who have had the fewest fetches come first, and then the oldest. */
+  requests(limit: number): Promise<DocsRequest[]>;
   dropRequest(key: DocsKey): Promise<void>;
 }

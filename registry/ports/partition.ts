@@ -51,6 +51,10 @@ export interface Partition extends PartitionAdapters {
   catalog(): Catalog;
   /** The bytes a day that fetching docs in the background may download. 0 where nothing fetches them. */
   docsBudget: number;
+  /** Whether each package's latest docs are fetched without anyone asking. */
+  fetchesLatestDocs: boolean;
+  /** How long a page waits for docs that are being fetched, in milliseconds. */
+  docsWait: number;
   /** `save` returns whether there were unsaved wishes, and `job` keeps calling it. */
   wishes: { save(): Promise<boolean>; job: BackgroundJob };
 }

@@ -72,7 +72,10 @@ export async function requirePublishable(ports: Ports, { address, version }: Pub
 }
 
 /** Another upload neither ends such a withdrawal or a rejection, nor is it acknowledged. It may still repair the files. */
-function requireNotWithdrawn({ address, version }: PublishRequest, { approval, withdrawn }: PackageVersion): void {
+export function requireNotWithdrawn(
+  { address, version }: PublishRequest,
+  { approval, withdrawn }: PackageVersion,
+): void {
   if (approval?.state === "rejected" && !withdrawn) {
     const message = `${formatAddress(address)} ${version} was rejected: ${approval.reason} Publish a new version.`;
     throw new RegistryError("conflict", message);
@@ -82,7 +85,8 @@ function requireNotWithdrawn({ address, version }: PublishRequest, { approval, w
 
 /** Whether an entry that holds the uploaded content needs nothing from the upload. */
 export async function isInOrder(ports: Ports, request: PublishRequest, entry: PackageVersion): Promise<boolean> {
-  if (!(await checkStoredFiles(ports.blobs, keptFilesOf(entry)))) return false;
+  const files = keptFilesOf(entry).filter(({ isDocs }) => !isDocs);
+  if (!(await checkStoredFiles(ports.blobs, files))) return false;
   requireNotWithdrawn(request, entry);
   return !entry.withdrawn;
 }

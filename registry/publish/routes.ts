@@ -146,6 +146,24 @@ export function publishRoutes(uploads: Uploads, partitions: Partitions, wouldHid
     ),
     publishRoute(
       "provider",
+      "/:version/docs",
+      {
+        id: "publishProviderDocs",
+        summary: "Add docs to an uploaded version, as a tar.gz with README.md and docs/ or website/docs/",
+        file: "application/gzip",
+        answers: {
+          200: ["The version has these docs already. Other docs get 409.", publicationSchema],
+          201: ["They are stored.", publicationSchema],
+        },
+      },
+      async (context, call) => {
+        const [ports, request] = await begin(context, call, addressParam(context, "provider"));
+        const { publishDocs } = await import("./publish-docs.ts");
+        return respond(context, ports, await publishDocs(call.partition, request, bodyOf(context)));
+      },
+    ),
+    publishRoute(
+      "provider",
       "/parts/:sha256",
       {
         id: "uploadProviderPart",

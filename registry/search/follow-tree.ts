@@ -42,8 +42,8 @@ async function sliceAfter(
 async function revisionOf(partition: Partition, index: TreeIndex): Promise<string> {
   const [{ crawlStore, clock }, { policy }] = [partition.ports, partition.catalog()];
   const [sweep] = await crawlStore.recentSweeps(1);
-  // A server that fetches docs refreshes each entry as they arrive.
-  const docs = partition.docsBudget > 0 ? 0 : await partition.docs.lastAttempt();
+  // A server that crawls refreshes each entry as its docs arrive.
+  const docs = partition.fetchesLatestDocs ? 0 : await partition.docs.lastAttempt();
   return [await index.generation(), policy, sweep?.startedAt, docs, Math.floor(clock.now() / HOUR)].join();
 }
 

@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type { Partitions, View } from "../auth/partitions.ts";
+import { docsVisitorOf } from "../docs/docs-visitor.ts";
 import { originOf } from "../http/client-address.ts";
 import type { Call, Handler } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
@@ -13,6 +14,8 @@ export interface PageRequest {
   query: Query;
   /** This registry as clients reach it, without a final slash. */
   registryUrl: string;
+  /** Whose share of the docs budget it uses. */
+  visitor: string;
 }
 
 function registryUrlOf(request: Request, baseUrl: string): string {
@@ -31,6 +34,7 @@ export function withPageRequest(
     const { partition, principal } = call;
     const views = await partitions.viewsFor(principal);
     const registryUrl = registryUrlOf(context.req.raw, partition.catalog().baseUrl);
-    return show({ partition, views, query: context.req.query(), registryUrl }, context, call);
+    const visitor = docsVisitorOf(context, call);
+    return show({ partition, views, query: context.req.query(), registryUrl, visitor }, context, call);
   };
 }

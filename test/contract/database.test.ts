@@ -244,8 +244,18 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     expect(await search.count({ terms: [], namespace: "acme" })).toBe(2);
 
     const [docs, key] = [createSqlDocsStore(it.driver), { address: "acme/rain", version: "1.0.0" }];
-    await docs.request(key);
-    expect(await docs.requests(5)).toMatchObject([key]);
+    const [greedy, modest] = [
+      { ...key, visitor: "a" },
+      { ...key, version: "2.0.0", visitor: "b" },
+    ];
+    expect([await docs.request(greedy), await docs.request(greedy)]).toEqual(["added", "known"]);
+    await docs.request(modest);
+    for (const visitor of ["a", "a", "c", "crawl"]) await docs.spend(visitor, 7, 5);
+    expect(await docs.spending("a", -1)).toEqual([{ hour: 0, readersBytes: 21, ownBytes: 14, ownFetches: 2 }]);
+    expect(await docs.requests(5)).toEqual([modest, greedy]);
+    await docs.dropRequest(modest);
+    await docs.put({ ...modest, attemptedAt: 4, bytes: 0, isOutage: true });
+    expect(await docs.lastFetch(0)).toMatchObject({ isOutage: true });
     await docs.put({ ...key, attemptedAt: 5, bytes: 10, manifest: "m" });
     expect([await docs.requests(5), await docs.storedVersions(key.address)]).toEqual([[], ["1.0.0"]]);
   });

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { updateSite } from "../../crawler/docs/fetch-next-docs.ts";
+import { fetchAskedDocs, updateSite } from "../../crawler/docs/fetch-next-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { packagePath } from "../../registry/domain/tree-paths.ts";
 import type { UnsignedPolicy } from "../../registry/domain/trust.ts";
@@ -22,6 +22,8 @@ export async function createSite(
   {
     env = undefined as Record<string, string> | undefined,
     docsBudget = 100,
+    docsWait = 0,
+    crawls = true,
     unsigned = "countersign" as UnsignedPolicy,
   } = {},
 ) {
@@ -31,11 +33,12 @@ export async function createSite(
     writeFileSync(join(data, path), typeof content === "string" ? content : JSON.stringify(content));
   }
   for (const [name, file] of Object.entries(packages)) write(name.endsWith(".json") ? name : pathOf(name), file);
-  const flags = { unsigned, docsBudget, poll: env && 1 };
+  const flags = { unsigned, docsBudget: env ? docsBudget : 0, docsWait, poll: env && crawls ? 1 : undefined };
   const { app, partition, clock, request: get } = await registryInProcess({ data, variables: env, flags });
   const search = async (query: string | Record<string, string>) =>
     (await get(`/api/v1/search?${new URLSearchParams(typeof query === "string" ? { q: query } : query)}`)).json();
   return {
+    app,
     data,
     sources: partition,
     clock,
@@ -48,7 +51,9 @@ export async function createSite(
     async settle() {
       await syncIndex({ ...partition.ports, index: await partition.index() }, {});
       await partition.refresh(["aliases.json"]);
-      while (await updateSite(partition, { sources: env && app.sources, signal: new AbortController().signal }));
+      const { signal } = new AbortController();
+      while (await updateSite(partition, { sources: env && app.sources, signal }));
+      await fetchAskedDocs(partition, app.sources, signal);
     },
   };
 }

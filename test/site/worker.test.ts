@@ -5,15 +5,19 @@ import { registryWithGitHub } from "../http/runtimes.ts";
 import { eventually } from "../support/world.ts";
 
 test("a Worker fetches docs, searches them and renders every page", async () => {
-  const { github, registry } = await registryWithGitHub("workerd", { TOFU_REGISTRY_POLL: "15m" });
+  const { github, registry } = await registryWithGitHub("workerd", {
+    TOFU_REGISTRY_POLL: "15m",
+    TOFU_REGISTRY_DOCS_WAIT: "1m",
+  });
   for (const [name, files] of Object.entries({ "provider-weather": PROVIDER_FILES, "null-greeting": MODULE_FILES })) {
     const repo = github.createRepo(`acme/terraform-${name}`);
     repo.commit(files);
+    repo.tag("v0.9.0");
     repo.tag("v1.0.0");
   }
   await registry.write({
     "providers/a/acme/weather.json": importedProvider("acme/weather", "1.0.0"),
-    "modules/a/acme/greeting/null.json": importedModule("v1.0.0"),
+    "modules/a/acme/greeting/null.json": importedModule("v1.0.0", "v0.9.0"),
   });
   await registry.worker.drained();
   const pages = {
@@ -30,4 +34,6 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
   for (const [path, text] of Object.entries(pages)) {
     await eventually(async () => expect(await (await fetch(registry.url + path)).text(), path).toContain(text));
   }
+  // An older version's are fetched while its first view waits.
+  expect(await (await registry.get("/modules/acme/greeting/null/0.9.0")).text()).toContain("Who is greeted.");
 });

@@ -14,7 +14,7 @@ export async function registryInProcess({
   const logged: string[] = [];
   const say = (message: string, fields?: object) => void logged.push(`${message} ${JSON.stringify(fields ?? "")}`);
   const clock = { ahead: 0, now: () => Date.now() + clock.ahead };
-  const settings = settingsOf(variables, flags);
+  const settings = settingsOf(variables, { docsWait: 0, ...flags });
   const workspace = await openWorkspace({ data, clock, log: { info: say, warn: say, error: say } });
   const adapters = await openAdapters(workspace, settings);
   onTestFinished(async () => {

@@ -1,11 +1,13 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isListed } from "../../catalog/describe-package.ts";
+import type { DocsLimit } from "../../docs/docs-budget.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import type { StoredText } from "../../docs/model.ts";
 import { loadDocument } from "../../docs/prose.tsx";
 import { versionLinks } from "../../domain/repository-links.ts";
+import { MINUTE } from "../../domain/time.ts";
 import { latestOf } from "../../domain/version.ts";
 import { type Place, placeUrl } from "../../web/links.ts";
 import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
@@ -22,33 +24,54 @@ export async function documentOf(
   return loadDocument(allDocs.blobs, scope, text);
 }
 
-function whyMissing(docs: FoundDocs): [title: string, text: Child] {
+const LIMITS: Record<DocsLimit["limit"], string> = {
+  readers: "This registry has downloaded all that it may for readers in a day.",
+  visitor: "You, or others on your network, have asked for as many versions' docs as one visitor may.",
+  queue: "Too many other versions are waiting for theirs.",
+};
+
+function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: string, text: Child] {
+  const uploaded = (
+    <>
+      It was uploaded without them. Its publisher can add them by running <code>publish provider</code> again.
+    </>
+  );
+  const tryAgain = (retryAt: number | undefined): Child => (
+    <>
+      {/* Rounded up, since only the minute is shown. */}
+      Open this page again after <Time at={retryAt && Math.ceil(retryAt / MINUTE) * MINUTE} exact />.
+    </>
+  );
   switch (docs.state) {
     case "stored":
       return [
         "This version has no docs",
-        <>
-          Its source has no Markdown in <code>docs/</code> or <code>website/docs/</code>.
-        </>,
+        isUploaded ? (
+          uploaded
+        ) : (
+          <>
+            Its source has no Markdown in <code>docs/</code> or <code>website/docs/</code>.
+          </>
+        ),
       ];
     case "uploaded":
-      return ["This version has no docs", "It was uploaded as a release, without its source."];
+      return ["This version has no docs", uploaded];
     case "waiting":
-      return ["The docs are on their way", "They are fetched in the background. The version installs meanwhile."];
+      return docs.outage
+        ? ["The docs may be out of reach", `They are being tried, but the last fetch failed. ${docs.outage}`]
+        : ["The docs are on their way", "They are fetched in the background. The version installs meanwhile."];
     case "absent":
       return [
         "The docs have not been fetched",
         <>
-          They arrive when the operator runs <code>crawl --docs</code> or <code>serve --poll</code>.
+          Fetching is turned off in this registry. Its operator can run <code>crawl --docs</code>, or set{" "}
+          <code>--docs-budget</code>.
         </>,
       ];
+    case "limited":
+      return ["The docs cannot be fetched now", [LIMITS[docs.limit], " ", tryAgain(docs.retryAt)]];
     case "failed":
-      return [
-        "The docs could not be fetched",
-        <>
-          {docs.problem} The next try is after <Time at={docs.retryAt} exact />.
-        </>,
-      ];
+      return ["The docs could not be fetched", [docs.problem, " ", tryAgain(docs.retryAt)]];
   }
 }
 
@@ -59,7 +82,7 @@ export async function missingDocs(request: PackageRequest, docs: FoundDocs, plac
   const folder = ref && shown?.directory && versionLinks(source, shapes, ref)?.folder(shown.directory);
   const stored = new Set(await allDocs.storedVersions());
   const other = latestOf(versions.filter((entry) => entry !== shown && isListed(entry) && stored.has(entry.version)));
-  const [title, text] = whyMissing(docs);
+  const [title, text] = whyMissing(docs, request.isUploaded);
   return (
     <Empty title={title}>
       <p>{text}</p>

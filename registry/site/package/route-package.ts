@@ -36,7 +36,7 @@ export async function routePackage(
     versions,
     latest,
     shown: latest,
-    allDocs: packageDocs(partition, asked),
+    allDocs: packageDocs(partition, asked, outer.visitor),
   };
   return showPackage(request, path);
 }

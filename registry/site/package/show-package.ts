@@ -1,3 +1,4 @@
+import { docsForPage } from "../../docs/package-docs.ts";
 import { quoted, RegistryError } from "../../domain/errors.ts";
 import { canonicalVersion } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
@@ -33,7 +34,8 @@ export async function showPackage(request: PackageRequest, path: string): Promis
     throw new RegistryError("not-found", `${name} has no such page.`);
   }
   // A version that does not install has no docs: what it says may be why it was withdrawn.
-  if (request.shown?.state === "listed") request.docs = await allDocs.find(request.shown.version);
+  if (request.shown?.state === "listed")
+    request.docs = await docsForPage(allDocs, request.shown.version, request.partition.docsWait);
   if (address.kind === "module") return modulePage(request, rest.join("/"));
   return rest.length > 0 ? docsPage(request, rest.slice(1).join("/")) : providerPage(request);
 }
