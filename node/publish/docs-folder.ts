@@ -6,7 +6,7 @@ import { isProviderText, isReadme, placeOfFile } from "../../registry/docs/doc-f
 import { packProviderDocs } from "../../registry/docs/pack-docs.ts";
 import type { SourceFiles } from "../../registry/docs/source-files.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
+import { RegistryError, unlessThrown } from "../../registry/domain/errors.ts";
 import { pathIn } from "../../registry/domain/modules/module-paths.ts";
 import { UPLOAD_LIMITS } from "../../registry/domain/publication.ts";
 import { isFolder, pathWithin } from "../paths.ts";
@@ -44,7 +44,10 @@ function docsOfProject(project: string): Locations {
     const folder = join(project, path);
     return isFolder(folder) && realpathSync(folder) === folder ? pagesIn(folder, path) : [];
   });
-  const readmes = readdirSync(project, { withFileTypes: true }).filter((one) => one.isFile() && isReadme(one.name));
+  // A folder above the release may be closed to this user.
+  const readmes = (unlessThrown(() => readdirSync(project, { withFileTypes: true })) ?? []).filter(
+    (one) => one.isFile() && isReadme(one.name),
+  );
   const pages = maxBy(folders, (found) => found.filter(([path]) => placeOfFile(path, false)).length) ?? [];
   return [...readmes.map(({ name }): Locations[number] => [name, join(project, name)]), ...pages];
 }

@@ -75,7 +75,8 @@ test.each([
   expect((await world.ok("token", "list")).lines).toMatchObject(tokens);
   expect((await world.ok("status", "--json")).lines).toMatchObject(status);
 
-  const server = await world.serve([], { env: AS_RECORDED });
+  // Else a module's docs would be read again in today's format.
+  const server = await world.serve(["--docs-budget", "0"], { env: AS_RECORDED });
   await expectSameAnswers(server.url, callers, answers);
   for (const [page, text] of [
     ["/providers/acme/widget/1.2.0/docs/resources/gear", "A gear has teeth."],

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { fetchDocs } from "../../crawler/docs/fetch-docs.ts";
 import { webhookRoute } from "../../crawler/webhooks.ts";
+import { readManifest } from "../../registry/docs/stored-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
 import { bytesOf } from "../../registry/domain/bytes.ts";
 import type { RegistryError } from "../../registry/domain/errors.ts";
@@ -15,6 +17,7 @@ import { createSigner } from "../../testkit/gpg.ts";
 import { providerAssets } from "../../testkit/releases.ts";
 import { listenOn } from "../../testkit/servers.ts";
 import { PLATFORMS } from "../crawler/harness.ts";
+import { registryInProcess } from "../support/registry.ts";
 import { eventually } from "../support/world.ts";
 import type { Host } from "./driver.ts";
 import { GITEA } from "./drivers/gitea.ts";
@@ -119,6 +122,22 @@ for (const { kind, start, isSkipped, lacks = [] } of DRIVERS) {
       await h.trySweep();
       const { problem } = await h.status(address);
       expect([await h.listed(address), problem]).toEqual([["1.0.0"], expect.stringContaining("no public repository")]);
+    });
+
+    test.each([false, true])("a reader's docs cost no request to the API; private: %s", async (isPrivate) => {
+      const { h, address } = await watchedModule({ isPrivate }, { "main.tf": 'variable "cidr" {}\n' });
+      await h.sweep();
+      const { partition } = await registryInProcess();
+      const reading = { ...partition, ports: h.ports };
+      const [sent, request] = [watchRequests(), { address, version: "1.0.0", visitor: "someone" }];
+      const record = await fetchDocs(reading, h.crawler.sources, request, new AbortController().signal);
+      expect((await readManifest(h.ports.blobs, record?.manifest ?? ""))?.folders[0]?.inputs).toMatchObject([
+        { name: "cidr" },
+      ]);
+      expect(
+        sent.filter(({ url }) => /\/(api|graphql)\b/.test(url) || url.startsWith(h.github.env.GITHUB_API_URL)),
+      ).toEqual([]);
+      if (!isPrivate && kind !== "git") expect(sent.filter(({ headers }) => headers.authorization)).toEqual([]);
     });
 
     test("docs are read without a kept copy", async () => {

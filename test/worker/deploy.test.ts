@@ -29,7 +29,7 @@ test("`wrangler deploy --dry-run` passes, and what it would upload runs and coun
 
   const script = readFileSync(join(outdir, "index.js"), "utf8");
   expect(gzipSync(script).length).toBeLessThan(3_000_000);
-  const variables = { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN };
+  const variables = { TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN, TOFU_REGISTRY_DOCS_BUDGET: "0" };
   const miniflare = startLocalWorker({ script, variables, port: 0, onOutput: console.log });
   onTestFinished(() => miniflare.dispose());
   const url = await miniflare.ready;
