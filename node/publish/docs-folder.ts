@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { maxBy } from "es-toolkit";
-import { isProviderText, isReadme, placeOfFile } from "../../registry/docs/doc-files.ts";
+import { isProviderDoc, isReadme, placeOfFile } from "../../registry/docs/doc-files.ts";
 import { packProviderDocs } from "../../registry/docs/pack-docs.ts";
 import type { SourceFiles } from "../../registry/docs/source-files.ts";
 import { type Bytes, readAll } from "../../registry/domain/bytes.ts";
@@ -33,8 +33,8 @@ function pagesIn(folder: string, path: string): Locations {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry): Locations => {
     const [inner, location] = [pathIn(path, entry.name), join(folder, entry.name)];
     // Only a folder that could hold a page is entered.
-    if (entry.isDirectory()) return isProviderText(`${inner}/page.md`) ? pagesIn(location, inner) : [];
-    return entry.isFile() && isProviderText(inner) ? [[inner, location]] : [];
+    if (entry.isDirectory()) return isProviderDoc(`${inner}/page.md`) ? pagesIn(location, inner) : [];
+    return entry.isFile() && isProviderDoc(inner) ? [[inner, location]] : [];
   });
 }
 

@@ -41,7 +41,7 @@ export function isReadme(fileName: string): boolean {
 }
 
 /** Whether a file of a provider's repository may be shown. */
-export function isProviderText(path: string): boolean {
+export function isProviderDoc(path: string): boolean {
   return isReadme(path) || placeOfFile(path, true) !== undefined;
 }
 

@@ -7,7 +7,7 @@ import { isUploaded } from "../domain/package-entry.ts";
 import type { PackageVersion } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { ZipRangeReader } from "../verify/zip-directory.ts";
-import { isProviderText } from "./doc-files.ts";
+import { isProviderDoc } from "./doc-files.ts";
 import { storeDocs, storeDocsIn } from "./read-source.ts";
 import { filesInZip } from "./source-files.ts";
 
@@ -46,6 +46,6 @@ export async function storeKeptDocs(
   const zip = await zipAt(blobs, keptHash(kept));
   if (!zip) return undefined;
   for await (const { path } of filesInZip(zip))
-    if (isProviderText(path)) return storeDocsIn(blobs, address, filesInZip(zip), { ref, signal });
+    if (isProviderDoc(path)) return storeDocsIn(blobs, address, filesInZip(zip), { ref, signal });
   throw new RegistryError("not-found", "This version was uploaded without its docs.");
 }

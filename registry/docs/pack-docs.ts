@@ -1,7 +1,7 @@
 import { encodeText } from "../domain/bytes.ts";
 import { gzip } from "../domain/gzip.ts";
 import { type TarFile, tarFileOf, tarStream } from "../domain/tar.ts";
-import { isProviderText, isReadme, placeOfFile, splitFrontMatter } from "./doc-files.ts";
+import { isProviderDoc, isReadme, placeOfFile, splitFrontMatter } from "./doc-files.ts";
 import { DOCS_LIMITS } from "./model.ts";
 import { Allowance, type SourceFiles } from "./source-files.ts";
 
@@ -19,7 +19,7 @@ export function packProviderDocs(files: SourceFiles): PackedDocs {
   async function* shown(): AsyncIterable<TarFile> {
     for await (const file of files) {
       const { path } = file;
-      if (!isProviderText(path) || /(^|\/)\./.test(path)) continue;
+      if (!isProviderDoc(path) || /(^|\/)\./.test(path)) continue;
       const text = await allowance.read(file, DOCS_LIMITS.markdownFileBytes);
       if (text === undefined) continue;
       if (!isReadme(path) && !placeOfFile(path, splitFrontMatter(text).fields.has("page_title"))) continue;

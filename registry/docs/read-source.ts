@@ -8,7 +8,7 @@ import type { Blobs } from "../ports/blobs.ts";
 import { keepBlob } from "../verify/staging.ts";
 import {
   isExampleFile,
-  isProviderText,
+  isProviderDoc,
   isReadme,
   moduleFolderOf,
   placeOfFile,
@@ -41,7 +41,7 @@ async function providerContent(files: SourceFiles, provider: string): Promise<Co
   let readme: { path: string; body: string } | undefined;
   for await (const file of files) {
     const { path } = file;
-    if (!isProviderText(path)) continue;
+    if (!isProviderDoc(path)) continue;
     const { allowance, bundle, pages } = path.startsWith("website/") ? legacy : modern;
     const text = await (isReadme(path) ? top : allowance).read(file, DOCS_LIMITS.markdownFileBytes);
     if (text === undefined) continue;

@@ -29,11 +29,11 @@ test.each([
     "dist",
     {
       "docs/index.md": "",
-      "docs/releasing.md": "",
+      "docs/releasing.markdown": "",
       "docs/guides/.draft.md": "",
       "docs/guides/mine.md": "",
       "docs/keys.txt": "",
-      "docs/cdktf/r/a.md": "",
+      "docs/cdktf/r/a.markdown": "",
       ".gitignore": "mine.md",
     },
     ["docs/index.md"],
@@ -81,7 +81,7 @@ test("the API adds docs once, keeps only what it shows, and reads a zip's until 
     });
   expect((await send(DOCS, "2.0.0")).status).toBe(404);
   expect((await send({ "README.md": "Only this" })).status).toBe(201);
-  expect((await send({ ...DOCS, ".env": "secret", "docs/releasing.md": "secret" })).status).toBe(201);
+  expect((await send({ ...DOCS, ".env": "secret", "docs/releasing.markdown": "secret" })).status).toBe(201);
   expect((await send(DOCS)).status).toBe(200);
   expect(await send({ "docs/index.md": "Other" })).toMatchObject({
     status: 409,
