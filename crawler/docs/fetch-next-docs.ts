@@ -44,6 +44,7 @@ export async function fetchAskedDocs(
   async function next(busy: string[]): Promise<{ address: string; request: DocsRequest }[]> {
     signal.throwIfAborted();
     const request = (await docs.requests(MAX_DOCS_REQUESTS)).find(({ visitor }) => !busy.includes(visitor));
+    // `workThrough` runs one item of an `address` at a time.
     return request ? [{ address: request.visitor, request }] : [];
   }
   await workThrough(concurrency, next, async ({ request }) => {
