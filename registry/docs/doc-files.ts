@@ -59,6 +59,9 @@ export function moduleFolderOf(path: string): string | undefined {
   return isShown && isRead && !/(^|\/)\./.test(path) ? segments.join("/") : undefined;
 }
 
+/** A submodule may have examples of its own. */
+export const isExample = (folder: string): boolean => /^examples(\/|$)|^modules\/.+\/examples(\/|$)/.test(folder);
+
 /** A one-line YAML value, without its quotes or the comment after it. */
 function scalarOf(value: string): string {
   const [, double, single] = /^(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)')/.exec(value.slice(0, 4 * LABEL_LENGTH)) ?? [];

@@ -7,6 +7,7 @@ import { inTurns } from "../domain/turns.ts";
 import type { Blobs } from "../ports/blobs.ts";
 import { keepBlob } from "../verify/staging.ts";
 import {
+  isExample,
   isExampleFile,
   isProviderDoc,
   isReadme,
@@ -110,7 +111,7 @@ async function moduleContent(files: SourceFiles): Promise<Content> {
     if (path !== "" && code.size === 0) continue;
     const read = await inTurns(readModuleFacts(code));
     notes.push(...read.notes);
-    const shown = path.startsWith("examples")
+    const shown = isExample(path)
       ? await mapAsync([...code, ...(others[path] ?? [])], ([file, text]) => bundle.add(file, text), { concurrency: 1 })
       : undefined;
     folders.push({ path, readme, code: shown, ...read.facts });

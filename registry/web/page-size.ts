@@ -12,6 +12,8 @@ export const PAGE_BYTES = {
   outline: 250_000,
   inputs: 1_500_000,
   outputs: 500_000,
+  /** An example's files. */
+  code: 3_000_000,
   table: 1_000_000,
   /** Each other list of a module. */
   moduleList: 250_000,

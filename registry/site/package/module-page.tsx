@@ -1,81 +1,118 @@
-import type { ModuleFolder } from "../../docs/model.ts";
-import { Prose } from "../../docs/prose.tsx";
+import type { Child } from "hono/jsx";
+import type { ModuleInput } from "../../docs/model.ts";
+import { formatAddress } from "../../domain/address.ts";
+import { quoted } from "../../domain/errors.ts";
+import { fileNameOf } from "../../domain/modules/module-paths.ts";
 import type { Page } from "../../http/route.ts";
-import { packageUrl } from "../../web/links.ts";
-import { Empty, shortened } from "../../web/parts.tsx";
-import { documentOf, LeftOut } from "./docs-state.tsx";
-import type { PackageRequest } from "./frame.tsx";
-import { moduleSections } from "./module-sections.tsx";
-import { overviewPage, VersionNotices } from "./overview.tsx";
-import { sourceLinks } from "./source-links.ts";
+import { statusIn } from "../../status/routes.ts";
+import { type Place, packageUrl } from "../../web/links.ts";
+import { Notice, shortened } from "../../web/parts.tsx";
+import { LeftOut } from "./docs-state.tsx";
+import { type PackageRequest, packagePage } from "./frame.tsx";
+import { type FolderRequest, FolderSidebar, kindOfFolder, missingFolder, requiredCount } from "./module-folders.tsx";
+import { moduleBlock } from "./module-snippet.ts";
+import { defaultTab, FolderTabs, TABS, type Tab, tabsOf } from "./module-tabs.tsx";
+import { aboutVersion, type Code, overviewPage, Usage, VersionNotices } from "./overview.tsx";
 
-const INPUTS_IN_SNIPPET = 12;
+const HEADINGS = { module: "Root module", submodule: "Submodule", example: "Example" };
 
-/** Required inputs are listed as comments, so that the block is valid as it is copied. */
-function moduleBlock(label: string, source: string, version: string, folder: ModuleFolder | undefined): string {
-  const required =
-    folder?.inputs.filter((input) => input.default === undefined && /^[\w-]{1,200}$/.test(input.name)) ?? [];
-  const names = required.slice(0, INPUTS_IN_SNIPPET).map(({ name }) => `  # ${name} =`);
-  const more = required.length > INPUTS_IN_SNIPPET ? [`  # and ${required.length - INPUTS_IN_SNIPPET} more`] : [];
-  return [
-    `module "${label.replace(/[^\w-]/g, "_").replace(/^(?=[\d-])/, "_")}" {`,
-    `  source  = ${JSON.stringify(source)}`,
-    `  version = "${version}"`,
-    ...(required.length > 0 ? ["", "  # Required inputs:", ...names, ...more] : []),
-    "}",
-  ].join("\n");
+function codeFor({ address }: PackageRequest, path: string, inputs: ModuleInput[]): Code {
+  return (source, version) =>
+    moduleBlock(fileNameOf(path) || address.name, path ? `${source}//${path}` : source, version, inputs);
+}
+
+/** For a version whose docs are missing, or a module that has no version. */
+async function pageWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
+  const { name, address, versions, shown, docs, partition } = request;
+  const { path } = place;
+  // A mirrored module has no tags here.
+  const status =
+    versions.length === 0 && name === formatAddress(address) ? await statusIn(partition, address) : undefined;
+  return overviewPage(request, {
+    place,
+    title: path || undefined,
+    notices: (
+      <>
+        <VersionNotices {...request} status={status} />
+        {path && docs && (
+          <Notice tone="info">
+            Without the docs of <a href={packageUrl(name, shown?.version ?? "")}>this version</a>, it is not known
+            whether it has <code>{shortened(path)}</code>.
+          </Notice>
+        )}
+      </>
+    ),
+    code: path ? undefined : codeFor(request, "", []),
+    usageHint: "Any required inputs are missing here, as the docs are.",
+    facts: {},
+    contents: [],
+    body: undefined,
+  });
+}
+
+/** Open on the tab that the folder opens on, folded beside the inputs, and absent from the rest. */
+function usageOn(request: FolderRequest, tab: Tab): Child {
+  const { folder } = request;
+  const [kind, isFirst] = [kindOfFolder(folder.path), tab === defaultTab(folder)];
+  if (kind === "example" || !(isFirst || tab.id === "inputs")) return undefined;
+  const hint = requiredCount(folder) > 0 ? "Fill in the required inputs." : undefined;
+  return (
+    <Usage
+      {...request}
+      noun={kind}
+      code={codeFor(request, folder.path, folder.inputs)}
+      hint={hint}
+      isFolded={!isFirst}
+    />
+  );
+}
+
+async function folderPage(request: FolderRequest, place: Place): Promise<Page> {
+  const { folder, manifest, query } = request;
+  const asked = tabsOf(folder).find(({ id }) => id === place.query?.tab);
+  const tab = asked ?? defaultTab(folder);
+  const kind = kindOfFolder(folder.path);
+  const before = (
+    <>
+      <div class="notices">
+        <VersionNotices {...request} />
+        <LeftOut {...request} />
+      </div>
+      <FolderSidebar request={request} tab={asked?.id} />
+    </>
+  );
+  const after = await aboutVersion(request, {
+    "Requires tofu": folder.requiredVersion && <code>{shortened(folder.requiredVersion)}</code>,
+  });
+  const title = [asked?.label, folder.path].filter(Boolean).join(" · ") || undefined;
+  return packagePage(
+    request,
+    { tab: "Overview", title, place, columns: "module-page", before, after },
+    <>
+      <h2 class={manifest.folders.length > 1 ? "folder-title" : "visually-hidden"}>
+        {HEADINGS[kind]} {folder.path && <code>{folder.path}</code>}
+      </h2>
+      <FolderTabs request={request} current={tab} />
+      {query.tab && !asked && (
+        <Notice tone="info">
+          This {kind} has no tab {quoted(query.tab)}, so the tab {quoted(tab.label)} is shown.
+        </Notice>
+      )}
+      {usageOn(request, tab)}
+      {await tab.content(request)}
+    </>,
+  );
 }
 
 /** `path` is a submodule's or an example's folder, or empty for the module itself. */
 export async function modulePage(request: PackageRequest, path: string): Promise<Page> {
-  const { name, address, shown, docs } = request;
-  const folders = docs?.manifest?.folders ?? [];
-  const folder = folders.find((candidate) => candidate.path === path);
-  const isUnknown = folders.length > 0 && !folder;
-  const readme = await documentOf(request, folder?.readme);
-  const urlOf = (to: string): string => packageUrl(name, shown?.version ?? "", to);
-  const sections = folder
-    ? moduleSections(folder, {
-        folders: path ? [] : folders,
-        links: await sourceLinks(request, folder, folders),
-        urlOf,
-      })
-    : [];
-  const code = (source: string, version: string): string =>
-    moduleBlock(path.split("/").at(-1) || address.name, path ? `${source}//${path}` : source, version, folder);
-  return overviewPage(request, {
-    place: { path },
-    title: path || undefined,
-    status: isUnknown ? 404 : 200,
-    notices: (
-      <>
-        {path && (
-          <p class="breaking">
-            <a href={urlOf("")}>{address.name}</a> / <strong>{path}</strong>
-          </p>
-        )}
-        <VersionNotices {...request} />
-        <LeftOut {...request} />
-      </>
-    ),
-    code: path === "" || folder ? code : undefined,
-    facts: { "Requires tofu": folder?.requiredVersion && <code>{shortened(folder.requiredVersion)}</code> },
-    contents: sections.map(({ id, title, count }) => ({ href: `#${id}`, title, count })),
-    body: folders.length > 0 && (
-      <>
-        {readme && <Prose document={readme} query={request.query} />}
-        {sections.map(({ content }) => content)}
-        {isUnknown && (
-          <Empty title="No such folder">
-            <p>Version {shown?.version} has no submodule or example at this address.</p>
-          </Empty>
-        )}
-        {folder && !readme && sections.length === 0 && (
-          <Empty title="Nothing to show">
-            <p>It has no README, and declares nothing.</p>
-          </Empty>
-        )}
-      </>
-    ),
-  });
+  const { shown, docs, query } = request;
+  const tab = TABS.find(({ id }) => id === query.tab?.toLowerCase())?.id;
+  const place = { path, query: tab ? { tab } : undefined };
+  const manifest = docs?.manifest;
+  if (!shown || !manifest?.folders.length) return pageWithoutDocs(request, place);
+  const folder = manifest.folders.find((candidate) => candidate.path === path);
+  if (folder) return folderPage({ ...request, shown, manifest, folder }, place);
+  const content = [<LeftOut {...request} />, await missingFolder({ ...request, shown, manifest }, place)];
+  return packagePage(request, { tab: "Overview", title: "No such folder", status: 404, place }, content);
 }

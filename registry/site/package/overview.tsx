@@ -3,11 +3,13 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { whyUnaddressable } from "../../domain/address.ts";
 import { distinctVersions, isPrerelease } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
+import type { PackageStatus } from "../../status/status-schema.ts";
 import { DeprecatedBadge, TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../../web/parts.tsx";
 import { missingDocs } from "./docs-state.tsx";
 import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
+import { WhyNoVersions } from "./module-no-versions.tsx";
 import { ProvenanceFacts } from "./provenance.tsx";
 import { AccountHint, sourceFacts } from "./source-facts.tsx";
 import { VersionTable } from "./versions-page.tsx";
@@ -16,11 +18,12 @@ const RECENT_VERSIONS = 5;
 const VERSIONS_WITHOUT_DOCS = 10;
 
 /** The configuration that uses a package, given its source address and a version constraint. */
-type Code = (source: string, version: string) => string;
+export type Code = (source: string, version: string) => string;
 
 interface Overview extends Omit<FrameOptions, "tab"> {
   notices: Child;
   code?: Code;
+  usageHint?: string;
   facts: Record<string, Child>;
   /** Links that count what the docs hold. Their titles are in the plural. */
   contents: { href: string; title: string; count: number }[];
@@ -29,7 +32,8 @@ interface Overview extends Omit<FrameOptions, "tab"> {
 }
 
 /** What a reader should know before using this version: how far it is trusted, and what clients will warn about. */
-export function VersionNotices({ name, address, latest, shown, ...request }: PackageRequest): JSX.Element {
+export function VersionNotices(request: PackageRequest & { status?: PackageStatus }): JSX.Element {
+  const { name, address, latest, shown, status } = request;
   const warnings = request.warnings.filter((text) => !text.endsWith(`deprecated. ${shown?.deprecated}`));
   const problem = whyUnaddressable(address);
   if (problem) {
@@ -43,7 +47,14 @@ export function VersionNotices({ name, address, latest, shown, ...request }: Pac
     <>
       {!latest && (
         <Notice tone="warning">
-          No version can be installed yet. <a href={packageUrl(name, "status")}>The status tab</a> says why.
+          No version can be installed yet.{" "}
+          {status ? (
+            <WhyNoVersions {...request} status={status} />
+          ) : (
+            <>
+              <a href={packageUrl(name, "status")}>The status tab</a> says why.
+            </>
+          )}
         </Notice>
       )}
       {shown?.deprecated && (
@@ -52,11 +63,6 @@ export function VersionNotices({ name, address, latest, shown, ...request }: Pac
         </Notice>
       )}
       {shown && <TrustStatement verdict={shown} namespace={address.namespace} />}
-      {latest && shown !== latest && (
-        <Notice tone="info">
-          The latest version is <a href={packageUrl(name)}>{latest.version}</a>.
-        </Notice>
-      )}
       {warnings.length > 0 && (
         <Notice tone="warning">
           <strong>Clients are warned:</strong>
@@ -74,7 +80,15 @@ function constraintFor(version: string): string {
   return major === "0" ? `~> ${version}` : `~> ${major}.${minor}`;
 }
 
-function Usage({ code, ...request }: PackageRequest & { code: Code }): JSX.Element | null {
+interface UsageProps extends PackageRequest {
+  code: Code;
+  /** What is used, if that is not the whole package. */
+  noun?: string;
+  hint?: string;
+  isFolded?: boolean;
+}
+
+export function Usage({ code, noun, hint, isFolded, ...request }: UsageProps): JSX.Element | null {
   const { name, address, latest, shown, registryUrl } = request;
   if (shown?.state !== "listed" || whyUnaddressable(address)) return null;
   const constraint = shown === latest ? constraintFor(shown.version) : shown.version;
@@ -82,11 +96,11 @@ function Usage({ code, ...request }: PackageRequest & { code: Code }): JSX.Eleme
   // Under any other name than the default registry's, tofu refuses a provider that has no key.
   const needsDefault = shown.trust === "unsigned";
   return (
-    <section class="usage">
-      <h2>Use this {address.kind}</h2>
+    <details class="usage" open={!isFolded}>
+      <summary>Use this {noun ?? address.kind}</summary>
       <Snippet label="the configuration" code={code(needsDefault ? name : `${host}/${name}`, constraint)} />
       <p class="hint">
-        Then run <code>tofu init</code>.{" "}
+        {hint} Then run <code>tofu init</code>.{" "}
         {(needsDefault || !registryUrl.startsWith("https:")) && (
           <>
             {needsDefault ? "To use this registry in place of its default one" : "Without HTTPS"}, tofu first needs{" "}
@@ -99,7 +113,7 @@ function Usage({ code, ...request }: PackageRequest & { code: Code }): JSX.Eleme
           </>
         )}
       </p>
-    </section>
+    </details>
   );
 }
 
@@ -136,30 +150,42 @@ async function provenanceOf({ partition, address, shown }: PackageRequest): Prom
   );
 }
 
-/** The first tab, of a provider or a module. */
+/** The side column. It follows the content, so that a phone shows that first. */
+export async function aboutVersion(
+  request: PackageRequest,
+  facts: Record<string, Child>,
+  hasRecent = true,
+): Promise<JSX.Element> {
+  const { shown } = request;
+  return (
+    <aside class="about" aria-label="About this version">
+      {shown && (
+        <Facts
+          facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...sourceFacts(request), ...facts }}
+        />
+      )}
+      <AccountHint {...request} />
+      {await provenanceOf(request)}
+      {hasRecent && <RecentVersions {...request} />}
+    </aside>
+  );
+}
+
+/** The first tab, of a provider, or of a module without docs. */
 export async function overviewPage(request: PackageRequest, overview: Overview): Promise<Page> {
-  const { notices, code, facts, contents, body, ...frame } = overview;
-  const { name, address, versions, shown, docs } = request;
+  const { notices, code, usageHint, facts, contents, body, ...frame } = overview;
+  const { name, address, versions, docs } = request;
   const docsPlace = frame.place ?? { path: address.kind === "provider" ? "docs" : "" };
   const before = (
     <>
       <div class="notices">{notices}</div>
-      <aside aria-label="About this version">
-        {code && <Usage {...request} code={code} />}
-        {shown && (
-          <Facts
-            facts={{ Listed: shown.discovered && <Time at={shown.discovered} />, ...sourceFacts(request), ...facts }}
-          />
-        )}
-        <AccountHint {...request} />
-        {await provenanceOf(request)}
-        {body && code && <RecentVersions {...request} />}
-      </aside>
+      {code && <Usage {...request} code={code} hint={usageHint} />}
     </>
   );
+  const after = await aboutVersion(request, facts, Boolean(body));
   return packagePage(
     request,
-    { ...frame, tab: "Overview", columns: "overview", before },
+    { ...frame, tab: "Overview", columns: "overview", before, after },
     <>
       {contents.length > 0 && (
         <nav class="contents" aria-label="Contents">

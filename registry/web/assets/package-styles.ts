@@ -26,11 +26,12 @@ export const packageStyles = `
 .tabs a:hover { color: var(--text); }
 .tabs [aria-current] { color: var(--text); border-color: #f0b400; }
 
-.overview { display: grid; column-gap: 3rem; grid-template: "notices aside" auto "body aside" 1fr / minmax(0, 1fr) 25rem; }
-.overview > .notices { grid-area: notices; }
+.overview { display: grid; column-gap: 3rem; grid-template: "notices notices" auto "body usage" auto "body aside" 1fr / minmax(0, 1fr) 25rem; }
+.overview > .usage { grid-area: usage; }
+.notices { grid-area: notices; }
 .overview > .body { grid-area: body; }
-.overview > aside { grid-area: aside; display: flex; flex-direction: column; gap: 1.5rem; margin-bottom: 1.5rem; }
-.overview > aside h2, .outline h2 { margin: 0 0 .6rem; font-size: .92rem; }
+.about { grid-area: aside; display: flex; flex-direction: column; gap: 1.5rem; margin-bottom: 1.5rem; }
+.about h2, .outline h2 { margin: 0 0 .6rem; font-size: .92rem; }
 .facts { margin: 0; font-size: .9rem; }
 .facts:empty { display: none; }
 .facts > div { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); padding: .5rem 0; border-top: 1px solid var(--line); }
@@ -77,8 +78,8 @@ export const packageStyles = `
   .tabs .badge { display: none; }
 }
 @media (max-width: 56rem) {
-  .overview { grid-template: "notices" "aside" "body" / minmax(0, 1fr); }
-  .overview > aside > section:has(.recent) { display: none; }
+  .overview { grid-template: "notices" "usage" "body" "aside" / minmax(0, 1fr); }
+  .about { margin-top: 2rem; }
   .docs { grid-template: "side" "outline" "body" / minmax(0, 1fr); }
   .docs > .body { margin-top: .75rem; }
   .docs-side { position: static; max-height: 70vh; }

@@ -25,18 +25,39 @@ for (const button of all("[data-copy]")) {
   });
 }
 
+// A scope marks its items and groups, and the server filters it in the same way. Otherwise the list is beside the field.
 for (const input of all("[data-filter]")) {
-  const [items, groups] = ["li", "details"].map((tag) => all(tag, input.parentElement));
+  const scope = input.closest("[data-filter-scope]");
+  const selectors = scope ? ["[data-words]", "[data-group]"] : ["li", "details"];
+  const [items, groups] = selectors.map((selector) => all(selector, scope ?? input.parentElement));
   const wasOpen = groups.map((group) => group.open);
-  input.hidden = false;
-  input.addEventListener("input", () => {
+  function filter() {
     const words = input.value.toLowerCase().match(/\S+/g) ?? [];
-    for (const item of items) item.hidden = !words.every((word) => item.textContent.toLowerCase().includes(word));
+    for (const item of items) {
+      const text = item.dataset.words ?? item.textContent.toLowerCase();
+      item.hidden = !words.every((word) => text.includes(word));
+    }
     groups.forEach((group, at) => {
-      group.hidden = !group.querySelector("li:not([hidden])");
+      group.hidden = !group.querySelector(selectors[0] + ":not([hidden])");
       group.open = words.length > 0 || wasOpen[at];
     });
+    if (!scope) return;
+    const counts = [items.filter((item) => !item.hidden), items].map(({ length }) => length.toLocaleString("en"));
+    scope.querySelector("[role=status]").textContent = words.length > 0 ? counts.join(" of ") + " match" : "";
+  }
+  input.hidden = false;
+  input.addEventListener("input", filter);
+  if (!scope) continue;
+  input.form.querySelector("button").hidden = true;
+  input.form.addEventListener("submit", (event) => event.preventDefault());
+  // So that the address can be shared, and "Back" finds the list as it was left.
+  input.addEventListener("change", () => {
+    const url = new URL(location);
+    if (input.value) url.searchParams.set(input.name, input.value);
+    else url.searchParams.delete(input.name);
+    history.replaceState(null, "", url);
   });
+  if (input.value !== input.defaultValue) filter();
 }
 
 for (const sidebar of all("[data-folds]")) {
