@@ -1,19 +1,25 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "@cdktn/hcl2json";
-import type { Blocks, Declared } from "./module-reference.ts";
+import type { Blocks } from "./module-reference.ts";
 import { declarationsIn, type ShownDeclaration } from "./read-page.ts";
 
-type Shown = Map<string, ShownDeclaration>;
+type Block = Record<string, unknown>;
+type Comparison = [what: string, actual: unknown, expected: unknown];
 
 const brief = (value: unknown): string => JSON.stringify(value)?.slice(0, 200) ?? "nothing";
 
-/** Pages show backticks as a style, and hcl2json keeps the escape in `$${`. */
-const plainText = (text: unknown = ""): string =>
+export const differences = (subject: string, all: Comparison[]): string[] =>
+  all
+    .filter(([, actual, expected]) => !isDeepStrictEqual(actual, expected))
+    .map(([what, actual, expected]) => `${subject} has the ${what} ${brief(actual)}, not ${brief(expected)}.`);
+
+/** Without the marks that pages show as a style. hcl2json keeps the escape in `$${`. */
+const plainText = (text: unknown): string =>
   String(text ?? "")
     .replace(/([$%])\1+\{/g, "$1{")
-    .replaceAll("`", "")
-    .replace(/\s+/g, " ")
-    .trim();
+    .replace(/^\s*(```.*|[|:\s-]{3,}$|([-*+]|\d+[.)])\s)/gm, "")
+    .replace(/\[([^\]]*)\]\([^\s)]*\)|<(https?:[^\s>]*)>/g, "$1$2")
+    .replace(/\*\*|[`_|\s]/g, "");
 
 /** hcl2json gives a type, or any other expression that it cannot evaluate, as its source within `${}`. */
 const plainCode = (code: unknown = ""): string =>
@@ -21,43 +27,61 @@ const plainCode = (code: unknown = ""): string =>
     .replace(/^\$\{(.*)\}$/s, "$1")
     .replace(/\s+/g, "");
 
-/** Defaults are shown as code, so the same parser gives their values. */
-async function defaultsOf(shown: Shown): Promise<Record<string, unknown>> {
-  const lines = [...shown].map(([name, input]) => (input.default === undefined ? "" : `${name} = ${input.default}\n`));
-  return lines.some(Boolean) ? parse("defaults.tf", lines.join("")) : {};
+/** Defaults and conditions are shown as code, so the same parser gives their values. */
+async function valuesOf(shown: ShownDeclaration[]): Promise<(code: string | undefined) => unknown> {
+  const codes = shown.flatMap((input) =>
+    [input.default ?? [], input.validations.map(({ condition }) => condition)].flat(),
+  );
+  const values =
+    codes.length > 0 ? await parse("shown.tf", codes.map((code, at) => `v${at} = ${code}\n`).join("")) : {};
+  return (code) => (code === undefined ? undefined : values[`v${codes.indexOf(code)}`]);
 }
 
-function compare(
-  kind: string,
-  shown: Shown,
-  declared: Blocks,
-  more: (name: string, shown: ShownDeclaration, block: Record<string, unknown>) => [string, unknown, unknown][],
-): string[] {
-  const invented = [...shown.keys()].filter((name) => !declared.has(name));
+const isSet = (value: unknown, to: boolean): boolean => String(value) === String(to);
+
+function ofAny(shown: ShownDeclaration, block: Block): Comparison[] {
+  const targets = [...String(block.description).matchAll(/\[[^\]]+\]\((https?:[^\s()]+)\)/g)].map(
+    ([, url = ""]) => url,
+  );
+  const isLinked = (url: string): boolean => shown.links.includes(new URL(url).href) || shown.description.includes(url);
   return [
-    ...invented.map((name) => `The ${kind} ${name} is shown, but not declared.`),
-    ...[...declared].flatMap(([name, block]) => {
-      const entry = shown.get(name);
-      if (!entry) return [`The ${kind} ${name} is not shown.`];
-      return [["description", plainText(entry.description), plainText(block.description)], ...more(name, entry, block)]
-        .filter(([, actual, expected]) => !isDeepStrictEqual(actual, expected))
-        .map(
-          ([what, actual, expected]) => `The ${kind} ${name} has the ${what} ${brief(actual)}, not ${brief(expected)}.`,
-        );
-    }),
+    ["description", plainText(shown.description), plainText(block.description)],
+    ["links", targets.filter(isLinked), targets],
+    ["sensitivity", shown.badges.includes("sensitive"), isSet(block.sensitive, true)],
+    ["deprecation", shown.badges.includes("deprecated"), "deprecated" in block],
   ];
 }
 
-/** Where a page's inputs and outputs differ from what HashiCorp's parser reads. */
-export async function declarationProblems(html: string, { variable, output }: Declared): Promise<string[]> {
-  const inputs = declarationsIn(html, "input");
-  const defaults = await defaultsOf(inputs);
+/** Where a tab's inputs or outputs differ from what HashiCorp's parser reads. */
+export async function declarationProblems(html: string, kind: "input" | "output", declared: Blocks): Promise<string[]> {
+  const shown = declarationsIn(html, kind);
+  const parsed = await valuesOf([...shown.values()]);
+  const ofInput = (input: ShownDeclaration, block: Block): Comparison[] => [
+    ["type", plainCode(input.type), plainCode(block.type ?? "any")],
+    ["default", parsed(input.default), block.default],
+    ["requiredness", input.badges.includes("required"), !("default" in block)],
+    ["nullability", !input.badges.includes("not nullable"), !isSet(block.nullable, false)],
+    [
+      "validations",
+      input.validations.map(({ condition, message }) => [plainCode(parsed(condition)), plainText(plainCode(message))]),
+      [(block.validation ?? []) as Block[]]
+        .flat()
+        .map((rule: Block) => [plainCode(rule.condition), plainText(plainCode(rule.error_message))]),
+    ],
+  ];
+  const order = [...shown.values()].map(({ badges }) => Number(!badges.includes("required"))).join("");
   return [
-    ...compare("input", inputs, variable, (name, shown, block) => [
-      ["type", plainCode(shown.type), plainCode(block.type)],
-      ["default", defaults[name], block.default],
-      ["requiredness", shown.isRequired, !("default" in block)],
-    ]),
-    ...compare("output", declarationsIn(html, "output"), output, () => []),
+    ...[...shown.keys()].flatMap((name) =>
+      declared.has(name) ? [] : `The ${kind} ${name} is shown, but not declared.`,
+    ),
+    ...[...declared].flatMap(([name, block]) => {
+      const entry = shown.get(name);
+      if (!entry) return `The ${kind} ${name} is not shown.`;
+      return differences(`The ${kind} ${name}`, [
+        ...ofAny(entry, block),
+        ...(kind === "input" ? ofInput(entry, block) : []),
+      ]);
+    }),
+    ...(order.includes("10") ? ["A required input follows an optional one."] : []),
   ];
 }

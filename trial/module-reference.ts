@@ -8,10 +8,14 @@ import { runGit } from "../testkit/git/run-git.ts";
 
 /** Each block's attributes, by its name, as hcl2json gives them. */
 export type Blocks = Map<string, Record<string, unknown>>;
-export type Declared = Record<"variable" | "output" | "module", Blocks>;
+export interface Declared extends Record<"variable" | "output" | "module", Blocks> {
+  /** Their addresses. */
+  resources: Set<string>;
+}
 
 const isConfiguration = (name: string): boolean => /^[^.].*\.(tf|tofu)(\.json)?$/.test(name);
 const isOverride = (name: string): boolean => /(^|_)override\.(tf|tofu)(\.json)?$/.test(name);
+const labelled = (blocks: unknown): [string, unknown][] => [blocks ?? []].flat().flatMap(Object.entries);
 const foldersOf = (paths: string[]): string[] => [...new Set(paths.map((path) => posix.dirname(path)))];
 
 /** A clone of one tag. Paths start at the module's folder, which is ".". */
@@ -41,6 +45,12 @@ export class Clone {
 
   hasConfiguration(folder: string): boolean {
     return readdirSync(join(this.location, folder)).some(isConfiguration);
+  }
+
+  /** The text of each of a folder's configuration files, by its name. */
+  code(folder: string): Map<string, string> {
+    const names = readdirSync(join(this.location, folder)).filter(isConfiguration);
+    return new Map(names.map((name) => [name, readFileSync(join(this.location, folder, name), "utf8")]));
   }
 
   /** Without `text` if it is not UTF-8. */
@@ -88,18 +98,24 @@ export class Clone {
   }
 
   async #parse(location: string): Promise<Declared> {
-    const declared: Declared = { variable: new Map(), output: new Map(), module: new Map() };
+    const declared = { variable: new Map(), output: new Map(), module: new Map() };
+    const resources = new Set<string>();
     const all = readdirSync(location).filter(isConfiguration).sort();
     const names = all.filter((name) => !/\.tf(\.json)?$/.test(name) || !all.includes(name.replace(/\.tf\b/, ".tofu")));
     for (const name of names.sort((a, b) => Number(isOverride(a)) - Number(isOverride(b)))) {
       const text = readFileSync(join(location, name), "utf8");
       const file = name.endsWith(".json") ? JSON.parse(text) : await parse(name, text);
+      for (const [mode, prefix] of Object.entries({ resource: "", data: "data.", ephemeral: "ephemeral." })) {
+        for (const [type, named] of labelled(file[mode])) {
+          for (const [label] of labelled(named)) resources.add(`${prefix}${type}.${label}`);
+        }
+      }
       for (const [type, blocks] of Object.entries(declared)) {
-        for (const [label, bodies] of [file[type] ?? []].flat().flatMap((labelled) => Object.entries(labelled))) {
+        for (const [label, bodies] of labelled(file[type])) {
           blocks.set(label, Object.assign({}, blocks.get(label), ...[bodies].flat()));
         }
       }
     }
-    return declared;
+    return { ...declared, resources };
   }
 }

@@ -4,8 +4,10 @@ import MarkdownIt from "markdown-it";
 const { unescapeAll } = new MarkdownIt("zero").utils;
 
 export interface ShownDeclaration {
-  isRequired: boolean;
+  badges: string[];
   description: string;
+  links: string[];
+  validations: { condition: string; message: string }[];
   type?: string;
   default?: string;
 }
@@ -25,19 +27,31 @@ export function linksIn(html = ""): string[] {
   return [...html.matchAll(/<a href="([^"]*)"/g)].map(([, href = ""]) => textOf(href));
 }
 
+function declarationIn(item: string): ShownDeclaration {
+  const code = (html: string, label: string): string | undefined => {
+    const part = partOf(html, `<code data-of="${label}">`, "</code>");
+    return part && textOf(part);
+  };
+  const description = partOf(item, '<div class="description', "</div>")?.replace("<summary>More</summary>", "") ?? "";
+  return {
+    badges: [...item.matchAll(/<span class="badge[^>]*>([^<]*)/g)].map(([, badge = ""]) => badge),
+    description: textOf(description),
+    links: linksIn(description),
+    type: code(item, "Type"),
+    default: code(item, "Default"),
+    validations: (item.match(/<div class="validation">.*?<\/div>/gs) ?? []).map((rule) => ({
+      condition: code(rule, "Validation") ?? "",
+      message: textOf(partOf(rule, "<p>", "</p>") ?? ""),
+    })),
+  };
+}
+
+/** Those that a reader sees, in their order. */
 export function declarationsIn(html: string, kind: "input" | "output"): Map<string, ShownDeclaration> {
-  const items = html.matchAll(new RegExp(`<li id="${kind}-([^"]*)">(.*?)</li>`, "gs"));
-  return new Map(
-    [...items].map(([, name = "", item = ""]) => {
-      const detail = (label: string): string | undefined => {
-        const part = partOf(item, `<span>${label}</span>`, "</div>");
-        return part && textOf(part).slice(label.length);
-      };
-      const description = textOf(partOf(item, "<p>", "</p>") ?? "");
-      const isRequired = item.includes('<span class="badge warning">required<');
-      return [textOf(name), { isRequired, description, type: detail("Type"), default: detail("Default") }];
-    }),
+  const items = html.matchAll(
+    new RegExp(`<li id="${kind}-([^"]*)"( data-words="[^"]*")?>(.*?)(?=<li id=|</section>|$)`, "gs"),
   );
+  return new Map([...items].map(([, name = "", , item = ""]) => [textOf(name), declarationIn(item)]));
 }
 
 /** A page whose text goes on over further pages, with all of that text in its article. */

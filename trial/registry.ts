@@ -62,7 +62,9 @@ export class Registry {
   checkPage(path: string, judge: (html: string) => string[] | Promise<string[]>): Promise<void> {
     return this.#session.check(path, async () => {
       this.#session.pages++;
-      const html = await withWholeText((page) => this.get(page === 1 ? path : `${path}?page=${page}`));
+      const html = await withWholeText((page) =>
+        this.get(page === 1 ? path : `${path}${path.includes("?") ? "&" : "?"}page=${page}`),
+      );
       return [...(await judge(html)), ...((await this.hostLinks?.problemsIn(html)) ?? [])];
     });
   }

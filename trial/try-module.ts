@@ -1,11 +1,20 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { HOST, useModule } from "../testkit/clients.ts";
 import { type FileTree, readFileTree, treeDifferences } from "../testkit/file-tree.ts";
 import { declarationProblems } from "./judge-declarations.ts";
+import {
+  callProblems,
+  codeProblems,
+  countProblems,
+  folderListProblems,
+  requiredIn,
+  resourceProblems,
+  snippetIn,
+  snippetProblems,
+} from "./judge-folder.ts";
 import { admittedGaps, proseProblems } from "./judge-prose.ts";
 import { Clone } from "./module-reference.ts";
-import { linksIn, partOf } from "./read-page.ts";
 import type { Subject } from "./subject.ts";
 import { runTofu } from "./tofu.ts";
 
@@ -27,26 +36,57 @@ async function install(subject: Subject, clone: Clone, top = "."): Promise<FileT
   return readFileTree(join(project, installed.Dir, posix.relative(folder, "."), top), { followsLinks: true });
 }
 
-async function checkPages({ registry, address, version }: Subject, clone: Clone): Promise<void> {
+const isExample = (folder: string): boolean => /^examples(\/|$)|^modules\/.+\/examples(\/|$)/.test(folder);
+
+async function checkTabs({ registry }: Subject, clone: Clone, folder: string, path: string): Promise<void> {
+  const declared = await clone.declared(folder);
+  await registry.checkPage(`${path}?tab=inputs`, (html) => declarationProblems(html, "input", declared.variable));
+  await registry.checkPage(`${path}?tab=outputs`, (html) => declarationProblems(html, "output", declared.output));
+  await registry.checkPage(`${path}?tab=dependencies`, (html) => callProblems(html, declared));
+  await registry.checkPage(`${path}?tab=resources`, (html) => resourceProblems(html, declared));
+  if (!isExample(folder)) return;
+  await registry.checkPage(`${path}?tab=code`, async (first) => {
+    const pages = [first];
+    while (pages.at(-1)?.includes('rel="next"'))
+      pages.push(await registry.get(`${path}?tab=code&page=${pages.length + 1}`));
+    return codeProblems(pages.join(""), clone.code(folder));
+  });
+}
+
+async function checkPages(subject: Subject, clone: Clone): Promise<void> {
+  const { session, registry, address, version } = subject;
   const pathOf = (folder: string): string =>
     posix.join("/modules", address, version, ...folder.split("/").map(encodeURIComponent));
-  function unlinked(html: string): string[] {
-    const sections = ["submodules", "examples"].map((id) => partOf(html, `<section id="${id}">`, "</section>"));
-    const links = new Set(sections.flatMap(linksIn));
-    return clone.innerFolders().flatMap((folder) => (links.has(pathOf(folder)) ? [] : `It does not list ${folder}.`));
-  }
   const folders = [".", ...clone.innerFolders()];
   const undecodable = folders
     .flatMap((folder) => clone.readme(folder) ?? [])
     .filter(({ text }) => text === undefined)
     .map(({ path }) => path);
+  const required = new Map<string, number>();
+  for (const folder of folders) required.set(pathOf(folder), requiredIn(await clone.declared(folder)).length);
+  const snippets = session.folder(`snippets/${address}`);
+  async function problemsOfFirstTab(html: string, folder: string): Promise<string[]> {
+    const [declared, snippet] = [await clone.declared(folder), snippetIn(html)];
+    const source = isExample(folder) ? undefined : folder === "." ? address : `${address}//${folder}`;
+    if (snippet) writeFileSync(join(snippets, `in-${encodeURIComponent(folder)}.tf`), `${snippet}\n`);
+    return [
+      ...countProblems(html, declared),
+      ...(folders.length > 1 ? folderListProblems(html, required) : []),
+      ...(await snippetProblems(snippet, source, declared)),
+    ];
+  }
   for (const folder of folders) {
     await registry.checkPage(pathOf(folder), async (html) => [
-      ...(folder === "." ? [...admittedGaps(html, undecodable), ...unlinked(html)] : []),
+      ...(folder === "." ? admittedGaps(html, undecodable) : []),
       ...proseProblems(html, clone.readme(folder)?.text ?? "", await clone.declared(folder)),
-      ...(await declarationProblems(html, await clone.declared(folder))),
+      ...(await problemsOfFirstTab(html, folder)),
     ]);
+    await checkTabs(subject, clone, folder, pathOf(folder));
   }
+  await session.check("snippets", async () => {
+    await session.run("tofu", ["fmt", "-check", "-no-color"], { cwd: snippets, env: { CHECKPOINT_DISABLE: "1" } });
+    return [];
+  });
 }
 
 /** Installs a module and opens its pages: as it was crawled, and then as an upload. */

@@ -2,6 +2,7 @@ import { RegistryError } from "../../domain/errors.ts";
 import { adminStyles } from "./admin-styles.ts";
 import { baseStyles } from "./base-styles.ts";
 import { controlStyles } from "./control-styles.ts";
+import { moduleScript } from "./module-script.ts";
 import { moduleStyles } from "./module-styles.ts";
 import { packageStyles } from "./package-styles.ts";
 import { pageStyles } from "./page-styles.ts";
@@ -25,7 +26,7 @@ const ASSETS = {
     "text/css; charset=utf-8",
     baseStyles + controlStyles + pageStyles + packageStyles + moduleStyles + proseStyles + adminStyles,
   ),
-  "site.js": asset("text/javascript; charset=utf-8", script + searchScript),
+  "site.js": asset("text/javascript; charset=utf-8", script + searchScript + moduleScript),
   "logo.svg": asset("image/svg+xml", LOGO),
 };
 

@@ -2,7 +2,7 @@
 export const moduleStyles = `
 .module-page { display: grid; column-gap: 2.5rem; grid-template: "notices notices" auto "side body" auto "aside body" 1fr / 16rem minmax(0, 1fr); align-items: start; }
 .module-page > .body { grid-area: body; }
-.module-page > .sidebar { grid-area: side; position: relative; max-height: 75vh; margin-bottom: 1.5rem; overflow-y: auto; }
+.module-page > .sidebar { grid-area: side; margin-bottom: 1.5rem; font-size: .9rem; }
 .module-page > .body h3:not(.prose *) { margin: 1.25rem 0 .5rem; }
 .body > .folder-title { margin: .3rem 0 .75rem; overflow-wrap: anywhere; }
 .folder-tabs { display: flex; flex-wrap: wrap; gap: .2rem; margin-bottom: 1rem; padding: .25rem; font-size: .9rem; background: var(--sunken); border: 1px solid var(--line); border-radius: 11px; }
@@ -13,7 +13,7 @@ export const moduleStyles = `
 .usage { margin-bottom: 1.5rem; }
 .usage > summary { margin-bottom: .5rem; font-size: .92rem; font-weight: 650; }
 .usage:not([open]) { margin-bottom: .75rem; }
-.usage pre { max-height: 19rem; }
+.usage pre { max-height: 24rem; }
 
 .folders { font-size: .88rem; }
 .folders h3 { margin: .9rem 0 .25rem .55rem; font-size: .88rem; }
@@ -25,6 +25,7 @@ export const moduleStyles = `
 
 .filter { display: flex; flex-wrap: wrap; align-items: center; gap: .3rem .6rem; margin-bottom: .6rem; }
 .filter input[type=search] { flex: 1 1 8rem; width: auto; min-width: 0; max-width: 24rem; margin: 0; padding-block: .35rem; }
+.filter .hint:empty { margin-left: -.6rem; }
 .filter .button { padding: .35rem .8rem; }
 
 .declarations > li { padding: .5rem 0; border-top: 1px solid var(--line); font-size: .9rem; line-height: 1.45; }
@@ -51,13 +52,16 @@ export const moduleStyles = `
 .file h3 { font: 600 .95rem var(--mono); overflow-wrap: anywhere; }
 
 @media (width > 56rem) {
+  .sidebar .folder-list { position: relative; max-height: 21rem; overflow-y: auto; scrollbar-width: thin; }
+  .sidebar h3 + .folder-list { border-block: 1px solid var(--line); }
   .module-page > .sidebar::details-content { content-visibility: visible; }
   @supports not selector(::details-content) { .module-page > .sidebar:not([open]) > summary { display: list-item; } }
 }
 @media (max-width: 56rem) {
   .module-page { grid-template: "notices" "side" "body" "aside" / minmax(0, 1fr); }
   .module-page > .sidebar { margin-bottom: .75rem; }
-  .folder-tabs a { padding-inline: .55rem; }
+  .folder-tabs { column-gap: 0; font-size: .85rem; }
+  .folder-tabs a { flex: auto; padding-inline: .3rem; text-align: center; }
   .folders .folder-list a { padding-block: .45rem; }
 }
 `;
