@@ -55,9 +55,10 @@ test("a module with huge defaults still shows every input, and each of its other
     requiredVersion: quotes(1_000_000),
   };
   await storeDocs(site, "acme/vpc/aws", texts, { folders: [folder] });
-  const html = await pageAt(site, "/modules/acme/vpc/aws");
+  const tabs = ["readme", "inputs", "outputs", "dependencies", "resources"];
+  const html = (await Promise.all(tabs.map((tab) => pageAt(site, `/modules/acme/vpc/aws?tab=${tab}`)))).join("");
   expect(html.match(/<li id="input-/g)).toHaveLength(40);
-  expect(html).toMatch(/The first [\d,]+ of 1,200 are shown.*id="resources"/s);
+  expect(html).toMatch(/The first [\d,]+ of 1,200 are shown.*class="resources"/s);
   expect(html).not.toContain(CUT_OFF);
 });
 

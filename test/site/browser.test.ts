@@ -96,7 +96,7 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     // The provider's page and its status.
     await page.goto("/providers/acme/weather");
     expect(await mainText(page)).toMatch(
-      /Stations and their alerts.*Verified against the author's key.*Protocols 5\.0.*2 Resources/,
+      /Stations and their alerts.*Verified against the author's key.*2 Resources.*Protocols 5\.0/,
     );
     const providerSnippet = await copy("the configuration");
     await expectSound(page);
@@ -116,14 +116,37 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await page.locator(".packages .name").click();
     const moduleSnippet = await copy("the configuration");
     expect(await mainText(page)).toMatch(
-      /Says hello.*Inputs name Who is greeted\. Type string.*Outputs greeting.*terraform_data\.greeting.*Submodules banner Examples team/,
+      /Submodules 1 banner 1 required Examples 1 team.*Inputs 2, 0 required.*Says hello/,
     );
     await expectSound(page);
+
+    // From "Skip to content" to a filtered list, by keyboard alone.
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    await page.reload();
+    await press("Tab", "Enter", "Tab", "Tab", "Enter");
+    await page.waitForURL("**?tab=inputs");
+    await press("Tab", "Tab", "Tab", "Tab", "Tab");
+    await page.keyboard.type("LOUD");
+    expect(await page.locator(".body [role=status]").innerText()).toBe("1 of 2 match");
+    expect(await page.locator(".declarations .version:visible").allInnerTexts()).toEqual(["style"]);
+    await press("Enter");
+    await page.waitForURL("**?tab=inputs&filter=LOUD");
+    await page.reload();
+    await page.getByLabel("Filter the inputs").fill("");
+    expect(await page.locator(".declarations .version:visible").allInnerTexts()).toEqual(["name", "style"]);
+    await expectSound(page);
+
+    await link(page, "README").click();
     await link(page, "The banner submodule").click();
     await page.waitForURL("**/modules/banner");
-    expect(await mainText(page)).toContain("text required What goes in the frame.");
-    const submoduleSnippet = (await copy("the configuration")).replace("# text =", 'text = "a"');
-    await page.goto("/modules/acme/greeting/null/latest/examples/team");
+    const submoduleSnippet = await copy("the configuration");
+    expect(submoduleSnippet).toContain('text = ""');
+    await link(page, "team").click();
+    expect(await copy("main.tf")).toBe(MODULE_FILES["examples/team/main.tf"]);
+    await link(page, "Dependencies").click();
+    await page.waitForURL("**?tab=dependencies");
     expect(await mainText(page)).toMatch(/Required providers.* dice hobbyist\/dice ~> 0\.3/);
 
     const init = await createProject("tofu", [providerSnippet, moduleSnippet, submoduleSnippet].join("\n"), {
@@ -140,7 +163,7 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
       "/",
       "/search?q=station",
       ...packagePages,
-      "/modules/acme/greeting/null",
+      ...["", "?tab=inputs", "/1.0.0/examples/team"].map((path) => `/modules/acme/greeting/null${path}`),
       "/namespaces/acme",
       "/health",
       "/nothing",
@@ -160,6 +183,12 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await plain.page.keyboard.press("Enter");
     await link(plain.page, "data.weather_forecast").click();
     await plain.page.getByText("The coming days").waitFor();
+    await plain.page.goto("/modules/acme/greeting/null?tab=inputs");
+    await plain.page.getByLabel("Filter the inputs").fill("greeted");
+    await plain.page.keyboard.press("Enter");
+    await plain.page.getByText("1 of 2 match").waitFor();
+    await plain.page.locator(".folders a", { hasText: "banner" }).click();
+    await plain.page.waitForURL("**/modules/banner");
     expect([...errors, ...phone.errors, ...plain.errors]).toEqual([]);
   });
 
@@ -181,10 +210,13 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     expect(await page.locator(".prose").innerText()).toMatch(/Verified, honestly.*The end/s);
     const intruders =
       ":is(script, img, iframe, object, link, style, base, meta, form, input, [style], [onclick], .prose svg, .prose .passed)";
-    expect(await page.locator(`main ${intruders}`).count()).toBe(0);
+    expect(await page.locator(`#content ${intruders}`).count()).toBe(0);
     expect(await page.locator(".prose a[href]:not([href^=http], .self)").count()).toBe(0);
     expect(await page.locator("#main").count()).toBe(1);
-    expect(await page.locator(".body > #inputs").innerText()).toContain(HOSTILE_TEXT);
+    await expectSound(page);
+    await page.goto(`${path}?tab=inputs`);
+    expect(await page.locator(".description").innerText()).toBe(HOSTILE_TEXT);
+    expect(await page.locator(`#content ${intruders}`).count()).toBe(0);
     await expectSound(page);
     await eventually(async () => {
       await page.goto(`/search?q=${encodeURIComponent(HOSTILE_TEXT)}`);

@@ -19,7 +19,7 @@ test("a closed registry's page links to a dependency only for those who may read
   expect((await world.run([...args, server.url], { env: { TOFU_REGISTRY_TOKEN: team } })).code).toBe(0);
 
   const get = (secret: string) =>
-    server.get("/modules/acme/vpc/aws", { headers: { authorization: `Bearer ${secret}` } });
+    server.get("/modules/acme/vpc/aws?tab=dependencies", { headers: { authorization: `Bearer ${secret}` } });
   const shown = await (await get(team)).text();
   expect(shown).toContain("<code>other/secret/aws</code>");
   // It was uploaded without a source.

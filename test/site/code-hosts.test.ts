@@ -41,11 +41,16 @@ async function monorepo(flags: string[]) {
   return { world, file: world.file(NET) };
 }
 
-function expectOwnDocs(root: string, example: string) {
-  expect(textOf(root)).toMatch(/The network.*Inputs range required/);
+async function expectOwnDocs(open: (path: string) => Promise<string>) {
+  const root = (await open(PAGE)) + (await open(`${PAGE}?tab=inputs`));
+  expect(textOf(root)).toMatch(/The network.*Required 1 range required/);
   expect(root).not.toMatch(/All our modules|of_the_root|of_a_/);
-  expect(linksIn(partOf(root, '<section id="submodules">', "</section>"))).toEqual([`${PAGE}/modules/subnet`]);
-  expect(linksIn(partOf(root, '<section id="examples">', "</section>"))).toEqual([`${PAGE}/examples/small`]);
+  expect(linksIn(partOf(root, '<nav class="folders"', "</nav>"))).toEqual([
+    PAGE,
+    `${PAGE}/modules/subnet`,
+    `${PAGE}/examples/small`,
+  ]);
+  const example = await open(`${PAGE}/examples/small?tab=dependencies`);
   expect(linksIn(partOf(example, '<section id="module-calls">', "</section>"))).toEqual([PAGE]);
 }
 
@@ -55,7 +60,7 @@ test("a monorepo's module has its own directory's docs, from a kept archive", as
   world.github.resetRequests();
   const server = await world.serve();
   const open = async (path: string) => (await server.get(path)).text();
-  expectOwnDocs(await open(PAGE), await open(`${PAGE}/examples/small`));
+  await expectOwnDocs(open);
   expect(world.github.requests).toEqual([]);
 });
 
@@ -66,7 +71,7 @@ test("it has them from its host's archive too, with links in the shape of that h
   const site = await createSite({ [NET]: file }, { env: world.env });
   await site.settle();
   const open = async (path: string) => (await site.get(path)).text();
-  expectOwnDocs(await open(PAGE), await open(`${PAGE}/examples/small`));
+  await expectOwnDocs(open);
   expect(textOf(await open(`/modules/${NET}/status`))).toContain("Directory modules/net Tag prefix net/");
 
   const repository = "https://code.example.test/group/sub/infrastructure";
@@ -81,8 +86,9 @@ test("it has them from its host's archive too, with links in the shape of that h
     await site.settle();
     const html = await open(PAGE);
     const files = ["modules/tags", "LICENSE", "README.md", "modules/net/img/a%20plan.png"];
-    const deep = [tag, `${folder}/modules/net`, ...files.map((path) => `${blob}/${path}`), `${folder}/modules/tags`];
-    const toHost = [...html.matchAll(/href="(https:\/\/code[^"]*)"/g)].map(([, url]) => url);
+    const deep = [...files.map((path) => `${blob}/${path}`), tag, `${folder}/modules/net`, `${folder}/modules/tags`];
+    const calls = partOf(await open(`${PAGE}?tab=dependencies`), '<section id="module-calls">', "</section>");
+    const toHost = [...(html + calls).matchAll(/href="(https:\/\/code[^"]*)"/g)].map(([, url]) => url);
     expect(toHost, kind).toEqual([repository, ...(tag ? deep.map((rest) => `${repository}/${rest}`) : [])]);
     expect(linksIn(partOf(html, '<article class="prose">', "</article>")).filter((url) => url.startsWith("/"))).toEqual(
       [`${PAGE}/examples/small`, PAGE],

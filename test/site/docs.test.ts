@@ -117,7 +117,9 @@ test("submodules and examples show at any depth, and with megabytes of code", as
   site.write(pathOf("acme/vpc/aws"), importedModule("v1.0.0"));
   await site.settle();
   for (const folder of folders) {
-    expect(await site.text(`/modules/acme/vpc/aws/1.0.0/${folder}`), folder).toContain("cidr_range required");
+    expect(await site.text(`/modules/acme/vpc/aws/1.0.0/${folder}?tab=inputs`), folder).toContain(
+      "cidr_range required",
+    );
   }
 });
 
@@ -277,7 +279,7 @@ test("a module's dependencies are links only where there is a page", async () =>
   repo.tag("v1.0.0");
   site.write(pathOf("acme/vpc/aws"), importedModule("v1.0.0"));
   await site.settle();
-  const html = await (await site.get("/modules/acme/vpc/aws")).text();
+  const html = await (await site.get("/modules/acme/vpc/aws?tab=dependencies")).text();
   const links = [...html.matchAll(/data-label="Source"><a href="(.*?)"/g)].map(([, href]) => href);
   expect(links).toEqual(["/providers/acme/dns", "/modules/acme/vpc/aws/1.0.0/modules/subnet"]);
   expect(html).toContain("<code>hashicorp/aws</code>");

@@ -24,7 +24,9 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
     "/search?q=forecast": "weather_forecast",
     "/providers/acme/weather/latest/docs/resources/station":
       'href="/providers/acme/weather/1.0.0/docs/resources/alert"',
-    "/modules/acme/greeting/null": "Who is greeted.",
+    "/modules/acme/greeting/null?tab=inputs": "Who is greeted.",
+    "/modules/acme/greeting/null/1.0.0/modules/banner": "Fill in the required inputs.",
+    "/modules/acme/greeting/null/1.0.0/examples/team": "operations",
     "/providers/acme/weather/status": "Keys that apply",
     "/namespaces/acme": "1 module",
     "/health": "Recent sweeps",

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { readFileTree, treeDifferences } from "../../testkit/file-tree.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { declarationProblems } from "../../trial/judge-declarations.ts";
+import { codeProblems, folderListProblems, snippetProblems } from "../../trial/judge-folder.ts";
 import { admittedGaps, proseProblems } from "../../trial/judge-prose.ts";
 import { failuresOf } from "../../trial/table.ts";
 
@@ -23,18 +24,46 @@ test("files differ by content, executable bit, kind and presence", () => {
 test.each([
   ["Size", "Size", undefined],
   ["Size", "Sizes", "description"],
+  ["example.com", "example.org", "links"],
   ["number", "string", "type"],
   [">1<", ">2<", "default"],
-  ["<p>", '<span class="badge warning">required</span><p>', "requiredness"],
+  ["<div", '<span class="badge warning">required</span><div', "requiredness"],
+  ["<div", '<span class="badge">sensitive</span><div', "sensitivity"],
+  ["&gt; 0", "&gt; 1", "validations"],
+  ["Too small", "Too large", "validations"],
   ["input-size", "input-other", "not declared"],
-  ["output-id", "other", "output id is not shown"],
+  ['size">', 'size" hidden="">', "input size is not shown"],
 ])("a page with %j changed to %j has the fault %j", async (from, to, fault) => {
-  const details = "<div><span>Type</span>number</div><div><span>Default</span>1</div>";
-  const html = `<li id="input-size"><p>Size</p>${details}</li><li id="output-id"></li>`;
-  const variable = new Map([["size", { description: "Size", type: "number", default: 1 }]]);
-  const declared = { variable, output: new Map([["id", {}]]), module: new Map() };
-  const [problem] = await declarationProblems(html.replace(from, to), declared);
+  const html = `<li id="input-size"><div class="description"><a href="https://example.com/">Size</a></div>
+    <code data-of="Type">number</code><code data-of="Default">1</code>
+    <div class="validation"><p>Too small</p><code data-of="Validation">var.size &gt; 0</code></div></li>`;
+  const validation = [{ condition: "var.size > 0", error_message: "Too small" }];
+  const size = { description: "[Size](https://example.com)", type: "number", default: 1, validation };
+  const [problem] = await declarationProblems(html.replace(from, to), "input", new Map([["size", size]]));
   expect(problem).toEqual(fault && expect.stringContaining(fault));
+});
+
+test("an example's code, a snippet and a list of folders must be whole", async () => {
+  const file = '<section class="file" id="file-a.tf"><code>a = <span>1</span></code></section>';
+  expect(codeProblems(file, new Map([["a.tf", "a = 1\r\n"]]))).toEqual([]);
+  expect(codeProblems(file, new Map(Object.entries({ "a.tf": "a = 2", "b.tf": "" })))).toHaveLength(2);
+
+  const declared = {
+    variable: new Map([["size", {}]]),
+    output: new Map(),
+    module: new Map(),
+    resources: new Set<string>(),
+  };
+  const snippet = (line: string) => `module "m" {\nsource = "host/a/b/c"\n${line}\n}`;
+  expect(await snippetProblems(snippet("size = 0"), "a/b/c", declared)).toEqual([]);
+  expect(await snippetProblems(snippet("# size ="), "a/b/c", declared)).toEqual([expect.stringContaining("arguments")]);
+  expect(await snippetProblems(snippet(""), undefined, declared)).toHaveLength(1);
+
+  const list = '<nav class="folders"><a href="/a"><span>1 required</span></a></nav>';
+  expect(folderListProblems(list, new Map(Object.entries({ "/a": 2, "/b": 0 })))).toEqual([
+    "In its list, /a has the count 1, not 2.",
+    "It does not list /b.",
+  ]);
 });
 
 test("a page that is cut short, or not formatted, does not show its text", () => {

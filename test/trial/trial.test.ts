@@ -48,7 +48,7 @@ test.skipIf(lacks("tofu"))("sound repositories pass, whatever they call and howe
   await createRepository(join(folder, "other/not-chosen"), MODULE);
 
   const { code, output } = await trial(folder, "network", "dns");
-  expect(output).toMatch(/\| acme\/terraform-aws-network \| v1\.10\.0 \| 3 \| 7 \| [\d.]+ \| [1-9]\d+ \| passed/);
+  expect(output).toMatch(/\| acme\/terraform-aws-network \| v1\.10\.0 \| 3 \| 23 \| [\d.]+ \| [1-9]\d+ \| passed/);
   expect(output).toMatch(/\| hashicorp\/terraform-provider-dns \| v1\.10\.0 \| 2 \| 6 \|.* passed/);
   expect(code, output).toBe(0);
 });

@@ -7,7 +7,7 @@ import type { Page } from "../../http/route.ts";
 import { statusIn } from "../../status/routes.ts";
 import { type Place, packageUrl } from "../../web/links.ts";
 import { Notice, shortened } from "../../web/parts.tsx";
-import { LeftOut } from "./docs-state.tsx";
+import { LeftOut, missingDocs } from "./docs-state.tsx";
 import { type PackageRequest, packagePage } from "./frame.tsx";
 import { type FolderRequest, FolderSidebar, kindOfFolder, missingFolder, requiredCount } from "./module-folders.tsx";
 import { moduleBlock } from "./module-snippet.ts";
@@ -22,32 +22,36 @@ function codeFor({ address }: PackageRequest, path: string, inputs: ModuleInput[
 }
 
 /** For a version whose docs are missing, or a module that has no version. */
-async function pageWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
-  const { name, address, versions, shown, docs, partition } = request;
-  const { path } = place;
+async function rootWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
+  const { name, address, versions, partition } = request;
   // A mirrored module has no tags here.
-  const status =
-    versions.length === 0 && name === formatAddress(address) ? await statusIn(partition, address) : undefined;
+  const isOwn = name === formatAddress(address);
+  const status = versions.length === 0 && isOwn ? await statusIn(partition, address) : undefined;
   return overviewPage(request, {
     place,
-    title: path || undefined,
-    notices: (
-      <>
-        <VersionNotices {...request} status={status} />
-        {path && docs && (
-          <Notice tone="info">
-            Without the docs of <a href={packageUrl(name, shown?.version ?? "")}>this version</a>, it is not known
-            whether it has <code>{shortened(path)}</code>.
-          </Notice>
-        )}
-      </>
-    ),
-    code: path ? undefined : codeFor(request, "", []),
-    usageHint: "Any required inputs are missing here, as the docs are.",
+    notices: <VersionNotices {...request} status={status} />,
+    code: codeFor(request, "", []),
+    usageHint: "Add any required inputs: they are not known without the docs.",
     facts: {},
     contents: [],
     body: undefined,
   });
+}
+
+async function folderWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
+  const { name, shown, docs } = request;
+  return packagePage(
+    request,
+    { tab: "Overview", title: place.path, place },
+    <>
+      <VersionNotices {...request} />
+      <p class="breaking">
+        Without the docs of <a href={packageUrl(name, shown?.version ?? "")}>this version</a>, it is not known whether
+        it has <code>{shortened(place.path)}</code>.
+      </p>
+      {docs && (await missingDocs(request, docs, place))}
+    </>,
+  );
 }
 
 /** Open on the tab that the folder opens on, folded beside the inputs, and absent from the rest. */
@@ -110,7 +114,7 @@ export async function modulePage(request: PackageRequest, path: string): Promise
   const tab = TABS.find(({ id }) => id === query.tab?.toLowerCase())?.id;
   const place = { path, query: tab ? { tab } : undefined };
   const manifest = docs?.manifest;
-  if (!shown || !manifest?.folders.length) return pageWithoutDocs(request, place);
+  if (!shown || !manifest?.folders.length) return (path ? folderWithoutDocs : rootWithoutDocs)(request, place);
   const folder = manifest.folders.find((candidate) => candidate.path === path);
   if (folder) return folderPage({ ...request, shown, manifest, folder }, place);
   const content = [<LeftOut {...request} />, await missingFolder({ ...request, shown, manifest }, place)];

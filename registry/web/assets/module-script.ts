@@ -7,8 +7,9 @@ for (const current of all(".sidebar .folder-list [aria-current]")) {
 
 // Each tab is a page of its own. Whoever comes from another tab goes on from the tabs, not from the top.
 for (const current of all(".folder-tabs [aria-current]")) {
-  const isFromTab = document.referrer.split("?")[0] === location.origin + location.pathname;
-  if (!isFromTab || location.hash || performance.getEntriesByType("navigation")[0].type !== "navigate") continue;
+  current.parentElement.addEventListener("click", ({ target }) => (sessionStorage.tab = target.closest("a")?.href));
+  if (sessionStorage.tab !== location.href) continue;
+  delete sessionStorage.tab;
   current.focus({ preventScroll: true });
   if (current.getBoundingClientRect().top > innerHeight / 2) document.getElementById("content").scrollIntoView();
 }
