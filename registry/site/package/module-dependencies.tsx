@@ -40,7 +40,7 @@ export async function dependenciesTab(request: FolderRequest): Promise<Child> {
               version ? (
                 <code>{shortened(version)}</code>
               ) : (
-                <span class="muted">{isLocalSource(source) ? "this one" : "any"}</span>
+                <span class="muted">{isLocalSource(source) ? "as this module" : "any"}</span>
               ),
             ])}
         />
