@@ -22,10 +22,9 @@ const plainText = (text: unknown): string =>
     .replace(/\*\*|[`_|\s]/g, "");
 
 /** hcl2json gives a type, or any other expression that it cannot evaluate, as its source within `${}`. */
-const plainCode = (code: unknown = ""): string =>
-  String(code)
-    .replace(/^\$\{(.*)\}$/s, "$1")
-    .replace(/\s+/g, "");
+const sourceOf = (code: unknown = ""): string => String(code).replace(/^\$\{(.*)\}$/s, "$1");
+
+const plainCode = (code: unknown): string => sourceOf(code).replace(/\s+/g, "");
 
 /** Defaults and conditions are shown as code, so the same parser gives their values. */
 async function valuesOf(shown: ShownDeclaration[]): Promise<(code: string | undefined) => unknown> {
@@ -63,10 +62,10 @@ export async function declarationProblems(html: string, kind: "input" | "output"
     ["nullability", !input.badges.includes("not nullable"), !isSet(block.nullable, false)],
     [
       "validations",
-      input.validations.map(({ condition, message }) => [plainCode(parsed(condition)), plainText(plainCode(message))]),
+      input.validations.map(({ condition, message }) => [plainCode(parsed(condition)), plainText(sourceOf(message))]),
       [(block.validation ?? []) as Block[]]
         .flat()
-        .map((rule: Block) => [plainCode(rule.condition), plainText(plainCode(rule.error_message))]),
+        .map((rule: Block) => [plainCode(rule.condition), plainText(sourceOf(rule.error_message))]),
     ],
   ];
   const order = [...shown.values()].map(({ badges }) => Number(!badges.includes("required"))).join("");

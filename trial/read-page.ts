@@ -41,7 +41,7 @@ function declarationIn(item: string): ShownDeclaration {
     default: code(item, "Default"),
     validations: (item.match(/<div class="validation">.*?<\/div>/gs) ?? []).map((rule) => ({
       condition: code(rule, "Validation") ?? "",
-      message: textOf(partOf(rule, "<p>", "</p>") ?? ""),
+      message: textOf(rule.replace(/<(span|details) class="detail">.*/s, "")).trim(),
     })),
   };
 }

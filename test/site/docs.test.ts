@@ -48,6 +48,8 @@ test("the newest version's docs are fetched first, and an older one's when someo
   await site.settle();
   expect(await site.text(old)).toContain("The old zone");
   expect((await site.get("/providers/acme/dns/1.0.0/docs/resources/none")).status).toBe(404);
+  const guessed = await site.get("/providers/acme/dns/1.0.0/docs/resources/none?q=dns_none");
+  expect(guessed.headers.get("location")).toBe("/providers/acme/dns/1.0.0/docs?q=dns_none");
 
   rmSync(join(site.data, ".registry/blobs"), { recursive: true });
   expect(await site.text(old)).toContain("on their way");

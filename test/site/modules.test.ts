@@ -91,7 +91,7 @@ test("each tab shows its own part of a folder, and the menu of versions keeps th
   ]);
   expect(await site.text(`${PAGE}?tab=dependencies`)).toMatch(/OpenTofu or Terraform &gt;= 1\.6 .* dns acme\/dns/);
   expect(linksIn(partOf(await site.html("?tab=resources"), "<h3>Resources", "<aside"))).toEqual([
-    "/providers/acme/dns/latest/docs/resources/zone",
+    "/providers/acme/dns/latest/docs/resources/zone?q=dns_zone",
   ]);
   expect(await site.text(`${PAGE}?tab=code`)).toMatch(/This module has no tab &quot;code&quot;.*The network/);
 

@@ -36,7 +36,7 @@ test.each([
 ])("a page with %j changed to %j has the fault %j", async (from, to, fault) => {
   const html = `<li id="input-size"><div class="description"><a href="https://example.com/">Size</a></div>
     <code data-of="Type">number</code><code data-of="Default">1</code>
-    <div class="validation"><p>Too small</p><code data-of="Validation">var.size &gt; 0</code></div></li>`;
+    <div class="validation"><p>Too small</p><span class="detail"><code data-of="Validation">var.size &gt; 0</code></span></div></li>`;
   const validation = [{ condition: "var.size > 0", error_message: "Too small" }];
   const size = { description: "[Size](https://example.com)", type: "number", default: 1, validation };
   const [problem] = await declarationProblems(html.replace(from, to), "input", new Map([["size", size]]));

@@ -4,7 +4,7 @@ import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import { pageAt } from "../../docs/markdown/resolve-links.ts";
 import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
-import { encodePath, redirect } from "../../web/links.ts";
+import { encodePath, placeUrl, redirect } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import type { Query } from "../../web/pager.tsx";
 import { docsResults } from "./docs-results.tsx";
@@ -49,6 +49,9 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
   const found = (asked && pageAt(manifest, name, asked)) ?? (path === "" ? manifest.pages[0] : undefined);
   // Between versions, a page's file may gain or lose the provider's prefix.
   if (found && path !== "" && found.slug !== asked?.slug) return redirect(docUrl(name, shown.version, found));
+  // A module's resources link here with their type as `q`, since several types may share one page.
+  const { q } = request.query;
+  if (!found && q) return redirect(placeUrl(name, shown.version, { path: "docs", query: { q } }));
   const current = searched ? undefined : found;
   const before = docsSidebar(manifest.pages, current, name, shown.version, searched);
   const frame = { tab: "Docs", place, columns: "docs", before } as const;

@@ -1,4 +1,4 @@
-import { partition } from "es-toolkit";
+import { compact, partition } from "es-toolkit";
 import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
@@ -7,7 +7,7 @@ import { DOCS_LIMITS, type ModuleInput } from "../../docs/model.ts";
 import { clipped } from "../../domain/errors.ts";
 import { pathIn } from "../../domain/modules/module-paths.ts";
 import { inTurns } from "../../domain/turns.ts";
-import { highlightHcl } from "../../web/highlight.ts";
+import { escapeHtml, highlightHcl } from "../../web/highlight.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import { counted, Empty, FirstOf } from "../../web/parts.tsx";
 import { docsSource } from "./frame.tsx";
@@ -97,7 +97,7 @@ function declaration(
       {long}
       {validations.slice(0, VALIDATIONS_SHOWN).map(({ condition, message }) => (
         <div class="validation">
-          {message && <p>{cut(message)}</p>}
+          {message && raw(formatted.get(cut(message)) ?? `<p>${escapeHtml(cut(message))}</p>`)}
           <Code label="Validation" code={cut(condition)} />
         </div>
       ))}
@@ -114,8 +114,11 @@ function descriptionsOf(request: FolderRequest, entries: ModuleInput[]): Promise
   // An anchor is one of the README, which is on another tab.
   const resolveFromTab = (href: string): string | undefined =>
     resolve(href)?.replace(/^#/, () => `${folderUrl(request, folder.path)}#`);
-  const texts = entries.flatMap(({ description }) => description || []);
-  return inTurns(formatDescriptions(texts, resolveFromTab));
+  const texts = entries.flatMap(({ description, validations = [] }) => [
+    description,
+    ...validations.map(({ message }) => message),
+  ]);
+  return inTurns(formatDescriptions(compact(texts), resolveFromTab));
 }
 
 /** A folder's inputs, the required ones first, or its outputs. */

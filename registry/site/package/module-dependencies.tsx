@@ -77,7 +77,7 @@ export async function resourcesTab(request: FolderRequest): Promise<Child> {
   function item(resource: Resource): JSX.Element {
     const [prefix = "", ...rest] = resource.type.split("_");
     const [provider, address] = [providers.get(prefix), addressOf(resource)];
-    const page = `${MODES[resource.mode]?.category}/${encodeURIComponent(rest.join("_") || prefix)}`;
+    const page = `${MODES[resource.mode]?.category}/${encodeURIComponent(rest.join("_") || prefix)}?q=${encodeURIComponent(resource.type)}`;
     return (
       <li {...filter.attributes(address)}>
         {provider ? <a href={`${provider}/latest/docs/${page}`}>{address}</a> : address}

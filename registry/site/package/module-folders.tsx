@@ -1,9 +1,11 @@
+import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { type DescribedVersion, isListed } from "../../catalog/describe-package.ts";
 import { isExample } from "../../docs/doc-files.ts";
 import type { DocsManifest, ModuleFolder } from "../../docs/model.ts";
 import { compareVersions } from "../../domain/version.ts";
+import { escapeHtml } from "../../web/highlight.ts";
 import { type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import { counted, Empty, formatNumber, shortened } from "../../web/parts.tsx";
@@ -56,7 +58,7 @@ export function FolderList({
     return (
       <li {...filter.attributes(textOf(folder))}>
         <a href={folderUrl(request, folder.path)} aria-current={folder.path === current ? "true" : undefined}>
-          <span>{labelOf(folder)}</span>{" "}
+          <span>{raw(escapeHtml(labelOf(folder)).replace(/[_/]/g, "$&<wbr>"))}</span>{" "}
           <span class={count > 0 ? "needs some" : "needs"}>{formatNumber(count)} required</span>
         </a>
       </li>

@@ -19,7 +19,12 @@ export function WhyNoVersions({
     );
   }
   if (status.problem) return <>Its repository could not be checked. {tab} says why.</>;
-  if (status.uploaded) return <>None has been uploaded. {tab} says where it is published from.</>;
+  if (status.uploaded)
+    return (
+      <>
+        Its versions are uploaded with <code>publish module</code>, and it has none.
+      </>
+    );
   const repository = source ? <SourceLink url={source}>its repository</SourceLink> : "its repository";
   return (
     <>

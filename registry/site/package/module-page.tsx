@@ -85,9 +85,13 @@ async function folderPage(request: FolderRequest, place: Place): Promise<Page> {
       <FolderSidebar request={request} tab={asked?.id} />
     </>
   );
-  const after = await aboutVersion(request, {
-    "Requires tofu": folder.requiredVersion && <code>{shortened(folder.requiredVersion)}</code>,
-  });
+  const after = await aboutVersion(
+    request,
+    {
+      "Requires tofu": folder.requiredVersion && <code>{shortened(folder.requiredVersion)}</code>,
+    },
+    place,
+  );
   const title = [asked?.label, folder.path].filter(Boolean).join(" · ") || undefined;
   return packagePage(
     request,

@@ -5,7 +5,7 @@ import { distinctVersions, isPrerelease } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import type { PackageStatus } from "../../status/status-schema.ts";
 import { DeprecatedBadge, TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
-import { packageUrl } from "../../web/links.ts";
+import { type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../../web/parts.tsx";
 import { missingDocs } from "./docs-state.tsx";
 import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
@@ -117,14 +117,14 @@ export function Usage({ code, noun, hint, isFolded, ...request }: UsageProps): J
   );
 }
 
-function RecentVersions({ name, versions }: PackageRequest): JSX.Element {
+function RecentVersions({ name, versions, place }: PackageRequest & { place: Place }): JSX.Element {
   return (
     <section>
       <h2>Recent versions</h2>
       <ul class="recent">
         {versions.slice(0, RECENT_VERSIONS).map((entry) => (
           <li>
-            <a href={packageUrl(name, entry.version)}>{entry.version}</a>
+            <a href={placeUrl(name, entry.version, place)}>{entry.version}</a>
             {entry.discovered && <Time at={entry.discovered} />}
             {entry.deprecated ? <DeprecatedBadge /> : <TrustBadge verdict={entry} />}
           </li>
@@ -150,11 +150,11 @@ async function provenanceOf({ partition, address, shown }: PackageRequest): Prom
   );
 }
 
-/** The side column. It follows the content, so that a phone shows that first. */
+/** The side column. It follows the content, so that a phone shows that first. With `place`, it links to recent versions. */
 export async function aboutVersion(
   request: PackageRequest,
   facts: Record<string, Child>,
-  hasRecent = true,
+  place?: Place,
 ): Promise<JSX.Element> {
   const { shown } = request;
   return (
@@ -166,7 +166,7 @@ export async function aboutVersion(
       )}
       <AccountHint {...request} />
       {await provenanceOf(request)}
-      {hasRecent && <RecentVersions {...request} />}
+      {place && <RecentVersions {...request} place={place} />}
     </aside>
   );
 }
@@ -182,7 +182,7 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
       {code && <Usage {...request} code={code} hint={usageHint} />}
     </>
   );
-  const after = await aboutVersion(request, facts, Boolean(body));
+  const after = await aboutVersion(request, facts, body ? { path: "" } : undefined);
   return packagePage(
     request,
     { ...frame, tab: "Overview", columns: "overview", before, after },

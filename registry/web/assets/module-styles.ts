@@ -52,6 +52,7 @@ export const moduleStyles = `
 .file h3 { font: 600 .95rem var(--mono); overflow-wrap: anywhere; }
 
 @media (width > 56rem) {
+  .module-page .recent time { display: none; }
   .sidebar .folder-list { position: relative; max-height: 21rem; overflow-y: auto; scrollbar-width: thin; }
   .sidebar h3 + .folder-list { border-block: 1px solid var(--line); }
   .module-page > .sidebar::details-content { content-visibility: visible; }
