@@ -65,13 +65,13 @@ export function snippetIn(html: string): string | undefined {
   return usage && textOf(usage.slice(usage.indexOf("<code>")));
 }
 
-/** A snippet calls its folder with exactly the required inputs. An example, which has no `source`, has none. */
+/** A snippet calls its folder with exactly the required inputs. Without `source`, there must be none. */
 export async function snippetProblems(
   snippet: string | undefined,
   source: string | undefined,
   declared: Declared,
 ): Promise<string[]> {
-  if (source === undefined) return snippet ? ["It offers an example as a module to call."] : [];
+  if (source === undefined) return snippet ? ["It has a snippet, but is no module to call."] : [];
   if (!snippet) return ["It has no snippet."];
   const [{ source: called, version: _, ...given }] = Object.values(
     (await parse("snippet.tf", snippet)).module,

@@ -67,7 +67,9 @@ async function checkPages(subject: Subject, clone: Clone): Promise<void> {
   const snippets = session.folder(`snippets/${address}`);
   async function problemsOfFirstTab(html: string, folder: string): Promise<string[]> {
     const [declared, snippet] = [await clone.declared(folder), snippetIn(html)];
-    const source = isExample(folder) ? undefined : folder === "." ? address : `${address}//${folder}`;
+    const hasSubmodules = clone.innerFolders().some((other) => !isExample(other));
+    const isMereRoot = folder === "." && hasSubmodules && Object.values(declared).every(({ size }) => size === 0);
+    const source = isExample(folder) || isMereRoot ? undefined : folder === "." ? address : `${address}//${folder}`;
     if (snippet) writeFileSync(join(snippets, `in-${encodeURIComponent(folder)}.tf`), `${snippet}\n`);
     return [
       ...countProblems(html, declared),

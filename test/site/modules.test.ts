@@ -170,6 +170,7 @@ test("a folder that a version lacks says when it existed, and what there is inst
     const response = await site.get(PAGE + path);
     expect([response.status, await response.text()]).toEqual([404, expect.stringMatching(words)]);
   }
+  expect(await site.text(`${PAGE}/1.0.0`)).toMatch(/declares nothing\. Use one of its submodules(?!.*Use this module)/);
   const unknown = await site.html("/0.9.0/modules/subnet?tab=inputs");
   expect(unknown).toMatch(
     /not known whether it has <code>modules\/subnet.*have not been fetched.*2\.0\.0\/modules\/subnet\?tab=inputs">Read/,

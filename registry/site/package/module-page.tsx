@@ -54,11 +54,26 @@ async function folderWithoutDocs(request: PackageRequest, place: Place): Promise
   );
 }
 
+/** Such a root installs, but calling it does nothing. */
+function onlyHoldsSubmodules({ folder, manifest }: FolderRequest): boolean {
+  const { path, inputs, outputs, calls, resources } = folder;
+  const isEmpty =
+    path === "" && [inputs, outputs, calls, resources, manifest.notes].every(({ length }) => length === 0);
+  return isEmpty && manifest.folders.some((other) => kindOfFolder(other.path) === "submodule");
+}
+
 /** Open on the tab that the folder opens on, folded beside the inputs, and absent from the rest. */
 function usageOn(request: FolderRequest, tab: Tab): Child {
   const { folder } = request;
   const [kind, isFirst] = [kindOfFolder(folder.path), tab === defaultTab(folder)];
   if (kind === "example" || !(isFirst || tab.id === "inputs")) return undefined;
+  if (onlyHoldsSubmodules(request)) {
+    return (
+      <Notice tone="info">
+        The root module declares nothing. Use one of its submodules, which each have a snippet.
+      </Notice>
+    );
+  }
   const hint = requiredCount(folder) > 0 ? "Fill in the required inputs." : undefined;
   return (
     <Usage
@@ -87,9 +102,7 @@ async function folderPage(request: FolderRequest, place: Place): Promise<Page> {
   );
   const after = await aboutVersion(
     request,
-    {
-      "Requires tofu": folder.requiredVersion && <code>{shortened(folder.requiredVersion)}</code>,
-    },
+    { "Requires tofu": folder.requiredVersion && <code>{shortened(folder.requiredVersion)}</code> },
     place,
   );
   const title = [asked?.label, folder.path].filter(Boolean).join(" · ") || undefined;

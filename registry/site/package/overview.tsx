@@ -150,7 +150,7 @@ async function provenanceOf({ partition, address, shown }: PackageRequest): Prom
   );
 }
 
-/** The side column. It follows the content, so that a phone shows that first. With `place`, it links to recent versions. */
+/** The side column, which a phone shows after the content. With `place`, it links to that in recent versions. */
 export async function aboutVersion(
   request: PackageRequest,
   facts: Record<string, Child>,
