@@ -94,6 +94,7 @@ export function FolderSidebar({ request, tab }: { request: FolderRequest; tab?: 
   return (
     <details class="sidebar" open={query.folders !== undefined} data-folds="56rem">
       <summary>{counts.join(" and ")}</summary>
+      <h2 class="visually-hidden">Folders</h2>
       <FolderList request={request} current={folder.path} tab={tab} />
     </details>
   );
