@@ -45,12 +45,13 @@ export function callProblems(html: string, { module }: Declared): string[] {
   return differences("It", [["module calls", cells, calls]]);
 }
 
-/** `files` has each configuration file's text, by its name. */
-export function codeProblems(html: string, files: Map<string, string>): string[] {
+/** `filesWith` gives the texts that must be shown, with those of the files that are. */
+export function codeProblems(html: string, filesWith: (shown: string[]) => Map<string, string>): string[] {
   const sections = html.matchAll(/<section class="file" id="file-([^"]*)">(.*?)<\/section>/gs);
   const shown = new Map(
     [...sections].map(([, name = "", part = ""]) => [textOf(name), textOf(partOf(part, "<code>", "</code>") ?? "")]),
   );
+  const files = filesWith([...shown.keys()]);
   return [...new Set([...files.keys(), ...shown.keys()])].flatMap((name) => {
     const text = files
       .get(name)

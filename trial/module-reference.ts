@@ -47,10 +47,11 @@ export class Clone {
     return readdirSync(join(this.location, folder)).some(isConfiguration);
   }
 
-  /** The text of each of a folder's configuration files, by its name. */
-  code(folder: string): Map<string, string> {
-    const names = readdirSync(join(this.location, folder)).filter(isConfiguration);
-    return new Map(names.map((name) => [name, readFileSync(join(this.location, folder, name), "utf8")]));
+  /** A folder's configuration files, and those of `others` that it has. Each text is by its path in the folder. */
+  code(folder: string, others: string[]): Map<string, string> {
+    const at = (name: string): string => join(this.location, folder, name);
+    const names = [...readdirSync(at(".")).filter(isConfiguration), ...others.filter((name) => existsSync(at(name)))];
+    return new Map(names.map((name) => [name, readFileSync(at(name), "utf8")]));
   }
 
   /** Without `text` if it is not UTF-8. */

@@ -49,7 +49,7 @@ async function checkTabs({ registry }: Subject, clone: Clone, folder: string, pa
     const pages = [first];
     while (pages.at(-1)?.includes('rel="next"'))
       pages.push(await registry.get(`${path}?tab=code&page=${pages.length + 1}`));
-    return codeProblems(pages.join(""), clone.code(folder));
+    return codeProblems(pages.join(""), (shown) => clone.code(folder, shown));
   });
 }
 

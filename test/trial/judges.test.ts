@@ -45,8 +45,8 @@ test.each([
 
 test("an example's code, a snippet and a list of folders must be whole", async () => {
   const file = '<section class="file" id="file-a.tf"><code>a = <span>1</span></code></section>';
-  expect(codeProblems(file, new Map([["a.tf", "a = 1\r\n"]]))).toEqual([]);
-  expect(codeProblems(file, new Map(Object.entries({ "a.tf": "a = 2", "b.tf": "" })))).toHaveLength(2);
+  expect(codeProblems(file, () => new Map([["a.tf", "a = 1\r\n"]]))).toEqual([]);
+  expect(codeProblems(file, () => new Map(Object.entries({ "a.tf": "a = 2", "b.tf": "" })))).toHaveLength(2);
 
   const declared = {
     variable: new Map([["size", {}]]),

@@ -3,8 +3,9 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { StoredText } from "../../docs/model.ts";
 import { readText } from "../../docs/stored-docs.ts";
 import { utf8Length } from "../../domain/bytes.ts";
-import { fileNameOf, isLocalSource, pathIn } from "../../domain/modules/module-paths.ts";
+import { fileNameOf, isConfiguration, isLocalSource, pathIn } from "../../domain/modules/module-paths.ts";
 import { pauseAfter } from "../../domain/turns.ts";
+import { isHcl } from "../../web/highlight.ts";
 import { encodePath } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import { paginate } from "../../web/pager.tsx";
@@ -17,9 +18,10 @@ const FILES_PER_PAGE = 20;
 const inRepository = ({ shown }: FolderRequest, path: string): string =>
   encodePath(pathIn(shown.directory ?? "", path));
 
-/** `main.tf` says what an example is about, so it comes first. */
+/** `main.tf` says what an example is about, so it comes first, and then the rest of the configuration. */
 function mainFirst(files: StoredText[]): StoredText[] {
-  const rank = ({ path }: StoredText): string => `${Number(!fileNameOf(path).startsWith("main."))}${path}`;
+  const rank = ({ path }: StoredText): string =>
+    `${Number(!isConfiguration(path))}${Number(!fileNameOf(path).startsWith("main."))}${path}`;
   return files.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
@@ -56,9 +58,13 @@ export async function codeTab(request: FolderRequest): Promise<Child> {
   const files: Child[] = [];
   let left: number = PAGE_BYTES.code;
   for (const file of items) {
-    const [name, url] = [fileNameOf(file.path), links?.file(inRepository(request, file.path))];
+    const [name, url] = [file.path.slice(folder.path.length + 1), links?.file(inRepository(request, file.path))];
     const text = (await readText(allDocs.blobs, manifest, file)).replaceAll("\r\n", "\n");
-    const [shown] = text.trim() ? fitting([text], left, (code) => <Snippet label={name} code={code} />) : [];
+    const [shown] = text.trim()
+      ? fitting([text], left, (code) => (
+          <Snippet label={name} code={code} plain={!isHcl(name.split(".").at(-1) ?? "")} />
+        ))
+      : [];
     left -= utf8Length(String(shown ?? ""));
     files.push(
       <section class="file" id={`file-${name}`}>
