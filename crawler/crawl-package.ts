@@ -15,7 +15,7 @@ import { recoverPackage } from "../registry/tree/recover-tree.ts";
 import { allTags } from "./all-tags.ts";
 import { logPackageHealth } from "./lasting-failure.ts";
 import { identityOf, locate, originOf } from "./locate.ts";
-import { withdrawLostRepository } from "./lost-repository.ts";
+import { RepositoryGone, withdrawLostRepository } from "./lost-repository.ts";
 import { admitNewTags } from "./modules/admit-new-tags.ts";
 import { recheckModule } from "./modules/recheck-module.ts";
 import { hasSameHistory } from "./modules/same-history.ts";
@@ -62,6 +62,7 @@ export function factsOf({ id, description, stars, pushedAt }: Repository): Parti
 function noteVisit(record: CrawlRecord, error: unknown, now: number): void {
   record.visitedAt = now;
   record.problem = error === undefined ? undefined : messageOf(error);
+  record.isGone = error instanceof RepositoryGone || undefined;
   record.failingSince = error === undefined ? undefined : (record.failingSince ?? now);
 }
 

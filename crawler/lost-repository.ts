@@ -13,6 +13,8 @@ import type { Visit } from "./visit.ts";
 
 type Lost = Exclude<Location, { kind: "found" }>;
 
+export class RepositoryGone extends RegistryError {}
+
 async function isGoneForGit({ run, client, name }: Visit, location: Lost): Promise<boolean> {
   if (location.kind === "gone" && location.isPrivate) return true;
   const listing = await client.git.tags(name);
@@ -80,7 +82,7 @@ function describeLoss({ run, source, name, address }: Visit): string {
 export async function withdrawLostRepository(visit: Visit, location: Lost): Promise<void> {
   const name = formatRepository(visit.name);
   let reason = `Its repository ${name} was deleted, blocked or made private.`;
-  visit.lost = new RegistryError(
+  visit.lost = new RepositoryGone(
     "not-found",
     `${describeLoss(visit)} Versions with a kept copy are still served, until you delete the package's file.`,
   );

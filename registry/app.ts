@@ -174,6 +174,7 @@ export function createRegistry(adapters: Adapters, settings: RegistrySettings): 
     ...parts,
     gzipPage: adapters.gzipPage,
     pacer: adapters.pacer,
+    takesSubmissions: access.gitHubClient !== undefined && settings.submissions !== "off",
     fastRoutes: [
       ...protocolRoutes(fallback, access.signInIssuers.length > 0),
       ...probeRoutes(partitions, adapters.runtimeMetrics),

@@ -2,7 +2,7 @@ import { type Context, Hono } from "hono";
 import { RegExpRouter } from "hono/router/reg-exp-router";
 import { type Clearance, type Guard, isReading, PRIVATE_PATH, wantsPage } from "./auth/guard.ts";
 import { permits } from "./auth/permissions.ts";
-import { toSignIn } from "./auth/sign-in/browser.ts";
+import { isOwnPath, previousPage, toSignIn } from "./auth/sign-in/browser.ts";
 import { isSentForm, signInAgain } from "./auth/sign-in/unsent-form.ts";
 import { withSignedLinks } from "./auth/signed-links.ts";
 import { DISCOVERY_PATH } from "./catalog/documents.ts";
@@ -25,6 +25,7 @@ export interface RouterParts {
   /** Absent where the platform compresses. */
   gzipPage?: Gzip;
   pacer?: Pacer;
+  takesSubmissions: boolean;
   /** The registry protocols and the probes. No two of their paths may overlap, which Hono's fastest router requires. */
   fastRoutes: Route[];
   /** What else a client asks for, which must not wait for the rest to load. */
@@ -132,7 +133,7 @@ export class Router {
       const { errorPage } = matched.page ? await import("./web/error-page.tsx") : {};
       const viewer = errorPage && (clearance?.principal ?? (await guard.viewer(matched, context)));
       response = errorPage
-        ? await errorPage(error, context.req.path)(await this.#viewerOf(viewer))
+        ? await errorPage(error, context.req.path, isReading(context))(await this.#viewerOf(viewer, context))
         : errorResponse(error);
     }
     if (clearance?.isRestricted) response = unstored(response);
@@ -173,20 +174,27 @@ export class Router {
       },
       requestMetrics: this.metrics,
     });
-    if (typeof reply === "function") return reply(await this.#viewerOf(principal));
+    if (typeof reply === "function") return reply(await this.#viewerOf(principal, context));
     return signsLinks() ? withSignedLinks(reply, guard.signer, partition) : reply;
   }
 
-  async #viewerOf(principal: Principal | undefined): Promise<Viewer | undefined> {
-    if (!principal) return undefined;
+  async #viewerOf(principal: Principal | undefined, context: Context): Promise<Viewer> {
+    const { guard, takesSubmissions } = this.parts;
+    const grants = principal?.grants ?? [];
     const maySubmit =
+      !principal ||
       permits(principal, "read", EVERYTHING) ||
-      !(await this.parts.guard.partitions.privacy.isClosed().catch(() => true));
-    // Without the audit log's prefix and id.
+      !(await guard.partitions.privacy.isClosed().catch(() => true));
+    const { pathname, search } = new URL(context.req.url);
+    const retryUrl = isReading(context) ? pathname + search : previousPage(guard.settings, context);
     return {
-      name: principal.actor.replace(/^\w+:|#\d+$/g, ""),
+      // Without the audit log's prefix and id.
+      name: principal?.actor.replace(/^\w+:|#\d+$/g, ""),
+      grants,
       maySubmit,
-      isAdmin: targetsOf(principal.grants, "approve").length > 0,
+      isAdmin: targetsOf(grants, "approve").length > 0,
+      hasAuthorForms: maySubmit && takesSubmissions,
+      retryUrl: retryUrl && isOwnPath(retryUrl) ? retryUrl : undefined,
     };
   }
 

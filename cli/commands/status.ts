@@ -14,6 +14,7 @@ import { describeDamage } from "../../registry/status/damage-status.ts";
 import { originFacts } from "../../registry/status/describe-origin.ts";
 import { describeQuota, type HostStatus } from "../../registry/status/host-status.ts";
 import type { LoggedEvent } from "../../registry/status/read-audit-log.ts";
+import { conditionOf } from "../../registry/status/remedies.ts";
 import type { KeyStatus, PackageStatus, ProblemStatus, VersionStatus } from "../../registry/status/status-schema.ts";
 import { type AdminFlags, administer } from "../administer.ts";
 import { adminCommand, integerFrom, localCommand, settingOption } from "../options.ts";
@@ -63,6 +64,7 @@ function describeProblem(status: ProblemStatus): string {
 }
 
 function describePackage(status: PackageStatus): string[] {
+  const condition = conditionOf(status);
   return [
     `${status.address}, a ${status.kind}${status.repository && ` from ${status.repository}`}`,
     ...Object.entries(originFacts(status)).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])),
@@ -71,7 +73,7 @@ function describePackage(status: PackageStatus): string[] {
       : status.uploaded
         ? "Its versions are uploaded."
         : `Last checked: ${status.last_checked ?? "never"}`,
-    ...(status.problem ? [`Problem${since(status.failing_since)}: ${status.problem}`] : []),
+    ...(condition ? [`${condition.heading}${since(condition.since)}. ${condition.text}`] : []),
     ...status.crawl_problems.map(describeProblem),
     ...(status.deprecations ?? []).map((deprecation) => describeDeprecation(status.kind, deprecation)),
     ...status.keys.map(describeKey),

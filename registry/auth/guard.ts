@@ -189,6 +189,7 @@ export class Guard {
     throw new RegistryError(
       "forbidden",
       `The request lacks this session's CSRF token, or came from another site. Start again at ${publicUrl}/.`,
+      { next: [{ to: "retry" }] },
     );
   }
 

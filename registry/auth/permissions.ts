@@ -21,6 +21,7 @@ function forbidden({ actor, grants, remedy }: Principal, refusal: string): Regis
   return new RegistryError(
     "forbidden",
     `${actor} ${refusal}. It may ${describeGrants(grants) || "do nothing here"}. ${remedy}`,
+    { next: [{ to: "account" }, { to: "sign-in" }] },
   );
 }
 
@@ -54,5 +55,6 @@ export function requireTrusted({ actor, grants, identity }: Principal): void {
   throw new RegistryError(
     "forbidden",
     `No trust rule gives ${actor} access. The groups that their sign-in shows this registry: ${named}. Ask the operator for a rule.`,
+    { next: [{ to: "sign-in" }] },
   );
 }

@@ -6,7 +6,7 @@ import type { Clock } from "../ports/runtime.ts";
 const WINDOW = 10 * MINUTE;
 
 /** Uses in one window. Stated in docs/reference/limits.md. */
-export const RATES = { changes: 30, "sign-ins": 60 } as const;
+export const RATES = { changes: 30, "sign-ins": 60, "checks of your rights": 90 } as const;
 
 export function rateLimited(limit: string, milliseconds: number): RegistryError {
   const retryAfter = Math.ceil(milliseconds / SECOND);

@@ -22,6 +22,7 @@ export function unknownPackage(address: Address): RegistryError {
   return new RegistryError(
     "not-found",
     `This registry has no ${address.kind} ${formatAddress(address)}. Check the address, or ask the operator to add it.`,
+    { next: [{ to: "search", text: address.name }, { to: "submit" }, { to: "add", address: formatAddress(address) }] },
   );
 }
 
@@ -35,5 +36,7 @@ export async function missingPackage({ index }: Catalog, address: Address, targe
 
 export function unknownVersion(address: Address, version: string, reason?: string): RegistryError {
   const why = reason ?? "The version list shows what is.";
-  return new RegistryError("not-found", `Version ${version} of ${formatAddress(address)} is not available. ${why}`);
+  return new RegistryError("not-found", `Version ${version} of ${formatAddress(address)} is not available. ${why}`, {
+    next: [{ to: "versions", address: formatAddress(address) }],
+  });
 }

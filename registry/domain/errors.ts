@@ -1,3 +1,5 @@
+import type { NextStep } from "./next-step.ts";
+
 /** Every error that a caller can be shown, with the HTTP status it maps to. */
 const STATUS_OF = {
   "invalid-input": 400,
@@ -27,11 +29,18 @@ export class RegistryError extends Error {
   readonly code: ErrorCode;
   /** In seconds. */
   readonly retryAfter: number | undefined;
+  /** The steps that the message names, besides those that follow from the code. */
+  readonly next: readonly NextStep[];
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { retryAfter?: number }) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: ErrorOptions & { retryAfter?: number; next?: readonly NextStep[] },
+  ) {
     super(message, options);
     this.code = code;
     this.retryAfter = options?.retryAfter;
+    this.next = options?.next ?? [];
   }
 
   get status(): (typeof STATUS_OF)[ErrorCode] {

@@ -25,6 +25,11 @@ export function isStillUploading(code: string | undefined): boolean {
   return code === "no-release" || code === "no-checksums" || code === "no-signature" || code === "incomplete";
 }
 
+/** Whether registering a key can end a refusal. */
+export function isKeyRefusal(code: string | undefined): boolean {
+  return code === "unknown-signer" || code === "unusable-key";
+}
+
 /** A verdict on a release, in words that its author can act on. Any other error leaves the question open. */
 export class Refusal extends Error {
   readonly code: RefusalCode;

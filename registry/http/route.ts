@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type * as z from "zod";
-import type { Principal } from "../domain/access/grants.ts";
+import type { Grant, Principal } from "../domain/access/grants.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Document } from "./answer.ts";
 import type { RequestMetrics } from "./metrics.ts";
@@ -87,17 +87,23 @@ export interface Call {
   cached(produce: () => Promise<Document>): Promise<Response>;
 }
 
-/** Who is signed in, as a page's header shows them. */
+/** Who reads a page, for its header and for the links that it offers. */
 export interface Viewer {
-  name: string;
+  /** Absent unless they are signed in. */
+  name?: string;
+  grants: readonly Grant[];
   /** False in a closed registry, unless they may read all of it. */
   maySubmit: boolean;
   /** Whether they administer or review anything. */
   isAdmin: boolean;
+  /** Whether the authors' forms are on, and open to them. */
+  hasAuthorForms: boolean;
+  /** The page that was asked for, or the one whose form was sent. */
+  retryUrl?: string;
 }
 
 /** A page that still lacks its header. */
-export type Page = (viewer: Viewer | undefined) => Promise<Response>;
+export type Page = (viewer: Viewer) => Promise<Response>;
 
 export type Handler = (context: Context, call: Call) => Response | Page | Promise<Response | Page>;
 

@@ -1,14 +1,13 @@
 import { formatAddress, type ProviderAddress } from "../domain/address.ts";
 import { isSigned } from "../domain/package-entry.ts";
 import type { ProviderFile } from "../domain/package-file.ts";
+import { isKeyRefusal } from "../domain/refusal.ts";
 import { passed, type Step, warning } from "../domain/steps.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { CodeHost } from "../ports/code-host.ts";
 import { readProvider } from "../tree/read-tree.ts";
 import { type RequestPorts, requestCrawl } from "../tree/request-crawl.ts";
 import { describeVersions, type PackageVersions } from "./judge-survey.ts";
-
-const KEY_REFUSALS: readonly (string | undefined)[] = ["unknown-signer", "unusable-key"];
 
 function signedVersions(file: ProviderFile | undefined): string[] {
   return (file?.versions ?? [])
@@ -19,8 +18,7 @@ function signedVersions(file: ProviderFile | undefined): string[] {
 function awaitsKey(file: ProviderFile, verified: readonly string[]): boolean {
   const signed = new Set(signedVersions(file));
   return (
-    file.versions_errors.some(({ code }) => KEY_REFUSALS.includes(code)) ||
-    verified.some((version) => !signed.has(version))
+    file.versions_errors.some(({ code }) => isKeyRefusal(code)) || verified.some((version) => !signed.has(version))
   );
 }
 

@@ -44,7 +44,9 @@ function findKey({ files }: OwnerKeys, scope: KeyScope, text: string): KeyFacts 
   if (key && matches.every(({ fingerprint }) => fingerprint === key.fingerprint)) return key;
   throw key
     ? new RegistryError("conflict", `Several keys have the id ${wanted}. Give the whole fingerprint.`)
-    : new RegistryError("not-found", `Key ${wanted} is not registered for ${formatScope(scope)}. List its keys.`);
+    : new RegistryError("not-found", `Key ${wanted} is not registered for ${formatScope(scope)}. List its keys.`, {
+        next: [{ to: "keys", namespace: scope.owner, provider: scope.provider }],
+      });
 }
 
 async function storeDecision(

@@ -59,33 +59,54 @@ export function releasesStep(survey: Survey, stored: OwnerKeys, key: KeyFacts): 
     const detail = `Key ${key.keyId} verifies ${describeVersions(verified)}.${gaps}`;
     return survey.problem ? warning("releases", detail) : passed("releases", detail);
   }
+  if (survey.problem) {
+    const detail = `Key ${key.keyId} could not be checked, since the code host did not answer for every release: ${survey.problem}`;
+    return warning("releases", `${detail} That says nothing about the key. Try again later.`);
+  }
+  if (unchecked > 0 && unchecked === releases.length)
+    return warning("releases", `Key ${key.keyId} was not tried on any release.${gaps}`);
   const why = otherSigners(survey, stored) ?? (gaps === "" ? " There is no signed release yet." : "");
-  return warning("releases", `Key ${key.keyId} verifies no release.${why}${gaps}`);
+  return warning(
+    "releases",
+    `Key ${key.keyId} verifies no release${unchecked > 0 ? " that was checked" : ""}.${why}${gaps}`,
+  );
 }
 
-function whyBlocked({ releases: [newest] }: SurveyedProvider, keys: readonly KeyFacts[]): string | undefined {
-  if (!newest || keys.some(({ fingerprint }) => fingerprint === newest.signing?.fingerprint)) return undefined;
-  if (!newest.signing) return `${newest.version} could not be checked`;
-  return `${newest.version} ${newest.signing.keyId ? `is signed with key ${newest.signing.keyId}` : "has no valid signature"}`;
-}
-
-/** The providers that need no signature today, and whose newest release would not pass once these keys apply. */
-export function blockedBy(survey: Survey, stored: OwnerKeys, keys: readonly KeyFacts[]): BlockedProvider[] {
-  return survey.providers.flatMap((provider) => {
-    const { address, file = { hasSignedVersion: false } } = provider;
+/** The providers that need no signature today, and will once a key applies. */
+function affectedIn({ providers }: Survey, stored: OwnerKeys): SurveyedProvider[] {
+  return providers.filter(({ address, releases, file = { hasSignedVersion: false } }) => {
     const keyring = keyringFor(stored, address.name);
     // Nobody should go on signing with a revoked key.
-    if (requiresSignature(file, keyring) || isRevokedId(keyring, provider.releases[0]?.signing?.keyId)) return [];
-    const reason = whyBlocked(provider, keys);
-    return reason ? [{ address: formatAddress(address), reason }] : [];
+    return !requiresSignature(file, keyring) && !isRevokedId(keyring, releases[0]?.signing?.keyId);
   });
 }
 
-export function nextReleaseStep(blocked: readonly BlockedProvider[]): Step {
-  if (blocked.length === 0) return passed("next release", "It blocks no provider's next release.");
+function isNewestUnknown({ problem }: Survey, { releases: [newest], isAnswered }: SurveyedProvider): boolean {
+  return (problem !== undefined && !isAnswered) || (newest !== undefined && !newest.signing);
+}
+
+/** Those of them whose newest release is known not to pass with these keys. */
+export function blockedBy(survey: Survey, stored: OwnerKeys, keys: readonly KeyFacts[]): BlockedProvider[] {
+  return affectedIn(survey, stored).flatMap((provider) => {
+    const { version, signing } = provider.releases[0] ?? {};
+    if (!signing || isNewestUnknown(survey, provider)) return [];
+    if (keys.some(({ fingerprint }) => fingerprint === signing.fingerprint)) return [];
+    const reason = `${version} ${signing.keyId ? `is signed with key ${signing.keyId}` : "has no valid signature"}`;
+    return { address: formatAddress(provider.address), reason };
+  });
+}
+
+export function nextReleaseStep(survey: Survey, stored: OwnerKeys, blocked: readonly BlockedProvider[]): Step {
+  const unknown = affectedIn(survey, stored)
+    .filter((provider) => isNewestUnknown(survey, provider))
+    .map(({ address }) => formatAddress(address));
+  if (blocked.length + unknown.length === 0) return passed("next release", "It blocks no provider's next release.");
   const named = blocked.map(({ address, reason }) => `${address} (${reason})`).join(", ");
-  return warning(
-    "next release",
-    `From now on a release must be signed with a registered key. That would block the next release of ${named}. Register the key that signs it too, or sign with this one.`,
-  );
+  const sentences = [
+    "From now on a release must be signed with a registered key.",
+    named &&
+      `That would block the next release of ${named}. Register the key that signs it too, or sign with this one.`,
+    unknown.length > 0 && `Who signs the newest release of ${unknown.join(", ")} could not be checked.`,
+  ];
+  return warning("next release", sentences.filter(Boolean).join(" "));
 }

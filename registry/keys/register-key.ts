@@ -48,7 +48,8 @@ export interface KeyRequest extends NamedScope, Registrant {
   dryRun?: boolean;
 }
 
-export const KEY_OUTCOMES = ["registered", "refused", "unconfirmed", "checked"] as const;
+/** `inconclusive`: a code host failed, and nothing that it did give shows whether the key is the right one. */
+export const KEY_OUTCOMES = ["registered", "refused", "unconfirmed", "checked", "inconclusive"] as const;
 
 export interface KeyReport extends RevocationReport {
   outcome: (typeof KEY_OUTCOMES)[number];
@@ -161,7 +162,7 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
   if (hasFailed(steps)) return report;
 
   const providers = await providersIn(tree, scope, aliases);
-  let [isOffline, isUnproven] = [false, false];
+  let [isOffline, isUnproven, isInconclusive] = [false, false, false];
   if (usable.length > 0) {
     const unlisted: ProviderAddress[] = scope.provider
       ? [{ kind: "provider", namespace: scope.owner, name: scope.provider }]
@@ -169,11 +170,16 @@ export async function registerKey(ports: KeyPorts, request: KeyRequest): Promise
     const survey = await surveyReleases(ports, providers.length > 0 ? providers : unlisted, keyringOf(usable).keys);
     report.verifies = verifiedBy(survey, usable);
     report.blocks = blockedBy(survey, stored, usable);
-    steps.push(...usable.map((key) => releasesStep(survey, stored, key)), nextReleaseStep(report.blocks));
+    steps.push(
+      ...usable.map((key) => releasesStep(survey, stored, key)),
+      nextReleaseStep(survey, stored, report.blocks),
+    );
     isOffline =
       survey.problem !== undefined && !survey.providers.some(({ releases }) => releases.some(({ files }) => files));
     isUnproven = fresh.some((key) => verifiedBy(survey, [key]).length === 0);
+    isInconclusive = isUnproven && survey.problem !== undefined;
   }
+  if (isInconclusive && (request.needsConfirmation || request.dryRun)) return { ...report, outcome: "inconclusive" };
   const plans = await plansFor(ports, request.reach, scope, all);
   report.revokes = plans.some(({ holders }) => holders.length > 0);
   const waits = (request.needsConfirmation && isUnproven) || (request.asksBeforeRevoking && report.revokes);

@@ -38,6 +38,8 @@ export interface SurveyedProvider {
   file?: ProviderFile;
   /** Newest first. */
   releases: SurveyedRelease[];
+  /** Whether its code host gave the list of its releases. Otherwise there may be others. */
+  isAnswered?: boolean;
 }
 
 export interface Survey {
@@ -108,6 +110,7 @@ async function addHostedReleases(host: CodeHost, provider: SurveyedProvider, sig
     releases.set(version, { ...releases.get(version), version, files });
   }
   provider.releases = [...releases.values()].sort(newestFirst);
+  provider.isAnswered = true;
 }
 
 /** Finds out who signed these providers' releases: from the tree where it knows, and else from their code hosts. */

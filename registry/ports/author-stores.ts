@@ -44,7 +44,19 @@ export interface SubmissionStore {
   reject(id: number, reason: string, event?: AuditEvent): Promise<boolean>;
 }
 
+/** What became of a form that an author sent, kept for the page that they are then sent to. */
+export interface FormResults {
+  /** Also forgets those that have expired, and all but the author's newest `kept`. */
+  put(
+    result: { id: string; author: string; json: string; expiresAt: number },
+    kept: number,
+    now: number,
+  ): Promise<void>;
+  get(id: string, author: string, now: number): Promise<string | undefined>;
+}
+
 export interface AuthorStores {
+  formResults: FormResults;
   rates: RateCounters;
   submissions: SubmissionStore;
 }

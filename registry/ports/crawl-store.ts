@@ -13,6 +13,8 @@ export interface CrawlRecord {
   /** Why the last attempt failed, if it did. */
   problem?: string;
   failingSince?: number;
+  /** Whether that problem is that its host no longer shows the repository. */
+  isGone?: true;
   /** Whether the audit log has that failure. */
   isFailureLogged?: true;
   /** When it needs a visit even if nothing seems to have changed. */

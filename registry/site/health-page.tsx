@@ -12,6 +12,7 @@ import { KeyTable } from "../status/key-table.tsx";
 import type { ProblemStatus } from "../status/status-schema.ts";
 import { renderPage } from "../web/layout.tsx";
 import { packageUrl } from "../web/links.ts";
+import { NextSteps } from "../web/next-steps.tsx";
 import { counted, Empty, Facts, formatMinute, formatNumber, Notice, Table, Time } from "../web/parts.tsx";
 import { Chart, type ChartProps } from "./chart.tsx";
 import { HostTable } from "./host-table.tsx";
@@ -79,6 +80,7 @@ function Sweeps({ sweeps }: { sweeps: SweepSummary[] }): JSX.Element {
           <p>
             A sweep checks every repository for new releases. Run <code>crawl</code>, or serve with <code>--poll</code>.
           </p>
+          <NextSteps steps={[{ to: "crawl" }]} />
         </Empty>
       )}
       <Table head={SWEEP_COLUMNS} rows={sweeps.slice(0, SWEEPS_IN_TABLE).map(sweepRow)} />

@@ -7,7 +7,8 @@ import type { PageRequest } from "../search/page-request.ts";
 import { type SearchHit, searchViews, stillInTree } from "../search/search-packages.ts";
 import { showsAllPublic, visiblePackages } from "../search/visible-packages.ts";
 import { renderPage, SearchBox, SITE_NAME } from "../web/layout.tsx";
-import { counted, Snippet, Time } from "../web/parts.tsx";
+import { NextSteps } from "../web/next-steps.tsx";
+import { counted, Notice, Snippet, Time } from "../web/parts.tsx";
 import { totalsOfViews } from "./view-totals.ts";
 
 const SHOWN = 6;
@@ -93,9 +94,9 @@ async function recentReleases(views: View[]): Promise<SearchHit[]> {
 
 export async function homePage({ views, registryUrl }: PageRequest): Promise<Page> {
   const totals = await totalsOfViews(views);
-  const top = async (kind: SearchHit["kind"]): Promise<SearchHit[]> =>
-    (await searchViews(views, { text: "", kind, limit: SHOWN, offset: 0 })).hits;
-  const [providers, modules] = [await top("provider"), await top("module")];
+  const top = (kind: SearchHit["kind"]): ReturnType<typeof searchViews> =>
+    searchViews(views, { text: "", kind, limit: SHOWN, offset: 0 });
+  const [{ hits: providers, complete }, { hits: modules }] = [await top("provider"), await top("module")];
   const isEmpty = totals.providers + totals.modules + providers.length + modules.length === 0;
   return renderPage(
     { title: SITE_NAME, description: "Providers and modules for OpenTofu and Terraform.", hideSearch: true },
@@ -123,11 +124,17 @@ export async function homePage({ views, registryUrl }: PageRequest): Promise<Pag
         <section class="card">
           <h2>This registry is empty. Add its first package.</h2>
           <p class="muted">
-            Authors can <a href="/submit">submit a repository</a>. Or, in the registry's data folder, register the
-            author's key and add the repository. A module needs no key.
+            In the registry's data folder, register the author's key and add the repository. A module needs no key.
           </p>
           <Snippet plain label="the commands" code={FIRST_STEPS} />
+          <NextSteps prominent steps={[{ to: "add" }, { to: "submit" }]} />
         </section>
+      )}
+      {!complete && !isEmpty && (
+        <Notice tone="info">
+          The search index is still being built, so the lists here and search lack some packages. They all install.
+          <NextSteps steps={[{ to: "retry" }]} />
+        </Notice>
       )}
       <div class="cards top-lists">
         <TopList title="Providers" kind="provider" hits={providers} />

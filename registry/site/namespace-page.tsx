@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import { namespacesIn } from "../domain/access/grants.ts";
 import { type Address, formatAddress, nameOf } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import type { NextStep } from "../domain/next-step.ts";
 import { addressAt, packageFolder } from "../domain/tree-paths.ts";
 import type { Call, Page } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
@@ -12,8 +13,9 @@ import { shows } from "../search/visible-packages.ts";
 import { KeyTable, type ShownKey } from "../status/key-table.tsx";
 import { stampsUnder } from "../tree/read-index.ts";
 import { renderPage } from "../web/layout.tsx";
+import { NextSteps } from "../web/next-steps.tsx";
 import { paginate } from "../web/pager.tsx";
-import { counted } from "../web/parts.tsx";
+import { counted, Empty } from "../web/parts.tsx";
 import { keysShown } from "./view-keys.ts";
 
 const PAGE_SIZE = 40;
@@ -42,11 +44,15 @@ export async function namespacePage(
     }
     for (const key of await keysShown(view, namespace, packages)) keys.set(`${key.path} ${key.fingerprint}`, key);
   }
+  const addSteps: NextStep[] = [{ to: "submit" }, { to: "add", address: namespace }];
   // The account page links to each namespace that a grant names, even while it is empty.
   if (files.length + keys.size === 0 && !namespacesIn(principal?.grants ?? []).includes(namespace))
-    throw new RegistryError("not-found", `This registry has no namespace ${namespace}.`);
+    throw new RegistryError("not-found", `This registry has no namespace ${namespace}.`, {
+      next: [{ to: "search", text: namespace }, ...addSteps],
+    });
 
   const { items, pager } = paginate(query, files, PAGE_SIZE);
+  const hasPublicProvider = files.some(({ partition, kind }) => kind === "provider" && !partition.ports.isPrivate);
   const hits: SearchHit[] = [];
   for (const { partition } of views) {
     const paths = items.filter((file) => file.partition === partition).map(({ path }) => path);
@@ -70,9 +76,15 @@ export async function namespacePage(
       <section id="keys">
         <h2>Signing keys</h2>
         <KeyTable keys={[...keys.values()]} />
+        {hasPublicProvider && <NextSteps steps={[{ to: "keys", namespace }]} />}
       </section>
       <h2>Packages</h2>
-      <div class="grid">{hits.length > 0 ? <PackageList hits={hits} /> : <p class="muted">None yet.</p>}</div>
+      {files.length === 0 && (
+        <Empty title={`${namespace} has no package yet`}>
+          <NextSteps steps={[...addSteps, { to: "search" }]} />
+        </Empty>
+      )}
+      <div class="grid">{hits.length > 0 && <PackageList hits={hits} />}</div>
       {pager}
     </>,
   );

@@ -1,11 +1,14 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { NextStep } from "../domain/next-step.ts";
 import { headingOf, stopsTheCrawl } from "../status/crawl-problems.ts";
-import type { ProblemStatus } from "../status/status-schema.ts";
+import { conditionOf } from "../status/remedies.ts";
+import type { PackageStatus, ProblemStatus } from "../status/status-schema.ts";
+import { NextSteps } from "../web/next-steps.tsx";
 import { Notice, shortened, Time, type Tone } from "../web/parts.tsx";
 
-type FailureProps = { tone: Tone; heading: string; since?: string | null; problem: string };
+type FailureProps = { tone: Tone; heading: string; since?: string | null; problem: string; steps: readonly NextStep[] };
 
-export function Failure({ tone, heading, since, problem }: FailureProps): JSX.Element {
+function Failure({ tone, heading, since, problem, steps }: FailureProps): JSX.Element {
   return (
     <Notice tone={tone}>
       <strong>
@@ -13,11 +16,34 @@ export function Failure({ tone, heading, since, problem }: FailureProps): JSX.El
         {since && [", since ", <Time at={since} exact />]}.
       </strong>{" "}
       {shortened(problem)}
+      <NextSteps steps={steps} />
     </Notice>
   );
 }
 
 export function crawlFailure(status: ProblemStatus): JSX.Element {
   const tone = stopsTheCrawl(status) && status.since ? "failed" : "warning";
-  return <Failure {...status} tone={tone} heading={headingOf(status)} />;
+  return (
+    <Failure
+      {...status}
+      tone={tone}
+      heading={headingOf(status)}
+      steps={stopsTheCrawl(status) ? [{ to: "crawl" }] : []}
+    />
+  );
+}
+
+/** Why a package has no versions, or may lack some. Nothing if all is well. */
+export function ConditionNotice({
+  status,
+  steps = [],
+}: {
+  status: PackageStatus;
+  steps?: readonly NextStep[];
+}): JSX.Element | null {
+  const condition = conditionOf(status);
+  if (!condition) return null;
+  const { kind, text } = condition;
+  const tone = kind === "never-crawled" ? "info" : kind === "no-tags" ? "warning" : "failed";
+  return <Failure {...condition} tone={tone} problem={text} steps={steps} />;
 }

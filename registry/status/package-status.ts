@@ -125,6 +125,7 @@ export async function packageStatus(ports: StatusPorts, address: Address): Promi
     last_checked: timeOf(record?.checkedAt),
     last_audited: timeOf(record?.auditedAt),
     problem: isGone ? describeGoneFile(losses) : record?.problem,
+    repository_state: file.replaced_by ? "replaced" : record?.problem && record.isGone ? "gone" : undefined,
     failing_since: timeOf(record?.failingSince) ?? undefined,
     crawl_problems: file.published ? problems.filter(({ task }) => task === "docs") : problems,
     deprecations: file.deprecations,

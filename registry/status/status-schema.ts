@@ -76,6 +76,10 @@ export const packageStatusSchema = z.object({
   last_checked: z.string().nullable(),
   last_audited: z.string().nullable(),
   problem: z.string().optional().describe("What went wrong at the last check."),
+  repository_state: z
+    .enum(["gone", "replaced"])
+    .optional()
+    .describe("If the host no longer shows it, or another has its name."),
   failing_since: z.string().optional().describe("When its checks began to fail."),
   crawl_problems: z.array(problemStatusSchema).describe("What is wrong with the crawl as a whole, or with its docs."),
   deprecations: z.array(deprecationSchema).optional(),

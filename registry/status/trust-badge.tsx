@@ -1,8 +1,11 @@
+import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { keyIdOf } from "../domain/keyring.ts";
 import { Icon } from "../web/icons.tsx";
 import { namespaceUrl } from "../web/links.ts";
+import { NextSteps } from "../web/next-steps.tsx";
 import { Notice, shortened, type Tone } from "../web/parts.tsx";
+import { remedyOfState } from "./remedies.ts";
 import type { VersionStatus } from "./status-schema.ts";
 
 export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept">;
@@ -92,9 +95,49 @@ export function Explanation({ verdict, namespace }: { verdict: Verdict; namespac
   }
 }
 
-/** What can be said for one version, in plain words. */
-export function TrustStatement(props: { verdict: Verdict; namespace: string }): JSX.Element {
-  const [tone, , statement] = WORDING[kindOf(props.verdict)];
+/** Why a version is not listed, and what can be done about it. */
+export function StateStatement({
+  verdict,
+  remedy,
+  children,
+}: {
+  verdict: Verdict;
+  remedy?: string;
+  children: Child;
+}): JSX.Element {
+  const [tone, , statement] = WORDING[kindOf(verdict)];
+  return (
+    <Notice tone={tone}>
+      <strong>{statement}</strong> {shortened(verdict.reason)}
+      {remedy && <p>{remedy}</p>}
+      {children}
+    </Notice>
+  );
+}
+
+/** What can be said for one version of the package with this address, in plain words. */
+export function TrustStatement({
+  address,
+  ...props
+}: {
+  verdict: Verdict;
+  namespace: string;
+  address: string;
+}): JSX.Element {
+  const { verdict } = props;
+  if (verdict.state !== "listed") {
+    return (
+      <StateStatement verdict={verdict} remedy={remedyOfState(verdict.state)}>
+        <NextSteps
+          steps={[
+            { to: "manage", address },
+            { to: "status", address },
+          ]}
+        />
+      </StateStatement>
+    );
+  }
+  const [tone, , statement] = WORDING[kindOf(verdict)];
   return (
     <Notice tone={tone}>
       <strong>{statement}</strong> <Explanation {...props} />

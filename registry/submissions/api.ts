@@ -23,7 +23,9 @@ import { type Crawled, submitCrawl, submitRepository } from "./submit-repository
 
 /** Stated in docs/reference/limits.md. A key grows a little inside JSON or a form. */
 export const BODY_WITH_KEY = LIMITS.keyBytes + 256 * KIB;
-export const KEY_STATUS = { registered: 200, checked: 200, unconfirmed: 409, refused: 422 } as const;
+export const KEY_STATUS = { registered: 200, checked: 200, unconfirmed: 409, refused: 422, inconclusive: 502 } as const;
+export const KEY_NOT_CHECKED =
+  "The key could not be checked, since the code host did not answer for every release. Nothing was stored. Try again later.";
 export const DECISIONS = { retire: "retired", revoke: "revoked" } as const;
 
 const DECISION_SUMMARIES = {
@@ -58,6 +60,7 @@ function keyAnswer({ keys, revokes, ...report }: KeyReport): z.infer<typeof sche
     const error = "The key verifies no release. If it is meant for future ones, send it again with confirm=true.";
     return { ...answer, errors: [error], code: "conflict" };
   }
+  if (report.outcome === "inconclusive") return { ...answer, errors: [KEY_NOT_CHECKED], code: "upstream-unavailable" };
   const errors = report.steps.filter(({ outcome }) => outcome === "failed").map(({ detail }) => detail);
   return errors.length > 0 ? { ...answer, errors, code: "invalid-file" } : answer;
 }
@@ -90,6 +93,7 @@ function keyRoutes(target: "namespace" | "provider", authorRoute: AuthorApiRoute
       200: ["Registered, or with dry_run only checked.", schemas.keyAnswer],
       409: ["With a report: it verifies no release, and needs `confirm`.", schemas.keyAnswer.partial()],
       422: ["With a report: it is refused, and a failed step says why.", schemas.keyAnswer.partial()],
+      502: ["It could not be checked, since a code host failed. Nothing is stored.", schemas.keyAnswer.partial()],
     },
   };
   const decision = (verb: keyof typeof DECISIONS): Route =>

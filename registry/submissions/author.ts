@@ -2,6 +2,7 @@ import type { Placement } from "../auth/partitions.ts";
 import { spendRate } from "../auth/rate-limit.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import type { Affiliation } from "../domain/access/trust-rules.ts";
+import { RegistryError } from "../domain/errors.ts";
 import { type Call, principalOf } from "../http/route.ts";
 import type { AuthorStores } from "../ports/author-stores.ts";
 import type { CodeHost, Roles } from "../ports/code-host.ts";
@@ -76,6 +77,18 @@ export type HostPorts = EditPorts &
 export interface AuthorPorts extends HostPorts, AuthorStores {
   roles: Roles;
   policy: SubmissionPolicy;
+}
+
+export const isOutage = (error: unknown): error is RegistryError =>
+  error instanceof RegistryError && error.code === "upstream-unavailable";
+
+/** For `catch`, on the checks before a change: GitHub's failure must not read as a verdict on what was sent. */
+export function notChecked(what: string): (error: unknown) => never {
+  return (error) => {
+    if (!isOutage(error)) throw error;
+    const message = `${what} could not be checked, since GitHub did not answer as it should: ${error.message} Nothing was changed, so you can try again.`;
+    throw new RegistryError(error.code, message, { cause: error });
+  };
 }
 
 /** Every change starts here, before anything is read or asked. */

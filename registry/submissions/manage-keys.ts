@@ -10,7 +10,7 @@ import type { RevocationReport } from "../keys/revocation-report.ts";
 import type { Partition } from "../ports/partition.ts";
 import { shows } from "../search/visible-packages.ts";
 import { readSettings } from "../tree/read-tree.ts";
-import { type Author, type AuthorPorts, countChange } from "./author.ts";
+import { type Author, type AuthorPorts, countChange, isOutage, notChecked } from "./author.ts";
 import { bindNamespace, claimOf, requireOwnProviders, sourceOf } from "./ownership.ts";
 import { authorize, type Claim, requirePerson } from "./permissions.ts";
 
@@ -39,7 +39,7 @@ async function authorizeNamespace(
 }
 
 /** Throws unless the author may manage these keys. Returns the claim that this rests on, if it rests on one. */
-async function authorizeKeys(ports: AuthorPorts, author: Author, named: NamedScope): Promise<Claim | undefined> {
+export async function authorizeKeys(ports: AuthorPorts, author: Author, named: NamedScope): Promise<Claim | undefined> {
   const { aliases } = await readSettings(ports.tree);
   const scope = keyScopeOf(named.namespace, named.provider, aliases);
   if (scope.provider === undefined) return authorizeNamespace(ports, author, scope, aliases);
@@ -100,7 +100,7 @@ export interface KeySubmission extends NamedScope {
 export async function submitKey(ports: KeyService, author: Author, submission: KeySubmission): Promise<KeyReport> {
   const { actor } = author;
   await countChange(ports, author);
-  const claim = await authorizeKeys(ports, author, submission);
+  const claim = await authorizeKeys(ports, author, submission).catch(notChecked("The key"));
   const report = await registerKey(ports, {
     ...submission,
     actor,
@@ -111,6 +111,20 @@ export async function submitKey(ports: KeyService, author: Author, submission: K
   return report;
 }
 
+/** A revocation goes as far as it may, so whoever manages the whole namespace needs no role in the provider. */
+async function authorizeDecision(
+  ports: AuthorPorts,
+  author: Author,
+  request: NamedScope & Pick<KeyDecisionRequest, "status">,
+): Promise<void> {
+  await authorizeKeys(ports, author, request).catch(async (error: unknown) => {
+    if (request.status !== "revoked" || request.provider === undefined) throw error;
+    await authorizeKeys(ports, author, { namespace: request.namespace }).catch((wider: unknown) => {
+      throw wider instanceof RegistryError && !isOutage(wider) ? error : wider;
+    });
+  });
+}
+
 export async function submitKeyDecision(
   ports: KeyService,
   author: Author,
@@ -119,10 +133,6 @@ export async function submitKeyDecision(
   requirePerson(author);
   const { actor } = author;
   await countChange(ports, author);
-  await authorizeKeys(ports, author, request).catch(async (error: unknown) => {
-    // A revocation goes as far as it may, so whoever manages the whole namespace needs no role in the provider.
-    const mayWiden = request.status === "revoked" && request.provider !== undefined;
-    if (!mayWiden || !(await passes(authorizeKeys(ports, author, { namespace: request.namespace })))) throw error;
-  });
+  await authorizeDecision(ports, author, request).catch(notChecked("Your right to decide on the key"));
   return decideKey(ports, { ...request, actor, reach: reachOf(ports, author) });
 }

@@ -13,11 +13,16 @@ function isOf({ id, login }: Owner, { ownerId, repository }: Submission): boolea
   return ownerId === undefined ? repository.toLowerCase().startsWith(`${login.toLowerCase()}/`) : ownerId === id;
 }
 
+/** Those that the user was a member of when they signed in. */
+export function organisationsOf({ principal }: User): Owner[] {
+  const groups = principal.identity?.affiliations.filter(({ kind }) => kind === "group") ?? [];
+  // A team's name has a slash, and its id is of another series.
+  return groups.flatMap(({ name, id }) => (name.includes("/") ? [] : { login: name, id: Number(id) }));
+}
+
 /** Others' submissions of the user's repositories, and of those of the organisations that the user owns. */
 async function submittedForUser({ submissions, roles }: AuthorPorts, user: User): Promise<Submission[]> {
-  const groups = user.principal.identity?.affiliations.filter(({ kind }) => kind === "group") ?? [];
-  // A team's name has a slash, and its id is of another series.
-  const organisations = groups.flatMap(({ name, id }) => (name.includes("/") ? [] : { login: name, id: Number(id) }));
+  const organisations = organisationsOf(user);
   const found = (await submissions.ofOwners([user, ...organisations], SUBMISSIONS_SHOWN)).filter(
     ({ submitterId }) => submitterId !== user.key,
   );

@@ -147,6 +147,7 @@ export async function sourceOf(ports: HostPorts, address: Address, aliases: Alia
       ? new RegistryError(
           "not-found",
           `GitHub has no public repository ${formatRepository(name)}. Check the name, and submit the repository first.`,
+          { next: [{ to: "submit" }] },
         )
       : new RegistryError(
           "forbidden",

@@ -1,5 +1,6 @@
 import type { Name } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import type { NextStep } from "../domain/next-step.ts";
 import { formatRepository } from "../domain/repository.ts";
 import { namespacePath } from "../domain/tree-paths.ts";
 import type { HostedRepository, OrganisationRole, RepositoryRole } from "../ports/code-host.ts";
@@ -36,7 +37,8 @@ export type Action =
       isListed: boolean;
     };
 
-const forbidden = (message: string): RegistryError => new RegistryError("forbidden", message);
+const forbidden = (message: string, ...next: NextStep[]): RegistryError =>
+  new RegistryError("forbidden", message, { next });
 
 const ORGANISATION_HINT = "If you are, the organisation must also let this registry's OAuth app see that.";
 
@@ -77,11 +79,12 @@ function isTrustedOwner(owner: string, { mode, owners }: SubmissionPolicy): bool
 /** Otherwise keys would be a way to write to the tree without the operator's consent. */
 function requireWelcome(owner: string, isListed: boolean, policy: SubmissionPolicy): void {
   if (isListed || isTrustedOwner(owner, policy)) return;
-  throw forbidden(
-    policy.mode === "approval"
-      ? "Keys are taken only for providers that are in this registry. Submit the repository, and add its key once it is approved."
-      : `This registry takes submissions from named owners only, and ${owner} is not one. Ask the operator.`,
-  );
+  throw policy.mode === "approval"
+    ? forbidden(
+        "Keys are taken only for providers that are in this registry. Submit the repository, and add its key once it is approved.",
+        { to: "submit" },
+      )
+    : forbidden(`This registry takes submissions from named owners only, and ${owner} is not one. Ask the operator.`);
 }
 
 /** Throws unless the author may do this. "pending" means that the operator must agree first. */

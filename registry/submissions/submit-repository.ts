@@ -18,7 +18,7 @@ import { eventOf } from "../tree/logged-change.ts";
 import { readPackage, readSettings } from "../tree/read-tree.ts";
 import { knownRepositoryId, requestCrawl } from "../tree/request-crawl.ts";
 import { acceptListed, MOST_SUBMISSIONS } from "./accept-listed.ts";
-import { type Author, type AuthorPorts, countChange, type HostPorts } from "./author.ts";
+import { type Author, type AuthorPorts, countChange, type HostPorts, notChecked } from "./author.ts";
 import { bindNamespace, claimOf, sourceOf } from "./ownership.ts";
 import { authorize, type Claim } from "./permissions.ts";
 
@@ -47,9 +47,11 @@ function submittableAddress(name: RepositoryName, aliases: Aliases): Address {
   const target = aliasTarget(address, aliases);
   const owner = ownerOf(target.namespace, aliases);
   if (target === address && owner === address.namespace) return address;
+  const repository = `${owner}/terraform-provider-${target.name}`;
   throw new RegistryError(
     "conflict",
-    `${formatAddress(address)} is an alias, which cannot be submitted. It is served from ${owner}/terraform-provider-${target.name}: submit that.`,
+    `${formatAddress(address)} is an alias, which cannot be submitted. It is served from ${repository}: submit that.`,
+    { next: [{ to: "submit", repository }] },
   );
 }
 
@@ -132,7 +134,7 @@ export async function submitRepository(
   asked: RepositoryName,
 ): Promise<Crawled & { state: "accepted" | "pending" }> {
   await countChange(ports, author);
-  const candidate = await examineRepository(ports, asked);
+  const candidate = await examineRepository(ports, asked).catch(notChecked("The repository"));
   const { repository, claim, isListed } = candidate;
   const { actor } = author;
   const entry = {
@@ -148,7 +150,7 @@ export async function submitRepository(
     await queueForApproval(ports, entry);
     return { state: "pending", address: candidate.address };
   }
-  const address = await admitRepository(ports, candidate, actor);
+  const address = await admitRepository(ports, candidate, actor).catch(notChecked("The repository"));
   if (!isListed) await addSubmission(ports, { ...entry, state: "accepted" }, "submission-accepted");
   await acceptListed(ports, await ports.submissions.find({ repositoryId: repository.id }, MOST_SUBMISSIONS));
   return { state: "accepted", ...(await crawlNow(ports, address, actor)) };
@@ -162,6 +164,7 @@ export async function submitCrawl(ports: AuthorPorts, author: Author, asked: Add
   const isListed =
     !(await ports.placement()).privateNamespaces.has(address.namespace) && (await readPackage(ports.tree, address));
   if (!isListed) throw unknownPackage(asked);
-  authorize(author, { kind: "crawl", ...(await sourceOf(ports, address, aliases)) }, ports.policy);
+  const source = await sourceOf(ports, address, aliases).catch(notChecked("The repository"));
+  authorize(author, { kind: "crawl", ...source }, ports.policy);
   return crawlNow(ports, address, author.actor, tag);
 }

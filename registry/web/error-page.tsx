@@ -1,30 +1,41 @@
 import { addressOf } from "../domain/address.ts";
 import type { RegistryError } from "../domain/errors.ts";
+import type { NextStep } from "../domain/next-step.ts";
 import { headersOf } from "../http/errors.ts";
 import type { Page } from "../http/route.ts";
-import { Button } from "./forms.tsx";
 import { renderPage } from "./layout.tsx";
+import { NextSteps, stepsAfter } from "./next-steps.tsx";
 import { shortened } from "./parts.tsx";
 
-/** The words are the same whether a package is missing or private. */
-export function errorPage(error: RegistryError, path: string): Page {
-  const title = error.status === 404 ? "Not found" : error.status < 500 ? "That did not work" : "Something went wrong";
+const REFRESH_UNTIL_READY = 3;
+
+function titleOf({ code, status }: RegistryError): string {
+  if (code === "not-found") return "Not found";
+  if (code === "not-ready") return "Not ready yet";
+  return status < 500 ? "That did not work" : "Something went wrong";
+}
+
+/** The name of the package that a path seems to be about. */
+function nameIn(path: string): string | undefined {
   const [, root, ...rest] = path.split("/");
-  const address = addressOf(rest.slice(0, root === "modules" ? 3 : 2).join("/"));
-  const name = error.status === 404 && address?.name;
-  const [href, label] = name
-    ? [`/search?q=${name}`, `Search for ${name}`]
-    : error.status === 401 || error.status === 403
-      ? ["/login", "Sign in"]
-      : ["/search", "Browse the registry"];
+  return root === "modules" || root === "providers" ? addressOf(rest.slice(0, 2).join("/"))?.name : undefined;
+}
+
+/** The words are the same whether a package is missing or private. Only a page that was read is loaded again. */
+export function errorPage(error: RegistryError, path: string, isReading: boolean): Page {
+  const { code, status } = error;
+  const search: NextStep = { to: "search", text: code === "not-found" ? nameIn(path) : undefined };
   return renderPage(
-    { title, status: error.status, narrow: true, headers: { "cache-control": "no-store", ...headersOf(error) } },
+    {
+      title: titleOf(error),
+      status,
+      narrow: true,
+      refreshSeconds: code === "not-ready" && isReading ? REFRESH_UNTIL_READY : undefined,
+      headers: { "cache-control": "no-store", ...headersOf(error) },
+    },
     <>
       <p class="lead">{shortened(error.message)}</p>
-      <p class="actions">
-        <Button href={href} label={label} />
-        <Button secondary href="/" label="Home" />
-      </p>
+      <NextSteps prominent steps={[...stepsAfter(error), search]} />
     </>,
   );
 }

@@ -7,6 +7,7 @@ import { inTurns } from "../domain/turns.ts";
 import type { Page, Viewer } from "../http/route.ts";
 import { assetUrl } from "./assets/assets.ts";
 import { Icon } from "./icons.tsx";
+import { ViewerContext } from "./next-steps.tsx";
 import { PAGE_BYTES, SHOWN_LENGTH, splitHtml } from "./page-size.ts";
 import { Notice } from "./parts.tsx";
 
@@ -72,8 +73,8 @@ export function SearchBox({ large }: { large?: boolean }): JSX.Element {
   );
 }
 
-function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): JSX.Element {
-  const maySubmit = viewer?.maySubmit ?? true;
+function layout(page: PageOptions, viewer: Viewer, content: Child): JSX.Element {
+  const { maySubmit } = viewer;
   return (
     <html lang="en">
       <head>
@@ -100,8 +101,8 @@ function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): 
             <nav aria-label="Site">
               <a href="/search">Browse</a>
               <a href="/health">Health</a>
-              {viewer?.isAdmin ? <a href="/admin">Admin</a> : maySubmit && <a href="/submit">Submit</a>}
-              {viewer === undefined ? (
+              {viewer.isAdmin ? <a href="/admin">Admin</a> : maySubmit && <a href="/submit">Submit</a>}
+              {viewer.name === undefined ? (
                 <a href="/login">Sign in</a>
               ) : (
                 <a class="viewer" href="/account">
@@ -114,7 +115,7 @@ function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): 
         </header>
         <main id="main" class={page.narrow ? "wrap narrow" : "wrap"} tabindex={-1}>
           {page.narrow && <h1>{page.title}</h1>}
-          {content}
+          <ViewerContext.Provider value={viewer}>{content}</ViewerContext.Provider>
         </main>
         <footer class="site-footer">
           <div class="wrap">
@@ -128,7 +129,7 @@ function layout(page: PageOptions, viewer: Viewer | undefined, content: Child): 
   );
 }
 
-async function htmlOf(page: PageOptions, viewer: Viewer | undefined, content: Child): Promise<Bytes> {
+async function htmlOf(page: PageOptions, viewer: Viewer, content: Child): Promise<Bytes> {
   // `Response` would first check a string for lone surrogates, which takes longer than encoding it.
   return encodeText(`<!doctype html>${await layout(page, viewer, content).toString()}`);
 }

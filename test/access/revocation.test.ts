@@ -48,7 +48,7 @@ describe("an author's revocation", () => {
   test("by a maintainer asks first on the page, and every listing then says where it holds", async () => {
     const registry = await withSharedKey();
     const [carol, before] = [await registry.signIn("carol"), await registry.written()];
-    const fields = { namespace: "acme", viewed: "widget", key: shared.keyId, status: "revoked", ...REASON };
+    const fields = { namespace: "acme", provider: "widget", key: shared.keyId, status: "revoked", ...REASON };
     const { html } = await carol.page("/submit/keys/decision", fields);
     expect(html).toMatch(/Would be withdrawn: acme\/widget 1\.0\.0.*Revoke for good/s);
     expect(html).toContain("It stays active for acme/gadget, acme/*, labs/tool");

@@ -59,12 +59,15 @@ export async function createAuthorsRegistry(settings: Record<string, string> = {
         expect(status, JSON.stringify(body)).toBe(200);
         return body;
       },
+      /** Follows a redirect to another of the authors' pages, as a browser does. `url` is where it ends. */
       async page(path: string, fields?: Record<string, string | Blob>) {
         const { "x-csrf-token": csrf = "", ...headers } = credentials;
         const form = new FormData();
         for (const [name, value] of Object.entries({ csrf, ...fields })) form.set(name, value);
-        const response = await request(path, fields ? { method: "POST", headers, body: form } : { headers });
-        return { status: response.status, headers: response.headers, html: await response.text() };
+        const first = await request(path, fields ? { method: "POST", headers, body: form } : { headers });
+        const next = first.headers.get("location")?.match(/^\/submit.*/)?.[0];
+        const response = next ? await request(next, { headers }) : first;
+        return { status: response.status, headers: response.headers, html: await response.text(), url: next ?? path };
       },
     };
   }

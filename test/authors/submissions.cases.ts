@@ -22,7 +22,7 @@ test("a provider and a module are crawled at once, with a result for each versio
     { version: "nightly", state: "ignored" },
   ]);
   const posted = await user.page("/submit", { repository: "acme/terraform-aws-network" });
-  expect((await user.page(posted.headers.get("location") as string)).html).toContain(commit.slice(0, 12));
+  expect(posted.html).toContain(commit.slice(0, 12));
   const { html } = await user.page("/submit/result?address=acme/widget");
   expect([html.includes("Listed: 1 of 2 versions"), html.includes("<b>")]).toEqual([true, false]);
 
@@ -65,7 +65,7 @@ test("a crawl that GitHub interrupts is queued, and the author is told", async (
   registry.github.fault(({ path }) => path.includes("/releases"), { status: 422 });
   expect(await user.ok("/submissions", { repository: WIDGET })).toMatchObject({ unfinished: expect.any(String) });
   expect((await registry.written()).queue).toMatchObject([{ address: "acme/widget" }]);
-  expect((await user.page("/submit/result?address=acme/widget")).html).toMatch(/did not finish|still being checked/);
+  expect((await user.page("/submit/result?address=acme/widget")).html).toContain("could not all be checked");
 });
 
 test("a job submits its repository, registers its key and has each release crawled, with no secret", async () => {

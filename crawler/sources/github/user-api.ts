@@ -5,6 +5,7 @@ import { MIB } from "../../../registry/domain/limits.ts";
 import type { Roles } from "../../../registry/ports/code-host.ts";
 import { describeUrl, SourceError } from "../errors.ts";
 import { type Exchange, exchange, jsonIn } from "../exchange.ts";
+import { isLimit } from "./forbidden.ts";
 import type { GitHubSettings } from "./settings.ts";
 
 // Requests on a user's behalf. They spend the user's quota, and so bypass the crawler's transport and its cache.
@@ -15,12 +16,15 @@ export function askGitHub<T>(
   request: Pick<Exchange, "url" | "method" | "headers" | "body">,
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
-  return exchange({ ...request, timeout }, async ({ status, headers, body }) => {
-    if (status === 401) throw new RegistryError("unauthenticated", "GitHub has ended your sign-in. Sign in again.");
-    const isLimited = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
-    if (status === 404 || (status === 403 && !isLimited)) return undefined;
-    const text = status === 200 ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
-    const answer = schema.safeParse(jsonIn(text));
+  return exchange({ ...request, timeout }, async (response) => {
+    const { status, body } = response;
+    if (status === 401)
+      throw new RegistryError("unauthenticated", "GitHub has ended your sign-in. Sign in again.", {
+        next: [{ to: "github-sign-in" }],
+      });
+    const text = status === 200 || status === 403 ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
+    if (status === 404 || (status === 403 && !isLimit(response, text))) return undefined;
+    const answer = schema.safeParse(jsonIn(status === 200 ? text : ""));
     if (answer.success) return answer.data;
     throw new SourceError(
       "refused",

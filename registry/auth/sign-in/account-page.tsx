@@ -6,6 +6,7 @@ import type { Page } from "../../http/route.ts";
 import { Button, PostForm } from "../../web/forms.tsx";
 import { renderPage } from "../../web/layout.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
+import { NextSteps } from "../../web/next-steps.tsx";
 import { Notice, Table, Time } from "../../web/parts.tsx";
 import type { TokenSummary } from "../tokens.ts";
 import { Grants } from "./pages.tsx";
@@ -57,7 +58,11 @@ function Packages({ packages }: Pick<Account, "packages">): JSX.Element {
           </li>
         ))}
       </ul>
-      {packages.length > PACKAGES_SHOWN && <p>Search finds the other {packages.length - PACKAGES_SHOWN}.</p>}
+      {packages.length > PACKAGES_SHOWN && (
+        <p>
+          <a href="/search">Search</a> finds the other {packages.length - PACKAGES_SHOWN}.
+        </p>
+      )}
     </>
   );
 }
@@ -77,7 +82,10 @@ export function accountPage({ principal, packages, tokens, outcome }: Account): 
       {principal.grants.length > 0 ? (
         <Grants principal={principal} />
       ) : (
-        <p>No rule gives you access to private packages. {principal.remedy}</p>
+        <>
+          <p>No rule gives you access to private packages. {principal.remedy}</p>
+          <NextSteps steps={[{ to: "sign-in" }]} />
+        </>
       )}
       <PostForm action="/logout" session={principal.session}>
         <Button secondary label="Sign out" />

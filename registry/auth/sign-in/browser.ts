@@ -36,9 +36,11 @@ export function redirect(location: string, ...cookies: string[]): Response {
   return new Response(null, { status: 303, headers });
 }
 
+export const isOwnPath = (text: string): boolean => /^\/(?![/\\])[\x21-\x7e]{0,1500}$/.test(text);
+
 /** Only a path of this registry, so that no link through here leads to another site. */
 export function nextPath(text: string | undefined): string {
-  return text && /^\/(?![/\\])[\x21-\x7e]{0,1500}$/.test(text) ? text : "/account";
+  return text && isOwnPath(text) ? text : "/account";
 }
 
 export function acceptsHtml({ req }: Context): boolean {

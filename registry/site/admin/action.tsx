@@ -3,7 +3,8 @@ import type { Administration } from "../../admin/administration.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import type { Page } from "../../http/route.ts";
 import { Button, Field, PostForm } from "../../web/forms.tsx";
-import { Notice, shortened } from "../../web/parts.tsx";
+import { FormError } from "../../web/next-steps.tsx";
+import { Notice } from "../../web/parts.tsx";
 import { type AdminRequest, adminPage, adminUrl, type Tab } from "./frame.tsx";
 
 /** Gives a value of the link that led to the form, or of the form once it is sent. It is "" if there is none. */
@@ -55,11 +56,7 @@ export async function actionPage(
     request,
     { tab, title: action.title(given), status: refusal?.status },
     <div class="action">
-      {refusal && (
-        <div role="alert">
-          <Notice tone="failed">{shortened(refusal.message)}</Notice>
-        </div>
-      )}
+      {refusal && <FormError error={refusal} />}
       {await action.consequences(request.admin, given)}
       <PostForm action={adminUrl(`actions/${name}`)} session={request.principal.session} values={values}>
         {action.fields?.(given)}

@@ -5,6 +5,7 @@ import { type Principal, targetsOf } from "../../domain/access/grants.ts";
 import type { Page } from "../../http/route.ts";
 import { renderPage } from "../../web/layout.tsx";
 import type { Query } from "../../web/pager.tsx";
+import { type Values, withQuery } from "../../web/query.ts";
 
 /** A request for an admin page. Every page reads and changes the registry through `admin`, which checks the rights. */
 export interface AdminRequest {
@@ -27,12 +28,7 @@ const TABS = {
 } as const;
 export type Tab = keyof typeof TABS;
 
-type Values = Record<string, string | number | undefined>;
-
-export function adminUrl(path: string, values: Values = {}): string {
-  const given = Object.entries(values).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return `/admin/${path}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`;
-}
+export const adminUrl = (path: string, values?: Values): string => withQuery(`/admin/${path}`, values);
 
 /** False for someone who only reviews. */
 export function isAdmin({ principal }: Pick<AdminRequest, "principal">): boolean {

@@ -24,7 +24,12 @@ export const logPage: AdminPage = async (request) => {
         <Field name="subject" label="Namespace or package" value={subject} required={!seesAll} />
         <Button secondary label="Show" />
       </form>
-      {events.length === 0 && (subject || seesAll) && <p class="muted">Nothing is recorded.</p>}
+      {events.length === 0 && query.before && (
+        <p class="muted">
+          Nothing older is recorded. <a href={adminUrl("log", { subject })}>See the newest events</a>
+        </p>
+      )}
+      {events.length === 0 && !query.before && (subject || seesAll) && <p class="muted">Nothing is recorded.</p>}
       <Table
         head={["When", "Who", "What", "Subject", "Detail"]}
         rows={events.map(({ time, actor, action, subject, version, detail }) => [

@@ -11,7 +11,7 @@ import { packageUrl } from "../../web/links.ts";
 import { paginate } from "../../web/pager.tsx";
 import { Facts, formatNumber, lines, Notice, Table, Time } from "../../web/parts.tsx";
 import { ProvenanceFacts } from "../package/provenance.tsx";
-import { Failure } from "../problems.tsx";
+import { ConditionNotice } from "../problems.tsx";
 import { ActionLink, Actions, type AdminPage, type AdminRequest, adminPage, adminUrl } from "./frame.tsx";
 import { UsageChart, Users } from "./usage-parts.tsx";
 
@@ -127,9 +127,7 @@ export const managedPackagePage: AdminPage = async (request) => {
     request,
     { tab: "packages", title: address },
     <>
-      {status.problem && (
-        <Failure tone="failed" heading="Its checks are failing" since={status.failing_since} problem={status.problem} />
-      )}
+      <ConditionNotice status={status} />
       <Deprecations status={status} mayAdminister={usage !== undefined} />
       <Actions>
         {usage && <ActionLink action="deprecate" label="Deprecate" subject={address} values={{ address }} />}
@@ -140,7 +138,7 @@ export const managedPackagePage: AdminPage = async (request) => {
       </Actions>
       <Facts facts={{ Repository: isOwn && status.repository, ...originFacts(status) }} />
       <h2>Versions</h2>
-      {items.length === 0 && <p class="muted">It has none yet.</p>}
+      {status.versions.length === 0 && <p class="muted">It has none yet.</p>}
       <Table
         head={["Version", "State", "Added", "Actions"]}
         rows={items.map((entry) => versionRow(address, entry, usage))}

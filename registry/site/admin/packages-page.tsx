@@ -4,6 +4,7 @@ import type { PackageRow } from "../../admin/operations/packages.ts";
 import { labelOfState, PACKAGE_STATES } from "../../domain/package-states.ts";
 import { KindBadges } from "../../search/package-list.tsx";
 import { Button, Choice, Field } from "../../web/forms.tsx";
+import { NextSteps } from "../../web/next-steps.tsx";
 import { Empty, formatNumber, StateBadge, Table } from "../../web/parts.tsx";
 import { ActionLink, Actions, type AdminPage, adminPage, adminUrl, isAdmin, ManagedLink } from "./frame.tsx";
 
@@ -70,9 +71,17 @@ export const packagesPage: AdminPage = async (request) => {
         <Button secondary label="Filter" />
       </form>
       <Table head={["Package", "Kind", "Origin", "Latest", "Versions", "State"]} rows={packages.map(packageRow)} />
-      {packages.length === 0 && (
+      {packages.length === 0 && !cursor && query.cursor && (
+        <Empty title="There are no more packages">
+          <p>
+            <a href={adminUrl("packages", filter)}>Go to the first page</a>
+          </p>
+        </Empty>
+      )}
+      {packages.length === 0 && (cursor || !query.cursor) && (
         <Empty title={cursor ? "None so far" : "No package matches"}>
           <p>{cursor ? "There are more to look through." : "Change the filter, add a repository, or publish one."}</p>
+          {!cursor && <NextSteps steps={[{ to: "add" }]} />}
         </Empty>
       )}
       {cursor && (

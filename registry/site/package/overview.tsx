@@ -62,7 +62,7 @@ export function VersionNotices(request: PackageRequest & { status?: PackageStatu
           <strong>This version is deprecated.</strong> {shown.deprecated}
         </Notice>
       )}
-      {shown && <TrustStatement verdict={shown} namespace={address.namespace} />}
+      {shown && <TrustStatement verdict={shown} namespace={address.namespace} address={name} />}
       {warnings.length > 0 && (
         <Notice tone="warning">
           <strong>Clients are warned:</strong>

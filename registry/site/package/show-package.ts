@@ -1,5 +1,5 @@
 import { docsForPage } from "../../docs/package-docs.ts";
-import { quoted, RegistryError } from "../../domain/errors.ts";
+import { RegistryError } from "../../domain/errors.ts";
 import { canonicalVersion } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import { placeUrl, redirect } from "../../web/links.ts";
@@ -9,6 +9,7 @@ import { modulePage } from "./module-page.tsx";
 import { providerPage } from "./provider-page.tsx";
 import { releasesFeed } from "./releases-feed.ts";
 import { statusPage } from "./status-page.tsx";
+import { unknownVersionPage } from "./unknown-version.tsx";
 import { versionsPage } from "./versions-page.tsx";
 
 /** One of a package's pages. `path` is what follows its address in the URL. */
@@ -23,12 +24,7 @@ export async function showPackage(request: PackageRequest, path: string): Promis
   if (first !== "" && first !== "latest") {
     const version = canonicalVersion(first);
     request.shown = versions.find((entry) => entry.version === version);
-    if (!request.shown) {
-      throw new RegistryError(
-        "not-found",
-        `${name} has no version ${quoted(first)}. Its status tab says why a tag is not listed.`,
-      );
-    }
+    if (!request.shown) return unknownVersionPage(request, path);
   }
   if (address.kind === "provider" && rest.length > 0 && rest[0] !== "docs") {
     throw new RegistryError("not-found", `${name} has no such page.`);

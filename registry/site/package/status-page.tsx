@@ -3,18 +3,30 @@ import { isListed } from "../../catalog/describe-package.ts";
 import type { Page } from "../../http/route.ts";
 import { originFacts } from "../../status/describe-origin.ts";
 import { KeyTable } from "../../status/key-table.tsx";
+import { crawlSteps, keySteps, stepsFor } from "../../status/remedies.ts";
 import { statusIn } from "../../status/routes.ts";
+import type { PackageStatus } from "../../status/status-schema.ts";
 import { TrustBadge } from "../../status/trust-badge.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
+import { NextSteps } from "../../web/next-steps.tsx";
 import { paginate } from "../../web/pager.tsx";
 import { Facts, formatNumber, lines, Table, Time } from "../../web/parts.tsx";
-import { crawlFailure, Failure } from "../problems.tsx";
+import { ConditionNotice, crawlFailure } from "../problems.tsx";
 import { type PackageRequest, packagePage } from "./frame.tsx";
+import { NextAttempt } from "./unknown-version.tsx";
 import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
+
+function whyNone({ problem, uploaded, last_checked, versions }: PackageStatus): string {
+  if (problem) return "None is known, but the last check may have missed some.";
+  if (uploaded) return "None. Its versions are uploaded, and not read from tags.";
+  if (!last_checked) return "None is known. The repository has not been checked from here.";
+  return versions.length > 0 ? "Every tag that was seen at the last check is listed." : "None.";
+}
 
 export async function statusPage(request: PackageRequest): Promise<Page> {
   const { partition, name, address, query } = request;
   const status = await statusIn(partition, address);
+  const { isPrivate } = partition.ports;
   const unlisted = status.versions.filter((entry) => !isListed(entry));
   const noted = status.versions.filter(({ state, notes }) => state === "listed" && notes.length > 0);
   const { items, pager } = paginate(query, [...unlisted, ...noted], VERSIONS_PER_PAGE);
@@ -23,10 +35,8 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
     request,
     { tab: "Status" },
     <>
+      <ConditionNotice status={status} steps={crawlSteps(status, isPrivate)} />
       {status.crawl_problems.map(crawlFailure)}
-      {status.problem && (
-        <Failure tone="failed" heading="Its checks are failing" since={status.failing_since} problem={status.problem} />
-      )}
       <Facts
         tiles
         facts={{
@@ -38,14 +48,8 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
       />
       <Facts facts={originFacts(status)} />
       <h2>{noted.length > 0 ? "Tags that are not listed, or have notes" : "Tags that are not listed"}</h2>
-      {items.length === 0 ? (
-        <p class="muted">
-          {status.problem
-            ? "None is known, but the last check may have missed some."
-            : status.last_checked
-              ? "Every tag that was seen at the last check is listed."
-              : "None is known. The repository has not been checked from here."}
-        </p>
+      {unlisted.length + noted.length === 0 ? (
+        <p class="muted">{whyNone(status)}</p>
       ) : (
         <Table
           head={["Tag", "State", "Why"]}
@@ -54,11 +58,8 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
             <TrustBadge verdict={entry} />,
             <>
               {lines([entry.reason, ...entry.notes])}
-              {entry.next_attempt && (
-                <p class="hint">
-                  It is tried again after <Time at={entry.next_attempt} exact />, or when its files or the keys change.
-                </p>
-              )}
+              <NextAttempt {...entry} />
+              <NextSteps steps={stepsFor(status, entry, isPrivate)} />
             </>,
           ])}
         />
@@ -71,6 +72,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
           <p class="small">
             <a href={`${namespaceUrl(address.namespace)}#keys`}>All keys of {address.namespace}</a>
           </p>
+          <NextSteps steps={keySteps(status, isPrivate)} />
         </>
       )}
       <p class="small">

@@ -1,4 +1,10 @@
-import type { AuthorStores, RateCounters, Submission, SubmissionStore } from "../../ports/author-stores.ts";
+import type {
+  AuthorStores,
+  FormResults,
+  RateCounters,
+  Submission,
+  SubmissionStore,
+} from "../../ports/author-stores.ts";
 import { execute, type SqlDriver, type Statement, selectRecords, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
 import { changesRowsLogged, insertedIdLogged } from "./sql-audit-log.ts";
@@ -26,6 +32,13 @@ export const AUTHOR_MIGRATIONS: Migration[] = [
       "CREATE INDEX submissions_state ON submissions (state)",
     ],
   },
+  {
+    name: "authors-4",
+    statements: [
+      "CREATE TABLE form_results (id TEXT PRIMARY KEY, author TEXT NOT NULL, expires_at INTEGER NOT NULL, json TEXT NOT NULL)",
+      "CREATE INDEX form_results_author ON form_results (author, expires_at)",
+    ],
+  },
 ];
 
 const FIELDS = [
@@ -51,6 +64,24 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
       ]);
       if (uses === 1) await execute(driver, sql`DELETE FROM rate_counters WHERE window_end <= ${now}`);
       return Number(uses);
+    },
+  };
+
+  const formResults: FormResults = {
+    async put({ id, author, json, expiresAt }, kept, now) {
+      const newest = sql`SELECT id FROM form_results WHERE author = ${author} ORDER BY expires_at DESC LIMIT ${kept - 1}`;
+      await driver.batch([
+        sql`DELETE FROM form_results WHERE expires_at <= ${now} OR (author = ${author} AND id NOT IN (${newest}))`,
+        sql`INSERT INTO form_results VALUES (${id}, ${author}, ${expiresAt}, ${json})`,
+      ]);
+    },
+    async get(id, author, now) {
+      const [found] = await selectRecords<{ json: string }>(
+        driver,
+        ["json"],
+        sql`FROM form_results WHERE id = ${id} AND author = ${author} AND expires_at > ${now}`,
+      );
+      return found?.json;
     },
   };
 
@@ -101,5 +132,5 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
         event,
       ),
   };
-  return { rates, submissions };
+  return { formResults, rates, submissions };
 }

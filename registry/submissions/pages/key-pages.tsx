@@ -1,34 +1,26 @@
 import type { Context } from "hono";
-import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { encodeText } from "../../domain/bytes.ts";
-import { RegistryError } from "../../domain/errors.ts";
-import { reasonSchema } from "../../domain/reason.ts";
+import type { Name } from "../../domain/address.ts";
 import type { Step } from "../../domain/steps.ts";
-import { fieldOf, SMALL_BODY } from "../../http/request-body.ts";
 import type { Page, Route } from "../../http/route.ts";
-import { readSubmittedKeys } from "../../keys/inspect-key.ts";
-import { formatScope, type NamedScope, parseScope } from "../../keys/key-scope.ts";
-import type { KeyReport } from "../../keys/register-key.ts";
+import { formatScope } from "../../keys/key-scope.ts";
 import type { Partition } from "../../ports/partition.ts";
 import { keysIn } from "../../status/list-keys.ts";
 import { Icon } from "../../web/icons.tsx";
-import { lines, Notice } from "../../web/parts.tsx";
-import { BODY_WITH_KEY, DECISIONS, KEY_STATUS } from "../api.ts";
+import { redirect } from "../../web/links.ts";
+import { NextSteps, stepsAfter } from "../../web/next-steps.tsx";
+import { lines, Notice, shortened } from "../../web/parts.tsx";
+import { keysUrl } from "../../web/query.ts";
+import { BODY_WITH_KEY, KEY_STATUS } from "../api.ts";
 import type { User } from "../author.ts";
-import { type KeyService, submitKey, submitKeyDecision } from "../manage-keys.ts";
-import { Confirmation, KeyForm, KeyList, type TypedScope } from "./key-forms.tsx";
-import { type AuthorRoute, authorPage, expected, keysUrl, resultUrl } from "./page.tsx";
+import { keyRights, ownNamespaces } from "../key-rights.ts";
+import type { KeyService } from "../manage-keys.ts";
+import { type FormFailure, failureOf, resultsAt } from "./form-results.ts";
+import { addKey, decideOnKey, type KeyResult, scopeOf, typedScope } from "./key-actions.ts";
+import { KeyForm, KeyList, type KeysView, offeredScopes, ResendForm, ScopePicker } from "./key-forms.tsx";
+import { type AuthorRoute, authorPage, resultUrl } from "./page.tsx";
 
-const VERDICTS = {
-  registered: ["passed", "The key is registered."],
-  checked: ["info", "The key was checked, and nothing was stored."],
-  unconfirmed: ["warning", "Not registered yet: this key verifies no release. Make sure that it is the right one."],
-  refused: ["failed", "The key was refused, and nothing was stored."],
-} as const;
-
-const NOT_REVOKED_YET = "Nothing is revoked yet. Check what would be withdrawn: revoking cannot be undone.";
-const REVOKE = "Revoke for good";
+const TITLE = "Signing keys";
 
 function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
   return (
@@ -47,134 +39,113 @@ function Steps({ steps }: { steps: readonly Step[] }): JSX.Element {
   );
 }
 
-interface KeysPage {
-  user: User;
-  typed: TypedScope;
-  status?: number;
-  error?: RegistryError;
-  report?: Child;
-  /** To fill the form with. Only ever what was read as a public key, so that no secret is sent back. */
-  armor?: string;
+function Result({ user, verdict, verifies = [], steps, resend, sent }: KeyResult & { user: User }): JSX.Element {
+  const key = resend?.values.key || sent?.armor || "";
+  const form = resend && <ResendForm user={user} {...resend} values={{ ...resend.values, key }} />;
+  // A confirmation comes after what is to be confirmed, and a retry at once.
+  return (
+    <>
+      {verdict && (
+        <div role="status">
+          <Notice tone={verdict[0]}>
+            {verdict[1]}
+            {lines(verifies.map((address) => <a href={resultUrl(address)}>See the versions of {address}</a>))}
+          </Notice>
+        </div>
+      )}
+      {sent && form}
+      {steps && <Steps steps={steps} />}
+      {!sent && form}
+    </>
+  );
 }
 
-const scopeOf = ({ namespace, provider }: TypedScope): NamedScope =>
-  parseScope({ namespace, provider: provider || undefined });
-
-function typedScope(fields: FormData | URLSearchParams | undefined): TypedScope {
-  const field = (name: string): string => fieldOf(fields, name).trim().slice(0, 200);
-  return { namespace: field("namespace"), provider: field("provider") };
+/** Why less is offered than the page is about. */
+function Limits({
+  rights,
+  scope,
+  unknown,
+  shown,
+}: KeysView & { unknown?: FormFailure; shown?: FormFailure }): JSX.Element {
+  const refusal = rights?.refusal?.message === shown?.message ? undefined : rights?.refusal;
+  return (
+    <>
+      {unknown && (
+        <Notice tone="warning">
+          What you may do here could not be checked, so retiring and revoking are not offered.{" "}
+          {shortened(unknown.message)}
+          <NextSteps steps={stepsAfter(unknown)} />
+        </Notice>
+      )}
+      {refusal && (
+        <Notice tone="info">
+          {shortened(refusal.message)}
+          <NextSteps steps={refusal.next} />
+          {lines(
+            rights?.providers.map((name) => (
+              <a href={keysUrl(scope.owner, name)}>Manage the keys of {`${scope.owner}/${name}`}</a>
+            )) ?? [],
+          )}
+        </Notice>
+      )}
+    </>
+  );
 }
 
 export function keyPageRoutes(service: KeyService, { catalog }: Partition, route: AuthorRoute): Route[] {
-  async function keysPage({ user, typed, report, armor, ...page }: KeysPage): Promise<Page> {
+  const results = resultsAt<KeyResult>(service, "/submit/keys");
+
+  async function keysPage({ req }: Context, user: User): Promise<Page | Response> {
+    const typed = typedScope(new URL(req.url).searchParams);
+    const [own, kept] = [await ownNamespaces(service, user), await results.read(user, req.query("result"))];
+    if (!typed.namespace && !kept && own[0]) return redirect(keysUrl(own[0]));
+    const result: KeyResult = kept === "expired" ? {} : (kept ?? {});
+    const page = { title: TITLE, error: result.error, status: result.status, isExpired: kept === "expired" };
     const list = async (): ReturnType<typeof keysIn> => keysIn(catalog().index, scopeOf(typed), service.clock.now());
-    const listing = typed.namespace ? await list().catch(expected) : undefined;
-    const [listed, error] = listing instanceof RegistryError ? [undefined, listing] : [listing, undefined];
+    const listed = await list().catch(failureOf);
+    if ("code" in listed)
+      return authorPage({ ...page, error: page.error ?? listed }, <ScopePicker {...typed} own={own} isOpen />);
+
+    const { scope, keys } = listed;
+    const withKeys = keys.flatMap(({ provider }) => (provider as Name | undefined) ?? []);
+    // Asking a host that has just failed would only keep the author waiting again.
+    const hasJustFailed = (result.error ?? result).status === KEY_STATUS.inconclusive;
+    const asked = hasJustFailed ? undefined : await keyRights(service, user, scope, withKeys).catch(failureOf);
+    const [rights, unknown] = asked && "code" in asked ? [undefined, asked] : [asked, undefined];
+    const view = { user, scope, rights };
     return authorPage(
-      { ...page, title: "Signing keys", error: page.error ?? error },
+      page,
       <>
-        {report ?? <p class="lead">A key is tried on your real releases before it is registered.</p>}
-        {listed && listed.keys.length > 0 && (
+        <Result {...result} user={user} />
+        <ScopePicker own={own} namespace={scope.owner} provider={scope.provider ?? ""} />
+        <h2>Registered for {formatScope(scope)}</h2>
+        <KeyList {...view} keys={keys} />
+        <Limits
+          {...view}
+          unknown={unknown?.message === result.error?.message ? undefined : unknown}
+          shown={result.error}
+        />
+        {offeredScopes(view, result.sent?.provider).length > 0 && (
           <>
-            <h2>Registered for {formatScope(listed.scope)}</h2>
-            <KeyList keys={listed.keys} scope={listed.scope} user={user} />
+            <h2 id="add">Add a key</h2>
+            <p class="muted">A key is tried on your real releases before it is registered.</p>
+            <KeyForm {...view} sent={result.sent} />
           </>
         )}
-        {listed?.keys.length === 0 && !report && <p class="muted">{formatScope(listed.scope)} has no key yet.</p>}
-        <h2>Add a key</h2>
-        <KeyForm user={user} {...typed} namespace={typed.namespace || user.login} armor={armor} />
       </>,
     );
   }
 
-  function reportPage(user: User, typed: TypedScope, report: KeyReport): Promise<Page> {
-    const { outcome, steps, keys, verifies, revokes } = report;
-    const [tone, verdict] = VERDICTS[outcome];
-    const onRevoking = {
-      registered: "The revocation is recorded.",
-      unconfirmed: NOT_REVOKED_YET,
-      checked: verdict,
-      refused: verdict,
+  const answering =
+    (act: typeof addKey) =>
+    async (_: Context, user: User, form?: FormData): Promise<Response> => {
+      const { namespace, viewed: provider } = typedScope(form);
+      return results.redirectTo(user, { namespace, provider }, await act(service, user, form));
     };
-    const label = revokes ? REVOKE : "Register it for future releases";
-    const armor = keys.map((key) => key.armor).join("");
-    const links = verifies
-      .slice(0, 5)
-      .map(({ address }) => <a href={resultUrl(address)}>See the versions of {address}</a>);
-    const shown = (
-      <>
-        <Notice tone={tone}>
-          {revokes || keys.every(({ revoked }) => revoked) ? onRevoking[outcome] : verdict}
-          {outcome === "registered" && lines(links)}
-        </Notice>
-        <Steps steps={steps} />
-        {outcome === "unconfirmed" && (
-          <Confirmation user={user} action="/submit/keys" label={label} values={{ ...typed, key: armor }} />
-        )}
-      </>
-    );
-    const status = KEY_STATUS[outcome];
-    return keysPage({ user, typed, status, report: shown, armor: outcome === "checked" ? armor : undefined });
-  }
-
-  async function addKey(context: Context, user: User, form?: FormData): Promise<Page | Response> {
-    const typed = typedScope(form);
-    const [file, pasted, intent] = [form?.get("file"), fieldOf(form, "key").trim(), fieldOf(form, "intent")];
-    if (intent === "list") return context.redirect(keysUrl(typed.namespace, typed.provider), 303);
-    const uploaded = file instanceof Blob && file.size > 0 ? new Uint8Array(await file.arrayBuffer()) : undefined;
-    const bytes = uploaded ?? encodeText(pasted);
-    try {
-      if ((uploaded !== undefined) === (pasted !== "")) {
-        throw new RegistryError("invalid-input", "Either paste the public key, or choose its file.");
-      }
-      const confirm = intent === "confirm";
-      const submission = {
-        ...scopeOf(typed),
-        bytes,
-        confirm,
-        asksBeforeRevoking: !confirm,
-        dryRun: intent === "check",
-      };
-      return reportPage(user, typed, await submitKey(service, user, submission));
-    } catch (thrown) {
-      const error = expected(thrown);
-      const isWorthReading = error.code !== "rate-limited" && bytes.length <= SMALL_BODY;
-      const { keys } = isWorthReading ? await readSubmittedKeys(bytes) : { keys: [] };
-      return keysPage({ user, typed, error, armor: keys.map(({ facts }) => facts.armor).join("") });
-    }
-  }
-
-  async function decide(_: Context, user: User, form?: FormData): Promise<Page> {
-    const typed = typedScope(form);
-    // A maintainer may revoke the namespace's key from the page of their provider.
-    if (fieldOf(form, "status") === "revoked") typed.provider ||= fieldOf(form, "viewed").slice(0, 200);
-    try {
-      const status = Object.values(DECISIONS).find((candidate) => candidate === fieldOf(form, "status"));
-      const reason = reasonSchema.safeParse(fieldOf(form, "reason")).data;
-      if (!status || !reason) {
-        throw new RegistryError("invalid-input", "Choose to retire or revoke, and say why in at most 500 characters.");
-      }
-      const decision = { key: fieldOf(form, "key"), status, reason };
-      const dryRun = status === "revoked" && fieldOf(form, "intent") !== "confirm";
-      const { steps } = await submitKeyDecision(service, user, { ...scopeOf(typed), ...decision, dryRun });
-      if (!dryRun) return keysPage({ user, typed, report: <Steps steps={steps} /> });
-      return authorPage(
-        { title: "Revoke this key?" },
-        <>
-          <Notice tone="warning">{NOT_REVOKED_YET}</Notice>
-          <Steps steps={steps} />
-          <p class="breaking">Users will be told: {reason}</p>
-          <Confirmation user={user} action="/submit/keys/decision" label={REVOKE} values={{ ...typed, ...decision }} />
-        </>,
-      );
-    } catch (error) {
-      return keysPage({ user, typed, error: expected(error) });
-    }
-  }
 
   return [
-    route("GET /submit/keys", ({ req }, user) => keysPage({ user, typed: typedScope(new URL(req.url).searchParams) })),
-    route("POST /submit/keys", addKey, BODY_WITH_KEY),
-    route("POST /submit/keys/decision", decide),
+    route("GET /submit/keys", keysPage),
+    route("POST /submit/keys", answering(addKey), BODY_WITH_KEY),
+    route("POST /submit/keys/decision", answering(decideOnKey)),
   ];
 }

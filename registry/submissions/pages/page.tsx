@@ -1,11 +1,12 @@
 import type { Context } from "hono";
 import type { Child } from "hono/jsx";
-import { RegistryError } from "../../domain/errors.ts";
-import { headersOf } from "../../http/errors.ts";
 import type { Page, Route } from "../../http/route.ts";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
+import { FormError } from "../../web/next-steps.tsx";
 import { Notice } from "../../web/parts.tsx";
+import { withQuery } from "../../web/query.ts";
 import type { User } from "../author.ts";
+import type { FormFailure } from "./form-results.ts";
 
 /** Declares a route that shows anyone but a signed-in author how to sign in. */
 export type AuthorRoute = (
@@ -16,34 +17,22 @@ export type AuthorRoute = (
 
 interface AuthorPage extends Pick<PageOptions, "title" | "status" | "refreshSeconds"> {
   /** Shown above the content. It also decides the status. */
-  error?: RegistryError;
+  error?: FormFailure;
+  /** Whether the URL names the result of a form that is no longer kept. */
+  isExpired?: boolean;
 }
 
-export function authorPage({ error, ...page }: AuthorPage, content: Child): Page {
+export function authorPage({ error, isExpired, ...page }: AuthorPage, content: Child): Page {
   return renderPage(
-    { ...page, status: error?.status ?? page.status, narrow: true, headers: error && headersOf(error) },
+    { ...page, status: error?.status ?? page.status, narrow: true },
     <>
-      {error && (
-        <div role="alert">
-          <Notice tone="failed">
-            {error.message}{" "}
-            {error.code === "unauthenticated" && <a href="/login/github?next=/submit">Sign in with GitHub</a>}
-          </Notice>
-        </div>
+      {error && <FormError error={error} />}
+      {isExpired && (
+        <Notice tone="info">The result of that form is no longer kept. This is how things stand now.</Notice>
       )}
       {content}
     </>,
   );
 }
 
-/** For `catch`: an expected failure is shown on the form that caused it. */
-export function expected(error: unknown): RegistryError {
-  if (error instanceof RegistryError) return error;
-  throw error;
-}
-
-export function keysUrl(namespace: string, provider?: string): string {
-  return `/submit/keys?${new URLSearchParams(provider ? { namespace, provider } : { namespace })}`;
-}
-
-export const resultUrl = (address: string): string => `/submit/result?${new URLSearchParams({ address })}`;
+export const resultUrl = (address: string): string => withQuery("/submit/result", { address });

@@ -1,6 +1,5 @@
 import type { Child } from "hono/jsx";
 import { formatAddress, parseAddress } from "../../domain/address.ts";
-import type { RegistryError } from "../../domain/errors.ts";
 import { parseRepositoryName } from "../../domain/repository.ts";
 import { fieldOf } from "../../http/request-body.ts";
 import type { Page, Route } from "../../http/route.ts";
@@ -12,7 +11,8 @@ import type { AuthorPorts, User } from "../author.ts";
 import { submissionsOf } from "../own-submissions.ts";
 import type { SubmissionView } from "../submission-view.ts";
 import { submitRepository } from "../submit-repository.ts";
-import { type AuthorRoute, authorPage, expected, resultUrl } from "./page.tsx";
+import { type FormFailure, failureOf, resultsAt } from "./form-results.ts";
+import { type AuthorRoute, authorPage, resultUrl } from "./page.tsx";
 import { resultPage } from "./result.tsx";
 import { PolicyNotice, TITLE } from "./welcome.tsx";
 
@@ -32,15 +32,25 @@ function submissionRow({ address, state, reason, submitted, submitter }: Submiss
   ];
 }
 
+const LONGEST_TYPED = 500;
+
+/** What became of a repository that was not listed at once. */
+interface Unlisted {
+  typed?: string;
+  error?: FormFailure;
+  /** The address that waits for approval. */
+  pending?: string;
+}
+
 async function formPage(
   service: AuthorPorts,
   user: User,
-  { typed, error, pending }: { typed?: string; error?: RegistryError; pending?: string },
+  { typed, error, pending, isExpired }: Unlisted & { isExpired?: boolean },
 ): Promise<Page> {
   const submissions = await submissionsOf(service, user);
   const isOwn = submissions.some(({ address, state }) => address === pending && state === "pending");
   return authorPage(
-    { title: TITLE, error, status: pending ? 202 : 200 },
+    { title: TITLE, error, isExpired, status: pending ? 202 : 200 },
     <>
       {pending ? (
         <Notice tone="passed">
@@ -65,7 +75,7 @@ async function formPage(
           }
         />
         <div class="actions">
-          <Button label="Submit repository" />
+          <Button label={error?.code === "upstream-unavailable" ? "Try again" : "Submit repository"} />
           <Button secondary href="/submit/keys" label="Manage signing keys" />
         </div>
       </PostForm>
@@ -79,17 +89,22 @@ async function formPage(
 }
 
 export function repositoryPageRoutes(service: AuthorPorts, partition: Partition, route: AuthorRoute): Route[] {
+  const results = resultsAt<Unlisted>(service, "/submit");
   return [
-    route("GET /submit", (_, user) => formPage(service, user, {})),
+    route("GET /submit", async ({ req }, user) => {
+      const result = await results.read(user, req.query("result"));
+      const typed = req.query("repository")?.slice(0, LONGEST_TYPED);
+      return formPage(service, user, result === "expired" ? { isExpired: true } : (result ?? { typed }));
+    }),
     route("POST /submit", async (context, user, form) => {
       const typed = fieldOf(form, "repository");
       try {
         const repository = parseRepositoryName(typed, service.host.serverUrl);
         const { state, address } = await submitRepository(service, user, repository);
-        if (state === "pending") return formPage(service, user, { pending: formatAddress(address) });
+        if (state === "pending") return results.redirectTo(user, {}, { pending: formatAddress(address) });
         return context.redirect(resultUrl(formatAddress(address)), 303);
       } catch (error) {
-        return formPage(service, user, { typed: typed.slice(0, 500), error: expected(error) });
+        return results.redirectTo(user, {}, { typed: typed.slice(0, LONGEST_TYPED), error: failureOf(error) });
       }
     }),
     route("GET /submit/result", async ({ req }, user) =>

@@ -2,12 +2,14 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { keyIdOf } from "../../domain/keyring.ts";
 import type { Page } from "../../http/route.ts";
+import { conditionOf, crawlSteps, keySteps } from "../../status/remedies.ts";
 import type { PackageStatus, VersionStatus } from "../../status/status-schema.ts";
 import { Button, PostForm } from "../../web/forms.tsx";
 import { packageUrl } from "../../web/links.ts";
 import { counted, lines, Notice, StateBadge, Table } from "../../web/parts.tsx";
+import { keysUrl } from "../../web/query.ts";
 import type { User } from "../author.ts";
-import { authorPage, keysUrl } from "./page.tsx";
+import { authorPage } from "./page.tsx";
 
 const MOST_SHOWN = 200;
 const TRUST = {
@@ -22,15 +24,27 @@ function explain({ reason, trust, signer = "", commit }: VersionStatus): string 
   return commit ? `Pinned to commit ${commit.slice(0, 12)}.` : "";
 }
 
-function Summary({ versions, kind, problem, last_checked }: PackageStatus): JSX.Element {
-  if (last_checked === null) return <Notice tone="info">Its releases are still being checked.</Notice>;
-  if (problem) return <Notice tone="warning">The last crawl did not finish. {problem}</Notice>;
+function Summary(status: PackageStatus): JSX.Element {
+  const { versions } = status;
+  const condition = conditionOf(status);
+  if (condition?.kind === "failing") {
+    return (
+      <Notice tone="warning">
+        Its releases could not all be checked, and none is refused for that: {condition.text} The registry tries again
+        by itself, or you can now.
+      </Notice>
+    );
+  }
+  if (condition?.kind === "never-crawled") return <Notice tone="info">Its releases are still being checked.</Notice>;
+  if (condition) {
+    return (
+      <Notice tone="warning">
+        {condition.heading}. {condition.text}
+      </Notice>
+    );
+  }
   const total = versions.filter(({ state }) => state !== "ignored").length;
   const listed = versions.filter(({ state }) => state === "listed").length;
-  if (total === 0) {
-    const remedy = kind === "provider" ? "Publish a release with a tag such as v1.0.0" : "Push a tag such as v1.0.0";
-    return <Notice tone="warning">The repository is watched, and has no version yet. {remedy}.</Notice>;
-  }
   return (
     <Notice tone={listed === total ? "passed" : "warning"}>
       Listed: {listed} of {counted(total, "version")}.
@@ -52,10 +66,11 @@ function versionRow(entry: VersionStatus): Child[] {
 export function resultPage(status: PackageStatus, user: User): Page {
   const { address, kind, keys, versions, repository } = status;
   const [namespace = "", name] = address.split("/");
-  const lacksKey = kind === "provider" && !keys.some(({ state }) => state === "active" || state === "expiring");
+  const hasKeys = keySteps(status, false).length > 0;
+  const lacksKey = hasKeys && !keys.some(({ state }) => state === "active" || state === "expiring");
   const keysLabel = lacksKey ? "Add your signing key" : "Manage signing keys";
   return authorPage(
-    { title: address, refreshSeconds: status.last_checked === null ? 3 : undefined },
+    { title: address, refreshSeconds: status.last_checked === null && !status.uploaded ? 3 : undefined },
     <>
       <Summary {...status} />
       {lacksKey && (
@@ -64,9 +79,9 @@ export function resultPage(status: PackageStatus, user: User): Page {
         </Notice>
       )}
       <PostForm class="actions" action="/submit" session={user} values={{ repository }}>
-        {kind === "provider" && <Button secondary={!lacksKey} href={keysUrl(namespace, name)} label={keysLabel} />}
+        {hasKeys && <Button secondary={!lacksKey} href={keysUrl(namespace, name)} label={keysLabel} />}
         <Button secondary href={packageUrl(address)} label="View its page" />
-        <Button secondary label="Check again" />
+        {crawlSteps(status, false).some(({ to }) => to === "resubmit") && <Button secondary label="Check again" />}
       </PostForm>
       <Table title="Versions" head={["Version", "Result"]} rows={versions.slice(0, MOST_SHOWN).map(versionRow)} />
       {versions.length > MOST_SHOWN && (

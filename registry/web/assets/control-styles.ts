@@ -37,6 +37,8 @@ fieldset { border: 0; margin: 0 0 1.25rem; padding: 0; min-width: 0; }
 }
 .notice > .icon, .steps .icon { color: var(--tone); margin-top: .25em; }
 .notice > div, .steps > li > div { min-width: 0; overflow-wrap: anywhere; }
+.next { gap: .4rem 1.25rem; margin-top: .5rem; overflow-wrap: anywhere; }
+.next:has(.button) { gap: .75rem; }
 .notice > div > :last-child { margin-bottom: 0; }
 .badge {
   display: inline-flex; align-items: center; gap: .3rem; padding: .08rem .55rem; border-radius: 99px; white-space: nowrap;
