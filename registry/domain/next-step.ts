@@ -8,7 +8,7 @@ export type NextStep =
   | { to: "sign-in" | "github-sign-in" | "account" }
   /** Without a text, all packages. */
   | { to: "search"; text?: string }
-  | { to: "status" | "versions"; address: string }
+  | { to: "package" | "status" | "versions"; address: string }
   /** The authors' forms. `resubmit` has a listed package's repository checked again. */
   | { to: "submit" | "resubmit"; repository?: string }
   | { to: "keys"; namespace: string; provider?: string }

@@ -63,9 +63,9 @@ export const remedyOfState = (state: VersionStatus["state"]): string | undefined
 
 /** What can be done about a tag that is not listed, besides what its reason says. */
 export function remedyFor(status: PackageStatus, { state }: VersionStatus): string | undefined {
-  if (state === "ignored") return `To have it listed, its author can ${howToRelease(status)}.`;
+  if (state === "ignored") return `To have that code listed, its author can ${howToRelease(status)}.`;
   if (state !== "refused") return remedyOfState(state);
-  return `Its author can put that right and ${status.kind === "provider" ? "keep" : "move"} the tag, or release a new version.`;
+  return `Its author can ${status.kind === "provider" ? "correct the release" : "move the tag to a corrected commit"}, or release a new version.`;
 }
 
 /** The authors' forms know only public packages on the default host. */

@@ -38,6 +38,8 @@ function linkTo(step: NextStep, viewer: Viewer): Link | false {
       return name !== undefined && ["/account", "See what you may do"];
     case "search":
       return [withQuery("/search", { q: step.text }), step.text ? `Search for ${step.text}` : "Browse the registry"];
+    case "package":
+      return [packageUrl(step.address), `Go to ${step.address}`];
     case "status":
       return [packageUrl(step.address, "status"), "See the status of every tag"];
     case "versions":

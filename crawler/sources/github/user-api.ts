@@ -23,7 +23,7 @@ export function askGitHub<T>(
         next: [{ to: "github-sign-in" }],
       });
     const text = status === 200 || status === 403 ? textIn(await readAll(body, MIB, "GitHub's answer")) : "";
-    if (status === 404 || (status === 403 && !isLimit(response, text))) return undefined;
+    if (status === 404 || (status === 403 && !isLimit(response, text ?? ""))) return undefined;
     const answer = schema.safeParse(jsonIn(status === 200 ? text : ""));
     if (answer.success) return answer.data;
     throw new SourceError(

@@ -27,7 +27,7 @@ export async function showPackage(request: PackageRequest, path: string): Promis
     if (!request.shown) return unknownVersionPage(request, path);
   }
   if (address.kind === "provider" && rest.length > 0 && rest[0] !== "docs") {
-    throw new RegistryError("not-found", `${name} has no such page.`);
+    throw new RegistryError("not-found", `${name} has no such page.`, { next: [{ to: "package", address: name }] });
   }
   // A version that does not install has no docs: what it says may be why it was withdrawn.
   if (request.shown?.state === "listed")

@@ -58,7 +58,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
             <TrustBadge verdict={entry} />,
             <>
               {lines([entry.reason, ...entry.notes])}
-              <NextAttempt {...entry} />
+              <NextAttempt {...entry} kind={status.kind} />
               <NextSteps steps={stepsFor(status, entry, isPrivate)} />
             </>,
           ])}

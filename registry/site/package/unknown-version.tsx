@@ -8,7 +8,7 @@ import { crawlSteps, remedyFor, stepsFor } from "../../status/remedies.ts";
 import { statusIn } from "../../status/routes.ts";
 import type { PackageStatus, VersionStatus } from "../../status/status-schema.ts";
 import { StateStatement } from "../../status/trust-badge.tsx";
-import { type Place, packageUrl, placeUrl, redirect } from "../../web/links.ts";
+import { type Place, placeUrl, redirect } from "../../web/links.ts";
 import { NextSteps } from "../../web/next-steps.tsx";
 import { Time } from "../../web/parts.tsx";
 import { ConditionNotice } from "../problems.tsx";
@@ -17,10 +17,11 @@ import { type PackageRequest, packagePage } from "./frame.tsx";
 const NEAREST_EACH_WAY = 2;
 const LONGEST_TAG_SHOWN = 120;
 
-export function NextAttempt({ next_attempt }: VersionStatus): JSX.Element | null {
+export function NextAttempt({ next_attempt, kind }: VersionStatus & Pick<PackageStatus, "kind">): JSX.Element | null {
   return next_attempt ? (
     <p class="hint">
-      It is tried again after <Time at={next_attempt} exact />, or when its files or the keys change.
+      It is tried again after <Time at={next_attempt} exact />, or when{" "}
+      {kind === "provider" ? "its files or the keys change" : "the tag is moved"}.
     </p>
   ) : null;
 }
@@ -80,7 +81,7 @@ export async function unknownVersionPage(request: PackageRequest, path: string):
   const [tag, rest] = splitTag(status, path);
   const version = canonicalVersion(versionInTag(tag, status.tag_prefix) ?? tag);
   if (version && request.versions.some((entry) => entry.version === version))
-    return redirect(packageUrl(name, version, rest));
+    return redirect(placeUrl(name, version, { path: rest, query }));
   // The file may be ahead of the index.
   const entry = status.versions.find((one) => !isListed(one) && (one.version === version || one.version === tag));
   const title = entry ? `${clipped(tag, LONGEST_TAG_SHOWN)} is not listed` : `There is no version ${quoted(tag)}`;
@@ -92,7 +93,7 @@ export async function unknownVersionPage(request: PackageRequest, path: string):
       <h2>{title}</h2>
       {entry ? (
         <StateStatement verdict={entry} remedy={remedyFor(status, entry)}>
-          <NextAttempt {...entry} />
+          <NextAttempt {...entry} kind={status.kind} />
           <NextSteps steps={stepsFor(status, entry, isPrivate)} />
         </StateStatement>
       ) : (

@@ -1,3 +1,4 @@
+import { uniq } from "es-toolkit";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { formatScope, type KeyScope } from "../../keys/key-scope.ts";
 import { describeScope, type ListedKey } from "../../status/list-keys.ts";
@@ -37,8 +38,8 @@ export function ScopePicker({
 }: TypedScope & { own: readonly string[]; isOpen?: boolean }): JSX.Element {
   return (
     <>
-      <nav class="tabs" aria-label="Your namespaces">
-        {own.map((name) => (
+      <nav class="tabs" aria-label="Namespaces">
+        {uniq([...own, ...(isOpen ? [] : [namespace])]).map((name) => (
           <a href={keysUrl(name)} aria-current={name === namespace ? "true" : undefined}>
             {name}
           </a>
@@ -121,7 +122,13 @@ export interface Resend {
 
 export function ResendForm({ user, action, label, values }: Resend & { user: User }): JSX.Element {
   return (
-    <PostForm class="actions" action={action} enctype="multipart/form-data" session={user} values={{ ...values }}>
+    <PostForm
+      class="actions resend"
+      action={action}
+      enctype="multipart/form-data"
+      session={user}
+      values={{ ...values }}
+    >
       <Button label={label} />
       <Button secondary href={keysUrl(values.namespace, values.viewed)} label="Cancel" />
     </PostForm>

@@ -37,6 +37,7 @@ fieldset { border: 0; margin: 0 0 1.25rem; padding: 0; min-width: 0; }
 }
 .notice > .icon, .steps .icon { color: var(--tone); margin-top: .25em; }
 .notice > div, .steps > li > div { min-width: 0; overflow-wrap: anywhere; }
+.resend { margin-block: 1rem; }
 .next { gap: .4rem 1.25rem; margin-top: .5rem; overflow-wrap: anywhere; }
 .next:has(.button) { gap: .75rem; }
 .notice > div > :last-child { margin-bottom: 0; }
