@@ -1,6 +1,9 @@
 import type { Context } from "hono";
 import type { Partitions, View } from "../auth/partitions.ts";
 import { docsVisitorOf } from "../docs/docs-visitor.ts";
+import { within } from "../domain/deadline.ts";
+import { RegistryError } from "../domain/errors.ts";
+import { SECOND } from "../domain/time.ts";
 import { originOf } from "../http/client-address.ts";
 import type { Call, Handler } from "../http/route.ts";
 import type { Partition } from "../ports/partition.ts";
@@ -26,12 +29,21 @@ function registryUrlOf(request: Request, baseUrl: string): string {
   return url.origin;
 }
 
+const WAIT_FOR_INDEX = 3 * SECOND;
+
+/** On Node a lookup waits until the index is built, which is slow for a large tree. A reader is told so instead. */
+async function requireLookups({ isReady, catalog }: Partition): Promise<void> {
+  if (isReady() || (await within(WAIT_FOR_INDEX, catalog().index.settings()))) return;
+  throw new RegistryError("not-ready", "The index is being built. Try again in a moment.", { retryAfter: 1 });
+}
+
 export function withPageRequest(
   partitions: Partitions,
   show: (request: PageRequest, context: Context, call: Call) => ReturnType<Handler>,
 ): Handler {
   return async (context, call) => {
     const { partition, principal } = call;
+    await requireLookups(partitions.public);
     const views = await partitions.viewsFor(principal);
     const registryUrl = registryUrlOf(context.req.raw, partition.catalog().baseUrl);
     const visitor = docsVisitorOf(context, call);

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { newSecret } from "../../registry/auth/tokens.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
-import { RegistryError } from "../../registry/domain/errors.ts";
 import { importedModule } from "../../testkit/trees.ts";
 import { createSite, textOf } from "../site/harness.ts";
 import { ACME_KEYS, type Client, createAuthorsRegistry, release, steadySigner, WIDGET } from "./harness.ts";
@@ -128,8 +127,11 @@ test("a page past the end says so, and a page that is not ready says that and co
     expect(textOf(html)).not.toMatch(/ 1\.0\.0 Follows|no package yet/);
   }
 
-  // As a Worker answers until its index is built.
-  site.sources.index = () => Promise.reject(new RegistryError("not-ready", "The index is being built."));
+  const catalog = site.sources.catalog();
+  Object.assign(site.sources, {
+    isReady: () => false,
+    catalog: () => ({ ...catalog, index: { settings: () => new Promise(() => undefined) } }),
+  });
   const waiting = await site.get("/namespaces/acme?page=1");
   expect([waiting.status, await waiting.text()]).toEqual([
     503,
