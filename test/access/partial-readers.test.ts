@@ -130,7 +130,7 @@ test.each([
   expect(await text("/")).toMatch(/^200 .* 2 providers 4 modules 5 versions 1 signing key .*Recent releases able/);
   expect(await text("/health")).toMatch(/1 package could not be checked\. 1 file .*team-a\/dns\/aws.*team-a\/broken/);
   expect(await text("/namespaces/big")).toMatch(/^200 .* 1 provider 1 module 1 signing key/);
-  expect(await text("/namespaces/empty")).toMatch(/^200 .*None yet/);
+  expect(await text("/namespaces/empty")).toMatch(/^200 .*has no package yet/);
   expect(await holder.reader("/modules")).toMatch(/^302 \/search\?kind=module/);
   expect(await holder.reader("/namespaces/secret")).toBe(
     (await holder.reader("/namespaces/absent")).replace("absent", "secret"),

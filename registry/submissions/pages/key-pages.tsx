@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Name } from "../../domain/address.ts";
+import type { NextStep } from "../../domain/next-step.ts";
 import type { Step } from "../../domain/steps.ts";
 import type { Page, Route } from "../../http/route.ts";
 import { formatScope } from "../../keys/key-scope.ts";
@@ -68,6 +69,9 @@ function Limits({
   shown,
 }: KeysView & { unknown?: FormFailure; shown?: FormFailure }): JSX.Element {
   const refusal = rights?.refusal?.message === shown?.message ? undefined : rights?.refusal;
+  const ownProviders = (rights?.providers ?? []).map(
+    (provider): NextStep => ({ to: "keys", namespace: scope.owner, provider }),
+  );
   return (
     <>
       {unknown && (
@@ -80,12 +84,7 @@ function Limits({
       {refusal && (
         <Notice tone="info">
           {shortened(refusal.message)}
-          <NextSteps steps={refusal.next} />
-          {lines(
-            rights?.providers.map((name) => (
-              <a href={keysUrl(scope.owner, name)}>Manage the keys of {`${scope.owner}/${name}`}</a>
-            )) ?? [],
-          )}
+          <NextSteps steps={[...refusal.next, ...ownProviders]} />
         </Notice>
       )}
     </>
@@ -113,10 +112,17 @@ export function keyPageRoutes(service: KeyService, { catalog }: Partition, route
     const asked = hasJustFailed ? undefined : await keyRights(service, user, scope, withKeys).catch(failureOf);
     const [rights, unknown] = asked && "code" in asked ? [undefined, asked] : [asked, undefined];
     const view = { user, scope, rights };
+    const mayAdd = offeredScopes(view, result.sent?.provider).length > 0;
+    const hasAdvice = !result.resend && result.steps?.some(({ outcome }) => outcome !== "passed");
     return authorPage(
       page,
       <>
         <Result {...result} user={user} />
+        {mayAdd && hasAdvice && (
+          <p>
+            <a href="#add">Add a key, or this one again</a>
+          </p>
+        )}
         <ScopePicker own={own} namespace={scope.owner} provider={scope.provider ?? ""} />
         <h2>Registered for {formatScope(scope)}</h2>
         <KeyList {...view} keys={keys} />
@@ -125,7 +131,7 @@ export function keyPageRoutes(service: KeyService, { catalog }: Partition, route
           unknown={unknown?.message === result.error?.message ? undefined : unknown}
           shown={result.error}
         />
-        {offeredScopes(view, result.sent?.provider).length > 0 && (
+        {mayAdd && (
           <>
             <h2 id="add">Add a key</h2>
             <p class="muted">A key is tried on your real releases before it is registered.</p>
