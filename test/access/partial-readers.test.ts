@@ -133,7 +133,7 @@ test.each([
   expect(await text("/namespaces/empty")).toMatch(/^200 .*has no package yet/);
   expect(await holder.reader("/modules")).toMatch(/^302 \/search\?kind=module/);
   expect(await holder.reader("/namespaces/secret")).toBe(
-    (await holder.reader("/namespaces/absent")).replace("absent", "secret"),
+    (await holder.reader("/namespaces/absent")).replaceAll("absent", "secret"),
   );
   // A closed registry takes submissions only from those who may read it all.
   expect((await holder.reader("/search?q=nothing")).includes('href="/submit"')).toBe(!isClosed);

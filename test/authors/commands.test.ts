@@ -33,7 +33,8 @@ describe("key", () => {
           (name) => `${name}: passed`,
         ),
         "releases: warning",
-        ...["next release", "listed versions", "stored"].map((name) => `${name}: passed`),
+        "next release: warning",
+        ...["listed versions", "stored"].map((name) => `${name}: passed`),
       ],
     );
     const stored = world.snapshot();

@@ -129,7 +129,7 @@ test("pages of results hold each match once, over a tree of several slices", asy
     seen.push(...(await site.found({ q: "thing", limit: "30", offset: `${offset}` })));
   expect(seen.toSorted()).toEqual(addresses.toSorted());
   expect(await site.text("/search?q=thing&page=23")).toMatch(/450 packages.*Page 23 of 23/);
-  expect(await site.text("/namespaces/big?page=99")).toMatch(/230 modules.*Page 6 of 6/);
+  expect(await site.text("/namespaces/big?page=99")).toMatch(/230 modules.*past the end There are 6 pages/);
 
   rmSync(join(site.data, "modules/b"), { recursive: true });
   await site.settle();

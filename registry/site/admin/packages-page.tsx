@@ -4,7 +4,6 @@ import type { PackageRow } from "../../admin/operations/packages.ts";
 import { labelOfState, PACKAGE_STATES } from "../../domain/package-states.ts";
 import { KindBadges } from "../../search/package-list.tsx";
 import { Button, Choice, Field } from "../../web/forms.tsx";
-import { NextSteps } from "../../web/next-steps.tsx";
 import { Empty, formatNumber, StateBadge, Table } from "../../web/parts.tsx";
 import { ActionLink, Actions, type AdminPage, adminPage, adminUrl, isAdmin, ManagedLink } from "./frame.tsx";
 
@@ -81,7 +80,6 @@ export const packagesPage: AdminPage = async (request) => {
       {packages.length === 0 && (cursor || !query.cursor) && (
         <Empty title={cursor ? "None so far" : "No package matches"}>
           <p>{cursor ? "There are more to look through." : "Change the filter, add a repository, or publish one."}</p>
-          {!cursor && <NextSteps steps={[{ to: "add" }]} />}
         </Empty>
       )}
       {cursor && (
