@@ -34,6 +34,9 @@ test("a tag that is not listed has a page that says why, and a version that neve
     /no version &quot;0.1.0&quot;.*install 4.0.0 latest 1.1.0 1.0.0 See/,
   );
 
+  await registry.ports.crawlStore.put([{ address: "acme/net/aws", memory: { backlog: ["5.0.0"] } }]);
+  expect(textOf((await reader.page(`${base}/5.0.0`)).html)).toContain("It is listed once a crawl has checked it.");
+
   const file = registry.file("acme/net/aws");
   file.versions[0].withdrawn = { reason: "It leaks." };
   await registry.put(registry.pathOf("acme/net/aws"), file);
