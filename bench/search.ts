@@ -5,7 +5,7 @@ import type { SearchAnswer } from "../registry/search/search-api.ts";
 import { jsonLines } from "../testkit/processes.ts";
 import { type Figure, medianRatio, rounded } from "./figures.ts";
 import { ROUNDS } from "./indexing.ts";
-import { ON_CLIENT_CORE, startServer, timed } from "./pinned.ts";
+import { ON_CLIENT_CORE, type PinnedServer, startServer, timed } from "./pinned.ts";
 import type { Bench } from "./serving.ts";
 import { type Sample, seededPicker, uniformPaths, writePaths } from "./workloads.ts";
 
@@ -44,13 +44,19 @@ async function percentile95(url: string, pathsFile: string): Promise<number> {
   return microseconds / 1000;
 }
 
-export async function measureSearch({ folder, data, state, samples }: Bench): Promise<Figure[]> {
-  const server = await startServer(data, state);
+/** Waits until the server's search index is built, and returns a way to ask it. */
+export async function searcherOf(server: PinnedServer): Promise<(query: string) => Promise<SearchAnswer>> {
   const search = async (query: string): Promise<SearchAnswer> =>
     (await fetch(`${server.url}${searchPath(query)}&limit=100`)).json();
+  while (!(await search("")).complete) await setTimeout(500);
+  await server.idle();
+  return search;
+}
+
+export async function measureSearch({ folder, data, state, samples }: Bench): Promise<Figure[]> {
+  const server = await startServer(data, state);
   try {
-    while (!(await search("")).complete) await setTimeout(500);
-    await server.idle();
+    const search = await searcherOf(server);
     const typed = writePaths(folder, "search", typedPaths(samples));
     const uniform = writePaths(folder, "uniform", uniformPaths(samples));
     const rounds: [search: number, protocol: number][] = [];

@@ -62,7 +62,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
     publishing: publishRoutes(adapters.uploads, partitions, (address) =>
       parts.mirror().wouldHide(partitions.public, address),
     ),
-    search: searchRoutes(partitions, (principal, query) => mirrorSearch.find(principal, query)),
+    search: searchRoutes(partitions, (principal) => mirrorSearch.sourceFor(principal)),
     site: [...siteRoutes(guard, linkShapesOf(parts.sources)), ...adminPageRoutes(services)],
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],

@@ -10,12 +10,16 @@ export interface PackageSummary {
   /** The newest version that installs, if any does. */
   version?: string;
   trust?: ServedStanding["kind"];
-  /** Why the newest version is deprecated. */
+  /** The version whose docs name its resources or submodules, if that is not the newest. */
+  docsVersion?: string;
+  /** Why it, or its newest version, is deprecated. */
   deprecated?: string;
   /** How many versions install. */
   versions: number;
   /** The version that was listed last, where the tree has dates. */
   lastRelease?: { version: string; time: string };
+  /** Its first versions, which its forks have too. */
+  lineage?: string;
   /** How prominent it is, whatever the query. */
   weight: number;
   /** Its weight if it were alone in its namespace. */

@@ -1,4 +1,4 @@
-import { flatMapAsync, mapAsync } from "es-toolkit";
+import { flatMapAsync, mapAsync, once } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { permits } from "../auth/permissions.ts";
 import type { Privacy } from "../auth/privacy.ts";
@@ -7,13 +7,16 @@ import type { Principal } from "../domain/access/grants.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
-import { wordsOf } from "../domain/package-summary.ts";
+import { countWords, type IndexedWords, indexedWords, matchesTerm } from "../domain/search-words.ts";
 import { SECOND } from "../domain/time.ts";
 import { addressAt } from "../domain/tree-paths.ts";
 import { latestOf } from "../domain/version.ts";
 import { listAll, type TreeEntry } from "../ports/tree.ts";
-import { scoreOf, termsOf, weightOf, withoutClientNames } from "../search/ranking.ts";
-import { passes, type SearchHit, type SearchQuery, type SearchResult } from "../search/search-packages.ts";
+import { answerOf, scoreOf } from "../search/ranking.ts";
+import type { Reading } from "../search/read-query.ts";
+import { passes, type SearchHit } from "../search/search-packages.ts";
+import type { Source } from "../search/source.ts";
+import { weightOf } from "../search/weight.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
 import type { Mirror } from "./mirror.ts";
 import { isDeclaredPublic } from "./rules.ts";
@@ -30,11 +33,18 @@ const MOST_READS = 200;
 
 interface TreeFile {
   address: Address;
+  words: IndexedWords;
   /** Changes with its file, and for a provider with its namespace's keys. */
   stamp: string;
 }
 
 type Facts = StoredPackage & { neededToken: boolean };
+
+interface Reader {
+  /** The readable packages among those whose words pass the test. */
+  read(test: (words: IndexedWords) => boolean): Promise<SearchHit[]>;
+  isComplete(): boolean;
+}
 
 /** One for each server, or each of a Worker's isolates. */
 export class MirrorSearch {
@@ -49,14 +59,39 @@ export class MirrorSearch {
     private readonly privacy: Privacy,
   ) {}
 
-  /** The stored packages that the caller may read and that have a version to install, the best matches first. */
-  async find(
-    principal: Principal | undefined,
-    { text, limit, offset, ...filters }: SearchQuery,
-  ): Promise<SearchResult> {
-    const typed = termsOf(text);
-    const terms = withoutClientNames(typed);
-    if (terms.length === 0 && text.trim() !== "") return { hits: [], total: 0, complete: true };
+  /** The stored packages that the caller may read and that have a version to install. */
+  sourceFor(principal: Principal | undefined): Source {
+    const reader = once(() => this.#readerFor(principal));
+    return {
+      async find({ reading, unknown = [], needs, limit, offset, ...filters }) {
+        const terms = reading.terms.filter(({ word }) => !unknown.includes(word));
+        const least = needs === "any" ? 1 : terms.length - (needs ? 1 : 0);
+        const { read, isComplete } = await reader();
+        const found = await read(
+          (words) => terms.filter(({ spellings }) => matchesTerm(words, spellings)).length >= least,
+        );
+        const ranked = found.filter((hit) => passes(hit, filters)).map((hit) => rank(hit, reading));
+        ranked.sort((a, b) => b.score - a.score);
+        const best = ranked[0] && { score: ranked[0].score, isPublic: false };
+        const hits = ranked.slice(offset, offset + limit).map(({ hit }) => hit);
+        return { hits, total: ranked.length, complete: isComplete(), best };
+      },
+      async has(terms) {
+        const found = await (await reader()).read((words) => terms.some((term) => matchesTerm(words, term)));
+        return terms.map((term) => found.some((hit) => matchesTerm(indexedWords(hit), term)));
+      },
+      async words(initials) {
+        const all = ({ name, other }: IndexedWords): string[] => [...name, ...other];
+        const found = await (await reader()).read((words) => countWords([all(words)], initials).length > 0);
+        return countWords(
+          found.map((hit) => all(indexedWords(hit))),
+          initials,
+        );
+      },
+    };
+  }
+
+  async #readerFor(principal: Principal | undefined): Promise<Reader> {
     const mirror = this.openMirror();
     await mirror.recordTokens();
     const isClosed = await this.privacy.isClosed();
@@ -72,24 +107,21 @@ export class MirrorSearch {
       const needsPermission =
         isPrivate || (facts.neededToken && !isDeclaredPublic(upstream.policy, upstream.host, address));
       const hit = (mayRead || !needsPermission) && summaryOf(upstream, address, facts);
-      return hit && passes(hit, filters) ? [{ ...hit, private: needsPermission || undefined }] : [];
+      return hit ? [{ ...hit, private: needsPermission || undefined }] : [];
     };
 
-    const found: SearchHit[] = [];
-    for (const upstream of await mirror.upstreams()) {
-      const matching = (await this.#filesOf(upstream)).filter(({ address }) => {
-        const words = wordsOf(`${formatAddress(address)} ${address.kind}`);
-        return terms.every((term) => words.some((word) => word.startsWith(term)));
-      });
-      const hits = await mapAsync(matching, (file) => hitOf(upstream, file), { concurrency: AT_ONCE });
-      found.push(...hits.flat());
-    }
-    const hits = found
-      .map((hit) => ({ hit, score: scoreOf(hit, typed) }))
-      .sort((a, b) => b.score - a.score)
-      .slice(offset, offset + limit)
-      .map(({ hit }) => ({ ...hit, address: `${hit.upstream}/${hit.address}` }));
-    return { hits, total: found.length, complete: reads <= MOST_READS };
+    const upstreams = await mirror.upstreams();
+    return {
+      read: async (test) => {
+        const found: SearchHit[] = [];
+        for (const upstream of upstreams) {
+          const matching = (await this.#filesOf(upstream)).filter(({ words }) => test(words));
+          found.push(...(await mapAsync(matching, (file) => hitOf(upstream, file), { concurrency: AT_ONCE })).flat());
+        }
+        return found;
+      },
+      isComplete: () => reads <= MOST_READS,
+    };
   }
 
   async #filesOf({ host, store, ports }: Upstream): Promise<TreeFile[]> {
@@ -101,11 +133,27 @@ export class MirrorSearch {
     const files = (await under("providers/", "modules/")).flatMap(({ path, stamp }) => {
       const address = addressAt(path);
       const keys = address?.kind === "provider" ? (trust.get(address.namespace) ?? []) : [];
-      return address ? { address, stamp: [stamp, ...keys.map((key) => key.stamp)].join() } : [];
+      return address
+        ? {
+            address,
+            words: indexedWords({ address: formatAddress(address) }),
+            stamp: [stamp, ...keys.map((key) => key.stamp)].join(),
+          }
+        : [];
     });
     this.#files.set(host, { files, at });
     return files;
   }
+}
+
+function rank(hit: SearchHit, reading: Reading): { hit: SearchHit; score: number } {
+  const answer = answerOf(hit, reading);
+  const missing = answer.hasPrefix ? [] : reading.terms.filter((_, at) => !answer.worth[at]).map(({ word }) => word);
+  const isAddress = reading.address !== undefined && formatAddress(reading.address) === hit.address;
+  return {
+    hit: { ...hit, address: `${hit.upstream}/${hit.address}`, missing: missing.length > 0 ? missing : undefined },
+    score: isAddress ? Number.MAX_VALUE : scoreOf(answer, reading, { weight: hit.weight, missing }),
+  };
 }
 
 /** An invalid file has nothing to install. */
@@ -125,8 +173,22 @@ function summaryOf(upstream: Upstream, address: Address, stored: StoredPackage):
   const latest = latestOf(listed);
   if (!latest) return undefined;
   const { version, trust, deprecated } = latest;
-  const facts = { kind: address.kind, versions: listed.length, trust };
-  const weight = weightOf({ ...facts, namespaceSize: 1, isAliased: false, hasWarning: deprecated !== undefined });
-  const { host } = upstream;
-  return { address: formatAddress(address), upstream: host, ...facts, version, deprecated, weight, ownWeight: weight };
+  const facts = { address: formatAddress(address), kind: address.kind, trust };
+  const versions = listed.map((entry) => entry.version);
+  const weight = weightOf({
+    ...facts,
+    versions,
+    namespaceSize: 1,
+    isAliased: false,
+    hasWarning: deprecated !== undefined,
+  });
+  return {
+    ...facts,
+    upstream: upstream.host,
+    versions: versions.length,
+    version,
+    deprecated,
+    weight,
+    ownWeight: weight,
+  };
 }

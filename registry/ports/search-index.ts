@@ -1,12 +1,13 @@
 import type { PackageSummary, SearchFilters } from "../domain/package-summary.ts";
+import type { Term } from "../domain/search-words.ts";
 
 export interface SearchEntry {
   path: string;
   /** A digest of everything that the entry was derived from. */
   stamp: string;
   summary: PackageSummary;
-  /** One line for each resource: its docs page, a tab, and its name. */
-  resources: string;
+  /** One line for each resource or submodule: its page, a tab, and its name. */
+  parts: string;
   /** When the docs of its newest version should be fetched, unless they are stored. */
   docsDueAt?: number;
 }
@@ -19,11 +20,31 @@ export interface SearchProgress {
   cursor?: string;
   /** Whether a pass has ever been finished. */
   complete: boolean;
+  /** Of the stored census. */
+  census?: { digest: string; packages: number };
+  /** How many entries have changed since that was taken. */
+  changes?: number;
+}
+
+export type CensusRow = Pick<PackageSummary, "address" | "versions" | "lineage">;
+
+/** Figures over all packages, with the largest first. */
+export interface StoredCensus {
+  /** How many packages have a word in their name or system. */
+  words: [string, number][];
+  /** How many modules are for a system. */
+  systems: [string, number][];
+  /** How many namespaces have a `NAME`, or a `NAME/SYSTEM`. */
+  names: [string, number][];
+  /** How much a package has been forked, and all of a namespace's packages. */
+  copied: [string, number][];
+  namespaces: [string, number][];
 }
 
 export interface SearchMatch extends SearchFilters {
-  /** Each must start some word of a package. */
-  terms: readonly string[];
+  terms: readonly Term[];
+  /** How many of them a package must match, if not all. */
+  needs?: "all-but-one" | "any";
   /** One of them must also be a whole word of its name. */
   inName?: boolean;
   /** Addresses to leave out. */
@@ -35,12 +56,17 @@ export interface SearchIndex {
   find(match: SearchMatch, limit: number, offset?: number): Promise<PackageSummary[]>;
   count(match: SearchMatch): Promise<number>;
   summaries(paths: readonly string[]): Promise<Map<string, PackageSummary>>;
-  /** By address, for those that have any. */
-  resources(addresses: readonly string[]): Promise<Map<string, string>>;
+  /** By address, for the highest ranked of those that have any. */
+  parts(addresses: readonly string[], limit: number): Promise<Map<string, string>>;
+  /** The indexed words that start with any of these letters, and how many packages have each. */
+  words(initials: readonly string[], within?: SearchFilters["within"]): Promise<[string, number][]>;
   recentlyReleased(limit: number, within?: SearchFilters["within"]): Promise<PackageSummary[]>;
   needingDocs(now: number, limit: number): Promise<PackageSummary[]>;
 
   progress(): Promise<SearchProgress>;
+  census(): Promise<StoredCensus | undefined>;
+  /** The next packages, in the order of their addresses. */
+  censusRows(after: string, limit: number): Promise<CensusRow[]>;
   /** The stamps of the paths after `after`, up to and including `last`. */
   stampsBetween(after: string, last: string, limit: number): Promise<Map<string, string>>;
   /** All or nothing. */
@@ -48,5 +74,6 @@ export interface SearchIndex {
     put?: readonly SearchEntry[];
     remove?: readonly string[];
     progress?: SearchProgress;
+    census?: StoredCensus;
   }): Promise<void>;
 }

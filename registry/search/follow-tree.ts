@@ -3,14 +3,17 @@ import { HOUR, SECOND } from "../domain/time.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
 import type { Partition } from "../ports/partition.ts";
-import type { SearchEntry } from "../ports/search-index.ts";
+import type { SearchEntry, SearchProgress } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
-import { LARGE_NAMESPACE } from "./ranking.ts";
+import { takeCensus } from "./census.ts";
 import { entryOf, type PackageInTree, stampPackages } from "./search-entries.ts";
+import { LARGE_NAMESPACE } from "./weight.ts";
 
 /** Files compared, and entries rewritten, in one step. */
 const SLICE = 200;
 const REWRITES = 70;
+/** The share of the entries that must have changed before the census is taken again. */
+const CENSUS_AFTER = 0.01;
 /** Providers come first: they are fewer, and what most searches are for. */
 const ROOTS = ["providers/", "modules/"] as const;
 
@@ -47,6 +50,13 @@ async function revisionOf(partition: Partition, index: TreeIndex): Promise<strin
   return [await index.generation(), policy, sweep?.startedAt, docs, Math.floor(clock.now() / HOUR)].join();
 }
 
+async function finishWithCensus(partition: Partition, progress: SearchProgress): Promise<void> {
+  const search = await partition.search();
+  const { census, packages } = await takeCensus(search);
+  const digest = partition.ports.hasher.sha256(JSON.stringify(census));
+  await search.update({ census, progress: { ...progress, complete: true, changes: 0, census: { digest, packages } } });
+}
+
 /**
  * One small step towards a search index that matches the tree. Its place is stored with the index, so any process
  * can take the next. `finished` ends a pass over the tree, and `idle` means that none is needed.
@@ -76,7 +86,12 @@ export async function followTree(partition: Partition): Promise<"idle" | "workin
     else if (known.has(found.path)) remove.push(found.path);
   }
   const next = isSliceDone ? (last ?? ROOTS[ROOTS.indexOf(root) + 1]) : cursor;
-  await search.update({ put, remove, progress: { revision, cursor: next, complete: progress.complete || !next } });
+  const changes = (progress.changes ?? 0) + put.length + remove.length;
+  const reached = { ...progress, revision, cursor: next, changes };
+  const isCensusDue = !next && (!progress.census || changes > CENSUS_AFTER * progress.census.packages);
+  // The pass ends with the census, so that another process takes it if this one stops first.
+  await search.update({ put, remove, progress: isCensusDue ? { ...reached, cursor } : reached });
+  if (isCensusDue) await finishWithCensus(partition, reached);
   return next ? "working" : "finished";
 }
 

@@ -1,8 +1,11 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { DeprecatedBadge, TrustBadge } from "../status/trust-badge.tsx";
+import { hasAuthorKey } from "../domain/package-summary.ts";
+import { DeprecatedBadge } from "../status/trust-badge.tsx";
 import { Icon } from "../web/icons.tsx";
 import { packageUrl } from "../web/links.ts";
+import { PART_LABELS } from "../web/part-labels.ts";
 import { counted, Stars, Time } from "../web/parts.tsx";
+import { categoryOf, partUrl } from "./parts.ts";
 import type { SearchHit } from "./search-packages.ts";
 
 export function PackageLink({ address, version = "" }: { address: string; version?: string }): JSX.Element {
@@ -30,30 +33,43 @@ export function KindBadges({ kind, isPrivate }: { kind: SearchHit["kind"]; isPri
   );
 }
 
+/** Green only once the registry has verified the signature itself. Until then, clients do. */
+function SignatureBadge({ hit }: { hit: SearchHit }): JSX.Element {
+  if (!hasAuthorKey(hit)) return <span class="badge">No author's key</span>;
+  const [tone, label] =
+    hit.trust === "signed" ? (["passed", "Signed by its author"] as const) : (["info", "Has an author's key"] as const);
+  return (
+    <span class={`badge ${tone}`}>
+      <Icon name={tone} />
+      {label}
+    </span>
+  );
+}
+
 export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
   return (
     <ul class="packages">
       {hits.map((hit) => (
         <li>
           <div class="title">
-            {hit.upstream ? <span class="name">{hit.address}</span> : <PackageLink address={hit.address} />}
+            <PackageLink address={hit.address} />
             <KindBadges kind={hit.kind} isPrivate={hit.private} />
             {hit.upstream && <span class="badge">mirrored</span>}
-            {hit.trust === "signed" && <TrustBadge verdict={{ state: "listed", trust: hit.trust }} />}
+            {hit.kind === "provider" && hit.version && <SignatureBadge hit={hit} />}
             {hit.deprecated && <DeprecatedBadge />}
           </div>
           {hit.description && <p>{hit.description}</p>}
           {hit.deprecated && <p class="hint">{hit.deprecated}</p>}
-          {hit.resources && hit.resources.length > 0 && (
+          {hit.parts && hit.parts.length > 0 && (
             <p class="meta">
-              {hit.resources.map(({ name, page }) => (
-                <a href={packageUrl(hit.address, "latest/docs", page)}>
-                  {page.startsWith("data-") && "data."}
-                  {name}
-                </a>
+              {hit.parts.map((part) => (
+                <span>
+                  <a href={partUrl(hit, part)}>{part.name}</a> {PART_LABELS[categoryOf(part)]}
+                </span>
               ))}
             </p>
           )}
+          {hit.missing && <p class="hint">Does not match: {hit.missing.join(", ")}</p>}
           <p class="meta">
             {hit.version && <span>v{hit.version}</span>}
             <span>

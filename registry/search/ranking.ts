@@ -1,109 +1,128 @@
-import { hasAuthorKey, type PackageSummary, wordsOf } from "../domain/package-summary.ts";
+import { sum } from "es-toolkit";
+import { type PackageSummary, wordsOf } from "../domain/package-summary.ts";
+import { addressWords, type Labels, type Token, tokensOf } from "../domain/search-words.ts";
+import type { QueryTerm, RankedSpelling, Reading } from "./read-query.ts";
+import { CLIENT_NAMES, FILLER, singularOf } from "./vocabulary.ts";
 
-const MAX_QUERY_LENGTH = 200;
-const MAX_TERMS = 8;
-/** Beyond this many packages, a namespace is no more prominent. */
-export const LARGE_NAMESPACE = 64;
-/** More versions than this say only that releasing is automated. */
-const LONG_HISTORY = 400;
-
-/** The outermost group and the repository's name, without the groups between them or the page on any code host. */
-const REPOSITORY_PAGE =
-  /^([^/]+)\/(?:(?!latest\/|v?\d+\.\d)[^/\s]+\/)*?((?:terraform|opentofu)-[^/]+)(?:\/(?:-|src|tree|blob|releases|tags|issues|pulls?|commits?)(?:\/.*)?)?$/;
-
-/** People paste source addresses, page URLs and repository names. This leaves the part that names the package. */
-export function bareQuery(query: string): string {
-  return query
-    .slice(0, MAX_QUERY_LENGTH)
-    .trim()
-    .toLowerCase()
-    .replace(/^(?:resource|data|ephemeral)\s+"([\w-]+)".*/s, "$1")
-    .replace(/^(source\s*=\s*)?"(.*)"$/, "$2")
-    .replace(
-      /^(?:git::)?(?:[a-z]+:\/\/)?(?:git@)?[\w-]+(?:\.[\w-]+)+(?::\d+\/|[:/])(?:(?:providers?|modules?)\/)?([^?#\s]+)\S*$/,
-      "$1",
-    )
-    .replace(/^([^\s/]+\/\S+?)(\.git)?(\/\/\S*|\/)?$/, "$1")
-    .replace(REPOSITORY_PAGE, "$1/$2")
-    .replace(/(^|\/)(terraform|opentofu)-provider-(?=[^/]+$)/, "$1")
-    .replace(/\/terraform-([a-z0-9]+)-([^/]+)$/, "/$2/$1")
-    .replace(/\/(latest|v?\d+\.\d+\.\d+[\w.+-]*)(\/.*)?$/, "");
-}
-
-/** Without the clients' names, unless nothing else is left. They are true of every package, but few spell them out. */
-export function withoutClientNames(words: string[]): string[] {
-  const rest = words.filter((word) => !/^(terraform|opentofu|tofu)$/.test(word));
-  return rest.some((word) => wordsOf(word).length > 0) ? rest : words;
-}
-
-/** As a word of its own a client's name is dropped. As part of a longer name, it still counts towards the score. */
-export function termsOf(query: string): string[] {
-  const typed = withoutClientNames(bareQuery(query).split(/\s+/));
-  return [...new Set(wordsOf(typed.join(" ")))].slice(0, MAX_TERMS);
-}
-
-export interface Signals extends Pick<PackageSummary, "kind" | "versions" | "stars" | "trust"> {
-  namespaceSize: number;
-  /** Whether the operator's aliases point at it, or give its namespace an owner. */
-  isAliased: boolean;
-  /** Its file carries a warning, as deprecated and moved packages' do. */
-  hasWarning: boolean;
-}
-
-/** Forks share a history of versions, so it takes the other signals to tell the original. */
-export function weightOf(signals: Signals): number {
-  if (signals.versions === 0) return 0;
-  const weight =
-    4 +
-    Math.log2(1 + Math.min(signals.versions, LONG_HISTORY)) +
-    0.6 * Math.log2(Math.min(signals.namespaceSize, LARGE_NAMESPACE)) +
-    0.8 * Math.log2(1 + (signals.stars ?? 0)) +
-    (signals.kind === "provider" ? 1.5 : 0) +
-    (hasAuthorKey(signals) ? 1.5 : 0) +
-    (signals.isAliased ? 2.5 : 0) -
-    (signals.hasWarning ? 3 : 0);
-  return Math.round(weight * 100) / 100;
-}
+/** What a term is worth, by where it matches. */
+const WORTH = { name: 4, system: 3.6, namespace: 3.2, part: 3, description: 2, elsewhere: 0.5, nowhere: -1 };
+/** What it is worth that the query has all of a name. */
+const WHOLE_NAME = 6;
+const WANTED_KIND = 5;
+const PROVIDER_OF_TYPE = 12;
+const PER_WEIGHT = 0.7;
 
 /** 1 for a whole word, less for the start of one. */
-function closeness(term: string, word: string): number {
-  return word.startsWith(term) ? (word === term ? 1 : 0.5 + (0.3 * term.length) / word.length) : 0;
+function closeness(word: string, form: RankedSpelling["form"], text: string): number {
+  if (text === word) return 1;
+  if (!text.startsWith(word)) return 0;
+  if (singularOf(text) === word) return 0.9;
+  return form === "start" ? 0.35 + (0.4 * word.length) / text.length : 0;
 }
 
-const bestFit = (term: string, words: string[]): number =>
-  words.reduce((best, w) => Math.max(best, closeness(term, w)), 0);
+/** How some words answer the terms. */
+export interface Fit {
+  /** From 0 to 1, for each term. */
+  terms: number[];
+  /** How much of the words the query has, from 0 to 1. */
+  covered: number;
+}
 
-/** How well a package that matches the terms answers them. */
-export function scoreOf(summary: Pick<PackageSummary, "address" | "weight">, terms: readonly string[]): number {
-  const [namespace = [], name = [], system = []] = summary.address.split("/").map(wordsOf);
-  const byTerm = terms.map((term) =>
-    Math.max(4 * bestFit(term, name), 3 * bestFit(term, system), 3 * bestFit(term, namespace), 1),
+export function fitOf(words: string[], { terms, spare }: Reading, labels?: Labels): Fit {
+  const tokens = tokensOf(words);
+  const covered = words.map((word): number => (spare.includes(word) ? 1 : 0));
+  function cover(from: number, to: number, fit: number): void {
+    for (let at = from; at < to; at++) covered[at] = Math.max(covered[at] ?? 0, fit);
+  }
+  function spellingFit({ words: wanted, form, quality }: RankedSpelling): number {
+    if (form === "prefix") return 0;
+    if (form !== "start" && form !== "whole") {
+      if (!labels?.[form].includes(wanted.join(""))) return 0;
+      cover(0, words.length, quality);
+      return quality;
+    }
+    const found: [Token, number][] = [];
+    for (const word of wanted) {
+      let best: [Token, number] | undefined;
+      for (const token of tokens) {
+        const fit = closeness(word, form, token.text);
+        if (fit > (best?.[1] ?? 0)) best = [token, fit];
+      }
+      if (!best) return 0;
+      found.push(best);
+    }
+    for (const [{ from, to }, fit] of found) cover(from, to, fit * quality);
+    return quality * Math.min(...found.map(([, fit]) => fit));
+  }
+  const byTerm = terms.map(({ spellings }) => Math.max(0, ...spellings.map(spellingFit)));
+  const counted = covered.filter((fit, at) => fit > 0 || !isIdle(words[at] ?? ""));
+  return { terms: byTerm, covered: byTerm.some(Boolean) ? sum(counted) / Math.max(1, counted.length) : 0 };
+}
+
+const isIdle = (word: string): boolean => FILLER.has(word) || CLIENT_NAMES.has(word);
+
+/** How a package's address and description answer a query. */
+export interface Answer {
+  summary: PackageSummary;
+  /** What each term is worth, or 0 where it does not match. */
+  worth: number[];
+  /** Whether the address has each term. */
+  inAddress: boolean[];
+  covered: number;
+  /** Whether it is the provider that the query's resource type starts with. */
+  hasPrefix: boolean;
+}
+
+export function answerOf(summary: PackageSummary, reading: Reading): Answer {
+  const { namespace, name, system, labels } = addressWords(summary.address);
+  const fits = {
+    name: fitOf(name, reading, labels),
+    system: fitOf(system, reading),
+    namespace: fitOf(namespace, reading),
+    description: fitOf(wordsOf(summary.description ?? ""), reading),
+  };
+  const worthIn = (place: keyof typeof fits, at: number): number => WORTH[place] * (fits[place].terms[at] ?? 0);
+  const byAddress = reading.terms.map((_, at) =>
+    Math.max(worthIn("name", at), worthIn("system", at), worthIn("namespace", at)),
   );
-  const covered = name.map((word) => Math.max(0, ...terms.map((term) => closeness(term, word))));
-  const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+  const isPrefix = ({ spellings }: QueryTerm): boolean =>
+    spellings.some(({ form, words }) => form === "prefix" && labels.prefix.includes(words.join("")));
   // One word is more often a package's name than a namespace's.
-  const isNamespace = terms.length > 1 && terms.join() === namespace.join();
-  return sum(byTerm) + 6 * (isNamespace ? 1 : sum(covered) / Math.max(1, name.length)) + 0.7 * summary.weight;
+  const isNamespace = namespace.length > 1 && fits.namespace.covered === 1 && fits.namespace.terms.every(Boolean);
+  const asVendor =
+    summary.kind === "provider" && fits.namespace.terms.every(Boolean) ? 0.5 * fits.namespace.covered : 0;
+  return {
+    summary,
+    worth: byAddress.map((worth, at) => Math.max(worth, worthIn("description", at))),
+    inAddress: byAddress.map((worth) => worth > 0),
+    covered: isNamespace ? 1 : Math.max(fits.name.covered, asVendor),
+    hasPrefix: reading.terms.some(isPrefix),
+  };
 }
 
-export interface ResourceHit {
-  name: string;
-  /** Its docs page, as `category/slug`. */
-  page: string;
+export interface Standing {
+  weight: number;
+  /** The resource or submodule that fits best. */
+  part?: Fit;
+  /** The words of the query that it lacks. */
+  missing: readonly string[];
 }
 
-/** The terms that the address does not account for. */
-export function termsBeyond(address: string, terms: readonly string[]): string[] {
-  const words = wordsOf(`${address} provider`);
-  return terms.filter((term) => bestFit(term, words) === 0);
-}
-
-/** The shortest resource names that hold every term. */
-export function matchingResources(lines: string, terms: readonly string[], limit: number): ResourceHit[] {
-  return lines
-    .split("\n")
-    .filter((line) => terms.every((term) => line.includes(term)))
-    .map((line) => ({ page: line.slice(0, line.indexOf("\t")), name: line.slice(line.indexOf("\t") + 1) }))
-    .sort((a, b) => a.name.length - b.name.length)
-    .slice(0, limit);
+export function scoreOf(answer: Answer, reading: Reading, { weight, part, missing }: Standing): number {
+  const { summary, inAddress, hasPrefix } = answer;
+  const byTerm = reading.terms.map(({ word }, at) => {
+    const worth = Math.max(answer.worth[at] ?? 0, WORTH.part * (part?.terms[at] ?? 0));
+    return worth || (missing.includes(word) ? WORTH.nowhere : WORTH.elsewhere);
+  });
+  // Next to other words, a provider's name is more often a module's system: `aws vpc` does not ask for `aws`.
+  const isProvider = summary.kind === "provider" && reading.kind !== "provider";
+  const share = isProvider && !inAddress.every(Boolean) ? 0.2 : 1;
+  const covered = Math.max(share * answer.covered, (isProvider ? 0.2 : 0.8) * (part?.covered ?? 0));
+  return (
+    sum(byTerm) +
+    WHOLE_NAME * covered +
+    (summary.kind === reading.kind ? WANTED_KIND : 0) +
+    (hasPrefix && reading.kind !== "module" ? PROVIDER_OF_TYPE + 2 * reading.terms.length : 0) +
+    PER_WEIGHT * weight
+  );
 }

@@ -1,12 +1,15 @@
 import type { Context } from "hono";
 import * as z from "zod";
 import { quoted, RegistryError } from "../domain/errors.ts";
+import { hasAuthorKey } from "../domain/package-summary.ts";
 import type { Operation } from "../http/route.ts";
 import { versionStatusSchema } from "../status/status-schema.ts";
 import { packageUrl } from "../web/links.ts";
 import { clamped, type Query } from "../web/pager.tsx";
 import type { PageRequest } from "./page-request.ts";
-import { type Search, type SearchQuery, searchViews } from "./search-packages.ts";
+import { categoryOf, partUrl } from "./parts.ts";
+import { type SearchQuery, searchViews } from "./search-views.ts";
+import type { Source } from "./source.ts";
 
 export const MAX_OFFSET = 100_000;
 
@@ -17,7 +20,7 @@ const kind = z.enum(["provider", "module"], {
 const result = z.object({
   address: z.string(),
   kind,
-  url: z.string().describe("The path of its page, or for an upstream's package of a search for it."),
+  url: z.string().describe("The path of its page."),
   upstream: z
     .string()
     .optional()
@@ -26,19 +29,33 @@ const result = z.object({
   version: z.string().optional().describe("The latest version that installs."),
   versions: z.number().describe("How many versions install."),
   trust: versionStatusSchema.shape.trust,
-  deprecated: z.string().optional().describe("Why its latest version is deprecated."),
+  signed: z.boolean().optional().describe("Whether a provider's latest version is served with its author's key."),
+  deprecated: z.string().optional().describe("Why it, or its latest version, is deprecated."),
   stars: z.number().optional(),
   private: z.boolean().optional(),
   resources: z
+    .array(
+      z.object({
+        name: z.string(),
+        url: z.string(),
+        category: z.string().describe("Such as `resources` or `data-sources`."),
+      }),
+    )
+    .optional()
+    .describe("Those that match the query."),
+  submodules: z
     .array(z.object({ name: z.string(), url: z.string() }))
     .optional()
     .describe("Those that match the query."),
+  missing: z.array(z.string()).optional().describe("The words of the query that it lacks."),
 });
 
 export const searchAnswerSchema = z.object({
   results: z.array(result),
   total: z.number(),
   complete: z.boolean().describe("False while the search index is being built for the first time."),
+  corrected: z.string().optional().describe("What was searched for, in place of `q`."),
+  partial: z.literal(true).optional().describe("No package has every word, and these have some."),
 });
 
 export type SearchAnswer = z.infer<typeof searchAnswerSchema>;
@@ -47,22 +64,23 @@ export type SearchAnswer = z.infer<typeof searchAnswerSchema>;
 const tidy = (text?: string): string | undefined => text?.trim().toLowerCase().slice(0, 101) || undefined;
 const wholeNumber = (least: number, most: number, usual: number): z.ZodType<number> =>
   z.preprocess((text?: string) => clamped(text, least, most), z.int().min(least).max(most).default(usual));
+const flag = (description: string): z.ZodType<boolean | undefined> =>
+  z.preprocess((text?: string) => /^(true|1)$/.test(tidy(text) ?? ""), z.boolean().optional()).describe(description);
 
 const querySchema = z.object({
   q: z.string().optional().describe("Any text. Without it, everything is listed."),
   kind: z.preprocess(tidy, kind.optional()),
   namespace: z.preprocess(tidy, z.string().optional()),
   system: z.preprocess(tidy, z.string().optional()),
-  signed: z
-    .preprocess((text?: string) => /^(true|1)$/.test(tidy(text) ?? ""), z.boolean().optional())
-    .describe("Only providers whose latest version is served with an author's key."),
+  signed: flag("Only providers whose latest version is served with an author's key."),
+  exact: flag("Leave typos as they are."),
   limit: wholeNumber(1, 100, 20),
   offset: wholeNumber(0, MAX_OFFSET, 0),
 });
 
 export const SEARCH_OPERATION: Operation = {
   id: "search",
-  summary: "Search addresses, descriptions and resource names",
+  summary: "Search addresses, descriptions, resources and submodules",
   query: querySchema,
   answers: { 200: ["The best matches first.", searchAnswerSchema] },
 };
@@ -74,14 +92,17 @@ export function searchQueryOf(query: Query): SearchQuery {
   return { text, ...rest };
 }
 
-export async function searchApi({ views, query }: PageRequest, mirrored: Search, context: Context): Promise<Response> {
-  const { hits, total, complete } = await searchViews(views, searchQueryOf(query), mirrored);
-  const results = hits.map((hit) => ({
-    ...hit,
-    url: hit.upstream ? `/search?${new URLSearchParams({ q: hit.address })}` : packageUrl(hit.address),
-    resources: hit.resources?.map(({ name, page }) => ({ name, url: packageUrl(hit.address, "latest/docs", page) })),
-  }));
+export async function searchApi({ views, query }: PageRequest, mirrored: Source, context: Context): Promise<Response> {
+  const { hits, ...rest } = await searchViews(views, searchQueryOf(query), mirrored);
+  const results = hits.map((hit) => {
+    const parts = hit.parts?.map((part) => ({ name: part.name, url: partUrl(hit, part), category: categoryOf(part) }));
+    const ofKind =
+      hit.kind === "module"
+        ? { submodules: parts }
+        : { resources: parts, signed: hit.version ? hasAuthorKey(hit) : undefined };
+    return { ...hit, url: packageUrl(hit.address), ...ofKind };
+  });
   const headers = { "cache-control": "private, no-cache", "x-content-type-options": "nosniff" };
   // Parsing drops the fields that the schema does not declare.
-  return context.json(searchAnswerSchema.parse({ results, total, complete }), 200, headers);
+  return context.json(searchAnswerSchema.parse({ results, ...rest }), 200, headers);
 }

@@ -1,3 +1,4 @@
+import type { DocsManifest } from "../docs/model.ts";
 import { wholeManifest } from "../docs/stored-docs.ts";
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
 import { ownerOf } from "../domain/aliases.ts";
@@ -70,32 +71,40 @@ export async function stampPackages(partition: Partition, packages: PackageInTre
   });
 }
 
+/** One line for each resource, data source, function or submodule. */
+function partLines({ pages, folders }: Pick<DocsManifest, "pages" | "folders">): string[] {
+  const resources = pages
+    .filter(({ category, slug }) => category !== "guides" && category !== "overview" && !/\s/.test(slug))
+    .sort((a, b) => Number(b.category === "resources") - Number(a.category === "resources"))
+    .map(({ category, slug, title }) => `${category}/${slug}\t${title.toLowerCase()}`);
+  const submodules = folders
+    .filter(({ path }) => path.startsWith("modules/") && !/[\t\n]/.test(path))
+    .map(({ path }) => `${path}\t${path.slice("modules/".length).toLowerCase()}`);
+  return [...resources, ...submodules];
+}
+
 async function docsFields(
   partition: Partition,
   summary: PackageSummary,
-): Promise<Pick<SearchEntry, "resources" | "docsDueAt">> {
-  const { address, version, kind } = summary;
-  if (version === undefined) return { resources: "" };
+): Promise<Pick<SearchEntry, "summary" | "parts" | "docsDueAt">> {
+  const { address, version } = summary;
+  if (version === undefined) return { summary, parts: "" };
   const record = await partition.docs.get({ address, version });
   const docsDueAt = record?.manifest ? undefined : (record?.retryAt ?? 0);
-  if (kind === "module") return { resources: "", docsDueAt };
-  // Until a new version's docs arrive, those of an older one name its resources.
+  // Until a new version's docs arrive, those of an older one name its parts.
   const older = record?.manifest
     ? undefined
     : latestOf((await partition.docs.storedVersions(address)).map((version) => ({ version })));
   const source = older ? await partition.docs.get({ address, version: older.version }) : record;
-  const { pages = [] } = (await wholeManifest(partition.ports.blobs, source?.manifest)) ?? {};
-  const lines = pages
-    .filter(({ category, slug }) => category !== "guides" && category !== "overview" && !/\s/.test(slug))
-    .sort((a, b) => Number(b.category === "resources") - Number(a.category === "resources"))
-    .map(({ category, slug, title }) => `${category}/${slug}\t${title.toLowerCase()}`);
-  return { resources: lines.join("\n"), docsDueAt };
+  const manifest = await wholeManifest(partition.ports.blobs, source?.manifest);
+  const parts = manifest ? partLines(manifest).join("\n") : "";
+  return { summary: { ...summary, docsVersion: older?.version }, parts, docsDueAt };
 }
 
 export async function entryOf(partition: Partition, found: StampedPackage): Promise<SearchEntry | undefined> {
   const summary = await summarize(partition.catalog(), found.address, found);
   if (!summary) return undefined;
-  const withoutDocs = { resources: "", docsDueAt: summary.version === undefined ? undefined : 0 };
+  const withoutDocs = { summary, parts: "", docsDueAt: summary.version === undefined ? undefined : 0 };
   const docs = found.hasDocsRecord ? await docsFields(partition, summary) : withoutDocs;
-  return { path: found.path, stamp: found.stamp, summary, ...docs };
+  return { path: found.path, stamp: found.stamp, ...docs };
 }

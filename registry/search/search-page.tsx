@@ -1,22 +1,30 @@
+import { omit } from "es-toolkit";
 import type { Page } from "../http/route.ts";
 import { Button, Field } from "../web/forms.tsx";
 import { renderPage, SearchField } from "../web/layout.tsx";
-import { clamped, Pager } from "../web/pager.tsx";
-import { counted, Empty, Notice } from "../web/parts.tsx";
+import { clamped, Pager, type Query } from "../web/pager.tsx";
+import { counted, Empty, formatNumber, Notice, shortened } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
 import type { PageRequest } from "./page-request.ts";
 import { MAX_OFFSET, searchQueryOf } from "./search-api.ts";
-import { type Search, searchViews } from "./search-packages.ts";
+import { searchViews } from "./search-views.ts";
+import type { Source } from "./source.ts";
 import { showsAllPublic } from "./visible-packages.ts";
 
 const PAGE_SIZE = 20;
+const LAST_PAGE = MAX_OFFSET / PAGE_SIZE;
 const KINDS = { "": "Everything", provider: "Providers", module: "Modules" };
 
-export async function searchPage({ views, query }: PageRequest, mirrored: Search): Promise<Page> {
-  const page = clamped(query.page, 1, MAX_OFFSET / PAGE_SIZE) ?? 1;
+export async function searchPage({ views, query }: PageRequest, mirrored: Source): Promise<Page> {
+  const page = clamped(query.page, 1, LAST_PAGE + 1) ?? 1;
   const search = { ...searchQueryOf(query), limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const { text, kind = "", signed, namespace, system } = search;
-  const { hits, total, complete } = await searchViews(views, search, mirrored);
+  const { hits, total, complete, corrected, partial } = await searchViews(views, search, mirrored);
+  const hasFilters = Boolean(kind || signed || namespace || system);
+  const pages = Math.min(Math.ceil(total / PAGE_SIZE), LAST_PAGE);
+  const isPastEnd = total > 0 && page > pages;
+  const urlWith = (changes: Query): string =>
+    `/search?${new URLSearchParams({ ...omit(query, ["page"]), ...changes })}`;
   return renderPage(
     { title: text.trim() ? `Search for ${text.slice(0, 80)}` : "Browse", hideSearch: true },
     <form class="search-page" action="/search" data-live>
@@ -54,12 +62,32 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Search
               The search index is still being built, so some packages are missing here. They all install.
             </Notice>
           )}
-          {hits.length > 0 ? (
+          {corrected && (
+            <Notice tone="info">
+              Showing results for <strong>{corrected}</strong>. Search instead for{" "}
+              <a href={urlWith({ exact: "true" })}>{shortened(text.trim())}</a>.
+            </Notice>
+          )}
+          {partial && <Notice tone="info">No package matches every word. These match some of them.</Notice>}
+          {isPastEnd ? (
+            <Empty title="This page is past the end">
+              <p>
+                The results end on <a href={urlWith({ page: String(pages) })}>page {formatNumber(pages)}</a>.
+              </p>
+            </Empty>
+          ) : hits.length > 0 ? (
             <PackageList hits={hits} />
           ) : (
             <Empty title="Nothing matches">
               <p>
-                Try fewer words or filters.{" "}
+                {hasFilters ? (
+                  <>
+                    Try other words, or{" "}
+                    <a href={`/search?${new URLSearchParams({ q: text })}`}>search without the filters</a>.
+                  </>
+                ) : (
+                  "Try other words."
+                )}{" "}
                 {showsAllPublic(views) ? (
                   <>
                     If a package is missing, <a href="/submit">submit it</a>.
@@ -72,7 +100,7 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Search
               </p>
             </Empty>
           )}
-          <Pager query={query} page={page} pages={Math.ceil(total / PAGE_SIZE)} />
+          {page <= pages && <Pager query={query} page={page} pages={pages} />}
         </div>
       </div>
     </form>,

@@ -4,12 +4,14 @@ import { aliasTarget, ownerOf } from "../domain/aliases.ts";
 import { RegistryError } from "../domain/errors.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
 import { isoTime } from "../domain/time.ts";
-import { latestOf } from "../domain/version.ts";
+import { compareVersions, latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Catalog } from "../ports/partition.ts";
-import { weightOf } from "./ranking.ts";
+import { weightOf } from "./weight.ts";
 
 const DESCRIPTION_LENGTH = 350;
+/** Packages of one name that start with this many of the same versions are taken for forks. */
+const SHARED_VERSIONS = 6;
 
 /** Of versions that were listed together, as at a first crawl, the newest counts. */
 function lastReleaseOf(versions: DescribedVersion[]): PackageSummary["lastRelease"] {
@@ -35,18 +37,23 @@ export async function summarize(
 
   const versions = whyUnaddressable(address) ? [] : found.versions.filter(isListed);
   const latest = latestOf(versions);
-  const facts = { kind: address.kind, versions: versions.length, trust: latest?.trust, stars: known.stars };
+  const facts = { address: text, kind: address.kind, trust: latest?.trust, stars: known.stars };
   const isAliased =
     address.kind === "provider" &&
     (ownerOf(address.namespace, aliases) !== address.namespace || Object.values(aliases.providers).includes(text));
-  const signals = { ...facts, isAliased, hasWarning: found.hasWarning };
+  const numbers = versions.map(({ version }) => version);
+  const signals = { ...facts, versions: numbers, isAliased, hasWarning: found.hasWarning };
+  // The public registry's tree has no field for it, and says so in a warning.
+  const warned = found.hasWarning ? found.warnings.find((warning) => /\bdeprecated\b/i.test(warning)) : undefined;
   return {
-    address: text,
     ...facts,
+    versions: versions.length,
     description: known.description?.slice(0, DESCRIPTION_LENGTH) || undefined,
     version: latest?.version,
-    deprecated: latest?.deprecated?.slice(0, DESCRIPTION_LENGTH),
+    deprecated: (latest?.deprecated ?? warned)?.slice(0, DESCRIPTION_LENGTH),
     lastRelease: lastReleaseOf(versions),
+    lineage:
+      numbers.length < SHARED_VERSIONS ? undefined : numbers.sort(compareVersions).slice(0, SHARED_VERSIONS).join(),
     weight: weightOf({ ...signals, namespaceSize: known.namespaceSize }),
     ownWeight: weightOf({ ...signals, namespaceSize: 1 }),
   };

@@ -85,6 +85,9 @@ main:focus-visible, #content:focus-visible { outline: none; }
 }
 .suggestions a { display: flex; align-items: center; gap: .75rem; padding: .5rem .7rem; border-radius: 8px; color: inherit; text-decoration: none; }
 .suggestions a > :first-child { flex: 1; }
+.search .suggestions a { flex-wrap: wrap; gap: .15rem .4rem; overflow-wrap: anywhere; }
+.search .suggestions a > :first-child { flex: 1 1 auto; }
+.suggestions .part { display: block; overflow: hidden; text-overflow: ellipsis; }
 .suggestions a:hover, .suggestions [aria-selected=true] { background: var(--info-wash); }
 @media (max-width: 46rem) {
   .site-header .wrap { flex-wrap: wrap; column-gap: .75rem; }

@@ -1,13 +1,37 @@
+import { PART_LABELS } from "../part-labels.ts";
+
 /** Suggestions and results while typing. It follows `script`, and uses its helpers. */
 export const searchScript = `
 /** Calls the work after a pause in typing. Its signal aborts when more is typed, so no stale answer is shown. */
-function whileTyping(target, work) {
+function whileTyping(target, work, onFailure) {
   let controller;
   target.addEventListener("input", () => {
     controller?.abort();
     const { signal } = (controller = new AbortController());
-    setTimeout(() => signal.aborted || work(signal).catch(() => {}), 80);
+    setTimeout(() => signal.aborted || work(signal).catch((error) => signal.aborted || onFailure(error.reason ?? "The registry cannot be reached.")), 80);
   });
+}
+
+async function ask(url, signal) {
+  const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(15000)]) });
+  if (response.ok && !response.redirected) return response;
+  const isSignedOut = response.redirected || response.status === 401;
+  throw { reason: isSignedOut ? "You are signed out." : "The registry answered with an error (" + response.status + ")." };
+}
+
+const PART_LABELS = ${JSON.stringify(PART_LABELS)};
+
+function suggestionOf({ address, kind, url, signed, deprecated, resources = [], submodules = [] }) {
+  const [part] = [...resources, ...submodules];
+  const note = part ? part.name + " (" + PART_LABELS[part.category ?? "modules"] + ")" : "";
+  const label = element("span", {}, address, element("span", { className: "muted small part" }, note));
+  const badges = [
+    deprecated && ["warning", "deprecated"],
+    signed !== undefined && (signed ? ["info", "author's key"] : ["", "no author's key"]),
+    [kind, kind],
+  ].filter(Boolean);
+  const badge = ([tone, text]) => element("span", { className: "badge " + tone }, text);
+  return element("a", { href: part?.url ?? url }, label, ...badges.map(badge));
 }
 
 for (const form of all("[data-suggest]")) {
@@ -24,19 +48,25 @@ for (const form of all("[data-suggest]")) {
     set(input, { "aria-expanded": !list.hidden, "aria-activedescendant": list.children[chosen]?.id ?? "" });
     [...list.children].forEach((option, at) => set(option, { "aria-selected": at === chosen }));
   }
+  const status = element("span", { className: "visually-hidden" });
+  set(status, { role: "status" });
+  form.append(status);
+  function offer(options, message = "") {
+    options.forEach((option, at) => set(option, { role: "option", id: "suggestion-" + at, tabindex: -1 }));
+    list.replaceChildren(...options);
+    status.textContent = message;
+    show(document.activeElement === input);
+  }
+  const searchLink = (text, query) => element("a", { href: "/search?" + new URLSearchParams(query), className: "muted note" }, text);
   whileTyping(input, async (signal) => {
     const q = input.value.trim();
-    const { results } = q ? await (await fetch("/api/v1/search?" + new URLSearchParams({ q, limit: 7 }), { signal })).json() : { results: [] };
-    const options = results.map(({ address, kind, url, resources: [resource] = [] }, at) => {
-      const label = element("span", {}, address, element("span", { className: "muted" }, resource ? " · " + resource.name : ""));
-      const option = element("a", { href: resource?.url ?? url, id: "suggestion-" + at, tabIndex: -1 }, label);
-      option.append(element("span", { className: "badge " + kind }, kind));
-      set(option, { role: "option" });
-      return option;
-    });
-    list.replaceChildren(...options);
-    show(document.activeElement === input);
-  });
+    if (!q) return offer([]);
+    const { results, corrected, partial } = await (await ask("/api/v1/search?" + new URLSearchParams({ q, limit: 7 }), signal)).json();
+    const notes = [];
+    if (corrected) notes.push(searchLink("These are for " + corrected + ". Search instead for " + q, { q, exact: true }));
+    if (partial) notes.push(searchLink("No package matches every word. See all that match some", { q }));
+    offer([...results.map(suggestionOf), ...notes], notes.map((note) => note.textContent).join(". "));
+  }, (reason) => offer([searchLink(reason + " Search again", { q: input.value })], reason));
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const places = list.children.length + 1;
@@ -53,12 +83,18 @@ for (const form of all("[data-suggest]")) {
 }
 
 for (const form of all("[data-live]")) {
+  const [results, count] = ["results", "count"].map((id) => document.getElementById(id));
+  const urlOf = () => "/search?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   whileTyping(form, async (signal) => {
-    const url = "/search?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-    const page = new DOMParser().parseFromString(await (await fetch(url, { signal })).text(), "text/html");
-    for (const id of ["results", "count"]) document.getElementById(id).replaceChildren(...page.getElementById(id).childNodes);
+    const url = urlOf();
+    const page = new DOMParser().parseFromString(await (await ask(url, signal)).text(), "text/html");
+    for (const part of [results, count]) part.replaceChildren(...page.getElementById(part.id).childNodes);
     document.title = page.title;
     history.replaceState(null, "", url);
+  }, (reason) => {
+    count.textContent = "The search failed.";
+    const advice = element("p", {}, reason + " ", element("a", { href: urlOf() }, "Search again"), ".");
+    results.replaceChildren(element("div", { className: "empty" }, element("h2", {}, "Search is not available"), advice));
   });
 }
 `;

@@ -1,0 +1,54 @@
+import { distance } from "fastest-levenshtein";
+
+/** Shorter words are too like each other. */
+const SHORTEST = 4;
+const LONGEST = 40;
+
+/** Spellings that sound the same become the same. */
+const soundOf = (word: string): string => word.replace(/ph/g, "f").replace(/x/g, "ks").replace(/ck?/g, "k");
+
+const lettersOf = (word: string): string => [...word].sort().join("");
+
+/** How many slips lie between two words. Swapped letters are one. */
+function slipsBetween(typed: string, word: string): number {
+  const edits = distance(typed, word);
+  if (edits > 4 || edits <= 1) return edits;
+  if (edits === 2 && lettersOf(typed) === lettersOf(word)) return 1;
+  return Math.min(edits, 1 + distance(soundOf(typed), soundOf(word)));
+}
+
+export const isCorrectable = (word: string): boolean =>
+  word.length >= SHORTEST && word.length <= LONGEST && /[a-z]/.test(word);
+
+const mostSlips = (word: string): number => (word.length >= 7 ? 2 : 1);
+
+export function isNear(typed: string, word: string): boolean {
+  const most = mostSlips(typed);
+  return (
+    word !== typed &&
+    word.length >= 3 &&
+    Math.abs(word.length - typed.length) <= most &&
+    slipsBetween(typed, word) <= most
+  );
+}
+
+/** The letters that the intended word may start with: a slip rarely changes more than the first one's place or spelling. */
+export function initialsFor(typed: string): string[] {
+  const alike = { c: "k", k: "c", f: "p", p: typed[1] === "h" ? "f" : "" }[typed[0] ?? ""] ?? "";
+  return [...new Set([...typed].slice(0, 2).join("") + alike)];
+}
+
+/** The words that may have been meant, the likeliest first. `words` has how many packages have each. */
+export function likeliest(typed: string, words: Iterable<readonly [string, number]>): string[] {
+  const near = [...words].filter(([word]) => isNear(typed, word));
+  const likelihood = ([word, packages]: readonly [string, number]): number =>
+    Math.log2(packages) - 5 * slipsBetween(typed, word);
+  return [
+    ...new Set(near.sort((a, b) => likelihood(b) - likelihood(a) || (a[0] < b[0] ? -1 : 1)).map(([word]) => word)),
+  ];
+}
+
+/** Replaces whole words, and keeps the punctuation between them. */
+export function withWords(text: string, replacements: ReadonlyMap<string, string>): string {
+  return text.replace(/[\p{L}\p{N}]+/gu, (word) => replacements.get(word) ?? word);
+}
