@@ -32,12 +32,19 @@ function report(outcomes: Outcome[]): void {
   }
   console.log(`\n${tableHead(["File", "Missed query", "Wanted", "Its place", "First"])}`);
   for (const { file, query, wanted, place, first } of outcomes.filter((outcome) => outcome.place > 1)) {
-    console.log(tableLine([file, query, wanted.join(", "), place === Infinity ? "over 100" : place, first ?? "nothing"]));
+    console.log(
+      tableLine([file, query, wanted.join(", "), place === Infinity ? "over 100" : place, first ?? "nothing"]),
+    );
   }
 }
 
 const [data, given, ...surplus] = process.argv.slice(2).map(pathFromCaller);
-if (!data || !existsSync(join(data, "providers")) || (given && !existsSync(join(given, "state.db"))) || surplus.length > 0) {
+if (
+  !data ||
+  !existsSync(join(data, "providers")) ||
+  (given && !existsSync(join(given, "state.db"))) ||
+  surplus.length > 0
+) {
   console.error("Usage: npm run bench:search -- DATA [STATE]");
   console.error("DATA is a data tree. STATE is its state folder, with any docs and stars. Neither is changed.");
   process.exit(2);

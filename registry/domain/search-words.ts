@@ -18,8 +18,8 @@ export interface Labels {
   name: string[];
   /** Its name's initials, alone and after its system's. */
   initials: string[];
-  /** What a provider's resource types start with. */
-  prefix: string[];
+  /** Its name, if it is a provider. */
+  provider: string[];
 }
 
 /** A word of a name or a namespace, or several of them joined. */
@@ -61,7 +61,7 @@ export function addressWords(address: string): AddressWords {
   const labels = {
     name: [name.join("")],
     initials: name.length > 1 ? [initials, ...system.map((word) => word[0] + initials)] : [],
-    prefix: parts.length === 2 ? [name.join("")] : [],
+    provider: parts.length === 2 ? [name.join("")] : [],
   };
   return { namespace, name, system, labels };
 }

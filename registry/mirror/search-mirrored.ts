@@ -72,7 +72,7 @@ export class MirrorSearch {
         );
         const ranked = found.filter((hit) => passes(hit, filters)).map((hit) => rank(hit, reading));
         ranked.sort((a, b) => b.score - a.score);
-        const best = ranked[0] && { score: ranked[0].score, isPublic: false };
+        const best = ranked[0] && { score: ranked[0].score, missing: ranked[0].hit.missing ?? [], isPublic: false };
         const hits = ranked.slice(offset, offset + limit).map(({ hit }) => hit);
         return { hits, total: ranked.length, complete: isComplete(), best };
       },

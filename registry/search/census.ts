@@ -96,6 +96,6 @@ export function renownOf(census: Census, { address, kind, versions }: PackageSum
     (kind === "provider" ? 0.25 : 0.1) * log("systems", system) +
     0.3 * log("names", nameKey(address)) +
     0.5 * log("copied", address) +
-    0.6 * log("namespaces", namespaceKey(address))
+    0.7 * log("namespaces", namespaceKey(address))
   );
 }

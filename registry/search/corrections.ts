@@ -1,7 +1,9 @@
 import { distance } from "fastest-levenshtein";
+import { wordsOf } from "../domain/package-summary.ts";
+import { singularOf } from "./vocabulary.ts";
 
-/** Shorter words are too like each other. */
-const SHORTEST = 4;
+/** Words this short are so like each other that only swapped letters are corrected. */
+const SHORTEST = 3;
 const LONGEST = 40;
 
 /** Spellings that sound the same become the same. */
@@ -13,16 +15,20 @@ const lettersOf = (word: string): string => [...word].sort().join("");
 function slipsBetween(typed: string, word: string): number {
   const edits = distance(typed, word);
   if (edits > 4 || edits <= 1) return edits;
-  if (edits === 2 && lettersOf(typed) === lettersOf(word)) return 1;
+  if (isSwapped(typed, word)) return 1;
   return Math.min(edits, 1 + distance(soundOf(typed), soundOf(word)));
 }
 
 export const isCorrectable = (word: string): boolean =>
   word.length >= SHORTEST && word.length <= LONGEST && /[a-z]/.test(word);
 
+const isSwapped = (typed: string, word: string): boolean =>
+  typed.length === word.length && distance(typed, word) === 2 && lettersOf(typed) === lettersOf(word);
+
 const mostSlips = (word: string): number => (word.length >= 7 ? 2 : 1);
 
 export function isNear(typed: string, word: string): boolean {
+  if (typed.length === SHORTEST) return isSwapped(typed, word);
   const most = mostSlips(typed);
   return (
     word !== typed &&
@@ -48,7 +54,27 @@ export function likeliest(typed: string, words: Iterable<readonly [string, numbe
   ];
 }
 
+/** A word that matches is replaced only by one that this many times as many packages have. */
+const FAR_COMMONER = 8;
+
+/** A far commoner word that is near this one, or the two common words that it runs together. */
+export function commonMeaning(typed: string, common: ReadonlyMap<string, number>): string | undefined {
+  const least = FAR_COMMONER * (common.get(typed) ?? 1);
+  const near: [string, number][] = [];
+  for (const [word, packages] of common) {
+    if (packages < least) break;
+    if (word[0] !== typed[0]) continue;
+    // It is still being typed.
+    if (word.startsWith(typed)) return undefined;
+    if (typed.length > 4 || isSwapped(typed, word)) near.push([word, packages]);
+  }
+  const isCommon = (word: string): boolean => word.length >= 3 && (common.get(word) ?? 0) >= least;
+  const pairs = [...typed].map((_, at) => [typed.slice(0, at), typed.slice(at)]);
+  const [word] = likeliest(typed, near).filter((one) => one !== singularOf(typed));
+  return word ?? pairs.find((pair) => pair.every(isCommon))?.join(" ");
+}
+
 /** Replaces whole words, and keeps the punctuation between them. */
 export function withWords(text: string, replacements: ReadonlyMap<string, string>): string {
-  return text.replace(/[\p{L}\p{N}]+/gu, (word) => replacements.get(word) ?? word);
+  return text.replace(/[\p{L}\p{N}\p{M}]+/gu, (word) => replacements.get(wordsOf(word).join("")) ?? word);
 }

@@ -1,16 +1,34 @@
 import { sum } from "es-toolkit";
 import { type PackageSummary, wordsOf } from "../domain/package-summary.ts";
 import { addressWords, type Labels, type Token, tokensOf } from "../domain/search-words.ts";
-import type { QueryTerm, RankedSpelling, Reading } from "./read-query.ts";
-import { CLIENT_NAMES, FILLER, singularOf } from "./vocabulary.ts";
+import type { RankedSpelling, Reading } from "./read-query.ts";
+import { CLIENT_NAMES, FILLER, singularOf, THINGS } from "./vocabulary.ts";
 
 /** What a term is worth, by where it matches. */
-const WORTH = { name: 4, system: 3.6, namespace: 3.2, part: 3, description: 2, elsewhere: 0.5, nowhere: -1 };
+const WORTH = {
+  name: 4,
+  system: 3.6,
+  namespace: 3.2,
+  part: 3,
+  description: 2,
+  elsewhere: 0.5,
+  implied: 3,
+  nowhere: -1,
+};
 /** What it is worth that the query has all of a name. */
 const WHOLE_NAME = 6;
-const WANTED_KIND = 5;
-const PROVIDER_OF_TYPE = 12;
+/** A product's name alone more often asks for its provider than for a module that installs it. */
+const PROVIDER_NAMED = 3;
+/** `provider` counts for less, since modules' names have it too, as in `oidc-provider`. */
+const WANTED_KIND = { provider: 5, module: 10 };
+/** For a query that is a name with its punctuation or filler, or is a namespace and a name in it. */
+const SPELLED_OUT = 4;
+const PROVIDER_OF_TYPE = 16;
 const PER_WEIGHT = 0.7;
+/** The most that a provider weighs when the query has words besides its address. */
+const MOST_WEIGHT_BESIDE = 20;
+/** How much of its weight counts for a package whose address has no word of the query. The large providers have a resource for most words. */
+const UNNAMED = { provider: 0.45, module: 0.85 };
 
 /** 1 for a whole word, less for the start of one. */
 function closeness(word: string, form: RankedSpelling["form"], text: string): number {
@@ -26,16 +44,17 @@ export interface Fit {
   terms: number[];
   /** How much of the words the query has, from 0 to 1. */
   covered: number;
+  /** Whether the query is these very words, in a way that is no accident. */
+  isSpelledOut: boolean;
 }
 
-export function fitOf(words: string[], { terms, spare }: Reading, labels?: Labels): Fit {
+export function fitOf(words: string[], { terms, spare, joined, text }: Reading, labels?: Labels): Fit {
   const tokens = tokensOf(words);
   const covered = words.map((word): number => (spare.includes(word) ? 1 : 0));
   function cover(from: number, to: number, fit: number): void {
     for (let at = from; at < to; at++) covered[at] = Math.max(covered[at] ?? 0, fit);
   }
   function spellingFit({ words: wanted, form, quality }: RankedSpelling): number {
-    if (form === "prefix") return 0;
     if (form !== "start" && form !== "whole") {
       if (!labels?.[form].includes(wanted.join(""))) return 0;
       cover(0, words.length, quality);
@@ -55,11 +74,19 @@ export function fitOf(words: string[], { terms, spare }: Reading, labels?: Label
     return quality * Math.min(...found.map(([, fit]) => fit));
   }
   const byTerm = terms.map(({ spellings }) => Math.max(0, ...spellings.map(spellingFit)));
-  const counted = covered.filter((fit, at) => fit > 0 || !isIdle(words[at] ?? ""));
-  return { terms: byTerm, covered: byTerm.some(Boolean) ? sum(counted) / Math.max(1, counted.length) : 0 };
+  const sizes = words.map((word, at) => (covered[at] ? 1 : sizeWhenLeftOut(word)));
+  const isSpelledOut =
+    words.join("") === joined && (spare.length > 0 || /^[^\s]+[-_]\S+$/.test(text) || words.length > 2);
+  return { terms: byTerm, isSpelledOut, covered: byTerm.some(Boolean) ? sum(covered) / sum(sizes) : 0 };
 }
 
-const isIdle = (word: string): boolean => FILLER.has(word) || CLIENT_NAMES.has(word);
+const isThing = (word: string): boolean => THINGS.has(singularOf(word));
+
+/** How much of a name is missing from a query that lacks this word of it. */
+function sizeWhenLeftOut(word: string): number {
+  if (FILLER.has(word) || CLIENT_NAMES.has(word) || /^v\d$/.test(word)) return 0.1;
+  return isThing(word) ? 0.4 : 1;
+}
 
 /** How a package's address and description answer a query. */
 export interface Answer {
@@ -68,7 +95,10 @@ export interface Answer {
   worth: number[];
   /** Whether the address has each term. */
   inAddress: boolean[];
+  /** Whether its namespace or its system has each term. */
+  inOwner: boolean[];
   covered: number;
+  isSpelledOut: boolean;
   /** Whether it is the provider that the query's resource type starts with. */
   hasPrefix: boolean;
 }
@@ -85,18 +115,22 @@ export function answerOf(summary: PackageSummary, reading: Reading): Answer {
   const byAddress = reading.terms.map((_, at) =>
     Math.max(worthIn("name", at), worthIn("system", at), worthIn("namespace", at)),
   );
-  const isPrefix = ({ spellings }: QueryTerm): boolean =>
-    spellings.some(({ form, words }) => form === "prefix" && labels.prefix.includes(words.join("")));
   // One word is more often a package's name than a namespace's.
-  const isNamespace = namespace.length > 1 && fits.namespace.covered === 1 && fits.namespace.terms.every(Boolean);
+  const isNamespace =
+    namespace.length > 1 &&
+    (reading.terms.length > 1 || namespace.join("") === reading.joined) &&
+    fits.namespace.covered === 1 &&
+    fits.namespace.terms.every(Boolean);
   const asVendor =
-    summary.kind === "provider" && fits.namespace.terms.every(Boolean) ? 0.5 * fits.namespace.covered : 0;
+    summary.kind === "provider" && fits.namespace.terms.every(Boolean) ? 0.65 * fits.namespace.covered : 0;
   return {
     summary,
     worth: byAddress.map((worth, at) => Math.max(worth, worthIn("description", at))),
+    inOwner: reading.terms.map((_, at) => Math.max(fits.system.terms[at] ?? 0, fits.namespace.terms[at] ?? 0) >= 0.9),
     inAddress: byAddress.map((worth) => worth > 0),
     covered: isNamespace ? 1 : Math.max(fits.name.covered, asVendor),
-    hasPrefix: reading.terms.some(isPrefix),
+    isSpelledOut: fits.name.isSpelledOut || [...namespace, ...name].join("") === reading.joined,
+    hasPrefix: labels.provider.some((text) => text === reading.prefix),
   };
 }
 
@@ -110,19 +144,29 @@ export interface Standing {
 
 export function scoreOf(answer: Answer, reading: Reading, { weight, part, missing }: Standing): number {
   const { summary, inAddress, hasPrefix } = answer;
+  // Whether its docs are stored says little about a provider, so having the type counts for little.
+  if (hasPrefix && reading.kind !== "module")
+    return PROVIDER_OF_TYPE + WORTH.name * reading.terms.length + (part?.covered ?? 0) + PER_WEIGHT * weight;
+  const isNamed = answer.covered >= 0.7;
   const byTerm = reading.terms.map(({ word }, at) => {
     const worth = Math.max(answer.worth[at] ?? 0, WORTH.part * (part?.terms[at] ?? 0));
+    if (isNamed && summary.kind === "module" && isThing(word)) return Math.max(worth, WORTH.implied);
     return worth || (missing.includes(word) ? WORTH.nowhere : WORTH.elsewhere);
   });
+  const mayWantModule = summary.kind === "provider" && reading.kind !== "provider";
   // Next to other words, a provider's name is more often a module's system: `aws vpc` does not ask for `aws`.
-  const isProvider = summary.kind === "provider" && reading.kind !== "provider";
-  const share = isProvider && !inAddress.every(Boolean) ? 0.2 : 1;
-  const covered = Math.max(share * answer.covered, (isProvider ? 0.2 : 0.8) * (part?.covered ?? 0));
+  const isBeside = mayWantModule && !inAddress.every(Boolean);
+  const share = isBeside ? (part ? 0.7 : 0.4) : 1;
+  const covered = Math.max(share * answer.covered, (mayWantModule ? 0.2 : 0.8) * (part?.covered ?? 0));
+  const isProviderNamed = summary.kind === "provider" && isNamed && inAddress.every(Boolean);
   return (
     sum(byTerm) +
     WHOLE_NAME * covered +
-    (summary.kind === reading.kind ? WANTED_KIND : 0) +
-    (hasPrefix && reading.kind !== "module" ? PROVIDER_OF_TYPE + 2 * reading.terms.length : 0) +
-    PER_WEIGHT * weight
+    (answer.isSpelledOut || part?.isSpelledOut ? SPELLED_OUT : 0) +
+    (isProviderNamed ? PROVIDER_NAMED : 0) +
+    (summary.kind === reading.kind ? WANTED_KIND[summary.kind] : 0) +
+    PER_WEIGHT *
+      (isBeside ? Math.min(weight, MOST_WEIGHT_BESIDE) : weight) *
+      (inAddress.includes(true) || byTerm.length === 0 ? 1 : UNNAMED[summary.kind])
   );
 }

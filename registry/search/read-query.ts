@@ -9,7 +9,7 @@ const MAX_TERMS = 8;
 const LONGEST_PHRASE = 4;
 
 export interface RankedSpelling extends Spelling {
-  /** 1 for what was typed, and less for a guess at what was meant. */
+  /** 1 for what was typed, less for a guess at what was meant, and 0 where it only brings a package into the ranking. */
   quality: number;
 }
 
@@ -25,6 +25,8 @@ export interface Reading {
   terms: QueryTerm[];
   /** The words that need not match. They still count where a name has them. */
   spare: string[];
+  /** All its words as one. */
+  joined: string;
   /** Every name that neighbouring words spell. */
   names: string[];
   /** The kind of package that it names. */
@@ -34,6 +36,8 @@ export interface Reading {
   folder?: string;
   /** Such as `aws_s3_bucket`. */
   resourceType?: string;
+  /** The name of the provider that has that type. */
+  prefix?: string;
   wantsDataSource: boolean;
   /** Whether it has no text, and so lists everything. */
   isBlank: boolean;
@@ -49,6 +53,7 @@ export function bareQuery(query: string): string {
     .slice(0, MAX_QUERY_LENGTH)
     .trim()
     .toLowerCase()
+    .replace(/(?<=\p{L})['’]s\b/gu, "s")
     .replace(/^(?:resource|(data)|ephemeral)\s+"([\w-]+)".*/s, (_, data, type) =>
       data && type.includes("_") ? `data.${type}` : type,
     )
@@ -65,7 +70,7 @@ export function bareQuery(query: string): string {
 }
 
 /** A type, or a reference such as `data.aws_ami.ubuntu.id`. */
-const RESOURCE_TYPE = /^["'`]?(?:data\.)?([a-z0-9][a-z0-9-]*_\w*)(?:\.\S*|["'`])?$/;
+const RESOURCE_TYPE = /^["'`]?(?:data\.)?([a-z0-9][a-z0-9-]*_\w+)(?:\.\S*|["'`])?$/;
 const DATA_SOURCE = /(^|\s)data[ -]?sources?(?=\s|$)/;
 const ABOUT_A_TYPE = /^(data|resources?|arguments?|attributes?)$/;
 
@@ -108,7 +113,7 @@ function spellingsOf(words: string[]): RankedSpelling[] {
   if (words.length === 1 && joined.length >= 2 && joined.length <= 5) add("initials", 0.5, joined);
   for (const ending of words.length <= 2 ? ENDINGS : []) {
     if (joined.endsWith(ending) && joined.length >= ending.length + 3)
-      add("name", 0.7, joined.slice(0, -ending.length));
+      add("provider", 0.7, joined.slice(0, -ending.length));
   }
   for (const name of new Set([...otherNames(joined), ...otherNames(singular)])) {
     add("whole", 0.9, ...name);
@@ -141,16 +146,18 @@ export function readQuery(query: string): Reading {
       const covered = phrase.flatMap(({ word, isSpare }) => (isSpare ? [] : (terms.get(word) ?? [])));
       if (covered.length === 0 || seen.has(words.join())) continue;
       seen.add(words.join());
-      // With filler in it, a phrase counts only as a name that is written out or is in the vocabulary.
-      const spellings = spellingsOf(words).filter(({ form }) => form !== "name" || covered.length === words.length);
+      // Initials are taken only from words that were typed apart, with no filler between them.
+      const hasInitials = covered.length === words.length && words.every((word) => pieces.includes(word));
+      const spellings = spellingsOf(words).filter(({ form }) => form !== "name" || hasInitials);
       for (const term of new Set(covered)) term.spellings.push(...spellings);
       for (const spelling of spellings) if (spelling.form !== "initials") names.add(spelling.words.join(""));
     }
   }
   // A provider is found by the start of a type, whether or not its docs are stored.
   const prefix = resourceType && wordsOf(resourceType.replace(/_.*/, "")).join("");
-  for (const word of prefix ? wordsOf(resourceType) : []) {
-    terms.get(word)?.spellings.push({ words: [prefix ?? ""], form: "prefix", quality: 1 });
+  if (prefix) {
+    for (const word of wordsOf(resourceType))
+      terms.get(word)?.spellings.push({ words: [prefix], form: "provider", quality: 0 });
   }
 
   const spare = typed.filter(({ word }) => !terms.has(word)).map(({ word }) => word);
@@ -161,11 +168,13 @@ export function readQuery(query: string): Reading {
     text,
     terms: [...terms.values()],
     spare,
+    joined: typed.map(({ word }) => word).join(""),
     names: [...names],
     kind: kinds.includes("module") ? "module" : isProvider ? "provider" : kinds[0],
     address: addressOf(text),
     folder: /[^:]\/\/(modules\/[^?#"\s]*[^?#"\s/])/.exec(query.slice(0, MAX_QUERY_LENGTH).toLowerCase())?.[1],
     resourceType,
+    prefix,
     wantsDataSource,
     isBlank: query.trim() === "",
   };

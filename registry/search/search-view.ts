@@ -20,8 +20,8 @@ const RANKED = 40;
 const NAMED = 20;
 /** How many of the best candidates have their resources and submodules ranked too. */
 const RANKED_WITH_PARTS = 12;
-/** How many that lack a word may come before the best that has them all. */
-const MOST_PROMOTED = 2;
+/** A package that lacks a word is listed only in the first places. */
+const OPEN_PLACES = 3;
 const GUESSES = 8;
 
 interface Scope {
@@ -91,7 +91,9 @@ class Ranker {
   candidate(summary: PackageSummary, isMatch: boolean): Candidate {
     const { reading, unknown = [] } = this.query;
     const answer = answerOf(summary, reading);
-    const lacks = reading.terms.filter(({ word }, at) => !answer.worth[at] && (!isMatch || unknown.includes(word)));
+    const lacks = reading.terms.filter(
+      ({ word }, at) => !answer.worth[at] && (!(isMatch || answer.hasPrefix) || unknown.includes(word)),
+    );
     return this.#scored({ answer, missing: lacks.map(({ word }) => word) });
   }
 
@@ -156,13 +158,18 @@ async function find(scope: Scope, query: SourceQuery): Promise<Found> {
     ...[...matches.values()].map((hit) => ranker.candidate(hit, !needs)),
     ...others.map((hit) => ranker.candidate(hit, false)),
   ];
-  const ranked = (await ranker.withParts(candidates, RANKED_WITH_PARTS)).sort(byScore);
+  const scored = (await ranker.withParts(candidates, RANKED_WITH_PARTS)).sort(byScore);
   const isMatch = (candidate: Candidate): boolean =>
     matches.has(addressOf(candidate)) || candidate.missing.length === 0;
-  const firstMatch = ranked.findIndex(isMatch);
+  // A module is of no use if it is for another system, or from another owner, than the query names.
+  const owners = reading.terms.filter((_, at) => scored.find(isMatch)?.answer.inOwner[at]).map(({ word }) => word);
+  const isUseless = ({ answer, missing }: Candidate): boolean =>
+    answer.summary.kind === "module" && missing.some((word) => owners.includes(word));
+  const ranked = scored.filter((candidate) => isMatch(candidate) || !isUseless(candidate));
+  const lastMatch = ranked.findLastIndex(isMatch);
   const head = [
     ...exact.map((hit) => ({ ...ranker.candidate(hit, true), score: Infinity })),
-    ...ranked.filter((candidate, at) => isMatch(candidate) || at < Math.min(firstMatch, MOST_PROMOTED)),
+    ...ranked.filter((candidate, at) => isMatch(candidate) || at < Math.min(lastMatch, OPEN_PLACES)),
   ];
 
   const page = head.slice(offset, offset + limit);
@@ -182,7 +189,12 @@ async function find(scope: Scope, query: SourceQuery): Promise<Found> {
   );
   const total = head.length + (hasMore ? await search.count(rest) : 0) - (checked.length - present.size);
   const first = head.find(({ answer }) => present.has(answer.summary));
-  return { hits, total, complete, best: first && { score: first.score, isPublic: !partition.ports.isPrivate } };
+  return {
+    hits,
+    total,
+    complete,
+    best: first && { score: first.score, missing: first.missing, isPublic: !partition.ports.isPrivate },
+  };
 }
 
 /** The packages of one partition that the caller may read. */

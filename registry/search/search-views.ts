@@ -2,7 +2,7 @@ import { flatMapAsync, maxBy } from "es-toolkit";
 import type { View } from "../auth/partitions.ts";
 import type { SearchFilters } from "../domain/package-summary.ts";
 import type { Term } from "../domain/search-words.ts";
-import { initialsFor, isCorrectable, likeliest, withWords } from "./corrections.ts";
+import { commonMeaning, initialsFor, isCorrectable, likeliest, withWords } from "./corrections.ts";
 import { type Reading, readQuery } from "./read-query.ts";
 import { viewSource } from "./search-view.ts";
 import type { Found, Source, SourceQuery } from "./source.ts";
@@ -12,8 +12,6 @@ import { otherNames } from "./vocabulary.ts";
 const MOST_CORRECTIONS = 3;
 /** How much better a common word's best match must be, to replace a word that does match. */
 const CLEARLY_BETTER = 6;
-/** A word that matches is replaced only by one that this many times as many packages have. */
-const FAR_COMMONER = 8;
 
 export interface SearchQuery extends Omit<SearchFilters, "within"> {
   text: string;
@@ -81,22 +79,13 @@ class Search {
   async withCommonWords(reading: Reading): Promise<Reading | undefined> {
     const replacements = new Map<string, string>();
     for (const source of this.sources) {
-      const common = (await source.commonWords?.()) ?? new Map<string, number>();
-      for (const { word } of reading.terms.filter((term) => isCorrectable(term.word) && term.word.length > 4)) {
-        const least = FAR_COMMONER * (common.get(word) ?? 1);
-        const [meant] = otherNames(word).length > 0 ? [] : likeliest(word, commonerThan(common, least, word));
-        if (meant && !meant.startsWith(word) && !word.startsWith(meant)) replacements.set(word, meant);
+      const common = await source.commonWords?.();
+      for (const { word } of reading.terms) {
+        const meant = common && isCorrectable(word) && otherNames(word).length === 0 && commonMeaning(word, common);
+        if (meant) replacements.set(word, meant);
       }
     }
     return replacements.size > 0 ? corrected(reading, replacements) : undefined;
-  }
-}
-
-function* commonerThan(words: ReadonlyMap<string, number>, least: number, typed: string): Iterable<[string, number]> {
-  for (const entry of words) {
-    // They come with the commonest first.
-    if (entry[1] < least) return;
-    if (entry[0][0] === typed[0]) yield entry;
   }
 }
 
@@ -132,7 +121,7 @@ async function partialMatches(search: Search, reading: Reading, unknown: string[
   return undefined;
 }
 
-const scoreOf = ({ best }: Found): number => best?.score ?? -Infinity;
+const scoreOf = (found?: Found): number => found?.best?.score ?? -Infinity;
 
 /**
  * Any text is a query, and none lists everything. Each view is searched and then `others`, and the hits are listed
@@ -163,9 +152,12 @@ export async function searchViews(views: readonly View[], query: SearchQuery, ot
   const best = maxBy(results, (result) => scoreOf(result) - 2 * results.indexOf(result));
   if (best?.total) return best;
 
-  const [likely] = readings;
-  const partial = await (likely
-    ? partialMatches(search, likely, await search.unknownWords(likely))
-    : partialMatches(search, reading, unknown));
-  return partial ? { ...partial, partial: true, corrected: likely?.text } : typed;
+  const likely = readings[0] ?? common;
+  const partial = await partialMatches(search, reading, unknown);
+  const amended = likely && (await partialMatches(search, likely, await search.unknownWords(likely)));
+  // A correction is worth telling only if the best match has the corrected words.
+  const isUsed = amended?.best?.missing.every((word) => reading.terms.some((term) => term.word === word));
+  if (amended && isUsed && (!common || scoreOf(amended) > scoreOf(partial) + CLEARLY_BETTER))
+    return { ...amended, partial: true, corrected: likely.text };
+  return partial ? { ...partial, partial: true } : typed;
 }

@@ -17,7 +17,7 @@ export interface Found {
   /** False until the index has been through all that the caller may see. */
   complete: boolean;
   /** The first of all the matches, whichever page was asked for. */
-  best?: { score: number; isPublic: boolean };
+  best?: { score: number; missing: string[]; isPublic: boolean };
 }
 
 /** Packages that one caller may read. Nothing that it answers depends on any other package. */
@@ -27,6 +27,6 @@ export interface Source {
   has(terms: SearchMatch["terms"]): Promise<boolean[]>;
   /** Its words that start with these letters, and how many packages have each. */
   words(initials: readonly string[]): Promise<[string, number][]>;
-  /** The words that many packages have, if that is known without a query. */
+  /** The words that many packages have, if that is known without a query. The commonest come first. */
   commonWords?(): Promise<ReadonlyMap<string, number> | undefined>;
 }

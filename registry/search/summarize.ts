@@ -7,11 +7,18 @@ import { isoTime } from "../domain/time.ts";
 import { compareVersions, latestOf } from "../domain/version.ts";
 import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Catalog } from "../ports/partition.ts";
-import { weightOf } from "./weight.ts";
+import { minorVersions, weightOf } from "./weight.ts";
 
 const DESCRIPTION_LENGTH = 350;
-/** Packages of one name that start with this many of the same versions are taken for forks. */
+/** Packages of one name that start with the same versions are taken for forks. */
 const SHARED_VERSIONS = 6;
+
+/** Unrelated packages also count up from 0.0.1, so a run of patches is no sign of a fork. */
+function lineageOf(versions: string[]): string | undefined {
+  const inOrder = versions.toSorted(compareVersions);
+  const end = [SHARED_VERSIONS, 2 * SHARED_VERSIONS].find((count) => minorVersions(inOrder.slice(0, count)) > 2);
+  return end && versions.length >= SHARED_VERSIONS ? inOrder.slice(0, end).join() : undefined;
+}
 
 /** Of versions that were listed together, as at a first crawl, the newest counts. */
 function lastReleaseOf(versions: DescribedVersion[]): PackageSummary["lastRelease"] {
@@ -52,8 +59,7 @@ export async function summarize(
     version: latest?.version,
     deprecated: (latest?.deprecated ?? warned)?.slice(0, DESCRIPTION_LENGTH),
     lastRelease: lastReleaseOf(versions),
-    lineage:
-      numbers.length < SHARED_VERSIONS ? undefined : numbers.sort(compareVersions).slice(0, SHARED_VERSIONS).join(),
+    lineage: lineageOf(numbers),
     weight: weightOf({ ...signals, namespaceSize: known.namespaceSize }),
     ownWeight: weightOf({ ...signals, namespaceSize: 1 }),
   };

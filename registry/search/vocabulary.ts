@@ -13,12 +13,15 @@ export const KIND_WORDS = new Map<string, Address["kind"]>([
 ]);
 
 /** Words that say nothing of which package is wanted. */
-export const FILLER =
-  words(`a an and are as at by can do does for from how i in into is it me my of on or our s some that
+export const FILLER = words(`a an and are as at by can do does for from how i in into is it me my of on or our some that
   the to using via we what where which with
-  create creates creating deploy deploying find get looking make manage managing need provision provisioning
+  build configure create creates creating deploy deploying find generate get install there looking make manage managing need provision provisioning
   set setup show up use want
-  best doc docs documentation example examples good latest official please popular recommended tf`);
+  best doc docs documentation example examples good latest official please popular recommended tf version`);
+
+/** What services consist of. A module that is named after its service often leaves that out: `sqs`, for a queue. */
+export const THINGS = words(`bucket certificate chart cluster database distribution function instance key queue
+  record registry repository resource server service table topic zone`);
 
 /** Words that a product's name is written with and without, as in `ovh` and `ovhcloud`. */
 export const ENDINGS = ["cloud", "db", "io", "hq", "labs"];
@@ -47,7 +50,11 @@ vsphere, vcenter, esxi
 proxmox, pve, proxmox ve
 fortios, fortigate
 bigip, f5
+routeros, mikrotik
+libvirt, kvm
+lz, landing zone
 acme, lets encrypt
+onepassword, 1password
 ad, active directory
 eks, elastic kubernetes service
 aks, azure kubernetes service
