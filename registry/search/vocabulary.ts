@@ -104,5 +104,5 @@ export function otherNames(joined: string): string[][] {
 }
 
 export function singularOf(word: string): string {
-  return word.length > 3 ? word.replace(/ies$/, "y").replace(/(?<!s)s$/, "") : word;
+  return word.length > 3 && word.endsWith("s") ? word.replace(/ies$/, "y").replace(/(?<!s)s$/, "") : word;
 }

@@ -34,13 +34,13 @@ const UNNAMED = { provider: 0.45, module: 0.85 };
 function closeness(word: string, form: RankedSpelling["form"], text: string): number {
   if (text === word) return 1;
   if (!text.startsWith(word)) return 0;
-  if (singularOf(text) === word) return 0.9;
+  if (text.length === word.length + 1 && singularOf(text) === word) return 0.9;
   return form === "start" ? 0.35 + (0.4 * word.length) / text.length : 0;
 }
 
 /** How some words answer the terms. */
 export interface Fit {
-  /** From 0 to 1, for each term. */
+  /** From 0 to 1, for each term. Empty if there are no words. */
   terms: number[];
   /** How much of the words the query has, from 0 to 1. */
   covered: number;
@@ -49,6 +49,7 @@ export interface Fit {
 }
 
 export function fitOf(words: string[], { terms, spare, joined, text }: Reading, labels?: Labels): Fit {
+  if (words.length === 0) return { terms: [], covered: 0, isSpelledOut: false };
   const tokens = tokensOf(words);
   const covered = words.map((word): number => (spare.includes(word) ? 1 : 0));
   function cover(from: number, to: number, fit: number): void {
@@ -74,10 +75,11 @@ export function fitOf(words: string[], { terms, spare, joined, text }: Reading, 
     return quality * Math.min(...found.map(([, fit]) => fit));
   }
   const byTerm = terms.map(({ spellings }) => Math.max(0, ...spellings.map(spellingFit)));
+  if (!byTerm.some(Boolean)) return { terms: byTerm, covered: 0, isSpelledOut: false };
   const sizes = words.map((word, at) => (covered[at] ? 1 : sizeWhenLeftOut(word)));
   const isSpelledOut =
     words.join("") === joined && (spare.length > 0 || /^[^\s]+[-_]\S+$/.test(text) || words.length > 2);
-  return { terms: byTerm, isSpelledOut, covered: byTerm.some(Boolean) ? sum(covered) / sum(sizes) : 0 };
+  return { terms: byTerm, isSpelledOut, covered: sum(covered) / sum(sizes) };
 }
 
 const isThing = (word: string): boolean => THINGS.has(singularOf(word));
@@ -162,7 +164,7 @@ export function scoreOf(answer: Answer, reading: Reading, { weight, part, missin
   return (
     sum(byTerm) +
     WHOLE_NAME * covered +
-    (answer.isSpelledOut || part?.isSpelledOut ? SPELLED_OUT : 0) +
+    (answer.isSpelledOut || (part?.isSpelledOut && !mayWantModule) ? SPELLED_OUT : 0) +
     (isProviderNamed ? PROVIDER_NAMED : 0) +
     (summary.kind === reading.kind ? WANTED_KIND[summary.kind] : 0) +
     PER_WEIGHT *
