@@ -56,7 +56,7 @@ export interface SearchIndex {
   find(match: SearchMatch, limit: number, offset?: number): Promise<PackageSummary[]>;
   count(match: SearchMatch): Promise<number>;
   summaries(paths: readonly string[]): Promise<Map<string, PackageSummary>>;
-  /** By address, for the highest ranked of those that have any. */
+  /** By address, for those with the highest `ownWeight` that have any. */
   parts(addresses: readonly string[], limit: number): Promise<Map<string, string>>;
   /** The indexed words that start with any of these letters, and how many packages have each. */
   words(initials: readonly string[], within?: SearchFilters["within"]): Promise<[string, number][]>;

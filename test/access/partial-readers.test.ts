@@ -33,6 +33,10 @@ const PAGES = [
   "/search?q=vpc",
   "/search?q=big",
   "/search?q=secret",
+  "/search?q=secrte",
+  "/api/v1/search?q=vcp+secrte",
+  "/api/v1/search?q=bigsecret",
+  "/api/v1/search?q=secret_thing",
   "/api/v1/search",
   "/api/v1/search?q=vpc&limit=1",
   "/api/v1/search?q=vpc&limit=1&offset=1",
@@ -125,6 +129,8 @@ test.each([
   for (const one of [holder, twin]) await one.follow();
   await expectAlike();
   expect((await found("q=")).sort()).toEqual(READABLE.toSorted());
+  expect(await search(holder.reader, "q=cluod")).toMatchObject({ corrected: "cloud", total: 1 });
+  expect(await search(holder.everything, "q=secrte")).toMatchObject({ corrected: "secret" });
   expect(await found("q=vpc")).toEqual(["able/vpc/aws", "big/vpc/aws"]);
   const text = async (path: string, ask = holder.reader) => textOf(await ask(path));
   expect(await text("/")).toMatch(/^200 .* 2 providers 4 modules 5 versions 1 signing key .*Recent releases able/);
@@ -155,4 +161,5 @@ test("a package that has left the public tree is not listed while the search ind
   rmSync(join(data, pathOf("acme/vpc/aws")));
   await partition.refresh([pathOf("acme/vpc/aws")]);
   expect(await naming()).toEqual([]);
+  expect(await (await request("/api/v1/search?q=amce")).json()).toEqual({ results: [], total: 0, complete: true });
 });

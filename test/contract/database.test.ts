@@ -214,18 +214,36 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     expect(await atOnce(() => submissions.accept(id, "acme/cloud"))).toEqual([true]);
   });
 
+  test("a search index of an earlier format is started afresh", async () => {
+    const earlier = [
+      "DROP TABLE search_vocabulary",
+      "DROP TABLE search_census",
+      "ALTER TABLE search_packages RENAME COLUMN parts TO resources",
+      `UPDATE search_meta SET format = 3, progress = '{"revision":"1","complete":true}'`,
+    ];
+    await it.driver.batch(earlier.map(sql.raw));
+    await prepareSearch(it.driver);
+    const search = createSqlSearch(it.driver);
+    expect((await search.progress()).complete).toBe(false);
+    expect([await search.words(["a"]), await search.parts(["a/b"], 1), await search.census()]).toEqual([
+      [],
+      new Map(),
+      undefined,
+    ]);
+  });
+
   test("search finds by the start of a word, highest ranked first, and docs settle their request", async () => {
     const search = createSqlSearch(it.driver);
     const entry = (name: string, weight: number) => {
       return {
         path: name,
         stamp: "s",
-        resources: "",
+        parts: "",
         summary: { address: `acme/${name}`, kind: "provider", versions: 1, weight, ownWeight: 20 - weight },
       };
     };
     await search.update({ put: [entry("cloudy", 1), entry("cloudflare", 9), entry("rain", 5)] });
-    expect(await search.find({ terms: ["cloud"] }, 5)).toMatchObject([
+    expect(await search.find({ terms: [[{ words: ["cloud"], form: "start" }]] }, 5)).toMatchObject([
       { address: "acme/cloudflare" },
       { address: "acme/cloudy" },
     ]);
@@ -240,6 +258,8 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
       { address: "acme/rain" },
       { address: "acme/cloudflare" },
     ]);
+    expect((await search.words(["c", "r"])).join(" ")).toBe("cloudflare,1 cloudy,1 rain,1");
+    expect(await search.words(["a", "c"], ["acme/rain"])).toEqual([["acme", 1]]);
     await search.update({ remove: ["cloudy", ...times(600, (n) => `gone${n}`)] });
     expect(await search.count({ terms: [], namespace: "acme" })).toBe(2);
 

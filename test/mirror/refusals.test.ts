@@ -130,8 +130,11 @@ test("search shows a mirrored package only to its readers, and drops one whose k
     (await (await get("/api/v1/search?q=net&signed=true", init)).json()).total;
   const [reader, other] = [await token("read", ["acme"]), await token("read", ["a", "b"])];
   expect(await found()).toBe(1);
+  const corrected = async (init?: RequestInit) =>
+    (await (await get("/api/v1/search?q=the+amce+provider", init)).json()).corrected;
   await admin.closeRegistry();
   expect([await found(reader), await found(other)]).toEqual([1, 0]);
+  expect([await corrected(reader), await corrected(other)]).toEqual(["the acme provider", undefined]);
   await admin.openRegistry();
   await admin.makePrivate({ namespace: "acme" });
   expect([await found(reader), await found()]).toEqual([1, 0]);

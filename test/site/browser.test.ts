@@ -112,6 +112,19 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     expect(await page.locator(".packages .name").allInnerTexts()).toEqual(["acme/greeting/null"]);
     await expectSound(page);
 
+    // A search that fails says so, and leaves no earlier results.
+    const { page: cutOff } = await openPage(browser, { baseURL });
+    await cutOff.goto("/search?q=acme");
+    await cutOff.route("**/search?*", (route) => route.abort());
+    await cutOff.getByRole("searchbox").fill("weather");
+    await cutOff.getByText("The registry cannot be reached.").waitFor();
+    expect(await cutOff.locator(".packages").count()).toBe(0);
+    await cutOff.goto("/");
+    await cutOff.route("**/search?*", (route) => route.fulfill({ status: 502 }));
+    await cutOff.getByRole("combobox").fill("weather");
+    await cutOff.getByRole("option", { name: "answered with an error (502)" }).waitFor();
+    await cutOff.close();
+
     // The module's page, a submodule, and an example.
     await page.locator(".packages .name").click();
     const moduleSnippet = await copy("the configuration");

@@ -40,7 +40,7 @@ test("the newest version's docs are fetched first, and an older one's when someo
   expect(fetched()).toEqual(["1.1.0"]);
   expect(await site.text("/providers/acme/dns/latest/docs/resources/zone")).toContain("The new zone");
   expect((await site.search("dns_zone")).results[0].resources).toEqual([
-    { name: "dns_zone", url: "/providers/acme/dns/latest/docs/resources/zone" },
+    { name: "dns_zone", category: "resources", url: "/providers/acme/dns/latest/docs/resources/zone" },
   ]);
 
   const old = "/providers/acme/dns/v1.0.0/docs/resources/zone";

@@ -1,11 +1,12 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { wordsOf } from "../../registry/domain/package-summary.ts";
-import { termsOf } from "../../registry/search/ranking.ts";
+import { readQuery } from "../../registry/search/read-query.ts";
 import { searchAnswerSchema } from "../../registry/search/search-api.ts";
-import { searchViews } from "../../registry/search/search-packages.ts";
+import { searchViews } from "../../registry/search/search-views.ts";
+import { startGitHub } from "../../testkit/github/index.ts";
 import { createSigner } from "../../testkit/gpg.ts";
 import { importedModule, importedProvider } from "../../testkit/trees.ts";
 import { createSite, pathOf } from "./harness.ts";
@@ -62,7 +63,7 @@ test("what people paste finds its package first, and filters narrow", async () =
   ]) {
     expect((await site.found(pasted))[0], pasted).toBe(address);
   }
-  expect(await site.found({ namespace: "ACME", kind: "provider" })).toEqual(["acme/cloudy", "acme/cloud"]);
+  expect(await site.found({ namespace: "ACME", kind: "provider" })).toEqual(["acme/cloud", "acme/cloudy"]);
   expect(await site.found({ q: "network", system: "other" })).toEqual(["acme/network/other"]);
   expect(await site.found({ q: "acme/cloud", kind: "module", system: "none" })).toEqual([]);
   expect(await site.search({ kind: "x" })).toMatchObject({ errors: [expect.stringContaining("kind=provider")] });
@@ -84,11 +85,124 @@ test("a namespace's whole name finds its packages before those that only share i
   expect(await site.found("acme-labs")).toEqual(["acme-labs/dns", "other/acme-labs-tools"]);
 });
 
+test("a query may be in other words than the address", async () => {
+  const site = await createSite({
+    ...provider("acme/kubernetes", 20),
+    ...provider("acme/aws", 20),
+    ...provider("acme/skyflare"),
+    ...provider("mango/mangoatlas"),
+    ...provider("acme/oracle"),
+    "acme/key-vault/aws": importedModule("1.0.0"),
+    "acme/key-vault/google": importedModule("1.0.0"),
+    "acme/sns/aws": importedModule(...history(60)),
+    "other/sns-topic-logger/aws": importedModule("1.0.0"),
+    "other/oracle/aws": importedModule("1.0.0"),
+    "other/aws_sns_topic/aws": importedModule("1.0.0"),
+  });
+  await site.settle();
+  for (const [q, address, corrected] of [
+    ["k8s", "acme/kubernetes"],
+    ["sky flare", "acme/skyflare"],
+    ["atlas", "mango/mangoatlas"],
+    ["gcp keyvault", "acme/key-vault/google"],
+    ["gkv", "acme/key-vault/google"],
+    ["key vaults on amazon web services", "acme/key-vault/aws"],
+    ["simple notification service", "acme/sns/aws"],
+    ["how to create an sns topic with a module", "acme/sns/aws"],
+    ["oracle", "acme/oracle"],
+    ["oracle module", "other/oracle/aws"],
+    ["aws_sns_topic", "acme/aws"],
+    ["data.aws_ami.ubuntu.id", "acme/aws"],
+    ["acme/kube", "acme/kubernetes"],
+    ["Kübrenetes", "acme/kubernetes", "kubernetes"],
+    ["skyphlare_zone", "acme/skyflare", "skyflare_zone"],
+    ["snsaws", "acme/sns/aws", "sns aws"],
+  ]) {
+    const answer = await site.search(q);
+    expect([answer.results[0]?.address, answer.corrected, answer.partial], q).toEqual([address, corrected, undefined]);
+  }
+
+  expect(await (await site.get("/search?q=skyfare&kind=provider")).text()).toMatch(
+    /results for <strong>skyflare<.*href="\/search\?q=skyfare&amp;kind=provider&amp;exact=true">skyfare</,
+  );
+  expect(await site.search({ q: "skyfare", exact: "true" })).toEqual({ results: [], total: 0, complete: true });
+  expect(await site.search("skyflare zzzzzz")).toMatchObject({
+    partial: true,
+    total: 1,
+    results: [{ missing: ["zzzzzz"] }],
+  });
+  expect(await site.text("/search?q=skyflare+kubernetes")).toMatch(
+    /No package matches every word.*Does not match: skyflare/,
+  );
+});
+
+test("an original comes before its forks, and a well-known name before a published typo of it", async () => {
+  const forks = Array.from({ length: 9 }, (_, at) => [`fork${at}/lambda/aws`, importedModule(...history(8 + at))]);
+  const site = await createSite({
+    ...Object.fromEntries(forks),
+    "origin/lambda/aws": importedModule(...history(20)),
+    "origin/queue/aws": importedModule(...history(4)),
+    "another/queue/aws": importedModule(...history(5)),
+    "origin/lambda-layer/aws": importedModule(...history(90)),
+    "careless/lamda-test/aws": importedModule("1.0.0"),
+  });
+  await site.settle();
+  expect((await site.found("lambda"))[0]).toBe("origin/lambda/aws");
+  expect(await site.found("queue")).toEqual(["origin/queue/aws", "another/queue/aws"]);
+  expect((await site.search("lamda")).corrected).toBe("lambda");
+  expect(await site.found({ q: "lamda", exact: "true" })).toEqual(["careless/lamda-test/aws"]);
+});
+
+test("a result says whether it has its author's key, and whether it is deprecated", async () => {
+  const warned = { ...importedProvider("old/dns", "1.0.0"), warnings: ["This provider is deprecated."] };
+  const site = await createSite({ ...provider("acme/dns"), "old/dns": warned });
+  site.write("keys/a/acme/provider.asc", createSigner().publicKey());
+  await site.settle();
+  expect((await site.search("dns")).results).toMatchObject([
+    { address: "acme/dns", signed: true },
+    { address: "old/dns", signed: false, deprecated: "This provider is deprecated." },
+  ]);
+  expect(await site.text("/search?q=dns")).toMatch(/dns provider Has an author's key .*No author's key Deprecated/);
+});
+
+test("resources, data sources and submodules lead to their pages", async () => {
+  const github = await startGitHub({ validate: false });
+  onTestFinished(() => github.close());
+  for (const [name, files] of Object.entries({
+    "provider-dns": { "docs/resources/zone.md": "Makes one", "docs/data-sources/zone.md": "Reads one" },
+    "aws-net": { "main.tf": "", "modules/flow-logs/main.tf": 'variable "retention" {}' },
+  })) {
+    const repo = github.createRepo(`acme/terraform-${name}`);
+    repo.commit(files);
+    repo.tag("v1.0.0");
+  }
+  // The provider's newest version has no tag, and so no docs.
+  const packages = { ...provider("acme/dns", 2), "acme/net/aws": importedModule("v1.0.0") };
+  const site = await createSite(packages, { env: { ...github.env, GH_TOKEN: "token" } });
+  await site.get("/providers/acme/dns/1.0.0/docs");
+  await site.settle();
+  for (const [q, text] of [
+    ["dns_zone", "Makes one"],
+    ["dns_zoen", "Makes one"],
+    ['data "dns_zone" "main" {', "Reads one"],
+    ["dns zone data source", "Reads one"],
+    ["flow logs", "retention"],
+    ["acme/net/aws//modules/flow-logs", "retention"],
+  ]) {
+    const [{ resources, submodules }] = (await site.search(q)).results;
+    expect(await site.text((resources ?? submodules)[0].url), q).toContain(text);
+  }
+  expect(await site.text("/search?q=dns_zone")).toContain("dns_zone resource dns_zone data source");
+  expect(await site.text("/search?q=flowlogs")).toContain("flow-logs submodule");
+});
+
 test("any text is a valid query and a valid filter", async () => {
   const site = await createSite(PACKAGES);
   await site.settle();
   const syntax = fc.constantFrom(
-    ..."\" * ( ) : ^ - + { } ' % _ \\ § AND OR NOT NEAR( name: cloud / __proto__ constructor".split(" "),
+    ..."\" * ( ) : ^ - + { } ' % _ \\ § AND OR NOT NEAR( name: cloud ¶ for module data. cluod / __proto__ constructor".split(
+      " ",
+    ),
     " ",
     "\0",
   );
@@ -97,8 +211,10 @@ test("any text is a valid query and a valid filter", async () => {
     fc.asyncProperty(text, fc.oneof(fc.constant(""), text), async (q, namespace) => {
       const { results, total } = searchAnswerSchema.parse(await site.search({ q, namespace, limit: q, offset: "-1" }));
       expect(total).toBeGreaterThanOrEqual(results.length);
-      expect(termsOf(q).length).toBeLessThanOrEqual(8);
-      for (const term of termsOf(q)) expect(term).toMatch(/^[\p{L}\p{N}]+$/u);
+      const { terms } = readQuery(q);
+      expect(terms.length).toBeLessThanOrEqual(8);
+      for (const word of terms.flatMap(({ spellings }) => spellings.flatMap(({ words }) => words)))
+        expect(word).toMatch(/^[\p{L}\p{N}]+$/u);
     }),
     SEEDED,
   );
@@ -129,6 +245,10 @@ test("pages of results hold each match once, over a tree of several slices", asy
     seen.push(...(await site.found({ q: "thing", limit: "30", offset: `${offset}` })));
   expect(seen.toSorted()).toEqual(addresses.toSorted());
   expect(await site.text("/search?q=thing&page=23")).toMatch(/450 packages.*Page 23 of 23/);
+  expect(await site.text("/search?q=thing&page=99999999")).toMatch(
+    /450 packages This page is past the end The results end on page 23/,
+  );
+  expect(await (await site.get("/search?q=thing&page=24")).text()).toContain('href="/search?q=thing&amp;page=23"');
   expect(await site.text("/namespaces/big?page=99")).toMatch(/230 modules.*past the end There are 6 pages/);
 
   rmSync(join(site.data, "modules/b"), { recursive: true });

@@ -22,6 +22,7 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
   await registry.worker.drained();
   const pages = {
     "/search?q=forecast": "weather_forecast",
+    "/search?q=waether": "Showing results for <strong>weather",
     "/providers/acme/weather/latest/docs/resources/station":
       'href="/providers/acme/weather/1.0.0/docs/resources/alert"',
     "/modules/acme/greeting/null?tab=inputs": "Who is greeted.",

@@ -127,7 +127,7 @@ export function createSqlSearch(driver: SqlDriver): SearchIndex {
       new Map(
         await pairs(
           sql`address, parts`,
-          sql`address IN ${setOf(addresses)} AND parts != '' ORDER BY id LIMIT ${limit}`,
+          sql`address IN ${setOf(addresses)} AND parts != '' ORDER BY summary ->> 'ownWeight' DESC, address LIMIT ${limit}`,
         ),
       ),
     async words(initials, within) {
