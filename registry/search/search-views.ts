@@ -110,6 +110,8 @@ async function corrections(search: Search, reading: Reading, unknown: string[]):
 
 async function partialMatches(search: Search, reading: Reading, unknown: string[]): Promise<Found | undefined> {
   const known = reading.terms.length - unknown.length;
+  // An address of which only `aws` is known does not ask for every module for AWS.
+  if (reading.address && known < unknown.length) return undefined;
   const attempts: SourceQuery["needs"][] = [];
   if (known > 0 && unknown.length > 0) attempts.push(undefined);
   if (known > 2) attempts.push("all-but-one");
