@@ -122,7 +122,8 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await cutOff.goto("/");
     await cutOff.route("**/search?*", (route) => route.fulfill({ status: 502 }));
     await cutOff.getByRole("combobox").fill("weather");
-    await cutOff.getByRole("option", { name: "answered with an error (502)" }).waitFor();
+    await cutOff.getByRole("option", { name: "Search again" }).waitFor();
+    expect(await cutOff.getByRole("status").first().textContent()).toContain("answered with an error (502)");
     await cutOff.close();
 
     // The module's page, a submodule, and an example.

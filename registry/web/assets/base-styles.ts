@@ -87,6 +87,8 @@ main:focus-visible, #content:focus-visible { outline: none; }
 .suggestions a > :first-child { flex: 1; }
 .search .suggestions a { flex-wrap: wrap; gap: .15rem .4rem; overflow-wrap: anywhere; }
 .search .suggestions a > :first-child { flex: 1 1 auto; }
+.suggestions[data-note]:not([data-note=""])::before { content: attr(data-note); display: block; padding: .4rem .7rem; color: var(--muted); font-size: .875rem; overflow-wrap: anywhere; }
+@media (max-width: 30rem) { .search .suggestions a > :first-child { flex-basis: 100%; } }
 .suggestions .part { display: block; overflow: hidden; text-overflow: ellipsis; }
 .suggestions a:hover, .suggestions [aria-selected=true] { background: var(--info-wash); }
 @media (max-width: 46rem) {

@@ -54,19 +54,18 @@ for (const form of all("[data-suggest]")) {
   function offer(options, message = "") {
     options.forEach((option, at) => set(option, { role: "option", id: "suggestion-" + at, tabindex: -1 }));
     list.replaceChildren(...options);
-    status.textContent = message;
+    status.textContent = list.dataset.note = message;
     show(document.activeElement === input);
   }
-  const searchLink = (text, query) => element("a", { href: "/search?" + new URLSearchParams(query), className: "muted note" }, text);
+  const searchLink = (text, query) => element("a", { href: "/search?" + new URLSearchParams(query) }, text);
   whileTyping(input, async (signal) => {
     const q = input.value.trim();
     if (!q) return offer([]);
     const { results, corrected, partial } = await (await ask("/api/v1/search?" + new URLSearchParams({ q, limit: 7 }), signal)).json();
-    const notes = [];
-    if (corrected) notes.push(searchLink("These are for " + corrected + ". Search instead for " + q, { q, exact: true }));
-    if (partial) notes.push(searchLink("No package matches every word. See all that match some", { q }));
-    offer([...results.map(suggestionOf), ...notes], notes.map((note) => note.textContent).join(". "));
-  }, (reason) => offer([searchLink(reason + " Search again", { q: input.value })], reason));
+    const notes = [corrected && "Showing results for " + corrected + ".", partial && "No package matches every word."];
+    const asTyped = corrected ? [searchLink("Search instead for " + q, { q, exact: true })] : [];
+    offer([...results.map(suggestionOf), ...asTyped], notes.filter(Boolean).join(" "));
+  }, (reason) => offer([searchLink("Search again", { q: input.value })], reason));
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const places = list.children.length + 1;
