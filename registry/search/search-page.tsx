@@ -32,7 +32,7 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
       <search class="search large">
         <SearchField value={text} />
       </search>
-      <details class="sidebar" open data-sidebar>
+      <details class="sidebar" open data-folds="56rem">
         <summary>Filters</summary>
         <fieldset>
           <legend>Kind</legend>
