@@ -27,7 +27,7 @@ const isSwapped = (typed: string, word: string): boolean =>
 
 const mostSlips = (word: string): number => (word.length >= 7 ? 2 : 1);
 
-export function isNear(typed: string, word: string): boolean {
+function isNear(typed: string, word: string): boolean {
   if (typed.length === SHORTEST) return isSwapped(typed, word);
   const most = mostSlips(typed);
   return (

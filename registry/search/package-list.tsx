@@ -63,9 +63,9 @@ export function PackageList({ hits }: { hits: SearchHit[] }): JSX.Element {
           {hit.parts && hit.parts.length > 0 && (
             <p class="meta">
               {hit.parts.map((part) => (
-                <span>
-                  <a href={partUrl(hit, part)}>{part.name}</a> {PART_LABELS[categoryOf(part)]}
-                </span>
+                <a href={partUrl(hit, part)}>
+                  {part.name} <span class="muted">{PART_LABELS[categoryOf(part)]}</span>
+                </a>
               ))}
             </p>
           )}

@@ -4,7 +4,10 @@ import { addressWords, type Labels, type Token, tokensOf } from "../domain/searc
 import type { RankedSpelling, Reading } from "./read-query.ts";
 import { CLIENT_NAMES, FILLER, singularOf, THINGS } from "./vocabulary.ts";
 
-/** What a term is worth, by where it matches. */
+/**
+ * What a term is worth, by where it matches. `elsewhere` is in a part that lacks the other terms, and `implied` is
+ * one of the `THINGS` beside a module's name.
+ */
 const WORTH = {
   name: 4,
   system: 3.6,
@@ -27,7 +30,7 @@ const PROVIDER_OF_TYPE = 16;
 const PER_WEIGHT = 0.7;
 /** The most that a provider weighs when the query has words besides its address. */
 const MOST_WEIGHT_BESIDE = 20;
-/** How much of its weight counts for a package whose address has no word of the query. The large providers have a resource for most words. */
+/** How much of its weight counts if its address has no word of the query: large providers have most words. */
 const UNNAMED = { provider: 0.45, module: 0.85 };
 
 /** 1 for a whole word, less for the start of one. */
@@ -160,6 +163,7 @@ export function scoreOf(answer: Answer, reading: Reading, { weight, part, missin
   const isBeside = mayWantModule && !inAddress.every(Boolean);
   const share = isBeside ? (part ? 0.7 : 0.4) : 1;
   const covered = Math.max(share * answer.covered, (mayWantModule ? 0.2 : 0.8) * (part?.covered ?? 0));
+  const counted = isBeside ? Math.min(weight, MOST_WEIGHT_BESIDE) : weight;
   const isProviderNamed = summary.kind === "provider" && isNamed && inAddress.every(Boolean);
   return (
     sum(byTerm) +
@@ -167,8 +171,6 @@ export function scoreOf(answer: Answer, reading: Reading, { weight, part, missin
     (answer.isSpelledOut || (part?.isSpelledOut && !mayWantModule) ? SPELLED_OUT : 0) +
     (isProviderNamed ? PROVIDER_NAMED : 0) +
     (summary.kind === reading.kind ? WANTED_KIND[summary.kind] : 0) +
-    PER_WEIGHT *
-      (isBeside ? Math.min(weight, MOST_WEIGHT_BESIDE) : weight) *
-      (inAddress.includes(true) || byTerm.length === 0 ? 1 : UNNAMED[summary.kind])
+    PER_WEIGHT * counted * (inAddress.includes(true) || byTerm.length === 0 ? 1 : UNNAMED[summary.kind])
   );
 }

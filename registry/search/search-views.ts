@@ -71,7 +71,7 @@ class Search {
     const pairs = [...new Set(starts)].slice(-MOST_CORRECTIONS).map((start) => [start, typed.slice(start.length)]);
     const meanings = [...near.map((word) => [word]), ...pairs];
     const isKnown = await this.has(meanings.flat().map((word) => [{ words: [word], form: "whole" }]));
-    const known = new Set(meanings.flat().filter((word, at) => isKnown[at] || otherNames(word).length > 0));
+    const known = new Set(meanings.flat().filter((_, at) => isKnown[at]));
     return meanings.filter((meaning) => meaning.every((word) => known.has(word))).map((meaning) => meaning.join(" "));
   }
 

@@ -1,6 +1,6 @@
 import type { Address } from "../domain/address.ts";
 
-// The field's own words. Nothing here names a namespace or a package's address.
+// The field's own words. They are names of products, and never say whose package is meant.
 
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 

@@ -195,7 +195,7 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await plain.page.goto("/");
     await plain.page.getByRole("searchbox").fill("forecast");
     await plain.page.keyboard.press("Enter");
-    await link(plain.page, "data.weather_forecast").click();
+    await link(plain.page, "weather_forecast data source").click();
     await plain.page.getByText("The coming days").waitFor();
     await plain.page.goto("/modules/acme/greeting/null?tab=inputs");
     await plain.page.getByLabel("Filter the inputs").fill("greeted");
