@@ -3,7 +3,7 @@ import type { Page } from "../http/route.ts";
 import { Button, Field } from "../web/forms.tsx";
 import { renderPage, SearchField } from "../web/layout.tsx";
 import { clamped, Pager, type Query } from "../web/pager.tsx";
-import { counted, Empty, formatNumber, Notice, shortened } from "../web/parts.tsx";
+import { counted, Empty, Notice, shortened } from "../web/parts.tsx";
 import { PackageList } from "./package-list.tsx";
 import type { PageRequest } from "./page-request.ts";
 import { MAX_OFFSET, searchQueryOf } from "./search-api.ts";
@@ -22,7 +22,6 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
   const { hits, total, complete, corrected, partial } = await searchViews(views, search, mirrored);
   const hasFilters = Boolean(kind || signed || namespace || system);
   const pages = Math.min(Math.ceil(total / PAGE_SIZE), LAST_PAGE);
-  const isPastEnd = total > 0 && page > pages;
   const urlWith = (changes: Query): string =>
     `/search?${new URLSearchParams({ ...omit(query, ["page"]), ...changes })}`;
   return renderPage(
@@ -69,15 +68,8 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
             </Notice>
           )}
           {partial && <Notice tone="info">No package matches every word. These match some of them.</Notice>}
-          {isPastEnd ? (
-            <Empty title="This page is past the end">
-              <p>
-                The results end on <a href={urlWith({ page: String(pages) })}>page {formatNumber(pages)}</a>.
-              </p>
-            </Empty>
-          ) : hits.length > 0 ? (
-            <PackageList hits={hits} />
-          ) : (
+          {hits.length > 0 && <PackageList hits={hits} />}
+          {total === 0 && (
             <Empty title="Nothing matches">
               <p>
                 {hasFilters ? (
@@ -100,7 +92,7 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
               </p>
             </Empty>
           )}
-          {page <= pages && <Pager query={query} page={page} pages={pages} />}
+          {total > 0 && <Pager query={query} page={page} pages={pages} />}
         </div>
       </div>
     </form>,
