@@ -68,9 +68,14 @@ function chooseRegistry(command: Command): void {
 }
 
 /** A command that works on this machine's state, or on a registry elsewhere. */
-export function adminCommand(parent: Command, usage: string, description: string): Command {
+export function adminCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  registryHelp = "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`",
+): Command {
   return localCommand(parent, usage, description)
-    .option("--registry <url>", "do it there instead, as an admin: by TOFU_REGISTRY_TOKEN, or by `tofu login`", baseUrl)
+    .option("--registry <url>", registryHelp, baseUrl)
     .option("--json", "print JSON, as on a pipe")
     .hook("preAction", (command) => {
       chooseRegistry(command);

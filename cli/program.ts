@@ -6,6 +6,7 @@ import { accessCommands } from "./commands/access.ts";
 import { approvalCommand } from "./commands/approval.ts";
 import { bundleCommand } from "./commands/bundle.ts";
 import { clientCommands } from "./commands/clients.ts";
+import { compareCommand } from "./commands/compare.ts";
 import { crawlCommands } from "./commands/crawl.ts";
 import { decisionCommands } from "./commands/decisions.ts";
 import { deleteCommands } from "./commands/delete.ts";
@@ -44,6 +45,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   privateCommand,
   listCommand,
   statusCommands,
+  compareCommand,
   usageCommand,
   deprecateCommands,
   decisionCommands,

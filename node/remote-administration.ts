@@ -11,7 +11,7 @@ import { type ApiClient, ApiError } from "./net/api-client.ts";
 const OLDER_SERVER = "That registry runs an older release, which cannot do this. Upgrade it first.";
 
 /** The error that the same mistake has on the server's machine. The input has passed this release's check. */
-function asLocalError(error: unknown): never {
+export function asLocalError(error: unknown): never {
   if (!(error instanceof ApiError) || !error.refusal) throw error;
   const { message, code = error.httpStatus === 400 ? "invalid-input" : undefined } = error.refusal;
   if (message.includes("Unrecognized key")) throw new RegistryError("conflict", OLDER_SERVER);

@@ -11,7 +11,7 @@ const inRegistry = (names: string) => names.split(" ").map((name) => `registry/$
 const ORDER = [
   ...inRegistry("domain ports net http web tree verify catalog"),
   ...inRegistry(
-    "auth usage keys status validate docs search publish mirror engine repair removal client bundle export crawls submissions notify admin site",
+    "auth usage keys status validate docs compare search publish mirror engine repair removal client bundle export crawls submissions notify admin site",
   ),
   "crawler",
   "registry",

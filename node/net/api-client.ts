@@ -23,7 +23,8 @@ export interface TokenSource {
 export interface ApiClientOptions {
   /** The registry's URL, without a final slash. */
   url: string;
-  tokens: TokenSource;
+  /** Without any, it asks as anyone may. */
+  tokens?: TokenSource;
   fetch?: typeof fetch;
   /** More than the default of 1 only if every request is safe to repeat. */
   attempts?: number;
@@ -157,7 +158,7 @@ export class ApiClient {
     const { bytes, type } = encode(body);
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
-      const headers = { authorization: `Bearer ${await tokens.token()}`, "content-type": type };
+      const headers = { ...(tokens && { authorization: `Bearer ${await tokens.token()}` }), "content-type": type };
       const silence = silenceLimit(timeout);
       let pause = FIRST_PAUSE * 2 ** (attempt - 1);
       try {
@@ -182,7 +183,7 @@ export class ApiClient {
     const { url, tokens } = this.options;
     const { status } = response;
     const refusal = refusalIn(json);
-    const sent = status === 401 || status === 403 ? ` Sent: ${tokens.place}.` : "";
+    const sent = status === 401 || status === 403 ? ` Sent: ${tokens?.place ?? "no token"}.` : "";
     return new ApiError(
       `${url} answered ${status}. ${refusal?.message ?? likelyCause(response)}${sent}`,
       status,

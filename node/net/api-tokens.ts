@@ -70,15 +70,20 @@ export function registryToken(): Pick<Credential, "place" | "token"> | undefined
   return token ? { place: "TOFU_REGISTRY_TOKEN", token } : undefined;
 }
 
+/** From the variable, or else as tofu finds one for that host. */
+export function readerToken(registry: string): TokenSource | undefined {
+  const credential = registryToken() ?? credentialFor(readClientSettings(), new URL(registry).host);
+  return credential && fixedToken(credential.place, checkedToken(credential));
+}
+
 export function publisherToken(registry: string): TokenSource {
   const { ACTIONS_ID_TOKEN_REQUEST_URL, ACTIONS_ID_TOKEN_REQUEST_TOKEN } = process.env;
-  const named = registryToken();
-  if (!named && ACTIONS_ID_TOKEN_REQUEST_URL && ACTIONS_ID_TOKEN_REQUEST_TOKEN) {
+  if (!registryToken() && ACTIONS_ID_TOKEN_REQUEST_URL && ACTIONS_ID_TOKEN_REQUEST_TOKEN) {
     return actionsTokens(ACTIONS_ID_TOKEN_REQUEST_URL, ACTIONS_ID_TOKEN_REQUEST_TOKEN, registry);
   }
   const { host } = new URL(registry);
-  const credential = named ?? credentialFor(readClientSettings(), host);
-  if (credential) return fixedToken(credential.place, checkedToken(credential));
+  const tokens = readerToken(registry);
+  if (tokens) return tokens;
   const remedy = process.env.GITHUB_ACTIONS
     ? 'Give the job "permissions: id-token: write", or set TOFU_REGISTRY_TOKEN.'
     : process.env.GITLAB_CI

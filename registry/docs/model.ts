@@ -62,15 +62,19 @@ export interface ModuleInput extends ModuleOutput {
   validations?: { condition: string; message?: string }[];
 }
 
+/** The argument that gives a resource or a module call several instances. */
+export type Repetition = "count" | "for_each";
+
 export interface ModuleFacts {
   inputs: ModuleInput[];
   outputs: ModuleOutput[];
-  providers: { name: string; source: string; version?: string }[];
-  calls: { name: string; source: string; version?: string }[];
-  resources: { mode: string; type: string; name: string }[];
+  /** `aliases` are the `configuration_aliases` that a caller must pass. */
+  providers: { name: string; source: string; version?: string; aliases?: string[] }[];
+  calls: { name: string; source: string; version?: string; repetition?: Repetition }[];
+  resources: { mode: string; type: string; name: string; repetition?: Repetition }[];
   requiredVersion?: string;
   /** Its `moved` blocks, and its `removed` blocks, which have no `to`. Absent before format 2. */
-  moves?: { from: string; to?: string }[];
+  moves?: { from: string; to?: string; destroy?: boolean }[];
 }
 
 export interface ModuleFolder extends ModuleFacts {

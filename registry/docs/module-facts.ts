@@ -4,9 +4,10 @@ import { providersNeededBy, RESOURCE_MODES, readConfiguration } from "../domain/
 import { inLoadOrder, isOverride } from "../domain/modules/module-paths.ts";
 import { isBuiltIn } from "../domain/modules/sources.ts";
 import { isTurnOver, type Work } from "../domain/turns.ts";
-import { DOCS_LIMITS, type ModuleFacts, type ModuleInput, type ModuleOutput } from "./model.ts";
+import { DOCS_LIMITS, type ModuleFacts, type ModuleInput, type ModuleOutput, type Repetition } from "./model.ts";
 
 const STEPS_PER_INPUT = 5;
+const PROVIDER_ALIAS = /(?<=[[,\s"])[\w-]+\.[\w-]+/g;
 
 /** Blocks with the same labels become one, with the later attributes winning. */
 function* merged(blocks: Block[], type: string): Work<Block[]> {
@@ -31,6 +32,24 @@ function codeOf(value: Expression | undefined): string | undefined {
   return value && [first, ...rest.map((line) => line.slice(indent))].join("\n").trim();
 }
 
+/** The JSON syntax writes an expression as a string with one interpolation. */
+function conditionOf(value: Expression | undefined): string {
+  return cut(/^\$\{(.*)\}$/s.exec(value?.text ?? "")?.[1]?.trim()) ?? codeOf(value) ?? "";
+}
+
+function repetitionOf({ attributes }: Block): Repetition | undefined {
+  return (["count", "for_each"] as const).find((name) => attributes.has(name));
+}
+
+function describeMove({ attributes, blocks }: Block): NonNullable<ModuleFacts["moves"]>[number] {
+  const destroy = textOf(blocks.find(({ type }) => type === "lifecycle")?.attributes.get("destroy"));
+  return {
+    from: textOf(attributes.get("from")) ?? "",
+    to: textOf(attributes.get("to")),
+    destroy: destroy === undefined ? undefined : destroy !== "false",
+  };
+}
+
 function describe({ labels, attributes }: Block): ModuleOutput {
   const [sensitive, ephemeral] = ["sensitive", "ephemeral"].map(
     (name) => textOf(attributes.get(name)) === "true" || undefined,
@@ -46,7 +65,7 @@ function describeInput(block: Block): ModuleInput {
   const validations = blocks
     .filter(({ type }) => type === "validation")
     .map((rule) => ({
-      condition: codeOf(rule.attributes.get("condition")) ?? "",
+      condition: conditionOf(rule.attributes.get("condition")),
       message: cut(textOf(rule.attributes.get("error_message"))),
     }));
   return {
@@ -63,6 +82,12 @@ function providersOf(blocks: Block[]): ModuleFacts["providers"] {
   const providers = new Map<string, ModuleFacts["providers"][number]>();
   for (const { name, source, version = providers.get(name)?.version } of blocks.flatMap(providersNeededBy)) {
     if (source || !isBuiltIn({ name })) providers.set(name, { name, source: source ?? `hashicorp/${name}`, version });
+  }
+  const required = blocks.flatMap((block) => block.blocks).filter(({ type }) => type === "required_providers");
+  for (const [name, { fields }] of required.flatMap(({ attributes }) => [...attributes])) {
+    const provider = providers.get(name);
+    if (provider)
+      provider.aliases = cut(fields?.get("configuration_aliases")?.source)?.match(PROVIDER_ALIAS) ?? undefined;
   }
   return [...providers.keys()].sort().flatMap((name) => providers.get(name) ?? []);
 }
@@ -98,16 +123,18 @@ export function* readModuleFacts(files: ReadonlyMap<string, string>): Work<{ fac
     inputs,
     outputs: (yield* merged(blocks, "output")).map(describe),
     providers: providersOf([...resources, ...(yield* merged(blocks, "provider")), ...settings]),
-    calls: (yield* merged(blocks, "module")).map(({ labels: [name = ""], attributes }) => ({
-      name,
-      source: textOf(attributes.get("source")) ?? "",
-      version: textOf(attributes.get("version")),
+    calls: (yield* merged(blocks, "module")).map((block) => ({
+      name: block.labels[0] ?? "",
+      source: textOf(block.attributes.get("source")) ?? "",
+      version: textOf(block.attributes.get("version")),
+      repetition: repetitionOf(block),
     })),
-    resources: resources.map(({ type: mode, labels: [type = "", name = ""] }) => ({ mode, type, name })),
+    resources: resources.map((block) => {
+      const [type = "", name = ""] = block.labels;
+      return { mode: block.type, type, name, repetition: repetitionOf(block) };
+    }),
     requiredVersion: [...constraints].join(", ") || undefined,
-    moves: blocks
-      .filter(({ type }) => type === "moved" || type === "removed")
-      .map(({ attributes }) => ({ from: textOf(attributes.get("from")) ?? "", to: textOf(attributes.get("to")) })),
+    moves: blocks.filter(({ type }) => type === "moved" || type === "removed").map(describeMove),
   };
   return { facts, notes };
 }

@@ -1,6 +1,6 @@
 import type { Address } from "./address.ts";
 import { quoted, RegistryError } from "./errors.ts";
-import { canonicalVersion, compareVersions, isPrerelease, newestFirst, withoutBuild } from "./version.ts";
+import { canonicalVersion, compareVersions, isPrerelease, NO_VERSION, newestFirst, withoutBuild } from "./version.ts";
 
 export interface Bound {
   operator: string;
@@ -35,6 +35,23 @@ export function allows(
   // `~> 1` limits a provider to 1.x, and sets no upper limit for a module.
   const fixed = Math.max(precision - 1, kind === "provider" ? 1 : 0);
   return order >= 0 && numbersOf(version).slice(0, fixed).join() === numbersOf(bound).slice(0, fixed).join();
+}
+
+/** The lowest version that the first bounds allow and the second do not, if there is one. */
+export function firstExcluded(allowed: Bound[], others: Bound[], kind: Address["kind"]): string | undefined {
+  // What is allowed changes only at a bound, just after one, or where a `~>` ends.
+  const edges = [...allowed, ...others].flatMap(({ version }) => {
+    const [major = 0n, minor = 0n, patch = 0n] = numbersOf(version).map(BigInt);
+    const release = `${major}.${minor}.${patch}`;
+    return [version, release, `${major}.${minor}.${patch + 1n}`, `${major}.${minor + 1n}.0`, `${major + 1n}.0.0`];
+  });
+  const fits = (bounds: Bound[], version: string): boolean =>
+    (!isPrerelease(version) || bounds.some(({ operator }) => operator === "=")) &&
+    bounds.every((bound) => allows(bound, version, kind));
+  // No provider and no engine has the version 0.0.0.
+  return ["0.0.1", ...edges]
+    .sort(compareVersions)
+    .find((version) => version !== NO_VERSION && fits(allowed, version) && !fits(others, version));
 }
 
 /** The version that `init` would choose. A pre-release is chosen only when it is asked for exactly. */

@@ -12,6 +12,8 @@ export interface LinkShapes {
   folder(ref: GitRef, path: string): string;
   tag(name: string): string;
   release(tag: string): string;
+  /** What changed from one tag or commit to another. */
+  comparison(from: string, to: string): string;
 }
 
 /** What a package's file says about where its code is. */

@@ -203,7 +203,7 @@ test("a module's facts are read as OpenTofu loads its files", () => {
     outputs: [{ name: "shown", sensitive: true }],
     providers: [
       { name: "aws", source: "hashicorp/aws" },
-      { name: "dns", source: "acme/dns" },
+      { name: "dns", source: "acme/dns", aliases: ["dns.b"] },
       { name: "old", source: "hashicorp/old", version: "~> 1.0" },
     ],
     calls: [{ name: "m", source: "./m" }],

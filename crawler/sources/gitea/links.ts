@@ -10,4 +10,5 @@ export const GITEA_LINKS: LinkShapes = {
   folder: page,
   tag: (tag) => source({ tag }),
   release: (tag) => `releases/tag/${encodePath(tag)}`,
+  comparison: (from, to) => `compare/${encodePath(from)}...${encodePath(to)}`,
 };

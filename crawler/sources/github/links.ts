@@ -9,4 +9,5 @@ export const GITHUB_LINKS: LinkShapes = {
   folder: (ref, path) => `tree/${encodePath(refName(ref))}/${path}`,
   tag: release,
   release,
+  comparison: (from, to) => `compare/${encodePath(from)}...${encodePath(to)}`,
 };

@@ -6,4 +6,5 @@ export const GITLAB_LINKS: LinkShapes = {
   folder: (ref, path) => `-/tree/${encodePath(refName(ref))}/${path}`,
   tag: (tag) => `-/tags/${encodeURIComponent(tag)}`,
   release: (tag) => `-/releases/${encodeURIComponent(tag)}`,
+  comparison: (from, to) => `-/compare/${encodePath(from)}...${encodePath(to)}`,
 };

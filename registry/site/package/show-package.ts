@@ -3,6 +3,7 @@ import { RegistryError } from "../../domain/errors.ts";
 import { canonicalVersion } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import { placeUrl, redirect } from "../../web/links.ts";
+import { comparePage } from "./compare-page.tsx";
 import { docsPage } from "./docs-page.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { modulePage } from "./module-page.tsx";
@@ -18,6 +19,7 @@ export async function showPackage(request: PackageRequest, path: string): Promis
   if (path === "versions") return versionsPage(request);
   if (path === "releases.atom") return releasesFeed(request);
   if (path === "status") return statusPage(request);
+  if (path === "compare") return comparePage(request);
 
   const [first = "", ...rest] = path.split("/");
   if (first === "docs") return redirect(placeUrl(name, "latest", { path, query: request.query }));

@@ -1,6 +1,7 @@
 import { RegistryError } from "../../domain/errors.ts";
 import { adminStyles } from "./admin-styles.ts";
 import { baseStyles } from "./base-styles.ts";
+import { compareStyles } from "./compare-styles.ts";
 import { controlStyles } from "./control-styles.ts";
 import { moduleScript } from "./module-script.ts";
 import { moduleStyles } from "./module-styles.ts";
@@ -24,7 +25,7 @@ function asset(contentType: string, body: string): { contentType: string; body: 
 const ASSETS = {
   "site.css": asset(
     "text/css; charset=utf-8",
-    baseStyles + controlStyles + pageStyles + packageStyles + moduleStyles + proseStyles + adminStyles,
+    baseStyles + controlStyles + pageStyles + packageStyles + moduleStyles + compareStyles + proseStyles + adminStyles,
   ),
   "site.js": asset("text/javascript; charset=utf-8", script + searchScript + moduleScript),
   "logo.svg": asset("image/svg+xml", LOGO),

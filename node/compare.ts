@@ -1,0 +1,56 @@
+import { fetchDocs } from "../crawler/docs/fetch-docs.ts";
+import { describePackage } from "../registry/catalog/describe-package.ts";
+import { compareNamed } from "../registry/compare/compare-versions.ts";
+import { type Comparison, comparisonSchema } from "../registry/compare/comparison.ts";
+import { packageDocs } from "../registry/docs/package-docs.ts";
+import { type Address, formatAddress } from "../registry/domain/address.ts";
+import { RegistryError } from "../registry/domain/errors.ts";
+import { MINUTE } from "../registry/domain/time.ts";
+import { isSafeUrl } from "../registry/domain/urls.ts";
+import { API_PATH } from "../registry/http/route.ts";
+import { type AdminOptions, administerLocally } from "./administration.ts";
+import { ApiClient } from "./net/api-client.ts";
+import { readerToken } from "./net/api-tokens.ts";
+import { asLocalError } from "./remote-administration.ts";
+import { interruptSignal } from "./signals.ts";
+import { sourcesOf } from "./sources.ts";
+import { openWorkspace } from "./workspace.ts";
+
+/** The registry waits for the docs at each, so these add up to about two minutes. */
+const ATTEMPTS = 5;
+
+type Versions = { from: string; to: string };
+
+async function compareThere(url: string, address: Address, versions: Versions): Promise<Comparison> {
+  const tokens = readerToken(url);
+  if (tokens && !isSafeUrl(url)) {
+    throw new RegistryError("invalid-input", `The token in ${tokens.place} travels only over https. Use that.`);
+  }
+  const path = `${API_PATH}/${address.kind}s/${formatAddress(address)}/compare?${new URLSearchParams(versions)}`;
+  const api = new ApiClient({ url, tokens, attempts: ATTEMPTS, timeout: MINUTE });
+  return api.json(`GET ${path}`, comparisonSchema).catch(asLocalError);
+}
+
+async function compareHere(flags: AdminOptions, asked: Address, versions: Versions): Promise<Comparison> {
+  using workspace = await openWorkspace({ data: flags.data, state: flags.state });
+  const signal = interruptSignal();
+  return await administerLocally(workspace, { ...flags, signal }, async (_, { partitions }, principal) => {
+    const partition = await partitions.forReading(principal, asked);
+    const described = await describePackage(partition.catalog(), asked);
+    const [name, docs, sources] = [
+      formatAddress(described.address),
+      packageDocs(partition, described.address),
+      sourcesOf(flags),
+    ];
+    return compareNamed({ ...described, name }, versions, async (version) => {
+      await fetchDocs(partition, sources, { address: name, version }, signal);
+      // A server may be reading the same version.
+      return docs.wait(version, MINUTE);
+    });
+  });
+}
+
+/** Works on this machine's state, or with `registry` on a running registry. */
+export function comparePackage(flags: AdminOptions, address: Address, versions: Versions): Promise<Comparison> {
+  return flags.registry ? compareThere(flags.registry, address, versions) : compareHere(flags, address, versions);
+}

@@ -1,0 +1,88 @@
+import type { ModuleFacts } from "../docs/model.ts";
+import type { Address } from "../domain/address.ts";
+import { type Bound, firstExcluded, parseConstraint } from "../domain/constraints.ts";
+import { isTurnOver, type Work } from "../domain/turns.ts";
+import { type Finding, paired } from "./comparison.ts";
+
+type Provider = ModuleFacts["providers"][number];
+
+/** The work grows with the square of a constraint's length. */
+const LONGEST_CONSTRAINT = 500;
+const STEPS_PER_CONSTRAINT = 500;
+
+function boundsOf(constraint: string | undefined): Bound[] | undefined {
+  if (!constraint?.trim()) return [];
+  return constraint.length <= LONGEST_CONSTRAINT ? parseConstraint(constraint) : undefined;
+}
+
+/** Undefined if both allow the same versions. */
+function constraintChange(
+  before: string | undefined,
+  after: string | undefined,
+  kind: Address["kind"],
+): Omit<Finding, "kind" | "name"> | undefined {
+  if (before === after) return undefined;
+  const [old, now] = [boundsOf(before), boundsOf(after)];
+  if (!old || !now) {
+    const details = ["One of the constraints could not be read."];
+    return { effect: now ? "review" : "breaking", before, after, details };
+  }
+  if (firstExcluded(old, now, kind)) {
+    return { effect: "breaking", before, after, details: ["It excludes versions that were allowed."] };
+  }
+  return firstExcluded(now, old, kind) ? { effect: "safe", before, after } : undefined;
+}
+
+/** Each client takes an address without a host for one on its own public registry. */
+export function withoutPublicHost(source: string): string {
+  return source.replace(/^registry\.(opentofu\.org|terraform\.io)\//i, "");
+}
+
+function sourceOf({ source }: Provider): string {
+  const short = withoutPublicHost(source).toLowerCase();
+  return short.includes("/") ? short : `hashicorp/${short}`;
+}
+
+function providerChanges(name: string, before: Provider | undefined, after: Provider | undefined): Finding[] {
+  const aliases = paired(before?.aliases ?? [], after?.aliases ?? [], String).flatMap(
+    ([alias, old, now]): Finding[] => {
+      if (old && now) return [];
+      if (old) return [{ kind: "provider-alias-removed", name: alias, effect: "review" }];
+      const details = ["A call must pass it in its providers argument."];
+      return [{ kind: "provider-alias-added", name: alias, effect: "breaking", details }];
+    },
+  );
+  const described = (one?: Provider): string | undefined => one && [one.source, one.version].join(" ").trim();
+  const values = { name, before: described(before), after: described(after) };
+  if (!after) return [{ kind: "provider-removed", effect: "safe", ...values }, ...aliases];
+  if (!before) {
+    const details = ["It may need configuring, and its constraint must fit yours."];
+    return [{ kind: "provider-added", effect: "review", ...values, details }, ...aliases];
+  }
+  if (sourceOf(before) !== sourceOf(after))
+    return [{ kind: "provider-source-changed", effect: "breaking", ...values }, ...aliases];
+  const change = constraintChange(before.version, after.version, "provider");
+  return change ? [{ kind: "provider-constraint-changed", name, ...change }, ...aliases] : aliases;
+}
+
+/** The changes to what one folder requires of the engine and of providers. */
+export function* requirementChanges(before: ModuleFacts, after: ModuleFacts): Work<Finding[]> {
+  // The engine reads its constraint as it does a module's.
+  const engine = constraintChange(before.requiredVersion, after.requiredVersion, "module");
+  const findings: Finding[] = engine
+    ? [{ kind: "engine-constraint-changed", name: "required_version", ...engine }]
+    : [];
+  // A provider is known by its source, so one that only has another local name is still the same.
+  const [oldNames, newNames] = [before, after].map(({ providers }) => new Set(providers.map(({ name }) => name)));
+  const renamed = new Map(
+    after.providers.flatMap((one) => (oldNames?.has(one.name) ? [] : [[sourceOf(one), one.name]])),
+  );
+  const earlier = before.providers.map((one) =>
+    newNames?.has(one.name) ? one : { ...one, name: renamed.get(sourceOf(one)) ?? one.name },
+  );
+  for (const [name, old, now] of paired(earlier, after.providers, (one) => one.name)) {
+    if (isTurnOver(STEPS_PER_CONSTRAINT)) yield;
+    findings.push(...providerChanges(name, old, now));
+  }
+  return findings;
+}

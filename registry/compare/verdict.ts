@@ -1,0 +1,53 @@
+import { counted, type Tone } from "../web/parts.tsx";
+import type { Comparison, Effect } from "./comparison.ts";
+
+export const EFFECT_HEADINGS: Record<Effect, string> = {
+  breaking: "Breaking changes",
+  review: "Changes to review",
+  safe: "Other changes",
+};
+
+export interface Verdict {
+  tone: Tone;
+  headline: string;
+  sentences: string[];
+}
+
+function aboutStep({ step, breaking, hidden_breaking, from }: Comparison): string | undefined {
+  if (step === "downgrade") return "This is a downgrade.";
+  if (hidden_breaking) return `This is only a ${step} release, whose number promises that nothing breaks.`;
+  const isEarly = breaking && from.startsWith("0.") && (step === "minor" || step === "patch");
+  return isEarly ? `Before 1.0.0, a ${step} release like this one may break.` : undefined;
+}
+
+function aboutFolders({ changes }: Comparison): string | undefined {
+  const breaking = changes.filter((change) => change.breaking);
+  const inRoot = breaking.filter(({ folder }) => folder === "").length;
+  if (inRoot === breaking.length) return undefined;
+  return inRoot === 0 ? "The root module has none of its own." : `The root module has ${inRoot} of them.`;
+}
+
+/** The answer in plain words, for a page and a terminal. */
+export function verdictOf(comparison: Comparison, kind: "module" | "provider"): Verdict {
+  const { from, to, complete, changes } = comparison;
+  if (from === to) return { tone: "info", headline: `Both versions are ${to}.`, sentences: ["Choose two to compare."] };
+  const [breaking, review] = [changes.filter((one) => one.breaking).length, changes.filter((one) => one.review).length];
+  const found = breaking > 0 ? counted(breaking, "breaking change") : "No breaking change";
+  const sentences = [
+    aboutStep(comparison),
+    aboutFolders(comparison),
+    review > 0 && `${counted(review, breaking > 0 ? "other change" : "change")} may alter your plan.`,
+    breaking > 0 && !complete && "The comparison is incomplete, so there may be more.",
+    kind === "provider"
+      ? "This goes by which pages the docs have. Arguments are not compared."
+      : "This goes by what the module declares, so read the plan too.",
+  ];
+  return {
+    tone: breaking > 0 ? "failed" : complete && review === 0 ? "passed" : "warning",
+    headline:
+      breaking > 0 || complete
+        ? `${found} from ${from} to ${to}.`
+        : `The comparison of ${from} with ${to} is incomplete, so it cannot say that nothing breaks.`,
+    sentences: sentences.flatMap((sentence) => sentence || []),
+  };
+}
