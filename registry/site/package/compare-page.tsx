@@ -121,7 +121,7 @@ function unread(request: PackageRequest, chosen: Chosen, version: string, docs: 
     <Empty title={isWaiting ? "The comparison is on its way" : "These versions cannot be compared"}>
       <p>
         {isWaiting
-          ? `The source of ${version} is being fetched. This page loads again by itself.`
+          ? `The source of ${version} is being fetched. That usually takes a few seconds.`
           : whyUnread(version, docs).message}
       </p>
       {request.source && (
