@@ -9,7 +9,8 @@ const onOneLine = (value = "none"): string => clipped(value.replace(/\s+/g, " ")
 
 function describeChange(change: Change): string[] {
   const values = valuesOf(change);
-  const shown = values ? `: ${onOneLine(values.before)} -> ${onOneLine(values.after)}` : "";
+  const before = values?.before === change.name ? "" : `: ${onOneLine(values?.before)}`;
+  const shown = values ? `${before} -> ${onOneLine(values.after)}` : "";
   return [
     `    ${change.kind.padEnd(28)} ${change.name}${shown}`,
     ...change.details.map((detail) => `        ${detail}`),

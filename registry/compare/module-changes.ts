@@ -1,10 +1,13 @@
 import type { DocsManifest } from "../docs/model.ts";
 import type { Work } from "../domain/turns.ts";
-import { changeIn, type Differences, type Finding, paired } from "./comparison.ts";
+import { type Change, changeIn, type Differences, type Finding, paired } from "./comparison.ts";
 import { declarationChanges } from "./declarations.ts";
 import { type ModuleVersionFacts, readModuleVersion } from "./module-version.ts";
 import { requirementChanges } from "./requirements.ts";
 import { ResourceComparison } from "./resources.ts";
+
+/** A small module can have exponentially many addresses, by calling its submodules twice over. */
+const MOST_TURNS = 250;
 
 /** The first format has none of the facts that these come from. */
 const NEWER_KINDS = /nullable|validation|ephemeral|deprecated|alias|keys/;
@@ -25,22 +28,31 @@ function isCertain(
   return !/-(removed|keys-changed)$/.test(kind);
 }
 
-/** What differs between two versions of a module, folder by folder. */
-export function* moduleDifferences(from: DocsManifest, to: DocsManifest): Work<Differences> {
-  const [before, after] = [yield* readModuleVersion(from), yield* readModuleVersion(to)];
+function* addChanges(before: ModuleVersionFacts, after: ModuleVersionFacts, changes: Change[]): Work<void> {
   const resources = new ResourceComparison(before, after);
-  const changes: Differences["changes"] = [];
   for (const [path, old, now] of paired([...before.folders], [...after.folders], ([name]) => name)) {
     if (before.lacksOverride(path) || after.lacksOverride(path)) continue;
     const findings: Finding[] =
       old && now
         ? [
             ...(yield* declarationChanges(old[1].facts, now[1].facts)),
-            ...(yield* requirementChanges(old[1].facts, now[1].facts)),
+            ...(yield* requirementChanges(before, after, path)),
             ...(yield* resources.changesIn(path)),
           ]
         : [{ kind: now ? "submodule-added" : "submodule-removed", name: path, effect: now ? "safe" : "breaking" }];
     for (const finding of findings) if (isCertain(finding, path, before, after)) changes.push(changeIn(path, finding));
   }
-  return { changes, notes: { from: before.notes, to: [...after.notes, ...resources.notes] } };
+}
+
+/** What differs between two versions of a module, folder by folder. */
+export function* moduleDifferences(from: DocsManifest, to: DocsManifest): Work<Differences> {
+  const [before, after] = [yield* readModuleVersion(from), yield* readModuleVersion(to)];
+  const changes: Change[] = [];
+  const work = addChanges(before, after, changes);
+  for (let turns = 0; turns < MOST_TURNS; turns++) {
+    if (work.next().done) return { changes, notes: { from: before.notes, to: after.notes } };
+    yield;
+  }
+  const note = "The module is too large to be compared in full, so some of its folders were not.";
+  return { changes, notes: { from: before.notes, to: [note, ...after.notes] } };
 }

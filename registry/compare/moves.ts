@@ -1,9 +1,9 @@
 import { isTurnOver, type Work } from "../domain/turns.ts";
 import type { Folder, Managed, ModuleVersionFacts, Move, Steps } from "./module-version.ts";
 
-/** Stated in docs/using/upgrading.md. Moves may form a loop, or make an address ever longer. */
+/** Stated in docs/using/upgrading.md. Modules may call each other, and moves may make an address ever longer. */
 export const DEEPEST_CALL = 8;
-const MOST_MOVES_FOLLOWED = 1000;
+const STEPS_PER_LOOKUP = 30;
 
 /** What a version does with something that an earlier one left in the state. */
 export type Fate =
@@ -37,7 +37,7 @@ function lookUp(version: ModuleVersionFacts, root: string, steps: Steps): Lookup
     const folder: Folder | undefined = path === undefined ? undefined : version.folders.get(path);
     if (!folder) return { ...lookup, found: undefined };
     for (let end = depth + 1; end <= steps.length; end++) {
-      for (const move of folder.moves.get(steps.slice(depth, end).join("."))?.slice(0, MOST_MOVES_FOLLOWED) ?? [])
+      for (const move of folder.moves.get(steps.slice(depth, end).join(".")) ?? [])
         lookup.moves.push({ move, next: move.to && [...steps.slice(0, depth), ...move.to, ...steps.slice(end)] });
     }
     const found: Managed | undefined = folder.managed.get(step);
@@ -54,7 +54,7 @@ export function* fateOf(version: ModuleVersionFacts, root: string, start: Steps)
   const seen = new Set([start.join(".")]);
   for (const { steps, hasKey } of queue) {
     const { isDeclared, found, moves, mayBeUnread } = lookUp(version, root, steps);
-    if (isTurnOver(steps.length + moves.length)) yield;
+    if (isTurnOver(STEPS_PER_LOOKUP + moves.length * steps.length)) yield;
     const isItself = (next?: Steps): boolean => next?.join(".") === steps.join(".");
     const onward = moves.filter(({ next }) => next && !isItself(next));
     const removal = moves.find(({ next }) => !next)?.move;
@@ -65,7 +65,7 @@ export function* fateOf(version: ModuleVersionFacts, root: string, start: Steps)
       fates.push(removal ? { kind: "removed", destroy: removal.destroy } : { kind: mayBeUnread ? "unknown" : "gone" });
     } else {
       for (const { move, next = [] } of onward) {
-        if (seen.has(next.join(".")) || seen.size > MOST_MOVES_FOLLOWED || next.length > 2 * DEEPEST_CALL) continue;
+        if (seen.has(next.join(".")) || next.length > 2 * DEEPEST_CALL) continue;
         seen.add(next.join("."));
         queue.push({ steps: next, hasKey: isRekeyed || move.hasKey });
       }

@@ -6,9 +6,6 @@ import type { Managed, ModuleVersionFacts, Steps } from "./module-version.ts";
 import { DEEPEST_CALL, type Fate, fateOf, type Kept } from "./moves.ts";
 import { keysChange, nounOf, removal, sourceChange } from "./resource-changes.ts";
 
-/** Stated in docs/using/upgrading.md. Modules that call each other twice over have exponentially many addresses. */
-const MOST_ADDRESSES = 50_000;
-
 /** Where a folder's resources are, as seen from the folder `root`, in each version. */
 interface Scope {
   root: string;
@@ -32,7 +29,6 @@ function onlyForCallers({ folder }: Rescue): Pick<Finding, "effect" | "details">
 
 /** Finds what becomes of the resources and the module calls of one version in another. */
 export class ResourceComparison {
-  #addresses = 0;
   /** The calls of each folder in the earlier version. */
   readonly #callers: Map<string | undefined, { path: string; step: string }[]>;
 
@@ -44,10 +40,6 @@ export class ResourceComparison {
       [...managed].flatMap(([step, { folder }]) => (folder === undefined ? [] : { path, step, folder })),
     );
     this.#callers = groupBy(calls, ({ folder }) => folder);
-  }
-
-  get notes(): string[] {
-    return this.#addresses > MOST_ADDRESSES ? ["The module has too many resources for all to be followed."] : [];
   }
 
   *changesIn(path: string): Work<Finding[]> {
@@ -64,7 +56,6 @@ export class ResourceComparison {
   *#within(path: string, scope: Scope): Work<Finding[]> {
     const findings: Finding[] = [];
     for (const [step, old] of this.before.folders.get(path)?.managed ?? []) {
-      if (++this.#addresses > MOST_ADDRESSES) break;
       const steps = [...scope.before, step];
       const fate = yield* fateOf(this.after, scope.root, steps);
       if (fate.kind === "unknown") continue;
@@ -137,7 +128,6 @@ export class ResourceComparison {
   ): Work<Rescue | undefined> {
     let first: Rescue | undefined;
     for (const caller of steps.length < DEEPEST_CALL ? (this.#callers.get(path) ?? []) : []) {
-      if (++this.#addresses > MOST_ADDRESSES) break;
       if (!this.after.folders.has(caller.path)) continue;
       const outer = [caller.step, ...steps];
       const [address, fate] = [outer.join("."), yield* fateOf(this.after, caller.path, outer)];

@@ -24,7 +24,9 @@ function aboutFolders({ changes }: Comparison): string | undefined {
   const breaking = changes.filter((change) => change.breaking);
   const inRoot = breaking.filter(({ folder }) => folder === "").length;
   if (inRoot === breaking.length) return undefined;
-  return inRoot === 0 ? "The root module has none of its own." : `The root module has ${inRoot} of them.`;
+  const where = inRoot === 0 ? "That is all in submodules." : `The root module has ${inRoot}, and submodules the rest.`;
+  const destroys = breaking.some(({ folder, kind }) => folder !== "" && /^(resource|module-call)-/.test(kind));
+  return destroys ? `${where} What a submodule destroys is also destroyed for a module that calls it.` : where;
 }
 
 /** The answer in plain words, for a page and a terminal. */

@@ -73,6 +73,10 @@ test.each<[Source, Source, ...string[]]>([
     input('default = { a = "x\\n", b = [1] }'),
     input('default = {;"b": [;1, # One;];a = <<-E;  x;  E;}').replaceAll("\n", "\r\n"),
   ],
+  [
+    input("type = object({ a = optional(number, 1) });default = { a = 1 }"),
+    input("type = object({ a = optional(number, 1) });default = {}"),
+  ],
   [input("default = 1+2"), input("default = 1 + 2")],
   [input('type = "list"'), input("type = list(any)")],
   [input(""), input('type = any;description = "New"')],
@@ -91,6 +95,13 @@ test.each<[Source, Source, ...string[]]>([
   [needs('aws = "5.0"'), needs('amazon = { source = "registry.terraform.io/HashiCorp/aws", version = "5.0" }')],
   [needs('aws = "5.0"'), needs('aws = { source = "fork/aws" }'), "breaking provider-source-changed aws"],
   [needs("aws = {}"), needs("aws = { configuration_aliases = [aws.b] }"), "breaking provider-alias-added aws.b"],
+  [
+    aws(">= 4"),
+    withChild(aws(">= 4") + M, aws(">= 5")),
+    "breaking provider-constraint-changed aws",
+    "safe module-call-added module.m",
+    "safe submodule-added modules/m modules/m",
+  ],
   [withChild("", input("")), "", "breaking submodule-removed modules/m modules/m"],
   [withChild("", ""), withChild("", input("")), "breaking input-added modules/m x"],
   [{ "examples/a/a.tf": input(""), "modules/m/examples/a/a.tf": input("") }, { "examples/b/a.tf": "{" }],
@@ -230,7 +241,11 @@ test("the JSON syntax is no change", async () => {
 });
 
 describe("what was not read is neither a change nor a promise", () => {
-  const whole = { "main.tf": block("output o"), "rest.tf": input("") + A + engine(">= 1.0"), "modules/z/a.tf": input("") };
+  const whole = {
+    "main.tf": block("output o"),
+    "rest.tf": input("") + A + engine(">= 1.0"),
+    "modules/z/a.tf": input(""),
+  };
   const many = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`examples/${at}/a.tf`, "{"]));
   test.each<[string, Source]>([
     ["a syntax error", { ...whole, "rest.tf": "variable {" }],
@@ -254,6 +269,17 @@ describe("what was not read is neither a change nor a promise", () => {
   test("a called folder outside modules/", async () => {
     const { notes } = await compare("", { "main.tf": call("m", "./inner"), "inner/a.tf": A });
     expect(notes).toEqual(['2.0.0: module.m calls "./inner", which was not read.']);
+  });
+
+  test("modules and defaults that multiply without end", async () => {
+    const calls = (source: string) => Array.from({ length: 20 }, (_, at) => call(`c${at}`, source)).join("");
+    const type = Array.from({ length: 15 }).reduce(
+      (inner) => `list(object({ a = optional(${inner}, [${"{},".repeat(20)}]) }))`,
+      "any",
+    );
+    const [before, after] = ["[{}]", "[{ a = [] }]"].map((value) => input(`type = ${type};default = ${value}`));
+    expect(brief(await compare(before, after))).toEqual(["review input-default-changed x"]);
+    expect((await compare(calls("./"), "")).notes).toEqual([expect.stringContaining("too large")]);
   });
 
   test("docs of the first format", async () => {

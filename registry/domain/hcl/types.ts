@@ -1,4 +1,5 @@
 // Type constraints: https://opentofu.org/docs/language/expressions/type-constraints/
+import { compact } from "es-toolkit";
 import { readTerm, type Term } from "./terms.ts";
 
 export type Type =
@@ -68,11 +69,14 @@ export function spellValue(value: Term, type: Type): string {
     return `${name}[${(type.kind === "set" ? [...new Set(items)].sort() : items).join(", ")}]`;
   }
   if (value.kind === "object") {
-    const fields =
-      type.kind === "object"
-        ? Array.from(type.attributes, ([key, attribute]) => [key, spellAttribute(value.fields.get(key), attribute)])
-        : Array.from(value.fields, ([key, field]) => [key, spellValue(field, "element" in type ? type.element : ANY)]);
-    const sorted = fields.map(([key, field]) => `${JSON.stringify(key)} = ${field}`).sort();
+    const fields = Array.from(value.fields, ([key, field]) => {
+      const spelled =
+        type.kind === "object"
+          ? spellAttribute(field, type.attributes.get(key))
+          : spellValue(field, "element" in type ? type.element : ANY);
+      return spelled && `${JSON.stringify(key)} = ${spelled}`;
+    });
+    const sorted = compact(fields).sort();
     return `{${sorted.join(", ")}}`;
   }
   if (isNull(value)) return "null";
@@ -83,6 +87,14 @@ export function spellValue(value: Term, type: Type): string {
 
 const isNull = (value: Term): boolean => value.kind === "name" && value.text === "null";
 
-function spellAttribute(value: Term | undefined, attribute: Attribute): string {
-  return spellValue(value && !isNull(value) ? value : (attribute.default ?? NULL), attribute.type);
+/** Each is spelled once, since defaults that hold each other would take exponential time. */
+const spelledDefaults = new WeakMap<Attribute, string>();
+
+/** Undefined where leaving the attribute out gives the same value. */
+function spellAttribute(value: Term, attribute: Attribute | undefined): string | undefined {
+  if (!attribute || isNull(value)) return undefined;
+  const usual = spelledDefaults.get(attribute) ?? spellValue(attribute.default ?? NULL, attribute.type);
+  spelledDefaults.set(attribute, usual);
+  const spelled = spellValue(value, attribute.type);
+  return spelled === usual ? undefined : spelled;
 }

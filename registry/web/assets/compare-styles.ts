@@ -7,6 +7,7 @@ export const compareStyles = `
 .changes-in { overflow-wrap: anywhere; }
 .changes { list-style: none; margin: 0 0 1.5rem; padding: 0; }
 .changes > li { padding: .55rem 0; border-top: 1px solid var(--line); font-size: .94rem; overflow-wrap: anywhere; }
+.changes a:not(:hover) { text-decoration: none; }
 .changes .badge { margin-right: .35rem; }
 .changes p { margin: .15rem 0 0; color: var(--muted); font-size: .88rem; }
 .changes summary { margin-top: .2rem; font-size: .88rem; cursor: pointer; }
