@@ -17,13 +17,15 @@ export interface Managed {
 /** An address without its keys, such as `["module.a", "aws_vpc.this"]`. */
 export type Steps = readonly string[];
 
+export type Keying = Repetition | "none";
+
 export interface Move {
   from: Steps;
   /** Absent in a `removed` block. */
   to?: Steps;
   destroy?: boolean;
-  /** Whether it names an instance, on either side. */
-  hasKey: boolean;
+  /** If it moves one instance, the kind of key that it gives that. */
+  keyedAs?: Keying;
 }
 
 export interface Folder {
@@ -50,11 +52,11 @@ export interface ModuleVersionFacts {
 /** A submodule may be named `test`, and may have examples and tests of its own. */
 const isExample = (folder: string): boolean => /(^|\/)examples?(\/|$)|^modules\/.+\/tests?(\/|$)/.test(folder);
 
-function stepsOf(address: string): { steps: Steps; hasKey: boolean } {
+function stepsOf(address: string): { steps: Steps; keying: Keying } {
   const words = withoutLayout(address);
   const names = words.replace(/\[ ("(?:[^"\\]|\\.)*"|\S+) \]/g, "").match(/[^\s.]+/g) ?? [];
   const steps = names.flatMap((name, at) => (at % 2 === 0 ? `${name}.${names[at + 1]}` : []));
-  return { steps, hasKey: words.includes("[") };
+  return { steps, keying: words.endsWith('" ]') ? "for_each" : words.endsWith("]") ? "count" : "none" };
 }
 
 function* readFolder(path: string, facts: ModuleFacts): Work<Folder> {
@@ -70,7 +72,8 @@ function* readFolder(path: string, facts: ModuleFacts): Work<Folder> {
   for (const move of facts.moves ?? []) {
     if (isTurnOver()) yield;
     const [from, to] = [stepsOf(move.from), move.to === undefined ? undefined : stepsOf(move.to)];
-    moves.push({ from: from.steps, to: to?.steps, destroy: move.destroy, hasKey: from.hasKey || to?.hasKey === true });
+    const keyedAs = from.keying === "none" && to?.keying === "none" ? undefined : to?.keying;
+    moves.push({ from: from.steps, to: to?.steps, destroy: move.destroy, keyedAs });
   }
   return { facts, managed, moves: groupBy(moves, ({ from }) => from.join(".")) };
 }

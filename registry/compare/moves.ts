@@ -1,5 +1,6 @@
+import { union } from "es-toolkit";
 import { isTurnOver, type Work } from "../domain/turns.ts";
-import type { Folder, Managed, ModuleVersionFacts, Move, Steps } from "./module-version.ts";
+import type { Folder, Keying, Managed, ModuleVersionFacts, Move, Steps } from "./module-version.ts";
 
 /** Stated in docs/using/upgrading.md. Modules may call each other, and moves may make an address ever longer. */
 export const DEEPEST_CALL = 8;
@@ -7,7 +8,7 @@ const STEPS_PER_LOOKUP = 30;
 
 /** What a version does with something that an earlier one left in the state. */
 export type Fate =
-  /** `found` is absent inside a module that is not part of this one. */
+  /** `found` is absent inside a module that is not part of this one. `hasKey` is whether a move gives a key that fits it. */
   | { kind: "kept"; steps: Steps; found?: Managed; hasKey: boolean }
   | { kind: "removed"; destroy?: boolean }
   | { kind: "gone" }
@@ -50,24 +51,27 @@ function lookUp(version: ModuleVersionFacts, root: string, steps: Steps): Lookup
 /** Follows an address, as seen from a folder, through a version's `moved` and `removed` blocks. */
 export function* fateOf(version: ModuleVersionFacts, root: string, start: Steps): Work<Fate> {
   const fates: Fate[] = [];
-  const queue = [{ steps: start, hasKey: false }];
+  const queue = [{ steps: start, keyings: [] as Keying[] }];
   const seen = new Set([start.join(".")]);
-  for (const { steps, hasKey } of queue) {
+  for (const { steps, keyings } of queue) {
     const { isDeclared, found, moves, mayBeUnread } = lookUp(version, root, steps);
     if (isTurnOver(STEPS_PER_LOOKUP + moves.length * steps.length)) yield;
     const isItself = (next?: Steps): boolean => next?.join(".") === steps.join(".");
     const onward = moves.filter(({ next }) => next && !isItself(next));
     const removal = moves.find(({ next }) => !next)?.move;
-    const isRekeyed = hasKey || moves.some(({ move }) => move.hasKey);
+    const given = union(
+      keyings,
+      moves.flatMap(({ move }) => (move.from.at(-1) === steps.at(-1) && move.keyedAs) || []),
+    );
     if (isDeclared || (isDeclared === undefined && onward.length === 0 && !removal)) {
-      fates.push({ kind: "kept", steps, found, hasKey: isRekeyed });
+      fates.push({ kind: "kept", steps, found, hasKey: given.includes(found?.repetition ?? "none") });
     } else if (onward.length === 0) {
       fates.push(removal ? { kind: "removed", destroy: removal.destroy } : { kind: mayBeUnread ? "unknown" : "gone" });
     } else {
-      for (const { move, next = [] } of onward) {
+      for (const { next = [] } of onward) {
         if (seen.has(next.join(".")) || next.length > 2 * DEEPEST_CALL) continue;
         seen.add(next.join("."));
-        queue.push({ steps: next, hasKey: isRekeyed || move.hasKey });
+        queue.push({ steps: next, keyings: given });
       }
     }
   }

@@ -157,6 +157,7 @@ test.each<[Source, Source, ...string[]]>([
   [A, removed("r.a", true), "breaking resource-removed r.a"],
   [A, removed("r.a"), "breaking resource-removed r.a"],
   [A, COUNT],
+  [COUNT, EACH + moved("r.a", "r.a[0]"), "breaking resource-keys-changed r.a"],
   [COUNT, EACH, "breaking resource-keys-changed r.a"],
   [COUNT, EACH + moved("r.a[0]", 'r.a["x"]'), "review resource-keys-changed r.a"],
   [
