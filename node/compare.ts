@@ -19,6 +19,9 @@ import { openWorkspace } from "./workspace.ts";
 /** The registry waits for the docs at each, so these add up to about two minutes. */
 const ATTEMPTS = 5;
 
+/** As a reader, the command has docs of an earlier format read again, and costs the crawl nothing. */
+const VISITOR = "command";
+
 type Versions = { from: string; to: string };
 
 async function compareThere(url: string, address: Address, versions: Versions): Promise<Comparison> {
@@ -43,7 +46,7 @@ async function compareHere(flags: AdminOptions, asked: Address, versions: Versio
       sourcesOf(flags),
     ];
     return compareNamed({ ...described, name }, versions, async (version) => {
-      await fetchDocs(partition, sources, { address: name, version }, signal);
+      await fetchDocs(partition, sources, { address: name, version, visitor: VISITOR }, signal);
       // A server may be reading the same version.
       return docs.wait(version, MINUTE);
     });

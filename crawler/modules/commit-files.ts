@@ -1,4 +1,4 @@
-import type { SourceFiles } from "../../registry/docs/source-files.ts";
+import { isLinkedCode, type SourceFiles } from "../../registry/docs/source-files.ts";
 import { bytesOf } from "../../registry/domain/bytes.ts";
 import { Pack } from "../../registry/domain/git/pack.ts";
 import { LIMITS } from "../../registry/domain/limits.ts";
@@ -37,6 +37,8 @@ export async function* filesFromGit(
   const pack = await Pack.open(staged, ports.hasher, LIMITS.unpackedBytes, commit);
   for await (const { name, type, size, open } of new Checkout(pack, remote, ports.blobs).entries()) {
     const path = pathUnder(version.directory, name);
-    if (path && type === "file") yield { path, size, read: () => bytesOf(open()) };
+    if (!path) continue;
+    const isLink = isLinkedCode(path, type);
+    if (isLink || type === "file") yield { path, isLink, size, read: () => bytesOf(open()) };
   }
 }

@@ -1,5 +1,6 @@
 import { type DescribedVersion, isListed } from "../catalog/describe-package.ts";
 import { type Unlisted, whyUnlisted } from "../catalog/version-state.ts";
+import { WHY_LIMITED } from "../docs/docs-budget.ts";
 import type { FoundDocs } from "../docs/find-docs.ts";
 import type { DocsManifest } from "../docs/model.ts";
 import type { Address } from "../domain/address.ts";
@@ -20,6 +21,8 @@ export interface ComparedPackage {
   address: Address;
   versions: readonly DescribedVersion[];
 }
+
+export type UnreadDocs = Exclude<FoundDocs, { state: "stored" }>;
 
 export interface ReadVersion {
   version: string;
@@ -89,7 +92,7 @@ export async function compareDocs(
 }
 
 /** Why a version cannot be compared without its docs. */
-export function whyUnread(version: string, docs: FoundDocs): RegistryError {
+export function whyUnread(version: string, docs: UnreadDocs): RegistryError {
   if (docs.state === "failed") {
     const next = docs.retryAt ? ` The next try is after ${isoTime(docs.retryAt)}.` : "";
     return new RegistryError(
@@ -97,13 +100,18 @@ export function whyUnread(version: string, docs: FoundDocs): RegistryError {
       `The source of ${version} could not be read. ${docs.problem}${next}`,
     );
   }
+  if (docs.state === "limited") {
+    const message = `The source of ${version} cannot be fetched now. ${WHY_LIMITED[docs.limit]}`;
+    return new RegistryError("rate-limited", `${message} Try again after ${isoTime(docs.retryAt)}.`);
+  }
   if (docs.state === "uploaded") {
     return new RegistryError("conflict", `${version} was uploaded without its docs, so there is nothing to compare.`);
   }
   if (docs.state === "absent") {
-    const remedy = "It is when the operator runs `crawl --docs` or `serve --poll`.";
+    const remedy = "Fetching is turned off here. The operator can run `crawl --docs`, or set `--docs-budget`.";
     return new RegistryError("conflict", `The source of ${version} has not been fetched. ${remedy}`);
   }
+  docs.state satisfies "waiting";
   const message = `The source of ${version} is still being fetched. Try again in a few seconds.`;
   return new RegistryError("not-ready", message, { retryAfter: RETRY_SECONDS });
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { describePackage } from "../catalog/describe-package.ts";
+import { docsVisitorOf } from "../docs/docs-visitor.ts";
 import { packageDocs } from "../docs/package-docs.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { SECOND } from "../domain/time.ts";
@@ -20,9 +21,10 @@ function compareRoute(target: Address["kind"], id: string, summary: string): Rou
   return route(
     `GET ${API_PATH}/${target}s/${PACKAGE_PARAMS[target]}/compare`,
     { target, permission: "read", isPartitioned: true, isCompressed: true, api },
-    async (context, { partition }) => {
+    async (context, call) => {
+      const { partition } = call;
       const { address, versions } = await describePackage(partition.catalog(), addressParam(context, target));
-      const docs = packageDocs(partition, address);
+      const docs = packageDocs(partition, address, docsVisitorOf(context, call));
       const compared = { name: formatAddress(address), address, versions };
       return context.json(
         await compareNamed(compared, readQuery(context, query), (one) => docs.wait(one, WAITS_FOR_DOCS)),

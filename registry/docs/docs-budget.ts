@@ -16,6 +16,12 @@ export interface DocsLimit {
   retryAt: number;
 }
 
+export const WHY_LIMITED: Record<DocsLimit["limit"], string> = {
+  readers: "This registry has downloaded all that it may for readers in a day.",
+  visitor: "You, or others on your network, have asked for as many versions' docs as one visitor may.",
+  queue: "Too many other versions are waiting for theirs.",
+};
+
 function shareOf({ docsBudget, fetchesLatestDocs }: Partition): number {
   return fetchesLatestDocs ? docsBudget / 2 : docsBudget;
 }

@@ -1,7 +1,7 @@
 import { bytesOf, limitedTo, textIn } from "../domain/bytes.ts";
 import { RegistryError } from "../domain/errors.ts";
 import { describeBytes } from "../domain/limits.ts";
-import { pathUnder } from "../domain/modules/module-paths.ts";
+import { isConfiguration, pathUnder } from "../domain/modules/module-paths.ts";
 import { tarGzEntries } from "../domain/tar.ts";
 import type { ZipRangeReader } from "../verify/zip-directory.ts";
 import { DOCS_LIMITS } from "./model.ts";
@@ -10,6 +10,8 @@ import { DOCS_LIMITS } from "./model.ts";
 export interface SourceFile {
   path: string;
   size: number;
+  /** Set for a link that `isLinkedCode`, which is only named. */
+  isLink?: boolean;
   /** May be called once, until the next file is asked for. */
   read(): Promise<Uint8Array>;
 }
@@ -26,6 +28,10 @@ export interface SourceArchive {
   signal?: AbortSignal;
 }
 
+/** Whether a link stands for a module's own configuration, without which its inputs would be wrong unnoticed. */
+export const isLinkedCode = (path: string, type: string | undefined): boolean =>
+  type === "symlink" && isConfiguration(path) && !path.startsWith("examples/");
+
 /** Nothing is kept in memory but what is read. */
 export async function* filesInArchive({ archive, root, directory, signal }: SourceArchive): SourceFiles {
   const packed = archive.pipeThrough(limitedTo(DOCS_LIMITS.archiveBytes, "The source archive"), { signal });
@@ -36,7 +42,9 @@ export async function* filesInArchive({ archive, root, directory, signal }: Sour
     }
     const name = header.name.replace(/^\.\//, "");
     const path = root === undefined ? pathUnder(directory, name.slice(name.indexOf("/") + 1)) : pathUnder(root, name);
-    if (path && header.type === "file") yield { path, size: header.size, read: () => bytesOf(body) };
+    if (!path) continue;
+    const isLink = isLinkedCode(path, header.type);
+    if (isLink || header.type === "file") yield { path, isLink, size: header.size, read: () => bytesOf(body) };
   }
 }
 
@@ -64,9 +72,10 @@ export class Allowance {
   ) {}
 
   /** A file's text, or undefined if it is left out. */
-  async read({ path, size, read }: SourceFile, largest: number): Promise<string | undefined> {
+  async read({ path, size, isLink, read }: SourceFile, largest: number): Promise<string | undefined> {
     const { files, bytes } = this.limits;
     const leaveOut = (why: string): undefined => void this.notes.push(`${path} was left out: ${why}.`);
+    if (isLink) return leaveOut("it is a symbolic link");
     if (size > largest) return leaveOut(`it is over ${describeBytes(largest)}`);
     if (this.#files >= files || this.#bytes + size > bytes)
       return leaveOut(`the docs are over ${files} files or ${describeBytes(bytes)}`);

@@ -267,6 +267,12 @@ describe("what was not read is neither a change nor a promise", () => {
     expect(comparison.notes).toEqual([expect.stringMatching(/^2\.0\.0: modules\/m\/main\.tf was left out/)]);
   });
 
+  test("a symbolic link", async () => {
+    const linked = await read("a/b/c", "", { name: "variables.tf", type: "symlink", linkname: "shared/variables.tf" });
+    const comparison = await compareRead("a/b/c", await read("a/b/c", input("")), linked);
+    expect(comparison).toMatchObject({ changes: [], complete: false });
+  });
+
   test("a called folder outside modules/", async () => {
     const { notes } = await compare("", { "main.tf": call("m", "./inner"), "inner/a.tf": A });
     expect(notes).toEqual(['2.0.0: module.m calls "./inner", which was not read.']);

@@ -2,11 +2,12 @@ import { uniq } from "es-toolkit";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isListed } from "../../catalog/describe-package.ts";
-import { chosenVersion, compareDocs, whyUnread } from "../../compare/compare-versions.ts";
+import { chosenVersion, compareDocs, type UnreadDocs, whyUnread } from "../../compare/compare-versions.ts";
 import { type Comparison, effectOf } from "../../compare/comparison.ts";
 import { EFFECT_HEADINGS, verdictOf } from "../../compare/verdict.ts";
 import { docUrl } from "../../docs/doc-files.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
+import { docsForPage } from "../../docs/package-docs.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { groupBy } from "../../domain/lists.ts";
 import { pageOf } from "../../domain/repository-links.ts";
@@ -112,7 +113,7 @@ function result(request: PackageRequest, sides: Sides, comparison: Comparison): 
   );
 }
 
-function unread(request: PackageRequest, chosen: Chosen, version: string, docs: FoundDocs): Page {
+function unread(request: PackageRequest, chosen: Chosen, version: string, docs: UnreadDocs): Page {
   const isWaiting = docs.state === "waiting";
   return framed(
     request,
@@ -166,11 +167,13 @@ export async function comparePage(request: PackageRequest): Promise<Page> {
     );
     return framed(request, chosen, {}, nothing);
   }
-  const old = await request.allDocs.find(from);
-  const now = await request.allDocs.find(to);
+  const docsOf = (version: string): Promise<FoundDocs> =>
+    docsForPage(request.allDocs, version, request.partition.docsWait);
+  const [old, now] = await Promise.all([docsOf(from), docsOf(to)]);
   if (!old.manifest) return unread(request, chosen, from, old);
   if (!now.manifest) return unread(request, chosen, to, now);
   const sides = { from: { version: from, manifest: old.manifest }, to: { version: to, manifest: now.manifest } };
   const comparison = await compareDocs(request, sides.from, sides.to);
-  return framed(request, chosen, { title: `${from} to ${to}` }, result(request, sides, comparison));
+  const isWaiting = [old, now].some(({ renewal }) => renewal?.state === "waiting");
+  return framed(request, chosen, { title: `${from} to ${to}`, isWaiting }, result(request, sides, comparison));
 }

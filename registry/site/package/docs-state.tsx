@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isListed } from "../../catalog/describe-package.ts";
-import type { DocsLimit } from "../../docs/docs-budget.ts";
+import { WHY_LIMITED } from "../../docs/docs-budget.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import type { StoredText } from "../../docs/model.ts";
@@ -23,12 +23,6 @@ export async function documentOf(
   const scope = { address: name, version, directory, source: docsSource(request), manifest: docs.manifest };
   return loadDocument(allDocs.blobs, scope, text);
 }
-
-const LIMITS: Record<DocsLimit["limit"], string> = {
-  readers: "This registry has downloaded all that it may for readers in a day.",
-  visitor: "You, or others on your network, have asked for as many versions' docs as one visitor may.",
-  queue: "Too many other versions are waiting for theirs.",
-};
 
 function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: string, text: Child] {
   const uploaded = (
@@ -69,7 +63,7 @@ function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: s
         </>,
       ];
     case "limited":
-      return ["The docs cannot be fetched now", [LIMITS[docs.limit], " ", tryAgain(docs.retryAt)]];
+      return ["The docs cannot be fetched now", [WHY_LIMITED[docs.limit], " ", tryAgain(docs.retryAt)]];
     case "failed":
       return ["The docs could not be fetched", [docs.problem, " ", tryAgain(docs.retryAt)]];
   }
