@@ -15,6 +15,7 @@ import { COMPARE_ROUTES } from "./compare/routes.ts";
 import { codeHosts } from "./crawling.ts";
 import { openApiRoute } from "./http/openapi.ts";
 import type { Route } from "./http/route.ts";
+import { MirroredDocs } from "./mirror/docs/mirrored-docs.ts";
 import { MirrorSearch } from "./mirror/search-mirrored.ts";
 import { publishRoutes } from "./publish/routes.ts";
 import { searchRoutes } from "./search/routes.ts";
@@ -49,6 +50,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   const providers = [signIn, oidc && oidcPeople(oidc, guard.ports.clock)].flatMap((provider) => provider ?? []);
   const welcomesAuthors = settings.submissions !== "off";
   const mirrorSearch = new MirrorSearch(parts.mirror, partitions.privacy);
+  const mirroredDocs = new MirroredDocs(partitions.public, adapters);
   const services = adminServices(parts);
 
   // The keys are the tags of the OpenAPI description.
@@ -65,7 +67,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
       parts.mirror().wouldHide(partitions.public, address),
     ),
     search: searchRoutes(partitions, (principal) => mirrorSearch.sourceFor(principal)),
-    site: [...siteRoutes(guard, linkShapesOf(parts.sources)), ...adminPageRoutes(services)],
+    site: [...siteRoutes(guard, linkShapesOf(parts.sources), parts.mirror, mirroredDocs), ...adminPageRoutes(services)],
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],
   };

@@ -11,6 +11,8 @@ export interface ProviderAssetOptions {
   /** Default: a few bytes that differ by repository, version and platform. */
   binary?: Uint8Array;
   binaryName?: string;
+  /** What each zip holds beside the binary. */
+  files?: Record<string, ZipEntry>;
   /** Null leaves the manifest out. */
   protocols?: string[] | null;
   signer?: { sign(data: Uint8Array): Uint8Array };
@@ -48,7 +50,7 @@ export function providerAssets(options: ProviderAssetOptions): Record<string, Ui
   const assets: Record<string, Uint8Array> = {};
 
   const zipBinary = (content: Uint8Array | string) =>
-    zipOf({ [options.binaryName ?? `${repository}_v${version}`]: { content, mode: 0o755 } });
+    zipOf({ [options.binaryName ?? `${repository}_v${version}`]: { content, mode: 0o755 }, ...options.files });
   // A real binary is slow to compress, so all platforms share one zip of it.
   const sharedZip = binary && zipBinary(binary);
   for (const platform of platforms) {

@@ -45,6 +45,7 @@ export function bundleCommand(program: Command): void {
       "fetch through this registry, or that host's packages from there; repeatable",
       repeatable(LIST_SEPARATOR, registry),
     )
+    .option("--docs", "also take each provider's docs from its repository, for the website")
     .option("--engine-version <version>", "also take this release of OpenTofu, or the latest")
     .addOption(engineFingerprintOption())
     .addOption(forgeOption("clone from this code host with its token"))

@@ -14,6 +14,7 @@ import { outputFile } from "../paths.ts";
 import { openScratch, type Scratch } from "../scratch.ts";
 import { BundleBuilder } from "./bundle-builder.ts";
 import { writeBundle } from "./bundle-file.ts";
+import { addDocs } from "./bundled-docs.ts";
 import { downloadEngine } from "./downloads.ts";
 import { Registries, type RegistryFlag } from "./registries.ts";
 import { openConfiguration } from "./walk-configuration.ts";
@@ -22,6 +23,7 @@ export interface CreateFlags extends CodeHostFlags {
   platform: string[];
   registry?: RegistryFlag[];
   output: string;
+  docs?: boolean;
   engineVersion?: string;
   engineFingerprint: string;
 }
@@ -57,6 +59,11 @@ async function download(
     });
     for (const walk of configurations) await builder.addProviders(await walk(builder));
     await builder.fetchProviders();
+    if (flags.docs)
+      await addDocs(
+        builder.manifest.providers,
+        async ({ host }, address) => (await registries.find(host, address)).client,
+      );
     if (engine === undefined || !engineSource) return builder.manifest;
     const bundled = await downloadEngine(checks, engineSource, engine, platforms).catch((error: unknown) =>
       builder.addMissing(`OpenTofu ${engine}. ${messageOf(error)}`),

@@ -17,6 +17,7 @@ import type { StagedBlob } from "../../registry/ports/blobs.ts";
 import type { UpstreamStore } from "../../registry/ports/mirror-stores.ts";
 import type { Progress } from "../../registry/ports/runtime.ts";
 import { openMirrorFolders } from "../../registry/storage/node/mirror-folders.ts";
+import { createSqlDocsStore } from "../../registry/storage/sql/sql-docs-store.ts";
 import { readModuleArchive } from "../../registry/verify/module-archive.ts";
 import { stageAsset } from "../../registry/verify/staging.ts";
 import { restageAsTar } from "../net/fetch-module.ts";
@@ -24,6 +25,7 @@ import { output } from "../output.ts";
 import { openScratch } from "../scratch.ts";
 import { commandActor, type LocalOptions, openWorkspace } from "../workspace.ts";
 import { readBundle } from "./bundle-file.ts";
+import { importDocs } from "./bundled-docs.ts";
 import { describeSigner } from "./downloads.ts";
 import { assumeAccess, settleAccess } from "./imported-access.ts";
 
@@ -151,6 +153,9 @@ export async function importBundle(file: string, options: ImportOptions): Promis
   const packages = await output.withProgress("Verifying", (progress) => verifyBundle(checks, manifest, progress));
   const added = await output.withProgress("Importing", (progress) => storeBundle(packages, progress));
   await settleAccess(checks, bundled, options.allPublic);
+  const docs = createSqlDocsStore(workspace.database);
+  for (const provider of manifest.providers)
+    await importDocs(provider, docs, folders.upstream(provider.host).permanent, ports.clock.now());
   const verified = packages.length;
   for (const what of manifest.missing) output.warn(`Not in the bundle: ${what}`);
   const hosts = [...new Set(bundled.map(({ host }) => host))];

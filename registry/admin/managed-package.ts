@@ -5,7 +5,7 @@ import { unknownPackage } from "../catalog/catalog.ts";
 import { EVERYTHING, namespaceOf } from "../domain/access/grants.ts";
 import { type Address, formatAddress, type Name, parseAddress, parseName } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
-import { type Host, hostOf } from "../domain/host.ts";
+import { type Host, hostOf, splitHost } from "../domain/host.ts";
 import type { PackageChange, PackageEdit } from "../domain/package-edit.ts";
 import type { PackageFile } from "../domain/package-file.ts";
 import { packagePath } from "../domain/tree-paths.ts";
@@ -27,9 +27,8 @@ export interface PackageName {
 }
 
 export function parsePackageName(text: string): PackageName {
-  const [first = "", ...rest] = text.trim().split("/");
-  const host = rest.length >= 2 && /[.:]|^localhost$/i.test(first) ? hostOf(first) : undefined;
-  return { host, address: parseAddress(host ? rest.join("/") : text) };
+  const { host, address } = splitHost(text);
+  return { host, address: parseAddress(address) };
 }
 
 /** A package, a namespace or an upstream, as the audit log names it. */

@@ -13,7 +13,7 @@ import { canonicalVersion } from "../domain/version.ts";
 const BUNDLE_FORMATS = [1, 2, 3] as const;
 export const MANIFEST_NAME = "bundle.json";
 export const FILES_FOLDER = "files/";
-export const BUNDLE_LIMITS = { manifestBytes: 64 * MIB, packages: 5000 } as const;
+export const BUNDLE_LIMITS = { manifestBytes: 64 * MIB, docsBytes: 32 * MIB, packages: 5000 } as const;
 
 const host = z.custom<Host>((text) => typeof text === "string" && hostOf(text) === text, "must be a host name");
 const version = z.string().refine((text) => canonicalVersion(text) === text, "must be a version such as 1.2.3");
@@ -44,6 +44,10 @@ const provider = z.object({
   ...part.shape,
   /** For the platforms that have another SHA256SUMS. */
   other_parts: z.array(part).max(LIMITS.platformsPerRelease).optional(),
+  /** The URL of its repository, if its files' URLs do not show that. */
+  source: z.string().optional(),
+  /** A tar.gz of its repository's docs, in base64. */
+  docs: z.string().optional(),
 });
 
 const module = z.object({

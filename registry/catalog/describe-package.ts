@@ -21,6 +21,8 @@ export interface DescribedVersion extends ReturnType<typeof describeState> {
   kept?: boolean;
   /** Why it is deprecated, if it is listed. */
   deprecated?: string;
+  /** The host that it is mirrored or imported from. */
+  upstream?: string;
 }
 
 export interface PackageDescription {

@@ -8,6 +8,11 @@ export function hostBlock(host: string, registryUrl: string): string {
   return servicesBlock(host, `${registryUrl}/v1/providers`, `${registryUrl}/v1/modules`);
 }
 
+/** The same for exactly what the registry has from that host. */
+export function mirrorBlock(host: Host, url: string): string {
+  return servicesBlock(host, url + mirroredServicePath(host, "provider"), url + mirroredServicePath(host, "module"));
+}
+
 function servicesBlock(host: string, providers: string, modules: string): string {
   return [
     `host "${host}" {`,
@@ -43,9 +48,7 @@ function replacementConfig(url: string, hosts: readonly Host[]): string {
 function mirrorConfig(url: string, own: Host, hosts: readonly Host[]): string {
   const patterns = `[${hosts.map((host) => `"${host}/*/*"`).join(", ")}]`;
   // Modules and `providers lock` know no network mirror.
-  const blocks = hosts.map((host) =>
-    servicesBlock(host, url + mirroredServicePath(host, "provider"), url + mirroredServicePath(host, "module")),
-  );
+  const blocks = hosts.map((host) => mirrorBlock(host, url));
   return [
     `# Providers and modules of ${hosts.join(" and ")} come through the mirror at ${url}.`,
     "provider_installation {",

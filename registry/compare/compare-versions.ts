@@ -107,6 +107,9 @@ export function whyUnread(version: string, docs: UnreadDocs): RegistryError {
   if (docs.state === "uploaded") {
     return new RegistryError("conflict", `${version} was uploaded without its docs, so there is nothing to compare.`);
   }
+  if (docs.state === "none") {
+    return new RegistryError("conflict", `No source of ${version} is stored here, so there is nothing to compare.`);
+  }
   if (docs.state === "absent") {
     const remedy = "Fetching is turned off here. The operator can run `crawl --docs`, or set `--docs-budget`.";
     return new RegistryError("conflict", `The source of ${version} has not been fetched. ${remedy}`);

@@ -17,11 +17,13 @@ const READER_WAITS = MINUTE;
 /** The pauses grow, since a Worker may make only so many queries. */
 const LOOK_AGAIN = { first: 50, longest: SECOND / 2, factor: 1.25 };
 
-type MissingDocs =
+export type MissingDocs =
   | { state: "failed"; problem: string; retryAt?: number }
   | ({ state: "limited" } & DocsLimit)
   /** They are being fetched. `outage` is why the last fetch failed, if its host could not be reached. */
   | { state: "waiting"; outage?: string }
+  /** A mirrored version that has nothing to read them from. */
+  | { state: "none"; reason: string }
   /** An `uploaded` provider came without any. `absent` ones are fetched only by `crawl --docs`. */
   | { state: "uploaded" | "absent" };
 

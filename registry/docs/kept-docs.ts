@@ -19,7 +19,10 @@ export function keptSourceOf(entry: PackageVersion): string | undefined {
   return isUploaded(entry) ? (entry.kept_docs ?? entry.targets[0]?.kept) : undefined;
 }
 
-async function zipAt(blobs: Blobs, sha256: string): Promise<ZipRangeReader | undefined> {
+export async function zipAt(
+  blobs: Pick<Blobs, "sizeOf" | "open">,
+  sha256: string,
+): Promise<ZipRangeReader | undefined> {
   const size = await blobs.sizeOf(sha256);
   if (size === undefined) return undefined;
   return new ZipRangeReader({

@@ -23,6 +23,13 @@ export function hostOf(text: string | undefined): Host | undefined {
   return HOST.test(host) ? (host as Host) : undefined;
 }
 
+/** Cuts a mirrored package's host off its name. No client can ask for a namespace with a dot. */
+export function splitHost(name: string): { host?: Host; address: string } {
+  const [first = "", ...rest] = name.trim().split("/");
+  const host = rest.length >= 2 && /[.:]|^localhost$/i.test(first) ? hostOf(first) : undefined;
+  return { host, address: host ? rest.join("/") : name };
+}
+
 export function parseHost(text: string): Host {
   const host = hostOf(text.trim());
   if (host) return host;

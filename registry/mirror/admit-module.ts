@@ -28,6 +28,8 @@ const mirroredModuleVersion = moduleVersionSchema.extend({
   kept_folder: z.string().refine(isPlainFolder).optional(),
   /** The upstream's archive, if another was packed in its place. */
   repacked_from: moduleVersionSchema.shape.kept,
+  /** The git address that it was made from, for the website's links. */
+  git_source: z.string().optional().catch(undefined),
 });
 
 export type MirroredModuleVersion = z.infer<typeof mirroredModuleVersion>;
@@ -63,6 +65,8 @@ export interface OfferedModule {
   folder: string;
   /** The repository that its host made the archive from, if it did. */
   git?: GitRemote;
+  /** That repository, with the ref and the folder, as a go-getter address. */
+  gitSource?: string;
 }
 
 async function admit(
@@ -94,7 +98,7 @@ export function repackedAsset(ports: MirrorPorts, blobs: Blobs, offered: Offered
 async function recordingOf(
   ports: MirrorPorts,
   store: UpstreamStore,
-  { address, version, format }: OfferedModule,
+  { address, version, format, gitSource: git_source }: OfferedModule,
   archive: StagedBlob,
   { copy, folder }: AdmittedModule,
 ): Promise<(edit: PackageEdit) => void> {
@@ -107,7 +111,8 @@ async function recordingOf(
   const entries = await readMirroredVersions(store, address);
   requireNotDeleted(`${store.host}/${formatAddress(address)}`, entries, version);
   const stored = entries.find((other) => other.version === version);
-  if (!stored) return (edit) => edit.addVersion({ version, discovered: isoTime(ports.clock.now()), ...fields });
+  const added = { ...fields, git_source };
+  if (!stored) return (edit) => edit.addVersion({ version, discovered: isoTime(ports.clock.now()), ...added });
   const isSame = stored.kept === fields.kept || downloadHashOf(stored) === archive.sha256;
   // Clients were sent to git for an entry with `prefer_git`, so its archive says nothing of what they got.
   if (!stored.prefer_git && !(isSame && stored.kept_folder === fields.kept_folder)) {

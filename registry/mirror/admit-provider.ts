@@ -178,9 +178,10 @@ export async function verifyProviderRelease(
     async store(actor) {
       let isNew = false;
       for (const part of parts) isNew = (await keepPart(store, address, part, rules.zips === "import")) || isNew;
-      const changes = await editMirroredPackage(ports, store, address, actor, (edit) =>
-        addParts(edit, first.record, parts, covered),
-      );
+      const changes = await editMirroredPackage(ports, store, address, actor, (edit) => {
+        addParts(edit, first.record, parts, covered);
+        if (offered.source && !stored) edit.json.source_repository = offered.source;
+      });
       return isNew || changes.length > 0;
     },
   };

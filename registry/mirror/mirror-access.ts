@@ -70,10 +70,13 @@ export async function accessTo(
   };
 }
 
+/** Whether a version is on record that the caller may know of. */
+export const isStored = ({ isHidden, storedVersions }: MirrorAccess): boolean => !isHidden && storedVersions.length > 0;
+
 /** Whether the caller can have the package from there. Throws if the upstream has to be asked and cannot be. */
 export async function isOffered(access: MirrorAccess, address: Address): Promise<boolean> {
-  const { upstream, isHidden, storedVersions } = access;
-  if (!isHidden && storedVersions.length > 0) return true;
+  const { upstream, isHidden } = access;
+  if (isStored(access)) return true;
   return (await (isHidden ? upstream.askAsIfMissing(address) : upstream.listing(address))) !== undefined;
 }
 
@@ -86,9 +89,8 @@ export function toldDenial(
   address: Address,
   rules: Rules = access.upstream.policy,
 ): string | undefined {
-  const { upstream, isHidden, isPrivateNamespace, storedVersions } = access;
-  const isStored = !isHidden && storedVersions.length > 0;
-  if (!isStored && !upstream.client) return undefined;
+  const { upstream, isHidden, isPrivateNamespace } = access;
+  if (!isStored(access) && !upstream.client) return undefined;
   const spellsOut = ({ parts }: Rule): boolean =>
     isPrivateNamespace ? parts[0] === address.namespace : parts.join("/") === formatAddress(address);
   return whyDenied(rules, upstream.host, address, undefined, (rule) => !(isHidden && spellsOut(rule)));

@@ -12,7 +12,7 @@ import type { WaitUntil } from "../ports/runtime.ts";
 import { holdsAddress } from "../tree/losses.ts";
 import { indexedPackage } from "../tree/read-index.ts";
 import type { LivePolicy } from "./live-policy.ts";
-import { type Asking, accessTo, isOffered, type MirrorAccess, toldDenial } from "./mirror-access.ts";
+import { type Asking, accessTo, isOffered, isStored, type MirrorAccess, toldDenial } from "./mirror-access.ts";
 import { PullRefused, type RefusalLog } from "./refusals.ts";
 import { recordToken } from "./token-record.ts";
 import { LONG_WAIT, Upstream } from "./upstream.ts";
@@ -144,10 +144,8 @@ export class Mirror {
 
   /** The one source for an address under a host's name. What the caller may not read looks like any gap. */
   async upstreamAt(host: Host, address: Address, mayRead: boolean): Promise<MirrorAccess> {
-    const upstreams = await this.upstreams(this.#upstreams.has(host) ? Infinity : 0);
-    const upstream = upstreams.find((other) => other.host === host);
-    const asking = { mayRead, isPrivateNamespace: await this.settings.isPrivate(address.namespace) };
-    const [access] = await this.#accessTo(upstream ? [upstream] : [], address, asking);
+    const access = await this.#accessAt(host, address, mayRead);
+    const upstream = access?.upstream;
     const reason = access && toldDenial(access, address);
     if (reason) throw new PullRefused({ subject: access.upstream.nameOf(address), cause: "rule", reason });
     if (access && (await isOffered(access, address))) return access;
@@ -155,6 +153,21 @@ export class Mirror {
     const lack = `This registry does not mirror ${host}, and offers no copy of ${formatAddress(address)}.`;
     const remedy = `The operator adds it with --upstream ${host}, or imports a bundle.`;
     throw new RegistryError("not-found", `${lack} ${remedy} ${MAY_NEED_TOKEN}`);
+  }
+
+  /** The same for a page, which asks no upstream. Undefined if nothing is on record that the caller may read. */
+  async storedAt(host: Host, address: Address, mayRead: boolean): Promise<MirrorAccess | undefined> {
+    const access = await this.#accessAt(host, address, mayRead);
+    return access && isStored(access) ? access : undefined;
+  }
+
+  /** The upstream that `fallbackFor` picks, if that is certain from what is on record. */
+  async storedFallbackFor(partition: Partition, address: Address, mayRead: boolean): Promise<MirrorAccess | undefined> {
+    const all = await this.#behind(partition, address, mayRead);
+    const mayAnswer = (access: MirrorAccess): boolean =>
+      access.upstream.isAllowed(address) && (access.upstream.isConfigured || isStored(access));
+    const first = settledAmong(all, address) ?? all.find(mayAnswer);
+    return first && isStored(first) ? first : undefined;
   }
 
   /** The upstream that answers under this registry's own name for a package that it lacks. */
@@ -219,6 +232,13 @@ export class Mirror {
     const isPrivateNamespace = (await isPrivate(target.namespace)) || (await isPrivate(address.namespace));
     const all = await this.#accessTo(upstreams, address, { mayRead, isPrivateNamespace });
     return isShadowed ? all.map(hidden) : all;
+  }
+
+  async #accessAt(host: Host, address: Address, mayRead: boolean): Promise<MirrorAccess | undefined> {
+    const upstreams = await this.upstreams(this.#upstreams.has(host) ? Infinity : 0);
+    const asking = { mayRead, isPrivateNamespace: await this.settings.isPrivate(address.namespace) };
+    const named = upstreams.filter((upstream) => upstream.host === host);
+    return (await this.#accessTo(named, address, asking))[0];
   }
 
   async #accessTo(upstreams: Upstream[], address: Address, asking: Asking): Promise<MirrorAccess[]> {

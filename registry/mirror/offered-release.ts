@@ -34,6 +34,8 @@ export interface OfferedRelease {
   protocols: string[];
   /** Most releases have one. Some registries have one for each platform. */
   parts: ReleasePart[];
+  /** The URL of its repository, if its files' URLs do not show that. */
+  source?: string;
 }
 
 export function platformsToAsk({ platforms }: RemoteVersion): string[] {

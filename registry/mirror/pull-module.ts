@@ -2,7 +2,7 @@ import { approvalFor, isUnlisted, stateOf } from "../catalog/version-state.ts";
 import type { ModuleAddress } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { keptHash } from "../domain/kept-files.ts";
-import { archiveSourceOf, atCommit } from "../domain/modules/module-location.ts";
+import { archiveSourceOf, atCommit, withRefOnly } from "../domain/modules/module-location.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { requireNotDeleted } from "../domain/tombstone.ts";
 import { gitRemoteAt } from "../net/git-remote.ts";
@@ -129,11 +129,12 @@ export async function offeredAt(
   sha256?: string,
 ): Promise<OfferedModule | undefined> {
   const { remote } = upstream.requireClient(address, version);
-  const source = archiveSourceOf(atCommit(location, (await readPassedOn(upstream, address))[version]?.commit));
+  const pinned = atCommit(location, (await readPassedOn(upstream, address))[version]?.commit);
+  const source = archiveSourceOf(pinned);
   if (!source) return undefined;
   const archive = remoteAsset(remote, source.url, "The module's archive", sha256 ?? source.sha256);
   const git = source.gitUrl === undefined ? undefined : gitRemoteAt(remote, source.gitUrl);
-  return { ...source, address, version, archive, git };
+  return { ...source, address, version, archive, git, gitSource: git && withRefOnly(pinned) };
 }
 
 async function fetchModule(

@@ -16,6 +16,7 @@ import { hasRoomToWait, NOT_APPROVED } from "./holding.ts";
 import type { PulledRelease } from "./mirrored-provider.ts";
 import { hasZip, type MirroredRelease, mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { fetchOfferedRelease, platformsToAsk, withoutCountersignature, zipOf } from "./offered-release.ts";
+import { askForSource } from "./provider-source.ts";
 import { refusalOf } from "./refusals.ts";
 import { isVerdict, judged, noteDownload } from "./refused-downloads.ts";
 import { LONG_WAIT, type Retry, SHORT_WAIT, type Upstream } from "./upstream.ts";
@@ -46,8 +47,9 @@ async function admit(
   const { ports, store, policy } = upstream;
   const client = upstream.requireClient(address, version);
   const offered = await fetchOfferedRelease(client, address, version, platforms, LONG_WAIT);
+  const source = await askForSource(client, address, offered);
   const rules = { zips: "later", unsigned: policy.unsigned } as const;
-  const verified = await verifyProviderRelease(ports, store, withoutCountersignature(offered), rules);
+  const verified = await verifyProviderRelease(ports, store, withoutCountersignature({ ...offered, source }), rules);
   await verified.store(PULL_ACTOR);
   const failures = new Map([...offered.failures, ...verified.refusals]);
   for (const [platform, error] of failures)

@@ -22,6 +22,7 @@ import { releaseFor } from "./mirrored-provider.ts";
 import { MODULE_FILE, pulledModuleLocation, sendModuleFile } from "./module-downloads.ts";
 import { MIRROR_PATH, mirroredFilePath } from "./paths.ts";
 import { hostParam, networkMirrorRoutes } from "./provider-routes.ts";
+import { recordedRepository } from "./provider-source.ts";
 import { pullPlatforms } from "./pull-provider.ts";
 import { PullRefused } from "./refusals.ts";
 import type { Upstream } from "./upstream.ts";
@@ -45,7 +46,10 @@ async function listingDocument(upstream: Upstream, address: Address, wanted?: st
       const discovered = time === undefined ? undefined : isoTime(time);
       return isModule ? { version, discovered } : { version, protocols, platforms: builds, discovered };
     });
-  if (wanted !== "versions") return detailsDocument(address, source, versions, wanted && versionParam(wanted));
+  if (wanted !== "versions") {
+    const repository = isModule ? source : await recordedRepository(upstream, address);
+    return detailsDocument(address, repository, versions, wanted && versionParam(wanted));
+  }
   await upstream.noteLeftOut(address, listing);
   const states = listing.versions.map((entry) => ({ version: entry.version, state: stateOf(entry, bans) }));
   const notices = [
@@ -177,6 +181,10 @@ export function mirrorRoutes(openMirror: () => Mirror): Route[] {
     ),
     hostRoute("provider", "/versions", undefined, sendVersions),
     hostRoute("provider", "/:version/download/:os/:arch", "names-files", sendDownload),
+    // No file of the network mirror has such a name.
+    hostRoute("provider", "/:version{\\d+\\.\\d+\\.[^/_]+}", undefined, async (context, upstream, address) =>
+      sendDocument(await listingDocument(upstream, address, context.req.param("version"))),
+    ),
     ...networkMirrorRoutes(openMirror),
   ];
 }

@@ -19,7 +19,7 @@ export const moduleListSchema = z.object({
   warnings,
 });
 export const moduleDownloadSchema = z.object({ location: optionalText });
-export const detailsSchema = z.object({ published_at: optionalText });
+export const detailsSchema = z.object({ published_at: optionalText, source: optionalText });
 
 export const providerDownloadSchema = z.object({
   protocols,

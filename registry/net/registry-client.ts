@@ -150,6 +150,11 @@ export class RegistryClient {
     return this.#ask(address, version, async (reply) => timeOf((await documentIn(reply, detailsSchema)).published_at));
   }
 
+  /** From the same route: the URL of its repository. */
+  sourceOf(address: Address, version: string): Promise<string | undefined> {
+    return this.#ask(address, version, async (reply) => (await documentIn(reply, detailsSchema)).source);
+  }
+
   providerPackage(address: ProviderAddress, version: string, platform: string): Promise<RemotePackage> {
     return this.#ask(address, `${version}/download/${platform.replace("_", "/")}`, async (reply) => {
       const { os, arch, ...download } = await documentIn(reply, providerDownloadSchema);

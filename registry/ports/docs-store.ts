@@ -6,6 +6,9 @@ export const MAX_VISITORS_REQUESTS = 10;
 export const THE_CRAWL = "crawl";
 export const UNKNOWN_VISITOR = "unknown";
 
+/** What the addresses of an upstream's records start with. No package's address does. */
+export const mirroredDocsPrefix = (host: string): string => `@${host}/`;
+
 export interface DocsKey {
   address: string;
   /** Canonical. */
@@ -54,8 +57,8 @@ export interface DocsStore {
   forget(address: string): Promise<void>;
   /** The versions of a package whose docs are stored. */
   storedVersions(address: string): Promise<string[]>;
-  /** The packages that have stored docs, in order. */
-  storedAddresses(): Promise<string[]>;
+  /** The packages that have stored docs, in order: the partition's own, or else that upstream's. */
+  storedAddresses(upstream?: string): Promise<string[]>;
   /** When each package's docs were last attempted. */
   lastAttempts(addresses: readonly string[]): Promise<Map<string, number>>;
   /** When anything was last attempted, or 0. */

@@ -13,10 +13,10 @@ export interface ReferenceStore {
   /** By the versions that were noted so, and are still not remembered. The tree may have lost them. */
   seen(hashes: readonly string[]): Promise<FileReference[]>;
 
-  /** By docs records. It is complete once no manifest is unread. */
-  docs(hashes: readonly string[]): Promise<(DocsKey & { sha256: string })[]>;
+  /** By the partition's own docs records, or else that upstream's. It is complete once no manifest is unread. */
+  docs(hashes: readonly string[], upstream?: string): Promise<(DocsKey & { sha256: string })[]>;
   /** The manifests whose bundle is not on record. */
-  unreadManifests(limit: number): Promise<string[]>;
+  unreadManifests(limit: number, upstream?: string): Promise<string[]>;
   /** The bundle is undefined for a manifest that is gone or damaged. */
   addManifests(manifests: readonly { manifest: string; bundle?: string }[]): Promise<void>;
   /** Forgets the manifests that no docs record names. */

@@ -5,7 +5,7 @@ import { encodeText } from "../domain/bytes.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
 import { type FileReference, filesMentionedIn } from "../domain/file-references.ts";
 import { packagePath } from "../domain/tree-paths.ts";
-import type { Partition } from "../ports/partition.ts";
+import { packageOfDocs } from "../mirror/docs/docs-keys.ts";
 import type { TreeEntry } from "../ports/tree.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
 import { stampCursor } from "../tree/sync-index.ts";
@@ -27,15 +27,17 @@ export class UnknownReferences extends RegistryError {
 
 /** Records the bundle of each docs manifest, a round of them at a time. Returns whether that was all of them. */
 export async function readManifests(
-  { ports: { blobs, references } }: Partition,
+  { partition: { ports }, upstream }: Holding,
   { rounds = 1 } = {},
 ): Promise<boolean> {
+  const { references } = ports;
+  const blobs = upstream?.store.permanent ?? ports.blobs;
   const read = async (manifest: string): Promise<{ manifest: string; bundle?: string }> => {
     const bundle: unknown = (await readManifest(blobs, manifest))?.bundle;
     return { manifest, bundle: typeof bundle === "string" ? bundle : undefined };
   };
   for (let round = 0; round < rounds; round++) {
-    const unread = await references.unreadManifests(MANIFESTS_PER_ROUND);
+    const unread = await references.unreadManifests(MANIFESTS_PER_ROUND, upstream?.host);
     // A manifest may take megabytes of a Worker's memory.
     if (unread.length > 0) await references.addManifests(await mapAsync(unread, read, { concurrency: 3 }));
     if (unread.length < MANIFESTS_PER_ROUND) return true;
@@ -48,15 +50,17 @@ async function recordedReferences(
   { partition, upstream }: Holding,
   hashes: readonly string[],
 ): Promise<FileReference[]> {
-  if (upstream) return [];
-  const [index, { references }] = [await partition.index(), partition.ports];
+  const [index, { references }] = [upstream ? undefined : await partition.index(), partition.ports];
   const found: FileReference[][] = [];
   for (const some of chunk(hashes, HASHES_PER_QUERY)) {
-    const docs = (await references.docs(some)).map(({ sha256, address: name, version }): FileReference => {
-      const address = addressOf(name);
-      return { sha256, path: address ? packagePath(address) : name, version, use: "open" };
-    });
-    found.push(await index.references(some), await references.remembered(some), docs);
+    const docs = (await references.docs(some, upstream?.host)).map(
+      ({ sha256, address: name, version }): FileReference => {
+        const address = upstream ? packageOfDocs(upstream.host, name) : addressOf(name);
+        return { sha256, path: address ? packagePath(address) : name, version, use: "open" };
+      },
+    );
+    if (index) found.push(await index.references(some), await references.remembered(some));
+    found.push(docs);
   }
   return found.flat();
 }

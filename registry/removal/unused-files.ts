@@ -31,7 +31,7 @@ export async function removeUnused(
 ): Promise<string | undefined> {
   const { ports } = holding.partition;
   const { references, clock } = ports;
-  if (!holding.upstream && !(await readManifests(holding.partition))) return after;
+  if (!(await readManifests(holding))) return after;
   if (!holding.upstream && after === "" && !dryRun) await references.pruneManifests();
 
   const files: StoredFile[] = [];

@@ -1,4 +1,4 @@
-import { mapAsync, sum, uniqBy } from "es-toolkit";
+import { flatMapAsync, mapAsync, sum, uniqBy } from "es-toolkit";
 import { docsFilesOf } from "../docs/stored-docs.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import type { FileReference } from "../domain/file-references.ts";
@@ -9,6 +9,8 @@ import { filesOfEntry } from "../domain/tombstone.ts";
 import { packagePath } from "../domain/tree-paths.ts";
 import { canonicalVersion } from "../domain/version.ts";
 import type { Entry } from "../domain/version-record.ts";
+import { docsKeysOf } from "../mirror/docs/docs-keys.ts";
+import { docsCollectionName } from "../repair/docs-collection.ts";
 import { refreshEntry } from "../search/follow-tree.ts";
 import { AT_ONCE } from "../tree/logged-change.ts";
 import type { Holding } from "./holding.ts";
@@ -58,9 +60,9 @@ export async function filesOfVersion(
   entries: readonly Entry[],
 ): Promise<VersionFile[]> {
   const { partition, upstream } = holding;
-  const docs = upstream
-    ? []
-    : await docsFilesOf({ ...partition.ports, docs: partition.docs }, { address: formatAddress(address), version });
+  const stores = { blobs: upstream?.store.permanent ?? partition.ports.blobs, docs: partition.docs };
+  const keys = upstream ? docsKeysOf(upstream.host, address, version) : [{ address: formatAddress(address), version }];
+  const docs = await flatMapAsync(keys, (key) => docsFilesOf(stores, key));
   const named = uniqBy(
     [
       ...entries.flatMap(namesIn).map(({ name, sha256 }) => ({ name, sha256, isDocs: false })),
@@ -72,7 +74,7 @@ export async function filesOfVersion(
   const sizes = await mapAsync(named, ({ sha256 }) => storedSize(holding, sha256), { concurrency: AT_ONCE });
   const stored = named.flatMap((file, at) => (sizes[at] === undefined ? [] : { ...file, size: sizes[at] }));
   if (stored.length === 0) return [];
-  if (docs.length > 0 && !(await readManifests(partition, { rounds: 5 })))
+  if (docs.length > 0 && !(await readManifests(holding, { rounds: 5 })))
     throw new UnknownReferences("The other versions' docs are still being listed. Try again at once.", "not-ready");
   const path = packagePath(address);
   const hashes = stored.map(({ sha256 }) => sha256);
@@ -86,11 +88,12 @@ export async function filesOfVersion(
 async function forgetVersion(holding: Holding, { address, version }: VersionKey): Promise<void> {
   const { partition, upstream } = holding;
   const [{ damage }, name] = [partition.ports, holding.nameOf(address)];
-  for (const collection of upstream ? [upstream.host] : ["packages", "docs"]) {
+  for (const collection of upstream ? [upstream.host, docsCollectionName(upstream.host)] : ["packages", "docs"]) {
     const known = await damage.of(collection, name);
     const others = known.filter((one) => canonicalVersion(one.version) !== version);
     if (others.length < known.length) await damage.replace(collection, name, others);
   }
+  for (const key of upstream ? docsKeysOf(upstream.host, address, version) : []) await partition.docs.remove(key);
   if (upstream || !(await partition.docs.get({ address: name, version }))) return;
   // Search loses the names while the record can still bring a second call here, and then takes an older version's.
   await refreshEntry(partition, address);

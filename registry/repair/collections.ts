@@ -6,7 +6,7 @@ import type { Mirror } from "../mirror/mirror.ts";
 import type { Upstream } from "../mirror/upstream.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { Collection } from "./collection.ts";
-import { docsCollection } from "./docs-collection.ts";
+import { docsCollection, mirroredDocsCollection } from "./docs-collection.ts";
 import { engineCollection, upstreamCollection } from "./mirror-collections.ts";
 import { packageCollection } from "./package-collection.ts";
 export interface Holdings {
@@ -47,11 +47,13 @@ export const SERVER_FETCHERS: Fetchers = {
 /** Everything that has stored files. The docs come last, since a module's are read from its kept archive. */
 export function collectionsOf({ partitions, upstreams, engine }: Holdings, fetchers: Fetchers): Collection[] {
   const { expectsAll, copy, readDocs } = fetchers;
-  const { ports } = partitions[0] as Partition;
+  const shared = partitions[0] as Partition;
+  const { ports } = shared;
   return [
     ...partitions.map((one) => packageCollection(one, { expectsAll, copy: (...wish) => copy(one, ...wish) })),
     ...upstreams.map((upstream) => upstreamCollection(ports, upstream)),
     ...(engine ? [engineCollection(ports, engine)] : []),
     ...partitions.map((one) => docsCollection(one, { expectsAll, read: (...key) => readDocs(one, ...key) })),
+    ...upstreams.map((upstream) => mirroredDocsCollection(shared, upstream)),
   ];
 }

@@ -33,7 +33,8 @@ export function conditionOf(status: PackageStatus): Condition | undefined {
   if (status.uploaded || status.upstream) return undefined;
   if (status.last_checked === null) {
     const unknown = hasVersions(status) ? "newer tags are not known" : "no version is known";
-    const text = `So ${unknown} here. The next sweep reads its tags, or \`crawl ${address}\` does so now.`;
+    const first = hasVersions(status) ? "" : ` If it has none, its author can ${howToRelease(status)}.`;
+    const text = `So ${unknown} here. The next sweep reads its tags, or \`crawl ${address}\` does so now.${first}`;
     return { kind: "never-crawled", heading: "Its repository has not been crawled yet", text };
   }
   if (hasVersions(status)) return undefined;

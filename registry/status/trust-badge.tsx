@@ -8,7 +8,10 @@ import { Notice, shortened, type Tone } from "../web/parts.tsx";
 import { remedyOfState } from "./remedies.ts";
 import type { VersionStatus } from "./status-schema.ts";
 
-export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept">;
+export type Verdict = Pick<VersionStatus, "state" | "trust" | "signer" | "commit" | "reason" | "kept"> & {
+  /** The host that it is mirrored or imported from. */
+  upstream?: string;
+};
 
 const WORDING = {
   signed: ["passed", "Verified", "Verified against the author's key."],
@@ -36,7 +39,7 @@ function kindOf({ state, trust, commit, kept }: Verdict): keyof typeof WORDING {
   return state === "listed" ? (trust ?? (commit ? "pinned" : kept ? "stored" : "tagged")) : state;
 }
 
-export const statementOf = (verdict: Verdict): string => WORDING[kindOf(verdict)][2];
+export const statementOf = (verdict: Verdict): string => mirroredWording(verdict)?.[0] ?? WORDING[kindOf(verdict)][2];
 
 export function TrustBadge({ verdict }: { verdict: Verdict }): JSX.Element {
   const [tone, label] = WORDING[kindOf(verdict)];
@@ -57,8 +60,22 @@ export function DeprecatedBadge(): JSX.Element {
   );
 }
 
+/** The statement and the explanation, where a mirror can vouch for less. */
+function mirroredWording(verdict: Verdict): [string, string] | undefined {
+  const { upstream, signer = "" } = verdict;
+  if (!upstream) return undefined;
+  const wordings: Partial<Record<keyof typeof WORDING, [string, string]>> = {
+    signed: [`Verified against the key from ${upstream}.`, `Its checksums were signed with key ${keyIdOf(signer)}.`],
+    countersigned: ["Only its checksums were checked.", `${upstream} has no author's key for it.`],
+    tagged: ["Not stored here.", "Clients fetch it from its source, which can change it."],
+  };
+  return wordings[kindOf(verdict)];
+}
+
 export function Explanation({ verdict, namespace }: { verdict: Verdict; namespace: string }): JSX.Element {
   const keys = `${namespaceUrl(namespace)}#keys`;
+  const mirrored = mirroredWording(verdict);
+  if (mirrored) return <>{mirrored[1]}</>;
   switch (kindOf(verdict)) {
     case "signed":
       return (
@@ -137,10 +154,10 @@ export function TrustStatement({
       </StateStatement>
     );
   }
-  const [tone, , statement] = WORDING[kindOf(verdict)];
+  const [tone] = WORDING[kindOf(verdict)];
   return (
     <Notice tone={tone}>
-      <strong>{statement}</strong> <Explanation {...props} />
+      <strong>{statementOf(verdict)}</strong> <Explanation {...props} />
     </Notice>
   );
 }

@@ -4,10 +4,12 @@ import type { NextStep } from "../domain/next-step.ts";
 import { headersOf } from "../http/errors.ts";
 import type { Page } from "../http/route.ts";
 import { renderPage } from "./layout.tsx";
+import { MIRRORED_PAGES } from "./links.ts";
 import { NextSteps, stepsAfter } from "./next-steps.tsx";
 import { shortened } from "./parts.tsx";
 
 const REFRESH_UNTIL_READY = 3;
+const MIRRORED_PREFIX = new RegExp(`^/${MIRRORED_PAGES}/[^/]+`);
 
 function titleOf({ code, status }: RegistryError): string {
   if (code === "not-found") return "Not found";
@@ -17,7 +19,7 @@ function titleOf({ code, status }: RegistryError): string {
 
 /** The name of the package that a path seems to be about. */
 function nameIn(path: string): string | undefined {
-  const [, root, ...rest] = path.split("/");
+  const [, root, ...rest] = path.replace(MIRRORED_PREFIX, "").split("/");
   return root === "modules" || root === "providers" ? addressOf(rest.slice(0, 2).join("/"))?.name : undefined;
 }
 

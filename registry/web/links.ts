@@ -1,9 +1,15 @@
+import { splitHost } from "../domain/host.ts";
+
+export const MIRRORED_PAGES = "mirror";
+
 export const encodePath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 
-/** A package's page, or one under it. */
-export function packageUrl(address: string, ...rest: string[]): string {
+/** A package's page, or one under it. A mirrored package's name starts with its host. */
+export function packageUrl(name: string, ...rest: string[]): string {
+  const { host, address } = splitHost(name);
   const root = address.split("/").length === 2 ? "providers" : "modules";
-  return `/${encodePath([root, address, ...rest].filter(Boolean).join("/"))}`;
+  const path = encodePath([root, address, ...rest].filter(Boolean).join("/"));
+  return host ? `/${MIRRORED_PAGES}/${host}/${path}` : `/${path}`;
 }
 
 /** A page under a version, which other versions may have too. */

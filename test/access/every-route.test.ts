@@ -107,11 +107,11 @@ async function answerOf(url: string, options: object) {
     .replace(/\d+ \w+ ago|just now|in \d+ seconds|"last_used":"[^"]*"|"Last used">.*?<\/td>/g, "");
 }
 
-/** All that a write could change. Blobs are left out, since docs are stored there in the background. */
+/** All that a write could change. Blobs are left out, since docs are stored there as they are read. */
 function storedIn(data: string) {
   const paths = readdirSync(data, { recursive: true }).map(String).sort();
   const files = paths.filter(
-    (path) => statSync(join(data, path)).isFile() && !/\.db\b|snapshot|signing-key|blobs/.test(path),
+    (path) => statSync(join(data, path)).isFile() && !/\.db\b|snapshot|signing-key|blobs|permanent/.test(path),
   );
   const tables = ["audit_events", "trust_rules", "private_namespaces", "submissions", "crawl_requests"];
   const rows = paths
@@ -450,6 +450,10 @@ test.each([
         `GET /v1/mirror/${UP}/corp/pulled/index.json`,
         `GET /v1/mirror/${UP}/corp/pulled/1.0.0/linux_amd64.zip`,
         "GET /v1/providers/ship/carried/1.0.0/download/linux/amd64",
+        "GET /providers/corp/pulled",
+        `GET /mirror/${UP}/providers/corp/pulled/1.0.0/docs`,
+        `GET /mirror/${FAR}/modules/ship/carried/aws`,
+        `GET /mirror/${FAR}/modules/ship/carried/aws/status`,
         `GET /v1/mirror/${FAR}/modules/ship/carried/aws/1.0.0/archive.tar.gz`,
       ]),
     );

@@ -183,11 +183,9 @@ test("a module without versions says why, and what comes next", async () => {
     "acme/none/aws": { versions: [], tag_prefix: "none/" },
     "acme/refused/aws": { versions: [], versions_errors: [{ version: "1.0.0", message: "Broken." }] },
   });
-  expect(await site.text("/modules/acme/none/aws")).toMatch(
-    /not been checked.*push a tag such as none\/v1\.0\.0 to its repository/,
-  );
+  expect(await site.text("/modules/acme/none/aws")).toMatch(/not been crawled yet.*push a tag such as none\/v1\.0\.0/);
   expect(await site.text("/modules/acme/refused/aws")).toContain(
-    "It has 1 tag and none is listed. The status tab says why",
+    "No version can be installed yet. The status tab says why",
   );
 });
 

@@ -68,7 +68,7 @@ const indexes = new WeakMap<DocsManifest, { prefix: string; pages: Map<string, D
 
 export function pageAt(manifest: DocsManifest, address: string, place: DocPlace): DocPage | undefined {
   // A resource's page is named with or without the provider's prefix, in files and in links alike.
-  const prefix = `${address.split("/")[1]}_`;
+  const prefix = `${address.split("/").at(-1)}_`;
   const keyOf = ({ category, slug }: DocPlace): string => `${category}/${slug}`;
   const looseKeyOf = (page: DocPlace): string => `~${keyOf(page).toLowerCase().replace(`/${prefix}`, "/")}`;
   let index = indexes.get(manifest);

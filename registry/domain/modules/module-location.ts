@@ -47,7 +47,12 @@ export function atCommit(location: string, commit: string | undefined): string {
   return commit && gitRefOf(location) ? `${expanded.replace(/\?.*/s, "")}?ref=${commit}` : expanded;
 }
 
-function gitArchiveUrl(repository: URL, ref: string): string {
+/** A git address over HTTP without the rest of its query, which may hold a secret. */
+export function withRefOnly(location: string): string {
+  return atCommit(location, encodeURIComponent(gitRefOf(location)?.ref ?? ""));
+}
+
+export function gitArchiveUrl(repository: URL, ref: string): string {
   const base = webUrlOf(repository);
   const name = encodeURIComponent(ref);
   if (repository.hostname === "bitbucket.org") return `${base}/get/${name}.tar.gz`;

@@ -134,7 +134,7 @@ export const managedPackagePage: AdminPage = async (request) => {
         {usage && isOwn && !status.uploaded && <ActionLink action="crawl" label="Crawl now" values={{ address }} />}
         {usage && <a href="#usage">Usage</a>}
         {usage && <a href={adminUrl("log", { subject: address })}>Its audit log</a>}
-        {isOwn && <a href={packageUrl(address)}>Its page</a>}
+        <a href={packageUrl(address)}>Its page</a>
       </Actions>
       <Facts facts={{ Repository: isOwn && status.repository, ...originFacts(status) }} />
       <h2>Versions</h2>

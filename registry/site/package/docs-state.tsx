@@ -12,6 +12,7 @@ import { latestOf } from "../../domain/version.ts";
 import { type Place, placeUrl } from "../../web/links.ts";
 import { Empty, lines, Notice, Time } from "../../web/parts.tsx";
 import { docsSource, type PackageRequest, SourceLink } from "./frame.tsx";
+import { UpstreamLink } from "./mirrored.tsx";
 
 export async function documentOf(
   request: PackageRequest,
@@ -24,7 +25,7 @@ export async function documentOf(
   return loadDocument(allDocs.blobs, scope, text);
 }
 
-function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: string, text: Child] {
+function whyMissing(docs: FoundDocs, { isUploaded, mirrored }: PackageRequest): [title: string, text: Child] {
   const uploaded = (
     <>
       It was uploaded without them. Its publisher can add them by running <code>publish provider</code> again.
@@ -38,6 +39,7 @@ function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: s
   );
   switch (docs.state) {
     case "stored":
+      if (mirrored) return ["This version has no docs here", "What could be read of it has no docs pages."];
       return [
         "This version has no docs",
         isUploaded ? (
@@ -48,6 +50,8 @@ function whyMissing(docs: FoundDocs, isUploaded: boolean | undefined): [title: s
           </>
         ),
       ];
+    case "none":
+      return ["This version has no docs here", docs.reason];
     case "uploaded":
       return ["This version has no docs", uploaded];
     case "waiting":
@@ -76,13 +80,14 @@ export async function missingDocs(request: PackageRequest, docs: FoundDocs, plac
   const folder = ref && shown?.directory && versionLinks(source, shapes, ref)?.folder(shown.directory);
   const stored = new Set(await allDocs.storedVersions());
   const other = latestOf(versions.filter((entry) => entry !== shown && isListed(entry) && stored.has(entry.version)));
-  const [title, text] = whyMissing(docs, request.isUploaded);
+  const [title, text] = whyMissing(docs, request);
   return (
     <Empty title={title}>
       <p>{text}</p>
       <p class="actions">
         {other && <a href={placeUrl(name, other.version, place)}>Read the docs of {other.version}</a>}
         {source && <SourceLink url={folder || source}>Read them in the repository</SourceLink>}
+        <UpstreamLink {...request} />
       </p>
     </Empty>
   );

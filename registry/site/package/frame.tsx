@@ -3,22 +3,24 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { type DescribedVersion, isListed, type PackageDescription } from "../../catalog/describe-package.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
 import type { PackageDocs } from "../../docs/package-docs.ts";
-import type { Address } from "../../domain/address.ts";
+import { type Address, formatAddress } from "../../domain/address.ts";
 import { type LinkShapes, type VersionLinks, versionLinks } from "../../domain/repository-links.ts";
 import type { Page } from "../../http/route.ts";
 import { KindBadges } from "../../search/package-list.tsx";
 import type { PageRequest } from "../../search/page-request.ts";
+import type { PackageStatus } from "../../status/status-schema.ts";
 import { Icon } from "../../web/icons.tsx";
 import { type PageOptions, renderPage } from "../../web/layout.tsx";
 import { compareUrl, namespaceUrl, type Place, packageUrl } from "../../web/links.ts";
 import { formatNumber, Stars } from "../../web/parts.tsx";
+import { type Mirrored, MirroredFrom } from "./mirrored.tsx";
 import { NotLatest, VersionMenu } from "./version-menu.tsx";
 
 const REFRESH_WHILE_WAITING = 4;
 
 /** A request for one of a package's pages. `partition` holds the package, and `versions` has the newest first. */
 export interface PackageRequest extends PageRequest, PackageDescription {
-  /** The address, as text. */
+  /** The address, as text. A mirrored package's starts with its host. */
   name: string;
   description?: string;
   stars?: number;
@@ -30,8 +32,11 @@ export interface PackageRequest extends PageRequest, PackageDescription {
   /** Those of the version shown, if it installs and the page shows any. */
   docs?: FoundDocs;
   allDocs: PackageDocs;
+  /** Set for a mirrored or imported package. `partition` is then the public one, and does not hold it. */
+  mirrored?: Mirrored;
   /** Whether even the public packages need permission. */
   isClosed: boolean;
+  readStatus(): Promise<PackageStatus>;
   /** Whether another package has a page for this reader. */
   canSee(address: Address): Promise<boolean>;
 }
@@ -104,16 +109,19 @@ export function packagePage(request: PackageRequest, options: FrameOptions, cont
       <div class="package-head">
         <div class="title">
           <h1>
-            <a href={namespaceUrl(address.namespace)}>{address.namespace}</a>
+            {request.mirrored ? address.namespace : <a href={namespaceUrl(address.namespace)}>{address.namespace}</a>}
             <span class="slash">/</span>
             <wbr />
-            {name.slice(address.namespace.length + 1)}
+            {formatAddress(address).slice(address.namespace.length + 1)}
           </h1>
           {request.shown && <VersionMenu {...request} place={place} />}
         </div>
         {description && <p class="lead">{description}</p>}
         <p class="meta">
-          <KindBadges kind={address.kind} isPrivate={request.partition.ports.isPrivate} />
+          <KindBadges
+            kind={address.kind}
+            isPrivate={request.mirrored?.needsPermission ?? request.partition.ports.isPrivate}
+          />
           <Stars count={stars} />
           {source && (
             <span class="source">
@@ -122,6 +130,7 @@ export function packagePage(request: PackageRequest, options: FrameOptions, cont
           )}
           {request.isReplaced && <span class="source">Its repository is gone, and another has taken the name.</span>}
         </p>
+        <MirroredFrom {...request} />
       </div>
       <Tabs {...request} current={tab} />
       <NotLatest {...request} place={place} />

@@ -1,10 +1,8 @@
 import type { Child } from "hono/jsx";
 import type { ModuleInput } from "../../docs/model.ts";
-import { formatAddress } from "../../domain/address.ts";
 import { quoted } from "../../domain/errors.ts";
 import { fileNameOf } from "../../domain/modules/module-paths.ts";
 import type { Page } from "../../http/route.ts";
-import { statusIn } from "../../status/routes.ts";
 import { type Place, packageUrl } from "../../web/links.ts";
 import { Notice, shortened } from "../../web/parts.tsx";
 import { LeftOut, missingDocs } from "./docs-state.tsx";
@@ -22,14 +20,9 @@ function codeFor({ address }: PackageRequest, path: string, inputs: ModuleInput[
 }
 
 /** For a version whose docs are missing, or a module that has no version. */
-async function rootWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
-  const { name, address, versions, partition } = request;
-  // A mirrored module has no tags here.
-  const isOwn = name === formatAddress(address);
-  const status = versions.length === 0 && isOwn ? await statusIn(partition, address) : undefined;
+function rootWithoutDocs(request: PackageRequest, place: Place): Promise<Page> {
   return overviewPage(request, {
     place,
-    notices: <VersionNotices {...request} status={status} />,
     code: codeFor(request, "", []),
     usageHint: "Add any required inputs: they are not known without the docs.",
     facts: {},

@@ -3,13 +3,15 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { whyUnaddressable } from "../../domain/address.ts";
 import { distinctVersions, isPrerelease } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
+import { crawlSteps } from "../../status/remedies.ts";
 import type { PackageStatus } from "../../status/status-schema.ts";
 import { DeprecatedBadge, TrustBadge, TrustStatement } from "../../status/trust-badge.tsx";
 import { type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { counted, Facts, formatNumber, lines, Notice, Snippet, Time } from "../../web/parts.tsx";
+import { ConditionNotice } from "../problems.tsx";
 import { missingDocs } from "./docs-state.tsx";
 import { type FrameOptions, type PackageRequest, packagePage } from "./frame.tsx";
-import { WhyNoVersions } from "./module-no-versions.tsx";
+import { MirrorSetUp, sourceAddress } from "./mirrored.tsx";
 import { ProvenanceFacts } from "./provenance.tsx";
 import { AccountHint, sourceFacts } from "./source-facts.tsx";
 import { VersionTable } from "./versions-page.tsx";
@@ -21,7 +23,6 @@ const VERSIONS_WITHOUT_DOCS = 10;
 export type Code = (source: string, version: string) => string;
 
 interface Overview extends Omit<FrameOptions, "tab"> {
-  notices: Child;
   code?: Code;
   usageHint?: string;
   facts: Record<string, Child>;
@@ -45,16 +46,10 @@ export function VersionNotices(request: PackageRequest & { status?: PackageStatu
   }
   return (
     <>
+      {status && <ConditionNotice status={status} steps={crawlSteps(status, request.partition.ports.isPrivate)} />}
       {!latest && (
         <Notice tone="warning">
-          No version can be installed yet.{" "}
-          {status ? (
-            <WhyNoVersions {...request} status={status} />
-          ) : (
-            <>
-              <a href={packageUrl(name, "status")}>The status tab</a> says why.
-            </>
-          )}
+          No version can be installed yet. <a href={packageUrl(name, "status")}>The status tab</a> says why.
         </Notice>
       )}
       {shown?.deprecated && (
@@ -92,27 +87,28 @@ export function Usage({ code, noun, hint, isFolded, ...request }: UsageProps): J
   const { name, address, latest, shown, registryUrl } = request;
   if (shown?.state !== "listed" || whyUnaddressable(address)) return null;
   const constraint = shown === latest ? constraintFor(shown.version) : shown.version;
-  const { host } = new URL(registryUrl);
-  // Under any other name than the default registry's, tofu refuses a provider that has no key.
+  const source = sourceAddress(request);
   const needsDefault = shown.trust === "unsigned";
+  const host = needsDefault ? "registry.opentofu.org" : source.split("/")[0];
   return (
     <details class="usage" open={!isFolded}>
       <summary>Use this {noun ?? address.kind}</summary>
-      <Snippet label="the configuration" code={code(needsDefault ? name : `${host}/${name}`, constraint)} />
+      <Snippet label="the configuration" code={code(source, constraint)} />
       <p class="hint">
         {hint} Then run <code>tofu init</code>.{" "}
-        {(needsDefault || !registryUrl.startsWith("https:")) && (
+        {(needsDefault || (source !== name && !registryUrl.startsWith("https:"))) && (
           <>
             {needsDefault ? "To use this registry in place of its default one" : "Without HTTPS"}, tofu first needs{" "}
             <a href="/#use">a few lines of configuration</a>.{" "}
           </>
         )}
-        {(request.partition.ports.isPrivate || request.isClosed) && (
+        {(request.partition.ports.isPrivate || request.isClosed || request.mirrored?.needsPermission) && (
           <>
-            It is private, so tofu needs a token for <code>{needsDefault ? "registry.opentofu.org" : host}</code>.
+            It is private, so tofu needs a token for <code>{host}</code>.
           </>
         )}
       </p>
+      <MirrorSetUp {...request} />
     </details>
   );
 }
@@ -134,9 +130,9 @@ function RecentVersions({ name, versions, place }: PackageRequest & { place: Pla
   );
 }
 
-async function provenanceOf({ partition, address, shown }: PackageRequest): Promise<Child> {
+async function provenanceOf({ partition, address, shown, mirrored }: PackageRequest): Promise<Child> {
   const { index } = partition.catalog();
-  if (!shown) return undefined;
+  if (!shown || mirrored) return undefined;
   const entry =
     address.kind === "provider"
       ? (await index.release(address, shown.version))?.record
@@ -173,12 +169,15 @@ export async function aboutVersion(
 
 /** The first tab, of a provider, or of a module without docs. */
 export async function overviewPage(request: PackageRequest, overview: Overview): Promise<Page> {
-  const { notices, code, usageHint, facts, contents, body, ...frame } = overview;
+  const { code, usageHint, facts, contents, body, ...frame } = overview;
   const { name, address, versions, docs } = request;
+  const status = request.latest ? undefined : await request.readStatus();
   const docsPlace = frame.place ?? { path: address.kind === "provider" ? "docs" : "" };
   const before = (
     <>
-      <div class="notices">{notices}</div>
+      <div class="notices">
+        <VersionNotices {...request} status={status} />
+      </div>
       {code && <Usage {...request} code={code} hint={usageHint} />}
     </>
   );

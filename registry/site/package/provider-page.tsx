@@ -4,7 +4,7 @@ import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
 import { documentOf } from "./docs-state.tsx";
 import type { PackageRequest } from "./frame.tsx";
-import { overviewPage, VersionNotices } from "./overview.tsx";
+import { overviewPage } from "./overview.tsx";
 import { Platforms } from "./versions-page.tsx";
 
 export async function providerPage(request: PackageRequest): Promise<Page> {
@@ -28,7 +28,6 @@ export async function providerPage(request: PackageRequest): Promise<Page> {
       "}",
     ].join("\n");
   return overviewPage(request, {
-    notices: <VersionNotices {...request} />,
     code,
     facts: {
       Protocols: shown?.protocols?.join(", ") || undefined,

@@ -5,13 +5,16 @@ import type { LinkShapesOf } from "../../domain/repository-links.ts";
 import { latestOf, newestFirst } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import type { PageRequest } from "../../search/page-request.ts";
+import { statusIn } from "../../status/routes.ts";
 import { packageUrl, redirect } from "../../web/links.ts";
 import type { PackageRequest } from "./frame.tsx";
 import { showPackage } from "./show-package.ts";
 
+export type SiteRequest = PageRequest & Pick<PackageRequest, "isClosed" | "canSee"> & { shapesOf: LinkShapesOf };
+
 /** A page of one of this registry's own packages. `path` is what follows its address in the URL. */
 export async function routePackage(
-  { shapesOf, ...outer }: PageRequest & Pick<PackageRequest, "isClosed" | "canSee"> & { shapesOf: LinkShapesOf },
+  { shapesOf, ...outer }: SiteRequest,
   asked: Address,
   path: string,
 ): Promise<Page | Response> {
@@ -36,6 +39,7 @@ export async function routePackage(
     versions,
     latest,
     shown: latest,
+    readStatus: () => statusIn(partition, asked),
     allDocs: packageDocs(partition, asked, outer.visitor),
   };
   return showPackage(request, path);

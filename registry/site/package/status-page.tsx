@@ -4,7 +4,6 @@ import type { Page } from "../../http/route.ts";
 import { originFacts } from "../../status/describe-origin.ts";
 import { KeyTable } from "../../status/key-table.tsx";
 import { crawlSteps, keySteps, stepsFor } from "../../status/remedies.ts";
-import { statusIn } from "../../status/routes.ts";
 import type { PackageStatus } from "../../status/status-schema.ts";
 import { TrustBadge } from "../../status/trust-badge.tsx";
 import { namespaceUrl, packageUrl } from "../../web/links.ts";
@@ -16,7 +15,8 @@ import { type PackageRequest, packagePage } from "./frame.tsx";
 import { NextAttempt } from "./unknown-version.tsx";
 import { VERSIONS_PER_PAGE } from "./versions-page.tsx";
 
-function whyNone({ problem, uploaded, last_checked, versions }: PackageStatus): string {
+function whyNone({ upstream, problem, uploaded, last_checked, versions }: PackageStatus): string {
+  if (upstream) return `None is on record. ${upstream} is not asked again about a stored version.`;
   if (problem) return "None is known, but the last check may have missed some.";
   if (uploaded) return "None. Its versions are uploaded, and not read from tags.";
   if (!last_checked) return "None is known. The repository has not been checked from here.";
@@ -24,8 +24,8 @@ function whyNone({ problem, uploaded, last_checked, versions }: PackageStatus): 
 }
 
 export async function statusPage(request: PackageRequest): Promise<Page> {
-  const { partition, name, address, query } = request;
-  const status = await statusIn(partition, address);
+  const { partition, name, address, query, mirrored } = request;
+  const status = await request.readStatus();
   const { isPrivate } = partition.ports;
   const unlisted = status.versions.filter((entry) => !isListed(entry));
   const noted = status.versions.filter(({ state, notes }) => state === "listed" && notes.length > 0);
@@ -42,8 +42,8 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
         facts={{
           Listed: formatNumber(status.versions.length - unlisted.length),
           "Not listed": formatNumber(unlisted.length),
-          "Last checked": when(status.last_checked),
-          "Last audited": when(status.last_audited),
+          "Last checked": !mirrored && when(status.last_checked),
+          "Last audited": !mirrored && when(status.last_audited),
         }}
       />
       <Facts facts={originFacts(status)} />
@@ -65,7 +65,7 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
         />
       )}
       {pager}
-      {status.kind === "provider" && (
+      {status.kind === "provider" && !mirrored && (
         <>
           <h2>Keys that apply</h2>
           <KeyTable keys={status.keys} />
@@ -75,9 +75,11 @@ export async function statusPage(request: PackageRequest): Promise<Page> {
           <NextSteps steps={keySteps(status, isPrivate)} />
         </>
       )}
-      <p class="small">
-        <a href={`/api/v1${packageUrl(name, "status")}`}>This status as JSON</a>
-      </p>
+      {!mirrored && (
+        <p class="small">
+          <a href={`/api/v1${packageUrl(name, "status")}`}>This status as JSON</a>
+        </p>
+      )}
     </>,
   );
 }

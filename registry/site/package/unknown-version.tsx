@@ -5,7 +5,6 @@ import { versionInTag } from "../../domain/monorepo.ts";
 import { canonicalVersion, compareVersions } from "../../domain/version.ts";
 import type { Page } from "../../http/route.ts";
 import { crawlSteps, remedyFor, stepsFor } from "../../status/remedies.ts";
-import { statusIn } from "../../status/routes.ts";
 import type { PackageStatus, VersionStatus } from "../../status/status-schema.ts";
 import { StateStatement } from "../../status/trust-badge.tsx";
 import { type Place, placeUrl, redirect } from "../../web/links.ts";
@@ -77,7 +76,7 @@ function Nearest({
 export async function unknownVersionPage(request: PackageRequest, path: string): Promise<Page | Response> {
   const { partition, address, name, query } = request;
   const { isPrivate } = partition.ports;
-  const status = await statusIn(partition, address);
+  const status = await request.readStatus();
   const [tag, rest] = splitTag(status, path);
   const version = canonicalVersion(versionInTag(tag, status.tag_prefix) ?? tag);
   if (version && request.versions.some((entry) => entry.version === version))

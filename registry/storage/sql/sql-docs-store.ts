@@ -5,6 +5,7 @@ import {
   type DocsStore,
   MAX_DOCS_REQUESTS,
   MAX_VISITORS_REQUESTS,
+  mirroredDocsPrefix,
   THE_CRAWL,
 } from "../../ports/docs-store.ts";
 import {
@@ -45,6 +46,11 @@ function hasKey({ address, version }: DocsKey): Statement {
   return sql`address = ${address} AND version = ${version}`;
 }
 
+/** Selects an upstream's records, or without one the partition's own. */
+export function isHeldBy(upstream: string | undefined): Statement {
+  return upstream ? sql`instr(address, ${mirroredDocsPrefix(upstream)}) = 1` : sql`address NOT LIKE '@%'`;
+}
+
 export function createSqlDocsStore(driver: SqlDriver): DocsStore {
   const number = async (select: Statement): Promise<number> => (await selectValue<number>(driver, select)) ?? 0;
   async function recordWhere(condition: Statement): Promise<DocsRecord | undefined> {
@@ -69,8 +75,9 @@ export function createSqlDocsStore(driver: SqlDriver): DocsStore {
       const select = sql`SELECT version FROM docs_records WHERE address = ${address} AND manifest IS NOT NULL`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
-    async storedAddresses() {
-      const select = sql`SELECT DISTINCT address FROM docs_records WHERE manifest IS NOT NULL ORDER BY address`;
+    async storedAddresses(upstream) {
+      const select = sql`SELECT DISTINCT address FROM docs_records WHERE manifest IS NOT NULL AND ${isHeldBy(upstream)}
+        ORDER BY address`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
     async lastAttempts(addresses) {

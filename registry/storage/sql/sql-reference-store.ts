@@ -3,6 +3,7 @@ import type { DocsKey } from "../../ports/docs-store.ts";
 import type { ReferenceStore } from "../../ports/reference-store.ts";
 import { changesRows, execute, type SqlDriver, selectRecords, selectRows, setOf, sql } from "./driver.ts";
 import type { Migration } from "./migrations.ts";
+import { isHeldBy } from "./sql-docs-store.ts";
 
 /** Adds the files that rows of `remembered_versions` name. It is part of a migration, so it never changes. */
 const addFilesOf = (row: string, from = ""): string => `INSERT INTO remembered_files (sha256, path, version, usage)
@@ -71,17 +72,17 @@ export function createSqlReferenceStore(driver: SqlDriver): ReferenceStore {
     seen: (hashes) => selectReferences(driver, SEEN_ONLY, hashes),
 
     // The empty bundle is every version's that has no text. Its first users are enough to show that it is needed.
-    docs: (hashes) =>
+    docs: (hashes, upstream) =>
       selectRecords<DocsKey & { sha256: string }>(
         driver,
         ["sha256", "address", "version"],
         sql`FROM (SELECT *, row_number() OVER (PARTITION BY sha256 ORDER BY address, version) AS position FROM (
           SELECT manifest AS sha256, address, version FROM docs_records WHERE manifest IN ${setOf(hashes)}
           UNION ALL SELECT bundle, address, version FROM docs_manifests JOIN docs_records USING (manifest)
-            WHERE bundle IN ${setOf(hashes)}) AS named) AS numbered WHERE position <= 20`,
+            WHERE bundle IN ${setOf(hashes)}) AS named WHERE ${isHeldBy(upstream)}) AS numbered WHERE position <= 20`,
       ),
-    async unreadManifests(limit) {
-      const select = sql`SELECT DISTINCT manifest FROM docs_records WHERE manifest IS NOT NULL
+    async unreadManifests(limit, upstream) {
+      const select = sql`SELECT DISTINCT manifest FROM docs_records WHERE manifest IS NOT NULL AND ${isHeldBy(upstream)}
         AND NOT EXISTS (SELECT 1 FROM docs_manifests WHERE manifest = docs_records.manifest) LIMIT ${limit}`;
       return (await selectRows<[string]>(driver, select)).flat();
     },
