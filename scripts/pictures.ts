@@ -8,8 +8,8 @@ import { ROOT } from "../testkit/tools.ts";
 const WIDTH = 1200;
 const PICTURES = {
   website: { path: "/providers/acme/weather", height: 760 },
-  module: { path: "/modules/acme/office/null/latest?tab=inputs", height: 760 },
-  compare: { path: "/modules/acme/office/null/compare", height: 860 },
+  module: { path: "/modules/acme/office/null/latest?tab=inputs", height: 820 },
+  compare: { path: "/modules/acme/office/null/compare", height: 820 },
   admin: { path: "/admin/package?address=acme/weather", height: 1400 },
 };
 
