@@ -204,9 +204,8 @@ export function mirrorCases(way: Way) {
     expect(results).toMatchObject([
       { address: `${UP}/${VPC}`, upstream: UP, version: "1.0.0", deprecated: "Use acme/mesh." },
     ]);
-    const page = await (await registry.get(results[0].url)).text();
-    expect(page).toContain(`<span class="name">${UP}/${VPC}</span>`);
-    expect(page).not.toMatch(/href="[^"]*acme\/vpc/);
+    expect(results[0].url).toBe(`/mirror/${UP}/modules/${VPC}`);
+    expect(await (await registry.get(results[0].url)).text()).toMatch(/Mirrored.*This version is deprecated/s);
     expect((await registry.json("/api/v1/search?kind=provider")).results).toMatchObject([{ address: `${UP}/${NET}` }]);
   });
 }
