@@ -40,9 +40,14 @@ export function temporaryFolder() {
   return folder;
 }
 
+/** A registry fetches docs when a page is opened. Without a stand-in for GitHub, it would ask the real one. */
+export function offline<T extends Environment>(env: T): T {
+  return env.GITHUB_SERVER_URL ? env : { TOFU_REGISTRY_DOCS_BUDGET: "0", ...env };
+}
+
 /** Starts a program with none of the user's tokens or configuration. The caller must end it. */
-export function launch(command: string, args: string[], { cwd, env, input }: StartOptions = {}): Started {
-  const child = spawn(command, args, { cwd, env: { PATH: TOOL_PATH, CHECKPOINT_DISABLE: "1", ...env } });
+export function launch(command: string, args: string[], { cwd, env = {}, input }: StartOptions = {}): Started {
+  const child = spawn(command, args, { cwd, env: { PATH: TOOL_PATH, CHECKPOINT_DISABLE: "1", ...offline(env) } });
   const text = { stdout: "", stderr: "", output: "" };
   for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (chunk) => {

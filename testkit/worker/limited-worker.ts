@@ -5,6 +5,7 @@ import {
   startLocalWorker,
   triggerCron,
 } from "../../deploy/local-worker/local-worker.ts";
+import { offline } from "../processes.ts";
 
 /** On a busy machine a server may close an idle connection just as it is used again. */
 export const NO_REUSE = { connection: "close" };
@@ -20,7 +21,13 @@ export async function startLimitedWorker(variables: Record<string, string>, opti
   const onOutput = (text: string) => {
     output += text;
   };
-  const miniflare = startLocalWorker({ script: await bundling, variables, port: 0, onOutput, ...options });
+  const miniflare = startLocalWorker({
+    script: await bundling,
+    variables: offline(variables),
+    port: 0,
+    onOutput,
+    ...options,
+  });
   const { origin: url } = await miniflare.ready;
   const control = async (orders = {}) =>
     (await fetch(`${url}/__limits`, { method: "POST", headers: NO_REUSE, body: JSON.stringify(orders) })).json();
