@@ -62,11 +62,9 @@ const describesProvider = (files: Locations): boolean =>
 function projectOf(dist: string): string | undefined {
   const top = repositoryAbove(dist) ?? dirname(dist);
   for (let folder = dist; ; folder = dirname(folder)) {
-    const [files, isBeside] = [docsOfProject(folder), folder === dirname(dist)];
     const isProject = folder !== dist && PROJECT_FILES.some((name) => existsSync(join(folder, name)));
-    if (describesProvider(files) || (isBeside && (isProject || hasPages(files)))) return folder;
-    if (isProject) return hasPages(files) ? folder : undefined;
-    if (folder === top) return undefined;
+    if (describesProvider(docsOfProject(folder)) || (isProject && folder === dirname(dist))) return folder;
+    if (isProject || folder === top) return undefined;
   }
 }
 

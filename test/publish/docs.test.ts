@@ -35,11 +35,14 @@ test.each([
       "docs/keys.txt": "",
       "docs/cdktf/r/a.markdown": "",
       ".gitignore": "mine.md",
+      "go.mod": "",
     },
     ["docs/index.md"],
   ],
   ["not in the monorepo around the provider", "cloud/dist", { ...DOCS, "cloud/go.mod": "" }, []],
   ["not in another kind of project", "downloads/dist", { "README.md": "Plans", "docs/index.md": "Plans" }, []],
+  ["not beside a release that was downloaded", "dist", { "README.md": "Plans", "docs/guides/on-call.md": "" }, []],
+  ["not in another Go project around it", "tools/dist", { "go.mod": "", "README.md": "", "docs/index.md": "" }, []],
 ])("a provider's docs are found %s", async (_, dist, files, paths) => {
   const folder = folderWith({ ...files, ".git/HEAD": "", [`${dist}/notes.md`]: "" });
   expect((await findLocalDocs(join(folder, dist)))?.paths ?? []).toEqual(paths);
