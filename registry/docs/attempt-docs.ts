@@ -85,7 +85,9 @@ export async function attemptDocs(
   // Written first: others wait for this attempt, and one that takes its process down is not begun again at once.
   const problem = earlier?.failures ? problemOf(earlier) : undefined;
   const [retryAt, endsBy] = [clock.now() + pauseAfter(failures), clock.now() + milliseconds];
-  await record({ problem, failures, retryAt, endsBy }, problem === UNFINISHED);
+  // An outage lasts until an attempt has ended otherwise, so that no page waits for this one.
+  const known = earlier?.isOutage ? { problem: earlier.problem, isOutage: true } : { problem };
+  await record({ ...known, failures, retryAt, endsBy }, problem === UNFINISHED);
   try {
     return await record({
       manifest: await withDeadline({ what: "Reading the docs", milliseconds, signal }, attempt.read),

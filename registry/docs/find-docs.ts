@@ -8,7 +8,7 @@ import { HOUR, MINUTE, SECOND, sleep } from "../domain/time.ts";
 import { distinctVersions } from "../domain/version.ts";
 import { type DocsRecord, type DocsRequest, UNKNOWN_VISITOR } from "../ports/docs-store.ts";
 import type { Partition } from "../ports/partition.ts";
-import { attemptDocs, isDue, isUnderWay, problemOf, storedDocs } from "./attempt-docs.ts";
+import { attemptDocs, isDue, isUnderWay, problemOf, type StoredDocs, storedDocs } from "./attempt-docs.ts";
 import { askForDocs, type DocsLimit } from "./docs-budget.ts";
 import { keptSourceOf, NO_LONGER_STORED, storeKeptDocs } from "./kept-docs.ts";
 import type { DocsManifest } from "./model.ts";
@@ -37,20 +37,44 @@ async function entryOf(partition: Partition, address: Address, version: string):
   return distinctVersions((await index.module(address))?.versions ?? []).get(version);
 }
 
-async function askFor(partition: Partition, request: DocsRequest): Promise<MissingDocs> {
-  const limit = await askForDocs(partition, request);
-  if (partition.docsBudget === 0) return { state: "absent" };
-  if (limit) return { state: "limited", ...limit };
-  const last = await partition.docs.lastFetch(partition.ports.clock.now() - HOUR);
-  return { state: "waiting", outage: last?.isOutage ? last.problem : undefined };
+/** `missing` is why no current docs are stored. */
+export function foundDocs(stored: StoredDocs | undefined, missing: MissingDocs): FoundDocs {
+  if (!stored) return missing;
+  return { state: "stored", manifest: stored.manifest, renewal: stored.isCurrent ? undefined : missing };
 }
 
 /** Why a record that is not due for another attempt has no current docs. */
-function outcomeOf(record: DocsRecord, entry: PackageVersion | undefined, now: number): MissingDocs {
+export function outcomeOf(record: DocsRecord, now: number): MissingDocs {
   if (isUnderWay(record, now)) return { state: "waiting" };
-  if (record.hasNoSource && entry && "targets" in entry && isUploaded(entry) && !entry.kept_docs)
-    return { state: "uploaded" };
   return { state: "failed", problem: problemOf(record), retryAt: record.retryAt };
+}
+
+/** Calls `find` until the docs are no longer being fetched, or the time is up. `mayBeOver` is a cheaper look. */
+export async function whileFetching(
+  find: () => Promise<FoundDocs>,
+  milliseconds: number,
+  mayBeOver = async (): Promise<boolean> => true,
+): Promise<FoundDocs> {
+  const end = performance.now() + milliseconds;
+  for (let pause = LOOK_AGAIN.first; ; ) {
+    const found = await find();
+    if ((found.state === "stored" ? found.renewal : found)?.state !== "waiting" || performance.now() >= end)
+      return found;
+    do {
+      await sleep(Math.min(pause, LOOK_AGAIN.longest, end - performance.now()));
+      pause *= LOOK_AGAIN.factor;
+    } while (performance.now() < end && !(await mayBeOver()));
+  }
+}
+
+async function askFor(partition: Partition, request: DocsRequest): Promise<MissingDocs> {
+  const limit = await askForDocs(partition, request);
+  if (partition.docsBudget === 0) return { state: "absent" };
+  return limit ? { state: "limited", ...limit } : { state: "waiting" };
+}
+
+function cameWithoutDocs({ hasNoSource }: DocsRecord, entry: PackageVersion | undefined): boolean {
+  return Boolean(hasNoSource && entry && "targets" in entry && isUploaded(entry) && !entry.kept_docs);
 }
 
 /** The docs of a listed version. Kept files are read at once, since that asks no other host. The rest are queued. */
@@ -84,9 +108,13 @@ export async function findDocs(
       stored = await storedDocs(blobs, record);
     } else missing = await askFor(partition, { ...key, visitor });
   }
-  if (stored?.isCurrent) return { state: "stored", manifest: stored.manifest };
-  missing ??= outcomeOf(record as DocsRecord, entry, clock.now());
-  return stored ? { state: "stored", manifest: stored.manifest, renewal: missing } : missing;
+  const last = record as DocsRecord;
+  missing ??= cameWithoutDocs(last, entry) ? { state: "uploaded" } : outcomeOf(last, clock.now());
+  if (missing.state === "waiting" && !kept) {
+    const fetch = await partition.docs.lastFetch(clock.now() - HOUR);
+    if (fetch?.isOutage) missing.outage = fetch.problem;
+  }
+  return foundDocs(stored, missing);
 }
 
 /** As `findDocs`, but waits while they are being fetched. */
@@ -98,15 +126,11 @@ export async function waitForDocs(
   visitor?: string,
 ): Promise<FoundDocs> {
   const { docs, ports } = partition;
-  const [key, end] = [{ address: formatAddress(address), version }, performance.now() + milliseconds];
+  const key = { address: formatAddress(address), version };
   const earlier = await docs.get(key);
-  const found = await findDocs(partition, address, version, visitor);
-  const missing = found.state === "stored" ? found.renewal : found;
-  if (missing?.state !== "waiting") return found;
-  for (let pause = LOOK_AGAIN.first; performance.now() < end; pause *= LOOK_AGAIN.factor) {
-    await sleep(Math.min(pause, LOOK_AGAIN.longest, end - performance.now()));
+  async function hasEnded(): Promise<boolean> {
     const record = await docs.get(key);
-    if (record && !isUnderWay(record, ports.clock.now()) && !isEqual(record, earlier)) break;
+    return record !== undefined && !isUnderWay(record, ports.clock.now()) && !isEqual(record, earlier);
   }
-  return findDocs(partition, address, version, visitor);
+  return whileFetching(() => findDocs(partition, address, version, visitor), milliseconds, hasEnded);
 }

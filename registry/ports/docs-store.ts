@@ -63,7 +63,7 @@ export interface DocsStore {
   lastAttempts(addresses: readonly string[]): Promise<Map<string, number>>;
   /** When anything was last attempted, or 0. */
   lastAttempt(): Promise<number>;
-  /** The last attempt after this time that downloaded something, or met an outage. */
+  /** The last attempt after this time that downloaded something, or met an outage. None of an upstream's counts. */
   lastFetch(after: number): Promise<DocsRecord | undefined>;
 
   /** Counts one fetch, and forgets those that are over a day old. */

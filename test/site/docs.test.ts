@@ -5,6 +5,7 @@ import { sumBy } from "es-toolkit";
 import { times } from "es-toolkit/compat";
 import { expect, onTestFinished, test } from "vitest";
 import { fetchAskedDocs } from "../../crawler/docs/fetch-next-docs.ts";
+import { attemptDocs } from "../../registry/docs/attempt-docs.ts";
 import { DOCS_LIMITS } from "../../registry/docs/model.ts";
 import { packageDocs } from "../../registry/docs/package-docs.ts";
 import { parseAddress } from "../../registry/domain/address.ts";
@@ -212,6 +213,15 @@ test("a registry that is offline or does not fetch says so, and stays healthy", 
   expect(await site.text("/providers/acme/dns")).toMatch(/could not be fetched.*cannot be reached.* again after/);
   expect(await site.text("/providers/acme/dns/1.0.0")).toMatch(/may be out of reach.*cannot be reached/);
   expect(await site.sources.ports.crawlStore.failingDocs(5)).toEqual([]);
+
+  // A network that drops packets keeps the next attempt under way for long.
+  const key = { address: "acme/dns", version: "1.1.0" };
+  async function read() {
+    expect(await site.text("/providers/acme/dns")).toContain("may be out of reach");
+    return "";
+  }
+  const earlier = await site.sources.docs.get(key);
+  expect(await attemptDocs(site.sources, { key, earlier, milliseconds: 60_000, read })).toMatchObject({ manifest: "" });
 });
 
 test("docs of an earlier format are shown until they have been read again, also when their source is gone", async () => {

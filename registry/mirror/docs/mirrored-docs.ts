@@ -1,13 +1,14 @@
 import { filterAsync, union } from "es-toolkit";
-import { attemptDocs, isDue, isUnderWay, problemOf, storedDocs } from "../../docs/attempt-docs.ts";
+import { LRUCache } from "lru-cache";
+import { attemptDocs, isDue, type StoredDocs, storedDocs } from "../../docs/attempt-docs.ts";
 import { limitFor } from "../../docs/docs-budget.ts";
-import type { FoundDocs, MissingDocs } from "../../docs/find-docs.ts";
+import { type FoundDocs, foundDocs, type MissingDocs, outcomeOf, whileFetching } from "../../docs/find-docs.ts";
 import type { PackageDocs } from "../../docs/package-docs.ts";
 import { storeDocs, storeDocsIn } from "../../docs/read-source.ts";
 import type { Address } from "../../domain/address.ts";
 import { messageOf } from "../../domain/errors.ts";
-import { MINUTE, SECOND, sleep } from "../../domain/time.ts";
-import type { Remote } from "../../net/remote.ts";
+import { HOUR, MINUTE } from "../../domain/time.ts";
+import { type Remote, RemoteError } from "../../net/remote.ts";
 import type { DocsKey, DocsRecord } from "../../ports/docs-store.ts";
 import type { Partition } from "../../ports/partition.ts";
 import type { WaitUntil } from "../../ports/runtime.ts";
@@ -19,7 +20,8 @@ import { filesInStored, storedArchive } from "./stored-source.ts";
 
 const ARCHIVE_DEADLINE = MINUTE;
 const FETCH_DEADLINE = 3 * MINUTE;
-const LOOK_EVERY = SECOND / 2;
+const HOSTS_REMEMBERED = 100;
+const NO_ARCHIVE = "They are read from its archive, and that is not stored here.";
 
 /** One package, for one reader. */
 export interface DocsReading {
@@ -35,16 +37,19 @@ export interface DocsReading {
 interface Known {
   key: DocsKey;
   earlier?: DocsRecord;
-  /** Undefined if there is nothing to show until they are read. */
-  found?: FoundDocs;
-  isDue: boolean;
+  stored?: StoredDocs;
+  /** Undefined if they are due to be read. */
+  settled?: FoundDocs;
 }
 
 const none = (reason: string): MissingDocs => ({ state: "none", reason });
 
+const isOutage = (error: unknown): boolean => error instanceof RemoteError && error.failure === "unreachable";
+
 function whyNotFetched(fetched: FoundDocs): string {
   if (fetched.state === "failed") return fetched.problem;
   if (fetched.state === "none") return fetched.reason;
+  if (fetched.state === "waiting") return `${fetched.outage} It is being tried again.`;
   if (fetched.state === "stored") return "Its repository has no docs pages.";
   return fetched.state === "limited" ? "No more docs may be fetched for now." : "Fetching docs is turned off here.";
 }
@@ -53,6 +58,8 @@ function whyNotFetched(fetched: FoundDocs): string {
 export class MirroredDocs {
   /** One repository is fetched at a time. A Worker may end the work without a word, so this is a time. */
   #busyUntil = 0;
+  /** By code host: until when no page waits for it. */
+  readonly #downUntil = new LRUCache<string, number>({ max: HOSTS_REMEMBERED });
 
   constructor(
     /** The public one. */
@@ -65,13 +72,7 @@ export class MirroredDocs {
     return {
       blobs: reading.upstream.store.permanent,
       find,
-      async wait(version, milliseconds) {
-        for (let left = milliseconds; ; left -= LOOK_EVERY) {
-          const found = await find(version);
-          if ((found.state === "stored" ? found.renewal : found)?.state !== "waiting" || left <= 0) return found;
-          await sleep(Math.min(LOOK_EVERY, left));
-        }
-      },
+      wait: (version, milliseconds) => whileFetching(() => find(version), milliseconds),
       storedVersions: () => this.#storedVersions(reading),
     };
   }
@@ -83,22 +84,20 @@ export class MirroredDocs {
     if (address.kind === "module") return from("archive");
     // Most zips are read only to find no docs.
     const hasPages = async (version: string): Promise<boolean> =>
-      Boolean((await this.#known(reading, version, "archive")).found?.manifest?.pages.length);
+      Boolean((await this.#known(reading, version, "archive")).stored?.manifest?.pages.length);
     return union(await from("repository"), await filterAsync(await from("archive"), hasPages));
   }
 
   async #find(reading: DocsReading, version: string): Promise<FoundDocs> {
-    if (reading.address.kind === "module") {
-      const lack = "They are read from its archive, and that is not stored here.";
-      return (await this.#inArchive(reading, version)) ?? none(lack);
-    }
+    if (reading.address.kind === "module") return (await this.#inArchive(reading, version)) ?? none(NO_ARCHIVE);
     const fetched = await this.#inRepository(reading, version);
-    if (fetched.state === "waiting" || fetched.manifest?.pages.length) return fetched;
+    if ((fetched.state === "waiting" && !fetched.outage) || fetched.manifest?.pages.length) return fetched;
     const packed = await this.#inArchive(reading, version);
     const manifest = packed?.manifest;
     if (manifest?.pages.length || (manifest?.readme && !fetched.manifest?.readme)) {
       const note = `Only what its zip holds is shown. ${whyNotFetched(fetched)}`;
-      return { state: "stored", manifest: { ...manifest, notes: [note, ...manifest.notes] } };
+      const renewal = fetched.state === "waiting" ? fetched : undefined;
+      return { state: "stored", manifest: { ...manifest, notes: [note, ...manifest.notes] }, renewal };
     }
     if (fetched.state !== "none") return fetched;
     if (packed && !manifest) return packed;
@@ -109,13 +108,9 @@ export class MirroredDocs {
     const [key, now] = [docsKeyOf(upstream.host, address, version, origin), this.partition.ports.clock.now()];
     const earlier = await this.partition.docs.get(key);
     const stored = await storedDocs(upstream.store.permanent, earlier);
-    const known = { key, earlier, isDue: isDue(earlier, stored, undefined, now) };
-    let missing: MissingDocs | undefined;
-    if (earlier && !known.isDue && !stored?.isCurrent) {
-      const failed = { state: "failed", problem: problemOf(earlier), retryAt: earlier.retryAt } as const;
-      missing = isUnderWay(earlier, now) ? { state: "waiting" } : failed;
-    }
-    return { ...known, found: stored ? { state: "stored", manifest: stored.manifest, renewal: missing } : missing };
+    if (earlier && !isDue(earlier, stored, undefined, now))
+      return { key, earlier, stored, settled: foundDocs(stored, outcomeOf(earlier, now)) };
+    return { key, earlier, stored };
   }
 
   /** Where `attemptDocs` looks for the docs that were stored before. */
@@ -126,21 +121,26 @@ export class MirroredDocs {
   /** Undefined if no archive is stored, and none was read before. */
   async #inArchive(reading: DocsReading, version: string): Promise<FoundDocs | undefined> {
     const { upstream, address, sources } = reading;
-    const { key, earlier, found, isDue } = await this.#known(reading, version, "archive");
-    const stored = isDue && (await storedArchive(upstream, address, version));
-    if (!stored) return found;
+    const { key, earlier, stored, settled } = await this.#known(reading, version, "archive");
+    if (settled) return settled;
+    const archive = await storedArchive(upstream, address, version);
+    if (!archive) return stored && foundDocs(stored, none(NO_ARCHIVE));
     const ref = sources.get(version)?.ref ?? version;
     const read = (signal: AbortSignal): Promise<string> =>
-      storeDocsIn(upstream.store.permanent, address, filesInStored(upstream, stored), { ref, signal });
+      storeDocsIn(upstream.store.permanent, address, filesInStored(upstream, archive), { ref, signal });
     await attemptDocs(this.#storesOf(upstream), { key, earlier, milliseconds: ARCHIVE_DEADLINE, read });
-    return (await this.#known(reading, version, "archive")).found;
+    return (await this.#known(reading, version, "archive")).settled;
   }
 
   async #inRepository(reading: DocsReading, version: string): Promise<FoundDocs> {
     const known = await this.#known(reading, version, "repository");
-    if (known.found && !known.isDue) return known.found;
-    const missing = await this.#ask(reading, known);
-    return known.found?.state === "stored" ? { ...known.found, renewal: missing } : missing;
+    const found = known.settled ?? foundDocs(known.stored, await this.#ask(reading, known));
+    const source = reading.sources.get(version);
+    if (found.state !== "waiting" || !source) return found;
+    // Only the host is named, since the fetch that failed may have been a private package's.
+    const { host } = new URL(source.repository);
+    const isDown = this.partition.ports.clock.now() < (this.#downUntil.get(host) ?? 0);
+    return isDown ? { ...found, outage: `${host} could not be reached.` } : found;
   }
 
   async #ask(reading: DocsReading, known: Known): Promise<MissingDocs> {
@@ -176,9 +176,13 @@ export class MirroredDocs {
         const archive = content.pipeThrough(new TransformStream({ transform: count }));
         return storeDocs(upstream.store.permanent, address, { archive, ref: source.ref, signal: stop });
       }).finally(() => docs.spend(visitor, bytes, ports.clock.now()));
+    const { host } = new URL(source.repository);
     try {
-      await attemptDocs(this.#storesOf(upstream), { key, earlier, signal, milliseconds: FETCH_DEADLINE, read });
+      const attempt = { key, earlier, signal, milliseconds: FETCH_DEADLINE, read, isOutage };
+      await attemptDocs(this.#storesOf(upstream), attempt);
+      this.#downUntil.delete(host);
     } catch (error) {
+      if (isOutage(error)) this.#downUntil.set(host, ports.clock.now() + HOUR);
       if (!signal?.aborted) ports.log.warn(`${upstream.nameOf(address, key.version)}: no docs. ${messageOf(error)}`);
     } finally {
       this.#busyUntil = 0;

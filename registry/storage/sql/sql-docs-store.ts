@@ -87,7 +87,7 @@ export function createSqlDocsStore(driver: SqlDriver): DocsStore {
     lastAttempt: () => number(sql`SELECT max(attempted_at) FROM docs_records`),
     lastFetch: (after) =>
       recordWhere(sql`attempted_at > ${after} AND (bytes > 0 OR json(record) ->> 'isOutage' IS NOT NULL)
-        ORDER BY attempted_at DESC LIMIT 1`),
+        AND ${isHeldBy(undefined)} ORDER BY attempted_at DESC LIMIT 1`),
 
     async spend(visitor, bytes, now) {
       await driver.batch([
