@@ -79,7 +79,7 @@ async function soleUpstream(
   const [upstream, ...others] = await upstreamsWith(context, address);
   if (!upstream || (await tree.read(path)) || (await remembered.of([path])).length > 0) return undefined;
   if (others.length === 0) return upstream;
-  const names = [upstream, ...others].map((one) => one.nameOf(address)).join(" or ");
+  const names = [upstream, ...others].map((one) => one.addressOf(address)).join(" or ");
   throw new RegistryError("conflict", `Several upstreams have ${formatAddress(address)}. Write ${names}.`);
 }
 

@@ -23,10 +23,18 @@ export function hostOf(text: string | undefined): Host | undefined {
   return HOST.test(host) ? (host as Host) : undefined;
 }
 
-/** Cuts a mirrored package's host off its name. No client can ask for a namespace with a dot. */
+/** No client can ask for a namespace of this form. */
+const NO_NAMESPACE = /[.:]|^localhost$/i;
+
+/** A mirrored package's name, which `splitHost` takes apart. A host that could pass for a namespace gets its port. */
+export function joinHost(host: Host, address: string): string {
+  return `${host}${NO_NAMESPACE.test(host) ? "" : ":443"}/${address}`;
+}
+
+/** Cuts a mirrored package's host off its name. */
 export function splitHost(name: string): { host?: Host; address: string } {
   const [first = "", ...rest] = name.trim().split("/");
-  const host = rest.length >= 2 && /[.:]|^localhost$/i.test(first) ? hostOf(first) : undefined;
+  const host = rest.length >= 2 && NO_NAMESPACE.test(first) ? hostOf(first) : undefined;
   return { host, address: host ? rest.join("/") : name };
 }
 

@@ -9,7 +9,7 @@ import { readMirroredModule } from "./mirrored-module.ts";
 import { mirroredTargets, readMirroredProvider } from "./mirrored-provider.ts";
 import { providerSource, type RepositoryRef, repositoryUrlIn } from "./provider-source.ts";
 import { hasArchive } from "./pull-module.ts";
-import { readRefusedDownloads } from "./refused-downloads.ts";
+import { type RefusedDownload, readRefusedDownloads } from "./refused-downloads.ts";
 import type { Upstream } from "./upstream.ts";
 import { readMirroredJson } from "./upstream-tree.ts";
 
@@ -21,14 +21,19 @@ interface Recorded extends Pick<DescribedVersion, "protocols" | "platforms" | "d
 }
 
 export interface MirroredDescription extends PackageDescription {
+  /** Its address after its host. */
+  name: string;
   status: PackageStatus;
   /** By version, where that is known. */
   sources: Map<string, RepositoryRef>;
 }
 
-async function providerRecords(upstream: Upstream, address: ProviderAddress): Promise<Map<string, Recorded>> {
+async function providerRecords(
+  upstream: Upstream,
+  address: ProviderAddress,
+  refused: readonly RefusedDownload[],
+): Promise<Map<string, Recorded>> {
   const named = (await readMirroredJson(upstream.store, address))?.source_repository;
-  const refused = await readRefusedDownloads(upstream, address);
   const { releases } = await readMirroredProvider(upstream, address);
   const entries = await mapAsync([...releases], async ([version, { record }]): Promise<[string, Recorded]> => {
     const failed = refused.filter((one) => one.version === version).map(({ platform }) => platform);
@@ -75,7 +80,7 @@ export async function describeMirrored(upstream: Upstream, address: Address): Pr
   const recorded = await mirroredStatus(upstream, address);
   const refused = await readRefusedDownloads(upstream, address);
   const records = await (address.kind === "provider"
-    ? providerRecords(upstream, address)
+    ? providerRecords(upstream, address, refused)
     : moduleRecords(upstream, address));
   const statuses = recorded.versions.map((status) => {
     const refusal = refused.find(({ version }) => version === status.version)?.message;
@@ -96,6 +101,7 @@ export async function describeMirrored(upstream: Upstream, address: Address): Pr
   // The pages link every version to the newest one's repository.
   for (const [version, { repository }] of sources) if (repository !== source) sources.delete(version);
   return {
+    name: upstream.addressOf(address),
     address,
     source,
     versions,

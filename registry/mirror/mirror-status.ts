@@ -87,7 +87,7 @@ export async function mirrorHealth(mirror: Mirror): Promise<UpstreamHealth[]> {
 export async function mirroredStatus(upstream: Upstream, address: Address): Promise<PackageStatus> {
   const stored = await readStoredPackage(upstream, address);
   return {
-    address: upstream.nameOf(address),
+    address: upstream.addressOf(address),
     kind: address.kind,
     upstream: upstream.host,
     repository: "",

@@ -6,6 +6,7 @@ import { isListed } from "../catalog/describe-package.ts";
 import type { Principal } from "../domain/access/grants.ts";
 import { type Address, formatAddress } from "../domain/address.ts";
 import { RegistryError } from "../domain/errors.ts";
+import { type Host, joinHost } from "../domain/host.ts";
 import { groupBy } from "../domain/lists.ts";
 import { countWords, type IndexedWords, indexedWords, matchesTerm } from "../domain/search-words.ts";
 import { SECOND } from "../domain/time.ts";
@@ -151,7 +152,11 @@ function rank(hit: SearchHit, reading: Reading): { hit: SearchHit; score: number
   const missing = answer.hasPrefix ? [] : reading.terms.filter((_, at) => !answer.worth[at]).map(({ word }) => word);
   const isAddress = reading.address !== undefined && formatAddress(reading.address) === hit.address;
   return {
-    hit: { ...hit, address: `${hit.upstream}/${hit.address}`, missing: missing.length > 0 ? missing : undefined },
+    hit: {
+      ...hit,
+      address: joinHost(hit.upstream as Host, hit.address),
+      missing: missing.length > 0 ? missing : undefined,
+    },
     score: isAddress ? Number.MAX_VALUE : scoreOf(answer, reading, { weight: hit.weight, missing }),
   };
 }

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { type Address, formatAddress, type Name, spellingOf } from "../domain/address.ts";
 import { within } from "../domain/deadline.ts";
 import { messageOf, RegistryError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import { type Host, joinHost } from "../domain/host.ts";
 import { Refusal } from "../domain/refusal.ts";
 import { isoTime, MINUTE, SECOND } from "../domain/time.ts";
 import { newestFirst } from "../domain/version.ts";
@@ -136,6 +136,11 @@ export class Upstream {
 
   nameOf(address: Address, version?: string): string {
     return `${this.host}/${formatAddress(address)}${version ? ` ${version}` : ""}`;
+  }
+
+  /** The name to put in a link or a command. It differs from `nameOf` only for a host with no dot or port. */
+  addressOf(address: Address): string {
+    return joinHost(this.host, formatAddress(address));
   }
 
   whyDenied(address: Address, version?: string): string | undefined {

@@ -34,7 +34,7 @@ export function siteRoutes(
   async function standingIn(call: Call, address: Address): Promise<string | undefined> {
     const access = await mirror().storedFallbackFor(partitions.public, address, mayRead(call, address));
     if (access?.isRestricted) call.restrict();
-    return access?.upstream.nameOf(address);
+    return access?.upstream.addressOf(address);
   }
 
   function packageHandler(show: (request: SiteRequest, context: Context, call: Call) => ReturnType<Handler>): Handler {

@@ -58,7 +58,7 @@ async function pendingAt(upstream: Upstream, address: Address, isPrivateNamespac
   return versions
     .filter(({ state }) => state === "pending")
     .map(({ version, approval }) => ({
-      address: upstream.nameOf(address),
+      address: upstream.addressOf(address),
       version,
       since: approval?.utc_time,
       private: isStoredRestricted,

@@ -105,7 +105,7 @@ function ownSource(partition: Partition): PackageSource {
 }
 
 async function mirroredRow(upstream: Upstream, address: Address, isPrivateNamespace: boolean): Promise<PackageRow> {
-  const row = { address: upstream.nameOf(address), kind: address.kind };
+  const row = { address: upstream.addressOf(address), kind: address.kind };
   try {
     const stored = await readStoredPackage(upstream, address);
     const versions = underRules(upstream, address, stored);

@@ -56,7 +56,6 @@ export async function routeMirrored(
     ...found,
     // The repository may be on any host, as an upload's.
     shapes: source ? shapesOf({ url: source, isUploaded: true }) : undefined,
-    name: upstream.nameOf(address),
     latest,
     shown: latest,
     allDocs: docs.of({ upstream, address, sources, visitor: outer.visitor }),
