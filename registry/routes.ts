@@ -11,10 +11,11 @@ import { oidcPeople } from "./auth/oidc-people.ts";
 import { WHO_AM_I } from "./auth/routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
-import { COMPARE_ROUTES } from "./compare/routes.ts";
+import { compareRoutes } from "./compare/routes.ts";
 import { codeHosts } from "./crawling.ts";
 import { openApiRoute } from "./http/openapi.ts";
 import type { Route } from "./http/route.ts";
+import { compareIfMirrored } from "./mirror/compare-mirrored.ts";
 import { MirroredDocs } from "./mirror/docs/mirrored-docs.ts";
 import { MirrorSearch } from "./mirror/search-mirrored.ts";
 import { publishRoutes } from "./publish/routes.ts";
@@ -58,7 +59,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
     access: [WHO_AM_I],
     admin: [...operationRoutes(services), ...SYNC_ROUTES],
     authors: submissionRoutes(authors, guard),
-    compare: COMPARE_ROUTES,
+    compare: compareRoutes(compareIfMirrored(partitions.public, parts.mirror, mirroredDocs)),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
       ...oauthRoutes(guard, providers),

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { CODE_HOST_FLAGS } from "../../crawler/sources/index.ts";
 import { output } from "../../node/output.ts";
-import { parseAddress } from "../../registry/domain/address.ts";
 import type { AdminFlags } from "../administer.ts";
 import { adminCommand, refuseFlags, withSettings } from "../options.ts";
 
@@ -11,11 +10,12 @@ type CompareFlags = AdminFlags & { failOnBreaking?: boolean };
 
 async function compare(text: string, from: string, to: string, flags: CompareFlags, command: Command): Promise<void> {
   if (flags.registry) refuseFlags(command, SETTINGS, "cannot be given with --registry, which has its own settings.");
-  const address = parseAddress(text);
+  const { parsePackageName } = await import("../../registry/admin/managed-package.ts");
+  const name = parsePackageName(text);
   const { comparePackage } = await import("../../node/compare.ts");
   const { describeComparison } = await import("../../registry/compare/describe-comparison.ts");
-  const comparison = await comparePackage(flags, address, { from, to });
-  output.result(comparison, () => describeComparison(comparison, address.kind));
+  const comparison = await comparePackage(flags, name, { from, to });
+  output.result(comparison, () => describeComparison(comparison, name.address.kind));
   if (flags.failOnBreaking && (comparison.breaking || !comparison.complete)) process.exitCode = 1;
 }
 

@@ -108,7 +108,7 @@ export function whyUnread(version: string, docs: UnreadDocs): RegistryError {
     return new RegistryError("conflict", `${version} was uploaded without its docs, so there is nothing to compare.`);
   }
   if (docs.state === "none") {
-    return new RegistryError("conflict", `No source of ${version} is stored here, so there is nothing to compare.`);
+    return new RegistryError("conflict", `${version} has no docs here, so there is nothing to compare. ${docs.reason}`);
   }
   if (docs.state === "absent") {
     const remedy = "Fetching is turned off here. The operator can run `crawl --docs`, or set `--docs-budget`.";

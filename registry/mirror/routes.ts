@@ -29,7 +29,7 @@ import type { Upstream } from "./upstream.ts";
 
 // An upstream's packages in the registry protocols: under its host's name, and under this registry's own.
 
-function asRequested<A extends Address>({ req }: Context, address: A): A {
+export function asRequested<A extends Address>({ req }: Context, address: A): A {
   const { namespace, name, system } = req.param();
   return asWritten(address, `${namespace}/${name}/${system}`);
 }

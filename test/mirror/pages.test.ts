@@ -1,16 +1,22 @@
 // @module-tag quick
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { restoreBackup } from "../../node/backup/restore-backup.ts";
+import { writeBackup } from "../../node/backup/write-backup.ts";
 import { createBundle } from "../../node/bundle/create-bundle.ts";
 import { importBundle } from "../../node/bundle/import-bundle.ts";
+import { comparePackage } from "../../node/compare.ts";
 import { output } from "../../node/output.ts";
+import { parsePackageName } from "../../registry/admin/managed-package.ts";
 import { MIB } from "../../registry/domain/limits.ts";
 import { DAY, HOUR } from "../../registry/domain/time.ts";
 import { packageUrl } from "../../registry/web/links.ts";
 import { folderWith } from "../../testkit/files.ts";
 import { temporaryFolder } from "../../testkit/processes.ts";
 import { zipOf } from "../../testkit/releases.ts";
+import { listenOn } from "../../testkit/servers.ts";
 import { pathOf, textOf } from "../site/harness.ts";
 import { eventually } from "../support/world.ts";
 import { operateMirror } from "./operating.ts";
@@ -154,10 +160,16 @@ test("what needed a token is, to others, as if it had never been pulled", async 
   setVariables({ TF_TOKEN_up_example_test: "secret" });
   const mirror = await open(from(site));
   const paths = [MODULE, `${MODULE}/status`, `${MODULE}/releases.atom`, "/modules/acme/net/aws"];
+  const compare = [MODULE, "/modules/acme/net/aws"].map((path) => `/api/v1${path}/compare?from=1.0.0&to=latest`);
+  paths.push(...compare);
   const answers = () => Promise.all(paths.map((path) => mirror.html(path)));
   const [before, reader] = [await answers(), await mirror.token("read")];
   await mirror.pull("1.0.0", reader);
   expect(await mirror.text(MODULE, reader)).toMatch(/It is private.*Makes a network/);
+  for (const path of compare) {
+    const { status, headers } = await mirror.get(path, reader);
+    expect([status, headers.get("cache-control")]).toEqual([200, expect.stringContaining("no-store")]);
+  }
   expect(await answers()).toEqual(before);
 });
 
@@ -212,6 +224,80 @@ test("where the repository cannot or may not be read, the zip's README is shown 
   await spent.shows(`${PROVIDER}/1.0.0/docs/resources/server`, "Runs a machine.");
 });
 
+test("while a code host is out of reach no page waits for it, and none names another's repository", async () => {
+  const { site, codeHost, flags } = await providerWithSource();
+  site.provider("acme/other", "1.0.0", { files: { "README.md": "From the other zip" } });
+  site.files.set("/p/acme/other/1.0.0", { source: `${codeHost.url}/acme/other` });
+  const data = folderWith({ [pathOf("own/net/aws")]: JSON.stringify({ versions: [{ version: "v1.0.0" }] }) });
+  const mirror = await open(flags, { data });
+  for (const name of ["cloud", "other"]) await mirror.zip(`acme/${name}`, "1.0.0");
+  codeHost.files.set(ARCHIVE, (response) => response.destroy());
+  await mirror.shows(PROVIDER, "From the zip");
+  // This one stays silent.
+  codeHost.files.set("/acme/other/archive/v1.0.0.tar.gz", () => undefined);
+  for (const _view of [1, 2]) {
+    const other = await mirror.text(`/mirror/${UP}/providers/acme/other/1.0.0/docs`);
+    expect(other).toContain("could not be reached");
+    expect(other).not.toContain("provider-cloud");
+  }
+  expect(await mirror.text(`/mirror/${UP}/providers/acme/other`)).toContain("From the other zip");
+  expect(await mirror.text("/modules/own/net/aws")).toContain("The docs are on their way");
+});
+
+test("a host with no dot has pages that link to each other", async () => {
+  const site = await startSite();
+  site.provider("acme/cloud", "1.0.0");
+  const mirror = await open(from(site, "intranet"));
+  await (await mirror.get("/v1/mirror/intranet/acme/cloud/1.0.0/linux_amd64.zip")).arrayBuffer();
+  const page = "/mirror/intranet/providers/acme/cloud";
+  expect((await mirror.get("/providers/acme/cloud")).headers.get("location")).toBe(page);
+  expect(await mirror.html(page)).toContain(`href="${page}/versions"`);
+  expect((await mirror.json("/api/v1/search?q=cloud")).results).toMatchObject([{ url: page }]);
+  const address = "intranet:443/acme/cloud";
+  expect(await mirror.admin.packageStatus({ address })).toMatchObject({ address });
+});
+
+test("the API and the command compare a mirrored module, and pull a version under the mirror's rules", async () => {
+  const site = await startSite();
+  await offerModule(site);
+  for (const version of ["2.0.0", "3.0.0", "1.5.0"])
+    await offerModule(site, version, { ...MODULE_FILES, "net/main.tf": "" });
+  const mirror = await open([...from(site), "--upstream-deny", "acme/net/*@3.0.0"]);
+  await mirror.pull();
+  const [own, hosted] = ["/api/v1/modules/acme/net/aws/compare?from=1.0.0", `/api/v1${MODULE}/compare?from=1.0.0`];
+  const changes = [{ kind: "input-removed", name: "cidr_block" }];
+  const comparison = { address: `${UP}/acme/net/aws`, to: "2.0.0", breaking: true, changes };
+  for (const path of [own, hosted]) {
+    expect(await mirror.json(`${path}&to=latest`)).toMatchObject(comparison);
+    expect(await mirror.failure(`${path}&to=3.0.0`)).toMatch(/^404 .*operator denies/);
+    expect(await mirror.failure(`${path}&to=9.0.0`)).toMatch(/^404 .*9\.0\.0 is not available/);
+  }
+  await mirror.admin.setApproval({ subject: UP, required: true });
+  mirror.pass(HOUR);
+  for (const _try of [1, 2]) expect(await mirror.failure(`${hosted}&to=1.5.0`)).toMatch(/^404 .*approv/);
+  expect(site.count("/3.0.0.tgz")).toBe(0);
+
+  site.stop();
+  const server = await listenOn(getRequestListener((request) => mirror.app.router.fetch(request)));
+  for (const flags of [{ data: mirror.data }, { registry: server.url }]) {
+    for (const name of [`${UP}/acme/net/aws`, "acme/net/aws"])
+      expect(await comparePackage(flags, parsePackageName(name), { from: "1.0.0", to: "2.0.0" })).toMatchObject(
+        comparison,
+      );
+  }
+});
+
+test("the API compares a mirrored provider without fetching a zip", async () => {
+  const { site, codeHost, flags } = await providerWithSource();
+  site.provider("acme/cloud", "2.0.0");
+  site.files.set("/p/acme/cloud/2.0.0", site.files.get("/p/acme/cloud/1.0.0"));
+  codeHost.files.set(ARCHIVE.replace("1.0.0", "2.0.0"), await tarball({ "top/docs/resources/disk.md": "" }));
+  const mirror = await open(flags);
+  const { changes } = await mirror.json(`/api/v1${PROVIDER}/compare?from=1.0.0&to=latest`);
+  expect(changes).toMatchObject([{ kind: "resource-removed", name: "cloud_server" }, { kind: "resource-added" }]);
+  expect(site.count(".zip")).toBe(0);
+});
+
 test("the clean-up keeps stored docs, verify mends them, and delete removes them", async () => {
   const site = await startSite();
   await offerModule(site);
@@ -248,7 +334,7 @@ test("the clean-up keeps stored docs, verify mends them, and delete removes them
   expect(await mirror.app.partitions.public.docs.storedAddresses(UP)).toEqual([]);
 });
 
-test("a bundle of format 1 takes a provider's docs and a module's across an air gap", async () => {
+test("a bundle of format 1 takes a provider's docs and a module's across an air gap, and a backup keeps them", async () => {
   const { site, codeHost } = await providerWithSource();
   await offerModule(site);
   const quiet = vi.spyOn(output, "info").mockImplementation(() => undefined);
@@ -276,4 +362,11 @@ test("a bundle of format 1 takes a provider's docs and a module's across an air 
   expect(await inside.text(`${PROVIDER}/1.0.0/docs/resources/server`)).toContain("Runs a machine.");
   expect(await inside.text(MODULE)).toMatch(/A stored copy from.*Makes a network/);
   expect(await inside.text(`/mirror/${UP}/providers/acme/bare`)).toContain("Its zip holds none.");
+
+  const [backup, restored, { signal }] = [join(folder, "backup"), temporaryFolder(), new AbortController()];
+  await writeBackup({ data, state: join(data, ".registry") }, backup, signal);
+  await restoreBackup(backup, { data: restored }, signal);
+  expect(await (await open([], { data: restored })).text(`${PROVIDER}/1.0.0/docs/resources/server`)).toContain(
+    "Runs a machine.",
+  );
 });

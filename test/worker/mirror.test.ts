@@ -6,7 +6,7 @@ import { registryForTest } from "../http/runtimes.ts";
 import { startSite, tarball, UP } from "../mirror/support.ts";
 import { eventually } from "../support/world.ts";
 
-test("a Worker mirrors modules from git, slow ones, and one that was refused at first", async () => {
+test("a Worker mirrors modules from git, slow ones, and one that was refused at first, and shows docs", async () => {
   const [site, github] = [await startSite(), await startGitHub({ validate: false })];
   onTestFinished(() => github.close());
   const registry = await registryForTest("workerd", {
@@ -43,4 +43,21 @@ test("a Worker mirrors modules from git, slow ones, and one that was refused at 
   for (const response of waiting) response.end(archive);
   await eventually(async () => expect(registry.output()).toContain("Fetched up.example.test/acme/late/aws"));
   expect(await listed()).toEqual([{ version: "1.0.0" }]);
+
+  site.files.set("/2.tgz", await tarball({ "main.tf": 'variable "cidr_block" {}' }));
+  site.module("acme/paged/aws", "1.0.0", "/slow.tgz");
+  site.module("acme/paged/aws", "2.0.0", "/2.tgz");
+  const [module, provider] = [`/mirror/${UP}/modules/acme/paged/aws`, `/mirror/${UP}/providers/acme/cloud`];
+  expect(await registry.json(`/api/v1${module}/compare?from=1.0.0&to=latest`)).toMatchObject({ breaking: true });
+  expect(await (await registry.get(`${module}/latest?tab=inputs`)).text()).toContain("cidr_block");
+
+  const source = github.createRepo("acme/terraform-provider-cloud");
+  source.commit({ "docs/resources/server.md": "Runs a machine." });
+  source.tag("v1.0.0");
+  site.provider("acme/cloud", "1.0.0");
+  site.files.set("/p/acme/cloud/1.0.0", { source: `${github.url}/${source.fullName}` });
+  await registry.bytes(`/v1/mirror/${UP}/acme/cloud/1.0.0/linux_amd64.zip`);
+  await eventually(async () =>
+    expect(await (await registry.get(`${provider}/1.0.0/docs/resources/server`)).text()).toContain("Runs a machine."),
+  );
 });
