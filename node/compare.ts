@@ -11,9 +11,11 @@ import { isSafeUrl } from "../registry/domain/urls.ts";
 import { API_PATH } from "../registry/http/route.ts";
 import { compareMirrored } from "../registry/mirror/compare-mirrored.ts";
 import { MirroredDocs } from "../registry/mirror/docs/mirrored-docs.ts";
+import type { Log } from "../registry/ports/runtime.ts";
 import { type AdminOptions, administerLocally } from "./administration.ts";
 import { ApiClient } from "./net/api-client.ts";
 import { readerToken } from "./net/api-tokens.ts";
+import { output } from "./output.ts";
 import { asLocalError } from "./remote-administration.ts";
 import { interruptSignal } from "./signals.ts";
 import { sourcesOf } from "./sources.ts";
@@ -26,6 +28,13 @@ const MIRRORED_WAIT = 6 * MINUTE;
 
 /** As a reader, the command has docs of an earlier format read again, and costs the crawl nothing. */
 const VISITOR = "command";
+
+/** Standard output is for the answer alone. */
+const ASIDE: Log = {
+  info: (message) => output.hint(message),
+  warn: (message) => output.hint(message),
+  error: (message, fields) => output.error(message, fields),
+};
 
 type Versions = { from: string; to: string };
 
@@ -45,7 +54,7 @@ async function compareHere(
   { host, address: asked }: PackageName,
   versions: Versions,
 ): Promise<Comparison> {
-  using workspace = await openWorkspace({ data: flags.data, state: flags.state });
+  using workspace = await openWorkspace({ data: flags.data, state: flags.state, log: ASIDE });
   const signal = interruptSignal();
   return await administerLocally(workspace, { ...flags, signal }, async (_, { partitions, mirror }, principal) => {
     const access = await (host

@@ -65,6 +65,11 @@ async function giveUpAtLimit(reason: string | undefined): Promise<void> {
   if (reason) throw new SourceError("rate-limited", "The code host asks for fewer requests.");
 }
 
+/** For a reader, silence is an outage. Other packages' pages show its message, so that names no repository. */
+function silenceAsOutage(error: unknown): never {
+  throw isFailure(error, "timeout") ? new SourceError("unreachable", "The code host does not answer.") : error;
+}
+
 /**
  * Fetches one version's docs and records how that went. Returns nothing if they are stored, or not due for another
  * try. Only a reader's request has those of an earlier format read again. Throws only when stopped or when the host
@@ -103,9 +108,9 @@ export async function fetchDocs(
     async read(stop) {
       const reading = { sources, sessions, address, version: key.version, file: await file, isForReader };
       // Before the outcome is recorded, so that a reader who sees that is already charged.
-      return readDocs(partition, reading, stop).finally(() =>
-        docs.spend(visitor ?? THE_CRAWL, spentBy(sessions).bytes, clock.now()),
-      );
+      return readDocs(partition, reading, stop)
+        .catch(visitor ? silenceAsOutage : undefined)
+        .finally(() => docs.spend(visitor ?? THE_CRAWL, spentBy(sessions).bytes, clock.now()));
     },
     bytes: () => spentBy(sessions).bytes,
     isOutage: (error) => isFailure(error, "unreachable") || (visitor !== undefined && isFailure(error, "rate-limited")),

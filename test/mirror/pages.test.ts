@@ -272,6 +272,18 @@ test("the API and the command compare a mirrored module, and pull a version unde
     expect(await mirror.failure(`${path}&to=3.0.0`)).toMatch(/^404 .*operator denies/);
     expect(await mirror.failure(`${path}&to=9.0.0`)).toMatch(/^404 .*9\.0\.0 is not available/);
   }
+  setVariables({ TOFU_REGISTRY_UPSTREAM: `${UP}=${site.url}` });
+  const printed = vi.spyOn(output, "info");
+  onTestFinished(() => printed.mockRestore());
+  const asked = { from: "1.0.0", to: "2.0.0" };
+  const pulled = await comparePackage(
+    { data: folderWith({ "modules/.keep": "" }) },
+    parsePackageName("acme/net/aws"),
+    asked,
+  );
+  expect(pulled).toMatchObject(comparison);
+  expect(printed).not.toHaveBeenCalled();
+
   await mirror.admin.setApproval({ subject: UP, required: true });
   mirror.pass(HOUR);
   for (const _try of [1, 2]) expect(await mirror.failure(`${hosted}&to=1.5.0`)).toMatch(/^404 .*approv/);
@@ -281,9 +293,7 @@ test("the API and the command compare a mirrored module, and pull a version unde
   const server = await listenOn(getRequestListener((request) => mirror.app.router.fetch(request)));
   for (const flags of [{ data: mirror.data }, { registry: server.url }]) {
     for (const name of [`${UP}/acme/net/aws`, "acme/net/aws"])
-      expect(await comparePackage(flags, parsePackageName(name), { from: "1.0.0", to: "2.0.0" })).toMatchObject(
-        comparison,
-      );
+      expect(await comparePackage(flags, parsePackageName(name), asked)).toMatchObject(comparison);
   }
 });
 
