@@ -14,7 +14,7 @@ import { readPackage } from "../../registry/tree/read-tree.ts";
 import { originOf } from "../locate.ts";
 import { filesFromGit } from "../modules/commit-files.ts";
 import type { Run } from "../run.ts";
-import { isFailure, SourceError } from "../sources/errors.ts";
+import { ConnectionLost, isFailure, SourceError } from "../sources/errors.ts";
 import { openSessions, spentBy } from "../sources/session.ts";
 import { deadlineOf, type Sources } from "../sources/source.ts";
 
@@ -65,10 +65,9 @@ async function giveUpAtLimit(reason: string | undefined): Promise<void> {
   if (reason) throw new SourceError("rate-limited", "The code host asks for fewer requests.");
 }
 
-/** For a reader, silence is an outage. Other packages' pages show its message, so that names no repository. */
-function silenceAsOutage(error: unknown): never {
-  throw isFailure(error, "timeout") ? new SourceError("unreachable", "The code host does not answer.") : error;
-}
+/** A firewall may accept a connection, and then hang up or stay silent. */
+const gotNoAnswer = (error: unknown, bytes: number): boolean =>
+  bytes === 0 && (error instanceof ConnectionLost || isFailure(error, "timeout"));
 
 /**
  * Fetches one version's docs and records how that went. Returns nothing if they are stored, or not due for another
@@ -109,7 +108,11 @@ export async function fetchDocs(
       const reading = { sources, sessions, address, version: key.version, file: await file, isForReader };
       // Before the outcome is recorded, so that a reader who sees that is already charged.
       return readDocs(partition, reading, stop)
-        .catch(visitor ? silenceAsOutage : undefined)
+        .catch((error: unknown) => {
+          if (!visitor || !gotNoAnswer(error, spentBy(sessions).bytes)) throw error;
+          // Other packages' pages show this message, so it names no repository.
+          throw new SourceError("unreachable", "The code host does not answer.");
+        })
         .finally(() => docs.spend(visitor ?? THE_CRAWL, spentBy(sessions).bytes, clock.now()));
     },
     bytes: () => spentBy(sessions).bytes,

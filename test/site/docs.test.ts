@@ -225,17 +225,20 @@ test("a registry that is offline or does not fetch says so, and stays healthy", 
   expect(await attemptDocs(site.sources, { key, earlier, milliseconds: 60_000, read })).toMatchObject({ manifest: "" });
 });
 
-test("a code host that stays silent is out of reach too, and no page names another's repository", async () => {
-  const { url } = await listenOn(() => undefined);
-  const packages = { "acme/a/aws": importedModule("v1.0.0"), "acme/b/aws": importedModule("v1.0.0") };
-  const env = { GITHUB_SERVER_URL: url, TOFU_REGISTRY_GITHUB_TIMEOUT: "50ms" };
-  const site = await createSite(packages, { env, crawls: false });
-  await site.get("/modules/acme/a/aws");
-  await site.settle();
-  const other = await site.text("/modules/acme/b/aws");
-  expect(other).toMatch(/may be out of reach.*does not answer/);
-  expect(other).not.toContain("terraform-aws-a");
-});
+test.each(["stays silent", "hangs up"])(
+  "a host that %s is out of reach, and no page names another's repository",
+  async (fault) => {
+    const { url } = await listenOn((_, response) => fault === "hangs up" && response.destroy());
+    const packages = { "acme/a/aws": importedModule("v1.0.0"), "acme/b/aws": importedModule("v1.0.0") };
+    const env = { GITHUB_SERVER_URL: url, TOFU_REGISTRY_GITHUB_TIMEOUT: "50ms" };
+    const site = await createSite(packages, { env, crawls: false });
+    await site.get("/modules/acme/a/aws");
+    await site.settle();
+    const other = await site.text("/modules/acme/b/aws");
+    expect(other).toMatch(/may be out of reach.*does not answer/);
+    expect(other).not.toContain("terraform-aws-a");
+  },
+);
 
 test("docs of an earlier format are shown until they have been read again, also when their source is gone", async () => {
   const { github, site } = await withRepository({ "README.md": "Hello" });
