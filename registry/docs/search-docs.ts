@@ -1,17 +1,17 @@
-import { maxBy, sumBy } from "es-toolkit";
+import { maxBy, sumBy, takeWhile } from "es-toolkit";
 import { LRUCache } from "lru-cache";
 import { MIB } from "../domain/limits.ts";
 import { wordsOf } from "../domain/package-summary.ts";
 import { pauseAfter } from "../domain/turns.ts";
 import type { Blobs } from "../ports/blobs.ts";
+import { argumentsIn } from "./markdown/arguments.ts";
 import type { DocPage, DocsManifest } from "./model.ts";
 import { readTexts } from "./stored-docs.ts";
 
 const MAX_QUERY_LENGTH = 200;
 const MAX_TERMS = 8;
 const CHARACTERS_PER_STEP = 20;
-/** A list item that starts with an argument's name, and so has an anchor. */
-const ARGUMENT = /^[ \t]*[-*+][ \t]+`([\w.-]+)`/gm;
+const EXCERPT_LINES = 5;
 
 /** What a page's text is searched by. Each is a list of distinct words, with a space before and after every one. */
 interface PageWords {
@@ -41,7 +41,7 @@ async function indexOf(blobs: Blobs, manifest: DocsManifest): Promise<Map<number
   if (known) return known;
   const index = new Map<number, PageWords>();
   for await (const [{ offset }, text] of readTexts(blobs, manifest, manifest.pages)) {
-    const names = Array.from(text.matchAll(ARGUMENT), ([, name = ""]) => name.toLowerCase());
+    const names = Array.from(argumentsIn(text.split("\n")), ({ name }) => name);
     index.set(offset, { arguments: spaced(names), text: spaced(wordsOf(text)) });
     await pauseAfter(text.length / CHARACTERS_PER_STEP);
   }
@@ -112,19 +112,23 @@ export async function searchDocs(blobs: Blobs, manifest: DocsManifest, query: st
     .sort((a, b) => b.score - a.score || a.page.title.length - b.page.title.length);
 }
 
-/** The line of a page that describes the argument, or else the one with the most terms, without its Markdown. */
+/** The start of the list item that describes an argument. Authors wrap it over several lines. */
+function descriptionOf(lines: string[], argument: string): string | undefined {
+  for (const { name, line } of argumentsIn(lines)) {
+    if (name !== argument) continue;
+    const rest = takeWhile(lines.slice(line + 1, line + EXCERPT_LINES), (next) => !/^\s*([-*+] |#|```|$)/.test(next));
+    return [lines[line], ...rest].join(" ").replace(/\s+/g, " ");
+  }
+  return undefined;
+}
+
+/** What a page says of the argument, or else its line with the most terms, without its Markdown. */
 export function excerptOf(text: string, terms: string[], argument?: string): string {
-  const lines = text.split("\n").filter((line) => !/^\s*(#|```|<|$)/.test(line));
-  const termsIn = (line: string): number => terms.filter((term) => line.toLowerCase().includes(term)).length;
-  const line = argument
-    ? lines.find((candidate) =>
-        candidate
-          .toLowerCase()
-          .replace(/^\s*[-*+]\s+/, "")
-          .startsWith(`\`${argument}\``),
-      )
-    : maxBy(lines, termsIn);
-  return (line ?? "")
+  const lines = text.split("\n");
+  const termsIn = (line: string): number =>
+    /^\s*(#|```|<|$)/.test(line) ? -1 : terms.filter((term) => line.toLowerCase().includes(term)).length;
+  return ((argument ? descriptionOf(lines, argument) : maxBy(lines, termsIn)) ?? "")
+    .replace(/<\/?(a|br)\b[^<>]*>/g, "")
     .slice(0, 2000)
     .replace(/\[([^\][]*)\](\([^()]*\)|\[[^\][]*\])/g, "$1")
     .replace(/^\s*([-*+>]|[-~!]>)\s+|`|\*\*|\\(?=[_*])/g, "")

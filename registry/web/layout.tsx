@@ -21,8 +21,8 @@ export interface PageOptions {
   narrow?: boolean;
   /** For a page that has a search box of its own. */
   hideSearch?: boolean;
-  /** The id of the element that "Skip to content" leads to, if that is not the start of the page. */
-  contentId?: string;
+  /** The links before all else, as the id that each skips to, by its name. Default: the start of the page. */
+  skipTo?: Record<string, string>;
   /** The path of an Atom feed. */
   feed?: string;
   /** Loads the page again after so many seconds, where scripts run. */
@@ -89,9 +89,11 @@ function layout(page: PageOptions, viewer: Viewer, content: Child): JSX.Element 
       </head>
       <body data-refresh={page.refreshSeconds}>
         <header class="site-header">
-          <a class="skip" href={`#${page.contentId ?? "main"}`}>
-            Skip to content
-          </a>
+          {Object.entries(page.skipTo ?? { content: "main" }).map(([name, id]) => (
+            <a class="skip" href={`#${id}`}>
+              Skip to {name}
+            </a>
+          ))}
           <div class="wrap">
             <a class="brand" href="/">
               <img src={assetUrl("logo.svg")} alt="" width="28" height="28" />

@@ -89,6 +89,11 @@ describe.skipIf(lacks("chromium", "tofu"))("in Chromium", { timeout: 300_000 }, 
     await link(page, "1.0.0").click();
     await page.getByText("docs/resources/alert.md at v1.0.0").waitFor({ timeout: 60_000 });
     expect(new URL(page.url()).hash).toBe("#doc-metrics");
+    for (const key of ["/", "Shift+Tab", "Shift+Tab", "Enter", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    await page.waitForURL(`${DOCS}/resources/alert#doc-metrics`);
+    await page.goto(DOCS);
+    for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Search these docs");
     await page.goto(`${DOCS}/resources/alert`);
     for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
     expect(await page.locator(":focus").innerText()).toMatch(/^weather_alert/);

@@ -87,6 +87,28 @@ test("a provider's docs are searched by name, then by argument, then by text", a
   expect(page).toContain(' id="doc-last_resort"');
 });
 
+test("an argument is found in every style that gets an anchor, with its whole description", async () => {
+  const items = [
+    "- **in_bold** (String) One.",
+    "* `either_one/either_all` - Two.",
+    '* <a name="nested"></a>`after_anchor` - Three.',
+    "* [`as_link`](#nested) - Four.",
+    "* **`bold_code`** - Five.",
+    "* `wrapped_text` -\r\n  (Optional)\r\n  Six.",
+    "```yaml\n- `in_fence`\n```",
+  ];
+  const site = await siteWithDocs({ "3.0.0": { "docs/resources/zone.md": items.join("\n") } });
+  const page = await site.html(`${DNS}/3.0.0/docs/resources/zone`);
+  const anchors = Array.from(page.matchAll(/<li id="doc-([^"]*)"/g), ([, name]) => name);
+  expect(anchors).toHaveLength(6);
+  for (const name of [...anchors, "in_fence"]) {
+    const found = await site.links(`${DNS}/3.0.0/docs?q=${name}`, /class="name" href="[^"#]*([^"]*)"/g);
+    expect(found).toEqual([anchors.includes(name) ? `#doc-${name}` : ""]);
+  }
+  expect(await site.text(`${DNS}/3.0.0/docs?q=wrapped_text`)).toContain("wrapped_text - (Optional) Six.");
+  expect(await site.links(`${DNS}/3.0.0`, /class="docs-search" action="([^"]*)"/g)).toEqual([`${DNS}/3.0.0/docs`]);
+});
+
 test("the feed has the versions that install, the one listed last first", async () => {
   const { versions } = importedModule("v2.0.0", "v1.0.1", "v1.0.0", "v0.9.0");
   const dates = ["2026-02-01T00:00:00Z", "2026-03-01T00:00:00Z"];

@@ -1,4 +1,5 @@
 import { isTurnOver, type Work } from "../../domain/turns.ts";
+import { LONGEST_NAME, RENDERED_ARGUMENT } from "./arguments.ts";
 import { ID_PREFIX, withoutEntities } from "./sanitize.ts";
 
 // Everything here reads sanitized HTML, where each "<" starts a tag and the attributes have one spelling.
@@ -6,16 +7,9 @@ import { ID_PREFIX, withoutEntities } from "./sanitize.ts";
 export type Outline = { id: string; text: string }[];
 
 const CHARACTERS_PER_STEP = 100;
-const LONGEST_NAME = 1000;
 const HEADING = /<(h[2-6])(?: id="([^"]*)")?[^>]*>(.*?)<\/\1>/gs;
 const PICTURE = /<(a|span) class="picture[^>]*>[^<]*<\/\1>/g;
 const EMOJI = /<span title="(:[^"]*)">[^<]*/g;
-/** A list item that starts with a name: as code, or in bold before its type, as tfplugindocs once wrote it. */
-const ARGUMENT = new RegExp(
-  String.raw`<li>(\n?(?:<p>)?(?:<a id="[^"]*"></a> ?|<(?:a|strong|em|s)\b[^>]*>){0,4})` +
-    String.raw`(<code>([\w.-]{1,${LONGEST_NAME}})(?:/[\w/]+| )?</code>|<strong>(\w{1,${LONGEST_NAME}})</strong>(?= [(-]))`,
-  "g",
-);
 /** A link that an author wrote to an anchor of the same document. */
 export const LINK_TO_ANCHOR = /(<a (?!class="self")[^>]*?href=")#([^"]*)/g;
 
@@ -102,7 +96,7 @@ export function* addAnchors(pieces: string[], moved: ReadonlyMap<string, string>
   }
   yield* rewrite(pieces, (html) => html.replace(HEADING, heading));
   for (const html of pieces) for (const id of idsIn(html)) ids.all.add(id);
-  yield* rewrite(pieces, (html) => html.replace(ARGUMENT, argument));
+  yield* rewrite(pieces, (html) => html.replace(RENDERED_ARGUMENT, argument));
   yield* mendLinks(pieces, ids.all, moved);
   return outline;
 }

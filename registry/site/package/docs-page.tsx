@@ -8,6 +8,7 @@ import { encodePath, placeUrl, redirect } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
 import type { Query } from "../../web/pager.tsx";
 import { docsResults } from "./docs-results.tsx";
+import { SKIP_TO_DOCS_SEARCH } from "./docs-search.tsx";
 import { docsSidebar } from "./docs-sidebar.tsx";
 import { documentOf, LeftOut, missingDocs } from "./docs-state.tsx";
 import { docsSource, LinkIfKnown, type PackageRequest, packagePage } from "./frame.tsx";
@@ -54,7 +55,7 @@ export async function docsPage(request: PackageRequest, path: string): Promise<P
   if (!found && q) return redirect(placeUrl(name, shown.version, { path: "docs", query: { q } }));
   const current = searched ? undefined : found;
   const before = docsSidebar(manifest.pages, current, name, shown.version, searched);
-  const frame = { tab: "Docs", place, columns: "docs", before } as const;
+  const frame = { tab: "Docs", place, columns: "docs", before, skipTo: SKIP_TO_DOCS_SEARCH } as const;
   if (searched) {
     const results = await docsResults(request, shown.version, manifest, searched);
     return packagePage(request, { ...frame, title: "Search the docs" }, results);

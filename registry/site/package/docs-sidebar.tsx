@@ -9,6 +9,7 @@ import { escapeHtml } from "../../web/highlight.ts";
 import { packageUrl } from "../../web/links.ts";
 import { PAGE_BYTES } from "../../web/page-size.ts";
 import { FirstOf } from "../../web/parts.tsx";
+import { DocsSearch } from "./docs-search.tsx";
 
 /** With more pages than this, only the group of the current page starts open. */
 const OPEN_UP_TO = 40;
@@ -61,22 +62,7 @@ export function docsSidebar(
     return group(label, members, lists.join(""));
   }
   return (
-    <form class="docs-side" action={packageUrl(address, version, "docs")} aria-label="Search these docs">
-      <input
-        type="search"
-        name="q"
-        value={searched}
-        placeholder="Search these docs"
-        aria-label="Search these docs"
-        aria-describedby="docs-search-hint"
-        autocomplete="off"
-        autocapitalize="none"
-        spellcheck={false}
-        data-filter
-      />
-      <p class="hint" id="docs-search-hint">
-        Enter searches arguments and text.
-      </p>
+    <DocsSearch address={address} version={version} searched={searched}>
       <details class="sidebar" open data-folds="56rem">
         <summary>Contents</summary>
         <nav aria-label="Docs">
@@ -84,6 +70,6 @@ export function docsSidebar(
           <FirstOf shown={pages.length} total={all.length} />
         </nav>
       </details>
-    </form>
+    </DocsSearch>
   );
 }

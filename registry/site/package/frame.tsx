@@ -41,7 +41,7 @@ export interface PackageRequest extends PageRequest, PackageDescription {
   canSee(address: Address): Promise<boolean>;
 }
 
-export interface FrameOptions extends Partial<Pick<PageOptions, "title" | "status">> {
+export interface FrameOptions extends Partial<Pick<PageOptions, "title" | "status" | "skipTo">> {
   tab: "Overview" | "Docs" | "Versions" | "Compare" | "Status";
   /** So that the menu of versions leads to the same page. */
   place?: Place;
@@ -103,8 +103,9 @@ export function packagePage(request: PackageRequest, options: FrameOptions, cont
   const feed = packageUrl(name, "releases.atom");
   const title = [page.title ?? (tab === "Overview" ? "" : tab), subject].filter(Boolean).join(" · ");
   const refreshSeconds = isWaiting ? REFRESH_WHILE_WAITING : undefined;
+  const skipTo = { content: "content", ...page.skipTo, ...(shown && { "the versions": "version-menu" }) };
   return renderPage(
-    { ...page, title, description, refreshSeconds, feed, contentId: "content" },
+    { ...page, title, description, refreshSeconds, feed, skipTo },
     <>
       <div class="package-head">
         <div class="title">

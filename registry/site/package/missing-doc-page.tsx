@@ -38,7 +38,7 @@ export async function missingDocPage(
         )}
         .
       </p>
-      <p class="actions">
+      <p class="actions" data-keeps-anchor>
         {later && latest && <a href={docUrl(name, latest.version, later)}>Read it in {latest.version}</a>}
         {words && <a href={placeUrl(name, version, { path: "docs", query: { q: words } })}>Search this version</a>}
         <a href={placeUrl(name, version, { path: "docs" })}>Overview of this version</a>

@@ -68,7 +68,7 @@ export function FolderList({
   const ordered = Object.keys(kinds).flatMap((kind) => foldersOfKind(request.manifest, kind));
   const list = filter.apply(ordered, textOf, (some) => fitting(some, 2 * PAGE_BYTES.moduleList, item));
   return (
-    <nav class="folders" aria-label="Submodules and examples">
+    <nav class="folders" id="folders" aria-label="Submodules and examples" tabindex={-1}>
       <Filtered list={list} noun="folders" tab={tab} least={FILTERED_FROM}>
         {Object.entries(kinds).map(([kind, title]) => (
           <Group
@@ -133,7 +133,7 @@ export async function missingFolder(request: ModuleRequest, place: Place): Promi
         <p>
           <code>{shortened(place.path)}</code> is not among its submodules and examples.
         </p>
-        <p class="actions">
+        <p class="actions" data-keeps-anchor>
           {other && (
             <a href={placeUrl(name, other, place)}>
               Read it in {other}

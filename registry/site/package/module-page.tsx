@@ -99,9 +99,10 @@ async function folderPage(request: FolderRequest, place: Place): Promise<Page> {
     place,
   );
   const title = [asked?.label, folder.path].filter(Boolean).join(" · ") || undefined;
+  const skipTo = manifest.folders.length > 1 ? { "the submodules and examples": "folders" } : undefined;
   return packagePage(
     request,
-    { tab: "Overview", title, place, columns: "module-page", before, after },
+    { tab: "Overview", title, place, columns: "module-page", before, after, skipTo },
     <>
       <h2 class={manifest.folders.length > 1 ? "folder-title" : "visually-hidden"}>
         {HEADINGS[kind]} {folder.path && <code>{folder.path}</code>}

@@ -26,6 +26,8 @@ interface Overview extends Omit<FrameOptions, "tab"> {
   code?: Code;
   usageHint?: string;
   facts: Record<string, Child>;
+  /** A form that searches the docs. */
+  search?: Child;
   /** Links that count what the docs hold. Their titles are in the plural. */
   contents: { href: string; title: string; count: number }[];
   /** Without it, the newest versions are listed instead. */
@@ -169,7 +171,7 @@ export async function aboutVersion(
 
 /** The first tab, of a provider, or of a module without docs. */
 export async function overviewPage(request: PackageRequest, overview: Overview): Promise<Page> {
-  const { code, usageHint, facts, contents, body, ...frame } = overview;
+  const { code, usageHint, facts, search, contents, body, ...frame } = overview;
   const { name, address, versions, docs } = request;
   const status = request.latest ? undefined : await request.readStatus();
   const docsPlace = frame.place ?? { path: address.kind === "provider" ? "docs" : "" };
@@ -186,6 +188,7 @@ export async function overviewPage(request: PackageRequest, overview: Overview):
     request,
     { ...frame, tab: "Overview", columns: "overview", before, after },
     <>
+      {search}
       {contents.length > 0 && (
         <nav class="contents" aria-label="Contents">
           {contents.map(({ href, title, count }) => (

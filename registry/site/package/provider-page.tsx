@@ -2,6 +2,7 @@ import { docUrl } from "../../docs/doc-files.ts";
 import { DOC_CATEGORIES } from "../../docs/model.ts";
 import { Prose } from "../../docs/prose.tsx";
 import type { Page } from "../../http/route.ts";
+import { DocsSearch, SKIP_TO_DOCS_SEARCH } from "./docs-search.tsx";
 import { documentOf } from "./docs-state.tsx";
 import type { PackageRequest } from "./frame.tsx";
 import { overviewPage } from "./overview.tsx";
@@ -27,7 +28,10 @@ export async function providerPage(request: PackageRequest): Promise<Page> {
       "  }",
       "}",
     ].join("\n");
+  const search = shown && pages.length > 0 && <DocsSearch address={name} version={shown.version} />;
   return overviewPage(request, {
+    search,
+    skipTo: search ? SKIP_TO_DOCS_SEARCH : undefined,
     code,
     facts: {
       Protocols: shown?.protocols?.join(", ") || undefined,

@@ -27,7 +27,7 @@ export function VersionMenu({ name, versions, latest, shown, place }: AtPlace): 
   const listed = versions.filter(isListed);
   return (
     <details class="menu">
-      <summary>
+      <summary id="version-menu">
         <span class="visually-hidden">Version </span>
         {shown?.version}
         {shown === latest && <span class="badge latest">latest</span>}

@@ -52,7 +52,8 @@ export const packageStyles = `
 .outline { grid-area: outline; }
 .docs-side, .outline { position: sticky; top: 1rem; max-height: calc(100vh - 2rem); font-size: .88rem; }
 .docs-side { grid-area: side; display: flex; flex-direction: column; gap: .4rem; }
-.docs-side > .hint { font-size: .78rem; }
+.docs-search { display: grid; gap: .4rem; max-width: 28rem; margin-bottom: .75rem; }
+:is(.docs-side, .docs-search) > .hint { font-size: .78rem; }
 .sidebar, .outline { overflow-y: auto; }
 .sidebar { position: relative; }
 .sidebar ul { list-style: none; margin: 0; padding: 0; }

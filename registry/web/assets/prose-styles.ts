@@ -2,7 +2,7 @@
 export const proseStyles = `
 .prose { contain: paint; container-type: inline-size; padding: 4px; margin: -4px; }
 .prose > :first-child { margin-top: 0; }
-.prose h2 { font-size: 1.55rem; overflow-wrap: anywhere; }
+.prose h2 { font-size: clamp(1.25rem, 6cqw, 1.55rem); overflow-wrap: anywhere; }
 .prose h3 { font-size: 1.22rem; padding-bottom: .35rem; border-bottom: 1px solid var(--line); }
 .prose h4 { font-size: 1.05rem; }
 .prose :is(h5, h6) { font-size: .95rem; margin: 1.5rem 0 .5rem; }

@@ -73,6 +73,27 @@ addEventListener("click", ({ target }) => {
   if (link) link.hash = location.hash;
 });
 
+// For the same reason, a long text may open on a page that lacks the anchor.
+if (location.hash.startsWith("#doc-") && document.querySelector(".docs .prose + .pager")) {
+  const [anchor, url] = [location.hash.slice(1), new URL(location)];
+  if (!document.getElementById(anchor) && url.searchParams.get("anchor") !== anchor) {
+    url.searchParams.set("anchor", anchor);
+    location.replace(url);
+  }
+}
+
+// These leave the anchor as it is, so that it can still go to another version. The first is a plain link.
+for (const link of all(".skip").slice(1)) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    const target = document.querySelector(link.hash);
+    const folded = target.closest("details");
+    if (folded) folded.open = true;
+    (folded?.querySelector("input[type=search]") ?? target).focus();
+  });
+}
+
 for (const menu of all(".menu")) {
   const [list, current] = [menu.querySelector("ul"), menu.querySelector("[aria-current]")];
   menu.addEventListener("toggle", () => current && (list.scrollTop = current.offsetTop - list.clientHeight / 2));
