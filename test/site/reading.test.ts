@@ -85,6 +85,7 @@ test("a provider's docs are searched by name, then by argument, then by text", a
   const page = await site.html(`${DNS}/3.0.0/docs/${far}`);
   expect(textOf(page)).toContain("Page 2 of 2");
   expect(page).toContain(' id="doc-last_resort"');
+  expect(await site.text(`${DNS}/3.0.0/docs/resources/policy?page=2&anchor=doc-field_0`)).toContain("Page 1 of 2");
 });
 
 test("an argument is found in every style that gets an anchor, with its whole description", async () => {
@@ -101,6 +102,7 @@ test("an argument is found in every style that gets an anchor, with its whole de
   const page = await site.html(`${DNS}/3.0.0/docs/resources/zone`);
   const anchors = Array.from(page.matchAll(/<li id="doc-([^"]*)"/g), ([, name]) => name);
   expect(anchors).toHaveLength(6);
+  expect(page).toMatch(/<details class="sidebar"(?![^>]* open)/);
   for (const name of [...anchors, "in_fence"]) {
     const found = await site.links(`${DNS}/3.0.0/docs?q=${name}`, /class="name" href="[^"#]*([^"]*)"/g);
     expect(found).toEqual([anchors.includes(name) ? `#doc-${name}` : ""]);

@@ -32,7 +32,7 @@ function Outline({ outline }: PagedDocument): JSX.Element | null {
 /** `?anchor=` chooses the page of a long text that has that anchor. */
 function pageQuery({ pages }: PagedDocument, { anchor, ...query }: Query): Query {
   const at = anchor ? pages.findIndex((html) => html.includes(` id="${anchor}"`)) : -1;
-  return at > 0 ? { ...query, page: String(at + 1) } : query;
+  return at >= 0 ? { ...query, page: String(at + 1) } : query;
 }
 
 /** `path` is what follows `/docs/` in the URL. */

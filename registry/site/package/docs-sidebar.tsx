@@ -19,6 +19,7 @@ const GROUP_BYTES = 100;
 /** A large provider has thousands of items, and every one of its pages lists them all. */
 const writtenItems = new WeakMap<DocPage, { base: string; html: string }>();
 
+/** It starts folded, for a phone. A wide screen's styles show it anyway. */
 export function docsSidebar(
   all: DocPage[],
   current: DocPage | undefined,
@@ -63,7 +64,7 @@ export function docsSidebar(
   }
   return (
     <DocsSearch address={address} version={version} searched={searched}>
-      <details class="sidebar" open data-folds="56rem">
+      <details class="sidebar" data-folds="56rem">
         <summary>Contents</summary>
         <nav aria-label="Docs">
           {raw(Object.entries(DOC_CATEGORIES).map(category).join(""))}

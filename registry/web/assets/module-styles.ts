@@ -55,8 +55,6 @@ export const moduleStyles = `
   .module-page .recent time { display: none; }
   .sidebar .folder-list { position: relative; max-height: 21rem; overflow-y: auto; scrollbar-width: thin; }
   .sidebar h3 + .folder-list { border-block: 1px solid var(--line); }
-  .module-page > .sidebar::details-content { content-visibility: visible; }
-  @supports not selector(::details-content) { .module-page > .sidebar:not([open]) > summary { display: list-item; } }
 }
 @media (max-width: 56rem) {
   .module-page { grid-template: "notices" "side" "body" "aside" / minmax(0, 1fr); }

@@ -67,6 +67,10 @@ export const packageStyles = `
 .outline > summary { display: none; }
 .outline h2 { padding: .3rem .55rem 0; }
 .origin { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid var(--line); color: var(--muted); font-size: .85rem; overflow-wrap: anywhere; }
+@media (width > 56rem) {
+  .sidebar::details-content { content-visibility: visible; }
+  @supports not selector(::details-content) { .sidebar:not([open]) > summary { display: list-item; } }
+}
 @media (max-width: 72rem) {
   .docs { grid-template: "side outline" auto "side body" 1fr / 15rem minmax(0, 1fr); row-gap: .5rem; }
   .outline { position: static; max-height: 70vh; padding: 0 1rem; border: 1px solid var(--line); border-radius: 10px; }
