@@ -27,7 +27,7 @@ async function siteWithDocs(docs: Record<string, Record<string, string>>) {
 
 test("every version leads to the same page, or says that it did not exist then", async () => {
   const site = await siteWithDocs({
-    "1.0.0": { "website/docs/r/dns_zone.html.markdown": "The old zone" },
+    "1.0.0": { "website/docs/r/dns_zone.html.markdown": "The old zone", "website/docs/r/legacy.md": "Legacy" },
     "3.0.0": { "docs/resources/zone.md": "The new zone", "docs/resources/record.md": "A record" },
   });
   const zone = `${DNS}/latest/docs/resources/zone`;
@@ -45,7 +45,10 @@ test("every version leads to the same page, or says that it did not exist then",
   const missing = await site.get(`${DNS}/1.0.0/docs/resources/record`);
   expect(missing.status).toBe(404);
   expect(textOf(await missing.text())).toMatch(/did not exist in version 1\.0\.0.*dns_record.*Read it in 3\.0\.0/);
-  expect(await site.text(`${DNS}/1.0.0/docs/resources/never`)).toContain("No such resource in version 1.0.0");
+  expect(await site.text(`${DNS}/1.0.0/docs/resources/never`)).toContain(
+    "No such resource in the docs of version 1.0.0",
+  );
+  expect(await site.text(`${DNS}/latest/docs/resources/legacy`)).toMatch(/does not exist any more.*Read it in 1\.0\.0/);
 
   for (const path of ["", "/docs", "/docs?q=zone", "/docs/resources/dns_zone", "/docs/resources/never"]) {
     expect(await site.text(`${DNS}/1.0.0${path}`), path).toContain("1.0.0 is an old version.");

@@ -5,7 +5,7 @@ import { FirstOf, formatNumber } from "../../web/parts.tsx";
 /** A module may declare far more than anyone reads. */
 export const ROWS_SHOWN = 1000;
 
-const wordsOf = (text: string): string[] => text.toLowerCase().match(/\S+/g) ?? [];
+const spacedParts = (text: string): string[] => text.toLowerCase().match(/\S+/g) ?? [];
 
 /** What lets the script filter an entry as the server does. */
 export type FilterAttributes = { "data-words": string; hidden: boolean };
@@ -18,7 +18,7 @@ export class Filter {
     readonly parameter: string,
     readonly text = "",
   ) {
-    this.#words = [...new Set(wordsOf(text))];
+    this.#words = [...new Set(spacedParts(text))];
   }
 
   get isSet(): boolean {
@@ -32,7 +32,7 @@ export class Filter {
 
   /** `shown` is the text as far as the page has it. */
   attributes(text: string, shown = text): FilterAttributes {
-    return { "data-words": [...new Set(wordsOf(shown))].join(" "), hidden: !this.matches(text) };
+    return { "data-words": [...new Set(spacedParts(shown))].join(" "), hidden: !this.matches(text) };
   }
 
   /**

@@ -1,21 +1,19 @@
 import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { type DescribedVersion, isListed } from "../../catalog/describe-package.ts";
+import type { DescribedVersion } from "../../catalog/describe-package.ts";
 import { isExample } from "../../docs/doc-files.ts";
 import type { DocsManifest, ModuleFolder } from "../../docs/model.ts";
-import { compareVersions } from "../../domain/version.ts";
 import { escapeHtml } from "../../web/highlight.ts";
 import { type Place, packageUrl, placeUrl } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
-import { counted, Empty, formatNumber, shortened } from "../../web/parts.tsx";
+import { counted, formatNumber, shortened } from "../../web/parts.tsx";
 import type { PackageRequest } from "./frame.tsx";
+import { findElsewhere, MissingPlace } from "./missing-place.tsx";
 import { CountedTitle, Filter, Filtered, Group } from "./module-filter.tsx";
 import { isRequired } from "./module-snippet.ts";
 
 const FILTERED_FROM = 12;
-/** Each costs the reading of a manifest. */
-const OTHER_VERSIONS_TRIED = 6;
 
 /** A request for a version of a module whose docs are stored. */
 export interface ModuleRequest extends PackageRequest {
@@ -100,50 +98,23 @@ export function FolderSidebar({ request, tab }: { request: FolderRequest; tab?: 
   );
 }
 
-/** The latest version if it has the folder, or else the newest that does among those whose docs are stored. */
-async function versionWith(
-  { allDocs, versions, latest, shown }: ModuleRequest,
-  path: string,
-): Promise<string | undefined> {
-  const stored = new Set(await allDocs.storedVersions());
-  const others = versions.filter((entry) => isListed(entry) && stored.has(entry.version));
-  const tried = [...new Set([latest ?? shown, ...others])].filter((entry) => entry !== shown);
-  for (const { version } of tried.slice(0, OTHER_VERSIONS_TRIED)) {
-    if ((await allDocs.find(version)).manifest?.folders.some((folder) => folder.path === path)) return version;
-  }
-  return undefined;
-}
-
 /** Says that the version lacks a folder, which other version has it, and what this one has. */
 export async function missingFolder(request: ModuleRequest, place: Place): Promise<Child> {
   const { name, manifest, shown, latest } = request;
-  const [{ version }, other] = [shown, await versionWith(request, place.path)];
-  const kind = /^(modules|examples)\//.test(place.path) ? kindOfFolder(place.path) : "folder";
-  // A folder whose files were left out did exist.
-  const mayBeLeftOut = manifest.notes.some((note) => note.startsWith(`${place.path}/`) || /^\d+ more /.test(note));
-  const title =
-    !other || mayBeLeftOut
-      ? `No such ${kind} in the docs of version ${version}`
-      : compareVersions(version, other) < 0
-        ? `This ${kind} did not exist in version ${version}`
-        : `This ${kind} does not exist any more in version ${version}`;
+  const other = await findElsewhere(request, ({ folders }) => folders.find(({ path }) => path === place.path));
   return (
     <>
-      <Empty title={title}>
-        <p>
-          <code>{shortened(place.path)}</code> is not among its submodules and examples.
-        </p>
-        <p class="actions" data-keeps-anchor>
-          {other && (
-            <a href={placeUrl(name, other, place)}>
-              Read it in {other}
-              {other === latest?.version && ", the latest version"}
-            </a>
-          )}
-          <a href={packageUrl(name, version)}>Overview of {version}</a>
-        </p>
-      </Empty>
-      <h2>What version {version} has</h2>
+      <MissingPlace
+        noun={/^(modules|examples)\//.test(place.path) ? kindOfFolder(place.path) : "folder"}
+        version={shown.version}
+        latest={latest?.version}
+        other={other && { version: other.version, url: placeUrl(name, other.version, place) }}
+        mayBeLeftOut={manifest.notes.some((note) => note.startsWith(`${place.path}/`) || /^\d+ more /.test(note))}
+        actions={<a href={packageUrl(name, shown.version)}>Overview of {shown.version}</a>}
+      >
+        <code>{shortened(place.path)}</code> is not among its submodules and examples.
+      </MissingPlace>
+      <h2>What version {shown.version} has</h2>
       <FolderList request={request} />
     </>
   );
