@@ -9,6 +9,7 @@ import { adminServices } from "./admin-services.ts";
 import type { RegistryParts } from "./app.ts";
 import { oidcPeople } from "./auth/oidc-people.ts";
 import { WHO_AM_I } from "./auth/routes.ts";
+import { accountRoutes } from "./auth/sign-in/account-routes.ts";
 import { loginRoutes } from "./auth/sign-in/login-routes.ts";
 import { oauthRoutes } from "./auth/sign-in/oauth-routes.ts";
 import { compareRoutes } from "./compare/routes.ts";
@@ -53,6 +54,7 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
   const mirrorSearch = new MirrorSearch(parts.mirror, partitions.privacy);
   const mirroredDocs = new MirroredDocs(partitions.public, adapters);
   const services = adminServices(parts);
+  const formPorts = { formResults: adapters.authorStores.formResults, clock: guard.ports.clock };
 
   // The keys are the tags of the OpenAPI description.
   const features = {
@@ -62,13 +64,17 @@ export async function featureRoutes(parts: RegistryParts): Promise<Route[]> {
     compare: compareRoutes(compareIfMirrored(partitions.public, parts.mirror, mirroredDocs)),
     login: [
       ...loginRoutes(guard, { providers, rates: adapters.authorStores.rates, welcomesAuthors }),
+      ...accountRoutes(guard, formPorts),
       ...oauthRoutes(guard, providers),
     ],
     publishing: publishRoutes(adapters.uploads, partitions, (address) =>
       parts.mirror().wouldHide(partitions.public, address),
     ),
     search: searchRoutes(partitions, (principal) => mirrorSearch.sourceFor(principal)),
-    site: [...siteRoutes(guard, linkShapesOf(parts.sources), parts.mirror, mirroredDocs), ...adminPageRoutes(services)],
+    site: [
+      ...siteRoutes(guard, linkShapesOf(parts.sources), parts.mirror, mirroredDocs),
+      ...adminPageRoutes(services, formPorts),
+    ],
     status: STATUS_ROUTES,
     webhooks: [webhookRoute(partitions, parts.sources)],
   };

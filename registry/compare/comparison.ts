@@ -53,6 +53,7 @@ const changeSchema = z.object({
   kind: z.string().describe(`One of ${Object.keys(CHANGE_KINDS).join(", ")}. More may be added.`),
   name: z.string().describe("Of the input, output, provider or submodule, or a resource's address."),
   folder: z.string().describe("Empty for the root module and for a provider, and otherwise such as modules/x."),
+  old_folder: z.string().optional().describe("For an input or output of a submodule that looks renamed: where it was."),
   breaking: z.boolean().describe("Whether a call that worked may now fail, be ignored in part, or destroy something."),
   review: z.boolean().describe("Whether it does not break, but may change the plan."),
   before: z.string().optional(),
@@ -114,6 +115,11 @@ export function paired<T>(
   return [...new Set([...earlier.keys(), ...later.keys()])]
     .sort()
     .map((name) => [name, earlier.get(name), later.get(name)]);
+}
+
+/** The heading of the changes in one folder. */
+export function folderHeading({ folder, old_folder }: Change): string {
+  return old_folder ? `${folder}, compared with ${old_folder}` : folder || "Root module";
 }
 
 /** The two values, where they tell a reader more than the details do. */

@@ -1,6 +1,6 @@
 import { clipped } from "../domain/errors.ts";
 import { groupBy } from "../domain/lists.ts";
-import { type Change, type Comparison, effectOf, valuesOf } from "./comparison.ts";
+import { type Change, type Comparison, effectOf, folderHeading, valuesOf } from "./comparison.ts";
 import { EFFECT_HEADINGS, verdictOf } from "./verdict.ts";
 
 const VALUE_LENGTH = 100;
@@ -22,8 +22,8 @@ export function describeComparison(comparison: Comparison, kind: "module" | "pro
   const { headline, sentences } = verdictOf(comparison, kind);
   const sections = [...groupBy(comparison.changes, effectOf)].flatMap(([effect, changes]) => [
     `${EFFECT_HEADINGS[effect]} (${changes.length})`,
-    ...[...groupBy(changes, ({ folder }) => folder)].flatMap(([folder, inFolder]) => [
-      ...(kind === "module" ? [`  ${folder || "Root module"}`] : []),
+    ...[...groupBy(changes, folderHeading)].flatMap(([heading, inFolder]) => [
+      ...(kind === "module" ? [`  ${heading}`] : []),
       ...inFolder.flatMap(describeChange),
     ]),
     "",

@@ -3,6 +3,7 @@ import type { Work } from "../domain/turns.ts";
 import { type Change, changeIn, type Differences, type Finding, paired } from "./comparison.ts";
 import { declarationChanges } from "./declarations.ts";
 import { type ModuleVersionFacts, readModuleVersion } from "./module-version.ts";
+import { type Rename, renamedSubmodules } from "./renames.ts";
 import { requirementChanges } from "./requirements.ts";
 import { ResourceComparison } from "./resources.ts";
 
@@ -28,10 +29,24 @@ function isCertain(
   return !/-(removed|keys-changed)$/.test(kind);
 }
 
+/** A renamed submodule is still removed, since a call of the old folder fails. */
+function submoduleChange(path: string, isAdded: boolean, rename?: Rename): Finding {
+  const finding: Finding = isAdded
+    ? { kind: "submodule-added", name: path, effect: "safe" }
+    : { kind: "submodule-removed", name: path, effect: "breaking" };
+  if (!rename) return finding;
+  const detail = isAdded
+    ? `It looks like ${rename.from} under a new name. Their inputs and outputs are compared, and nothing else.`
+    : `A call of this folder now fails. It looks renamed to ${rename.to}, where the changes to its inputs and outputs are listed.`;
+  return { ...finding, details: [detail] };
+}
+
 function* addChanges(before: ModuleVersionFacts, after: ModuleVersionFacts, changes: Change[]): Work<void> {
   const resources = new ResourceComparison(before, after);
+  const renames = yield* renamedSubmodules(before, after);
   for (const [path, old, now] of paired([...before.folders], [...after.folders], ([name]) => name)) {
     if (before.lacksOverride(path) || after.lacksOverride(path)) continue;
+    const rename = renames.find(({ from, to }) => path === from || path === to);
     const findings: Finding[] =
       old && now
         ? [
@@ -39,8 +54,13 @@ function* addChanges(before: ModuleVersionFacts, after: ModuleVersionFacts, chan
             ...(yield* requirementChanges(before, after, path)),
             ...(yield* resources.changesIn(path)),
           ]
-        : [{ kind: now ? "submodule-added" : "submodule-removed", name: path, effect: now ? "safe" : "breaking" }];
+        : [submoduleChange(path, now !== undefined, rename)];
     for (const finding of findings) if (isCertain(finding, path, before, after)) changes.push(changeIn(path, finding));
+    const renamed = rename && before.folders.get(rename.from);
+    if (!renamed || !now) continue;
+    for (const finding of yield* declarationChanges(renamed.facts, now[1].facts))
+      if (isCertain(finding, path, before, after))
+        changes.push({ ...changeIn(path, finding), old_folder: rename.from });
   }
 }
 

@@ -44,15 +44,15 @@ export interface SubmissionStore {
   reject(id: number, reason: string, event?: AuditEvent): Promise<boolean>;
 }
 
-/** What became of a form that an author sent, kept for the page that they are then sent to. */
+/** What became of a form, kept for the page that its sender is then led to. */
 export interface FormResults {
-  /** Also forgets those that have expired, and all but the author's newest `kept`. */
+  /** Also forgets those that have expired, and all but the sender's newest `kept`. */
   put(
-    result: { id: string; author: string; json: string; expiresAt: number },
+    result: { id: string; sender: string; sealed: string; expiresAt: number },
     kept: number,
     now: number,
   ): Promise<void>;
-  get(id: string, author: string, now: number): Promise<string | undefined>;
+  get(id: string, sender: string, now: number): Promise<string | undefined>;
 }
 
 export interface AuthorStores {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { HOUR } from "../../registry/domain/time.ts";
+import { selectRecords, sql } from "../../registry/storage/sql/driver.ts";
 import { giveGroups } from "../../testkit/identity-providers.ts";
 import { bearer } from "../../testkit/servers.ts";
 import { PUBLIC_URL, SIGN_IN_ENV } from "../authors/fixtures.ts";
@@ -20,7 +21,7 @@ const CONSENT = `/oauth/authorize?${new URLSearchParams({
 async function setUp(isClosed: boolean) {
   const world = await createWorld({ validate: false });
   giveGroups(world.github, { olive: ["acme", "platform"], kim: ["acme"] });
-  const { app, clock, ports, request } = await registryInProcess({
+  const { app, clock, ports, request, workspace } = await registryInProcess({
     variables: { ...world.env, ...SIGN_IN_ENV, TOFU_REGISTRY_ADMIN_TOKEN: ADMIN_TOKEN },
     flags: { publicUrl: PUBLIC_URL, private: isClosed },
   });
@@ -33,7 +34,7 @@ async function setUp(isClosed: boolean) {
     return { ...visitor, signIn: (path = "/login/github") => visitor.signIn(PUBLIC_URL + path, login) };
   }
   const log = () => ports.auditLog.read({ limit: 1000 });
-  return { app, clock, request, person, log };
+  return { app, clock, request, person, log, workspace };
 }
 
 const hrefOf = (html: string, label: string) =>
@@ -130,7 +131,48 @@ test("people see and revoke their own tokens, and nobody else's", async () => {
   expect((await olive.request(account, { csrf, revoke: kimsLogin })).status).toBe(404);
   expect((await olive.request(account, { revoke: names[0] })).status).toBe(403);
   expect(await statuses()).toEqual([200, 200]);
-  for (const revoke of names) expect((await olive.request(account, { csrf, revoke })).text).not.toContain(revoke);
+  for (const revoke of names) {
+    const { url, text } = await olive.open(account, { csrf, revoke });
+    expect(text).not.toContain(revoke);
+    expect((await olive.open(url)).text).toContain("The token is revoked.");
+  }
   expect(await statuses()).toEqual([401, 200]);
   expect((await laptop.open(account)).url).toBe(`${PUBLIC_URL}/login`);
+});
+
+test("a reload repeats no admin's change, and the state reveals no form's result", async () => {
+  const { person, log, workspace } = await setUp(false);
+  const [olive, laptop] = [person("olive"), person("olive")];
+  const [{ csrf }] = [await olive.signIn(), await laptop.signIn()];
+  const name = "the-ci-token";
+  async function sendTwice(action: string, fields: Record<string, string>) {
+    const url = `${PUBLIC_URL}/admin/actions/${action}`;
+    const [, form_id = ""] =
+      /name="form_id" value="([^"]+)"/.exec((await olive.open(`${url}?name=${name}`)).text) ?? [];
+    const form = { csrf, form_id, name, ...fields };
+    const [first, before] = [await olive.open(url, form), await log()];
+    const reloaded = await olive.open(first.url, first.url === url ? form : undefined);
+    expect(await log()).toEqual(before);
+    return { first, reloaded };
+  }
+  for (const action of ["create-token", "rotate-token", "rotate-token"]) {
+    const { first, reloaded } = await sendTwice(action, { scope: "read", targets: "acme", overlap: "1h" });
+    const secret = /tfr_[\w-]{20,}/;
+    expect(first.text).toMatch(secret);
+    expect([reloaded.status, reloaded.text.includes("sent before"), secret.test(reloaded.text)]).toEqual([
+      409,
+      true,
+      false,
+    ]);
+  }
+  const { first, reloaded } = await sendTwice("revoke-token", {});
+  for (const { text } of [first, reloaded]) expect(text).toMatch(new RegExp(`role="status"><div.*${name} is revoked`));
+  expect((await laptop.open(first.url)).text).not.toContain("is revoked");
+
+  const mistyped = await olive.open(`${PUBLIC_URL}/submit`, { csrf, repository: "a-pasted-password" });
+  expect(mistyped.text).toContain("a-pasted-password");
+  const rows = await selectRecords(workspace.database, ["id", "sender", "sealed"], sql`FROM form_results`);
+  expect(rows).toHaveLength(5);
+  for (const text of [name, csrf, "tfr_", "a-pasted-password", mistyped.url.split("result=")[1]])
+    expect(JSON.stringify(rows)).not.toContain(text);
 });

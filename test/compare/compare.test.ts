@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareDocs } from "../../registry/compare/compare-versions.ts";
 import { type Comparison, effectOf } from "../../registry/compare/comparison.ts";
+import { describeComparison } from "../../registry/compare/describe-comparison.ts";
 import { verdictOf } from "../../registry/compare/verdict.ts";
 import { DOCS_LIMITS, type DocsManifest } from "../../registry/docs/model.ts";
 import { storeDocs } from "../../registry/docs/read-source.ts";
@@ -225,6 +226,45 @@ test.each<[Source, Source, ...string[]]>([
   ],
 ])("resources (%#): %j to %j", async (before, after, ...expected) => {
   expect(brief(await compare(before, after)).filter((line) => !line.includes(" provider-"))).toEqual(expected);
+});
+
+test("a submodule that is clearly renamed is still removed, and its inputs and outputs are compared", async () => {
+  const [old, now] = [A + input("") + block("output o"), A + input("default = 1") + block("output p")];
+  const renamed = await compare({ "modules/db/a.tf": old }, { "modules/db-server/a.tf": now, "modules/x/a.tf": A });
+  expect(brief(renamed)).toEqual([
+    "breaking submodule-removed modules/db modules/db",
+    "breaking output-removed modules/db-server o",
+    "safe submodule-added modules/db-server modules/db-server",
+    "safe input-required-changed modules/db-server x",
+    "safe output-added modules/db-server p",
+    "safe submodule-added modules/x modules/x",
+  ]);
+  expect(renamed.changes[0].details).toEqual([expect.stringMatching(/now fails.*renamed to modules\/db-server/)]);
+  expect(describeComparison(renamed, "module")).toContain("  modules/db-server, compared with modules/db");
+
+  const unclear: Source[] = [
+    { "modules/db-a/a.tf": now, "modules/db-b/a.tf": now },
+    { "modules/queue/a.tf": input("") + block("output o") + block('resource "q" "a"') },
+    { "modules/db-server/a.tf": now, "modules/db-server/b.tf": "{" },
+  ];
+  for (const after of unclear)
+    expect(JSON.stringify(await compare({ "modules/db/a.tf": old }, after))).not.toMatch(/old_folder|renamed/);
+});
+
+test("the verdict says when only constraints break, and names them", async () => {
+  const verdict = async (before: Source, after: Source) => {
+    const comparison = await compare(before, after);
+    const { headline, sentences } = verdictOf(comparison, "module");
+    return `${comparison.breaking} ${headline} ${sentences[0]}`;
+  };
+  const [old, now] = [engine(">= 1.0") + aws(">= 4"), engine(">= 1.3") + aws(">= 5")];
+  const only = "true Only narrower version constraints break from 1.0.0 to 2.0.0.";
+  expect(await verdict(old, now)).toBe(`${only} It now needs OpenTofu or Terraform >= 1.3 and aws >= 5.`);
+  expect(await verdict(withChild("", aws(">= 4")), withChild("", aws(">= 5")))).toBe(
+    `${only} Submodules now need aws >= 5.`,
+  );
+  expect(await verdict(old, now + input(""))).toMatch(/^true 3 breaking changes/);
+  expect(await verdict(old, withChild(now, "{"))).toMatch(/^true 2 breaking changes/);
 });
 
 test("the JSON syntax is no change", async () => {

@@ -214,6 +214,20 @@ describe.each(DATABASE_PLATFORMS)("on %s", (platform) => {
     expect(await atOnce(() => submissions.accept(id, "acme/cloud"))).toEqual([true]);
   });
 
+  test("a form's result is its sender's alone, until it expires or newer ones replace it", async () => {
+    const { formResults } = createSqlAuthorStores(it.driver);
+    const put = (id: string, sender: string, now: number) =>
+      formResults.put({ id, sender, sealed: id, expiresAt: now + 10 }, 2, now);
+    const held = (sender: string, now: number) =>
+      Promise.all([..."abcd"].map((id) => formResults.get(id, sender, now)));
+    await put("a", "bob", 0);
+    for (const [now, id] of [..."bcd"].entries()) await put(id, "alice", now);
+    expect((await held("alice", 3)).join()).toBe(",,c,d");
+    expect([(await held("bob", 9)).join(), (await held("bob", 10)).join()]).toEqual(["a,,,", ",,,"]);
+    await put("e", "carol", 10);
+    expect((await held("bob", 0)).join()).toBe(",,,");
+  });
+
   test("a search index of an earlier format is started afresh", async () => {
     const earlier = [
       "DROP TABLE search_vocabulary",

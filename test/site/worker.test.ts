@@ -39,4 +39,9 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
   }
   // An older version's are fetched while its first view waits.
   expect(await (await registry.get("/modules/acme/greeting/null/0.9.0")).text()).toContain("Who is greeted.");
+  expect(await registry.json("/api/v1/modules/acme/greeting/null/compare?from=0.9.0&to=latest")).toMatchObject({
+    step: "major",
+    complete: true,
+    changes: [],
+  });
 });

@@ -15,7 +15,6 @@ import { requireTrusted } from "../permissions.ts";
 import { FAILURE_LIMITS, FailureLimit, spendRate } from "../rate-limit.ts";
 import { digestOf, isSameSecret, randomSecret, seal } from "../secrets.ts";
 import { issueCredential, newSecret, TOKEN_PREFIX } from "../tokens.ts";
-import { accountRoutes } from "./account-routes.ts";
 import { CALLBACK_PATHS, cookie, nextPath, previousPage, redirect, SIGN_IN_PAGE } from "./browser.ts";
 import { signInPage, unsentFormPage } from "./pages.tsx";
 
@@ -130,7 +129,6 @@ export function loginRoutes(guard: Guard, { providers, rates, welcomesAuthors }:
       return redirect(publicUrl + next, await replaceSession(context, call, token));
     }),
     ...PERSON_SOURCES.flatMap(providerRoutes),
-    ...accountRoutes(guard),
     route("POST /logout", SIGN_IN_PAGE, async (context, call) =>
       redirect(`${publicUrl}/login`, await replaceSession(context, call, "")),
     ),

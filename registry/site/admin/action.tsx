@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { Administration } from "../../admin/administration.ts";
+import { randomSecret } from "../../auth/secrets.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import type { Page } from "../../http/route.ts";
 import { Button, Field, PostForm } from "../../web/forms.tsx";
@@ -22,6 +23,8 @@ export interface Action {
   reason?: "required" | "optional";
   button: string;
   isDestructive?: true;
+  /** Its outcome shows a secret, so it is not kept. Its form has an id instead, by which a reload is told. */
+  showsSecret?: true;
   /** For a second button: what these very values would do. It must change nothing. */
   preview?(admin: Administration, given: Given): Promise<Child>;
   /** Returns what was done. */
@@ -52,6 +55,7 @@ export async function actionPage(
 ): Promise<Page> {
   const { tab, subjects = [], reason, button, isDestructive } = action;
   const values = Object.fromEntries(subjects.map((subject) => [subject, given(subject)]));
+  if (action.showsSecret) values.form_id = randomSecret();
   return adminPage(
     request,
     { tab, title: action.title(given), status: refusal?.status },

@@ -1,7 +1,9 @@
 import type { Context } from "hono";
+import { html, raw } from "hono/html";
 import { administration } from "../../admin/administration.ts";
 import type { AdminServices } from "../../admin/operation.ts";
 import { requireScopeSomewhere } from "../../auth/permissions.ts";
+import { type FormResultPorts, type ResultPage, resultsAt } from "../../auth/sign-in/form-results.ts";
 import { RegistryError } from "../../domain/errors.ts";
 import { param } from "../../http/params.ts";
 import { fieldOf } from "../../http/request-body.ts";
@@ -40,7 +42,9 @@ function actionAt(context: Context): [string, Action] {
   throw new RegistryError("not-found", "There is no page at this address.");
 }
 
-export function adminPageRoutes(services: AdminServices): Route[] {
+export function adminPageRoutes(services: AdminServices, ports: FormResultPorts): Route[] {
+  /** Each is the HTML of an outcome. */
+  const outcomesAt = (page: string): ResultPage<string> => resultsAt(ports, adminUrl(page));
   function requestOf({ req }: Context, call: Call): AdminRequest {
     const principal = requireScopeSomewhere(principalOf(call), "approve");
     return { admin: administration(services, principal), principal, query: req.query() };
@@ -48,7 +52,13 @@ export function adminPageRoutes(services: AdminServices): Route[] {
   return [
     route("GET /admin", ADMIN_PAGE, (context) => context.redirect(adminUrl("packages"))),
     ...Object.entries(PAGES).map(([name, page]) =>
-      route(`GET /admin/${name}`, ADMIN_PAGE, (context, call) => page(requestOf(context, call))),
+      route(`GET /admin/${name}`, ADMIN_PAGE, async (context, call) => {
+        const request = requestOf(context, call);
+        const { result, ...query } = request.query;
+        const { session } = request.principal;
+        const kept = session && (await outcomesAt(name).read(session.csrfToken, result));
+        return page({ ...request, query, outcome: kept && kept !== "expired" ? raw(kept) : undefined });
+      }),
     ),
     route("GET /admin/actions/:action", ADMIN_PAGE, (context, call) => {
       const [request, found] = [requestOf(context, call), actionAt(context)];
@@ -57,17 +67,24 @@ export function adminPageRoutes(services: AdminServices): Route[] {
     route("POST /admin/actions/:action", ADMIN_PAGE, async (context, call) => {
       const [request, found] = [requestOf(context, call), actionAt(context)];
       const given: Given = (name) => fieldOf(call.form, name);
-      const { preview } = found[1];
+      const [{ preview, showsSecret }, { session }] = [found[1], request.principal];
+      const [page, query] = homeOf(found[1], given);
+      const outcomes = outcomesAt(page);
       try {
         if (preview && given("intent") === "preview")
           return await actionPage({ ...request, outcome: await preview(request.admin, given) }, found, given);
+        if (session && showsSecret && (await outcomes.isRepeat(session.csrfToken, given("form_id"))))
+          throw new RegistryError(
+            "conflict",
+            "That form was sent before, so nothing was done now. A secret is shown only once.",
+          );
         request.outcome = await found[1].perform(request.admin, given);
       } catch (error) {
         if (!(error instanceof RegistryError)) throw error;
         return actionPage(request, found, given, error);
       }
-      const [page, query] = homeOf(found[1], given);
-      return PAGES[page]({ ...request, query });
+      if (!session || showsSecret) return PAGES[page]({ ...request, query });
+      return outcomes.redirectTo(session.csrfToken, query, String(await html`${request.outcome}`));
     }),
   ];
 }

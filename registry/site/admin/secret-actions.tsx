@@ -65,6 +65,7 @@ export const SECRET_ACTIONS: Record<string, Action> = {
     ),
     reason: "optional",
     button: "Create",
+    showsSecret: true,
     async perform(admin, given) {
       const { token } = await admin.createToken({
         name: given("name").trim(),
@@ -88,6 +89,7 @@ export const SECRET_ACTIONS: Record<string, Action> = {
     fields: (given) => <Field name="overlap" label="Overlap" value={given("overlap") || "1d"} required />,
     reason: "optional",
     button: "Rotate",
+    showsSecret: true,
     async perform(admin, given) {
       const request = { name: given("name"), overlap: secondsIn(given("overlap")), reason: optional(given("reason")) };
       return shownOnce("the token", (await admin.rotateToken(request)).token);
@@ -135,6 +137,7 @@ export const SECRET_ACTIONS: Record<string, Action> = {
     ),
     reason: "optional",
     button: "Add",
+    showsSecret: true,
     async perform(admin, given) {
       const { secret } = await admin.addReceiver({
         url: given("url"),

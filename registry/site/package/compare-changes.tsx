@@ -22,15 +22,17 @@ export interface Sides {
 
 /** The page that describes what changed, in the version that has it. */
 function urlOf({ name, address }: PackageRequest, sides: Sides, change: Change): string | undefined {
-  const { version, manifest } = change.kind.endsWith("-removed") ? sides.from : sides.to;
+  const isRemoved = change.kind.endsWith("-removed");
+  const { version, manifest } = isRemoved ? sides.from : sides.to;
+  const path = (isRemoved && change.old_folder) || change.folder;
   if (address.kind === "provider") {
     const [category] = PROVIDER_NOUNS.find(([, noun]) => change.kind.startsWith(noun)) ?? [];
     const page = manifest.pages.find((one) => one.category === category && one.title === change.name);
     return page && docUrl(name, version, page);
   }
   const [noun] = change.kind.split("-");
-  if (noun !== "input" && noun !== "output") return placeUrl(name, version, { path: change.folder });
-  const tab = placeUrl(name, version, { path: change.folder, query: { tab: `${noun}s` } });
+  if (noun !== "input" && noun !== "output") return placeUrl(name, version, { path });
+  const tab = placeUrl(name, version, { path, query: { tab: `${noun}s` } });
   return `${tab}#${noun}-${encodeURIComponent(change.name)}`;
 }
 

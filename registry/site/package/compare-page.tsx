@@ -3,7 +3,7 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isListed } from "../../catalog/describe-package.ts";
 import { chosenVersion, compareDocs, type UnreadDocs, whyUnread } from "../../compare/compare-versions.ts";
-import { type Comparison, effectOf } from "../../compare/comparison.ts";
+import { type Comparison, effectOf, folderHeading } from "../../compare/comparison.ts";
 import { EFFECT_HEADINGS, verdictOf } from "../../compare/verdict.ts";
 import { docUrl } from "../../docs/doc-files.ts";
 import type { FoundDocs } from "../../docs/find-docs.ts";
@@ -99,9 +99,9 @@ function result(request: PackageRequest, sides: Sides, comparison: Comparison): 
           <h2>
             {EFFECT_HEADINGS[effect]} <span class="badge">{formatNumber(totals.get(effect)?.length ?? 0)}</span>
           </h2>
-          {[...groupBy(all, ({ change }) => change.folder)].map(([folder, inFolder]) => (
+          {[...groupBy(all, ({ change }) => folderHeading(change))].map(([heading, inFolder]) => (
             <>
-              {request.address.kind === "module" && <h3 class="changes-in">{folder || "Root module"}</h3>}
+              {request.address.kind === "module" && <h3 class="changes-in">{heading}</h3>}
               <ul class="changes">{inFolder.map(({ item }) => item)}</ul>
             </>
           ))}

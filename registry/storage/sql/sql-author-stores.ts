@@ -35,8 +35,8 @@ export const AUTHOR_MIGRATIONS: Migration[] = [
   {
     name: "authors-4",
     statements: [
-      "CREATE TABLE form_results (id TEXT PRIMARY KEY, author TEXT NOT NULL, expires_at INTEGER NOT NULL, json TEXT NOT NULL)",
-      "CREATE INDEX form_results_author ON form_results (author, expires_at)",
+      "CREATE TABLE form_results (id TEXT PRIMARY KEY, sender TEXT NOT NULL, expires_at INTEGER NOT NULL, sealed TEXT NOT NULL)",
+      "CREATE INDEX form_results_sender ON form_results (sender, expires_at)",
     ],
   },
 ];
@@ -68,20 +68,20 @@ export function createSqlAuthorStores(driver: SqlDriver): AuthorStores {
   };
 
   const formResults: FormResults = {
-    async put({ id, author, json, expiresAt }, kept, now) {
-      const newest = sql`SELECT id FROM form_results WHERE author = ${author} ORDER BY expires_at DESC LIMIT ${kept - 1}`;
+    async put({ id, sender, sealed, expiresAt }, kept, now) {
+      const newest = sql`SELECT id FROM form_results WHERE sender = ${sender} ORDER BY expires_at DESC LIMIT ${kept - 1}`;
       await driver.batch([
-        sql`DELETE FROM form_results WHERE expires_at <= ${now} OR (author = ${author} AND id NOT IN (${newest}))`,
-        sql`INSERT INTO form_results VALUES (${id}, ${author}, ${expiresAt}, ${json})`,
+        sql`DELETE FROM form_results WHERE expires_at <= ${now} OR (sender = ${sender} AND id NOT IN (${newest}))`,
+        sql`INSERT INTO form_results VALUES (${id}, ${sender}, ${expiresAt}, ${sealed}) ON CONFLICT DO NOTHING`,
       ]);
     },
-    async get(id, author, now) {
-      const [found] = await selectRecords<{ json: string }>(
+    async get(id, sender, now) {
+      const [found] = await selectRecords<{ sealed: string }>(
         driver,
-        ["json"],
-        sql`FROM form_results WHERE id = ${id} AND author = ${author} AND expires_at > ${now}`,
+        ["sealed"],
+        sql`FROM form_results WHERE id = ${id} AND sender = ${sender} AND expires_at > ${now}`,
       );
-      return found?.json;
+      return found?.sealed;
     },
   };
 

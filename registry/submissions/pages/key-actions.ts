@@ -10,7 +10,7 @@ import type { Tone } from "../../web/parts.tsx";
 import { DECISIONS, KEY_NOT_CHECKED, KEY_STATUS } from "../api.ts";
 import { isOutage, type User } from "../author.ts";
 import { type KeyService, submitKey, submitKeyDecision } from "../manage-keys.ts";
-import { type FormFailure, failureOf } from "./form-results.ts";
+import { type FormFailure, failureOf } from "./form-failure.ts";
 import type { Resend, TypedScope } from "./key-forms.tsx";
 
 /** What became of one of the key page's forms. It is stored as JSON. */

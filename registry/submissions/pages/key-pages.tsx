@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { resultsAt } from "../../auth/sign-in/form-results.ts";
 import type { Name } from "../../domain/address.ts";
 import type { NextStep } from "../../domain/next-step.ts";
 import type { Step } from "../../domain/steps.ts";
@@ -16,7 +17,7 @@ import { BODY_WITH_KEY, KEY_STATUS } from "../api.ts";
 import type { User } from "../author.ts";
 import { keyRights, ownNamespaces } from "../key-rights.ts";
 import type { KeyService } from "../manage-keys.ts";
-import { type FormFailure, failureOf, resultsAt } from "./form-results.ts";
+import { type FormFailure, failureOf } from "./form-failure.ts";
 import { addKey, decideOnKey, type KeyResult, scopeOf, typedScope } from "./key-actions.ts";
 import { KeyForm, KeyList, type KeysView, offeredScopes, ResendForm, ScopePicker } from "./key-forms.tsx";
 import { type AuthorRoute, authorPage, resultUrl } from "./page.tsx";
@@ -96,7 +97,7 @@ export function keyPageRoutes(service: KeyService, { catalog }: Partition, route
 
   async function keysPage({ req }: Context, user: User): Promise<Page | Response> {
     const typed = typedScope(new URL(req.url).searchParams);
-    const [own, kept] = [await ownNamespaces(service, user), await results.read(user, req.query("result"))];
+    const [own, kept] = [await ownNamespaces(service, user), await results.read(user.key, req.query("result"))];
     if (!typed.namespace && !kept && own[0]) return redirect(keysUrl(own[0]));
     const result: KeyResult = kept === "expired" ? {} : (kept ?? {});
     const page = { title: TITLE, error: result.error, status: result.status, isExpired: kept === "expired" };
@@ -146,7 +147,7 @@ export function keyPageRoutes(service: KeyService, { catalog }: Partition, route
     (act: typeof addKey) =>
     async (_: Context, user: User, form?: FormData): Promise<Response> => {
       const { namespace, viewed: provider } = typedScope(form);
-      return results.redirectTo(user, { namespace, provider }, await act(service, user, form));
+      return results.redirectTo(user.key, { namespace, provider }, await act(service, user, form));
     };
 
   return [

@@ -6,7 +6,7 @@ import { FormError } from "../../web/next-steps.tsx";
 import { Notice } from "../../web/parts.tsx";
 import { withQuery } from "../../web/query.ts";
 import type { User } from "../author.ts";
-import type { FormFailure } from "./form-results.ts";
+import type { FormFailure } from "./form-failure.ts";
 
 /** Declares a route that shows anyone but a signed-in author how to sign in. */
 export type AuthorRoute = (

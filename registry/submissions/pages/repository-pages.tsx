@@ -1,4 +1,5 @@
 import type { Child } from "hono/jsx";
+import { resultsAt } from "../../auth/sign-in/form-results.ts";
 import { formatAddress, parseAddress } from "../../domain/address.ts";
 import { parseRepositoryName } from "../../domain/repository.ts";
 import { fieldOf } from "../../http/request-body.ts";
@@ -11,7 +12,7 @@ import type { AuthorPorts, User } from "../author.ts";
 import { submissionsOf } from "../own-submissions.ts";
 import type { SubmissionView } from "../submission-view.ts";
 import { submitRepository } from "../submit-repository.ts";
-import { type FormFailure, failureOf, resultsAt } from "./form-results.ts";
+import { type FormFailure, failureOf } from "./form-failure.ts";
 import { type AuthorRoute, authorPage, resultUrl } from "./page.tsx";
 import { resultPage } from "./result.tsx";
 import { PolicyNotice, TITLE } from "./welcome.tsx";
@@ -92,7 +93,7 @@ export function repositoryPageRoutes(service: AuthorPorts, partition: Partition,
   const results = resultsAt<Unlisted>(service, "/submit");
   return [
     route("GET /submit", async ({ req }, user) => {
-      const result = await results.read(user, req.query("result"));
+      const result = await results.read(user.key, req.query("result"));
       const typed = req.query("repository")?.slice(0, LONGEST_TYPED);
       return formPage(service, user, result === "expired" ? { isExpired: true } : (result ?? { typed }));
     }),
@@ -101,10 +102,10 @@ export function repositoryPageRoutes(service: AuthorPorts, partition: Partition,
       try {
         const repository = parseRepositoryName(typed, service.host.serverUrl);
         const { state, address } = await submitRepository(service, user, repository);
-        if (state === "pending") return results.redirectTo(user, {}, { pending: formatAddress(address) });
+        if (state === "pending") return results.redirectTo(user.key, {}, { pending: formatAddress(address) });
         return context.redirect(resultUrl(formatAddress(address)), 303);
       } catch (error) {
-        return results.redirectTo(user, {}, { typed: typed.slice(0, LONGEST_TYPED), error: failureOf(error) });
+        return results.redirectTo(user.key, {}, { typed: typed.slice(0, LONGEST_TYPED), error: failureOf(error) });
       }
     }),
     route("GET /submit/result", async ({ req }, user) =>
