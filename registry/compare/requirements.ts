@@ -119,14 +119,17 @@ export function* requirementChanges(
   for (const [subject, bounds] of later ?? []) {
     const name = names.get(subject) ?? subject;
     const [from, to] = [earlier?.get(subject), bounds].map((some) => some && [...some].join(", "));
-    const isTold = findings.get(name)?.effect === "breaking";
-    if (from === undefined || isTold || Math.max(from.length, to?.length ?? 0) > LONGEST_CONSTRAINT) continue;
+    if (from === undefined || Math.max(from.length, to?.length ?? 0) > LONGEST_CONSTRAINT) continue;
     if (isTurnOver()) yield;
     const change = constraintChange(from || undefined, to || undefined, subject === ENGINE ? "module" : "provider");
-    if (change?.effect !== "breaking") continue;
     const kind = subject === ENGINE ? "engine-constraint-changed" : "provider-constraint-changed";
-    const details = ["With the submodules that it calls, it excludes versions that were allowed."];
-    findings.set(name, { ...change, kind, name, details });
+    const own = findings.get(name);
+    if (change?.effect === "breaking" && own?.effect !== "breaking") {
+      const details = ["With the submodules that it calls, it excludes versions that were allowed."];
+      findings.set(name, { ...change, kind, name, details });
+    } else if ((!change || change.effect === "safe") && own?.kind === kind && own.effect === "breaking") {
+      findings.set(name, { ...own, effect: "safe", details: ["A submodule that it calls required that already."] });
+    }
   }
   return [...findings.values()];
 }

@@ -29,7 +29,10 @@ export function keysChange(old: Managed, { found, hasKey }: Kept, hasMoved: bool
   }
   // Clients move between no key and [0] by themselves, unless a moved block names the address.
   const isImplied = !hasMoved && before !== "for_each" && after !== "for_each";
-  if (isImplied && !old.call) return undefined;
+  if (isImplied && !old.call) {
+    const details = ["Only its instance [0] is kept. Any others are destroyed, and if it had none, one is made."];
+    return old.repetition && { ...values, effect: "review", details };
+  }
   const detail = isImplied
     ? "No moved block gives the new key, so Terraform destroys what it manages. OpenTofu keeps that."
     : "No moved block gives the new keys, so its instances are destroyed and made again.";

@@ -75,7 +75,7 @@ export function typeChanges(path: string, before: Type, after: Type): TypeChange
   if (inner && before.kind === after.kind) return inner;
   const what = `was ${nameOfType(before)}, and is now ${nameOfType(after)}`;
   if (!inner) return at(path, "breaking", what);
-  // A set has no order and no duplicates.
-  const reorders = after.kind === "set" || (before.kind === "set" && after.kind === "list");
-  return [...at(path, reorders ? "review" : "safe", what), ...inner];
+  // A set has no order and no duplicates, and a map keeps the extra attributes that an object dropped.
+  const alters = after.kind === "set" || after.kind === "map" || (before.kind === "set" && after.kind === "list");
+  return [...at(path, alters ? "review" : "safe", what), ...inner];
 }
