@@ -1,3 +1,4 @@
+import { isExample } from "../docs/doc-files.ts";
 import { DOCS_LIMITS, type DocsManifest, type ModuleFacts, type Repetition } from "../docs/model.ts";
 import { quoted } from "../domain/errors.ts";
 import { withoutLayout } from "../domain/hcl/terms.ts";
@@ -49,8 +50,9 @@ export interface ModuleVersionFacts {
   lacksOverride(folder: string): boolean;
 }
 
-/** A submodule may be named `test`, and may have examples and tests of its own. */
-const isExample = (folder: string): boolean => /(^|\/)examples?(\/|$)|^modules\/.+\/tests?(\/|$)/.test(folder);
+/** A submodule may itself be named `test` or `example`, but a folder of that name inside it is not for callers. */
+const isCompared = (folder: string): boolean =>
+  !isExample(folder) && !/^modules\/.+\/(example|tests?)(\/|$)/.test(folder);
 
 function stepsOf(address: string): { steps: Steps; keying: Keying } {
   const words = withoutLayout(address);
@@ -97,9 +99,9 @@ function unreadCalls(path: string, { managed }: Folder, folders: Map<string, Fol
 export function* readModuleVersion(manifest: DocsManifest): Work<ModuleVersionFacts> {
   const folders = new Map<string, Folder>();
   for (const facts of manifest.folders)
-    if (!isExample(facts.path)) folders.set(facts.path, yield* readFolder(facts.path, facts));
+    if (isCompared(facts.path)) folders.set(facts.path, yield* readFolder(facts.path, facts));
   const isOldFormat = manifest.format === undefined;
-  const { paths, hasMore, notes } = leftOutOf(manifest, (path) => isConfiguration(path) && !isExample(folderOf(path)));
+  const { paths, hasMore, notes } = leftOutOf(manifest, (path) => isConfiguration(path) && isCompared(folderOf(path)));
   return {
     folders,
     isOldFormat,

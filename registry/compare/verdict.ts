@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { difference, uniq } from "es-toolkit";
 import { clipped } from "../domain/errors.ts";
 import { counted, type Tone } from "../web/parts.tsx";
 import type { Change, Comparison, Effect } from "./comparison.ts";
@@ -36,17 +36,22 @@ function aboutFolders({ changes }: Comparison): string | undefined {
 
 const isConstraint = ({ kind }: Change): boolean => kind.endsWith("-constraint-changed");
 
-/** The narrowed constraints of the root module, or else those of the submodules. */
-function aboutConstraints(narrowed: Change[]): string {
-  const inRoot = narrowed.filter(({ folder }) => folder === "");
-  const needs = uniq(
-    (inRoot.length > 0 ? inRoot : narrowed).map(({ kind, name, after }) =>
-      clipped(`${kind.startsWith("engine") ? "OpenTofu or Terraform" : name} ${after}`, CONSTRAINT_LENGTH),
-    ),
-  );
-  const more = needs.length > CONSTRAINTS_NAMED ? [`${needs.length - CONSTRAINTS_NAMED} more`] : [];
-  const named = [...needs.slice(0, CONSTRAINTS_NAMED), ...more].join(" and ");
-  return `${inRoot.length > 0 ? "It now needs" : "Submodules now need"} ${named}.`;
+function needsOf({ kind, name, after }: Change): string {
+  return clipped(`${kind.startsWith("engine") ? "OpenTofu or Terraform" : name} ${after}`, CONSTRAINT_LENGTH);
+}
+
+function someOf(needs: string[]): string {
+  const more = needs.length - CONSTRAINTS_NAMED;
+  return [...needs.slice(0, CONSTRAINTS_NAMED), ...(more > 0 ? [`${more} more`] : [])].join(" and ");
+}
+
+function aboutConstraints(narrowed: Change[]): (string | false)[] {
+  const ofRoot = narrowed.filter(({ folder }) => folder === "").map(needsOf);
+  const others = difference(uniq(narrowed.map(needsOf)), ofRoot);
+  return [
+    ofRoot.length > 0 && `It now needs ${someOf(ofRoot)}.`,
+    others.length > 0 && `Submodules now need ${someOf(others)}.`,
+  ];
 }
 
 /** The answer in plain words, for a page and a terminal. */
@@ -56,10 +61,13 @@ export function verdictOf(comparison: Comparison, kind: "module" | "provider"): 
   const broken = changes.filter((one) => one.breaking);
   const [breaking, review] = [broken.length, changes.filter((one) => one.review).length];
   const isOnlyConstraints = complete && breaking > 0 && broken.every(isConstraint);
-  const total = breaking > 0 ? counted(breaking, "breaking change") : "No breaking change";
+  // A provider mostly breaks by its arguments, so its docs' pages cannot show that nothing does.
+  const none = kind === "provider" ? "No resource or data source is removed" : "No breaking change";
+  const total = breaking > 0 ? counted(breaking, "breaking change") : none;
+  const isClear = complete && breaking + review === 0 && !(kind === "provider" && comparison.step === "major");
   const found = isOnlyConstraints ? "Only narrower version constraints break" : total;
   const sentences = [
-    isOnlyConstraints && aboutConstraints(broken),
+    ...(isOnlyConstraints ? aboutConstraints(broken) : []),
     aboutStep(comparison),
     !isOnlyConstraints && aboutFolders(comparison),
     review > 0 && `${counted(review, breaking > 0 ? "other change" : "change")} may alter your plan.`,
@@ -69,7 +77,7 @@ export function verdictOf(comparison: Comparison, kind: "module" | "provider"): 
       : "This goes by what the module declares, so read the plan too.",
   ];
   return {
-    tone: breaking > 0 && !isOnlyConstraints ? "failed" : complete && breaking + review === 0 ? "passed" : "warning",
+    tone: breaking > 0 && !isOnlyConstraints ? "failed" : isClear ? "passed" : "warning",
     headline:
       breaking > 0 || complete
         ? `${found} from ${from} to ${to}.`

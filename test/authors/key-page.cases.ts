@@ -34,6 +34,7 @@ test("while GitHub fails, the right key is neither judged nor stored, and the fo
   const before = await registry.written();
   const outages: [FaultMatcher, Fault][] = [
     [({ path }) => path.endsWith("/users/acme"), { status: 403 }],
+    [({ path }) => path.endsWith("/users/acme"), { html: "Unicorn!" }],
     [({ path }) => path.includes("/memberships/"), { status: 503 }],
     [
       ({ path }) => path.includes("/memberships/"),

@@ -108,6 +108,7 @@ test.each<[Source, Source, ...string[]]>([
     withChild(aws(">= 5") + M, aws(">= 5")),
     "safe provider-constraint-changed aws",
   ],
+  [{ "modules/example/a.tf": input("") }, { "modules/example/a.tf": "" }, "breaking input-removed modules/example x"],
   [{ "modules/m/main.tf": "" }, withChild(input(""), ""), "breaking input-added x"],
   [withChild("", input("")), "", "breaking submodule-removed modules/m modules/m"],
   [withChild("", ""), withChild("", input("")), "breaking input-added modules/m x"],
@@ -262,13 +263,13 @@ test("the verdict says when only constraints break, and names them", async () =>
   const verdict = async (before: Source, after: Source) => {
     const comparison = await compare(before, after);
     const { headline, sentences } = verdictOf(comparison, "module");
-    return `${comparison.breaking} ${headline} ${sentences[0]}`;
+    return `${comparison.breaking} ${headline} ${sentences.slice(0, -1).join(" ")}`;
   };
   const [old, now] = [engine(">= 1.0") + aws(">= 4"), engine(">= 1.3") + aws(">= 5")];
   const only = "true Only narrower version constraints break from 1.0.0 to 2.0.0.";
   expect(await verdict(old, now)).toBe(`${only} It now needs OpenTofu or Terraform >= 1.3 and aws >= 5.`);
-  expect(await verdict(withChild("", aws(">= 4")), withChild("", aws(">= 5")))).toBe(
-    `${only} Submodules now need aws >= 5.`,
+  expect(await verdict(withChild(aws(">= 4"), old), withChild(aws(">= 5"), now))).toBe(
+    `${only} It now needs aws >= 5. Submodules now need OpenTofu or Terraform >= 1.3.`,
   );
   expect(await verdict(old, now + input(""))).toMatch(/^true 3 breaking changes/);
   expect(await verdict(old, withChild(now, "{"))).toMatch(/^true 2 breaking changes/);
@@ -361,6 +362,10 @@ test("a provider is compared by its docs, wherever they are", async () => {
     "safe function-added f",
   ]);
   expect(await compare(before, { "README.md": "" }, "a/dns")).toMatchObject({ changes: [], complete: false });
+  expect(verdictOf(await compare(after, after, "a/dns"), "provider")).toMatchObject({
+    tone: "warning",
+    headline: "No resource or data source is removed from 1.0.0 to 2.0.0.",
+  });
 });
 
 test("a break is hidden only where the version number promises none", async () => {

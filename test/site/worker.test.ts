@@ -38,7 +38,9 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
     await eventually(async () => expect(await (await fetch(registry.url + path)).text(), path).toContain(text));
   }
   // An older version's are fetched while its first view waits.
-  expect(await (await registry.get("/modules/acme/greeting/null/0.9.0")).text()).toContain("Who is greeted.");
+  expect(await (await registry.get("/modules/acme/greeting/null/0.9.0?tab=inputs")).text()).toContain(
+    "Who is greeted.",
+  );
   expect(await registry.json("/api/v1/modules/acme/greeting/null/compare?from=0.9.0&to=latest")).toMatchObject({
     step: "major",
     complete: true,

@@ -181,6 +181,7 @@ export class RestApi implements GitApi, Accounts {
     try {
       const conditional = cached?.etag ? { "if-none-match": cached.etag } : {};
       const { data, headers } = await this.#octokit.request(`GET ${path}`, { headers: conditional });
+      if (data && typeof data === "string") throw new Error("A page of text is no answer of the API.");
       const isFull = Array.isArray(data) && [PER_PAGE, PER_SMALL_PAGE].includes(data.length);
       const page = { value: map(data), etag: headers.etag, hasNext: /rel="next"/.test(headers.link ?? ""), isFull };
       this.cache.set(path, page);
