@@ -84,7 +84,9 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     expect(await registry.versions(NET)).toEqual(["2.0.0", "1.0.0"]);
     await type(page, "Type 1.0.0 to confirm", "1.0.0");
     await press(page, "button", "Delete");
-    expect(await page.getByRole("status").innerText()).toContain(`${NET} 1.0.0 is deleted, with 1 file.`);
+    expect(await page.getByRole("main").getByRole("status").innerText()).toContain(
+      `${NET} 1.0.0 is deleted, with 1 file.`,
+    );
     expect((await admin.packageStatus({ address: NET })).versions[1]).toMatchObject({ state: "deleted" });
 
     await press(page, "link", "Audit log");
@@ -117,7 +119,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       for (const [label, text] of Object.entries(fields)) await page.getByLabel(label).first().fill(text);
       await expectSound(page);
       await page.getByRole("button", { name: button }).click();
-      const outcome = await page.getByRole("status").innerText();
+      const outcome = await page.getByRole("main").getByRole("status").innerText();
       await expectSound(page);
       return outcome;
     }
@@ -192,7 +194,11 @@ test("the pages keep a reviewer and a reader within their rights, and take a cha
   ).toBe(403);
   expect((await open("actions/delete", reviewer, { ...decision, csrf, confirmation: "1.0.0" })).status).toBe(403);
   expect((await admin.listPending()).pending).toHaveLength(1);
-  expect((await open("actions/approve", reviewer, { ...decision, csrf })).status).toBe(200);
+  const { status, location } = await open("actions/approve", reviewer, { ...decision, csrf });
+  expect([status, (await open(location.replace("/admin/", ""), reviewer)).text]).toEqual([
+    303,
+    expect.stringContaining("1.0.0 is approved."),
+  ]);
   expect(await registry.versions(NET)).toEqual(["1.0.0"]);
 });
 

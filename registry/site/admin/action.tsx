@@ -23,7 +23,7 @@ export interface Action {
   reason?: "required" | "optional";
   button: string;
   isDestructive?: true;
-  /** Its outcome shows a secret, so it is not kept. Its form has an id instead, by which a reload is told. */
+  /** Its outcome shows a secret, so it is not kept. Its form has an id instead, so that a reload is refused. */
   showsSecret?: true;
   /** For a second button: what these very values would do. It must change nothing. */
   preview?(admin: Administration, given: Given): Promise<Child>;
@@ -55,7 +55,7 @@ export async function actionPage(
 ): Promise<Page> {
   const { tab, subjects = [], reason, button, isDestructive } = action;
   const values = Object.fromEntries(subjects.map((subject) => [subject, given(subject)]));
-  if (action.showsSecret) values.form_id = randomSecret();
+  if (action.showsSecret && request.principal.session) values.form_id = randomSecret();
   return adminPage(
     request,
     { tab, title: action.title(given), status: refusal?.status },
