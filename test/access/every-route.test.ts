@@ -104,7 +104,7 @@ async function answerOf(url: string, options: object) {
   return `${statusCode} ${Object.entries(others).join("\n")}\n${await body.text()}`
     .replace(/^tofu_registry_(http_|resident_|\w*_age_|crawl_lag_).*\n/gm, "")
     .replace(/(state|nonce|code_challenge|_flow|sign[-_]in|expires|signature)=[\w%.-]+/g, "$1")
-    .replace(/\d+ \w+ ago|just now|in \d+ seconds|"last_used":"[^"]*"|"Last used">.*?<\/td>/g, "");
+    .replace(/\d+ \w+ ago|just now|in \d+ seconds|,?"last_used":"[^"]*"|"Last used">.*?<\/td>/g, "");
 }
 
 /** All that a write could change. Blobs are left out, since docs are stored there as they are read. */
