@@ -6,7 +6,7 @@ import { compareVersions } from "../../domain/version.ts";
 import { Empty } from "../../web/parts.tsx";
 import type { PackageRequest } from "./frame.tsx";
 
-/** Each costs the reading of a manifest. */
+/** Stated in docs/using/website.md. Each costs the reading of a manifest. */
 const OTHER_VERSIONS_TRIED = 6;
 
 interface Elsewhere<T> {
