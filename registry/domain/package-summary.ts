@@ -12,6 +12,10 @@ export interface PackageSummary {
   trust?: ServedStanding["kind"];
   /** The version whose docs name its resources or submodules, if that is not the newest. */
   docsVersion?: string;
+  /** Whether the search index knows any of its resources or submodules. */
+  hasParts?: true;
+  /** The address that it also has, and is listed by, in a namespace that `aliases.json` gives to its owner. */
+  sameAs?: string;
   /** Why it, or its newest version, is deprecated. */
   deprecated?: string;
   /** How many versions install. */

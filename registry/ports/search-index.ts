@@ -47,17 +47,21 @@ export interface SearchMatch extends SearchFilters {
   needs?: "all-but-one" | "any";
   /** One of them must also be a whole word of its name. */
   inName?: boolean;
+  /** Whether to leave out those that are listed by another address. */
+  once?: boolean;
   /** Addresses to leave out. */
   except?: readonly string[];
 }
+
+export const COMPACTED_AT_ONCE = 1000;
 
 /** Derived from the tree's index, crawl records and docs. Lists come with the highest ranked package first. */
 export interface SearchIndex {
   find(match: SearchMatch, limit: number, offset?: number): Promise<PackageSummary[]>;
   count(match: SearchMatch): Promise<number>;
   summaries(paths: readonly string[]): Promise<Map<string, PackageSummary>>;
-  /** By address, for those with the highest `ownWeight` that have any. */
-  parts(addresses: readonly string[], limit: number): Promise<Map<string, string>>;
+  /** By address. */
+  parts(addresses: readonly string[]): Promise<Map<string, string>>;
   /** The indexed words that start with any of these letters, and how many packages have each. */
   words(initials: readonly string[], within?: SearchFilters["within"]): Promise<[string, number][]>;
   recentlyReleased(limit: number, within?: SearchFilters["within"]): Promise<PackageSummary[]>;
@@ -69,6 +73,8 @@ export interface SearchIndex {
   censusRows(after: string, limit: number): Promise<CensusRow[]>;
   /** The stamps of the paths after `after`, up to and including `last`. */
   stampsBetween(after: string, last: string, limit: number): Promise<Map<string, string>>;
+  /** Merges the words of at least `COMPACTED_AT_ONCE` packages into one run, which makes queries quicker. */
+  compact(): Promise<void>;
   /** All or nothing. */
   update(change: {
     put?: readonly SearchEntry[];

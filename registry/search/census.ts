@@ -88,7 +88,7 @@ export async function censusOf(search: SearchIndex, progress: SearchProgress): P
 }
 
 /** What the other packages add to this one's weight. */
-export function renownOf(census: Census, { address, kind, versions }: PackageSummary): number {
+export function renownOf(census: Census, { address, kind, versions, deprecated }: PackageSummary): number {
   if (versions === 0) return 0;
   const [, name = "", system = name] = address.split("/");
   const log = (table: keyof Census, key: string): number => Math.log2(1 + (census[table].get(key) ?? 0));
@@ -96,6 +96,7 @@ export function renownOf(census: Census, { address, kind, versions }: PackageSum
     (kind === "provider" ? 0.25 : 0.1) * log("systems", system) +
     0.3 * log("names", nameKey(address)) +
     0.5 * log("copied", address) +
-    0.7 * log("namespaces", namespaceKey(address))
+    // Its owner no longer stands behind what is deprecated.
+    (deprecated === undefined ? 0.7 : 0) * log("namespaces", namespaceKey(address))
   );
 }

@@ -1,9 +1,10 @@
 import type { Address } from "../domain/address.ts";
 import { HOUR, SECOND } from "../domain/time.ts";
 import { addressAt, packageFolder, packagePath } from "../domain/tree-paths.ts";
+import { pauseAfter } from "../domain/turns.ts";
 import type { BackgroundJob } from "../ports/background-job.ts";
 import type { Partition } from "../ports/partition.ts";
-import type { SearchEntry, SearchProgress } from "../ports/search-index.ts";
+import { COMPACTED_AT_ONCE, type SearchEntry, type SearchProgress } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
 import { takeCensus } from "./census.ts";
 import { entryOf, type PackageInTree, stampPackages } from "./search-entries.ts";
@@ -55,6 +56,10 @@ async function finishWithCensus(partition: Partition, progress: SearchProgress):
   const { census, packages } = await takeCensus(search);
   const digest = partition.ports.hasher.sha256(JSON.stringify(census));
   await search.update({ census, progress: { ...progress, complete: true, changes: 0, census: { digest, packages } } });
+  for (let done = 0; done < packages; done += COMPACTED_AT_ONCE) {
+    await search.compact();
+    await pauseAfter(8 * COMPACTED_AT_ONCE);
+  }
 }
 
 /**
@@ -86,7 +91,8 @@ export async function followTree(partition: Partition): Promise<"idle" | "workin
     else if (known.has(found.path)) remove.push(found.path);
   }
   const next = isSliceDone ? (last ?? ROOTS[ROOTS.indexOf(root) + 1]) : cursor;
-  const changes = (progress.changes ?? 0) + put.length + remove.length;
+  // A package that has left may have become private, and so must not count for long.
+  const changes = (progress.changes ?? 0) + put.length + (remove.length > 0 ? (progress.census?.packages ?? 0) : 0);
   const reached = { ...progress, revision, cursor: next, changes };
   const isCensusDue = !next && (!progress.census || changes > CENSUS_AFTER * progress.census.packages);
   // The pass ends with the census, so that another process takes it if this one stops first.

@@ -56,9 +56,8 @@ function linesWithAll(text: string, terms: QueryTerm[]): string[] {
   // The last word is seldom the provider's name, which every line has.
   const first = new RegExp(`${patterns.pop()}.*`, "g");
   const others = patterns.map((pattern) => new RegExp(pattern));
-  const lines = Array.from(
-    text.matchAll(first),
-    ({ index, 0: end }) => text.slice(text.lastIndexOf("\n", index) + 1, index) + end,
+  const lines = Array.from(text.matchAll(first), ({ index, 0: end }) =>
+    text.slice(text.lastIndexOf("\n", index) + 1, index + end.length),
   );
   return lines.filter((line) => others.every((pattern) => pattern.test(line)));
 }

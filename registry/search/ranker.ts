@@ -55,14 +55,12 @@ export class Ranker {
   /** Looks for the rest of the query in the resources or submodules of those that it has not looked at yet. */
   async withParts(candidates: Candidate[], limit = candidates.length): Promise<Candidate[]> {
     const { reading, unknown = [] } = this.query;
-    const asked = candidates.filter(({ answer, parts }) => !parts && asksForPart(answer, reading));
-    const lists =
-      asked.length > 0
-        ? await this.scope.search.parts(
-            asked.map(({ answer }) => answer.summary.address),
-            limit,
-          )
-        : undefined;
+    const asked = candidates
+      .filter(({ answer, parts }) => answer.summary.hasParts && !parts && asksForPart(answer, reading))
+      .map(({ answer }) => answer.summary)
+      .sort((a, b) => b.ownWeight - a.ownWeight)
+      .slice(0, limit);
+    const lists = asked.length > 0 ? await this.scope.search.parts(asked.map(({ address }) => address)) : undefined;
     return candidates.map((candidate) => {
       const { answer } = candidate;
       const text = lists?.get(answer.summary.address);

@@ -1,7 +1,7 @@
 import { type Address, addressOf } from "../domain/address.ts";
 import { wordsOf } from "../domain/package-summary.ts";
 import type { Spelling } from "../domain/search-words.ts";
-import { CLIENT_NAMES, ENDINGS, FILLER, KIND_WORDS, otherNames, singularOf } from "./vocabulary.ts";
+import { BRANDS, CLIENT_NAMES, ENDINGS, FILLER, KIND_WORDS, otherNames, singularOf } from "./vocabulary.ts";
 
 const MAX_QUERY_LENGTH = 200;
 const MAX_TERMS = 8;
@@ -72,6 +72,7 @@ export function bareQuery(query: string): string {
 /** A type, or a reference such as `data.aws_ami.ubuntu.id`. */
 const RESOURCE_TYPE = /^["'`]?(?:data\.)?([a-z0-9][a-z0-9-]*_\w+)(?:\.\S*|["'`])?$/;
 const DATA_SOURCE = /(^|\s)data[ -]?sources?(?=\s|$)/;
+const THIS_SITE = /(?<!\S)(terraform|opentofu|tofu) registry(?= \S)/;
 const ABOUT_A_TYPE = /^(data|resources?|arguments?|attributes?)$/;
 
 interface TypedWord {
@@ -125,7 +126,7 @@ function spellingsOf(words: string[]): RankedSpelling[] {
 export function readQuery(query: string): Reading {
   const text = bareQuery(query);
   const plain = text.replace(DATA_SOURCE, " ").trim() || text;
-  let pieces = plain.split(/\s+/);
+  let pieces = plain.replace(THIS_SITE, "$1").split(/\s+/);
   const resourceType = pieces.map((piece) => RESOURCE_TYPE.exec(piece)?.[1]).find(Boolean);
   const wantsDataSource = plain !== text || (resourceType !== undefined && /(^|\s)data[\s.]/.test(text));
   if (resourceType) {
@@ -159,6 +160,10 @@ export function readQuery(query: string): Reading {
     for (const word of wordsOf(resourceType))
       terms.get(word)?.spellings.push({ words: [prefix], form: "provider", quality: 0 });
   }
+
+  const [first, second] = terms.values();
+  const brand = second && first && BRANDS.get(first.word);
+  if (brand) first.spellings.push({ words: [brand], form: "whole", quality: 0.8 });
 
   const spare = typed.filter(({ word }) => !terms.has(word)).map(({ word }) => word);
   // In `oidc provider module`, the first is part of a name.

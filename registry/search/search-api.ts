@@ -55,6 +55,7 @@ export const searchAnswerSchema = z.object({
   total: z.number(),
   complete: z.boolean().describe("False while the search index is being built for the first time."),
   corrected: z.string().optional().describe("What was searched for, in place of `q`."),
+  suggested: z.string().optional().describe("What may have been meant, where `q` is a package's name."),
   partial: z.literal(true).optional().describe("No package has every word, and these have some."),
 });
 

@@ -1,11 +1,11 @@
 import type { DocsManifest } from "../docs/model.ts";
 import { wholeManifest } from "../docs/stored-docs.ts";
 import { type Address, formatAddress, type Name } from "../domain/address.ts";
-import { ownerOf } from "../domain/aliases.ts";
+import { type Aliases, namespacesOf, ownerOf } from "../domain/aliases.ts";
 import { bannedVersions } from "../domain/blacklist.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
+import { packagePath } from "../domain/tree-paths.ts";
 import { latestOf } from "../domain/version.ts";
-import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Partition } from "../ports/partition.ts";
 import type { SearchEntry } from "../ports/search-index.ts";
 import type { TreeIndex } from "../ports/tree-index.ts";
@@ -20,7 +20,8 @@ export interface PackageInTree {
 }
 
 /** A package whose `stamp` covers all that its entry is derived from. */
-type StampedPackage = PackageInTree & Pick<CrawlRecord, "description" | "stars"> & { hasDocsRecord: boolean };
+type StampedPackage = PackageInTree &
+  Pick<PackageSummary, "description" | "stars" | "sameAs"> & { hasDocsRecord: boolean };
 
 /** Few owners have keys, and listing the key files finds them in fewer queries than asking about each. */
 async function ownersWithKeys(index: TreeIndex, owners: Name[]): Promise<Name[]> {
@@ -41,6 +42,24 @@ async function keyStamps(partition: Partition, owners: Name[]): Promise<Map<Name
   return stamps;
 }
 
+/** By path, the other address of each provider that is also in a namespace which its owner holds. */
+async function otherAddresses(
+  index: TreeIndex,
+  packages: PackageInTree[],
+  aliases: Aliases,
+): Promise<Map<string, string>> {
+  const pairs = packages.flatMap(({ address, path }) =>
+    address.kind === "provider" && ownerOf(address.namespace, aliases) === address.namespace
+      ? namespacesOf(address.namespace, aliases)
+          .map((namespace) => ({ path, other: { ...address, namespace } }))
+          .filter(({ other }) => other.namespace !== address.namespace && !aliases.providers[formatAddress(other)])
+      : [],
+  );
+  const absent = pairs.length > 0 ? await index.absent(pairs.map(({ other }) => packagePath(other))) : [];
+  const present = pairs.filter(({ other }) => !absent.includes(packagePath(other)));
+  return new Map(present.map(({ path, other }) => [path, formatAddress(other)]));
+}
+
 export async function stampPackages(partition: Partition, packages: PackageInTree[]): Promise<StampedPackage[]> {
   const { index, policy } = partition.catalog();
   const { aliases, blacklist } = await index.settings();
@@ -50,6 +69,7 @@ export async function stampPackages(partition: Partition, packages: PackageInTre
   const keys = await keyStamps(partition, owners);
   const records = await partition.ports.crawlStore.get(addresses);
   const attempts = await partition.docs.lastAttempts(addresses);
+  const others = await otherAddresses(await partition.index(), packages, aliases);
   const aliasTargets = new Set(Object.values(aliases.providers));
 
   return packages.map((found) => {
@@ -65,9 +85,10 @@ export async function stampPackages(partition: Partition, packages: PackageInTre
       aliasTargets.has(text),
     ];
     const bans = bannedVersions(blacklist, address);
-    const inputs = [stamp, namespaceSize, description, stars, attempts.get(text), bans, trust];
+    const sameAs = others.get(found.path);
+    const inputs = [stamp, namespaceSize, description, stars, attempts.get(text), bans, trust, sameAs];
     const digest = partition.ports.hasher.sha256(JSON.stringify(inputs)).slice(0, 16);
-    return { ...found, stamp: digest, description, stars, hasDocsRecord: attempts.has(text) };
+    return { ...found, stamp: digest, description, stars, sameAs, hasDocsRecord: attempts.has(text) };
   });
 }
 
@@ -98,7 +119,7 @@ async function docsFields(
   const source = older ? await partition.docs.get({ address, version: older.version }) : record;
   const manifest = await wholeManifest(partition.ports.blobs, source?.manifest);
   const parts = manifest ? partLines(manifest).join("\n") : "";
-  return { summary: { ...summary, docsVersion: older?.version }, parts, docsDueAt };
+  return { summary: { ...summary, docsVersion: older?.version, hasParts: parts ? true : undefined }, parts, docsDueAt };
 }
 
 export async function entryOf(partition: Partition, found: StampedPackage): Promise<SearchEntry | undefined> {

@@ -19,7 +19,7 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
   const page = clamped(query.page, 1, LAST_PAGE + 1) ?? 1;
   const search = { ...searchQueryOf(query), limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const { text, kind = "", signed, namespace, system } = search;
-  const { hits, total, complete, corrected, partial } = await searchViews(views, search, mirrored);
+  const { hits, total, complete, corrected, suggested, partial } = await searchViews(views, search, mirrored);
   const hasFilters = Boolean(kind || signed || namespace || system);
   const pages = Math.min(Math.ceil(total / PAGE_SIZE), LAST_PAGE);
   const urlWith = (changes: Query): string =>
@@ -65,6 +65,11 @@ export async function searchPage({ views, query }: PageRequest, mirrored: Source
             <Notice tone="info">
               Showing results for <strong>{corrected}</strong>. Search instead for{" "}
               <a href={urlWith({ exact: "true" })}>{shortened(text.trim())}</a>.
+            </Notice>
+          )}
+          {suggested && (
+            <Notice tone="info">
+              Did you mean <a href={urlWith({ q: suggested })}>{suggested}</a>?
             </Notice>
           )}
           {partial && <Notice tone="info">No package matches every word. These match some of them.</Notice>}

@@ -1,6 +1,6 @@
 import { differenceBy, mapAsync, once, uniqBy } from "es-toolkit";
 import type { View } from "../auth/partitions.ts";
-import type { PackageSummary } from "../domain/package-summary.ts";
+import { type PackageSummary, wordsOf } from "../domain/package-summary.ts";
 import type { Term } from "../domain/search-words.ts";
 import type { SearchMatch } from "../ports/search-index.ts";
 import { type Candidate, Ranker } from "./ranker.ts";
@@ -25,14 +25,18 @@ interface Head {
 }
 
 /** The packages that are ranked against the query. They are the same for every page. */
-async function headOf(scope: Scope, ranker: Ranker, { reading }: SourceQuery, match: SearchMatch): Promise<Head> {
-  const { partition, search, complete } = scope;
-  const wanted = (hits: PackageSummary[]): PackageSummary[] => hits.filter((hit) => passes(hit, match));
+async function headOf(
+  scope: Scope,
+  ranker: Ranker,
+  { reading }: SourceQuery,
+  match: SearchMatch,
+  exact: PackageSummary[],
+): Promise<Head> {
+  const { search, complete } = scope;
   const highestRanked = await search.find(match, RANKED);
   const hasMore = highestRanked.length === RANKED;
   const inName = hasMore && match.terms.length > 0 ? await search.find({ ...match, inName: true }, RANKED) : [];
-  const exact = wanted(await summariesAt(partition, await pathAnswering(partition, reading.address)));
-  const guessed = complete ? [] : wanted(await guesses(scope, reading));
+  const guessed = complete ? [] : (await guesses(scope, reading)).filter((hit) => passes(hit, match));
   const names: Term = reading.names.map((name) => ({ words: [name], form: "name" }));
   const hasRivals = highestRanked.length > 0 && match.terms.length > 1;
   const named = hasRivals ? await search.find({ ...match, terms: [names], needs: undefined }, NAMED) : [];
@@ -46,18 +50,29 @@ async function headOf(scope: Scope, ranker: Ranker, { reading }: SourceQuery, ma
   return { candidates, hasMore, areMatches: candidates.every(({ answer }) => indexed.has(answer.summary.address)) };
 }
 
+/** A provider's second address is left out, unless its namespace is asked for or the first may be unreadable. */
+async function listsOnce({ partition, within }: Scope, { reading, namespace }: SourceQuery): Promise<boolean> {
+  if (within || namespace) return false;
+  const { aliases } = await partition.catalog().index.settings();
+  return !Object.values(aliases.owners).some((owner) => reading.names.includes(wordsOf(owner).join("")));
+}
+
 /** The best matches come first, and the rest follow by weight. */
 async function find(scope: Scope, query: SourceQuery): Promise<Found> {
   const { partition, search, within, complete } = scope;
   const { reading, unknown = [], limit, offset, ...filters } = query;
   if (within?.length === 0) return { hits: [], total: 0, complete: true };
   const terms = reading.terms.filter(({ word }) => !unknown.includes(word)).map(({ spellings }) => spellings);
-  const match: SearchMatch = { ...filters, within, terms };
+  const addressed = await summariesAt(partition, await pathAnswering(partition, reading.address));
+  const exact = addressed.filter((hit) => passes(hit, { ...filters, within }));
+  const same = exact.flatMap(({ sameAs }) => sameAs ?? []);
+  const isOnce = await listsOnce(scope, query);
+  const match: SearchMatch = { ...filters, within, terms, once: isOnce, except: same.length > 0 ? same : undefined };
   const ranker = new Ranker(scope, query);
-  const { candidates: head, hasMore, areMatches } = await headOf(scope, ranker, query, match);
+  const { candidates: head, hasMore, areMatches } = await headOf(scope, ranker, query, match, exact);
 
   const page = head.slice(offset, offset + limit);
-  const rest = { ...match, except: head.map(({ answer }) => answer.summary.address) };
+  const rest = { ...match, except: [...same, ...head.map(({ answer }) => answer.summary.address)] };
   if (hasMore && page.length < limit) {
     const following = await search.find(rest, limit - page.length, Math.max(0, offset - head.length));
     page.push(...following.map((hit) => ranker.candidate(hit, !query.needs)));

@@ -24,6 +24,8 @@ export interface SearchQuery extends Omit<SearchFilters, "within"> {
 export interface SearchResult extends Found {
   /** What was searched for, in place of what was typed. */
   corrected?: string;
+  /** What may have been meant, where the query is a package's name and so is not corrected. */
+  suggested?: string;
   /** Whether no package has every word, and these have some. */
   partial?: true;
 }
@@ -54,6 +56,11 @@ class Search {
       for (const [at, has] of (await source.has(terms)).entries()) known[at] ||= has;
     }
     return known;
+  }
+
+  /** Whether the query is the whole name of a package. */
+  async isName({ joined }: Reading): Promise<boolean> {
+    return (await this.has([[{ words: [joined], form: "name" }]])).includes(true);
   }
 
   async unknownWords({ terms }: Reading): Promise<string[]> {
@@ -141,7 +148,8 @@ export async function searchViews(views: readonly View[], query: SearchQuery, ot
   if (typed.total > 0) {
     const common = exact || !typed.best?.isPublic ? undefined : await search.withCommonWords(reading);
     const found = common && (await search.find({ reading: common }));
-    return found && scoreOf(found) > scoreOf(typed) + CLEARLY_BETTER ? { ...found, corrected: common.text } : typed;
+    if (!found || scoreOf(found) <= scoreOf(typed) + CLEARLY_BETTER) return typed;
+    return (await search.isName(reading)) ? { ...typed, suggested: common.text } : { ...found, corrected: common.text };
   }
 
   const unknown = await search.unknownWords(reading);

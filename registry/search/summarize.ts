@@ -5,7 +5,6 @@ import { RegistryError } from "../domain/errors.ts";
 import type { PackageSummary } from "../domain/package-summary.ts";
 import { isoTime } from "../domain/time.ts";
 import { compareVersions, latestOf } from "../domain/version.ts";
-import type { CrawlRecord } from "../ports/crawl-store.ts";
 import type { Catalog } from "../ports/partition.ts";
 import { minorVersions, weightOf } from "./weight.ts";
 
@@ -32,7 +31,7 @@ function lastReleaseOf(versions: DescribedVersion[]): PackageSummary["lastReleas
 export async function summarize(
   catalog: Catalog,
   address: Address,
-  known: Pick<CrawlRecord, "description" | "stars"> & { namespaceSize: number },
+  known: Pick<PackageSummary, "description" | "stars" | "sameAs"> & { namespaceSize: number },
 ): Promise<PackageSummary | undefined> {
   const { aliases } = await catalog.index.settings();
   const text = formatAddress(address);
@@ -49,7 +48,8 @@ export async function summarize(
     address.kind === "provider" &&
     (ownerOf(address.namespace, aliases) !== address.namespace || Object.values(aliases.providers).includes(text));
   const numbers = versions.map(({ version }) => version);
-  const signals = { ...facts, versions: numbers, isAliased, hasWarning: found.hasWarning };
+  const hasWarning = found.hasWarning || latest?.deprecated !== undefined;
+  const signals = { ...facts, versions: numbers, isAliased, hasWarning };
   // The public registry's tree has no field for it, and says so in a warning.
   const warned = found.hasWarning ? found.warnings.find((warning) => /\bdeprecated\b/i.test(warning)) : undefined;
   return {
@@ -59,6 +59,7 @@ export async function summarize(
     version: latest?.version,
     deprecated: (latest?.deprecated ?? warned)?.slice(0, DESCRIPTION_LENGTH),
     lastRelease: lastReleaseOf(versions),
+    sameAs: known.sameAs,
     lineage: lineageOf(numbers),
     weight: weightOf({ ...signals, namespaceSize: known.namespaceSize }),
     ownWeight: weightOf({ ...signals, namespaceSize: 1 }),

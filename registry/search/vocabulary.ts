@@ -20,11 +20,14 @@ export const FILLER = words(`a an and are as at by can do does for from how i in
   best doc docs documentation example examples good latest official please popular recommended tf version`);
 
 /** What services consist of. A module that is named after its service often leaves that out: `sqs`, for a queue. */
-export const THINGS = words(`bucket certificate chart cluster database distribution function instance key queue
+export const THINGS = words(`bucket certificate chart cluster database db distribution function instance key queue
   record registry repository resource server service table topic zone`);
 
 /** Words that a product's name is written with and without, as in `ovh` and `ovhcloud`. */
 export const ENDINGS = ["cloud", "db", "io", "hq", "labs"];
+
+/** The word that a system's products start with, and its packages leave out: Cloud SQL, Cloud Run. */
+export const BRANDS = new Map([["cloud", "google"]]);
 
 /** Each line has the names of one thing. */
 const SAME = `

@@ -14,7 +14,7 @@ export interface Signals extends Pick<PackageSummary, "address" | "kind" | "star
   namespaceSize: number;
   /** Whether the operator's aliases point at it, or give its namespace an owner. */
   isAliased: boolean;
-  /** Its file carries a warning, as deprecated and moved packages' do. */
+  /** It is deprecated, or its file carries a warning, as moved packages' do. */
   hasWarning: boolean;
 }
 
@@ -35,7 +35,8 @@ function isSpecialist(address: string): boolean {
   const [owner, product] = [namespace.join(""), (system.length > 0 ? system : name).join("")];
   if (Math.min(owner.length, product.length) < 3) return false;
   const isWord = namespace.some((word) => word === product || (word.length >= 4 && product.startsWith(word)));
-  return isWord || (system.length === 0 && owner.startsWith(product));
+  const isPart = owner.startsWith(product) || (product.length >= 4 && owner.endsWith(product));
+  return isWord || (system.length === 0 && isPart);
 }
 
 /** Forks share a history of versions, so it takes the other signals to tell the original. */

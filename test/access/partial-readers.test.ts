@@ -36,6 +36,8 @@ const PAGES = [
   "/search?q=secrte",
   "/api/v1/search?q=vcp+secrte",
   "/api/v1/search?q=bigsecret",
+  "/api/v1/search?q=vpc+secret",
+  "/api/v1/search?q=dns+vpc+secret&limit=1",
   "/api/v1/search?q=secret_thing",
   "/api/v1/search",
   "/api/v1/search?q=vpc&limit=1",

@@ -109,6 +109,8 @@ test("a query may be in other words than the address", async () => {
     ["key vaults on amazon web services", "acme/key-vault/aws"],
     ["simple notification service", "acme/sns/aws"],
     ["how to create an sns topic with a module", "acme/sns/aws"],
+    ["cloud key vault", "acme/key-vault/google"],
+    ["terraform registry skyflare", "acme/skyflare"],
     ["oracle", "acme/oracle"],
     ["oracle module", "other/oracle/aws"],
     ["aws_sns_topic", "acme/aws"],
@@ -151,6 +153,58 @@ test("an original comes before its forks, and a well-known name before a publish
   expect(await site.found("queue")).toEqual(["origin/queue/aws", "another/queue/aws"]);
   expect((await site.search("lamda")).corrected).toBe("lambda");
   expect(await site.found({ q: "lamda", exact: "true" })).toEqual(["careless/lamda-test/aws"]);
+});
+
+test("a package's exact name is never corrected", async () => {
+  const common = Array.from({ length: 9 }, (_, at) => provider(`owner${at}/packer`, 20 + at));
+  const site = await createSite(Object.assign({ "small/packager/aws": importedModule("1.0.0") }, ...common));
+  await site.settle();
+  expect(await site.found("packager")).toEqual(["small/packager/aws"]);
+  expect(await site.text("/search?q=packager")).toContain("Did you mean packer");
+});
+
+test("of providers with the same versions, the product's own comes first, and a deprecated one last", async () => {
+  const site = await createSite({
+    ...provider("agency/harbor", 12),
+    ...provider("agency/other"),
+    ...provider("goharbor/harbor", 12),
+    ...provider("big/tool", 9),
+    ...provider("forker/tool", 8),
+    "big/queue": { ...importedProvider("big/queue", ...history(14)), warnings: ["Deprecated."] },
+    ...provider("heir/queue"),
+    "big/cache": { ...importedProvider("big/cache", ...history(2)), deprecations: [{ reason: "Moved" }] },
+    ...provider("heir/cache"),
+  });
+  await site.settle();
+  for (const address of ["goharbor/harbor", "heir/queue", "heir/cache"])
+    expect((await site.found(address.split("/")[1]))[0]).toBe(address);
+});
+
+test("a provider that also has an address under its owner is listed once", async () => {
+  const aliases = { "aliases.json": { owners: { brand: "holder" } } };
+  const site = await createSite({ ...provider("brand/dns"), ...provider("holder/dns"), ...aliases });
+  await site.settle();
+  expect(await site.search("dns")).toMatchObject({ total: 1, results: [{ address: "brand/dns" }] });
+  for (const query of ["holder/dns", "holder", { namespace: "holder" }])
+    expect(await site.found(query)).toEqual(["holder/dns"]);
+  rmSync(join(site.data, pathOf("brand/dns")));
+  await site.settle();
+  expect(await site.found("dns")).toEqual(["holder/dns"]);
+});
+
+test("a package that has left, as one that becomes private does, adds to no other's renown", async () => {
+  const others = Array.from({ length: 110 }, (_, at) => [`many/other${at}/aws`, importedModule("1.0.0")]);
+  const site = await createSite({
+    ...Object.fromEntries(others),
+    "origin/net/google": importedModule(...history(9)),
+    "fork/net/google": importedModule(...history(8)),
+  });
+  const copied = async () => (await (await site.sources.search()).census())?.copied;
+  await site.settle();
+  expect(await copied()).toEqual([["origin/net/google", 1]]);
+  rmSync(join(site.data, pathOf("fork/net/google")));
+  await site.settle();
+  expect(await copied()).toEqual([]);
 });
 
 test("a result says whether it has its author's key, and whether it is deprecated", async () => {

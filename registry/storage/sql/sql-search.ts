@@ -6,7 +6,7 @@ import { type SqlDriver, type Statement, selectRows, selectValue, setOf, sql } f
 import { prepareDerivedTables } from "./migrations.ts";
 
 /** Raise this when the tables change, or what is derived for them does. They are then rebuilt. */
-const SEARCH_FORMAT = 4;
+const SEARCH_FORMAT = 5;
 
 // A package's id falls as its weight rises. FTS5 yields matches in id order, so the highest ranked few of ten
 // thousand matches cost no more than a few.
@@ -36,6 +36,7 @@ const MAX_WEIGHT = 100;
 
 // A filter or a label is a word of its own, which starts with a character that no query's term can have.
 const EVERYTHING = "§all";
+const SECOND_ADDRESS = "§second";
 const LABEL = "¶";
 const facet = (name: string, value: string): string =>
   `§${name}§${value.replace(/[^a-z0-9]/g, (sign) => `§${sign.charCodeAt(0)}§`)}`;
@@ -68,7 +69,8 @@ function expressionOf(match: SearchMatch): string {
     const words = match.terms.flat().filter(({ form }) => form === "start" || form === "whole");
     parts.unshift(`name:${any(words.map((spelling) => spelled({ ...spelling, form: "whole" })))}`);
   }
-  return parts.join(" AND ") || quote(EVERYTHING);
+  const wanted = parts.join(" AND ") || quote(EVERYTHING);
+  return match.once ? `(${wanted}) NOT ${quote(SECOND_ADDRESS)}` : wanted;
 }
 
 /** The condition on `search_words`. The plus signs keep SQLite from repeating the match for each id. */
@@ -88,6 +90,7 @@ function insertion({ path, stamp, summary, parts, docsDueAt }: SearchEntry): Sta
   const { name, other, labels } = indexedWords(summary, `${description} ${parts.replace(/^.*\t/gm, "")}`);
   const facets = [
     EVERYTHING,
+    ...(summary.sameAs ? [SECOND_ADDRESS] : []),
     ...facetsOf({ kind, namespace, system, signed: hasAuthorKey(summary) }),
     ...Object.entries<string[]>({ ...labels }).flatMap(([form, texts]) => texts.map((text) => label(form, text))),
   ];
@@ -123,13 +126,7 @@ export function createSqlSearch(driver: SqlDriver): SearchIndex {
       const rows = await pairs(sql`path, summary`, sql`path IN ${setOf(paths)}`);
       return new Map(rows.map(([path, summary]) => [path, JSON.parse(summary)]));
     },
-    parts: async (addresses, limit) =>
-      new Map(
-        await pairs(
-          sql`address, parts`,
-          sql`address IN ${setOf(addresses)} AND parts != '' ORDER BY summary ->> 'ownWeight' DESC, address LIMIT ${limit}`,
-        ),
-      ),
+    parts: async (addresses) => new Map(await pairs(sql`address, parts`, sql`address IN ${setOf(addresses)}`)),
     async words(initials, within) {
       if (within) {
         const rows = await selectRows<[string, string]>(
@@ -171,6 +168,10 @@ export function createSqlSearch(driver: SqlDriver): SearchIndex {
     },
     stampsBetween: async (after, last, limit) =>
       new Map(await pairs(sql`path, stamp`, sql`path > ${after} AND path <= ${last} ORDER BY path LIMIT ${limit}`)),
+    async compact() {
+      // FTS5 looks each word up in every segment. A negative count of pages merges segments of any size.
+      await driver.batch([sql`INSERT INTO search_words (search_words, rank) VALUES ('merge', -200)`]);
+    },
     async update({ put = [], remove = [], progress, census }) {
       const outdated = setOf([...remove, ...put.map(({ path }) => path)]);
       await driver.batch([

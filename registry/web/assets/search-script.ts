@@ -61,10 +61,11 @@ for (const form of all("[data-suggest]")) {
   whileTyping(input, async (signal) => {
     const q = input.value.trim();
     if (!q) return offer([]);
-    const { results, corrected, partial } = await (await ask("/api/v1/search?" + new URLSearchParams({ q, limit: 7 }), signal)).json();
+    const { results, corrected, suggested, partial } = await (await ask("/api/v1/search?" + new URLSearchParams({ q, limit: 7 }), signal)).json();
     const notes = [corrected && "Showing results for " + corrected + ".", partial && "No package matches every word."];
     const asTyped = corrected ? [searchLink("Search instead for " + q, { q, exact: true })] : [];
-    offer([...results.map(suggestionOf), ...asTyped], notes.filter(Boolean).join(" "));
+    const meant = suggested ? [searchLink("Did you mean " + suggested + "?", { q: suggested })] : [];
+    offer([...meant, ...results.map(suggestionOf), ...asTyped], notes.filter(Boolean).join(" "));
   }, (reason) => offer([searchLink("Search again", { q: input.value })], reason));
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
