@@ -302,7 +302,7 @@ test("pages of results hold each match once, over a tree of several slices", asy
   expect(await site.text("/search?q=thing&page=99999999")).toMatch(
     /450 packages That page is past the end There are 23 pages/,
   );
-  expect(await (await site.get("/search?q=thing&page=24")).text()).toContain('href="/search?q=thing&amp;page=23"');
+  expect(await (await site.get("/search?q=thing&page=24")).text()).toContain('href="?q=thing&amp;page=23"');
   expect(await site.text("/namespaces/big?page=99")).toMatch(/230 modules.*past the end There are 6 pages/);
 
   rmSync(join(site.data, "modules/b"), { recursive: true });
