@@ -25,6 +25,15 @@ export const isCorrectable = (word: string): boolean =>
 const isSwapped = (typed: string, word: string): boolean =>
   typed.length === word.length && distance(typed, word) === 2 && lettersOf(typed) === lettersOf(word);
 
+/** Shorter names differ by a swap on purpose, as `hpc` and `hcp` do. */
+const SHORTEST_MISSPELT_NAME = 5;
+
+/** Whether a name is a word with two letters swapped or one dropped. A name that adds or changes one is mostly meant. */
+export function isMisspeltName(name: string, word: string): boolean {
+  const lacksLetter = word.length === name.length + 1 && distance(name, word) === 1;
+  return name.length >= SHORTEST_MISSPELT_NAME && (lacksLetter || isSwapped(name, word));
+}
+
 const mostSlips = (word: string): number => (word.length >= 7 ? 2 : 1);
 
 function isNear(typed: string, word: string): boolean {

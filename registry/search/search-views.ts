@@ -2,7 +2,7 @@ import { flatMapAsync, maxBy } from "es-toolkit";
 import type { View } from "../auth/partitions.ts";
 import type { SearchFilters } from "../domain/package-summary.ts";
 import type { Term } from "../domain/search-words.ts";
-import { commonMeaning, initialsFor, isCorrectable, likeliest, withWords } from "./corrections.ts";
+import { commonMeaning, initialsFor, isCorrectable, isMisspeltName, likeliest, withWords } from "./corrections.ts";
 import { type Reading, readQuery } from "./read-query.ts";
 import { viewSource } from "./search-view.ts";
 import type { Found, Source, SourceQuery } from "./source.ts";
@@ -149,7 +149,8 @@ export async function searchViews(views: readonly View[], query: SearchQuery, ot
     const common = exact || !typed.best?.isPublic ? undefined : await search.withCommonWords(reading);
     const found = common && (await search.find({ reading: common }));
     if (!found || scoreOf(found) <= scoreOf(typed) + CLEARLY_BETTER) return typed;
-    return (await search.isName(reading)) ? { ...typed, suggested: common.text } : { ...found, corrected: common.text };
+    const isMeant = !isMisspeltName(reading.joined, common.joined) && (await search.isName(reading));
+    return isMeant ? { ...typed, suggested: common.text } : { ...found, corrected: common.text };
   }
 
   const unknown = await search.unknownWords(reading);

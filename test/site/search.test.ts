@@ -155,12 +155,17 @@ test("an original comes before its forks, and a well-known name before a publish
   expect(await site.found({ q: "lamda", exact: "true" })).toEqual(["careless/lamda-test/aws"]);
 });
 
-test("a package's exact name is never corrected", async () => {
+test("a package's exact name is corrected only if it has letters swapped or dropped", async () => {
   const common = Array.from({ length: 9 }, (_, at) => provider(`owner${at}/packer`, 20 + at));
-  const site = await createSite(Object.assign({ "small/packager/aws": importedModule("1.0.0") }, ...common));
+  const small = ["packager", "pakcer", "packr"].map((name) => ({ [`small/${name}/aws`]: importedModule("1.0.0") }));
+  const site = await createSite(Object.assign({}, ...small, ...common));
   await site.settle();
   expect(await site.found("packager")).toEqual(["small/packager/aws"]);
   expect(await site.text("/search?q=packager")).toContain("Did you mean packer");
+  for (const q of ["pakcer", "packr"]) {
+    expect((await site.search(q)).corrected).toBe("packer");
+    expect(await site.found({ q, exact: "true" })).toEqual([`small/${q}/aws`]);
+  }
 });
 
 test("of providers with the same versions, the product's own comes first, and a deprecated one last", async () => {
