@@ -149,6 +149,7 @@ describe.skipIf(lacks("tofu", "terraform"))("the mirror installs whatever its up
       const content = site.files.get(url);
       if (content instanceof Uint8Array) response.end(content);
       else if (headers.authorization !== "Bearer secret") response.writeHead(401).end();
+      else if (!content) response.writeHead(404).end();
       else response.writeHead(200, { "x-terraform-get": content.location ?? "" }).end(JSON.stringify(content));
     }, tlsOf(certificate));
     const document = { "providers.v1": `${services.url}/p/`, "modules.v1": `${services.url}/m/` };

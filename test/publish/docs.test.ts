@@ -9,6 +9,7 @@ import { providerAssets, zipOf } from "../../testkit/releases.ts";
 import { sha256 } from "../../testkit/sha256.ts";
 import { tarGz } from "../../testkit/tar.ts";
 import { registryInProcess } from "../support/registry.ts";
+import { eventually } from "../support/world.ts";
 import { ADMIN_TOKEN, startRegistry, uploader } from "./support.ts";
 
 const DOCS = { "README.md": "All about clouds", "docs/resources/rain.md": "It pours" };
@@ -137,7 +138,9 @@ test("publish sends the docs, which are kept, approved, made private and deleted
 
   await world.ok("private", "add", "acme", "--move");
   expect(stateFiles("blobs")).not.toContain(hash);
-  expect(await text(PAGE, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })).toContain("It pours");
+  await eventually(async () =>
+    expect(await text(PAGE, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })).toContain("It pours"),
+  );
   expect(stateFiles("")).toContain(hash);
   await world.ok("delete", "acme/cloud", "1.0.0", "--reason", "Leaked.", "--yes");
   expect(stateFiles("")).not.toContain(hash);

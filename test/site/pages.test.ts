@@ -187,19 +187,18 @@ test("an uploaded private module has its pages for those with permission, and is
   const page = await text("/modules/vault/ledger/aws", single);
   expect(textOf(page)).toMatch(/private.*Stored by this registry.*needs a token.*combination required/);
   expect(page).not.toContain("github.com");
-  for (const path of [
-    "/",
-    "/search",
-    "/api/v1/search?q=vault",
-    "/api/v1/search?q=vault/payroll/aws",
-    "/namespaces/vault",
-  ]) {
+  for (const path of ["/", "/search", "/api/v1/search?q=vault", "/namespaces/vault"]) {
     expect(await text(path, owner), path).toContain("payroll");
     expect(await text(path, single), path).not.toContain("payroll");
     for (const secret of [outsider, undefined]) expect(await text(path, secret), path).not.toMatch(/payroll|ledger/);
   }
   expect(await text("/search", single)).toContain("ledger");
+  const search = (name: string, secret?: string) => text(`/api/v1/search?q=vault/${name}/aws`, secret);
+  expect(await search("payroll", owner)).toContain('"address":"vault/payroll/aws"');
+  for (const secret of [outsider, undefined]) expect(await search("payroll", secret)).not.toMatch(/payroll|ledger/);
   for (const secret of [single, outsider, undefined]) {
+    // A partial match repeats the words that it lacks.
+    expect(await search("payroll", secret)).toBe((await search("nowhere", secret)).replaceAll("nowhere", "payroll"));
     const absent = await text("/modules/vault/absent/aws/status", secret);
     expect(await text("/modules/vault/payroll/aws/status", secret)).toBe(absent.replaceAll("absent", "payroll"));
   }
