@@ -123,3 +123,14 @@ test.each([
 ])("the rule catches %s with %j", (path, source) => {
   expect(violationsIn(path, source)).toHaveLength(1);
 });
+
+test("a server starts without the libraries that are slow to load", () => {
+  const loaded = new Set(["cli/main.ts", "node/server/run-server.ts", "node/server/jobs.ts"]);
+  for (const path of loaded) {
+    const source = /\.tsx?$/.test(path) ? readFileSync(join(ROOT, path), "utf8") : "";
+    for (const [, specifier] of source.matchAll(/^(?:import|export) (?!type )[^;"]*?from "([^"]+)"/gm))
+      loaded.add(specifier.startsWith(".") ? posix.join(posix.dirname(path), specifier) : specifier);
+  }
+  expect([...loaded]).toContain("registry/app.ts");
+  expect([...loaded].filter((name) => /^(@zip\.js|openpgp|markdown-it|gemoji|xss)/.test(name))).toEqual([]);
+});

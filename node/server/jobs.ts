@@ -22,7 +22,7 @@ import { output } from "../output.ts";
 import { restWhileBusy, runJobs } from "../run-jobs.ts";
 import { crawlTasksJob } from "./crawl-tasks-job.ts";
 
-/** What a server does for one partition. It asks no code host unless it polls, or someone asks it to. */
+/** What a server does for one partition. It asks no code host unless it polls, or an admin or a reader asks it to. */
 async function partitionJobs(partition: Partition, settings: RegistrySettings): Promise<BackgroundJob[]> {
   const { ports, docsBudget, fetchesLatestDocs, jobs = [] } = partition;
   // Each has connections of its own, so that a limit on archives never pauses a listing.

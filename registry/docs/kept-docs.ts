@@ -6,7 +6,7 @@ import { tagOf } from "../domain/monorepo.ts";
 import { isUploaded } from "../domain/package-entry.ts";
 import type { PackageVersion } from "../domain/package-schema.ts";
 import type { Blobs } from "../ports/blobs.ts";
-import { ZipRangeReader } from "../verify/zip-directory.ts";
+import type { ZipRangeReader } from "../verify/zip-directory.ts";
 import { isProviderDoc } from "./doc-files.ts";
 import { storeDocs, storeDocsIn } from "./read-source.ts";
 import { filesInZip } from "./source-files.ts";
@@ -25,6 +25,8 @@ export async function zipAt(
 ): Promise<ZipRangeReader | undefined> {
   const size = await blobs.sizeOf(sha256);
   if (size === undefined) return undefined;
+  // Its library is slow to load, and every server imports this file at its start.
+  const { ZipRangeReader } = await import("../verify/zip-directory.ts");
   return new ZipRangeReader({
     size,
     read: async (range) => readAll((await blobs.open(sha256, range)) ?? null, range.length, "The zip"),
