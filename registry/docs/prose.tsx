@@ -2,6 +2,7 @@ import { sumBy } from "es-toolkit";
 import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { LRUCache } from "lru-cache";
+import { decodeText } from "../domain/bytes.ts";
 import { MIB } from "../domain/limits.ts";
 import { sleep } from "../domain/time.ts";
 import { inTurns, type Work } from "../domain/turns.ts";
@@ -15,10 +16,10 @@ import { SECTION_LENGTH } from "./markdown/sections.ts";
 import type { StoredText } from "./model.ts";
 import { readText } from "./stored-docs.ts";
 
-/** Its keys hold the text's hash, so no entry is ever stale. The longest real page takes 15 MiB, and seconds to render. */
+/** Its keys hold the text's hash, so no entry is ever stale. The longest real page takes 8 MiB, and seconds to render. */
 const rendered = new LRUCache<string, PagedDocument>({
-  maxSize: 24 * MIB,
-  sizeCalculation: ({ pages }, key) => 2 * (sumBy(pages, ({ length }) => length) + key.length),
+  maxSize: 16 * MIB,
+  sizeCalculation: ({ pages }, key) => sumBy(pages, ({ length }) => length) + 2 * key.length,
 });
 
 interface Rendering {
@@ -78,7 +79,7 @@ export function Prose({ document, query }: { document: PagedDocument; query: Que
   const { items, pager } = paginate(query, document.pages, 1);
   return (
     <>
-      <article class="prose">{items.map((html) => raw(html))}</article>
+      <article class="prose">{items.map((html) => raw(decodeText(html)))}</article>
       {pager}
     </>
   );

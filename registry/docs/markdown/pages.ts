@@ -1,11 +1,12 @@
+import { type Bytes, encodeText } from "../../domain/bytes.ts";
 import type { Work } from "../../domain/turns.ts";
 import { PAGE_BYTES, splitHtml } from "../../web/page-size.ts";
 import { idsIn, LINK_TO_ANCHOR } from "./anchors.ts";
 import type { Document } from "./render.ts";
 
 export interface PagedDocument {
-  /** The HTML of each page. */
-  pages: string[];
+  /** The HTML of each page. As a string it would take up to twice the room, and the heap grows by a multiple of that. */
+  pages: Bytes[];
   outline: { href: string; text: string }[];
 }
 
@@ -21,7 +22,8 @@ export function* inPages({ html, outline }: Document): Work<PagedDocument> {
   const linked = (part: string): string =>
     part.replace(LINK_TO_ANCHOR, (_, start: string, id: string) => start + linkTo(id));
   return {
-    pages: parts.length > 1 ? parts.map(linked) : parts,
-    outline: outline.map(({ id, text }) => ({ href: linkTo(id), text })),
+    pages: parts.map((part) => encodeText(parts.length > 1 ? linked(part) : part)),
+    // A copy, since a slice of a string keeps the whole of it in memory.
+    outline: structuredClone(outline.map(({ id, text }) => ({ href: linkTo(id), text }))),
   };
 }

@@ -3,6 +3,7 @@ import { docUrl, placeInDocs } from "../../docs/doc-files.ts";
 import type { PagedDocument } from "../../docs/markdown/pages.ts";
 import { pageAt } from "../../docs/markdown/resolve-links.ts";
 import { Prose } from "../../docs/prose.tsx";
+import { decodeText } from "../../domain/bytes.ts";
 import type { Page } from "../../http/route.ts";
 import { encodePath, placeUrl, redirect } from "../../web/links.ts";
 import { fitting, PAGE_BYTES } from "../../web/page-size.ts";
@@ -31,7 +32,7 @@ function Outline({ outline }: PagedDocument): JSX.Element | null {
 
 /** `?anchor=` chooses the page of a long text that has that anchor. */
 function pageQuery({ pages }: PagedDocument, { anchor, ...query }: Query): Query {
-  const at = anchor ? pages.findIndex((html) => html.includes(` id="${anchor}"`)) : -1;
+  const at = anchor ? pages.findIndex((html) => decodeText(html).includes(` id="${anchor}"`)) : -1;
   return at >= 0 ? { ...query, page: String(at + 1) } : query;
 }
 
