@@ -58,7 +58,7 @@ export async function fetchAskedDocs(
 }
 
 /**
- * One bounded step of the website's background work: a slice of the search index (at most about 350 queries), or
+ * One bounded step of the website's background work: a slice of the search index, or
  * once that is current, and if `sources` are given, one latest version's docs. Returns whether to call it again.
  */
 export async function updateSite(

@@ -10,9 +10,10 @@ import { takeCensus } from "./census.ts";
 import { entryOf, type PackageInTree, stampPackages } from "./search-entries.ts";
 import { LARGE_NAMESPACE } from "./weight.ts";
 
-/** Files compared, and entries rewritten, in one step. */
+/** Files compared in one step. */
 const SLICE = 200;
-const REWRITES = 70;
+/** Entries rewritten in one step. Each takes several queries, and a Worker may have only 500 left for the step. */
+const REWRITES = 40;
 /** The share of the entries that must have changed before the census is taken again. */
 const CENSUS_AFTER = 0.01;
 /** Providers come first: they are fewer, and what most searches are for. */
