@@ -10,10 +10,11 @@ import { takeCensus } from "./census.ts";
 import { entryOf, type PackageInTree, stampPackages } from "./search-entries.ts";
 import { LARGE_NAMESPACE } from "./weight.ts";
 
-/** Files compared in one step. */
-const SLICE = 200;
-/** Entries rewritten in one step. Each takes several queries, and a Worker may have only 500 left for the step. */
-const REWRITES = 40;
+/**
+ * Files compared, and entries rewritten, in one step. A Worker may have only 500 queries left for a step, and a
+ * provider also costs those for its owner's keys.
+ */
+const STEP = { "providers/": { files: 100, rewrites: 40 }, "modules/": { files: 200, rewrites: 70 } };
 /** The share of the entries that must have changed before the census is taken again. */
 const CENSUS_AFTER = 0.01;
 /** Providers come first: they are fewer, and what most searches are for. */
@@ -24,11 +25,12 @@ const folderOf = (path: string): string => path.split("/", 3).join("/");
 /** The next packages under a root, in whole namespaces so that each one's size is known. */
 async function sliceAfter(
   index: TreeIndex,
-  root: string,
+  root: keyof typeof STEP,
   cursor: string,
 ): Promise<{ packages: PackageInTree[]; last?: string }> {
-  const files = (await index.stampsAfter(cursor, SLICE)).filter(({ path }) => path.startsWith(root));
-  const cutFolder = files.length === SLICE ? folderOf(files.at(-1)?.path ?? "") : undefined;
+  const most = STEP[root].files;
+  const files = (await index.stampsAfter(cursor, most)).filter(({ path }) => path.startsWith(root));
+  const cutFolder = files.length === most ? folderOf(files.at(-1)?.path ?? "") : undefined;
   const whole = files.filter(({ path }) => folderOf(path) !== cutFolder);
   const slice = whole.length > 0 ? whole : files;
   // Only a namespace that fills a slice is ever continued in the next.
@@ -75,15 +77,16 @@ export async function followTree(partition: Partition): Promise<"idle" | "workin
 
   const cursor = progress.cursor ?? ROOTS[0];
   const root = cursor.startsWith(ROOTS[0]) ? ROOTS[0] : ROOTS[1];
+  const { files, rewrites } = STEP[root];
   const { packages, last } = await sliceAfter(index, root, cursor);
-  const known = await search.stampsBetween(cursor, last ?? `${root}~`, 2 * SLICE);
+  const known = await search.stampsBetween(cursor, last ?? `${root}~`, 2 * files);
   const present = new Set(packages.map(({ path }) => path));
   const remove = [...known.keys()].filter((path) => !present.has(path));
   const put: SearchEntry[] = [];
-  let isSliceDone = known.size < 2 * SLICE;
+  let isSliceDone = known.size < 2 * files;
   for (const found of await stampPackages(partition, packages)) {
     if (known.get(found.path) === found.stamp) continue;
-    if (put.length === REWRITES) {
+    if (put.length === rewrites) {
       isSliceDone = false;
       break;
     }
