@@ -12,6 +12,8 @@ export interface Share {
 /** An invocation may have 1,000 queries, 10,000 subrequests and five minutes of processor. The rest is for finishing. */
 export const SHARE: Share = { queries: 500, subrequests: 3000, milliseconds: 4 * MINUTE };
 
+export type Spending = Pick<Budget, "spend">;
+
 const CHECK_EVERY = 50;
 
 /** Counts what an invocation spends, and aborts its signal when that is its share. */

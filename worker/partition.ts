@@ -28,7 +28,7 @@ import { settleChanges } from "../registry/tree/logged-change.ts";
 import { adoptEarlierVersions } from "../registry/tree/losses.ts";
 import { resumeIndexSync } from "../registry/tree/sync-index.ts";
 import { removeOldCounts } from "../registry/usage/retention.ts";
-import type { Budget } from "./budget.ts";
+import type { Budget, Spending } from "./budget.ts";
 import { runLink, startChain } from "./chains.ts";
 import type { Job } from "./env.ts";
 import { IndexView } from "./index-view.ts";
@@ -40,7 +40,7 @@ const PRIVATE_INDEX_WAIT = 5 * SECOND;
 
 export interface PartitionOptions {
   settings: RegistrySettings;
-  open(onChange: () => void, budget?: Budget): Storage;
+  open(onChange: () => void, budget?: Spending): Storage;
 }
 
 /** The public partition or the private one, as one isolate knows it. */
@@ -52,11 +52,17 @@ export class WorkerPartition {
   readonly #seenReleases: SeenReleases = new Map();
   #isMigrated = false;
   #isSiteStale = false;
+  /** How many went through `storage`. Only a number, since one request may not touch another's budget. */
+  #sharedQueries = 0;
   /** Connections of their own, so that a limit which readers meet never pauses a listing. */
   #readersSources: Sources | undefined;
 
   constructor(private readonly options: PartitionOptions) {
-    this.storage = options.open(this.#onChange);
+    this.storage = options.open(this.#onChange, {
+      spend: ({ queries = 0 }) => {
+        this.#sharedQueries += queries;
+      },
+    });
     this.view = new IndexView(this.storage.data);
     this.adapters = this.#adaptersOver(this.storage);
   }
@@ -116,7 +122,7 @@ export class WorkerPartition {
         return runLink(storage, job, async () => verifyLink(charged, (await mirror?.upstreams()) ?? [], job, signal));
       return runLink(storage, job, () =>
         job.chain === "site"
-          ? this.#updateSite(charged, sources, signal)
+          ? this.#updateSite(charged, sources, budget)
           : this.#updateIndex(storage, job.from, signal),
       );
     }
@@ -152,10 +158,17 @@ export class WorkerPartition {
     }
   }
 
-  /** Updates the search index and fetches the latest docs until the signal aborts. Returns "" if there is more to do. */
-  async #updateSite(partition: Partition, sources: Sources, signal: AbortSignal): Promise<string | undefined> {
+  /** Updates the search index and fetches the latest docs until the budget is spent. Returns "" if there is more to do. */
+  async #updateSite(partition: Partition, sources: Sources, budget: Budget): Promise<string | undefined> {
+    const { signal } = budget;
+    let charged = this.#sharedQueries;
     try {
-      while (this.view.isComplete && (await updateSite(partition, { sources, signal }))) signal.throwIfAborted();
+      while (this.view.isComplete && (await updateSite(partition, { sources, signal }))) {
+        // Search reads packages through the requests' storage, for its caches.
+        budget.spend({ queries: this.#sharedQueries - charged });
+        charged = this.#sharedQueries;
+        signal.throwIfAborted();
+      }
       return undefined;
     } catch (error) {
       if (signal.aborted) return "";

@@ -28,7 +28,7 @@ import { createSqlPrivacyStore } from "../registry/storage/sql/sql-privacy-store
 import { createSqlReferenceStore } from "../registry/storage/sql/sql-reference-store.ts";
 import { createSqlRememberedVersions } from "../registry/storage/sql/sql-remembered-versions.ts";
 import { createSqlSweepLedger } from "../registry/storage/sql/sql-sweep-ledger.ts";
-import type { Budget } from "./budget.ts";
+import type { Spending } from "./budget.ts";
 import type { Env, Job, NotifyJob } from "./env.ts";
 import { type IndexedTree, indexedTree } from "./indexed-tree.ts";
 import { log } from "./log.ts";
@@ -56,7 +56,7 @@ export interface Listeners {
   onLogged(isPrivate: boolean): void;
 }
 
-export function openStorage(env: Env, { onChange, onLogged }: Listeners, budget?: Budget, isPrivate?: true): Storage {
+export function openStorage(env: Env, { onChange, onLogged }: Listeners, budget?: Spending, isPrivate?: true): Storage {
   const root = isPrivate && PRIVATE_ROOT;
   const bucket = createR2Store(env.BUCKET, () => budget?.spend({ calls: 1 }));
   const driverOf = (binding: D1Database): SqlDriver => createD1Driver(binding, (queries) => budget?.spend({ queries }));
@@ -113,7 +113,7 @@ export function openPrivateStorage(
   database: D1Database,
   privacy: Privacy,
   listeners: Listeners,
-  budget?: Budget,
+  budget?: Spending,
 ): Storage {
   const own = openStorage({ ...env, STATE: database, INDEX: database }, listeners, budget, true);
   const shared = openStorage(env, listeners, budget).ports;
