@@ -47,3 +47,14 @@ test("a Worker fetches docs, searches them and renders every page", async () => 
     changes: [],
   });
 });
+
+test("a Worker builds the search index within the queries of an invocation", async () => {
+  const { registry } = await registryWithGitHub("workerd", { TOFU_REGISTRY_DOCS_BUDGET: "0" });
+  const names = Array.from({ length: 480 }, (_, at) => `owner${at}/dns`);
+  await registry.write(
+    Object.fromEntries(names.map((name) => [`providers/o/${name}.json`, importedProvider(name, "1.0.0")])),
+  );
+  await registry.worker.drained();
+  await eventually(async () => expect((await registry.json("/api/v1/search?q=dns")).total).toBe(480));
+  expect((await registry.worker.control()).most.queries).toBeLessThan(800);
+});
